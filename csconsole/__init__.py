@@ -1,0 +1,1 @@
+"""Run LLM pipelines unattended."""

@@ -1,0 +1,150 @@
+"""Reads config.toml, and says where it is wrong."""
+
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ValidationError
+
+from csconsole.config.schema import Config
+from csconsole.errors import BadInput, nearest
+from csconsole.text import add_secrets
+
+API_KEY_VARIABLE = "ANTHROPIC_API_KEY"
+LARGEST_TOML_BYTES = 16 * 2**20
+# What these tables take from the environment is shown on screen, so it cannot be a secret.
+OPEN_TABLES = ("engine", "retry", "budget", "models", "prices", "kill_switch", "schedules")
+SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASS|PASSWORD|DSN|WEBHOOK)(_|$)", re.IGNORECASE)
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+Keys = Sequence[str | int]
+M = TypeVar("M", bound=BaseModel)
+
+_from_dotenv: dict[str, str] = {}
+
+
+def load_config(path: str | os.PathLike[str]) -> Config:
+    file = Path(path).expanduser().absolute()
+    if not file.exists():
+        raise BadInput(
+            f"There is no config at {file}.\n"
+            "Run `csconsole init` to write one, pass -c FILE, or try `csconsole --demo`."
+        )
+    data = read_toml(file)
+    _load_dotenv(file.parent / ".env")
+    config = validate_table(Config, _expand(data, file, ()), file)
+    config._path = file
+    add_secrets([*config.alerts.urls, config.alerts.ping_url or "", api_key() or ""])
+    return config
+
+
+def api_key() -> str | None:
+    return os.environ.get(API_KEY_VARIABLE, "").strip() or None
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        if file.stat().st_size > LARGEST_TOML_BYTES:
+            raise BadInput(
+                f"{file} is over {LARGEST_TOML_BYTES // 2**20} MB. Is it the right file?"
+            )
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise BadInput(f"{file} is nested too deeply to read.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{file} is not valid TOML: {error}.") from None
+
+
+def validate_table(model: type[M], data: Any, file: Path, table: Keys = ()) -> M:
+    """Validate the data found at `table` in the file. An error names the file, line and key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as invalid:
+        # A mistyped key is also a missing one, and the typo is the cause.
+        error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    keys = error["loc"]
+    if error["type"] == "extra_forbidden":
+        problem = f"there is no such key. {nearest(str(keys[-1]), _keys_at(model, keys[:-1]))}"
+    elif error["type"] == "missing":
+        problem = "this key is required. Add it."
+    elif error["type"] in ("model_type", "dict_type"):
+        problem = "it should be a table."
+    else:
+        problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    raise config_error(file, (*table, *keys), problem.rstrip(".") + "." * (problem[-1] != "?"))
+
+
+def config_error(file: Path, keys: Keys, problem: str) -> BadInput:
+    names = [key for key in keys if isinstance(key, str)]
+    line = _line_of(file, names)
+    return BadInput(f"{file}{f', line {line}' if line else ''}: {'.'.join(names)}: {problem}")
+
+
+def _keys_at(model: Any, keys: Keys) -> list[str]:
+    if not keys and hasattr(model, "model_fields"):
+        return list(model.model_fields)
+    if hasattr(model, "model_fields"):
+        field = model.model_fields.get(keys[0])
+        return _keys_at(field.annotation, keys[1:]) if field else []
+    # A dict or a list uses up one key of the path; a union uses none.
+    used = 1 if getattr(model, "__origin__", None) in (dict, list) else 0
+    return [key for inner in get_args(model) for key in _keys_at(inner, keys[used:])]
+
+
+def _line_of(file: Path, keys: list[str]) -> int | None:
+    """The line that sets the key, or else the closest table around it. tomllib keeps no places."""
+    table: list[str] = []
+    best, best_depth = None, 0
+    for number, line in enumerate(file.read_text(encoding="utf-8-sig").split("\n"), 1):
+        found = re.match(r"""\s*(\[*)\s*([\w.\-"' ]+?)\s*[\]=]""", line)
+        if not found:
+            continue
+        parts = [part.strip("\"'") for part in re.findall(r""""[^"]*"|'[^']*'|[\w-]+""", found[2])]
+        if found[1]:
+            table, parts = parts, []
+        here = table + parts
+        depth = min(len(here), len(keys))
+        if here[:depth] == keys[:depth] and depth > best_depth:
+            best, best_depth = number, depth
+    return best
+
+
+def _load_dotenv(file: Path) -> None:
+    """The real environment wins, but an edited .env replaces what an earlier one had set."""
+    try:
+        values = dotenv_values(file, encoding="utf-8-sig", interpolate=False)
+    except (OSError, UnicodeDecodeError):
+        raise BadInput(f"Cannot read {file}. It should be UTF-8 text that you may read.") from None
+    for name, value in values.items():
+        if value is not None and os.environ.get(name, "") in ("", _from_dotenv.get(name)):
+            os.environ[name] = _from_dotenv[name] = value
+    add_secrets(value or "" for name, value in values.items() if SECRET_NAME.search(name))
+
+
+def _expand(value: Any, file: Path, keys: tuple[str, ...]) -> Any:
+    def look_up(found: re.Match[str]) -> str:
+        if found[1] not in os.environ:
+            raise config_error(
+                file, keys, f"{found[0]} is not set. Set it in .env beside the config."
+            )
+        if keys[0] not in OPEN_TABLES:
+            add_secrets([os.environ[found[1]]])
+        return os.environ[found[1]]
+
+    if isinstance(value, dict):
+        return {key: _expand(inner, file, (*keys, key)) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_expand(inner, file, keys) for inner in value]
+    if not isinstance(value, str):
+        return value
+    if keys[0] not in OPEN_TABLES and SECRET_NAME.search(keys[-1]):
+        add_secrets([value])
+    return VARIABLE.sub(look_up, value)

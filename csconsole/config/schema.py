@@ -1,0 +1,192 @@
+"""Every key of config.toml, with its type, limits and default."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, WrapValidator
+
+DEFAULT_SITE = "default"
+YEAR_SECONDS = 366 * 86_400
+CRON_SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def _cron(line: str) -> str:
+    fields = CRON_SHORTHANDS.get(line.strip().lower(), line)
+    try:
+        next(CronSim(fields, datetime.now(UTC)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(
+            f'"{line}" is not a cron line ({str(error).lower() or "it never fires"}). '
+            'Write minute, hour, day, month and weekday, as in "0 3 * * *"'
+        ) from None
+    return fields
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone. Write one like "Europe/Belgrade"') from None
+    return name
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("it should be a URL that starts with http:// or https://")
+    return url
+
+
+def _false_is_off(value: Any, validate: Any) -> Any:
+    if value is True:
+        raise ValueError("it should be a number, or false to turn it off")
+    return 0 if value is False else validate(value)
+
+
+Cron = Annotated[str, AfterValidator(_cron)]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+Name = Annotated[str, Field(min_length=1)]
+Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS)]
+Delay = Annotated[float, Field(ge=0, le=YEAR_SECONDS)]
+Usd = Annotated[float, Field(ge=0, le=10**9)]
+Tokens = Annotated[int, Field(ge=0, le=10**15)]
+Rejections = Annotated[int, Field(ge=1), WrapValidator(_false_is_off)]
+CostSpike = Annotated[float, Field(gt=1), WrapValidator(_false_is_off)]
+
+
+class Table(BaseModel):
+    """A TOML table that takes no unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class EngineTable(Table):
+    database: Name = "db/csconsole.sqlite3"
+    modules: list[Name] = Field(default_factory=lambda: ["pipelines.py"])
+    workers: int = Field(8, ge=1, le=512)
+    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    lease_seconds: Seconds = 30
+    step_timeout_seconds: Seconds = 900
+    settle_seconds: Delay = 60
+    grace_seconds: Delay = 20
+    silence_seconds: Seconds = 600
+    keep_outputs_days: float = Field(90, gt=0, le=36_600)
+
+
+class RetryTable(Table):
+    max_attempts: int = Field(3, ge=1, le=1000)
+    backoff_seconds: Delay = 30
+
+
+class BudgetTable(Table):
+    job_tokens: Tokens = 200_000
+    job_usd: Usd = 2.0
+    day_usd: Usd = 20.0
+    month_usd: Usd = 200.0
+
+
+class ProviderTable(Table):
+    base_url: HttpUrl | None = None
+    simulated: bool = False
+    stall_seconds: Seconds = 120
+
+
+class PriceTable(Table):
+    """USD per million tokens."""
+
+    input: Usd
+    output: Usd
+    cache_read: Usd | None = None
+    cache_write: Usd | None = None
+    cache_write_1h: Usd | None = None
+
+
+class KillSwitchTable(Table):
+    """A number is 0 when its switch is off."""
+
+    rejections: Rejections = 3
+    cost_spike: CostSpike = 3.0
+    drift: bool = True
+
+
+class AlertsTable(Table):
+    urls: list[str] = Field(default_factory=list, repr=False)
+    ping_url: HttpUrl | None = Field(None, repr=False)
+    report_cron: Cron | None = None
+
+
+class ScheduleTable(Table):
+    cron: Cron
+    pipeline: Name
+    site: Name = DEFAULT_SITE
+    input: dict[str, Any] = Field(default_factory=dict)
+
+
+class SiteTable(Table):
+    concurrency: int | None = Field(None, ge=1)
+    job_tokens: Tokens | None = None
+    job_usd: Usd | None = None
+    day_usd: Usd | None = None
+    month_usd: Usd | None = None
+    rejections: Rejections | None = None
+    cost_spike: CostSpike | None = None
+    drift: bool | None = None
+    settings: dict[str, Any] = Field(default_factory=dict, repr=False)
+    studio: dict[str, Any] | None = Field(None, repr=False)
+
+
+class Config(Table):
+    engine: EngineTable = Field(default_factory=lambda: EngineTable.model_validate({}))
+    retry: RetryTable = Field(default_factory=lambda: RetryTable.model_validate({}))
+    budget: BudgetTable = Field(default_factory=BudgetTable)
+    provider: ProviderTable = Field(default_factory=ProviderTable)
+    models: dict[str, Name] = Field(default_factory=dict)
+    prices: dict[str, PriceTable] = Field(default_factory=dict)
+    kill_switch: KillSwitchTable = Field(default_factory=KillSwitchTable)
+    alerts: AlertsTable = Field(default_factory=lambda: AlertsTable.model_validate({}))
+    schedules: dict[str, ScheduleTable] = Field(default_factory=dict)
+    sites: dict[str, SiteTable] = Field(default_factory=dict)
+
+    _path: Path = PrivateAttr()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def folder(self) -> Path:
+        return self._path.parent
+
+    @property
+    def database_path(self) -> Path:
+        return self.folder / Path(self.engine.database).expanduser()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        if self.engine.timezone:
+            return ZoneInfo(self.engine.timezone)
+        from tzlocal import get_localzone
+
+        return get_localzone()
+
+    def site(self, name: str) -> SiteTable:
+        """A site needs no entry in the config."""
+        return self.sites.get(name) or SiteTable.model_validate({})
+
+    def kill_switch_for(self, site: str) -> KillSwitchTable:
+        own = self.site(site).model_dump(
+            include=set(KillSwitchTable.model_fields), exclude_none=True
+        )
+        return self.kill_switch.model_copy(update=own)

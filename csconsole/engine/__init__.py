@@ -1,0 +1,1 @@
+"""Job, the worker pool, leases, the retry policy and the scheduler."""

@@ -1,0 +1,35 @@
+"""The exceptions that cross a layer."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TransientError(Exception):
+    """Raise this from a step when trying again later may work.
+
+    From the `act` of `job.once` it also promises that nothing happened.
+    """
+
+    def __init__(self, *args: object, retry_after: float | None = None) -> None:
+        super().__init__(*args)
+        self.retry_after = retry_after
+
+
+class PermanentError(Exception):
+    """Raise this from a step to fail the job at once, with this message."""
+
+
+class BadInput(ValueError):
+    """A wrong call, config or file. Nothing was changed, and a command exits 2."""
+
+
+class Refused(RuntimeError):
+    """A valid request that cannot be carried out now. A command exits 1."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that leads from a mistyped name to the right one."""
+    names = sorted(known)
+    if close := get_close_matches(name.lower(), names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(names)}." if names else "There are none yet."

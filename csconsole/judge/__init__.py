@@ -1,0 +1,1 @@
+"""Checks, verdicts, rubrics and golden sets."""

@@ -1,0 +1,1 @@
+"""Model calls, their failures, prices and the budget."""

@@ -1,0 +1,1 @@
+"""The content studio: research, write, optimise, publish, and learn from search."""

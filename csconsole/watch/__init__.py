@@ -1,0 +1,1 @@
+"""Heartbeats, signals, drift, the kill switch, alerts and the report."""

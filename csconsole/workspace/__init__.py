@@ -1,0 +1,1 @@
+"""Every operator action and query, written once."""

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """No test sees a real key or a proxy, or leaves its .env or folder to the next one."""
+    saved, folder = dict(os.environ), os.getcwd()  # noqa: PTH109
+    for name in saved:
+        if name.upper().endswith("_PROXY") or name.startswith(("ANTHROPIC_", "CSCONSOLE_")):
+            del os.environ[name]
+    for name in ("NO_COLOR", "NOTIFY_SOCKET", "TMUX"):
+        os.environ.pop(name, None)
+    yield
+    os.environ.clear()
+    os.environ.update(saved)
+    os.chdir(folder)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("FAIL_ON_SKIP") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
