@@ -1,0 +1,98 @@
+"""What is sent to a model and what comes back, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Block = dict[str, Any]
+System = str | list[Block] | None
+
+# Anthropic caches no prefix under 1,024 tokens on most models, and prose has about four bytes a
+# token. A mark on less would raise the call's worst case and save nothing.
+SHORTEST_CACHED_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call. `schema` is a plain JSON schema, as pydantic's `model_json_schema()` gives."""
+
+    model: str
+    messages: list[Block]
+    max_tokens: int
+    system: System = None
+    schema: dict[str, Any] | None = None
+    tools: list[Block] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a call used. No token is in two fields; `cache_write_tokens` is the 5-minute kind."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    web_searches: int = 0
+
+    @property
+    def job_tokens(self) -> int:
+        """What counts against a job's token cap: all but cache reads."""
+        writes = self.cache_write_tokens + self.cache_write_1h_tokens
+        return self.input_tokens + self.output_tokens + writes
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    input: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A whole answer. `content` is JSON, and can go back unchanged as an assistant turn."""
+
+    content: list[Block]
+    stop_reason: str
+    usage: Usage | None
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text")
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """The calls that are ours to run, so not the provider's own web searches."""
+        return [
+            ToolCall(block["id"], block["name"], block["input"])
+            for block in self.content
+            if block["type"] == "tool_use"
+        ]
+
+
+def opening(
+    prompt: str, system: str | None, feedback: str | None = None
+) -> tuple[System, list[Block]]:
+    """The system prompt and first user turn, laid out so that a second attempt reads from cache.
+
+    A long system prompt has a mark of its own, since other jobs share it but not the prompt.
+    """
+    system_bytes = _size(system or "")
+    blocks = [_text(prompt, cached=system_bytes + _size(prompt) >= SHORTEST_CACHED_BYTES)]
+    if feedback:
+        blocks.append(_text(f"\n\n{feedback}", cached=False))
+    messages = [{"role": "user", "content": blocks}]
+    if system and system_bytes >= SHORTEST_CACHED_BYTES:
+        return [_text(system, cached=True)], messages
+    return system or None, messages
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _text(text: str, *, cached: bool) -> Block:
+    block: Block = {"type": "text", "text": text}
+    if cached:
+        block["cache_control"] = {"type": "ephemeral"}
+    return block
