@@ -1,0 +1,93 @@
+"""The database's format version, and the way from each older one to today's.
+
+To change the schema: edit the models, append the statements that make the same change to
+UPGRADES, and run `make schema`.
+"""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from peewee import SqliteDatabase
+
+from csconsole.errors import BadInput
+from csconsole.store import models
+from csconsole.store.sql import Corrupt, Sql
+
+APPLICATION_ID = int.from_bytes(b"CSco")
+TABLES = (*models.TABLES,)
+
+# UPGRADES[0] leads from version 1 to version 2, and so on.
+UPGRADES: list[tuple[str, ...]] = []
+
+
+def current_version() -> int:
+    return 1 + len(UPGRADES)
+
+
+def is_outdated(sql: Sql, path: Path) -> bool:
+    """Raises for a file that this release must not touch."""
+    version: int = sql.value("PRAGMA user_version")
+    ours = sql.value("PRAGMA application_id") == APPLICATION_ID
+    if version > current_version():
+        raise BadInput(
+            f"{path} is from a newer release (format {version}; this one reads up to "
+            f"{current_version()}).\nUpgrade csconsole, or restore a backup from before."
+        )
+    if not ours and sql.value("SELECT count(*) FROM sqlite_master"):
+        raise Corrupt(f"{path} is not a csconsole database. Point engine.database elsewhere.")
+    return version < current_version()
+
+
+def migrate(sql: Sql, database: SqliteDatabase, path: Path) -> None:
+    if not is_outdated(sql, path):  # another process came first
+        return
+    if version := sql.value("PRAGMA user_version"):
+        copy_database(path, path.with_name(f"{path.name}.format-{version}"))
+        for upgrade in UPGRADES[version - 1 :]:
+            for statement in upgrade:
+                sql.run(statement)
+    else:
+        _create(database)
+    sql.run(f"PRAGMA application_id = {APPLICATION_ID}")
+    sql.run(f"PRAGMA user_version = {current_version()}")
+
+
+def copy_database(path: Path, target: Path) -> None:
+    """Copy one committed state to a private file, without holding up writers."""
+    os.close(os.open(target, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
+    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(target)) as copy:
+        source.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")  # one file, with no -wal beside it
+
+
+def describe_schema(sql: Sql) -> str:
+    """The text of db/schema.sql."""
+    rows = sql.rows("SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY tbl_name, rowid")
+    statements = [_one_column_a_line(row["sql"].replace('"', "")) for row in rows]
+    version = sql.value("PRAGMA user_version")
+    header = f"-- Format {version}. Written by `make schema` from the models in csconsole/store.\n"
+    return header + "".join(f"{statement};\n" for statement in statements)
+
+
+def _create(database: SqliteDatabase) -> None:
+    for table in TABLES:
+        # Binding a model would tie it to one database for the whole process.
+        type(table._schema)(table, database).create_all(safe=False)
+    for trigger in models.TRIGGERS:
+        database.execute_sql(trigger)
+
+
+def _one_column_a_line(statement: str) -> str:
+    if not statement.startswith("CREATE TABLE"):
+        return statement
+    depth, laid_out = 0, "\n"
+    for character in statement:
+        depth += (character == "(") - (character == ")")
+        if (character, depth) == (")", 0):
+            laid_out += "\n"
+        laid_out += character
+        if depth == 1 and character in "(,":
+            laid_out += "\n  " if character == "(" else "\n "
+    return laid_out

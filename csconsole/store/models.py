@@ -1,0 +1,309 @@
+"""The engine's tables. Times are seconds since the epoch, and money is nano-dollars.
+
+The models declare the schema; queries are plain SQL, which is twenty times cheaper to send than
+the query builder's.
+"""
+
+from typing import Any
+
+from peewee import (
+    SQL,
+    BooleanField,
+    Check,
+    CompositeKey,
+    FloatField,
+    IntegerField,
+    Model,
+    TextField,
+)
+
+STATUSES = ("queued", "running", "done", "failed", "quarantined", "cancelled")
+READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
+
+
+def counter() -> Any:
+    return IntegerField(constraints=[SQL("DEFAULT 0")])
+
+
+def flag() -> Any:
+    return BooleanField(constraints=[SQL("DEFAULT 0")])
+
+
+class Record(Model):
+    class Meta:
+        legacy_table_names = False
+
+
+class Jobs(Record):
+    pipeline = TextField()
+    site = TextField()
+    key = TextField()
+    priority = counter()
+    status = TextField(constraints=[Check(f"status IN {STATUSES}")])
+    reason = TextField(null=True)
+    detail = TextField(null=True)  # the reason, in a sentence
+    step = TextField(null=True)  # the step that the reason is about
+    wake_at = FloatField(null=True)
+    waits_for = TextField(null=True)  # a condition that the dispatcher watches
+    owner = IntegerField(null=True)  # the process that holds the lease
+    fence = counter()  # the lease's fencing token
+    crashes = counter()  # since the last stored step
+    attempts = counter()  # the most that any step used
+    tokens = counter()
+    cost = counter()
+    tokens_at_retry = counter()  # the job's caps count from here
+    cost_at_retry = counter()
+    drift = TextField(null=True)  # why it is to be held before anything irreversible
+    schedule = TextField(null=True)
+    parent_id = IntegerField(null=True)
+    cycle_id = IntegerField(null=True)  # the scheduled job that this one follows from
+    dry_run = flag()
+    routine = flag()  # a scheduled job that ended done, having spent and changed nothing
+    pruned = flag()  # retention has dropped its outputs
+    created_at = FloatField()
+    updated_at = FloatField()
+
+
+Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))
+Jobs.add_index(Jobs.index(Jobs.status, Jobs.routine, name="jobs_status"))
+Jobs.add_index(Jobs.index(Jobs.site, Jobs.priority.desc(), where=SQL(READY), name="jobs_ready"))
+Jobs.add_index(Jobs.index(Jobs.wake_at, where=SQL("wake_at IS NOT NULL")))
+Jobs.add_index(Jobs.index(Jobs.waits_for, where=SQL("waits_for IS NOT NULL")))
+Jobs.add_index(Jobs.index(Jobs.owner, where=SQL("owner IS NOT NULL")))
+Jobs.add_index(Jobs.index(Jobs.cycle_id, where=SQL("cycle_id IS NOT NULL")))
+
+
+class JobData(Record):
+    """What can be large, kept apart so that a change of status does not rewrite it."""
+
+    job_id = IntegerField(primary_key=True)
+    traceback = TextField(null=True)
+    input = TextField()
+    result = TextField(null=True)
+
+
+class JobCounts(Record):
+    """Kept by triggers, so that counting takes no longer with a million jobs."""
+
+    site = TextField()
+    status = TextField()
+    jobs = IntegerField()
+
+    class Meta:
+        primary_key = CompositeKey("site", "status")
+        without_rowid = True
+
+
+_COUNT_NEW = """INSERT INTO job_counts VALUES (new.site, new.status, 1)
+    ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;"""
+TRIGGERS = (
+    f"CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN\n  {_COUNT_NEW}\nEND",
+    f"""CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs BEGIN
+  UPDATE job_counts SET jobs = jobs - 1 WHERE site = old.site AND status = old.status;
+  {_COUNT_NEW}
+END""",
+)
+
+
+class Steps(Record):
+    job_id = IntegerField()
+    path = TextField()  # the step's name, behind those of the maps around it
+    kind = TextField()  # the Job call; `item` for a map's child, `code` for between steps
+    # done; open (more attempts to come); failed or held (for good, until a person acts);
+    # acting (a `once` whose outcome is not known).
+    state = TextField()
+    attempts = counter()  # since the last retry
+    reason = TextField(null=True)  # why it failed, or why an optional step gave None
+    detail = TextField(null=True)
+    started_at = FloatField()
+    finished_at = FloatField(null=True)
+    shown = TextField(null=True)  # JSON: what a review puts before the operator
+    result = TextField(null=True)
+
+
+Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))
+
+
+class Turns(Record):
+    """What an unfinished step has already paid for or done: replies, tool results, feedback."""
+
+    job_id = IntegerField()
+    path = TextField()
+    slot = TextField()
+    body = TextField()
+
+
+Turns.add_index(Turns.index(Turns.job_id, Turns.path, Turns.slot, unique=True, name="turns_slot"))
+
+
+class Attempts(Record):
+    """Every attempt that was judged or went wrong."""
+
+    job_id = IntegerField(index=True)
+    path = TextField()
+    number = IntegerField()
+    outcome = TextField()  # passed, rejected, transient, error, unknown
+    role = TextField(null=True)
+    model = TextField(null=True)
+    started_at = FloatField()
+    finished_at = FloatField(index=True)
+    reasons = TextField()  # JSON array of sentences
+    findings = TextField(null=True)  # JSON array of a rubric's criterion, passed, reason
+    feedback = TextField(null=True)  # what the next attempt was told
+    output = TextField(null=True)
+    request = TextField(null=True)  # JSON: prompt, system, schema, max_tokens, checks
+    transcript = TextField(null=True)  # JSON: an agent's messages
+
+
+class Calls(Record):
+    """The ledger: one row for each request to a model."""
+
+    job_id = IntegerField(null=True, index=True)
+    path = TextField(null=True)
+    attempt_id = IntegerField(null=True)
+    purpose = TextField()  # ask, agent, route, judge, probe, golden
+    site = TextField()  # empty when charged to no site
+    role = TextField()
+    model = TextField()
+    day = TextField()
+    owner = IntegerField()
+    state = TextField()  # reserved, settled, free, estimate
+    tokens = IntegerField()  # tokens and cost are the worst case unless settled or free
+    cost = IntegerField()
+    saving = counter()  # what the prompt cache saved
+    input_tokens = counter()
+    output_tokens = counter()
+    cache_read_tokens = counter()
+    cache_write_tokens = counter()
+    cache_write_1h_tokens = counter()
+    web_searches = counter()
+    stop_reason = TextField(null=True)
+    error = TextField(null=True)
+    price = TextField()  # JSON
+    started_at = FloatField(index=True)
+    finished_at = FloatField(null=True)
+
+
+Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))
+
+
+class Totals(Record):
+    """What each cap has used: a day or a month, for a site or (empty) for everything."""
+
+    period = TextField()
+    site = TextField()
+    cost = IntegerField()
+
+    class Meta:
+        primary_key = CompositeKey("period", "site")
+        without_rowid = True
+
+
+class Spend(Record):
+    """Where each day's money went."""
+
+    day = TextField()
+    site = TextField()
+    role = TextField()
+    model = TextField()
+    calls = IntegerField()
+    tokens = IntegerField()
+    cost = IntegerField()
+    saving = IntegerField()
+
+    class Meta:
+        primary_key = CompositeKey("day", "site", "role", "model")
+        without_rowid = True
+
+
+class Pauses(Record):
+    site = TextField(primary_key=True)  # empty for everything
+    cause = TextField()  # operator, restored, account, or a trip: rejections, cost_spike, drift
+    detail = TextField()
+    evidence = TextField()  # JSON
+    since = FloatField()
+
+
+class Conditions(Record):
+    """What is wrong right now, such as an outage. An alarm also makes `status` unhealthy."""
+
+    name = TextField(primary_key=True)
+    message = TextField()
+    alarm = flag()
+    since = FloatField()
+
+
+class Events(Record):
+    """The log: job history, operator actions and the engine's own news."""
+
+    at = FloatField()
+    kind = TextField()
+    job_id = IntegerField(null=True)
+    site = TextField(null=True)
+    step = TextField(null=True)
+    mark = TextField(null=True)  # where in the pipeline a `job.log` line was written
+    by_operator = flag()
+    message = TextField()
+    data = TextField(null=True)  # JSON
+
+
+Events.add_index(Events.index(Events.job_id, name="events_job"))
+Events.add_index(
+    Events.index(Events.job_id, Events.mark, unique=True, where=SQL("mark IS NOT NULL"))
+)
+Events.add_index(Events.index(Events.at, where=SQL("by_operator"), name="events_by_operator"))
+
+
+class Processes(Record):
+    """Each engine, `run` and comparison. Renewing its row renews the leases of all its jobs."""
+
+    kind = TextField()  # engine, or direct for one that runs its own work
+    pid = IntegerField()
+    state = TextField()  # running, stopping, stopped, died
+    started_at = FloatField()
+    renewed_at = FloatField()
+    code = TextField()  # JSON: the digest of each pipeline file as it was loaded
+    heartbeats = TextField()  # JSON
+
+
+class Schedules(Record):
+    name = TextField(primary_key=True)
+    cron = TextField()
+    due_at = FloatField()  # nothing due at or before this is left to fire
+    job_id = IntegerField(null=True)
+
+
+class Memory(Record):
+    site = TextField()
+    key = TextField()
+    value = TextField()
+
+    class Meta:
+        primary_key = CompositeKey("site", "key")
+
+
+class Notes(Record):
+    """Single facts about the database, such as whether its jobs are simulated."""
+
+    name = TextField(primary_key=True)
+    value = TextField()
+
+
+TABLES: tuple[type[Model], ...] = (
+    Jobs,
+    JobData,
+    JobCounts,
+    Steps,
+    Turns,
+    Attempts,
+    Calls,
+    Totals,
+    Spend,
+    Pauses,
+    Conditions,
+    Events,
+    Processes,
+    Schedules,
+    Memory,
+    Notes,
+)
