@@ -30,6 +30,8 @@ def leaves(value: object) -> Iterator[object]:
             waiting.extend(reversed(list(item.values())))
         elif isinstance(item, list | tuple):
             waiting.extend(reversed(item))
+        elif hasattr(item, "model_dump"):
+            waiting.append(select(item, None))
         elif item is not None:
             yield item
 

@@ -1,0 +1,43 @@
+"""Finds quotations in a text, and looks them up in a source."""
+
+import re
+
+from csconsole.judge.markdown import prose
+from csconsole.judge.words import count_words, wording
+
+# Fewer words between quotation marks are a name or a term.
+SHORTEST = 5
+
+_MARKED = re.compile(r"(?<!\w)[\"“„«»](?! )([^\"“”„«»\0]++)[\"“”«»]")
+_BLOCK = re.compile(r"(?:^ {0,3}>.*+\n?){1,200}", re.M)
+_CALLOUT = re.compile(r"\W{0,8}?(?:\*\*|\[!|\w++(?: \w++)?:)")
+_MARGIN = re.compile(r"^[ >]++(?:(?:—|–|--).*)?", re.M)
+_GAP = re.compile(r"…|\.\.\.|\[[^\[\]]{0,80}+\](?!\()")
+
+
+def quotations_in(text: str) -> list[str]:
+    """What stands in double quotation marks or in a block quote that is not a note or tip."""
+    text = prose(text)
+    found = _MARKED.findall(text.replace("\n\n", "\0"))
+    for block in dict.fromkeys(_BLOCK.findall(text)):
+        quoted = _MARGIN.sub("", block).strip()
+        if not _CALLOUT.match(quoted) and not _MARKED.match(quoted.lstrip("*_")):
+            found.append(quoted)
+    return [quoted for quoted in dict.fromkeys(found) if count_words(quoted) >= SHORTEST]
+
+
+def is_quoted(quotation: str, text: str) -> bool:
+    """Whether the text has these words in this order, whatever the case, script or punctuation."""
+    return is_in_wording(quotation, wording(text))
+
+
+def is_in_wording(quotation: str, source_wording: str) -> bool:
+    """`is_quoted` for a source that `wording` has prepared. An ellipsis or [note] skips words."""
+    position, found = 0, False
+    for piece in map(wording, _GAP.split(quotation)):
+        if piece.strip():
+            start = source_wording.find(piece, position)
+            if start < 0:
+                return False
+            position, found = start + len(piece) - 1, True
+    return found

@@ -1,0 +1,76 @@
+"""Words, and the spelling under which two texts are compared."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+
+# Words in a row that make a repeat. Shorter runs recur in good prose.
+PHRASE = 8
+# Repeats are sought within stretches of this many characters, which bounds the memory.
+STRETCH = 500_000
+
+_SERBIAN = zip(
+    "абвгдђежзијклљмнњопрстћуфхцчџш",
+    "a b v g d đ e ž z i j k l lj m n nj o p r s t ć u f h c č dž š".split(),  # noqa: SIM905
+    strict=True,
+)
+_SPELLINGS = (*_SERBIAN, ("’", "'"), ("‘", "'"), ("\u00ad", ""), ("\u200b", ""))
+_WORD = re.compile(r"[^\W_]\S*")
+_LETTERS = re.compile(r"[^\W_]+")
+_ACCENTED = re.compile(r".?[^\x00-\x7f]{1,60}")
+
+
+def count_words(text: str) -> int:
+    """What stands between spaces, except bare marks such as `##`, `-` and `|`."""
+    return sum(len(_WORD.findall(stretch)) for stretch in _stretches(text))
+
+
+def fold(text: str) -> str:
+    """The text in lower case and, if it is Serbian Cyrillic, in Latin letters."""
+    if text.isascii():
+        return text.lower()
+    if not unicodedata.is_normalized("NFC", text):
+        # In short pieces, since normalising a long run of accents takes quadratic time.
+        text = _ACCENTED.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)
+    text = text.casefold()
+    for letter, spelling in _SPELLINGS:
+        text = text.replace(letter, spelling)
+    return text
+
+
+def wording(text: str) -> str:
+    """The folded words alone, each between single spaces, so that `in` finds whole words."""
+    stretches = (" ".join(_LETTERS.findall(fold(stretch))) for stretch in _stretches(text))
+    return f" {' '.join(filter(None, stretches))} "
+
+
+def repeated_share(text: str) -> float:
+    """The share of the text's phrases that it has used before, from 0 to 1."""
+    total = distinct = 0
+    for stretch in _stretches(text):
+        phrases = list(_phrases(stretch))
+        total += len(phrases)
+        distinct += len(set(phrases))
+    return 1 - distinct / total if total else 0.0
+
+
+def commonest_phrase(text: str) -> tuple[str, int]:
+    """The phrase that recurs most, and how often. The text must have one."""
+    tops = (top for part in _stretches(text) for top in Counter(_phrases(part)).most_common(1))
+    phrase, times = max(tops, key=lambda top: top[1])
+    return " ".join(phrase), times
+
+
+def _phrases(text: str) -> Iterator[tuple[str, ...]]:
+    words = _WORD.findall(text.lower())
+    return zip(*(words[start:] for start in range(PHRASE)), strict=False)
+
+
+def _stretches(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        space = text.find(" ", start + STRETCH)
+        end = len(text) if space < 0 else space
+        yield text[start:end]
+        start = end
