@@ -12,9 +12,15 @@ _TARGET = r"(?:[^\s()<>\"]++|\([^\s()]*+\)){1,20}"
 _FENCE = re.compile(r"^[ \t>]*+(?:[-*+] +|\d{1,3}[.)] +)?(`{3,}+|~{3,}+)(.*)", re.M)
 _INLINE_CODE = re.compile(r"(?<![`\\])(`{1,2})(?!`)[^`\n]++\1(?!`)")
 _FRONT_MATTER = re.compile(r"---\n\w+:.{0,4000}?\n---\n", re.S)
-_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]++(.+)|(\w.*+)\n {0,3}(?:={3,}+|-{3,}+) *+$)", re.M)
+_HEADING = re.compile(
+    r"^ {0,3}(?:#{1,6}[ \t]++(.+)|([\w\[].*+)\n {0,3}(?:={3,}+|-{3,}+) *+$)", re.M
+)
 _TABLE_RULE = re.compile(r"^(?=[^|\n]*+\|)(?=[^-\n]*+-)[ \t|:-]++$", re.M)
-_URL = re.compile(r"(?i:https?://|(?<![\w.@/])www\.)(?:[^\s()<>\[\]\"`]++|\([^\s()]*+\)){1,20}")
+# Each branch opens with a plain letter, which makes the search several times faster.
+_URL = re.compile(
+    r"(?:h(?i:ttps?)://|H(?i:ttps?)://|www\.(?<![\w.@/]www\.))"
+    r"(?:[^\s()<>\[\]\"`]++|\([^\s()]*+\)){1,20}"
+)
 _LINK = re.compile(
     rf"\]\(\s*+<?({_TARGET})(?: +\"[^\"\n]*+\")?"
     r"|^ {0,3}\[(?!\^)[^\]\n]++\]:[ \t]*+<?([^\s<>]++)>?(?=[ \t]*+(?:$|[\"'(]))"
@@ -52,9 +58,12 @@ def outside_code(text: str) -> Blocks:
 
 
 def prose(text: str) -> str:
-    """What a reader reads as sentences: no code, addresses or HTML tags."""
-    text = _LINK.sub(lambda link: "](" if link[1] else "", _uncoded(text))
-    return _MARKUP.sub(" ", _URL.sub(" ", text))
+    """What a reader reads as sentences: no HTML tags, and an ellipsis for code or an address."""
+    return _URL.sub("…", without_targets(_MARKUP.sub(" ", _uncoded(text, "…"))))
+
+
+def without_targets(text: str) -> str:
+    return _LINK.sub(lambda link: "](" if link[1] else "", text)
 
 
 def headings(text: str) -> list[str]:
@@ -102,9 +111,9 @@ def _urls(text: str) -> list[str]:
     return [url.rstrip(".,;:!?*_'’”“»|") for url in _URL.findall(text)]
 
 
-def _uncoded(text: str) -> str:
+def _uncoded(text: str, gap: str = " ") -> str:
     text = outside_code(text).text
-    return _INLINE_CODE.sub(" ", text) if "`" in text else text
+    return _INLINE_CODE.sub(gap, text) if "`" in text else text
 
 
 def _without_closing_marks(heading: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from csconsole.judge.markdown import prose
+from csconsole.judge.markdown import prose, without_targets
 from csconsole.judge.words import count_words, wording
 
 # Fewer words between quotation marks are a name or a term.
@@ -28,11 +28,15 @@ def quotations_in(text: str) -> list[str]:
 
 def is_quoted(quotation: str, text: str) -> bool:
     """Whether the text has these words in this order, whatever the case, script or punctuation."""
-    return is_in_wording(quotation, wording(text))
+    return is_in_wording(quotation, wording_of(text))
+
+
+def wording_of(source: str) -> str:
+    return wording(without_targets(source))
 
 
 def is_in_wording(quotation: str, source_wording: str) -> bool:
-    """`is_quoted` for a source that `wording` has prepared. An ellipsis or [note] skips words."""
+    """`is_quoted` for a source prepared by `wording_of`. An ellipsis or [note] skips words."""
     position, found = 0, False
     for piece in map(wording, _GAP.split(quotation)):
         if piece.strip():

@@ -16,14 +16,13 @@ _SERBIAN = zip(
     strict=True,
 )
 _SPELLINGS = (*_SERBIAN, ("’", "'"), ("‘", "'"), ("\u00ad", ""), ("\u200b", ""))
-_WORD = re.compile(r"[^\W_]\S*")
 _LETTERS = re.compile(r"[^\W_]+")
 _ACCENTED = re.compile(r".?[^\x00-\x7f]{1,60}")
 
 
 def count_words(text: str) -> int:
     """What stands between spaces, except bare marks such as `##`, `-` and `|`."""
-    return sum(len(_WORD.findall(stretch)) for stretch in _stretches(text))
+    return sum(len(_words(stretch)) for stretch in _stretches(text))
 
 
 def fold(text: str) -> str:
@@ -62,8 +61,12 @@ def commonest_phrase(text: str) -> tuple[str, int]:
     return " ".join(phrase), times
 
 
+def _words(text: str) -> list[str]:
+    return [word for word in text.split() if word.isalnum() or _LETTERS.search(word)]
+
+
 def _phrases(text: str) -> Iterator[tuple[str, ...]]:
-    words = _WORD.findall(text.lower())
+    words = _words(text.lower())
     return zip(*(words[start:] for start in range(PHRASE)), strict=False)
 
 

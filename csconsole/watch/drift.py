@@ -12,6 +12,8 @@ from csconsole.watch.signals import Signals
 BASELINE_SIZE = 20
 # Nothing is judged against fewer.
 SMALLEST_BASELINE = 8
+# So many outputs of a baseline may be odd ones. More are the step's own variety.
+ODD = 2
 # The outputs that a decision looks at, the new one included.
 WINDOW = 5
 # A step that usually writes less gives labels or verdicts, which are rightly erratic or alike.
@@ -28,7 +30,7 @@ class Rule(NamedTuple):
 
 USUAL, FAR = 2.5, 3.7
 HOLDS = (Rule(1, 1, FAR), Rule(2, 2, 1.9), Rule(2, 3, USUAL))
-TRIPS = (Rule(3, 5, USUAL), Rule(4, 5, 1.9), Rule(5, 5, 1.4))
+TRIPS = (Rule(3, 3, 3.0), Rule(4, 5, 1.9), Rule(5, 5, 1.4))
 
 
 @dataclass(frozen=True)
@@ -61,18 +63,22 @@ class _Gauge:
     least_change: float  # a smaller one is never drift, however steady the step has been
     scale: Callable[[float], float] = float
     unscale: Callable[[float], float] = float
+    is_count: bool = False
 
 
-def _square(root: float) -> float:
-    return max(root, 0.0) ** 2
+def _count_of(name: str) -> _Gauge:
+    def square(root: float) -> float:
+        return max(root, 0.0) ** 2
+
+    return _Gauge(name, f"The number of {name}", "{:,.0f}", (-1,), 0.2, 0, math.sqrt, square, True)
 
 
 _GAUGES = (
     _Gauge("repeated", "Repeated text", "{:.0%}", (1,), 0.08, 0.2),
     _Gauge("likeness", "Likeness to recent outputs", "{:.0%}", (1,), 0.14, 0.4),
-    _Gauge("words", "Length", "{:,.0f}", (-1, 1), 0.15, math.log(1.5), math.log1p, math.expm1),
-    _Gauge("headings", "The number of headings", "{:,.0f}", (-1,), 0.2, 0.9, math.sqrt, _square),
-    _Gauge("sources", "The number of sources", "{:,.0f}", (-1,), 0.2, 0.9, math.sqrt, _square),
+    _Gauge("words", "Length", "{:,.0f}", (-1, 1), 0.15, math.log(1.7), math.log1p, math.expm1),
+    _count_of("headings"),
+    _count_of("sources"),
 )
 
 
@@ -83,13 +89,23 @@ class _Norm:
     gauge: _Gauge
     centre: float
     spread: float
-    always_there: bool
+    values: list[float]  # in order of size
 
     def edge(self, side: int, spreads: float) -> float:
+        if self.gauge.is_count:
+            return self._vanishing_point(spreads)
         distance = max(spreads * self.spread, self.gauge.least_change)
         edge = self.gauge.unscale(self.centre + side * distance)
-        # However a count scatters, none at all is unusual when the baseline never lacked it.
-        return max(edge, 0.5) if side < 0 and self.always_there and spreads <= USUAL else edge
+        # Whatever the baseline itself reaches more often than an odd output would is usual.
+        return max(edge, self.values[-1 - ODD]) if side > 0 else min(edge, self.values[ODD])
+
+    def _vanishing_point(self, spreads: float) -> float:
+        """Small counts scatter too unevenly for spreads: only a fall to about none is drift."""
+        far = self.gauge.unscale(self.centre - FAR * self.spread)
+        edge = min(far, self.gauge.unscale(self.centre) / 8)
+        # However it scatters, none is unusual, though not far, if the baseline never lacked it.
+        always_there = len(self.values) > BASELINE_SIZE // 2 and self.values[0] >= 1
+        return max(edge, 0.5) if always_there and spreads < FAR else edge
 
     def band(self) -> Band:
         low, high = (self.edge(s, USUAL) if s in self.gauge.sides else None for s in (-1, 1))
@@ -133,16 +149,15 @@ def _norm(gauge: _Gauge, values: list[float]) -> _Norm:
     deviation = math.sqrt(sum((value - centre) ** 2 for value in kept) / (len(kept) - 1))
     # A small sample often understates the scatter, so the bands start wide and narrow as it grows.
     caution = math.sqrt(BASELINE_SIZE / len(values))
-    always_there = len(values) > BASELINE_SIZE // 2 and min(values) >= 1
-    return _Norm(gauge, centre, max(deviation * caution, gauge.least_spread), always_there)
+    return _Norm(gauge, centre, max(deviation * caution, gauge.least_spread), sorted(values))
 
 
 def _without_outliers(values: list[float], least_spread: float) -> list[float]:
-    """Drops up to two values far from the median. More than that are the step's own variety."""
+    """Drops the values far from the median, if they are few enough to be odd."""
     middle = median(values)
     spread = max(1.4826 * median(abs(value - middle) for value in values), least_spread)
     kept = [value for value in values if abs(value - middle) <= 4.5 * spread]
-    return kept if len(values) - len(kept) <= 2 else values
+    return kept if len(values) - len(kept) <= ODD else values
 
 
 def _evidence(norm: _Norm, rule: Rule, window: list[Signals]) -> str | None:

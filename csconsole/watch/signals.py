@@ -1,5 +1,6 @@
 """What is measured of every model output."""
 
+import heapq
 import json
 import struct
 from collections.abc import Sequence
@@ -8,10 +9,12 @@ from zlib import crc32
 
 from csconsole.judge import markdown
 from csconsole.judge.outputs import leaves
-from csconsole.judge.words import STRETCH, count_words, repeated_share
+from csconsole.judge.words import count_words, repeated_share
 
 # How many earlier sketches an output is compared with.
 RECENT_SKETCHES = 5
+# Outputs that agree for this many words are alike, however they go on.
+SKETCHED_WORDS = 1000
 
 _HASHES = 64
 _SKETCH = struct.Struct(f">{_HASHES}I")
@@ -40,7 +43,7 @@ def measure(text: str, recent: Sequence[bytes]) -> Signals:
         words=count_words(text),
         headings=len(markdown.headings(text)),
         sources=len(markdown.sources(text)),
-        repeated=repeated_share(markdown.outside_code(text).text),
+        repeated=repeated_share(text),
         likeness=max((_likeness(hashes, old) for old in recent[-RECENT_SKETCHES:]), default=0.0),
         sketch=_SKETCH.pack(*hashes, *[_UNUSED] * (_HASHES - len(hashes))),
     )
@@ -59,10 +62,10 @@ def _readable(text: str) -> str:
 
 def _smallest_hashes(text: str) -> list[int]:
     """A bottom-k MinHash of the runs of three words. CRC-32 is the same in every process."""
-    words = text[:STRETCH].lower().encode(errors="replace").split()
+    words = text.lower().encode(errors="replace").split(None, SKETCHED_WORDS)[:SKETCHED_WORDS]
     words += [b""] * (3 - len(words))
     runs = map(crc32, words[2:], map(crc32, words[1:], map(crc32, words)))
-    return sorted(set(runs))[:_HASHES]
+    return heapq.nsmallest(_HASHES, set(runs))
 
 
 def _likeness(hashes: list[int], sketch: bytes) -> float:

@@ -6,8 +6,7 @@ from functools import cache
 from csconsole.judge import figures, markdown
 from csconsole.judge.checks.builtin import BuiltIn, Check, listed, phrases, whole_number, wrong
 from csconsole.judge.outputs import select, text_of
-from csconsole.judge.quotations import is_in_wording, quotations_in
-from csconsole.judge.words import wording
+from csconsole.judge.quotations import is_in_wording, quotations_in, wording_of
 from csconsole.text import count
 
 # Each quotation costs one pass over the source.
@@ -68,7 +67,7 @@ def numbers_from(source: object, *, field: str | None = None) -> Check:
 def quotes_from(source: object, *, field: str | None = None) -> Check:
     """Every quotation is in the source word for word, in either Serbian script."""
     material = _material("quotes_from", source)
-    known = cache(lambda: wording(material))
+    known = cache(lambda: wording_of(material))
 
     def test(text: str) -> str | None:
         quotations = quotations_in(text)

@@ -14,14 +14,15 @@ from csconsole.judge.words import commonest_phrase, fold, repeated_share
 PATTERN_SECONDS = 5.0
 # Characters of prose that tell the language, and the share of letters that tell the script.
 LANGUAGE_SAMPLE = 50_000
-SCRIPT_SHARE = 0.7
+OWN_SCRIPT_SHARE = 0.3
+NAMED_SCRIPT_SHARE = 0.7
 
 # These patterns read folded text.
 _PLACEHOLDER = re.compile(
     r"(?<![\w\]])\[(?:insert|add|your|enter|placeholder|todo|tbd|citation needed|company name"
     r"|ubaci(?:te|ti)?|unesi(?:te)?|uneti|umetni(?:te)?|doda(?:j|jte|ti)|vaše?|vaša|naziv)"
     r"\b[^\[\]\n]{0,80}+\](?![(\[:])"
-    r"|\[(?:name|date|link|url|source|ime|datum|izvor)\](?![(\[:])"
+    r"|(?<![\w\]])\[(?:name|date|link|url|source|ime|datum|izvor)\](?![(\[:])"
     r"|\{\{ ?[\w.]{1,40} ?\}\}|\blorem ipsum dolor\b|^\W{0,4}(?:todo|tbd|fixme)(?::|$)"
     r"|\bas an ai(?: language model| assistant)?, i\b|\bkao (?:ai |veštački )?jezički model, ",
     re.M,
@@ -131,23 +132,22 @@ def language(code: str, *, field: str | None = None) -> Check:
     base, *rest = re.split("[-_]", builtin.phrase("language", "code", code).strip().lower())
     if base not in (known := languages.known_languages()):
         raise wrong("language", f'"{code}" is not one of the codes {", ".join(sorted(known))}')
-    by_script = languages.scripts_of(base)
-    script = next((part.title() for part in rest if len(part) > 3 and not by_script), None)
-    if script and script not in languages.SCRIPTS:
-        raise wrong("language", f'the script in "{code}" must be Latn or Cyrl')
+    scripts, least = languages.scripts_of(base), OWN_SCRIPT_SHARE
+    if "LATIN" in scripts and (named := next((part for part in rest if len(part) > 3), None)):
+        if (script := languages.SCRIPTS.get(named.title())) not in scripts:
+            raise wrong(
+                "language", f'"{named}" is not a script of "{base}"; write it as in sr-Latn'
+            )
+        scripts, least = {str(script)}, NAMED_SCRIPT_SHARE
 
     def test(text: str) -> str | None:
         sample = prose(text)[:LANGUAGE_SAMPLE]
         mend = f'Write all of it in the language "{code}".'
-        if by_script:
-            fits = languages.script_share(sample, by_script) > 0.2
-            return None if fits else f"The text is in another script. {mend}"
         if other := languages.likelier_language(sample, base):
             return f'The text reads as the language "{other}". {mend}'
-        if script:
-            name = languages.SCRIPTS[script]
-            if (share := languages.script_share(sample, {name})) < SCRIPT_SHARE:
-                return f"Only {share:.0%} of the letters are {name.title()}. Use that script alone."
+        if (share := languages.script_share(sample, scripts)) < least:
+            names = " or ".join(name.title() for name in sorted(scripts))
+            return f"Only {share:.0%} of the letters are {names}. {mend}"
         return None
 
     return BuiltIn("language", {"code": code}, field, test)

@@ -1,0 +1,74 @@
+"""Real prose that every machine has, and a step's outputs watched as the engine watches them."""
+
+import re
+from functools import cache
+from importlib.metadata import distributions
+from pydoc_data.topics import topics
+
+from csconsole.watch.drift import assess
+from csconsole.watch.signals import measure
+
+
+@cache
+def readmes():
+    """The Markdown descriptions of the installed packages, by name."""
+    found = {}
+    for package in distributions():
+        about = package.metadata
+        if "markdown" in about.get("Description-Content-Type", "") and about["Name"] != "csconsole":
+            found[about["Name"]] = about.get("Description", "")
+    return {name: text for name, text in sorted(found.items()) if len(text.split()) >= 100}
+
+
+@cache
+def paragraphs():
+    """The running text of Python's language reference, in order and each paragraph once."""
+    blocks = (block for name in sorted(topics) for block in topics[name].split("\n\n"))
+    texts = (" ".join(block.split()) for block in blocks)
+    return list(dict.fromkeys(text for text in texts if re.fullmatch(r"[A-Z].{80,}\.", text)))
+
+
+class Writer:
+    """Cuts articles from the paragraphs, going on where the last one ended."""
+
+    def __init__(self, rng):
+        self.rng = rng
+        self.position = rng.randrange(len(paragraphs()))
+
+    def article(self, words, headings=0, sources=0):
+        parts = []
+        while words > 0:
+            self.position += 1
+            taken = paragraphs()[self.position % len(paragraphs())].split()[:words]
+            parts.append(" ".join(taken))
+            words -= len(taken)
+        for _ in range(sources):
+            link = f" [Source](https://docs.example/{self.rng.randrange(10**6)})."
+            parts[self.rng.randrange(len(parts))] += link
+        for _ in range(headings):
+            at = self.rng.randrange(len(parts))
+            parts[at] = f"## {' '.join(parts[at].split()[-3:])}\n\n{parts[at]}"
+        return "\n\n".join(parts)
+
+
+def looping(text):
+    """As long as the text, but stuck on one sentence's worth of words from halfway."""
+    words = text.split(" ")
+    half = len(words) // 2
+    return " ".join(words[:half] + (words[half - 12 : half] * half)[:half])
+
+
+class Watched:
+    def __init__(self, baseline=(), recent=()):
+        self.baseline, self.recent = list(baseline), list(recent)
+
+    def see(self, text):
+        signals = measure(text, [row.sketch for row in self.recent])
+        assessment = assess(signals, self.baseline, self.recent)
+        if assessment.joins_baseline:
+            self.baseline.append(signals)
+        self.recent = [] if assessment.trip else [*self.recent[-4:], signals]
+        return assessment
+
+    def copy(self):
+        return Watched(self.baseline, self.recent)

@@ -1,0 +1,83 @@
+import random
+from dataclasses import replace
+
+import pytest
+
+from csconsole.watch.drift import Assessment, assess, bands
+from csconsole.watch.signals import Signals
+from tests.benchmarks.drift import DECAYS, articles, labels, play, verdicts
+from tests.support.prose import Watched, Writer
+
+USUAL = Signals(words=600, headings=5, sources=4, repeated=0.0, likeness=0.0)
+BASELINE = [replace(USUAL, words=words) for words in range(505, 705, 10)]
+SHORT = replace(USUAL, words=200)
+
+
+def test_each_decay_of_real_prose_trips_with_at_most_one_output_out():
+    normal, decayed = play(articles(200, 300, (3, 6), (2, 5)), DECAYS, range(3))
+    assert (normal["outputs"], normal["held"], normal["odd_trips"]) == (300, 0, 0)
+    assert {name: found["contained"] for name, found in decayed.items()} == dict.fromkeys(DECAYS, 3)
+
+
+@pytest.mark.parametrize("step", [labels, verdicts])
+def test_short_outputs_are_never_held(step):
+    normal, _ = play(step, {}, range(3))
+    assert (normal["outputs"], normal["held"]) == (300, 0)
+
+
+def test_one_odd_output_is_held_and_the_next_goes_on():
+    why = "Length fell to 200 words in this output, from a usual 597."
+    assert assess(SHORT, BASELINE, [USUAL] * 4) == Assessment(hold=True, signal="words", why=why)
+    assert assess(USUAL, BASELINE, [SHORT]) == Assessment()
+
+
+def test_the_third_far_output_trips_with_its_evidence():
+    assert not assess(SHORT, BASELINE, [USUAL, SHORT]).trip
+    third = assess(replace(USUAL, words=190), BASELINE, [USUAL, SHORT, SHORT])
+    assert (third.hold, third.trip) == (True, True)
+    assert third.why == (
+        "Length fell to 200, 200 and 190 words in 3 of the last 3 outputs, from a usual 597."
+    )
+
+
+def test_old_evidence_trips_nothing_on_a_good_output():
+    assert assess(USUAL, BASELINE, [SHORT] * 4) == Assessment()
+
+
+def test_a_held_output_never_joins_the_baseline_and_a_full_one_takes_no_more():
+    assert assess(USUAL, BASELINE[:19], []).joins_baseline
+    assert not assess(SHORT, BASELINE[:19], []).joins_baseline
+    assert not assess(USUAL, BASELINE, []).joins_baseline
+
+
+def test_nothing_is_judged_until_there_are_eight_outputs():
+    assert assess(SHORT, BASELINE[:7], []) == Assessment(joins_baseline=True)
+    assert bands(BASELINE[:7]) == {}
+    assert assess(SHORT, BASELINE[:8], []).hold
+
+
+def test_an_odd_output_among_the_first_does_not_blind_the_baseline():
+    assert assess(SHORT, [replace(USUAL, words=9), *BASELINE[1:]], []).hold
+
+
+def test_slow_decay_cannot_drag_the_baseline():
+    writer, watched = Writer(random.Random(0)), Watched()
+    assert any(watched.see(writer.article(round(300 * 0.995**n))).trip for n in range(160))
+
+
+def test_a_small_steady_change_is_not_drift():
+    changed = replace(USUAL, words=420, headings=2, sources=1, repeated=0.1, likeness=0.3)
+    assert assess(changed, [USUAL] * 20, [changed] * 4) == Assessment()
+
+
+def test_what_the_baseline_often_lacks_or_repeats_is_not_missed():
+    plain = replace(USUAL, sources=0, likeness=1.0)
+    assert assess(plain, [USUAL, USUAL, USUAL, plain] * 5, [plain] * 4) == Assessment()
+
+
+def test_bands_are_in_each_signals_own_unit():
+    found = bands(BASELINE)
+    assert found.keys() == {"words", "headings", "sources", "repeated", "likeness"}
+    assert 300 < found["words"].low < 505 < found["words"].usual < 700 < found["words"].high < 1100
+    assert (found["repeated"].low, found["repeated"].high) == (None, pytest.approx(0.2))
+    assert (found["sources"].low, found["sources"].high) == (pytest.approx(0.5), None)
