@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 # Words in a row that make a repeat. Shorter runs recur in good prose.
 PHRASE = 8
@@ -44,19 +45,25 @@ def wording(text: str) -> str:
     return f" {' '.join(filter(None, stretches))} "
 
 
-def repeated_share(text: str) -> float:
-    """The share of the text's phrases that it has used before, from 0 to 1."""
-    total = distinct = 0
+class Tally(NamedTuple):
+    words: int
+    repeated: float  # the share of the text's phrases that it has used before, from 0 to 1
+
+
+def tally(text: str) -> Tally:
+    total = phrases = distinct = 0
     for stretch in _stretches(text):
-        phrases = list(_phrases(stretch))
-        total += len(phrases)
-        distinct += len(set(phrases))
-    return 1 - distinct / total if total else 0.0
+        words = _words(stretch.lower())
+        total += len(words)
+        phrases += max(0, len(words) - PHRASE + 1)
+        distinct += len(set(_phrases(words)))
+    return Tally(total, 1 - distinct / phrases if phrases else 0.0)
 
 
 def commonest_phrase(text: str) -> tuple[str, int]:
     """The phrase that recurs most, and how often. The text must have one."""
-    tops = (top for part in _stretches(text) for top in Counter(_phrases(part)).most_common(1))
+    counts = (Counter(_phrases(_words(stretch.lower()))) for stretch in _stretches(text))
+    tops = (top for found in counts for top in found.most_common(1))
     phrase, times = max(tops, key=lambda top: top[1])
     return " ".join(phrase), times
 
@@ -65,8 +72,7 @@ def _words(text: str) -> list[str]:
     return [word for word in text.split() if word.isalnum() or _LETTERS.search(word)]
 
 
-def _phrases(text: str) -> Iterator[tuple[str, ...]]:
-    words = _words(text.lower())
+def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:
     return zip(*(words[start:] for start in range(PHRASE)), strict=False)
 
 

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from csconsole.judge import markdown
 from csconsole.judge.outputs import leaves
-from csconsole.judge.words import count_words, repeated_share
+from csconsole.judge.words import tally
 
 # How many earlier sketches an output is compared with.
 RECENT_SKETCHES = 5
@@ -38,12 +38,13 @@ def measure(text: str, recent: Sequence[bytes]) -> Signals:
     job's own attempts, which are rightly alike.
     """
     text = _readable(text)
+    words, repeated = tally(text)
     hashes = _smallest_hashes(text)
     return Signals(
-        words=count_words(text),
+        words=words,
         headings=len(markdown.headings(text)),
         sources=len(markdown.sources(text)),
-        repeated=repeated_share(text),
+        repeated=repeated,
         likeness=max((_likeness(hashes, old) for old in recent[-RECENT_SKETCHES:]), default=0.0),
         sketch=_SKETCH.pack(*hashes, *[_UNUSED] * (_HASHES - len(hashes))),
     )
