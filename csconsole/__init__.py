@@ -1,1 +1,41 @@
 """Run LLM pipelines unattended."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from csconsole import checks
+    from csconsole.engine.job import Job
+    from csconsole.engine.pipelines import pipeline
+    from csconsole.errors import PermanentError, TransientError
+    from csconsole.llm.tools import WebSearch
+    from csconsole.workspace import Workspace
+
+__all__ = [
+    "Job",
+    "PermanentError",
+    "TransientError",
+    "WebSearch",
+    "Workspace",
+    "checks",
+    "pipeline",
+]
+
+# Each name is imported when first used, so that `csconsole status` loads no engine.
+_HOMES = {
+    "Job": "engine.job",
+    "PermanentError": "errors",
+    "TransientError": "errors",
+    "WebSearch": "llm.tools",
+    "Workspace": "workspace",
+    "pipeline": "engine.pipelines",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "checks":
+            return import_module(f"{__name__}.checks")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

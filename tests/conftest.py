@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from csconsole.demo.simulator import Simulator
+from tests.support.workspaces import Desk
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -20,6 +23,19 @@ def own_environment():
     os.environ.clear()
     os.environ.update(saved)
     os.chdir(folder)
+
+
+@pytest.fixture
+def simulator():
+    with Simulator() as running:
+        yield running
+
+
+@pytest.fixture
+def desk(tmp_path, simulator, own_environment):
+    made = Desk(tmp_path, simulator.url)
+    yield made
+    made.close()
 
 
 def pytest_sessionfinish(session):

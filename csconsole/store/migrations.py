@@ -9,7 +9,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from peewee import SqliteDatabase
+from peewee import SchemaManager, SqliteDatabase
 
 from csconsole.errors import BadInput
 from csconsole.store import models
@@ -74,7 +74,7 @@ def describe_schema(sql: Sql) -> str:
 def _create(database: SqliteDatabase) -> None:
     for table in TABLES:
         # Binding a model would tie it to one database for the whole process.
-        type(table._schema)(table, database).create_all(safe=False)
+        SchemaManager(table, database).create_all(safe=False)
     for trigger in models.TRIGGERS:
         database.execute_sql(trigger)
 

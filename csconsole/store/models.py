@@ -53,7 +53,6 @@ class Jobs(Record):
     cost = counter()
     tokens_at_retry = counter()  # the job's caps count from here
     cost_at_retry = counter()
-    drift = TextField(null=True)  # why it is to be held before anything irreversible
     schedule = TextField(null=True)
     parent_id = IntegerField(null=True)
     cycle_id = IntegerField(null=True)  # the scheduled job that this one follows from
@@ -71,6 +70,9 @@ Jobs.add_index(Jobs.index(Jobs.wake_at, where=SQL("wake_at IS NOT NULL")))
 Jobs.add_index(Jobs.index(Jobs.waits_for, where=SQL("waits_for IS NOT NULL")))
 Jobs.add_index(Jobs.index(Jobs.owner, where=SQL("owner IS NOT NULL")))
 Jobs.add_index(Jobs.index(Jobs.cycle_id, where=SQL("cycle_id IS NOT NULL")))
+Jobs.add_index(
+    Jobs.index(Jobs.updated_at, where=SQL("status = 'done' AND NOT pruned"), name="jobs_unpruned")
+)
 
 
 class JobData(Record):
@@ -113,7 +115,10 @@ class Steps(Record):
     # acting (a `once` whose outcome is not known).
     state = TextField()
     attempts = counter()  # since the last retry
-    reason = TextField(null=True)  # why it failed, or why an optional step gave None
+    # Why it failed, or why an optional step gave None. Also `drift` on an odd output, and
+    # on a `once`: `permanent` (not to be tried again), `skipped` or `waived` (edited code no
+    # longer reaches it).
+    reason = TextField(null=True)
     detail = TextField(null=True)
     started_at = FloatField()
     finished_at = FloatField(null=True)
@@ -264,6 +269,9 @@ class Processes(Record):
     renewed_at = FloatField()
     code = TextField()  # JSON: the digest of each pipeline file as it was loaded
     heartbeats = TextField()  # JSON
+
+
+Processes.add_index(Processes.index(Processes.state))
 
 
 class Schedules(Record):

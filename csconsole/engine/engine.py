@@ -1,0 +1,165 @@
+"""The engine: the scheduler, the workers and the watchdog, started and stopped as one."""
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from csconsole.config.live import LiveConfig
+from csconsole.engine.dispatcher import POLL_SECONDS, Dispatcher
+from csconsole.engine.housekeeping import Housekeeping
+from csconsole.engine.pipelines import Pipelines
+from csconsole.engine.pool import Pool
+from csconsole.engine.presence import Presence
+from csconsole.engine.service import Service
+from csconsole.llm.cashier import Providers
+from csconsole.store import conditions, events, processes, queue
+from csconsole.store.database import Store
+from csconsole.store.lock import EngineLock
+from csconsole.store.sql import Corrupt, Sql, Unavailable
+
+if TYPE_CHECKING:
+    from csconsole.engine.scheduler import Scheduler
+
+PULSE_SECONDS = 0.5
+
+
+class Engine:
+    """Make one only while holding `lock`. It takes over its predecessor's jobs at once."""
+
+    def __init__(
+        self,
+        lock: EngineLock,
+        store: Store,
+        config: LiveConfig,
+        pipelines: Pipelines,
+        providers: Providers,
+        *,
+        fire_schedules: bool = True,
+    ) -> None:
+        self.lock_lost = False
+        self._lock = lock
+        store.write(_take_over, time.time(), config.latest.retry.max_attempts)
+        self._presence = Presence(processes.ENGINE, store, config, pipelines, providers)
+        self.runtime = self._presence.runtime
+        self.pool = Pool(self.runtime)
+        self._dispatcher = Dispatcher(self.runtime, self.pool)
+        self._housekeeping = Housekeeping(self.runtime)
+        self._followed = (config.latest, 0)
+        self._config_news: tuple[str | None, list[str]] | None = None
+        self.scheduler: Scheduler | None = None
+        if fire_schedules:
+            from csconsole.engine import scheduler
+
+            self.scheduler = scheduler.Scheduler(self.runtime)
+        self._presence.heartbeats = self._heartbeats
+        self.services = self._presence.services
+        self.services += [
+            Service("pulse", PULSE_SECONDS, self._pulse),
+            Service("dispatcher", POLL_SECONDS, self._dispatcher.tick),
+            Service("config", 0.5, self._follow_config),
+            Service("housekeeping", 1.0, self._housekeeping.tick),
+        ]
+
+    def start(self) -> None:
+        runtime, config = self.runtime, self.runtime.config.latest
+        os.chdir(config.folder)
+        simulated = " The provider is simulated." * config.provider.simulated
+        message = f"The engine started (pid {os.getpid()}, {config.engine.workers} workers)."
+        runtime.persist(events.add, "engine", message + simulated)
+        self._housekeeping.expire_leases()
+        runtime.traffic.pick_up()
+        if self.scheduler:
+            self.scheduler.follow(config)
+        self._presence.start()
+        self.pool.follow_config()
+
+    @property
+    def busy(self) -> int:
+        """How many jobs are being run."""
+        return sum(run is not None for run in self.pool.runs.values())
+
+    def is_drained(self) -> bool:
+        """Whether every job has ended, or is held by a pause, a cap, a model or quarantine."""
+        held_by = self._dispatcher.lasting_conditions()
+        return not self.runtime.store.read(queue.has_work, self.runtime.process_id, held_by)
+
+    def begin_stopping(self) -> None:
+        """Admit nothing more. Each job is handed back as soon as its step in flight is stored."""
+        if self.runtime.stopping.is_set():
+            return
+        self.runtime.stopping.set()
+        self.pool.wake_all()
+        with suppress(Unavailable, Corrupt):
+            self.runtime.store.write(processes.begin_stopping, self.runtime.process_id)
+
+    def stop(self, grace_seconds: float | None = None) -> None:
+        """Wait for the steps in flight, but no longer than the grace period.
+
+        Release the lock only when the process is about to end: a stuck `act` may still be running,
+        and the next engine takes a free lock as proof that none is.
+        """
+        if grace_seconds is None:
+            grace_seconds = self.runtime.config.latest.engine.grace_seconds
+        give_up_at = time.monotonic() + grace_seconds
+        self.begin_stopping()
+        while self.busy and time.monotonic() < give_up_at:
+            time.sleep(0.02)
+        self._presence.leave()
+        if self.scheduler:
+            self.scheduler.stop()
+
+    def is_quiet(self) -> bool:
+        """After `stop`: whether no thread is left that could still use the store."""
+        give_up_at = time.monotonic() + 0.5
+        while self.pool.runs and not self.busy and time.monotonic() < give_up_at:
+            time.sleep(0.005)
+        ended = all(service.join(give_up_at) for service in self.services)
+        return ended and not self.pool.runs and not self.runtime.watchdog.stuck()
+
+    def _heartbeats(self) -> dict[str, Any]:
+        workers = [
+            {"worker": number, **(run.heartbeat() if run else {})}
+            for number, run in self.pool.runs.items()
+        ]
+        return {"workers": workers, "stuck": self.runtime.watchdog.stuck()}
+
+    def _pulse(self) -> None:
+        if not self._lock.beat(self.runtime.store.trouble):
+            self.lock_lost = True
+            self.runtime.stopping.set()
+
+    def _follow_config(self) -> None:
+        live = self.runtime.config
+        (old, jumps), config = self._followed, live.current()
+        if config is not old or jumps != self._dispatcher.clock_jumps:
+            self._followed = (config, self._dispatcher.clock_jumps)
+            self.runtime.traffic.follow(old, config)
+            self.pool.follow_config()
+            if self.scheduler:
+                self.scheduler.follow(config)
+            if config is not old:
+                self.runtime.persist(events.add, "config", "The edited config is in force.")
+        if (news := (live.error, live.needs_restart)) != self._config_news:
+            self.runtime.persist(_report_config, *news)
+            self._config_news = news
+
+
+def _take_over(sql: Sql, now: float, max_attempts: int) -> None:
+    """The lock was free, so any engine that has not signed off is dead."""
+    for process in processes.living(sql, processes.ENGINE):
+        processes.retire(sql, now, process["id"], max_attempts)
+    queue.restart_waits_from_the_future(sql, now)
+
+
+def _report_config(sql: Sql, now: float, error: str | None, needs_restart: list[str]) -> None:
+    if error:
+        message = f"The last good config stays in force. {error}"
+        conditions.report(sql, now, "config", message, alarm=True)
+    else:
+        conditions.clear(sql, now, "config", "The config is valid again.")
+    if needs_restart:
+        message = f"The change to {', '.join(needs_restart)} needs a restart of the engine."
+        conditions.report(sql, now, "restart", message, alarm=False)
+    else:
+        conditions.clear(sql, now, "restart", "The config needs no restart now.")

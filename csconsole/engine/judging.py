@@ -1,0 +1,94 @@
+"""The judge at work on one output: code checks first, and a rubric only when they pass."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from csconsole.engine.attempt import OpenStep
+from csconsole.engine.model_calls import call_model
+from csconsole.engine.strand import Strand
+from csconsole.errors import BadInput
+from csconsole.judge import verdicts
+from csconsole.judge.rubric import Finding, Rubric
+from csconsole.judge.verdicts import Check
+from csconsole.llm.cashier import model_for
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Reply, Request, opening
+from csconsole.store.sql import Sql
+from csconsole.text import count, one_line
+
+JUDGE = "judge"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reasons: list[str]  # none means that it passed
+    findings: list[dict[str, Any]] = field(default_factory=list)
+
+
+def usable_checks(step: OpenStep, checks: Sequence[Check] | Check) -> list[Check]:
+    """Find a mistake in the checks before anything is paid for."""
+    listed = [checks] if callable(checks) else list(checks)
+    if not all(map(callable, listed)):
+        raise BadInput(f'The checks of "{step.path}" should be functions, like checks.words(1, 9).')
+    if has_rubric(listed):
+        model_for(step.run.runtime.config.current(), JUDGE)
+    return listed
+
+
+def has_rubric(checks: Sequence[Check]) -> bool:
+    return any(isinstance(check, Rubric) for check in checks)
+
+
+def judge(strand: Strand, step: OpenStep, output: Any, checks: Sequence[Check]) -> Verdict:
+    if checks and (reasons := strand.timed(lambda: verdicts.code_reasons(output, checks), step)):
+        return Verdict(reasons)
+    findings = [
+        finding
+        for check in checks
+        if isinstance(check, Rubric)
+        for finding in _findings(step, check, output)
+    ]
+    return Verdict(verdicts.rubric_reasons(findings), [vars(finding) for finding in findings])
+
+
+def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
+    """The judge has attempts of its own, so that its bad day costs the writer none."""
+    question = rubric.question(output)
+    system, messages = opening(question.prompt, question.system)
+    request = Request("", messages, verdicts.JUDGE_MAX_TOKENS, system, question.schema)
+    slot = (
+        f"judge {hashlib.sha256(repr((rubric.criteria, rubric.field)).encode()).hexdigest()[:12]}"
+    )
+    unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
+
+    for number, miss in enumerate(unread, 1):
+        if slot in step.turns:
+            break
+        if miss in step.turns:
+            continue
+
+        def keep(sql: Sql, reply: Reply, model: str, miss: str = miss) -> None:
+            if findings := verdicts.read_findings(rubric, reply):
+                step.keep(sql, time.time(), slot, [vars(finding) for finding in findings])
+            else:
+                said = verdicts.unusable(reply) or f'It said "{one_line(reply.text, 200)}".'
+                step.keep(sql, time.time(), miss, said)
+
+        try:
+            call_model(step, "judge", JUDGE, request, keep)
+        except CallFailed as failure:
+            step.run.write(step.keep, miss, str(failure))
+            if failure.cause is not Cause.BAD_REQUEST and miss != unread[-1]:
+                detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}: {failure}'
+                step.wait("backoff", detail, step.backoff(number, failure.retry_after))
+
+    if slot not in step.turns:
+        step.quarantine(
+            "no_verdict",
+            f'The judge gave no readable verdict on "{step.path}" in '
+            f"{count(len(unread), 'attempt')}. {step.turns[unread[-1]]}",
+        )
+    return [Finding(**finding) for finding in step.turns[slot]]

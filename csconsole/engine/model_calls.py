@@ -1,0 +1,183 @@
+"""One model call for a step: its turn under the rate limit, its caps, and what a failure means."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NoReturn
+
+from csconsole.config import Config
+from csconsole.engine.attempt import OpenStep
+from csconsole.engine.retry import LONGEST_WAIT_SECONDS
+from csconsole.engine.run import HANDED_BACK, Halt, halt_for
+from csconsole.engine.traffic import GONE, OUTAGE, RateLimited
+from csconsole.llm.caps import Obstacle, OverCap, cap_condition
+from csconsole.llm.cashier import budget_day, model_for
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Reply, Request
+from csconsole.llm.pacing import LONGEST_SLEEP_SECONDS
+from csconsole.store import steps
+from csconsole.store.leases import Ending, LeaseLost, NotAdmitted
+from csconsole.store.ledger import Charge
+from csconsole.store.queue import ROOM
+from csconsole.store.sql import Sql
+
+# A job that waits for room is woken when a call settles. This is in case it is passed over.
+ROOM_RECHECK_SECONDS = 30
+SIBLING_RECHECK_SECONDS = 0.05
+UNSTATED_RATE_WAIT_SECONDS = 5.0
+
+Keep = Callable[[Sql, Reply, str], None]
+
+
+def call_model(step: OpenStep, purpose: str, role: str, request: Request, keep: Keep) -> Reply:
+    """Send the request to the role's model. `keep` stores the reply, and gets the model's name.
+
+    CallFailed comes out only when the request itself is to blame, so that an attempt counts.
+    Whatever else is in the way halts the job, with no attempt used.
+    """
+    while True:
+        config = step.run.runtime.config.current()
+        call = _Call(step, config, role, replace(request, model=model_for(config, role)))
+        try:
+            if reply := call.send(purpose, keep):
+                return reply
+        except (LeaseLost, NotAdmitted) as refusal:
+            raise halt_for(refusal) from None
+        except OverCap as over:
+            call.stop_at(over)
+
+
+class _Call:
+    def __init__(self, step: OpenStep, config: Config, role: str, request: Request) -> None:
+        self.step = step
+        self.run = step.run
+        self.runtime = step.run.runtime
+        self.traffic = self.runtime.traffic
+        self.config = config
+        self.role = role
+        self.request = request
+        self.model = request.model
+        self.key = (self.run.lease.job_id, step.path)
+        with self.traffic.pacing:
+            self.pace = self.traffic.paces[self.model]
+
+    def send(self, purpose: str, keep: Keep) -> Reply | None:
+        """None if it slept for its turn, after which everything is looked at afresh."""
+        self._wait_if_unreachable()
+        self._weigh_last_429()
+        started_at = time.monotonic()
+        with self.traffic.pacing:
+            wait = self.pace.start(started_at)
+        if wait > LONGEST_SLEEP_SECONDS:
+            self.step.wait("rate_limit", f"Calls to {self.model} are slowed after a 429.", wait)
+        if wait:
+            self._sleep(wait)
+            return None
+        try:
+            try:
+                reply = self._buy(purpose, keep)
+            finally:
+                with self.traffic.pacing:
+                    self.pace.in_flight -= 1
+        except CallFailed as failure:
+            self._react_to(failure, started_at)
+        with self.traffic.pacing:
+            self.pace.answered()
+        self.traffic.rate_limited.pop(self.key, None)
+        return reply
+
+    def stop_at(self, over: OverCap) -> None:
+        if over.obstacle is Obstacle.OWN_CALLS:  # a sibling's call, and the worker is ours anyway
+            self._sleep(SIBLING_RECHECK_SECONDS)
+        elif over.obstacle is Obstacle.CALLS_IN_FLIGHT:
+            self.step.wait(
+                "cap", str(over), 1 if self.runtime.direct else ROOM_RECHECK_SECONDS, ROOM
+            )
+        elif over.obstacle is Obstacle.PERIOD_SPENT and not self.runtime.direct:
+            today = budget_day(self.config, time.time())
+            self.step.wait("cap", str(over), condition=cap_condition(self.config, today))
+        else:
+            self._fail(
+                "budget", f"{over.shortfall} Raise that cap or lower max_tokens, then retry."
+            )
+
+    def _buy(self, purpose: str, keep: Keep) -> Reply:
+        run, step = self.run, self.step
+
+        def admit(sql: Sql) -> None:
+            run.admit(sql)
+            steps.save(sql, time.time(), run.lease, step.step)
+
+        job_id, site = run.lease.job_id, run.claim.site
+        return self.runtime.cashier.buy(
+            self.config,
+            self.request,
+            Charge(purpose, self.role, self.runtime.process_id, site, job_id, step.path),
+            admit=admit,
+            keep=lambda sql, reply: keep(sql, reply, self.model),
+            on_progress=lambda: run.progress(step.path),
+        )
+
+    def _react_to(self, failure: CallFailed, started_at: float) -> NoReturn:
+        if failure.cause is Cause.BAD_REQUEST:
+            raise failure
+        if self.runtime.direct:
+            if failure.cause in (Cause.ACCOUNT, Cause.MODEL_GONE):
+                self._fail("error", str(failure))
+            raise failure
+        if failure.cause is Cause.ACCOUNT:
+            self.traffic.note_account_failure(failure)
+            raise Halt(HANDED_BACK)
+        if failure.cause is Cause.RATE_LIMITED:
+            self._slow_down(failure, started_at)
+        if failure.cause is Cause.MODEL_GONE:
+            self.traffic.note_gone(self.model, failure)
+            self.step.wait("model", str(failure), condition=GONE + self.model)
+        self._blame(failure)
+
+    def _blame(self, failure: CallFailed) -> NoReturn:
+        if self.traffic.is_answering(self.role):
+            raise failure
+        self.step.wait(OUTAGE, self.traffic.outage or str(failure), condition=OUTAGE)
+
+    def _wait_if_unreachable(self) -> None:
+        if outage := self.traffic.outage:
+            self.step.wait(OUTAGE, outage, condition=OUTAGE)
+        if gone := self.traffic.gone.get(self.model):
+            self.step.wait("model", gone, condition=GONE + self.model)
+
+    def _slow_down(self, failure: CallFailed, started_at: float) -> NoReturn:
+        unstated = min(self.config.retry.backoff_seconds, UNSTATED_RATE_WAIT_SECONDS)
+        wait = min(failure.retry_after or unstated, LONGEST_WAIT_SECONDS)
+        earlier = self.traffic.rate_limited.get(self.key)
+        with self.traffic.pacing:
+            self.pace.limited(time.monotonic(), started_at, wait)
+            last = RateLimited(failure, earlier.answers if earlier else 0, self.pace.answers)
+        self.traffic.rate_limited[self.key] = last
+        self.step.wait("rate_limit", str(failure), wait)
+
+    def _weigh_last_429(self) -> None:
+        """A 429 is the batch's doing, and costs no attempt, while other calls get through.
+
+        If none has since this step's 429 before it, the request may never fit the limit. That is
+        weighed only now, because a probe any sooner would have ignored the `retry-after`.
+        """
+        last = self.traffic.rate_limited.get(self.key)
+        if not (last and last.failure) or time.monotonic() < self.pace.next_start - self.pace.gap:
+            return
+        failure, last.failure = last.failure, None
+        with self.traffic.pacing:
+            alone = self.pace.answers == last.answers_before and not self.pace.in_flight
+            if alone:
+                self.pace.gap = 0
+        if alone:
+            failure.retry_after = None
+            self._blame(failure)
+
+    def _sleep(self, seconds: float) -> None:
+        self.run.progress(self.step.path)
+        if self.runtime.stopping.wait(seconds):
+            raise Halt(HANDED_BACK)
+
+    def _fail(self, reason: str, said: str) -> NoReturn:
+        raise Halt(Ending("failed", reason, f'Step "{self.step.path}": {said}', self.step.path))

@@ -1,0 +1,129 @@
+"""`step`, `enqueue`, `review`, `recall` and `remember`."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from csconsole.engine.attempt import OpenStep
+from csconsole.engine.judging import has_rubric, judge, usable_checks
+from csconsole.engine.new_jobs import new_job
+from csconsole.engine.pipelines import name_of
+from csconsole.engine.results import to_json
+from csconsole.engine.strand import Strand
+from csconsole.errors import BadInput
+from csconsole.judge.verdicts import Check
+from csconsole.store import memory, queue, steps
+from csconsole.store.sql import Sql
+
+OUTPUT = "output"  # the turn that keeps a result while a rubric is being asked about it
+
+
+def run_function(
+    strand: Strand,
+    fn: Callable[[], Any],
+    checks: Sequence[Check],
+    timeout_seconds: float | None,
+    step: OpenStep,
+) -> Any:
+    if step.done:
+        return step.result
+    if not (timeout_seconds is None or timeout_seconds > 0):
+        raise BadInput(f'The timeout_seconds of "{step.path}" should be above 0.')
+    checks = usable_checks(step, checks)
+    if has_rubric(checks) and OUTPUT in step.turns:
+        result = step.turns[OUTPUT]
+    else:
+        step.admit()
+        result = strand.timed(lambda: to_json(fn(), "Its result"), step, timeout_seconds)
+        if has_rubric(checks):
+            step.run.write(step.keep, OUTPUT, result)
+    if not checks:
+        return step.succeed(result)
+    verdict = judge(strand, step, json.loads(result), checks)
+    if not verdict.reasons:
+        return step.succeed(result, step.attempt("passed", findings=verdict.findings))
+    attempt = step.attempt("rejected", *verdict.reasons, findings=verdict.findings, output=result)
+    step.give_up("rejected", " ".join(verdict.reasons), attempt)
+
+
+def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
+    if step.done:
+        return step.result
+    run, parent = step.run, step.run.claim
+    # A key of its own keeps the follow-up single even if this step is forgotten or restored.
+    key = run.key_for(step.path) if key is None else key
+    job = new_job(run.runtime.pipelines, name_of(pipeline), input, parent.site, key)
+    if parent.dry_run:
+        return step.succeed("0")
+    step.hold_if_drifted()
+    job = replace(job, parent_id=parent.lease.job_id)
+    return _store_with(step, lambda sql, now: str(queue.add(sql, now, job)[0]))
+
+
+def review(text: str, context: str | None, step: OpenStep) -> Any:
+    if not (isinstance(text, str) and isinstance(context, str | None)):
+        raise BadInput(f'The review "{step.path}" takes text.')
+    # A release covers the text that was shown, so another text needs another release.
+    if step.done and json.loads(step.step.shown or "{}").get("text") == text:
+        return step.result
+    result = to_json(text, f'The text of "{step.path}"')
+    shown = to_json({"text": text, "context": context}, f'The text of "{step.path}"')
+    step.admit()
+    if step.run.claim.dry_run:
+        return step.succeed(result)
+    changed = "The text has changed since it was released. " * step.done
+    step.save(state="held", shown=shown, result=result, attempts=1)
+    detail = f'{changed}"{step.path}" waits for review. {step.run.drift_evidence}'
+    step.quarantine("review", detail.strip())
+
+
+def recall(keys: Iterable[str], step: OpenStep) -> Any:
+    if step.done:
+        return step.result
+    wanted = _keys(step, [keys] if isinstance(keys, str) else keys)
+
+    def look_up(sql: Sql, now: float) -> str:
+        found = memory.recall(sql, step.run.claim.site, wanted)
+        values = {key: json.loads(value) for key, value in found.items()}
+        return to_json(values, f'What "{step.path}" recalls')
+
+    return _store_with(step, look_up)
+
+
+def remember(values: Mapping[str, Any], step: OpenStep) -> None:
+    if step.done:
+        return
+    if not isinstance(values, Mapping):
+        raise BadInput(f'"{step.path}" should be given a dict of what to remember.')
+    to_json(dict(values), f'What "{step.path}" remembers')
+    texts = {key: to_json(values[key], key) for key in _keys(step, values)}
+
+    def write(sql: Sql, now: float) -> str:
+        if not step.run.claim.dry_run:
+            memory.remember(sql, step.run.claim.site, texts)
+        return "null"
+
+    _store_with(step, write)
+
+
+def _keys(step: OpenStep, keys: Iterable[str]) -> list[str]:
+    listed = list(keys)
+    if not all(isinstance(key, str) for key in listed):
+        raise BadInput(f'The keys of "{step.path}" should be text.')
+    return listed
+
+
+def _store_with(step: OpenStep, change: Callable[[Sql, float], str]) -> Any:
+    """A step whose whole work is in the database, and commits together with its result."""
+    run = step.run
+
+    def perform(sql: Sql, now: float) -> steps.Step:
+        run.admit(sql)
+        done = replace(step.step, state="done", attempts=1, result=change(sql, now))
+        steps.save(sql, now, run.lease, done)
+        return done
+
+    step.step = run.write(perform)
+    run.runtime.on_stored(step.step)
+    return step.result

@@ -1,0 +1,51 @@
+"""Time-outs. Python cannot stop a thread, so an overdue one is given up and replaced."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from csconsole.engine.clock import AwakeClock
+
+
+@dataclass(eq=False)
+class Deadline:
+    at: float
+    take_over: Callable[[], None]  # runs on a new thread, in place of the overdue one
+    heartbeat: Callable[[], dict[str, object]]
+
+
+class Watchdog:
+    def __init__(self, clock: AwakeClock) -> None:
+        self._clock = clock
+        self._armed: set[Deadline] = set()
+        self._stuck: set[Deadline] = set()
+        self._lock = threading.Lock()
+
+    def arm(self, deadline: Deadline) -> None:
+        with self._lock:
+            self._armed.add(deadline)
+
+    def disarm(self, deadline: Deadline) -> bool:
+        """False if it is too late: the caller has been replaced, and must write nothing more."""
+        with self._lock:
+            in_time = deadline in self._armed
+            (self._armed if in_time else self._stuck).discard(deadline)
+            return in_time
+
+    def has_passed(self, deadline: Deadline) -> bool:
+        return deadline in self._stuck
+
+    def tick(self) -> None:
+        self._clock.tick()
+        now = self._clock.now()
+        with self._lock:
+            overdue = {deadline for deadline in self._armed if deadline.at < now}
+            self._armed -= overdue
+            self._stuck |= overdue
+        for deadline in overdue:
+            threading.Thread(target=deadline.take_over, name="replacement", daemon=True).start()
+
+    def stuck(self) -> list[dict[str, object]]:
+        with self._lock:
+            stuck = sorted(self._stuck, key=lambda deadline: deadline.at)
+        return [deadline.heartbeat() for deadline in stuck]

@@ -1,0 +1,103 @@
+"""Turns a reply into an output or into reasons to reject it, and reasons into feedback."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from csconsole.errors import BadInput
+from csconsole.judge.rubric import Finding, Rubric
+from csconsole.judge.specs import describe
+from csconsole.llm.messages import Reply
+from csconsole.text import one_line
+
+Check = Callable[[Any], str | None]
+
+# The verdict itself is short; the rest is room for a model that always thinks first.
+JUDGE_MAX_TOKENS = 4096
+LONGEST_REASON = 2000
+WHOLE = ("end_turn", "stop_sequence")
+STOPPED_SHORT = {
+    "max_tokens": "The answer was cut off at the token limit. Make it shorter, and finish it.",
+    "model_context_window_exceeded": "The answer was cut off by the context window. Be briefer.",
+    "refusal": "The model refused to answer.",
+    "schema_enforcement_failed": "The answer could not be made to fit the JSON schema.",
+}
+
+
+def unusable(reply: Reply) -> str | None:
+    """Why this reply is no answer at all."""
+    if reply.stop_reason not in WHOLE:
+        unexpected = f'The answer stopped for an unexpected reason, "{reply.stop_reason}".'
+        return STOPPED_SHORT.get(reply.stop_reason, unexpected)
+    return None if reply.text.strip() else "The answer was empty."
+
+
+@lru_cache(maxsize=256)
+def json_schema(schema: type[BaseModel]) -> dict[str, Any]:
+    return schema.model_json_schema()
+
+
+def bare_json(text: str) -> str:
+    """Without the code fence that models add when their server does not enforce a schema."""
+    text = text.strip()
+    if text.startswith("```") and text.endswith("```"):
+        return text[3:-3].removeprefix("json").strip()
+    return text
+
+
+def parse(text: str, schema: type[BaseModel]) -> tuple[BaseModel | None, list[str]]:
+    """The instance, or the reasons why there is none."""
+    try:
+        return schema.model_validate_json(bare_json(text)), []
+    except ValidationError as invalid:
+        errors = invalid.errors()
+    if not errors[0]["loc"] and errors[0]["type"] in ("json_invalid", "model_type"):
+        wanted = json.dumps(json_schema(schema), ensure_ascii=False)
+        return None, [f"The answer is not a JSON object. Give only JSON of this schema: {wanted}"]
+    return None, [
+        one_line(f'JSON field "{".".join(map(str, error["loc"]))}": {error["msg"]}.')
+        for error in errors[:10]
+    ]
+
+
+def code_reasons(output: Any, checks: Sequence[Check]) -> list[str]:
+    """Every code check has its say, so that one more attempt can mend them all."""
+    reasons = []
+    for check in checks:
+        if isinstance(check, Rubric) or (reason := check(output)) is None:
+            continue
+        # False could mean "no complaint" or "not good", and a guess might pass bad output.
+        if not isinstance(reason, str) or not reason.strip():
+            raise BadInput(
+                f"The check {describe(check)} returned {one_line(repr(reason), 40)}. "
+                "A check returns None to pass, or the reason to reject as text."
+            )
+        reasons.append(reason[:LONGEST_REASON])
+    return reasons
+
+
+def read_findings(rubric: Rubric, reply: Reply) -> list[Finding] | None:
+    """None when there is no verdict, which is never a pass."""
+    return None if unusable(reply) else rubric.read(reply.text)
+
+
+def rubric_reasons(findings: Sequence[Finding]) -> list[str]:
+    return [
+        f'It fails "{finding.criterion}": {finding.reason}'[:LONGEST_REASON]
+        for finding in findings
+        if not finding.passed
+    ]
+
+
+def feedback(rejections: Sequence[Sequence[str]]) -> str | None:
+    """What the next attempt is told. Earlier reasons stay, so that old faults do not come back."""
+    if not rejections:
+        return None
+    parts = [
+        f"Attempt {number} was rejected:\n" + "\n".join(f"- {reason}" for reason in reasons)
+        for number, reasons in enumerate(rejections, 1)
+    ]
+    return "\n\n".join([*parts[-3:], "Answer again in full, without these faults."])

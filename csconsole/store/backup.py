@@ -1,0 +1,50 @@
+"""A consistent copy of a live database, which opens paused."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from csconsole.errors import BadInput, Refused
+from csconsole.store import pauses
+from csconsole.store.migrations import copy_database
+from csconsole.store.sql import Sql
+
+RESTORED = (
+    "This database is a restored backup. Jobs that ran after it was taken will run again, and a "
+    "`once` with no `find` would repeat its action. Look through the queue, then resume."
+)
+
+
+def write_backup(path: Path, target: Path, now: float) -> None:
+    """An earlier backup at `target` is replaced only when the new one is whole."""
+    live = {
+        path.with_name(path.name + suffix).resolve() for suffix in ("", "-wal", "-shm", ".lock")
+    }
+    if target.is_dir() or target.resolve() in live:
+        raise BadInput(f"{target} is a folder or a file of the live database. Name a new file.")
+    if target.with_name(f"{target.name}-wal").exists():
+        raise Refused(f"{target} is a database that is in use. Name a new file.")
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        _require_replaceable(target)
+        copy_database(path, partial)
+        with closing(sqlite3.connect(partial)) as connection, connection:
+            copy = Sql(connection)
+            if copy.value("PRAGMA quick_check(1)") != "ok":
+                raise Refused(f"{path} is corrupt, so no backup was written. Keep the older ones.")
+            copy.run("DELETE FROM pauses WHERE site = ''")
+            copy.run("UPDATE processes SET state = 'stopping' WHERE state = 'running'")
+            pauses.add(copy, now, None, "restored", RESTORED)
+        partial.replace(target)
+    except (OSError, sqlite3.Error) as error:
+        raise Refused(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _require_replaceable(target: Path) -> None:
+    with suppress(FileNotFoundError), target.open("rb") as file:
+        if file.read(15) not in (b"", b"SQLite format 3"):
+            raise Refused(f"{target} exists and is no backup. Name a new file.")

@@ -1,0 +1,27 @@
+"""What is wrong right now. Each condition is logged once as it begins, and once as it ends."""
+
+from csconsole.store import events
+from csconsole.store.sql import Row, Sql
+from csconsole.text import redact
+
+
+def report(sql: Sql, now: float, name: str, message: str, *, alarm: bool) -> None:
+    """Begin a condition, or reword it. One that has become an alarm stays one until it ends."""
+    was_alarm = sql.value("SELECT alarm FROM conditions WHERE name = ?", (name,))
+    sql.run(
+        """INSERT INTO conditions (name, message, alarm, since) VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET message = excluded.message, alarm = alarm OR excluded.alarm
+        WHERE message != excluded.message OR excluded.alarm > alarm""",
+        (name, redact(message), alarm, now),
+    )
+    if was_alarm is None or alarm > was_alarm:
+        events.add(sql, now, "alarm" if alarm else "notice", message, data={"condition": name})
+
+
+def clear(sql: Sql, now: float, name: str, message: str) -> None:
+    if sql.run("DELETE FROM conditions WHERE name = ?", (name,)):
+        events.add(sql, now, "cleared", message, data={"condition": name})
+
+
+def current(sql: Sql) -> list[Row]:
+    return sql.rows("SELECT * FROM conditions ORDER BY alarm DESC, since")

@@ -1,0 +1,47 @@
+"""The log. It is written in the transaction that it tells of, so it survives any crash."""
+
+import json
+from typing import Any
+
+from csconsole.store.sql import Row, Sql
+from csconsole.text import redact
+
+LONGEST_MESSAGE = 4000
+
+
+def add(
+    sql: Sql,
+    now: float,
+    kind: str,
+    message: str,
+    *,
+    job_id: int | None = None,
+    site: str | None = None,
+    step: str | None = None,
+    mark: str | None = None,
+    by_operator: bool = False,
+    data: dict[str, Any] | None = None,
+) -> None:
+    """An event with a `mark` that its job has used before is dropped."""
+    sql.run(
+        """INSERT OR IGNORE INTO events
+            (at, kind, job_id, site, step, mark, by_operator, message, data)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (
+            *(now, kind, job_id, site, step, mark, by_operator),
+            redact(message)[:LONGEST_MESSAGE],
+            data and json.dumps(data),
+        ),
+    )
+
+
+def last_id(sql: Sql) -> int:
+    return sql.value("SELECT max(id) FROM events") or 0
+
+
+def after(sql: Sql, event_id: int, limit: int = 1000) -> list[Row]:
+    return sql.rows(
+        """SELECT events.*, jobs.pipeline FROM events LEFT JOIN jobs ON jobs.id = job_id
+        WHERE events.id > ? ORDER BY events.id LIMIT ?""",
+        (event_id, limit),
+    )

@@ -1,0 +1,140 @@
+"""One job, one owner: taking a lease, writing under it, and giving it up.
+
+Taking a lease and ending it each raise the job's fence, and every write under a lease names the
+fence it was given. An operator's cancel or quarantine changes only the status, so the step in
+flight is still stored, and nobody can take the job until its owner has let go.
+"""
+
+from dataclasses import dataclass
+
+from csconsole.store import events
+from csconsole.store.pauses import PAUSED
+from csconsole.store.sql import Row, Sql
+from csconsole.text import redact
+
+CRASHES_TO_RUN_ALONE = 2
+
+
+class LeaseLost(Exception):
+    """The job has another owner now, or none."""
+
+
+class NotAdmitted(Exception):
+    """A pause, a cancel or a quarantine stands in the way of new work."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: int
+    fence: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    pipeline: str
+    site: str
+    key: str
+    input: str
+    dry_run: bool
+    steps: list[Row]
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How one run of a job's function came out."""
+
+    status: str
+    reason: str | None = None
+    detail: str | None = None
+    step: str | None = None
+    wake_at: float | None = None
+    waits_for: str | None = None
+    result: str | None = None
+    traceback: str | None = None
+
+
+def take(sql: Sql, now: float, job_id: int, owner: int) -> Claim | None:
+    job = sql.row(
+        """UPDATE jobs SET status = 'running', owner = ?1, fence = fence + 1, updated_at = ?2,
+            reason = NULL, detail = NULL, step = NULL, wake_at = NULL, waits_for = NULL
+        WHERE id = ?3 AND status = 'queued' AND coalesce(owner, ?1) = ?1
+        RETURNING fence, pipeline, site, key, dry_run,
+            (SELECT input FROM job_data WHERE job_id = ?3) AS input""",
+        (owner, now, job_id),
+    )
+    if job is None:
+        return None
+    fence, pipeline, site, key, dry_run, input = job
+    again = fence > 1
+    events.add(sql, now, "started", "Resumed." if again else "Started.", job_id=job_id, site=site)
+    steps = sql.rows("SELECT * FROM steps WHERE job_id = ?", (job_id,)) if again else []
+    return Claim(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), steps)
+
+
+def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
+    """The gate before every step, attempt and act."""
+    job = sql.row(
+        f"SELECT status, {PAUSED} AS paused FROM jobs WHERE id = ? AND fence = ?",
+        (lease.job_id, lease.fence),
+    )
+    if job is None:
+        raise LeaseLost
+    if job["status"] != "running" or (job["paused"] and not ignore_pauses):
+        raise NotAdmitted
+
+
+def hold(sql: Sql, now: float, lease: Lease, *, attempts: int = 0, stored: bool = False) -> None:
+    """The fence before every write. A `stored` step is progress, which forgives past crashes."""
+    if not sql.run(
+        """UPDATE jobs SET updated_at = ?, attempts = max(attempts, ?), crashes = iif(?, 0, crashes)
+        WHERE id = ? AND fence = ?""",
+        (now, attempts, stored, lease.job_id, lease.fence),
+    ):
+        raise LeaseLost
+
+
+def end(sql: Sql, now: float, lease: Lease, ending: Ending, keep_owner: bool = False) -> bool:
+    """Give the lease up. False if it was lost, or if an operator's word on the job stands."""
+    values = {
+        **vars(ending),
+        "detail": ending.detail and redact(ending.detail),
+        "id": lease.job_id,
+        "fence": lease.fence,
+        "now": now,
+        "keep_owner": keep_owner,
+    }
+    site = sql.value(
+        """UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
+            wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
+            owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
+            routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
+                SELECT 1 FROM steps WHERE job_id = :id AND kind IN ('once', 'enqueue'))
+        WHERE id = :id AND fence = :fence AND status = 'running' RETURNING site""",
+        values,
+    )
+    if site is None:
+        sql.run(
+            """UPDATE jobs SET owner = iif(:keep_owner AND status = 'queued', owner, NULL),
+            fence = fence + 1 WHERE id = :id AND fence = :fence""",
+            values,
+        )
+        return False
+    if ending.result or ending.traceback:
+        sql.run(
+            "UPDATE job_data SET result = ?, traceback = ? WHERE job_id = ?",
+            (ending.result, ending.traceback and redact(ending.traceback), lease.job_id),
+        )
+    log_ending(sql, now, lease.job_id, site, ending)
+    return True
+
+
+def log_ending(sql: Sql, now: float, job_id: int, site: str, ending: Ending) -> None:
+    kind = "waiting" if ending.status == "queued" else ending.status
+    message = ending.detail or ("Done." if kind == "done" else "Handed back to the queue.")
+    # A backlog behind a tight cap wakes and waits often; one line a job and day says enough.
+    mark = f"{ending.reason} {now // 86_400}" if ending.reason in ("cap", "rate_limit") else None
+    data = {"reason": ending.reason} if ending.reason else None
+    events.add(
+        sql, now, kind, message, job_id=job_id, site=site, step=ending.step, mark=mark, data=data
+    )

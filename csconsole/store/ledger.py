@@ -1,0 +1,132 @@
+"""The books: each call's reservation and settlement, and the totals that caps are held to."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from csconsole.store import queue
+from csconsole.store.sql import Sql
+
+
+@dataclass(frozen=True)
+class Charge:
+    """Who a call is for. With no site it counts against the shared day and month alone."""
+
+    purpose: str
+    role: str
+    owner: int
+    site: str = ""
+    job_id: int | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Use:
+    spent: int = 0
+    reserved: int = 0
+
+
+@dataclass(frozen=True)
+class Uses:
+    job_tokens: Use
+    job_usd: Use
+    site_day: Use
+    site_month: Use
+    day: Use
+    month: Use
+
+
+@dataclass(frozen=True)
+class Settlement:
+    """`settled` from reported usage, `free`, or an `estimate`, which keeps the worst case."""
+
+    state: str
+    tokens: int = 0
+    cost: int = 0
+    saving: int = 0
+    usage: Mapping[str, int] = field(default_factory=dict)
+    stop_reason: str | None = None
+    error: str | None = None
+
+
+USAGE = (
+    *("input_tokens", "output_tokens", "cache_read_tokens"),
+    *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
+)
+
+
+def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
+    values = {"day": day, "month": day[:7], "site": site, "job": job_id}
+    total = "SELECT cost FROM totals WHERE (period, site) ="
+    (row,) = sql.rows(
+        f"""SELECT
+        (SELECT tokens - tokens_at_retry FROM jobs WHERE id = :job),
+        sum(tokens) FILTER (WHERE job_id = :job),
+        (SELECT cost - cost_at_retry FROM jobs WHERE id = :job),
+        sum(cost) FILTER (WHERE job_id = :job),
+        ({total} (:day, :site)), sum(cost) FILTER (WHERE site = :site AND day = :day),
+        ({total} (:month, :site)), sum(cost) FILTER (WHERE site = :site AND day LIKE :month || '%'),
+        ({total} (:day, '')), sum(cost) FILTER (WHERE day = :day),
+        ({total} (:month, '')), sum(cost) FILTER (WHERE day LIKE :month || '%')
+        FROM calls INDEXED BY calls_reserved WHERE state = 'reserved'""",
+        values,
+    )
+    return Uses(*(Use(row[at] or 0, row[at + 1] or 0) for at in range(0, len(row), 2)))
+
+
+def reserve(
+    sql: Sql, now: float, day: str, charge: Charge, model: str, tokens: int, cost: int, price: str
+) -> int:
+    return sql.insert(
+        """INSERT INTO calls (purpose, role, owner, site, job_id, path, day, model, state, tokens,
+            cost, price, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?)""",
+        (*asdict(charge).values(), day, model, tokens, cost, price, now),
+    )
+
+
+def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
+    """Book a call on the day it was reserved. It needs no lease, as the money is spent anyway.
+
+    An estimate can be settled again, by an owner that was given up for dead and was not.
+    """
+    (call,) = sql.rows("SELECT * FROM calls WHERE id = ?", (call_id,))
+    kept = settlement.state == "estimate"
+    tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
+    sql.run(
+        f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
+            {", ".join(USAGE)}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?""",
+        (
+            *(settlement.state, tokens, cost, settlement.saving),
+            *(settlement.stop_reason, settlement.error, now),
+            *(settlement.usage.get(name, 0) for name in USAGE),
+            call_id,
+        ),
+    )
+    first_time = call["state"] == "reserved"
+    if not first_time:
+        tokens, cost = tokens - call["tokens"], cost - call["cost"]
+    day, site = call["day"], call["site"]
+    sql.run_many(
+        "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET cost = cost + ?3",
+        [(period, whose, cost) for period in (day, day[:7]) for whose in {site, ""}],
+    )
+    sql.run(
+        """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+        SET calls = calls + ?5, tokens = tokens + ?6, cost = cost + ?7, saving = saving + ?8""",
+        (day, site, call["role"], call["model"], first_time, tokens, cost, settlement.saving),
+    )
+    sql.run(
+        "UPDATE jobs SET tokens = tokens + ?, cost = cost + ? WHERE id = ?",
+        (tokens, cost, call["job_id"]),
+    )
+    queue.offer_room(sql, site)
+
+
+def write_off(sql: Sql, now: float, owner: int) -> None:
+    """The owner is gone, so the usage of its calls in flight will never be learned."""
+    lost = Settlement("estimate", error="Its process ended before the reply was stored.")
+    for call in sql.rows("SELECT id FROM calls WHERE state = 'reserved' AND owner = ?", (owner,)):
+        settle(sql, now, call["id"], lost)
+
+
+def any_in_flight(sql: Sql) -> bool:
+    return bool(sql.value("SELECT 1 FROM calls INDEXED BY calls_reserved WHERE state = 'reserved'"))

@@ -1,0 +1,17 @@
+"""Each site's memory: JSON values that outlive its jobs."""
+
+from collections.abc import Mapping, Sequence
+
+from csconsole.store.sql import Sql
+
+
+def recall(sql: Sql, site: str, keys: Sequence[str]) -> dict[str, str]:
+    query = "SELECT value FROM memory WHERE site = ? AND key = ?"
+    return {key: value for key in keys if (value := sql.value(query, (site, key))) is not None}
+
+
+def remember(sql: Sql, site: str, values: Mapping[str, str]) -> None:
+    sql.run_many(
+        "REPLACE INTO memory (site, key, value) VALUES (?, ?, ?)",
+        [(site, key, value) for key, value in values.items()],
+    )

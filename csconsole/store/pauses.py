@@ -1,0 +1,49 @@
+"""Pauses, by hand or by the kill switch. A `site` of None means everything."""
+
+import json
+from typing import Any
+
+from csconsole.store import events
+from csconsole.store.sql import Row, Sql
+from csconsole.text import redact
+
+BY_HAND = "operator"
+PAUSED = "EXISTS (SELECT 1 FROM pauses WHERE pauses.site IN ('', jobs.site))"
+
+
+def add(
+    sql: Sql,
+    now: float,
+    site: str | None,
+    cause: str,
+    detail: str,
+    evidence: dict[str, Any] | None = None,
+) -> bool:
+    """False if it was paused already. A trip replaces a pause by hand, to keep its evidence."""
+    standing = sql.value("SELECT cause FROM pauses WHERE site = ?", (site or "",))
+    if standing and (standing != BY_HAND or cause == BY_HAND):
+        return False
+    sql.run(
+        "REPLACE INTO pauses (site, cause, detail, evidence, since) VALUES (?, ?, ?, ?, ?)",
+        (site or "", cause, redact(detail), json.dumps(evidence or {}), now),
+    )
+    by_hand = cause == BY_HAND
+    data = {"cause": cause, "evidence": evidence or {}}
+    kind = "paused" if by_hand else "tripped"
+    events.add(sql, now, kind, detail, site=site, by_operator=by_hand, data=data)
+    return True
+
+
+def lift(sql: Sql, now: float, site: str | None) -> bool:
+    """False if there was no such pause."""
+    cause = sql.value("DELETE FROM pauses WHERE site = ? RETURNING cause", (site or "",))
+    if cause:
+        message = f"Resumed {site or 'everything'}."
+        events.add(sql, now, "resumed", message, site=site, by_operator=True, data={"cause": cause})
+    return bool(cause)
+
+
+def current(sql: Sql) -> list[Row]:
+    return sql.rows(
+        "SELECT nullif(site, '') AS site, cause, detail, evidence, since FROM pauses ORDER BY 1"
+    )

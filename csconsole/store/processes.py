@@ -1,0 +1,97 @@
+"""The processes that own jobs and calls, and what becomes of their work when they go."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from csconsole.store import events, leases, ledger
+from csconsole.store.leases import CRASHES_TO_RUN_ALONE, Ending, Lease
+from csconsole.store.sql import Row, Sql
+
+ENGINE = "engine"
+DIRECT = "direct"
+_ALIVE = "state IN ('running', 'stopping')"
+
+
+def register(sql: Sql, now: float, kind: str, pid: int, code: Mapping[str, str]) -> int:
+    return sql.insert(
+        """INSERT INTO processes (kind, pid, state, started_at, renewed_at, code, heartbeats)
+        VALUES (?, ?, 'running', ?3, ?3, ?, '{}')""",
+        (kind, pid, now, json.dumps(code)),
+    )
+
+
+def renew(sql: Sql, now: float, process_id: int, heartbeats: Mapping[str, Any]) -> None:
+    """One that was given up for dead comes back to life, but its leases stay lost."""
+    sql.run(
+        """UPDATE processes SET renewed_at = ?, heartbeats = ?,
+        state = iif(state = 'died', 'running', state) WHERE id = ?""",
+        (now, json.dumps(heartbeats), process_id),
+    )
+
+
+def begin_stopping(sql: Sql, process_id: int) -> None:
+    """From here on its death is no crash of its jobs."""
+    sql.run("UPDATE processes SET state = 'stopping' WHERE id = ?", (process_id,))
+
+
+def living(sql: Sql, kind: str) -> list[Row]:
+    """Those that have not been retired. Whether they really live is for the caller to find out."""
+    return sql.rows(f"SELECT * FROM processes WHERE {_ALIVE} AND kind = ?", (kind,))
+
+
+def last_engine(sql: Sql) -> Row | None:
+    return sql.row(f"SELECT * FROM processes WHERE kind = '{ENGINE}' ORDER BY id DESC LIMIT 1")
+
+
+def expire(sql: Sql, now: float, seen: Row, max_attempts: int) -> None:
+    """Retire a silent process, unless it has renewed or left since it was seen."""
+    unchanged = f"SELECT 1 FROM processes WHERE id = ? AND renewed_at = ? AND {_ALIVE}"
+    if sql.value(unchanged, (seen["id"], seen["renewed_at"])):
+        retire(sql, now, seen["id"], max_attempts)
+
+
+def retire(sql: Sql, now: float, process_id: int, max_attempts: int) -> None:
+    """End every lease and reservation of a process that has stopped or died."""
+    (process,) = sql.rows("SELECT * FROM processes WHERE id = ?", (process_id,))
+    died = process["state"] == "running"
+    sql.run(
+        "UPDATE processes SET state = ?, heartbeats = '{}' WHERE id = ?",
+        ("died" if died else "stopped", process_id),
+    )
+    ledger.write_off(sql, now, process_id)
+    if process["kind"] == ENGINE:
+        message = f"The engine (pid {process['pid']}) {'died' if died else 'stopped'}."
+        events.add(sql, now, "died" if died else "stopped", message)
+    for job in sql.rows("SELECT * FROM jobs WHERE owner = ?", (process_id,)):
+        if process["kind"] == DIRECT:
+            # It may be between two runs, and must not be left for the engine to find.
+            sql.run(
+                "UPDATE jobs SET status = 'running' WHERE id = ? AND status = 'queued'",
+                (job["id"],),
+            )
+            ending = _orphaned(sql, job, died)
+        else:
+            ending = _crashed(sql, job, max_attempts) if died else Ending("queued")
+        leases.end(sql, now, Lease(job["id"], job["fence"]), ending)
+
+
+def _crashed(sql: Sql, job: Row, max_attempts: int) -> Ending:
+    crashes = job["crashes"] + 1
+    sql.run("UPDATE jobs SET crashes = ? WHERE id = ?", (crashes, job["id"]))
+    if crashes - CRASHES_TO_RUN_ALONE < max_attempts:
+        return Ending("queued", detail="The engine died while it ran. No attempt was used.")
+    detail = (
+        f"The process died {crashes} times while this job ran, {max_attempts} of them alone. "
+        "Look for os._exit, a segfault or a lack of memory in its next step."
+    )
+    return Ending("quarantined", "crashed", detail)
+
+
+def _orphaned(sql: Sql, job: Row, died: bool) -> Ending:
+    what = f"Its `run` command {'died' if died else 'was interrupted'}"
+    acting = sql.value("SELECT path FROM steps WHERE job_id = ? AND state = 'acting'", (job["id"],))
+    if acting:
+        detail = f'{what} in "{acting}", which may or may not have happened.'
+        return Ending("quarantined", "unknown_outcome", detail, acting)
+    return Ending("failed", "error", f"{what}.") if died else Ending("cancelled", None, f"{what}.")

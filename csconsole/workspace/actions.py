@@ -1,0 +1,105 @@
+"""What an operator can do. An action on several jobs is done to all of them or to none."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from csconsole.engine.new_jobs import new_job, require_name, scheduled_job
+from csconsole.engine.results import to_json
+from csconsole.errors import BadInput, Refused, nearest
+from csconsole.store import actions, notes, pauses, queue, schedules
+from csconsole.store.actions import Seen
+from csconsole.store.backup import write_backup
+from csconsole.store.sql import Sql
+from csconsole.watch import kill_switch
+from csconsole.workspace.resources import Resources
+
+
+class Actions:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def enqueue(
+        self,
+        pipeline: str,
+        rows: Iterable[tuple[object, str | None]],
+        site: str | None = None,
+        priority: int = 0,
+    ) -> list[tuple[int, bool]]:
+        """One job for each input and key. Returns each one's id, and whether it is new."""
+        resources = self._resources
+        simulated = resources.config.provider.simulated
+        jobs = [
+            new_job(resources.pipelines, pipeline, input, site, key, priority)
+            for input, key in rows
+        ]
+
+        def add(sql: Sql) -> list[tuple[int, bool]]:
+            notes.require_provider(sql, simulated)
+            now = time.time()
+            return [queue.add(sql, now, job) for job in jobs]
+
+        return resources.write(add)
+
+    def run_schedule(self, name: str) -> int:
+        """Queue a schedule's job now, besides its usual runs."""
+        resources, config = self._resources, self._resources.config
+        if name not in config.schedules:
+            raise BadInput(f'There is no schedule "{name}". {nearest(name, config.schedules)}')
+        job = scheduled_job(resources.pipelines, config, name, time.time())
+
+        def start(sql: Sql) -> int:
+            notes.require_provider(sql, config.provider.simulated)
+            if busy := schedules.unfinished_run(sql, name):
+                raise Refused(f"The last run of {name}, job {busy}, has not ended yet.")
+            return schedules.start_run(sql, time.time(), job)
+
+        return resources.write(start)
+
+    def pause(self, site: str | None = None) -> bool:
+        """False if it was paused already."""
+        what = "everything" if site is None else require_name("site", site)
+        detail = f"Paused {what} by hand."
+        return self._resources.write(pauses.add, time.time(), site, pauses.BY_HAND, detail)
+
+    def resume(self, site: str | None = None, since: float | None = None) -> bool:
+        """Lift one pause; False if there was none. `since` is that of the pause that was seen."""
+        if site is not None:
+            require_name("site", site)
+
+        def lift(sql: Sql) -> bool:
+            for pause in pauses.current(sql):
+                if pause["site"] == site and since not in (None, pause["since"]):
+                    raise Refused(f"That pause has changed since you looked: {pause['detail']}")
+            if lifted := pauses.lift(sql, time.time(), site):
+                kill_switch.after_resume(sql, site)
+            return lifted
+
+        return self._resources.write(lift)
+
+    def retry(self, jobs: Sequence[Seen], from_step: str | None = None) -> None:
+        self._each(jobs, actions.retry, from_step)
+
+    def cancel(self, jobs: Sequence[Seen]) -> None:
+        self._each(jobs, actions.cancel)
+
+    def quarantine(self, jobs: Sequence[Seen]) -> None:
+        self._each(jobs, actions.quarantine)
+
+    def release(self, jobs: Sequence[Seen], edited_text: str | None = None) -> None:
+        edited = None if edited_text is None else to_json(edited_text, "The edited text")
+        self._each(jobs, actions.release, edited)
+
+    def resolve(self, job: Seen, happened: bool, result: object = None) -> None:
+        self._each([job], actions.resolve, happened, to_json(result, "The result"))
+
+    def backup(self, target: Path) -> None:
+        write_backup(self._resources.store.path, target, time.time())
+
+    def _each(self, jobs: Sequence[Seen], action: Callable[..., None], *args: Any) -> None:
+        def act(sql: Sql) -> None:
+            for seen in {job.id: job for job in jobs}.values():
+                action(sql, time.time(), seen, *args)
+
+        self._resources.write(act)

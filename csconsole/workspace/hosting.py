@@ -1,0 +1,127 @@
+"""Running jobs in this process: as the engine, or one at a time with `run`."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from csconsole.engine.direct import run_to_the_end
+from csconsole.engine.engine import Engine
+from csconsole.engine.new_jobs import new_job
+from csconsole.engine.pipelines import Pipelines
+from csconsole.engine.presence import Presence
+from csconsole.engine.runtime import Runtime
+from csconsole.engine.traffic import GONE
+from csconsole.errors import Refused
+from csconsole.llm.caps import cap_condition
+from csconsole.llm.cashier import budget_day, require_key
+from csconsole.store import processes, queue
+from csconsole.store.database import Store
+from csconsole.store.sql import Sql
+from csconsole.store.steps import Step
+from csconsole.workspace.resources import Resources
+
+
+class Hosting:
+    def __init__(self, resources: Resources) -> None:
+        self.engine: Engine | None = None
+        self._resources = resources
+
+    def prepare(self) -> None:
+        """Raises BadInput for whatever would keep an engine from working."""
+        if self._resources.read_only:
+            raise Refused("This is read-only, so it cannot host the engine.")
+        self._resources.pipelines  # noqa: B018
+        require_key(self._resources.config)
+
+    def start(self, *, fire_schedules: bool = True) -> Engine | None:
+        """Become the engine. None if another one is alive."""
+        resources = self._resources
+        if self.engine or resources.lock.pulse():
+            return self.engine
+        self.prepare()
+        if not resources.lock.acquire():
+            return None
+        try:
+            # Its own connections, so that no query of a console ever holds up a worker.
+            store = Store(resources.config.database_path)
+            self.engine = Engine(
+                resources.lock,
+                store,
+                resources.live_config,
+                resources.pipelines,
+                resources.providers,
+                fire_schedules=fire_schedules,
+            )
+        except BaseException:
+            resources.lock.release()
+            raise
+        self.engine.start()
+        return self.engine
+
+    def stop(self, grace_seconds: float | None = None) -> None:
+        """Let the steps in flight finish, and hand the jobs back."""
+        if not (engine := self.engine):
+            return
+        engine.stop(grace_seconds)
+        self.engine = None
+        # The next engine takes a free lock as proof that no `act` is still running.
+        if not engine.runtime.acts_running:
+            self._resources.lock.release()
+        if engine.is_quiet():
+            engine.runtime.store.close()
+
+    def drained_by_another(self) -> bool:
+        """Whether the engine that is alive has nothing left that it could do."""
+        config = self._resources.config
+
+        def drained(sql: Sql) -> bool:
+            engines = processes.living(sql, processes.ENGINE)
+            held_by = {cap_condition(config, budget_day(config, time.time()))}
+            held_by.update(name for name in queue.awaited(sql) if name.startswith(GONE))
+            return bool(engines) and not queue.has_work(sql, engines[-1]["id"], held_by)
+
+        return self._resources.store.read(drained)
+
+    def run(
+        self,
+        pipeline: str,
+        input: object,
+        site: str | None = None,
+        dry_run: bool = False,
+        on_stored: Callable[[Step], None] = lambda step: None,
+    ) -> int:
+        """Run one job here and now, and return its id. Ctrl+C cancels it."""
+        job = new_job(self._resources.pipelines, pipeline, input, site)
+        require_key(self._resources.config)
+        os.chdir(self._resources.config.folder)
+        with self.directly(self._resources.pipelines) as runtime:
+            runtime.on_stored = on_stored
+            job_id, _ = self._resources.write(
+                queue.add, time.time(), replace(job, dry_run=dry_run), runtime.process_id
+            )
+            # Off the main thread, so that Ctrl+C cannot land in the middle of a commit.
+            worker = threading.Thread(target=run_to_the_end, args=(runtime, job_id), daemon=True)
+            worker.start()
+            worker.join()
+        return job_id
+
+    @contextmanager
+    def directly(self, pipelines: Pipelines | None = None) -> Iterator[Runtime]:
+        """Own jobs and model calls beside the engine, under the same caps."""
+        resources = self._resources
+        resources.write(lambda sql: None)  # a frozen engine is named before anything begins
+        presence = Presence(
+            processes.DIRECT,
+            resources.store,
+            resources.live_config,
+            pipelines or Pipelines(),
+            resources.providers,
+        )
+        presence.start()
+        try:
+            yield presence.runtime
+        finally:
+            presence.leave()

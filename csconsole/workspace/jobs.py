@@ -1,0 +1,186 @@
+"""Lists of jobs, and everything about one."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+from csconsole.store import actions, job_queries
+from csconsole.store.actions import Seen
+from csconsole.store.job_queries import JobFilter
+from csconsole.store.sql import Row, Sql
+from csconsole.workspace.resources import Resources
+
+T = TypeVar("T")
+
+PAGE = 200
+JSON_COLUMNS = frozenset(
+    ("input", "result", "shown", "reasons", "findings", "request", "transcript", "price", "data")
+)
+
+
+@dataclass(frozen=True)
+class JobRow:
+    id: int
+    key: str
+    pipeline: str
+    site: str
+    status: str
+    reason: str | None
+    detail: str | None
+    step: str | None
+    priority: int
+    wake_at: float | None
+    attempts: int
+    tokens: int
+    cost: int
+    schedule: str | None
+    parent_id: int | None
+    routine: bool
+    pruned: bool
+    created_at: float
+    updated_at: float
+
+    @property
+    def seen(self) -> Seen:
+        return Seen(self.id, self.status, self.updated_at)
+
+    @property
+    def allows(self) -> set[str]:
+        """Among cancel, quarantine, release, resolve, retry and retry_from."""
+        return actions.allowed(self.status, self.reason)
+
+
+@dataclass(frozen=True)
+class JobWithData(JobRow):
+    input: dict[str, Any]
+    result: Any
+
+
+@dataclass(frozen=True)
+class StepRow:
+    path: str
+    kind: str
+    state: str
+    attempts: int
+    reason: str | None
+    detail: str | None
+    started_at: float
+    finished_at: float | None
+    shown: dict[str, Any] | None
+    result: Any
+
+
+@dataclass(frozen=True)
+class AttemptRow:
+    id: int
+    path: str
+    number: int
+    outcome: str
+    role: str | None
+    model: str | None
+    started_at: float
+    finished_at: float
+    reasons: list[str]
+    findings: list[dict[str, Any]] | None
+    feedback: str | None
+    output: str | None  # the traceback, if the attempt raised
+    request: dict[str, Any] | None
+    transcript: list[dict[str, Any]] | None
+
+
+@dataclass(frozen=True)
+class CallRow:
+    id: int
+    path: str
+    attempt_id: int | None
+    purpose: str
+    role: str
+    model: str
+    state: str
+    tokens: int
+    cost: int
+    saving: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cache_write_1h_tokens: int
+    web_searches: int
+    stop_reason: str | None
+    error: str | None
+    price: dict[str, Any]
+    started_at: float
+    finished_at: float | None
+
+
+@dataclass(frozen=True)
+class EventRow:
+    id: int
+    at: float
+    kind: str
+    job_id: int | None
+    site: str | None
+    step: str | None
+    by_operator: bool
+    message: str
+    data: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class JobDetail:
+    job: JobWithData
+    traceback: str | None
+    steps: list[StepRow]
+    attempts: list[AttemptRow]
+    calls: list[CallRow]
+    history: list[EventRow]
+
+    @property
+    def review(self) -> dict[str, Any] | None:
+        """The `text` and `context` that wait for the operator."""
+        held = (step for step in self.steps if step.path == self.job.step)
+        return next((step.shown for step in held if self.job.reason == "review"), None)
+
+
+class Jobs:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def newest(self, wanted: JobFilter, limit: int, before_id: int | None = None) -> list[JobRow]:
+        rows = self._resources.store.peek(job_queries.newest, wanted, limit, before_id)
+        return [build(JobRow, row) for row in rows]
+
+    def with_data(self, wanted: JobFilter, limit: int | None = None) -> Iterator[JobWithData]:
+        """Newest first, a page at a time, so that a slow reader keeps no snapshot open."""
+        before_id, left = None, limit
+        while left is None or left > 0:
+            size = PAGE if left is None else min(PAGE, left)
+            rows = self._resources.store.peek(job_queries.newest, wanted, size, before_id, True)
+            yield from (build(JobWithData, row) for row in rows)
+            if len(rows) < size:
+                return
+            before_id, left = rows[-1]["id"], None if left is None else left - size
+
+    def detail(self, job_id: int) -> JobDetail:
+        def read(sql: Sql) -> dict[str, list[Row]]:
+            actions.get(sql, job_id)
+            return job_queries.whole(sql, job_id)
+
+        rows = self._resources.store.read(read)
+        return JobDetail(
+            build(JobWithData, rows["job"][0]),
+            rows["job"][0]["traceback"],
+            [build(StepRow, row) for row in rows["steps"]],
+            [build(AttemptRow, row) for row in rows["attempts"]],
+            [build(CallRow, row) for row in rows["calls"]],
+            [build(EventRow, row) for row in rows["events"]],
+        )
+
+
+def build(kind: type[T], row: Row) -> T:
+    """A dataclass from the row's columns of the same names."""
+    values = {field.name: row[field.name] for field in fields(kind)}  # type: ignore[arg-type]
+    for name in JSON_COLUMNS.intersection(values):
+        values[name] = values[name] and json.loads(values[name])
+    return kind(**values)

@@ -1,0 +1,75 @@
+"""What every part of a Workspace works with. Each is opened when it is first needed."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+
+from csconsole.config import Config, load_config
+from csconsole.config.live import LiveConfig
+from csconsole.store.database import Store
+from csconsole.store.lock import EngineLock
+from csconsole.store.sql import Locked, Sql
+
+if TYPE_CHECKING:
+    from csconsole.engine.pipelines import Pipelines
+    from csconsole.llm.cashier import Providers
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Resources:
+    def __init__(self, path: Path, read_only: bool, start_simulator: Callable[[], str] | None):
+        self.read_only = read_only
+        self.live_config = LiveConfig(load_config(path), self._check_edit)
+        self.lock = EngineLock(self.live_config.latest.database_path)
+        self._start_simulator = start_simulator
+
+    @property
+    def config(self) -> Config:
+        return self.live_config.current()
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.config.database_path, read_only=self.read_only)
+
+    @cached_property
+    def pipelines(self) -> "Pipelines":
+        """Imports the user's code."""
+        from csconsole.engine.pipelines import Pipelines
+
+        config = self.config
+        pipelines = Pipelines.load(config)
+        pipelines.check_schedules(config)
+        return pipelines
+
+    @cached_property
+    def providers(self) -> "Providers":
+        from csconsole.llm.cashier import Providers
+
+        return Providers(self._start_simulator)
+
+    def write(
+        self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`Store.write`, which names the engine if that is what blocks it."""
+        try:
+            return self.store.write(change, *args, **kwargs)
+        except Locked as locked:
+            pulse = self.lock.pulse()
+            if pulse and pulse.frozen:
+                raise Locked(
+                    f"The engine (pid {pulse.pid}) is frozen and has the database locked, so "
+                    f"nothing was changed.\nWake it with `kill -CONT {pulse.pid}`, or kill it."
+                ) from None
+            raise Locked(f"{locked} Nothing was changed. Try again when it lets go.") from None
+
+    def close(self) -> None:
+        for name in ("providers", "store"):
+            if opened := vars(self).pop(name, None):
+                opened.close()
+
+    def _check_edit(self, config: Config) -> None:
+        if "pipelines" in vars(self):
+            self.pipelines.check_schedules(config)
