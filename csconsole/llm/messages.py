@@ -1,5 +1,6 @@
 """What is sent to a model and what comes back, as plain values."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,10 +36,15 @@ class Usage:
     web_searches: int = 0
 
     @property
+    def all_input_tokens(self) -> int:
+        """The whole prompt, cached or not. It decides the long-context tier."""
+        writes = self.cache_write_tokens + self.cache_write_1h_tokens
+        return self.input_tokens + self.cache_read_tokens + writes
+
+    @property
     def job_tokens(self) -> int:
         """What counts against a job's token cap: all but cache reads."""
-        writes = self.cache_write_tokens + self.cache_write_1h_tokens
-        return self.input_tokens + self.output_tokens + writes
+        return self.all_input_tokens - self.cache_read_tokens + self.output_tokens
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,11 @@ def opening(
     if system and system_bytes >= SHORTEST_CACHED_BYTES:
         return [_text(system, cached=True)], messages
     return system or None, messages
+
+
+def json_bytes(value: object) -> bytes:
+    """Compact JSON, without the lone surrogates that the API and SQLite both refuse."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def _size(text: str) -> int:

@@ -1,0 +1,8 @@
+"""The simulated provider: a loopback server that speaks the Messages API to the real SDK."""
+
+from csconsole.demo.simulator.answers import default_answer
+from csconsole.demo.simulator.exchange import Answer, Asked, Entry
+from csconsole.demo.simulator.faults import Fault
+from csconsole.demo.simulator.service import Simulator
+
+__all__ = ["Answer", "Asked", "Entry", "Fault", "Simulator", "default_answer"]

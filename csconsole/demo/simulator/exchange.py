@@ -1,0 +1,98 @@
+"""What the simulated provider is asked, what it answers, and what it writes in its ledger."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A request. `prompt` is all the user's text, feedback included, but no tool result."""
+
+    model: str
+    prompt: str
+    system: str = ""
+    messages: list[Json] = field(default_factory=list)
+    schema: Json | None = None
+    tools: list[Json] = field(default_factory=list)
+    max_tokens: int = 0
+
+    @property
+    def tool_results(self) -> list[str]:
+        """The text of every tool result so far, oldest first."""
+        return [
+            text_of(block.get("content"))
+            for message in self.messages
+            for block in blocks_of(message["content"])
+            if block["type"] == "tool_result"
+        ]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A reply. Without a `stop_reason` it gets the one that fits."""
+
+    text: str = ""
+    tool_calls: Sequence[tuple[str, Json]] = ()  # Each is a tool's name and its arguments.
+    stop_reason: str | None = None
+    seconds: float = 0  # Spread over the stream.
+    use_all_tokens: bool = False  # Bills all of max_tokens, as long thinking does.
+    web_searches: int = 0  # Held to the request's max_uses.
+    tokens_per_search: int = 3000
+    thinking: str = ""
+    reports_usage: bool = True
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One request to /v1/messages. `outcome` is its stop reason, or the name of its fault."""
+
+    time: float
+    model: str
+    prompt: str
+    outcome: str
+    billed: bool
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    web_searches: int = 0
+
+
+def blocks_of(content: str | list[Json] | None) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    return "".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
+
+
+def read_request(body: Json) -> Asked:
+    """Raises ValueError for the mistakes that the real API answers with a 400."""
+    messages = body["messages"]
+    if not messages:
+        raise ValueError("messages: at least one message is required")
+    unanswered: set[str] = set()
+    for message in messages:
+        blocks = blocks_of(message["content"])
+        if not blocks or any(block["type"] == "text" and not block["text"] for block in blocks):
+            raise ValueError("messages: text content blocks must be non-empty")
+        if unanswered != {b["tool_use_id"] for b in blocks if b["type"] == "tool_result"}:
+            raise ValueError("messages: each tool_use needs its tool_result in the next message")
+        unanswered = {block["id"] for block in blocks if block["type"] == "tool_use"}
+    schema = body.get("output_config", {}).get("format", {}).get("schema")
+    if schema and schema.get("type") == "object" and schema.get("additionalProperties", True):
+        raise ValueError("output_config.format.schema: additionalProperties must be false")
+    said = (text_of(message["content"]) for message in messages if message["role"] == "user")
+    return Asked(
+        model=body["model"],
+        prompt="\n\n".join(filter(None, said)),
+        system=text_of(body.get("system")),
+        messages=messages,
+        schema=schema,
+        tools=body.get("tools", []),
+        max_tokens=body.get("max_tokens", 0),
+    )

@@ -1,0 +1,182 @@
+"""The simulated provider's HTTP: connections, framing, and replies that go wrong in transit."""
+
+import json
+import select
+import socket
+import socketserver
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from csconsole.demo.simulator.composing import events_of
+from csconsole.demo.simulator.exchange import Json
+from csconsole.demo.simulator.faults import Fault
+
+HOST = "127.0.0.1"
+LARGEST_REQUEST_BYTES = 32 * 2**20  # As the real API.
+PING_SECONDS = 0.05
+WRITE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A good reply, and how it travels."""
+
+    body: Json
+    stream: bool = False
+    seconds: float = 0
+    fault: Fault | None = None
+
+
+# Takes the method, the path, the API key and the body.
+Route = Callable[[str, str, str, bytes], Delivery | Fault]
+
+
+class Listener(socketserver.ThreadingTCPServer):
+    """Serves on a thread of its own from the moment it is made."""
+
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 1024
+
+    def __init__(self, port: int, route: Route) -> None:
+        super().__init__((HOST, port), _Handler)
+        self.route = route
+        self.port: int = self.server_address[1]
+        self._stopping = False
+        self._connections: set[socket.socket] = set()
+        self._thread = threading.Thread(target=self._accept, name="simulator", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Cuts the open connections too, as a provider that goes down does."""
+        self._stopping = True
+        # Waking the thread with a connection spares it serve_forever's polling.
+        with suppress(OSError):
+            socket.create_connection((HOST, self.port)).close()
+        self._thread.join()
+        self.server_close()
+        for connection in self._connections.copy():
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self._connections.add(request)
+        super().process_request(request, client_address)
+
+    def close_request(self, request: Any) -> None:
+        self._connections.discard(request)
+        super().close_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # A client may leave at any moment.
+            super().handle_error(request, client_address)
+
+    def _accept(self) -> None:
+        while not self._stopping:
+            self.handle_request()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Listener
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stays quiet: the terminal belongs to the console."""
+
+    def do_POST(self) -> None:
+        declared = self.headers.get("content-length", "0")
+        if not declared.isdecimal() or int(declared) > LARGEST_REQUEST_BYTES:
+            self.close_connection = True
+            self._refuse(Fault(413))
+            return
+        body = self.rfile.read(int(declared))
+        bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
+        path = self.path.partition("?")[0]
+        result = self.server.route(self.command, path, self.headers.get("x-api-key", bearer), body)
+        if isinstance(result, Fault):
+            self._refuse(result)
+        elif result.fault and result.fault.mishap in ("hang", "drop"):
+            self._fail(result.fault)
+        elif result.stream:
+            self._stream(result)
+        else:
+            self._send(result)
+
+    do_GET = do_POST
+
+    def _refuse(self, fault: Fault) -> None:
+        head = _head(fault.status, "application/json", fault.headers())
+        self.wfile.write(head + _chunk(json.dumps(fault.body()).encode()) + _END)
+
+    def _send(self, delivery: Delivery) -> None:
+        body = json.dumps(delivery.body).encode()
+        self._left_within(delivery.seconds)
+        if delivery.fault:
+            self.wfile.write(_head(200, "application/json", {}) + _chunk(body[: len(body) // 2]))
+            self._fail(delivery.fault)
+        else:
+            self.wfile.write(_head(200, "application/json", {}) + _chunk(body) + _END)
+
+    def _stream(self, delivery: Delivery) -> None:
+        events = [_event(event) for event in events_of(delivery.body)]
+        if delivery.fault:
+            del events[max(1, len(events) // 2) :]
+        self.wfile.write(_head(200, "text/event-stream", {}))
+        writes = max(1, min(len(events), int(delivery.seconds / WRITE_SECONDS)))
+        for index in range(writes):
+            if self._left_within(delivery.seconds / writes):
+                self.close_connection = True
+                return
+            part = events[len(events) * index // writes : len(events) * (index + 1) // writes]
+            self.wfile.write(_chunk(b"".join(part)))
+        if delivery.fault:
+            self._fail(delivery.fault, streaming=True)
+        else:
+            self.wfile.write(_END)
+
+    def _fail(self, fault: Fault, *, streaming: bool = False) -> None:
+        match fault.mishap:
+            case "mid_stream_overload":
+                self.wfile.write(_chunk(_event(fault.body())) + _END)
+            case "early_end":
+                self.wfile.write(_END)
+            case "stall" if streaming:
+                while not self._left_within(PING_SECONDS):
+                    self.wfile.write(_chunk(_event({"type": "ping"})))
+                self.close_connection = True
+            case "stall" | "silence" | "hang":
+                self._left_within(None)
+                self.close_connection = True
+            case _:
+                self.close_connection = True
+
+    def _left_within(self, seconds: float | None) -> bool:
+        """Waits, but no longer than the connection lasts."""
+        if seconds == 0:
+            return False
+        poll = select.poll()
+        poll.register(self.connection, select.POLLIN)
+        return bool(poll.poll(None if seconds is None else seconds * 1000))
+
+
+_END = b"0\r\n\r\n"
+
+
+def _head(status: int, content_type: str, headers: dict[str, str]) -> bytes:
+    fields = {"content-type": content_type, "transfer-encoding": "chunked", **headers}
+    lines = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+    return f"HTTP/1.1 {status} Simulated\r\n{lines}\r\n".encode()
+
+
+def _chunk(data: bytes) -> bytes:
+    return b"%x\r\n%b\r\n" % (len(data), data)
+
+
+def _event(event: Json) -> bytes:
+    return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()

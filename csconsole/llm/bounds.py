@@ -1,0 +1,79 @@
+"""The most that a call can use, known before it is made."""
+
+import unicodedata
+from dataclasses import dataclass
+
+from csconsole.llm.messages import Block, Request, json_bytes
+from csconsole.llm.prices import MILLION, Price
+
+# What the server adds around our text. Anthropic's tool preamble is some hundreds of tokens.
+TEMPLATE_TOKENS = 64
+TOOLS_TOKENS = 1024
+SCHEMA_TOKENS = 512
+
+# Anthropic calls the figure from count_tokens an estimate.
+COUNT_MARGIN_PERCENT = 2
+COUNT_MARGIN_TOKENS = 32
+
+# Not a bound: what a search brings in cannot be known beforehand.
+WEB_SEARCH_TOKENS = 15_000
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    tokens: int
+    nanos: int
+
+
+def worst_case(request: Request, price: Price, counted_input: int | None = None) -> WorstCase:
+    """All of `max_tokens`, and all input at the dearest rate that the request can draw."""
+    if counted_input is None:
+        input_tokens = _input_bound(request)
+    else:
+        margin = counted_input * COUNT_MARGIN_PERCENT // 100 + COUNT_MARGIN_TOKENS
+        input_tokens = counted_input + margin
+    searches = sum(tool.get("max_uses", 0) for tool in request.tools)
+    input_tokens += searches * WEB_SEARCH_TOKENS
+
+    marks = _cache_marks(request)
+    millionths = max(
+        request.max_tokens * rates.output
+        + input_tokens
+        * max(
+            rates.input,
+            rates.cache_read,
+            rates.cache_write if marks else 0,
+            rates.cache_write_1h if "1h" in marks else 0,
+        )
+        for rates in price.tiers_up_to(input_tokens)
+    )
+    nanos = -(-millionths // MILLION) + searches * price.web_search_nanos
+    return WorstCase(input_tokens + request.max_tokens, nanos)
+
+
+def _input_bound(request: Request) -> int:
+    """No token is shorter than a byte, and the JSON around a block outweighs its framing."""
+    tokens = TEMPLATE_TOKENS + _size([request.system or "", request.messages])
+    if request.tools:
+        tokens += TOOLS_TOKENS + _size(request.tools)
+    if request.schema is not None:
+        # Adapting a schema to the API adds keys to each of its objects.
+        tokens += SCHEMA_TOKENS + 2 * _size(request.schema)
+    return tokens
+
+
+def _size(value: object) -> int:
+    """UTF-8 bytes, allowing for a tokenizer that spells out ligatures before it counts."""
+    raw = json_bytes(value)
+    if raw.isascii():
+        return len(raw)
+    return max(len(raw), len(unicodedata.normalize("NFKC", raw.decode()).encode()))
+
+
+def _cache_marks(request: Request) -> set[str]:
+    """The lifetimes that the request's cache marks ask for."""
+    blocks: list[Block] = list(request.tools)
+    for content in (request.system, *(message["content"] for message in request.messages)):
+        if isinstance(content, list):
+            blocks += content
+    return {mark.get("ttl", "5m") for block in blocks if (mark := block.get("cache_control"))}

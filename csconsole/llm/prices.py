@@ -1,0 +1,151 @@
+"""What a model's tokens cost, from config.toml or else from genai-prices."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import lru_cache
+from typing import Any
+
+from csconsole.config import PriceTable
+from csconsole.errors import BadInput
+from csconsole.llm.messages import Usage
+from csconsole.money import to_nanos, to_usd
+
+MILLION = 10**6
+WEB_SEARCH_NANOS = to_nanos(0.01)
+
+_TOKEN_KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+_RELEASE_SUFFIX = re.compile(r"[-@](latest|\d{8}|\d{4}-\d\d-\d\d)$")
+
+
+class UnknownPrice(BadInput):
+    """A cap cannot hold for a model whose price is not known."""
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Nano-dollars per million tokens, for a whole call of at least `from_tokens` of input."""
+
+    from_tokens: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int
+
+
+@dataclass(frozen=True)
+class Price:
+    source: str
+    tiers: tuple[Rates, ...]
+    web_search_nanos: int = WEB_SEARCH_NANOS
+
+    @property
+    def input_usd(self) -> float:
+        return to_usd(self.tiers[0].input)
+
+    @property
+    def output_usd(self) -> float:
+        return to_usd(self.tiers[0].output)
+
+    def tiers_up_to(self, input_tokens: int) -> list[Rates]:
+        return [rates for rates in self.tiers if rates.from_tokens <= input_tokens]
+
+    def cost(self, usage: Usage) -> int:
+        """In nano-dollars. A fraction of one is rounded up."""
+        rates = self.tiers_up_to(usage.all_input_tokens)[-1]
+        millionths = (
+            usage.input_tokens * rates.input
+            + usage.output_tokens * rates.output
+            + usage.cache_read_tokens * rates.cache_read
+            + usage.cache_write_tokens * rates.cache_write
+            + usage.cache_write_1h_tokens * rates.cache_write_1h
+        )
+        return -(-millionths // MILLION) + usage.web_searches * self.web_search_nanos
+
+    def cache_saving(self, usage: Usage) -> int:
+        """What the call would have cost more with no cache: below zero for one that only wrote."""
+        uncached = Usage(
+            usage.all_input_tokens, usage.output_tokens, web_searches=usage.web_searches
+        )
+        return self.cost(uncached) - self.cost(usage)
+
+    def as_json(self) -> dict[str, Any]:
+        """In USD per million tokens, under the names of a [prices] table."""
+        base, *higher = (
+            {key: to_usd(getattr(rates, key)) for key in _TOKEN_KINDS} for rates in self.tiers
+        )
+        price = {"source": self.source, **base, "web_search": to_usd(self.web_search_nanos)}
+        if higher:
+            price["tiers"] = [
+                {"from_tokens": rates.from_tokens, **usd}
+                for rates, usd in zip(self.tiers[1:], higher, strict=True)
+            ]
+        return price
+
+
+def price_of(model: str, prices: Mapping[str, PriceTable], day: date | None = None) -> Price:
+    """The price in force on a UTC day, today by default. The config wins over the library."""
+    if table := prices.get(model):
+        return _configured(table)
+    if price := _listed(model, day or datetime.now(UTC).date()):
+        return price
+    name = json.dumps(model, ensure_ascii=False)
+    raise UnknownPrice(
+        f"No price is known for the model {name}. Add it to config.toml, "
+        "in USD per million tokens (0 for a free model):\n"
+        f"[prices.{name}]\ninput = 2.0\noutput = 10.0"
+    )
+
+
+@lru_cache(maxsize=256)
+def _configured(table: PriceTable) -> Price:
+    return Price("config.toml", (_rates(0, table.model_dump()),))
+
+
+@lru_cache(maxsize=256)
+def _listed(model: str, day: date) -> Price | None:
+    import genai_prices
+    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.types import TieredPrices
+
+    listed = get_snapshot().find_provider(None, "anthropic", None).find_model(model)
+    # The library matches by prefix, which would give a version 4.10 the price of 4.1.
+    if listed is None or _name_parts(listed.id) != _name_parts(model):
+        return None
+    current = listed.get_prices(datetime.combine(day, time(), UTC))
+    usd = {key: getattr(current, f"{key}_mtok") for key in _TOKEN_KINDS}
+    if usd["input"] is None or usd["output"] is None:
+        return None
+
+    def at(tokens: int, price: Any) -> Any:
+        if not isinstance(price, TieredPrices):
+            return price
+        return [price.base, *(tier.price for tier in price.tiers if tokens > tier.start)][-1]
+
+    starts = {0} | {
+        tier.start + 1 for price in usd.values() for tier in getattr(price, "tiers", ())
+    }
+    tiers = tuple(
+        _rates(start, {key: at(start, price) for key, price in usd.items()})
+        for start in sorted(starts)
+    )
+    per_thousand = at(0, current.web_searches_kcount)
+    fee = WEB_SEARCH_NANOS if per_thousand is None else to_nanos(per_thousand) // 1000
+    return Price(f"genai-prices {genai_prices.__version__}", tiers, fee)
+
+
+def _rates(from_tokens: int, usd: Mapping[str, Any]) -> Rates:
+    """Missing cache prices follow Anthropic's usual multiples of the input price."""
+    given = {key: to_nanos(price) for key, price in usd.items() if price is not None}
+    base = given["input"]
+    usual = {"cache_read": base // 10, "cache_write": base * 5 // 4, "cache_write_1h": base * 2}
+    return Rates(from_tokens, **(usual | given))
+
+
+def _name_parts(model: str) -> list[str]:
+    """A model's family and version, however they are spelt, without the date of its release."""
+    parts = re.split(r"[-.]", _RELEASE_SUFFIX.sub("", model.lower()))
+    return sorted(part for part in parts if part != "0")

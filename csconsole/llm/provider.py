@@ -1,0 +1,249 @@
+"""The one way to a model: a single attempt through the anthropic SDK, whole or failed."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
+
+from csconsole.llm.failures import ADDRESS_FIX, KEY_FIX, CallFailed, Cause, refusal, stream_error
+from csconsole.llm.messages import Reply, Request, json_bytes
+from csconsole.llm.replies import MALFORMED, StreamedMessage, reply_of
+from csconsole.text import add_secrets
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic
+    from httpx2 import Response
+
+ANTHROPIC_URL = "https://api.anthropic.com"
+CONNECT_SECONDS = 10
+LONGEST_UNSTREAMED_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    lifecycle: str | None
+    retires_at: datetime | None
+    max_input_tokens: int | None
+    max_tokens: int | None
+
+
+class Provider:
+    """Safe to share between threads. It never retries, so that every attempt is counted."""
+
+    def __init__(self, base_url: str | None, api_key: str, stall_seconds: float) -> None:
+        add_secrets([api_key])
+        self._base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
+        self._api_key = api_key
+        self._stall_seconds = stall_seconds
+        self._lock = threading.Lock()
+        self._client: Anthropic | None = None
+
+    def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
+        """The model's whole reply. Raises CallFailed, or what `on_progress` raises."""
+        stream = request.max_tokens > LONGEST_UNSTREAMED_TOKENS
+        body = _body(request, max_tokens=request.max_tokens, stream=stream)
+        with closing(self._open("/v1/messages", request.model, body)) as response:
+            if "text/event-stream" in response.headers.get("content-type", ""):
+                return self._read_stream(response, request.model, on_progress)
+            with _reading():
+                return reply_of(json.loads(response.read()))
+
+    def count_tokens(self, request: Request) -> int | None:
+        """The request's input tokens, or None when the server cannot say. It is free."""
+        with suppress(CallFailed), _reading():
+            response = self._open("/v1/messages/count_tokens", request.model, _body(request))
+            with closing(response):
+                tokens = json.loads(response.read())["input_tokens"]
+            if type(tokens) is int and tokens > 0:
+                return tokens
+        return None
+
+    def model_info(self, model: str) -> ModelInfo | None:
+        """None when the server has no Models API. A model that it disowns raises MODEL_GONE."""
+        try:
+            response = self._open(f"/v1/models/{quote(model, safe='')}", model, None)
+        except CallFailed as failure:
+            if failure.status in (404, 405, 501) and failure.cause is not Cause.MODEL_GONE:
+                return None
+            raise
+        with closing(response), suppress(CallFailed), _reading():
+            found = json.loads(response.read())
+            if found["id"]:
+                return ModelInfo(
+                    found.get("lifecycle"),
+                    _moment(found.get("retires_at")),
+                    found.get("max_input_tokens"),
+                    found.get("max_tokens"),
+                )
+        return None
+
+    def close(self) -> None:
+        with self._lock:
+            client, self._client = self._client, None
+        if client:
+            client.close()
+
+    def _open(self, path: str, model: str, body: bytes | None) -> "Response":
+        """Sends a request. The response has a good status, and its body is still to be read."""
+        client = self._connect()
+        import anthropic
+        import httpx2
+
+        # Named here so that ANTHROPIC_CUSTOM_HEADERS cannot bring in another credential.
+        headers: Any = {"Authorization": f"Bearer {self._api_key}", "X-Api-Key": anthropic.omit}
+        try:
+            if body is None:
+                return client.get(path, cast_to=httpx2.Response, options={"headers": headers})
+            response: Response = client.post(
+                path,
+                cast_to=httpx2.Response,
+                content=body,
+                options={"headers": headers},
+                stream=True,
+            )
+        except anthropic.APIStatusError as error:
+            raise refusal(error.status_code, error.body, error.response.headers, model) from None
+        except anthropic.AnthropicError as error:
+            unsent = (
+                httpx2.ConnectError,
+                httpx2.ConnectTimeout,
+                httpx2.PoolTimeout,
+                httpx2.ProxyError,
+            )
+            billed = body is not None and not isinstance(error.__cause__, unsent)
+            raise CallFailed(f"No answer from the provider. {error}", maybe_billed=billed) from None
+        return response
+
+    def _connect(self) -> "Anthropic":
+        with self._lock:
+            if self._client is None:
+                self._client = _new_client(self._base_url, self._api_key, self._stall_seconds)
+            return self._client
+
+    def _read_stream(
+        self, response: "Response", model: str, on_progress: Callable[[], None]
+    ) -> Reply:
+        message = StreamedMessage()
+        steps = self._follow(response, message, model)
+        for _ in steps:
+            if message.ended:
+                break
+            on_progress()
+        else:
+            raise CallFailed("The provider's reply ended early.", maybe_billed=True)
+        # Reading to the end frees the connection for the next call. The reply is whole already.
+        with suppress(CallFailed):
+            next(steps, None)
+        with _reading():
+            return message.reply()
+
+    def _follow(self, response: "Response", message: StreamedMessage, model: str) -> Iterator[None]:
+        """Feeds the stream to `message`, and yields after each event that is not a ping."""
+        deadline = time.monotonic() + self._stall_seconds
+        with _reading():
+            for line in _lines(response.iter_bytes()):
+                event = json.loads(line[5:]) if line.startswith(b"data:") else {"type": "ping"}
+                if "error" in event or "type" not in event:
+                    raise stream_error(event, model)
+                if event["type"] != "ping":
+                    message.add(event)
+                    yield
+                    deadline = time.monotonic() + self._stall_seconds
+                elif not line.startswith(b"event:") and time.monotonic() > deadline:
+                    raise CallFailed(
+                        f"The provider's reply stalled for {self._stall_seconds:g}s.",
+                        maybe_billed=True,
+                    )
+
+
+def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic":
+    import anthropic
+    import httpx2
+
+    if not (api_key.strip() and api_key.isascii() and api_key.isprintable()):
+        raise CallFailed(f"The key is empty or has a stray character. {KEY_FIX}", Cause.ACCOUNT)
+    try:
+        url = urlsplit(base_url)
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+            raise ValueError("its address is not an http:// or https:// URL")
+        httpx2.URL(base_url)
+        local = url.scheme == "http" and url.hostname in ("127.0.0.1", "localhost", "::1")
+        http_client = anthropic.DefaultHttpxClient(
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+            follow_redirects=False,
+            trust_env=not local,  # A proxy cannot reach a server on this machine.
+        )
+    except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
+        raise CallFailed(
+            f"Cannot connect to the provider: {error}. {ADDRESS_FIX}", Cause.ACCOUNT
+        ) from None
+    return anthropic.Anthropic(
+        api_key=api_key,
+        base_url=base_url,
+        max_retries=0,
+        timeout=httpx2.Timeout(stall_seconds, connect=CONNECT_SECONDS),
+        open_telemetry=False,
+        http_client=http_client,
+    )
+
+
+def _body(request: Request, **more: object) -> bytes:
+    body = {"model": request.model, "messages": request.messages, **more}
+    if request.system:
+        body["system"] = request.system
+    if request.tools:
+        body["tools"] = request.tools
+    try:
+        if request.schema is not None:
+            from anthropic import transform_schema
+
+            schema = transform_schema(request.schema)
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return json_bytes(body)
+    except MALFORMED as error:
+        raise CallFailed(
+            f"The request cannot be sent: {error} A schema needs a type for every field, not Any.",
+            Cause.BAD_REQUEST,
+        ) from None
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Whatever goes wrong once the server has said 200, the call may have been billed."""
+    import anthropic
+    import httpx2
+
+    try:
+        yield
+    except (anthropic.AnthropicError, httpx2.HTTPError, httpx2.StreamError, OSError) as error:
+        raise CallFailed(f"The provider's reply broke off. {error}", maybe_billed=True) from None
+    except MALFORMED as error:
+        raise CallFailed(
+            f"The reply is not one of the Messages API ({type(error).__name__}: {error}).",
+            maybe_billed=True,
+        ) from None
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytearray]:
+    """Splits on LF alone: httpx's `iter_lines` also splits on U+2028, which JSON may hold raw."""
+    pending = bytearray()
+    for chunk in chunks:
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            yield from lines
+        else:
+            yield bytearray()  # So that a trickle with no line end still meets the deadline.
+
+
+def _moment(text: str | None) -> datetime | None:
+    if not text:
+        return None
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,108 @@
+"""Turns the Messages API's JSON, whole or as stream events, into a Reply.
+
+The SDK's own accumulator builds a pydantic object for every event, and takes a stream that ends
+early for an answer. Malformed JSON raises one of MALFORMED here.
+"""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from csconsole.llm.messages import Block, Reply, Usage, json_bytes
+
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+_DELTA_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+class StreamedMessage:
+    """Gathers the events of one stream."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        self._blocks: dict[int, Block] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
+        self._stop_reason: str | None = None
+        self._usage: dict[str, Any] = {}
+
+    def add(self, event: dict[str, Any]) -> None:
+        match event["type"]:
+            case "content_block_delta":
+                delta = event["delta"]
+                if field := _DELTA_FIELDS.get(delta["type"]):
+                    self._pieces[event["index"], field].append(delta[field])
+                elif delta["type"] == "citations_delta":
+                    block = self._blocks[event["index"]]
+                    block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+            case "content_block_start":
+                self._blocks[event["index"]] = event["content_block"]
+            case "message_start":
+                # Its output count is a placeholder: only a message_delta gives the real one.
+                self._usage = {**(event["message"].get("usage") or {}), "output_tokens": None}
+            case "message_delta":
+                self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
+                totals = event.get("usage") or {}
+                self._usage.update({key: n for key, n in totals.items() if n is not None})
+            case "message_stop":
+                self.ended = True
+
+    def reply(self) -> Reply:
+        for (index, field), pieces in self._pieces.items():
+            block, joined = self._blocks[index], "".join(pieces)
+            if field != "partial_json":
+                block[field] = (block.get(field) or "") + joined
+            elif joined:
+                block["input"] = _tool_input(joined)
+        content = list(self._blocks.values())
+        return reply_of(
+            {"content": content, "stop_reason": self._stop_reason, "usage": self._usage}
+        )
+
+
+def reply_of(message: dict[str, Any]) -> Reply:
+    if not isinstance(message["stop_reason"], str):
+        raise ValueError("it has no stop reason")
+    # The API refuses an empty text block that is sent back to it.
+    content = [block for block in message["content"] if block["type"] != "text" or block["text"]]
+    reply = Reply(json.loads(json_bytes(content)), message["stop_reason"], _usage(message))
+    _ = reply.text, reply.tool_calls  # A malformed block must fail here, not in the caller.
+    return reply
+
+
+def _tool_input(text: str) -> dict[str, Any]:
+    """Arguments that were cut off or garbled are kept under a name that no tool accepts."""
+    try:
+        arguments = json.loads(text)
+    except ValueError:
+        arguments = None
+    return arguments if isinstance(arguments, dict) else {"invalid JSON": text}
+
+
+def _usage(message: dict[str, Any]) -> Usage | None:
+    """None unless the counts can be believed: a call never reads nothing."""
+    try:
+        reported = message["usage"]
+        writes = reported.get("cache_creation") or {}
+        hour = writes.get("ephemeral_1h_input_tokens") or 0
+        # A stream's last event updates the total of cache writes, but not its breakdown.
+        five_minutes = max(
+            writes.get("ephemeral_5m_input_tokens") or 0,
+            (reported.get("cache_creation_input_tokens") or 0) - hour,
+        )
+        usage = Usage(
+            input_tokens=reported["input_tokens"],
+            output_tokens=reported["output_tokens"],
+            cache_read_tokens=reported.get("cache_read_input_tokens") or 0,
+            cache_write_tokens=five_minutes,
+            cache_write_1h_tokens=hour,
+            web_searches=(reported.get("server_tool_use") or {}).get("web_search_requests") or 0,
+        )
+    except MALFORMED:
+        return None
+    counts = all(type(number) is int and number >= 0 for number in vars(usage).values())
+    return usage if counts and usage.all_input_tokens else None
