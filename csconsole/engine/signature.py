@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json, to_jsonable_python
 
 from csconsole.errors import BadInput, nearest
@@ -35,7 +36,7 @@ class Signature:
         return name in self._fields or (self._rest is not None and name != self._job_name)
 
     def schema(self, name: str) -> dict[str, Any]:
-        """The JSON Schema of one input; empty when anything goes."""
+        """The JSON Schema of one input. With no annotation it goes by the default, or is empty."""
         return self._field(name).schema()
 
     def check(self, input: object) -> dict[str, Any]:
@@ -96,21 +97,29 @@ class _Field:
                 f"{where} has a type that cannot be used: {one_line(reason)}. "
                 "Use a JSON type, a date, an enum or a pydantic model, imported at the top."
             ) from None
-        self._none_by_default = parameter.default is None
+        self._default = parameter.default
         # A model has its own rules, and strictness breaks its "before" validators.
         self._strict = None if _holds_model(self._type) else True
         self.label = parameter.name + ("" if self._type is Any else f": {_type_name(self._type)}")
 
     def build(self, value: Any) -> Any:
-        if self._type in (Any, type(value)) or (value is None and self._none_by_default):
+        if self._type in (Any, type(value)) or (value is None and self._default is None):
             return value
         return self._adapter.validate_json(to_json(value), strict=self._strict)
 
     def schema(self) -> dict[str, Any]:
+        if self._type is Any and type(self._default) in (bool, int, float):
+            return {"type": "boolean" if isinstance(self._default, bool) else "number"}
         try:
-            return self._adapter.json_schema()
+            return self._adapter.json_schema(schema_generator=_Schemas)
         except PydanticUserError:
             return {}
+
+
+class _Schemas(GenerateJsonSchema):
+    def decimal_schema(self, schema: Any) -> dict[str, Any]:
+        # By default a Decimal looks the same as `float | str`, which keeps its cells as text.
+        return {"type": "string", "format": "decimal"}
 
 
 def _parameters(fn: Callable[..., Any], name: str) -> list[inspect.Parameter]:

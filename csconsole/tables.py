@@ -1,0 +1,203 @@
+"""Reads a table as spreadsheets and editors save it, and the numbers in it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, NamedTuple, TypeVar
+
+from csconsole.errors import BadInput
+from csconsole.text import one_line
+
+LARGEST_FILE = 256 * 2**20
+LONGEST_LINE = 16 * 2**20
+MOST_ROWS = 1_000_000
+MOST_COLUMNS = 20_000
+# The header is looked for in this much of the top of a file.
+TOP_LINES, TOP_CHARACTERS = 100, 2**18
+
+SEPARATORS = ",;\t|"
+# A table of one column has no separator, so a comma in it is text. No line holds this character.
+NO_SEPARATOR = "\0"
+
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?[,;\t ]*\n?', re.IGNORECASE)
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d{{1,3}})?"
+    )
+    for mark, group in ((".", r",'’\s"), (",", r".'’\s"))
+}
+
+T = TypeVar("T")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Table(NamedTuple):
+    header: Row
+    rows: Iterator[Row]  # each as wide as the header
+    separator: str
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedReader]:
+    try:
+        with path.open("rb") as stream:
+            if path.stat().st_size > LARGEST_FILE:
+                raise _too_large(str(path))
+            yield stream
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def read_lines(stream: IO[bytes], name: str) -> Generator[str, None, None]:
+    """The lines of a UTF-8 file, whatever their endings, within the size limits."""
+    not_text = BadInput(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8).")
+    size = number = 0
+    with io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        try:
+            while line := text.readline(LONGEST_LINE + 1):
+                size, number = size + len(line), number + 1
+                if "\0" in line:
+                    raise not_text
+                if len(line) > LONGEST_LINE:
+                    raise row_error(name, number, f"it is over {LONGEST_LINE // 2**20} MB.")
+                if size > LARGEST_FILE:
+                    raise _too_large(name)
+                yield line
+        except UnicodeDecodeError:
+            raise not_text from None
+
+
+def read_table(lines: Iterator[str], name: str, fit: Callable[[list[str]], int]) -> Table:
+    """Find the separator and the header, and stream the rows below it.
+
+    `fit` scores how much a row looks like the header that the caller expects.
+    """
+    top = _top(lines)
+    separators = SEPARATORS
+    if top and (declared := _SEPARATOR_LINE.fullmatch(top[0])):
+        separators, top[0] = declared[1], "\n"
+    csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))
+    candidates = [found for each in separators for found in _header_candidates(top, each, fit)]
+    if not candidates:
+        raise BadInput(f"{name} is empty. It should have a header and rows below it.")
+    _, header, separator = max(candidates, key=lambda candidate: candidate[0])
+    if len(header.cells) == 1 and len(separators) > 1:
+        separator = NO_SEPARATOR
+    rows = _rows(chain(top[header.line - 1 :], lines), name, separator, header.line)
+    header = next(rows)
+    if len(header.cells) > MOST_COLUMNS:
+        raise row_error(name, header.line, f"it has over {MOST_COLUMNS:,} columns.")
+    header = Row(header.line, [cell.strip() for cell in header.cells])
+    return Table(header, _body(limited(rows, name), name, header.cells), separator)
+
+
+def limited(rows: Iterable[T], name: str) -> Iterator[T]:
+    rest = iter(rows)
+    yield from islice(rest, MOST_ROWS)
+    if next(rest, None):
+        raise BadInput(f"{name} has over {MOST_ROWS:,} rows. Split it into several files.")
+
+
+def row_error(name: str, line: int, problem: str) -> BadInput:
+    """Rows are numbered by the line of the file that they start on."""
+    return BadInput(f"{name}, row {line}: {problem}")
+
+
+def quoted(cell: str) -> str:
+    return f'"{one_line(cell[:500], 60)}"'
+
+
+def number_readings(cell: str) -> dict[str, Decimal]:
+    """What the cell is worth under each decimal mark that it can be read with.
+
+    "1.234" has two readings, "1.234,5" has one, and "soon" has none.
+    """
+    text = cell.strip().replace("−", "-")
+    if len(text) > 100:
+        return {}
+    return {
+        mark: Decimal(re.sub(rf"[^\deE+{mark}-]", "", text).replace(",", "."))
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(text)
+    }
+
+
+def _too_large(name: str) -> BadInput:
+    return BadInput(f"{name} is over {LARGEST_FILE // 2**20} MB. Split it into several files.")
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    top, size = [], 0
+    for line in islice(lines, TOP_LINES):
+        top.append(line)
+        size += len(line)
+        if size > TOP_CHARACTERS:
+            break
+    return top
+
+
+def _header_candidates(
+    top: list[str], separator: str, fit: Callable[[list[str]], int]
+) -> Iterator[tuple[tuple[int, ...], Row, str]]:
+    """Each row with its rank as the header: by fit, then by shape, and the first of equals."""
+    reader = csv.reader(
+        (line[:TOP_CHARACTERS] for line in top), delimiter=separator, skipinitialspace=True
+    )
+    rows, line = [], 1
+    for cells in reader:
+        if "".join(cells).strip(SEPARATORS + " \n"):
+            rows.append(Row(line, [cell.strip() for cell in cells]))
+        line = reader.line_num + 1
+    widths = Counter(len(row.cells) for row in rows)
+    for row in rows:
+        filled = sum(map(bool, row.cells))
+        rows_alike = widths[len(row.cells)] if filled > 1 else 0
+        yield (fit(row.cells), rows_alike, filled, -row.line, len(row.cells)), row, separator
+
+
+def _rows(lines: Iterable[str], name: str, separator: str, first_line: int) -> Iterator[Row]:
+    # Strict, or one unclosed quote would silently swallow every row after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = first_line
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield Row(line, [_unpadded(cell) for cell in cells])
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        problem = (
+            f"a cell is over {LONGEST_LINE // 2**20} MB, or its quote is never closed."
+            if "field limit" in str(error)
+            else 'a quoted cell does not end at its closing quote. Close it, and write " as "".'
+        )
+        raise row_error(name, line, problem) from None
+
+
+def _unpadded(cell: str) -> str:
+    # Only a quoted cell can still start with a space or hold a line break: its spaces are meant.
+    return cell if cell.startswith(" ") or "\n" in cell else cell.strip()
+
+
+def _body(rows: Iterator[Row], name: str, header: list[str]) -> Iterator[Row]:
+    width = len(header)
+    for row in rows:
+        cells = row.cells
+        if len(cells) != width:
+            if any(cells[width:]):
+                problem = f"it has {len(cells)} cells, but the header has {width}."
+                raise row_error(name, row.line, f"{problem} Quote a cell that holds the separator.")
+            cells[:] = cells[:width] + [""] * (width - len(cells))
+        # Files joined end to end repeat their header.
+        if width == 1 or cells != header:
+            yield row
