@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 CONNECT_SECONDS = 10
+IDLE_SECONDS = 4  # Many servers drop an idle connection after five.
 LONGEST_UNSTREAMED_TOKENS = 64
 
 
@@ -138,8 +139,10 @@ class Provider:
         else:
             raise CallFailed("The provider's reply ended early.", maybe_billed=True)
         # Reading to the end frees the connection for the next call. The reply is whole already.
-        with suppress(CallFailed):
-            next(steps, None)
+        # llama.cpp hangs up unannounced after a stream, which would fail that next call.
+        if response.headers.get("server") != "llama.cpp":
+            with suppress(CallFailed):
+                next(steps, None)
         with _reading():
             return message.reply()
 
@@ -175,7 +178,9 @@ def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic
         httpx2.URL(base_url)
         local = url.scheme == "http" and url.hostname in ("127.0.0.1", "localhost", "::1")
         http_client = anthropic.DefaultHttpxClient(
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+            limits=httpx2.Limits(
+                max_connections=None, max_keepalive_connections=100, keepalive_expiry=IDLE_SECONDS
+            ),
             follow_redirects=False,
             trust_env=not local,  # A proxy cannot reach a server on this machine.
         )

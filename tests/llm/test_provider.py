@@ -1,9 +1,10 @@
+import threading
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
-from csconsole.demo.simulator import Answer, Fault, Simulator
+from csconsole.demo.simulator import Answer, Fault, Simulator, wire
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request, Usage, opening
@@ -108,6 +109,22 @@ def test_a_connection_never_made_is_free(server, provider):
     server.stop()
     failure = failure_of(provider.send, ask())
     assert (failure.cause, failure.maybe_billed) == (Cause.TRANSIENT, False)
+
+
+@pytest.mark.parametrize(("name", "connections"), [("other", 1), ("llama.cpp", 2)])
+def test_a_streams_connection_is_reused_except_with_llama_cpp(
+    provider, monkeypatch, name, connections
+):
+    head, threads = wire._head, set()
+
+    def named_head(status, content_type, headers):
+        threads.add(threading.current_thread())  # The server has one for each connection.
+        return head(status, content_type, {"server": name})
+
+    monkeypatch.setattr(wire, "_head", named_head)
+    provider.send(ask())
+    provider.send(ask())
+    assert len(threads) == connections
 
 
 def test_what_on_progress_raises_passes(provider):
