@@ -17,7 +17,7 @@ def own_environment():
     for name in saved:
         if name.upper().endswith("_PROXY") or name.startswith(("ANTHROPIC_", "CSCONSOLE_")):
             del os.environ[name]
-    for name in ("NO_COLOR", "NOTIFY_SOCKET", "TMUX"):
+    for name in ("NO_COLOR", "NOTIFY_SOCKET", "PYTHONDONTWRITEBYTECODE", "TMUX"):
         os.environ.pop(name, None)
     yield
     os.environ.clear()

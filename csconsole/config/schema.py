@@ -7,7 +7,15 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    WrapValidator,
+)
 
 DEFAULT_SITE = "default"
 YEAR_SECONDS = 366 * 86_400
@@ -55,13 +63,20 @@ def _false_is_off(value: Any, validate: Any) -> Any:
     return 0 if value is False else validate(value)
 
 
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+Number = BeforeValidator(_no_boolean)
 Cron = Annotated[str, AfterValidator(_cron)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Name = Annotated[str, Field(min_length=1)]
-Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS)]
-Delay = Annotated[float, Field(ge=0, le=YEAR_SECONDS)]
-Usd = Annotated[float, Field(ge=0, le=10**9)]
-Tokens = Annotated[int, Field(ge=0, le=10**15)]
+Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS), Number]
+Delay = Annotated[float, Field(ge=0, le=YEAR_SECONDS), Number]
+Usd = Annotated[float, Field(ge=0, le=10**9), Number]
+Tokens = Annotated[int, Field(ge=0, le=10**15), Number]
 Rejections = Annotated[int, Field(ge=1), WrapValidator(_false_is_off)]
 CostSpike = Annotated[float, Field(gt=1), WrapValidator(_false_is_off)]
 
@@ -100,7 +115,7 @@ class BudgetTable(Table):
 class ProviderTable(Table):
     base_url: HttpUrl | None = None
     simulated: bool = False
-    stall_seconds: Seconds = 120
+    stall_seconds: Seconds = 300
 
 
 class PriceTable(Table):

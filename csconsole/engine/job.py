@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, overload
 
 from pydantic import BaseModel, create_model
@@ -54,6 +55,16 @@ class Job:
     def settings(self) -> dict[str, Any]:
         """The site's `settings` table, as config.toml has it now. It is never stored."""
         return deepcopy(self._config.current().site(self.site).settings)
+
+    @property
+    def config_path(self) -> Path:
+        """The workspace's config.toml. Steps run in its folder."""
+        return self._config.latest.path
+
+    @property
+    def dry_run(self) -> bool:
+        """True under `run --dry-run`, for a step that would leave a trace of its own."""
+        return self._claim.dry_run
 
     def step(
         self,

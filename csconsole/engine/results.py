@@ -2,6 +2,7 @@
 
 import json
 import traceback
+from itertools import dropwhile
 from pathlib import Path
 
 from csconsole.errors import BadInput, PermanentError, TransientError
@@ -42,6 +43,18 @@ def traceback_of(error: BaseException) -> str:
     while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(_PACKAGE):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames))[-LONGEST_TRACEBACK:]
+
+
+def traceback_of_call(error: BaseException) -> str:
+    """For a wrong call to the Job: the way to it through the pipeline, which is still running."""
+    frames = dropwhile(
+        lambda frame: not frame.filename.startswith(_PACKAGE), traceback.extract_stack()
+    )
+    own = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]
+    if not isinstance(error, BadInput):
+        own += traceback.extract_tb(error.__traceback__)
+    lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
+    return "".join(["Traceback (most recent call last):\n", *lines])[-LONGEST_TRACEBACK:]
 
 
 def _from_model(value: object) -> object:

@@ -4,7 +4,7 @@ import errno
 from urllib.error import HTTPError, URLError
 
 from csconsole.errors import PermanentError, TransientError
-from csconsole.llm.failures import _retry_after as retry_after_in
+from csconsole.llm.failures import retry_after_in
 
 # Also the most that a `retry-after` is honoured for.
 LONGEST_WAIT_SECONDS = 3600.0

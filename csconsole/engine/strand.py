@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from csconsole.engine.attempt import GaveNone, OpenStep, failure_of
-from csconsole.engine.results import describe, traceback_of
+from csconsole.engine.results import describe, traceback_of_call
 from csconsole.engine.run import HANDED_BACK, Halt, Run
 from csconsole.engine.watchdog import Deadline
 from csconsole.errors import BadInput, Refused
@@ -153,7 +153,9 @@ class Strand:
     def _fail(self, error: Exception) -> NoReturn:
         """A wrong call is a bug, which the pipeline can no more catch than a step's failure."""
         path = self.scope + self._last_name
-        ending = Ending("failed", "error", describe(error), path, traceback=traceback_of(error))
+        ending = Ending(
+            "failed", "error", describe(error), path, traceback=traceback_of_call(error)
+        )
         self._halt = self._halt or Halt(ending)
         raise self._halt from None
 

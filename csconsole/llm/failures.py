@@ -68,7 +68,7 @@ _GONE = re.compile(r"\bmodel\b.{0,100}\b(not found|retired|end.of.life)")
 def refusal(status: int, body: object, headers: Mapping[str, str], model: str) -> CallFailed:
     """The failure behind an error status. It cost nothing."""
     cause, message = _classify(status, _error_in(body), headers.get("x-should-retry"), model)
-    return CallFailed(message, cause, retry_after=_retry_after(headers), status=status)
+    return CallFailed(message, cause, retry_after=retry_after_in(headers), status=status)
 
 
 def stream_error(event: object, model: str) -> CallFailed:
@@ -132,7 +132,7 @@ def _classify(
     return Cause.BAD_REQUEST, f"The provider refused the request {detail}."
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after_in(headers: Mapping[str, str]) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) / per_second):

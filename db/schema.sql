@@ -1,0 +1,219 @@
+-- Format 1. Written by `make schema` from the models in csconsole/store.
+
+CREATE TABLE attempts (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  number INTEGER NOT NULL,
+  outcome TEXT NOT NULL,
+  role TEXT,
+  model TEXT,
+  started_at REAL NOT NULL,
+  finished_at REAL NOT NULL,
+  reasons TEXT NOT NULL,
+  findings TEXT,
+  feedback TEXT,
+  output TEXT,
+  request TEXT,
+  transcript TEXT
+);
+CREATE INDEX attempts_job_id ON attempts (job_id);
+CREATE INDEX attempts_finished_at ON attempts (finished_at);
+
+CREATE TABLE calls (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER,
+  path TEXT,
+  attempt_id INTEGER,
+  purpose TEXT NOT NULL,
+  site TEXT NOT NULL,
+  role TEXT NOT NULL,
+  model TEXT NOT NULL,
+  day TEXT NOT NULL,
+  owner INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  tokens INTEGER NOT NULL,
+  cost INTEGER NOT NULL,
+  saving INTEGER NOT NULL DEFAULT 0,
+  input_tokens INTEGER NOT NULL DEFAULT 0,
+  output_tokens INTEGER NOT NULL DEFAULT 0,
+  cache_read_tokens INTEGER NOT NULL DEFAULT 0,
+  cache_write_tokens INTEGER NOT NULL DEFAULT 0,
+  cache_write_1h_tokens INTEGER NOT NULL DEFAULT 0,
+  web_searches INTEGER NOT NULL DEFAULT 0,
+  stop_reason TEXT,
+  error TEXT,
+  price TEXT NOT NULL,
+  started_at REAL NOT NULL,
+  finished_at REAL
+);
+CREATE INDEX calls_job_id ON calls (job_id);
+CREATE INDEX calls_started_at ON calls (started_at);
+CREATE INDEX calls_reserved ON calls (owner) WHERE state = 'reserved';
+
+CREATE TABLE conditions (
+  name TEXT NOT NULL PRIMARY KEY,
+  message TEXT NOT NULL,
+  alarm INTEGER NOT NULL DEFAULT 0,
+  since REAL NOT NULL
+);
+
+CREATE TABLE events (
+  id INTEGER NOT NULL PRIMARY KEY,
+  at REAL NOT NULL,
+  kind TEXT NOT NULL,
+  job_id INTEGER,
+  site TEXT,
+  step TEXT,
+  mark TEXT,
+  by_operator INTEGER NOT NULL DEFAULT 0,
+  message TEXT NOT NULL,
+  data TEXT
+);
+CREATE INDEX events_job ON events (job_id);
+CREATE UNIQUE INDEX events_job_id_mark ON events (job_id, mark) WHERE mark IS NOT NULL;
+CREATE INDEX events_by_operator ON events (at) WHERE by_operator;
+
+CREATE TABLE job_counts (
+  site TEXT NOT NULL,
+  status TEXT NOT NULL,
+  jobs INTEGER NOT NULL,
+  PRIMARY KEY (site, status)
+) WITHOUT ROWID;
+
+CREATE TABLE job_data (
+  job_id INTEGER NOT NULL PRIMARY KEY,
+  traceback TEXT,
+  input TEXT NOT NULL,
+  result TEXT
+);
+
+CREATE TABLE jobs (
+  id INTEGER NOT NULL PRIMARY KEY,
+  pipeline TEXT NOT NULL,
+  site TEXT NOT NULL,
+  key TEXT NOT NULL,
+  priority INTEGER NOT NULL DEFAULT 0,
+  status TEXT NOT NULL CHECK (status IN ('queued', 'running', 'done', 'failed', 'quarantined', 'cancelled')),
+  reason TEXT,
+  detail TEXT,
+  step TEXT,
+  wake_at REAL,
+  waits_for TEXT,
+  owner INTEGER,
+  fence INTEGER NOT NULL DEFAULT 0,
+  crashes INTEGER NOT NULL DEFAULT 0,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  tokens INTEGER NOT NULL DEFAULT 0,
+  cost INTEGER NOT NULL DEFAULT 0,
+  tokens_at_retry INTEGER NOT NULL DEFAULT 0,
+  cost_at_retry INTEGER NOT NULL DEFAULT 0,
+  schedule TEXT,
+  parent_id INTEGER,
+  cycle_id INTEGER,
+  dry_run INTEGER NOT NULL DEFAULT 0,
+  routine INTEGER NOT NULL DEFAULT 0,
+  pruned INTEGER NOT NULL DEFAULT 0,
+  created_at REAL NOT NULL,
+  updated_at REAL NOT NULL
+);
+CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
+CREATE INDEX jobs_status ON jobs (status, routine);
+CREATE INDEX jobs_ready ON jobs (site, priority DESC) WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL;
+CREATE INDEX jobs_wake_at ON jobs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX jobs_waits_for ON jobs (waits_for) WHERE waits_for IS NOT NULL;
+CREATE INDEX jobs_owner ON jobs (owner) WHERE owner IS NOT NULL;
+CREATE INDEX jobs_cycle_id ON jobs (cycle_id) WHERE cycle_id IS NOT NULL;
+CREATE INDEX jobs_unpruned ON jobs (updated_at) WHERE status = 'done' AND NOT pruned;
+CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN
+  INSERT INTO job_counts VALUES (new.site, new.status, 1)
+    ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
+END;
+CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs BEGIN
+  UPDATE job_counts SET jobs = jobs - 1 WHERE site = old.site AND status = old.status;
+  INSERT INTO job_counts VALUES (new.site, new.status, 1)
+    ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
+END;
+
+CREATE TABLE memory (
+  site TEXT NOT NULL,
+  key TEXT NOT NULL,
+  value TEXT NOT NULL,
+  PRIMARY KEY (site, key)
+);
+
+CREATE TABLE notes (
+  name TEXT NOT NULL PRIMARY KEY,
+  value TEXT NOT NULL
+);
+
+CREATE TABLE pauses (
+  site TEXT NOT NULL PRIMARY KEY,
+  cause TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  evidence TEXT NOT NULL,
+  since REAL NOT NULL
+);
+
+CREATE TABLE processes (
+  id INTEGER NOT NULL PRIMARY KEY,
+  kind TEXT NOT NULL,
+  pid INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  started_at REAL NOT NULL,
+  renewed_at REAL NOT NULL,
+  code TEXT NOT NULL,
+  heartbeats TEXT NOT NULL
+);
+CREATE INDEX processes_state ON processes (state);
+
+CREATE TABLE schedules (
+  name TEXT NOT NULL PRIMARY KEY,
+  cron TEXT NOT NULL,
+  due_at REAL NOT NULL,
+  job_id INTEGER
+);
+
+CREATE TABLE spend (
+  day TEXT NOT NULL,
+  site TEXT NOT NULL,
+  role TEXT NOT NULL,
+  model TEXT NOT NULL,
+  calls INTEGER NOT NULL,
+  tokens INTEGER NOT NULL,
+  cost INTEGER NOT NULL,
+  saving INTEGER NOT NULL,
+  PRIMARY KEY (day, site, role, model)
+) WITHOUT ROWID;
+
+CREATE TABLE steps (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  state TEXT NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  reason TEXT,
+  detail TEXT,
+  started_at REAL NOT NULL,
+  finished_at REAL,
+  shown TEXT,
+  result TEXT
+);
+CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
+
+CREATE TABLE totals (
+  period TEXT NOT NULL,
+  site TEXT NOT NULL,
+  cost INTEGER NOT NULL,
+  PRIMARY KEY (period, site)
+) WITHOUT ROWID;
+
+CREATE TABLE turns (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  slot TEXT NOT NULL,
+  body TEXT NOT NULL
+);
+CREATE UNIQUE INDEX turns_slot ON turns (job_id, path, slot);

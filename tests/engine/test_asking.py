@@ -1,0 +1,236 @@
+"""`ask`, `route` and `agent`, through the real SDK. Promise 7: the judge fails closed."""
+
+import json
+
+import pytest
+
+from csconsole.demo.simulator import Answer, Fault, default_answer
+
+
+def verdict(word, reason="Because."):
+    return {"criterion_1": {"reason": reason, "verdict": word}}
+
+
+@pytest.fixture
+def provider(simulator):
+    """Scripted replies for the writer and for the judge, and what each was asked."""
+
+    class Script:
+        def __init__(self):
+            self.writer, self.judge, self.asked, self.judged = [], [], [], []
+
+        def respond(self, asked):
+            if asked.max_tokens == 1:  # the engine's probe
+                return default_answer(asked)
+            is_judge = "criterion_1" in asked.prompt
+            (self.judged if is_judge else self.asked).append(asked)
+            return (self.judge if is_judge else self.writer).pop(0)
+
+    script = Script()
+    simulator.respond = script.respond
+    return script
+
+
+def asking(desk, arguments="", **config):
+    desk.write(
+        f"""
+        class Card(BaseModel):
+            title: str
+            stars: int
+
+        @pipeline
+        def p(job):
+            answer = job.ask("write", role="writer", prompt="Write about SQLite.", {arguments})
+            if note("asked") == 1:
+                raise TransientError("resume once")
+            return [type(answer).__name__, answer]
+        """,
+        **config,
+    )
+
+
+def test_a_call_is_stored_with_its_model_tokens_cost_and_verdict(desk, provider, simulator):
+    asking(desk)
+    provider.writer = ["A small database."]
+    detail = desk.finish("p")
+    (call,), (entry,) = detail.calls, simulator.ledger
+    assert detail.job.result == ["str", "A small database."]
+    assert (call.model, call.role, call.state) == ("small", "writer", "settled")
+    assert (call.input_tokens, call.output_tokens) == (entry.input_tokens, entry.output_tokens)
+    assert detail.job.cost == call.cost == entry.input_tokens * 1000 + entry.output_tokens * 5000
+    assert (detail.attempts[0].outcome, call.attempt_id) == ("passed", detail.attempts[0].id)
+
+
+def test_the_reasons_reach_the_next_attempt_which_may_escalate(desk, provider):
+    checks = 'checks=[checks.words(3, 9), checks.contains("SQLite")], escalate_to="senior"'
+    asking(desk, checks, models={"senior": "large"})
+    provider.writer = ["Short.", "SQLite is a small database."]
+    detail = desk.finish("p")
+    first, second = provider.asked
+    rejected = detail.attempts[0]
+    assert (first.model, second.model, detail.job.attempts) == ("small", "large", 2)
+    assert (rejected.outcome, rejected.output, len(rejected.reasons)) == ("rejected", "Short.", 2)
+    assert all(reason in rejected.feedback for reason in rejected.reasons)
+    assert second.prompt.startswith(first.prompt)
+    assert rejected.feedback in second.prompt
+
+
+@pytest.mark.parametrize(
+    ("bad", "said"),
+    [
+        (Answer("Cut o", stop_reason="max_tokens"), "cut off"),
+        (Answer("Cut o", stop_reason="model_context_window_exceeded"), "cut off"),
+        (Answer("No.", stop_reason="refusal"), "refused"),
+        (Answer("{}", stop_reason="schema_enforcement_failed"), "schema"),
+        (Answer("Wait", stop_reason="pause_turn"), "unexpected"),
+        (Answer("Hm", stop_reason="something_new"), "unexpected"),
+        (Answer(" "), "empty"),
+    ],
+)
+def test_bad_output_gets_a_changed_input_each_time_and_ends_rejected(desk, provider, bad, said):
+    asking(desk)
+    provider.writer = [bad] * 3
+    job = desk.finish("p").job
+    assert (job.status, job.reason, job.attempts) == ("failed", "rejected", 3)
+    assert said in job.detail
+    assert len({asked.prompt for asked in provider.asked}) == 3
+
+
+def test_a_retry_after_rejection_asks_afresh(desk, provider):
+    asking(desk, "checks=[checks.words(2)]", retry={"max_attempts": 2})
+    provider.writer = ["One.", "Two.", "Three words now."]
+    job = desk.finish("p").job
+    desk.workspace.actions.retry([job.seen])
+    desk.drain()
+    assert desk.job(job.id).result[1] == "Three words now."
+    assert provider.asked[2].prompt == provider.asked[0].prompt
+
+
+def test_a_schema_gives_an_instance_on_the_first_run_and_on_resume(desk, provider):
+    asking(
+        desk, 'schema=Card, checks=[checks.words(2, 5, field="title")]', retry={"max_attempts": 4}
+    )
+    good = {"title": "Two words", "stars": 5}
+    provider.writer = [
+        "Prose, as a server that ignores schemas gives.",
+        {"title": "Two words", "stars": "many"},
+        {"title": "One", "stars": 5},
+        f"```json\n{json.dumps(good)}\n```",
+    ]
+    assert desk.finish("p").job.result == ["Card", good]
+    assert provider.asked[0].schema["required"] == ["title", "stars"]
+    assert '"properties"' in provider.asked[1].prompt
+    assert 'JSON field "stars"' in provider.asked[2].prompt
+
+
+def test_an_optional_ask_gives_none(desk, provider):
+    asking(desk, "schema=Card, optional=True")
+    provider.writer = [Fault(400)]
+    assert desk.finish("p").job.result == ["NoneType", None]
+
+
+def test_a_reply_is_not_bought_again_when_its_check_had_a_bug(desk, provider):
+    asking(desk, 'checks=[lambda text: None if note("check") > 1 else 1 / 0]')
+    provider.writer = ["Paid for."]
+    job = desk.finish("p").job
+    assert job.reason == "error"
+    desk.workspace.actions.retry([job.seen])
+    desk.drain()
+    assert (desk.job(job.id).result[1], len(provider.asked)) == ("Paid for.", 1)
+
+
+def test_a_rubric_is_paid_for_only_when_the_code_checks_pass(desk, provider):
+    asking(desk, 'checks=[checks.rubric("Is true"), checks.words(2)]')
+    provider.writer = ["Short.", "Quite false.", "Quite true."]
+    provider.judge = [verdict("fail", "It is false."), verdict("pass")]
+    detail = desk.finish("p")
+    assert (detail.job.result[1], len(provider.judged)) == ("Quite true.", 2)
+    assert "It is false." in provider.asked[2].prompt
+    assert detail.attempts[1].findings == [
+        {"criterion": "Is true", "passed": False, "reason": "It is false."}
+    ]
+
+
+def test_no_verdict_retries_the_judge_not_the_writer_and_then_holds_the_job(desk, provider):
+    asking(desk, 'checks=[checks.rubric("Is true")]')
+    provider.writer = ["The judge must pass this."]
+    cut_off = Answer(json.dumps(verdict("pass")), stop_reason="max_tokens")
+    provider.judge = ["PASS", Fault(500), cut_off, verdict("pass")]
+    job = desk.finish("p").job
+    assert (job.status, job.reason, len(provider.judged)) == ("quarantined", "no_verdict", 3)
+    desk.workspace.actions.release([job.seen])
+    desk.drain()
+    assert (desk.job(job.id).status, len(provider.asked)) == ("done", 1)
+
+
+def test_a_rubric_on_a_plain_step_does_not_run_the_step_again(desk, provider):
+    desk.write("""
+        @pipeline
+        def p(job):
+            return job.step("s", lambda: f"Run {note('s')}", checks=[checks.rubric("Is true")])
+    """)
+    provider.judge = [Fault(500), verdict("pass")]
+    assert (desk.finish("p").job.result, desk.notes) == ("Run 1", ["s"])
+
+
+def test_the_router_can_pick_only_a_role_that_was_offered(desk, provider):
+    desk.write("""
+        @pipeline
+        def p(job):
+            roles = {"writer": "easy tasks", "senior": "hard tasks"}
+            return [job.route(name, "Prove it", roles) for name in "ab"]
+    """)
+    provider.writer = [{"role": "judge"}, {"role": "senior"}, "writer"]
+    detail = desk.finish("p")
+    assert detail.job.result == ["senior", "writer"]
+    assert {call.role for call in detail.calls} == {"router"}
+
+
+AGENT = '''
+    def look_up(word: str) -> str:
+        """Find a word."""
+        note(f"look up {word}")
+        return {"cat": "a pet"}[word]
+
+    @pipeline
+    def p(job):
+        return job.agent(
+            "find", role="writer", prompt="Explain.", tools=[look_up], max_turns=3,
+            checks=[checks.words(2)],
+        )
+'''
+
+
+def calling(*words):
+    return Answer(tool_calls=[("look_up", {"word": word}) for word in words])
+
+
+def test_an_agent_repeats_no_turn_or_tool_call_after_a_failure_or_a_rejection(desk, provider):
+    desk.write(AGENT)
+    provider.writer = [calling("cat", "dog"), Fault(500), "Pet.", "A cat is a pet."]
+    assert desk.finish("p").job.result == "A cat is a pet."
+    assert desk.notes == ["look up cat", "look up dog"]
+    _, _, results, answer, feedback = provider.asked[-1].messages
+    assert [(r["content"], r["is_error"]) for r in results["content"]] == [
+        ("a pet", False),
+        ("KeyError: 'dog'", True),
+    ]
+    assert (answer["content"][0]["text"], "rejected" in feedback["content"]) == ("Pet.", True)
+
+
+def test_an_agent_stops_at_its_turn_limit(desk, provider):
+    desk.write(AGENT)
+    provider.writer = [calling("cat")] * 9
+    job = desk.finish("p").job
+    assert (job.reason, len(provider.asked), len(desk.notes)) == ("rejected", 3, 2)
+    assert "last turn" in provider.asked[-1].prompt
+
+
+def test_a_paused_turn_goes_back_unchanged(desk, provider):
+    searching = AGENT.replace("[look_up]", "[WebSearch(max_uses=1)]")
+    desk.write(f"\n    from csconsole import WebSearch{searching}")
+    provider.writer = [Answer("Searching", stop_reason="pause_turn", web_searches=1), "Found it."]
+    assert desk.finish("p").job.result == "Found it."
+    last = provider.asked[1].messages[-1]
+    assert last["role"] == "assistant"
+    assert "server_tool_use" in [block["type"] for block in last["content"]]

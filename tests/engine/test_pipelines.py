@@ -1,0 +1,49 @@
+import pytest
+
+from csconsole.errors import BadInput
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("x = (", r"pipelines.py, line \d+\): SyntaxError"),
+        ("import nothing_like_this", r"line \d+\): ModuleNotFoundError"),
+        ("raise SystemExit(3)", "SystemExit: 3"),
+        ("@pipeline\nasync def p(job): ...", "async"),
+        ("@pipeline('p')\ndef p(job): ...", "by keyword"),
+        ("@pipeline\ndef p(job): ...\n@pipeline(name='p')\ndef q(job): ...", "Two pipelines"),
+        ("@pipeline\ndef pp(job): ...", 'no pipeline "p". Did you mean "pp"'),
+    ],
+)
+def test_a_module_that_is_wrong_is_named_and_nothing_is_created(desk, code, said):
+    desk.write(code)
+    with pytest.raises(BadInput, match=said):
+        desk.enqueue("p")
+    assert not (desk.folder / "db").exists()
+
+
+def test_modules_are_files_or_packages_and_steps_run_in_the_configs_folder(desk):
+    (desk.folder / "a_package").mkdir()
+    (desk.folder / "a_package/__init__.py").write_text("import a_package.inner")
+    reads = "from csconsole import pipeline\n@pipeline\ndef {}(job): return open_text()\n"
+    reads += "import pathlib\nopen_text = pathlib.Path('prompt.txt').read_text\n"
+    (desk.folder / "a_package/inner.py").write_text(reads.format("inner"))
+    (desk.folder / "queue.py").write_text(reads.format("namesake"))
+    (desk.folder / "prompt.txt").write_text("Here")
+    desk.write(engine={"modules": ["a_package", "queue.py"]})
+    assert [desk.finish(name).job.result for name in ("inner", "namesake")] == ["Here", "Here"]
+
+
+def test_a_listed_file_that_is_missing_is_an_error_but_the_default_is_not(desk):
+    desk.configure()
+    assert desk.workspace.resources.pipelines.names == []
+    desk.write(engine={"modules": ["gone.py"]})
+    with pytest.raises(BadInput, match=r"engine\.modules: there is no file"):
+        desk.enqueue("p")
+
+
+@pytest.mark.parametrize("wrong", [{"site": ""}, {"key": " "}, {"key": 7}, {"priority": 10**30}])
+def test_a_wrong_site_key_or_priority_is_refused(desk, wrong):
+    desk.write("@pipeline\ndef p(job): ...")
+    with pytest.raises(ValueError, match=next(iter(wrong))):
+        desk.enqueue("p", **wrong)
