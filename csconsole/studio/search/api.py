@@ -1,0 +1,114 @@
+"""Pulls a site's queries from the Search Console API, with a service account."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+from google.auth.exceptions import GoogleAuthError
+from google.oauth2.service_account import Credentials
+
+from csconsole.errors import BadInput, PermanentError, TransientError
+from csconsole.studio.search.values import SETTLING_DAYS, Export, QueryRow
+from csconsole.tables import MOST_ROWS
+from csconsole.text import add_secrets, one_line
+
+ENDPOINT = "https://searchconsole.googleapis.com"
+SCOPE = "https://www.googleapis.com/auth/webmasters.readonly"
+PAGE_ROWS = 25_000
+# Google's days are Pacific time, and the last two or three are incomplete.
+LAG = timedelta(days=3, hours=8)
+
+
+def pull(key_file: Path, property: str, now: float, endpoint: str | None = None) -> Export:
+    """The last four complete weeks of `https://example.com/` or `sc-domain:example.com`."""
+    account = _account(key_file)
+    last = (datetime.fromtimestamp(now, UTC) - LAG).date()
+    first = last - timedelta(days=SETTLING_DAYS - 1)
+    site = quote(property, safe="")
+    url = f"{endpoint or ENDPOINT}/webmasters/v3/sites/{site}/searchAnalytics/query"
+    ask = {"startDate": str(first), "endDate": str(last), "dimensions": ["query"]}
+    rows: dict[str, QueryRow] = {}
+    start = 0
+    try:
+        with httpx2.Client(timeout=60) as client:
+            headers = {"Authorization": f"Bearer {_token(account, client, key_file)}"}
+            while start < MOST_ROWS:
+                body = {**ask, "rowLimit": PAGE_ROWS, "startRow": start}
+                reply = client.post(url, json=body, headers=headers)
+                _raise_for_status(reply, property, account.service_account_email)
+                if not (page := _page(reply)):
+                    break
+                rows.update((row.query, row) for row in page if row.impressions)
+                start += len(page)
+    except httpx2.RequestError as error:
+        raise TransientError(f"Cannot reach Search Console: {one_line(str(error))}") from None
+    return Export(list(rows.values()), (first, last))
+
+
+def _account(key_file: Path) -> Any:
+    load: Any = Credentials.from_service_account_info
+    try:
+        return load(json.loads(key_file.read_bytes()), scopes=[SCOPE])
+    except OSError as error:
+        raise BadInput(f"Cannot read {key_file}: {error.strerror}.") from None
+    except (ValueError, TypeError, AttributeError, GoogleAuthError):
+        raise BadInput(
+            f"{key_file} is not a service account's key. Download one as JSON from Google Cloud."
+        ) from None
+
+
+def _token(account: Any, client: httpx2.Client, key_file: Path) -> str:
+    def send(url: str, method: str = "GET", body: Any = None, headers: Any = None, **_: Any) -> Any:
+        reply = client.request(method, url, content=body, headers=headers)
+        _raise_if_transient(reply)  # before google-auth retries by itself, uncounted
+        return SimpleNamespace(status=reply.status_code, headers=reply.headers, data=reply.content)
+
+    try:
+        account.refresh(send)
+    except GoogleAuthError as error:
+        raise PermanentError(
+            f"Google refused the key in {key_file} ({one_line(str(error.args[0]), 120)}). "
+            "Check this machine's clock, or download a new key."
+        ) from None
+    add_secrets([account.token])
+    return str(account.token)
+
+
+def _raise_if_transient(reply: httpx2.Response) -> None:
+    status = reply.status_code
+    over_quota = status == 403 and any(
+        reason in reply.text for reason in ("uotaExceeded", "LimitExceeded", "RESOURCE_EXHAUSTED")
+    )
+    if over_quota or status in (408, 429) or status >= 500:
+        wait = reply.headers.get("retry-after", "")
+        raise TransientError(
+            f"Search Console is {'over its quota' if over_quota else 'unavailable'} ({status}).",
+            retry_after=float(wait) if wait.isdecimal() else None,
+        )
+
+
+def _raise_for_status(reply: httpx2.Response, property: str, email: str) -> None:
+    _raise_if_transient(reply)
+    if reply.status_code != 200:
+        try:
+            said = str(reply.json()["error"]["message"])
+        except (ValueError, KeyError, TypeError):
+            said = reply.reason_phrase
+        raise PermanentError(
+            f"Search Console refused {property} ({reply.status_code}: {one_line(said, 200)}).\n"
+            f"Check the property's exact name, and that {email} is one of its users."
+        )
+
+
+def _page(reply: httpx2.Response) -> list[QueryRow]:
+    try:
+        return [
+            QueryRow(row["keys"][0], int(row["clicks"]), int(row["impressions"]), row["position"])
+            for row in reply.json().get("rows", [])
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise TransientError("Search Console sent a reply that is not a list of queries.") from None

@@ -1,0 +1,56 @@
+"""Measures what each piece gained, and leans towards subjects near the ones that did well."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import exp, log, sqrt
+
+from csconsole.studio.search.subjects import Subject, subject
+from csconsole.studio.search.values import SETTLING_DAYS, Piece, QueryRow
+
+# A few clicks either way are chance.
+NOISE_CLICKS = 5
+STRONGEST_LEAN = 4.0
+
+
+def clicks_on(subjects: Iterable[str], rows: Iterable[QueryRow], days: int) -> dict[str, float]:
+    """For each subject, the clicks per SETTLING_DAYS of the queries that hold all its words."""
+    clicks = dict.fromkeys(subjects, 0.0)
+    by_word = defaultdict(list)
+    for text in clicks:
+        words = subject(text)
+        by_word[max(words, key=len, default="")].append((words, text))
+    for row in rows:
+        asked = subject(row.query) if row.clicks else frozenset()
+        for word in asked:
+            for words, text in by_word.get(word, ()):
+                if words <= asked:
+                    clicks[text] += row.clicks * SETTLING_DAYS / days
+    return clicks
+
+
+def clicks_while_live(measured: float, before: float, days: int, days_live: float) -> float:
+    """A period that began before the piece was published shows only a part of its effect."""
+    return max(0.0, before + (measured - before) * max(1.0, days / days_live))
+
+
+class Taste:
+    """How pieces with each word did, against the site's typical piece."""
+
+    def __init__(self, pieces: Iterable[Piece]) -> None:
+        gains = [
+            (subject(piece.subject), max(0.0, piece.gain))
+            for piece in pieces
+            if piece.gain is not None and not piece.tripped
+        ]
+        # Each mean counts one more piece that changed nothing, so thin evidence moves little.
+        typical = sum(gain for _, gain in gains) / (len(gains) + 1)
+        outcomes = defaultdict(list)
+        for words, gain in gains:
+            for word in words:
+                outcomes[word].append(log((gain + NOISE_CLICKS) / (typical + NOISE_CLICKS)))
+        self._leans = {word: sum(each) / (len(each) + 1) for word, each in outcomes.items()}
+
+    def factor(self, words: Subject) -> float:
+        """What to multiply a subject's expected gain by: 1 when nothing is known."""
+        lean = sum(self._leans.get(word, 0.0) for word in words) / sqrt(len(words) or 1)
+        return min(STRONGEST_LEAN, max(1 / STRONGEST_LEAN, exp(lean)))

@@ -1,0 +1,138 @@
+"""Ranks what a site should do next, by the clicks that it stands to gain."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from csconsole.studio.search.learning import Taste
+from csconsole.studio.search.subjects import Subject, Titles, broader, plain, subject
+from csconsole.studio.search.values import DAY, SETTLING_DAYS, Action, Piece, QueryRow, Target
+from csconsole.text import count, one_line
+
+FEWEST_IMPRESSIONS = 100
+LONGEST_QUERY, MOST_WORDS = 150, 14
+# Search operators, addresses and pasted text are not subjects.
+_JUNK = re.compile(
+    r"\b(?:site|inurl|intitle|intext|filetype|cache|related|https?):|www\.|\w@\w|[\x00-\x1f<>{}]",
+    re.IGNORECASE,
+)
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+@dataclass(slots=True)
+class _Group:
+    query: str  # its most seen spelling
+    queries: int = 0
+    clicks: int = 0
+    impressions: int = 0
+    position_sum: float = 0.0
+
+    def add(self, queries: int, clicks: int, impressions: int, position_sum: float) -> None:
+        self.queries += queries
+        self.clicks += clicks
+        self.impressions += impressions
+        self.position_sum += position_sum
+
+
+def targets(
+    rows: Iterable[QueryRow],
+    *,
+    now: float,
+    brand: Iterable[str] = (),
+    titles: Iterable[str] = (),
+    pieces: Sequence[Piece] = (),
+) -> list[Target]:
+    """The best first. Subjects in the works, or published too lately to judge, are left out."""
+    young = now - SETTLING_DAYS * DAY
+    settled = [p for p in pieces if p.published_at is not None and p.published_at <= young]
+    busy = Titles(names(p for p in pieces if p.published_at is None or p.published_at > young))
+    pages = Titles([*titles, *names(settled)])
+    title_of = {piece.subject: piece.title for piece in settled if piece.title}
+    taste = Taste(pieces)
+    found = []
+    for words, group in _groups(rows, brand):
+        if not busy.covering(words):
+            page = pages.covering(words)
+            if target := _target(group, page and title_of.get(page, page), taste.factor(words)):
+                found.append(target)
+    return sorted(found, key=lambda target: (-target.gain, target.query))
+
+
+def names(pieces: Iterable[Piece]) -> list[str]:
+    return [name for piece in pieces for name in (piece.title, piece.subject) if name]
+
+
+def usual_click_rate(position: float) -> float:
+    """A rule of thumb: 30% for the first result, 5% for the fifth, little past page one."""
+    rate: float = 0.3 / max(1.0, position) ** 1.1
+    return rate if position <= 10 else rate * 10 / position
+
+
+def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> Iterator[tuple[Subject, _Group]]:
+    # Sorted words in one string take a tenth of the memory of a set.
+    groups: dict[str, _Group] = {}
+    brands = _brand_pattern(brand)
+    for query, clicks, impressions, position in sorted(rows, key=_most_seen):
+        if len(query) > LONGEST_QUERY or _JUNK.search(query) or not _LETTER.search(query):
+            continue
+        words = subject(query)
+        if len(words) > MOST_WORDS or (brands and brands.search(" ".join(plain(query)))):
+            continue
+        group = groups.setdefault(_key(words), _Group(query))
+        group.add(1, clicks, impressions, position * impressions)
+    # A narrower query joins a broader one that is seen more. Groups are in that order already.
+    kept: dict[str, _Group] = {}
+    for key, group in groups.items():
+        wider = (kept.get(_key(each)) for each in broader(frozenset(key.split())))
+        if home := next(filter(None, wider), None):
+            home.add(group.queries, group.clicks, group.impressions, group.position_sum)
+        else:
+            kept[key] = group
+    for key, group in kept.items():
+        if group.impressions >= FEWEST_IMPRESSIONS:
+            yield frozenset(key.split()), group
+
+
+def _most_seen(row: QueryRow) -> tuple[int, str]:
+    return -row.impressions, row.query
+
+
+def _key(words: Subject) -> str:
+    return " ".join(sorted(words))
+
+
+def _brand_pattern(brand: Iterable[str]) -> re.Pattern[str] | None:
+    """A brand as whole words, however it is spaced."""
+    spellings = [" ?".join(map(re.escape, "".join(plain(name)))) for name in brand if plain(name)]
+    return re.compile(rf"\b(?:{'|'.join(spellings)})s?\b") if spellings else None
+
+
+def _target(group: _Group, page: str | None, factor: float) -> Target | None:
+    position, rate = group.position_sum / group.impressions, group.clicks / group.impressions
+    usual = usual_click_rate(position)
+    its_page = f'"{one_line(page, 80)}"' if page else "its page"
+    action: Action
+    # Whatever ranks in the top three is a page on the subject, even if no known title says so.
+    if (page or position <= 3) and position <= 10 and rate < usual / 2:
+        action, hoped = "retitle", usual
+        plan = f"a title for {its_page} that lifts {rate:.1%} to the usual {usual:.1%}"
+    elif position <= 3 or (page and position < 5):
+        return None
+    else:
+        aim = round(max(3, position / 2) if page else max(3, min(5, position / 2)))
+        action, hoped = "improve" if page else "write", usual_click_rate(aim)
+        plan = f"lifting {its_page} to" if page else "no known page covers it, and a new one at"
+        plan += f" position {aim}"
+    gain = (group.impressions * hoped - group.clicks) * factor
+    if gain <= 0:
+        return None
+    seen = f"{count(group.impressions, 'impression')} and {count(group.clicks, 'click')}"
+    seen += f" over {group.queries} similar queries" * (group.queries > 1)
+    learned = f" (×{factor:.1f} from how pieces near it did)" * (round(factor, 1) != 1)
+    why = (
+        f"{seen} at position {position:.1f}; {plan} "
+        f"should add about {count(max(1, round(gain)), 'click')}{learned}."
+    )
+    return Target(
+        group.query, action, group.impressions, group.clicks, round(position, 1), gain, why, page
+    )

@@ -1,0 +1,104 @@
+"""What a query or a title is about, whatever its word order, endings, script or accents."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from csconsole.studio.slugs import slugify
+
+Subject = frozenset[str]
+
+# From this many words on, one word more is the same subject put more narrowly.
+SPECIFIC_WORDS = 3
+
+_WORD = re.compile(r"[^\s!-\"$-&(-*,-/:-@\[-`{-~]+")
+_YEAR = re.compile(r"20[2-4]\d")
+_FILLER_WORDS = """
+a an and are at best can do does for from guide how i in is it my of on or the to top what with
+you your da ili iz je kako koja koje koji li na najbolja najbolje najbolji o od po s sa se sta
+su u vodic za
+"""
+_FILLER = frozenset(_FILLER_WORDS.split())
+_NEGATIONS = frozenset({"no", "not", "non", "without", "ne", "bez"})
+_SERBIAN_ENDING = re.compile(r"(?<=...)(?:ama|ima|om|og|ih|oj|[aeiouy])$")
+
+
+def subject(text: str) -> Subject:
+    """The stems of the words that carry the meaning."""
+    words = _WORD.findall(text.lower())
+    stems = frozenset([stem for word in words for stem in _stems(word)])
+    return stems or frozenset(words)
+
+
+def same_subject(a: str, b: str) -> bool:
+    first, second = subject(a), subject(b)
+    return first == second or first in broader(second) or second in broader(first)
+
+
+def broader(words: Subject) -> Iterator[Subject]:
+    """The subjects that this one only narrows. A number or a negation makes another subject."""
+    if len(words) > SPECIFIC_WORDS:
+        for word in sorted(words - _NEGATIONS):
+            if word.isalpha():
+                yield words - {word}
+
+
+def plain(text: str) -> list[str]:
+    """The words in lower-case Latin letters, without accents."""
+    return [part for word in _WORD.findall(text.lower()) for part in _plain(word)]
+
+
+class Titles:
+    """Finds the title that covers a subject, without looking at each one."""
+
+    def __init__(self, titles: Iterable[str] = ()) -> None:
+        self._titles: dict[Subject, str] = {}
+        self._with_word: defaultdict[str, set[Subject]] = defaultdict(set)
+        for title in titles:
+            words = subject(title)
+            self._titles.setdefault(words, title)
+            for word in words:
+                self._with_word[word].add(words)
+
+    def covering(self, words: Subject) -> str | None:
+        if not words or not self._titles:
+            return None
+        for same in (words, *broader(words)):
+            if same in self._titles:
+                return self._titles[same]
+        rarest, *others = sorted((self._with_word.get(word, set()) for word in words), key=len)
+        # One word out of a long title is not what that title is about.
+        fitting = [
+            (len(title), self._titles[title])
+            for title in rarest.intersection(*others)
+            if (len(words) > 1 or len(title) <= 2) and not (title - words) & _NEGATIONS
+        ]
+        return min(fitting)[1] if fitting else None
+
+
+def _plain(word: str) -> list[str]:
+    if word.isascii() and "'" not in word:
+        return [word]
+    return slugify(word).split("-") if any(map(str.isalnum, word)) else []
+
+
+@lru_cache(maxsize=2**16)
+def _stems(word: str) -> tuple[str, ...]:
+    return tuple(
+        _stem(part) for part in _plain(word) if part not in _FILLER and not _YEAR.fullmatch(part)
+    )
+
+
+def _stem(word: str) -> str:
+    """One light stemmer for both languages, since Serbian queries are full of English words."""
+    if word in _NEGATIONS or not word.isalpha():
+        return word
+    word = word.replace("dj", "d")  # đ is typed as dj or as d
+    if len(word) > 4 and word.endswith("ies"):
+        word = word[:-2]
+    elif len(word) > 3 and word.endswith("s") and not word.endswith("ss"):
+        word = word[:-1]
+    if len(word) > 5 and word.endswith("ing"):
+        return re.sub(r"([^ls])\1$", r"\1", word[:-3])
+    return _SERBIAN_ENDING.sub("", word)

@@ -1,0 +1,63 @@
+"""What the learning loop passes around."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, NamedTuple
+
+DAY = 86_400
+# A page needs about this long to find its place, and clicks are compared per this many days.
+SETTLING_DAYS = 28
+
+Action = Literal["write", "improve", "retitle"]
+
+
+class QueryRow(NamedTuple):
+    query: str
+    clicks: int
+    impressions: int
+    position: float
+
+
+@dataclass(frozen=True)
+class Export:
+    rows: list[QueryRow]
+    period: tuple[date, date] | None  # the first and last day, where the source tells
+
+
+@dataclass(frozen=True)
+class Imported:
+    queries: int
+    new: bool  # False when the same data was there already
+
+    def __str__(self) -> str:
+        queries = f"{self.queries:,} {'query' if self.queries == 1 else 'queries'}"
+        return f"Imported {queries}." if self.new else f"Already imported: {queries}, none new."
+
+
+@dataclass(frozen=True)
+class Target:
+    query: str
+    action: Action
+    impressions: int
+    clicks: int
+    position: float
+    gain: float  # expected clicks, over a period as long as the data's
+    why: str
+    page: str | None  # the title of the page that answers it
+
+
+@dataclass(frozen=True)
+class Piece:
+    subject: str
+    claimed_at: float
+    title: str | None = None
+    url: str | None = None
+    job_id: int | None = None
+    published_at: float | None = None
+    clicks_before: float | None = None  # per SETTLING_DAYS, like clicks_after
+    clicks_after: float | None = None
+    tripped: bool = False  # from a stretch that ended in a trip
+
+    @property
+    def gain(self) -> float | None:
+        return None if self.clicks_after is None else self.clicks_after - (self.clicks_before or 0)
