@@ -173,7 +173,8 @@ def _rows(lines: Iterable[str], name: str, separator: str, first_line: int) -> I
     try:
         for cells in reader:
             if "".join(cells).strip():
-                yield Row(line, [_unpadded(cell) for cell in cells])
+                bare = list(map(str.strip, cells))
+                yield Row(line, bare if bare == cells else list(map(_unpadded, cells)))
             line = first_line + reader.line_num
     except csv.Error as error:
         problem = (

@@ -97,7 +97,7 @@ def snapshots(sql: Sql, site: str) -> list[Row]:
 
 def rows(sql: Sql, snapshot_id: int, make: Callable[[Row], Any]) -> list[Any]:
     query = "SELECT query, clicks, impressions, position FROM search_rows WHERE snapshot_id = ?"
-    return [make(row) for row in sql.each(query, (snapshot_id,))]
+    return list(map(make, sql.each(query, (snapshot_id,))))
 
 
 def prune(sql: Sql, site: str) -> None:

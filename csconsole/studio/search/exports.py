@@ -1,6 +1,7 @@
 """Reads a Search Console export: the zip, or its table of queries."""
 
 import re
+import unicodedata
 import zlib
 from contextlib import closing, suppress
 from datetime import date
@@ -21,6 +22,7 @@ MOST_FILES = 100
 PLACES = {5: (1, 2, 4), 9: (1, 3, 7)}
 WANTED = "Import the zip from Performance > Export, or its Queries table."
 
+_POSITION = re.compile(r"[1-9]\d{0,3}(?:[.,]\d*)?(?:[eE]\+?0?[0-3])?")
 _QUERIES = re.compile(
     "quer|keyword|requête|suchanfrage|zoekopdracht|consulta|upit|упит|запрос|запит|zapytan|dotaz|sorgu|"
     "クエリ|검색어|查询|查詢"
@@ -123,18 +125,30 @@ def _queries(table: Table, name: str) -> list[QueryRow]:
     for line, cells in chain(top, table.rows):
         try:
             seen = _count(cells[impressions], "impressions")
-            row = QueryRow(cells[key].lower(), _count(cells[clicks], "clicks"), seen, 0.0)
-            if row.clicks > seen:
+            query, clicked = _spelled_once(cells[key]), _count(cells[clicks], "clicks")
+            if clicked > seen:
                 raise ValueError("it has more clicks than impressions. Were columns moved?")
             # A comparison also lists the queries that only its other period saw.
-            if seen and row.query:
-                rows.setdefault(row.query, QueryRow(*row[:3], _position(cells[position])))
+            if seen and query and query not in rows:
+                rows[query] = QueryRow(query, clicked, seen, _position(cells[position]))
         except ValueError as error:
             raise row_error(name, line, str(error)) from None
     if not rows:
         error_type = BadInput if _QUERIES.search(_title(table)) else _OtherTable
         raise error_type(f"{name} has no queries with impressions. Export a longer period.")
-    return list(rows.values())
+    return _without_total(list(rows.values()))
+
+
+def _spelled_once(query: str) -> str:
+    plain = query if query.isascii() else unicodedata.normalize("NFC", query).replace("\xa0", " ")
+    return plain.lower().strip()
+
+
+def _without_total(rows: list[QueryRow]) -> list[QueryRow]:
+    """A row of sums that someone added in a spreadsheet is no query."""
+    *others, last = rows
+    sums = sum(row.clicks for row in others), sum(row.impressions for row in others)
+    return others if len(others) > 1 and sums == (last.clicks, last.impressions) else rows
 
 
 def _places(headers: list[str]) -> tuple[int, ...] | None:
@@ -172,9 +186,8 @@ def _count(cell: str, what: str) -> int:
 
 
 def _position(cell: str) -> float:
-    with suppress(ValueError):
-        if 0 < (position := float(cell.replace(",", "."))) < 10_000:
-            return position
+    if _POSITION.fullmatch(cell):
+        return float(cell.replace(",", "."))
     raise ValueError(
         f"position {quoted(cell)} is not a number. Import the file as it was downloaded."
     )

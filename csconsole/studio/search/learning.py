@@ -1,8 +1,9 @@
 """Measures what each piece gained, and leans towards subjects near the ones that did well."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from math import exp, log, sqrt
+from collections.abc import Iterable, Mapping
+from math import exp, log
+from statistics import fmean
 
 from csconsole.studio.search.subjects import Subject, subject
 from csconsole.studio.search.values import SETTLING_DAYS, Piece, QueryRow
@@ -34,23 +35,26 @@ def clicks_while_live(measured: float, before: float, days: int, days_live: floa
 
 
 class Taste:
-    """How pieces with each word did, against the site's typical piece."""
+    """How pieces with each word did, against the site's typical piece with as much demand."""
 
-    def __init__(self, pieces: Iterable[Piece]) -> None:
-        gains = [
-            (subject(piece.subject), max(0.0, piece.gain))
+    def __init__(self, pieces: Iterable[Piece], impressions: Mapping[str, int]) -> None:
+        gains = {
+            piece.subject: max(0.0, piece.gain)
             for piece in pieces
             if piece.gain is not None and not piece.tripped
-        ]
+        }
+        usual_demand = fmean(impressions.values() or [1])
+        demand = {name: impressions.get(name, usual_demand) for name in gains}
         # Each mean counts one more piece that changed nothing, so thin evidence moves little.
-        typical = sum(gain for _, gain in gains) / (len(gains) + 1)
+        typical = sum(gains.values()) / (sum(demand.values()) + usual_demand)
         outcomes = defaultdict(list)
-        for words, gain in gains:
-            for word in words:
-                outcomes[word].append(log((gain + NOISE_CLICKS) / (typical + NOISE_CLICKS)))
+        for name, gain in gains.items():
+            outcome = log((gain + NOISE_CLICKS) / (typical * demand[name] + NOISE_CLICKS))
+            for word in subject(name):
+                outcomes[word].append(outcome)
         self._leans = {word: sum(each) / (len(each) + 1) for word, each in outcomes.items()}
 
     def factor(self, words: Subject) -> float:
         """What to multiply a subject's expected gain by: 1 when nothing is known."""
-        lean = sum(self._leans.get(word, 0.0) for word in words) / sqrt(len(words) or 1)
+        lean = sum(self._leans.get(word, 0.0) for word in words)
         return min(STRONGEST_LEAN, max(1 / STRONGEST_LEAN, exp(lean)))

@@ -1,31 +1,29 @@
 """Ranks what a site should do next, by the clicks that it stands to gain."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from csconsole.studio.search.learning import Taste
-from csconsole.studio.search.subjects import Subject, Titles, broader, plain, subject
+from csconsole.studio.search.subjects import Subject, Titles, one_word_fewer, plain, subject
 from csconsole.studio.search.values import DAY, SETTLING_DAYS, Action, Piece, QueryRow, Target
 from csconsole.text import count, one_line
 
 FEWEST_IMPRESSIONS = 100
 LONGEST_QUERY, MOST_WORDS = 150, 14
 # Search operators, addresses and pasted text are not subjects.
-_JUNK = re.compile(
-    r"\b(?:site|inurl|intitle|intext|filetype|cache|related|https?):|www\.|\w@\w|[\x00-\x1f<>{}]",
-    re.IGNORECASE,
-)
+_JUNK = re.compile(r"[\x00-\x1f<>{}@]|:(?<=[a-z]:)\S|www\.")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(slots=True)
 class _Group:
     query: str  # its most seen spelling
-    queries: int = 0
-    clicks: int = 0
-    impressions: int = 0
-    position_sum: float = 0.0
+    queries: int
+    clicks: int
+    impressions: int
+    position_sum: float
 
     def add(self, queries: int, clicks: int, impressions: int, position_sum: float) -> None:
         self.queries += queries
@@ -48,9 +46,12 @@ def targets(
     busy = Titles(names(p for p in pieces if p.published_at is None or p.published_at > young))
     pages = Titles([*titles, *names(settled)])
     title_of = {piece.subject: piece.title for piece in settled if piece.title}
-    taste = Taste(pieces)
+    groups = _groups(rows, brand)
+    own = {piece.subject: groups.get(_key(subject(piece.subject))) for piece in pieces}
+    taste = Taste(pieces, {name: group.impressions for name, group in own.items() if group})
     found = []
-    for words, group in _groups(rows, brand):
+    for key, group in groups.items():
+        words = frozenset(key.split())
         if not busy.covering(words):
             page = pages.covering(words)
             if target := _target(group, page and title_of.get(page, page), taste.factor(words)):
@@ -68,33 +69,31 @@ def usual_click_rate(position: float) -> float:
     return rate if position <= 10 else rate * 10 / position
 
 
-def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> Iterator[tuple[Subject, _Group]]:
+def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]:
     # Sorted words in one string take a tenth of the memory of a set.
     groups: dict[str, _Group] = {}
     brands = _brand_pattern(brand)
-    for query, clicks, impressions, position in sorted(rows, key=_most_seen):
+    for query, clicks, impressions, position in sorted(
+        rows, key=attrgetter("impressions"), reverse=True
+    ):
         if len(query) > LONGEST_QUERY or _JUNK.search(query) or not _LETTER.search(query):
             continue
         words = subject(query)
         if len(words) > MOST_WORDS or (brands and brands.search(" ".join(plain(query)))):
             continue
-        group = groups.setdefault(_key(words), _Group(query))
-        group.add(1, clicks, impressions, position * impressions)
+        if (key := _key(words)) in groups:
+            groups[key].add(1, clicks, impressions, position * impressions)
+        else:
+            groups[key] = _Group(query, 1, clicks, impressions, position * impressions)
     # A narrower query joins a broader one that is seen more. Groups are in that order already.
     kept: dict[str, _Group] = {}
     for key, group in groups.items():
-        wider = (kept.get(_key(each)) for each in broader(frozenset(key.split())))
+        wider = map(kept.get, map(" ".join, one_word_fewer(key.split())))
         if home := next(filter(None, wider), None):
             home.add(group.queries, group.clicks, group.impressions, group.position_sum)
         else:
             kept[key] = group
-    for key, group in kept.items():
-        if group.impressions >= FEWEST_IMPRESSIONS:
-            yield frozenset(key.split()), group
-
-
-def _most_seen(row: QueryRow) -> tuple[int, str]:
-    return -row.impressions, row.query
+    return {key: group for key, group in kept.items() if group.impressions >= FEWEST_IMPRESSIONS}
 
 
 def _key(words: Subject) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 from csconsole.studio.slugs import slugify
 
@@ -27,8 +28,7 @@ _SERBIAN_ENDING = re.compile(r"(?<=...)(?:ama|ima|om|og|ih|oj|[aeiouy])$")
 def subject(text: str) -> Subject:
     """The stems of the words that carry the meaning."""
     words = _WORD.findall(text.lower())
-    stems = frozenset([stem for word in words for stem in _stems(word)])
-    return stems or frozenset(words)
+    return frozenset(chain.from_iterable(map(_stems, words))) or frozenset(words)
 
 
 def same_subject(a: str, b: str) -> bool:
@@ -37,16 +37,23 @@ def same_subject(a: str, b: str) -> bool:
 
 
 def broader(words: Subject) -> Iterator[Subject]:
+    return map(frozenset, one_word_fewer(sorted(words)))
+
+
+def one_word_fewer(words: list[str]) -> list[list[str]]:
     """The subjects that this one only narrows. A number or a negation makes another subject."""
-    if len(words) > SPECIFIC_WORDS:
-        for word in sorted(words - _NEGATIONS):
-            if word.isalpha():
-                yield words - {word}
+    if len(words) <= SPECIFIC_WORDS:
+        return []
+    return [
+        words[:place] + words[place + 1 :]
+        for place, word in enumerate(words)
+        if word.isalpha() and word not in _NEGATIONS
+    ]
 
 
 def plain(text: str) -> list[str]:
     """The words in lower-case Latin letters, without accents."""
-    return [part for word in _WORD.findall(text.lower()) for part in _plain(word)]
+    return list(chain.from_iterable(map(_plain, _WORD.findall(text.lower()))))
 
 
 class Titles:
@@ -67,7 +74,9 @@ class Titles:
         for same in (words, *broader(words)):
             if same in self._titles:
                 return self._titles[same]
-        rarest, *others = sorted((self._with_word.get(word, set()) for word in words), key=len)
+        if not self._with_word.keys() >= words:
+            return None
+        rarest, *others = sorted(map(self._with_word.__getitem__, words), key=len)
         # One word out of a long title is not what that title is about.
         fitting = [
             (len(title), self._titles[title])
@@ -77,6 +86,7 @@ class Titles:
         return min(fitting)[1] if fitting else None
 
 
+@lru_cache(maxsize=2**16)
 def _plain(word: str) -> list[str]:
     if word.isascii() and "'" not in word:
         return [word]

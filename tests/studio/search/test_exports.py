@@ -34,6 +34,11 @@ def test_every_spelling_gives_the_same_rows(tmp_path, text):
     assert read_export(tmp_path / "x.csv").rows == ROWS
 
 
+def test_a_row_of_totals_and_odd_spaces_make_no_new_queries(tmp_path):
+    (tmp_path / "x.csv").write_text(QUERIES + '" Cafe\u0301\xa0x",1,5,20%,2\nSum,13,1205,1%,9')
+    assert read_export(tmp_path / "x.csv").rows == [*ROWS, ("café x", 1, 5, 2)]
+
+
 def test_a_zip_in_an_unlisted_language_gives_its_queries_and_period(tmp_path):
     files = {
         "Kaavio.csv": "Päivä,a,b,c,d\n2026-03-01,1,2,50%,3\n2026-03-28,0,0,,\n",
