@@ -155,6 +155,20 @@ CREATE TABLE pauses (
   since REAL NOT NULL
 );
 
+CREATE TABLE pieces (
+  site TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  title TEXT,
+  url TEXT,
+  job_id INTEGER,
+  claimed_at REAL NOT NULL,
+  published_at REAL,
+  clicks_before REAL,
+  clicks_after REAL,
+  tripped INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (site, subject)
+);
+
 CREATE TABLE processes (
   id INTEGER NOT NULL PRIMARY KEY,
   kind TEXT NOT NULL,
@@ -173,6 +187,26 @@ CREATE TABLE schedules (
   due_at REAL NOT NULL,
   job_id INTEGER
 );
+
+CREATE TABLE search_rows (
+  snapshot_id INTEGER NOT NULL,
+  query TEXT NOT NULL,
+  clicks INTEGER NOT NULL,
+  impressions INTEGER NOT NULL,
+  position REAL NOT NULL,
+  PRIMARY KEY (snapshot_id, query)
+) WITHOUT ROWID;
+
+CREATE TABLE search_snapshots (
+  id INTEGER NOT NULL PRIMARY KEY,
+  site TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  last_day TEXT NOT NULL,
+  days INTEGER NOT NULL,
+  dated INTEGER NOT NULL DEFAULT 0,
+  pruned INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX search_snapshots_site ON search_snapshots (site);
 
 CREATE TABLE spend (
   day TEXT NOT NULL,

@@ -61,6 +61,7 @@ class _Once:
             self._it_did_not_happen()
 
         step.save(also=lambda sql, now, _: step.run.admit(sql), state="acting", detail=None)
+        self.runtime.acts_running[self.identity] = self.runtime.clock.now()
         result = self.strand.timed(
             lambda: self._tracked(act), step, on_error=lambda error: self._act_failed(error, find)
         )
@@ -68,7 +69,6 @@ class _Once:
 
     def _tracked(self, act: Action) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
-        self.runtime.acts_running[self.identity] = self.runtime.clock.now()
         try:
             return act(self.key)
         finally:

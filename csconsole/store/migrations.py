@@ -12,11 +12,11 @@ from pathlib import Path
 from peewee import SchemaManager, SqliteDatabase
 
 from csconsole.errors import BadInput
-from csconsole.store import models
+from csconsole.store import models, search
 from csconsole.store.sql import Corrupt, Sql
 
 APPLICATION_ID = int.from_bytes(b"CSco")
-TABLES = (*models.TABLES,)
+TABLES = (*models.TABLES, *search.TABLES)
 
 # UPGRADES[0] leads from version 1 to version 2, and so on.
 UPGRADES: list[tuple[str, ...]] = []

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from csconsole.engine.direct import run_to_the_end
@@ -44,9 +44,10 @@ class Hosting:
         self.prepare()
         if not resources.lock.acquire():
             return None
-        try:
+        with ExitStack() as undo:
+            undo.callback(resources.lock.release)
             # Its own connections, so that no query of a console ever holds up a worker.
-            store = Store(resources.config.database_path)
+            store = undo.enter_context(closing(Store(resources.config.database_path)))
             self.engine = Engine(
                 resources.lock,
                 store,
@@ -55,9 +56,7 @@ class Hosting:
                 resources.providers,
                 fire_schedules=fire_schedules,
             )
-        except BaseException:
-            resources.lock.release()
-            raise
+            undo.pop_all()
         self.engine.start()
         return self.engine
 
@@ -68,7 +67,7 @@ class Hosting:
         engine.stop(grace_seconds)
         self.engine = None
         # The next engine takes a free lock as proof that no `act` is still running.
-        if not engine.runtime.acts_running:
+        if not engine.runtime.acts_running and not engine.busy:
             self._resources.lock.release()
         if engine.is_quiet():
             engine.runtime.store.close()
