@@ -1,0 +1,94 @@
+"""Turns what was fetched into a page's text or a feed's entries, or says why it is neither."""
+
+import html
+import re
+import time
+import warnings
+from io import BytesIO
+from urllib.parse import urlsplit
+
+import feedparser
+
+from csconsole.studio.fetching.values import CHALLENGE, Entry, NotASource, Page
+from csconsole.text import one_line, printable
+
+with warnings.catch_warnings():
+    # trafilatura's own downloader, which is never used, looks for SOCKS support.
+    warnings.filterwarnings("ignore", "SOCKS support")
+    import trafilatura
+    from trafilatura.metadata import extract_title
+
+FEWEST_CHARACTERS = 200
+# A longer text is an article, even when it is about captchas or 404s.
+LONGEST_NOTICE = 1200
+MOST_ELEMENTS = 50_000
+MOST_ENTRIES = 100
+
+_CHALLENGE = re.compile(
+    r"just a moment|attention required|checking (if the site|your browser)|security check"
+    r"|(verify|verifying|confirm|prove) (that )?you( are|'re|’re) (a )?(human|not a (ro)?bot)"
+    r"|are you a (ro)?bot|enable javascript|javascript is (disabled|required)|unusual traffic"
+    r"|complete the captcha|pardon our interruption",
+    re.IGNORECASE,
+)
+_ERROR_TITLE = re.compile(
+    r"^(40[134]|410|50[0234])\s*($|[-–—|:])|error (40|50)\d|(40|50)\d error|not found|^error$"
+    r"|forbidden$|access denied|server error|service unavailable|bad gateway|database error"
+    r"|under maintenance|account suspended|domain is for sale|nije pronađena|није пронађена",
+    re.IGNORECASE,
+)
+
+
+def html_page(url: str, markup: str | bytes) -> Page:
+    tree = trafilatura.load_html(markup)
+    if tree is None:
+        return _judged(url, "", "")
+    if tree.xpath("count(//*)") > MOST_ELEMENTS:
+        raise NotASource(url, f"it is too big, over {MOST_ELEMENTS:,} HTML elements")
+    tab, title = tree.findtext(".//title") or "", extract_title(tree) or ""
+    text = trafilatura.extract(tree, include_comments=False) or ""
+    if len(text) <= LONGEST_NOTICE:
+        if _CHALLENGE.search(f"{tab} {title} {text}"):
+            raise NotASource(url, CHALLENGE)
+        if any(_ERROR_TITLE.search(one_line(heading)) for heading in (tab, title)):
+            raise NotASource(url, f'it is an error page, "{one_line(title or tab, 60)}"')
+    return _judged(url, title, text)
+
+
+def text_page(url: str, text: str) -> Page:
+    if "\0" in text:
+        raise NotASource(url, "it is not text")
+    return _judged(url, text.lstrip().partition("\n")[0].lstrip("# "), text)
+
+
+def feed_entries(url: str, body: bytes, content_type: str) -> list[Entry]:
+    # Given bytes or a string, feedparser would try them as the name of a file.
+    headers = {"content-location": url, "content-type": content_type}
+    feed = feedparser.parse(BytesIO(body), response_headers=headers)
+    if not feed.get("version"):
+        raise NotASource(url, "it is not an RSS or Atom feed")
+    entries = []
+    for item in feed.entries:
+        if _is_web_link(link := item.get("link", "")):
+            date = item.get("published_parsed") or dict.get(item, "updated_parsed")
+            title, summary = _plain(item.get("title", "")), _plain(item.get("summary", ""))
+            entries.append(Entry(link, title, summary, date and time.strftime("%Y-%m-%d", date)))
+    return entries[:MOST_ENTRIES]
+
+
+def _judged(url: str, title: str, text: str) -> Page:
+    text = printable(text).strip()
+    if len(text) < FEWEST_CHARACTERS:
+        raise NotASource(url, f"it is empty, with under {FEWEST_CHARACTERS} characters of text")
+    return Page(url, one_line(title, 200), text)
+
+
+def _is_web_link(link: str) -> bool:
+    try:
+        return urlsplit(link).scheme in ("http", "https") and link.isprintable()
+    except ValueError:
+        return False
+
+
+def _plain(markup: str) -> str:
+    return one_line(html.unescape(re.sub("<[^<>]*>", " ", markup)), 500)

@@ -1,0 +1,84 @@
+"""The three ways to read a source. Only `read_file` can reach a file."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from csconsole.studio.fetching.values import Entry, NotASource, Page, too_big
+
+if TYPE_CHECKING:
+    from csconsole.studio.fetching.web import Web
+
+HTML_TYPES = ("text/html", "application/xhtml+xml", "")
+TEXT_TYPES = ("text/plain", "text/markdown", "text/csv")
+
+
+class Fetcher:
+    """Threads may share one. It keeps each robots.txt while it lives, so make one for each job.
+
+    `allow_private` is True, or the host names that may have a private address.
+    Reading raises NotASource, or TransientError when trying later may work.
+    """
+
+    def __init__(
+        self,
+        allow_private: bool | Collection[str],
+        folder: Path,
+        *,
+        seconds: float = 30,
+        most_bytes: int = 5 * 2**20,
+    ) -> None:
+        self._allow_private = allow_private
+        self._folder = folder
+        self._seconds = seconds
+        self._most_bytes = most_bytes
+
+    def read(self, url: str) -> Page:
+        """A web page. The URL may come from anyone: a page, a feed or a model."""
+        from csconsole.studio.fetching.extract import html_page, text_page
+
+        reply = self._web.get(url)
+        url, response = str(reply.url), reply.response
+        kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        if kind not in HTML_TYPES + TEXT_TYPES:
+            raise NotASource(url, f"it is {kind}, not a web page or text")
+        text = None
+        with suppress(LookupError, ValueError):
+            text = reply.body.decode(response.charset_encoding or "utf-8-sig")
+        if kind in HTML_TYPES:
+            return html_page(url, text or reply.body)
+        return text_page(url, text or reply.body.decode(errors="replace"))
+
+    def read_feed(self, url: str) -> list[Entry]:
+        """An RSS or Atom feed's entries, in its own order. Pass their URLs to `read`."""
+        from csconsole.studio.fetching.extract import feed_entries
+
+        reply = self._web.get(url)
+        content_type = reply.response.headers.get("content-type", "")
+        return feed_entries(str(reply.url), reply.body, content_type)
+
+    def read_file(self, path: str) -> Page:
+        """A text, Markdown or HTML file. The path must come from the config, and nowhere else."""
+        from csconsole.studio.fetching.extract import html_page, text_page
+
+        file = self._folder / Path(path).expanduser()
+        try:
+            if not file.is_file():
+                raise NotASource(path, f"there is no file at {file}")
+            if file.stat().st_size > self._most_bytes:
+                raise too_big(path, self._most_bytes)
+            if file.suffix.lower() in (".html", ".htm"):
+                return html_page(f"file:{path}", file.read_bytes())
+            return text_page(f"file:{path}", file.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise NotASource(path, "it is not UTF-8 text. Save it as UTF-8") from None
+        except OSError as error:
+            raise NotASource(path, f"it cannot be read ({error.strerror})") from None
+
+    @cached_property
+    def _web(self) -> "Web":
+        from csconsole.studio.fetching.web import Web
+
+        return Web(self._allow_private, self._seconds, self._most_bytes)

@@ -1,0 +1,175 @@
+"""A static site's folder of Markdown files, as Hugo reads it. No file is touched here."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+from csconsole.errors import PermanentError
+from csconsole.studio.publishing.values import Article, Post, Published, Receipt
+from csconsole.studio.slugs import free_slugs, slugify
+
+KEY_FIELD = "csconsole_key"
+PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".html")
+FRONT_MATTER_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the posts are kept, and at which addresses the site serves them."""
+
+    folder: PurePosixPath
+    site_url: str
+    permalink: str = ""
+
+    @property
+    def section(self) -> tuple[str, ...]:
+        """The folder's path below Hugo's content folder."""
+        parts = self.folder.parts
+        return parts[len(parts) - parts[::-1].index("content") :] if "content" in parts else ()
+
+    def url(self, slug: str, date: datetime, subfolder: Iterable[str] = ()) -> str:
+        if not self.permalink:
+            return self.absolute("/".join([*self.section, *subfolder, slug, ""]).lower())
+        year, month, day = date.date().isoformat().split("-")
+        return self.absolute(self.permalink.format(slug=slug, year=year, month=month, day=day))
+
+    def absolute(self, path: str) -> str:
+        if "://" in path:
+            return path
+        return f"{self.site_url.rstrip('/')}/{quote(path.lstrip('/').replace(' ', '-'), '/%')}"
+
+
+@dataclass(frozen=True)
+class NewFile:
+    name: str
+    data: bytes
+    receipt: Receipt
+
+
+class Content:
+    """`pages` maps each page's path below the folder to the start of its file.
+
+    `neighbours` are the names at the top of Hugo's content folder, such as about.md.
+    """
+
+    def __init__(
+        self, layout: Layout, pages: Mapping[PurePosixPath, bytes], neighbours: Iterable[str]
+    ) -> None:
+        self._layout = layout
+        self._now = datetime.now(UTC)
+        self._pages = {path: front_matter(start) for path, start in sorted(pages.items())}
+        self._neighbours = list(neighbours)
+
+    def posts(self) -> list[Post]:
+        bundles = {path.parent for path in self._pages if _stem(path) == "index"}
+        return [
+            self._post(path)
+            for path in self._pages
+            if _stem(path) == "index"
+            or (_stem(path) != "_index" and bundles.isdisjoint(path.parents))
+        ]
+
+    def find(self, key: str) -> Receipt | None:
+        for path, fields in self._pages.items():
+            if fields.get(KEY_FIELD) == key:
+                return Published(url=self._post(path).url).model_dump()
+        return None
+
+    def require_room(self) -> None:
+        if self._layout.section and PurePosixPath("index.md") in self._pages:
+            raise PermanentError(
+                f"{self._layout.folder}/index.md makes Hugo hide every post beside it. "
+                "Rename it to _index.md, or publish to another folder."
+            )
+
+    def new_files(self, article: Article, key: str) -> Iterator[NewFile]:
+        """The article under each name that would replace no page, best first."""
+        from csconsole.studio.publishing.markup import safe_markdown
+
+        # Hugo silently leaves out a post dated in the future, or with no offset.
+        date = min(article.date or self._now, self._now).astimezone(UTC).replace(microsecond=0)
+        body = safe_markdown(article.body)
+        for slug in free_slugs(article.slug, self._taken()):
+            fields = {
+                "title": article.title,
+                "description": article.description,
+                "slug": slug,
+                "language": article.language,
+                KEY_FIELD: key,
+            }
+            # A JSON string is a quoted YAML string, unless an emoji is escaped as surrogates.
+            head = "".join(
+                f"{name}: {json.dumps(value, ensure_ascii=False)}\n"
+                for name, value in fields.items()
+            )
+            text = f"---\n{head}date: {date.isoformat()}\n---\n\n{body}"
+            receipt = Published(url=self._layout.url(slug, date)).model_dump()
+            yield NewFile(f"{slug}.md", text.encode(), receipt)
+
+    def _taken(self) -> set[str]:
+        """Every name that an existing page may be served under, whatever the site's permalinks."""
+        names = ["index", *(_stem(PurePosixPath(name)) for name in self._neighbours)]
+        for path, fields in self._pages.items():
+            aliases = fields.get("aliases")
+            addresses = [fields.get("url"), *(aliases if isinstance(aliases, list) else [aliases])]
+            names += [PurePosixPath(str(address)).name for address in addresses if address]
+            names += [*path.parent.parts, _stem(path)]
+            names.append(str(fields.get("slug") or fields.get("title") or _stem(path)))
+        return {spelling for name in names for spelling in (name.lower(), slugify(name))}
+
+    def _post(self, path: PurePosixPath) -> Post:
+        fields = self._pages[path]
+        place = path.parent if _stem(path) == "index" else path.with_name(_stem(path))
+        slug = str(fields.get("slug") or place.name).lower().replace(" ", "-")
+        date = _time(fields.get("date")) or self._now
+        url = self._layout.url(slug, date, place.parent.parts)
+        expiry = _time(fields.get("expirydate"))
+        return Post(
+            title=str(fields.get("title") or place.name.replace("-", " ")),
+            url=self._layout.absolute(str(fields["url"])) if fields.get("url") else url,
+            slug=slug,
+            live=str(fields.get("draft")).lower() not in ("true", "yes")
+            and (_time(fields.get("publishdate")) or date) <= self._now
+            and not (expiry and expiry <= self._now),
+        )
+
+
+def is_page(path: PurePosixPath) -> bool:
+    hidden = any(part.startswith(".") for part in path.parts)
+    return path.suffix.lower() in PAGE_SUFFIXES and not hidden
+
+
+def front_matter(start: bytes) -> dict[str, Any]:
+    """YAML or TOML fields, by lower-case name. A file that cannot be read counts as a draft."""
+    import yaml  # type: ignore[import-untyped]
+
+    text = start.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").lstrip()
+    fence = text[:3]
+    if fence not in ("---", "+++"):
+        return {}
+    head = text[3:].partition(f"\n{fence}")[0]
+    try:
+        # BaseLoader leaves every value a string, so `title: 1984` is a title.
+        fields = tomllib.loads(head) if fence == "+++" else yaml.load(head, yaml.BaseLoader)
+        return {name.lower(): value for name, value in (fields or {}).items()}
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, AttributeError, RecursionError):
+        return {"draft": True}
+
+
+def _stem(path: PurePosixPath) -> str:
+    """The file's name without its extension or a language, as in post.sr.md."""
+    return re.sub(r"(?<=[^.])\.[a-z]{2}$", "", path.stem)
+
+
+def _time(value: object) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

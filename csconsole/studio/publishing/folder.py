@@ -1,0 +1,96 @@
+"""Publishes Markdown files into a folder on this machine."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from csconsole.errors import PermanentError
+from csconsole.studio.publishing.content import FRONT_MATTER_BYTES, Content, Layout, is_page
+from csconsole.studio.publishing.values import Article, Post, Receipt, nothing_sent_yet
+from csconsole.text import count
+
+
+class Folder:
+    local = True
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self._path = path
+        self._layout = layout
+
+    def posts(self) -> list[Post]:
+        return self._content().posts()
+
+    def check(self) -> str:
+        content = self._content()
+        self._require_room(content)
+        if not self._path.exists():
+            return f"{self._path} does not exist yet. The first article creates it."
+        return f"{self._path} is writable and holds {count(len(content.posts()), 'post')}."
+
+    def find(self, key: str) -> Receipt | None:
+        content = self._content()
+        if receipt := content.find(key):
+            self._unfinished(key).unlink(missing_ok=True)
+            return receipt
+        self._require_room(content)
+        return None
+
+    def send(self, article: Article, key: str) -> Receipt:
+        with nothing_sent_yet():
+            self._path.mkdir(parents=True, exist_ok=True)
+            files = self._content().new_files(article, key)
+            file = next(file for file in files if self._create(file.name, file.data, key))
+        self._unfinished(key).unlink(missing_ok=True)
+        folder = os.open(self._path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+        return file.receipt
+
+    def _create(self, name: str, data: bytes, key: str) -> bool:
+        """A link appears whole or not at all and, unlike a rename, never replaces a file."""
+        unfinished = self._unfinished(key)
+        unfinished.unlink(missing_ok=True)
+        try:
+            with unfinished.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            os.link(unfinished, self._path / name)
+        except FileExistsError:
+            return False
+        except OSError as error:
+            unfinished.unlink(missing_ok=True)
+            raise PermanentError(f"Cannot write {self._path / name}: {error.strerror}.") from None
+        return True
+
+    def _unfinished(self, key: str) -> Path:
+        # Hugo publishes any stray file, unless its name starts with a dot.
+        return self._path / f".{key}.tmp"
+
+    def _require_room(self, content: Content) -> None:
+        existing = next(path for path in (self._path, *self._path.parents) if path.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+            raise PermanentError(
+                f"{existing} is not a folder that you may write to. "
+                "Change its permissions, or the site's publish.folder."
+            )
+        content.require_room()
+
+    def _content(self) -> Content:
+        pages = {}
+        for file in self._path.rglob("*"):
+            path = PurePosixPath(file.relative_to(self._path))
+            if is_page(path) and file.is_file():
+                pages[path] = _start_of(file)
+        depth = len(self._layout.section)
+        neighbours = self._path.parents[depth - 1].glob("*") if depth else ()
+        return Content(self._layout, pages, (each.name for each in neighbours))
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(FRONT_MATTER_BYTES)
+    except (FileNotFoundError, PermissionError):
+        return b""

@@ -1,0 +1,84 @@
+"""A destination that a user wrote: a class, or a file of functions, named in the config."""
+
+import importlib.util
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from csconsole.errors import BadInput
+from csconsole.studio.publishing.values import Article, Post, Published, Receipt
+from csconsole.text import one_line
+
+_importing = threading.RLock()
+
+
+class Own:
+    """It has `send(article, key)`, and may have `find(key)`, `posts()` and `check()`."""
+
+    local = False
+
+    def __init__(self, import_path: str, options: dict[str, Any], config_folder: Path) -> None:
+        self._name = import_path
+        try:
+            self._theirs = _load(import_path, options, config_folder)
+        except Exception as error:
+            reason = one_line(f"{type(error).__name__}: {error}")
+            raise BadInput(f'Cannot load the destination "{import_path}". {reason}') from None
+        if not callable(getattr(self._theirs, "send", None)):
+            raise BadInput(f'The destination "{import_path}" needs a send(article, key) function.')
+        # With no `find`, the engine asks a person rather than risk sending twice.
+        self.find: Callable[[str], Receipt | None] | None = (
+            self._find if hasattr(self._theirs, "find") else None
+        )
+
+    def posts(self) -> list[Post]:
+        found = self._theirs.posts() if hasattr(self._theirs, "posts") else []
+        return [Post.model_validate(post, from_attributes=True) for post in found]
+
+    def check(self) -> str:
+        if hasattr(self._theirs, "check"):
+            self._theirs.check()
+        if not self.find:
+            return f"{self._name} loads. It has no find, so a send that is cut short waits for you."
+        return f"{self._name} loads."
+
+    def send(self, article: Article, key: str) -> Receipt:
+        return _receipt(self._theirs.send(article, key))
+
+    def _find(self, key: str) -> Receipt | None:
+        url = self._theirs.find(key)
+        return None if url is None or url is False else _receipt(url)
+
+
+def _receipt(url: object) -> Receipt:
+    return Published(url=url if isinstance(url, str) else None).model_dump()
+
+
+def _load(import_path: str, options: dict[str, Any], config_folder: Path) -> Any:
+    source, _, name = import_path.partition(":")
+    if source.endswith(".py"):
+        with _importing:
+            module = _import_file(config_folder / Path(source).expanduser())
+    else:
+        module = importlib.import_module(source)
+    if name:
+        if not hasattr(module, name):
+            raise ImportError(f"{source} has no {name}")
+        return getattr(module, name)(**options)
+    if options:
+        raise TypeError(f'options go to a class, named like "{source}:Blog"')
+    return module
+
+
+@cache
+def _import_file(file: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"csconsole_destination_{file.stem}", file)
+    if not spec or not spec.loader:
+        raise ImportError(f"{file} is not a Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,130 @@
+"""Publishes to WordPress in two steps: create a draft, then publish it by its id."""
+
+import html
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from csconsole.errors import PermanentError
+from csconsole.studio.publishing.values import Article, Post, Published, Receipt, nothing_sent_yet
+from csconsole.studio.publishing.wordpress_api import NoSuchPost, RestApi
+from csconsole.studio.slugs import free_slugs
+
+# "any" leaves out the trash. Of several posts with one key, the first status here counts.
+STATUSES = ("publish", "future", "private", "pending", "trash", "draft")
+VETOES = {
+    "trash": "moved it to the trash",
+    "private": "made it private",
+    "pending": "held it for review",
+    "future": "scheduled it for later",
+}
+_URL_AT_A_START = re.compile(r"((?:^|>)[^\S\n]*https?):", re.IGNORECASE | re.MULTILINE)
+
+
+class WordPress:
+    local = False
+
+    def __init__(self, api: RestApi) -> None:
+        self._api = api
+
+    def posts(self) -> list[Post]:
+        """Posts in every status, trash too, and published pages."""
+        self._require_login()
+        fields = "title,link,slug,status"
+        found = [
+            *self._api.read_all("posts", status=",".join(STATUSES), _fields=fields),
+            *self._api.read_all("pages", _fields=fields),
+        ]
+        return [
+            Post(
+                title=html.unescape(re.sub("<[^<>]*>", "", post["title"]["rendered"])),
+                url=post["link"],
+                slug=unquote(post["slug"]).partition("__trashed")[0],
+                live=post["status"] == "publish",
+            )
+            for post in found
+        ]
+
+    def check(self) -> str:
+        self._require_login()
+        return f'WordPress at {self._api.url} lets "{self._api.user}" publish.'
+
+    def find_draft(self, key: str) -> int | None:
+        """WordPress ignores Idempotency-Key and drops unknown meta, but keeps an HTML comment."""
+        self._require_login()
+        found = self._api.read_all(
+            "posts",
+            search=key,
+            status=",".join(STATUSES),
+            context="edit",
+            _fields="id,status,content",
+        )
+        ours = [post for post in found if _marker(key) in post["content"]["raw"]]
+        ours.sort(key=lambda post: STATUSES.index(post["status"]))
+        return int(ours[0]["id"]) if ours else None
+
+    def create_draft(self, article: Article, key: str) -> int:
+        with nothing_sent_yet():
+            slug = next(slug for slug in free_slugs(article.slug) if not self._is_taken(slug))
+        fields = {
+            "status": "draft",
+            "slug": slug,
+            "title": _inert(html.escape(article.title, quote=False)),
+            "excerpt": _inert(html.escape(article.description, quote=False)),
+            "content": _inert(article.html) + _marker(key),
+        }
+        return int(self._api.write("posts", fields)["id"])
+
+    def find_outcome(self, post_id: int) -> Receipt | None:
+        """None while the post is still a draft."""
+        self._require_login()
+        return self._outcome(post_id)
+
+    def go_live(self, post_id: int) -> Receipt:
+        # Publishing by id would bring a post back from the trash, so look at the last moment.
+        with nothing_sent_yet():
+            if outcome := self._outcome(post_id):
+                return outcome
+        post = self._api.write(f"posts/{post_id}", {"status": "publish"})
+        return _receipt(post) or _veto(post_id, "kept it a draft")
+
+    def _outcome(self, post_id: int) -> Receipt | None:
+        try:
+            post = self._api.read(f"posts/{post_id}", context="edit", _fields="id,status,link")
+        except NoSuchPost:
+            return _veto(post_id, "deleted it")
+        return _receipt(post)
+
+    def _is_taken(self, slug: str) -> bool:
+        """WordPress lets a post share a page's slug, and then shows only the page."""
+        return any(self._api.read(kind, slug=slug, _fields="id") for kind in ("pages", "posts"))
+
+    def _require_login(self) -> None:
+        """To a wrong password a list of posts may answer `200 []`, which would read as "none"."""
+        user = self._api.read("users/me", context="edit", _fields="capabilities")
+        if not (isinstance(user, dict) and user.get("capabilities", {}).get("publish_posts")):
+            raise PermanentError(
+                f'"{self._api.user}" may not publish at {self._api.url}. '
+                "Give that user the Author role or a higher one."
+            )
+
+
+def _marker(key: str) -> str:
+    return f"<!-- csconsole {key} -->"
+
+
+def _inert(markup: str) -> str:
+    """WordPress runs [shortcodes], even in code, and embeds a URL that stands alone."""
+    return _URL_AT_A_START.sub(r"\1&#58;", markup).replace("[", "&#91;")
+
+
+def _receipt(post: dict[str, Any]) -> Receipt | None:
+    if post["status"] == "draft":
+        return None
+    if post["status"] == "publish":
+        return Published(url=post["link"]).model_dump()
+    return _veto(post["id"], VETOES.get(post["status"], "changed its status"))
+
+
+def _veto(post_id: int, what: str) -> Receipt:
+    return Published(veto=f"WordPress post {post_id} is not live: someone {what}.").model_dump()

@@ -1,0 +1,53 @@
+import re
+
+import pytest
+
+from csconsole.errors import BadInput
+from csconsole.studio.publishing import Post, Published, publish
+from tests.studio.publishing.helpers import KEY, ROOT, HastyJob, article, destination, write
+
+FUNCTIONS = """
+sent = {}
+
+def send(article, key):
+    return sent.setdefault(key, f"https://blog.example/{article.slug}")
+
+def posts():
+    return [{"title": "Bread", "url": url} for url in sent.values()]
+"""
+
+
+def test_the_example_in_the_docs_works(tmp_path):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/publishing.md").read_text(), re.S)
+    write(tmp_path, {"outbox.py": example})
+    outbox = destination(tmp_path, to="outbox.py:Outbox", options={"folder": tmp_path / "out"})
+    first = publish(HastyJob(tmp_path, 1), outbox, article(body="*Flour* <b>"))
+    (page,) = (tmp_path / "out").iterdir()
+    assert page.read_text() == "<p><em>Flour</em> &lt;b&gt;</p>\n"
+    assert first == Published(url=page.as_uri()) == Published(**outbox.find(page.stem))
+    assert (outbox.find(KEY), outbox.posts(), outbox.local) == (None, [], False)
+
+
+def test_a_file_of_functions_will_do_and_no_find_is_passed_on_as_none(tmp_path):
+    write(tmp_path, {"mine.py": FUNCTIONS})
+    mine = destination(tmp_path, to="mine.py")
+    mine.send(article(), KEY)
+    assert mine.posts() == [Post(title="Bread", url="https://blog.example/bread")]
+    assert mine.find is None
+    assert "no find" in mine.check()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"to": "absent.py"}, "No such file"),
+        ({"to": "absent.module:Blog"}, "No module named 'absent'"),
+        ({"to": "mine.py:Blog"}, "mine.py has no Blog"),
+        ({"to": "mine.py", "options": {"a": 1}}, "options go to a class"),
+        ({"to": "collections:Counter"}, "needs a send"),
+    ],
+)
+def test_a_destination_that_does_not_load_says_why(tmp_path, settings, message):
+    write(tmp_path, {"mine.py": FUNCTIONS})
+    with pytest.raises(BadInput, match=message):
+        destination(tmp_path, **settings)

@@ -1,0 +1,64 @@
+"""What stands in front of a WordPress, or in its place."""
+
+import pytest
+
+from csconsole.errors import PermanentError, TransientError
+from csconsole.studio.publishing.wordpress import WordPress
+from csconsole.studio.publishing.wordpress_api import RestApi
+from tests.support.website import website
+
+
+@pytest.fixture
+def host():
+    with website() as site:
+        yield site
+
+
+@pytest.fixture
+def api(host):
+    return RestApi(host.url, "me", "an application password")
+
+
+def test_a_connection_never_made_did_nothing():
+    with website() as gone:
+        api = RestApi(gone.url, "me", "an application password")
+    with pytest.raises(TransientError, match="No answer"):
+        api.write("posts", {})
+
+
+def test_a_429_did_nothing_and_says_when_to_return(host, api):
+    host.serve("/", status=429, retry_after="7")
+    with pytest.raises(TransientError) as refusal:
+        api.write("posts", {})
+    assert refusal.value.retry_after == 7
+
+
+@pytest.mark.parametrize("status", [200, 302, 408, 500, 502, 503, 504])
+def test_any_other_reply_to_a_write_is_an_unknown_outcome(host, api, status):
+    host.serve("/", "<html>Home</html>", status, location="/elsewhere")
+    with pytest.raises(ConnectionError):
+        api.write("posts", {})
+    assert len(host.requests) == 1
+
+
+def test_a_hang_up_after_the_request_is_an_unknown_outcome(host, api):
+    host.otherwise = lambda request: None
+    with pytest.raises(ConnectionError):
+        api.write("posts", {})
+
+
+def test_a_redirect_is_refused_with_the_address_to_use(host, api):
+    host.serve("/", status=301, location=f"{host.url}/blog/?rest_route=x")
+    with pytest.raises(PermanentError, match=f"redirects to {host.url}/blog/\\. Set"):
+        WordPress(api).check()
+
+
+def test_a_home_page_is_not_taken_for_the_api(host, api):
+    host.serve("/", "<html>Home</html>")
+    with pytest.raises(PermanentError, match="not as WordPress's REST API does"):
+        WordPress(api).check()
+
+
+def test_a_404_from_something_else_is_no_veto(api):
+    with pytest.raises(TransientError, match="404"):
+        WordPress(api).go_live(1)
