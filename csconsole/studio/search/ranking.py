@@ -1,7 +1,7 @@
 """Ranks what a site should do next, by the clicks that it stands to gain."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -72,14 +72,14 @@ def usual_click_rate(position: float) -> float:
 def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]:
     # Sorted words in one string take a tenth of the memory of a set.
     groups: dict[str, _Group] = {}
-    brands = _brand_pattern(brand)
+    is_brand = _brand_test(brand)
     for query, clicks, impressions, position in sorted(
         rows, key=attrgetter("impressions"), reverse=True
     ):
         if len(query) > LONGEST_QUERY or _JUNK.search(query) or not _LETTER.search(query):
             continue
         words = subject(query)
-        if len(words) > MOST_WORDS or (brands and brands.search(" ".join(plain(query)))):
+        if len(words) > MOST_WORDS:
             continue
         if (key := _key(words)) in groups:
             groups[key].add(1, clicks, impressions, position * impressions)
@@ -89,21 +89,27 @@ def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]
     kept: dict[str, _Group] = {}
     for key, group in groups.items():
         wider = map(kept.get, map(" ".join, one_word_fewer(key.split())))
-        if home := next(filter(None, wider), None):
-            home.add(group.queries, group.clicks, group.impressions, group.position_sum)
-        else:
+        home = next(filter(None, wider), None)
+        if home is None:
             kept[key] = group
-    return {key: group for key, group in kept.items() if group.impressions >= FEWEST_IMPRESSIONS}
+        elif not is_brand(group.query):
+            home.add(group.queries, group.clicks, group.impressions, group.position_sum)
+    return {
+        key: group
+        for key, group in kept.items()
+        if group.impressions >= FEWEST_IMPRESSIONS and not is_brand(group.query)
+    }
 
 
 def _key(words: Subject) -> str:
     return " ".join(sorted(words))
 
 
-def _brand_pattern(brand: Iterable[str]) -> re.Pattern[str] | None:
+def _brand_test(brand: Iterable[str]) -> Callable[[str], bool]:
     """A brand as whole words, however it is spaced."""
     spellings = [" ?".join(map(re.escape, "".join(plain(name)))) for name in brand if plain(name)]
-    return re.compile(rf"\b(?:{'|'.join(spellings)})s?\b") if spellings else None
+    pattern = re.compile(rf"\b(?:{'|'.join(spellings)})s?\b")
+    return lambda query: bool(spellings and pattern.search(" ".join(plain(query))))
 
 
 def _target(group: _Group, page: str | None, factor: float) -> Target | None:

@@ -1,7 +1,6 @@
 """What a query or a title is about, whatever its word order, endings, script or accents."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
@@ -61,20 +60,21 @@ class Titles:
 
     def __init__(self, titles: Iterable[str] = ()) -> None:
         self._titles: dict[Subject, str] = {}
-        self._with_word: defaultdict[str, set[Subject]] = defaultdict(set)
+        self._with_word: dict[str, set[Subject]] = {}
         for title in titles:
             words = subject(title)
             self._titles.setdefault(words, title)
             for word in words:
-                self._with_word[word].add(words)
+                self._with_word.setdefault(word, set()).add(words)
 
     def covering(self, words: Subject) -> str | None:
-        if not words or not self._titles:
+        unknown = len(words.difference(self._with_word))
+        if not words or unknown > 1:
             return None
         for same in (words, *broader(words)):
             if same in self._titles:
                 return self._titles[same]
-        if not self._with_word.keys() >= words:
+        if unknown:
             return None
         rarest, *others = sorted(map(self._with_word.__getitem__, words), key=len)
         # One word out of a long title is not what that title is about.
