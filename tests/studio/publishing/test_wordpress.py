@@ -100,7 +100,7 @@ def test_a_persons_post_or_page_keeps_its_slug_and_is_never_taken_for_ours(site,
 
 
 def test_posts_are_paged_and_include_drafts_and_the_trash(site, blog, tmp_path, monkeypatch):
-    publish(HastyJob(tmp_path, 1), site, article("Listed & live"))
+    publish(HastyJob(tmp_path, "listed"), site, article("Listed & live"))
     site.create_draft(article("Listed draft"), uuid4().hex)
     blog.call("DELETE", f"posts/{site.create_draft(article('Listed trash'), uuid4().hex)}")
     monkeypatch.setattr(wordpress_api, "PAGE_SIZE", 2)
