@@ -26,7 +26,7 @@ _SERBIAN_ENDING = re.compile(r"(?<=...)(?:ama|ima|om|og|ih|oj|[aeiouy])$")
 
 def subject(text: str) -> Subject:
     """The stems of the words that carry the meaning."""
-    words = _WORD.findall(text.lower())
+    words = text.lower().split()
     return frozenset(chain.from_iterable(map(_stems, words))) or frozenset(words)
 
 
@@ -52,7 +52,7 @@ def one_word_fewer(words: list[str]) -> list[list[str]]:
 
 def plain(text: str) -> list[str]:
     """The words in lower-case Latin letters, without accents."""
-    return list(chain.from_iterable(map(_plain, _WORD.findall(text.lower()))))
+    return list(chain.from_iterable(map(_plain, text.lower().split())))
 
 
 class Titles:
@@ -71,7 +71,7 @@ class Titles:
         unknown = len(words.difference(self._with_word))
         if not words or unknown > 1:
             return None
-        for same in (words, *broader(words)):
+        for same in (words, *broader(words)) if len(words) > SPECIFIC_WORDS else (words,):
             if same in self._titles:
                 return self._titles[same]
         if unknown:
@@ -87,10 +87,14 @@ class Titles:
 
 
 @lru_cache(maxsize=2**16)
-def _plain(word: str) -> list[str]:
-    if word.isascii() and "'" not in word:
-        return [word]
-    return slugify(word).split("-") if any(map(str.isalnum, word)) else []
+def _plain(token: str) -> list[str]:
+    parts = []
+    for word in _WORD.findall(token):
+        if word.isascii() and "'" not in word:
+            parts.append(word)
+        elif any(map(str.isalnum, word)):
+            parts += slugify(word).split("-")
+    return parts
 
 
 @lru_cache(maxsize=2**16)
