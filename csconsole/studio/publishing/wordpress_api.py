@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,8 @@ from csconsole.errors import PermanentError, TransientError
 from csconsole.text import add_secrets, one_line
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx2
 
 TIMEOUT_SECONDS = 30
@@ -81,7 +84,15 @@ class RestApi:
             },
             timeout=TIMEOUT_SECONDS,
             follow_redirects=False,
+            verify=self._tls,
         )
+
+    @cached_property
+    def _tls(self) -> "ssl.SSLContext":
+        """Loading the certificates can take longer than a request."""
+        import httpx2
+
+        return httpx2.create_ssl_context()
 
     def _json(self, response: "httpx2.Response") -> Any:
         body = _body(response)
