@@ -1,13 +1,132 @@
-"""Pauses a site whose jobs have gone bad."""
+"""Pauses a site whose jobs have gone bad. docs/watching.md has the rules."""
+
+import math
+from dataclasses import dataclass
+from statistics import median_low
+from typing import Any
 
 from csconsole.config import Config
+from csconsole.config.schema import KillSwitchTable
+from csconsole.money import dollars, to_usd
+from csconsole.store import outbox, pauses, signals, tallies
 from csconsole.store.leases import Claim, Ending
 from csconsole.store.sql import Sql
+from csconsole.store.tallies import Spent, Tally
+from csconsole.text import count, one_line
+
+CAUSES = ("rejections", "cost_spike", "drift")
+RECENT_JOBS = 3
+# The usual cost is the median of the first so many jobs that were no spike. Then it never moves.
+USUAL_JOBS = 20
+FEWEST_USUAL_JOBS = 5
+LISTED_JOBS = 10
+
+
+@dataclass(frozen=True)
+class Trip:
+    cause: str
+    detail: str
+    evidence: dict[str, Any]  # always has `pipeline` and `jobs`
 
 
 def after_job(sql: Sql, now: float, config: Config, job: Claim, ending: Ending) -> None:
     """Runs in the transaction that ends an engine's job, so that no other starts in between."""
+    job_id = job.lease.job_id
+    if ending.status in ("failed", "quarantined") and not _belongs_to_a_trip(sql, job, ending):
+        outbox.strand(sql, now, job_id)
+    if ending.status not in ("done", "failed"):
+        return
+    about = tallies.about_job(sql, job_id)
+    if about["excused"]:
+        tallies.end_excuse(sql, job_id)
+    elif about["cost"] or ending.reason == "rejected" or about["rejected"] not in (None, "[]"):
+        tally, switch = tallies.from_row(about), config.kill_switch_for(job.site)
+        spent = Spent(job_id, about["cost"], ending.status == "done" and not about["retried"])
+        found = _count(tally, switch, job.pipeline, ending, spent)
+        tallies.save(sql, job.site, job.pipeline, tally)
+        if found:
+            trip(sql, now, job.site, found)
 
 
 def after_resume(sql: Sql, site: str | None) -> None:
     """Runs in the transaction that lifts a pause, so that old evidence cannot trip it again."""
+    tallies.start_afresh(sql, site)
+    signals.start_afresh(sql, site)
+
+
+def trip(sql: Sql, now: float, site: str, found: Trip) -> None:
+    if pauses.add(sql, now, site, found.cause, found.detail, found.evidence):
+        outbox.leave_to_trip(sql, site, found.evidence["jobs"])
+
+
+def usual_cost(tally: Tally) -> int | None:
+    return median_low(tally.usual) if len(tally.usual) >= FEWEST_USUAL_JOBS else None
+
+
+def name_jobs(job_ids: list[int]) -> str:
+    """As in "jobs 4, 7 and 9"."""
+    names = [str(job_id) for job_id in job_ids[:LISTED_JOBS]]
+    if more := len(job_ids) - len(names):
+        names.append(f"{more:,} more")
+    *earlier, last = names
+    return f"jobs {', '.join(earlier)} and {last}" if earlier else f"job {last}"
+
+
+def _count(
+    tally: Tally, switch: KillSwitchTable, pipeline: str, ending: Ending, spent: Spent
+) -> Trip | None:
+    if ending.status == "done" or not switch.rejections:
+        tally.rejected = []
+    elif ending.reason == "rejected":
+        # Its attempts make a rejected job dear, but that is this switch's news, not a cost spike.
+        tally.rejected = [*tally.rejected, spent.job_id][-switch.rejections :]
+        in_full = len(tally.rejected) == switch.rejections
+        return _rejections(pipeline, tally.rejected, ending) if in_full else None
+    if not spent.cost:
+        return None
+    _add_cost(tally, spent, switch.cost_spike or math.inf)
+    return _cost_spike(pipeline, tally, switch.cost_spike or math.inf)
+
+
+def _add_cost(tally: Tally, spent: Spent, factor: float) -> None:
+    """A job can join the baseline only once it is no longer among those that are judged by it."""
+    tally.recent.append(spent)
+    if len(tally.recent) > RECENT_JOBS:
+        oldest, usual = tally.recent.pop(0), usual_cost(tally)
+        is_spike = usual is not None and oldest.cost > factor * usual
+        if oldest.whole and not is_spike and len(tally.usual) < USUAL_JOBS:
+            tally.usual.append(oldest.cost)
+
+
+def _rejections(pipeline: str, job_ids: list[int], ending: Ending) -> Trip:
+    detail = (
+        f"{count(len(job_ids), 'job')} of {pipeline} in a row ended rejected "
+        f"({name_jobs(job_ids)}). The last: {one_line(ending.detail or '')}"
+    )
+    return Trip("rejections", detail, {"pipeline": pipeline, "jobs": job_ids})
+
+
+def _cost_spike(pipeline: str, tally: Tally, factor: float) -> Trip | None:
+    usual = usual_cost(tally)
+    if usual is None or len(tally.recent) < RECENT_JOBS:
+        return None
+    job_ids, costs = [job.job_id for job in tally.recent], [job.cost for job in tally.recent]
+    if (times := median_low(costs) / usual) <= factor:
+        return None
+    detail = (
+        f"Jobs of {pipeline} cost {times:.1f} times the usual {dollars(usual)}: "
+        f"{', '.join(map(dollars, costs))} for {name_jobs(job_ids)}."
+    )
+    numbers = {"costs_usd": [to_usd(cost) for cost in costs], "usual_usd": to_usd(usual)}
+    return Trip("cost_spike", detail, {"pipeline": pipeline, "jobs": job_ids, **numbers})
+
+
+def _belongs_to_a_trip(sql: Sql, job: Claim, ending: Ending) -> bool:
+    """A job that was in flight at a trip is part of that incident, and gets no alert of its own."""
+    if ending.reason not in ("drift", "rejected"):
+        return False
+    if any(pause["site"] == job.site and pause["cause"] in CAUSES for pause in pauses.current(sql)):
+        return True
+    # The pause may have stopped it between its odd output and the step that it is held before.
+    was_odd = any(step["reason"] == "drift" for step in job.steps)
+    return was_odd and tallies.is_excused(sql, job.lease.job_id)

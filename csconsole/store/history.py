@@ -1,0 +1,135 @@
+"""What the report is computed from. A `site` of None means every site."""
+
+from peewee import SQL
+
+from csconsole.store.models import Events
+from csconsole.store.sql import Row, Sql
+
+# What ends a run of unattended days. Undoing one's own pause or quarantine is no repair, and
+# neither is answering a review.
+_ATTENDED = """(kind = 'downtime' OR by_operator AND (
+    kind IN ('resolve', 'new_normal')
+    OR kind = 'resumed' AND json_extract(data, '$.cause') != 'operator'
+    OR kind IN ('retry', 'release', 'cancel')
+        AND json_extract(data, '$.status') IN ('failed', 'quarantined')
+        AND json_extract(data, '$.reason') NOT IN ('review', 'operator')))"""
+Events.add_index(Events.index(Events.at, where=SQL(_ATTENDED), name="events_attended"))
+
+_NOTABLE = (
+    *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
+    *("died", "downtime", "new_normal", "clock"),
+)
+
+
+def last_attended(sql: Sql) -> Row | None:
+    return sql.row(
+        f"""SELECT at, kind, job_id, message FROM events INDEXED BY events_attended
+        WHERE {_ATTENDED} ORDER BY at DESC LIMIT 1"""
+    )
+
+
+def engine_life(sql: Sql) -> tuple[float | None, float | None]:
+    """When the first engine started, and the last sign of life from the latest."""
+    engine = "FROM processes WHERE kind = 'engine' ORDER BY id"
+    ((first, last),) = sql.rows(
+        f"SELECT (SELECT started_at {engine} LIMIT 1), (SELECT renewed_at {engine} DESC LIMIT 1)"
+    )
+    return first, last
+
+
+def predecessor_seen_at(sql: Sql, process_id: int) -> float | None:
+    seen_at: float | None = sql.value(
+        """SELECT renewed_at FROM processes WHERE kind = 'engine' AND id < ?
+        ORDER BY id DESC LIMIT 1""",
+        (process_id,),
+    )
+    return seen_at
+
+
+def deaths(sql: Sql, since: float) -> int:
+    died: int = sql.value(
+        """SELECT count(*) FROM processes
+        WHERE state = 'died' AND kind = 'engine' AND renewed_at >= ?""",
+        (since,),
+    )
+    return died
+
+
+def sites(sql: Sql) -> list[str]:
+    return [row["site"] for row in sql.rows("SELECT DISTINCT site FROM job_counts")]
+
+
+def jobs_ended(sql: Sql, since: float) -> list[Row]:
+    """By site. `idle` are the scheduled jobs that found nothing to do."""
+    return sql.rows(
+        """SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
+        FROM jobs INDEXED BY jobs_unpruned
+        WHERE status = 'done' AND NOT pruned AND updated_at >= ?1 GROUP BY site
+        UNION ALL SELECT site, 0, 0, count(*) FROM jobs INDEXED BY jobs_status
+        WHERE status = 'failed' AND updated_at >= ?1 GROUP BY site""",
+        (since,),
+    )
+
+
+def jobs_waiting(sql: Sql) -> list[Row]:
+    return sql.rows(
+        """SELECT site, sum(iif(status = 'quarantined', jobs, 0)) AS quarantined,
+            sum(iif(status IN ('queued', 'running'), jobs, 0)) AS unfinished
+        FROM job_counts GROUP BY site"""
+    )
+
+
+def attempts(sql: Sql, since: float) -> list[Row]:
+    return sql.rows(
+        """SELECT site, sum(outcome IN ('passed', 'rejected')) AS judged,
+            sum(outcome = 'rejected') AS rejected, sum(outcome = 'transient') AS transient_errors
+        FROM attempts INDEXED BY attempts_finished_at CROSS JOIN jobs ON jobs.id = job_id
+        WHERE finished_at >= ? GROUP BY site""",
+        (since,),
+    )
+
+
+def spending(sql: Sql, since: float) -> list[Row]:
+    """By site, which is empty for probes and comparisons."""
+    return sql.rows(
+        """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated
+        FROM calls INDEXED BY calls_started_at WHERE started_at >= ? AND state != 'reserved'
+        GROUP BY site""",
+        (since,),
+    )
+
+
+def cycles(sql: Sql, since: float) -> list[Row]:
+    """By site: the cycles that have spent anything since then, and all that they have cost."""
+    return sql.rows(
+        """SELECT site, count(*) AS cycles, sum(cost + (
+            SELECT coalesce(sum(cost), 0) FROM jobs AS follow_up WHERE follow_up.cycle_id = jobs.id
+        )) AS cycles_cost FROM jobs WHERE id IN (
+            SELECT iif(schedule IS NULL, cycle_id, jobs.id)
+            FROM calls INDEXED BY calls_started_at CROSS JOIN jobs ON jobs.id = job_id
+            WHERE started_at >= ? AND state != 'reserved' AND calls.cost > 0
+        ) GROUP BY site""",
+        (since,),
+    )
+
+
+def stopped_jobs(sql: Sql, since: float, site: str | None) -> list[Row]:
+    """Jobs in quarantine, those that have failed since then, and those that a cap holds back."""
+    groups = """SELECT site, status, reason, count(*) AS jobs, min(id) AS first_id, detail
+        FROM jobs INDEXED BY {} WHERE {} AND site = coalesce(?2, site) GROUP BY reason, site"""
+    parts = (
+        ("jobs_status", "status = 'quarantined'"),
+        ("jobs_status", "status = 'failed' AND updated_at >= ?1"),
+        ("jobs_waits_for", "waits_for IS NOT NULL AND reason = 'cap' AND waits_for != 'room'"),
+    )
+    return sql.rows(" UNION ALL ".join(groups.format(*part) for part in parts), (since, site))
+
+
+def notable_events(sql: Sql, since: float, site: str | None, limit: int) -> list[Row]:
+    """The last of them, oldest first."""
+    return sql.rows(
+        f"""SELECT at, kind, site, message FROM events INDEXED BY events_job
+        WHERE job_id IS NULL AND at >= ?1 AND kind IN {_NOTABLE}
+            AND coalesce(site = ?2, 1) ORDER BY id DESC LIMIT ?3""",
+        (since, site, limit),
+    )[::-1]
