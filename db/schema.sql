@@ -1,5 +1,18 @@
 -- Format 1. Written by `make schema` from the models in csconsole/store.
 
+CREATE TABLE alerts (
+  id INTEGER NOT NULL PRIMARY KEY,
+  incident TEXT NOT NULL,
+  title TEXT NOT NULL,
+  body TEXT NOT NULL,
+  created_at REAL NOT NULL,
+  tries INTEGER NOT NULL DEFAULT 0,
+  taken_by TEXT NOT NULL,
+  sent_at REAL
+);
+CREATE INDEX alerts_incident ON alerts (incident, created_at);
+CREATE INDEX alerts_unsent ON alerts (tries) WHERE sent_at IS NULL;
+
 CREATE TABLE attempts (
   id INTEGER NOT NULL PRIMARY KEY,
   job_id INTEGER NOT NULL,
@@ -73,6 +86,16 @@ CREATE TABLE events (
 CREATE INDEX events_job ON events (job_id);
 CREATE UNIQUE INDEX events_job_id_mark ON events (job_id, mark) WHERE mark IS NOT NULL;
 CREATE INDEX events_by_operator ON events (at) WHERE by_operator;
+CREATE INDEX events_attended ON events (at) WHERE (kind = 'downtime' OR by_operator AND (
+    kind IN ('resolve', 'new_normal')
+    OR kind = 'resumed' AND json_extract(data, '$.cause') != 'operator'
+    OR kind IN ('retry', 'release', 'cancel')
+        AND json_extract(data, '$.status') IN ('failed', 'quarantined')
+        AND json_extract(data, '$.reason') NOT IN ('review', 'operator')));
+
+CREATE TABLE excused (
+  job_id INTEGER NOT NULL PRIMARY KEY
+);
 
 CREATE TABLE job_counts (
   site TEXT NOT NULL,
@@ -147,6 +170,24 @@ CREATE TABLE notes (
   value TEXT NOT NULL
 );
 
+CREATE TABLE outputs (
+  series_id INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  job_id INTEGER NOT NULL,
+  attempt_id INTEGER NOT NULL,
+  at REAL NOT NULL,
+  passed INTEGER NOT NULL DEFAULT 0,
+  held INTEGER NOT NULL DEFAULT 0,
+  excused INTEGER NOT NULL DEFAULT 0,
+  words INTEGER NOT NULL,
+  headings INTEGER NOT NULL,
+  sources INTEGER NOT NULL,
+  repeated REAL NOT NULL,
+  likeness REAL NOT NULL,
+  sketch BLOB NOT NULL,
+  PRIMARY KEY (series_id, number)
+);
+
 CREATE TABLE pauses (
   site TEXT NOT NULL PRIMARY KEY,
   cause TEXT NOT NULL,
@@ -208,6 +249,19 @@ CREATE TABLE search_snapshots (
 );
 CREATE INDEX search_snapshots_site ON search_snapshots (site);
 
+CREATE TABLE series (
+  id INTEGER NOT NULL PRIMARY KEY,
+  site TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  step TEXT NOT NULL,
+  outputs INTEGER NOT NULL DEFAULT 0,
+  counts_after INTEGER NOT NULL DEFAULT 0,
+  updated_at REAL NOT NULL,
+  baseline TEXT NOT NULL
+);
+CREATE INDEX series_updated_at ON series (updated_at);
+CREATE UNIQUE INDEX series_step ON series (site, pipeline, step);
+
 CREATE TABLE spend (
   day TEXT NOT NULL,
   site TEXT NOT NULL,
@@ -235,6 +289,22 @@ CREATE TABLE steps (
   result TEXT
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
+
+CREATE TABLE stranded (
+  job_id INTEGER NOT NULL PRIMARY KEY,
+  at REAL NOT NULL,
+  told_at REAL
+);
+CREATE INDEX stranded_told_at ON stranded (told_at);
+
+CREATE TABLE tallies (
+  site TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  rejected TEXT NOT NULL,
+  recent TEXT NOT NULL,
+  usual TEXT NOT NULL,
+  PRIMARY KEY (site, pipeline)
+) WITHOUT ROWID;
 
 CREATE TABLE totals (
   period TEXT NOT NULL,

@@ -1,1 +1,34 @@
 """The command line: a thin face over Workspace."""
+
+import atexit
+import os
+import sys
+import threading
+from typing import NoReturn
+
+INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    try:
+        from csconsole.cli.app import execute  # in here, so that an early Ctrl+C is quiet too
+
+        code = execute(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    _flush()
+    if threading.active_count() > 1:
+        # Python would wait for ever for a thread that a timed-out step has left behind.
+        atexit._run_exitfuncs()
+        _flush()
+        os._exit(code)
+    sys.exit(code)
+
+
+def _flush() -> None:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Its reader has gone. Python would try once more at exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

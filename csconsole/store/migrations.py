@@ -12,12 +12,19 @@ from pathlib import Path
 from peewee import SchemaManager, SqliteDatabase
 
 from csconsole.errors import BadInput
-from csconsole.store import history, models, outbox, search, signals, tallies  # noqa: F401
+from csconsole.store import golden, history, models, outbox, search, signals, tallies  # noqa: F401
 from csconsole.store.sql import Corrupt, Sql
 
 APPLICATION_ID = int.from_bytes(b"CSco")
 # Importing `history` adds its index to the events table.
-TABLES = (*models.TABLES, *search.TABLES, *tallies.TABLES, *signals.TABLES, *outbox.TABLES)
+TABLES = (
+    *models.TABLES,
+    *search.TABLES,
+    *tallies.TABLES,
+    *signals.TABLES,
+    *outbox.TABLES,
+    *golden.TABLES,
+)
 
 # UPGRADES[0] leads from version 1 to version 2, and so on.
 UPGRADES: list[tuple[str, ...]] = []

@@ -11,7 +11,10 @@ from csconsole.workspace.actions import Actions
 from csconsole.workspace.health import Health
 from csconsole.workspace.hosting import Hosting
 from csconsole.workspace.jobs import Jobs
+from csconsole.workspace.models import Models
+from csconsole.workspace.overview import Overview
 from csconsole.workspace.resources import Resources
+from csconsole.workspace.watch import Watch
 
 
 class Workspace:
@@ -29,6 +32,9 @@ class Workspace:
         self.health = Health(self.resources)
         self.hosting = Hosting(self.resources)
         self.jobs = Jobs(self.resources)
+        self.models = Models(self.resources)
+        self.overview = Overview(self.resources)
+        self.watch = Watch(self.resources)
 
     def enqueue(
         self,

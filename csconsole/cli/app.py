@@ -1,0 +1,85 @@
+"""The table of commands, and the one place where an error becomes a message and an exit code.
+
+A command is a function of a `typer.Context` and its options, in the module of its subject. It gets
+its Workspace from `opening.open_workspace`, speaks through `output`, raises BadInput or Refused,
+and imports what is heavy inside its body: every run of csconsole imports every command.
+"""
+
+from collections.abc import Callable, Sequence
+
+import typer
+from typer.main import get_command
+
+from csconsole.cli import engine, listing, queueing, status, watching
+from csconsole.cli.output import say
+from csconsole.errors import BadInput, Refused
+from csconsole.text import one_line
+
+PROGRAM = "csconsole"
+
+
+def examples(*calls: str) -> str:
+    heading = "Example:" if len(calls) == 1 else "Examples:"
+    # \b keeps the lines from being folded into one paragraph.
+    return "\n".join(["\b", heading, *(f"  {PROGRAM} {call}".rstrip() for call in calls)])
+
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    subcommand_metavar="[COMMAND]",
+)
+app.callback(invoke_without_command=True, epilog=examples("", "--demo", "--daemon --drain"))(
+    engine.start
+)
+
+
+def add(command: Callable[..., None], *calls: str, to: typer.Typer = app) -> None:
+    """Add a command with the examples for its --help. The first example gives it its name."""
+    name = calls[0].split()[0 if to is app else 1]
+    to.command(name, epilog=examples(*calls))(command)
+
+
+def group(summary: str, *calls: str) -> typer.Typer:
+    """A command that has commands: `add(targets, "search targets blog", to=group(...))`."""
+    inner = typer.Typer(rich_markup_mode=None, help=summary, epilog=examples(*calls))
+    app.add_typer(inner, name=calls[0].split()[0])
+    return inner
+
+
+add(status.status, "status", "status --json")
+add(listing.jobs, "jobs --status failed --since 12h", "jobs --pipeline digest --csv > jobs.csv")
+add(
+    queueing.enqueue,
+    """enqueue digest --input '{"source": "notes.txt"}'""",
+    "enqueue describe --from products.csv --key 'v1-{sku}' --site shop",
+)
+add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
+add(watching.report, "report", "report --since 7d --site blog --json")
+add(watching.signals, "signals", "signals --site blog --new-normal")
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    try:
+        return int(get_command(app).main(arguments, PROGRAM, standalone_mode=False) or 0)
+    except BadInput as error:
+        return _fail(str(error), 2)
+    except Refused as error:
+        return _fail(str(error), 1)
+    except typer.TyperException as error:
+        return _fail(_wrong_call(error), 2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}.", 1)
+
+
+def _wrong_call(error: typer.TyperException) -> str:
+    context = getattr(error, "ctx", None)
+    command = context.command_path if context else PROGRAM
+    return f"{one_line(error.format_message())}\n`{command} --help` shows how to call it."
+
+
+def _fail(message: str, code: int) -> int:
+    say(message)
+    return code

@@ -1,0 +1,79 @@
+"""Options that several commands share, and the reading of what was typed into them."""
+
+import json
+import re
+from collections.abc import Collection
+from datetime import datetime, tzinfo
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from csconsole.errors import BadInput, nearest
+from csconsole.text import one_line
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JobId = Annotated[int, typer.Argument(metavar="ID", help="A job's id, as `jobs` lists it.")]
+JobIds = Annotated[list[int], typer.Argument(metavar="ID...", help="All of them change, or none.")]
+
+UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
+SPAN = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+)(?: ago)?")
+
+
+def parse_json(text: str, flag: str) -> Any:
+    """JSON and nothing looser: no NaN, and no key given twice."""
+
+    def no_constant(name: str) -> NoReturn:
+        raise ValueError(f"{name} is not a JSON number")
+
+    def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise ValueError(f'the key "{one_line(key, 40)}" is given twice')
+            found[key] = value
+        return found
+
+    try:
+        return json.loads(text, parse_constant=no_constant, object_pairs_hook=no_repeats)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except ValueError as error:
+        problem = one_line(str(error), 120)
+    raise BadInput(
+        f"{flag} is not valid JSON: {problem}.\n"
+        f"""Put single quotes around it and double quotes inside: {flag} '{{"name": "value"}}'"""
+    )
+
+
+def parse_since(text: str, now: float, zone: tzinfo) -> float:
+    """A span back from now, or a date or time. One with no offset is in the workspace's zone."""
+    if span := SPAN.fullmatch(text.strip().lower()):
+        for unit, seconds in UNIT_SECONDS.items():
+            if unit.startswith(span[2]):
+                return now - float(span[1]) * seconds
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    except (ValueError, OverflowError):
+        raise BadInput(
+            f'--since cannot read "{one_line(text, 40)}". Give a span (30m, 12h, 7d), '
+            'a date (2027-01-31) or a time ("2027-01-31 07:00").'
+        ) from None
+
+
+def one_of(known: Collection[str], given: str | None, what: str) -> str | None:
+    """The known word that was meant, in any letter case."""
+    if given is None:
+        return None
+    if (word := given.strip().lower().replace("-", "_")) not in known:
+        raise BadInput(f'There is no {what} "{one_line(given, 40)}". {nearest(word, known)}')
+    return word
+
+
+def not_both(**flags: object) -> None:
+    """`not_both(json=as_json, csv=as_csv)`"""
+    given = [f"--{name}" for name, value in flags.items() if value not in (None, False)]
+    if len(given) > 1:
+        raise BadInput(f"Give {' or '.join(given)}, not both.".replace("_", "-"))

@@ -1,0 +1,87 @@
+"""csconsole with no command: the console or the daemon."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from csconsole.cli.arguments import not_both
+from csconsole.cli.opening import open_workspace
+from csconsole.cli.output import write
+from csconsole.errors import BadInput
+
+if TYPE_CHECKING:
+    from csconsole.workspace import Workspace
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        write(f"csconsole {version('csconsole')}")
+        raise typer.Exit
+
+
+def start(
+    context: typer.Context,
+    config: Annotated[
+        Path,
+        typer.Option(
+            "-c", "--config", envvar="CSCONSOLE_CONFIG", metavar="FILE", help="The config to use."
+        ),
+    ] = Path("config.toml"),
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Look, and change nothing.")
+    ] = False,
+    daemon: Annotated[
+        bool, typer.Option("--daemon", help="Run the engine with no screen.")
+    ] = False,
+    drain: Annotated[
+        bool,
+        typer.Option(
+            "--drain", help="With --daemon: fire no schedules, and exit when no job can go on."
+        ),
+    ] = False,
+    log_json: Annotated[
+        bool, typer.Option("--log-json", help="With --daemon: log one JSON object a line.")
+    ] = False,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Use a throwaway simulated workspace. It needs no key.")
+    ] = False,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Run LLM pipelines unattended. With no command, open the console."""
+    if command := context.invoked_subcommand:
+        flags = {"--daemon": daemon, "--drain": drain, "--log-json": log_json, "--demo": demo}
+        for flag in filter(flags.get, flags):
+            raise BadInput(f"{flag} takes no command. Leave out {flag} or {command}.")
+        return
+    not_both(daemon=daemon, read_only=read_only)
+    not_both(demo=demo, read_only=read_only)
+    if (drain or log_json) and not daemon:
+        flag = "--drain" if drain else "--log-json"
+        raise BadInput(f"{flag} goes with --daemon: csconsole --daemon {flag}")
+    workspace = open_workspace(context)
+    _serve(workspace, daemon, drain, log_json)
+
+
+def _serve(workspace: "Workspace", daemon: bool, drain: bool, log_json: bool) -> None:
+    if daemon:
+        from csconsole.cli.daemon import run_daemon
+
+        run_daemon(workspace, drain=drain, json_log=log_json)
+        return
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadInput(
+            "The console needs a terminal (over SSH, use ssh -t).\n"
+            "Use `csconsole --daemon` to run jobs with no screen, or `csconsole status` to look."
+        )
+    from csconsole.console import run_console
+
+    run_console(workspace)

@@ -1,0 +1,108 @@
+"""How commands speak. Messages go to stderr and data to stdout, and both are safe to print."""
+
+import json
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime, tzinfo
+
+from csconsole.text import one_line, printable, redact
+
+GAP = "  "
+NARROWEST_COLUMN = 6
+# What json.dumps leaves as it is, and a terminal would obey.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def say(message: str) -> None:
+    """A message for the operator, on stderr."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def write(*lines: str) -> None:
+    """Data, on stdout."""
+    sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+
+
+def write_json(value: object) -> None:
+    print(as_json(value, indent=2))
+
+
+def write_json_array(values: Iterable[object]) -> None:
+    """One element a line, written as they come."""
+    before = "[\n"
+    for value in values:
+        sys.stdout.write(before + as_json(value))
+        before = ",\n"
+    print("[]" if before == "[\n" else "\n]")
+
+
+def as_json(value: object, indent: int | None = None) -> str:
+    text = redact(json.dumps(value, ensure_ascii=False, indent=indent))
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def write_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
+) -> None:
+    """Plain columns that fit the screen, or 80 columns in a pipe.
+
+    Columns whose header is in `right` are aligned right and never cut. None is an empty cell.
+    """
+    from rich.cells import cell_len, set_cell_size
+
+    table = [
+        [header.upper() for header in headers],
+        *([one_line("" if cell is None else str(cell)) for cell in row] for row in rows),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    cuttable = [index for index, header in enumerate(headers) if header not in right]
+    for _ in range(sum(widths) + len(GAP) * (len(widths) - 1) - screen_width()):
+        widest = max(cuttable, key=lambda index: (widths[index], index), default=None)
+        if widest is None or widths[widest] <= NARROWEST_COLUMN:
+            break
+        widths[widest] -= 1
+
+    def fitted(cell: str, width: int, header: str) -> str:
+        if cell_len(cell) > width:
+            return set_cell_size(cell, width - 1) + "…"
+        return cell.rjust(width) if header in right else set_cell_size(cell, width)
+
+    write(*(GAP.join(map(fitted, row, widths, headers)).rstrip() for row in table))
+
+
+def write_wrapped(text: str, first: str = "", rest: str | None = None) -> None:
+    """Prose, folded to the screen. `first` starts its first line and `rest` the others."""
+    indent = " " * len(first) if rest is None else rest
+    for paragraph in printable(text).splitlines() or [""]:
+        lines = textwrap.wrap(
+            paragraph,
+            screen_width(),
+            initial_indent=first,
+            subsequent_indent=indent,
+            break_long_words=False,  # a path or a URL stays in one piece, to be copied
+            break_on_hyphens=False,
+        )
+        write(*lines or [first.rstrip()])
+        first = indent
+
+
+def screen_width() -> int:
+    return max(40, shutil.get_terminal_size().columns)
+
+
+def utc_time(at: float | None) -> str | None:
+    """A time as JSON and CSV give it."""
+    if at is None:
+        return None
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+
+
+def local_time(at: float, zone: tzinfo, layout: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromtimestamp(at, zone).strftime(layout)
+
+
+def state_of(status: str, reason: str | None) -> str:
+    return f"{status} ({reason})" if reason else status

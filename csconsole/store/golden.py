@@ -1,0 +1,5 @@
+"""Golden comparisons and swaps."""
+
+from peewee import Model
+
+TABLES: tuple[type[Model], ...] = ()

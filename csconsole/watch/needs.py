@@ -1,0 +1,59 @@
+"""What needs the operator, in a sentence, with the commands to run next."""
+
+import shlex
+from dataclasses import dataclass
+
+from csconsole.store.pauses import BY_HAND
+from csconsole.store.sql import Row
+from csconsole.text import count, one_line
+
+_PAUSED_FOR = {
+    "rejections": "rejections in a row",
+    "cost_spike": "a cost spike",
+    "drift": "drift",
+    "account": "a fault of the provider account",
+}
+_JOBS_STATE = {
+    "quarantined": "in quarantine",
+    "failed": "failed",
+    "queued": "waiting",
+}
+
+
+@dataclass(frozen=True)
+class Need:
+    kind: str  # engine, alarm, trip, pause, quarantined, failed, queued
+    site: str | None
+    summary: str
+    detail: str  # may quote a model
+    command: str
+    job_id: int | None = None  # the first of the jobs that it is about
+
+
+def for_site(command: str, site: str | None) -> str:
+    return f"csconsole {command}" + (f" --site {shlex.quote(site)}" if site else "")
+
+
+def of_pause(site: str | None, cause: str, detail: str) -> Need:
+    paused = f"{site or 'Everything'} is paused"
+    if cause in _PAUSED_FOR:
+        kind, summary = "trip", f"{paused} for {_PAUSED_FOR[cause]}"
+    else:
+        kind, summary = "pause", paused + " by hand" * (cause == BY_HAND)
+    said = "" if cause == BY_HAND else one_line(detail, 600)
+    return Need(kind, site, summary, said, for_site("resume", site))
+
+
+def of_jobs(group: Row) -> Need:
+    """`group` is the jobs of one site that have the same status and reason."""
+    site, status, reason = group["site"], group["status"], group["reason"]
+    jobs, first = group["jobs"], group["first_id"]
+    summary = f"{count(jobs, 'job')} of {site} {_JOBS_STATE[status]} ({reason})"
+    listing = for_site(f"jobs --status {status} --reason {reason}", site)
+    command = f"csconsole show {first}" if jobs == 1 else listing
+    detail = f"Job {first}: {one_line(group['detail'] or '')}"
+    return Need(status, site, summary, detail, command, first)
+
+
+def of_alarm(message: str) -> Need:
+    return Need("alarm", None, "Alarm", one_line(message, 600), "csconsole status")

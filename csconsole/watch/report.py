@@ -1,0 +1,168 @@
+"""The morning report: what happened, and what needs the operator. docs/watching.md defines it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from csconsole.money import dollars
+from csconsole.store import conditions, history, pauses
+from csconsole.store.sql import Sql
+from csconsole.text import count, one_line
+from csconsole.watch import needs
+from csconsole.watch.needs import Need
+
+DAY_SECONDS = 86_400
+# A shorter gap between two engines is a restart.
+DOWNTIME_SECONDS = 300
+LISTED_EVENTS = 50
+NO_DATA = "no data"
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Of one site or of all. Money is in nano-dollars."""
+
+    done: int = 0
+    idle: int = 0  # scheduled jobs that found nothing to do
+    failed: int = 0
+    quarantined: int = 0  # now, whatever the period
+    unfinished: int = 0  # queued or running now
+    judged: int = 0
+    rejected: int = 0
+    transient_errors: int = 0
+    cost: int = 0
+    estimated: int = 0  # the part of the cost whose usage was never learned
+    cycles: int = 0
+    cycles_cost: int = 0
+
+    @property
+    def cost_per_cycle(self) -> int | None:
+        return round(self.cycles_cost / self.cycles) if self.cycles else None
+
+    @property
+    def rejection_rate(self) -> float | None:
+        return self.rejected / self.judged if self.judged else None
+
+
+@dataclass(frozen=True)
+class Unattended:
+    days: float
+    since: float
+    why: str  # what began the count
+
+
+@dataclass(frozen=True)
+class Happening:
+    at: float
+    kind: str
+    site: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    since: float
+    until: float
+    site: str | None
+    unattended: Unattended | None  # always of the whole workspace; None before the first engine
+    total: Figures
+    sites: dict[str, Figures]
+    needs: list[Need]  # worst first
+    happened: list[Happening]  # oldest first
+
+    @property
+    def headlines(self) -> list[tuple[str, str, str]]:
+        """The three leading figures, each as a label, a value and what it rests on."""
+        days, total = self.unattended, self.total
+        cost, rate = total.cost_per_cycle, total.rejection_rate
+        return [
+            ("Days unattended", NO_DATA, "no engine has run yet")
+            if days is None
+            else ("Days unattended", f"{days.days:.1f}", days.why),
+            ("Cost per cycle", NO_DATA, "no scheduled job spent anything")
+            if cost is None
+            else ("Cost per cycle", dollars(cost), f"over {count(total.cycles, 'cycle')}"),
+            ("Rejection rate", NO_DATA, "no output was judged")
+            if rate is None
+            else (
+                "Rejection rate",
+                f"{rate:.1%}",
+                f"{total.rejected:,} of {count(total.judged, 'output')}",
+            ),
+        ]
+
+    @property
+    def summary(self) -> str:
+        total = self.total
+        estimated = f" ({dollars(total.estimated)} of it estimated)" * bool(total.estimated)
+        parts = [
+            f"{count(total.done, 'job')} done",
+            total.idle and f"{total.idle:,} with nothing to do",
+            total.failed and f"{total.failed:,} failed",
+            total.transient_errors and count(total.transient_errors, "transient error"),
+            f"{dollars(total.cost)} spent{estimated}",
+        ]
+        return ", ".join(part for part in parts if isinstance(part, str)) + "."
+
+
+def unattended(sql: Sql, now: float) -> Unattended | None:
+    """A few index look-ups, however much is stored."""
+    first_start, seen_at = history.engine_life(sql)
+    if first_start is None or seen_at is None:
+        return None
+    if now - seen_at > DOWNTIME_SECONDS:
+        return Unattended(0.0, now, "the engine is down")
+    since, why = first_start, "since the engine first started"
+    if (event := history.last_attended(sql)) and event["at"] > first_start:
+        since, why = event["at"], _since_what(event["kind"], event["job_id"])
+    return Unattended(max(0.0, now - since) / DAY_SECONDS, since, why)
+
+
+def compile_report(
+    sql: Sql, now: float, since: float, site: str | None = None, outside: Sequence[Need] = ()
+) -> Report:
+    """`outside` is what needs the operator but is not in the database."""
+    counted: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in (
+        *history.jobs_ended(sql, since),
+        *history.jobs_waiting(sql),
+        *history.attempts(sql, since),
+        *history.spending(sql, since),
+        *history.cycles(sql, since),
+    ):
+        numbers = dict(row)
+        if (whose := numbers.pop("site")) == site or site is None:
+            counted[whose].update(numbers)
+    return Report(
+        since=since,
+        until=now,
+        site=site,
+        unattended=unattended(sql, now),
+        total=Figures(**sum(counted.values(), Counter[str]())),
+        sites={name: Figures(**counted[name]) for name in sorted(counted) if name},
+        needs=[*outside, *_needs(sql, since, site)],
+        happened=[
+            Happening(at, kind, whose, one_line(message, 600))
+            for at, kind, whose, message in history.notable_events(sql, since, site, LISTED_EVENTS)
+        ],
+    )
+
+
+def _needs(sql: Sql, since: float, site: str | None) -> list[Need]:
+    return [
+        *(
+            needs.of_pause(pause["site"], pause["cause"], pause["detail"])
+            for pause in pauses.current(sql)
+            if site is None or pause["site"] in (None, site)
+        ),
+        *(needs.of_alarm(each["message"]) for each in conditions.current(sql) if each["alarm"]),
+        *map(needs.of_jobs, history.stopped_jobs(sql, since, site)),
+    ]
+
+
+def _since_what(kind: str, job_id: int | None) -> str:
+    return {
+        "downtime": "since the engine was down",
+        "resumed": "since a trip was lifted",
+        "new_normal": "since a new normal was declared",
+    }.get(kind, f"since job {job_id} was repaired")
