@@ -1,8 +1,178 @@
-"""What the console's screens read."""
+"""The lists that an operator looks through: jobs, verdicts, money, schedules, sites and the log."""
 
+import calendar
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from csconsole.config import Config
+from csconsole.engine.cron import next_due
+from csconsole.llm.caps import Cap, every_cap
+from csconsole.llm.cashier import budget_day
+from csconsole.money import to_nanos
+from csconsole.store import ledger, overview, pauses, schedules
+from csconsole.store.models import STATUSES
+from csconsole.store.overview import Search
+from csconsole.store.sql import Sql
+from csconsole.workspace.health import LogLine
+from csconsole.workspace.inbox import Inbox
+from csconsole.workspace.jobs import JobRow, build
 from csconsole.workspace.resources import Resources
+
+CHARTED_DAYS = 14
+PROJECTED_FROM_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Verdict:
+    id: int
+    job_id: int
+    site: str
+    path: str
+    number: int
+    outcome: str
+    role: str | None
+    model: str | None
+    reasons: list[str]
+    tokens: int
+    finished_at: float
+
+
+@dataclass(frozen=True)
+class Budget:
+    caps: list[Cap]  # for a day or a month: the shared ones, then each site's own
+    days: dict[str, int]  # oldest first
+    projection: int  # what the month will have cost at the last week's rate
+    by: dict[str, dict[str, int]]  # this month's cost by site, by role and by model
+    saving: int  # by the prompt cache, this month
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    cron: str
+    pipeline: str
+    site: str
+    next_at: float
+    last: JobRow | None
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    paused: str | None  # the cause of its own pause
+    counts: dict[str, int]
+    spent_today: int
+    day_cap: int | None
+    has_studio: bool
 
 
 class Overview:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+        self.inbox = Inbox(resources)
+
+    def queue(self, search: Search, limit: int, kept: Collection[int] = ()) -> list[JobRow]:
+        """With no search, what changed last. The `kept` jobs stay listed however old they get."""
+
+        def read(sql: Sql) -> list[JobRow]:
+            if search == Search():
+                ids = [*dict.fromkeys([*overview.lately_changed(sql, limit), *kept])]
+            else:
+                ids = overview.matching(sql, search, limit)
+            jobs = {row["id"]: JobRow(*row) for row in overview.jobs_by_id(sql, ids)}
+            return [jobs[job_id] for job_id in ids]
+
+        return self._resources.store.read(read)
+
+    def jobs(self, ids: Collection[int]) -> list[JobRow]:
+        return [build(JobRow, row) for row in self._resources.store.peek(overview.jobs_by_id, ids)]
+
+    def verdicts(self, limit: int) -> list[Verdict]:
+        return [build(Verdict, row) for row in self._resources.store.peek(overview.verdicts, limit)]
+
+    def budget(self) -> Budget:
+        return self._resources.store.read(_budget, self._resources.config, time.time())
+
+    def schedules(self) -> list[Schedule]:
+        config, now = self._resources.config, time.time()
+        fired = self._resources.store.peek(schedules.current)
+        jobs = {job.id: job for job in self.jobs([row["job_id"] for row in fired])}
+        last = {row["name"]: jobs.get(row["job_id"]) for row in fired}
+        return [
+            Schedule(
+                *(name, each.cron, each.pipeline, each.site),
+                next_at=next_due(each.cron, config.zone, now),
+                last=last.get(name),
+            )
+            for name, each in config.schedules.items()
+        ]
+
+    def sites(self) -> list[Site]:
+        return self._resources.store.read(_sites, self._resources.config, time.time())
+
+    def log(
+        self,
+        limit: int,
+        site: str | None = None,
+        by_operator: bool = False,
+        words: Sequence[str] = (),
+    ) -> list[LogLine]:
+        """Newest first."""
+        rows = self._resources.store.read(overview.log, limit, site, by_operator, words)
+        return [build(LogLine, row) for row in rows]
+
+
+def project_month(days: dict[str, int], month_so_far: int) -> int:
+    """`days` ends with today, which counts as at least an average day."""
+    *earlier, (today, spent_today) = days.items()
+    costs = [cost for _, cost in earlier]
+    began = next((at for at, cost in enumerate(costs) if cost), len(costs))
+    recent = costs[began:][-PROJECTED_FROM_DAYS:] or [spent_today]
+    rate, day = sum(recent) // len(recent), date.fromisoformat(today)
+    days_left = calendar.monthrange(day.year, day.month)[1] - day.day
+    return month_so_far + max(0, rate - spent_today) + rate * days_left
+
+
+def _budget(sql: Sql, config: Config, now: float) -> Budget:
+    today = budget_day(config, now)
+    caps = {
+        cap.key: cap
+        for site in ("", *config.sites)
+        for cap in every_cap(config, site, ledger.uses(sql, today, site))
+        if cap.period != "job"
+    }
+    last_day = date.fromisoformat(today)
+    dates = [str(last_day - timedelta(days=back)) for back in reversed(range(CHARTED_DAYS))]
+    daily = {row["name"]: row["cost"] for row in overview.spend_by(sql, "day", dates[0])}
+    days = {day: daily.get(day, 0) for day in dates}
+    month = {by: overview.spend_by(sql, by, today[:7]) for by in ("site", "role", "model")}
+    return Budget(
+        caps=list(caps.values()),
+        days=days,
+        projection=project_month(days, caps["budget.month_usd"].use.spent),
+        by={by: {row["name"]: row["cost"] for row in rows} for by, rows in month.items()},
+        saving=sum(row["saving"] for row in month["site"]),
+    )
+
+
+def _sites(sql: Sql, config: Config, now: float) -> list[Site]:
+    counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(STATUSES, 0))
+    for site, status, jobs in overview.site_counts(sql):
+        counts[site][status] = jobs
+    paused = {row["site"]: row["cause"] for row in pauses.current(sql) if row["site"]}
+    spent = {
+        row["name"]: row["cost"] for row in overview.spend_by(sql, "site", budget_day(config, now))
+    }
+    scheduled = (schedule.site for schedule in config.schedules.values())
+    sites = []
+    for name in sorted({*counts, *config.sites, *paused, *scheduled}):
+        own = config.site(name)
+        cap = None if own.day_usd is None else to_nanos(own.day_usd)
+        has_studio = own.studio is not None
+        sites.append(
+            Site(name, paused.get(name), counts[name], spent.get(name, 0), cap, has_studio)
+        )
+    return sites
