@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import typer
 from typer.main import get_command
 
-from csconsole.cli import engine, listing, queueing, status, watching
+from csconsole.cli import engine, listing, queueing, showing, status, steering, watching
 from csconsole.cli.output import say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import one_line
@@ -49,12 +49,25 @@ def group(summary: str, *calls: str) -> typer.Typer:
 
 add(status.status, "status", "status --json")
 add(listing.jobs, "jobs --status failed --since 12h", "jobs --pipeline digest --csv > jobs.csv")
+add(showing.show, "show 42", "show 42 --json")
 add(
     queueing.enqueue,
     """enqueue digest --input '{"source": "notes.txt"}'""",
     "enqueue describe --from products.csv --key 'v1-{sku}' --site shop",
 )
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
+add(steering.pause, "pause", "pause --site blog")
+add(steering.resume, "resume", "resume --site blog")
+add(steering.retry, "retry 42 43", "retry 42 --from summarise")
+add(steering.cancel, "cancel 42 43")
+add(steering.quarantine, "quarantine 42")
+add(steering.release, "release 42 43", "release 42 --edit")
+add(
+    steering.resolve,
+    """resolve 42 --happened --result '{"post": 7}'""",
+    "resolve 42 --did-not-happen",
+)
+add(steering.backup, "backup ~/backups/csconsole.sqlite3")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
 

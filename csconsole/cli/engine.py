@@ -1,13 +1,12 @@
 """csconsole with no command: the console or the daemon."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from csconsole.cli.arguments import not_both
-from csconsole.cli.opening import open_workspace
+from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
 from csconsole.cli.output import write
 from csconsole.errors import BadInput
 
@@ -30,7 +29,7 @@ def start(
         typer.Option(
             "-c", "--config", envvar="CSCONSOLE_CONFIG", metavar="FILE", help="The config to use."
         ),
-    ] = Path("config.toml"),
+    ] = DEFAULT_CONFIG,
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Look, and change nothing.")
     ] = False,
@@ -77,7 +76,7 @@ def _serve(workspace: "Workspace", daemon: bool, drain: bool, log_json: bool) ->
 
         run_daemon(workspace, drain=drain, json_log=log_json)
         return
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not has_terminal():
         raise BadInput(
             "The console needs a terminal (over SSH, use ssh -t).\n"
             "Use `csconsole --daemon` to run jobs with no screen, or `csconsole status` to look."

@@ -1,5 +1,6 @@
 """Opens the workspace that a command works on."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,11 +9,22 @@ import typer
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
 
+DEFAULT_CONFIG = Path("config.toml")
+
+
+def has_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1)
+
 
 def config_path(context: typer.Context) -> Path:
-    """What -c or CSCONSOLE_CONFIG named. A folder stands for the config.toml in it."""
-    path = Path(context.find_root().params["config"]).expanduser()
-    return path / "config.toml" if path.is_dir() else path
+    """What -c or CSCONSOLE_CONFIG named."""
+    return named_config(context.find_root().params["config"])
+
+
+def named_config(name: str | Path) -> Path:
+    """A folder stands for the config.toml in it."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown ~user)
+    return path / DEFAULT_CONFIG if path.is_dir() else path
 
 
 def open_workspace(context: typer.Context, path: Path | None = None) -> "Workspace":

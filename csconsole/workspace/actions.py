@@ -95,6 +95,9 @@ class Actions:
         self._each([job], actions.resolve, happened, to_json(result, "The result"))
 
     def backup(self, target: Path) -> None:
+        if not (path := self._resources.config.database_path).exists():
+            # An empty copy would replace a good backup.
+            raise Refused(f"There is no database at {path}, so there is nothing to back up.")
         write_backup(self._resources.store.path, target, time.time())
 
     def _each(self, jobs: Sequence[Seen], action: Callable[..., None], *args: Any) -> None:

@@ -1,0 +1,183 @@
+"""The commands that change a job or a pause, and `backup`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from csconsole.cli.arguments import JobId, JobIds, not_both, parse_json
+from csconsole.cli.opening import open_workspace
+from csconsole.cli.output import say
+from csconsole.cli.queueing import say_what_holds_work
+from csconsole.cli.status import resume_command
+from csconsole.errors import BadInput, Refused
+from csconsole.text import count, one_line
+
+if TYPE_CHECKING:
+    from csconsole.workspace import Workspace
+    from csconsole.workspace.jobs import JobRow
+
+Site = Annotated[str | None, typer.Option("--site", metavar="SITE", help="Only this site.")]
+
+
+def pause(context: typer.Context, site: Site = None) -> None:
+    """Start no more steps, of any site or of one.
+
+    Steps in flight finish and are stored. A pause survives restarts.
+    """
+    workspace = open_workspace(context)
+    if workspace.actions.pause(site):
+        say(f"{_name(site)} is paused until `{resume_command(site)}`. Steps in flight finish.")
+    else:
+        say(f"{_name(site)} was paused already.")
+    if site is not None and site not in (known := workspace.jobs.site_names()):
+        others = one_line(", ".join(sorted(known))) or "none"
+        say(f"No job or config key names that site yet. The known sites: {others}.")
+
+
+def resume(context: typer.Context, site: Site = None) -> None:
+    """Lift the pause on everything, or that of one site.
+
+    With no --site, a site that is paused by itself stays paused.
+    """
+    workspace = open_workspace(context)
+    if workspace.actions.resume(site):
+        say(f"Resumed {'everything' if site is None else f'site {one_line(site, 60)}'}.")
+    else:
+        say(f"There was no pause on {'everything' if site is None else one_line(site, 60)}.")
+    status = workspace.health.status()
+    for left in status.pauses:
+        say(f"{_name(left.site)} is still paused: {one_line(left.detail)}")
+        say(f"    {resume_command(left.site)}")
+    if status.pid is None:
+        say("No engine is running. Start `csconsole` or `csconsole --daemon` to run queued jobs.")
+
+
+def retry(
+    context: typer.Context,
+    ids: JobIds,
+    from_step: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="STEP",
+            help="Forget this step and later ones, but never a `once`. "
+            "It also takes done and quarantined jobs.",
+        ),
+    ] = None,
+) -> None:
+    """Queue failed or cancelled jobs again.
+
+    Each keeps its stored steps, and gets fresh attempts and a fresh job budget.
+    """
+    workspace = open_workspace(context)
+    jobs = workspace.jobs.rows(ids)
+    workspace.actions.retry([job.seen for job in jobs], from_step)
+    _say_queued(workspace, "Retrying", jobs)
+
+
+def cancel(context: typer.Context, ids: JobIds) -> None:
+    """Cancel jobs. `retry` brings one back."""
+    workspace = open_workspace(context)
+    jobs = workspace.jobs.rows(ids)
+    workspace.actions.cancel([job.seen for job in jobs])
+    _say_stopped("Cancelled", jobs)
+
+
+def quarantine(context: typer.Context, ids: JobIds) -> None:
+    """Hold queued or running jobs until `release`."""
+    workspace = open_workspace(context)
+    jobs = workspace.jobs.rows(ids)
+    workspace.actions.quarantine([job.seen for job in jobs])
+    _say_stopped("Quarantined", jobs)
+
+
+def release(
+    context: typer.Context,
+    ids: JobIds,
+    edit: Annotated[
+        bool, typer.Option("--edit", help="First open a review's text in $EDITOR.")
+    ] = False,
+) -> None:
+    """Let quarantined jobs go on. `show` has what a review holds."""
+    workspace = open_workspace(context)
+    jobs = workspace.jobs.rows(ids)
+    if edit and len(jobs) > 1:
+        raise BadInput("--edit takes one job at a time.")
+    if edit:
+        _edit_and_release(workspace, jobs[0].id)
+    else:
+        workspace.actions.release([job.seen for job in jobs])
+    _say_queued(workspace, "Released", jobs)
+
+
+def resolve(
+    context: typer.Context,
+    job_id: JobId,
+    happened: Annotated[
+        bool, typer.Option("--happened", help="The action took place. The job goes on.")
+    ] = False,
+    result: Annotated[
+        str | None,
+        typer.Option(metavar="JSON", help="With --happened: what `once` returns, if not null."),
+    ] = None,
+    did_not_happen: Annotated[
+        bool, typer.Option("--did-not-happen", help="It did not. The job will do it.")
+    ] = False,
+) -> None:
+    """Settle an action whose outcome is unknown. Look first."""
+    not_both(happened=happened, did_not_happen=did_not_happen)
+    not_both(result=result, did_not_happen=did_not_happen)
+    if not (happened or did_not_happen):
+        raise BadInput("Say what you found: --happened or --did-not-happen.")
+    value = None if result is None else parse_json(result, "--result")
+    workspace = open_workspace(context)
+    (job,) = workspace.jobs.rows([job_id])
+    workspace.actions.resolve(job.seen, happened, value)
+    step = one_line(job.step or "")
+    say(f'Job {job.id} goes on after "{step}".' if happened else f'Job {job.id} will do "{step}".')
+    say_what_holds_work(workspace, [job.site])
+
+
+def backup(
+    context: typer.Context,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="An earlier backup there is replaced.")
+    ],
+) -> None:
+    """Copy the database, even while it is in use.
+
+    A restored copy opens paused.
+    """
+    open_workspace(context).actions.backup(file)
+    say(f"Wrote {file} ({file.stat().st_size / 10**6:,.1f} MB).")
+
+
+def _edit_and_release(workspace: "Workspace", job_id: int) -> None:
+    from csconsole.workspace.editor import edited
+
+    detail = workspace.jobs.detail(job_id)
+    if workspace.resources.read_only:
+        raise Refused("This is read-only: nothing was changed.")
+    if not detail.review:
+        raise Refused(f"Job {job_id} waits for no review, so it has no text to edit.")
+    with edited(detail.review["text"]) as text:
+        workspace.actions.release([detail.job.seen], text)
+
+
+def _name(site: str | None) -> str:
+    return "Everything" if site is None else f"Site {one_line(site, 60)}"
+
+
+def _which(jobs: "list[JobRow]") -> str:
+    return f"job {jobs[0].id}" if len(jobs) == 1 else count(len(jobs), "job")
+
+
+def _say_queued(workspace: "Workspace", verb: str, jobs: "list[JobRow]") -> None:
+    say(f"{verb} {_which(jobs)}.")
+    say_what_holds_work(workspace, {job.site for job in jobs})
+
+
+def _say_stopped(verb: str, jobs: "list[JobRow]") -> None:
+    running = any(job.status == "running" for job in jobs)
+    say(f"{verb} {_which(jobs)}." + " A step in flight finishes and is stored." * running)
