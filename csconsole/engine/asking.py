@@ -20,7 +20,7 @@ from csconsole.judge import specs, verdicts
 from csconsole.judge.verdicts import Check
 from csconsole.llm.cashier import model_for
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Block, Reply, Request, opening
+from csconsole.llm.messages import Block, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.tools import Tool, Toolbox
 from csconsole.store import steps
 from csconsole.store.sql import Sql
@@ -154,10 +154,9 @@ class _Conversation:
         if slot not in step.turns:
             feedback = None if self.history else verdicts.feedback(self.rejections)
             system, messages = opening(question.prompt, question.system, feedback)
+            messages += cached_to_the_end(self.history)
             tools = self.toolbox.definitions
-            request = Request(
-                "", messages + self.history, question.max_tokens, system, self.schema, tools
-            )
+            request = Request("", messages, question.max_tokens, system, self.schema, tools)
             try:
                 call_model(step, step.step.kind, role, request, keep)
             except CallFailed as failure:

@@ -15,7 +15,7 @@ from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.verdicts import Check
 from csconsole.llm.cashier import model_for
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply, Request, opening
+from csconsole.llm.messages import Reply, Request
 from csconsole.store.sql import Sql
 from csconsole.text import count, one_line
 
@@ -57,11 +57,11 @@ def judge(strand: Strand, step: OpenStep, output: Any, checks: Sequence[Check]) 
 def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
     """The judge has attempts of its own, so that its bad day costs the writer none."""
     question = rubric.question(output)
-    system, messages = opening(question.prompt, question.system)
-    request = Request("", messages, verdicts.JUDGE_MAX_TOKENS, system, question.schema)
-    slot = (
-        f"judge {hashlib.sha256(repr((rubric.criteria, rubric.field)).encode()).hexdigest()[:12]}"
-    )
+    # Each output is judged once, so a cache mark would cost a quarter more and never be read.
+    messages = [{"role": "user", "content": [{"type": "text", "text": question.prompt}]}]
+    request = Request("", messages, verdicts.JUDGE_MAX_TOKENS, question.system, question.schema)
+    identity = ascii((rubric.criteria, rubric.field, rubric.context))
+    slot = f"judge {hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
 
     for number, miss in enumerate(unread, 1):

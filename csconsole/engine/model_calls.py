@@ -9,12 +9,12 @@ from csconsole.config import Config
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.retry import LONGEST_WAIT_SECONDS
 from csconsole.engine.run import HANDED_BACK, Halt, halt_for
-from csconsole.engine.traffic import GONE, OUTAGE, RateLimited
+from csconsole.engine.traffic import OUTAGE, gone_condition
 from csconsole.llm.caps import Obstacle, OverCap, cap_condition
-from csconsole.llm.cashier import budget_day, model_for
+from csconsole.llm.cashier import model_for
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request
-from csconsole.llm.pacing import LONGEST_SLEEP_SECONDS
+from csconsole.llm.pacing import LONGEST_SLEEP_SECONDS, Streak
 from csconsole.store import steps
 from csconsole.store.leases import Ending, LeaseLost, NotAdmitted
 from csconsole.store.ledger import Charge
@@ -23,7 +23,7 @@ from csconsole.store.sql import Sql
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
 ROOM_RECHECK_SECONDS = 30
-SIBLING_RECHECK_SECONDS = 0.05
+SIBLING_RECHECK_SECONDS = 0.25
 UNSTATED_RATE_WAIT_SECONDS = 5.0
 
 Keep = Callable[[Sql, Reply, str], None]
@@ -57,6 +57,7 @@ class _Call:
         self.role = role
         self.request = request
         self.model = request.model
+        self.started_at = time.monotonic()
         self.key = (self.run.lease.job_id, step.path)
         with self.traffic.pacing:
             self.pace = self.traffic.paces[self.model]
@@ -64,10 +65,9 @@ class _Call:
     def send(self, purpose: str, keep: Keep) -> Reply | None:
         """None if it slept for its turn, after which everything is looked at afresh."""
         self._wait_if_unreachable()
-        self._weigh_last_429()
-        started_at = time.monotonic()
+        self._weigh_429s()
         with self.traffic.pacing:
-            wait = self.pace.start(started_at)
+            wait = self.pace.start(time.monotonic())
         if wait > LONGEST_SLEEP_SECONDS:
             self.step.wait("rate_limit", f"Calls to {self.model} are slowed after a 429.", wait)
         if wait:
@@ -80,7 +80,7 @@ class _Call:
                 with self.traffic.pacing:
                     self.pace.in_flight -= 1
         except CallFailed as failure:
-            self._react_to(failure, started_at)
+            self._react_to(failure)
         with self.traffic.pacing:
             self.pace.answered()
         self.traffic.rate_limited.pop(self.key, None)
@@ -94,8 +94,7 @@ class _Call:
                 "cap", str(over), 1 if self.runtime.direct else ROOM_RECHECK_SECONDS, ROOM
             )
         elif over.obstacle is Obstacle.PERIOD_SPENT and not self.runtime.direct:
-            today = budget_day(self.config, time.time())
-            self.step.wait("cap", str(over), condition=cap_condition(self.config, today))
+            self.step.wait("cap", str(over), condition=cap_condition(self.config, over.day))
         else:
             self._fail(
                 "budget", f"{over.shortfall} Raise that cap or lower max_tokens, then retry."
@@ -118,61 +117,63 @@ class _Call:
             on_progress=lambda: run.progress(step.path),
         )
 
-    def _react_to(self, failure: CallFailed, started_at: float) -> NoReturn:
+    def _react_to(self, failure: CallFailed) -> NoReturn:
+        if failure.cause is Cause.RATE_LIMITED:
+            self._slow_down(failure)
+        self.traffic.rate_limited.pop(self.key, None)
         if failure.cause is Cause.BAD_REQUEST:
             raise failure
+        if failure.cause is Cause.TRANSIENT:
+            self._blame(failure)
         if self.runtime.direct:
-            if failure.cause in (Cause.ACCOUNT, Cause.MODEL_GONE):
-                self._fail("error", str(failure))
-            raise failure
+            self._fail("error", str(failure))
         if failure.cause is Cause.ACCOUNT:
             self.traffic.note_account_failure(failure)
             raise Halt(HANDED_BACK)
-        if failure.cause is Cause.RATE_LIMITED:
-            self._slow_down(failure, started_at)
-        if failure.cause is Cause.MODEL_GONE:
-            self.traffic.note_gone(self.model, failure)
-            self.step.wait("model", str(failure), condition=GONE + self.model)
-        self._blame(failure)
+        self.traffic.note_gone(self.model, failure)
+        self.step.wait("model", str(failure), condition=gone_condition(self.role, self.model))
 
     def _blame(self, failure: CallFailed) -> NoReturn:
-        if self.traffic.is_answering(self.role):
+        """Count the attempt, unless a probe finds the fault at the provider's end."""
+        if self.runtime.direct:
+            raise failure
+        self.run.progress(self.step.path)
+        try:
+            answering = self.traffic.is_answering(self.role, since=self.started_at)
+        except CallFailed as hindrance:
+            self._react_to(hindrance)
+        if answering:
             raise failure
         self.step.wait(OUTAGE, self.traffic.outage or str(failure), condition=OUTAGE)
 
     def _wait_if_unreachable(self) -> None:
         if outage := self.traffic.outage:
             self.step.wait(OUTAGE, outage, condition=OUTAGE)
-        if gone := self.traffic.gone.get(self.model):
-            self.step.wait("model", gone, condition=GONE + self.model)
+        if gone := self.traffic.why_gone.get(self.model):
+            self.step.wait("model", gone, condition=gone_condition(self.role, self.model))
 
-    def _slow_down(self, failure: CallFailed, started_at: float) -> NoReturn:
+    def _slow_down(self, failure: CallFailed) -> NoReturn:
         unstated = min(self.config.retry.backoff_seconds, UNSTATED_RATE_WAIT_SECONDS)
         wait = min(failure.retry_after or unstated, LONGEST_WAIT_SECONDS)
-        earlier = self.traffic.rate_limited.get(self.key)
+        streak, _ = self.traffic.rate_limited.get(self.key, (Streak(), ""))
         with self.traffic.pacing:
-            self.pace.limited(time.monotonic(), started_at, wait)
-            last = RateLimited(failure, earlier.answers if earlier else 0, self.pace.answers)
-        self.traffic.rate_limited[self.key] = last
+            self.pace.limited(time.monotonic(), self.started_at, wait)
+            self.traffic.rate_limited[self.key] = streak.extended(self.pace.answers), str(failure)
         self.step.wait("rate_limit", str(failure), wait)
 
-    def _weigh_last_429(self) -> None:
-        """A 429 is the batch's doing, and costs no attempt, while other calls get through.
-
-        If none has since this step's 429 before it, the request may never fit the limit. That is
-        weighed only now, because a probe any sooner would have ignored the `retry-after`.
-        """
-        last = self.traffic.rate_limited.get(self.key)
-        if not (last and last.failure) or time.monotonic() < self.pace.next_start - self.pace.gap:
+    def _weigh_429s(self) -> None:
+        """Only now, after the wait, because a probe any sooner would ignore the `retry-after`."""
+        if not (last := self.traffic.rate_limited.get(self.key)):
             return
-        failure, last.failure = last.failure, None
+        streak, said = last
         with self.traffic.pacing:
-            alone = self.pace.answers == last.answers_before and not self.pace.in_flight
-            if alone:
+            waiting = time.monotonic() < self.pace.next_start - self.pace.gap
+            if waiting or not self.pace.is_to_blame(streak):
+                return
+            del self.traffic.rate_limited[self.key]
+            if streak.alone:  # so no reason to keep the others slow
                 self.pace.gap = 0
-        if alone:
-            failure.retry_after = None
-            self._blame(failure)
+        self._blame(CallFailed(said))
 
     def _sleep(self, seconds: float) -> None:
         self.run.progress(self.step.path)

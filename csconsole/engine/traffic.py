@@ -3,37 +3,38 @@
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.retry import LONGEST_WAIT_SECONDS
-from csconsole.errors import BadInput
-from csconsole.llm.caps import OverCap
+from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.cashier import Cashier
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request
-from csconsole.llm.pacing import Pace
+from csconsole.llm.pacing import Pace, Streak
 from csconsole.store import conditions, pauses
 from csconsole.store.database import Store
 from csconsole.store.leases import NotAdmitted
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
-from csconsole.text import duration
+from csconsole.text import duration, one_line
 
 OUTAGE = "outage"
 GONE = "model:"
 SHORTEST_PROBE_GAP_SECONDS = 0.05
 LONGEST_PROBE_GAP_SECONDS = 300.0
+LOOK_SECONDS = 0.5  # how often an outage looks at the config and at its own length
 
 
-@dataclass
-class RateLimited:
-    """A step's last 429."""
+def gone_condition(role: str, model: str) -> str:
+    """What a job waits for. It names the role, as another role may keep the model after a swap."""
+    return f"{GONE}{model} as {role}"
 
-    failure: CallFailed | None  # None once it has been weighed
-    answers_before: int  # the model's count of answers at the 429 before this one
-    answers: int
+
+def probe_gap(probes: int, first: float, asked: float | None) -> float:
+    """Seconds to wait after this many probes have gone unanswered."""
+    doubled = max(first, SHORTEST_PROBE_GAP_SECONDS) * 2.0 ** min(probes - 1, 60)
+    return max(min(doubled, LONGEST_PROBE_GAP_SECONDS), min(asked or 0, LONGEST_WAIT_SECONDS))
 
 
 class Traffic:
@@ -46,9 +47,9 @@ class Traffic:
         stopping: threading.Event,
     ) -> None:
         self.outage: str | None = None
-        self.gone: dict[str, str] = {}
+        self.why_gone: dict[str, str] = {}  # by model
         self.paces: dict[str, Pace] = defaultdict(Pace)
-        self.rate_limited: dict[tuple[int, str], RateLimited] = {}
+        self.rate_limited: dict[tuple[int, str], tuple[Streak, str]] = {}  # by job and step
         self.pacing = threading.Lock()
         self._store = store
         self._config = config
@@ -56,7 +57,18 @@ class Traffic:
         self._process_id = process_id
         self._stopping = stopping
         self._probing = threading.Lock()
+        self._noting = threading.Lock()
         self._answered: dict[str, float] = {}  # by role: when its last answered probe began
+        self._back_at = 0.0
+
+    @property
+    def gone(self) -> set[str]:
+        """The `gone_condition`s that hold under the config in force, without their GONE."""
+        return {
+            gone_condition(role, model).removeprefix(GONE)
+            for role, model in self._config.latest.models.items()
+            if model in self.why_gone
+        }
 
     def pick_up(self) -> None:
         """An outage outlives a restart. Whether a model is gone costs nothing to learn again."""
@@ -67,18 +79,22 @@ class Traffic:
             elif condition["name"].startswith(GONE):
                 self._clear(condition["name"], "The model will be tried again.")
 
-    def is_answering(self, role: str) -> bool:
-        """After a transient failure: was it the request, or the provider? One tiny call tells."""
+    def is_answering(self, role: str, since: float) -> bool:
+        """A call that began at `since` has failed. Was it the request, or the provider?
+
+        One tiny call tells. Whatever else stops that call is raised, since it stops the job too.
+        """
         failed_at = time.monotonic()
         with self._probing:
-            if self.outage:
+            if self.outage or self._back_at > since:
                 return False
             if self._answered.get(role, 0) > failed_at:
                 return True
             started_at = time.monotonic()
             if failure := self._probe(role):
-                gap = max(self._config.latest.retry.backoff_seconds, _asked_wait(failure))
-                self._begin_outage(role, f"The provider is down: {failure}", time.time(), gap)
+                gap = probe_gap(1, self._config.latest.retry.backoff_seconds, failure.retry_after)
+                message = f"Outage: jobs wait, and go on by themselves when it ends. {failure}"
+                self._begin_outage(role, message, time.time(), gap)
                 return False
             self._answered[role] = started_at
             return True
@@ -87,50 +103,60 @@ class Traffic:
         self._store.persist(pauses.add, time.time(), None, "account", str(failure))
 
     def note_gone(self, model: str, failure: CallFailed) -> None:
-        self.gone[model] = str(failure)
-        self._store.persist(conditions.report, time.time(), GONE + model, str(failure), alarm=True)
+        with self._noting:
+            if model in self._config.latest.models.values():  # not swapped while the call was out
+                self.why_gone[model] = said = str(failure)
+                self._store.persist(conditions.report, time.time(), GONE + model, said, alarm=True)
 
     def follow(self, old: Config, new: Config) -> None:
-        for model in list(self.gone):
-            if model not in new.models.values() or new.provider != old.provider:
-                del self.gone[model]
-                self._clear(GONE + model, f"Jobs no longer wait for {model}.")
+        with self._noting:
+            for model in list(self.why_gone):
+                if model not in new.models.values() or new.provider != old.provider:
+                    del self.why_gone[model]
+                    self._clear(GONE + model, f"Jobs no longer wait for {model}.")
 
     def _begin_outage(self, role: str, message: str, since: float, first_gap: float) -> None:
         self.outage = message
         self._store.persist(conditions.report, since, OUTAGE, message, alarm=False)
-        threading.Thread(
-            target=self._wait_out,
-            args=(role, message, since, first_gap),
-            name="outage",
-            daemon=True,
-        ).start()
 
-    def _wait_out(self, role: str, message: str, since: float, wait: float) -> None:
-        gap = self._config.latest.retry.backoff_seconds
-        alarm_at = time.monotonic() - max(0.0, time.time() - since)
-        alarm_at += self._config.latest.engine.silence_seconds
+        def wait_out() -> None:
+            try:
+                news = self._probe_until_answered(role, message, since, first_gap)
+            except Exception as error:  # whatever keeps probes from going out, jobs must not hang
+                news = f"Jobs no longer wait for the outage. {one_line(str(error))}"
+            with self._probing:
+                if not self._stopping.is_set():
+                    self._clear(OUTAGE, news)
+                    self.outage, self._back_at = None, time.monotonic()
+
+        threading.Thread(target=wait_out, name="outage", daemon=True).start()
+
+    def _probe_until_answered(self, role: str, message: str, since: float, wait: float) -> str:
+        began_at = time.monotonic() - max(0.0, time.time() - since)
+        probes, alarmed = 1, False
         while True:
             # An edited config may be the cure, so it gets a probe at once.
             config, probe_at = self._config.latest, time.monotonic() + wait
-            while time.monotonic() < probe_at and self._config.latest is config:
-                if self._stopping.wait(min(0.5, probe_at - time.monotonic())):
-                    return
-            failure = self._probe(role)
-            if self._stopping.is_set():
-                return
+            while (now := time.monotonic()) < probe_at and self._config.latest is config:
+                if self._stopping.wait(min(LOOK_SECONDS, probe_at - now)):
+                    raise NotAdmitted
+                if not alarmed and now - began_at >= config.engine.silence_seconds:
+                    alarmed = True
+                    self._store.persist(conditions.report, time.time(), OUTAGE, message, alarm=True)
+            try:
+                failure = self._probe(role)
+            except OverCap as over:
+                if over.obstacle is not Obstacle.CALLS_IN_FLIGHT:
+                    raise
+                wait = max(wait, LOOK_SECONDS)
+                continue
             if failure is None:
-                break
-            if time.monotonic() > alarm_at:
-                self._store.persist(conditions.report, time.time(), OUTAGE, message, alarm=True)
-            gap = min(max(gap * 2, SHORTEST_PROBE_GAP_SECONDS), LONGEST_PROBE_GAP_SECONDS)
-            wait = max(gap, _asked_wait(failure))
-        with self._probing:
-            self._clear(OUTAGE, f"The provider is back after {duration(time.time() - since)}.")
-            self.outage = None
+                return f"The provider is back after {duration(time.monotonic() - began_at)}."
+            probes += 1
+            wait = probe_gap(probes, config.retry.backoff_seconds, failure.retry_after)
 
     def _probe(self, role: str) -> CallFailed | None:
-        """The failure, if the provider seems down. Any other trouble is for real calls to meet."""
+        """The failure, if the provider seems down. Even a refusal of the probe is an answer."""
         config = self._config.current()
         if role not in config.models:
             return None
@@ -143,14 +169,11 @@ class Traffic:
         try:
             self._cashier.buy(config, request, Charge("probe", role, self._process_id), admit=admit)
         except CallFailed as failure:
-            return failure if failure.cause in (Cause.TRANSIENT, Cause.RATE_LIMITED) else None
-        except (OverCap, BadInput, NotAdmitted):
-            pass
+            if failure.cause in (Cause.TRANSIENT, Cause.RATE_LIMITED):
+                return failure
+            if failure.cause is not Cause.BAD_REQUEST:
+                raise
         return None
 
     def _clear(self, name: str, message: str) -> None:
         self._store.persist(conditions.clear, time.time(), name, message)
-
-
-def _asked_wait(failure: CallFailed) -> float:
-    return min(failure.retry_after or 0, LONGEST_WAIT_SECONDS)

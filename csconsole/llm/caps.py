@@ -7,7 +7,7 @@ from enum import IntEnum
 from csconsole.config import Config
 from csconsole.llm.bounds import WorstCase
 from csconsole.money import dollars, to_nanos
-from csconsole.store.ledger import Charge, Use, Uses
+from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
 
 
 class Obstacle(IntEnum):
@@ -36,6 +36,8 @@ class Cap:
 
 
 class OverCap(Exception):
+    day = ""  # the budget's day on which it was refused, set by the cashier
+
     def __init__(self, obstacle: Obstacle, cap: Cap, need: int) -> None:
         show = "{:,} tokens".format if cap.in_tokens else dollars
         rest = f"{show(max(0, cap.limit - cap.use.spent))} of {cap.key} = {show(cap.limit)} is left"
@@ -99,4 +101,4 @@ def cap_condition(config: Config, day: str) -> str:
     """What a job behind a spent cap waits for: a change to anything that went into the refusal."""
     site_caps = {name: (site.day_usd, site.month_usd) for name, site in config.sites.items()}
     inputs = repr((day, config.budget, site_caps, config.models, config.prices))
-    return f"cap:{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
+    return f"{SPENT_CAP}{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"

@@ -1,29 +1,31 @@
 """Every model call goes through here: reserve its worst case, send it, settle what it used."""
 
+import hashlib
 import json
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime
+from dataclasses import dataclass
+from datetime import datetime
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.errors import BadInput, nearest
 from csconsole.llm import caps
 from csconsole.llm.bounds import WorstCase, worst_case
-from csconsole.llm.caps import Cap, OverCap
+from csconsole.llm.caps import Cap, Obstacle, OverCap
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply, Request
+from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.prices import Price, price_of
 from csconsole.llm.provider import Provider
 from csconsole.money import dollars
 from csconsole.store import events, ledger
 from csconsole.store.database import Store
-from csconsole.store.leases import LeaseLost
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.sql import Sql
 
-SIMULATED_KEY = "simulated"
+SIMULATED_KEY = "none"  # too short to be taken for a secret, and hidden wherever it is said
+COUNTS_KEPT = 4096
 MISSING_KEY = (
     f"{API_KEY_VARIABLE} is not set, and the config names models.\n"
     "Put the key in .env beside the config (any text does for a local server), "
@@ -76,10 +78,18 @@ class Providers:
                 self._clients.popitem()[1].close()
 
 
+@dataclass(frozen=True)
+class _Refusal:
+    over: OverCap
+    limits: list[Cap]
+
+
 class Cashier:
     def __init__(self, store: Store, providers: Providers) -> None:
         self._store = store
         self._providers = providers
+        # By request. A call that waits for room comes back many times, and is counted once.
+        self._counts: dict[bytes, int] = {}
 
     def buy(
         self,
@@ -97,32 +107,21 @@ class Cashier:
         the one that settles, so a reply is stored exactly when its cost is.
         """
         provider = self._providers.get(config)
-        today = date.fromisoformat(budget_day(config, time.time()))
-        price = price_of(request.model, config.prices, today)
+        price = price_of(request.model, config.prices)
 
-        def reserve(sql: Sql, worst: WorstCase) -> int | list[Cap]:
-            """The call's id, or the caps that it does not fit under."""
+        def reserve(sql: Sql, worst: WorstCase) -> int | _Refusal:
             admit(sql)
-            now = time.time()
-            day = budget_day(config, now)
-            limits = caps.caps_for(
-                config, charge, ledger.uses(sql, day, charge.site, charge.job_id)
-            )
-            if caps.refusal(limits, worst):
-                return limits
-            prices = json.dumps(price.as_json())
-            return ledger.reserve(
-                sql, now, day, charge, request.model, worst.tokens, worst.nanos, prices
-            )
+            return _reserve(sql, config, charge, request.model, price, worst)
 
         worst = worst_case(request, price)
         call = self._store.persist(reserve, worst)
-        if isinstance(call, list) and _counting_may_help(call, request, price, worst):
-            counted = worst_case(request, price, provider.count_tokens(request))
-            worst = min(worst, counted, key=lambda bound: bound.tokens)
-            call = self._store.persist(reserve, worst)
-        if isinstance(call, list):
-            raise caps.refusal(call, worst) or AssertionError("refused, yet it fits")
+        if isinstance(call, _Refusal) and _counting_may_help(call, request, price):
+            counted = worst_case(request, price, self._count(provider, request, call.over))
+            if counted.tokens < worst.tokens:
+                worst = counted
+                call = self._store.persist(reserve, worst)
+        if isinstance(call, _Refusal):
+            raise call.over
 
         try:
             reply = provider.send(request, on_progress)
@@ -133,27 +132,61 @@ class Cashier:
             self._store.persist(ledger.settle, time.time(), call, lost)
             raise
 
-        def settle(sql: Sql) -> bool:
-            settlement = _settlement(reply, price)
-            ledger.settle(sql, time.time(), call, settlement)
-            if settlement.cost > worst.nanos:
-                _log_overrun(sql, charge, worst, settlement)
-            with suppress(LeaseLost):  # a former owner's cost is booked, and its reply dropped
-                keep(sql, reply)
-                return True
-            return False
+        settlement = _settlement(reply, price)
 
-        if not self._store.persist(settle):
-            raise LeaseLost
+        def settle(sql: Sql, with_reply: bool) -> None:
+            ledger.settle(sql, time.time(), call, settlement)
+            if settlement.cost > worst.nanos or settlement.tokens > worst.tokens:
+                _log_overrun(sql, charge, worst, settlement)
+            if with_reply:
+                keep(sql, reply)
+
+        try:
+            self._store.persist(settle, with_reply=True)
+        except Exception:  # such as a lost lease: the reply is dropped, but the money is spent
+            self._store.persist(settle, with_reply=False)
+            raise
         return reply
 
+    def _count(self, provider: Provider, request: Request, over: OverCap) -> int | None:
+        key = hashlib.sha256(json_bytes(vars(request))).digest()
+        with suppress(KeyError):
+            return self._counts[key]
+        try:
+            count = provider.count_tokens(request)
+        except CallFailed:
+            # A job may wait on the cheap bound, but must not fail on it for the provider's sake.
+            if over.obstacle is Obstacle.NEVER:
+                raise
+            return None
+        if len(self._counts) >= COUNTS_KEPT:
+            self._counts.clear()
+        if count is not None:
+            self._counts[key] = count
+        return count
 
-def _counting_may_help(limits: list[Cap], request: Request, price: Price, worst: WorstCase) -> bool:
-    def hardness(over: OverCap | None) -> int:
-        return over.obstacle if over else 0
 
-    with_no_input = worst_case(request, price, counted_input=0)
-    return hardness(caps.refusal(limits, with_no_input)) < hardness(caps.refusal(limits, worst))
+def _reserve(
+    sql: Sql, config: Config, charge: Charge, model: str, price: Price, worst: WorstCase
+) -> int | _Refusal:
+    """The id of the call, if its worst case fits under every cap."""
+    now = time.time()
+    day = budget_day(config, now)
+    limits = caps.caps_for(config, charge, ledger.uses(sql, day, charge.site, charge.job_id))
+    if not (over := caps.refusal(limits, worst)):
+        prices = json.dumps(price.as_json())
+        return ledger.reserve(sql, now, day, charge, model, worst.tokens, worst.nanos, prices)
+    if over.obstacle <= Obstacle.CALLS_IN_FLIGHT and ledger.write_off_silent(
+        sql, now, since=now - config.engine.lease_seconds, but=charge.owner
+    ):
+        return _reserve(sql, config, charge, model, price, worst)
+    over.day = day
+    return _Refusal(over, limits)
+
+
+def _counting_may_help(refusal: _Refusal, request: Request, price: Price) -> bool:
+    with_no_input = caps.refusal(refusal.limits, worst_case(request, price, counted_input=0))
+    return with_no_input is None or with_no_input.obstacle < refusal.over.obstacle
 
 
 def _settlement(reply: Reply, price: Price) -> Settlement:
@@ -166,8 +199,9 @@ def _settlement(reply: Reply, price: Price) -> Settlement:
 def _log_overrun(sql: Sql, charge: Charge, worst: WorstCase, settlement: Settlement) -> None:
     cause = "its web searches brought in" if settlement.usage["web_searches"] else "the server used"
     message = (
-        f"A call cost {dollars(settlement.cost)} where {dollars(worst.nanos)} was reserved: "
-        f"{cause} more tokens than allowed for. It is booked in full."
+        f"A call used {settlement.tokens:,} tokens ({dollars(settlement.cost)}) where "
+        f"{worst.tokens:,} ({dollars(worst.nanos)}) were reserved: "
+        f"{cause} more than allowed for. It is booked in full."
     )
     site = charge.site or None
     events.add(

@@ -41,7 +41,7 @@ class CallFailed(Exception):
         self.status = status
 
 
-KEY_FIX = f"Set a valid {API_KEY_VARIABLE}, restart and resume."
+KEY_FIX = f"Put a valid {API_KEY_VARIABLE} in .env, or restart with one, then resume."
 ADDRESS_FIX = (
     "Check base_url under [provider], or ANTHROPIC_BASE_URL: it is the server's root, without /v1."
 )

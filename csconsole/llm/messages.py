@@ -93,6 +93,18 @@ def opening(
     return system or None, messages
 
 
+def cached_to_the_end(history: list[Block]) -> list[Block]:
+    """An agent's turns so far, marked so that its next turn reads them from cache."""
+    if not history or history[-1]["role"] != "user":  # a paused turn goes back unchanged
+        return history
+    if len(json_bytes(history)) < SHORTEST_CACHED_BYTES:
+        return history
+    content = history[-1]["content"]
+    *blocks, last = [_text(content, cached=False)] if isinstance(content, str) else content
+    marked = {**last, "cache_control": {"type": "ephemeral"}}
+    return [*history[:-1], {"role": "user", "content": [*blocks, marked]}]
+
+
 def json_bytes(value: object) -> bytes:
     """Compact JSON, without the lone surrogates that the API and SQLite both refuse."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -8,6 +8,19 @@ EASING = 0.9
 # A worker sleeps this long for its turn. A job whose turn is later goes back to the queue.
 LONGEST_SLEEP_SECONDS = 1.0
 LONGEST_BACKLOG_SECONDS = 60.0
+LONGEST_STREAK = 10
+
+
+@dataclass(frozen=True)
+class Streak:
+    """The 429s that one request has met in a row."""
+
+    length: int = 0
+    answers: int = 0  # the model's count of answers at the last of them
+    alone: bool = False  # no other call was answered between the last two
+
+    def extended(self, answers: int) -> "Streak":
+        return Streak(self.length + 1, answers, self.length > 0 and answers == self.answers)
 
 
 @dataclass
@@ -37,6 +50,11 @@ class Pace:
     def answered(self) -> None:
         self.answers += 1
         self.gap = self.gap * EASING if self.gap > FIRST_GAP_SECONDS / 10 else 0
+
+    def is_to_blame(self, streak: Streak) -> bool:
+        """Whether a request may never fit the limit. While others get through, it is the batch."""
+        nothing_else = streak.alone and self.answers == streak.answers and not self.in_flight
+        return nothing_else or streak.length >= LONGEST_STREAK
 
     def limited(self, now: float, started_at: float, wait: float) -> None:
         self.next_start = max(self.next_start, now + wait)

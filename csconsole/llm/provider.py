@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 from csconsole.llm.failures import ADDRESS_FIX, KEY_FIX, CallFailed, Cause, refusal, stream_error
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.replies import MALFORMED, StreamedMessage, reply_of
-from csconsole.text import add_secrets
+from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -51,16 +51,25 @@ class Provider:
         body = _body(request, max_tokens=request.max_tokens, stream=stream)
         with closing(self._open("/v1/messages", request.model, body)) as response:
             if "text/event-stream" in response.headers.get("content-type", ""):
-                return self._read_stream(response, request.model, on_progress)
-            with _reading():
-                return reply_of(json.loads(response.read()))
+                reply = self._read_stream(response, request.model, on_progress)
+            else:
+                with _reading():
+                    reply = reply_of(json.loads(response.read()))
+        return _without(self._api_key, reply)
 
     def count_tokens(self, request: Request) -> int | None:
-        """The request's input tokens, or None when the server cannot say. It is free."""
-        with suppress(CallFailed), _reading():
+        """The request's input tokens, which is free. None when this server does not count them.
+
+        Raises CallFailed for trouble that the call itself would meet too.
+        """
+        try:
             response = self._open("/v1/messages/count_tokens", request.model, _body(request))
-            with closing(response):
-                tokens = json.loads(response.read())["input_tokens"]
+        except CallFailed as failure:
+            if _is_unsupported(failure) or failure.cause is Cause.BAD_REQUEST:
+                return None
+            raise
+        with closing(response), _reading(), suppress(*MALFORMED):
+            tokens = json.loads(response.read())["input_tokens"]
             if type(tokens) is int and tokens > 0:
                 return tokens
         return None
@@ -70,7 +79,7 @@ class Provider:
         try:
             response = self._open(f"/v1/models/{quote(model, safe='')}", model, None)
         except CallFailed as failure:
-            if failure.status in (404, 405, 501) and failure.cause is not Cause.MODEL_GONE:
+            if _is_unsupported(failure):
                 return None
             raise
         with closing(response), suppress(CallFailed), _reading():
@@ -196,6 +205,23 @@ def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic
         open_telemetry=False,
         http_client=http_client,
     )
+
+
+def _is_unsupported(failure: CallFailed) -> bool:
+    return failure.status in (404, 405, 501) and failure.cause is not Cause.MODEL_GONE
+
+
+def _without(key: str, reply: Reply) -> Reply:
+    """A reply is stored and published, so a key that it echoes goes no further than here."""
+    if len(key) < SHORTEST_SECRET or key.isalpha():  # a mere word, given to a local server
+        return reply
+    spelt = json.dumps(key)[1:-1]
+    whole = json.dumps([reply.content, reply.stop_reason])
+    if spelt not in whole:
+        return reply
+    with _reading():
+        content, stop_reason = json.loads(whole.replace(spelt, "[secret]"))
+    return Reply(content, stop_reason, reply.usage)
 
 
 def _body(request: Request, **more: object) -> bytes:

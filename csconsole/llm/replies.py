@@ -11,6 +11,7 @@ from typing import Any
 from csconsole.llm.messages import Block, Reply, Usage, json_bytes
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+MOST_TOKENS_BELIEVED = 10**8
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -104,5 +105,5 @@ def _usage(message: dict[str, Any]) -> Usage | None:
         )
     except MALFORMED:
         return None
-    counts = all(type(number) is int and number >= 0 for number in vars(usage).values())
+    counts = all(type(n) is int and 0 <= n < MOST_TOKENS_BELIEVED for n in vars(usage).values())
     return usage if counts and usage.all_input_tokens else None

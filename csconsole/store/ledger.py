@@ -1,10 +1,13 @@
 """The books: each call's reservation and settlement, and the totals that caps are held to."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from csconsole.store import queue
 from csconsole.store.sql import Sql
+
+# How `waits_for` begins for a job behind a day or month cap that is spent.
+SPENT_CAP = "cap:"
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ def reserve(
     return sql.insert(
         """INSERT INTO calls (purpose, role, owner, site, job_id, path, day, model, state, tokens,
             cost, price, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?)""",
-        (*asdict(charge).values(), day, model, tokens, cost, price, now),
+        (*vars(charge).values(), day, model, tokens, cost, price, now),
     )
 
 
@@ -104,6 +107,9 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     first_time = call["state"] == "reserved"
     if not first_time:
         tokens, cost = tokens - call["tokens"], cost - call["cost"]
+        for condition in queue.awaited(sql):
+            if condition.startswith(SPENT_CAP):  # the estimate may be all that held them
+                queue.wake_waiting_for(sql, condition)
     day, site = call["day"], call["site"]
     sql.run_many(
         "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET cost = cost + ?3",
@@ -126,6 +132,18 @@ def write_off(sql: Sql, now: float, owner: int) -> None:
     lost = Settlement("estimate", error="Its process ended before the reply was stored.")
     for call in sql.rows("SELECT id FROM calls WHERE state = 'reserved' AND owner = ?", (owner,)):
         settle(sql, now, call["id"], lost)
+
+
+def write_off_silent(sql: Sql, now: float, since: float, but: int) -> bool:
+    """For owners that have not renewed since then. With no engine alive, nobody else would."""
+    silent = sql.rows(
+        """SELECT id FROM processes WHERE renewed_at < ? AND id != ? AND id IN (
+            SELECT owner FROM calls INDEXED BY calls_reserved WHERE state = 'reserved')""",
+        (since, but),
+    )
+    for process in silent:
+        write_off(sql, now, process["id"])
+    return bool(silent)
 
 
 def any_in_flight(sql: Sql) -> bool:
