@@ -64,6 +64,12 @@ CREATE INDEX calls_job_id ON calls (job_id);
 CREATE INDEX calls_started_at ON calls (started_at);
 CREATE INDEX calls_reserved ON calls (owner) WHERE state = 'reserved';
 
+CREATE TABLE comparisons (
+  id INTEGER NOT NULL PRIMARY KEY,
+  role TEXT NOT NULL,
+  body TEXT NOT NULL
+);
+
 CREATE TABLE conditions (
   name TEXT NOT NULL PRIMARY KEY,
   message TEXT NOT NULL,
@@ -92,9 +98,19 @@ CREATE INDEX events_attended ON events (at) WHERE (kind = 'downtime' OR by_opera
     OR kind IN ('retry', 'release', 'cancel')
         AND json_extract(data, '$.status') IN ('failed', 'quarantined')
         AND json_extract(data, '$.reason') NOT IN ('review', 'operator')));
+CREATE INDEX events_overrun ON events (at) WHERE kind = 'overrun';
 
 CREATE TABLE excused (
   job_id INTEGER NOT NULL PRIMARY KEY
+);
+
+CREATE TABLE golden_replies (
+  key TEXT NOT NULL PRIMARY KEY,
+  text TEXT NOT NULL,
+  stop_reason TEXT NOT NULL,
+  cost INTEGER NOT NULL,
+  seconds REAL NOT NULL,
+  bought_at REAL NOT NULL
 );
 
 CREATE TABLE job_counts (
@@ -163,6 +179,13 @@ CREATE TABLE memory (
   key TEXT NOT NULL,
   value TEXT NOT NULL,
   PRIMARY KEY (site, key)
+);
+
+CREATE TABLE model_facts (
+  model TEXT NOT NULL PRIMARY KEY,
+  lifecycle TEXT NOT NULL,
+  retires_at REAL,
+  checked_at REAL NOT NULL
 );
 
 CREATE TABLE notes (
@@ -292,10 +315,23 @@ CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 
 CREATE TABLE stranded (
   job_id INTEGER NOT NULL PRIMARY KEY,
+  status TEXT NOT NULL,
   at REAL NOT NULL,
   told_at REAL
 );
-CREATE INDEX stranded_told_at ON stranded (told_at);
+CREATE INDEX stranded_told ON stranded (status, told_at);
+
+CREATE TABLE swaps (
+  id INTEGER NOT NULL PRIMARY KEY,
+  at REAL NOT NULL,
+  role TEXT NOT NULL,
+  old TEXT NOT NULL,
+  new TEXT NOT NULL,
+  old_literal TEXT NOT NULL,
+  forced INTEGER NOT NULL DEFAULT 0,
+  evidence TEXT NOT NULL,
+  undone_at REAL
+);
 
 CREATE TABLE tallies (
   site TEXT NOT NULL,

@@ -48,6 +48,11 @@ def bare_json(text: str) -> str:
     return text
 
 
+def bare_word(text: str) -> str:
+    """Without the marks around a one-word answer, which is how a small router may give its role."""
+    return text.strip(" \n.\"'`*")
+
+
 def parse(text: str, schema: type[BaseModel]) -> tuple[BaseModel | None, list[str]]:
     """The instance, or the reasons why there is none."""
     try:

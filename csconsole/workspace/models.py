@@ -1,8 +1,320 @@
-"""Each role's model: its price, its comparisons, and the swap."""
+"""Each role's model: its price, its retirement, its comparisons, and the swap."""
 
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from csconsole.config import Config, editing
+from csconsole.engine import retirements
+from csconsole.engine.comparing import Comparing, Contest
+from csconsole.engine.traffic import GONE
+from csconsole.errors import BadInput, Refused
+from csconsole.judge import golden
+from csconsole.judge.comparison import Comparison
+from csconsole.llm.cashier import model_for, require_key
+from csconsole.llm.failures import CallFailed
+from csconsole.llm.prices import Price, UnknownPrice, price_of
+from csconsole.store import conditions
+from csconsole.store import golden as records
+from csconsole.store.sql import Row, Sql
+from csconsole.workspace.golden_cases import Added, add_case
+from csconsole.workspace.hosting import Hosting
+from csconsole.workspace.jobs import build
 from csconsole.workspace.resources import Resources
+
+T = TypeVar("T")
+
+LOOK_UP_SECONDS = 15
+
+
+class NeedsForce(Refused):
+    """The swap is possible, but nothing shows that it is safe."""
+
+    def __init__(self, why: str, advice: str) -> None:
+        super().__init__(f"{why}\n{advice}, or swap anyway with --force.")
+        self.why = why
+
+
+@dataclass(frozen=True)
+class Role:
+    role: str
+    model: str
+    price: Price | None  # with none, its calls are refused
+    retires_at: float | None
+    retirement: str  # a date, "not announced", "gone" or "unknown"
+    warning: str | None  # from 30 days before it retires
+    cases: int
+    golden_error: str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    role: str
+    current: str
+    candidate: str
+    cases: int
+    calls: int  # at most; none when every reply is stored
+    most: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Swap:
+    id: int
+    at: float
+    role: str
+    old: str
+    new: str
+    forced: bool
+    evidence: str
+    undone_at: float | None
 
 
 class Models:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+
+    def roles(self) -> list[Role]:
+        """From what is stored: it asks no server and imports none of the user's code."""
+        config, facts = self._resources.config, self._resources.store.peek(records.facts)
+        return [_role(config, role, facts.get(model)) for role, model in config.models.items()]
+
+    def refresh_retirements(self) -> str | None:
+        """Ask the Models API. Returns why it could not be asked, and then the old answers stay."""
+        resources, config = self._resources, self._resources.config
+        if resources.read_only or not config.models:
+            return None
+        try:
+            provider, store = resources.providers.get(config), resources.store
+            _in_time(lambda: retirements.refresh(store, provider, config.models.values()))
+        except (CallFailed, Refused) as failure:
+            return str(failure)
+        return None
+
+    def candidates(self) -> list[str]:
+        """Models that have a price and are not known to be gone, the familiar ones first."""
+        config, store = self._resources.config, self._resources.store
+        swapped = [model for swap in self.swaps() for model in (swap.old, swap.new)]
+        facts = store.peek(records.facts)
+        return [
+            model
+            for model in dict.fromkeys([*swapped, *config.models.values(), *config.prices])
+            if _price(config, model) and not retirements.warning("", facts.get(model), time.time())
+        ]
+
+    def cases(self, role: str) -> list[golden.Case]:
+        """The role's golden set. Raises BadInput, with file and case, for any fault in it."""
+        file = golden.file_of(self._resources.config, role)
+        return golden.read_cases(file, lambda: self._resources.pipelines)
+
+    def add_case(self, job_id: int, step: str, verdict: str | None = None) -> Added:
+        """With a verdict, the step's last output becomes a case for the judge."""
+        return add_case(self._resources, job_id, step, verdict)
+
+    def plan(self, role: str, model: str) -> Plan:
+        """Free. Raises BadInput for a wrong role, model or file, and NeedsForce with no cases."""
+        return self._plan(self._contest(role, model))
+
+    def compare(
+        self,
+        role: str,
+        model: str,
+        on_progress: Callable[[int, int], None] = lambda done, cases: None,
+        stop: threading.Event | None = None,
+    ) -> Comparison:
+        """Blocks, and calls `on_progress` on the caller's thread.
+
+        Raises what `plan` does, and Refused for a cap, a bad key or an unknown candidate. After
+        `stop` is set it waits for the calls in flight, and raises Stopped.
+        """
+        contest = self._contest(role, model)
+        require_key(contest.config)
+        with Hosting(self._resources).directly() as runtime:
+            comparing = Comparing(runtime, contest, self._plan(contest).most)
+            return comparing.run(on_progress, stop or threading.Event(), self._is_disowned)
+
+    def comparisons(self, role: str | None = None, limit: int = 10) -> list[Comparison]:
+        """Newest first."""
+        bodies = self._resources.store.peek(records.comparisons, role, limit)
+        return [Comparison.from_json(body) for body in bodies]
+
+    def swap(
+        self, role: str, model: str, comparison: Comparison | None = None, force: bool = False
+    ) -> Swap:
+        """Change the role's line. Unless forced it needs a comparison, and runs one if need be."""
+        self._require_change(self._valid_config(), role, model)
+        if comparison is None and not force:
+            comparison = self.compare(role, model)
+
+        def change(sql: Sql, edit: Callable[[str, str], str]) -> Row:
+            config = self._valid_config()
+            self._require_change(config, role, model)
+            if comparison and not force:
+                _require_proof(config, role, model, comparison)
+            forced = force and not (comparison and comparison.allows_swap)
+            evidence = comparison.conclusion if comparison else "They were not compared."
+            literal = edit(role, editing.toml_string(model))
+            old = config.models[role]
+            return records.add_swap(sql, time.time(), role, old, model, literal, forced, evidence)
+
+        return self._edit(change)
+
+    def undo(self, seen: Swap | None = None) -> Swap:
+        """Take back the last swap that is still in force, which must be `seen` if that is given."""
+
+        def change(sql: Sql, edit: Callable[[str, str], str]) -> Row:
+            config, last = self._valid_config(), records.last_swap_in_force(sql)
+            if last is None:
+                raise Refused("There is no swap to undo.")
+            role, old, new = last["role"], last["old"], last["new"]
+            if seen and seen.id != last["id"]:
+                raise Refused(f"The last swap is now that of {role} to {new}. Look again.")
+            if config.models.get(role) != new:
+                raise Refused(
+                    f"The last swap gave {role} the model {new}, but that line has been edited "
+                    f"since.\nTo go back anyway: csconsole swap {role} {old} --force"
+                )
+            price_of(old, config.prices)
+            edit(role, last["old_literal"])
+            return records.undo_swap(sql, time.time(), last["id"])
+
+        return self._edit(change)
+
+    def swaps(self, limit: int = 20) -> list[Swap]:
+        """Newest first, the undone ones too."""
+        return [build(Swap, row) for row in self._resources.store.peek(records.swaps, limit)]
+
+    def last_swap(self) -> Swap | None:
+        """The one that `undo` would take back."""
+        row = self._resources.store.peek(records.last_swap_in_force)
+        return row and build(Swap, row)
+
+    def _edit(self, change: Callable[[Sql, Callable[[str, str], str]], Row]) -> Swap:
+        """The line and its record change together, under the database's write lock."""
+        path = self._resources.config.path
+        replaced: dict[str, str] = {}
+
+        def edit(role: str, literal: str) -> str:
+            replaced[role] = editing.set_model(path, role, literal)
+            self._valid_config()
+            return replaced[role]
+
+        try:
+            return build(Swap, self._resources.write(change, edit))
+        except Exception:
+            for role, literal in replaced.items():
+                editing.set_model(path, role, literal)
+            raise
+
+    def _valid_config(self) -> Config:
+        """An edit to a broken file would not come into force."""
+        config = self._resources.config
+        if error := self._resources.live_config.error:
+            raise BadInput(error)
+        return config
+
+    def _require_change(self, config: Config, role: str, model: str) -> None:
+        if model_for(config, role) == model:
+            raise BadInput(f"The {role}'s model is {model} already. Name another.")
+        price_of(model, config.prices)
+
+    def _contest(self, role: str, model: str) -> Contest:
+        config = self._valid_config()
+        self._require_change(config, role, model)
+        os.chdir(config.folder)  # where the user's checks run in a job
+        if not (cases := self.cases(role)):
+            raise NeedsForce(
+                f"The {role} has no golden set: {golden.file_of(config, role)} holds no case.",
+                "Add some with `csconsole golden add JOB STEP`",
+            )
+        if any(case.rubrics and not case.written.verdict for case in cases):
+            price_of(model_for(config, golden.JUDGE), config.prices)
+        return Contest(config, role, model, cases)
+
+    def _plan(self, contest: Contest) -> Plan:
+        each = [call.most(contest.config) for call in contest.calls_to_buy(self._resources.store)]
+        notes = []
+        if {case.written.verdict for case in contest.cases} - {None} == {"pass"}:
+            notes.append('No case has verdict = "fail", so a judge that passes anything will do.')
+        if not contest.current_has_price:
+            notes.append(f"{contest.current} has no price, so it cannot be called.")
+        sides = (contest.role, contest.current, contest.candidate)
+        return Plan(*sides, len(contest.cases), len(each), sum(each), notes)
+
+    def _is_disowned(self, model: str) -> bool:
+        """Whether the engine's calls or the Models API have found that the model is gone."""
+        resources = self._resources
+        if any(row["name"] == GONE + model for row in resources.store.peek(conditions.current)):
+            return True
+        try:
+            provider = resources.providers.get(resources.config)
+            lifecycle, _ = _in_time(lambda: retirements.look_up(provider, model))
+        except CallFailed:
+            return False
+        return lifecycle in (retirements.GONE, "retired")
+
+
+def _require_proof(config: Config, role: str, model: str, comparison: Comparison) -> None:
+    digest = golden.digest_of(golden.read_written(golden.file_of(config, role)))
+    compared = (comparison.role, comparison.current.model, comparison.candidate.model)
+    if (*compared, comparison.digest) != (role, config.models[role], model, digest):
+        raise Refused(f"The {role}'s model or golden set has changed meanwhile. Compare again.")
+    if comparison.verdict == "worse":
+        raise NeedsForce(f"Not swapped: {comparison.conclusion}", "Keep the model")
+    if not comparison.allows_swap:
+        raise NeedsForce(f"Not swapped: {comparison.conclusion}", "Run it again for the rest")
+
+
+def _role(config: Config, role: str, facts: Row | None) -> Role:
+    model, file = config.models[role], golden.file_of(config, role)
+    retires_at = facts["retires_at"] if facts else None
+    lifecycle = facts["lifecycle"] if facts else retirements.UNKNOWN
+    if retires_at is not None:
+        retirement = retirements.day_of(retires_at)
+    else:
+        retirement = "not announced" if lifecycle in ("active", "deprecated") else lifecycle
+    warning = retirements.warning(role, facts, time.time())
+    try:
+        stat = file.stat()
+        counted = _count_cases(file, (stat.st_ino, stat.st_size, stat.st_mtime_ns))
+    except OSError:
+        counted = 0, None
+    return Role(role, model, _price(config, model), retires_at, retirement, warning, *counted)
+
+
+@lru_cache(maxsize=64)
+def _count_cases(file: Path, stamp: object) -> tuple[int, str | None]:
+    try:
+        return len(golden.read_written(file)), None
+    except BadInput as error:
+        return 0, str(error)
+
+
+def _price(config: Config, model: str) -> Price | None:
+    try:
+        return price_of(model, config.prices)
+    except UnknownPrice:
+        return None
+
+
+def _in_time(look_up: Callable[[], T]) -> T:
+    """A silent server is given minutes to write an answer, but not for a look-up."""
+    result: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(look_up())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=work, name="look-up", daemon=True).start()
+    try:
+        return result.result(LOOK_UP_SECONDS)
+    except TimeoutError:
+        raise CallFailed(f"The provider gave no answer in {LOOK_UP_SECONDS}s.") from None

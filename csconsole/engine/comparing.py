@@ -1,0 +1,243 @@
+"""Runs a golden set on a role's current model and a candidate, one attempt a case."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from csconsole.config import Config
+from csconsole.engine.golden_calls import KEEP_REPLIES_SECONDS, Call, Purse, Stopped, stored
+from csconsole.engine.results import describe
+from csconsole.engine.runtime import Runtime
+from csconsole.errors import Refused
+from csconsole.judge import verdicts
+from csconsole.judge.comparison import FAILED, PASSED, UNDECIDED, Comparison, Outcome, Side
+from csconsole.judge.golden import JUDGE, Case, digest_of
+from csconsole.judge.rubric import Rubric
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Request, opening
+from csconsole.llm.prices import UnknownPrice, price_of
+from csconsole.store import golden
+from csconsole.store.database import Store
+from csconsole.store.sql import Sql
+from csconsole.text import one_line
+
+CASES_AT_ONCE = 4
+# An answer still to come is planned at this size, and the judge at a token for each of its bytes.
+BYTES_PER_TOKEN = 4
+STOP_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Contest:
+    config: Config
+    role: str
+    candidate: str
+    cases: list[Case]
+
+    @property
+    def current(self) -> str:
+        return self.config.models[self.role]
+
+    @property
+    def current_has_price(self) -> bool:
+        try:
+            return bool(price_of(self.current, self.config.prices))
+        except UnknownPrice:
+            return False
+
+    def answer_call(self, case: Case, model: str) -> Call:
+        system, messages = opening(case.written.prompt or "", case.written.system)
+        request = Request(model, messages, case.written.max_tokens, system, case.json_schema)
+        return Call(case.name, self.role, request)
+
+    def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
+        """By the judge in force, unless the judge itself is on trial."""
+        question = rubric.question(output)
+        system, messages = opening(question.prompt, question.system)
+        model = judge or self.config.models[JUDGE]
+        request = Request(model, messages, verdicts.JUDGE_MAX_TOKENS, system, question.schema)
+        return Call(case.name, JUDGE, request)
+
+    def calls_to_buy(self, store: Store) -> Iterator[Call]:
+        """Every call that may still be needed, with a stand-in for any answer not yet known."""
+        models = {self.candidate, *[self.current] * self.current_has_price}
+        for case in self.cases:
+            for model in models:
+                calls = self._calls(store, case, model)
+                yield from (call for call in calls if not stored(store, self.config, call))
+
+    def _calls(self, store: Store, case: Case, model: str) -> list[Call]:
+        if case.written.verdict:
+            output = case.written.output
+            return [self.judge_call(case, rubric, output, model) for rubric in case.rubrics]
+        call = self.answer_call(case, model)
+        if not (bought := stored(store, self.config, call)):
+            stand_in = "x" * (BYTES_PER_TOKEN * case.written.max_tokens)
+            whole = (replace(rubric, field=None) for rubric in case.rubrics)
+            return [call, *(self.judge_call(case, rubric, stand_in) for rubric in whole)]
+        if not case.rubrics:
+            return []
+        output, early = _code_checked(case, bought.reply)
+        return [] if early else [self.judge_call(case, rubric, output) for rubric in case.rubrics]
+
+
+def _code_checked(case: Case, reply: Any) -> tuple[Any, Outcome | None]:
+    """The output, and the outcome if it is settled before the judge is asked."""
+    if problem := verdicts.unusable(reply):
+        return None, Outcome(FAILED, [problem])
+    try:
+        output, reasons = case.read(reply.text)
+        reasons = reasons or verdicts.code_reasons(output, case.checks)
+        for rubric in [] if reasons else case.rubrics:
+            rubric.question(output)  # its field may not exist
+    except (Exception, SystemExit) as error:
+        # A broken check would fail both models, and a tie lets any candidate in.
+        return None, Outcome(UNDECIDED, [f"A check raised {one_line(describe(error))}"])
+    return output, Outcome(FAILED, reasons) if reasons else None
+
+
+class Comparing:
+    def __init__(self, runtime: Runtime, contest: Contest, most: int) -> None:
+        self._runtime = runtime
+        self._contest = contest
+        self._ending = threading.Event()
+        self._purse = Purse(runtime, contest.config, most, self._ending)
+        self._unread: list[str] = []  # the keys of replies that held no verdict
+        self._gone = None if contest.current_has_price else "No price is known for it."
+
+    def run(
+        self,
+        on_progress: Callable[[int, int], None],
+        stop: threading.Event,
+        is_disowned: Callable[[str], bool],
+    ) -> Comparison:
+        contest = self._contest
+        current, candidate = map(list, zip(*self._all_cases(on_progress, stop), strict=True))
+        # Stored answers would hide that the model has gone since.
+        unheard = contest.current not in self._purse.answered
+        gone = bool(self._gone) or (unheard and is_disowned(contest.current))
+        comparison = Comparison(
+            contest.role,
+            [case.name for case in contest.cases],
+            Side(contest.current, current, gone),
+            Side(contest.candidate, candidate),
+            digest_of([case.written for case in contest.cases]),
+            self._purse.spent,
+            time.time(),
+        )
+
+        def keep(sql: Sql, now: float) -> None:
+            golden.add_comparison(sql, contest.role, comparison.to_json())
+            golden.drop_replies(sql, self._unread, before=now - KEEP_REPLIES_SECONDS)
+
+        self._runtime.persist(keep)
+        return comparison
+
+    def _all_cases(
+        self, on_progress: Callable[[int, int], None], stop: threading.Event
+    ) -> list[tuple[Outcome, Outcome]]:
+        """However it ends, the calls in flight are waited for, so that their replies are kept."""
+        contest, results = self._contest, {}
+        waiting: SimpleQueue[Case] = SimpleQueue()
+        errors: list[BaseException] = []
+        for case in contest.cases:
+            waiting.put(case)
+
+        def work() -> None:
+            try:
+                while not (stop.is_set() or self._ending.is_set()):
+                    case = waiting.get_nowait()
+                    # The candidate goes first, so that a mistyped name costs nothing.
+                    new = self._outcome(case, contest.candidate)
+                    results[case.name] = self._outcome(case, contest.current), new
+            except Empty:
+                pass
+            except BaseException as error:
+                errors.append(error)
+                self._ending.set()
+
+        at_once = min(CASES_AT_ONCE, contest.config.engine.workers)
+        threads = [
+            threading.Thread(target=work, name="golden", daemon=True) for _ in range(at_once)
+        ]
+        told = -1
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                while thread.is_alive() or told < len(results):
+                    if stop.is_set():
+                        self._ending.set()
+                    if told < len(results):
+                        on_progress(told := len(results), len(contest.cases))
+                    thread.join(STOP_POLL_SECONDS)
+        finally:
+            self._ending.set()
+        if errors or len(results) < len(contest.cases):
+            raise errors[0] if errors else Stopped()
+        return [results[case.name] for case in contest.cases]
+
+    def _outcome(self, case: Case, model: str) -> Outcome:
+        is_candidate = model == self._contest.candidate
+        if self._gone and not is_candidate:
+            return Outcome(FAILED, [self._gone])
+        try:
+            return self._judging(case, model) if case.written.verdict else self._answer(case, model)
+        except CallFailed as failure:
+            if failure.cause is Cause.MODEL_GONE:
+                if is_candidate:
+                    missing = f'The provider has no model "{model}". Check its spelling.'
+                    raise Refused(missing) from None
+                self._gone = "The provider no longer has it."
+            # A request that the model cannot take would fail its job too.
+            own_fault = failure.cause in (Cause.MODEL_GONE, Cause.BAD_REQUEST)
+            return Outcome(FAILED if own_fault else UNDECIDED, [str(failure)])
+
+    def _answer(self, case: Case, model: str) -> Outcome:
+        bought = self._purse.get(self._contest.answer_call(case, model))
+        output, outcome = _code_checked(case, bought.reply)
+        outcome = outcome or self._judged(case, output)
+        return replace(outcome, output=bought.reply.text, cost=bought.cost, seconds=bought.seconds)
+
+    def _judged(self, case: Case, output: Any) -> Outcome:
+        for rubric in case.rubrics:
+            call = self._contest.judge_call(case, rubric, output)
+            try:
+                findings = verdicts.read_findings(rubric, self._purse.get(call).reply)
+            except CallFailed as failure:
+                return Outcome(UNDECIDED, [f"The judge gave no verdict. {failure}"])
+            if findings is None:
+                self._unread.append(call.key(self._contest.config))
+                return Outcome(UNDECIDED, ["The judge gave no readable verdict."])
+            if reasons := verdicts.rubric_reasons(findings):
+                return Outcome(FAILED, reasons)
+        return Outcome(PASSED, [])
+
+    def _judging(self, case: Case, model: str) -> Outcome:
+        """The model is the judge, and passes by giving the verdict that the case holds."""
+        calls = [
+            self._contest.judge_call(case, r, case.written.output, model) for r in case.rubrics
+        ]
+        all_bought = [self._purse.get(call) for call in calls]
+        replies = [bought.reply for bought in all_bought]
+        read = list(map(verdicts.read_findings, case.rubrics, replies))
+        findings = [finding for each in read for finding in each or ()]
+        given = "pass" if all(finding.passed for finding in findings) else "fail"
+        if None in read:
+            reasons = ["It gave no readable verdict."]
+            output = "\n".join(reply.text for reply in replies)
+        else:
+            wrong = f'Its verdict is "{given}", and should be "{case.written.verdict}".'
+            reasons = [wrong] * (given != case.written.verdict)
+            output = "\n".join(f"{'pass' if f.passed else 'fail'}: {f.reason}" for f in findings)
+        return Outcome(
+            FAILED if reasons else PASSED,
+            reasons,
+            output,
+            sum(bought.cost for bought in all_bought),
+            sum(bought.seconds for bought in all_bought),
+            lenient=None not in read and (given, case.written.verdict) == ("pass", "fail"),
+        )

@@ -1,0 +1,64 @@
+"""`golden add`: finds a job's stored call, and makes a case of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from csconsole.errors import BadInput, Refused, nearest
+from csconsole.judge import golden, golden_writing
+from csconsole.text import one_line
+from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
+from csconsole.workspace.resources import Resources
+
+MODEL_KINDS = ("ask", "agent", "route")
+
+
+@dataclass(frozen=True)
+class Added:
+    role: str
+    file: Path
+    name: str
+    cases: int  # in the file, with this one
+    notes: list[str]  # what could not be carried over
+
+
+def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) -> Added:
+    detail = Jobs(resources).detail(job_id)
+    kind, attempts = _model_step(detail, step)
+    # A later attempt may have been escalated to another role.
+    first = next((each for each in reversed(attempts) if each.number <= 1), attempts[-1])
+    request, role = first.request or {}, first.role or ""
+    judged = [each for each in attempts if each.outcome in ("passed", "rejected") and each.output]
+    name = f"{detail.job.pipeline} {step}, job {job_id}"
+    if verdict:
+        if not judged:
+            raise Refused(f'"{step}" of job {job_id} has no output yet.')
+        last, role = judged[-1], golden.JUDGE
+        case, notes = golden_writing.verdict_case(last.request or {}, last.output or "", verdict)
+    elif kind == "agent":
+        raise Refused(
+            f'"{step}" is an agent, and a comparison would have to run its tools for real.\n'
+            "Add an ask or route step, or write a case by hand."
+        )
+    elif kind == "route":
+        accepted = judged[-1].output if judged and judged[-1].outcome == "passed" else None
+        case, notes = golden_writing.route_case(request, accepted)
+    else:
+        resources.pipelines  # noqa: B018 - the user's checks and schemas are imported from it
+        case, notes = golden_writing.answer_case(request)
+    file = golden.file_of(resources.config, role)
+    # The write lock keeps two commands from adding to one file at once.
+    cases = resources.write(lambda sql: golden_writing.append_case(file, name, case))
+    return Added(role, file, name, cases, notes)
+
+
+def _model_step(detail: JobDetail, step: str) -> tuple[str, list[AttemptRow]]:
+    job = detail.job
+    kinds = {each.path: each.kind for each in detail.steps if each.kind in MODEL_KINDS}
+    if step not in kinds:
+        hint = nearest(step, list(kinds)[:20]) if kinds else "It has called no model."
+        raise BadInput(f'Job {job.id} has no model call named "{one_line(step, 60)}". {hint}')
+    attempts = [each for each in detail.attempts if each.path == step and each.request]
+    if not attempts:
+        why = "was dropped after engine.keep_outputs_days" if job.pruned else "has not ended yet"
+        raise Refused(f'The call "{step}" of job {job.id} {why}. Take another job.')
+    return kinds[step], attempts
