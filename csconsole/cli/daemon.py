@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from csconsole.cli.supervisor import Supervisor
 from csconsole.engine.engine import Engine
 from csconsole.errors import BadInput, Refused
 from csconsole.money import dollars
@@ -24,18 +25,23 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
     """Returns when it has drained or was told to stop."""
-    stop = _StopSignals()
-    workspace.hosting.prepare()
+    stop, hosting = _StopSignals(), workspace.hosting
+    systemd = Supervisor(lambda: (engine := hosting.engine) is None or engine.is_responsive())
+    hosting.prepare()
     log = _Log(workspace, json_log)
-    if not (engine := _become_engine(workspace, drain, stop, log)):
+    if not (engine := _become_engine(workspace, drain, stop, log, systemd)):
+        systemd.stopping()
         if drain and not stop.asked:
             _print_summary(workspace)
         return
+    systemd.ready("Running.")
     log.follow(engine)
     while not stop.asked and not engine.lock_lost:
         if drain and engine.is_drained():
+            engine.flush_alerts()
             break
         time.sleep(POLL_SECONDS if drain else LOG_POLL_SECONDS)
+    systemd.stopping()
     if stop.asked and engine.busy:
         grace = workspace.config.engine.grace_seconds
         log.note(
@@ -68,7 +74,7 @@ class _StopSignals:
 
 
 def _become_engine(
-    workspace: Workspace, drain: bool, stop: _StopSignals, log: "_Log"
+    workspace: Workspace, drain: bool, stop: _StopSignals, log: "_Log", systemd: Supervisor
 ) -> Engine | None:
     """Wait for the lock. A drain also ends if the other engine does its work for it."""
     said = None
@@ -85,6 +91,7 @@ def _become_engine(
             news = str(trouble)
         if news and news != said:
             log.note("standby", f"{news} Waiting to take over.")
+            systemd.ready(f"Standing by. {news}")
             said = news
         time.sleep(POLL_SECONDS)
     return None
@@ -180,4 +187,5 @@ def _print_summary(workspace: Workspace) -> None:
         why = next(pause, "") if held.why == "pause" else f"Job {held.first_id}: {held.detail}"
         what = f"{count(held.jobs, 'job')} of {held.site} {held.status} ({held.why or 'new'})"
         lines.append(one_line(f"Held: {what}. {why}", 1000))
+    lines += [one_line(f"Alarm: {each.message}", 1000) for each in status.conditions if each.alarm]
     print("\n".join(lines))

@@ -5,23 +5,30 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from csconsole.config import Config
 from csconsole.config.live import LiveConfig
+from csconsole.engine import alarms
+from csconsole.engine.courier import Courier
 from csconsole.engine.dispatcher import POLL_SECONDS, Dispatcher
 from csconsole.engine.housekeeping import Housekeeping
+from csconsole.engine.pinger import Pinger
 from csconsole.engine.pipelines import Pipelines
 from csconsole.engine.pool import Pool
 from csconsole.engine.presence import Presence
-from csconsole.engine.service import Service
+from csconsole.engine.service import Beating, Service
 from csconsole.llm.cashier import Providers
-from csconsole.store import conditions, events, processes, queue
+from csconsole.store import conditions, events, outbox, processes, queue
 from csconsole.store.database import Store
 from csconsole.store.lock import EngineLock
 from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.watch import news
 
 if TYPE_CHECKING:
     from csconsole.engine.scheduler import Scheduler
 
 PULSE_SECONDS = 0.5
+# Jobs depend on these threads, so a restart is the cure when one stalls.
+VITAL = {"watchdog", "heartbeats", "dispatcher", "scheduler"}
 
 
 class Engine:
@@ -39,7 +46,7 @@ class Engine:
     ) -> None:
         self.lock_lost = False
         self._lock = lock
-        store.write(_take_over, time.time(), config.latest.retry.max_attempts)
+        store.write(_take_over, time.time(), config.latest)
         self._presence = Presence(processes.ENGINE, store, config, pipelines, providers)
         self.runtime = self._presence.runtime
         self.pool = Pool(self.runtime)
@@ -60,6 +67,15 @@ class Engine:
             Service("config", 0.5, self._follow_config),
             Service("housekeeping", 1.0, self._housekeeping.tick),
         ]
+        watched: list[Beating] = [*self.services, *([self.scheduler] if self.scheduler else [])]
+        self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
+        self._courier = Courier(self.runtime, sends_report=fire_schedules)
+        self.services += [
+            Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick),
+            Service("alerts", alarms.LOOK_SECONDS, self._courier.tick),
+            Service("ping", alarms.LOOK_SECONDS, Pinger(self.runtime, self.is_responsive).tick),
+        ]
+        self._presence.beating = list(dict.fromkeys([*watched, *self.services]))
 
     def start(self) -> None:
         runtime, config = self.runtime, self.runtime.config.latest
@@ -83,6 +99,14 @@ class Engine:
         """Whether every job has ended, or is held by a pause, a cap, a model or quarantine."""
         held_by = self._dispatcher.lasting_conditions()
         return not self.runtime.store.read(queue.has_work, self.runtime.process_id, held_by)
+
+    def is_responsive(self) -> bool:
+        """Whether the threads that jobs depend on all do their work."""
+        return VITAL.isdisjoint(self._alarms.stalled)
+
+    def flush_alerts(self) -> None:
+        """Try every pending alert once. It waits for the services, up to their time limit."""
+        self._courier.flush()
 
     def begin_stopping(self) -> None:
         """Admit nothing more. Each job is handed back as soon as its step in flight is stored."""
@@ -145,10 +169,13 @@ class Engine:
             self._config_news = news
 
 
-def _take_over(sql: Sql, now: float, max_attempts: int) -> None:
+def _take_over(sql: Sql, now: float, config: Config) -> None:
     """The lock was free, so any engine that has not signed off is dead."""
     for process in processes.living(sql, processes.ENGINE):
-        processes.retire(sql, now, process["id"], max_attempts)
+        if process["state"] == "running":
+            news.post_death(sql, now, config, process)
+        processes.retire(sql, now, process["id"], config.retry.max_attempts)
+        outbox.strand_crashed(sql, now)
     queue.restart_waits_from_the_future(sql, now)
 
 

@@ -4,7 +4,9 @@ import os
 import time
 
 from csconsole.engine.runtime import Runtime
-from csconsole.store import processes, retention
+from csconsole.store import outbox, processes, retention, signals, tallies
+from csconsole.store.sql import Sql
+from csconsole.watch.drift import SMALLEST_BASELINE
 
 PRUNE_EVERY_SECONDS = 3600
 
@@ -38,7 +40,14 @@ class Housekeeping:
         runtime = self._runtime
         before = time.time() - runtime.config.latest.engine.keep_outputs_days * 86_400
         if runtime.store.persist(retention.prune, before) < retention.BATCH:
+            runtime.persist(_prune_watching, before)
             self._prune_at = runtime.clock.now() + PRUNE_EVERY_SECONDS
+
+
+def _prune_watching(sql: Sql, now: float, before: float) -> None:
+    outbox.prune(sql, now)
+    tallies.prune(sql)
+    signals.prune(sql, before, SMALLEST_BASELINE)
 
 
 def _exists(pid: int) -> bool:

@@ -2,18 +2,19 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from csconsole.config.live import LiveConfig
 from csconsole.engine.pipelines import Pipelines
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.service import Service
+from csconsole.engine.service import Beating, Service
 from csconsole.llm.cashier import Providers
-from csconsole.store import notes, processes
+from csconsole.store import history, notes, processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.watch.report import note_downtime
 
 HEARTBEAT_SECONDS = 0.5
 LONGEST_RENEWAL_SECONDS = 5.0
@@ -33,6 +34,7 @@ class Presence:
     ) -> None:
         def register(sql: Sql) -> int:
             notes.require_provider(sql, config.latest.provider.simulated)
+            _note_any_gap(sql, time.time(), kind)
             return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code)
 
         direct = kind == processes.DIRECT
@@ -43,6 +45,8 @@ class Presence:
             Service("watchdog", WATCHDOG_SECONDS, self.runtime.watchdog.tick),
             Service("heartbeats", every, self._renew),
         ]
+        self.beating: Sequence[Beating] = self.services
+        self._kind = kind
         self._written: dict[str, Any] | None = None
         self._renewed_at = 0.0
 
@@ -74,5 +78,15 @@ class Presence:
         every = min(LONGEST_RENEWAL_SECONDS, runtime.config.latest.engine.lease_seconds / 4)
         if beats != self._written or time.monotonic() - self._renewed_at >= every:
             self._written, self._renewed_at = beats, time.monotonic()
-            services = {service.name: service.beat_at for service in self.services}
-            runtime.persist(processes.renew, runtime.process_id, {**beats, "services": services})
+            services = {service.name: service.beat_at for service in self.beating}
+            runtime.persist(self._store_renewal, {**beats, "services": services})
+
+    def _store_renewal(self, sql: Sql, now: float, beats: dict[str, Any]) -> None:
+        _note_any_gap(sql, now, self._kind)
+        processes.renew(sql, now, self.runtime.process_id, beats)
+
+
+def _note_any_gap(sql: Sql, now: float, kind: str) -> None:
+    """An engine that was frozen, asleep or without a disk was as much down as a stopped one."""
+    if kind == processes.ENGINE:
+        note_downtime(sql, now, history.engine_life(sql)[1])

@@ -39,6 +39,7 @@ class Scheduler:
         self.beat_at = time.time()
         self.failure: str | None = None
         self._runtime = runtime
+        self._failures: dict[str, str] = {}  # by schedule
         self._timer = BackgroundScheduler(
             timezone=UTC,
             # Firing is one short write. A thread pool would be joined when the process exits.
@@ -52,7 +53,7 @@ class Scheduler:
         crons = {name: schedule.cron for name, schedule in config.schedules.items()}
         self._runtime.persist(schedules.track, crons)
         self._timer.remove_all_jobs()
-        self._timer.add_job(self._beat, "interval", seconds=BEAT_SECONDS)
+        self._timer.add_job(self._beat, "interval", (config,), seconds=BEAT_SECONDS)
         for name, cron in crons.items():
             self._timer.add_job(self._fire, Crontab(cron, config.zone), (config, name))
             self._fire(config, name)
@@ -61,18 +62,25 @@ class Scheduler:
         if self._timer.running:
             self._timer.shutdown(wait=False)
 
-    def _beat(self) -> None:
+    def _beat(self, config: Config) -> None:
+        """A firing that failed is tried again here, and not left until the next is due."""
         self.beat_at = time.time()
+        for name in list(self._failures):
+            self._fire(config, name)
 
     def _fire(self, config: Config, name: str) -> None:
-        runtime = self._runtime
         try:
-            fired_until = runtime.store.peek(schedules.fired_until, name)
-            if fired_until is None or runtime.stopping.is_set():
-                return
-            if due := last_due(config.schedules[name].cron, config.zone, fired_until, time.time()):
-                job = scheduled_job(runtime.pipelines, config, name, due)
-                runtime.persist(schedules.fire, due, job)
-            self.failure = None
+            self._fire_if_due(config, name)
+            self._failures.pop(name, None)
         except Exception as error:
-            self.failure = describe(error)
+            self._failures[name] = describe(error)
+        self.failure = next(iter(self._failures.copy().values()), None)
+
+    def _fire_if_due(self, config: Config, name: str) -> None:
+        runtime = self._runtime
+        fired_until = runtime.store.peek(schedules.fired_until, name)
+        if fired_until is None or runtime.stopping.is_set():
+            return
+        if due := last_due(config.schedules[name].cron, config.zone, fired_until, time.time()):
+            job = scheduled_job(runtime.pipelines, config, name, due)
+            runtime.persist(schedules.fire, due, job)

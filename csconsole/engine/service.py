@@ -3,8 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 from csconsole.engine.results import describe
+
+
+class Beating(Protocol):
+    """One of the engine's own threads."""
+
+    name: str
+    beat_at: float
+    failure: str | None
 
 
 class Service:

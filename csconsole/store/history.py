@@ -14,6 +14,7 @@ _ATTENDED = """(kind = 'downtime' OR by_operator AND (
         AND json_extract(data, '$.status') IN ('failed', 'quarantined')
         AND json_extract(data, '$.reason') NOT IN ('review', 'operator')))"""
 Events.add_index(Events.index(Events.at, where=SQL(_ATTENDED), name="events_attended"))
+Events.add_index(Events.index(Events.at, where=SQL("kind = 'overrun'"), name="events_overrun"))
 
 _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
@@ -37,22 +38,19 @@ def engine_life(sql: Sql) -> tuple[float | None, float | None]:
     return first, last
 
 
-def predecessor_seen_at(sql: Sql, process_id: int) -> float | None:
-    seen_at: float | None = sql.value(
-        """SELECT renewed_at FROM processes WHERE kind = 'engine' AND id < ?
-        ORDER BY id DESC LIMIT 1""",
-        (process_id,),
-    )
-    return seen_at
+def jobs_owned_by(sql: Sql, process_id: int) -> int:
+    jobs: int = sql.value("SELECT count(*) FROM jobs WHERE owner = ?", (process_id,))
+    return jobs
 
 
-def deaths(sql: Sql, since: float) -> int:
-    died: int = sql.value(
-        """SELECT count(*) FROM processes
-        WHERE state = 'died' AND kind = 'engine' AND renewed_at >= ?""",
-        (since,),
+def overruns(sql: Sql, since: float, until: float) -> Row | None:
+    """The last call that cost more than was reserved, and how many `calls` did."""
+    return sql.row(
+        """SELECT max(at) AS at, job_id, message, count(*) AS calls
+        FROM events INDEXED BY events_overrun
+        WHERE kind = 'overrun' AND at BETWEEN ? AND ? GROUP BY kind""",
+        (since, until),
     )
-    return died
 
 
 def sites(sql: Sql) -> list[str]:
@@ -61,10 +59,13 @@ def sites(sql: Sql) -> list[str]:
 
 def jobs_ended(sql: Sql, since: float) -> list[Row]:
     """By site. `idle` are the scheduled jobs that found nothing to do."""
+    unpruned = "jobs INDEXED BY jobs_unpruned WHERE status = 'done' AND NOT pruned"
+    # Retention takes the oldest first. Only a period that reaches back that far needs a scan.
+    is_recent = sql.value(f"SELECT 1 FROM {unpruned} AND updated_at < ? LIMIT 1", (since,))
+    done = unpruned if is_recent else "jobs NOT INDEXED WHERE status = 'done'"
     return sql.rows(
-        """SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
-        FROM jobs INDEXED BY jobs_unpruned
-        WHERE status = 'done' AND NOT pruned AND updated_at >= ?1 GROUP BY site
+        f"""SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
+        FROM {done} AND updated_at >= ?1 GROUP BY site
         UNION ALL SELECT site, 0, 0, count(*) FROM jobs INDEXED BY jobs_status
         WHERE status = 'failed' AND updated_at >= ?1 GROUP BY site""",
         (since,),
@@ -128,8 +129,9 @@ def stopped_jobs(sql: Sql, since: float, site: str | None) -> list[Row]:
 def notable_events(sql: Sql, since: float, site: str | None, limit: int) -> list[Row]:
     """The last of them, oldest first."""
     return sql.rows(
-        f"""SELECT at, kind, site, message FROM events INDEXED BY events_job
-        WHERE job_id IS NULL AND at >= ?1 AND kind IN {_NOTABLE}
-            AND coalesce(site = ?2, 1) ORDER BY id DESC LIMIT ?3""",
+        f"""SELECT at, kind, site, message FROM (
+            SELECT * FROM events INDEXED BY events_job WHERE job_id IS NULL AND kind IN {_NOTABLE}
+            UNION ALL SELECT * FROM events INDEXED BY events_overrun WHERE kind = 'overrun'
+        ) WHERE at >= ?1 AND coalesce(site = ?2, 1) ORDER BY id DESC LIMIT ?3""",
         (since, site, limit),
     )[::-1]

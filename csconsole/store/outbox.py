@@ -1,7 +1,8 @@
 """Alerts on their way out, and the jobs that the operator has yet to hear of."""
 
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 from peewee import SQL, FloatField, IntegerField, TextField
 
@@ -10,6 +11,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
 KEPT_SECONDS = 7 * 86_400
+STRANDED = ("quarantined", "failed")
 
 
 class Alerts(Record):
@@ -27,16 +29,31 @@ Alerts.add_index(Alerts.index(Alerts.tries, where=SQL("sent_at IS NULL"), name="
 
 
 class Stranded(Record):
-    """Jobs that failed for good or wait for a person, until that is dealt with or a day old."""
+    """Jobs that failed for good or wait for a person, until that is dealt with or a week old."""
 
     job_id = IntegerField(primary_key=True)
+    status = TextField()
     at = FloatField()
-    told_at = FloatField(null=True, index=True)
+    told_at = FloatField(null=True)
 
+
+Stranded.add_index(Stranded.index(Stranded.status, Stranded.told_at, name="stranded_told"))
 
 TABLES = (Alerts, Stranded)
 
-_STILL_STRANDED = "status IN ('failed', 'quarantined')"
+_STILL_STRANDED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"
+# No trip can come of it any more: a job was done after the rejected one, or the two outputs after
+# the odd one were usual.
+_DECIDED = """(at < :undecided_since OR CASE reason
+    WHEN 'rejected' THEN NOT EXISTS (
+        SELECT 1 FROM tallies, json_each(tallies.rejected)
+        WHERE (tallies.site, tallies.pipeline, value) = (jobs.site, jobs.pipeline, jobs.id))
+    WHEN 'drift' THEN NOT EXISTS (
+        SELECT 1 FROM series WHERE (series.site, series.pipeline) = (jobs.site, jobs.pipeline)
+        AND 1 IN (SELECT held FROM outputs
+            WHERE series_id = series.id AND number > counts_after AND passed
+            ORDER BY number DESC LIMIT 2))
+    ELSE 1 END)"""
 
 
 def add(sql: Sql, now: float, incident: str, title: str, body: str) -> None:
@@ -47,17 +64,12 @@ def add(sql: Sql, now: float, incident: str, title: str, body: str) -> None:
     )
 
 
-def was_said(sql: Sql, incident: str, since: float, until: float) -> bool:
-    return bool(
-        sql.value(
-            "SELECT 1 FROM alerts WHERE incident = ? AND created_at BETWEEN ? AND ? LIMIT 1",
-            (incident, since, until),
-        )
+def last_said(sql: Sql, incident: str, until: float = math.inf) -> float | None:
+    said_at: float | None = sql.value(
+        "SELECT max(created_at) FROM alerts WHERE incident = ? AND created_at <= ?",
+        (incident, until),
     )
-
-
-def withdraw(sql: Sql, incident: str) -> None:
-    sql.run("DELETE FROM alerts WHERE incident = ? AND tries = 0", (incident,))
+    return said_at
 
 
 def unsent(sql: Sql) -> list[Row]:
@@ -76,8 +88,17 @@ def mark_sent(sql: Sql, now: float, alert_id: int) -> None:
     sql.run("UPDATE alerts SET sent_at = ? WHERE id = ?", (now, alert_id))
 
 
-def strand(sql: Sql, now: float, job_id: int) -> None:
-    sql.run("REPLACE INTO stranded (job_id, at) VALUES (?, ?)", (job_id, now))
+def strand(sql: Sql, now: float, job_id: int, status: str) -> None:
+    sql.run("REPLACE INTO stranded (job_id, status, at) VALUES (?, ?, ?)", (job_id, status, now))
+
+
+def strand_crashed(sql: Sql, now: float) -> None:
+    """The jobs that a takeover has just put in quarantine."""
+    sql.run(
+        """REPLACE INTO stranded (job_id, status, at) SELECT id, status, updated_at FROM jobs
+        WHERE status = 'quarantined' AND reason = 'crashed' AND updated_at = ?""",
+        (now,),
+    )
 
 
 def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
@@ -90,28 +111,48 @@ def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
     )
 
 
-def untold(sql: Sql, told_since: float, limit: int) -> list[Row]:
-    """The stranded jobs that are news. None are, while those of the last message still wait."""
-    joined = f"stranded CROSS JOIN jobs ON id = job_id WHERE {_STILL_STRANDED}"
-    if sql.value(f"SELECT 1 FROM {joined} AND told_at > ? LIMIT 1", (told_since,)):
-        return []
-    return sql.rows(
-        f"SELECT id, site, pipeline, reason, at FROM {joined} AND told_at IS NULL LIMIT ?", (limit,)
+def told_of_any(sql: Sql, status: str, since: float, until: float) -> bool:
+    """Whether a job that was told of in that time still waits."""
+    return bool(
+        sql.value(
+            f"""SELECT 1 FROM {_STILL_STRANDED}
+            WHERE stranded.status = ? AND told_at BETWEEN ? AND ? LIMIT 1""",
+            (status, since, until),
+        )
     )
 
 
-def mark_told(sql: Sql, now: float) -> list[Row]:
+def has_untold(sql: Sql, status: str, before: float, undecided_since: float) -> bool:
+    return bool(
+        sql.value(
+            f"""SELECT 1 FROM {_STILL_STRANDED} WHERE stranded.status = :status
+            AND told_at IS NULL AND at < :before AND {_DECIDED} LIMIT 1""",
+            {"status": status, "before": before, "undecided_since": undecided_since},
+        )
+    )
+
+
+def mark_told(sql: Sql, now: float, statuses: Sequence[str], undecided_since: float) -> list[Row]:
     """Returns the jobs that were untold, by site and reason, each with its first job's detail."""
-    groups = sql.rows(
-        f"""SELECT site, status, reason, count(*) AS jobs, min(id) AS first_id, detail
-        FROM stranded CROSS JOIN jobs ON id = job_id WHERE told_at IS NULL AND {_STILL_STRANDED}
-        GROUP BY status, reason, site ORDER BY status DESC, first_id"""
+    sql.run(
+        f"""UPDATE stranded SET told_at = :now WHERE job_id IN (
+            SELECT job_id FROM {_STILL_STRANDED} WHERE told_at IS NULL AND {_DECIDED}
+            AND stranded.status IN (SELECT value FROM json_each(:statuses)))""",
+        {"now": now, "statuses": json.dumps(statuses), "undecided_since": undecided_since},
     )
-    sql.run("UPDATE stranded SET told_at = ? WHERE told_at IS NULL", (now,))
-    return groups
+    return sql.rows(
+        f"""SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id, detail
+        FROM {_STILL_STRANDED} WHERE told_at = ?
+        GROUP BY jobs.status, reason, site ORDER BY jobs.status DESC, first_id""",
+        (now,),
+    )
 
 
 def prune(sql: Sql, now: float) -> None:
     before = now - KEPT_SECONDS
     sql.run("DELETE FROM alerts WHERE created_at < ?", (before,))
-    sql.run("DELETE FROM stranded WHERE at < ?", (before,))
+    sql.run(
+        """DELETE FROM stranded
+        WHERE at < ? OR status != (SELECT status FROM jobs WHERE id = job_id)""",
+        (before,),
+    )

@@ -11,6 +11,11 @@ BY_HAND = "operator"
 PAUSED = "EXISTS (SELECT 1 FROM pauses WHERE pauses.site IN ('', jobs.site))"
 
 
+def is_trip(cause: str) -> bool:
+    """Whether the engine stopped by itself."""
+    return cause not in (BY_HAND, "restored")
+
+
 def add(
     sql: Sql,
     now: float,

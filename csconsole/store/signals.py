@@ -111,10 +111,6 @@ def busiest(sql: Sql, site: str | None, limit: int) -> list[Row]:
     )
 
 
-def of_pipeline(sql: Sql, site: str, pipeline: str) -> list[Row]:
-    return sql.rows("SELECT * FROM series WHERE site = ? AND pipeline = ?", (site, pipeline))
-
-
 def names(sql: Sql) -> list[Row]:
     return sql.rows("SELECT site, pipeline, step FROM series")
 

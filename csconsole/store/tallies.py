@@ -101,8 +101,8 @@ def forget_usual_cost(sql: Sql, site: str, pipeline: str | None) -> int:
     )
 
 
-def current(sql: Sql, site: str | None = None) -> list[Row]:
-    return sql.rows("SELECT * FROM tallies WHERE site = coalesce(?, site)", (site,))
+def names(sql: Sql) -> list[Row]:
+    return sql.rows("SELECT site, pipeline, NULL AS step FROM tallies")
 
 
 def prune(sql: Sql) -> None:

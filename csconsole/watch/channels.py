@@ -1,13 +1,20 @@
-"""Apprise URLs. Each holds a secret, so it is known by its position, scheme or digest alone."""
+"""Apprise URLs and the ping. A URL is a secret, known by its position, scheme or digest alone."""
 
 import hashlib
 import logging
 import re
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from apprise import Apprise
+
+PATIENCE_SECONDS = 20.0
+UNREACHABLE = "it could not be reached, or refused."
 
 _SCHEME = re.compile(r"\s*([A-Za-z0-9]{1,20})://")
 _STATUS = re.compile(r"\berror=([1-5]\d\d)\b")
@@ -35,23 +42,71 @@ def bad_urls(urls: Sequence[str]) -> list[str]:
     ]
 
 
-def send(url: str, title: str, body: str) -> str | None:
-    """Returns why it was not delivered."""
-    if not (service := _open(url)):
+def send(urls: Sequence[str], title: str, body: str) -> list[str | None]:
+    """For each URL, why the message was not delivered."""
+    return _side_by_side([partial(_notify, _open(url), url, title, body) for url in urls])
+
+
+def deliver(urls: Sequence[str], taken: set[str], title: str, body: str) -> list[str]:
+    """Send to each URL whose digest is not in `taken`, and add to that. Returns what failed."""
+    wanting = {url: urls.index(url) + 1 for url in urls if digest(url) not in taken}
+    failures = dict(zip(wanting, send(list(wanting), title, body), strict=True))
+    taken.update(digest(url) for url, failure in failures.items() if not failure)
+    return [f"{name(wanting[url], url)}: {failure}" for url, failure in failures.items() if failure]
+
+
+def ping(url: str) -> str | None:
+    """Returns why it failed."""
+    from urllib.error import HTTPError
+    from urllib.request import Request, urlopen
+
+    def get() -> str | None:
+        request = Request(url, headers={"User-Agent": "csconsole"})
+        try:
+            urlopen(request, timeout=PATIENCE_SECONDS).close()
+        except HTTPError as error:
+            error.close()
+            return f"it answered HTTP {error.code}."
+        return None
+
+    return _side_by_side([get])[0]
+
+
+def _side_by_side(sends: Sequence[Callable[[], str | None]]) -> list[str | None]:
+    """On daemon threads, so that a service that hangs delays no other, nor the process's exit."""
+    failures: list[str | None] = [UNREACHABLE] * len(sends)
+
+    def run(index: int) -> None:
+        with suppress(Exception):  # its text may quote the URL
+            failures[index] = sends[index]()
+
+    give_up_at = time.monotonic() + PATIENCE_SECONDS
+    threads = [threading.Thread(target=run, args=[n], daemon=True) for n in range(len(sends))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0.0, give_up_at - time.monotonic()))
+    return failures.copy()
+
+
+def _notify(service: "Apprise", url: str, title: str, body: str) -> str | None:
+    if not service:
         return _not_usable(url)
     if result := service.notify(body, title, "warning", body_format="text"):
         return None
     # Of Apprise's own words only the status is safe to repeat.
     status = _STATUS.search(" ".join(entry.message for entry in result.logs()))
-    return f"it answered HTTP {status[1]}." if status else "it could not be reached, or refused."
+    return f"it answered HTTP {status[1]}." if status else UNREACHABLE
 
 
 def _open(url: str) -> "Apprise":
     """Empty, and so false, if the URL is not valid."""
-    from apprise import Apprise
+    from apprise import Apprise, AppriseAsset
 
-    service = Apprise()
-    if plugin := Apprise.instantiate(url.strip()):
+    # With a time limit of its own it sends from a thread pool, which is joined at exit.
+    asset = AppriseAsset(app_id="csconsole", service_timeout=0)
+    service = Apprise(asset=asset)
+    if plugin := Apprise.instantiate(url.strip(), asset=asset):
         service.add(plugin)
     return service
 

@@ -32,8 +32,8 @@ class Trip:
 def after_job(sql: Sql, now: float, config: Config, job: Claim, ending: Ending) -> None:
     """Runs in the transaction that ends an engine's job, so that no other starts in between."""
     job_id = job.lease.job_id
-    if ending.status in ("failed", "quarantined") and not _belongs_to_a_trip(sql, job, ending):
-        outbox.strand(sql, now, job_id)
+    if ending.status in outbox.STRANDED and not _belongs_to_a_trip(sql, job, ending):
+        outbox.strand(sql, now, job_id, ending.status)
     if ending.status not in ("done", "failed"):
         return
     about = tallies.about_job(sql, job_id)

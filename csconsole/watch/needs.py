@@ -2,10 +2,14 @@
 
 import shlex
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from csconsole.store.pauses import BY_HAND
 from csconsole.store.sql import Row
 from csconsole.text import count, one_line
+
+# The names of the conditions that watching itself raises.
+SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
 
 _PAUSED_FOR = {
     "rejections": "rejections in a row",
@@ -28,6 +32,52 @@ class Need:
     detail: str  # may quote a model
     command: str
     job_id: int | None = None  # the first of the jobs that it is about
+
+
+class Advice(NamedTuple):
+    summary: str
+    done: str  # what the engine does about it
+    command: str = "csconsole status"
+
+
+_ADVICE = {
+    SILENCE: Advice(
+        "A worker is silent",
+        "Its step is left to finish or time out. The other workers go on.",
+        "csconsole jobs --status running",
+    ),
+    STALLED: Advice(
+        "The engine has stalled",
+        "If jobs depend on that thread, systemd's watchdog restarts the engine. Without systemd, "
+        "restart it yourself: no job is lost.",
+    ),
+    LATE: Advice(
+        "A schedule did not fire",
+        "It is tried again, and one run will catch up.",
+        "csconsole check",
+    ),
+    UNDELIVERED: Advice("Alerts are not getting through", "They are retried.", "csconsole check"),
+    "outage": Advice(
+        "The provider has been down for long",
+        "Jobs wait without using attempts, and go on by themselves when it is back.",
+    ),
+    "model": Advice(
+        "A model is gone",
+        "Its jobs wait, without using attempts, until its role has another model.",
+        "csconsole models",
+    ),
+    "config": Advice(
+        "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"
+    ),
+    "storage": Advice(
+        "The database cannot be written",
+        "No new work starts. It goes on by itself once that is cured.",
+    ),
+}
+
+
+def advice_for(condition: str) -> Advice:
+    return _ADVICE.get(condition.partition(":")[0]) or Advice("Alarm", "Nothing was paused.")
 
 
 def for_site(command: str, site: str | None) -> str:
@@ -55,5 +105,6 @@ def of_jobs(group: Row) -> Need:
     return Need(status, site, summary, detail, command, first)
 
 
-def of_alarm(message: str) -> Need:
-    return Need("alarm", None, "Alarm", one_line(message, 600), "csconsole status")
+def of_alarm(message: str, condition: str = "") -> Need:
+    advice = advice_for(condition)
+    return Need("alarm", None, advice.summary, one_line(message, 600), advice.command)

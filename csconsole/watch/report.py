@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from csconsole.money import dollars
-from csconsole.store import conditions, history, pauses
+from csconsole.store import conditions, events, history, pauses
 from csconsole.store.sql import Sql
-from csconsole.text import count, one_line
+from csconsole.text import count, duration, one_line
 from csconsole.watch import needs
 from csconsole.watch.needs import Need
 
@@ -118,6 +118,12 @@ def unattended(sql: Sql, now: float) -> Unattended | None:
     return Unattended(max(0.0, now - since) / DAY_SECONDS, since, why)
 
 
+def note_downtime(sql: Sql, now: float, seen_at: float | None) -> None:
+    """Runs when an engine starts or wakes. `seen_at` is the last sign of life before that."""
+    if seen_at is not None and now - seen_at > DOWNTIME_SECONDS:
+        events.add(sql, now, "downtime", f"The engine was down for {duration(now - seen_at)}.")
+
+
 def compile_report(
     sql: Sql, now: float, since: float, site: str | None = None, outside: Sequence[Need] = ()
 ) -> Report:
@@ -155,7 +161,11 @@ def _needs(sql: Sql, since: float, site: str | None) -> list[Need]:
             for pause in pauses.current(sql)
             if site is None or pause["site"] in (None, site)
         ),
-        *(needs.of_alarm(each["message"]) for each in conditions.current(sql) if each["alarm"]),
+        *(
+            needs.of_alarm(condition["message"], condition["name"])
+            for condition in conditions.current(sql)
+            if condition["alarm"]
+        ),
         *map(needs.of_jobs, history.stopped_jobs(sql, since, site)),
     ]
 

@@ -13,8 +13,11 @@ from csconsole.store import conditions, events, job_queries, ledger, pauses, pro
 from csconsole.store.lock import Pulse
 from csconsole.store.sql import Row, Sql
 from csconsole.text import duration
+from csconsole.watch.needs import STALLED
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
+
+UNWATCHED_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Pause:
     @property
     def is_trip(self) -> bool:
         """Whether the engine stopped by itself."""
-        return self.cause not in (pauses.BY_HAND, "restored")
+        return pauses.is_trip(self.cause)
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,13 @@ def _engine_state(pulse: Pulse | None, process: Row | None) -> str:
     )
 
 
+def _is_unwatched(pulse: Pulse, process: Row) -> bool:
+    """Whether the thread that raises the alarms, or the one that writes its beat, has stalled."""
+    beat_at = json.loads(process["heartbeats"]).get("services", {}).get("alarms")
+    is_alive = process["pid"] == pulse.pid and process["state"] == "running"
+    return bool(is_alive and beat_at and time.time() - beat_at > UNWATCHED_SECONDS)
+
+
 def _seen_from_outside(pulse: Pulse | None, process: Row | None) -> list[Condition]:
     """What an engine cannot be relied on to write about itself."""
     found: list[Condition] = []
@@ -157,6 +167,9 @@ def _seen_from_outside(pulse: Pulse | None, process: Row | None) -> list[Conditi
         found.append(Condition("frozen", message, alarm=True))
     if pulse.trouble:
         found.append(Condition("storage", f"No new work starts. {pulse.trouble}", alarm=True))
+    elif not pulse.frozen and process and _is_unwatched(pulse, process):
+        message = "The engine has stopped watching its own heartbeats. Restart it."
+        found.append(Condition(STALLED, message, alarm=True))
     if process and (changed := changed_files(json.loads(process["code"]))):
         names = ", ".join(Path(file).name for file in changed)
         message = (

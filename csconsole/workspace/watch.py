@@ -58,10 +58,9 @@ class Watch:
         """Sends at once, past the outbox. By each URL's name: why it failed, or None."""
         config = self._resources.config
         body = f"Alerts from {config.folder} reach you here."
-        return {
-            channels.name(position, url): channels.send(url, "csconsole: a test", body)
-            for position, url in enumerate(config.alerts.urls, 1)
-        }
+        urls = config.alerts.urls
+        names = (channels.name(position, url) for position, url in enumerate(urls, 1))
+        return dict(zip(names, channels.send(urls, "csconsole: a test", body), strict=True))
 
     def _outside(self) -> list[Need]:
         """What the database cannot say of itself."""
@@ -71,7 +70,7 @@ class Watch:
             summary = f"The engine is {status.engine}"
             return [Need("engine", None, summary, said, "csconsole --daemon")]
         unstored = (each for each in status.conditions if each.alarm and each.since is None)
-        return [needs.of_alarm(condition.message) for condition in unstored]
+        return [needs.of_alarm(condition.message, condition.name) for condition in unstored]
 
     def _require_site(self, site: str | None) -> None:
         if site is not None:
@@ -81,14 +80,14 @@ class Watch:
 
 
 def _require_watched(sql: Sql, site: str, pipeline: str | None, step: str | None) -> None:
-    rows = signals.names(sql)
+    rows = [*signals.names(sql), *tallies.names(sql)]
     _require("watched site", site, {row["site"] for row in rows})
     rows = [row for row in rows if row["site"] == site]
     if pipeline is not None:
         _require("watched pipeline", pipeline, {row["pipeline"] for row in rows})
         rows = [row for row in rows if row["pipeline"] == pipeline]
     if step is not None:
-        _require("watched step", step, {row["step"] for row in rows})
+        _require("watched step", step, {row["step"] for row in rows if row["step"]})
 
 
 def _require(what: str, name: str, known: set[str]) -> None:

@@ -1,0 +1,111 @@
+"""Watches the heartbeats: of the workers, of the engine's own threads, and of the schedules."""
+
+import time
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+from csconsole.engine.clock import AwakeClock
+from csconsole.engine.cron import next_due
+from csconsole.engine.pool import Pool
+from csconsole.engine.runtime import Runtime
+from csconsole.engine.service import Beating
+from csconsole.store import conditions, schedules
+from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.text import duration, one_line
+from csconsole.watch.needs import LATE, SILENCE, STALLED
+
+LOOK_SECONDS = 1.0
+STALL_SECONDS = 30.0
+LATE_SECONDS = 60.0
+LISTED = 3
+
+_OVER = {
+    SILENCE: "No worker is silent now.",
+    STALLED: "The engine's threads all run again.",
+    LATE: "No schedule is late now.",
+}
+_next_due = lru_cache(maxsize=1024)(next_due)
+
+
+class Alarms:
+    """It keeps time by a clock of its own, so a frozen or sleeping machine raises no alarm."""
+
+    def __init__(
+        self, runtime: Runtime, pool: Pool, watched: Sequence[Beating], fires_schedules: bool
+    ) -> None:
+        self._watched = watched
+        self.stalled: list[str] = []
+        self._runtime = runtime
+        self._pool = pool
+        self._fires_schedules = fires_schedules
+        self._clock = AwakeClock()
+        self._first_seen: dict[Hashable, float] = {}
+        self._seen: dict[Hashable, float] = {}
+        self._stored: dict[str, str] | None = None
+
+    def tick(self) -> None:
+        self._clock.tick()
+        self._first_seen, self._seen = self._seen, {}
+        store = self._runtime.store
+        if store.trouble:  # everything waits for the disk, which is an alarm of its own
+            self.stalled = []
+            return
+        with suppress(Unavailable, Corrupt):
+            found = {STALLED: self._stalls(), SILENCE: self._silences(), LATE: self._late_runs()}
+            raised = {name: _first_few(sentences) for name, sentences in found.items()}
+            if raised != self._stored:
+                store.write(_store, time.time(), raised)
+                self._stored = raised
+
+    def _age(self, *state: Hashable) -> float:
+        """For how long each look has found this."""
+        now = self._clock.now()
+        self._seen[state] = self._first_seen.get(state, now)
+        return now - self._seen[state]
+
+    def _stalls(self) -> list[str]:
+        stalled = [one for one in self._watched if self._age(one.name, one.beat_at) > STALL_SECONDS]
+        self.stalled = [one.name for one in stalled]
+        return [
+            f"The engine's {one.name} thread has done nothing for over {duration(STALL_SECONDS)}."
+            + (f" It fails with {one_line(one.failure)}" if one.failure else "")
+            for one in stalled
+        ]
+
+    def _silences(self) -> list[str]:
+        limit = self._runtime.config.latest.engine.silence_seconds
+        return [
+            f"Worker {number} has been silent for over {duration(limit)}: job {run.lease.job_id} "
+            f"({run.claim.site}/{run.claim.pipeline})"
+            + f', step "{run.step}"' * bool(run.step)
+            + "."
+            for number, run in self._pool.runs.items()
+            if run and self._age(number, run.progress_at) > limit
+        ]
+
+    def _late_runs(self) -> list[str]:
+        config, late = self._runtime.config.latest, []
+        if not (self._fires_schedules and config.schedules):
+            return []
+        zone = config.zone
+        fired = {row["name"]: row["due_at"] for row in self._runtime.store.peek(schedules.current)}
+        for name, schedule in config.schedules.items():
+            due = _next_due(schedule.cron, zone, fired[name]) if name in fired else 0
+            if due <= time.time() and self._age(LATE, name, due) > LATE_SECONDS:
+                late.append(f"Schedule {name} should have fired, and has not.")
+        failures = (one.failure for one in self._watched if one.name == "scheduler" and one.failure)
+        return late and [*late, *(f"The scheduler says: {one_line(said)}" for said in failures)]
+
+
+def _first_few(sentences: list[str]) -> str:
+    more = len(sentences[LISTED:])
+    return " ".join(sentences[:LISTED]) + f" And {more} more." * bool(more)
+
+
+def _store(sql: Sql, now: float, raised: dict[str, str]) -> None:
+    for name, message in raised.items():
+        if message:
+            conditions.report(sql, now, name, message, alarm=True)
+        else:
+            conditions.clear(sql, now, name, _OVER[name])

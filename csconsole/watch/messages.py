@@ -1,0 +1,120 @@
+"""The wording of alerts: what happened, the evidence, what was done, and what to run next."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from csconsole.config import Config
+from csconsole.store.sql import Row
+from csconsole.text import count, one_line, printable
+from csconsole.watch import needs
+from csconsole.watch.needs import Need, for_site
+from csconsole.watch.report import Report
+
+# Discord takes 2,000 characters, and Apprise cuts off the rest, where the commands are.
+LISTED_NEEDS = 4
+LONGEST_QUOTE = 600
+LONGEST_LISTED_QUOTE = 200
+
+_BRACKETS = str.maketrans("<>", "‹›")
+_MENTION = re.compile(r"(?<![^\W_])@")
+
+
+class Message(NamedTuple):
+    title: str
+    body: str
+
+
+def quoted(text: str, width: int = LONGEST_QUOTE) -> str:
+    """Outside text as one line, of which a chat service makes no link, mention or tag."""
+    line = one_line(text, width).translate(_BRACKETS).replace("://", "[://]")
+    return _MENTION.sub("＠", line)
+
+
+def of_trip(config: Config, pause: Row) -> Message:
+    site, cause = pause["site"], pause["cause"]
+    need, evidence = needs.of_pause(site, cause, pause["detail"]), json.loads(pause["evidence"])
+    if site is None:
+        done = "No job runs until you resume. None has lost an attempt."
+        commands = ["csconsole check", need.command]
+    else:
+        done = f"No job of {quoted(site, 60)} runs until you resume it. Other sites go on."
+        commands = [f"csconsole show {evidence['jobs'][-1]}"]
+        if cause == "drift":
+            done += " The odd outputs are held unpublished, for you to release or cancel."
+        if cause != "rejections":
+            commands.append(f"{for_site('signals --new-normal', site)}  # if this is fine")
+        commands.append(need.command)
+    lines = [quoted(need.detail), done]
+    return _message(config, pause["since"], need.summary, lines, commands)
+
+
+def of_alarm(config: Config, at: float, name: str, message: str) -> Message:
+    advice = needs.advice_for(name)
+    return _message(config, at, advice.summary, [quoted(message), advice.done], [advice.command])
+
+
+def of_death(config: Config, process: Row, jobs: int) -> Message:
+    lines = [
+        f"The engine (pid {process['pid']}) ended without stopping, with {count(jobs, 'job')} "
+        "running. A kill, a power cut or a lack of memory does that.",
+        "A new engine has taken over, and no job is lost. Deaths in the next hour send no alert.",
+    ]
+    return _message(config, process["renewed_at"], "The engine died", lines, ["csconsole report"])
+
+
+def of_overruns(config: Config, last: Row) -> Message:
+    lines = [
+        f"{count(last['calls'], 'call')} cost more than was reserved, so a cap may be passed. "
+        f"The last: {quoted(last['message'])}",
+        "The caps count the whole cost. Nothing was paused.",
+    ]
+    command = f"csconsole show {last['job_id']}" if last["job_id"] else "csconsole report"
+    return _message(config, last["at"], "A call overran its allowance", lines, [command])
+
+
+def of_jobs(config: Config, now: float, groups: Sequence[Row]) -> Message:
+    jobs, listed = sum(group["jobs"] for group in groups), [*map(needs.of_jobs, groups)]
+    done = "Other jobs go on. While these wait, more like them send no alert for a day."
+    title = f"{count(jobs, 'job')} {'needs' if jobs == 1 else 'need'} you"
+    return _message(config, now, title, [*_listed(listed), done], _commands(listed))
+
+
+def of_report(config: Config, report: Report) -> Message:
+    lines = [
+        *(f"{label}: {value} ({basis})" for label, value, basis in report.headlines),
+        f"Since {_time(config, report.since)}: {report.summary}",
+        *_listed(report.needs),
+    ]
+    title = "Report: " + ("something needs you" if report.needs else "nothing needs you")
+    return _message(config, report.until, title, lines, _commands(report.needs))
+
+
+def _listed(found: Sequence[Need]) -> list[str]:
+    lines = [
+        f"{quoted(need.summary, 120)}. {quoted(need.detail, LONGEST_LISTED_QUOTE)}".strip()
+        for need in found[:LISTED_NEEDS]
+    ]
+    return lines + [f"And {len(found) - len(lines)} more."] * (len(found) > len(lines))
+
+
+def _commands(found: Sequence[Need]) -> list[str]:
+    commands = [need.command for need in found[:LISTED_NEEDS]]
+    if not 0 < len(found) <= LISTED_NEEDS:
+        commands.append("csconsole report")
+    return list(dict.fromkeys(commands))
+
+
+def _message(
+    config: Config, at: float, title: str, lines: Sequence[str], commands: Sequence[str]
+) -> Message:
+    """It carries its time, since it may be delivered much later."""
+    name = "csconsole (simulated)" if config.provider.simulated else "csconsole"
+    body = [f"{_time(config, at)}. {lines[0]}", *lines[1:], "", f"Next, in {config.folder}:"]
+    return Message(f"{name}: {quoted(title, 120)}", printable("\n".join([*body, *commands])))
+
+
+def _time(config: Config, at: float) -> str:
+    return f"{datetime.fromtimestamp(at, config.zone):%b %d %H:%M}"

@@ -1,0 +1,87 @@
+"""Decides what the operator has yet to be told, so that one incident is one message.
+
+News is read from what stands in the database, so a crash between an incident and its alert loses
+nothing, and whatever heals first is never told.
+"""
+
+import math
+from collections.abc import Iterator
+
+from csconsole.config import Config
+from csconsole.store import conditions, history, outbox, pauses
+from csconsole.store.sql import Row, Sql
+from csconsole.watch import messages, needs
+from csconsole.watch.messages import Message
+from csconsole.watch.report import DAY_SECONDS
+
+# An alarm that comes and goes, or an engine that keeps dying, is one incident for so long.
+QUIET_SECONDS = 3600
+# Jobs that stop together are told together.
+GATHER_SECONDS = 2
+# A held or rejected job may be the start of a trip, whose message would tell of it.
+EVIDENCE_SECONDS = 6 * 3600
+
+
+def is_waiting(sql: Sql, now: float, config: Config) -> bool:
+    """Whether `post` has anything to do. It only reads, so an idle engine writes nothing."""
+    return bool(any(_incidents(sql, now, config)) or _stranded(sql, now, leaving=False))
+
+
+def post(sql: Sql, now: float, config: Config, leaving: bool = False) -> None:
+    """Put all news in the outbox. An engine that is `leaving` waits for no more evidence."""
+    for incident, message in list(_incidents(sql, now, config)):
+        outbox.add(sql, now, incident, *message)
+    if statuses := _stranded(sql, now, leaving):
+        groups = outbox.mark_told(sql, now, statuses, _undecided_since(now, leaving))
+        outbox.add(sql, now, "jobs", *messages.of_jobs(config, now, groups))
+
+
+def post_death(sql: Sql, now: float, config: Config, process: Row) -> None:
+    """Runs in the transaction that takes over from a dead engine, before its jobs are freed."""
+    if config.alerts.urls and _last_said(sql, now, "died") < now - QUIET_SECONDS:
+        jobs = history.jobs_owned_by(sql, process["id"])
+        outbox.add(sql, now, "died", *messages.of_death(config, process, jobs))
+
+
+def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Message]]:
+    for pause in pauses.current(sql):
+        incident = f"trip {pause['since']} {pause['site']}"
+        if pauses.is_trip(pause["cause"]) and outbox.last_said(sql, incident) is None:
+            yield incident, messages.of_trip(config, pause)
+    alarms = {row["name"]: row for row in conditions.current(sql) if row["alarm"]}
+    for name, alarm in alarms.items():
+        said = _last_said(sql, now, incident := f"alarm {name}")
+        is_new = said < min(alarm["since"], now - QUIET_SECONDS)
+        if is_new and _is_worth_telling(name, now - alarm["since"], alarms, config):
+            yield incident, messages.of_alarm(config, alarm["since"], name, alarm["message"])
+    said = _last_said(sql, now, "overrun")
+    if said < now - DAY_SECONDS and (last := history.overruns(sql, now - DAY_SECONDS, now)):
+        yield "overrun", messages.of_overruns(config, last)
+
+
+def _is_worth_telling(name: str, age: float, alarms: dict[str, Row], config: Config) -> bool:
+    if name == "config":  # whoever is editing it needs no message about a typo
+        return age > config.engine.silence_seconds
+    if name == needs.LATE:
+        return needs.STALLED not in alarms
+    return name != needs.UNDELIVERED
+
+
+def _stranded(sql: Sql, now: float, leaving: bool) -> list[str]:
+    """The statuses that have news. Each has its own, so a waiting review hides no failure."""
+    gathered_at = math.inf if leaving else now - GATHER_SECONDS
+    return [
+        status
+        for status in outbox.STRANDED
+        if not outbox.told_of_any(sql, status, now - DAY_SECONDS, now)
+        and outbox.has_untold(sql, status, gathered_at, _undecided_since(now, leaving))
+    ]
+
+
+def _undecided_since(now: float, leaving: bool) -> float:
+    return math.inf if leaving else now - EVIDENCE_SECONDS
+
+
+def _last_said(sql: Sql, now: float, incident: str) -> float:
+    """What a wrong clock has dated in the far future must not silence all that follows."""
+    return outbox.last_said(sql, incident, until=now + QUIET_SECONDS) or -math.inf
