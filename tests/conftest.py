@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from csconsole.demo.simulator import Simulator
-from tests.support.workspaces import Desk
+from tests.support.workspaces import Desk, clear_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -14,11 +14,7 @@ settings.load_profile("seeded")
 def own_environment():
     """No test sees a real key or a proxy, or leaves its .env or folder to the next one."""
     saved, folder = dict(os.environ), os.getcwd()  # noqa: PTH109
-    for name in saved:
-        if name.upper().endswith("_PROXY") or name.startswith(("ANTHROPIC_", "CSCONSOLE_")):
-            del os.environ[name]
-    for name in ("NO_COLOR", "NOTIFY_SOCKET", "PYTHONDONTWRITEBYTECODE", "TMUX"):
-        os.environ.pop(name, None)
+    clear_environment()
     yield
     os.environ.clear()
     os.environ.update(saved)

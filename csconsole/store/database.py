@@ -14,6 +14,7 @@ from peewee import PeeweeException, SqliteDatabase
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import migrations
+from csconsole.store.in_use import InUse
 from csconsole.store.sql import Corrupt, Locked, Sql, Unavailable, explain
 
 P = ParamSpec("P")
@@ -52,6 +53,7 @@ class Store:
         self._read_lock = threading.Lock()
         self._troubles: dict[int, str] = {}
         self._connections: list[SqliteDatabase] = []
+        self._in_use = InUse(path)
         try:
             self._open()
         except BaseException as error:
@@ -120,9 +122,12 @@ class Store:
         return next(iter(self._troubles.copy().values()), None)
 
     def close(self) -> None:
-        with self._read_lock:
+        def close_connections() -> None:
             while self._connections:
                 self._connections.pop().close()
+
+        with self._read_lock:
+            self._in_use.end(close_connections)
 
     def _open(self) -> None:
         if self.read_only and not self.path.exists():
@@ -141,6 +146,8 @@ class Store:
         self._writer.run("PRAGMA busy_timeout = 0")
         if outdated:
             self.write(migrations.migrate, database, self.path)
+        self.version()  # the first read in WAL mode makes the -shm file
+        self._in_use.mark()
 
     def _connect(self, **pragmas: str | int) -> SqliteDatabase:
         database = SqliteDatabase(

@@ -67,6 +67,10 @@ class EngineLock:
             if self._descriptor is None:
                 return False
             try:
+                if not os.fstat(self._descriptor).st_nlink:  # someone took the file for a stale one
+                    fresh = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+                    os.close(self._descriptor)
+                    _held[self.path] = self._descriptor = fresh
                 # Taken again, in case a step has opened and closed the file.
                 os.lockf(self._descriptor, os.F_TLOCK, 0)
             except OSError:

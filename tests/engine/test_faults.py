@@ -4,10 +4,13 @@ import json
 import resource
 import signal
 import sqlite3
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from tests.support.measuring import query
 from tests.support.waiting import wait_for
 
 CODE = """
@@ -25,6 +28,10 @@ CODE = """
 
 def alarms(desk):
     return [condition.message for condition in desk.status().conditions if condition.alarm]
+
+
+def stuck_steps(desk):
+    return [beat.step for beat in desk.status().heartbeats if beat.worker is None]
 
 
 def test_after_kill_9_a_standby_finishes_the_job_and_repeats_or_buys_nothing(desk, simulator):
@@ -81,6 +88,31 @@ def test_a_forked_child_does_not_keep_a_dead_engines_lock(desk):
         desk.open("both")
 
 
+def test_a_lock_file_that_was_deleted_is_taken_again(desk):
+    desk.write(CODE)
+    engine = desk.daemon()
+    desk.workspace.resources.lock.path.unlink()
+    wait_for(lambda: desk.status().pid == engine.pid and desk.status().engine == "running")
+    assert desk.start() is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's locks of one descriptor")
+def test_a_step_that_reads_the_database_files_does_not_part_the_engine_from_them(desk):
+    desk.write(
+        CODE
+        + """
+    @pipeline
+    def archive(job):
+        job.step("read", lambda: [len(file.read_bytes()) for file in HERE.glob("db/*")])
+    """
+    )
+    desk.daemon()
+    for name in ("archive", "quick", "quick"):
+        desk.wait_until(desk.enqueue(name), "done")
+        desk.close_workspace()
+        assert Path(f"{desk.database_path}-wal").exists()
+
+
 def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(desk):
     desk.write(
         """
@@ -99,10 +131,11 @@ def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(desk):
         """,
         engine={"lease_seconds": 0.5},
     )
-    job_id = desk.enqueue("p")
     engine = desk.daemon()
-    wait_for(lambda: desk.status().engine == "frozen")
-    assert f"pid {engine.pid}" in alarms(desk)[0]
+    job_id = desk.enqueue("p")
+    wait_for(lambda: desk.notes and desk.status().engine == "frozen")
+    status = desk.cli("status")
+    assert (status.returncode, f"pid {engine.pid}" in status.stdout) == (1, True)
     blocked = desk.cli("pause")  # it takes longer to give up than the step's time-out
     assert (blocked.returncode, f"pid {engine.pid}) is frozen" in blocked.stderr) == (1, True)
 
@@ -181,6 +214,35 @@ def test_a_stuck_step_keeps_no_process_from_exiting_and_counts_no_crash(desk, gr
     )
 
 
+def test_a_hung_step_is_replaced_and_an_edited_config_followed_with_no_restart(desk):
+    desk.write(
+        CODE
+        + """
+    @pipeline
+    def hangs(job):
+        job.step("hang", gate, "hang", timeout_seconds=0.1)
+        note("went on")
+    """,
+        engine={"workers": 1},
+        retry={"max_attempts": 1},
+    )
+    hung = desk.enqueue("hangs")
+    engine = desk.daemon()
+    desk.wait_until(desk.enqueue("quick"), "done")
+    assert wait_for(lambda: stuck_steps(desk)) == ["hang"]
+    desk.open("hang")
+    wait_for(lambda: not stuck_steps(desk))
+    assert (desk.job(hung).reason, "went on" in desk.notes) == ("max_attempts", False)
+
+    desk.configure(engine={"workers": 2, "modules": ["pipelines.py", "json"]})
+    wait_for(lambda: "engine.modules needs a restart" in engine.log())
+    desk.config_path.write_text("[engine]\nworkers = two\n")
+    wait_for(lambda: "The last good config stays in force" in engine.log())
+    desk.enqueue("gated")
+    desk.enqueue("gated")
+    desk.wait_at("second", times=2)
+
+
 def test_a_hung_step_on_a_thread_pool_of_its_own_keeps_no_drain_from_exiting(desk):
     desk.write(
         """
@@ -226,7 +288,7 @@ def test_a_database_locked_by_someone_else_is_waited_out(desk):
     job_id = desk.enqueue("gated")
     desk.daemon()
     desk.wait_at("second")
-    with closing(sqlite3.connect(desk.workspace.config.database_path, timeout=30)) as other:
+    with closing(sqlite3.connect(desk.database_path, timeout=30)) as other:
         other.execute("BEGIN IMMEDIATE")
         desk.open("second")
         assert "locked" in wait_for(lambda: alarms(desk))[0]
@@ -239,7 +301,7 @@ def test_a_database_locked_by_someone_else_is_waited_out(desk):
 def test_a_corrupt_file_is_reported_and_never_replaced(desk, damage_from):
     desk.write(CODE)
     desk.enqueue("quick")
-    database = desk.workspace.config.database_path
+    database = desk.database_path
     desk.close_workspace()
     damaged = database.read_bytes()[:damage_from] + b"\xff" * 200_000
     database.write_bytes(damaged)
@@ -248,9 +310,25 @@ def test_a_corrupt_file_is_reported_and_never_replaced(desk, damage_from):
     assert database.read_bytes() == damaged
 
 
+def test_damage_met_in_mid_job_stops_new_work_and_is_reported(desk):
+    desk.write(CODE)
+    desk.enqueue("gated")
+    desk.close_workspace()
+    ((page,),) = query(desk, "SELECT rootpage FROM sqlite_master WHERE name = 'steps'")
+    with desk.database_path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+    desk.daemon()
+    assert "is corrupt" in wait_for(lambda: alarms(desk))[0]
+    assert desk.notes == ["first"]
+
+
 JUMPING_CLOCK = """
+    import sys
+
     real_time, jump = time.time, HERE / "jump"
-    time.time = lambda: real_time() + (float(jump.read_text()) if jump.exists() else 0)
+    if "--daemon" in sys.argv:  # the test's own process imports this file too
+        time.time = lambda: real_time() + (float(jump.read_text()) if jump.exists() else 0)
 
     @pipeline
     def waits(job):
@@ -262,11 +340,11 @@ JUMPING_CLOCK = """
 """
 
 
-def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run(desk):
+def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run_even_after_a_restart(desk):
     schedules = {"hourly": {"cron": "0 * * * *", "pipeline": "nightly"}}
     desk.write(CODE + JUMPING_CLOCK, schedules=schedules)
     waiting, running = desk.enqueue("waits"), desk.enqueue("gated")
-    desk.daemon()
+    engine = desk.daemon()
     desk.wait_until(waiting, "queued", "backoff")
     desk.wait_at("second")
 
@@ -283,6 +361,9 @@ def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run(desk):
     jump(9 * 3600)
     desk.open("second")
     assert desk.wait_until(running, "done").attempts == 1
+    engine.kill()
+    desk.daemon()
+    desk.wait_until(desk.enqueue("quick"), "done")
     assert {job.id for job in desk.jobs(pipeline="nightly")} - started == caught_up
     assert (len(caught_up), desk.notes.count("waits")) == (1, 1)
 
@@ -314,7 +395,7 @@ def test_a_run_that_lost_its_lease_can_write_only_the_cost_of_its_call(desk, sim
 
     def respond(asked):
         # Frozen between two writes, as one that held the write lock would stop the engine too.
-        with closing(sqlite3.connect(desk.workspace.config.database_path, timeout=30)) as other:
+        with closing(sqlite3.connect(desk.database_path, timeout=30)) as other:
             other.execute("BEGIN IMMEDIATE")
             run.send_signal(signal.SIGSTOP)
         desk.start()

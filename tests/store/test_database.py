@@ -33,6 +33,13 @@ def test_commits_are_synced_and_the_files_are_private(store, path):
     assert {file.stat().st_mode & 0o777 for file in path.parent.iterdir()} == {0o600}
 
 
+def test_the_last_store_to_close_leaves_one_whole_file(store, path):
+    Store(path).close()
+    assert Path(f"{path}-wal").exists()
+    store.close()
+    assert list(path.parent.iterdir()) == [path]
+
+
 def test_a_change_that_fails_is_undone_whole_and_spoils_no_other_in_its_commit(store):
     failed = []
 

@@ -50,6 +50,7 @@ def test_a_backup_taken_mid_job_opens_paused_and_publishes_nothing_twice(desk):
 
 def test_a_backup_replaces_only_an_older_backup(desk):
     desk.write(CODE)
+    desk.enqueue("p")
     backup = desk.workspace.actions.backup
     backup(desk.folder / "copy")
     backup(desk.folder / "copy")

@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import tomlkit
 
 from csconsole import Workspace
+from csconsole.demo.simulator import Simulator
 from csconsole.store.job_queries import JobFilter
 from tests.support.waiting import wait_for
 
@@ -48,12 +51,34 @@ def merged(base, changes):
     }
 
 
+def clear_environment():
+    """Drop real keys, proxies, and whatever else would change how the program behaves."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("ANTHROPIC_", "CSCONSOLE_")):
+            del os.environ[name]
+    for name in ("NO_COLOR", "NOTIFY_SOCKET", "PYTHONDONTWRITEBYTECODE", "TMUX"):
+        os.environ.pop(name, None)
+
+
+@contextmanager
+def scratch_desk():
+    """For a benchmark: a Desk in a temporary folder, and its simulated provider."""
+    clear_environment()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Simulator() as simulator,
+        closing(Desk(Path(folder), simulator.url)) as desk,
+    ):
+        yield desk, simulator
+
+
 class Desk:
     """`desk.write(code, engine={"workers": 1})`, then enqueue, drain and look."""
 
     def __init__(self, folder: Path, provider_url: str):
         self.folder = folder
         self.config_path = folder / "config.toml"
+        self.database_path = folder / "db/csconsole.sqlite3"
         self.config = {
             "engine": {"workers": 4, "timezone": "UTC", "settle_seconds": 0.05},
             "retry": {"backoff_seconds": 0.01},
