@@ -1,0 +1,78 @@
+"""Crashes a job at each of its boundaries in turn, and compares the world with a calm run's."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any, Unpack
+
+from csconsole.testing.rehearsal import Options, Rehearsal
+from csconsole.testing.stage import Moment
+
+MOST_REVIEWS = 100
+ADVICE = (
+    "What must not repeat belongs in job.once, with a find that returns what the act returns if "
+    "it has happened, and None if not."
+)
+
+
+def crash_test(
+    pipeline: Callable[..., Any],
+    input: Mapping[str, Any] | None = None,
+    *,
+    observe: Callable[[], object],
+    reset: Callable[[], object],
+    **options: Unpack[Options],
+) -> dict[str, Rehearsal]:
+    """Raises AssertionError unless the job comes out the same wherever the engine dies.
+
+    `observe()` returns what has been published, and `reset()` wipes that before each trial.
+    Reviews are released unchanged. Returns each trial, by the moment of its crash.
+    """
+    __tracebackhide__ = True
+
+    def trial(crash_at: Moment | None) -> tuple[Rehearsal, object]:
+        reset()
+        job = Rehearsal(pipeline, input, options, crash_at)
+        for _ in range(MOST_REVIEWS):
+            if job.reason != "review":
+                break
+            job.release()
+        return job, _snapshot(observe)
+
+    reset()
+    blank = _snapshot(observe)
+    (calm, expected), (again, second) = trial(None), trial(None)
+    if calm.status != "done":
+        raise AssertionError(f"With no crash the job is not done: {calm}\n{calm.traceback or ''}")
+    if expected == blank:
+        raise AssertionError(
+            f"With no crash nothing was published: observe() gives {blank!r} before and after. "
+            "Check observe, and that no find claims what has not happened."
+        )
+    if second != expected:
+        raise AssertionError(
+            f"Two runs with no crash differ: {expected!r}, then {second!r}. reset() should wipe "
+            "all that observe() sees, and observe() should leave out times and random ids."
+        )
+
+    trials = {}
+    for moment in dict.fromkeys(calm._stage.moments):
+        job, seen = trial(moment)
+        trials[str(moment)] = job
+        if job.reason == "unknown_outcome":  # a `once` with no find rightly waits for a person
+            continue
+        if seen != expected:
+            wrong = f"observe() gives {seen!r}, not {expected!r}"
+        elif job.status != "done":
+            wrong = f"the job is not done: {job}"
+        elif job.result != calm.result == again.result:
+            wrong = f"the result is {job.result!r}, not {calm.result!r}"
+        else:
+            continue
+        raise AssertionError(f"With a crash {moment}, {wrong}.\n{ADVICE}")
+    return trials
+
+
+def _snapshot(observe: Callable[[], object]) -> object:
+    """A map's children publish in any order."""
+    seen = observe()
+    return deepcopy(sorted(seen, key=repr) if isinstance(seen, list | tuple) else seen)

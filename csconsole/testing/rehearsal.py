@@ -1,0 +1,124 @@
+"""One job of one pipeline in a throwaway database, and what became of it."""
+
+import json
+import shutil
+import tempfile
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from csconsole.config import DEFAULT_SITE
+from csconsole.engine.new_jobs import new_job
+from csconsole.engine.pipelines import name_of
+from csconsole.engine.results import to_json
+from csconsole.store import actions, job_queries, memory, queue, rehearsals
+from csconsole.store.database import Store
+from csconsole.store.sql import Sql
+from csconsole.testing.script import Replies, Request, Script
+from csconsole.testing.stage import Imported, Moment, Stage, config_for
+
+
+class Options(TypedDict, total=False):
+    replies: Replies
+    verdicts: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    memory: Mapping[str, Any]
+    site: str
+    key: str
+    max_attempts: int
+
+
+def rehearse(
+    pipeline: Callable[..., Any], input: Mapping[str, Any] | None = None, **options: Unpack[Options]
+) -> "Rehearsal":
+    """Run one job until it ends or is held.
+
+    `replies` scripts the model, by step name or as a list in order. `verdicts` scripts rubrics,
+    which otherwise pass. `settings` and `memory` are the site's.
+    """
+    return Rehearsal(pipeline, input, options)
+
+
+class Rehearsal:
+    """What `rehearse` returns."""
+
+    status: str
+    reason: str | None
+    detail: str | None
+    traceback: str | None
+    result: Any
+    steps: dict[str, Any]  # each stored step's result, by path
+    requests: list[Request]
+    logs: list[str]
+    enqueued: list[tuple[str, dict[str, Any]]]  # each follow-up's pipeline and input
+    memory: dict[str, Any]
+    review: str | None  # the text that waits for `release`
+
+    def __init__(
+        self,
+        pipeline: Callable[..., Any],
+        input: Mapping[str, Any] | None,
+        options: Options,
+        crash_at: Moment | None = None,
+    ) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            known = ", ".join(Options.__annotations__)
+            raise TypeError(f"There is no option {min(unknown)}. The options are {known}.")
+        if not callable(pipeline):
+            raise TypeError(f"Pass the pipeline's function, not {pipeline!r}.")
+        site, pipelines = options.get("site", DEFAULT_SITE), Imported(pipeline)
+        job = new_job(pipelines, name_of(pipeline), input, site, options.get("key", "rehearsal"))
+        config = config_for(site, dict(options.get("settings", {})), options.get("max_attempts", 3))
+        script = Script(options.get("replies", {}), options.get("verdicts", {}))
+        known_before = {
+            key: to_json(value, f'The memory "{key}"')
+            for key, value in options.get("memory", {}).items()
+        }
+
+        def add(sql: Sql) -> None:
+            memory.remember(sql, site, known_before)
+            self._id, _ = queue.add(sql, time.time(), job)
+
+        self._stage = Stage(config, pipelines, script, crash_at)
+        self._folder = Path(tempfile.mkdtemp(prefix="csconsole-"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._go_on(add)
+
+    def release(self, text: str | None = None) -> Self:
+        """Release the held job as an operator would, with `text` as their edit, and go on."""
+        edited = None if text is None else to_json(text, "The edited text")
+        self._go_on(lambda sql: actions.release(sql, time.time(), actions.Seen(self._id), edited))
+        return self
+
+    def __repr__(self) -> str:
+        """What pytest shows beside a failed assertion."""
+        why = f" ({self.reason}): {self.detail}" if self.reason else ""
+        return f"<Rehearsal {self.status}{why}>"
+
+    def _go_on(self, first: Callable[[Sql], None]) -> None:
+        with closing(Store(self._folder / "rehearsal.sqlite3")) as store:
+            store.write(first)
+            self._stage.play(store, self._id)
+            store.read(self._look)
+
+    def _look(self, sql: Sql) -> None:
+        rows = job_queries.whole(sql, self._id)
+        (job,) = rows["job"]
+        self.status, self.reason, self.detail = job["status"], job["reason"], job["detail"]
+        self.traceback, self.result = job["traceback"], json.loads(job["result"] or "null")
+        results = {step["path"]: json.loads(step["result"] or "null") for step in rows["steps"]}
+        done = [step["path"] for step in rows["steps"] if step["state"] == "done"]
+        self.steps = {path: results[path] for path in done}
+        self.review = results[job["step"]] if self.reason == "review" else None
+        self.requests = list(self._stage.script.requests)
+        self.logs = [event["message"] for event in rows["events"] if event["kind"] == "log"]
+        self.enqueued = [
+            (name, json.loads(input)) for name, input in rehearsals.follow_ups(sql, self._id)
+        ]
+        self.memory = {
+            key: json.loads(value)
+            for key, value in rehearsals.whole_memory(sql, job["site"]).items()
+        }
