@@ -1,0 +1,68 @@
+"""What an idle daemon takes after real work, and whether that grows over 100,000 jobs.
+
+    python -m tests.benchmarks.idle [SCALE]
+
+The real work is judged model calls through the SDK, a map and a `once`, with a schedule set. It
+comes before each look at the memory; the jobs in between are three-step no-ops.
+"""
+
+import sys
+import time
+
+from tests.support.measuring import (
+    THREE_STEPS,
+    cpu_seconds,
+    enqueue_many,
+    report,
+    resident_mb,
+    wait_for_all,
+)
+from tests.support.workspaces import scratch_desk
+
+BATCHES = 10
+IDLE_SECONDS = 30
+FLAT = 1.05
+CODE = (
+    THREE_STEPS
+    + """
+    @pipeline
+    def article(job):
+        wanted = [checks.words(1, 5000), checks.rubric("Is calm")]
+        text = job.ask("write", role="writer", prompt="Write.", checks=wanted)
+        job.map("parts", lambda child, part: child.step("count", len, part), text.split()[:3])
+        job.once("post", lambda key: key, find=lambda key: None)
+"""
+)
+
+
+def main(scale):
+    batch = int(100_000 * scale / BATCHES)
+    with scratch_desk() as (desk, _):
+        desk.write(
+            CODE,
+            engine={"workers": 8},
+            kill_switch={"drift": False, "cost_spike": False},
+            schedules={"yearly": {"cron": "0 3 1 1 *", "pipeline": "three_steps"}},
+        )
+        daemon, sizes = desk.daemon(), []
+        for _ in range(BATCHES):
+            enqueue_many(desk, "three_steps", batch - 20)
+            enqueue_many(desk, "article", 20)
+            wait_for_all(desk, daemon)
+            sizes.append(resident_mb(daemon.pid))
+        assert desk.status().counts["done"] >= batch * BATCHES, desk.status().counts
+        time.sleep(2)
+        cpu = cpu_seconds(daemon.pid)
+        time.sleep(IDLE_SECONDS)
+        share, size = (cpu_seconds(daemon.pid) - cpu) / IDLE_SECONDS, resident_mb(daemon.pid)
+
+    print(f"MB after each {batch:,} jobs: {', '.join(f'{each:.0f}' for each in sizes)}")
+    report("idle CPU", f"{share:.2%} of a core", "under 1%", share < 0.01)
+    report("idle memory", f"{size:.0f} MB", "under 180 MB", size < 180)
+    growth = f"{size - sizes[0]:+.1f} MB"
+    measure = f"growth from {batch:,} to {batch * BATCHES:,} jobs"
+    report(measure, growth, f"under {FLAT - 1:.0%}", size < FLAT * sizes[0])
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 1)

@@ -1,0 +1,255 @@
+"""Real daemons work off a backlog while they are killed and frozen. The checks rely on what was
+seen outside them: a ledger of actions, the provider's bill, and a journal of each step that ran.
+
+The seed fixes the faults and their order. Where each lands also depends on the machine's timing.
+"""
+
+import random
+import signal
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.measuring import query
+from tests.support.waiting import wait_for
+
+FAULTS = ("kill in an act", "freeze", "kill", "kill, no standby", "freeze, then kill")
+SETTLE_SECONDS = 2.0
+LEASE_SECONDS = 0.5
+SITES = ("north", "south")
+JOURNAL_BYTES_A_JOB = 280  # a little under what a whole job writes
+PARTS = ["a", "b", "c"]
+# In the journal, "ran" says that a step began, and "stored" that it must never begin again.
+CODE = f"""
+    import random, urllib.request
+
+    def journal(*words):
+        with (HERE / "journal.txt").open("a") as file:
+            file.write(" ".join(words) + "\\n")
+
+    def step(job, name, path):
+        def work():
+            journal("ran", job.key, path)
+            time.sleep(random.uniform(0, 0.02))
+            if random.Random(job.key + path).random() < 0.03 and note(job.key + path) == 1:
+                raise TransientError("busy")
+            return path
+
+        result = job.step(name, work)
+        journal("stored", job.key, path)
+        return result
+
+    @pipeline
+    def article(job):
+        def ledger(key, body=None):
+            with urllib.request.urlopen(job.settings["ledger"] + key, body, timeout=60) as reply:
+                return reply.read().decode() or None
+
+        step(job, "fetch", "fetch")
+        judged = [lambda text: journal("stored", job.key, "write")]
+        job.ask("write", role="writer", prompt=job.key, max_tokens=100, checks=judged)
+        parts = job.map("parts", lambda child, p: step(child, "do", f"parts[{{p}}]/do"), {PARTS})
+        receipt = job.once("post", lambda key: ledger(key, job.key.encode()), find=ledger)
+        step(job, "tidy", "tidy")
+        return [parts, receipt]
+"""
+
+
+class Ledger(ThreadingHTTPServer):
+    """Takes every action that it is sent. Some first tries get a 500, landed or not."""
+
+    request_queue_size = 128
+
+    def __init__(self, seed):
+        super().__init__(("127.0.0.1", 0), _Clerk)
+        self.seed = seed
+        self.landed = []  # the key of each action's job
+        self.receipts = {}  # by the action's key
+        self.tries = Counter()
+        self.traps = []  # each is called in the middle of one act, before it lands
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """A sender that was killed is no news."""
+
+    def server_close(self):
+        self.shutdown()
+        super().server_close()
+
+
+class _Clerk(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._reply(200, self.server.receipts.get(self.path, ""))
+
+    def do_POST(self):
+        ledger = self.server
+        if not (job := self.rfile.read(int(self.headers["Content-Length"])).decode()):
+            return
+        ledger.tries[job] += 1
+        luck = random.Random(f"{ledger.seed} {job}").random() if ledger.tries[job] == 1 else 1
+        with suppress(IndexError):
+            ledger.traps.pop()()
+            luck = 1
+        if luck > 0.02:
+            ledger.landed.append(job)
+            ledger.receipts[self.path] = f"receipt of {job}"
+        self._reply(200 if luck > 0.05 else 500, f"receipt of {job}")
+
+    def _reply(self, status, text):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _kill_before_it_lands(engine, standby):
+    """The request outlives its sender, and lands when the next engine is already at work."""
+    engine.kill()
+    wait_for(lambda: "engine started" in standby.log())
+    time.sleep(SETTLE_SECONDS / 4)
+
+
+def _end(process):
+    if process:
+        process.kill()
+        process.wait()
+
+
+@dataclass
+class Outcome:
+    faults: Counter  # those that struck while there was work
+    interrupted: int  # how often a job was running when its engine died
+    quarantined: list
+    broken: dict  # for each promise, what breaks it
+
+
+class Chaos:
+    def __init__(self, desk, simulator, seed):
+        self.desk, self.simulator, self.seed = desk, simulator, seed
+        self.dice = random.Random(seed)
+        self.journal = desk.folder / "journal.txt"
+        self.journal.touch()
+        self.engine = self.standby = self.ledger = None
+
+    def run(self, jobs, faults):
+        """Each fault gets its share of the jobs just before it, so that the work lasts for all."""
+        keys, struck = [f"job-{self.seed}-{number}" for number in range(jobs)], Counter()
+        plan = [FAULTS[number % len(FAULTS)] for number in range(faults)]
+        self.dice.shuffle(plan)
+        self.simulator.respond = self._respond
+        with Ledger(self.seed) as self.ledger:
+            self._configure()
+            self.engine = self.desk.daemon()
+            for number, fault in enumerate(plan):
+                struck[fault] += self._strike(fault, keys[number::faults])
+            with suppress(AssertionError):  # jobs that never end are reported as lost
+                while left := self._unfinished():
+                    wait_for(lambda: self._unfinished() < left)
+            _end(self.standby)
+            _end(self.engine)
+        return self._outcome(keys, struck)
+
+    def _configure(self):
+        url = f"http://127.0.0.1:{self.ledger.server_port}/"
+        self.desk.write(
+            CODE,
+            engine={"workers": 8, "settle_seconds": SETTLE_SECONDS, "lease_seconds": LEASE_SECONDS},
+            kill_switch={"drift": False, "cost_spike": False},
+            sites={site: {"settings": {"ledger": url}} for site in SITES},
+        )
+
+    def _enqueue(self, keys):
+        for key in keys:
+            self.desk.enqueue("article", site=self.dice.choice(SITES), key=key)
+        self.desk.close_workspace()  # so that a start with no standby has to recover the WAL
+
+    def _respond(self, asked):
+        self._write(f"ran {asked.prompt} write\n")
+        return f"An article for {asked.prompt}."
+
+    def _write(self, lines):
+        with self.journal.open("ab", buffering=0) as file:
+            file.write(lines.encode())
+
+    def _unfinished(self):
+        unfinished = "SELECT sum(jobs) FROM job_counts WHERE status IN ('queued', 'running')"
+        return query(self.desk, unfinished)[0][0]
+
+    def _strike(self, fault, keys):
+        """Whether jobs were under way when it struck."""
+        progress, frozen_for = self.dice.random(), self.dice.uniform(0, 3 * LEASE_SECONDS)
+        if fault == "kill, no standby":
+            self.standby = _end(self.standby)
+        elif self.standby is None:
+            self.standby = self.desk.spawn("--daemon")
+            wait_for(lambda: "Waiting to take over" in self.standby.log(), self.standby.log)
+        strike_at = self.journal.stat().st_size + progress * len(keys) * JOURNAL_BYTES_A_JOB
+        if fault == "kill in an act":
+            self.ledger.traps.append(partial(_kill_before_it_lands, self.engine, self.standby))
+        self._enqueue(keys)
+        if fault == "kill in an act":
+            wait_for(self.engine.poll, self.engine.log)
+        else:
+            wait_for(lambda: self.journal.stat().st_size > strike_at or not self._unfinished())
+        under_way = bool(self._unfinished())
+        if fault.startswith("freeze"):
+            self.engine.send_signal(signal.SIGSTOP)
+            time.sleep(frozen_for)
+        if fault == "freeze":
+            self.engine.send_signal(signal.SIGCONT)
+        else:
+            self._kill()
+        return under_way
+
+    def _kill(self):
+        _end(self.engine)
+        if self.standby:
+            self._note_what_is_stored()
+        self.engine, self.standby = self.standby or self.desk.spawn("--daemon"), None
+        wait_for(lambda: "engine started" in self.engine.log(), self.engine.log)
+
+    def _note_what_is_stored(self):
+        """A step may be on disk although its engine died before the pipeline heard of it."""
+        stored = """SELECT key, path FROM jobs JOIN steps ON job_id = jobs.id
+            WHERE status != 'done' AND state = 'done'"""
+        self._write("".join(f"stored {key} {path}\n" for key, path in query(self.desk, stored)))
+
+    def _outcome(self, keys, faults):
+        desk, landed = self.desk, Counter(self.ledger.landed)
+        jobs = {job.key: job for job in desk.jobs()}
+        quarantined = [job for job in jobs.values() if job.status == "quarantined"]
+        held = {job.key for job in quarantined}
+        parts = [f"parts[{part}]/do" for part in PARTS]
+
+        def is_whole(key):
+            ending = key in jobs and (jobs[key].status, jobs[key].result)
+            return ending == ("done", [parts, f"receipt of {key}"]) and landed[key]
+
+        stored, again = set(), []
+        for line in self.journal.read_text().splitlines():
+            what, step = line.split(" ", 1)
+            if what == "stored":
+                stored.add(step)
+            elif step in stored:
+                again.append(step)
+        billed = sum(e.input_tokens * 1000 + e.output_tokens * 5000 for e in self.simulator.ledger)
+        ((booked,),) = query(desk, "SELECT sum(cost) FROM calls")
+        died = "SELECT count(*) FROM events WHERE message LIKE 'The engine died while%'"
+        broken = {
+            "no job is lost": [jobs.get(k, k) for k in keys if k not in held and not is_whole(k)],
+            "no stored step runs again": again,
+            "no action lands twice": [key for key, times in landed.items() if times > 1],
+            "at most 1% end in quarantine": quarantined * (len(quarantined) > len(keys) / 100),
+            "the books hold all that was billed": [(booked, billed)] * (booked < billed),
+            "the file is intact": [
+                r for r in query(desk, "PRAGMA integrity_check") if r != ("ok",)
+            ],
+        }
+        return Outcome(faults, query(desk, died)[0][0], quarantined, broken)
