@@ -109,7 +109,8 @@ def prune(sql: Sql, site: str) -> None:
 def pieces(sql: Sql, site: str) -> list[Row]:
     return sql.rows(
         f"""{_TRIPS} SELECT subject, claimed_at, title, url, job_id, published_at, clicks_before,
-        clicks_after, {_TRIPPED} AS tripped FROM pieces WHERE site = :site
+        clicks_after, {_TRIPPED} AS tripped, status, reason
+        FROM pieces LEFT JOIN jobs ON jobs.id = job_id WHERE pieces.site = :site
         ORDER BY claimed_at DESC, subject""",
         {"site": site},
     )

@@ -56,6 +56,18 @@ class SiteSearch:
         """The newest first, each with its result once it has one."""
         return self._store.read(_pieces, self._site)
 
+    def unwritten(self, topics: Iterable[str], most: int | None = None) -> list[str]:
+        """The first of these that the site has not got, live or in the works, each subject once."""
+        known = Titles([*self._titles, *ranking.names(self.pieces())])
+        chosen: list[str] = []
+        for topic in topics:
+            if len(chosen) == most:
+                break
+            if (words := subject(topic)) and not known.covering(words):
+                chosen.append(topic)
+                known.add(topic)
+        return chosen
+
     def claim(self, topic: str, job_id: int | None = None) -> bool:
         """Reserve a subject to write. False if the site has it, live or in the works.
 

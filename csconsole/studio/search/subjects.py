@@ -1,13 +1,15 @@
 """What a query or a title is about, whatever its word order, endings, script or accents."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
+from typing import TypeVar
 
 from csconsole.studio.slugs import slugify
 
 Subject = frozenset[str]
+Key = TypeVar("Key")
 
 # From this many words on, one word more is the same subject put more narrowly.
 SPECIFIC_WORDS = 3
@@ -33,6 +35,12 @@ def subject(text: str) -> Subject:
 def same_subject(a: str, b: str) -> bool:
     first, second = subject(a), subject(b)
     return first == second or first in broader(second) or second in broader(first)
+
+
+def nearest_to(topic: str, texts: Mapping[Key, str], most: int | None = None) -> list[Key]:
+    """The keys of the texts with most of the topic's words. Equals keep their order."""
+    wanted = subject(topic)
+    return sorted(texts, key=lambda key: -len(wanted & subject(texts[key])))[:most]
 
 
 def broader(words: Subject) -> Iterator[Subject]:
@@ -62,10 +70,13 @@ class Titles:
         self._titles: dict[Subject, str] = {}
         self._with_word: dict[str, set[Subject]] = {}
         for title in titles:
-            words = subject(title)
-            self._titles.setdefault(words, title)
-            for word in words:
-                self._with_word.setdefault(word, set()).add(words)
+            self.add(title)
+
+    def add(self, title: str) -> None:
+        words = subject(title)
+        self._titles.setdefault(words, title)
+        for word in words:
+            self._with_word.setdefault(word, set()).add(words)
 
     def covering(self, words: Subject) -> str | None:
         unknown = len(words.difference(self._with_word))

@@ -57,6 +57,18 @@ class Piece:
     clicks_before: float | None = None  # per SETTLING_DAYS, like clicks_after
     clicks_after: float | None = None
     tripped: bool = False  # from a stretch that ended in a trip
+    status: str | None = None  # its job's
+    reason: str | None = None
+
+    @property
+    def state(self) -> str:
+        if self.published_at is not None:
+            return "published"
+        if self.reason == "review":
+            return "waits for review"
+        if self.status in (None, "done"):
+            return "not published"
+        return f"{self.status} ({self.reason})" if self.reason else str(self.status)
 
     @property
     def gain(self) -> float | None:

@@ -1,0 +1,66 @@
+"""An article as a person reviews it, and as it is after their edits."""
+
+import re
+from collections.abc import Sequence
+
+from csconsole import PermanentError
+from csconsole.judge.words import count_words
+from csconsole.studio.publishing import Article
+from csconsole.studio.research import Fact
+from csconsole.studio.site import Site
+from csconsole.text import count, one_line
+
+_PARTS = re.compile(
+    r"\s*(?:# +(?P<title>\S.*)(?:\n\s*|\Z))?"
+    r"(?:> *(?i:description): *(?P<description>.*(?:\n>.*)*)\s*)?"
+    r"(?P<body>(?s:.*))"
+)
+
+
+def as_markdown(article: Article) -> str:
+    return f"# {article.title}\n\n> Description: {article.description}\n\n{article.body}"
+
+
+def edited(article: Article, released: str) -> Article:
+    """A title or description that was deleted stays as it was. A new title makes a new slug."""
+    if released == as_markdown(article):
+        return article
+    parts = _PARTS.match(released.removeprefix("\ufeff").replace("\r\n", "\n"))
+    if not parts or not parts["body"].strip():
+        raise PermanentError(
+            "The edit left no article. Retry the job with `--from review`, or cancel it."
+        )
+    title = " ".join((parts["title"] or article.title).split())
+    return Article(
+        title=title,
+        description=(parts["description"] or article.description).replace("\n>", " "),
+        slug=article.slug if title == article.title else title,
+        body=parts["body"],
+        language=article.language,
+    )
+
+
+def evidence(site: Site, article: Article, facts: Sequence[Fact]) -> str:
+    """What a reviewer wants beside the text: the verdict, and each source with its quotations."""
+    own = ", ".join(name for name, _ in site.own_checks())
+    lines = [
+        "## Verdict",
+        "",
+        f"Passed: structure, length ({count(count_words(article.body), 'word')}), language, "
+        f"repetition, and numbers, quotations and links from the sources{own and f'; {own}'}.",
+        "",
+        f"The judge passed: {_plain(site.prompts['rubric'])}",
+        "",
+        f"Releasing it publishes `{article.slug}` to {_plain(site.publish.to)}.",
+        "",
+        "## Sources",
+    ]
+    for source in dict.fromkeys(fact.source for fact in facts):
+        lines += ["", f"**{_plain(source.title or 'Untitled')}** ({_plain(source.url)})", ""]
+        lines += [f"- “{_plain(fact.quotation)}”" for fact in facts if fact.source == source]
+    return "\n".join(lines)
+
+
+def _plain(text: str) -> str:
+    """Text from a page, which Markdown is to show as it is."""
+    return re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", one_line(text, 1000))

@@ -1,0 +1,141 @@
+"""Finds and reads a subject's sources. No model chooses a file, and no page chooses anything."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from glob import glob
+from textwrap import wrap
+from typing import Any
+
+from pydantic import BaseModel
+
+from csconsole import Job, WebSearch
+from csconsole.studio.fetching import NotASource, Page
+from csconsole.studio.prompts import material
+from csconsole.studio.search.subjects import nearest_to, plain
+from csconsole.studio.site import Site
+
+TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm")
+MOST_FILES = 2000
+MOST_URLS = 24
+MOST_SOURCES = 8
+SOURCE_CHARACTERS = 8000
+PASSAGE_CHARACTERS = 1000
+GAP = "\n\n[passage left out]\n\n"
+
+
+class Found(BaseModel):
+    urls: list[str]
+
+
+def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
+    """The pages nearest to the subject, no two alike, and why others were left out."""
+    named = job.step("sources", _named, site, subject)
+    feeds = job.map("feeds", partial(_fetch, _entries, site, subject), named["feeds"])
+    entries = {url: about for feed in feeds for url, about in feed.get("entries", [])}
+    urls = [*named["urls"], *nearest_to(subject, entries, MOST_SOURCES)]
+    if site.settings.web_search:
+        urls += _search_the_web(job, site, subject)
+    fetched = job.map("pages", partial(_fetch, _page, site, subject), dict.fromkeys(urls))
+
+    results = [*named["files"], *feeds, *fetched]
+    pages = {each["page"]["url"]: Page(**each["page"]) for each in results if "page" in each}
+    unlike = {" ".join(plain(page.text)): url for url, page in reversed(pages.items())}
+    texts = {url: page.text for url, page in pages.items() if url in unlike.values()}
+    left_out = [each["left_out"] for each in results if "left_out" in each]
+    left_out += [f"{url} repeats another source." for url in pages if url not in texts]
+    return [pages[url] for url in nearest_to(subject, texts, MOST_SOURCES)], left_out
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def files_of(site: Site, source: str) -> list[str]:
+    """The text files that a folder or a pattern stands for. Anything else stands for itself."""
+    path = site.path(source)
+    if path.is_file():
+        return [source]
+    pattern = f"{source.rstrip('/')}/**/*" if path.is_dir() else source
+    if pattern.startswith("~"):
+        pattern = str(site.path(pattern))
+    found = glob(pattern, root_dir=site.config.folder, recursive=True)  # noqa: PTH207
+    return sorted(file for file in found if file.lower().endswith(TEXT_FILES)) or [source]
+
+
+def passages(text: str, subject: str) -> str:
+    """A text that is too long, cut down to its parts that are nearest to the subject."""
+    if len(text) <= SOURCE_CHARACTERS:
+        return text
+    parts = [""]
+    for line in text.splitlines():
+        for piece in wrap(line, PASSAGE_CHARACTERS) if len(line) > PASSAGE_CHARACTERS else [line]:
+            if len(parts[-1]) + len(piece) > PASSAGE_CHARACTERS:
+                parts.append("")
+            parts[-1] += f"{piece}\n"
+    kept = nearest_to(subject, dict(enumerate(parts)), SOURCE_CHARACTERS // PASSAGE_CHARACTERS)
+    return "".join(
+        GAP * (place > 0 and place - 1 not in kept) + parts[place] for place in sorted(kept)
+    ).strip()
+
+
+def _named(site: Site, subject: str) -> dict[str, Any]:
+    """What the config names. Files are read here, since only their text tells which are near."""
+    sources = site.settings.sources
+    paths = (file for source in sources if not is_url(source) for file in files_of(site, source))
+    pages, left_out = {}, []
+    for path in list(dict.fromkeys(paths))[:MOST_FILES]:
+        try:
+            pages[path] = _cut(site.fetcher.read_file(path), subject)
+        except NotASource as refusal:
+            left_out.append({"left_out": str(refusal)})
+    # Of files with as many of its words, those that have them in the name or title come first.
+    texts = {path: each["page"]["text"] for path, each in pages.items()}
+    by_title = nearest_to(subject, {path: f"{path} {text[:200]}" for path, text in texts.items()})
+    near = nearest_to(subject, {path: texts[path] for path in by_title}, MOST_SOURCES)
+    return {
+        "files": [*(pages[path] for path in near), *left_out[:MOST_SOURCES]],
+        "urls": nearest_to(subject, {url: url for url in sources if is_url(url)}, MOST_URLS),
+        "feeds": site.settings.feeds,
+    }
+
+
+def _search_the_web(job: Job, site: Site, subject: str) -> list[str]:
+    """In a context of its own, so that nothing from a private source can reach a query or URL."""
+    found: Found | None = job.agent(
+        "search",
+        role=site.researcher,
+        system=site.prompts["search"],
+        prompt=material("search", subject=subject),
+        tools=[WebSearch(max_uses=3)],
+        max_turns=3,
+        schema=Found,
+        optional=True,
+    )
+    return found.urls[:MOST_SOURCES] if found else []
+
+
+def _fetch(
+    read: Callable[[Site, str, str], dict[str, Any]], site: Site, subject: str, job: Job, url: str
+) -> dict[str, Any]:
+    def read_or_explain() -> dict[str, Any]:
+        try:
+            return read(site, subject, url)
+        except NotASource as refusal:
+            return {"left_out": str(refusal)}
+
+    unreachable = {"left_out": str(NotASource(url, "it could not be reached"))}
+    return job.step("fetch", read_or_explain, optional=True) or unreachable
+
+
+def _page(site: Site, subject: str, url: str) -> dict[str, Any]:
+    return _cut(site.fetcher.read(url), subject)
+
+
+def _entries(site: Site, subject: str, url: str) -> dict[str, Any]:
+    about = {entry.url: f"{entry.title} {entry.summary}" for entry in site.fetcher.read_feed(url)}
+    return {"entries": [(url, about[url]) for url in nearest_to(subject, about, MOST_SOURCES)]}
+
+
+def _cut(page: Page, subject: str) -> dict[str, Any]:
+    return {"page": asdict(page) | {"text": passages(page.text, subject)}}

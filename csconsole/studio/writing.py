@@ -1,0 +1,167 @@
+"""Writes and optimises an article. Each call carries the checks of the text that it produces."""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from csconsole import Job, checks
+from csconsole.judge.verdicts import Check, code_reasons
+from csconsole.studio.prompts import material
+from csconsole.studio.publishing import Article, Post
+from csconsole.studio.research import Fact
+from csconsole.studio.site import Site
+
+TITLE_CHARACTERS = 10, 70
+DESCRIPTION_CHARACTERS = 40, 170
+MOST_INTERNAL_LINKS = 5
+# What a link must not be put into: code, a heading, another link or an address.
+_NOT_PROSE = (
+    r"(?s:```.*?```|~~~.*?~~~)|`[^`\n]*`|(?m:^(?:#|    ).*)|\[[^\[\]]*\](?:\(\S*)?|\w+://\S+"
+)
+
+
+class Link(BaseModel):
+    words: str
+    url: str
+
+
+class Optimised(BaseModel):
+    title: str
+    description: str
+    slug: str
+    links: list[Link]
+
+
+def write(job: Job, site: Site, subject: str, facts: Sequence[Fact]) -> str:
+    """The article's body, in one context and from the facts alone."""
+    role, *others = site.writers
+    if others:
+        claims = [fact.claim for fact in facts]
+        role = job.route("route", material("write", subject=subject, claims=claims), site.writers)
+    body: str = job.ask(
+        "write",
+        role=role,
+        system=site.prompts["write"],
+        prompt=material("write", subject=subject, facts=_shown(facts)),
+        max_tokens=8192 + 3 * site.settings.max_words,
+        checks=[*_body_checks(site, facts), _rubric(site, _shown(facts))],
+    )
+    return body
+
+
+def optimise(
+    job: Job, site: Site, subject: str, facts: Sequence[Fact], body: str, pages: Sequence[Post]
+) -> Article:
+    """The body with its title, description, slug and links to the site's own pages."""
+
+    def assembled(extras: Optimised) -> Article:
+        linked = body
+        for link in extras.links:
+            linked = with_link(linked, link) or linked
+        named = extras.model_dump(exclude={"links"})
+        return Article(**named, body=linked, language=site.settings.language)
+
+    def links_fit(extras: Optimised) -> str | None:
+        if len(extras.links) > MOST_INTERNAL_LINKS:
+            return f"Give at most {MOST_INTERNAL_LINKS} links."
+        linked: str | None = body
+        for link in extras.links:
+            if link.url not in (page.url for page in pages):
+                return f'"{link.url}" is not one of the listed pages. Use those, or no link.'
+            if not (linked := with_link(linked or "", link)):
+                return (
+                    f'"{link.words}" is not in a paragraph of the article. Copy a phrase exactly.'
+                )
+        if not extras.links:
+            return None
+        # The links have changed the body, and what is published must be what passed.
+        reasons = code_reasons(assembled(extras).body, _body_checks(site, facts, pages))
+        return " ".join(reasons) or None
+
+    def heading_fits(extras: Optimised) -> str | None:
+        reasons = code_reasons(f"{extras.title}\n\n{extras.description}", heading_checks)
+        return " ".join(reasons + code_reasons(extras.title, title_checks)) or None
+
+    title_checks = [check for name, check in site.own_checks() if name == "title"]
+    heading_checks = [
+        checks.language(site.settings.language),
+        checks.no_leftovers(),
+        checks.numbers_from(body),
+        checks.links_from([]),
+        *(check for name, check in site.own_checks() if name == "avoids"),
+    ]
+    listed = [page.model_dump(include={"title", "url"}) for page in pages]
+    extras = job.ask(
+        "optimise",
+        role="writer",
+        system=site.prompts["optimise"],
+        prompt=material("optimise", subject=subject, article=body, pages=listed),
+        schema=Optimised,
+        checks=[
+            checks.characters(*TITLE_CHARACTERS, field="title"),
+            checks.characters(*DESCRIPTION_CHARACTERS, field="description"),
+            checks.matches(r"\w", field="slug"),
+            heading_fits,
+            links_fit,
+            _rubric(site, {"article": body, "pages": listed}),
+        ],
+    )
+    return assembled(extras)
+
+
+def with_link(body: str, link: Link) -> str | None:
+    """The body with the first plain use of the words as a link, or None if there is none."""
+    if not re.fullmatch(r"\w[^\[\]`*\n]*", link.words):
+        return None
+    for found in re.finditer(rf"{_NOT_PROSE}|(?<![\w!\\])({re.escape(link.words)})(?!\w)", body):
+        if found[1]:
+            address = link.url.replace(" ", "%20").replace("(", "%28").replace(")", "%29")
+            return f"{body[: found.start()]}[{link.words}]({address}){body[found.end() :]}"
+    return None
+
+
+def has_no_title(body: str) -> str | None:
+    if re.match(r"\s*(# |---\s*\n)", body):
+        return "Begin with the first paragraph. The title and front matter are added later."
+    return None
+
+
+def _body_checks(site: Site, facts: Sequence[Fact], pages: Sequence[Post] = ()) -> list[Check]:
+    settings = site.settings
+    quotations = [fact.quotation for fact in facts]
+    allowed = {fact.url for fact in facts if fact.url} | {page.url for page in pages}
+    known_links = checks.links_from(allowed)
+
+    def shows_only_known_links(body: str) -> str | None:
+        """By the reading that publishes it, which knows more spellings of a link."""
+        from csconsole.studio.publishing.markup import safe_html
+
+        shown = re.findall(r'<a href="[^"]*">', safe_html(body))
+        return None if known_links(body) else known_links(" ".join(shown))
+
+    return [
+        has_no_title,
+        checks.structure(headings=2),
+        checks.words(settings.min_words, settings.max_words),
+        checks.complete(),
+        checks.language(settings.language),
+        checks.no_repeats(),
+        checks.no_leftovers(),
+        checks.numbers_from(quotations),
+        checks.quotes_from(quotations),
+        known_links,
+        shows_only_known_links,
+        *(check for name, check in site.own_checks() if name != "title"),
+    ]
+
+
+def _rubric(site: Site, context: object) -> Check:
+    return checks.rubric(site.prompts["rubric"], context=context)
+
+
+def _shown(facts: Sequence[Fact]) -> list[dict[str, str | None]]:
+    return [
+        {"claim": f.claim, "quotation": f.quotation, "source": f.source.title, "url": f.url}
+        for f in facts
+    ]
