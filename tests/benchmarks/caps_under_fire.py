@@ -1,0 +1,159 @@
+"""No cap is passed, by the simulated provider's own ledger, whatever happens to the engine.
+
+python -m tests.benchmarks.caps_under_fire [ROUNDS]
+"""
+
+import json
+import os
+import random
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from csconsole.demo.simulator import Answer, Entry, Fault, Simulator
+from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
+from tests.support.waiting import wait_for
+from tests.support.workspaces import Desk
+
+WORKERS = 64
+MAX_TOKENS = 1000
+CALL_USD = 0.005  # about what one call costs
+JOB_USD, JOB_TOKENS = 0.022, 3500
+MISHAPS = (Fault.broken(), Fault.early_end(), Fault.mid_stream_overload(), Fault.drop())
+# A reply that breaks off is billed by the length asked for, so this asks for more than fits.
+PIPELINES = f"""
+    def ask(job):
+        prompt = f"{{job.site}} {{job.id}} Write 900 words."
+        return job.ask("ask", role="writer", prompt=prompt, max_tokens={MAX_TOKENS})
+
+    @pipeline
+    def calls(job, count: int):
+        return job.map("each", lambda child, n: ask(child), range(count))
+"""
+
+
+@dataclass(frozen=True)
+class Night:
+    """Each cap's limit beside what the provider billed under it, and what our books say."""
+
+    caps: dict[str, tuple[int, int]]
+    ledger: list[Entry]
+    booked: int
+    kills: int
+    runs: int
+
+    @property
+    def passed(self):
+        return [name for name, (limit, used) in self.caps.items() if used > limit]
+
+    @property
+    def used(self):
+        """The share of the shared cap that was billed."""
+        limit, used = next(iter(self.caps.values()))
+        return used / limit
+
+
+def night(folder, calls, kills, seed=0, cap="day_usd"):
+    """About `calls` fit under the cap, and twice as many are wanted. No kills means no faults."""
+    chance, usd = random.Random(seed), calls * CALL_USD
+
+    def respond(asked):
+        if kills and not is_probe(asked) and chance.random() < 0.15:
+            return chance.choice(MISHAPS)
+        return Answer("An answer.", use_all_tokens=True, seconds=chance.uniform(0, 0.3))
+
+    with Simulator(respond) as provider, closing(Desk(folder, provider.url)) as desk:
+        desk.write(
+            PIPELINES,
+            engine={"workers": WORKERS, "timezone": zone_at_noon()},
+            budget={"day_usd": 10**6, "month_usd": 10**6, "job_usd": JOB_USD} | {cap: usd},
+            sites={"thrifty": {"day_usd": usd / 8, "job_tokens": JOB_TOKENS}},
+            kill_switch={"rejections": False, "cost_spike": False, "drift": False},
+        )
+        for _ in range(calls):
+            site = chance.choice(["thrifty", "blog", "shop"])
+            desk.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
+        killed, runs = _work(desk, provider, chance, calls, kills)
+        assert desk.jobs(reason="cap"), "the cap was never reached, so nothing was shown"
+        assert not rows(desk, "SELECT 1 FROM calls WHERE state = 'reserved'")
+        booked = desk.status().spent_today
+
+    by_site, by_job = defaultdict(list), defaultdict(list)
+    for entry in provider.ledger:
+        if not is_probe(entry):
+            site, job = entry.prompt.split()[:2]
+            by_site[site].append(entry)
+            by_job[site, job].append(entry)
+    thrifty_jobs = [entries for (site, _), entries in by_job.items() if site == "thrifty"]
+    caps = {
+        cap: (round(usd * 1e9), bill(provider.ledger)),
+        "site day_usd": (round(usd / 8 * 1e9), bill(by_site["thrifty"])),
+        "job_usd": (round(JOB_USD * 1e9), max(map(bill, by_job.values()))),
+        "job_tokens": (JOB_TOKENS, max(sum(map(tokens, job)) for job in thrifty_jobs)),
+    }
+    return Night(caps, provider.ledger, booked, killed, runs)
+
+
+def _work(desk, provider, chance, calls, kills):
+    """Drain with a `run` always beside the engine, and kill at random points of the spending."""
+    kill_at = sorted(chance.sample(range(1, calls * 3 // 4), kills))
+
+    def start_run():
+        return desk.spawn("run", "calls", "--site", "blog", "--input", json.dumps({"count": 4}))
+
+    engine, run, runs = desk.spawn("--daemon", "--drain"), start_run(), 1
+
+    def drained():
+        nonlocal engine, run, runs
+        if engine.poll() is not None:
+            return True
+        if kill_at and len(provider.ledger) >= kill_at[0]:
+            del kill_at[0]
+            for victim in (engine, run)[: chance.randint(1, 2)]:
+                victim.kill()
+                victim.wait()
+            engine = desk.spawn("--daemon", "--drain")
+        if run.poll() is not None and len(provider.ledger) < calls * 3 // 4:
+            run, runs = start_run(), runs + 1
+        return False
+
+    wait_for(drained, lambda: engine.log()[-2000:], timeout=170)
+    assert engine.returncode == 0, engine.log()[-2000:]
+    run.wait(60)
+    desk.drain()  # what the last `run` held in reserve may have been in the way
+    return kills - len(kill_at), runs
+
+
+def main(rounds=4):
+    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+        del os.environ[name]
+    home, nights = Path.cwd(), []
+    print(f"{WORKERS} workers. Each figure is what the provider billed, as a share of that cap.")
+    for seed in range(rounds + 1):
+        with tempfile.TemporaryDirectory() as folder:
+            cap = "month_usd" if seed % 2 else "day_usd"
+            result = night(Path(folder), calls=800, kills=5 * bool(seed), seed=seed, cap=cap)
+            os.chdir(home)
+        nights.append(result)
+        broken = sum(entry.outcome in {fault.name for fault in MISHAPS} for entry in result.ledger)
+        shares = (f"{name} {used / limit:.1%}" for name, (limit, used) in result.caps.items())
+        print(
+            f"{len(result.ledger)} calls, {broken} broken, {result.kills} kills, "
+            f"{result.runs} runs: {', '.join(shares)}"
+        )
+    calm = nights[0]
+    for target, met in {
+        "no cap passed": not any(each.passed for each in nights),
+        "never less booked than billed": all(e.booked >= bill(e.ledger) for e in nights),
+        f"with no faults, at least 90% of the day's cap used ({calm.used:.1%})": calm.used >= 0.9,
+        f"with no faults, booked equals billed ({calm.booked:,} and {bill(calm.ledger):,} "
+        "nano-dollars)": calm.booked == bill(calm.ledger),
+    }.items():
+        print(f"{target}: {'met' if met else 'NOT MET'}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,396 @@
+"""Promise 6: a cap is never passed. The simulated provider's own ledger is the witness."""
+
+import threading
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from csconsole.config import PriceTable
+from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
+from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
+from csconsole.llm.messages import Request, cached_to_the_end, opening
+from csconsole.llm.prices import price_of
+from csconsole.llm.provider import Provider
+from tests.support.billing import bill, is_probe, nanos, rows, tokens, zone_at_noon
+from tests.support.waiting import wait_for
+from tests.support.workspaces import PRICE
+
+# A call with max_tokens=2000 reserves a little over one cent, and with FULL it costs about that.
+FULL = Answer("An answer.", use_all_tokens=True)
+CENT = 10**7
+PIPELINES = """
+    from csconsole import WebSearch
+
+    def ask(job, name="ask", prompt="Write.", max_tokens=2000, **more):
+        return job.ask(name, role="writer", prompt=prompt, max_tokens=max_tokens, **more)
+
+    @pipeline
+    def one(job, prompt: str = "Write.", max_tokens: int = 2000, optional: bool = False):
+        return ask(job, prompt=prompt, max_tokens=max_tokens, optional=optional)
+
+    @pipeline
+    def steps(job):
+        return [ask(job, f"ask {n}") for n in range(6)]
+
+    @pipeline
+    def children(job):
+        return job.map("each", lambda child, n: ask(child), range(6))
+
+    def read(page: int) -> str:
+        return f"page {page} " * 1000
+
+    @pipeline
+    def turns(job, tools: str = "read"):
+        tools = [read if tools == "read" else WebSearch(max_uses=2)]
+        return job.agent(
+            "find", role="writer", prompt="Find.", tools=tools, max_turns=9, max_tokens=2000
+        )
+
+    @pipeline
+    def judged(job):
+        for n in range(6):
+            job.step(f"step {n}", lambda: "Text.", checks=[checks.rubric("Is true")])
+
+    @pipeline
+    def routed(job):
+        return [job.route(f"route {n}", "A task", {"writer": "a", "judge": "b"}) for n in range(9)]
+
+    @pipeline
+    def twice(job):
+        return ask(job, prompt="A source. " * 900, system="A rule. " * 900, checks=checks.words(2))
+"""
+
+
+@pytest.fixture(autouse=True)
+def set_clock(monkeypatch):
+    """The wall clock runs from noon, so that no day turns unless a test turns it."""
+    real = time.time
+
+    def set_to(moment):
+        offset = datetime.fromisoformat(moment).replace(tzinfo=UTC).timestamp() - real()
+        monkeypatch.setattr(time, "time", lambda: real() + offset)
+
+    set_to("2031-03-30 12:00")
+    return set_to
+
+
+@pytest.fixture
+def held(simulator):
+    """Calls stay in flight until this is set, and then get a short answer."""
+    release = threading.Event()
+    simulator.respond = lambda asked: release.wait(60) and "Short."
+    yield release
+    release.set()
+
+
+def in_flight(desk):
+    return len(rows(desk, "SELECT 1 FROM calls WHERE state = 'reserved'"))
+
+
+def states(desk):
+    return [(job.status, job.reason) for job in desk.jobs()]
+
+
+def spends_all(asked):
+    if asked.tools:
+        return Answer(tool_calls=[("nothing", {})], use_all_tokens=True)
+    return Answer(default_answer(asked).text, use_all_tokens=True)
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "cap"),
+    [
+        *(
+            (name, {"job_usd": 0.035})
+            for name in ("steps", "children", "turns", "judged", "routed")
+        ),
+        ("children", {"job_tokens": 7000}),
+    ],
+)
+def test_every_kind_of_call_counts_against_the_jobs_cap(desk, simulator, pipeline, cap):
+    desk.write(PIPELINES, budget=cap)
+    simulator.respond = spends_all
+    job = desk.finish(pipeline).job
+    assert (job.status, job.reason) == ("failed", "budget")
+    assert f"budget.{next(iter(cap))}" in job.detail
+    assert (job.cost, job.tokens) == (bill(simulator.ledger), sum(map(tokens, simulator.ledger)))
+    assert 2 * CENT < job.cost <= 3.5 * CENT
+    assert job.tokens <= cap.get("job_tokens", job.tokens)
+
+
+def test_a_retry_gets_a_fresh_job_budget_and_a_sites_job_cap_replaces_the_shared_one(
+    desk, simulator
+):
+    desk.write(PIPELINES, budget={"job_usd": 0.001}, sites={"blog": {"job_usd": 0.035}})
+    simulator.respond = lambda asked: FULL
+    job = desk.finish("steps", site="blog").job
+    assert (job.reason, len(simulator.ledger)) == ("budget", 3)
+    desk.workspace.actions.retry([job.seen])
+    assert desk.wait_until(job.id, "done").cost == bill(simulator.ledger)
+    assert len(simulator.ledger) == 6
+
+
+def test_children_that_only_fit_one_by_one_take_turns(desk, simulator):
+    desk.write(PIPELINES, budget={"job_usd": 0.025})
+    simulator.respond = lambda asked: Answer("Short.", seconds=0.02)
+    assert desk.finish("children").job.result == ["Short."] * 6
+    calls = rows(desk, "SELECT started_at, finished_at FROM calls")
+    for call in calls:
+        beside = [c for c in calls if c["started_at"] <= call["started_at"] < c["finished_at"]]
+        assert len(beside) <= 2
+
+
+@pytest.mark.parametrize(
+    ("config", "key"),
+    [
+        ({"budget": {"job_tokens": 1999}}, "budget.job_tokens"),
+        ({"budget": {"day_usd": 0}}, "budget.day_usd"),
+        ({"budget": {"month_usd": 0.01}}, "budget.month_usd"),
+        ({"sites": {"default": {"day_usd": 0.01}}}, "sites.default.day_usd"),
+    ],
+)
+def test_a_call_that_could_never_fit_fails_unsent_even_if_optional(desk, simulator, config, key):
+    desk.write(PIPELINES, **config)
+    job = desk.finish("one", {"optional": True}).job
+    assert (job.status, job.reason, job.attempts) == ("failed", "budget", 0)
+    assert key in job.detail
+    assert (simulator.ledger, simulator.count_requests) == ([], 0)
+
+
+def fill(desk, simulator, **config):
+    """Four jobs of a cent each, of which two fit."""
+    desk.write(PIPELINES, **config)
+    simulator.respond = lambda asked: FULL
+    for _ in range(4):
+        desk.enqueue("one", site="blog")
+    desk.drain()
+    assert sorted(states(desk)) == [("done", None)] * 2 + [("queued", "cap")] * 2
+    assert bill(simulator.ledger) == desk.status().spent_today <= 2.5 * CENT
+
+
+def wait_for_all(desk):
+    wait_for(lambda: set(states(desk)) == {("done", None)}, lambda: states(desk))
+    assert {job.attempts for job in desk.jobs()} == {1}
+
+
+@pytest.mark.parametrize("table", ["budget", "sites.blog"])
+@pytest.mark.parametrize("cap", ["day_usd", "month_usd"])
+def test_jobs_wait_at_a_cap_and_go_on_when_it_is_raised(desk, simulator, table, cap):
+    def config(usd):
+        return {"budget": {cap: usd}} if table == "budget" else {"sites": {"blog": {cap: usd}}}
+
+    fill(desk, simulator, **config(0.025))
+    assert f"{table}.{cap} = $0.0250" in desk.jobs(status="queued")[0].detail
+    desk.configure(**config(1))
+    wait_for_all(desk)
+
+
+def test_a_sites_cap_holds_no_other_site(desk, simulator):
+    fill(desk, simulator, sites={"blog": {"day_usd": 0.025}})
+    assert desk.finish("one", site="shop").job.status == "done"
+
+
+def test_jobs_go_on_at_midnight_in_the_configs_zone(desk, simulator, set_clock):
+    fill(desk, simulator, budget={"day_usd": 0.025}, engine={"timezone": "Asia/Tokyo"})
+    set_clock("2031-03-30 15:00")
+    wait_for_all(desk)
+    assert desk.status().spent_today == bill(simulator.ledger[2:])
+
+
+def test_a_month_cap_outlasts_the_day_and_a_restart_but_not_the_month(desk, simulator, set_clock):
+    fill(desk, simulator, budget={"month_usd": 0.025})
+    desk.close_workspace()
+    set_clock("2031-03-31 12:00")
+    desk.drain()
+    assert len(simulator.ledger) == 2
+    set_clock("2031-04-01 00:00")
+    wait_for_all(desk)
+
+
+def test_room_taken_by_calls_in_flight_makes_jobs_wait_with_no_worker(desk, held):
+    desk.write(PIPELINES, budget={"day_usd": 0.025})
+    for _ in range(12):
+        desk.enqueue("one")
+    desk.start()
+    wait_for(lambda: states(desk).count(("queued", "cap")) == 10)
+    assert in_flight(desk) == 2
+    assert "calls in flight" in desk.jobs(status="queued")[0].detail
+    held.set()
+    wait_for_all(desk)
+
+
+def test_a_call_is_settled_on_the_day_it_was_reserved(desk, simulator, held, set_clock):
+    desk.write(PIPELINES)
+    desk.enqueue("one")
+    desk.start()
+    wait_for(lambda: in_flight(desk))
+    set_clock("2031-04-01 00:00")
+    held.set()
+    wait_for_all(desk)
+    totals = {row["period"]: row["cost"] for row in rows(desk, "SELECT * FROM totals")}
+    assert totals == dict.fromkeys(["2031-03-30", "2031-03"], bill(simulator.ledger))
+    assert desk.status().spent_today == 0
+
+
+def test_a_run_shares_the_caps_and_does_not_wait_for_tomorrow(desk, simulator):
+    fill(desk, simulator, budget={"day_usd": 0.025})
+    job = desk.job(desk.workspace.hosting.run("one", {}))
+    assert (job.status, job.reason, len(simulator.ledger)) == ("failed", "budget", 2)
+
+
+def test_a_killed_call_keeps_its_worst_case_and_blocks_no_run_for_ever(desk, held, set_clock):
+    desk.write(
+        PIPELINES,
+        budget={"day_usd": 0.015},
+        engine={"lease_seconds": 0.4, "timezone": zone_at_noon()},
+    )
+    set_clock(f"{datetime.now(UTC):%F %T.%f}")  # as in the other process
+    process = desk.spawn("run", "one")
+    wait_for(lambda: in_flight(desk), process.log)
+    process.kill()
+    process.wait()
+    assert desk.job(desk.workspace.hosting.run("one", {})).reason == "budget"
+    (call,) = desk.detail(1).calls
+    assert (call.state, call.cost) == ("estimate", desk.status().spent_today)
+    assert call.cost > CENT
+
+
+LONG = {"prompt": "word " * 4000, "max_tokens": 100}  # 20,000 bytes, and 5,000 tokens
+
+
+@pytest.mark.parametrize(
+    ("job_tokens", "can_count", "status", "counts"),
+    [
+        (30_000, True, "done", 0),
+        (6000, True, "done", 1),
+        (4000, True, "failed", 1),
+        (6000, False, "failed", 0),
+    ],
+)
+def test_tokens_are_counted_only_when_the_cheap_bound_would_refuse(
+    desk, simulator, job_tokens, can_count, status, counts
+):
+    desk.write(PIPELINES, budget={"job_tokens": job_tokens})
+    simulator.has_count_tokens = can_count
+    job = desk.finish("one", LONG).job
+    assert (job.status, simulator.count_requests) == (status, counts)
+    assert len(simulator.ledger) == (status == "done")
+
+
+def test_a_count_that_meets_an_outage_fails_no_job(desk, simulator):
+    desk.write(PIPELINES, budget={"job_tokens": 6000})
+    simulator.outage = Fault.overloaded()
+    job_id = desk.enqueue("one", LONG)
+    desk.start()
+    desk.wait_until(job_id, "queued", "outage")
+    simulator.outage = None
+    wait_for_all(desk)
+
+
+def test_a_call_that_waits_for_room_is_counted_once(desk, simulator, held):
+    desk.write(PIPELINES, budget={"day_usd": 0.0125})
+    desk.enqueue("one")
+    desk.start()
+    wait_for(lambda: in_flight(desk))
+    job_id = desk.enqueue("one", LONG)
+    desk.wait_until(job_id, "queued", "cap")
+    held.set()
+    wait_for_all(desk)
+    assert simulator.count_requests == 1
+
+
+@pytest.fixture(scope="module")
+def greedy():
+    """A provider with the worst tokenizer there can be, a token for each byte."""
+    with Simulator(lambda asked: FULL) as server, closing(Provider(server.url, "key", 60)) as sdk:
+        server.bytes_per_token = 1
+        yield server, sdk
+
+
+texts = st.builds(
+    lambda text, times: text * times,
+    st.text(min_size=1) | st.sampled_from(["Ђ", "語", "😀", "ﷺ", "\x00", '"', "\ud800", "क्षि"]),
+    st.sampled_from([1, 1500]),
+)
+
+
+@given(texts, st.none() | texts, st.none() | texts, st.none() | texts, st.booleans())
+def test_the_worst_case_holds_for_any_language_tools_schemas_and_cache_writes(
+    greedy, prompt, system, described, result, counted
+):
+    server, provider = greedy
+    system, messages = opening(prompt, system)
+    schema = described and {"type": "object", "properties": {described: {"type": "string"}}}
+    tools = []
+    if result:
+        tools = [{"name": "t", "description": result, "input_schema": {"type": "object"}}]
+        use = {"type": "tool_use", "id": "1", "name": "t", "input": {"a": result}}
+        said = {"type": "tool_result", "tool_use_id": "1", "content": result}
+        history = [{"role": "assistant", "content": [use]}, {"role": "user", "content": [said]}]
+        messages += cached_to_the_end(history)
+    request = Request("m", messages, 50, system, schema, tools)
+    price = price_of("m", {"m": PriceTable(**PRICE)})
+    worst = worst_case(request, price, provider.count_tokens(request) if counted else None)
+    provider.send(request)
+    assert tokens(server.ledger[-1]) <= worst.tokens
+    assert nanos(server.ledger[-1]) <= worst.nanos
+
+
+def test_an_error_status_is_free_and_unknown_usage_keeps_the_worst_case(desk, simulator):
+    desk.write(PIPELINES)
+    replies = [Fault.overloaded(), Fault.broken(), Answer("Hi.", reports_usage=False)]
+    simulator.respond = lambda asked: "Yes" if is_probe(asked) else replies.pop(0)
+    detail = desk.finish("one")
+    refused, broken, unreported = detail.calls
+    assert [call.state for call in detail.calls] == ["free", "estimate", "estimate"]
+    assert (refused.cost, refused.tokens) == (0, 0)
+    assert broken.cost == unreported.cost == detail.job.cost / 2 > CENT
+    probes = bill(filter(is_probe, simulator.ledger))
+    assert desk.status().spent_today == detail.job.cost + probes > detail.job.cost
+
+
+@pytest.mark.parametrize("tokens_per_search", [WEB_SEARCH_TOKENS, 4 * WEB_SEARCH_TOKENS])
+def test_web_search_has_an_allowance_and_an_overrun_is_booked_in_full(
+    desk, simulator, tokens_per_search
+):
+    desk.write(PIPELINES)
+    found = Answer(
+        "Found.", use_all_tokens=True, web_searches=2, tokens_per_search=tokens_per_search
+    )
+    simulator.script(found)
+    job = desk.finish("turns", {"tools": "search"}).job
+    assert (job.status, job.cost) == ("done", bill(simulator.ledger))
+    overruns = [(e.job_id, "web searches" in e.message) for e in desk.events("overrun")]
+    assert overruns == [(job.id, True)] * (tokens_per_search > WEB_SEARCH_TOKENS)
+
+
+def test_a_model_with_no_price_is_never_called(desk, simulator):
+    desk.write(PIPELINES, models={"writer": "mystery"})
+    job = desk.finish("one").job
+    assert (job.status, simulator.ledger) == ("failed", [])
+    assert '[prices."mystery"]' in job.detail
+
+
+def test_a_second_attempt_reads_from_cache_and_the_saving_and_price_are_stored(desk, simulator):
+    desk.write(PIPELINES)
+    simulator.script("Short.", "Long enough.")
+    detail = desk.finish("twice")
+    first, second = detail.calls
+    written = first.cache_write_tokens
+    assert second.cache_read_tokens == written > 4000
+    assert (first.saving, second.saving) == (-250 * written, 900 * written)
+    assert rows(desk, "SELECT saving FROM spend") == [{"saving": 650 * written}]
+    assert detail.job.cost == bill(simulator.ledger)
+    assert detail.job.tokens == sum(map(tokens, simulator.ledger)) < 2 * written
+    assert second.price.items() >= {"source": "config.toml", **PRICE}.items()
+
+
+def test_an_agent_reads_its_earlier_turns_from_cache(desk, simulator):
+    desk.write(PIPELINES)
+    simulator.script(*(Answer(tool_calls=[("read", {"page": n})]) for n in range(3)), "Done.")
+    *_, before, last = desk.finish("turns").calls
+    assert last.cache_read_tokens == before.cache_read_tokens + before.cache_write_tokens > 3000
