@@ -1,6 +1,7 @@
 """The command line: a thin face over Workspace."""
 
 import atexit
+import gc
 import os
 import sys
 import threading
@@ -10,6 +11,7 @@ INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    gc.disable()  # imports make no garbage; opening a workspace turns it on again
     try:
         from csconsole.cli.app import execute  # in here, so that an early Ctrl+C is quiet too
 
@@ -22,6 +24,7 @@ def main() -> NoReturn:
         atexit._run_exitfuncs()
         _flush()
         os._exit(code)
+    gc.freeze()  # nor is there any point in collecting on the way out
     sys.exit(code)
 
 

@@ -10,7 +10,19 @@ from collections.abc import Callable, Sequence
 import typer
 from typer.main import get_command
 
-from csconsole.cli import engine, listing, queueing, showing, status, steering, watching
+from csconsole.cli import (
+    engine,
+    listing,
+    models,
+    overview,
+    queueing,
+    search,
+    setting_up,
+    showing,
+    status,
+    steering,
+    watching,
+)
 from csconsole.cli.output import say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import one_line
@@ -67,14 +79,30 @@ add(
     """resolve 42 --happened --result '{"post": 7}'""",
     "resolve 42 --did-not-happen",
 )
-add(steering.backup, "backup ~/backups/csconsole.sqlite3")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
+add(overview.schedules, "schedules", "schedules --run nightly")
+add(overview.sites, "sites", "sites --json")
+add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected")
+add(models.models, "models", "models --json")
+golden = group("Keep the cases that a model must pass.", "golden add 42 summarise")
+add(models.golden_add, "golden add 42 summarise", "golden add 42 write --verdict fail", to=golden)
+add(models.golden_run, "golden run writer NEW-MODEL", to=golden)
+add(models.swap, "swap writer NEW-MODEL", "swap --undo")
+searching = group("Bring in search data, and see what to write.", "search targets blog")
+add(search.import_export, "search import blog Performance-on-Search.zip", to=searching)
+add(search.targets, "search targets blog", "search targets blog --json", to=searching)
+add(search.pieces, "search pieces blog", "search pieces blog --json", to=searching)
+add(setting_up.init, "init ~/newsroom", "init ~/rehearsal --demo")
+add(setting_up.check, "check", "check --send-test")
+add(setting_up.systemd, "systemd | sudo tee /etc/systemd/system/csconsole.service")
+add(steering.backup, "backup ~/backups/csconsole.sqlite3")
 
 
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit code."""
     try:
+        _require_text(arguments)
         return int(get_command(app).main(arguments, PROGRAM, standalone_mode=False) or 0)
     except BadInput as error:
         return _fail(str(error), 2)
@@ -85,6 +113,14 @@ def execute(arguments: Sequence[str]) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}.", 1)
+
+
+def _require_text(arguments: Sequence[str]) -> None:
+    for argument in arguments:
+        if argument.encode(errors="replace").decode() != argument:
+            raise BadInput(
+                f'"{one_line(argument, 60)}" is not UTF-8. Check the terminal\'s locale.'
+            )
 
 
 def _wrong_call(error: typer.TyperException) -> str:

@@ -1,5 +1,7 @@
 """csconsole with no command: the console or the daemon."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,8 +9,9 @@ import typer
 
 from csconsole.cli.arguments import not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
-from csconsole.cli.output import write
+from csconsole.cli.output import say, write
 from csconsole.errors import BadInput
+from csconsole.text import count
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -66,8 +69,29 @@ def start(
     if (drain or log_json) and not daemon:
         flag = "--drain" if drain else "--log-json"
         raise BadInput(f"{flag} goes with --daemon: csconsole --daemon {flag}")
-    workspace = open_workspace(context)
-    _serve(workspace, daemon, drain, log_json)
+    if demo:
+        _serve_the_demo(context, daemon, drain, log_json)
+    else:
+        _serve(open_workspace(context), daemon, drain, log_json)
+
+
+def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json: bool) -> None:
+    """Its folder is left in the temporary directory, for whoever wants to read the articles."""
+    from tempfile import mkdtemp
+
+    from csconsole.demo import write_demo
+
+    if (source := context.get_parameter_source("config")) and source.name == "COMMANDLINE":
+        raise BadInput("--demo brings its own config. Leave out -c or --demo.")
+    if not (daemon or has_terminal()):
+        say("There is no terminal, so the demo runs headless to its end.")
+        daemon = drain = True
+    folder = Path(mkdtemp(prefix="csconsole-demo-"))
+    _serve(open_workspace(context, write_demo(folder)), daemon, drain, log_json)
+    sys.stdout.flush()
+    articles = count(len(list(folder.glob("articles/*/*.md"))), "simulated article")
+    say(f"The demo wrote {articles} in {folder / 'articles'}. To look again:")
+    say(f"  csconsole -c {shlex.quote(str(folder))}")
 
 
 def _serve(workspace: "Workspace", daemon: bool, drain: bool, log_json: bool) -> None:

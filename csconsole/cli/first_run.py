@@ -12,8 +12,7 @@ from csconsole.errors import BadInput
 
 def arguments_for_a_first_run() -> list[str]:
     if not has_terminal():
-        say("There is no terminal, so the demo runs headless to its end.")
-        return ["--demo", "--daemon", "--drain"]
+        return ["--demo"]
     try:
         config = load_config(named_config(os.environ.get("CSCONSOLE_CONFIG") or DEFAULT_CONFIG))
     except BadInput:

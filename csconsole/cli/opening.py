@@ -1,12 +1,16 @@
 """Opens the workspace that a command works on."""
 
+import gc
 import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
 if TYPE_CHECKING:
+    from csconsole.engine.pipelines import Pipelines
     from csconsole.workspace import Workspace
 
 DEFAULT_CONFIG = Path("config.toml")
@@ -37,10 +41,30 @@ def open_workspace(context: typer.Context, path: Path | None = None) -> "Workspa
         read_only=root.params["read_only"],
         start_simulator=_start_simulator,
     )
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
     return root.with_resource(workspace)
 
 
-def _start_simulator() -> str:
-    from csconsole.demo.simulator import Simulator
+def open_to_look(context: typer.Context) -> "Workspace":
+    """For a command that loads none of the user's code, and should answer at once."""
+    # peewee imports each driver that it finds, and Postgres's take a third of such a command.
+    hidden = {name: None for name in ("psycopg", "psycopg2") if name not in sys.modules}
+    sys.modules.update(hidden)  # type: ignore[arg-type]
+    try:
+        return open_workspace(context)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
-    return Simulator().start().url
+
+def import_pipelines(workspace: "Workspace") -> "Pipelines":
+    with redirect_stdout(sys.stderr):  # what a module prints is no part of a command's data
+        return workspace.resources.pipelines
+
+
+def _start_simulator() -> str:
+    from csconsole.demo import start_simulator
+
+    return start_simulator()

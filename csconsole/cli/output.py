@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import sys
-import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
@@ -75,17 +74,18 @@ def write_table(
 
 def write_wrapped(text: str, first: str = "", rest: str | None = None) -> None:
     """Prose, folded to the screen. `first` starts its first line and `rest` the others."""
-    indent = " " * len(first) if rest is None else rest
-    for paragraph in printable(text).splitlines() or [""]:
-        lines = textwrap.wrap(
-            paragraph,
-            screen_width(),
-            initial_indent=first,
-            subsequent_indent=indent,
-            break_long_words=False,  # a path or a URL stays in one piece, to be copied
-            break_on_hyphens=False,
-        )
-        write(*lines or [first.rstrip()])
+    from rich.cells import cell_len
+
+    indent, width = " " * cell_len(first) if rest is None else rest, screen_width()
+    for paragraph in printable(text).expandtabs().splitlines() or [""]:
+        line, is_empty = first, True
+        # A path or a URL stays in one piece, to be copied.
+        for word in re.findall(" *[^ ]+", paragraph.rstrip()):
+            if not is_empty and cell_len(line + word) > width:
+                write(line)
+                line, word = indent, word.lstrip()
+            line, is_empty = line + word, False
+        write(line.rstrip())
         first = indent
 
 

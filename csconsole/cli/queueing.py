@@ -1,15 +1,17 @@
 """`enqueue` and `run`: the two ways to start a job."""
 
 import signal
+import sys
 import time
 from collections.abc import Collection
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from csconsole.cli.arguments import not_both, parse_json
-from csconsole.cli.opening import open_workspace
+from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.output import say, state_of, write, write_json
 from csconsole.errors import BadInput, Refused
 from csconsole.money import dollars
@@ -57,7 +59,7 @@ def enqueue(
     not_both(**{"input": input, "from": file})
     given = _parse_input(input)
     workspace = open_workspace(context)
-    signature = workspace.resources.pipelines.get(pipeline).signature
+    signature = import_pipelines(workspace).get(pipeline).signature
     if file is None:
         checked = signature.check(given)
         rows = [(checked, key and fill_key(key, checked))]
@@ -93,16 +95,13 @@ def run(
 
     It uses today's code and the real caps, whether or not an engine is alive or paused.
     """
-    from contextlib import redirect_stdout
-    from sys import stderr
-
     from csconsole.engine.once import DRY_RUN_ENDED
 
     given = _parse_input(input)
     workspace = open_workspace(context)
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with redirect_stdout(stderr):  # what the pipeline prints is no part of its result
+        with redirect_stdout(sys.stderr):  # what the pipeline prints is no part of its result
             job_id = workspace.hosting.run(pipeline, given, site, dry_run, _say_step)
     except KeyboardInterrupt:
         say("Interrupted. The job is cancelled, and its stored steps are kept.")

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from csconsole.cli.arguments import AsJson
-from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import write, write_json, write_wrapped
+from csconsole.cli.opening import open_to_look
+from csconsole.cli.output import utc_time, write, write_json, write_table, write_wrapped
 from csconsole.money import dollars, to_usd
 from csconsole.text import count, duration, one_line
 
 if TYPE_CHECKING:
-    from csconsole.workspace.health import Status
+    from csconsole.workspace.health import Condition, Heartbeat, Status
 
 START = "csconsole --daemon"
+SHOWN_WORKERS = 8
 
 
 def status(context: typer.Context, in_json: AsJson = False) -> None:
@@ -24,7 +25,7 @@ def status(context: typer.Context, in_json: AsJson = False) -> None:
 
     Healthy means a live engine, no alarm and no trip of the kill switch.
     """
-    now = open_workspace(context).health.status()
+    now = open_to_look(context).health.status()
     if in_json:
         write_json(_record(now))
     else:
@@ -50,24 +51,48 @@ def _record(status: "Status") -> dict[str, Any]:
         ],
         "alarms": [each.message for each in status.conditions if each.alarm],
         "notices": [each.message for each in status.conditions if not each.alarm],
+        "workers": [
+            {"worker": beat.worker, "job": beat.job_id, "step": beat.step or None}
+            | {"progress_at": utc_time(beat.progress_at)}
+            for beat in _busy(status)
+        ],
     }
 
 
 def _describe(status: "Status") -> None:
     points = list(_points(status))
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
-    busy = sum(beat.job_id is not None and beat.worker is not None for beat in status.heartbeats)
+    beats = _busy(status)
+    busy = sum(beat.worker is not None for beat in beats)
     process = f" (pid {status.pid}), {count(busy, 'worker')} busy" if status.pid else ""
     money = f"{dollars(status.spent_today)} of {dollars(status.day_cap)}"
     write(_verdict(status, bool(points)), "")
     write_wrapped(status.engine + process, "Engine  ")
     write_wrapped(counts or "none yet", "Jobs    ")
     write_wrapped(money + " (simulated)" * status.simulated, "Today   ")
+    if beats:
+        write("")
+        headers = ("worker", "job", "site", "pipeline", "step", "quiet for")
+        write_table(headers, map(_worker_cells, beats[:SHOWN_WORKERS]), right=("job", "quiet for"))
+    if len(beats) > SHOWN_WORKERS:
+        write(f"(--json has all {len(beats)}.)")
     for sentence, command in points:
         write("")
         write_wrapped(one_line(sentence, 1000), "* ")
         if command:
             write(f"    {command}")
+
+
+def _busy(status: "Status") -> "list[Heartbeat]":
+    """The longest silent first."""
+    beats = (beat for beat in status.heartbeats if beat.job_id is not None)
+    return sorted(beats, key=lambda beat: beat.progress_at or 0)
+
+
+def _worker_cells(beat: "Heartbeat") -> list[object]:
+    quiet = None if beat.progress_at is None else duration(time.time() - beat.progress_at)
+    worker = "stuck" if beat.worker is None else beat.worker
+    return [worker, beat.job_id, beat.site, beat.pipeline, beat.step, quiet]
 
 
 def _verdict(status: "Status", has_points: bool) -> str:
@@ -80,6 +105,13 @@ def _verdict(status: "Status", has_points: bool) -> str:
     return "NOT HEALTHY: there is an alarm."
 
 
+def _command_for(condition: "Condition") -> str | None:
+    from csconsole.watch.needs import advice_for
+
+    command = advice_for(condition.name).command
+    return command if condition.alarm and command != "csconsole status" else None
+
+
 def _points(status: "Status") -> Iterator[tuple[str, str | None]]:
     """What a person should know, worst first, each with the command to type next."""
     if status.engine == "dead":
@@ -87,7 +119,7 @@ def _points(status: "Status") -> Iterator[tuple[str, str | None]]:
     elif status.engine == "stopped":
         yield "No job runs and no schedule fires until an engine starts.", START
     for condition in sorted(status.conditions, key=lambda each: not each.alarm):
-        yield "Alarm: " * condition.alarm + condition.message, None
+        yield "Alarm: " * condition.alarm + condition.message, _command_for(condition)
     for pause in status.pauses:
         what = f"Site {pause.site}" if pause.site else "Everything"
         since = duration(time.time() - pause.since)

@@ -26,12 +26,13 @@ def pause(context: typer.Context, site: Site = None) -> None:
     Steps in flight finish and are stored. A pause survives restarts.
     """
     workspace = open_workspace(context)
+    known = [each.name for each in workspace.overview.sites()]
     if workspace.actions.pause(site):
         say(f"{_name(site)} is paused until `{resume_command(site)}`. Steps in flight finish.")
     else:
         say(f"{_name(site)} was paused already.")
-    if site is not None and site not in (known := workspace.jobs.site_names()):
-        others = one_line(", ".join(sorted(known))) or "none"
+    if site is not None and site not in known:
+        others = one_line(", ".join(known)) or "none"
         say(f"No job or config key names that site yet. The known sites: {others}.")
 
 

@@ -46,6 +46,11 @@ def api_key() -> str | None:
     return os.environ.get(API_KEY_VARIABLE, "").strip() or None
 
 
+def key_in_dotenv(config: Config) -> str | None:
+    """What a process with no variables of its own, such as a service, would get."""
+    return _read_dotenv(config.folder / ".env").get(API_KEY_VARIABLE, "").strip() or None
+
+
 def read_toml(file: Path) -> dict[str, Any]:
     try:
         if file.stat().st_size > LARGEST_TOML_BYTES:
@@ -117,16 +122,21 @@ def _line_of(file: Path, keys: list[str]) -> int | None:
     return best
 
 
-def _load_dotenv(file: Path) -> None:
-    """The real environment wins, but an edited .env replaces what an earlier one had set."""
+def _read_dotenv(file: Path) -> dict[str, str]:
     try:
         values = dotenv_values(file, encoding="utf-8-sig", interpolate=False)
     except (OSError, UnicodeDecodeError):
         raise BadInput(f"Cannot read {file}. It should be UTF-8 text that you may read.") from None
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _load_dotenv(file: Path) -> None:
+    """The real environment wins, but an edited .env replaces what an earlier one had set."""
+    values = _read_dotenv(file)
     for name, value in values.items():
-        if value is not None and os.environ.get(name, "") in ("", _from_dotenv.get(name)):
+        if os.environ.get(name, "") in ("", _from_dotenv.get(name)):
             os.environ[name] = _from_dotenv[name] = value
-    add_secrets(value or "" for name, value in values.items() if SECRET_NAME.search(name))
+    add_secrets(value for name, value in values.items() if SECRET_NAME.search(name))
 
 
 def _expand(value: Any, file: Path, keys: tuple[str, ...]) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
-from csconsole.store import actions, history, job_queries
+from csconsole.store import actions, job_queries
 from csconsole.store.actions import Seen
 from csconsole.store.job_queries import JobFilter
 from csconsole.store.sql import Row, Sql
@@ -158,12 +158,6 @@ class Jobs:
             return [actions.get(sql, job_id) for job_id in dict.fromkeys(ids)]
 
         return [build(JobRow, row) for row in self._resources.store.read(read)]
-
-    def site_names(self) -> set[str]:
-        """Every site that the config or a job names."""
-        config = self._resources.config
-        scheduled = (schedule.site for schedule in config.schedules.values())
-        return {*config.sites, *scheduled, *self._resources.store.peek(history.sites)}
 
     def with_data(self, wanted: JobFilter, limit: int | None = None) -> Iterator[JobWithData]:
         """Newest first, a page at a time, so that a slow reader keeps no snapshot open."""

@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from csconsole.config import Config
-from csconsole.engine.pipelines import name_of
-from csconsole.workspace.actions import Actions
-from csconsole.workspace.health import Health
-from csconsole.workspace.hosting import Hosting
-from csconsole.workspace.jobs import Jobs
-from csconsole.workspace.models import Models
-from csconsole.workspace.overview import Overview
 from csconsole.workspace.resources import Resources
-from csconsole.workspace.watch import Watch
+
+if TYPE_CHECKING:
+    from csconsole.workspace.actions import Actions
+    from csconsole.workspace.health import Health
+    from csconsole.workspace.hosting import Hosting
+    from csconsole.workspace.jobs import Jobs
+    from csconsole.workspace.models import Models
+    from csconsole.workspace.overview import Overview
+    from csconsole.workspace.watch import Watch
 
 
 class Workspace:
@@ -28,13 +30,6 @@ class Workspace:
         start_simulator: Callable[[], str] | None = None,
     ) -> None:
         self.resources = Resources(Path(path_to_config), read_only, start_simulator)
-        self.actions = Actions(self.resources)
-        self.health = Health(self.resources)
-        self.hosting = Hosting(self.resources)
-        self.jobs = Jobs(self.resources)
-        self.models = Models(self.resources)
-        self.overview = Overview(self.resources)
-        self.watch = Watch(self.resources)
 
     def enqueue(
         self,
@@ -49,14 +44,62 @@ class Workspace:
 
         Raises ValueError for an unknown pipeline, or an input that does not fit its function.
         """
+        from csconsole.engine.pipelines import name_of
+
         return self.actions.enqueue(name_of(pipeline), [(input, key)], site, priority)[0][0]
 
     @property
     def config(self) -> Config:
         return self.resources.config
 
+    # Each part is imported when first used, so that `status` and `jobs` start quickly.
+
+    @cached_property
+    def actions(self) -> "Actions":
+        from csconsole.workspace.actions import Actions
+
+        return Actions(self.resources)
+
+    @cached_property
+    def health(self) -> "Health":
+        from csconsole.workspace.health import Health
+
+        return Health(self.resources)
+
+    @cached_property
+    def hosting(self) -> "Hosting":
+        from csconsole.workspace.hosting import Hosting
+
+        # It holds the engine, so two threads that get here together must share one.
+        return cast(Hosting, vars(self).setdefault("hosting", Hosting(self.resources)))
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from csconsole.workspace.jobs import Jobs
+
+        return Jobs(self.resources)
+
+    @cached_property
+    def models(self) -> "Models":
+        from csconsole.workspace.models import Models
+
+        return Models(self.resources)
+
+    @cached_property
+    def overview(self) -> "Overview":
+        from csconsole.workspace.overview import Overview
+
+        return Overview(self.resources)
+
+    @cached_property
+    def watch(self) -> "Watch":
+        from csconsole.workspace.watch import Watch
+
+        return Watch(self.resources)
+
     def close(self) -> None:
-        self.hosting.stop()
+        if "hosting" in vars(self):
+            self.hosting.stop()
         self.resources.close()
 
     def __enter__(self) -> Self:

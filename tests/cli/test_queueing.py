@@ -1,0 +1,210 @@
+import csv
+import io
+import json
+import os
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from csconsole.cli.arguments import parse_since
+from csconsole.cli.listing import REASONS
+
+
+def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, desk):
+    first = cli("enqueue", "echo", "--input", '{"text": "a"}', "--key", "v1-{text}", "--site", "s")
+    assert (first.out, "No engine is running" in first.err) == ("1\n", True)
+    again = cli("enqueue", "echo", "--key", "v1-a", "--site", "s")
+    assert (again.out, "has this key already" in again.err) == ("1\n", True)
+    cli("enqueue", "echo", "--priority", "-3")
+    assert [(job.site, job.priority) for job in desk.jobs()] == [("s", 0), ("default", -3)]
+
+
+def test_a_file_as_a_spreadsheet_saves_it_is_queued_once(cli, desk):
+    file = desk.folder / "rows.csv"
+    file.write_bytes(
+        "\ufeffMy list;;\r\n\r\nTEXT;Times;Note\r\n007;2;x\r\n;;\r\nb;1;y\r\n".encode()
+    )
+    first = cli("enqueue", "echo", "--from", file, "--key", "{text}")
+    assert (first.out, "Ignored 1 extra column" in first.err) == ("1\n2\n", True)
+    again = cli("enqueue", "echo", "--from", file, "--key", "{text}")
+    assert (again.out, "2 rows had a job already" in again.err) == ("1\n2\n", True)
+    inputs = [job.input for job in desk.jobs()]
+    assert inputs == [{"text": "007", "times": 2}, {"text": "b", "times": 1}]
+
+
+def test_run_puts_steps_on_stderr_and_only_the_result_on_stdout(cli, desk):
+    desk.write(
+        "@pipeline\ndef loud(job):\n    print('noise')\n    return job.step('s', list, 'ab')"
+    )
+    cli("pause")
+    ended = cli("run", "loud")
+    assert ended.json == ["a", "b"]
+    assert "noise" in ended.err
+    assert "s: done" in ended.err
+
+
+def test_what_a_module_prints_when_imported_is_not_among_the_ids(cli, desk):
+    desk.write("print('loading')\n@pipeline\ndef quiet(job): pass")
+    assert cli("enqueue", "quiet").out == "1\n"
+
+
+def test_a_run_that_fails_exits_1_and_a_dry_run_stops_before_once(cli, desk):
+    assert "ZeroDivisionError" in cli("run", "shaky", code=1).err
+    assert 'stopped before "send"' in cli("run", "mail", "--dry-run").err
+    assert "sent" not in desk.notes
+
+
+def test_a_result_that_is_not_json_names_the_step(cli, desk):
+    desk.write("@pipeline\ndef odd(job):\n    job.step('make', object)")
+    assert '"make"' in cli("run", "odd", code=1).err
+
+
+def test_jobs_json_has_the_promised_fields(cli, desk, simulator):
+    simulator.script("Have some tea.")
+    desk.finish("write", site="blog", key="k")
+    (job,) = cli("jobs", "--json").json
+    for name in ("created_at", "updated_at"):
+        assert datetime.fromisoformat(job.pop(name)).tzinfo == UTC
+    assert job.pop("tokens") == sum(e.input_tokens + e.output_tokens for e in simulator.ledger)
+    billed = sum(each.input_tokens + 5 * each.output_tokens for each in simulator.ledger)
+    assert job.pop("cost_usd") == pytest.approx(billed / 10**6)
+    assert job == {
+        **{"id": 1, "key": "k", "pipeline": "write", "site": "blog", "status": "done"},
+        **{"reason": None, "attempts": 1, "input": {}, "result": "Have some tea."},
+    }
+
+
+def test_jobs_filters(cli, desk):
+    for pipeline, site in (("echo", "a"), ("shaky", "a"), ("reviewed", "b"), ("busy", "b")):
+        desk.enqueue(pipeline, site=site)
+    desk.start()
+    for job_id, state in enumerate(["done", "failed", "quarantined"], 1):
+        desk.wait_until(job_id, state)
+    desk.wait_until(4, "queued", "backoff")
+
+    def ids(*flags):
+        return [job["id"] for job in cli("jobs", "--json", *flags).json]
+
+    assert ids() == ids("--since", "1h") == [4, 3, 2, 1]
+    assert ids("--status", "Failed") == ids("--reason", "error") == [2]
+    assert ids("--site", "a") == [2, 1]
+    assert ids("--pipeline", "busy") == ids("--reason", "backoff") == ids("--limit", 1) == [4]
+    assert ids("--since", "2999-01-01") == ids("--limit", 0) == []
+    cli("pause", "--site", "b")
+    assert ids("--reason", "pause") == [4]
+
+
+def test_jobs_takes_every_reason_that_the_engine_stores(cli):
+    assert {"settle", "rate_limit", "model", "outage", "cap", "crashed"} < set(REASONS)
+    assert cli("jobs", "--reason", "rate-limit").err == "No job matches.\n"
+
+
+def test_the_table_stops_at_50_and_json_does_not(cli, desk):
+    desk.workspace.actions.enqueue("echo", [({}, None)] * 450)
+    table = cli("jobs")
+    assert (len(table.out.splitlines()), "--limit" in table.err) == (51, True)
+    assert [job["id"] for job in cli("jobs", "--json").json] == list(range(450, 0, -1))
+    assert len(cli("jobs", "--csv", "--limit", 201).out.splitlines()) == 202
+
+
+def test_no_cell_of_the_csv_runs_as_a_formula(cli, desk):
+    texts = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", 'a,"b"\n=c']
+    for text in texts:
+        desk.enqueue("echo", {"text": text}, key=text, site=text)
+    desk.drain()
+    rows = list(csv.DictReader(io.StringIO(cli("jobs", "--csv").out)))[::-1]
+    assert [json.loads(row["input"])["text"] for row in rows] == texts
+    assert (rows[0]["result"], rows[-1]["result"]) == ("'=1+1", texts[-1])
+    cells = [cell for row in rows for cell in row.values()]
+    assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds_ago"),
+    [("90s", 90), ("12h", 43_200), ("2 days ago", 172_800), ("1970-01-11 00:00", 86_400)],
+)
+def test_since(text, seconds_ago):
+    now = 11 * 86_400
+    assert parse_since(text, now, UTC) == now - seconds_ago
+
+
+def break_config(desk):
+    desk.config_path.write_text("[engine]\n\nworkres = 2")
+
+
+def break_cron(desk):
+    desk.configure(schedules={"nightly": {"cron": "0 25 * * *", "pipeline": "echo"}})
+
+
+def break_module(desk):
+    (desk.folder / "pipelines.py").write_text("\nimport no_such_module")
+
+
+def bad_row(desk):
+    (desk.folder / "rows.csv").write_text("text,times\na,1\nb,many\n")
+    os.chdir(desk.folder)
+
+
+def huge_input(desk):
+    (desk.folder / "rows.jsonl").write_text(json.dumps({"text": "x" * 17 * 2**20}))
+    os.chdir(desk.folder)
+
+
+def newer_database(desk):
+    desk.jobs()
+    desk.close_workspace()
+    with closing(sqlite3.connect(desk.database_path)) as database:
+        database.execute("PRAGMA user_version = 999")
+
+
+def no_key(desk):
+    del os.environ["ANTHROPIC_API_KEY"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "arguments", "said"),
+    [
+        (lambda desk: desk.config_path.unlink(), ["jobs"], "There is no config at"),
+        (break_config, ["jobs"], "config.toml, line 3: engine.workres"),
+        (break_cron, ["enqueue", "echo"], "not a cron line"),
+        (break_module, ["enqueue", "echo"], "pipelines.py, line 2"),
+        (bad_row, ["enqueue", "echo", "--from", "rows.csv"], "row 3"),
+        (huge_input, ["enqueue", "echo", "--from", "rows.jsonl"], "16 MB"),
+        (newer_database, ["enqueue", "echo"], "newer release"),
+        (no_key, ["run", "write"], "ANTHROPIC_API_KEY is not set"),
+        (None, ["enqueue", "ecko"], 'Did you mean "echo"'),
+        (None, ["swap", "riter", "large"], 'Did you mean "writer"'),
+        (None, ["enqueue", "echo", "--input", '{"times": "x"}'], "times"),
+        (None, ["enqueue", "echo", "--input", '{"txt": "x"}'], "txt"),
+        (None, ["enqueue", "echo", "--input", "{text: 1}"], "not valid JSON"),
+        (None, ["enqueue", "echo", "--input", '{"times": 1, "times": 2}'], "given twice"),
+        (None, ["enqueue", "echo", "--input", "[1]"], "JSON object"),
+        (None, ["enqueue", "echo", "--input", "{}", "--from", "x"], "not both"),
+        (None, ["enqueue", "echo", "--from", "missing.csv"], "missing.csv"),
+        (None, ["enqueue", "echo", "--priority", 10**30], "priority"),
+        (None, ["enqueue", "echo", "--site", " "], "site"),
+        (None, ["enqueue", "echo", "--key", ""], "key"),
+        (None, ["jobs", "--status", "faild"], 'Did you mean "failed"'),
+        (None, ["jobs", "--since", "soon"], "--since"),
+        (None, ["jobs", "--limit", -1], "--limit"),
+        (None, ["jobs", "--json", "--csv"], "not both"),
+        (None, ["jobs", "--site", "\udcff"], "UTF-8"),
+        (None, ["show", 10**30], "There is no job"),
+        (None, ["show", "x"], "ID"),
+        (None, ["statsu"], "status"),
+        (None, ["--drain"], "goes with --daemon"),
+        (None, ["--daemon", "jobs"], "takes no command"),
+        (None, ["--demo"], "its own config"),
+    ],
+)
+def test_bad_input_gets_a_line_or_two_and_changes_nothing(cli, desk, spoil, arguments, said):
+    if spoil:
+        spoil(desk)
+    ended = cli(*arguments, code=2)
+    assert said in ended.err
+    assert (ended.out, len(ended.err.splitlines()) <= 2) == ("", True)
+    if desk.database_path.exists():
+        with closing(sqlite3.connect(desk.database_path)) as database:
+            assert database.execute("SELECT count(*) FROM jobs").fetchone() == (0,)

@@ -1,0 +1,187 @@
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.waiting import wait_for
+
+
+def editor(code):
+    """An $EDITOR that runs this Python on `file`."""
+    script = f"import sys, pathlib; file = pathlib.Path(sys.argv[1]); {code}"
+    os.environ.pop("VISUAL", None)
+    os.environ["EDITOR"] = shlex.join([sys.executable, "-Sc", script])
+
+
+def test_status_is_healthy_only_with_a_live_engine(cli, desk):
+    desk.enqueue("echo")
+    stopped = cli("status", "--json", code=1).json
+    assert (stopped["healthy"], stopped["counts"]["queued"]) == (False, 1)
+    assert "csconsole --daemon" in cli("status", code=1).out
+    desk.drain()
+    assert cli("status").out.startswith("All is well.")
+    cli("pause", "--site", "blog")
+    cli("pause")
+    alive = cli("status", "--json").json
+    assert (alive["healthy"], alive["counts"]["done"], alive["spent_today_usd"]) == (True, 1, 0)
+    assert [pause["site"] for pause in alive["paused"]] == [None, "blog"]
+
+
+def test_a_trip_is_bad_health_and_status_gives_the_way_out(cli, desk, simulator):
+    desk.configure(kill_switch={"rejections": 1}, retry={"max_attempts": 1})
+    simulator.script("Coffee.")
+    desk.finish("write", site="my blog")
+    wait_for(lambda: desk.status().pauses)
+    assert "csconsole resume --site 'my blog'" in cli("status", code=1).out
+
+
+def test_status_and_show_say_what_a_worker_is_on(cli, desk):
+    desk.enqueue("gated")
+    desk.start()
+    wait_for(lambda: any(beat.step == "wait" for beat in desk.status().heartbeats))
+    (worker,) = cli("status", "--json").json["workers"]
+    assert (worker["job"], worker["step"]) == (1, "wait")
+    assert re.search(r"1 +default +gated +wait +\d+s", cli("status").out)
+    assert 'In "wait"' in cli("show", 1).out
+    assert "A step in flight finishes" in cli("quarantine", 1).err
+    desk.open("door")
+    desk.drain()
+    assert (desk.job(1).reason, "after" in desk.notes) == ("operator", False)
+    cli("release", 1)
+    desk.wait_until(1, "done")
+
+
+def test_a_bare_resume_names_the_pauses_that_remain(cli, desk):
+    desk.enqueue("echo", site="blog")
+    assert "names that site" not in cli("pause", "--site", "blog").err
+    assert "paused already" in cli("pause", "--site", "blog").err
+    cli("pause")
+    assert "csconsole resume --site blog" in cli("resume").err
+    desk.drain()
+    assert desk.job(1).status == "queued"
+    assert "For `csconsole resume --site blog`" in cli("show", 1).prose
+    assert "still paused" not in cli("resume", "--site", "blog").err
+    desk.wait_until(1, "done")
+
+
+def test_pausing_a_mistyped_site_names_the_real_ones(cli, desk):
+    desk.enqueue("echo", site="blog")
+    assert "The known sites: blog." in cli("pause", "--site", "blgo").err
+
+
+def test_retry_keeps_stored_steps_and_from_forgets_them(cli, desk):
+    desk.finish("shaky")
+    (desk.folder / "notes.txt").write_text("first\nmended\n")
+    cli("retry", 1, 1)
+    desk.wait_until(1, "done")
+    assert desk.notes.count("first") == 1
+    assert "What applies: retry --from STEP" in cli("retry", 1, code=1).err
+    assert 'Did you mean "first"' in cli("retry", 1, "--from", "frist", code=2).err
+    desk.drain()
+    cli("retry", 1, "--from", "first")
+    desk.wait_until(1, "done")
+    assert desk.notes.count("first") == 2
+
+
+def test_retry_says_when_the_engine_still_runs_the_old_code(cli, desk):
+    desk.finish("shaky")
+    assert "restart" not in cli("retry", 1).err
+    desk.drain()
+    with (desk.folder / "pipelines.py").open("a") as file:
+        file.write("# mended\n")
+    assert "needs a restart" in cli("retry", 1).err
+
+
+def test_several_jobs_change_together_or_not_at_all(cli, desk):
+    desk.finish("echo")
+    cli("pause")
+    desk.enqueue("echo"), desk.enqueue("echo")
+    assert "Cannot cancel job 1" in cli("cancel", 2, 1, code=1).err
+    assert "no job 9" in cli("cancel", 2, 9, code=2).err
+    assert desk.job(2).status == "queued"
+    assert cli("cancel", 2, 3).err == "Cancelled 2 jobs.\n"
+    assert [job.status for job in desk.jobs()] == ["done", "cancelled", "cancelled"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "result"),
+    [
+        ("file.write_text(file.read_text().replace('first', 'final'))", "A final draft."),
+        ("file.write_text(file.read_text() + chr(10))", "A first draft."),
+    ],
+)
+def test_release_edit_returns_the_text_as_the_editor_left_it(cli, desk, edit, result):
+    desk.finish("reviewed")
+    editor(edit)
+    cli("release", 1, "--edit")
+    assert desk.wait_until(1, "done").result == result
+
+
+def test_an_editor_that_fails_or_empties_the_text_releases_nothing(cli, desk):
+    desk.finish("reviewed")
+    for code in ("sys.exit(1)", "file.write_text(' ')"):
+        editor(code)
+        assert "nothing was released" in cli("release", 1, "--edit", code=1).err
+    os.environ["EDITOR"] = "no-such-editor"
+    assert "$EDITOR" in cli("release", 1, "--edit", code=2).err
+    assert desk.job(1).reason == "review"
+
+
+def test_an_edit_is_kept_when_the_job_changed_meanwhile(cli, desk):
+    desk.finish("reviewed")
+    cancel = desk.command("cancel", 1)
+    editor(f"file.write_text('Mine.'); import subprocess; subprocess.run({cancel!r})")
+    said = cli("release", 1, "--edit", code=1).err
+    assert "has changed since you looked" in said
+    kept = Path(re.search(r"kept in (.*)\.$", said)[1])
+    assert kept.read_text() == "Mine."
+    kept.unlink()
+
+
+@pytest.mark.parametrize(
+    ("flags", "result", "sent"),
+    [
+        (["--happened", "--result", '{"id": 7}'], {"id": 7}, 1),
+        (["--did-not-happen"], "sent again", 2),
+    ],
+)
+def test_only_resolve_settles_an_unknown_outcome(cli, desk, flags, result, sent):
+    desk.finish("mail")
+    assert "resolve 1 --did-not-happen" in cli("show", 1).out
+    cli("release", 1, code=1)
+    cli("resolve", 1, code=2)
+    cli("resolve", 1, "--happened", "--did-not-happen", code=2)
+    cli("resolve", 1, "--did-not-happen", "--result", "1", code=2)
+    cli("resolve", 1, *flags)
+    assert (desk.wait_until(1, "done").result, desk.notes.count("sent")) == (result, sent)
+
+
+def test_a_backup_taken_while_running_restores_paused(cli, desk):
+    copy = desk.folder / "copy.sqlite3"
+    assert "nothing to back up" in cli("backup", copy, code=1).err
+    desk.finish("echo")
+    cli("backup", copy)
+    assert copy.stat().st_mode & 0o777 == 0o600
+    cli("backup", desk.config_path, code=1)
+    cli("backup", desk.folder / "nowhere" / "copy", code=1)
+    desk.close_workspace()
+    shutil.rmtree(desk.database_path.parent)
+    desk.database_path.parent.mkdir()
+    shutil.copy(copy, desk.database_path)
+    restored = cli("status", "--json", code=1).json
+    assert restored["counts"]["done"] == 1
+    assert restored["paused"][0]["reason"].startswith("restored")
+
+
+@pytest.mark.parametrize(
+    "arguments", ["pause", "cancel 1", "enqueue echo", "release 1 --edit", "run echo", "init new"]
+)
+def test_read_only_changes_nothing(cli, desk, arguments):
+    os.chdir(desk.folder)
+    desk.enqueue("echo")
+    assert "read-only" in cli("--read-only", *arguments.split(), code=1).err
+    assert ([job.status for job in desk.jobs()], desk.status().pauses) == (["queued"], [])
