@@ -93,6 +93,18 @@ class Provider:
                 )
         return None
 
+    def model_names(self) -> list[str]:
+        """What the server offers, or nothing when it keeps no list."""
+        try:
+            response = self._open("/v1/models?limit=1000", "", None)
+        except CallFailed as failure:
+            if failure.status in (404, 405, 501):
+                return []
+            raise
+        with closing(response), _reading(), suppress(*MALFORMED):
+            return [str(model["id"]) for model in json.loads(response.read())["data"]]
+        return []
+
     def close(self) -> None:
         with self._lock:
             client, self._client = self._client, None

@@ -58,10 +58,11 @@ def ways_to_call(client, desk):
 
     def through_the_engine(count):
         def work(calls):
-            ids = [desk.enqueue("calls", {"count": count}) for _ in range(calls // count)]
+            for _ in range(calls // count):  # a site each, or the dearer jobs are a cost spike
+                last = desk.enqueue("calls", {"count": count}, site=f"by-{count}")
             while not desk.start().is_drained():
                 time.sleep(0.1)
-            assert desk.job(ids[-1]).status == "done", desk.status()
+            assert desk.job(last).status == "done", desk.status()
 
         return work
 

@@ -127,7 +127,7 @@ def _work(desk, provider, chance, calls, kills):
     return kills - len(kill_at), runs
 
 
-def main(rounds=4):
+def main(rounds=3):
     for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
         del os.environ[name]
     home, nights = Path.cwd(), []

@@ -176,7 +176,10 @@ def test_counts_and_model_info_are_none_when_the_server_cannot_say(server, provi
     assert provider.count_tokens(ask()) == provider.send(ask()).usage.input_tokens
     server.gone_models.add("old")
     assert failure_of(provider.model_info, "old").cause is Cause.MODEL_GONE
+    server.listed_models = ["m", "n"]
+    assert provider.model_names() == ["m", "n"]
     server.has_models_api = server.has_count_tokens = False
+    assert provider.model_names() == []
     assert (provider.model_info("m"), provider.count_tokens(ask())) == (None, None)
 
 

@@ -41,6 +41,7 @@ class Simulator:
         self.requests_per_second: float | None = None
         self.retires_at: dict[str, datetime] = {}
         self.has_models_api = True
+        self.listed_models: list[str] = []
         self.has_count_tokens = True
         self.bytes_per_token: float = 4
         self.ledger: list[Entry] = []
@@ -85,6 +86,9 @@ class Simulator:
                 return self._message(json.loads(raw), key)
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
                 return self._count(json.loads(raw), key)
+            if (method, path) == ("GET", "/v1/models") and self.has_models_api:
+                listed = [{"type": "model", "id": model} for model in self.listed_models]
+                return self._barrier("", key) or Delivery({"data": listed, "has_more": False})
             if method == "GET" and path.startswith("/v1/models/") and self.has_models_api:
                 return self._model(unquote(path.removeprefix("/v1/models/")), key)
         except Exception as error:
