@@ -1,0 +1,1 @@
+"""Everything a key can do. `registry` lists it; the other modules carry it out."""

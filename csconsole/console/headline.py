@@ -1,0 +1,102 @@
+"""The state of the whole workspace, in the header's words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from csconsole.console.widgets.bars import Headline
+from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, QUIET, Cell
+from csconsole.engine.traffic import OUTAGE
+from csconsole.money import dollars
+from csconsole.text import count, one_line
+from csconsole.workspace import Workspace
+from csconsole.workspace.health import Pause, Status
+from csconsole.workspace.inbox import Matter
+
+PAUSED_FOR = {
+    "operator": "by hand",
+    "restored": "a restored backup",
+    "account": "the provider account",
+    "rejections": "rejections in a row",
+    "cost_spike": "a cost spike",
+    "drift": "drift",
+}
+
+
+@dataclass(frozen=True)
+class State:
+    status: Status
+    matters: Sequence[Matter]
+    days_unattended: float | None
+    hosting: bool
+    read_only: bool
+
+    def pause_of(self, site: str | None) -> Pause | None:
+        return next((pause for pause in self.status.pauses if pause.site == site), None)
+
+
+def read_state(workspace: Workspace, afresh: bool) -> State:
+    status = workspace.health.status()
+    return State(
+        status,
+        workspace.overview.inbox.matters(status, afresh),
+        workspace.watch.days_unattended(),
+        hosting=workspace.hosting.engine is not None,
+        read_only=workspace.resources.read_only,
+    )
+
+
+def headline(state: State) -> Headline:
+    status, days = state.status, state.days_unattended
+    word, style, why = _situation(state)
+    needs: Cell = ("nothing needs you ", QUIET)
+    if matters := len(state.matters):
+        needs = (f" {matters:,} need{'s' * (matters == 1)} you ", f"{ATTENTION} reverse")
+    if state.hosting:
+        role = ("hosting the engine", "hosting")
+    else:
+        role = (f"attached to pid {status.pid}", "attached") if status.pid else ("no engine", "")
+    spent, cap = dollars(status.spent_today), dollars(status.day_cap)
+    facts = [
+        *[("simulated", "simulated")] * status.simulated,
+        *[("read-only", "read-only")] * state.read_only,
+        role,
+        (f"today {spent} of {cap}", f"{spent}/{cap}"),
+        *([] if days is None else [(f"{days:.1f} days unattended", f"{days:.1f}d unattended")]),
+    ]
+    return Headline((f" {word} ", f"{style} reverse"), one_line(why), needs, facts)
+
+
+def _situation(state: State) -> tuple[str, str, str]:
+    """The worst that is so: a word, its style, and why."""
+    status = state.status
+    conditions = {condition.name: condition for condition in status.conditions}
+    if status.engine == "frozen":
+        return "ENGINE FROZEN", BAD, f"pid {status.pid} is silent, so nothing runs."
+    if status.engine in ("dead", "stopped"):
+        offer = "" if state.read_only else " Press h to host it here."
+        return f"ENGINE {status.engine.upper()}", BAD, f"Nothing runs.{offer}"
+    if status.engine == "stopping":
+        return "STOPPING", ATTENTION, "Steps in flight are finishing."
+    if pause := state.pause_of(None):
+        if pause.cause == "operator":
+            return "PAUSED", ATTENTION, "by hand. Nothing starts until you resume."
+        return "PAUSED", BAD, pause.detail
+    if outage := conditions.get(OUTAGE):
+        return "PROVIDER DOWN", BAD, outage.message
+    pauses = sorted(status.pauses, key=lambda pause: not pause.is_trip)
+    sites = ", ".join(f"{each.site} ({PAUSED_FOR.get(each.cause, each.cause)})" for each in pauses)
+    if pauses and pauses[0].is_trip:
+        return f"{count(len(pauses), 'site').upper()} PAUSED", BAD, sites
+    if alarm := next((each for each in status.conditions if each.alarm), None):
+        return "ALARM", BAD, alarm.message
+    if any(matter.kind == "cap" for matter in state.matters):
+        return "CAP REACHED", ATTENTION, "Jobs wait until it is raised or renews."
+    if "code" in conditions or "restart" in conditions:
+        return "RUNNING", GOOD, "An edit needs a restart of the engine."
+    if pauses:
+        return "RUNNING", GOOD, f"Paused: {sites}"
+    return (
+        "RUNNING",
+        GOOD,
+        "Press 2 to see what waits for you." if state.matters else "All is well.",
+    )

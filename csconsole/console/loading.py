@@ -1,0 +1,106 @@
+"""Keeps the screen fresh. The database is read on threads, so that no key waits for it."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from csconsole.console.headline import State, read_state
+from csconsole.console.views.view import View
+from csconsole.errors import BadInput, Refused
+from csconsole.workspace import Workspace
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.25
+# With nothing written, ages still grow, and an engine may have died.
+QUIET_SECONDS = 1.0
+# Loading gets at most one part in so many of the time, however large the database.
+PATIENCE = 6
+
+
+@dataclass(frozen=True)
+class Loaded:
+    view: View[Any]
+    state: State | None = None
+    data: Any = None  # None when the view was not loaded this time
+    trouble: str | None = None
+
+
+def off_thread(work: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
+    """`asyncio.to_thread`, but the process need not wait for the thread when it ends."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work(*args))
+        except BaseException as error:
+            result.set_exception(error)
+
+    result.set_running_or_notify_cancel()
+    threading.Thread(target=run, name="console", daemon=True).start()
+    return asyncio.wrap_future(result)
+
+
+class Loader:
+    def __init__(
+        self,
+        workspace: Workspace,
+        current_view: Callable[[], View[Any]],
+        show: Callable[[Loaded], None],
+    ) -> None:
+        self._workspace, self._current_view, self._show = workspace, current_view, show
+        self._wanted = asyncio.Event()
+        self._round = 0  # what was begun in an earlier round is out of date, and dropped
+        self._version = 0
+        self._state_at = self._view_at = self._took = 0.0
+
+    def hurry(self) -> None:
+        """Load soon, and drop what is being loaded."""
+        self._round += 1
+        self._wanted.set()
+
+    @property
+    def is_behind(self) -> bool:
+        return self._wanted.is_set()
+
+    async def now(self, afresh: bool = False) -> None:
+        self._round += 1
+        await self._load(True, afresh)
+
+    async def keep_fresh(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(POLL_SECONDS, self._took * PATIENCE)):
+                    await self._wanted.wait()
+            await self._load(self._wanted.is_set())
+
+    def read(self, view: View[Any], must: bool, afresh: bool = False) -> Loaded | None:
+        """None if nothing can have changed."""
+        started = time.monotonic()
+        try:
+            version = self._workspace.health.version()
+            if not must and version == self._version and started < self._state_at + QUIET_SECONDS:
+                return None
+            self._version, self._state_at = version, started
+            state = read_state(self._workspace, afresh)
+            if not must and started < self._view_at + view.SLOWEST_SECONDS:
+                return Loaded(view, state)
+            self._view_at = started
+            return Loaded(view, state, view.load(state))
+        except (BadInput, Refused) as error:
+            return Loaded(view, trouble=str(error))
+        finally:
+            self._took = 0 if must else min(1.0, time.monotonic() - started)
+
+    async def _load(self, must: bool, afresh: bool = False) -> None:
+        began_in = self._round
+        loaded = await off_thread(self.read, self._current_view(), must, afresh)
+        if began_in == self._round:
+            self._wanted.clear()
+            if loaded:
+                self._show(loaded)

@@ -1,0 +1,96 @@
+"""A console from start to end. However it ends, hosted jobs are handed back in good order."""
+
+import os
+import signal
+import threading
+import time
+
+from csconsole.console.app import Console
+from csconsole.console.terminal import Terminal
+from csconsole.errors import BadInput, Refused
+from csconsole.text import count
+from csconsole.workspace import Workspace
+
+POLL_SECONDS = 0.25
+# A console whose terminal has gone or has stopped reading cannot close itself.
+CLOSING_SECONDS = 2.0
+
+
+def run_console(workspace: Workspace) -> None:
+    """Hosts the engine, unless one is alive or the workspace is read-only."""
+    with Terminal() as terminal:
+        console = Console(workspace, terminal.shared)
+        ending = _Ending(workspace, console, terminal)
+        if not workspace.resources.read_only:
+            _host(workspace)
+        ending.start()
+        try:
+            console.prepare()
+            console.run()
+        except Exception:
+            if not (ending.asked or terminal.is_gone):
+                raise
+        finally:
+            ending.finish()
+    if console.failure:
+        raise Refused(f"The console failed. No job is lost.\n{console.failure}")
+
+
+def _host(workspace: Workspace) -> None:
+    try:
+        workspace.hosting.start()
+    except BadInput as error:
+        if not workspace.config.database_path.exists():
+            raise
+        raise BadInput(f"{error}\nTo look without running jobs: csconsole --read-only") from None
+
+
+class _Ending(threading.Thread):
+    """Stops the engine from a thread of its own, since the console's may be blocked for ever."""
+
+    def __init__(self, workspace: Workspace, console: Console, terminal: Terminal) -> None:
+        super().__init__(name="ending", daemon=True)
+        self.asked = False
+        self._workspace, self._console, self._terminal = workspace, console, terminal
+        self._closed = threading.Event()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._handle)
+
+    def run(self) -> None:
+        while not (self.asked or self._terminal.is_gone or self._closed.wait(POLL_SECONDS)):
+            pass
+        self.asked = True
+        self._console.exit_from_thread()
+        self._workspace.hosting.stop()
+        if not self._closed.wait(CLOSING_SECONDS):
+            self._exit_now()
+
+    def finish(self) -> None:
+        engine, started = self._workspace.hosting.engine, time.monotonic()
+        self._closed.set()
+        self.join(0.5)
+        if self.is_alive() and engine and engine.busy:
+            left = self._workspace.config.engine.grace_seconds - (time.monotonic() - started)
+            jobs = count(engine.busy, "job")
+            self._say(f"Waiting up to {left:.0f} s for the steps of {jobs}. Ctrl+C exits at once.")
+        self.join()
+        if engine:
+            self._say("The engine has stopped. `csconsole --daemon` runs it with no screen.")
+
+    def _say(self, message: str) -> None:
+        speaker = threading.Thread(target=self._terminal.say, args=[message], daemon=True)
+        speaker.start()
+        speaker.join(0.5)
+
+    def _handle(self, number: int, frame: object) -> None:
+        if number == signal.SIGINT and self._console.is_given_away:
+            return  # it was meant for the editor
+        # A dropped connection brings two hang-ups: the shell's and the kernel's.
+        if self.asked and number != signal.SIGHUP:
+            self._exit_now()
+        self.asked = True
+
+    def _exit_now(self) -> None:
+        if not self._closed.is_set():
+            self._terminal.reset()
+        os._exit(0)

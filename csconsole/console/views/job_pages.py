@@ -1,0 +1,115 @@
+"""The text beside a job's timeline: the job itself, a step, or one attempt."""
+
+import difflib
+import json
+import textwrap
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from functools import lru_cache
+from typing import Any
+
+from csconsole.console import words
+from csconsole.console.widgets.cells import BAD, GOOD, QUIET
+from csconsole.console.widgets.page import Block, Para, section
+from csconsole.money import dollars
+from csconsole.workspace.jobs import AttemptRow, CallRow, JobDetail, StepRow
+
+# Comparing texts takes time that grows with the square of their length.
+LONGEST_DIFF = 40_000
+
+
+def job_page(detail: JobDetail, zone: tzinfo) -> list[Block]:
+    job = detail.job
+    history = (
+        Para(event.message, label=(f"{words.clock(event.at, zone, True)} {event.kind:<11} ", QUIET))
+        for event in detail.history
+    )
+    return [
+        *section("Traceback", *_text(detail.traceback)),
+        *section("Result", *_text(job.result)),
+        *section("Input", *_text(job.input), Para(job.key, QUIET, ("key ", QUIET))),
+        *section("History", *history),
+    ]
+
+
+def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) -> list[Block]:
+    blocks: list[Block] = [Para(step.detail)] if step.detail and not attempts else []
+    if attempts:
+        blocks += attempt_page(detail, attempts)
+    elif step.path == detail.job.step:
+        blocks += section("Traceback", *_text(detail.traceback))
+    if not (attempts and attempts[-1].role):
+        blocks += section("Result", *_text(step.result))
+    old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
+    return blocks or [Para(old, QUIET)]
+
+
+def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Block]:
+    """Of the last of `attempts`, which are those of one step so far."""
+    *earlier, attempt = attempts
+    judged = ("passed", "rejected")
+    verdict = (f"Attempt {attempt.number} {attempt.outcome}", words.STYLES.get(attempt.outcome, ""))
+    blocks: list[Block] = [(verdict, f"  {attempt.model} as {attempt.role}" * bool(attempt.model))]
+    blocks += (Para(reason, label="- ") for reason in attempt.reasons)
+    for finding in attempt.findings or ():
+        label = ("met     ", GOOD) if finding["passed"] else ("not met ", BAD)
+        blocks.append(Para(f"{finding['criterion']}: {finding['reason']}", label=label))
+    blocks += section(
+        "Output" if attempt.outcome in judged else "Traceback", *_text(attempt.output)
+    )
+    blocks += section("Feedback sent next", *_text(attempt.feedback))
+    before = next((each for each in reversed(earlier) if each.outcome in judged), None)
+    if before and before.output and attempt.output and attempt.outcome in judged:
+        changes = difference(before.output[:LONGEST_DIFF], attempt.output[:LONGEST_DIFF])
+        blocks += section(f"Changes since attempt {before.number}", *changes)
+    request = next((each.request for each in reversed(attempts) if each.request), {})
+    blocks += section("System", *_text(request.get("system")))
+    blocks += section("Prompt", *_text(request.get("prompt")))
+    blocks += section("Turns", *_turns(attempt.transcript or ()))
+    calls = (call for call in detail.calls if call.attempt_id == attempt.id)
+    return blocks + section("Calls", *map(_call, calls))
+
+
+@lru_cache(maxsize=4)
+def difference(before: str, after: str) -> tuple[Block, ...]:
+    def lines(text: str) -> list[str]:
+        """By sentence, since a paragraph is one line."""
+        return text.replace(". ", ".\n").splitlines()
+
+    shown = {"+": ("+ ", GOOD), "-": ("- ", "red"), " ": ("  ", QUIET), "@": ("…", QUIET)}
+    changes = [*difflib.unified_diff(lines(before), lines(after), n=1, lineterm="")][3:]
+    return tuple(
+        Para(line[1:] * (line[0] != "@"), shown[line[0]][1], shown[line[0]]) for line in changes
+    ) or (Para("The output is the same.", QUIET),)
+
+
+def _text(value: Any) -> list[Block]:
+    if value is None:
+        return []
+    return [
+        Para(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+    ]
+
+
+def _turns(transcript: Sequence[dict[str, Any]]) -> Iterator[Block]:
+    for message in transcript[1:]:
+        content = message["content"]
+        for part in [{"text": content}] if isinstance(content, str) else content:
+            said = part.get("text") or part.get("content") or part.get("input") or ""
+            kind = part.get("name") or {"tool_result": "result"}.get(part.get("type", ""))
+            text = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+            label = (f"{kind or message['role']:<10} ", QUIET)
+            yield Para(textwrap.shorten(text[:4000], 1000) or text[:1000], label=label)
+
+
+def _call(call: CallRow) -> Block:
+    written = call.cache_write_tokens + call.cache_write_1h_tokens
+    facts = (
+        f"{call.model}: {call.input_tokens:,} in, {call.output_tokens:,} out",
+        call.cache_read_tokens and f"{call.cache_read_tokens:,} from the cache",
+        written and f"{written:,} to the cache",
+        dollars(call.cost) + " (an estimate)" * (call.state == "estimate"),
+        call.saving > 0 and f"saved {dollars(call.saving)}",
+        call.error,
+    )
+    return Para(", ".join(str(fact) for fact in facts if fact), label=(f"{call.purpose:<6}", QUIET))

@@ -1,0 +1,59 @@
+"""Jobs as rows, and what is typed after `/` as a search for them."""
+
+from collections.abc import Mapping
+
+from csconsole.console import words
+from csconsole.console.subject import Subject
+from csconsole.console.widgets.cells import QUIET
+from csconsole.console.widgets.table import Column, Row
+from csconsole.store.models import STATUSES
+from csconsole.store.overview import Search
+from csconsole.text import duration
+from csconsole.workspace.jobs import JobRow
+
+COLUMNS = (
+    Column("id", 9, right=True),
+    Column("site", 12, from_width=50),
+    Column("pipeline", 16),
+    Column("status", 11),
+    Column("tries", 5, right=True, from_width=90),
+    Column("tokens", 9, right=True, from_width=90),
+    Column("cost", 8, right=True, from_width=70),
+    Column("ago", 4, right=True, from_width=60),
+    Column("note"),
+)
+FIELDS = ("status", "reason", "site", "pipeline")
+
+
+def job_row(job: JobRow, steps: Mapping[int | None, str]) -> Row:
+    """`steps` are those that running jobs are in."""
+    note = f"{job.reason}: {job.detail}" if job.reason and job.detail else job.reason or job.detail
+    if job.status == "running":
+        note = steps.get(job.id)
+    elif job.reason == "pause":
+        note = "pause"
+    elif job.wake_at:
+        note = f"{job.reason}, {duration(job.wake_at - words.now())} left: {job.detail}"
+    elif job.status == "done" and job.attempts > 1:
+        note = f"after {job.attempts} attempts"
+    cells = (
+        *(str(job.id), job.site, job.pipeline, words.styled(job.status)),
+        *(words.number(job.attempts), words.number(job.tokens), words.money(job.cost)),
+        *((words.ago(job.updated_at), QUIET), note or ""),
+    )
+    return Row(job.id, cells, Subject(jobs=[job]))
+
+
+def search_for(typed: str) -> Search:
+    """`site:blog failed timeout` is a site, a status, and a word to look for."""
+    fields, rest = {}, []
+    for word in typed.split():
+        name, colon, value = word.partition(":")
+        if colon and name.lower() in FIELDS:
+            name = name.lower()
+            fields[name] = value.lower() if name in ("status", "reason") else value
+        elif word.lower() in STATUSES:
+            fields["status"] = word.lower()
+        else:
+            rest.append(word)
+    return Search(**fields, words=tuple(rest))

@@ -1,0 +1,137 @@
+"""Needs you: each thing that waits for a person, its evidence, and the keys that settle it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from csconsole.console import words
+from csconsole.console.headline import PAUSED_FOR, State
+from csconsole.console.subject import ShownJob, Subject
+from csconsole.console.views.view import View
+from csconsole.console.widgets.cells import ATTENTION, BAD, QUIET, STRONG
+from csconsole.console.widgets.page import BLANK, Block, Markdown, Page, Para, section
+from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.text import count
+from csconsole.workspace import Workspace
+from csconsole.workspace.inbox import Matter, Sample
+
+COLUMNS = (
+    Column("what", 26),
+    Column("site", 14, from_width=50),
+    Column("ago", 4, right=True, from_width=60),
+    Column("why"),
+)
+_SWAP_AND_RESUME = "m swaps the model · p resumes the site"
+ADVICE = {
+    "engine": "h hosts the engine in this console. `csconsole --daemon` runs it with no screen.",
+    "rejections": f"{_SWAP_AND_RESUME} · r retries the jobs · Enter opens them",
+    "cost_spike": f"{_SWAP_AND_RESUME} · N takes this cost as the new normal",
+    "drift trip": f"{_SWAP_AND_RESUME} · N takes these outputs as the new normal",
+    "account": "Put the key or the account right, then p resumes everything.",
+    "restored": "Jobs may have run since this copy was taken. Check that, then p resumes.",
+    "cap": "They go on by themselves. To go on now, raise the cap in config.toml.",
+    "alarm": "It clears by itself when its cause has gone.",
+    "notice": "Stop the engine and start it again. Jobs go on from their last stored step.",
+    "failed": "r retries from the step that failed · c cancels · Enter opens",
+    "review": "Enter shows it beside its sources · a publishes · e edits · c cancels",
+    "unknown_outcome": "Look whether it happened, then o records the answer · Enter opens",
+    "drift": "a releases · R redoes it from a step · c cancels · N takes it as the new normal",
+    "no_verdict": "a asks the judge again · m swaps the judge's model · c cancels",
+    "crashed": "Fix what kills the process and restart, then a releases · c cancels",
+    "code_changed": "a lets it go on with the new code · R redoes it from a step · c cancels",
+    "operator": "a releases · c cancels",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    matter: Matter
+    jobs: Sequence[ShownJob]
+    sample: Sample | None = None
+    review: str | None = None
+
+
+class Needs(View[list[Entry]]):
+    LABEL = "Needs you"
+
+    def __init__(self, workspace: Workspace) -> None:
+        nothing = "Nothing needs you. Trips, reviews and failed jobs would be listed here."
+        self.table = Table("Needs you", COLUMNS, nothing)
+        self.evidence = Page("Evidence")
+        self._entries: dict[object, Entry] = {}
+        super().__init__(workspace, self.table, self.evidence)
+
+    def load(self, state: State) -> list[Entry]:
+        """The evidence of the selected line, or else of the first, is loaded in full."""
+        keys = [matter.key for matter in state.matters]
+        at = self.table.cursor or 0
+        shown = {*keys[at : at + 1], *(row.key for row in self.table.rows[at : at + 1])}
+        return [self._entry(matter, matter.key in shown) for matter in state.matters]
+
+    def show(self, data: list[Entry]) -> None:
+        self._entries = {entry.matter.key: entry for entry in data}
+        self.table.show([*map(_row, data)])
+        self.follow_cursor()
+
+    def follow_cursor(self) -> bool:
+        row = self.table.selected
+        self.evidence.show(_evidence(self._entries[row.key]) if row else [], row and row.key)
+        return True
+
+    def _entry(self, matter: Matter, in_full: bool) -> Entry:
+        overview = self.workspace.overview
+        entry = Entry(matter, matter.jobs)
+        if matter.pause:
+            entry = Entry(matter, overview.jobs(matter.pause.evidence.get("jobs", ())))
+        if not (in_full and entry.jobs):
+            return entry
+        if matter.kind == "review":
+            shown = self.workspace.jobs.detail(entry.jobs[0].id).review
+            return replace(entry, review=shown["text"] if shown else None)
+        if matter.pause or entry.jobs[0].reason in ("rejected", "drift", "no_verdict"):
+            return replace(entry, sample=overview.inbox.sample([job.id for job in entry.jobs[:9]]))
+        return entry
+
+
+def _row(entry: Entry) -> Row:
+    matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
+    site, subject = words.sites_of(jobs), Subject(jobs, role=entry.sample and entry.sample.role)
+    if pause:
+        what, site = f"paused: {PAUSED_FOR.get(pause.cause, pause.cause)}", pause.site or "all"
+        subject = replace(subject, site=pause.site)
+        if pause.site and pause.cause in ("drift", "cost_spike"):
+            about = pause.evidence
+            subject = replace(
+                subject, series=(pause.site, about.get("pipeline"), about.get("step"))
+            )
+    elif not jobs:
+        what = {"engine": "no engine", "cap": "cap reached"}.get(matter.kind, matter.kind)
+    elif matter.kind == "review":
+        what = f"review job {jobs[0].id}"
+    else:
+        state = "failed" if matter.kind == "failed" else "held"
+        what = f"{len(jobs):,} {state}: {jobs[0].reason}"
+        if matter.kind == "drift":
+            subject = replace(subject, series=(jobs[0].site, jobs[0].pipeline, None))
+        elif matter.kind == "no_verdict":
+            subject = replace(subject, role="judge")
+    style = BAD if matter.kind in ("engine", "trip", "alarm", "failed") else ATTENTION
+    cells = ((what, style), site, (words.ago(matter.since), QUIET), matter.detail)
+    return Row(matter.key, cells, subject)
+
+
+def _evidence(entry: Entry) -> list[Block]:
+    matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
+    kind = (pause.cause + " trip" * (pause.cause == "drift")) if pause else matter.kind
+    blocks: list[Block] = [Para(matter.detail, STRONG), Para(ADVICE.get(kind, ""), "cyan")]
+    if entry.review:
+        return [*blocks, BLANK, Markdown(entry.review)]
+    if sample := entry.sample:
+        said = (
+            f'What {sample.model} ({sample.role}) wrote for "{sample.path}" of job {sample.job_id}'
+        )
+        blocks += section(said, Para(sample.output or "Its text is no longer kept."))
+    lines = (
+        Para(f"{words.state_of(job)} {job.detail or ''}", label=(f"{job.id} {job.site}  ", QUIET))
+        for job in jobs[:50]
+    )
+    return blocks + section(count(len(jobs), "job"), *lines)

@@ -1,0 +1,116 @@
+"""The first screen: the queue, the heartbeats, the budget and the judge's verdicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from csconsole.console import words
+from csconsole.console.headline import State
+from csconsole.console.subject import Subject
+from csconsole.console.views import job_rows
+from csconsole.console.views.budget import budget_lines
+from csconsole.console.views.view import View
+from csconsole.console.widgets.cells import BAD, QUIET, Cell
+from csconsole.console.widgets.page import Page
+from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.workspace import Workspace
+from csconsole.workspace.health import Heartbeat, Status
+from csconsole.workspace.jobs import JobRow
+from csconsole.workspace.overview import Budget, Verdict
+
+NO_JOBS = (
+    "No jobs yet. Queue one with `csconsole enqueue PIPELINE`, or add a schedule to config.toml."
+)
+HEARTBEATS = (
+    Column("", 5, right=True),
+    Column("job", 9, right=True),
+    Column("quiet", 10, right=True),
+    Column("site", 12, from_width=50),
+    Column("step"),
+)
+VERDICTS = (
+    Column("job", 9, right=True),
+    Column("site", 12, from_width=100),
+    Column("step", 14),
+    Column("try", 3, right=True, from_width=60),
+    Column("verdict", 8),
+    Column("model", 24, from_width=120),
+    Column("tokens", 9, right=True, from_width=70),
+    Column("ago", 4, right=True, from_width=100),
+    Column("reasons"),
+)
+
+
+@dataclass(frozen=True)
+class Data:
+    status: Status
+    jobs: list[JobRow]
+    verdicts: list[Verdict]
+    budget: Budget
+
+
+class Overview(View[Data]):
+    LABEL = "Overview"
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.queue = Table("Queue", job_rows.COLUMNS, NO_JOBS, "queue", filtered_by_owner=True)
+        self.heartbeats = Table("Heartbeats", HEARTBEATS, "No engine is running.", "heartbeats")
+        self.budget = Page("Budget", "budget")
+        waiting = "No verdicts yet. Each model output and its checks show up here."
+        self.verdicts = Table("Judge verdicts", VERDICTS, waiting, "verdicts")
+        super().__init__(workspace, self.queue, self.heartbeats, self.budget, self.verdicts)
+
+    def load(self, state: State) -> Data:
+        overview, queue = self.workspace.overview, self.queue
+        rows, cursor = queue.rows, queue.cursor or 0
+        kept = [*queue.marks.copy(), *(row.key for row in rows[cursor : cursor + 1])]
+        jobs = overview.queue(
+            job_rows.search_for(queue.filter), queue.limit, [int(str(key)) for key in kept]
+        )
+        return Data(state.status, jobs, overview.verdicts(self.verdicts.limit), overview.budget())
+
+    def show(self, data: Data) -> None:
+        status, config = data.status, self.workspace.resources.live_config.latest
+        order = ("running", "queued", "quarantined", "failed", "done")
+        self.queue.note = " · ".join(
+            f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
+        )
+        steps = {beat.job_id: beat.step for beat in status.heartbeats}
+        self.queue.show([job_rows.job_row(job, steps) for job in data.jobs])
+        workers = [beat for beat in status.heartbeats if beat.worker is not None]
+        busy = sum(beat.job_id is not None for beat in workers)
+        self.heartbeats.note = f"{busy} of {len(workers)} busy" if workers else ""
+        self.heartbeats.show([*_heartbeat_rows(status, config.engine.silence_seconds)])
+        self.budget.show(partial(budget_lines, data.budget, config))
+        self.verdicts.show([*map(_verdict_row, data.verdicts)])
+
+    def subject(self) -> Subject:
+        return Subject() if self.current is self.budget else super().subject()
+
+
+def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
+    def order(beat: Heartbeat) -> tuple[bool, bool, int]:
+        return (beat.worker is not None, beat.job_id is None, beat.worker or 0)
+
+    for at, beat in enumerate(sorted(status.heartbeats, key=order)):
+        name: Cell = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", QUIET)
+        quiet: Cell = words.ago(beat.progress_at)
+        if beat.progress_at and words.now() - beat.progress_at > silence_seconds:
+            quiet = (f"SILENT {quiet}", BAD)
+        step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", QUIET)
+        cells = (name, str(beat.job_id or ""), quiet, beat.site, step)
+        key = ("stuck", at) if beat.worker is None else beat.worker
+        yield Row(key, cells, Subject(job_id=beat.job_id))
+    for service, beat_at in status.services.items():
+        yield Row(service, ("", "", (words.ago(beat_at), QUIET), "", (service, QUIET)))
+
+
+def _verdict_row(verdict: Verdict) -> Row:
+    healed = f"on attempt {verdict.number}" * (verdict.number > 1)
+    cells = (
+        *(str(verdict.job_id), verdict.site, verdict.path, f"#{verdict.number}"),
+        *(words.styled(verdict.outcome), verdict.model or "", words.number(verdict.tokens)),
+        (words.ago(verdict.finished_at), QUIET),
+        " ".join(verdict.reasons) or healed,
+    )
+    return Row(verdict.id, cells, Subject(job_id=verdict.job_id, step=verdict.path))

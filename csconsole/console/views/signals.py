@@ -1,0 +1,111 @@
+"""Each step's outputs, drawn against their usual bands."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from csconsole.console.headline import State
+from csconsole.console.subject import Subject
+from csconsole.console.views.view import View
+from csconsole.console.widgets.cells import ACTIVE, BAD, GOOD, QUIET, STRONG, Cell, block
+from csconsole.console.widgets.page import Block, Line, Page, Para
+from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.watch.charts import Chart, show_band, show_value
+from csconsole.workspace import Workspace
+
+COLUMNS = (
+    Column("site", 14),
+    Column("pipeline", 20, from_width=60),
+    Column("step", 20),
+    Column("state"),
+)
+EMPTY = "No signals yet. The length, structure and likeness of each model output show up here."
+LABEL_WIDTH = 10
+POINTS = 60
+RECENT = 5
+
+
+class Signals(View[list[Chart]]):
+    LABEL = "Signals"
+    SLOWEST_SECONDS = 2
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.table = Table("Watched steps", COLUMNS, EMPTY)
+        self.chart = Page("Signals")
+        self._charts: dict[object, Chart] = {}
+        super().__init__(workspace, self.table, self.chart)
+
+    def load(self, state: State) -> list[Chart]:
+        return self.workspace.watch.signals(points=POINTS)
+
+    def show(self, data: list[Chart]) -> None:
+        data = sorted(data, key=lambda chart: (not _odd(chart), not chart.bands, _key(chart)))
+        self._charts = {_key(chart): chart for chart in data}
+        self.table.show([*map(_row, data)])
+        self.follow_cursor()
+
+    def follow_cursor(self) -> bool:
+        row = self.table.selected
+        self.chart.note = "accepted outputs, newest last; ▲▼ is outside the band" * bool(row)
+        self.chart.show(partial(_lines, self._charts[row.key]) if row else [], row and row.key)
+        return False
+
+
+def _key(chart: Chart) -> tuple[str, str, str]:
+    return chart.site, chart.pipeline, chart.step
+
+
+def _odd(chart: Chart) -> int:
+    return sum(point.held for point in chart.points[-RECENT:])
+
+
+def _row(chart: Chart) -> Row:
+    state: Cell = ("as usual", GOOD) if chart.bands else (chart.state, QUIET)
+    if odd := _odd(chart):
+        state = (f"{odd} of the last {RECENT} far outside", BAD)
+    newest = chart.points[-1].job_id if chart.points else None
+    subject = Subject(job_id=newest, step=chart.step, series=_key(chart))
+    return Row(_key(chart), (*_key(chart), state), subject)
+
+
+def _lines(chart: Chart, width: int) -> list[Block]:
+    accepted = [point.values for point in chart.points if point.passed]
+    if not accepted:
+        return [Para("No output of this step has been accepted yet.", QUIET)]
+    return [
+        line
+        for signal in accepted[0]
+        for line in _signal(chart, signal, [each[signal] for each in accepted], width)
+    ]
+
+
+def _signal(chart: Chart, signal: str, values: list[float], width: int) -> Iterator[Line]:
+    """The outputs over time, then the newest as a dot on the line of its band."""
+    room = max(8, min(POINTS, width - LABEL_WIDTH - 34))
+    values, band, newest = values[-room:], chart.bands.get(signal), values[-1]
+    top = max(values)
+
+    def mark(value: float) -> Cell:
+        if band and chart.is_out(signal, value):
+            return ("▲" if value > band.usual else "▼", BAD)
+        return (block(value, top), ACTIVE)
+
+    is_out = chart.is_out(signal, newest)
+    now = (f"  now {show_value(signal, newest)}{', outside' * is_out}", BAD * is_out)
+    yield (
+        (f" {signal:<{LABEL_WIDTH}}", STRONG),
+        " " * (room - len(values)),
+        *map(mark, values),
+        now,
+    )
+    if band:
+        end = max(top, band.high or 0, band.usual) * 1.1 or 1
+        low, high, dot = (
+            min(room - 1, int(value / end * room))
+            for value in (band.low or 0, end if band.high is None else band.high, newest)
+        )
+        line: list[Cell] = [
+            ("━", GOOD) if low <= at <= high else ("·", QUIET) for at in range(room)
+        ]
+        line[dot] = ("●", BAD if is_out else STRONG)
+        said = f"  usual {show_value(signal, band.usual)}, band {show_band(signal, band)}"
+        yield (" " * (LABEL_WIDTH + 1), *line, (said, QUIET))

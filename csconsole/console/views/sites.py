@@ -1,0 +1,128 @@
+"""Each site's jobs and spend, and for a studio site its targets, pieces and results."""
+
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from csconsole.console import words
+from csconsole.console.headline import PAUSED_FOR, State
+from csconsole.console.subject import Subject
+from csconsole.console.views.view import View
+from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, Cell
+from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.errors import BadInput
+from csconsole.money import dollars
+from csconsole.text import one_line
+from csconsole.workspace import Workspace
+from csconsole.workspace.overview import Site
+
+if TYPE_CHECKING:
+    from csconsole.studio.search import Piece, Target
+
+# Ranking a large export takes seconds, and changes only with an import or a cycle.
+RANK_AGAIN_SECONDS = 60
+SITES = (
+    Column("site", 16),
+    Column("queued", 7, right=True, from_width=50),
+    Column("held", 5, right=True, from_width=60),
+    Column("failed", 6, right=True, from_width=60),
+    Column("done", 9, right=True, from_width=70),
+    Column("today", 18),
+    Column("state"),
+)
+TARGETS = (Column("action", 7), Column("query", 32), Column("why"))
+PIECES = (
+    Column("job", 9, right=True, from_width=60),
+    Column("state", 18),
+    Column("clicks", 14, from_width=50),
+    Column("title"),
+)
+
+
+@dataclass(frozen=True)
+class Studio:
+    targets: list[Row] = field(default_factory=list)
+    pieces: list[Row] = field(default_factory=list)
+    no_targets: str = "This site has no [sites.NAME.studio] table, so the studio leaves it alone."
+
+
+class Sites(View[tuple[list[Site], Studio]]):
+    LABEL = "Sites"
+    SLOWEST_SECONDS = 1
+
+    def __init__(self, workspace: Workspace) -> None:
+        empty = "No sites yet. A job with no site belongs to `default`; --site names another."
+        self.table = Table("Sites", SITES, empty)
+        self.targets = Table("Targets", TARGETS)
+        self.pieces = Table("Pieces", PIECES, "Nothing has been written for this site yet.")
+        self._ranked: dict[str, tuple[float, list[Row]]] = {}
+        self._shown: object = None
+        super().__init__(workspace, self.table, self.targets, self.pieces)
+
+    def load(self, state: State) -> tuple[list[Site], Studio]:
+        sites = self.workspace.overview.sites()
+        wanted = self._shown or (sites and sites[0].name)
+        site = next((site for site in sites if site.name == wanted and site.has_studio), None)
+        try:
+            return sites, self._studio(site.name) if site else Studio()
+        except BadInput as error:
+            return sites, Studio(no_targets=str(error))
+
+    def show(self, data: tuple[list[Site], Studio]) -> None:
+        sites, studio = data
+        self.table.show([*map(_site_row, sites)])
+        self.follow_cursor()
+        self.targets.empty = studio.no_targets
+        self.targets.show(studio.targets)
+        self.pieces.show(studio.pieces)
+
+    def follow_cursor(self) -> bool:
+        row = self.table.selected
+        if moved := bool(row and row.key != self._shown):
+            self._shown = row and row.key
+            self.targets.note = f"of {self._shown}, the best first"
+            self.pieces.note = f"of {self._shown}, with clicks in 28 days before and after"
+            self.targets.empty = "Ranking…"
+            for table in (self.targets, self.pieces):
+                table.start_afresh()
+                table.paint()
+        return moved
+
+    def _studio(self, site: str) -> Studio:
+        from csconsole.studio.overview import StudioOverview
+
+        studio = StudioOverview(self.workspace)
+        if time.monotonic() > self._ranked.get(site, (0.0,))[0]:
+            rows = [*map(_target_row, studio.targets(site))]
+            why = "One of the site's topics."
+            rows += (Row(("topic", t), ("write", t, why)) for t in studio.topics_left(site))
+            self._ranked[site] = (time.monotonic() + RANK_AGAIN_SECONDS, rows)
+        none = f"No target or topic is left. Add topics, or `csconsole search import {site} FILE`."
+        return Studio(self._ranked[site][1], [*map(_piece_row, studio.pieces(site))], none)
+
+
+def _site_row(site: Site) -> Row:
+    state: Cell = ("active", GOOD)
+    if cause := site.paused:
+        state = (
+            f"paused: {PAUSED_FOR.get(cause, cause)}",
+            ATTENTION if cause == "operator" else BAD,
+        )
+    jobs = (site.counts[name] for name in ("queued", "quarantined", "failed", "done"))
+    cap = "" if site.day_cap is None else f" of {dollars(site.day_cap)}"
+    cells = (site.name, *map(words.number, jobs), dollars(site.spent_today) + cap, state)
+    return Row(site.name, cells, Subject(site=site.name))
+
+
+def _target_row(target: "Target") -> Row:
+    cells = (target.action, one_line(target.query), target.why)
+    return Row(target.query, cells, Subject(more=f"{target.action}: {target.query}\n{target.why}"))
+
+
+def _piece_row(piece: "Piece") -> Row:
+    clicks = "not yet" * (piece.published_at is not None)
+    if piece.clicks_after is not None:
+        clicks = f"{piece.clicks_before or 0:,.0f} → {piece.clicks_after:,.0f}"
+    state = (piece.state, GOOD * (piece.published_at is not None))
+    cells = (str(piece.job_id or ""), state, clicks, piece.title or piece.subject)
+    return Row((piece.subject, piece.claimed_at), cells, Subject(job_id=piece.job_id))

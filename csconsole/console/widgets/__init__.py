@@ -1,0 +1,1 @@
+"""Widgets that draw their own lines. Outside text reaches the terminal only through `cells`."""

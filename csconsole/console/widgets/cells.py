@@ -1,0 +1,71 @@
+"""Styled pieces of text, made harmless and cut to a width.
+
+Only the terminal's own colours are used, and none that is hard to read on white or on black.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from csconsole.text import printable
+
+Cell = str | tuple[str, str]  # text, or text and its style
+
+BAD = "bold red"
+GOOD = "green"
+ATTENTION = "bold magenta"
+ACTIVE = "cyan"
+QUIET = "dim"
+STRONG = "bold"
+
+_BLOCKS = "▁▂▃▄▅▆▇█"
+_BREAKS = str.maketrans("\n\t\u2028\u2029", "    ")
+
+
+def parts(cell: Cell) -> tuple[str, str]:
+    return (cell, "") if isinstance(cell, str) else cell
+
+
+def flat(text: str) -> str:
+    return printable(text).translate(_BREAKS)
+
+
+def width_of(*cells: Cell) -> int:
+    return sum(cell_len(flat(parts(cell)[0])) for cell in cells)
+
+
+def fit(text: str, width: int, right: bool = False) -> str:
+    text = flat(text)
+    if (spare := width - cell_len(text)) < 0:
+        return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+    return " " * spare + text if right else text + " " * spare
+
+
+def strip_of(cells: Iterable[Cell], width: int, style: str = "") -> Strip:
+    """One line of exactly this width. A `style` replaces those of the cells."""
+    segments, left = [], width
+    for text, own_style in map(parts, cells):
+        if left > 0:
+            shown = fit(text, min(left, width_of(text)))
+            segments.append(Segment(shown, Style.parse(style or own_style or "none")))
+            left -= cell_len(shown)
+    return Strip([*segments, Segment(" " * left, Style.parse(style or "none"))], width)
+
+
+def spread(left: Sequence[Cell], right: Sequence[Cell], width: int) -> Strip:
+    """`right` keeps its room at the right edge."""
+    kept = min(width, width_of(*right))
+    return Strip.join([strip_of(left, width - kept), strip_of(right, kept)])
+
+
+def block(value: float, top: float) -> str:
+    """A bar one character wide."""
+    return _BLOCKS[min(len(_BLOCKS) - 1, round((len(_BLOCKS) - 1) * value / top)) if top else 0]
+
+
+def bar(share: float, width: int) -> str:
+    filled = min(width, max(share > 0, round(share * width)))
+    return "█" * filled + "░" * (width - filled)

@@ -1,0 +1,135 @@
+"""Questions, in a box over the screen. Each takes the keyboard until it is answered."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+
+from csconsole.console.keyboard import Keyboard, edited, lines_moved
+from csconsole.console.widgets.bars import Footer, Hint
+from csconsole.console.widgets.cells import STRONG, Cell
+from csconsole.console.widgets.page import Block, Page, Para, wrap
+from csconsole.console.widgets.pane import Pane
+from csconsole.console.widgets.table import Column, Row, Table
+
+T = TypeVar("T")
+
+WIDEST = 110
+LEAVE = ("escape", "ctrl+c")
+ENTER, ESCAPE = Hint("enter", "Enter", "choose"), Hint("escape", "Esc", "back")
+
+
+class Dialogs(Container):
+    def __init__(self, keyboard: Keyboard, footer: Footer) -> None:
+        super().__init__()
+        self.open: Pane | None = None
+        self._keyboard, self._footer = keyboard, footer
+        self._page = Page("")
+        self._choices = Table("", [Column("", 34), Column("")])
+        self._box = Vertical(self._page, self._choices, id="box")
+        self._page.is_current = self._choices.is_current = True
+
+    def compose(self) -> ComposeResult:
+        yield self._box
+
+    async def confirm(self, question: str, *more: Block, verb: str = "yes") -> bool:
+        """Only `y` confirms. Enter does nothing, so that a double press cannot."""
+        hints = [Hint("y", "y", verb), Hint("n", "n", "no")]
+        with self._reading("Confirm", [Para(question, STRONG), *more], hints):
+            return await self._answer(ignored="enter") == "y"
+
+    async def tell(self, title: str, blocks: Sequence[Block]) -> None:
+        with self._reading(title, blocks, [ESCAPE, Hint("j", "j/k", "scroll")]):
+            await self._answer()
+
+    async def pick(
+        self, title: str, choices: Sequence[tuple[str, Cell]], or_typed: str = ""
+    ) -> str | None:
+        """The name of a choice. Typing narrows them, and with `or_typed` is a choice itself."""
+        table, typed = self._choices, ""
+        hints = [ENTER, Hint("down", "↑↓", "move"), Hint("", "type", "to narrow"), ESCAPE]
+        with self._opened(table, title, len(choices) + bool(or_typed), hints):
+            while True:
+                table.note, table.empty = f"{typed}▏", "Nothing matches."
+                table.start_afresh()
+                table.show(_narrowed(choices, typed, or_typed))
+                while lines := _arrows(press := await self._keyboard.next(), table):
+                    table.move(lines)
+                if press.key in LEAVE:
+                    return None
+                if press.key == "enter" and table.selected:
+                    return str(table.selected.key)
+                typed = edited(typed, press)
+
+    async def wait(
+        self,
+        title: str,
+        work: "asyncio.Future[T]",
+        progress: Callable[[], Sequence[Block]],
+        stop: Callable[[], None],
+    ) -> T:
+        with self._reading(title, progress(), [Hint("escape", "Esc", "stop")]):
+            key = asyncio.ensure_future(self._keyboard.next())
+            try:
+                while not work.done():
+                    await asyncio.wait([work, key], timeout=0.2, return_when="FIRST_COMPLETED")
+                    if key.done():
+                        if key.result().key in (*LEAVE, "q"):
+                            stop()
+                        key = asyncio.ensure_future(self._keyboard.next())
+                    self._page.show(progress(), title)
+            finally:
+                key.cancel()
+                stop()
+            await asyncio.wait([key])
+            return work.result()
+
+    async def _answer(self, ignored: str = "") -> str:
+        while True:
+            key = (await self._keyboard.next()).key
+            if lines := lines_moved(key, self._page.size.height):
+                self._page.move(lines)
+            elif key != ignored:
+                return key
+
+    @contextmanager
+    def _reading(self, title: str, blocks: Sequence[Block], hints: list[Hint]) -> Iterator[None]:
+        lines = islice(wrap(blocks, self._width - 4), self.app.size.height)
+        with self._opened(self._page, title, len(list(lines)), hints):
+            self._page.show(blocks, object())
+            yield
+
+    @contextmanager
+    def _opened(self, pane: Pane, title: str, lines: int, hints: list[Hint]) -> Iterator[None]:
+        self.open, pane.title = pane, title
+        self._page.display, self._choices.display = pane is self._page, pane is self._choices
+        self._box.styles.width, self._box.styles.height = self._width, max(1, lines) + 3
+        self.display = True
+        self._footer.offer(hints)
+        try:
+            yield
+        finally:
+            self.open, self.display = None, False
+
+    @property
+    def _width(self) -> int:
+        return min(WIDEST, self.app.size.width)
+
+
+def _arrows(press: tuple[str, str], table: Table) -> int:
+    key, typed = press
+    return 0 if typed or key == "ctrl+u" else lines_moved(key, table.size.height)
+
+
+def _narrowed(choices: Sequence[tuple[str, Cell]], typed: str, or_typed: str) -> list[Row]:
+    wanted = typed.strip().casefold()
+    rows = [Row(name, (name, about)) for name, about in choices]
+    rows = [row for row in rows if wanted in row.text.casefold()]
+    rows.sort(key=lambda row: (str(row.key).casefold() != wanted, wanted not in str(row.key)))
+    if or_typed and wanted and all(row.key != typed.strip() for row in rows):
+        rows.append(Row(typed.strip(), (typed.strip(), or_typed)))
+    return rows

@@ -1,0 +1,133 @@
+"""A pane of text. It wraps only as far as someone has scrolled."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from csconsole.console.widgets.cells import QUIET, STRONG, Cell, flat, parts, strip_of, width_of
+from csconsole.console.widgets.pane import Pane
+from csconsole.text import printable
+
+LONGEST_TEXT = 200_000
+LONGEST_LINE = 5_000
+_RICH = Console(file=io.StringIO(), color_system="standard")
+
+
+@dataclass(frozen=True)
+class Para:
+    """Wrapped text, hanging behind its label."""
+
+    text: str
+    style: str = ""
+    label: Cell = ""
+
+
+@dataclass(frozen=True)
+class Markdown:
+    text: str
+
+
+Line = tuple[Cell, ...]  # cut, not wrapped
+Block = Para | Markdown | Line
+BLANK: Line = ()
+
+
+def section(title: str, *blocks: Block) -> list[Block]:
+    return [BLANK, ((title, f"{STRONG} underline"),), *blocks] if blocks else []
+
+
+class Page(Pane):
+    def __init__(self, title: str, id: str | None = None) -> None:
+        super().__init__(title, id)
+        self._content: Callable[[int], Sequence[Block]] = lambda width: ()
+        self._subject: object = None
+        self._wrapped: tuple[int, Sequence[Block]] = (0, ())
+        self._lines: list[Strip] = []
+        self._rest: Iterator[Strip] = iter(())
+        self._top = 0
+        self._more = False
+
+    def show(
+        self, content: Sequence[Block] | Callable[[int], Sequence[Block]], subject: object = None
+    ) -> None:
+        """`content` may be a function of the width. Another `subject` starts at the top."""
+        self._content = content if callable(content) else lambda width: content
+        if subject != self._subject:
+            self._subject, self._top = subject, 0
+        self.paint()
+
+    def move(self, lines: int) -> None:
+        self._top = max(0, self._top + lines)
+        self.paint()
+
+    def position(self) -> str:
+        arrows = "↑" * (self._top > 0) + "↓" * self._more
+        return arrows and f"more {arrows}"
+
+    def text(self) -> str:
+        return "\n".join(map(_plain, self._content(self.size.width))).strip("\n")
+
+    def draw_body(self, width: int, height: int) -> list[Strip]:
+        blocks = self._content(width)
+        if (width, blocks) != self._wrapped:
+            self._wrapped, self._lines, self._rest = (width, blocks), [], wrap(blocks, width)
+        self._lines += islice(self._rest, max(0, self._top + height + 1 - len(self._lines)))
+        self._top = max(0, min(self._top, len(self._lines) - height))
+        self._more = len(self._lines) > self._top + height
+        return self._lines[self._top : self._top + height]
+
+
+def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
+    for at, block in enumerate(blocks):
+        if isinstance(block, tuple):
+            yield from [strip_of(block, width)] * bool(block or at)
+            continue
+        text = printable(block.text)[:LONGEST_TEXT]
+        if isinstance(block, Markdown):
+            yield from _rendered(text, width)
+        else:
+            yield from _folded(text, block, width)
+        if len(block.text) > LONGEST_TEXT:
+            rest = "The text goes on. `csconsole show ID --json` has all of it."
+            yield from wrap([Para(rest, QUIET)], width)
+
+
+def _folded(text: str, para: Para, width: int) -> Iterator[Strip]:
+    label = para.label
+    indent = min(width_of(label), width // 2)
+    for line in text.split("\n"):
+        for start in range(0, len(line) or 1, LONGEST_LINE):
+            piece = Text(line[start : start + LONGEST_LINE])
+            for folded in piece.wrap(_RICH, max(2, width - indent), tab_size=4):
+                yield strip_of([label, (folded.plain.rstrip(), para.style)], width)
+                label = " " * indent
+
+
+def _rendered(text: str, width: int) -> Iterator[Strip]:
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown as RichMarkdown
+    from rich.theme import Theme
+
+    document = RichMarkdown("", hyperlinks=False, code_theme="ansi_dark")
+    # Rich would hide HTML, and a reviewer has to see everything.
+    document.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").parse(text)
+    plain = {f"markdown.{name}": "cyan" for name in ("code", "code_block", "link_url")}
+    with _RICH.use_theme(Theme(plain | {"markdown.link": "underline"})):
+        lines = _RICH.render_lines(document, _RICH.options.update_width(width))
+    for line in lines:
+        # Once more, since an entity such as &#13; has become a character by now.
+        safe = [Segment(flat(piece.text), piece.style or Style()) for piece in line]
+        yield Strip(safe).adjust_cell_length(width, Style())
+
+
+def _plain(block: Block) -> str:
+    if isinstance(block, tuple):
+        return "".join(parts(cell)[0] for cell in block)
+    return (parts(block.label)[0] if isinstance(block, Para) else "") + block.text

@@ -1,0 +1,84 @@
+"""The bases of every widget here. They repaint only the lines that changed."""
+
+from collections.abc import Sequence
+
+from textual import events
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from csconsole.console.widgets.cells import ACTIVE, QUIET, STRONG, Cell, spread, strip_of, width_of
+
+WHEEL_LINES = 3
+
+
+class Drawn(Widget):
+    ALLOW_SELECT = False
+    _strips: Sequence[Strip] = ()
+
+    def draw(self, width: int, height: int) -> Sequence[Strip]:
+        raise NotImplementedError
+
+    def paint(self) -> None:
+        width, height = self.size
+        if not (width and height):
+            return
+        before, self._strips = self._strips, self.draw(width, height)
+        changed = [y for y in range(height) if before[y : y + 1] != self._strips[y : y + 1]]
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def render_line(self, y: int) -> Strip:
+        return self._strips[y] if y < len(self._strips) else strip_of((), self.size.width)
+
+    def on_resize(self) -> None:
+        self.paint()
+
+
+class Pane(Drawn):
+    """A titled part of a screen, through which the arrow keys move."""
+
+    class Touched(Message):
+        """By the mouse."""
+
+        def __init__(self, pane: "Pane", y: int = 0, clicks: int = 0, wheel: int = 0) -> None:
+            super().__init__()
+            self.pane, self.y, self.clicks, self.wheel = pane, y, clicks, wheel
+
+    def __init__(self, title: str, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.title = title
+        self.note = ""
+        self.is_current = False
+
+    def draw_body(self, width: int, height: int) -> list[Strip]:
+        raise NotImplementedError
+
+    def move(self, lines: int) -> None:
+        raise NotImplementedError
+
+    def position(self) -> str:
+        raise NotImplementedError
+
+    def text(self) -> str:
+        """What copying takes."""
+        raise NotImplementedError
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        body = self.draw_body(width, height - 1)
+        line, style = ("━", ACTIVE) if self.is_current else ("─", QUIET)
+        left: list[Cell] = [(line, style), (f" {self.title} ", STRONG)]
+        left += [f"{self.note} "] * bool(self.note)
+        right: list[Cell] = [(f" {place} {line}", style)] if (place := self.position()) else []
+        left.append((line * (width - width_of(*left, *right)), style))
+        return [spread(left, right, width), *body]
+
+    def on_click(self, event: events.Click) -> None:
+        self.post_message(self.Touched(self, event.y, clicks=event.chain))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.post_message(self.Touched(self, wheel=WHEEL_LINES))
+
+    def on_mouse_scroll_up(self) -> None:
+        self.post_message(self.Touched(self, wheel=-WHEEL_LINES))
