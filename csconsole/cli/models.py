@@ -35,7 +35,7 @@ def models(context: typer.Context, in_json: AsJson = False) -> None:
     if in_json:
         write_json([_record(role) for role in roles])
     elif roles:
-        headers = ("role", "model", "$ in/out", "price from", "retires", "cases")
+        headers = ("role", "model", "$ in/out", "price from", "retirement", "cases")
         write_table(headers, map(_row, roles), right=("$ in/out", "cases"))
     else:
         say('The config names no model. Add one under [models], as writer = "its name".')
@@ -127,9 +127,8 @@ def _record(role: "Role") -> dict[str, Any]:
 def _row(role: "Role") -> tuple[object, ...]:
     price = role.price
     rates = f"{price.input_usd:g}/{price.output_usd:g}" if price else "none"
-    retires = "not yet" if role.retirement == "not announced" else role.retirement
     cases = "?" if role.golden_error else role.cases
-    return role.role, role.model, rates, price and price.source, retires, cases
+    return role.role, role.model, rates, price and price.source, role.retirement, cases
 
 
 def _compare(workspace_models: "Models", role: str, model: str) -> "Comparison":

@@ -17,7 +17,7 @@ from csconsole.judge.comparison import FAILED, PASSED, UNDECIDED, Comparison, Ou
 from csconsole.judge.golden import JUDGE, Case, digest_of
 from csconsole.judge.rubric import Rubric
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Request, opening
+from csconsole.llm.messages import Reply, Request, opening
 from csconsole.llm.prices import UnknownPrice, price_of
 from csconsole.store import golden
 from csconsole.store.database import Store
@@ -84,7 +84,7 @@ class Contest:
         return [] if early else [self.judge_call(case, rubric, output) for rubric in case.rubrics]
 
 
-def _code_checked(case: Case, reply: Any) -> tuple[Any, Outcome | None]:
+def _code_checked(case: Case, reply: Reply) -> tuple[Any, Outcome | None]:
     """The output, and the outcome if it is settled before the judge is asked."""
     if problem := verdicts.unusable(reply):
         return None, Outcome(FAILED, [problem])
@@ -139,7 +139,7 @@ class Comparing:
     def _all_cases(
         self, on_progress: Callable[[int, int], None], stop: threading.Event
     ) -> list[tuple[Outcome, Outcome]]:
-        """However it ends, the calls in flight are waited for, so that their replies are kept."""
+        """Short of KeyboardInterrupt it waits for the calls in flight, to keep their replies."""
         contest, results = self._contest, {}
         waiting: SimpleQueue[Case] = SimpleQueue()
         errors: list[BaseException] = []
@@ -174,8 +174,12 @@ class Comparing:
                     if told < len(results):
                         on_progress(told := len(results), len(contest.cases))
                     thread.join(STOP_POLL_SECONDS)
+        except Exception as error:  # the listener's
+            errors.append(error)
         finally:
             self._ending.set()
+        for thread in threads:
+            thread.join()
         if errors or len(results) < len(contest.cases):
             raise errors[0] if errors else Stopped()
         return [results[case.name] for case in contest.cases]

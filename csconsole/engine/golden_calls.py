@@ -5,7 +5,6 @@ import os
 import random
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 
 from csconsole.config import Config
@@ -145,8 +144,7 @@ class Purse:
             capped = config.model_copy(update={"budget": now.budget})
             self._runtime.cashier.buy(capped, call.request, charge, admit=admit, keep=keep)
             self.answered.add(model)
-            with suppress(KeyError):
-                self._down.remove(model)
+            self._down.discard(model)
         except CallFailed as failure:
             cost = most * failure.maybe_billed
             raise

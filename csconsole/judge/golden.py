@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pkgutil
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,7 +85,10 @@ def read_written(file: Path) -> list[Written]:
     """The cases as data; none if there is no file. It imports nothing of the user's."""
     if not (file.exists() or file.is_symlink()):
         return []
-    data = read_toml(file)
+    try:
+        data = read_toml(file)
+    except BadInput as error:
+        raise _placed(file, error) from None
     tables = data.pop("case", [])
     if data:
         stray = one_line(next(iter(data)), 40)
@@ -136,6 +140,21 @@ def imported_schema(path: str) -> type[BaseModel]:
 def _fault(file: Path, number: int, name: object, error: BadInput) -> BadInput:
     named = f' ("{one_line(name, 60)}")' if isinstance(name, str) and name.strip() else ""
     return BadInput(f"{file}, case {number}{named}: {error}")
+
+
+def _placed(file: Path, error: BadInput) -> BadInput:
+    """A fault in the TOML itself, with the case that its line is in."""
+    said = re.search(
+        r"is not valid TOML: .*\(at (?:line (\d+), column \d+|end of document)\)", str(error)
+    )
+    if said is None:
+        return error
+    lines = file.read_text(encoding="utf-8-sig").split("\n")[: int(said[1]) if said[1] else None]
+    _, *cases = re.split(r"(?m)^[ \t]*\[\[ *case *\]\]", "\n".join(lines))
+    if not cases:
+        return error
+    name = re.search(r"""(?m)^[ \t]*name *= *["'](.*)["']""", cases[-1])
+    return _fault(file, len(cases), name and name[1], BadInput(f"it {said[0]}."))
 
 
 def _validated(table: object, for_judge: bool) -> Written:

@@ -1,0 +1,50 @@
+"""Golden sets, and simulated models that pass the cases that a test chooses."""
+
+import json
+
+import tomlkit
+
+from csconsole.demo.simulator import Answer, Fault
+
+RUBRIC = {"check": "rubric", "criteria": ["Is kind"]}
+
+
+def write_cases(desk, cases, role="writer"):
+    file = desk.folder / "golden" / f"{role}.toml"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(tomlkit.dumps({"case": cases}))
+    return file
+
+
+def lettered(letters, *more_checks):
+    """A case for each letter, which is also its prompt. An answer passes by saying "right"."""
+    checks = [{"check": "contains", "text": "right"}, *more_checks]
+    return [{"name": each, "prompt": each, "max_tokens": 100, "checks": checks} for each in letters]
+
+
+def knowing(**letters):
+    """`knowing(small="ab", large="abc")`: the cases that each model gets right. All are kind."""
+
+    def respond(asked):
+        if asked.schema:
+            return finding("pass")
+        return f"{asked.model} is {'right' if asked.prompt in letters[asked.model] else 'wrong'}."
+
+    return respond
+
+
+def failing(respond, fault: Fault | Answer, when):
+    return lambda asked: fault if when(asked) else respond(asked)
+
+
+def finding(verdict):
+    return json.dumps({"criterion_1": {"reason": "So it reads.", "verdict": verdict}})
+
+
+def billed(simulator):
+    """The provider's own total, in nano-dollars, at the Desk's prices."""
+    return sum(
+        (entry.input_tokens * 1000 + entry.output_tokens * 5000) * (1 + (entry.model == "large"))
+        for entry in simulator.ledger
+        if entry.billed
+    )
