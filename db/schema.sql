@@ -133,7 +133,7 @@ CREATE TABLE jobs (
   site TEXT NOT NULL,
   key TEXT NOT NULL,
   priority INTEGER NOT NULL DEFAULT 0,
-  status TEXT NOT NULL CHECK (status IN ('queued', 'running', 'done', 'failed', 'quarantined', 'cancelled')),
+  status TEXT NOT NULL CHECK (status = 'queued' OR status = 'running' OR status = 'done' OR status = 'failed' OR status = 'quarantined' OR status = 'cancelled'),
   reason TEXT,
   detail TEXT,
   step TEXT,

@@ -11,7 +11,7 @@ from csconsole.store import events, ledger, queue
 from csconsole.store.sql import Sql
 from csconsole.text import duration
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.07  # most of a new job's wait, and half of an idle engine's CPU
 FULL_LOOK_SECONDS = 1.0  # the day can turn, and the config change, with nothing written
 SMALLEST_JUMP_SECONDS = 5.0
 

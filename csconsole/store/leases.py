@@ -3,12 +3,14 @@
 Taking a lease and ending it each raise the job's fence, and every write under a lease names the
 fence it was given. An operator's cancel or quarantine changes only the status, so the step in
 flight is still stored, and nobody can take the job until its owner has let go.
+
+These run for every job and step, so they do without RETURNING and IN, for each of which SQLite
+builds a temporary table.
 """
 
 from dataclasses import dataclass
 
 from csconsole.store import events
-from csconsole.store.pauses import PAUSED
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
@@ -55,17 +57,18 @@ class Ending:
 
 
 def take(sql: Sql, now: float, job_id: int, owner: int) -> Claim | None:
-    job = sql.row(
+    if not sql.run(
         """UPDATE jobs SET status = 'running', owner = ?1, fence = fence + 1, updated_at = ?2,
             reason = NULL, detail = NULL, step = NULL, wake_at = NULL, waits_for = NULL
-        WHERE id = ?3 AND status = 'queued' AND coalesce(owner, ?1) = ?1
-        RETURNING fence, pipeline, site, key, dry_run,
-            (SELECT input FROM job_data WHERE job_id = ?3) AS input""",
+        WHERE id = ?3 AND status = 'queued' AND coalesce(owner, ?1) = ?1""",
         (owner, now, job_id),
-    )
-    if job is None:
+    ):
         return None
-    fence, pipeline, site, key, dry_run, input = job
+    ((fence, pipeline, site, key, dry_run, input),) = sql.rows(
+        """SELECT fence, pipeline, site, key, dry_run, input
+        FROM jobs JOIN job_data ON job_id = id WHERE id = ?""",
+        (job_id,),
+    )
     again = fence > 1
     events.add(sql, now, "started", "Resumed." if again else "Started.", job_id=job_id, site=site)
     steps = sql.rows("SELECT * FROM steps WHERE job_id = ?", (job_id,)) if again else []
@@ -75,7 +78,9 @@ def take(sql: Sql, now: float, job_id: int, owner: int) -> Claim | None:
 def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
     """The gate before every step, attempt and act."""
     job = sql.row(
-        f"SELECT status, {PAUSED} AS paused FROM jobs WHERE id = ? AND fence = ?",
+        """SELECT status, EXISTS (SELECT 1 FROM pauses WHERE pauses.site = '')
+            OR EXISTS (SELECT 1 FROM pauses WHERE pauses.site = jobs.site) AS paused
+        FROM jobs WHERE id = ? AND fence = ?""",
         (lease.job_id, lease.fence),
     )
     if job is None:
@@ -104,16 +109,16 @@ def end(sql: Sql, now: float, lease: Lease, ending: Ending, keep_owner: bool = F
         "now": now,
         "keep_owner": keep_owner,
     }
-    site = sql.value(
+    ended = sql.run(
         """UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
             wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
             owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
             routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
                 SELECT 1 FROM steps WHERE job_id = :id AND kind IN ('once', 'enqueue'))
-        WHERE id = :id AND fence = :fence AND status = 'running' RETURNING site""",
+        WHERE id = :id AND fence = :fence AND status = 'running'""",
         values,
     )
-    if site is None:
+    if not ended:
         sql.run(
             """UPDATE jobs SET owner = iif(:keep_owner AND status = 'queued', owner, NULL),
             fence = fence + 1 WHERE id = :id AND fence = :fence""",
@@ -125,6 +130,7 @@ def end(sql: Sql, now: float, lease: Lease, ending: Ending, keep_owner: bool = F
             "UPDATE job_data SET result = ?, traceback = ? WHERE job_id = ?",
             (ending.result, ending.traceback and redact(ending.traceback), lease.job_id),
         )
+    site = sql.value("SELECT site FROM jobs WHERE id = ?", (lease.job_id,))
     log_ending(sql, now, lease.job_id, site, ending)
     return True
 

@@ -18,6 +18,8 @@ from peewee import (
 )
 
 STATUSES = ("queued", "running", "done", "failed", "quarantined", "cancelled")
+# Not IN: SQLite builds a temporary table for that, at every change of a status.
+_KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in STATUSES)
 READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
 
 
@@ -39,7 +41,7 @@ class Jobs(Record):
     site = TextField()
     key = TextField()
     priority = counter()
-    status = TextField(constraints=[Check(f"status IN {STATUSES}")])
+    status = TextField(constraints=[Check(_KNOWN_STATUS)])
     reason = TextField(null=True)
     detail = TextField(null=True)  # the reason, in a sentence
     step = TextField(null=True)  # the step that the reason is about

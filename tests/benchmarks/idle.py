@@ -3,11 +3,13 @@
     python -m tests.benchmarks.idle [SCALE]
 
 The real work is judged model calls through the SDK, a map and a `once`, with a schedule set. It
-comes before each look at the memory; the jobs in between are three-step no-ops.
+comes before each look at the memory; the jobs in between are three-step no-ops. All the while
+another process reads the database ten times a second, as a console would.
 """
 
 import sys
 import time
+from pathlib import Path
 
 from tests.support.measuring import (
     THREE_STEPS,
@@ -45,10 +47,17 @@ def main(scale):
             schedules={"yearly": {"cron": "0 3 1 1 *", "pipeline": "three_steps"}},
         )
         daemon, sizes = desk.daemon(), []
+        wal, wal_sizes = Path(f"{desk.database_path}-wal"), []
+
+        def look():
+            desk.status()
+            desk.jobs(status="running")
+            wal_sizes.append(wal.stat().st_size / 1e6)
+
         for _ in range(BATCHES):
             enqueue_many(desk, "three_steps", batch - 20)
             enqueue_many(desk, "article", 20)
-            wait_for_all(desk, daemon)
+            wait_for_all(desk, daemon, meanwhile=look)
             sizes.append(resident_mb(daemon.pid))
         assert desk.status().counts["done"] >= batch * BATCHES, desk.status().counts
         time.sleep(2)
@@ -62,6 +71,8 @@ def main(scale):
     growth = f"{size - sizes[0]:+.1f} MB"
     measure = f"growth from {batch:,} to {batch * BATCHES:,} jobs"
     report(measure, growth, f"under {FLAT - 1:.0%}", size < FLAT * sizes[0])
+    largest = max(wal_sizes)
+    report("the WAL, beside a reader", f"{largest:.0f} MB at most", "under 64 MB", largest < 64)
 
 
 if __name__ == "__main__":

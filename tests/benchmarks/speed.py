@@ -24,6 +24,7 @@ from tests.support.measuring import (
     report,
     wait_for_all,
 )
+from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_desk
 
 ROUNDS = 3
@@ -36,6 +37,11 @@ CODE = (
     def sleeps(job):
         for name in ("one", "two", "three"):
             job.step(name, time.sleep, 1)
+
+    @pipeline
+    def stalls(job):
+        job.step(f"progress {os.getpid()}", nothing)  # or it would count as the cause of the deaths
+        job.step("stall", gate, "the end")
 
     @pipeline
     def tells_the_time(job):
@@ -125,6 +131,27 @@ def sleepers(scale, workers=64):
     report(f"{workers} workers on steps of 1 s", f"{share:.1%} of the ideal", "90%", share >= 0.9)
 
 
+def takeover():
+    """A new daemon's time includes starting Python. Its predecessor's lease has 30 s to run."""
+    with scratch_desk() as (desk, _):
+        desk.write(CODE)
+        desk.enqueue("stalls")
+        daemon, waits = desk.daemon(), defaultdict(list)
+        for life in range(1, 2 * ROUNDS + 1):
+            desk.wait_at("the end", times=life)
+            if standby := life % 2 and desk.spawn("--daemon"):
+                wait_for(lambda: "Waiting to take over" in standby.log())
+            killed_at = time.monotonic()
+            daemon.kill()
+            daemon = standby or desk.spawn("--daemon")
+            desk.wait_at("the end", times=life + 1)
+            waits["a waiting" if standby else "a new"].append(time.monotonic() - killed_at)
+    for which, seconds in waits.items():
+        measure, slowest = f"from kill -9 to the step in {which} daemon", max(seconds)
+        report(measure, f"{slowest:.2f} s at most", "under 2 s", slowest < 2)
+
+
 if __name__ == "__main__":
     for measure in (throughput, latency, sleepers):
         measure(float(sys.argv[1]) if sys.argv[1:] else 1)
+    takeover()

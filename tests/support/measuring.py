@@ -32,17 +32,16 @@ def query(desk, statement, *values):
         return database.execute(statement, values).fetchall()
 
 
-def enqueue_many(desk, pipeline, jobs, site=None):
+def enqueue_many(desk, pipeline, jobs):
     """Returns the ids."""
-    return [
-        job_id for job_id, _ in desk.workspace.actions.enqueue(pipeline, [({}, None)] * jobs, site)
-    ]
+    return [job_id for job_id, _ in desk.workspace.actions.enqueue(pipeline, [({}, None)] * jobs)]
 
 
-def wait_for_all(desk, daemon, site="default"):
-    """Looks seldom, so as to take no time from the engine."""
+def wait_for_all(desk, daemon, meanwhile=lambda: None):
+    """For the default site. It looks seldom, so as to take no time from the engine."""
     left = "SELECT sum(jobs) FROM job_counts WHERE site = ? AND status IN ('queued', 'running')"
-    while query(desk, left, site)[0][0]:
+    while query(desk, left, "default")[0][0]:
+        meanwhile()
         assert daemon.poll() is None, daemon.log()[-2000:]
         time.sleep(0.1)
 
