@@ -190,6 +190,18 @@ def test_with_no_find_only_a_crash_around_the_act_needs_a_person():
     assert [job.reason for job in trials.values()].count("unknown_outcome") == 2
 
 
+def test_a_folder_can_be_observed_as_it_lists_itself(tmp_path):
+    @pipeline
+    def saves(job):
+        job.step("save", lambda: (tmp_path / "same name each time").touch())
+
+    def reset():
+        for file in tmp_path.iterdir():
+            file.unlink()
+
+    assert len(crash_test(saves, observe=tmp_path.iterdir, reset=reset)) == 3
+
+
 def in_a_step_of_a_map(job, blog):
     job.map("all", lambda child, item: child.step("post", blog.post, item), ["a", "b"])
 

@@ -5,16 +5,21 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from subprocess import CalledProcessError
 from typing import Any, NoReturn
 
 from csconsole.engine import retry
 from csconsole.engine.results import describe, traceback_of
-from csconsole.engine.run import Halt, Run, halt_for
+from csconsole.engine.run import HANDED_BACK, Halt, Run, halt_for
+from csconsole.engine.signals import STOP_SIGNALS
+from csconsole.errors import PermanentError
 from csconsole.store import events, steps
 from csconsole.store.leases import Ending, LeaseLost, NotAdmitted
 from csconsole.store.sql import Sql
 from csconsole.store.steps import Attempt, Step
 from csconsole.text import count, one_line
+
+SIGNAL_LAG_SECONDS = 3.0
 
 # More to write in the same transaction. It gets the time, and the attempt's id if there is one.
 Also = Callable[[Sql, float, int], None]
@@ -103,7 +108,16 @@ class OpenStep:
         said, trace = describe(error), traceback_of(error)
         if retry.is_transient(error):
             self.fail_for_now(said, retry.retry_after(error), trace)
+        self.hand_back_if_stopped_by(error)
         self.give_up("error", said, self.attempt("error", said, output=trace), trace)
+
+    def hand_back_if_stopped_by(self, error: BaseException) -> None:
+        """The signal that stops the engine may have ended the step's child process too."""
+        code = error.returncode if isinstance(error, CalledProcessError) else 0
+        # The child can die before the engine has acted on its own signal.
+        patience = SIGNAL_LAG_SECONDS * any(code in (-stop, 128 + stop) for stop in STOP_SIGNALS)
+        if not isinstance(error, PermanentError) and self.run.runtime.stopping.wait(patience):
+            raise Halt(HANDED_BACK)
 
     def fail_for_now(
         self, said: str, retry_after: float | None = None, trace: str | None = None

@@ -12,7 +12,7 @@ from pydantic import BaseModel, create_model
 from csconsole.engine import asking, mapping, once, simple_steps
 from csconsole.engine.asking import Question
 from csconsole.engine.attempt import OpenStep
-from csconsole.engine.results import describe, to_json, traceback_of
+from csconsole.engine.results import describe, failure_from, to_json
 from csconsole.engine.run import Halt, Run
 from csconsole.engine.strand import Strand
 from csconsole.errors import BadInput
@@ -223,7 +223,7 @@ def execute(run: Run, on_timeout: Callable[[Ending | None], None]) -> Ending | N
     except Halt as halt:
         return halt.ending
     except Exception as error:  # a fault of the engine's own ends the job, not its worker
-        return Ending("failed", "error", describe(error), traceback=traceback_of(error))
+        return failure_from(error)
     return Ending("done", result=None if result == "null" else result)
 
 

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from csconsole.engine.attempt import OpenStep
-from csconsole.engine.results import describe, to_json, traceback_of
+from csconsole.engine.results import failure_from, to_json
 from csconsole.engine.run import Halt
 from csconsole.engine.strand import Replaced, Strand
 from csconsole.errors import BadInput
@@ -104,8 +104,7 @@ class _Map:
         except Halt as halt:
             self._endings.append(halt.ending)
         except Exception as error:
-            trace = traceback_of(error)
-            self._endings.append(Ending("failed", "error", describe(error), traceback=trace))
+            self._endings.append(failure_from(error))
         self._threads_ended.release()
 
     def _next(self) -> int | None:

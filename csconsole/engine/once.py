@@ -110,6 +110,7 @@ class _Once:
             self.runtime.acts_ended.pop(self.identity, None)
             step.step = replace(step.step, state="open")
             step.fail_with(error)
+        step.hand_back_if_stopped_by(error)  # still in doubt, as after a crash
         said, used = describe(error), step.step.attempts + 1
         reason = "permanent" if isinstance(error, PermanentError) else None
         attempt = step.attempt("unknown", said, output=traceback_of(error))

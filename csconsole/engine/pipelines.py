@@ -110,6 +110,10 @@ class Pipelines:
                 signature.check(schedule.input)
             except BadInput as error:
                 raise config_error(config.path, ("schedules", name, key), str(error)) from None
+        if any(site.studio is not None for site in config.sites.values()) or any(
+            each.pipeline.startswith(BUILT_IN_PREFIX) for each in config.schedules.values()
+        ):
+            importlib.import_module(BUILT_IN_MODULE).check_config(config)
 
     def _load(self, config: Config, module: str) -> None:
         is_file = module.endswith(".py") or "/" in module
@@ -130,6 +134,11 @@ class Pipelines:
             self.add(fn)
             if source := getattr(sys.modules.get(fn.__module__), "__file__", None):
                 self.code[source] = _digest(Path(source))
+
+
+def imported_as(name: str) -> list[Callable[..., Any]]:
+    """Every function of this process that was made a pipeline of that name, the latest first."""
+    return [fn for fn in reversed(_decorated) if name_of(fn) == name]
 
 
 def changed_files(code: Mapping[str, str]) -> list[str]:

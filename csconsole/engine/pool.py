@@ -4,6 +4,7 @@ import threading
 from functools import partial
 
 from csconsole.engine.job import execute
+from csconsole.engine.results import failure_from
 from csconsole.engine.run import Run
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.strand import Replaced
@@ -56,7 +57,7 @@ class Pool:
 
     def _work(self, number: int, run: Run | None = None, ending: Ending | None = None) -> None:
         while True:
-            claim = self._runtime.persist(self._end_and_claim, number, run, ending)
+            claim = self._next_claim(number, run, ending)
             self._runs[number] = run = Run(self._runtime, claim) if claim else None
             if run is None:
                 if self._wait_for_work(number):
@@ -68,6 +69,16 @@ class Pool:
                 ending = execute(run, on_timeout=partial(self._work, number, run))
             except Replaced:
                 return
+
+    def _next_claim(self, number: int, run: Run | None, ending: Ending | None) -> Claim | None:
+        persist = self._runtime.persist
+        try:
+            return persist(self._end_and_claim, number, run, ending)
+        except Exception as error:  # a fault of the engine's own ends the job, not its worker
+            if run is None:
+                raise
+            persist(leases.end, run.lease, failure_from(error))
+            return self._next_claim(number, None, None)
 
     def _end_and_claim(
         self, sql: Sql, now: float, number: int, run: Run | None, ending: Ending | None

@@ -6,6 +6,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from csconsole.errors import BadInput, PermanentError, TransientError
+from csconsole.store.leases import Ending
 from csconsole.text import one_line
 
 LARGEST_RESULT_BYTES = 16 * 2**20
@@ -35,6 +36,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, BadInput | PermanentError | TransientError) and str(error):
         return one_line(str(error), 1000)
     return one_line(traceback.format_exception_only(error)[-1], 1000)
+
+
+def failure_from(error: BaseException) -> Ending:
+    return Ending("failed", "error", describe(error), traceback=traceback_of(error))
 
 
 def traceback_of(error: BaseException) -> str:

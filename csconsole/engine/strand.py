@@ -75,9 +75,7 @@ class Strand:
         except Halt as halt:
             self._halt = self._halt or halt
             raise
-        except (
-            Refused
-        ) as trouble:  # the database cannot be read just now, which is not the job's fault
+        except Refused as trouble:  # the database cannot be read just now: not the job's fault
             self._halt = Halt(Ending("queued", "backoff", str(trouble), wake_at=time.time() + 1))
             raise self._halt from None
         except Exception as error:

@@ -1,6 +1,6 @@
 """Crashes a job at each of its boundaries in turn, and compares the world with a calm run's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from copy import deepcopy
 from typing import Any, Unpack
 
@@ -75,4 +75,6 @@ def crash_test(
 def _snapshot(observe: Callable[[], object]) -> object:
     """A map's children publish in any order."""
     seen = observe()
-    return deepcopy(sorted(seen, key=repr) if isinstance(seen, list | tuple) else seen)
+    if isinstance(seen, list | tuple | Iterator | KeysView | ValuesView | ItemsView):
+        seen = sorted(seen, key=repr)
+    return deepcopy(seen)

@@ -12,7 +12,7 @@ from typing import Any, cast
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
-from csconsole.engine.pipelines import Pipeline, Pipelines, _decorated, name_of
+from csconsole.engine.pipelines import Pipeline, Pipelines, imported_as
 from csconsole.engine.run import Halt
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.service import Service
@@ -105,8 +105,8 @@ class Imported(Pipelines):
         self._home = fn.__module__
 
     def get(self, name: str) -> Pipeline:
-        if name not in self.names and (found := [fn for fn in _decorated if name_of(fn) == name]):
-            self.add(max(reversed(found), key=lambda fn: fn.__module__ == self._home))
+        if name not in self.names and (found := imported_as(name)):
+            self.add(max(found, key=lambda fn: fn.__module__ == self._home))
         return super().get(name)
 
 

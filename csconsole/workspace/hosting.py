@@ -13,6 +13,7 @@ from csconsole.engine.new_jobs import new_job
 from csconsole.engine.pipelines import Pipelines
 from csconsole.engine.presence import Presence
 from csconsole.engine.runtime import Runtime
+from csconsole.engine.signals import keep_handlers_from_forks
 from csconsole.engine.traffic import GONE
 from csconsole.errors import Refused
 from csconsole.llm.caps import cap_condition
@@ -57,6 +58,7 @@ class Hosting:
                 fire_schedules=fire_schedules,
             )
             undo.pop_all()
+        keep_handlers_from_forks()
         self.engine.start()
         return self.engine
 

@@ -1,6 +1,7 @@
 """Whatever happens to the process. Every test here runs the real daemon."""
 
 import json
+import os
 import resource
 import signal
 import sqlite3
@@ -192,6 +193,56 @@ def test_a_signal_lets_the_step_in_flight_finish_and_hands_the_job_back(desk, st
     assert (desk.job(job_id).status, desk.status().engine) == ("queued", "stopped")
     desk.drain()
     assert (desk.job(job_id).attempts, desk.notes) == (1, ["first", "at second", "third"])
+
+
+def test_a_signal_that_also_ends_a_steps_child_process_uses_no_attempt(desk):
+    """Ctrl+C and a hang-up go to the whole process group."""
+    desk.write("""
+        import subprocess
+
+        def shell(name):
+            if not noted(f"at {name}"):
+                subprocess.run(f"echo at {name} >> notes.txt; sleep 600", shell=True, check=True)
+
+        @pipeline
+        def builds(job):
+            job.step("build", shell, "build")
+
+        @pipeline
+        def pushes(job):
+            job.once("push", lambda key: shell("push"), find=lambda key: None)
+    """)
+    ids = [desk.enqueue("builds"), desk.enqueue("pushes")]
+    engine = desk.daemon(start_new_session=True)
+    desk.wait_at("build")
+    desk.wait_at("push")
+    os.killpg(engine.pid, signal.SIGTERM)
+    assert engine.wait(60) == 0
+    desk.drain()
+    assert [(desk.job(each).status, desk.job(each).attempts) for each in ids] == [("done", 1)] * 2
+
+
+def test_a_steps_forked_child_can_be_terminated(desk):
+    desk.write("""
+        import multiprocessing
+
+        def fork():
+            child = multiprocessing.get_context("fork").Process(target=gate, args=["child"])
+            child.start()
+            while not noted("at child"):
+                time.sleep(0.01)
+            child.terminate()
+            child.join(20)
+            child.kill()
+            return child.exitcode
+
+        @pipeline
+        def p(job):
+            return job.step("fork", fork)
+    """)
+    job_id = desk.enqueue("p")
+    desk.daemon()
+    assert desk.wait_until(job_id, "done").result == -signal.SIGTERM
 
 
 @pytest.mark.parametrize(("grace", "signals"), [(0.1, 1), (3600, 2)])

@@ -115,6 +115,18 @@ def test_each_job_of_a_backlog_runs_exactly_once(desk):
     assert sorted(desk.notes, key=int) == [str(n) for n in range(300)]
 
 
+def test_a_fault_in_the_engines_own_code_fails_the_job_and_keeps_the_worker(desk, monkeypatch):
+    desk.write("@pipeline\ndef p(job): pass", engine={"workers": 1})
+    first, second = desk.enqueue("p"), desk.enqueue("p")
+    monkeypatch.setattr(
+        "csconsole.watch.kill_switch.after_job",
+        lambda sql, now, config, job, ending: 1 / (job.lease.job_id - first),
+    )
+    desk.start()
+    desk.wait_until(second, "done")
+    assert "ZeroDivisionError" in desk.wait_until(first, "failed", "error").detail
+
+
 def test_an_edit_to_the_config_takes_effect_or_says_why_not(desk):
     desk.write(CODE, engine={"workers": 1})
     desk.enqueue("gated")
