@@ -40,8 +40,9 @@ def models(context: typer.Context, in_json: AsJson = False) -> None:
     else:
         say('The config names no model. Add one under [models], as writer = "its name".')
     for role in roles:
-        unpriced = f"{role.model} has no price, so the {role.role} cannot call it. Add [prices]."
-        for news in filter(None, (role.warning, role.golden_error, not role.price and unpriced)):
+        if role.price is None:
+            say(f"{role.model} has no price, so the {role.role} cannot call it. Add [prices].")
+        for news in filter(None, (role.warning, role.golden_error)):
             say(news)
 
 

@@ -116,9 +116,9 @@ class Comparing:
     ) -> Comparison:
         contest = self._contest
         current, candidate = map(list, zip(*self._all_cases(on_progress, stop), strict=True))
-        # Stored answers would hide that the model has gone since.
+        # One stray 404 does not make a model gone, and stored answers would hide that it is.
         unheard = contest.current not in self._purse.answered
-        gone = bool(self._gone) or (unheard and is_disowned(contest.current))
+        gone = unheard and (bool(self._gone) or is_disowned(contest.current))
         comparison = Comparison(
             contest.role,
             [case.name for case in contest.cases],
@@ -187,7 +187,7 @@ class Comparing:
     def _outcome(self, case: Case, model: str) -> Outcome:
         is_candidate = model == self._contest.candidate
         if self._gone and not is_candidate:
-            return Outcome(FAILED, [self._gone])
+            return Outcome(UNDECIDED, [self._gone])
         try:
             return self._judging(case, model) if case.written.verdict else self._answer(case, model)
         except CallFailed as failure:
@@ -197,7 +197,7 @@ class Comparing:
                     raise Refused(missing) from None
                 self._gone = "The provider no longer has it."
             # A request that the model cannot take would fail its job too.
-            own_fault = failure.cause in (Cause.MODEL_GONE, Cause.BAD_REQUEST)
+            own_fault = failure.cause is Cause.BAD_REQUEST
             return Outcome(FAILED if own_fault else UNDECIDED, [str(failure)])
 
     def _answer(self, case: Case, model: str) -> Outcome:

@@ -37,13 +37,16 @@ def look_up(provider: Provider, model: str) -> tuple[str, float | None]:
         raise
     if info is None or not (info.lifecycle or info.retires_at):
         return UNKNOWN, None
-    return str(info.lifecycle or "deprecated"), info.retires_at and info.retires_at.timestamp()
+    retires_at = info.retires_at.timestamp() if info.retires_at else None
+    return str(info.lifecycle or "deprecated"), retires_at
 
 
 def refresh(store: Store, provider: Provider, models: Iterable[str]) -> None:
     """Raises CallFailed, and then what was known stays."""
     for model in dict.fromkeys(models):
         store.write(golden.put_facts, time.time(), model, *look_up(provider, model))
+    with suppress(CallFailed):  # the list only suggests candidates
+        store.write(golden.put_listed, provider.model_names())
 
 
 def day_of(retires_at: float) -> str:

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from statistics import median
 
+from csconsole.judge.golden import JUDGE
 from csconsole.text import count
 
 PASSED = "passed"
@@ -84,6 +85,8 @@ class Comparison:
     def differences(self) -> list[Difference]:
         """The cases that came out differently, or were not decided. The candidate's losses lead."""
         rows = map(Difference, self.cases, self.current.outcomes, self.candidate.outcomes)
+        if self.current.gone:
+            return [row for row in rows if row.candidate.state != PASSED]
         differing = [
             row
             for row in rows
@@ -96,11 +99,13 @@ class Comparison:
         """better, equal, worse, or undecided. An undecided case never helps the candidate."""
         old, new = self.current, self.candidate
         if old.gone:
-            return "better" if new.undecided < len(self.cases) else "undecided"
+            # Any answer beats none. It may have no verdict, as the judge may be the same model.
+            answered = any(outcome.output is not None for outcome in new.outcomes)
+            return "better" if answered else "undecided"
         if new.passed + new.undecided < old.passed or new.lenient > old.lenient + old.undecided:
             return "worse"
         lead = new.passed - old.passed - old.undecided
-        if lead < 0 or new.lenient > old.lenient:
+        if lead < 0 or new.lenient + new.undecided * (self.role == JUDGE) > old.lenient:
             return "undecided"
         return "better" if lead else "equal"
 
@@ -119,8 +124,10 @@ class Comparison:
             if new.lenient > old.lenient:
                 bad = count(new.lenient, "bad output")
                 said += f" It lets {bad} through, and {old.model} {old.lenient}."
-        if self.verdict == "undecided":
-            said += f" With {count(old.undecided + new.undecided, 'result')} missing, it is open."
+        missing = new.undecided + old.undecided * (not old.gone)
+        if missing:
+            said += f" {count(missing, 'result')} {'is' if missing == 1 else 'are'} missing"
+            said += ", so it is still open." if self.verdict == "undecided" else "."
         return said
 
     def to_json(self) -> str:

@@ -35,14 +35,17 @@ def answer_case(request: Table) -> tuple[Table, list[str]]:
             notes.append(f"The check {spec['check']} was not carried over. {error}")
     schema = None
     if request["schema"]:
+        path = schema = request["schema_class"]
         try:
-            imported_schema(schema := request["schema_class"])
+            imported_schema(path)
         except BadInput:
             notes.append(
-                f"The class {one_line(schema, 80)} cannot be imported, so the case has its JSON "
+                f"The class {one_line(path, 80)} cannot be imported, so the case has its JSON "
                 "schema, and only the presence of its required fields is checked."
             )
             schema = json.dumps(request["schema"], ensure_ascii=False)
+    if "[secret]" in f"{request['prompt']} {request['system']}":
+        notes.append("A secret in the prompt was never stored, and reads [secret] in the case.")
     if not checks and not schema:
         notes.append("The case has no checks, so any whole answer passes. Add some.")
     return _asked(request) | {"schema": schema, "checks": checks}, notes

@@ -1,14 +1,16 @@
 """Golden comparisons and the replies bought for them, swaps, and what is known of each model."""
 
+import json
 from collections.abc import Iterable
 
 from peewee import FloatField, IntegerField, Model, TextField
 
-from csconsole.store import events
+from csconsole.store import events, notes
 from csconsole.store.models import Record, flag
 from csconsole.store.sql import Row, Sql
 
 KEPT_COMPARISONS = 20  # for each role
+LISTED = "listed_models"
 
 
 class GoldenReplies(Record):
@@ -120,3 +122,12 @@ def facts(sql: Sql) -> dict[str, Row]:
 
 def put_facts(sql: Sql, now: float, model: str, lifecycle: str, retires_at: float | None) -> None:
     sql.run("REPLACE INTO model_facts VALUES (?, ?, ?, ?)", (model, lifecycle, retires_at, now))
+
+
+def listed(sql: Sql) -> list[str]:
+    """The models that the provider last offered."""
+    return list(json.loads(notes.get(sql, LISTED) or "[]"))
+
+
+def put_listed(sql: Sql, models: list[str]) -> None:
+    notes.put(sql, LISTED, json.dumps(models))

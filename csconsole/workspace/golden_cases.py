@@ -1,5 +1,7 @@
 """`golden add`: finds a job's stored call, and makes a case of it."""
 
+import fcntl
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +24,8 @@ class Added:
 
 
 def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) -> Added:
+    if resources.read_only:
+        raise Refused("This is read-only: nothing was changed.")
     detail = Jobs(resources).detail(job_id)
     kind, attempts = _model_step(detail, step)
     # A later attempt may have been escalated to another role.
@@ -46,9 +50,12 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
         resources.pipelines  # noqa: B018 - the user's checks and schemas are imported from it
         case, notes = golden_writing.answer_case(request)
     file = golden.file_of(resources.config, role)
-    # The write lock keeps two commands from adding to one file at once.
-    cases = resources.write(lambda sql: golden_writing.append_case(file, name, case))
-    return Added(role, file, name, cases, notes)
+    folder = os.open(resources.config.folder, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # or two commands at once would each drop the other's
+        return Added(role, file, name, golden_writing.append_case(file, name, case), notes)
+    finally:
+        os.close(folder)
 
 
 def _model_step(detail: JobDetail, step: str) -> tuple[str, list[AttemptRow]]:

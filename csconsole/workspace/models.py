@@ -98,13 +98,14 @@ class Models:
         return None
 
     def candidates(self) -> list[str]:
-        """Models that have a price and are not known to be gone, the familiar ones first."""
+        """Models that have a price and are not about to retire, the familiar ones first."""
         config, store = self._resources.config, self._resources.store
         swapped = [model for swap in self.swaps() for model in (swap.old, swap.new)]
+        known = [*swapped, *config.models.values(), *config.prices, *store.peek(records.listed)]
         facts = store.peek(records.facts)
         return [
             model
-            for model in dict.fromkeys([*swapped, *config.models.values(), *config.prices])
+            for model in dict.fromkeys(known)
             if _price(config, model) and not retirements.warning("", facts.get(model), time.time())
         ]
 
@@ -177,8 +178,8 @@ class Models:
                 raise Refused(f"The last swap is now that of {role} to {new}. Look again.")
             if config.models.get(role) != new:
                 raise Refused(
-                    f"The last swap gave {role} the model {new}, but that line has been edited "
-                    f"since.\nTo go back anyway: csconsole swap {role} {old} --force"
+                    f"The last swap took {role} from {old} to {new}, but that line has been "
+                    "edited since, so it stays as it is."
                 )
             price_of(old, config.prices)
             edit(role, last["old_literal"])
@@ -193,7 +194,7 @@ class Models:
     def last_swap(self) -> Swap | None:
         """The one that `undo` would take back."""
         row = self._resources.store.peek(records.last_swap_in_force)
-        return row and build(Swap, row)
+        return build(Swap, row) if row else None
 
     def _edit(self, change: Callable[[Sql, Callable[[str, str], str]], Row]) -> Swap:
         """The line and its record change together, under the database's write lock."""

@@ -8,6 +8,7 @@ counters are what the stored token counts are held to. docs/models.md has the co
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,8 @@ DOCUMENTS = (
     *("Apache-2.0", "Artistic", "BSD", "CC0-1.0", "GFDL-1.3"),
     *("GPL-2", "GPL-3", "LGPL-2.1", "LGPL-3", "MPL-2.0"),
 )
-CHARACTERS = 3000  # with the starter's max_tokens, this fits a context of 4,096 tokens
+# A small model rambles on to its limit, and one core is slow.
+CHARACTERS, MAX_TOKENS = 1200, 200
 MEASURED = ("BSD", "Artistic", "GPL-3")
 
 
@@ -50,7 +52,7 @@ def csconsole(folder, *arguments):
 
 
 def prepare(folder, url, model):
-    """The starter workspace with its pipeline unchanged, pointed at the server."""
+    """The starter workspace, pointed at the server, with shorter answers."""
     folder.mkdir(parents=True, exist_ok=True)
     csconsole(folder, "init")
     config = tomlkit.parse((folder / "config.toml").read_text())
@@ -62,6 +64,8 @@ def prepare(folder, url, model):
     config["kill_switch"] = {"rejections": False}
     (folder / "config.toml").write_text(tomlkit.dumps(config))
     (folder / ".env").write_text("ANTHROPIC_API_KEY=none\n")
+    code = folder / "pipelines.py"
+    code.write_text(re.sub(r"max_tokens=\d+", f"max_tokens={MAX_TOKENS}", code.read_text()))
     shutil.copy(Path(__file__).with_name("agent.py"), folder)
     (folder / "documents").mkdir()
     for name in DOCUMENTS:

@@ -19,5 +19,5 @@ def measure(job: Job, licence: str) -> str:
         f"Answer:\n<tool_call>\n{call}\n</tool_call>"
     )
     return job.agent(
-        "count", role="writer", prompt=prompt, tools=[word_count], max_turns=4, max_tokens=256
+        "count", role="writer", prompt=prompt, tools=[word_count], max_turns=4, max_tokens=128
     )

@@ -199,6 +199,22 @@ def test_a_model_that_is_gone_does_not_block_its_own_replacement(desk, simulator
         desk.wait_until(job_id, "done")
 
 
+def test_a_model_that_was_also_the_judge_can_be_replaced(desk, models, simulator):
+    write_cases(desk, lettered("ab", RUBRIC))
+    simulator.gone_models.add("small")
+    assert "2 results are missing" in models.swap("writer", "large").evidence
+
+
+def test_a_stray_404_lets_no_worse_model_in(desk, models, simulator):
+    desk.configure(engine={"workers": 1})
+    simulator.respond = failing(
+        knowing(small="abc", large="a"),
+        Fault.model_gone("small"),
+        lambda asked: (asked.model, asked.prompt) == ("small", "b"),
+    )
+    assert models.compare("writer", "large").verdict == "undecided"
+
+
 def test_a_mistyped_candidate_or_a_bad_key_costs_nothing(models, simulator):
     simulator.gone_models.add("large")
     with pytest.raises(Refused, match='no model "large"'):
