@@ -35,8 +35,9 @@ def answer(asked: Asked) -> Answer:
             return _as_json({"urls": []})  # a rehearsal invents no address to fetch
         case {"task": "research", "sources": sources} if not asked.tool_results:
             return Answer(tool_calls=[("read_source", {"number": s["number"]}) for s in sources])
-        case {"task": "research"}:
-            return _as_json({"facts": facts(task["subject"], asked.tool_results)})
+        case {"task": "research", "sources": sources}:
+            texts = asked.tool_results[: len(sources)]
+            return _as_json({"facts": facts(task["subject"], texts)})
         case {"task": "write", "facts": _}:
             return Answer(_article(task["facts"], asked))
         case {"task": "optimise", "article": _}:
@@ -65,8 +66,10 @@ def _article(facts: list[Json], asked: Asked) -> str:
     steps, warnings, sources, more = HEADINGS["sr" if '"sr' in asked.system else "en"]
     opening, *claims = dict.fromkeys(fact["claim"] for fact in facts)
     half = len(claims) // 2
-    parts = [opening, f"## {steps}", " ".join(claims[:half]), f"## {warnings}"]
-    parts.append("\n".join(f"- {claim}" for claim in claims[half:]))
+    parts = [opening]
+    if claims:
+        listed = "\n".join(f"- {claim}" for claim in claims[half:])
+        parts += [f"## {steps}", " ".join(claims[:half]), f"## {warnings}", listed]
     least = re.search(r"(\d+) to \d+ words", asked.system)
     if (missing := int(least[1] if least else 0) - count_words(" ".join(parts))) > 0:
         filler = replace(asked, system="", prompt=f"{opening} Write {missing + 10} words")

@@ -36,8 +36,9 @@ class Fact:
 
     @property
     def url(self) -> str | None:
-        """Where a reader may be sent. A local file's name stays out of the article."""
-        return self.source.url if is_url(self.source.url) else None
+        """Where a reader may be sent. Not to a local file, nor to an address with a token."""
+        url = self.source.url
+        return url if is_url(url) and "[secret]" not in url else None
 
 
 def research(job: Job, site: Site, subject: str) -> list[Fact]:

@@ -51,7 +51,7 @@ def evidence(site: Site, article: Article, facts: Sequence[Fact]) -> str:
         "",
         f"The judge passed: {_plain(site.prompts['rubric'])}",
         "",
-        f"Releasing it publishes `{article.slug}` to {_plain(site.publish.to)}.",
+        f"Releasing it publishes `{article.slug}` to {_plain(_place(site))}.",
         "",
         "## Sources",
     ]
@@ -59,6 +59,10 @@ def evidence(site: Site, article: Article, facts: Sequence[Fact]) -> str:
         lines += ["", f"**{_plain(source.title or 'Untitled')}** ({_plain(source.url)})", ""]
         lines += [f"- “{_plain(fact.quotation)}”" for fact in facts if fact.source == source]
     return "\n".join(lines)
+
+
+def _place(site: Site) -> str:
+    return f"the folder {site.publish.folder}" if site.publish.local else site.settings.url
 
 
 def _plain(text: str) -> str:

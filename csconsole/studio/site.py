@@ -88,7 +88,8 @@ class Site:
         named = self.settings.publish
         if named and (named.local or not self.config.provider.simulated):
             return named
-        return PublishTable(to="folder", folder=f"articles/{slugify(self.name)}")
+        folder = f"articles/{slugify(self.name)}"
+        return PublishTable.model_validate({"to": "folder", "folder": folder})
 
     def destination(self) -> Destination:
         clones = self.config.database_path.parent / "clones"

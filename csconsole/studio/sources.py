@@ -14,6 +14,7 @@ from csconsole.studio.fetching import NotASource, Page
 from csconsole.studio.prompts import material
 from csconsole.studio.search.subjects import nearest_to, plain
 from csconsole.studio.site import Site
+from csconsole.text import redact
 
 TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm")
 MOST_FILES = 2000
@@ -31,12 +32,12 @@ class Found(BaseModel):
 def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
     """The pages nearest to the subject, no two alike, and why others were left out."""
     named = job.step("sources", _named, site, subject)
-    feeds = job.map("feeds", partial(_fetch, _entries, site, subject), named["feeds"])
+    feeds = _side_by_side(job, "feeds", partial(_entries, site, subject), named["feeds"])
     entries = {url: about for feed in feeds for url, about in feed.get("entries", [])}
     urls = [*named["urls"], *nearest_to(subject, entries, MOST_SOURCES)]
     if site.settings.web_search:
         urls += _search_the_web(job, site, subject)
-    fetched = job.map("pages", partial(_fetch, _page, site, subject), dict.fromkeys(urls))
+    fetched = _side_by_side(job, "pages", partial(_page, site, subject), urls)
 
     results = [*named["files"], *feeds, *fetched]
     pages = {each["page"]["url"]: Page(**each["page"]) for each in results if "page" in each}
@@ -95,8 +96,10 @@ def _named(site: Site, subject: str) -> dict[str, Any]:
     near = nearest_to(subject, {path: texts[path] for path in by_title}, MOST_SOURCES)
     return {
         "files": [*(pages[path] for path in near), *left_out[:MOST_SOURCES]],
-        "urls": nearest_to(subject, {url: url for url in sources if is_url(url)}, MOST_URLS),
-        "feeds": site.settings.feeds,
+        "urls": nearest_to(
+            subject, {redact(url): url for url in sources if is_url(url)}, MOST_URLS
+        ),
+        "feeds": [redact(url) for url in site.settings.feeds],
     }
 
 
@@ -115,27 +118,39 @@ def _search_the_web(job: Job, site: Site, subject: str) -> list[str]:
     return found.urls[:MOST_SOURCES] if found else []
 
 
-def _fetch(
-    read: Callable[[Site, str, str], dict[str, Any]], site: Site, subject: str, job: Job, url: str
-) -> dict[str, Any]:
-    def read_or_explain() -> dict[str, Any]:
+def _side_by_side(
+    job: Job, name: str, read: Callable[[str], dict[str, Any]], urls: list[str]
+) -> list[dict[str, Any]]:
+    """A source that refuses, or stays down through its attempts, is left out with the reason."""
+
+    def read_or_explain(url: str) -> dict[str, Any]:
         try:
-            return read(site, subject, url)
+            return read(url)
         except NotASource as refusal:
             return {"left_out": str(refusal)}
 
-    unreachable = {"left_out": str(NotASource(url, "it could not be reached"))}
-    return job.step("fetch", read_or_explain, optional=True) or unreachable
+    def fetch(child: Job, url: str) -> dict[str, Any]:
+        unreachable = {"left_out": str(NotASource(url, "it could not be reached"))}
+        return child.step("fetch", read_or_explain, url, optional=True) or unreachable
+
+    return job.map(name, fetch, dict.fromkeys(urls)) if urls else []
 
 
 def _page(site: Site, subject: str, url: str) -> dict[str, Any]:
-    return _cut(site.fetcher.read(url), subject)
+    return _cut(site.fetcher.read(_with_secrets(site, url)), subject)
 
 
 def _entries(site: Site, subject: str, url: str) -> dict[str, Any]:
-    about = {entry.url: f"{entry.title} {entry.summary}" for entry in site.fetcher.read_feed(url)}
+    entries = site.fetcher.read_feed(_with_secrets(site, url))
+    about = {redact(entry.url): f"{entry.title} {entry.summary}" for entry in entries}
     return {"entries": [(url, about[url]) for url in nearest_to(subject, about, MOST_SOURCES)]}
 
 
+def _with_secrets(site: Site, stored: str) -> str:
+    """An address in the config may hold a token, which is stored with no step."""
+    named = (*site.settings.sources, *site.settings.feeds)
+    return next((url for url in named if redact(url) == stored), stored)
+
+
 def _cut(page: Page, subject: str) -> dict[str, Any]:
-    return {"page": asdict(page) | {"text": passages(page.text, subject)}}
+    return {"page": asdict(Page(redact(page.url), page.title, passages(page.text, subject)))}

@@ -1,22 +1,14 @@
-"""Shared by the publishing tests. As a program, it is a publisher for them to kill."""
+"""Shared by the publishing tests."""
 
 import json
-import os
-import random
-import signal
 import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from hashlib import md5
-from pathlib import Path
 
-from csconsole.studio.publishing import Article, PublishTable, open_destination, publish
+from csconsole.studio.publishing import Article, PublishTable, open_destination
 
 SITE = "https://blog.example"
 KEY = "0123456789abcdef" * 2
 OTHER_KEY = "f" * 32
-ROOT = Path(__file__).parents[3]
 
 
 def article(title="Bread", **fields):
@@ -68,37 +60,3 @@ class HastyJob:
             draft.write_text(json.dumps(find(key) or act(key)))
             draft.replace(stored)
         return json.loads(stored.read_text())
-
-
-def publish_under_kills(folder, settings, articles, longest_life):
-    """Publishes "Survivor 0" and so on, with kill -9 at random moments. Returns how many."""
-    chance = random.Random(1)
-    command = [sys.executable, "-m", __name__, folder, json.dumps(settings), str(articles)]
-    for kills in range(articles + 1):
-        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, process_group=0) as child:
-            assert child.stdout.readline() == b"ready\n"
-            if kills < articles:
-                time.sleep(chance.uniform(0.2, 1) * longest_life)
-                os.killpg(child.pid, signal.SIGKILL)
-            if child.wait() == 0:
-                break
-            assert child.returncode == -signal.SIGKILL
-    return kills
-
-
-def main(folder, settings, articles):
-    place = destination(folder, **settings)
-
-    def one(number):
-        assert publish(HastyJob(folder, number), place, article(f"Survivor {number}")).url
-
-    # The first use imports the libraries, and a kill during that would test nothing.
-    assert article().html
-    place.posts()
-    print("ready", flush=True)
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(one, range(articles)))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), json.loads(sys.argv[2]), int(sys.argv[3]))

@@ -8,6 +8,7 @@ import pytest
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing import git_remote
 from csconsole.studio.publishing.git_clone import Clone
+from tests.benchmarks.publishing_under_kills import SHORT, to_git
 from tests.studio.publishing.helpers import (
     KEY,
     OTHER_KEY,
@@ -15,7 +16,6 @@ from tests.studio.publishing.helpers import (
     article,
     destination,
     git,
-    publish_under_kills,
     write,
 )
 from tests.support.waiting import needs
@@ -137,10 +137,11 @@ def test_jobs_at_once_start_an_empty_repository(tmp_path, remote):
     assert files_in(remote) == ["bread-2.md", "bread-3.md", "bread-4.md", "bread.md"]
 
 
-def test_random_kills_give_each_post_once(tmp_path, remote):
-    assert publish_under_kills(tmp_path, SETTINGS, articles=4, longest_life=0.12)
-    assert files_in(remote, "main") == [f"survivor-{number}.md" for number in range(4)]
-    assert git(remote, "rev-list", "--count", "main") == "4"
+@needs("hugo")
+def test_each_article_is_pushed_once_though_the_daemon_is_killed_and_hugo_builds_it(studio):
+    outcome = to_git(studio, **SHORT)
+    assert outcome.found == outcome.wanted
+    assert outcome.kills
 
 
 def test_a_push_that_the_remote_declines_certainly_did_nothing(site, remote):

@@ -7,7 +7,8 @@ import pytest
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing import publish, wordpress_api
-from tests.studio.publishing.helpers import HastyJob, article, destination, publish_under_kills
+from tests.benchmarks.publishing_under_kills import SHORT, to_wordpress
+from tests.studio.publishing.helpers import HastyJob, article, destination
 from tests.support.wordpress import WORDPRESS_MARKS, wordpress
 
 pytestmark = WORDPRESS_MARKS
@@ -132,7 +133,7 @@ def test_a_write_that_wordpress_forbids_certainly_did_nothing(blog, tmp_path, ke
         site.go_live(post_id)
 
 
-def test_random_kills_give_each_post_once(blog, tmp_path):
-    assert publish_under_kills(tmp_path, blog.settings(), articles=4, longest_life=0.2)
-    live = blog.call("GET", "posts", search="Survivor")
-    assert sorted(post["title"]["rendered"] for post in live) == [f"Survivor {n}" for n in range(4)]
+def test_each_article_goes_live_once_though_the_daemon_is_killed(blog, studio):
+    outcome = to_wordpress(studio, blog, **SHORT)
+    assert outcome.found == outcome.wanted
+    assert outcome.kills

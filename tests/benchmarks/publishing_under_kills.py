@@ -1,0 +1,154 @@
+"""60 articles to a real WordPress and 60 to a git remote, while the daemon is killed at random."""
+
+import html
+import os
+import random
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from itertools import islice, product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from csconsole.demo.simulator import Simulator
+from tests.studio.publishing.helpers import git, hugo
+from tests.support.studio import Studio
+from tests.support.waiting import wait_for
+from tests.support.wordpress import wordpress
+from tests.support.workspaces import Desk
+
+ARTICLES = 60
+# The version that runs as a test.
+SHORT = {"articles": 4, "most_kills": 2, "kill_while_drafting": False}
+# Each title, and the slug that it must get.
+AWKWARD = {
+    "Đorđe i цена ćevapa": "djordje-i-cena-cevapa",
+    "Rye: a loaf 🎉": "rye-a-loaf",
+    "Top #1 loaves": "top-1-loaves",
+    "\"Sour\" & 'sweet' \\": "sour-sweet",
+    "<b>Bold</b> [boom] tins": "b-bold-b-boom-tins",
+    "--- null crusts": "null-crusts",
+    "Šljive, džem i žito": "sljive-dzem-i-zito",
+    "Index of flours": "index-of-flours",
+    "Crumbs {{% boom": "crumbs-boom",
+    "Ovens | kilns * hearths": "ovens-kilns-hearths",
+}
+SEASONS = ("spring", "summer", "autumn", "winter", "morning", "evening")
+
+
+class Outcome(NamedTuple):
+    wanted: list[tuple[str, str]]  # each post's slug and title
+    found: list[tuple[str, str]]
+    kills: int
+    acts_cut_short: int
+
+
+def to_wordpress(studio, site, articles=ARTICLES, **how):
+    wanted, *kills = _publish(studio, site.settings(), articles, **how)
+    posts = site.call("GET", "posts", search="coriander", per_page=100, context="edit")
+    found = [(post["slug"], html.unescape(post["title"]["raw"])) for post in posts]
+    return Outcome(wanted, sorted(found), *kills)
+
+
+def to_git(studio, articles=ARTICLES, **how):
+    """What is found is what Hugo builds from a fresh clone."""
+    folder = studio.desk.folder
+    git(folder, "init", "--bare", "--initial-branch=main", "remote.git")
+    table = {"to": "git", "remote": str(folder / "remote.git"), "folder": "content/posts"}
+    wanted, *kills = _publish(studio, table | {"branch": "main"}, articles, **how)
+    git(folder, "clone", "remote.git", "site")
+    assert git(folder / "site", "rev-list", "--count", "HEAD") == str(articles)
+    found = [
+        (Path(path).parent.name, html.unescape(page.partition("</h1>")[0].removeprefix("<h1>")))
+        for path, page in hugo(folder / "site").items()
+        if path.count("/") == 2
+    ]
+    return Outcome(wanted, sorted(found), *kills)
+
+
+def _publish(studio, table, articles, most_kills=1000, kill_while_drafting=True):
+    """All drafts are released together, so that many kills land in the middle of publishing."""
+    desk = studio.desk
+    studio.configure(publish=table)
+    desk.configure(
+        engine={"workers": 3, "settle_seconds": 0.5},
+        # A kill in the middle of an act uses an attempt, and these titles are meant to be odd.
+        retry={"max_attempts": 100},
+        kill_switch={"drift": False, "cost_spike": False},
+        budget={"job_tokens": 10**7},
+    )
+    names = islice(product(SEASONS, AWKWARD.items()), articles)
+    wanted = sorted((f"{slug}-{season}", f"{title} {season}") for season, (title, slug) in names)
+    for _, title in wanted:
+        desk.enqueue("studio.article", {"subject": title}, site="blog")
+
+    kills = 0
+    if kill_while_drafting:
+        kills, _ = _run_and_kill(desk, most_kills, longest_life=2)
+    else:
+        desk.drain()
+        desk.close_workspace()
+    drafts = desk.jobs()
+    assert {job.reason for job in drafts} == {"review"}, [job.detail for job in drafts]
+    desk.workspace.actions.release([job.seen for job in drafts])
+    more_kills, cut_short = _run_and_kill(desk, most_kills, longest_life=0.25)
+    assert {job.status for job in desk.jobs()} == {"done"}, [job.detail for job in desk.jobs()]
+    return wanted, kills + more_kills, cut_short
+
+
+def _run_and_kill(desk, most_kills, longest_life):
+    """Each daemon lives for a random time after its first progress. Its children outlive it."""
+    chance, kills, cut_short = random.Random(1), 0, set()
+
+    def steps(condition):
+        with closing(sqlite3.connect(desk.workspace.config.database_path)) as database:
+            return set(database.execute(f"SELECT id, attempts FROM steps WHERE {condition}"))
+
+    while True:
+        before = steps("state IN ('done', 'acting')")
+        daemon = desk.spawn("--daemon", "--drain")
+        if kills < most_kills:
+            wait_for(
+                lambda: daemon.poll() is not None or steps("state IN ('done', 'acting')") - before,  # noqa: B023
+                daemon.log,
+            )
+            time.sleep(chance.uniform(0, longest_life))
+            daemon.kill()
+        if daemon.wait(120) >= 0:
+            assert daemon.returncode == 0, daemon.log()
+            return kills, len(cut_short)
+        kills += 1
+        cut_short |= steps("state = 'acting'")
+
+
+def main(articles):
+    for name in list(os.environ):
+        if name.startswith("ANTHROPIC_") or name.upper().endswith("_PROXY"):
+            del os.environ[name]
+    met = True
+    for name in ("WordPress", "git and Hugo"):
+        with (
+            TemporaryDirectory() as folder,
+            Simulator() as simulator,
+            closing(Desk(Path(folder), simulator.url)) as desk,
+        ):
+            studio = Studio(desk, simulator)
+            if name == "WordPress":
+                with wordpress() as site:
+                    outcome = to_wordpress(studio, site, articles)
+            else:
+                outcome = to_git(studio, articles)
+        titles = [title for _, title in outcome.found]
+        print(
+            f"{name}: {len(titles)} posts of {articles}, {len(titles) - len(set(titles))} twice, "
+            f"{len(set(outcome.wanted) - set(outcome.found))} with a wrong slug or title; "
+            f"{outcome.kills} kills cut {outcome.acts_cut_short} acts short"
+        )
+        met &= outcome.found == outcome.wanted and outcome.acts_cut_short > 0
+    print("met" if met else "NOT MET")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else ARTICLES)

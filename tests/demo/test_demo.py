@@ -1,0 +1,78 @@
+"""The demo's whole play, through the real studio and with no waiting."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from csconsole import Workspace
+from csconsole.demo import play, write_demo
+from csconsole.demo.simulator import Asked, Simulator, default_answer
+from csconsole.errors import BadInput
+from csconsole.store.job_queries import JobFilter
+from csconsole.studio.overview import StudioOverview
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def demo(tmp_path, monkeypatch):
+    monkeypatch.setattr(play, "SECONDS", dict.fromkeys(play.SECONDS, 0))
+    config = write_demo(tmp_path)
+    # Without the answers' delays, jobs keep their order only if they take turns.
+    edited = config.read_text().replace("[sites.bikes]", "[sites.bikes]\nconcurrency = 1")
+    config.write_text(edited.replace("backoff_seconds = 1", "backoff_seconds = 0.01"))
+    with Simulator(play.Play()) as simulator, ExitStack() as stack:
+        yield stack.enter_context(Workspace(config, start_simulator=lambda: simulator.url))
+
+
+def drain(demo):
+    wait_for(demo.hosting.start(fire_schedules=False).is_drained, "a drain")
+    return list(demo.jobs.with_data(JobFilter(pipeline="studio.article")))[::-1]
+
+
+def test_it_heals_corrects_holds_and_trips_and_then_writes_every_subject(demo, tmp_path):
+    jobs = {job.input["subject"]: job for job in drain(demo)}
+
+    def outcomes(subject, path):
+        return [a.outcome for a in demo.jobs.detail(jobs[subject].id).attempts if a.path == path]
+
+    assert outcomes("Kompost u dvorištu", "research") == ["transient", "passed"]
+    assert outcomes("Kako posaditi paradajz", "research") == ["rejected", "passed"]
+    assert outcomes("how to feed a sourdough starter", "write") == ["rejected", "passed"]
+    assert {job.reason for job in jobs.values() if job.site == "bakery"} == {"review"}
+    assert [(p.site, p.cause) for p in demo.health.status().pauses] == [("bikes", "rejections")]
+    article = (tmp_path / "articles" / "basta" / "kompost-u-dvoristu.md").read_text()
+    assert "---\n\nDobar kompost nastaje" in article
+    studio = StudioOverview(demo)
+    assert {target.action for target in studio.targets("bakery")} == {"write", "improve", "retitle"}
+    assert max(piece.gain or 0 for piece in studio.pieces("bakery")) > 50
+
+    demo.models.swap("intern", "sim-steady", demo.models.compare("intern", "sim-steady"))
+    demo.actions.resume("bikes")
+    demo.actions.retry([job.seen for job in jobs.values() if job.status == "failed"])
+    config = demo.config.path
+    many = config.read_text().replace("articles_per_cycle = 5\n", "")
+    config.write_text(many.replace(".studio]\n", ".studio]\narticles_per_cycle = 9\n"))
+    for site in studio.sites():
+        demo.actions.run_schedule(site)
+    ended = drain(demo)
+    assert [job for job in ended if job.status != "done" and job.reason != "review"] == []
+    assert (len(ended), demo.health.status().pauses) == (24, [])
+
+
+def test_swap_has_a_better_and_a_worse_candidate(demo):
+    verdicts = [demo.models.compare("writer", name).verdict for name in ("sim-sharp", "sim-sloppy")]
+    assert verdicts == ["better", "worse"]
+
+
+@pytest.mark.parametrize("prompt", ["Write 50 words.", '{"task": "write", "subject": "Mine"}'])
+def test_a_users_own_pipeline_gets_the_usual_answer(prompt):
+    asked = Asked("their-model", prompt, max_tokens=1000)
+    assert play.Play()(asked) == default_answer(asked)
+
+
+def test_it_overwrites_nothing(tmp_path):
+    (tmp_path / "golden").mkdir()
+    (tmp_path / "golden" / "writer.toml").write_text("mine")
+    with pytest.raises(BadInput, match="exists already"):
+        write_demo(tmp_path)
+    assert [file.name for file in tmp_path.rglob("*.*")] == ["writer.toml"]

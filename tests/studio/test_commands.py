@@ -1,0 +1,131 @@
+"""The studio's table as `check` and the engine's start see it, and the `search` commands."""
+
+import json
+
+import pytest
+
+from csconsole.cli.app import execute
+from csconsole.config import load_config
+from csconsole.studio import check_sites
+from tests.support.website import article
+
+EXPORT = (
+    "Top queries,Clicks,Impressions,CTR,Position\n"
+    "rye bread,5,2000,0.25%,12\nstoring flour,9,900,1%,11\ncrumb,50,500,10%,6\n"
+)
+
+
+@pytest.fixture
+def run(studio, capsys):
+    def run(*arguments):
+        code = execute(["-c", str(studio.desk.config_path), *map(str, arguments)])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        (
+            {"topic": ["rye"]},
+            'sites.blog.studio.topic: there is no such key. Did you mean "topics"',
+        ),
+        ({"publish": {"to": "folder", "foldr": "a"}}, 'Did you mean "folder"'),
+        ({"search_console": {"keyfile": "a"}}, 'Did you mean "key_file"'),
+        ({"url": "crumb.example"}, "starts with http"),
+        ({"language": "Serbian"}, 'language: "Serbian" is not one of the codes'),
+        ({"max_words": 30}, "should be below max_words"),
+        ({"allow_private": "yes"}, "true, false or a list of hosts"),
+        ({"checks": [{"check": "avoid"}]}, 'checks: There is no check "avoid". Did you mean'),
+        ({"writers": {"writter": "Always."}}, 'Did you mean "writer"'),
+        ({"publish": {"to": "missing.py:Blog"}}, "Cannot load the destination"),
+        ({"prompts": "nowhere"}, "prompts: there is no folder"),
+        ({"prompts": "."}, "handbook.md replaces no prompt"),
+        ({"prompts": "mine"}, 'placeholder {{voise}}. Did you mean "voice"'),
+    ],
+)
+def test_a_wrong_table_stops_the_engines_start(studio, run, settings, said):
+    (studio.desk.folder / "mine").mkdir()
+    (studio.desk.folder / "mine" / "write.md").write_text("{{voise}}")
+    studio.configure(**settings)
+    code, _, error = run("--daemon", "--drain")
+    assert (code, error.count("\n")) == (2, 1)
+    assert said in error
+    assert "config.toml, line" in error
+
+
+def test_a_wrong_table_reaches_check(studio, run):
+    studio.configure(topic=["rye"])
+    code, output, error = run("check")
+    assert code
+    assert 'Did you mean "topics"' in " ".join((output + error).split())
+
+
+def test_a_schedule_for_a_site_without_a_table_is_refused(studio, run):
+    nightly = {"cron": "0 3 * * *", "pipeline": "studio.cycle", "site": "blgo"}
+    studio.desk.configure(schedules={"nightly": nightly})
+    assert 'Did you mean "blog"' in run("--daemon", "--drain")[2]
+
+
+def test_check_tests_each_source_and_the_login(studio, web):
+    web.otherwise = lambda request: request.reply("{}", 401, content_type="application/json")
+    studio.configure(
+        sources=["*book.md", "missing.md", web.serve("/page", article())],
+        feeds=[f"{web.url}/page"],
+        allow_private=True,
+        publish={"to": "wordpress", "url": web.url, "user": "me", "password": "wrong password"},
+    )
+    found = check_sites(load_config(studio.desk.config_path))
+    assert [(each.what, each.ok) for each in found] == [
+        *[("studio", True), ("source", True), ("source", False), ("source", True)],
+        *[("feed", False), ("publish", False)],
+    ]
+    assert "2 files" in found[1].detail
+    assert "wrong password" not in str(found)
+
+
+def test_check_sees_that_a_site_could_never_write(studio):
+    studio.configure(sources="handbook.md")
+    found = check_sites(load_config(studio.desk.config_path))[0]
+    assert not found.ok
+    assert "names 1 source, and min_sources is 2" in found.detail
+
+
+def test_an_import_gives_targets_and_a_cycle_gives_pieces(studio, run):
+    export = studio.desk.folder / "Queries.csv"
+    export.write_text(EXPORT)
+    folder = studio.desk.folder / "articles" / "blog"
+    folder.mkdir(parents=True)
+    (folder / "mine.md").write_text("---\ntitle: Storing flour\n---\n")
+    assert run("search", "import", "blgo", export)[0] == 2
+    assert run("search", "import", "blog", export) == (0, "", "Imported 3 queries.\n")
+    assert "none new" in run("search", "import", "blog", export)[2]
+
+    targets = json.loads(run("search", "targets", "blog", "--json")[1])
+    assert [(t["query"], t["action"], t["impressions"], t["position"]) for t in targets] == [
+        ("rye bread", "write", 2000, 12),
+        ("storing flour", "improve", 900, 11),
+    ]
+    assert "2,000 impressions" in run("search", "targets", "blog")[1]
+    assert studio.cycle() == ["rye bread"]
+    assert "waits for review" in run("search", "pieces", "blog")[1]
+    (piece,) = json.loads(run("search", "pieces", "blog", "--json")[1])
+    assert (piece["subject"], piece["published_at"]) == ("rye bread", None)
+
+
+def test_with_the_site_down_targets_go_by_the_titles_that_the_last_cycle_saw(studio, run):
+    (studio.desk.folder / "own.py").write_text(
+        "from pathlib import Path\n"
+        "def send(article, key): ...\n"
+        "def posts(): return [{'title': Path(__file__).with_name('title').read_text(), 'url': ''}]"
+    )
+    (studio.desk.folder / "title").write_text("Storing flour")
+    studio.configure(publish={"to": "own.py"})
+    studio.cycle()
+    (studio.desk.folder / "title").unlink()
+    (studio.desk.folder / "Queries.csv").write_text(EXPORT)
+    run("search", "import", "blog", studio.desk.folder / "Queries.csv")
+    _, output, error = run("search", "targets", "blog")
+    assert "improve  storing flour" in output
+    assert "the last cycle saw" in error

@@ -1,0 +1,127 @@
+"""What a cycle picks, that no subject is written twice, and what it learns."""
+
+import json
+import time
+
+import pytest
+
+from csconsole.store import pauses
+from csconsole.studio import planning
+from csconsole.studio.search import SiteSearch, api
+from csconsole.studio.search.values import DAY
+from tests.studio.search.test_api import KEY
+
+TOPICS = ["Baking rye bread", "rye breads: baking", "Storing flour", "Caraway seeds", "Wet dough"]
+
+
+def subjects(studio):
+    return [job.input["subject"] for job in studio.desk.jobs(pipeline="studio.article")]
+
+
+def test_topics_are_written_once_across_cycles_while_drafts_wait_or_are_turned_down(studio):
+    folder = studio.desk.folder / "articles" / "blog"
+    folder.mkdir(parents=True)
+    (folder / "mine.md").write_text("---\ntitle: A guide to storing your flour\n---\n")
+    studio.configure(topics=TOPICS, articles_per_cycle=2)
+    assert studio.cycle() == ["Baking rye bread", "Caraway seeds"]
+    waiting, turned_down = studio.desk.jobs(pipeline="studio.article")
+    studio.desk.workspace.actions.cancel([turned_down.seen])
+    assert studio.cycle() == ["Wet dough"]
+    studio.release(waiting.id)
+    (folder / "baking-rye-bread.md").unlink()
+    assert studio.cycle() == []
+    states = [piece.state for piece in studio.overview.pieces("blog")]
+    assert sorted(states) == ["cancelled", "published", "waits for review"]
+
+    calls = len(studio.asked)
+    for subject in ("Bake rye bread", "storing flour"):
+        assert "has this subject" in studio.article(subject).job.result["not_published"]
+    assert len(studio.asked) == calls
+
+
+def test_cycles_and_articles_at_once_write_a_subject_once(studio):
+    studio.configure(topics=TOPICS[:1], auto_publish=True)
+    for subject in TOPICS[:2]:
+        studio.desk.enqueue("studio.cycle", site="blog")
+        studio.desk.enqueue("studio.article", {"subject": subject}, site="blog")
+    studio.desk.drain()
+    assert {job.status for job in studio.desk.jobs()} == {"done"}
+    assert len(studio.published) == len(studio.asked_to("write")) == 1
+
+
+@pytest.mark.parametrize("name", ["assign", "claim"])
+def test_a_step_that_runs_again_after_its_work_keeps_its_subject(studio, monkeypatch, name):
+    real, failures = getattr(planning, name), [ConnectionError()]
+
+    def cut_short(*arguments):
+        result = real(*arguments)
+        if failures:
+            raise failures.pop()
+        return result
+
+    monkeypatch.setattr(planning, name, cut_short)
+    studio.configure(topics=TOPICS, auto_publish=True)
+    assert studio.cycle() == subjects(studio) == TOPICS[:1]
+    assert (failures, len(studio.published)) == ([], 1)
+
+
+def test_a_dry_run_of_a_cycle_shows_its_choice_and_holds_no_subject(studio):
+    studio.configure(topics=TOPICS)
+    job_id = studio.desk.workspace.hosting.run("studio.cycle", {}, "blog", dry_run=True)
+    assert studio.desk.job(job_id).result[0]["subject"] == TOPICS[0]
+    assert studio.overview.topics_left("blog") == [TOPICS[0], *TOPICS[2:]]
+
+
+@pytest.fixture
+def google(studio, web, monkeypatch):
+    """Serves `google.rows`, as (query, clicks, impressions, position), two to a page."""
+    account = {"client_email": "reader@a.example", "token_uri": f"{web.url}/token"}
+    key = json.dumps(account | {"private_key": KEY.decode()})
+    (studio.desk.folder / "key.json").write_text(key)
+    studio.configure(search_console={"key_file": "key.json", "property": "sc-domain:crumb.example"})
+    monkeypatch.setattr(api, "ENDPOINT", web.url)
+    monkeypatch.setattr(api, "PAGE_ROWS", 2)
+
+    def query(request):
+        ask = json.loads(request.body)
+        rows = [
+            {"keys": [query], "clicks": clicks, "impressions": seen, "position": position}
+            for query, clicks, seen, position in web.rows[ask["startRow"] :][: ask["rowLimit"]]
+        ]
+        request.reply(json.dumps({"rows": rows} if rows else {}))
+
+    web.serve("/token", json.dumps({"access_token": "loopback-token", "expires_in": 3599}))
+    web.otherwise = query
+    return web
+
+
+@pytest.mark.parametrize(("tripped", "picked"), [(False, "rye porridge"), (True, "spelt porridge")])
+def test_a_cycle_pulls_measures_and_learns_but_not_from_a_stretch_that_tripped(
+    studio, google, tripped, picked
+):
+    store, then = studio.desk.workspace.resources.store, time.time() - 60 * DAY
+    for subject in ("rye crackers", "spelt crackers"):
+        SiteSearch(store, "blog", clock=lambda: then).record(subject, published=True)
+    if tripped:
+        store.write(pauses.add, then + 60, "blog", "rejections", "Three in a row.", {"jobs": []})
+        studio.desk.workspace.actions.resume("blog")
+    google.rows = [
+        ("rye crackers", 300, 2000, 6.0),
+        ("spelt crackers", 2, 2000, 9.0),
+        ("crumb bakery", 0, 9000, 12.0),
+        ("spelt porridge", 0, 1200, 15.0),
+        ("rye porridge", 0, 1000, 15.0),
+    ]
+    studio.configure(topics=TOPICS)
+    assert studio.cycle() == subjects(studio) == [picked]
+    results = {piece.subject: piece.clicks_after for piece in studio.overview.pieces("blog")}
+    assert results == {"rye crackers": 300, "spelt crackers": 2, picked: None}
+    assert "retitle" in {target.action for target in studio.overview.targets("blog")}
+
+
+def test_a_refused_pull_is_reported_and_the_cycle_still_writes(studio, google):
+    google.otherwise = lambda request: request.reply('{"error": {"message": "No."}}', 403)
+    studio.configure(topics=TOPICS)
+    detail = studio.desk.finish("studio.cycle", site="blog")
+    assert (detail.job.status, subjects(studio)) == ("failed", TOPICS[:1])
+    assert "reader@a.example is one of its users" in detail.steps[0].detail
