@@ -110,7 +110,7 @@ def swap(
         sys.stdout.flush()
     done = workspace_models.swap(role, model, comparison, force)
     say(done.evidence)
-    say(f"The {role}'s model is {model} from its next call. To go back: csconsole swap --undo")
+    say(f"The {role}'s model is {model} from its next call.\nTo go back: csconsole swap --undo")
 
 
 def _record(role: "Role") -> dict[str, Any]:

@@ -109,16 +109,14 @@ class Comparing:
         self._gone = None if contest.current_has_price else "No price is known for it."
 
     def run(
-        self,
-        on_progress: Callable[[int, int], None],
-        stop: threading.Event,
-        is_disowned: Callable[[str], bool],
+        self, on_progress: Callable[[int, int], None], stop: threading.Event, disowned: bool
     ) -> Comparison:
+        """`disowned`: the engine or the Models API has found that the current model is gone."""
         contest = self._contest
         current, candidate = map(list, zip(*self._all_cases(on_progress, stop), strict=True))
         # One stray 404 does not make a model gone, and stored answers would hide that it is.
         unheard = contest.current not in self._purse.answered
-        gone = unheard and (bool(self._gone) or is_disowned(contest.current))
+        gone = unheard and (bool(self._gone) or disowned)
         comparison = Comparison(
             contest.role,
             [case.name for case in contest.cases],

@@ -137,8 +137,10 @@ class Models:
         contest = self._contest(role, model)
         require_key(contest.config)
         with Hosting(self._resources).directly() as runtime:
+            # Asked first, so that loading the SDK is no part of either model's latency.
+            disowned = self._is_disowned(contest.current)
             comparing = Comparing(runtime, contest, self._plan(contest).most)
-            return comparing.run(on_progress, stop or threading.Event(), self._is_disowned)
+            return comparing.run(on_progress, stop or threading.Event(), disowned)
 
     def comparisons(self, role: str | None = None, limit: int = 10) -> list[Comparison]:
         """Newest first."""
@@ -251,14 +253,13 @@ class Models:
     def _is_disowned(self, model: str) -> bool:
         """Whether the engine's calls or the Models API have found that the model is gone."""
         resources = self._resources
-        if any(row["name"] == GONE + model for row in resources.store.peek(conditions.current)):
-            return True
         try:
             provider = resources.providers.get(resources.config)
             lifecycle, _ = _in_time(lambda: retirements.look_up(provider, model))
         except CallFailed:
-            return False
-        return lifecycle in (retirements.GONE, "retired")
+            lifecycle = retirements.UNKNOWN
+        troubles = [row["name"] for row in resources.store.peek(conditions.current)]
+        return lifecycle in (retirements.GONE, "retired") or GONE + model in troubles
 
 
 def _require_proof(config: Config, role: str, model: str, comparison: Comparison) -> None:

@@ -6,6 +6,7 @@ import pytest
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.golden_calls import KEEP_REPLIES_SECONDS, Stopped
 from csconsole.errors import BadInput, Refused
+from csconsole.llm import provider
 from csconsole.store import ledger
 from csconsole.store.sql import Sql
 from csconsole.workspace.models import NeedsForce
@@ -42,10 +43,17 @@ def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(desk, 
     assert desk.workspace.models.comparisons("writer") == [comparison]
 
 
-def test_latency_is_that_of_the_models_own_calls(models, simulator):
+def test_latency_is_that_of_the_models_own_calls(desk, models, simulator, monkeypatch):
+    def new_client(*args, make=provider._new_client):
+        timed_while_loading.append(desk.workspace.resources.store.read(ledger.any_in_flight))
+        return make(*args)
+
+    timed_while_loading = []
+    monkeypatch.setattr(provider, "_new_client", new_client)
     slow = Answer("It is right.", seconds=0.2)
     simulator.respond = failing(simulator.respond, slow, lambda asked: asked.model == "large")
     assert models.compare("writer", "large").candidate.seconds >= 0.2
+    assert timed_while_loading == [False]
 
 
 @pytest.mark.parametrize("fault", [None, Fault.broken()])
