@@ -103,9 +103,6 @@ class Console(App[None], inherit_bindings=False):
         self.run_worker(self._take_keys())
         self.run_worker(self._loader.keep_fresh())
 
-    def on_resize(self) -> None:
-        self.view.lay_out()
-
     def on_key(self, event: events.Key) -> None:
         self.keyboard.press(event.key, event.character or "" if event.is_printable else "")
 

@@ -79,7 +79,9 @@ def has_words(text: str, words: Sequence[str]) -> bool:
 def stopped(sql: Sql, status: str) -> list[Row]:
     """Failed or quarantined jobs, newest first."""
     return sql.rows(
-        f"""SELECT id, status, reason, site, pipeline, step, detail, updated_at
+        f"""SELECT id, status, reason, site, pipeline, step, detail, updated_at,
+            iif(reason = 'review', (SELECT substr(json_extract(shown, '$.text'), 1, 200)
+                FROM steps WHERE job_id = jobs.id AND path = jobs.step), NULL) AS opening
         FROM jobs INDEXED BY jobs_status WHERE status = ? AND routine = 0
         ORDER BY id DESC LIMIT {SEARCHED}""",
         (status,),

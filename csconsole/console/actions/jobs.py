@@ -9,8 +9,9 @@ from csconsole.console.views.review import Review
 from csconsole.console.widgets.page import Block, Para
 from csconsole.errors import Refused
 from csconsole.store.actions import Seen
-from csconsole.text import count, one_line
+from csconsole.text import count
 from csconsole.workspace import editor
+from csconsole.workspace.inbox import title_of
 
 if TYPE_CHECKING:
     from csconsole.console.app import Console
@@ -61,8 +62,7 @@ async def release(console: "Console", subject: Subject) -> None:
     if len(jobs) > 1:
         said = "They go on, and publish if that is their next step."
     elif jobs[0].reason == "review":
-        text = draft or await _review_text(console, jobs[0])
-        title = one_line(text.strip().partition("\n")[0].lstrip("# "), 120)
+        title = title_of(draft or await _review_text(console, jobs[0]))
         said = f'"{title}" goes out{" with your edits" if draft else " as it is"}.'
     if await _confirmed(console, subject, jobs, "Release", said):
         await _change(console, lambda ids: actions.release(ids, draft), jobs, "Released", True)

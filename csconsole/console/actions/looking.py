@@ -70,7 +70,8 @@ async def back(console: "Console", subject: Subject) -> None:
         table.marks.clear()
         table.paint()
     elif table and table.filter:
-        await _filter(console, table, "")
+        _filter(console, table, "")
+        await console.reload(patient=True)
     elif console.view.zoomed:
         await zoom(console, subject)
     else:
@@ -112,7 +113,7 @@ async def filter_rows(console: "Console", subject: Subject) -> None:
             if press.key in ("enter", "down", "up", "tab"):
                 break
             given_up = press.key in ("escape", "ctrl+c")
-            await _filter(console, table, "" if given_up else edited(table.filter, press))
+            _filter(console, table, "" if given_up else edited(table.filter, press))
             if given_up:
                 break
     console.footer.announce(None)
@@ -149,7 +150,7 @@ async def toggle_operator(console: "Console", subject: Subject) -> None:
         await console.reload()
 
 
-async def _filter(console: "Console", table: Table, typed: str) -> None:
+def _filter(console: "Console", table: Table, typed: str) -> None:
     """Nothing stays selected from the rows of another filter."""
     table.filter = typed
     table.start_afresh()

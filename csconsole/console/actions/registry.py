@@ -69,12 +69,12 @@ def available(console: "Console", subject: Subject) -> list[Action]:
 
 async def _help(console: "Console", subject: Subject) -> None:
     def lines(actions: list[Action]) -> list[Block]:
-        return [Para(each.help, label=(f"{each.hint.shown:<6}", "bold cyan")) for each in actions]
+        return [Para(each.help, label=(f"{each.hint.shown:<7}", "bold cyan")) for each in actions]
 
     here = [action for action in available(console, subject) if not action.keys[0].isdigit()]
     moving = [
-        Para("Move. PgUp, PgDn, g and G go further.", label=("j k ↑↓".ljust(7), "bold cyan")),
-        Para(", ".join(screen.LABEL for screen in SCREENS), label=("1-8".ljust(7), "bold cyan")),
+        Para("Move. PgUp, PgDn, g and G go further.", label=("j k ↑↓ ", "bold cyan")),
+        Para(", ".join(screen.LABEL for screen in SCREENS), label=("1-8    ", "bold cyan")),
         Para("A click selects, a double click opens. Only keys that apply here are listed.", QUIET),
     ]
     doing = lines([action for action in here if action.changes])

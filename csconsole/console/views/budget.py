@@ -12,7 +12,7 @@ NEARLY_SPENT = 0.9
 
 
 def budget_lines(budget: Budget, config: Config, width: int) -> list[Block]:
-    name_width = max(8, min(20, width - 3 * AMOUNT - 1, max(len(_name(c)) for c in budget.caps)))
+    name_width = max(8, min(20, width - 3 * AMOUNT, max(len(_name(c)) for c in budget.caps)))
     titles = "".join(title.rjust(AMOUNT) for title in ("spent", "reserved", "left"))
     caps = [_cap_line(cap, name_width, width) for cap in budget.caps]
     month = next(cap for cap in budget.caps if cap.key == "budget.month_usd")
@@ -20,21 +20,21 @@ def budget_lines(budget: Budget, config: Config, width: int) -> list[Block]:
     top = max(budget.days.values())
     days = "".join(block(cost, top) if cost else "·" for cost in budget.days.values())
     lines: list[Block] = [
-        ((f" {'':{name_width}}{titles}", QUIET),),
+        ((f"{'':{name_width}}{titles}", QUIET),),
         *caps[:2],
-        (" month heads for ", (dollars(budget.projection) + ", over its cap" * over, BAD * over)),
-        (f" {len(days)} days {days}", (f" top {dollars(top)}", QUIET)),
+        ("month heads for ", (dollars(budget.projection) + ", over its cap" * over, BAD * over)),
+        (f"{len(days)} days {days}", (f" top {dollars(top)}", QUIET)),
         *caps[2:],
-        (f" a job: {dollars(to_nanos(shared.job_usd))}, {shared.job_tokens:,} tokens",),
+        (f"a job: {dollars(to_nanos(shared.job_usd))}, {shared.job_tokens:,} tokens",),
     ]
     if budget.saving:
-        lines.append((f" the cache saved {dollars(budget.saving)} this month",))
+        lines.append((f"the cache saved {dollars(budget.saving)} this month",))
     for what, costs in budget.by.items():
-        lines += [BLANK, ((f" this month by {what}", QUIET),)] * bool(costs)
-        name_width = min(24, width - AMOUNT - 1)
+        lines += [BLANK, ((f"this month by {what}", QUIET),)] * bool(costs)
+        name_width = min(24, width - AMOUNT)
         for name, cost in costs.items():
             share = _bar(cost / (month.use.spent or 1), width - name_width - AMOUNT)
-            lines.append((" ", fit(name or "no site", name_width), _amounts(cost), share))
+            lines.append((fit(name or "no site", name_width), _amounts(cost), share))
     return lines
 
 
@@ -46,7 +46,7 @@ def _name(cap: Cap) -> str:
 def _cap_line(cap: Cap, name_width: int, width: int) -> Line:
     share = (cap.use.spent + cap.use.reserved) / cap.limit if cap.limit else 1
     return (
-        *(" ", fit(_name(cap), name_width), _amounts(cap.use.spent, cap.use.reserved)),
+        *(fit(_name(cap), name_width), _amounts(cap.use.spent, cap.use.reserved)),
         (_amounts(cap.left), BAD * (share > NEARLY_SPENT)),
         _bar(share, width - name_width - 3 * AMOUNT),
     )

@@ -36,7 +36,7 @@ class Log(View[list[LogLine]]):
 
     def show(self, data: list[LogLine]) -> None:
         zone = self.workspace.config.zone
-        self._messages = {line.id: line.message for line in data}
+        self._messages = {line.id: _said(line) for line in data}
         self.table.note = "your actions only" * self.operator_only
         self.table.show(
             [
@@ -47,7 +47,7 @@ class Log(View[list[LogLine]]):
                         (f"you: {line.kind}", ATTENTION)
                         if line.by_operator
                         else words.styled(line.kind),
-                        *(str(line.job_id or ""), line.site or "", line.message),
+                        *(str(line.job_id or ""), line.site or "", _said(line)),
                     ),
                     Subject(job_id=line.job_id, step=line.step),
                 )
@@ -60,3 +60,8 @@ class Log(View[list[LogLine]]):
         row = self.table.selected
         self.message.show([Para(self._messages[row.key])] if row else [], row and row.key)
         return False
+
+
+def _said(line: LogLine) -> str:
+    unnamed = line.step and f'"{line.step}"' not in line.message
+    return f"{line.step}: {line.message}" if unnamed else line.message

@@ -15,7 +15,7 @@ from csconsole.workspace import Workspace
 from csconsole.workspace.inbox import Matter, Sample
 
 COLUMNS = (
-    Column("what", 26),
+    Column("what", 28),
     Column("site", 14, from_width=50),
     Column("ago", 4, right=True, from_width=60),
     Column("why"),
@@ -61,10 +61,11 @@ class Needs(View[list[Entry]]):
         super().__init__(workspace, self.table, self.evidence)
 
     def load(self, state: State) -> list[Entry]:
-        """The evidence of the selected line, or else of the first, is loaded in full."""
-        keys = [matter.key for matter in state.matters]
+        """Evidence is loaded in full for the selected line, and for those that it may move to."""
         at = self.table.cursor or 0
-        shown = {*keys[at : at + 1], *(row.key for row in self.table.rows[at : at + 1])}
+        near = slice(max(0, at - 1), at + 2)
+        shown = {each.key for each in (*state.matters[near], *self.table.rows[near])}
+        shown.update(matter.key for matter in state.matters if matter.pause)
         return [self._entry(matter, matter.key in shown) for matter in state.matters]
 
     def show(self, data: list[Entry]) -> None:

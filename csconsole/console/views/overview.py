@@ -58,6 +58,7 @@ class Overview(View[Data]):
         self.budget = Page("Budget", "budget")
         waiting = "No verdicts yet. Each model output and its checks show up here."
         self.verdicts = Table("Judge verdicts", VERDICTS, waiting, "verdicts")
+        self.heartbeats.is_compact = self.verdicts.is_compact = True
         super().__init__(workspace, self.queue, self.heartbeats, self.budget, self.verdicts)
 
     def load(self, state: State) -> Data:

@@ -37,25 +37,25 @@ class ReportView(View[Report]):
 
 def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
     blocks: list[Block] = [
-        (f" {label:<17}", (f"{value:<9} ", STRONG), (basis, QUIET))
+        (f"{label:<17}", (f"{value:<9} ", STRONG), (basis, QUIET))
         for label, value, basis in report.headlines
     ]
-    blocks.append(Para(report.summary, label=" "))
-    needs = [Para(f"{need.summary}. {need.detail}", label=" - ") for need in report.needs]
-    blocks += section("Needs you", *needs or [(" Nothing.",)])
+    blocks.append(Para(report.summary))
+    needs = [Para(f"{need.summary}. {need.detail}", label="- ") for need in report.needs]
+    blocks += section("Needs you", *needs or [("Nothing.",)])
     if report.sites:
         name_width = min(20, max(map(len, report.sites)) + 1)
         columns = max(1, (width - name_width - 1) // 10)
         rows = [("", TITLES), *((name, _cells(each)) for name, each in report.sites.items())]
         lines = (
-            (" ", fit(name, name_width), *((f"{c:>10}", QUIET * (not name)) for c in row[:columns]))
+            (fit(name, name_width), *((f"{c:>10}", QUIET * (not name)) for c in row[:columns]))
             for name, row in rows
         )
         blocks += section("By site", *lines)
     happened = (
         Para(
             f"{event.site}: {event.message}" if event.site else event.message,
-            label=(f" {words.clock(event.at, zone):>12} ", QUIET),
+            label=(f"{words.clock(event.at, zone)} ", QUIET),
         )
         for event in report.happened
     )

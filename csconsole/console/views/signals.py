@@ -92,7 +92,7 @@ def _signal(chart: Chart, signal: str, values: list[float], width: int) -> Itera
     is_out = chart.is_out(signal, newest)
     now = (f"  now {show_value(signal, newest)}{', outside' * is_out}", BAD * is_out)
     yield (
-        (f" {signal:<{LABEL_WIDTH}}", STRONG),
+        (f"{signal:<{LABEL_WIDTH}}", STRONG),
         " " * (room - len(values)),
         *map(mark, values),
         now,
@@ -108,4 +108,4 @@ def _signal(chart: Chart, signal: str, values: list[float], width: int) -> Itera
         ]
         line[dot] = ("●", BAD if is_out else STRONG)
         said = f"  usual {show_value(signal, band.usual)}, band {show_band(signal, band)}"
-        yield (" " * (LABEL_WIDTH + 1), *line, (said, QUIET))
+        yield (" " * LABEL_WIDTH, *line, (said, QUIET))

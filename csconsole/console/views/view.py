@@ -54,6 +54,9 @@ class View(Container, Generic[T]):
     def compose(self) -> ComposeResult:
         yield from self.panes
 
+    def on_resize(self) -> None:
+        self.lay_out()
+
     def go_to(self, pane: Pane) -> None:
         """Only the first pane keeps its cursor when it is left; the others just stay live."""
         left, self.current = self.current, pane

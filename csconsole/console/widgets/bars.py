@@ -66,7 +66,7 @@ class Header(KeyBar):
         full, short = (" · ".join(filter(None, (fact[at] for fact in said.facts))) for at in (0, 1))
         roomy = sum(len(tab.label) + 3 for tab in self._tabs) <= width
         tabs: list[tuple[str, Sequence[Cell]]] = [
-            (tab.key, [(f" {tab.shown} {tab.label}", "bold underline")])
+            (tab.key, [" ", (f"{tab.shown} {tab.label}", "bold underline")])
             if tab.key == self.tab
             else (tab.key, [(f" {tab.shown}", STRONG), (f" {tab.label}" * roomy, QUIET)])
             for tab in self._tabs

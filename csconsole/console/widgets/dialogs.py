@@ -19,6 +19,7 @@ from csconsole.console.widgets.table import Column, Row, Table
 T = TypeVar("T")
 
 WIDEST = 110
+FRAME = 5  # the border, the padding and the margin of a page
 LEAVE = ("escape", "ctrl+c")
 ENTER, ESCAPE = Hint("enter", "Enter", "choose"), Hint("escape", "Esc", "back")
 
@@ -98,7 +99,7 @@ class Dialogs(Container):
 
     @contextmanager
     def _reading(self, title: str, blocks: Sequence[Block], hints: list[Hint]) -> Iterator[None]:
-        lines = islice(wrap(blocks, self._width - 4), self.app.size.height)
+        lines = islice(wrap(blocks, self._width - FRAME), self.app.size.height)
         with self._opened(self._page, title, len(list(lines)), hints):
             self._page.show(blocks, object())
             yield

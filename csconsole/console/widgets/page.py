@@ -15,6 +15,7 @@ from csconsole.console.widgets.cells import QUIET, STRONG, Cell, flat, parts, st
 from csconsole.console.widgets.pane import Pane
 from csconsole.text import printable
 
+MARGIN = 1
 LONGEST_TEXT = 200_000
 LONGEST_LINE = 5_000
 _RICH = Console(file=io.StringIO(), color_system="standard")
@@ -75,13 +76,15 @@ class Page(Pane):
         return "\n".join(map(_plain, self._content(self.size.width))).strip("\n")
 
     def draw_body(self, width: int, height: int) -> list[Strip]:
+        width -= MARGIN
         blocks = self._content(width)
         if (width, blocks) != self._wrapped:
             self._wrapped, self._lines, self._rest = (width, blocks), [], wrap(blocks, width)
         self._lines += islice(self._rest, max(0, self._top + height + 1 - len(self._lines)))
         self._top = max(0, min(self._top, len(self._lines) - height))
         self._more = len(self._lines) > self._top + height
-        return self._lines[self._top : self._top + height]
+        margin = strip_of((), MARGIN)
+        return [Strip.join([margin, line]) for line in self._lines[self._top : self._top + height]]
 
 
 def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:

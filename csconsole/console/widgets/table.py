@@ -14,6 +14,7 @@ from csconsole.store.overview import has_words
 
 PAGE_ROWS = 100
 MOST_ROWS = 5_000
+ROOMY_LAST_COLUMN = 30
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Table(Pane):
         self.empty = empty
         self.rows: list[Row] = []
         self.can_mark = True
+        self.is_compact = False  # its cells explain themselves, so a low pane needs no heading
         self.marks: set[Hashable] = set()
         self.filter = ""
         self.limit = PAGE_ROWS  # how many rows its owner should load
@@ -120,7 +122,8 @@ class Table(Pane):
         said += [f"{len(self.marks):,} marked"] * bool(self.marks)
         if len(self.rows) > self._room:
             more = "+" * (len(self.rows) >= self.limit and self._filtered_by_owner)
-            said.append(f"{(self.cursor or 0) + 1}/{len(self.rows)}{more}")
+            at = "" if self.cursor is None else f"{self.cursor + 1}/"
+            said.append(f"{at}{len(self.rows)}{more}" if at else "more ↓")
         return " · ".join(said)
 
     def text(self) -> str:
@@ -144,7 +147,8 @@ class Table(Pane):
 
     @property
     def _has_heading(self) -> bool:
-        return self.size.height > 6 and any(column.title for column in self.columns)
+        spare = self.size.height > (6 if self.is_compact else 4)
+        return spare and any(column.title for column in self.columns)
 
     @property
     def _room(self) -> int:
@@ -160,10 +164,12 @@ class Table(Pane):
 
     def _fitted(self, cells: Sequence[Cell], width: int) -> list[Cell]:
         shown = [at for at, column in enumerate(self.columns) if column.from_width <= width]
+        taken = sum(self._widths[at] + 2 for at in shown[:-1])
+        gap = "  " if width - taken >= ROOMY_LAST_COLUMN else " "
         fitted: list[Cell] = []
         for at in shown:
             text, style = parts(cells[at])
             if at != shown[-1] or self.columns[at].right:
                 text = fit(text, self._widths[at], self.columns[at].right)
-            fitted += [(text, style), "  " if width >= 100 else " "]
+            fitted += [(text, style), gap]
         return fitted[:-1]

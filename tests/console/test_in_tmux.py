@@ -1,0 +1,198 @@
+"""The real program, driven by keys alone."""
+
+import re
+import signal
+import sys
+
+import pytest
+
+from tests.console import night
+from tests.support.waiting import needs, wait_for
+
+pytestmark = needs("tmux")
+
+FETCH = """
+@pipeline
+def fetch(job: Job, item: int = 0) -> int:
+    def download():
+        note(f"download {item}")
+        if not (HERE / "mended").exists():
+            raise PermanentError(f"The feed has no item {item}.")
+        return item
+    return job.step("download", download)
+
+@pipeline
+def slow(job: Job) -> None:
+    job.step("first", gate, "first")
+    job.step("second", note, "second")
+"""
+
+
+@pytest.fixture
+def studio(desk, simulator):
+    simulator.respond = night.respond
+    (desk.folder / "golden").mkdir()
+    (desk.folder / "golden/writer.toml").write_text(night.GOLDEN)
+    desk.write(night.PIPELINES)
+    return desk
+
+
+def test_pause_resume_retry_swap_and_quit(desk, tmux):
+    desk.write(FETCH)
+    desk.config_path.write_text(
+        desk.config_path.read_text().replace('writer = "small"', 'writer = "small"  # drafts')
+    )
+    before = desk.config_path.read_text()
+    tmux.start(desk.command())
+    tmux.see("RUNNING", "hosting the engine", "No jobs yet", "Heartbeats", "Budget", "Judge")
+    tmux.press("p")
+    tmux.see("PAUSED by hand")
+    job_id = desk.enqueue("fetch")
+    beats = desk.status().services["dispatcher"]
+    tmux.see("1 queued")
+    desk.configure(engine={"lease_seconds": 1})  # so that the engine reports often
+    wait_for(lambda: desk.status().services["dispatcher"] > beats + 0.5)
+    assert (desk.job(job_id).status, desk.notes) == ("queued", [])
+    desk.config_path.write_text(before)
+
+    tmux.press("p")
+    tmux.see("RUNNING", "1 failed", "r retry")
+    (desk.folder / "mended").touch()
+    tmux.press("r")
+    tmux.see(f"Retry job {job_id} (fetch, default)?")
+    tmux.press("y")
+    tmux.see("1 done")
+
+    tmux.press("m", "writer", "Enter", "large", "Enter")
+    tmux.see("Swap the writer to large anyway?", "no golden set")
+    tmux.press("y")
+    tmux.see("The writer's model is large")
+    assert desk.config_path.read_text() == before.replace('"small"  # drafts', '"large"  # drafts')
+    tmux.press("q")
+    tmux.see("The engine has stopped", "exit code 0")
+    assert desk.status().engine == "stopped"
+
+
+def test_it_attaches_to_a_daemon_and_leaves_it_running(desk, tmux):
+    desk.write(FETCH)
+    daemon = desk.daemon()
+    tmux.start(desk.command())
+    tmux.see(f"attached to pid {daemon.pid}")
+    tmux.press("q")
+    tmux.see("exit code 0")
+    desk.wait_until(desk.enqueue("fetch"), "failed")
+    assert desk.status().pid == daemon.pid
+
+
+def test_when_its_daemon_freezes_or_dies_it_says_so_and_offers_to_host(desk, tmux):
+    desk.write(FETCH)
+    daemon = desk.daemon()
+    tmux.start(desk.command())
+    tmux.see("RUNNING")
+    daemon.send_signal(signal.SIGSTOP)
+    tmux.see("ENGINE FROZEN", f"pid {daemon.pid}")
+    daemon.kill()
+    tmux.see("ENGINE DEAD", "Press h to host it here")
+    job_id = desk.enqueue("fetch")
+    tmux.press("h", "y")
+    tmux.see("hosting the engine", "1 failed")
+    assert desk.job(job_id).status == "failed"
+
+
+def test_a_tripped_site_find_the_cause_swap_the_model_resume(studio, tmux):
+    subjects = ("chain oil", "chain wear", "chain links")
+    jobs = [studio.enqueue("article", {"subject": each}, site="bikes") for each in subjects]
+    tmux.start(studio.command())
+    tmux.see("1 SITE PAUSED bikes (rejections in a row)")
+    tmux.press("2")
+    tmux.see("it must have 30 to 400", "What small (writer) wrote", "m swaps the model")
+    tmux.press("m", "large", "Enter")
+    tmux.see("Compare small with large on 2 cases?", "It can cost $")
+    tmux.press("y")
+    tmux.see("Swap the writer to large?", "large passes 2 of 2 cases, and small passes 1")
+    tmux.press("y", "r")
+    tmux.see("Retry 3 jobs of bikes?")
+    tmux.press("y", "p")
+    tmux.see("Resume bikes, which is paused for rejections in a row?")
+    tmux.press("y")
+    tmux.see("All is well", "Nothing needs you")
+    for job_id in jobs:
+        studio.wait_until(job_id, "done")
+        assert studio.detail(job_id).calls[-1].model == "large"
+
+
+def test_fifty_failures_from_one_cause_are_retried_together(desk, tmux):
+    desk.write(FETCH)
+    desk.workspace.actions.enqueue("fetch", [({"item": item}, None) for item in range(50)])
+    tmux.start(desk.command())
+    tmux.see("50 failed", "1 needs you")
+    tmux.press("2")
+    tmux.see("50 failed: error", "The feed has no item")
+    (desk.folder / "mended").touch()
+    tmux.press("r", "y")
+    tmux.see("Retried 50 jobs", "Nothing needs you")
+    wait_for(lambda: desk.status().counts["done"] == 50)
+
+
+def test_a_review_is_read_edited_and_published(studio, tmux):
+    editor = studio.folder / "editor.py"
+    editor.write_text(
+        "import pathlib, sys\nfile = pathlib.Path(sys.argv[1])\n"
+        "file.write_text(file.read_text().replace('patience', input('Which word? ')))"
+    )
+    job_id = studio.enqueue("article", {"subject": "sourdough", "review": True})
+    tmux.start(studio.command(), EDITOR=f"{sys.executable} {editor}", VISUAL="")
+    tmux.see("1 needs you")
+    tmux.press("2", "Enter")
+    screen = tmux.see("Good sourdough takes patience.", "Mill notes")
+    assert re.search(r"takes patience\. +• Mill notes", screen), "the sources are beside it"
+    tmux.press("e")
+    tmux.see("Which word?")
+    tmux.press("time", "Enter")
+    tmux.see("Good sourdough takes time.", "not yet released")
+    tmux.press("a")
+    tmux.see('"On sourdough" goes out with your edits')
+    tmux.press("y")
+    assert studio.wait_until(job_id, "done").result == "posts/sourdough.md"
+    released = next(step for step in studio.detail(job_id).steps if step.path == "review")
+    assert "takes time." in released.result
+
+
+def test_quitting_with_a_job_running_says_what_happens_and_hands_it_back(desk, tmux):
+    desk.write(FETCH)
+    job_id = desk.enqueue("slow")
+    tmux.start(desk.command())
+    tmux.see("1 running")
+    desk.wait_at("first")
+    tmux.press("q")
+    tmux.see("with 1 job running", "go back to the queue with no attempt used")
+    tmux.press("y")
+    tmux.see("Waiting up to")
+    desk.open("first")
+    tmux.see("exit code 0")
+    detail = desk.detail(job_id)
+    assert (detail.job.status, [step.path for step in detail.steps]) == ("queued", ["first"])
+
+
+def test_resizing_copying_and_a_noisy_step(desk, tmux):
+    desk.write("""
+        import subprocess
+
+        @pipeline
+        def noisy(job: Job) -> None:
+            print("NOISE")
+            job.step("child", subprocess.call, ["sh", "-c", "echo NOISE; echo NOISE >&2; cat"])
+    """)
+    tmux.start(desk.command(), NO_COLOR="1")
+    tmux.see("No jobs yet")
+    desk.enqueue("noisy")
+    assert "NOISE" not in tmux.see("1 done")
+    assert not re.search(r"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9\d)[;m]", tmux.screen("-e")), "a colour"
+    tmux.press("C")
+    tmux.see("Copied")
+    assert "noisy  done" in tmux.run("show-buffer")
+    tmux.run("resize-window", "-x", 40, "-y", 12)
+    wait_for(lambda: "Budget" not in tmux.screen() and "q quit" in tmux.screen())
+    tmux.see("RUNNING", "noisy")
+    tmux.run("resize-window", "-x", 160, "-y", 48)
+    tmux.see("Budget", "tokens", "z zoom")

@@ -1,0 +1,55 @@
+"""A hosting console whose terminal fails it."""
+
+import re
+import signal
+
+import pytest
+
+from tests.console.test_in_tmux import FETCH
+from tests.support.terminal import OnTerminal
+from tests.support.waiting import needs, wait_for
+
+pytestmark = needs("setsid")
+
+
+@pytest.mark.parametrize("prefix", [[], ["sh", "-c", 'trap "" HUP; exec "$@"', "sh"]])
+def test_a_dropped_connection_lets_the_step_finish_and_hands_the_job_back(desk, prefix):
+    desk.write(FETCH)
+    job_id = desk.enqueue("slow")
+    with OnTerminal([*prefix, *desk.command()]) as terminal:
+        terminal.read_until(b"hosting")
+        desk.wait_at("first")
+        terminal.hang_up()
+        wait_for(lambda: desk.status().engine == "stopping")
+        desk.open("first")
+        assert terminal.process.wait(60) == 0
+    detail = desk.detail(job_id)
+    assert (detail.job.status, [step.path for step in detail.steps]) == ("queued", ["first"])
+
+
+def test_jobs_keep_running_while_the_terminal_does_not_read(desk):
+    desk.write(FETCH)
+    (desk.folder / "mended").touch()
+    with OnTerminal(desk.command()) as terminal:
+        drawn = terminal.read_until(b"quit")
+        assert not re.search(rb"[34]8;[25];", drawn), "only the terminal's own 16 colours"
+        terminal.stop_reading()
+        for key in b"12" * 40:  # far more paints than Textual's output queue holds
+            terminal.type(bytes([key]))
+        for item in range(40):
+            desk.wait_until(desk.enqueue("fetch", {"item": item}), "done")
+        terminal.process.send_signal(signal.SIGTERM)
+        assert terminal.process.wait(60) == 0
+    assert desk.status().engine == "stopped"
+
+
+def test_a_second_ctrl_c_exits_at_once(desk):
+    desk.write(FETCH, engine={"grace_seconds": 600})
+    desk.enqueue("slow")
+    with OnTerminal(desk.command()) as terminal:
+        terminal.read_until(b"quit")
+        desk.wait_at("first")
+        terminal.type(b"\x03")
+        terminal.read_until(b"Ctrl+C exits at once")
+        terminal.type(b"\x03")
+        assert terminal.process.wait(60) == 0

@@ -1,0 +1,86 @@
+import pytest
+
+from csconsole.store.overview import Search
+from csconsole.workspace.inbox import Stopped, cause_of
+from csconsole.workspace.overview import project_month
+
+
+def failed(detail, job_id=1, reason="error", step="fetch"):
+    return Stopped(job_id, "failed", reason, "shop", "prices", step, detail, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("No price for product 17.", "No price for product A-204.", True),
+        ("KeyError: 'red'", "KeyError: 'blue'", True),
+        ("Cannot open https://a.example/x", "Cannot open https://b.example/y", True),
+        ("HTTP Error 404: Not here", "HTTP Error 403: Not here", False),
+        ("KeyError: 'red'", "ValueError: 'red'", False),
+    ],
+)
+def test_failures_are_grouped_by_cause_and_not_by_particulars(one, other, same):
+    assert (cause_of(failed(one)) == cause_of(failed(other, 2))) is same
+
+
+def test_reviews_are_never_grouped():
+    assert cause_of(failed("", 1, "review")) != cause_of(failed("", 2, "review"))
+
+
+@pytest.mark.parametrize(
+    ("costs", "so_far", "projected"),
+    [
+        ((0, 0, 0, 0), 0, 0),
+        ((0, 0, 0, 6), 6, 6 + 20 * 6),  # the first day is all there is to go by
+        ((0, 10, 20, 3), 33, 33 + 12 + 20 * 15),  # days before the first spend do not count
+        ((10, 0, 20, 50), 80, 80 + 20 * 10),
+    ],
+)
+def test_the_months_projection(costs, so_far, projected):
+    days = {f"2027-04-{day:02}": cost for day, cost in enumerate(costs, 7)}
+    assert project_month(days, so_far) == projected
+
+
+def test_polls_that_did_nothing_never_bury_real_work(desk):
+    desk.write(
+        """
+        @pipeline
+        def poll(job: Job) -> None:
+            job.step("look", list)
+        """,
+        schedules={"often": {"cron": "* * * * *", "pipeline": "poll"}},
+    )
+    real = desk.finish("poll").job.id
+    for _ in range(30):
+        desk.workspace.actions.run_schedule("often")
+        desk.drain()
+    overview = desk.workspace.overview
+    assert [job.id for job in overview.queue(Search(), 5)] == [real]
+    assert len(overview.queue(Search(status="done"), 100)) == 31
+    assert {line.job_id for line in overview.log(100)} == {real, None}
+
+
+def test_the_budget_splits_what_jobs_cost(desk):
+    desk.write(
+        """
+        @pipeline
+        def ask(job: Job, role: str) -> None:
+            job.ask("ask", role=role, prompt="Say something.", max_tokens=100)
+        """,
+        models={"judge": "large"},
+        sites={"a": {"day_usd": 1.0}},
+    )
+    one = desk.finish("ask", {"role": "writer"}, site="a").job.cost
+    other = desk.finish("ask", {"role": "judge"}, site="b").job.cost
+    budget = desk.workspace.overview.budget()
+    assert {cap.key: cap.use.spent for cap in budget.caps} == {
+        "budget.day_usd": one + other,
+        "budget.month_usd": one + other,
+        "sites.a.day_usd": one,
+    }
+    assert budget.by == {
+        "site": {"a": one, "b": other},
+        "role": {"writer": one, "judge": other},
+        "model": {"small": one, "large": other},
+    }
+    assert [*budget.days.values()] == [*[0] * 13, one + other]
