@@ -1,3 +1,4 @@
+import re
 import tempfile
 from itertools import product
 from pathlib import Path
@@ -123,3 +124,10 @@ def test_a_swap_is_allowed_only_if_no_missing_result_could_make_the_candidate_wo
         comparison = comparison_of(current, candidate)
         assert comparison.allows_swap == (not any(worse))
         assert (comparison.verdict == "worse") == all(worse)
+
+
+def test_the_manuals_cases_are_valid(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    blocks = re.findall(r"```toml\n(\[\[case\]\].*?)```", manual, re.DOTALL)
+    cases = cases_of(tmp_path, "\n".join(blocks), "judge")
+    assert [case.written.verdict for case in cases] == [None, "fail"]
