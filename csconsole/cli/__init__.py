@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import threading
@@ -11,6 +12,8 @@ INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON and CSV are UTF-8 in any locale
     gc.disable()  # imports make no garbage; opening a workspace turns it on again
     try:
         from csconsole.cli.app import execute  # in here, so that an early Ctrl+C is quiet too

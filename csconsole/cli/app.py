@@ -6,8 +6,11 @@ and imports what is heavy inside its body: every run of csconsole imports every 
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from typing import cast
 
 import typer
+from typer.core import TyperGroup
 from typer.main import get_command
 
 from csconsole.cli import (
@@ -99,11 +102,16 @@ add(setting_up.systemd, "systemd | sudo tee /etc/systemd/system/csconsole.servic
 add(steering.backup, "backup ~/backups/csconsole.sqlite3")
 
 
+@cache
+def root_command() -> TyperGroup:
+    return cast(TyperGroup, get_command(app))
+
+
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit code."""
     try:
         _require_text(arguments)
-        return int(get_command(app).main(arguments, PROGRAM, standalone_mode=False) or 0)
+        return int(root_command().main(arguments, PROGRAM, standalone_mode=False) or 0)
     except BadInput as error:
         return _fail(str(error), 2)
     except Refused as error:

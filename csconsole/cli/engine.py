@@ -11,7 +11,6 @@ from csconsole.cli.arguments import not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
 from csconsole.cli.output import say, write
 from csconsole.errors import BadInput
-from csconsole.text import count
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -89,8 +88,7 @@ def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json:
     folder = Path(mkdtemp(prefix="csconsole-demo-"))
     _serve(open_workspace(context, write_demo(folder)), daemon, drain, log_json)
     sys.stdout.flush()
-    articles = count(len(list(folder.glob("articles/*/*.md"))), "simulated article")
-    say(f"The demo wrote {articles} in {folder / 'articles'}. To look again:")
+    say(f"The demo's articles are in {folder / 'articles'}. To open it again:")
     say(f"  csconsole -c {shlex.quote(str(folder))}")
 
 

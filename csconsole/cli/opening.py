@@ -27,7 +27,9 @@ def config_path(context: typer.Context) -> Path:
 
 def named_config(name: str | Path) -> Path:
     """A folder stands for the config.toml in it."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown ~user)
+    from csconsole.config.schema import expand_home
+
+    path = expand_home(name)
     return path / DEFAULT_CONFIG if path.is_dir() else path
 
 

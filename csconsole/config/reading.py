@@ -3,14 +3,15 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import BaseModel, ValidationError
 
-from csconsole.config.schema import Config
+from csconsole.config.schema import Config, expand_home
 from csconsole.errors import BadInput, nearest
 from csconsole.text import add_secrets
 
@@ -28,7 +29,7 @@ _from_dotenv: dict[str, str] = {}
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
-    file = Path(path).expanduser().absolute()
+    file = expand_home(path).absolute()
     if not file.exists():
         raise BadInput(
             f"There is no config at {file}.\n"
@@ -39,6 +40,11 @@ def load_config(path: str | os.PathLike[str]) -> Config:
     config = validate_table(Config, _expand(data, file, ()), file)
     config._path = file
     add_secrets([*config.alerts.urls, config.alerts.ping_url or "", api_key() or ""])
+    if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
+        raise BadInput(
+            f"{API_KEY_VARIABLE} has a character that no key has, such as a curly quote. "
+            "Paste it afresh."
+        )
     return config
 
 
@@ -57,7 +63,8 @@ def read_toml(file: Path) -> dict[str, Any]:
             raise BadInput(
                 f"{file} is over {LARGEST_TOML_BYTES // 2**20} MB. Is it the right file?"
             )
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -65,7 +72,16 @@ def read_toml(file: Path) -> dict[str, Any]:
     except RecursionError:
         raise BadInput(f"{file} is nested too deeply to read.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{file} is not valid TOML: {error}.") from None
+        raise BadInput(f"{file} is not valid TOML: {error}.{_stray_mark(text, error)}") from None
+
+
+def _stray_mark(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names a curly quote or no-break space where the parser stopped. The eye misses them."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        mark = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if mark and not (mark.isascii() or mark.isalnum()):
+            return f" That is a {unicodedata.name(mark, 'stray mark').lower()}. Type it afresh."
+    return ""
 
 
 def validate_table(model: type[M], data: Any, file: Path, table: Keys = ()) -> M:
@@ -124,10 +140,18 @@ def _line_of(file: Path, keys: list[str]) -> int | None:
 
 def _read_dotenv(file: Path) -> dict[str, str]:
     try:
-        values = dotenv_values(file, encoding="utf-8-sig", interpolate=False)
+        with file.open(encoding="utf-8-sig") as stream:
+            lines = list(parse_stream(stream))
+    except (FileNotFoundError, IsADirectoryError):  # a virtual environment may have this name
+        return {}
     except (OSError, UnicodeDecodeError):
         raise BadInput(f"Cannot read {file}. It should be UTF-8 text that you may read.") from None
-    return {name: value for name, value in values.items() if value is not None}
+    for line in lines:
+        text = line.original.string  # never quoted, since it may hold a secret
+        if line.error or "\0" in text or "=" in (line.key or ""):
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise BadInput(f"{file}, line {number}: write NAME=value, and close every quote.")
+    return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def _load_dotenv(file: Path) -> None:
@@ -135,7 +159,10 @@ def _load_dotenv(file: Path) -> None:
     values = _read_dotenv(file)
     for name, value in values.items():
         if os.environ.get(name, "") in ("", _from_dotenv.get(name)):
-            os.environ[name] = _from_dotenv[name] = value
+            try:
+                os.environ[name] = _from_dotenv[name] = value
+            except UnicodeEncodeError:
+                raise BadInput(f"{file}: {name} needs a UTF-8 locale. Set LANG=C.UTF-8.") from None
     add_secrets(value for name, value in values.items() if SECRET_NAME.search(name))
 
 

@@ -1,5 +1,6 @@
 """Every key of config.toml, with its type, limits and default."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +31,11 @@ CRON_SHORTHANDS = {
 }
 
 
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """As a shell does it. `Path.expanduser` raises for an unknown ~user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _cron(line: str) -> str:
     fields = CRON_SHORTHANDS.get(line.strip().lower(), line)
     try:
@@ -40,6 +46,12 @@ def _cron(line: str) -> str:
             'Write minute, hour, day, month and weekday, as in "0 3 * * *"'
         ) from None
     return fields
+
+
+def _name(name: str) -> str:
+    if not (name.strip() and name.isprintable()):
+        raise ValueError("it should be a name on one line, and not empty")
+    return name
 
 
 def _zone(name: str) -> str:
@@ -72,7 +84,7 @@ def _no_boolean(value: Any) -> Any:
 Number = BeforeValidator(_no_boolean)
 Cron = Annotated[str, AfterValidator(_cron)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
-Name = Annotated[str, Field(min_length=1)]
+Name = Annotated[str, AfterValidator(_name)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS), Number]
 Delay = Annotated[float, Field(ge=0, le=YEAR_SECONDS), Number]
 Usd = Annotated[float, Field(ge=0, le=10**9), Number]
@@ -90,18 +102,18 @@ class Table(BaseModel):
 class EngineTable(Table):
     database: Name = "db/csconsole.sqlite3"
     modules: list[Name] = Field(default_factory=lambda: ["pipelines.py"])
-    workers: int = Field(8, ge=1, le=512)
+    workers: Annotated[int, Field(ge=1, le=512), Number] = 8
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     lease_seconds: Seconds = 30
     step_timeout_seconds: Seconds = 900
     settle_seconds: Delay = 60
     grace_seconds: Delay = 20
     silence_seconds: Seconds = 600
-    keep_outputs_days: float = Field(90, gt=0, le=36_600)
+    keep_outputs_days: Annotated[float, Field(gt=0, le=36_600), Number] = 90
 
 
 class RetryTable(Table):
-    max_attempts: int = Field(3, ge=1, le=1000)
+    max_attempts: Annotated[int, Field(ge=1, le=1000), Number] = 3
     backoff_seconds: Delay = 30
 
 
@@ -150,7 +162,7 @@ class ScheduleTable(Table):
 
 
 class SiteTable(Table):
-    concurrency: int | None = Field(None, ge=1)
+    concurrency: Annotated[int, Field(ge=1), Number] | None = None
     job_tokens: Tokens | None = None
     job_usd: Usd | None = None
     day_usd: Usd | None = None
@@ -186,7 +198,7 @@ class Config(Table):
 
     @property
     def database_path(self) -> Path:
-        return self.folder / Path(self.engine.database).expanduser()
+        return self.folder / expand_home(self.engine.database)
 
     @property
     def zone(self) -> ZoneInfo:

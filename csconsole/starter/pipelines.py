@@ -14,7 +14,7 @@ READ_CHARACTERS = 6_000  # few enough for a small local model
 def digest(job: Job, source: str) -> str:
     """Summarise the start of a text file into summaries/, and return the summary."""
     text = job.step("read", read, source)  # stored, so never run again
-    summary = job.ask(
+    summary: str = job.ask(
         "summarise",
         role="writer",
         prompt=f"{text}\n\nSummarise the text above in one paragraph of 20 to 150 words.",

@@ -71,8 +71,15 @@ def test_jobs_json_has_the_promised_fields(cli, desk, simulator):
     billed = sum(each.input_tokens + 5 * each.output_tokens for each in simulator.ledger)
     assert job.pop("cost_usd") == pytest.approx(billed / 10**6)
     assert job == {
-        **{"id": 1, "key": "k", "pipeline": "write", "site": "blog", "status": "done"},
-        **{"reason": None, "attempts": 1, "input": {}, "result": "Have some tea."},
+        "id": 1,
+        "key": "k",
+        "pipeline": "write",
+        "site": "blog",
+        "status": "done",
+        "reason": None,
+        "attempts": 1,
+        "input": {},
+        "result": "Have some tea.",
     }
 
 

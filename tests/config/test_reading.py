@@ -1,6 +1,6 @@
 import pytest
 
-from csconsole.config import load_config
+from csconsole.config import api_key, load_config
 from csconsole.config.live import LiveConfig
 from csconsole.errors import BadInput
 from csconsole.text import redact
@@ -37,6 +37,10 @@ def path(tmp_path):
         ("[kill_switch]\nrejections = true", "a number, or false"),
         ('[alerts]\nurls = ["${NOT_SET}"]', r"line 2: alerts.urls: \$\{NOT_SET\} is not set"),
         ('[provider]\nbase_url = "localhost:8080"', "starts with http"),
+        ("[engine]\nworkers =\u00a03", "line 2, column 10.*no-break space"),
+        ("[models]\nwriter = \u201csmall\u201d", "left double quotation mark"),
+        ("[engine]\nworkers = true", "engine.workers: it should be a number"),
+        ('[engine]\ndatabase = "a\\u0000"', "engine.database: it should be a name"),
         ("models = 3", "should be a table"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
@@ -79,3 +83,27 @@ def test_a_file_caught_empty_in_mid_save_does_not_bring_back_the_default_caps(pa
     assert (live.current().budget.day_usd, "empty" in live.error) == (1, True)
     path.write_text("[budget]\nday_usd = 2")
     assert (live.current().budget.day_usd, live.error) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("A=1\n\n\nANTHROPIC_API_KEY: hidden", r"\.env, line 4: write NAME=value"),
+        ('ANTHROPIC_API_KEY="hidden', r"\.env, line 1: .*close every quote"),
+        ("ANTHROPIC_API_KEY=hidden\0", r"\.env, line 1"),
+        ("ANTHROPIC_API_KEY=\u201chidden\u201d", "curly quote"),
+    ],
+)
+def test_a_dotenv_line_that_would_be_misread_is_named_but_not_shown(path, text, said):
+    path.touch()
+    (path.parent / ".env").write_text(text)
+    with pytest.raises(BadInput, match=said) as raised:
+        load_config(path)
+    assert "hidden" not in str(raised.value)
+
+
+def test_dotenv_as_shells_and_windows_write_it(path):
+    path.touch()
+    (path.parent / ".env").write_bytes(b"\xef\xbb\xbfexport ANTHROPIC_API_KEY = 'sk-1' # mine\r\n")
+    load_config(path)
+    assert api_key() == "sk-1"

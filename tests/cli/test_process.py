@@ -1,0 +1,131 @@
+"""What only a real process shows: its imports, its pipes, its shell and its installation."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from csconsole.cli import first_run
+from tests.support.waiting import needs
+
+ROOT = Path(__file__).parents[2]
+HELD_BY_THE_PLOT = {"review", "rejected", "pause"}
+
+
+def run(*command, **options):
+    ended = subprocess.run(
+        [*map(str, command)], capture_output=True, text=True, timeout=240, **options
+    )
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    return ended
+
+
+def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, desk):
+    calls = [
+        *("enqueue echo", "enqueue shaky", "--daemon --drain", "run echo", "status", "jobs"),
+        *("show 1", "retry 2", "quarantine 2", "release 2", "cancel 2", "pause", "resume"),
+        *("report", "signals", "schedules", "sites", "log", "systemd", "backup copy", "init new"),
+    ]
+    script = f"""if True:
+        import sys
+        from csconsole.cli.app import execute
+        for call in {calls!r}:
+            assert execute(call.split()) == (call == "status"), call
+            assert not {{"anthropic", "textual"}} & sys.modules.keys(), call
+    """
+    run(sys.executable, "-c", script, cwd=desk.folder)
+    assert [job.status for job in desk.jobs()] == ["done", "cancelled", "done"]
+
+
+def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_crash(cli, desk):
+    desk.workspace.actions.enqueue("echo", [({"text": "čaj" * 100}, None)] * 500)
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(desk.command("jobs", "--csv"), env=ascii_only, **pipes) as process:
+        assert "čajčaj".encode() in process.stdout.read(1000)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@needs("bash")
+def test_bash_completes_commands_and_flags():
+    script = """
+        eval "$(csconsole --show-completion)"
+        complete=$(complete -p csconsole | sed 's/.*-F //; s/ .*//')
+        COMP_WORDS=(csconsole res); COMP_CWORD=1; $complete csconsole; echo "${COMPREPLY[@]}"
+        COMP_WORDS=(csconsole jobs --st); COMP_CWORD=2; $complete csconsole; echo "${COMPREPLY[@]}"
+    """
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    ended = run("bash", "--norc", "-c", script, env=os.environ | {"PATH": path})
+    assert ended.stdout == "resume resolve\n--status\n"
+
+
+def test_the_console_refuses_a_pipe(cli):
+    assert "needs a terminal" in cli(code=2).err
+
+
+def test_make_run_opens_the_config_only_with_a_key_and_a_terminal(cli, desk, monkeypatch, capsys):
+    os.chdir(desk.folder)
+    monkeypatch.setattr(first_run, "has_terminal", lambda: False)
+    assert first_run.arguments_for_a_first_run() == ["--demo"]
+    monkeypatch.setattr(first_run, "has_terminal", lambda: True)
+    assert first_run.arguments_for_a_first_run() == []
+    del os.environ["ANTHROPIC_API_KEY"]
+    assert first_run.arguments_for_a_first_run() == ["--demo"]
+    assert "ANTHROPIC_API_KEY is not set" in capsys.readouterr().err
+
+
+def install(source, folder):
+    """Into a new venv that borrows this one's libraries, but not its csconsole. No download."""
+    venv.create(folder)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
+    run(
+        folder / "bin/python",
+        "-m",
+        "pip",
+        "install",
+        "--no-cache-dir",
+        "--no-compile",
+        *offline,
+        source,
+    )
+    assert (folder / "bin/csconsole").exists()
+    return files_in(packages / "csconsole")
+
+
+def files_in(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
+@needs("git")
+def test_installed_from_a_wheel_or_a_git_url_it_finishes_the_demo(tmp_path):
+    clone = tmp_path / "clone"
+    shutil.copytree(ROOT / "csconsole", clone / "csconsole", ignore=lambda *_: ["__pycache__"])
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, clone)
+    git = ("git", "-C", clone, "-c", "user.name=Test", "-c", "user.email=test@example.com")
+    for arguments in ("init", "add .", "commit --no-gpg-sign --no-verify -m Start"):
+        run(*git, *arguments.split())
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=clone)
+    (wheel,) = clone.glob("dist/*.whl")
+
+    from_wheel = install(wheel, tmp_path / "wheel")
+    from_git = install(f"git+{clone.as_uri()}", tmp_path / "git")
+    assert from_wheel == from_git  # so one drain stands for both
+    assert from_git == files_in(clone / "csconsole")
+
+    program, desk = tmp_path / "git/bin/csconsole", tmp_path / "desk"
+    run(program, "init", desk, "--demo", cwd=tmp_path)
+    summary = run(program, "--daemon", "--drain", cwd=desk).stdout
+    jobs = json.loads(run(program, "jobs", "--json", cwd=desk).stdout)
+    assert re.match(r"Drained: .*\d+ done", summary)
+    assert {job["reason"] for job in jobs if job["status"] != "done"} <= HELD_BY_THE_PLOT
+    assert list(desk.glob("articles/basta/*.md"))
