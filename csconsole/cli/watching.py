@@ -164,7 +164,7 @@ def _describe_chart(chart: "Chart") -> None:
             for values in accepted
         )
         usual = (show_value(signal, band.usual), show_band(signal, band)) if band else ("-", "-")
-        rows.append((signal, *usual, "  ".join(latest)))
+        rows.append((signal, *usual, ", ".join(latest)))
     if rows:
         write_table(("signal", "usual", "band", "last accepted, newest last"), rows, ["usual"])
     write("")

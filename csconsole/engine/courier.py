@@ -35,6 +35,8 @@ class Courier:
         self._complains = True  # the last engine may have left that alarm
 
     def tick(self) -> None:
+        if self._working.locked():  # a flush, which may take long
+            return
         with self._working, suppress(Unavailable, Corrupt):
             config = self._runtime.config.latest
             if config.alerts.urls != self._urls:  # the edit may be the cure
@@ -78,13 +80,13 @@ class Courier:
             self._store.write(post)
 
     def _deliver(self) -> None:
-        """One retry a tick at most, so that news never queues behind a service that hangs."""
+        """One failure a tick at most, so that news never queues behind a service that hangs."""
         unsent = self._store.peek(outbox.unsent)
         for alert in unsent:
             if self._runtime.stopping.is_set():
                 return
             is_due = self._retry_at.get(alert["id"], 0) <= time.monotonic()
-            if is_due and not self._try(alert) and alert["tries"]:
+            if is_due and not self._try(alert):
                 return
         if self._complains and not unsent:
             self._store.write(_stop_complaining, time.time())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
-from csconsole.engine import alarms
+from csconsole.engine import alarms, retirements
 from csconsole.engine.courier import Courier
 from csconsole.engine.dispatcher import POLL_SECONDS, Dispatcher
 from csconsole.engine.housekeeping import Housekeeping
@@ -67,15 +67,18 @@ class Engine:
             Service("config", 0.5, self._follow_config),
             Service("housekeeping", 1.0, self._housekeeping.tick),
         ]
-        watched: list[Beating] = [*self.services, *([self.scheduler] if self.scheduler else [])]
-        self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
         self._courier = Courier(self.runtime, sends_report=fire_schedules)
         self.services += [
-            Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick),
             Service("alerts", alarms.LOOK_SECONDS, self._courier.tick),
             Service("ping", alarms.LOOK_SECONDS, Pinger(self.runtime, self.is_responsive).tick),
         ]
-        self._presence.beating = list(dict.fromkeys([*watched, *self.services]))
+        watched: list[Beating] = [*self.services, *([self.scheduler] if self.scheduler else [])]
+        self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
+        self.services.append(Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick))
+        self._presence.beating = [*watched, self.services[-1]]
+        # Not watched: it may rightly wait for minutes on a silent provider.
+        chore = retirements.Retirements(self.runtime).tick
+        self.services.append(Service("retirements", retirements.TICK_SECONDS, chore))
 
     def start(self) -> None:
         runtime, config = self.runtime, self.runtime.config.latest

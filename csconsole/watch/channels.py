@@ -5,6 +5,7 @@ import logging
 import re
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -103,6 +104,7 @@ def _open(url: str) -> "Apprise":
     """Empty, and so false, if the URL is not valid."""
     from apprise import Apprise, AppriseAsset
 
+    warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # its mail plugin imports that
     # With a time limit of its own it sends from a thread pool, which is joined at exit.
     asset = AppriseAsset(app_id="csconsole", service_timeout=0)
     service = Apprise(asset=asset)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -120,7 +121,7 @@ def assess(output: Signals, baseline: Sequence[Signals], recent: Sequence[Signal
     last `WINDOW - 1` are enough.
     """
     window = [*recent[1 - WINDOW :], output]
-    norms = _norms(baseline)
+    norms = _norms(tuple(baseline))
     for rules in (TRIPS, HOLDS):
         for norm in norms:
             for rule in rules:
@@ -133,10 +134,11 @@ def assess(output: Signals, baseline: Sequence[Signals], recent: Sequence[Signal
 
 def bands(baseline: Sequence[Signals]) -> dict[str, Band]:
     """The usual band by field of Signals; empty while learning, and for a step of short outputs."""
-    return {norm.gauge.name: norm.band() for norm in _norms(baseline)}
+    return {norm.gauge.name: norm.band() for norm in _norms(tuple(baseline))}
 
 
-def _norms(baseline: Sequence[Signals]) -> list[_Norm]:
+@lru_cache(maxsize=256)  # a full baseline never changes
+def _norms(baseline: tuple[Signals, ...]) -> list[_Norm]:
     baseline = baseline[:BASELINE_SIZE]
     if len(baseline) < SMALLEST_BASELINE or median(row.words for row in baseline) < SHORT_WORDS:
         return []

@@ -10,6 +10,7 @@ from csconsole.text import count, one_line
 
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
+RETIREMENT = "retirement"  # no alarm, but worth an alert while there is time
 
 _PAUSED_FOR = {
     "rejections": "rejections in a row",
@@ -66,6 +67,7 @@ _ADVICE = {
         "Its jobs wait, without using attempts, until its role has another model.",
         "csconsole models",
     ),
+    RETIREMENT: Advice("A model is about to retire", "Jobs go on until then.", "csconsole models"),
     "config": Advice(
         "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"
     ),

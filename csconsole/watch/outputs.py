@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -56,8 +57,13 @@ def observe(
     return why
 
 
-def baseline_of(series: Row) -> list[Signals]:
-    return [Signals(*values) for _, _, values in json.loads(series["baseline"])]
+def baseline_of(series: Row) -> Sequence[Signals]:
+    return _read_baseline(series["baseline"])
+
+
+@lru_cache(maxsize=256)
+def _read_baseline(stored: str) -> tuple[Signals, ...]:
+    return tuple(Signals(*values) for _, _, values in json.loads(stored))
 
 
 def _signals_of(rows: Sequence[Row]) -> list[Signals]:

@@ -1,37 +1,125 @@
-"""What it costs to measure and assess one output of 2,000 words.
+"""The whole cost of watching: of one 2,000-word output, of an idle daemon, and of the report.
 
-python -m tests.benchmarks.watching
+python -m tests.benchmarks.watching [JOBS [IDLE_SECONDS]]
+
+An output's cost is all that watching adds to its job's transactions: measuring, reading the
+baseline, assessing, storing the signals, and the kill switch's count. It adds no commit.
 """
 
 import json
+import os
 import random
+import re
+import sys
+import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
-from tests.support.prose import Watched, Writer
+from csconsole.demo.simulator import Simulator
+from csconsole.watch import kill_switch, outputs
+from tests.support.big_database import add_finished_jobs
+from tests.support.prose import Writer
+from tests.support.webhook import webhook
+from tests.support.workspaces import Desk
 
 TARGET_MS = 5
+OUTPUTS, LEARNING = 100, 20
 CYRILLIC = str.maketrans("abcdefgijklmnoruvz", "абцдефгијклмнорувз")
 FORMS = {
     "Markdown": lambda text: text,
     "Cyrillic letters": lambda text: text.translate(CYRILLIC),
     "JSON": lambda text: json.dumps({"title": "A title", "parts": text.split("\n\n")}),
 }
+CODE = """
+    @pipeline
+    def post(job):
+        job.ask("write", role="writer", prompt="Write.", max_tokens=20_000)
+
+    @pipeline
+    def broken(job):
+        raise PermanentError("So that an alert is sent.")
+"""
 
 
-def main():
-    print(f"{'output':<18}{'median':>9}{'slowest':>10}   target")
+def timed(module, name):
+    """From now on, the CPU milliseconds of each call are added to the list that this returns."""
+    function, times = getattr(module, name), []
+
+    def call(*args, **kwargs):
+        start = time.thread_time()
+        result = function(*args, **kwargs)
+        times.append((time.thread_time() - start) * 1000)
+        return result
+
+    setattr(module, name, call)
+    return times
+
+
+def row(what, figure, target, met):
+    print(f"{what:<34}{figure:>30}   {target}: {'met' if met else 'NOT MET'}")
+
+
+def outputs_cost(desk, simulator):
+    observing, counting = timed(outputs, "observe"), timed(kill_switch, "after_job")
     for name, form in FORMS.items():
-        writer, watched, times = Writer(random.Random(1)), Watched(), []
-        for _ in range(120):
-            text = form(writer.article(2000, headings=8, sources=6))
-            start = time.perf_counter()
-            watched.see(text)
-            times.append((time.perf_counter() - start) * 1000)
-        usual, slowest = median(times[20:]), max(times[20:])
-        verdict = "met" if usual < TARGET_MS else "MISSED"
-        print(f"{name:<18}{usual:>6.2f} ms{slowest:>7.2f} ms   under {TARGET_MS} ms: {verdict}")
+        writer = Writer(random.Random(1))
+        simulator.respond = lambda asked, f=form, w=writer: f(w.article(2000, 8, 6))
+        desk.workspace.actions.enqueue("post", [({}, None)] * (LEARNING + OUTPUTS), name.split()[0])
+        desk.drain()
+        assert not desk.status().pauses
+        times = [sum(each) for each in zip(observing[-OUTPUTS:], counting[-OUTPUTS:], strict=True)]
+        figure = f"median {median(times):.2f} ms, worst {max(times):.2f}"
+        row(f"2,000 words, {name}", figure, f"under {TARGET_MS} ms", median(times) < TARGET_MS)
+    desk.close_workspace()
+
+
+def idle_cost(desk, hook, seconds):
+    def cpu_seconds():
+        fields = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(") ")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    desk.configure(
+        alerts={"urls": [hook.url], "report_cron": "@daily"},
+        schedules={"nightly": {"cron": "@daily", "pipeline": "post"}},
+    )
+    desk.enqueue("post")
+    desk.enqueue("broken")
+    daemon = desk.daemon()
+    hook.wait()
+    time.sleep(2)
+    before = cpu_seconds()
+    time.sleep(seconds)
+    share = (cpu_seconds() - before) / seconds
+    row("idle daemon, with alerts", f"{share:.2%} of a core", "under 1%", share < 0.01)
+    daemon.terminate()
+    daemon.wait()
+
+
+def report_cost(desk, jobs):
+    desk.close_workspace()
+    add_finished_jobs(desk.workspace.config.database_path, jobs)
+    desk.status()  # opens the database
+    for period, days in (("a day", 1), ("a month", 30), ("all time", 400)):
+        start = time.perf_counter()
+        desk.workspace.watch.report(time.time() - days * 86_400)
+        took = (time.perf_counter() - start) * 1000
+        print(f"{f'report of {period}, {jobs:,} jobs':<40}{took:>21.0f} ms")
+
+
+def main(jobs=1_000_000, idle_seconds=30):
+    for name in [name for name in os.environ if re.search("^ANTHROPIC_|_PROXY$", name.upper())]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory() as folder, Simulator() as simulator, webhook() as hook:
+        desk = Desk(Path(folder), simulator.url)
+        try:
+            desk.write(CODE, engine={"workers": 1}, budget={"day_usd": 1000})
+            outputs_cost(desk, simulator)
+            idle_cost(desk, hook, idle_seconds)
+            report_cost(desk, jobs)
+        finally:
+            desk.close()
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

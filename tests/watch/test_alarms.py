@@ -1,0 +1,210 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from csconsole.cli.supervisor import Supervisor
+from csconsole.demo.simulator import Answer
+from csconsole.engine import alarms, pinger, scheduler
+from csconsole.engine.dispatcher import Dispatcher
+from csconsole.engine.watchdog import Watchdog
+from csconsole.store import pauses
+from csconsole.workspace import health
+from tests.support.waiting import wait_for
+from tests.support.webhook import TOKEN, after_a_look
+from tests.support.website import website
+
+CODE = """
+    @pipeline
+    def hang(job):
+        job.step("download", gate, "download")
+
+    @pipeline
+    def ask(job):
+        return job.ask("write", role="writer", prompt="Write.")
+
+    @pipeline
+    def tick(job):
+        return os.environ.get("NOTIFY_SOCKET")
+"""
+EVERY_MINUTE = {"often": {"cron": "* * * * *", "pipeline": "tick"}}
+
+
+@pytest.fixture(autouse=True)
+def code(desk, hook):
+    desk.write(CODE)
+
+
+def alarm(desk, name, saying=""):
+    def raised():
+        found = (each for each in desk.status().conditions if each.name == name and each.alarm)
+        return next((each.message for each in found if saying in each.message), None)
+
+    return wait_for(raised, lambda: f"{name}: {desk.status().conditions}")
+
+
+def test_silent_workers_are_one_alarm_and_one_alert(desk, hook):
+    desk.configure(engine={"silence_seconds": 0.2})
+    desk.enqueue("hang", site="blog")
+    desk.start()
+    assert alarm(desk, "silence").endswith('job 1 (blog/hang), step "download".')
+    assert not desk.status().healthy
+    assert hook.wait().startswith("csconsole: A worker is silent")
+    desk.enqueue("hang")
+    alarm(desk, "silence", "job 2")
+
+    desk.open("download")
+    wait_for(lambda: desk.status().healthy)
+    desk.start().flush_alerts()
+    assert len(hook.alerts) == 1
+
+
+def test_a_long_streaming_call_is_not_silence(desk, simulator):
+    desk.finish("ask")  # the SDK takes a while to load
+    desk.configure(engine={"silence_seconds": 0.8})
+    simulator.script(Answer("word " * 2000, seconds=1.8))
+    assert desk.finish("ask").job.status == "done"
+    assert desk.events("alarm") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "owner", "chore"),
+    [
+        ("watchdog", Watchdog, "tick"),
+        ("dispatcher", Dispatcher, "tick"),
+        ("scheduler", scheduler.Scheduler, "_beat"),
+    ],
+)
+def test_a_stalled_thread_is_an_alarm(desk, hook, monkeypatch, name, owner, chore):
+    monkeypatch.setattr(scheduler, "BEAT_SECONDS", 0.05)
+    monkeypatch.setattr(alarms, "STALL_SECONDS", 0.3)
+    monkeypatch.setattr(alarms, "LISTED", 9)  # at this pace the slower threads seem stalled too
+    let_go, usual = threading.Event(), getattr(owner, chore)
+    monkeypatch.setattr(owner, chore, lambda *args: (let_go.wait(60), usual(*args)))
+    engine = desk.start(fire_schedules=True)
+    try:
+        alarm(desk, "stalled", f"{name} thread has done nothing")
+        assert not engine.is_responsive()
+        assert hook.wait().startswith("csconsole: The engine has stalled")
+    finally:
+        monkeypatch.setattr(alarms, "STALL_SECONDS", 30)
+        let_go.set()
+    wait_for(lambda: engine.is_responsive() and desk.status().healthy)
+
+
+def test_status_sees_from_outside_that_the_alarms_have_stalled(desk, monkeypatch):
+    engine = desk.start()
+    wait_for(lambda: desk.status().services)
+    assert desk.status().healthy
+    next(service for service in engine.services if service.name == "alarms").stop()
+    monkeypatch.setattr(health, "UNWATCHED_SECONDS", 0.1)
+    alarm(desk, "stalled", "stopped watching")
+
+
+def test_a_schedule_that_did_not_fire_is_an_alarm_until_it_has(desk, hook, monkeypatch):
+    monkeypatch.setattr(scheduler, "BEAT_SECONDS", 0.05)
+    monkeypatch.setattr(alarms, "LATE_SECONDS", 0.2)
+    desk.configure(schedules=EVERY_MINUTE)
+    with monkeypatch.context() as broken:
+        broken.setattr(scheduler, "scheduled_job", lambda *args: 1 / 0)
+        desk.start(fire_schedules=True)
+        desk.close_workspace()
+        desk.workspace.resources.write(lambda sql: sql.run("UPDATE schedules SET due_at = 1e9"))
+        desk.start(fire_schedules=True)
+        assert "ZeroDivisionError" in alarm(desk, "late", "Schedule often should have fired")
+        assert hook.wait().startswith("csconsole: A schedule did not fire")
+    desk.wait_until(wait_for(desk.jobs)[0].id, "done")
+    wait_for(lambda: desk.status().healthy)
+
+
+def test_pings_go_out_while_healthy_and_only_then(desk, monkeypatch):
+    monkeypatch.setattr(pinger, "PING_SECONDS", 0.01)
+    with website() as outside:
+        desk.configure(alerts={"ping_url": outside.serve(f"/{TOKEN}")})
+        engine, write = desk.start(), desk.workspace.resources.write
+        desk.workspace.actions.pause()
+        pings = len(outside.requests)
+        wait_for(lambda: len(outside.requests) > pings + 1)
+
+        write(pauses.add, time.time(), None, "account", "No credit.")
+        after_a_look(engine, "ping")
+        pings = len(outside.requests)
+        after_a_look(engine, "ping", "ping")
+        assert len(outside.requests) == pings
+
+        outside.serve(f"/{TOKEN}", status=404)
+        desk.workspace.actions.resume()
+        (notice,) = wait_for(lambda: desk.status().conditions)
+        assert notice.message == "The pings to alerts.ping_url fail: it answered HTTP 404."
+        assert desk.status().healthy
+        outside.serve(f"/{TOKEN}")
+        wait_for(lambda: not desk.status().conditions)
+        desk.close_workspace()
+
+
+class Systemd:
+    def __init__(self, address):
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.socket.bind(address.replace("@", "\0"))
+        self.socket.settimeout(60)
+        self.environment = {"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "100000"}
+
+    def next(self, past=None):
+        while (said := self.socket.recv(4096).decode()) == past:
+            pass
+        return said
+
+
+@pytest.fixture
+def systemd():
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        made = Systemd(str(Path(folder) / "notify"))
+        with made.socket:
+            yield made
+
+
+def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(desk, systemd):
+    desk.start()
+    daemon = desk.spawn("--daemon", env=os.environ | systemd.environment)
+    assert systemd.next().startswith("READY=1\nSTATUS=Standing by. Another engine")
+    assert [systemd.next(), systemd.next()] == ["WATCHDOG=1"] * 2
+    desk.close_workspace()
+    assert systemd.next(past="WATCHDOG=1") == "READY=1\nSTATUS=Running."
+    assert systemd.next() == "WATCHDOG=1"
+
+    job_id = desk.enqueue("tick")
+    desk.wait_until(job_id, "done")
+    assert desk.jobs()[0].result is None
+    daemon.send_signal(signal.SIGTERM)
+    assert systemd.next(past="WATCHDOG=1") == "STOPPING=1"
+    assert daemon.wait(60) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="abstract sockets")
+def test_a_stalled_engine_does_not_feed_systemd_s_watchdog():
+    systemd, looks = Systemd(f"@csconsole-test-{os.getpid()}"), []
+    os.environ.update(systemd.environment)
+    with systemd.socket:
+        supervisor = Supervisor(is_responsive=lambda: looks.append(1))
+        supervisor.ready("Running.")
+        wait_for(lambda: len(looks) > 2)
+        supervisor.stopping()
+        assert [systemd.next(), systemd.next()] == ["READY=1\nSTATUS=Running.", "STOPPING=1"]
+
+
+def test_apprise_is_not_imported_until_there_is_an_alert(desk):
+    script = f"""
+import sys
+from csconsole.cli.app import execute
+code = execute(["-c", {str(desk.config_path)!r}, "--daemon", "--drain"])
+sys.exit(code or "apprise" in sys.modules)
+"""
+    desk.enqueue("tick")
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
