@@ -163,8 +163,8 @@ class Transitions(RuleBasedStateMachine):
         for job in self.jobs.values():
             job.waiting = False
 
-    @rule(died=st.booleans(), times=st.integers(1, 3))
-    def replace_the_engine(self, died, times):
+    @rule(died=st.booleans(), times=st.integers(1, 3), workers=st.integers(1, 3))
+    def replace_the_engine(self, died, times, workers):
         for _ in range(times):
             if not died:
                 self.store.write(processes.begin_stopping, self.engine)
@@ -175,7 +175,8 @@ class Transitions(RuleBasedStateMachine):
                     poison = died and job.crashes >= ALONE_AFTER + MAX_ATTEMPTS
                     job.let_go("quarantined" if poison else "queued")
             self.engine = self.write(processes.register, processes.ENGINE, 1, {})
-            self.claim()
+            for _ in range(workers):
+                self.claim()
 
     @precondition(lambda self: len(self.sightings) < 2)
     @rule(site=SITES)
@@ -226,10 +227,14 @@ class Transitions(RuleBasedStateMachine):
             job.move(leads_to)
             job.crashes = 0
 
-    @precondition(lambda self: any(j.status == "failed" for j in self.jobs.values()))
-    @rule()
-    def retry_a_failed_job(self):
-        self.operate([j.status for j in self.jobs.values()].index("failed"), "retry", stale=False)
+    @rule(pick=PICK, let_go=st.booleans())
+    def cancel_and_retry(self, pick, let_go):
+        """A sequence that chance alone seldom finds."""
+        _, job = self.lease_and_job(pick)
+        self.operate(list(self.jobs).index(job.id), "cancel", stale=False)
+        if let_go:
+            self.finish(pick, Ending("queued"))
+        self.operate(list(self.jobs).index(job.id), "retry", stale=False)
 
     def rows(self, statement):
         return sorted(map(tuple, self.store.peek(Sql.rows, statement)))
@@ -265,4 +270,4 @@ class Transitions(RuleBasedStateMachine):
 
 
 TestTransitions = Transitions.TestCase
-TestTransitions.settings = settings(max_examples=40, stateful_step_count=60)
+TestTransitions.settings = settings(max_examples=60, stateful_step_count=60)
