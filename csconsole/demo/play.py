@@ -9,7 +9,7 @@ from csconsole.demo import author
 from csconsole.demo.simulator import Answer, Asked, Fault
 
 SLOPPY, STEADY = "sim-sloppy", "sim-steady"
-SECONDS = {"sim-sharp": 0.9, STEADY: 0.6, SLOPPY: 0.9, "sim-tiny": 0.2}
+SECONDS = {"sim-sharp": 0.9, STEADY: 0.6, SLOPPY: 0.6, "sim-tiny": 0.2}
 
 # By subject: the provider is overloaded once, or a first attempt goes wrong.
 OVERLOADED = {"kompost u dvorištu", "how to store fresh bread"}

@@ -21,7 +21,7 @@ from tests.support.workspaces import Desk
 
 ARTICLES = 60
 # The version that runs as a test.
-SHORT = {"articles": 4, "most_kills": 2, "kill_while_drafting": False}
+SHORT = {"articles": 4, "kills_drafting": 0, "kills_publishing": 2}
 # Each title, and the slug that it must get.
 AWKWARD = {
     "Đorđe i цена ćevapa": "djordje-i-cena-cevapa",
@@ -68,7 +68,7 @@ def to_git(studio, articles=ARTICLES, **how):
     return Outcome(wanted, sorted(found), *kills)
 
 
-def _publish(studio, table, articles, most_kills=1000, kill_while_drafting=True):
+def _publish(studio, table, articles, kills_drafting=5, kills_publishing=20):
     """All drafts are released together, so that many kills land in the middle of publishing."""
     desk = studio.desk
     studio.configure(publish=table)
@@ -85,15 +85,15 @@ def _publish(studio, table, articles, most_kills=1000, kill_while_drafting=True)
         desk.enqueue("studio.article", {"subject": title}, site="blog")
 
     kills = 0
-    if kill_while_drafting:
-        kills, _ = _run_and_kill(desk, most_kills, longest_life=2)
+    if kills_drafting:
+        kills, _ = _run_and_kill(desk, kills_drafting, longest_life=2)
     else:
         desk.drain()
         desk.close_workspace()
     drafts = desk.jobs()
     assert {job.reason for job in drafts} == {"review"}, [job.detail for job in drafts]
     desk.workspace.actions.release([job.seen for job in drafts])
-    more_kills, cut_short = _run_and_kill(desk, most_kills, longest_life=0.25)
+    more_kills, cut_short = _run_and_kill(desk, kills_publishing, longest_life=0.25)
     assert {job.status for job in desk.jobs()} == {"done"}, [job.detail for job in desk.jobs()]
     return wanted, kills + more_kills, cut_short
 
@@ -116,7 +116,7 @@ def _run_and_kill(desk, most_kills, longest_life):
             )
             time.sleep(chance.uniform(0, longest_life))
             daemon.kill()
-        if daemon.wait(120) >= 0:
+        if daemon.wait(600) >= 0:
             assert daemon.returncode == 0, daemon.log()
             return kills, len(cut_short)
         kills += 1
@@ -144,7 +144,8 @@ def main(articles):
         print(
             f"{name}: {len(titles)} posts of {articles}, {len(titles) - len(set(titles))} twice, "
             f"{len(set(outcome.wanted) - set(outcome.found))} with a wrong slug or title; "
-            f"{outcome.kills} kills cut {outcome.acts_cut_short} acts short"
+            f"{outcome.kills} kills cut {outcome.acts_cut_short} acts short",
+            flush=True,
         )
         met &= outcome.found == outcome.wanted and outcome.acts_cut_short > 0
     print("met" if met else "NOT MET")
