@@ -22,9 +22,9 @@ from csconsole.store.queue import ROOM
 from csconsole.store.sql import Sql
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
-ROOM_RECHECK_SECONDS = 30
+ROOM_RECHECK_SECONDS = 300
 SIBLING_RECHECK_SECONDS = 0.25
-UNSTATED_RATE_WAIT_SECONDS = 5.0
+UNSTATED_RATE_WAIT_SECONDS = 1.0
 
 Keep = Callable[[Sql, Reply, str], None]
 

@@ -93,7 +93,7 @@ class Traffic:
             started_at = time.monotonic()
             if failure := self._probe(role):
                 gap = probe_gap(1, self._config.latest.retry.backoff_seconds, failure.retry_after)
-                message = f"Outage: jobs wait, and go on by themselves when it ends. {failure}"
+                message = f"Jobs wait out an outage, and will go on by themselves. {failure}"
                 self._begin_outage(role, message, time.time(), gap)
                 return False
             self._answered[role] = started_at

@@ -1,10 +1,12 @@
-"""How fast calls to one model may start. Each 429 doubles the gap; each answer shortens it."""
+"""How fast calls to one model may start. Each 429 widens the gap; each answer shortens it."""
 
 from dataclasses import dataclass
 
-FIRST_GAP_SECONDS = 0.02
+FIRST_GAP_SECONDS = 0.05
 LONGEST_GAP_SECONDS = 30.0
-EASING = 0.9
+# Together these meet a limit about once in twenty calls, and keep close to it in between.
+SLOWING = 1.5
+EASING = 0.98
 # A worker sleeps this long for its turn. A job whose turn is later goes back to the queue.
 LONGEST_SLEEP_SECONDS = 1.0
 LONGEST_BACKLOG_SECONDS = 60.0
@@ -59,5 +61,5 @@ class Pace:
     def limited(self, now: float, started_at: float, wait: float) -> None:
         self.next_start = max(self.next_start, now + wait)
         if started_at >= self.slowed_at:  # calls that were already out tell nothing new
-            self.gap = min(max(self.gap * 2, FIRST_GAP_SECONDS), LONGEST_GAP_SECONDS)
+            self.gap = min(max(self.gap * SLOWING, FIRST_GAP_SECONDS), LONGEST_GAP_SECONDS)
             self.slowed_at = now

@@ -24,6 +24,7 @@ ANTHROPIC_URL = "https://api.anthropic.com"
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 4  # Many servers drop an idle connection after five.
 LONGEST_UNSTREAMED_TOKENS = 64
+_PING = {"type": "ping"}
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,7 @@ class Provider:
         deadline = time.monotonic() + self._stall_seconds
         with _reading():
             for line in _lines(response.iter_bytes()):
-                event = json.loads(line[5:]) if line.startswith(b"data:") else {"type": "ping"}
+                event = json.loads(line[5:].decode()) if line.startswith(b"data:") else _PING
                 if "error" in event or "type" not in event:
                     raise stream_error(event, model)
                 if event["type"] != "ping":

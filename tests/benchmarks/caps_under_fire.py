@@ -76,7 +76,8 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
         for _ in range(calls):
             site = chance.choice(["thrifty", "blog", "shop"])
             desk.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
-        killed, runs = _work(desk, provider, chance, calls, kills)
+        killed, runs = _under_fire(desk, provider, chance, calls, kills) if kills else (0, 0)
+        desk.drain()  # after a fire too: what the last `run` had reserved may have been in the way
         assert desk.jobs(reason="cap"), "the cap was never reached, so nothing was shown"
         assert not rows(desk, "SELECT 1 FROM calls WHERE state = 'reserved'")
         booked = desk.status().spent_today
@@ -97,7 +98,7 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
     return Night(caps, provider.ledger, booked, killed, runs)
 
 
-def _work(desk, provider, chance, calls, kills):
+def _under_fire(desk, provider, chance, calls, kills):
     """Drain with a `run` always beside the engine, and kill at random points of the spending."""
     kill_at = sorted(chance.sample(range(1, calls * 3 // 4), kills))
 
@@ -123,7 +124,6 @@ def _work(desk, provider, chance, calls, kills):
     wait_for(drained, lambda: engine.log()[-2000:], timeout=170)
     assert engine.returncode == 0, engine.log()[-2000:]
     run.wait(60)
-    desk.drain()  # what the last `run` held in reserve may have been in the way
     return kills - len(kill_at), runs
 
 

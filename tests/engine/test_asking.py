@@ -151,6 +151,15 @@ def test_a_rubric_is_paid_for_only_when_the_code_checks_pass(desk, provider):
     ]
 
 
+def test_two_rubrics_that_differ_only_in_context_are_both_judged_and_not_cached(desk, provider):
+    rubrics = 'checks=[checks.rubric("Is true", context=letter * 5000) for letter in "ab"]'
+    asking(desk, rubrics, retry={"max_attempts": 1})
+    provider.writer, provider.judge = ["A claim."], [verdict("pass"), verdict("fail")]
+    detail = desk.finish("p")
+    assert (detail.job.reason, len(provider.judged)) == ("rejected", 2)
+    assert [call.saving for call in detail.calls] == [0, 0, 0]
+
+
 def test_no_verdict_retries_the_judge_not_the_writer_and_then_holds_the_job(desk, provider):
     asking(desk, 'checks=[checks.rubric("Is true")]')
     provider.writer = ["The judge must pass this."]

@@ -15,6 +15,7 @@ from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
 from csconsole.llm.messages import Request, cached_to_the_end, opening
 from csconsole.llm.prices import price_of
 from csconsole.llm.provider import Provider
+from csconsole.store import ledger
 from tests.support.billing import bill, is_probe, nanos, rows, tokens, zone_at_noon
 from tests.support.waiting import wait_for
 from tests.support.workspaces import PRICE
@@ -257,6 +258,29 @@ def test_a_killed_call_keeps_its_worst_case_and_blocks_no_run_for_ever(desk, hel
     (call,) = desk.detail(1).calls
     assert (call.state, call.cost) == ("estimate", desk.status().spent_today)
     assert call.cost > CENT
+
+
+def test_an_estimate_is_corrected_when_its_owner_was_alive_after_all(desk, simulator, held):
+    desk.write(PIPELINES, budget={"day_usd": 0.015})
+    desk.enqueue("one")
+    runtime = desk.start().runtime
+    wait_for(lambda: in_flight(desk))
+    runtime.persist(ledger.write_off, runtime.process_id)
+    waiting = desk.wait_until(desk.enqueue("one"), "queued", "cap")
+    assert "day turns" in waiting.detail
+    held.set()
+    wait_for_all(desk)
+    assert desk.status().spent_today == bill(simulator.ledger)
+
+
+def test_a_reply_that_cannot_be_stored_is_paid_for_all_the_same(desk, simulator):
+    desk.write(PIPELINES)
+    runtime = desk.start().runtime
+    request = Request("small", opening("Write.", None)[1], 2000)
+    charge = ledger.Charge("ask", "writer", runtime.process_id)
+    with pytest.raises(ZeroDivisionError):
+        runtime.cashier.buy(runtime.config.latest, request, charge, keep=lambda sql, reply: 1 / 0)
+    assert (in_flight(desk), desk.status().spent_today) == (0, bill(simulator.ledger))
 
 
 LONG = {"prompt": "word " * 4000, "max_tokens": 100}  # 20,000 bytes, and 5,000 tokens
