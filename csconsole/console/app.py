@@ -1,6 +1,7 @@
 """The Textual app: a header, a stack of views, a footer, and one loop that takes the keys."""
 
 import asyncio
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -11,6 +12,7 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
+from textual.timer import Timer
 
 from csconsole.console.actions import registry
 from csconsole.console.headline import State, headline, read_state
@@ -45,6 +47,7 @@ class Console(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT: ClassVar[bool] = False
     state: State
+    workspace: Workspace
 
     def __init__(
         self,
@@ -68,7 +71,7 @@ class Console(App[None], inherit_bindings=False):
         self._body = Container(self.view, self.dialogs, id="body")
         self._loader = Loader(workspace, lambda: self.view, self._show)
         self._first: Loaded | None = None
-        self._notices = 0
+        self._notice_timer: Timer | None = None
         self._event_loop: asyncio.AbstractEventLoop | None = None
 
     @property
@@ -136,34 +139,25 @@ class Console(App[None], inherit_bindings=False):
 
     def say(self, message: str, style: str = GOOD) -> None:
         """It stays until the next key. Good news also goes by itself."""
-        self._notices += 1
+        self._hush()
         self.footer.announce(Para(message.strip(), style, " "))
         if style == GOOD:
-            this = self._notices
-            self.set_timer(NOTICE_SECONDS, lambda: this == self._notices and self._hush())
-
-    def off_thread(self, work: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
-        return off_thread(work, *args)
+            self._notice_timer = self.set_timer(NOTICE_SECONDS, self._hush)
 
     async def change(self, action: Callable[..., T], *args: Any) -> T:
         """Carry out an action of the Workspace, and show what it led to."""
-        table = self.view.panes[0]
-        if not isinstance(table, Table):
-            table = Table("", ())
-        table.may_move_on = True
-        try:
-            result = await off_thread(action, *args)
-            table.marks.clear()
-            return result
-        finally:
-            await self._loader.now(afresh=True)
-            table.may_move_on = False
+        first = self.view.panes[0]
+        with first.acted_on() if isinstance(first, Table) else nullcontext():
+            try:
+                return await off_thread(action, *args)
+            finally:
+                await self._loader.now(afresh=True)
 
     async def reload(self, patient: bool = False) -> None:
         self._loader.hurry()
-        give_up_at = asyncio.get_running_loop().time() + PATIENT_SECONDS
+        give_up_at = time.monotonic() + PATIENT_SECONDS
         while self._loader.is_behind:
-            if not patient and asyncio.get_running_loop().time() > give_up_at:
+            if not patient and time.monotonic() > give_up_at:
                 break
             await asyncio.sleep(0.002)
 
@@ -224,6 +218,7 @@ class Console(App[None], inherit_bindings=False):
     async def _take_keys(self) -> None:
         while True:
             key = (await self.keyboard.next()).key
+            self._loader.touched_at = time.monotonic()
             self._hush()
             if lines := lines_moved(key, self.view.current.size.height):
                 self.move(lines)
@@ -245,7 +240,8 @@ class Console(App[None], inherit_bindings=False):
         return f'"{action.label}" does not apply to what is selected. ? lists what does.'
 
     def _hush(self) -> None:
-        self._notices += 1
+        if self._notice_timer:
+            self._notice_timer.stop()
         self.footer.announce(None)
 
     def _show(self, loaded: Loaded) -> None:

@@ -17,6 +17,8 @@ from csconsole.workspace import Workspace
 T = TypeVar("T")
 
 POLL_SECONDS = 0.25
+# A console in a forgotten tmux window looks less often.
+ATTENTION_SECONDS, UNATTENDED_POLL_SECONDS = 20, 1.0
 # With nothing written, ages still grow, and an engine may have died.
 QUIET_SECONDS = 1.0
 # Loading gets at most one part in so many of the time, however large the database.
@@ -54,6 +56,7 @@ class Loader:
         show: Callable[[Loaded], None],
     ) -> None:
         self._workspace, self._current_view, self._show = workspace, current_view, show
+        self.touched_at = time.monotonic()  # by the operator
         self._wanted = asyncio.Event()
         self._round = 0  # what was begun in an earlier round is out of date, and dropped
         self._version = 0
@@ -74,8 +77,10 @@ class Loader:
 
     async def keep_fresh(self) -> None:
         while True:
+            attended = time.monotonic() < self.touched_at + ATTENTION_SECONDS
+            pause = POLL_SECONDS if attended else UNATTENDED_POLL_SECONDS
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(POLL_SECONDS, self._took * PATIENCE)):
+                async with asyncio.timeout(max(pause, self._took * PATIENCE)):
                     await self._wanted.wait()
             await self._load(self._wanted.is_set())
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from csconsole.console import words
+from csconsole.console.loading import off_thread
 from csconsole.console.subject import ShownJob, Subject, seen
 from csconsole.console.views.review import Review
-from csconsole.console.widgets.page import Block, Para
+from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
 from csconsole.store.actions import Seen
 from csconsole.text import count
@@ -27,7 +28,7 @@ async def retry(console: "Console", subject: Subject) -> None:
 async def retry_from(console: "Console", subject: Subject) -> None:
     (job,), step = subject.jobs, subject.step
     if step is None:
-        steps = (await console.off_thread(console.workspace.jobs.detail, job.id)).steps
+        steps = (await off_thread(console.workspace.jobs.detail, job.id)).steps
         if not steps:
             raise Refused(f"Job {job.id} has no stored step.")
         choices = [(each.path, words.styled(each.state)) for each in steps]
@@ -98,7 +99,7 @@ async def resolve(console: "Console", subject: Subject) -> None:
 
 
 async def _review_text(console: "Console", job: ShownJob) -> str:
-    detail = await console.off_thread(console.workspace.jobs.detail, job.id)
+    detail = await off_thread(console.workspace.jobs.detail, job.id)
     if seen(detail.job) != seen(job) or not detail.review:
         raise Refused(f"Job {job.id} has changed since you looked.")
     return str(detail.review["text"])
@@ -107,7 +108,7 @@ async def _review_text(console: "Console", job: ShownJob) -> str:
 async def _confirmed(
     console: "Console", subject: Subject, jobs: Sequence[ShownJob], verb: str, said: str
 ) -> bool:
-    blocks: list[Block] = [Para(words.listing(jobs))] * (len(jobs) > 1) + [Para(said)]
+    blocks = [Para(words.listing(jobs))] * (len(jobs) > 1) + [Para(said)]
     if others := len(subject.jobs) - len(jobs):
         blocks.append(Para(f"It does not apply to {count(others, 'other selected job')}."))
     question = f"{verb} {words.naming(jobs)}?"

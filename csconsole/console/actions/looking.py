@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from csconsole.console import terminal
 from csconsole.console.keyboard import edited
+from csconsole.console.loading import off_thread
 from csconsole.console.subject import Subject
 from csconsole.console.views.job import JobView
 from csconsole.console.views.job_list import JobList
@@ -123,7 +124,7 @@ async def filter_rows(console: "Console", subject: Subject) -> None:
 async def copy(console: "Console", subject: Subject) -> None:
     text = printable(console.view.current.text())[:LONGEST_COPY]
     console.copy_to_clipboard(text)
-    await console.off_thread(terminal.copy_through_tmux, text)
+    await off_thread(terminal.copy_through_tmux, text)
     console.say(f"Copied {count(len(text), 'character')}.")
 
 
@@ -135,7 +136,7 @@ async def choose_period(console: "Console", subject: Subject) -> None:
 
 
 async def choose_site(console: "Console", subject: Subject) -> None:
-    sites = await console.off_thread(console.workspace.overview.sites)
+    sites = await off_thread(console.workspace.overview.sites)
     names = [ALL_SITES, *(site.name for site in sites)]
     site = await console.dialogs.pick("Report of", [(name, "") for name in names])
     if site and isinstance(console.view, ReportView):

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from typing import TYPE_CHECKING
 
+from csconsole.console.loading import off_thread
 from csconsole.console.subject import Subject
 from csconsole.console.views.models import comparison_blocks
 from csconsole.console.widgets.cells import bar
@@ -46,7 +47,7 @@ async def compare(console: "Console", subject: Subject) -> None:
 
 async def undo(console: "Console", subject: Subject) -> None:
     models = console.workspace.models
-    if not (last := await console.off_thread(models.last_swap)):
+    if not (last := await off_thread(models.last_swap)):
         raise Refused("There is no swap to undo.")
     question = f"Give the {last.role} {last.old} again, in place of {last.new}?"
     if await console.dialogs.confirm(question, verb="undo"):
@@ -69,7 +70,7 @@ async def _choose(console: "Console", subject: Subject) -> tuple[str, str] | Non
         role = await console.dialogs.pick("Which role?", [*roles.items()])
     if role is None:
         return None
-    offered = await console.off_thread(console.workspace.models.candidates)
+    offered = await off_thread(console.workspace.models.candidates)
     used_by = {model: f"the {name}'s model" for name, model in roles.items()}
     choices = [(model, used_by.get(model, "")) for model in offered if model != roles[role]]
     title = f"A model for the {role}, in place of {roles[role]}"
@@ -79,7 +80,7 @@ async def _choose(console: "Console", subject: Subject) -> tuple[str, str] | Non
 
 async def _compared(console: "Console", role: str, model: str) -> Comparison | None:
     models = console.workspace.models
-    plan = await console.off_thread(models.plan, role, model)
+    plan = await off_thread(models.plan, role, model)
     question = f"Compare {plan.current} with {model} on {count(plan.cases, 'case')}?"
     price = Para(f"It can cost {dollars(plan.most)} at most.")
     notes = map(Para, plan.notes)
@@ -95,5 +96,5 @@ async def _compared(console: "Console", role: str, model: str) -> Comparison | N
         stopping = ". Waiting for the calls in flight" * stop.is_set()
         return [(bar(done / plan.cases, 20), f" {done} of {count(plan.cases, 'case')}{stopping}")]
 
-    work = asyncio.ensure_future(console.off_thread(models.compare, role, model, on_progress, stop))
+    work = asyncio.ensure_future(off_thread(models.compare, role, model, on_progress, stop))
     return await console.dialogs.wait(f"Comparing with {model}", work, progress, stop.set)

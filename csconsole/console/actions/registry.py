@@ -1,9 +1,9 @@
 """The one list behind the keys, the footer, the help and the command palette."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from csconsole.console.actions import engine, jobs, looking, models
 from csconsole.console.subject import Subject
@@ -16,6 +16,7 @@ from csconsole.console.views.review import Review
 from csconsole.console.views.schedules import Schedules
 from csconsole.console.views.signals import Signals
 from csconsole.console.views.sites import Sites
+from csconsole.console.views.view import View
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.cells import QUIET
 from csconsole.console.widgets.page import Block, Para, section
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 Applies = Callable[["Console", Subject], object]
 
+SCREENS: Sequence[type[View[Any]]]
 SCREENS = (Overview, Needs, Schedules, Sites, Models, Signals, ReportView, Log)
 _TWINS = ("status", "report", "schedules", "sites", "models", "signals", "report", "log")
 _SHOWN = {

@@ -64,7 +64,7 @@ class Needs(View[list[Entry]]):
         """Evidence is loaded in full for the selected line, and for those that it may move to."""
         at = self.table.cursor or 0
         near = slice(max(0, at - 1), at + 2)
-        shown = {each.key for each in (*state.matters[near], *self.table.rows[near])}
+        shown = {each.key for each in self.table.rows[near]} | {m.key for m in state.matters[near]}
         shown.update(matter.key for matter in state.matters if matter.pause)
         return [self._entry(matter, matter.key in shown) for matter in state.matters]
 
@@ -95,7 +95,8 @@ class Needs(View[list[Entry]]):
 
 def _row(entry: Entry) -> Row:
     matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
-    site, subject = words.sites_of(jobs), Subject(jobs, role=entry.sample and entry.sample.role)
+    site = words.sites_of(jobs)
+    subject = Subject(jobs, role=entry.sample.role if entry.sample else None)
     if pause:
         what, site = f"paused: {PAUSED_FOR.get(pause.cause, pause.cause)}", pause.site or "all"
         subject = replace(subject, site=pause.site)

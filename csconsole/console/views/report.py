@@ -1,5 +1,6 @@
 """The morning report."""
 
+from collections.abc import Iterator
 from datetime import tzinfo
 from functools import partial
 
@@ -7,7 +8,7 @@ from csconsole.console import words
 from csconsole.console.headline import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import QUIET, STRONG, fit
-from csconsole.console.widgets.page import Block, Page, Para, section
+from csconsole.console.widgets.page import Block, Line, Page, Para, section
 from csconsole.money import dollars
 from csconsole.watch.report import Figures, Report
 from csconsole.workspace import Workspace
@@ -42,12 +43,12 @@ def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
     ]
     blocks.append(Para(report.summary))
     needs = [Para(f"{need.summary}. {need.detail}", label="- ") for need in report.needs]
-    blocks += section("Needs you", *needs or [("Nothing.",)])
+    blocks += section("Needs you", *needs or [Para("Nothing.")])
     if report.sites:
         name_width = min(20, max(map(len, report.sites)) + 1)
         columns = max(1, (width - name_width - 1) // 10)
         rows = [("", TITLES), *((name, _cells(each)) for name, each in report.sites.items())]
-        lines = (
+        lines: Iterator[Line] = (
             (fit(name, name_width), *((f"{c:>10}", QUIET * (not name)) for c in row[:columns]))
             for name, row in rows
         )

@@ -45,4 +45,6 @@ class Schedules(View[list[Schedule]]):
             said = f"{words.state_of(job)}, {words.clock(job.created_at, zone)}, job {job.id}"
             last = (said, words.STYLES.get(job.status, ""))
         cells = (schedule.name, schedule.cron, schedule.pipeline, schedule.site, next_run, last)
-        return Row(schedule.name, cells, Subject(job_id=job and job.id, schedule=schedule.name))
+        return Row(
+            schedule.name, cells, Subject(job_id=job.id if job else None, schedule=schedule.name)
+        )

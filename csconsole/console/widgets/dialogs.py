@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -77,7 +77,8 @@ class Dialogs(Container):
             key = asyncio.ensure_future(self._keyboard.next())
             try:
                 while not work.done():
-                    await asyncio.wait([work, key], timeout=0.2, return_when="FIRST_COMPLETED")
+                    either: list[asyncio.Future[Any]] = [work, key]
+                    await asyncio.wait(either, timeout=0.2, return_when="FIRST_COMPLETED")
                     if key.done():
                         if key.result().key in (*LEAVE, "q"):
                             stop()

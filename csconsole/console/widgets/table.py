@@ -1,6 +1,7 @@
 """A pane of rows. Its cursor and marks hold on to a row's key, never to its place."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rich.cells import cell_len
@@ -57,8 +58,7 @@ class Table(Pane):
         self.filter = ""
         self.limit = PAGE_ROWS  # how many rows its owner should load
         self.cursor: int | None = None
-        # When its row goes, the cursor goes too, unless the operator's own action took the row.
-        self.may_move_on = False
+        self._may_move_on = False
         self._filtered_by_owner = filtered_by_owner
         self._widths = [len(column.title) for column in columns]
         self._top = 0
@@ -81,12 +81,23 @@ class Table(Pane):
         self.cursor = places.get(was.key) if was else None
         if self.cursor is not None:
             self._keep_in_sight(self.cursor, was_at)
-        elif rows and ((was_empty and self.is_current) or self.may_move_on):
+        elif rows and ((was_empty and self.is_current) or self._may_move_on):
             self.cursor = min(was_at, len(rows) - 1)
         for at, cells in enumerate(zip(*(row.cells for row in rows), strict=True)):
             if self._widths[at] < (most := self.columns[at].most):
                 widest = max(cell_len(parts(cell)[0][:most]) for cell in cells)
                 self._widths[at] = min(most, max(widest, self._widths[at]))
+        self.paint()
+
+    @contextmanager
+    def acted_on(self) -> Iterator[None]:
+        """When its row goes the cursor goes too, unless the operator's own action took the row."""
+        self._may_move_on = True
+        try:
+            yield
+        finally:
+            self._may_move_on = False
+        self.marks.clear()
         self.paint()
 
     def start_afresh(self) -> None:

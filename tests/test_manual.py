@@ -1,0 +1,78 @@
+"""The manual's examples run, its links lead somewhere, and its lists match the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from csconsole.console.actions.registry import ACTIONS, SCREENS
+from csconsole.console.headline import PAUSED_FOR
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
+@pytest.mark.parametrize(
+    ("page", "at", "pipeline", "input"),
+    [
+        ("README.md", 0, "digest", {"source": "config.toml"}),
+        ("docs/pipelines.md", 0, "digest", {"path": "config.toml"}),
+        ("docs/pipelines.md", 1, "translate", {"text": "Bread", "languages": ["French", "Irish"]}),
+        ("docs/pipelines.md", 2, "answer", {"question": "Is A1 in stock?"}),
+    ],
+)
+def test_an_example_pipeline_runs(desk, page, at, pipeline, input):
+    desk.write(examples(page)[at])
+    job = desk.finish(pipeline, input).job
+    assert (job.status, job.detail) == ("done", None)
+    assert job.tokens
+
+
+def test_another_program_enqueues_as_shown(desk, monkeypatch):
+    pipeline, *_, program = examples("docs/pipelines.md")
+    desk.write(pipeline)
+    monkeypatch.chdir(desk.folder)
+    exec(program, {})
+    assert [(job.key, job.site, job.priority) for job in desk.jobs()] == [("notes-v1", "blog", 5)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors, f"{file}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_keys_are_those_of_the_registry():
+    manual = (ROOT / "docs/console.md").read_text()
+    rows = [line.split("|")[1:4] for line in manual.splitlines() if line.startswith("| `")]
+    actions = [action for action in ACTIONS if not action.keys.isdigit()]
+    listed = {key for keys, _, _ in rows for key in re.findall("`(.+?)`", keys)}
+    assert listed == {action.hint.shown for action in actions} | {"1", str(len(SCREENS))}
+    for action in actions:
+        twin = f"`{action.twin}`" if action.twin else ""
+        assert any(
+            f"`{action.hint.shown}`" in keys and action.label in label and twin in twins
+            for keys, label, twins in rows
+        ), action.label
+    assert all(f"| {screen.LABEL} |" in manual for screen in SCREENS)
+
+
+def test_every_reason_says_what_to_do():
+    statuses = (ROOT / "docs/commands.md").read_text().partition("| Status | Reasons |")[2]
+    reasons = re.findall(r"`(\w+)`(?=[^|]*\|$)", statuses.partition("\n\n")[0], re.M)
+    explained = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/when-it-pauses.md").read_text(), re.M)
+    assert set(explained) == {*reasons, *PAUSED_FOR}
