@@ -63,9 +63,9 @@ class Script:
         except BaseException as error:  # pytest.fail() raises no Exception
             self.mistake = self.mistake or error
             raise Halt(None) from None
-        error = said() if isinstance(said, type) else said
-        cause = Cause.TRANSIENT if is_transient(error) else Cause.BAD_REQUEST
-        raise CallFailed(describe(error), cause)
+        failure = said() if isinstance(said, type) else said
+        cause = Cause.TRANSIENT if is_transient(failure) else Cause.BAD_REQUEST
+        raise CallFailed(describe(failure), cause)
 
     def _next_reply(self, request: Request) -> Any:
         if not isinstance(self._replies, Mapping):

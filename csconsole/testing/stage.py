@@ -122,7 +122,7 @@ class _Mortal(Runtime):
         self._job_id = job_id
         self._reached = store.read(rehearsals.milestones, job_id)
 
-    def persist(self, change: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def persist(self, change: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         def watched(sql: Sql, now: float) -> tuple[Any, bool]:
             if self.stopping.is_set():
                 raise Halt(None)
