@@ -18,7 +18,7 @@ Events.add_index(Events.index(Events.at, where=SQL("kind = 'overrun'"), name="ev
 
 _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
-    *("died", "downtime", "new_normal", "clock"),
+    *("died", "downtime", "new_normal", "clock", "swap"),
 )
 
 

@@ -32,6 +32,10 @@ class Rule(NamedTuple):
 USUAL, FAR = 2.5, 3.7
 HOLDS = (Rule(1, 1, FAR), Rule(2, 2, 1.9), Rule(2, 3, USUAL))
 TRIPS = (Rule(3, 3, 3.0), Rule(4, 5, 1.9), Rule(5, 5, 1.4))
+# Where lengths vary widely, a changed step still gives usual ones now and then, which those rules
+# forgive. So a whole window on one side also trips, if its mean is so far out. Each output counts
+# as no further than the cap, so that one odd output cannot carry the mean.
+MEAN_SPREADS, MEAN_CAP = 1.9, 3.0
 
 
 @dataclass(frozen=True)
@@ -124,11 +128,12 @@ def assess(output: Signals, baseline: Sequence[Signals], recent: Sequence[Signal
     norms = _norms(tuple(baseline))
     for rules in (TRIPS, HOLDS):
         for norm in norms:
-            for rule in rules:
-                if why := _evidence(norm, rule, window):
-                    return Assessment(
-                        hold=True, trip=rules is TRIPS, signal=norm.gauge.name, why=why
-                    )
+            found = (_evidence(norm, rule, window) for rule in rules)
+            why = next(filter(None, found), None)
+            if rules is TRIPS and norm.gauge.name == "words":
+                why = why or _shift_of_the_mean(norm, window)
+            if why:
+                return Assessment(hold=True, trip=rules is TRIPS, signal=norm.gauge.name, why=why)
     return Assessment(joins_baseline=len(baseline) < BASELINE_SIZE)
 
 
@@ -170,6 +175,19 @@ def _evidence(norm: _Norm, rule: Rule, window: list[Signals]) -> str | None:
         out = [value for value in values if (value - edge) * side > 0]
         if len(out) >= rule.outputs and (values[-1] - edge) * side > 0:
             return _sentence(gauge, side, out, len(values), gauge.unscale(norm.centre))
+    return None
+
+
+def _shift_of_the_mean(norm: _Norm, window: list[Signals]) -> str | None:
+    gauge = norm.gauge
+    values = [getattr(row, gauge.name) for row in window]
+    for side in gauge.sides:
+        distances = [(gauge.scale(value) - norm.centre) * side for value in values]
+        if len(values) == WINDOW and min(distances) > 0:
+            needed = (gauge.scale(norm.edge(side, MEAN_SPREADS)) - norm.centre) * side
+            cap = needed * MEAN_CAP / MEAN_SPREADS
+            if fmean(min(distance, cap) for distance in distances) > needed:
+                return _sentence(gauge, side, values, WINDOW, gauge.unscale(norm.centre))
     return None
 
 

@@ -78,6 +78,10 @@ _ADVICE = {
 }
 
 
+def needs_a_person(condition: Row) -> bool:
+    return bool(condition["alarm"] or condition["name"].startswith(RETIREMENT))
+
+
 def advice_for(condition: str) -> Advice:
     return _ADVICE.get(condition.partition(":")[0]) or Advice("Alarm", "Nothing was paused.")
 

@@ -48,11 +48,7 @@ def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Mess
         incident = f"trip {pause['since']} {pause['site']}"
         if pauses.is_trip(pause["cause"]) and outbox.last_said(sql, incident) is None:
             yield incident, messages.of_trip(config, pause)
-    alarms = {
-        row["name"]: row
-        for row in conditions.current(sql)
-        if row["alarm"] or row["name"].startswith(needs.RETIREMENT)
-    }
+    alarms = {row["name"]: row for row in conditions.current(sql) if needs.needs_a_person(row)}
     for name, alarm in alarms.items():
         said = _last_said(sql, now, incident := f"alarm {name}")
         is_new = said < min(alarm["since"], now - QUIET_SECONDS)

@@ -164,7 +164,7 @@ def _needs(sql: Sql, since: float, site: str | None) -> list[Need]:
         *(
             needs.of_alarm(condition["message"], condition["name"])
             for condition in conditions.current(sql)
-            if condition["alarm"]
+            if needs.needs_a_person(condition)
         ),
         *map(needs.of_jobs, history.stopped_jobs(sql, since, site)),
     ]

@@ -107,7 +107,7 @@ def play(start, decays, seeds):
 
 
 def row(what, found, of, target, met):
-    print(f"  {what:<34}{found:>6,} of {of:<8,}{target:<14}{'met' if met else 'MISSED'}")
+    print(f"  {what:<34}{found:>6,} of {of:<8,}{target:<14}{'met' if met else 'NOT MET'}")
 
 
 def main(runs=100, first_seed=1000):

@@ -1,7 +1,6 @@
 import os
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -32,7 +31,9 @@ CODE = """
 
     @pipeline
     def tick(job):
-        return os.environ.get("NOTIFY_SOCKET")
+        import sys
+
+        return ["NOTIFY_SOCKET" in os.environ, "apprise" in sys.modules]
 """
 EVERY_MINUTE = {"often": {"cron": "* * * * *", "pipeline": "tick"}}
 
@@ -181,7 +182,7 @@ def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(desk, s
 
     job_id = desk.enqueue("tick")
     desk.wait_until(job_id, "done")
-    assert desk.jobs()[0].result is None
+    assert desk.jobs()[0].result == [False, False]  # with no alert, Apprise is not loaded
     daemon.send_signal(signal.SIGTERM)
     assert systemd.next(past="WATCHDOG=1") == "STOPPING=1"
     assert daemon.wait(60) == 0
@@ -197,14 +198,3 @@ def test_a_stalled_engine_does_not_feed_systemd_s_watchdog():
         wait_for(lambda: len(looks) > 2)
         supervisor.stopping()
         assert [systemd.next(), systemd.next()] == ["READY=1\nSTATUS=Running.", "STOPPING=1"]
-
-
-def test_apprise_is_not_imported_until_there_is_an_alert(desk):
-    script = f"""
-import sys
-from csconsole.cli.app import execute
-code = execute(["-c", {str(desk.config_path)!r}, "--daemon", "--drain"])
-sys.exit(code or "apprise" in sys.modules)
-"""
-    desk.enqueue("tick")
-    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

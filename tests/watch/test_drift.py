@@ -40,6 +40,18 @@ def test_the_third_far_output_trips_with_its_evidence():
     )
 
 
+def test_a_shift_within_a_wide_variety_trips_on_its_mean_but_one_odd_output_does_not():
+    varied = [replace(USUAL, words=words) for words in range(300, 900, 30)]
+
+    def trips(*lengths):
+        *recent, output = (replace(USUAL, words=words) for words in lengths)
+        return assess(output, varied, recent).trip
+
+    assert trips(1900, 800, 2100, 950, 1500)
+    assert not trips(1900, 500, 2100, 950, 1500)
+    assert not trips(800, 850, 800, 880, 90_000)
+
+
 def test_old_evidence_trips_nothing_on_a_good_output():
     assert assess(USUAL, BASELINE, [SHORT] * 4) == Assessment()
 
