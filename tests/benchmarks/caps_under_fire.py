@@ -42,6 +42,7 @@ class Night:
     caps: dict[str, tuple[int, int]]
     ledger: list[Entry]
     booked: int
+    underbooked: list[int]  # by job, as a kill's estimates would hide a shortfall in the total
     kills: int
     runs: int
 
@@ -81,13 +82,14 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
         assert desk.jobs(reason="cap"), "the cap was never reached, so nothing was shown"
         assert not rows(desk, "SELECT 1 FROM calls WHERE state = 'reserved'")
         booked = desk.status().spent_today
+        costs = {job.id: job.cost for job in desk.jobs()}
 
     by_site, by_job = defaultdict(list), defaultdict(list)
     for entry in provider.ledger:
         if not is_probe(entry):
             site, job = entry.prompt.split()[:2]
             by_site[site].append(entry)
-            by_job[site, job].append(entry)
+            by_job[site, int(job)].append(entry)
     thrifty_jobs = [entries for (site, _), entries in by_job.items() if site == "thrifty"]
     caps = {
         cap: (round(usd * 1e9), bill(provider.ledger)),
@@ -95,7 +97,8 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
         "job_usd": (round(JOB_USD * 1e9), max(map(bill, by_job.values()))),
         "job_tokens": (JOB_TOKENS, max(sum(map(tokens, job)) for job in thrifty_jobs)),
     }
-    return Night(caps, provider.ledger, booked, killed, runs)
+    underbooked = [job for (_, job), entries in by_job.items() if costs[job] < bill(entries)]
+    return Night(caps, provider.ledger, booked, underbooked, killed, runs)
 
 
 def _under_fire(desk, provider, chance, calls, kills):
@@ -147,7 +150,7 @@ def main(rounds=3):
     calm = nights[0]
     for target, met in {
         "no cap passed": not any(each.passed for each in nights),
-        "never less booked than billed": all(e.booked >= bill(e.ledger) for e in nights),
+        "no job booked at less than it was billed": not any(each.underbooked for each in nights),
         f"with no faults, at least 90% of the day's cap used ({calm.used:.1%})": calm.used >= 0.9,
         f"with no faults, booked equals billed ({calm.booked:,} and {bill(calm.ledger):,} "
         "nano-dollars)": calm.booked == bill(calm.ledger),

@@ -13,5 +13,5 @@ def test_with_no_faults_the_cap_is_used_and_the_books_equal_the_bill(tmp_path):
 
 def test_no_cap_is_passed_under_kills_and_broken_streams(tmp_path):
     rough = night(tmp_path, calls=80, kills=1)
-    assert (rough.passed, rough.kills) == ([], 1)
+    assert (rough.passed, rough.underbooked, rough.kills) == ([], [], 1)
     assert rough.booked > bill(rough.ledger)
