@@ -88,8 +88,8 @@ def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json:
     folder = Path(mkdtemp(prefix="csconsole-demo-"))
     _serve(open_workspace(context, write_demo(folder)), daemon, drain, log_json)
     sys.stdout.flush()
-    say(f"The demo's articles are in {folder / 'articles'}. To open it again:")
-    say(f"  csconsole -c {shlex.quote(str(folder))}")
+    say(f"The demo's articles are in {folder / 'articles'}")
+    say(f"To open it again: csconsole -c {shlex.quote(str(folder))}")
 
 
 def _serve(workspace: "Workspace", daemon: bool, drain: bool, log_json: bool) -> None:

@@ -19,7 +19,7 @@ def arguments_for_a_first_run() -> list[str]:
         return []  # csconsole will say what is wrong
     if api_key() or config.provider.simulated:
         return []
-    say(f"{API_KEY_VARIABLE} is not set, so this is the demo. Put a key in .env for real work.")
+    say(f"{API_KEY_VARIABLE} is not set, so this is the demo.\nFor real work, put a key in .env.")
     return ["--demo"]
 
 

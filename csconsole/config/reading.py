@@ -30,7 +30,7 @@ _from_dotenv: dict[str, str] = {}
 
 def load_config(path: str | os.PathLike[str]) -> Config:
     file = expand_home(path).absolute()
-    if not file.exists():
+    if not file.is_file():
         raise BadInput(
             f"There is no config at {file}.\n"
             "Run `csconsole init` to write one, pass -c FILE, or try `csconsole --demo`."

@@ -27,7 +27,8 @@ def titles(site: Site) -> list[str]:
 def pick(site: Site, titles: list[str]) -> list[dict[str, str]]:
     """The best targets to write, as learned from earlier pieces, and then the site's topics."""
     with site.search(titles) as search:
-        why = {target.query: target.why for target in search.targets() if target.action == "write"}
+        wanted = (target for target in search.targets() if target.action == "write")
+        why = {target.query.strip(): target.why for target in wanted}
         subjects = search.unwritten(
             chain(why, site.settings.topics), site.settings.articles_per_cycle
         )
