@@ -1,14 +1,13 @@
 """The manual's examples run, its links lead somewhere, and its lists match the code."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from csconsole.console.actions.registry import ACTIONS, SCREENS
 from csconsole.console.headline import PAUSED_FOR
+from tests.support.checkout import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -2,15 +2,15 @@ import re
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 
 from csconsole import PermanentError, TransientError, checks, pipeline, testing
 from csconsole.testing import crash_test, rehearse, tool_call
+from tests.support.checkout import ROOT
 
-MANUAL = (Path(__file__).parents[1] / "docs/testing.md").read_text()
+MANUAL = (ROOT / "docs/testing.md").read_text()
 
 
 class Title(BaseModel):

@@ -23,6 +23,8 @@ class Terminal:
     """
 
     def __enter__(self) -> Self:
+        for name in ("COLUMNS", "LINES"):  # they would pin the size, however the window changes
+            os.environ.pop(name, None)
         self._modes = termios.tcgetattr(0)
         self._standard = {name: getattr(sys, name) for name in STREAMS}
         self._before = [os.dup(number) for number in range(3)]

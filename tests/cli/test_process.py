@@ -11,9 +11,9 @@ import venv
 from pathlib import Path
 
 from csconsole.cli import first_run
+from tests.support.checkout import ROOT
 from tests.support.waiting import needs
 
-ROOT = Path(__file__).parents[2]
 HELD_BY_THE_PLOT = {"review", "rejected", "pause"}
 
 

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import tomllib
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -14,9 +13,9 @@ from csconsole.cli.app import root_command
 from csconsole.cli.listing import REASONS
 from csconsole.config import Config, Table, load_config
 from csconsole.store.models import STATUSES
+from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
-ROOT = Path(__file__).parents[2]
 COMMANDS, CONFIG = ((ROOT / "docs" / name).read_text() for name in ("commands.md", "config.md"))
 FLAG = r"(?<![\w-])--?[a-z][a-z-]*"
 
@@ -113,7 +112,7 @@ def test_every_help_has_an_example_that_parses_and_fits_the_screen(call):
 
 
 def assert_it_is_a_command(line):
-    words = shlex.split(re.split(r" [|>]", line)[0], comments=True)[1:]
+    words = shlex.split(re.split(r" [|>&]", line)[0], comments=True)[1:]
     command = root_command()
     while hasattr(command, "commands"):
         name = next((word for word in words if word in command.commands), None)

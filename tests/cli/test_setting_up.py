@@ -7,11 +7,10 @@ import pytest
 
 from csconsole.config import load_config
 from csconsole.llm.prices import price_of
+from tests.support.checkout import ROOT
 from tests.support.waiting import needs
 from tests.support.webhook import webhook
 from tests.support.workspaces import KEY
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_init_writes_the_repositorys_own_starter_and_a_private_env(call, tmp_path):

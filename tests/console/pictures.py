@@ -10,9 +10,10 @@ from pathlib import Path
 from csconsole import Workspace
 from csconsole.demo import start_simulator, write_demo
 from tests.console.driving import drive
+from tests.support.checkout import ROOT
 from tests.support.workspaces import clear_environment
 
-PICTURES = Path(__file__).resolve().parents[2] / "docs/pictures"
+PICTURES = ROOT / "docs/pictures"
 
 
 def save(console, name):

@@ -183,7 +183,7 @@ def test_resizing_copying_and_a_noisy_step(desk, tmux):
             print("NOISE")
             job.step("child", subprocess.call, ["sh", "-c", "echo NOISE; echo NOISE >&2; cat"])
     """)
-    tmux.start(desk.command(), NO_COLOR="1")
+    tmux.start(desk.command(), NO_COLOR="1", COLUMNS="80", LINES="24")
     tmux.see("No jobs yet")
     desk.enqueue("noisy")
     assert "NOISE" not in tmux.see("1 done")

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,6 +10,7 @@ from csconsole.errors import BadInput, PermanentError
 from csconsole.judge import checks
 from csconsole.judge.checks import phrasing
 from csconsole.judge.quotations import is_quoted
+from tests.support.checkout import ROOT
 from tests.support.prose import looping, paragraphs
 
 ARTICLE = """\
@@ -71,7 +71,7 @@ class Post(BaseModel):
 
 def test_the_public_names_are_each_tested_and_documented():
     assert {check.name for check in EVERY_CHECK} | {"rubric"} == set(checks.__all__)
-    reference = (Path(__file__).parents[2] / "docs/checks.md").read_text()
+    reference = (ROOT / "docs/checks.md").read_text()
     assert [name for name in checks.__all__ if f"`{name}(" not in reference] == []
 
 

@@ -11,6 +11,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.judge.comparison import FAILED, PASSED, UNDECIDED, Comparison, Outcome, Side
 from csconsole.judge.golden import read_cases, read_written
 from csconsole.judge.golden_writing import append_case
+from tests.support.checkout import ROOT
 
 GOOD = '[[case]]\nname = "good"\nprompt = "Hello"\n\n'
 BAD = '[[case]]\nname = "bad"\n'
@@ -127,7 +128,7 @@ def test_a_swap_is_allowed_only_if_no_missing_result_could_make_the_candidate_wo
 
 
 def test_the_manuals_cases_are_valid(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    manual = (ROOT / "docs" / "models.md").read_text()
     blocks = re.findall(r"```toml\n(\[\[case\]\].*?)```", manual, re.DOTALL)
     cases = cases_of(tmp_path, "\n".join(blocks), "judge")
     assert [case.written.verdict for case in cases] == [None, "fail"]

@@ -9,6 +9,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import database, migrations, notes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
+from tests.support.checkout import ROOT
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def store(path):
 
 
 def test_the_schema_file_is_todays_schema(store):
-    written = Path(__file__).parents[2] / "db" / "schema.sql"
+    written = ROOT / "db" / "schema.sql"
     assert store.read(migrations.describe_schema) == written.read_text(), "run `make schema`"
 
 

@@ -13,13 +13,12 @@ class OnTerminal:
     def __init__(self, command, size=(80, 24)):
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
-        environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             ["setsid", "--ctty", *command],
             stdin=slave,
             stdout=slave,
             stderr=slave,
-            env=environment | {"TERM": "xterm", "COLORTERM": "", "LANG": "C.UTF-8"},
+            env=os.environ | {"TERM": "xterm", "COLORTERM": "", "LANG": "C.UTF-8"},
         )
         self._name = os.ttyname(slave)
         os.close(slave)

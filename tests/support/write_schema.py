@@ -6,8 +6,9 @@ from tempfile import TemporaryDirectory
 
 from csconsole.store import migrations
 from csconsole.store.database import Store
+from tests.support.checkout import ROOT
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder, closing(Store(Path(folder, "new.sqlite3"))) as store:
         schema = store.read(migrations.describe_schema)
-    (Path(__file__).parents[2] / "db" / "schema.sql").write_text(schema)
+    (ROOT / "db" / "schema.sql").write_text(schema)

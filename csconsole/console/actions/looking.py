@@ -123,6 +123,8 @@ async def filter_rows(console: "Console", subject: Subject) -> None:
 
 async def copy(console: "Console", subject: Subject) -> None:
     text = printable(console.view.current.text())[:LONGEST_COPY]
+    if not text:
+        return console.say("Nothing is selected to copy.", "bold")
     console.copy_to_clipboard(text)
     await off_thread(terminal.copy_through_tmux, text)
     console.say(f"Copied {count(len(text), 'character')}.")

@@ -1,6 +1,6 @@
 """The one list behind the keys, the footer, the help and the command palette."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -26,9 +26,18 @@ if TYPE_CHECKING:
 
 Applies = Callable[["Console", Subject], object]
 
-SCREENS: Sequence[type[View[Any]]]
-SCREENS = (Overview, Needs, Schedules, Sites, Models, Signals, ReportView, Log)
-_TWINS = ("status", "report", "schedules", "sites", "models", "signals", "report", "log")
+# Each screen, and the command that shows the same.
+_TWINS: dict[type[View[Any]], str] = {
+    Overview: "status",
+    Needs: "report",
+    Schedules: "schedules",
+    Sites: "sites",
+    Models: "models",
+    Signals: "signals",
+    ReportView: "report",
+    Log: "log",
+}
+SCREENS = list(_TWINS)
 _SHOWN = {
     "enter": "Enter",
     "escape": "Esc",
@@ -191,7 +200,7 @@ ACTIONS = (
     *(
         _quiet(str(number), screen.LABEL, f"Go to {screen.LABEL}.",
                partial(looking.go_to, screen), twin=twin)
-        for number, (screen, twin) in enumerate(zip(SCREENS, _TWINS, strict=True), 1)
+        for number, (screen, twin) in enumerate(_TWINS.items(), 1)
     ),
     _quiet("colon ctrl+p", "commands", "Find a command by name.", _palette),
     _quiet("question_mark f1", "help", "List the keys.", _help),

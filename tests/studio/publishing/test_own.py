@@ -4,7 +4,8 @@ import pytest
 
 from csconsole.errors import BadInput
 from csconsole.studio.publishing import Post, Published, publish
-from tests.studio.publishing.helpers import KEY, ROOT, HastyJob, article, destination, write
+from tests.studio.publishing.helpers import KEY, HastyJob, article, destination, write
+from tests.support.checkout import ROOT
 
 FUNCTIONS = """
 sent = {}
