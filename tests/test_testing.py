@@ -37,8 +37,7 @@ def test_the_manuals_examples_pass_with_no_config_key_or_sdk(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_public_names_are_few_and_documented():
-    assert testing.__all__ == ["Rehearsal", "Request", "crash_test", "rehearse", "tool_call"]
+def test_the_public_names_are_documented():
     names = [*testing.__all__, *testing.Rehearsal.__annotations__, *testing.Request.__annotations__]
     assert [name for name in names if f"`{name}" not in MANUAL] == []
 

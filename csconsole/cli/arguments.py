@@ -14,6 +14,8 @@ from csconsole.text import one_line
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 JobId = Annotated[int, typer.Argument(metavar="ID", help="A job's id, as `jobs` lists it.")]
 JobIds = Annotated[list[int], typer.Argument(metavar="ID...", help="All of them change, or none.")]
+OnlySite = Annotated[str | None, typer.Option("--site", metavar="SITE", help="Only this site.")]
+OnlyPipeline = Annotated[str | None, typer.Option(metavar="NAME", help="Only this pipeline.")]
 
 UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
 SPAN = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+)(?: ago)?")

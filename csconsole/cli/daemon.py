@@ -1,25 +1,20 @@
 """`--daemon`: the engine with no screen, logging one line an event."""
 
-import json
 import os
 import signal
-import sys
-import threading
 import time
-from contextlib import suppress
-from datetime import UTC, datetime
 
+from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.supervisor import Supervisor
 from csconsole.engine.engine import Engine
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import Refused
 from csconsole.money import dollars
 from csconsole.store.sql import Unavailable
 from csconsole.text import count, one_line
 from csconsole.workspace import Workspace
-from csconsole.workspace.health import LogLine
 
 POLL_SECONDS = 0.1
-LOG_POLL_SECONDS = 0.25
+IDLE_POLL_SECONDS = 0.25
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -28,7 +23,7 @@ def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
     stop, hosting = _StopSignals(), workspace.hosting
     systemd = Supervisor(lambda: (engine := hosting.engine) is None or engine.is_responsive())
     hosting.prepare()
-    log = _Log(workspace, json_log)
+    log = DaemonLog(workspace, json_log)
     if not (engine := _become_engine(workspace, drain, stop, log, systemd)):
         systemd.stopping()
         if drain and not stop.asked:
@@ -40,7 +35,7 @@ def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
         if drain and engine.is_drained():
             engine.flush_alerts()
             break
-        time.sleep(POLL_SECONDS if drain else LOG_POLL_SECONDS)
+        time.sleep(POLL_SECONDS if drain else IDLE_POLL_SECONDS)
     systemd.stopping()
     if stop.asked and engine.busy:
         grace = workspace.config.engine.grace_seconds
@@ -74,7 +69,7 @@ class _StopSignals:
 
 
 def _become_engine(
-    workspace: Workspace, drain: bool, stop: _StopSignals, log: "_Log", systemd: Supervisor
+    workspace: Workspace, drain: bool, stop: _StopSignals, log: DaemonLog, systemd: Supervisor
 ) -> Engine | None:
     """Wait for the lock. A drain also ends if the other engine does its work for it."""
     said = None
@@ -95,86 +90,6 @@ def _become_engine(
             said = news
         time.sleep(POLL_SECONDS)
     return None
-
-
-class _Log:
-    """Prints the stored events from its own thread, so a reader that stalls holds up no stop."""
-
-    def __init__(self, workspace: Workspace, as_json: bool) -> None:
-        self._workspace = workspace
-        self._as_json = as_json
-        self._printed = 0
-        self._notes: list[LogLine] = []
-        self._finished = threading.Event()
-        self._thread: threading.Thread | None = None
-
-    def start_here(self) -> None:
-        self._printed = self._workspace.health.last_event_id()
-
-    def note(self, kind: str, message: str) -> None:
-        """A line that is not in the database."""
-        self._notes.append(
-            LogLine(0, time.time(), kind, None, None, None, False, message, None, None)
-        )
-        if not self._thread:
-            self._print(self._notes.pop())
-
-    def follow(self, engine: Engine) -> None:
-        self._thread = threading.Thread(target=self._tail, args=[engine], name="log", daemon=True)
-        self._thread.start()
-
-    def finish(self) -> None:
-        self._finished.set()
-        while self._thread and self._thread.is_alive():
-            printed = self._printed
-            self._thread.join(2)
-            if self._printed == printed:
-                break
-
-    def _tail(self, engine: Engine) -> None:
-        trouble, last = None, False
-        while not last:
-            last = self._finished.wait(LOG_POLL_SECONDS)
-            if (now := engine.runtime.store.trouble) != trouble:
-                said = f"No new work starts. {now}" if now else "The database can be written again."
-                self.note("storage", said)
-                trouble = now
-            with suppress(Refused, BadInput):
-                while lines := self._workspace.health.events_after(self._printed):
-                    self._print(*lines)
-                    self._printed = lines[-1].id
-            while self._notes:
-                self._print(self._notes.pop(0))
-
-    def _print(self, *lines: LogLine) -> None:
-        text = "".join(f"{self._format(line)}\n" for line in lines).encode()
-        # Unbuffered, so that no lock on stderr is held when the process exits. A closed terminal
-        # or a full disk is no reason to stop working.
-        with suppress(OSError):
-            while text:
-                text = text[os.write(sys.stderr.fileno(), text) :]
-
-    def _format(self, line: LogLine) -> str:
-        if self._as_json:
-            return json.dumps(
-                {
-                    "time": datetime.fromtimestamp(line.at, UTC).isoformat(timespec="milliseconds"),
-                    "event": line.kind,
-                    "job": line.job_id,
-                    "pipeline": line.pipeline,
-                    "site": line.site,
-                    "step": line.step,
-                    "reason": (line.data or {}).get("reason"),
-                    "message": line.message,
-                }
-            )
-        at = datetime.fromtimestamp(line.at, self._workspace.resources.live_config.latest.zone)
-        job = f"job {line.job_id} {line.site}/{line.pipeline}" if line.job_id else line.site
-        step = line.step if line.kind in ("passed", "rejected", "log", "optional") else None
-        reason = None if line.by_operator else (line.data or {}).get("reason")
-        about = " ".join(filter(None, (job, step, reason and f"({reason})")))
-        said = one_line(f"{about}: {line.message}" if about else line.message, 1000)
-        return f"{at:%Y-%m-%d %H:%M:%S} {line.kind:<11} {said}"
 
 
 def _print_summary(workspace: Workspace) -> None:

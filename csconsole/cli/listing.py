@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.arguments import AsJson, not_both, one_of, parse_since
+from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, one_of, parse_since
 from csconsole.cli.opening import open_to_look
 from csconsole.cli.output import as_json, say, state_of, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
@@ -44,12 +44,8 @@ def jobs(
         str | None,
         typer.Option("--reason", metavar="REASON", help="Such as rejected, error or review."),
     ] = None,
-    site: Annotated[
-        str | None, typer.Option("--site", metavar="SITE", help="Only this site's jobs.")
-    ] = None,
-    pipeline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this pipeline's jobs.")
-    ] = None,
+    site: OnlySite = None,
+    pipeline: OnlyPipeline = None,
     since: Annotated[
         str | None,
         typer.Option(

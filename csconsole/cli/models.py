@@ -18,7 +18,8 @@ from csconsole.text import count, one_line
 
 if TYPE_CHECKING:
     from csconsole.judge.comparison import Comparison, Outcome, Side
-    from csconsole.workspace.models import Models, Role
+    from csconsole.workspace.models import Models
+    from csconsole.workspace.roles import Role
 
 SHOWN_CHARACTERS = 1500  # of an output on a screen; a pipe gets it all
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.arguments import AsJson, not_both
+from csconsole.cli.advice import say_what_holds_work
+from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.listing import LARGEST_LIMIT, TABLE_ROWS
 from csconsole.cli.opening import import_pipelines, open_to_look, open_workspace
 from csconsole.cli.output import (
@@ -18,7 +19,6 @@ from csconsole.cli.output import (
     write_table,
     write_wrapped,
 )
-from csconsole.cli.queueing import say_what_holds_work
 from csconsole.money import dollars, to_usd
 from csconsole.text import duration, one_line
 
@@ -78,9 +78,7 @@ def log(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[WORD]...", help="Only lines with all of these.")
     ] = None,
-    site: Annotated[
-        str | None, typer.Option("--site", metavar="SITE", help="Only this site.")
-    ] = None,
+    site: OnlySite = None,
     operator: Annotated[bool, typer.Option("--operator", help="Only what a person did.")] = False,
     limit: Annotated[
         int, typer.Option(metavar="N", min=0, max=LARGEST_LIMIT, help="How many of the latest.")

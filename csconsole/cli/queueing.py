@@ -3,13 +3,13 @@
 import signal
 import sys
 import time
-from collections.abc import Collection
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from csconsole.cli.advice import say_what_holds_work
 from csconsole.cli.arguments import not_both, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.output import say, state_of, write, write_json
@@ -19,7 +19,6 @@ from csconsole.text import count, one_line
 
 if TYPE_CHECKING:
     from csconsole.store.steps import Step
-    from csconsole.workspace import Workspace
 
 PipelineName = Annotated[str, typer.Argument(metavar="PIPELINE", help="The pipeline's name.")]
 Input = Annotated[
@@ -120,22 +119,6 @@ def run(
             f"Job {job.id} ended {state_of(job.status, job.reason)}: {one_line(job.detail or '')}\n"
             f"`csconsole show {job.id}` has the whole story: {used}."
         )
-
-
-def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:
-    """For a command that has queued jobs: why they will not start, or will run old code."""
-    from csconsole.cli.status import resume_command
-
-    status = workspace.health.status()
-    if status.pid is None:
-        say("No engine is running. Start `csconsole` or `csconsole --daemon` to run queued jobs.")
-    for pause in status.pauses:
-        if pause.site is None or pause.site in sites:
-            what = f"Site {one_line(pause.site, 60)}" if pause.site else "Everything"
-            say(f"{what} is paused, so its jobs wait for `{resume_command(pause.site)}`.")
-    for condition in status.conditions:
-        if status.pid is not None and (condition.alarm or "restart" in condition.message):
-            say(one_line(condition.message, 500))
 
 
 def _parse_input(text: str | None) -> dict[str, Any]:

@@ -36,10 +36,11 @@ def init(
     ] = False,
 ) -> None:
     """Write a starter workspace. No file is overwritten."""
+    from csconsole.workspace.resources import READ_ONLY
     from csconsole.workspace.starter import require_no_workspace, write_starter
 
     if context.find_root().params["read_only"]:
-        raise Refused("This is read-only: nothing was changed.")
+        raise Refused(READ_ONLY)
     folder = folder or Path()
     steps = [] if folder.resolve() == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
     if demo:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from csconsole.cli.advice import START, resume_command
 from csconsole.cli.arguments import AsJson, JobId
 from csconsole.cli.listing import job_record
 from csconsole.cli.opening import open_to_look
@@ -21,7 +22,6 @@ from csconsole.cli.output import (
     write_table,
     write_wrapped,
 )
-from csconsole.cli.status import START, resume_command
 from csconsole.money import dollars, to_usd
 from csconsole.text import count, duration, one_line
 

@@ -1,12 +1,12 @@
 """`status`: is all well, and what to type next."""
 
-import shlex
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import typer
 
+from csconsole.cli.advice import START, resume_command, site_or_everything
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_to_look
 from csconsole.cli.output import utc_time, write, write_json, write_table, write_wrapped
@@ -16,7 +16,6 @@ from csconsole.text import count, duration, one_line
 if TYPE_CHECKING:
     from csconsole.workspace.health import Condition, Heartbeat, Status
 
-START = "csconsole --daemon"
 SHOWN_WORKERS = 8
 
 
@@ -31,10 +30,6 @@ def status(context: typer.Context, in_json: AsJson = False) -> None:
     else:
         _describe(now)
     raise typer.Exit(0 if now.healthy else 1)
-
-
-def resume_command(site: str | None) -> str:
-    return "csconsole resume" + (f" --site {shlex.quote(site)}" if site else "")
 
 
 def _record(status: "Status") -> dict[str, Any]:
@@ -121,7 +116,7 @@ def _points(status: "Status") -> Iterator[tuple[str, str | None]]:
     for condition in sorted(status.conditions, key=lambda each: not each.alarm):
         yield "Alarm: " * condition.alarm + condition.message, _command_for(condition)
     for pause in status.pauses:
-        what = f"Site {pause.site}" if pause.site else "Everything"
+        what = site_or_everything(pause.site)
         since = duration(time.time() - pause.since)
         why = "by hand." if pause.cause == "operator" else f"({pause.cause}): {pause.detail}"
         yield f"{what} was paused {since} ago {why}", resume_command(pause.site)

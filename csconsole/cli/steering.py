@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csconsole.cli.arguments import JobId, JobIds, not_both, parse_json
+from csconsole.cli.advice import NO_ENGINE, resume_command, say_what_holds_work, site_or_everything
+from csconsole.cli.arguments import JobId, JobIds, OnlySite, not_both, parse_json
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say
-from csconsole.cli.queueing import say_what_holds_work
-from csconsole.cli.status import resume_command
 from csconsole.errors import BadInput, Refused
 from csconsole.text import count, one_line
 
@@ -17,26 +16,25 @@ if TYPE_CHECKING:
     from csconsole.workspace import Workspace
     from csconsole.workspace.jobs import JobRow
 
-Site = Annotated[str | None, typer.Option("--site", metavar="SITE", help="Only this site.")]
 
-
-def pause(context: typer.Context, site: Site = None) -> None:
+def pause(context: typer.Context, site: OnlySite = None) -> None:
     """Start no more steps, of any site or of one.
 
     Steps in flight finish and are stored. A pause survives restarts.
     """
     workspace = open_workspace(context)
     known = [each.name for each in workspace.overview.sites()]
+    what = site_or_everything(site)
     if workspace.actions.pause(site):
-        say(f"{_name(site)} is paused until `{resume_command(site)}`. Steps in flight finish.")
+        say(f"{what} is paused until `{resume_command(site)}`. Steps in flight finish.")
     else:
-        say(f"{_name(site)} was paused already.")
+        say(f"{what} was paused already.")
     if site is not None and site not in known:
         others = one_line(", ".join(known)) or "none"
         say(f"No job or config key names that site yet. The known sites: {others}.")
 
 
-def resume(context: typer.Context, site: Site = None) -> None:
+def resume(context: typer.Context, site: OnlySite = None) -> None:
     """Lift the pause on everything, or that of one site.
 
     With no --site, a site that is paused by itself stays paused.
@@ -48,10 +46,10 @@ def resume(context: typer.Context, site: Site = None) -> None:
         say(f"There was no pause on {'everything' if site is None else one_line(site, 60)}.")
     status = workspace.health.status()
     for left in status.pauses:
-        say(f"{_name(left.site)} is still paused: {one_line(left.detail)}")
+        say(f"{site_or_everything(left.site)} is still paused: {one_line(left.detail)}")
         say(f"    {resume_command(left.site)}")
     if status.pid is None:
-        say("No engine is running. Start `csconsole` or `csconsole --daemon` to run queued jobs.")
+        say(NO_ENGINE)
 
 
 def retry(
@@ -158,16 +156,11 @@ def _edit_and_release(workspace: "Workspace", job_id: int) -> None:
     from csconsole.workspace.editor import edited
 
     detail = workspace.jobs.detail(job_id)
-    if workspace.resources.read_only:
-        raise Refused("This is read-only: nothing was changed.")
+    workspace.resources.require_writable()
     if not detail.review:
         raise Refused(f"Job {job_id} waits for no review, so it has no text to edit.")
     with edited(detail.review["text"]) as text:
         workspace.actions.release([detail.job.seen], text)
-
-
-def _name(site: str | None) -> str:
-    return "Everything" if site is None else f"Site {one_line(site, 60)}"
 
 
 def _which(jobs: "list[JobRow]") -> str:

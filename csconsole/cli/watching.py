@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.arguments import AsJson, not_both, parse_since
+from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, parse_since
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import (
     local_time,
@@ -29,15 +29,13 @@ if TYPE_CHECKING:
 SHOWN_EVENTS = 10
 SHOWN_VALUES = 5
 
-Site = Annotated[str | None, typer.Option(metavar="S", help="Only this site.")]
-
 
 def report(
     context: typer.Context,
     since: Annotated[
-        str, typer.Option(metavar="T", help="A span (12h, 7d), a date or a time.")
+        str, typer.Option(metavar="WHEN", help="A span (12h, 7d), a date or a time.")
     ] = "24h",
-    site: Site = None,
+    site: OnlySite = None,
     in_json: AsJson = False,
 ) -> None:
     """Say what happened, and what needs you."""
@@ -52,8 +50,8 @@ def report(
 
 def signals(
     context: typer.Context,
-    site: Site = None,
-    pipeline: Annotated[str | None, typer.Option(metavar="P", help="Only this pipeline.")] = None,
+    site: OnlySite = None,
+    pipeline: OnlyPipeline = None,
     step: Annotated[str | None, typer.Option(metavar="NAME", help="Only this step.")] = None,
     new_normal: Annotated[
         bool, typer.Option("--new-normal", help="Learn their usual outputs and cost afresh.")

@@ -11,10 +11,11 @@ from csconsole.studio.site import Site
 from csconsole.workspace import Workspace
 
 FILES = Path(__file__).parent / "files"
+# Each one's subject, by its title.
 EARLIER_PIECES = {
-    "making a sourdough starter": "making-a-sourdough-starter",
-    "baking in an iron pot": "baking-in-an-iron-pot",
-    "seeded rye crackers": "seeded-rye-crackers",
+    "Making a sourdough starter from scratch": "making a sourdough starter",
+    "Baking in a lidded iron pot": "baking in an iron pot",
+    "Seeded rye crackers": "seeded rye crackers",
 }
 # Queued beside each site's first cycle, so that there is something to watch at once.
 FIRST_ARTICLES = {
@@ -59,7 +60,7 @@ def _give_the_bakery_a_past(workspace: Workspace, exports: Path) -> None:
         )
 
     days_ago(120).import_file(exports / "before.csv")
-    posts = {post.slug: post for post in Site(workspace.config, "bakery").destination().posts()}
-    for subject, slug in EARLIER_PIECES.items():
-        days_ago(110).record(subject, title=posts[slug].title, url=posts[slug].url, published=True)
+    urls = {post.title: post.url for post in Site(workspace.config, "bakery").destination().posts()}
+    for title, subject in EARLIER_PIECES.items():
+        days_ago(110).record(subject, title=title, url=urls[title], published=True)
     days_ago(0).import_file(exports / "latest.csv")

@@ -1,5 +1,6 @@
 """One site of the studio: its settings, and the places that they name."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -26,6 +27,8 @@ USUAL_WRITERS = {
     "expert": "A hard subject: technical or delicate, or with facts that conflict.",
 }
 PLACEHOLDERS = {"url", "language", "audience", "voice", "min_words", "max_words"}
+# Parts of a host's name that many sites share: a language, a section, or "co" as in co.uk.
+_NO_BRAND = re.compile(r"(|[a-z]{2}|www|blog|news|shop|store|docs|help|support|wiki)\d*")
 
 _followed: dict[Path, LiveConfig] = {}
 
@@ -94,9 +97,7 @@ class Site:
     def destination(self) -> Destination:
         clones = self.config.database_path.parent / "clones"
         with self._reading("publish"):
-            return open_destination(
-                self.publish, self.config.folder, self.settings.url, clones=clones
-            )
+            return open_destination(self.publish, self.config.folder, self.settings.url, clones)
 
     def search_in(self, store: Store, titles: Iterable[str] = ()) -> SiteSearch:
         titles = list(titles)
@@ -116,7 +117,7 @@ class Site:
         if self.settings.brand is not None:
             return self.settings.brand
         labels = (urlsplit(self.settings.url).hostname or "").split(".")[:-1]
-        names = [name for name in labels if name.strip("0123456789") not in ("", "www", "blog")]
+        names = [name for name in labels if not _NO_BRAND.fullmatch(name)]
         about = subject(" ".join([*self.settings.topics, *titles]))
         return [name for name in names[:1] if not subject(name) <= about]
 

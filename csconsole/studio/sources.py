@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
-from glob import glob
+from glob import escape, glob
 from textwrap import wrap
 from typing import Any
 
@@ -57,7 +57,7 @@ def files_of(site: Site, source: str) -> list[str]:
     path = site.path(source)
     if path.is_file():
         return [source]
-    pattern = f"{source.rstrip('/')}/**/*" if path.is_dir() else source
+    pattern = f"{escape(source.rstrip('/'))}/**/*" if path.is_dir() else source
     if pattern.startswith("~"):
         pattern = str(site.path(pattern))
     found = glob(pattern, root_dir=site.config.folder, recursive=True)  # noqa: PTH207

@@ -24,8 +24,7 @@ class Added:
 
 
 def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) -> Added:
-    if resources.read_only:
-        raise Refused("This is read-only: nothing was changed.")
+    resources.require_writable()
     detail = Jobs(resources).detail(job_id)
     kind, attempts = _model_step(detail, step)
     # A later attempt may have been escalated to another role.

@@ -12,6 +12,7 @@ from pathlib import Path
 from string import Formatter
 from typing import Any, NamedTuple
 
+from csconsole.engine.new_jobs import require_name
 from csconsole.engine.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput, nearest
 from csconsole.tables import Table, limited, opened, quoted, read_lines, read_table, row_error
@@ -38,6 +39,8 @@ def read_inputs(
 ) -> Inputs:
     """Every row of the file, or BadInput for the first one that is wrong."""
     name = str(path)
+    if key_template is not None:
+        require_name("key", key_template)
     in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
     rows: list[tuple[dict[str, Any], str | None]] = []
     ignored: dict[str, None] = {}
@@ -46,7 +49,7 @@ def read_inputs(
         for line, given, extra in _records(lines, name, signature):
             try:
                 input = signature.check(given)
-                key = fill_key(key_template, extra | input) if key_template else None
+                key = None if key_template is None else fill_key(key_template, extra | input)
             except BadInput as error:
                 raise row_error(name, line, str(error)) from None
             if key is not None:

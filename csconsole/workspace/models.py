@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 from typing import TypeVar
 
 from csconsole.config import Config, editing
@@ -19,7 +17,7 @@ from csconsole.judge import golden
 from csconsole.judge.comparison import Comparison
 from csconsole.llm.cashier import model_for, require_key
 from csconsole.llm.failures import CallFailed
-from csconsole.llm.prices import Price, UnknownPrice, price_of
+from csconsole.llm.prices import price_of
 from csconsole.store import conditions
 from csconsole.store import golden as records
 from csconsole.store.sql import Row, Sql
@@ -27,6 +25,7 @@ from csconsole.workspace.golden_cases import Added, add_case
 from csconsole.workspace.hosting import Hosting
 from csconsole.workspace.jobs import build
 from csconsole.workspace.resources import Resources
+from csconsole.workspace.roles import Role, known_price, role_of
 
 T = TypeVar("T")
 
@@ -39,18 +38,6 @@ class NeedsForce(Refused):
     def __init__(self, why: str, advice: str) -> None:
         super().__init__(f"{why}\n{advice}, or swap anyway with --force.")
         self.why = why
-
-
-@dataclass(frozen=True)
-class Role:
-    role: str
-    model: str
-    price: Price | None  # with none, its calls are refused
-    retires_at: float | None
-    retirement: str  # a date, "not announced", "gone" or "unknown"
-    warning: str | None  # from 30 days before it retires
-    cases: int
-    golden_error: str | None
 
 
 @dataclass(frozen=True)
@@ -83,7 +70,7 @@ class Models:
     def roles(self) -> list[Role]:
         """From what is stored: it asks no server and imports none of the user's code."""
         config, facts = self._resources.config, self._resources.store.peek(records.facts)
-        return [_role(config, role, facts.get(model)) for role, model in config.models.items()]
+        return [role_of(config, role, facts.get(model)) for role, model in config.models.items()]
 
     def refresh_retirements(self) -> str | None:
         """Ask the Models API. Returns why it could not be asked, and then the old answers stay."""
@@ -106,7 +93,8 @@ class Models:
         return [
             model
             for model in dict.fromkeys(known)
-            if _price(config, model) and not retirements.warning("", facts.get(model), time.time())
+            if known_price(config, model)
+            and not retirements.warning("", facts.get(model), time.time())
         ]
 
     def cases(self, role: str) -> list[golden.Case]:
@@ -271,38 +259,6 @@ def _require_proof(config: Config, role: str, model: str, comparison: Comparison
         raise NeedsForce(f"Not swapped: {comparison.conclusion}", "Keep the model")
     if not comparison.allows_swap:
         raise NeedsForce(f"Not swapped: {comparison.conclusion}", "Run it again for the rest")
-
-
-def _role(config: Config, role: str, facts: Row | None) -> Role:
-    model, file = config.models[role], golden.file_of(config, role)
-    retires_at = facts["retires_at"] if facts else None
-    lifecycle = facts["lifecycle"] if facts else retirements.UNKNOWN
-    if retires_at is not None:
-        retirement = retirements.day_of(retires_at)
-    else:
-        retirement = "not announced" if lifecycle in ("active", "deprecated") else lifecycle
-    warning = retirements.warning(role, facts, time.time())
-    try:
-        stat = file.stat()
-        counted = _count_cases(file, (stat.st_ino, stat.st_size, stat.st_mtime_ns))
-    except OSError:
-        counted = 0, None
-    return Role(role, model, _price(config, model), retires_at, retirement, warning, *counted)
-
-
-@lru_cache(maxsize=64)
-def _count_cases(file: Path, stamp: object) -> tuple[int, str | None]:
-    try:
-        return len(golden.read_written(file)), None
-    except BadInput as error:
-        return 0, str(error)
-
-
-def _price(config: Config, model: str) -> Price | None:
-    try:
-        return price_of(model, config.prices)
-    except UnknownPrice:
-        return None
 
 
 def _in_time(look_up: Callable[[], T]) -> T:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from csconsole.config import Config, load_config
 from csconsole.config.live import LiveConfig
+from csconsole.errors import Refused
 from csconsole.store.database import Store
 from csconsole.store.lock import EngineLock
 from csconsole.store.sql import Locked, Sql
@@ -14,6 +15,8 @@ from csconsole.store.sql import Locked, Sql
 if TYPE_CHECKING:
     from csconsole.engine.pipelines import Pipelines
     from csconsole.llm.cashier import Providers
+
+READ_ONLY = "This is read-only: nothing was changed."
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -64,6 +67,11 @@ class Resources:
                     f"nothing was changed.\nWake it with `kill -CONT {pulse.pid}`, or kill it."
                 ) from None
             raise Locked(f"{locked} Nothing was changed. Try again when it lets go.") from None
+
+    def require_writable(self) -> None:
+        """For a change outside the database. The store refuses its own."""
+        if self.read_only:
+            raise Refused(READ_ONLY)
 
     def close(self) -> None:
         for name in ("providers", "store"):

@@ -1,7 +1,6 @@
 """60 articles to a real WordPress and 60 to a git remote, while the daemon is killed at random."""
 
 import html
-import os
 import random
 import sqlite3
 import sys
@@ -9,15 +8,13 @@ import time
 from contextlib import closing
 from itertools import islice, product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from csconsole.demo.simulator import Simulator
 from tests.studio.publishing.helpers import git, hugo
 from tests.support.studio import Studio
 from tests.support.waiting import wait_for
 from tests.support.wordpress import wordpress
-from tests.support.workspaces import Desk
+from tests.support.workspaces import scratch_desk
 
 ARTICLES = 60
 # The version that runs as a test.
@@ -124,16 +121,9 @@ def _run_and_kill(desk, most_kills, longest_life):
 
 
 def main(articles):
-    for name in list(os.environ):
-        if name.startswith("ANTHROPIC_") or name.upper().endswith("_PROXY"):
-            del os.environ[name]
     met = True
     for name in ("WordPress", "git and Hugo"):
-        with (
-            TemporaryDirectory() as folder,
-            Simulator() as simulator,
-            closing(Desk(Path(folder), simulator.url)) as desk,
-        ):
+        with scratch_desk() as (desk, simulator):
             studio = Studio(desk, simulator)
             if name == "WordPress":
                 with wordpress() as site:

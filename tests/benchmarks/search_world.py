@@ -15,48 +15,17 @@ from zipfile import ZipFile
 from csconsole.store.database import Store
 from csconsole.studio.search import SiteSearch
 
-THEMES = [
-    "bread",
-    "garden",
-    "bicycle",
-    "guitar",
-    "camping",
-    "aquarium",
-    "pottery",
-    "chess",
-    "kayak",
-    "wool",
-]
-ANGLES = [
-    "tools",
-    "cost",
-    "mistakes",
-    "history",
-    "storage",
-    "safety",
-    "beginners",
-    "cleaning",
-    "winter",
-    "books",
-    "kids",
-    "repair",
-    "gifts",
-    "clubs",
-    "budget",
-    "travel",
-    "myths",
-    "checklist",
-    "terms",
-    "trends",
-]
+THEMES = "bread garden bicycle guitar camping aquarium pottery chess kayak wool"
+ANGLES = """tools cost mistakes history storage safety beginners cleaning winter books kids repair
+gifts clubs budget travel myths checklist terms trends"""
 PIECES_A_CYCLE = 4
 
 
 def clicks_won(folder, seed, learning, cycles=10):
     """The clicks that the site's pieces got, over all cycles."""
     world = random.Random(seed)
-    appeal = {theme: world.lognormvariate(0, 0.8) for theme in THEMES}
-    demand = {f"{t} {a}": world.lognormvariate(7, 0.5) for t in THEMES for a in ANGLES}
+    appeal = {theme: world.lognormvariate(0, 0.8) for theme in THEMES.split()}
+    demand = {f"{t} {a}": world.lognormvariate(7, 0.5) for t in appeal for a in ANGLES.split()}
     luck = {query: world.lognormvariate(0, 0.4) for query in demand}
     today, written, won = datetime(2026, 1, 1, tzinfo=UTC), set(), 0
     with closing(Store(folder / f"{seed}-{learning}.sqlite3")) as store:

@@ -56,6 +56,14 @@ def test_a_run_that_fails_exits_1_and_a_dry_run_stops_before_once(cli, desk):
     assert "sent" not in desk.notes
 
 
+def test_a_missing_key_is_reported_before_a_job_uses_an_attempt(cli, desk):
+    desk.enqueue("write")
+    no_key(desk)
+    ended = desk.cli("--daemon", "--drain")
+    assert (ended.returncode, "ANTHROPIC_API_KEY is not set" in ended.stderr) == (2, True)
+    assert (desk.job(1).status, desk.job(1).attempts) == ("queued", 0)
+
+
 def test_a_result_that_is_not_json_names_the_step(cli, desk):
     desk.write("@pipeline\ndef odd(job):\n    job.step('make', object)")
     assert '"make"' in cli("run", "odd", code=1).err

@@ -1,6 +1,7 @@
 """The reference pages are the public surface. A name in them keeps working in every release."""
 
 import importlib
+import json
 import os
 import re
 import shlex
@@ -12,7 +13,11 @@ import pytest
 from csconsole.cli.app import root_command
 from csconsole.cli.listing import REASONS
 from csconsole.config import Config, Table, load_config
+from csconsole.judge.golden import read_cases
 from csconsole.store.models import STATUSES
+from csconsole.studio.publishing.settings import BUILT_IN, OWN
+from csconsole.studio.settings import StudioTable
+from csconsole.studio.site import Site
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
@@ -36,6 +41,10 @@ def rows_under(header, page):
     for table in re.findall(rf"^\| {header} \|.*\n.*\n((?:\|.*\n)+)", page, re.M):
         for line in table.splitlines():
             yield [cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
+
+
+def toml_examples(page):
+    return re.findall("```toml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
 def names_in(cell):
@@ -99,6 +108,12 @@ def test_the_page_has_every_json_field(cli, call, desk, simulator):
     desk.open("door")
 
 
+def test_the_manual_has_every_field_of_the_json_log(cli, desk):
+    section = (ROOT / "docs/watching.md").read_text().partition("each is an object with")[2]
+    first = json.loads(desk.cli("--daemon", "--drain", "--log-json").stderr.splitlines()[0])
+    assert list(first) == names_in(section.partition(";")[0])
+
+
 def test_every_help_has_an_example_that_parses_and_fits_the_screen(call):
     for name, command in every_command():
         text = call(*name.split(), "--help").out
@@ -153,5 +168,38 @@ def test_the_page_has_every_config_key_with_its_default():
 
 def test_the_config_pages_example_is_valid(tmp_path):
     os.environ["ALERT_URL"] = "json://127.0.0.1:9/alerts"
-    (tmp_path / "config.toml").write_text(re.search("```toml\n(.*?)```", CONFIG, re.S)[1])
+    (tmp_path / "config.toml").write_text(toml_examples("config.md")[0])
     assert load_config(tmp_path / "config.toml").site("blog").day_usd == 5
+
+
+def test_the_models_pages_examples_are_valid(tmp_path):
+    examples = toml_examples("models.md")
+    for example, name in zip(examples, ("writer", "judge", "config", "config"), strict=True):
+        (file := tmp_path / f"{name}.toml").write_text(example)
+        assert read_cases(file, lambda: None) if "[[case]]" in example else load_config(file)
+
+
+def test_the_studios_page_has_every_key_with_its_default():
+    rows = rows_under("key", (ROOT / "docs/studio.md").read_text())
+    documented = {key: usual for keys, usual, _ in rows for key in names_in(keys)}
+    assert documented.keys() == StudioTable.model_fields.keys()
+    for key, field in StudioTable.model_fields.items():
+        if isinstance(field.default, int):
+            assert str(field.default).lower() in re.findall(r"\w+", documented[key]), key
+
+
+def test_the_publishing_page_has_every_destinations_keys():
+    rows = rows_under("`to`", (ROOT / "docs/publishing.md").read_text())
+    documented = [tuple(tuple(names_in(cell)) for cell in keys) for _, *keys in rows]
+    assert documented == [*BUILT_IN.values(), OWN]
+
+
+def test_the_studios_examples_are_valid(tmp_path):
+    os.environ["WORDPRESS_PASSWORD"] = "an application password"
+    bare = '[sites.blog.studio]\nurl = "https://blog.example"\n'
+    examples = [*toml_examples("studio.md"), *(bare + t for t in toml_examples("publishing.md"))]
+    kinds = []
+    for example in examples:
+        (tmp_path / "config.toml").write_text(example)
+        kinds.append(Site(load_config(tmp_path / "config.toml"), "blog").publish.to)
+    assert kinds == ["folder", "folder", "git", "wordpress", "outbox.py:Outbox"]

@@ -1,10 +1,16 @@
 """The demo's whole play, through the real studio and with no waiting."""
 
+import re
+import socket
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from csconsole import Workspace
+from csconsole.cli import daemon, engine
+from csconsole.cli.app import execute
 from csconsole.demo import play, write_demo
 from csconsole.demo.simulator import Asked, Simulator, default_answer
 from csconsole.errors import BadInput
@@ -13,9 +19,13 @@ from csconsole.studio.overview import StudioOverview
 from tests.support.waiting import wait_for
 
 
-@pytest.fixture
-def demo(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def no_delays(monkeypatch):
     monkeypatch.setattr(play, "SECONDS", dict.fromkeys(play.SECONDS, 0))
+
+
+@pytest.fixture
+def demo(tmp_path):
     config = write_demo(tmp_path)
     # Without the answers' delays, jobs keep their order only if they take turns.
     edited = config.read_text().replace("concurrency = 2", "concurrency = 1")
@@ -57,6 +67,25 @@ def test_it_heals_corrects_holds_and_trips_and_then_writes_every_subject(demo, t
     ended = drain(demo)
     assert [job for job in ended if job.status != "done" and job.reason != "review"] == []
     assert (len(ended), demo.health.status().pauses) == (24, [])
+
+
+def test_with_no_terminal_it_drains_on_loopback_and_leaves_its_articles(
+    tmp_path, monkeypatch, capsys
+):
+    def listen(server, *backlog, listen=socket.socket.listen):
+        listening.append(server.getsockname()[0])
+        listen(server, *backlog)
+
+    listening = []
+    monkeypatch.setattr(socket.socket, "listen", listen)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(engine, "has_terminal", lambda: False)
+    monkeypatch.setattr(daemon, "STOP_SIGNALS", ())
+    assert execute(["--demo"]) == 0
+    summary, said = capsys.readouterr()
+    assert re.match(r"Drained: .*\d+ done.* simulated money", summary)
+    assert list(Path(re.search("articles are in (.*)", said)[1]).glob("basta/*.md"))
+    assert listening == ["127.0.0.1"]
 
 
 def test_swap_has_a_better_and_a_worse_candidate(demo):

@@ -1,5 +1,7 @@
 import pytest
 
+from csconsole.studio.search import api
+from tests.studio.search.google import Google
 from tests.support.studio import Studio
 from tests.support.website import website
 
@@ -13,3 +15,11 @@ def studio(desk, simulator):
 def web():
     with website() as running:
         yield running
+
+
+@pytest.fixture
+def google(web, tmp_path, monkeypatch):
+    """It gives two rows to a page."""
+    monkeypatch.setattr(api, "ENDPOINT", web.url)
+    monkeypatch.setattr(api, "PAGE_ROWS", 2)
+    return Google(web, tmp_path / "key.json")

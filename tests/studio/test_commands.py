@@ -108,10 +108,21 @@ def test_an_import_gives_targets_and_a_cycle_gives_pieces(studio, run):
         ("storing flour", "improve", 900, 11),
     ]
     assert "2,000 impressions" in run("search", "targets", "blog")[1]
-    assert studio.cycle() == ["rye bread"]
+    studio.configure(articles_per_cycle=3)
+    assert studio.cycle() == ["rye bread"]  # what is to improve is only advice
     assert "waits for review" in run("search", "pieces", "blog")[1]
     (piece,) = json.loads(run("search", "pieces", "blog", "--json")[1])
     assert (piece["subject"], piece["published_at"]) == ("rye bread", None)
+
+
+@pytest.mark.parametrize("host", ["crumb.example", "shop.crumb.example", "sr.crumb.co.example"])
+def test_the_brand_is_the_domains_name_and_not_a_subdomains(studio, host):
+    export = studio.desk.folder / "Queries.csv"
+    export.write_text(f"{EXPORT}flour shop,0,300,0%,20\n")
+    studio.configure(url=f"https://{host}")
+    studio.overview.import_export("blog", export)
+    queries = [target.query for target in studio.overview.targets("blog")]
+    assert queries == ["rye bread", "storing flour", "flour shop"]
 
 
 def test_with_the_site_down_targets_go_by_the_titles_that_the_last_cycle_saw(studio, run):

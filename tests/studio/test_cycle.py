@@ -1,17 +1,17 @@
 """What a cycle picks, that no subject is written twice, and what it learns."""
 
-import json
 import time
 
 import pytest
 
 from csconsole.store import pauses
 from csconsole.studio import planning
-from csconsole.studio.search import SiteSearch, api
+from csconsole.studio.search import SiteSearch
 from csconsole.studio.search.values import DAY
-from tests.studio.search.test_api import KEY
+from tests.studio.search.google import PROPERTY, QUERY_PATH, refusal
 
 TOPICS = ["Baking rye bread", "rye breads: baking", "Storing flour", "Caraway seeds", "Wet dough"]
+ACCOUNT = {"key_file": "key.json", "property": PROPERTY}
 
 
 def subjects(studio):
@@ -72,29 +72,6 @@ def test_a_dry_run_of_a_cycle_shows_its_choice_and_holds_no_subject(studio):
     assert studio.overview.topics_left("blog") == [TOPICS[0], *TOPICS[2:]]
 
 
-@pytest.fixture
-def google(studio, web, monkeypatch):
-    """Serves `google.rows`, as (query, clicks, impressions, position), two to a page."""
-    account = {"client_email": "reader@a.example", "token_uri": f"{web.url}/token"}
-    key = json.dumps(account | {"private_key": KEY.decode()})
-    (studio.desk.folder / "key.json").write_text(key)
-    studio.configure(search_console={"key_file": "key.json", "property": "sc-domain:crumb.example"})
-    monkeypatch.setattr(api, "ENDPOINT", web.url)
-    monkeypatch.setattr(api, "PAGE_ROWS", 2)
-
-    def query(request):
-        ask = json.loads(request.body)
-        rows = [
-            {"keys": [query], "clicks": clicks, "impressions": seen, "position": position}
-            for query, clicks, seen, position in web.rows[ask["startRow"] :][: ask["rowLimit"]]
-        ]
-        request.reply(json.dumps({"rows": rows} if rows else {}))
-
-    web.serve("/token", json.dumps({"access_token": "loopback-token", "expires_in": 3599}))
-    web.otherwise = query
-    return web
-
-
 @pytest.mark.parametrize(("tripped", "picked"), [(False, "rye porridge"), (True, "spelt porridge")])
 def test_a_cycle_pulls_measures_and_learns_but_not_from_a_stretch_that_tripped(
     studio, google, tripped, picked
@@ -112,7 +89,7 @@ def test_a_cycle_pulls_measures_and_learns_but_not_from_a_stretch_that_tripped(
         ("spelt porridge", 0, 1200, 15.0),
         ("rye porridge", 0, 1000, 15.0),
     ]
-    studio.configure(topics=TOPICS)
+    studio.configure(topics=TOPICS, search_console=ACCOUNT)
     assert studio.cycle() == subjects(studio) == [picked]
     results = {piece.subject: piece.clicks_after for piece in studio.overview.pieces("blog")}
     assert results == {"rye crackers": 300, "spelt crackers": 2, picked: None}
@@ -120,8 +97,8 @@ def test_a_cycle_pulls_measures_and_learns_but_not_from_a_stretch_that_tripped(
 
 
 def test_a_refused_pull_is_reported_and_the_cycle_still_writes(studio, google):
-    google.otherwise = lambda request: request.reply('{"error": {"message": "No."}}', 403)
-    studio.configure(topics=TOPICS)
+    google.fail(QUERY_PATH, 403, refusal("forbidden"))
+    studio.configure(topics=TOPICS, search_console=ACCOUNT)
     detail = studio.desk.finish("studio.cycle", site="blog")
     assert (detail.job.status, subjects(studio)) == ("failed", TOPICS[:1])
     assert "reader@a.example is one of its users" in detail.steps[0].detail

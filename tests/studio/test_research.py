@@ -27,10 +27,10 @@ def test_pages_are_fetched_side_by_side_and_feeds_and_folders_are_sources_too(st
     web.routes |= {"/page": meeting(PROSE), "/entry": meeting(NOTEBOOK)}
     item = f"<item><title>Rye</title><link>{web.url}/entry</link></item>"
     feed = web.serve("/feed", f'<rss version="2.0"><channel>{item}</channel></rss>')
-    (studio.desk.folder / "notes").mkdir()
-    (studio.desk.folder / "handbook.md").rename(studio.desk.folder / "notes" / "handbook.md")
+    (studio.desk.folder / "notes [2026]").mkdir()
+    (studio.desk.folder / "handbook.md").rename(studio.desk.folder / "notes [2026]" / "handbook.md")
     studio.configure(
-        sources=[f"{web.url}/page", "notes"], feeds=feed, allow_private=True, min_sources=3
+        sources=[f"{web.url}/page", "notes [2026]"], feeds=feed, allow_private=True, min_sources=3
     )
     detail = studio.article()
     assert detail.job.reason == "review"

@@ -143,6 +143,7 @@ def test_a_key_may_name_inputs_and_extra_columns(read):
     [
         ("sku,count\na,1\nb,1\na,2\n", "{sku}", 'rows 2 and 4 would share the key "a"'),
         ("sku\na\na\n", "v1", 'rows 2 and 3 would share the key "v1"'),
+        ("sku\na\n", "", "A key is text of 1 to"),
         ("sku\na\n", "{skus}", 'Did you mean "sku"'),
         ("sku,batch\na,\n", "{batch}", "row 2: .* is empty"),
     ],

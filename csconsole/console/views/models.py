@@ -13,7 +13,8 @@ from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.judge.comparison import Comparison, Outcome, Side
 from csconsole.money import dollars
 from csconsole.workspace import Workspace
-from csconsole.workspace.models import Role, Swap
+from csconsole.workspace.models import Swap
+from csconsole.workspace.roles import Role
 
 COLUMNS = (
     Column("role", 12),

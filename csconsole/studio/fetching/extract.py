@@ -2,7 +2,6 @@
 
 import html
 import re
-import time
 import warnings
 from io import BytesIO
 from urllib.parse import urlsplit
@@ -37,6 +36,8 @@ _ERROR_TITLE = re.compile(
     r"|under maintenance|account suspended|domain is for sale|nije pronađena|није пронађена",
     re.IGNORECASE,
 )
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \r]*\n(\w[\w-]* *[:=].*?\n)\1[ \r]*\n", re.DOTALL)
+_TITLE_FIELD = re.compile(r"^title *[:=](.*)", re.IGNORECASE | re.MULTILINE)
 
 
 def html_page(url: str, markup: str | bytes) -> Page:
@@ -58,7 +59,12 @@ def html_page(url: str, markup: str | bytes) -> Page:
 def text_page(url: str, text: str) -> Page:
     if "\0" in text:
         raise NotASource(url, "it is not text")
-    return _judged(url, text.lstrip().partition("\n")[0].lstrip("# "), text)
+    # Notes and posts often open with front matter, whose dates and tags are no facts.
+    title = ""
+    if head := _FRONT_MATTER.match(text):
+        named = _TITLE_FIELD.search(head[2])
+        title, text = named[1].strip("\"' \r") if named else "", text[head.end() :]
+    return _judged(url, title or text.lstrip().partition("\n")[0].lstrip("# "), text)
 
 
 def feed_entries(url: str, body: bytes, content_type: str) -> list[Entry]:
@@ -70,9 +76,8 @@ def feed_entries(url: str, body: bytes, content_type: str) -> list[Entry]:
     entries = []
     for item in feed.entries:
         if _is_web_link(link := item.get("link", "")):
-            date = item.get("published_parsed") or dict.get(item, "updated_parsed")
             title, summary = _plain(item.get("title", "")), _plain(item.get("summary", ""))
-            entries.append(Entry(link, title, summary, date and time.strftime("%Y-%m-%d", date)))
+            entries.append(Entry(link, title, summary))
     return entries[:MOST_ENTRIES]
 
 

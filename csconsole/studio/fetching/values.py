@@ -18,12 +18,11 @@ class Page:
 
 @dataclass(frozen=True)
 class Entry:
-    """An item of a feed. `url` is always http or https, and `date` is like 2026-12-25."""
+    """An item of a feed. `url` is always http or https."""
 
     url: str
     title: str
     summary: str
-    date: str | None
 
 
 class NotASource(Exception):

@@ -7,6 +7,7 @@ import httpx2
 from protego import Protego
 
 from csconsole.errors import TransientError
+from csconsole.llm.failures import retry_after_in
 from csconsole.studio.fetching.download import AGENT, Reply, download, web_url
 from csconsole.studio.fetching.values import CHALLENGE, NotASource, too_big
 from csconsole.text import one_line
@@ -66,8 +67,7 @@ def _raise_if_unavailable(reply: Reply) -> None:
     if response.headers.get("cf-mitigated") == "challenge":
         raise NotASource(str(reply.url), CHALLENGE)
     if response.status_code in (408, 429) or response.is_server_error:
-        wait = response.headers.get("retry-after", "")
         raise TransientError(
             one_line(f"{reply.url} answered {response.status_code} {response.reason_phrase}."),
-            retry_after=float(wait) if wait.isdecimal() else None,
+            retry_after=retry_after_in(response.headers),
         )

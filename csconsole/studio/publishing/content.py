@@ -93,7 +93,7 @@ class Content:
         from csconsole.studio.publishing.markup import safe_markdown
 
         # Hugo silently leaves out a post dated in the future, or with no offset.
-        date = min(article.date or self._now, self._now).astimezone(UTC).replace(microsecond=0)
+        date = self._now.replace(microsecond=0)
         body = safe_markdown(article.body)
         for slug in free_slugs(article.slug, self._taken()):
             fields = {
@@ -133,7 +133,6 @@ class Content:
         return Post(
             title=str(fields.get("title") or place.name.replace("-", " ")),
             url=self._layout.absolute(str(fields["url"])) if fields.get("url") else url,
-            slug=slug,
             live=str(fields.get("draft")).lower() not in ("true", "yes")
             and (_time(fields.get("publishdate")) or date) <= self._now
             and not (expiry and expiry <= self._now),

@@ -17,15 +17,15 @@ from csconsole.studio.publishing.wordpress_api import RestApi
 if TYPE_CHECKING:
     from csconsole import Job
 
-# Each has `local`, `posts()` and `check()`. `check` changes nothing, and returns a line to show.
+# Each has `posts()` and `check()`. `check` changes nothing, and returns a line to show.
 # Both methods raise PermanentError for what a person must fix, and TransientError otherwise.
 Destination = Folder | Git | WordPress | Own
 
 
 def open_destination(
-    settings: PublishTable, config_folder: Path, site_url: str, *, clones: Path | None = None
+    settings: PublishTable, config_folder: Path, site_url: str, clones: Path
 ) -> Destination:
-    """Contacts nothing. Private git clones are kept in `clones`, by default db/clones."""
+    """Contacts nothing. Private git clones are kept in `clones`."""
     if settings.to == "folder":
         folder = config_folder / Path(settings.folder).expanduser()
         written = PurePosixPath(settings.folder)
@@ -35,7 +35,7 @@ def open_destination(
             Remote(settings.remote, config_folder),
             settings.branch,
             Layout(PurePosixPath(settings.folder), site_url, settings.permalink),
-            clones or config_folder / "db" / "clones",
+            clones,
         )
     if settings.to == "wordpress":
         return WordPress(RestApi(settings.url or site_url, settings.user, settings.password))

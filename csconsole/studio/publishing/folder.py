@@ -10,8 +10,6 @@ from csconsole.text import count
 
 
 class Folder:
-    local = True
-
     def __init__(self, path: Path, layout: Layout) -> None:
         self._path = path
         self._layout = layout

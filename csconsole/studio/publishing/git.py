@@ -19,8 +19,6 @@ MOST_PUSHES = 5
 
 
 class Git:
-    local = False
-
     def __init__(self, remote: Remote, branch: str, layout: Layout, clones: Path) -> None:
         self._remote = remote
         self._branch = branch

@@ -19,8 +19,6 @@ _importing = threading.RLock()
 class Own:
     """It has `send(article, key)`, and may have `find(key)`, `posts()` and `check()`."""
 
-    local = False
-
     def __init__(self, import_path: str, options: dict[str, Any], config_folder: Path) -> None:
         self._name = import_path
         try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.slugs import slugify
@@ -29,14 +29,13 @@ class Value(BaseModel):
 
 
 class Article(Value):
-    """The body is Markdown. With no date, an article is dated when it is published."""
+    """The body is Markdown."""
 
     title: Line
     description: Line
     slug: Annotated[Text, AfterValidator(slugify)]
     body: Text
     language: Line
-    date: AwareDatetime | None = None
 
     @property
     def html(self) -> str:
@@ -51,7 +50,6 @@ class Post(Value):
 
     title: Line
     url: str
-    slug: str = ""
     live: bool = True
 
 

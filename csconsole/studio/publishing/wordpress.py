@@ -3,7 +3,6 @@
 import html
 import re
 from typing import Any
-from urllib.parse import unquote
 
 from csconsole.errors import PermanentError
 from csconsole.studio.publishing.values import Article, Post, Published, Receipt, nothing_sent_yet
@@ -22,15 +21,13 @@ _URL_AT_A_START = re.compile(r"((?:^|>)[^\S\n]*https?):", re.IGNORECASE | re.MUL
 
 
 class WordPress:
-    local = False
-
     def __init__(self, api: RestApi) -> None:
         self._api = api
 
     def posts(self) -> list[Post]:
         """Posts in every status, trash too, and published pages."""
         self._require_login()
-        fields = "title,link,slug,status"
+        fields = "title,link,status"
         found = [
             *self._api.read_all("posts", status=",".join(STATUSES), _fields=fields),
             *self._api.read_all("pages", _fields=fields),
@@ -39,7 +36,6 @@ class WordPress:
             Post(
                 title=html.unescape(re.sub("<[^<>]*>", "", post["title"]["rendered"])),
                 url=post["link"],
-                slug=unquote(post["slug"]).partition("__trashed")[0],
                 live=post["status"] == "publish",
             )
             for post in found

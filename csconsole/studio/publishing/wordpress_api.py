@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from csconsole.errors import PermanentError, TransientError
+from csconsole.llm.failures import retry_after_in
 from csconsole.text import add_secrets, one_line
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class RestApi:
         except httpx2.RequestError as error:
             raise ConnectionError(self._unreachable(error)) from None
         if response.status_code in (400, 401, 403, 429):
-            raise TransientError(self._problem(response), retry_after=_retry_after(response))
+            raise self._try_later(response)
         if not response.is_success or not isinstance(_body(response), dict):
             # A plugin that fails after the post is saved gives a 500 too.
             raise ConnectionError(self._problem(response))
@@ -99,10 +100,13 @@ class RestApi:
         if response.is_success and body is not None:
             return body
         if response.status_code in (408, 429) or response.is_server_error:
-            raise TransientError(self._problem(response), retry_after=_retry_after(response))
+            raise self._try_later(response)
         if isinstance(body, dict) and body.get("code") == "rest_post_invalid_id":
             raise NoSuchPost(self._problem(response))
         raise PermanentError(self._problem(response))
+
+    def _try_later(self, response: "httpx2.Response") -> TransientError:
+        return TransientError(self._problem(response), retry_after=retry_after_in(response.headers))
 
     def _unreachable(self, error: Exception) -> str:
         return f"No answer from WordPress at {self.url}: {one_line(str(error)) or 'it timed out'}."
@@ -132,8 +136,3 @@ def _body(response: "httpx2.Response") -> Any:
         return response.json()
     except ValueError:
         return None
-
-
-def _retry_after(response: "httpx2.Response") -> float | None:
-    seconds = response.headers.get("retry-after", "")
-    return float(seconds) if seconds.isdecimal() else None

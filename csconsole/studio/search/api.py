@@ -12,6 +12,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.oauth2.service_account import Credentials
 
 from csconsole.errors import BadInput, PermanentError, TransientError
+from csconsole.llm.failures import retry_after_in
 from csconsole.studio.search.values import SETTLING_DAYS, Export, QueryRow
 from csconsole.tables import MOST_ROWS
 from csconsole.text import add_secrets, one_line
@@ -23,13 +24,13 @@ PAGE_ROWS = 25_000
 LAG = timedelta(days=3, hours=8)
 
 
-def pull(key_file: Path, property: str, now: float, endpoint: str | None = None) -> Export:
+def pull(key_file: Path, property: str, now: float) -> Export:
     """The last four complete weeks of `https://example.com/` or `sc-domain:example.com`."""
     account = _account(key_file)
     last = (datetime.fromtimestamp(now, UTC) - LAG).date()
     first = last - timedelta(days=SETTLING_DAYS - 1)
     site = quote(property, safe="")
-    url = f"{endpoint or ENDPOINT}/webmasters/v3/sites/{site}/searchAnalytics/query"
+    url = f"{ENDPOINT}/webmasters/v3/sites/{site}/searchAnalytics/query"
     ask = {"startDate": str(first), "endDate": str(last), "dimensions": ["query"]}
     rows: dict[str, QueryRow] = {}
     start = 0
@@ -84,10 +85,9 @@ def _raise_if_transient(reply: httpx2.Response) -> None:
         reason in reply.text for reason in ("uotaExceeded", "LimitExceeded", "RESOURCE_EXHAUSTED")
     )
     if over_quota or status in (408, 429) or status >= 500:
-        wait = reply.headers.get("retry-after", "")
         raise TransientError(
             f"Search Console is {'over its quota' if over_quota else 'unavailable'} ({status}).",
-            retry_after=float(wait) if wait.isdecimal() else None,
+            retry_after=retry_after_in(reply.headers),
         )
 
 

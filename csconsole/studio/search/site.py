@@ -35,11 +35,11 @@ class SiteSearch:
     def import_file(self, path: Path) -> Imported:
         return self._add(read_export(path))
 
-    def pull(self, key_file: Path, property: str, endpoint: str | None = None) -> Imported:
+    def pull(self, key_file: Path, property: str) -> Imported:
         """Raises TransientError or PermanentError, so it can be a step as it is."""
         from csconsole.studio.search import api
 
-        return self._add(api.pull(key_file, property, self._clock(), endpoint))
+        return self._add(api.pull(key_file, property, self._clock()))
 
     def targets(self) -> list[Target]:
         """From the newest period alone, so periods that overlap are never summed."""
@@ -90,20 +90,15 @@ class SiteSearch:
         self,
         topic: str,
         *,
-        job_id: int | None = None,
         title: str | None = None,
         url: str | None = None,
         published: bool = False,
     ) -> None:
         """Note what has become known about a piece. Safe to repeat."""
         now = self._clock()
-        facts = {"job_id": job_id, "title": title, "url": url}
+        facts = {"title": title, "url": url}
         live = now if published else None
         self._store.write(search.save_piece, self._site, topic, now, published_at=live, **facts)
-
-    def release(self, topic: str) -> None:
-        """Free a subject whose piece will not be published."""
-        self._store.write(search.drop_claim, self._site, topic)
 
     def _add(self, export: Export) -> Imported:
         if not export.rows:

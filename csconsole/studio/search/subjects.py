@@ -32,18 +32,13 @@ def subject(text: str) -> Subject:
     return frozenset(chain.from_iterable(map(_stems, words))) or frozenset(words)
 
 
-def same_subject(a: str, b: str) -> bool:
-    first, second = subject(a), subject(b)
-    return first == second or first in broader(second) or second in broader(first)
-
-
 def nearest_to(topic: str, texts: Mapping[Key, str], most: int | None = None) -> list[Key]:
     """The keys of the texts with most of the topic's words. Equals keep their order."""
     wanted = subject(topic)
     return sorted(texts, key=lambda key: -len(wanted & subject(texts[key])))[:most]
 
 
-def broader(words: Subject) -> Iterator[Subject]:
+def _broader(words: Subject) -> Iterator[Subject]:
     return map(frozenset, one_word_fewer(sorted(words)))
 
 
@@ -82,7 +77,7 @@ class Titles:
         unknown = len(words.difference(self._with_word))
         if not words or unknown > 1:
             return None
-        for same in (words, *broader(words)) if len(words) > SPECIFIC_WORDS else (words,):
+        for same in (words, *_broader(words)) if len(words) > SPECIFIC_WORDS else (words,):
             if same in self._titles:
                 return self._titles[same]
         if unknown:

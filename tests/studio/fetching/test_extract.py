@@ -65,8 +65,8 @@ def test_plain_text_is_a_source_and_a_pdf_is_not(site, fetcher):
 
 def test_a_feed_gives_only_web_links(site, fetcher):
     assert fetcher.read_feed(site.serve("/feed", FEED, content_type="application/rss+xml")) == [
-        Entry(f"{site.url}/rye", "Rye & spelt", "Dark bread", "2026-12-01"),
-        Entry("https://a.example/b", "", "", None),
+        Entry(f"{site.url}/rye", "Rye & spelt", "Dark bread"),
+        Entry("https://a.example/b", "", ""),
     ]
 
 
@@ -82,6 +82,19 @@ def test_a_file_is_read_from_the_config_folder_as_windows_saves_it(fetcher, tmp_
     (tmp_path / "b.HTML").write_text(article())
     assert fetcher.read_file("a.md") == Page("file:a.md", "Notes", f"# Notes\n{PROSE}")
     assert fetcher.read_file("b.HTML").text == f"Sourdough\n{PROSE}"
+
+
+@pytest.mark.parametrize(
+    ("head", "title"),
+    [
+        ('---\ndate: 2020-01-02\ntitle: "Rye: a loaf"\n---\n', "Rye: a loaf"),
+        ("+++\ntitle = 'Rye'\n+++\n\n", "Rye"),
+        ("---\ntags: [rye]\n---\n", "Notes"),
+    ],
+)
+def test_front_matter_gives_the_title_and_is_no_part_of_the_text(fetcher, tmp_path, head, title):
+    (tmp_path / "a.md").write_text(f"{head}# Notes\n{PROSE}")
+    assert fetcher.read_file("a.md") == Page("file:a.md", title, f"# Notes\n{PROSE}")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,9 @@
 """Shared by the publishing tests."""
 
-import json
 import subprocess
-from hashlib import md5
 
-from csconsole.studio.publishing import Article, PublishTable, open_destination
+from csconsole import pipeline
+from csconsole.studio.publishing import Article, PublishTable, open_destination, publish
 
 SITE = "https://blog.example"
 KEY = "0123456789abcdef" * 2
@@ -17,7 +16,9 @@ def article(title="Bread", **fields):
 
 
 def destination(config_folder, **settings):
-    return open_destination(PublishTable(**settings), config_folder, SITE)
+    return open_destination(
+        PublishTable(**settings), config_folder, SITE, config_folder / "db/clones"
+    )
 
 
 def write(folder, files):
@@ -47,16 +48,11 @@ def hugo(site):
     return {str(file.relative_to(site / "public")): file.read_text() for file in files}
 
 
-class HastyJob:
-    """`once` at its worst: after a crash it does not wait for a late request to land."""
+def publishing(destination, article):
+    """A pipeline that publishes the article, to rehearse or to crash."""
 
-    def __init__(self, folder, key):
-        self.folder, self.key = folder, key
+    @pipeline
+    def publishes(job):
+        return publish(job, destination, article).model_dump()
 
-    def once(self, name, act, *, find):
-        key = md5(f"{self.key} {name}".encode()).hexdigest()
-        stored, draft = self.folder / f"{key}.json", self.folder / f"{key}.part"
-        if not stored.exists():
-            draft.write_text(json.dumps(find(key) or act(key)))
-            draft.replace(stored)
-        return json.loads(stored.read_text())
+    return publishes

@@ -1,13 +1,16 @@
 import html
 import os
+import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from urllib.parse import unquote
 
 import pytest
 
 from csconsole.errors import PermanentError, TransientError
-from tests.studio.publishing.helpers import KEY, SITE, article, destination, hugo, write
+from csconsole.testing import crash_test
+from tests.studio.publishing.helpers import KEY, SITE, article, destination, hugo, publishing, write
 from tests.support.waiting import needs
 
 TITLES = {
@@ -66,7 +69,6 @@ def built(tmp_path_factory):
     folder = posts_folder(site)
     articles = [article(title) for title in [*TITLES.values(), *CLASHES]]
     articles += [article(name, body=body) for name, body in BODIES.items()]
-    articles.append(article("Future", date=datetime.now(UTC) + timedelta(days=1)))
     articles.append(article("Odd\n---\x85\u2028\uffff\ud83c", slug="odd"))
     for number, each in enumerate(articles):
         folder.send(each, f"{number:032}")
@@ -82,7 +84,7 @@ class TestRealHugo:
     def test_every_post_is_built_at_the_url_that_we_give(self, built):
         folder, pages = built
         urls = [post.url for post in folder.posts() if post.live]
-        assert len(urls) == len(TITLES) + len(BODIES) + 2 * len(CLASHES) + 2
+        assert len(urls) == len(TITLES) + len(BODIES) + 2 * len(CLASHES) + 1
         expected = {unquote(url).removeprefix(f"{SITE}/") + "index.html" for url in urls}
         assert set(pages) - {"index.html", "posts/index.html"} == expected
 
@@ -90,9 +92,6 @@ class TestRealHugo:
     def test_an_awkward_title_arrives_whole(self, built, slug, title):
         page = built[1][f"posts/{slug}/index.html"]
         assert html.unescape(page).startswith(f"<h1>{title}</h1>")
-
-    def test_a_date_in_the_future_does_not_hide_the_post(self, built):
-        assert "posts/future/index.html" in built[1]
 
     @pytest.mark.parametrize("slug", CLASHES)
     def test_a_repeated_slug_does_not_replace_a_persons_page(self, built, slug):
@@ -125,9 +124,14 @@ def test_find_knows_a_post_by_its_key_even_after_a_person_renames_it(folder, tmp
     assert folder.find(KEY) == receipt == {"url": f"{SITE}/posts/bread/", "veto": None}
 
 
-def test_the_date_has_an_offset(folder, tmp_path):
-    folder.send(article(date="2020-01-02T03:00:00+01:00"), KEY)
-    assert "date: 2020-01-02T02:00:00+00:00\n" in (tmp_path / "content/posts/bread.md").read_text()
+def date_of(file):
+    return datetime.fromisoformat(re.search("^date: (.*)", file.read_text(), re.M)[1])
+
+
+def test_the_date_has_an_offset_and_is_not_in_the_future(folder, tmp_path):
+    before = datetime.now(UTC).replace(microsecond=0)
+    folder.send(article(), KEY)
+    assert before <= date_of(tmp_path / "content/posts/bread.md") <= datetime.now(UTC)
 
 
 def test_a_file_that_appears_at_the_last_moment_is_not_overwritten(folder, tmp_path, monkeypatch):
@@ -156,6 +160,15 @@ def test_the_retry_after_a_crash_leaves_only_the_post(folder, tmp_path, monkeypa
     assert folder.find(KEY) is None
     folder.send(article(), KEY)
     assert [file.name for file in (tmp_path / "content/posts").iterdir()] == ["bread.md"]
+
+
+def test_a_crash_at_any_moment_leaves_one_post(folder, tmp_path):
+    trials = crash_test(
+        publishing(folder, article()),
+        observe=lambda: tmp_path.glob("content/posts/*"),
+        reset=lambda: shutil.rmtree(tmp_path / "content", ignore_errors=True),
+    )
+    assert {job.status for job in trials.values()} == {"done"}
 
 
 def test_a_page_at_the_top_of_the_site_keeps_its_address(tmp_path):
@@ -189,8 +202,9 @@ def test_posts_reads_front_matter_as_people_write_it(folder, tmp_path):
 
 def test_a_permalink_may_hold_the_date(tmp_path):
     folder = posts_folder(tmp_path, permalink="/{year}/{month}/{slug}/")
-    receipt = folder.send(article(date="2020-01-02T03:00:00Z"), KEY)
-    assert receipt["url"] == folder.posts()[0].url == f"{SITE}/2020/01/bread/"
+    receipt = folder.send(article(), KEY)
+    date = date_of(tmp_path / "content/posts/bread.md")
+    assert receipt["url"] == folder.posts()[0].url == f"{SITE}/{date:%Y/%m}/bread/"
 
 
 def test_check_creates_nothing(folder, tmp_path):

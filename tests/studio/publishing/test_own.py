@@ -3,8 +3,9 @@ import re
 import pytest
 
 from csconsole.errors import BadInput
-from csconsole.studio.publishing import Post, Published, publish
-from tests.studio.publishing.helpers import KEY, HastyJob, article, destination, write
+from csconsole.studio.publishing import Post
+from csconsole.testing import rehearse
+from tests.studio.publishing.helpers import KEY, article, destination, publishing, write
 from tests.support.checkout import ROOT
 
 FUNCTIONS = """
@@ -22,11 +23,11 @@ def test_the_example_in_the_docs_works(tmp_path):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/publishing.md").read_text(), re.S)
     write(tmp_path, {"outbox.py": example})
     outbox = destination(tmp_path, to="outbox.py:Outbox", options={"folder": tmp_path / "out"})
-    first = publish(HastyJob(tmp_path, 1), outbox, article(body="*Flour* <b>"))
+    first = rehearse(publishing(outbox, article(body="*Flour* <b>"))).result
     (page,) = (tmp_path / "out").iterdir()
     assert page.read_text() == "<p><em>Flour</em> &lt;b&gt;</p>\n"
-    assert first == Published(url=page.as_uri()) == Published(**outbox.find(page.stem))
-    assert (outbox.find(KEY), outbox.posts(), outbox.local) == (None, [], False)
+    assert first == {"url": page.as_uri(), "veto": None} == outbox.find(page.stem)
+    assert (outbox.find(KEY), outbox.posts()) == (None, [])
 
 
 def test_a_file_of_functions_will_do_and_no_find_is_passed_on_as_none(tmp_path):

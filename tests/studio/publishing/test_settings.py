@@ -3,7 +3,6 @@ import pytest
 from csconsole.config import read_toml, validate_table
 from csconsole.errors import BadInput
 from csconsole.studio.publishing import PublishTable
-from tests.studio.publishing.helpers import destination
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def test_a_wrong_table_says_where_and_why(tmp_path, lines, message):
         ({"to": "wordpress", "user": "a", "password": "hunter2"}, False),
     ],
 )
-def test_only_a_folder_is_local_and_no_table_shows_its_secret(tmp_path, settings, local):
+def test_only_a_folder_is_local_and_no_table_shows_its_secret(settings, local):
     table = PublishTable(**settings)
-    assert table.local is destination(tmp_path, **settings).local is local
+    assert table.local is local
     assert "hunter2" not in repr(table)

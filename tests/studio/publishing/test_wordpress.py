@@ -6,9 +6,10 @@ import httpx2
 import pytest
 
 from csconsole.errors import PermanentError, TransientError
-from csconsole.studio.publishing import publish, wordpress_api
+from csconsole.studio.publishing import wordpress_api
+from csconsole.testing import crash_test
 from tests.benchmarks.publishing_under_kills import SHORT, to_wordpress
-from tests.studio.publishing.helpers import HastyJob, article, destination
+from tests.studio.publishing.helpers import article, destination, publishing
 from tests.support.wordpress import WORDPRESS_MARKS, wordpress
 
 pytestmark = WORDPRESS_MARKS
@@ -100,15 +101,15 @@ def test_a_persons_post_or_page_keeps_its_slug_and_is_never_taken_for_ours(site,
     assert blog.call("GET", f"posts/{post_id}")["slug"] == f"{slug}-2"
 
 
-def test_posts_are_paged_and_include_drafts_and_the_trash(site, blog, tmp_path, monkeypatch):
-    publish(HastyJob(tmp_path, "listed"), site, article("Listed & live"))
+def test_posts_are_paged_and_include_drafts_and_the_trash(site, blog, monkeypatch):
+    site.go_live(site.create_draft(article("Listed & live"), uuid4().hex))
     site.create_draft(article("Listed draft"), uuid4().hex)
     blog.call("DELETE", f"posts/{site.create_draft(article('Listed trash'), uuid4().hex)}")
     monkeypatch.setattr(wordpress_api, "PAGE_SIZE", 2)
-    assert [(p.title, p.slug, p.live) for p in site.posts() if p.title.startswith("Listed")] == [
-        ("Listed & live", "listed-live", True),
-        ("Listed draft", "listed-draft", False),
-        ("Listed trash", "listed-trash", False),
+    assert [(p.title, p.live) for p in site.posts() if p.title.startswith("Listed")] == [
+        ("Listed & live", True),
+        ("Listed draft", False),
+        ("Listed trash", False),
     ]
 
 
@@ -131,6 +132,18 @@ def test_a_write_that_wordpress_forbids_certainly_did_nothing(blog, tmp_path, ke
     post_id = site.create_draft(article(), key)
     with pytest.raises(TransientError, match="403"):
         site.go_live(post_id)
+
+
+def test_a_crash_at_any_moment_leaves_one_post_and_it_is_live(site, blog):
+    def posts():
+        return blog.call("GET", "posts", search="Crashed", status="publish,draft")
+
+    trials = crash_test(
+        publishing(site, article("Crashed")),
+        observe=lambda: [post["status"] for post in posts()],
+        reset=lambda: [blog.call("DELETE", f"posts/{post['id']}", force=1) for post in posts()],
+    )
+    assert {job.status for job in trials.values()} == {"done"}
 
 
 def test_each_article_goes_live_once_though_the_daemon_is_killed(blog, studio):

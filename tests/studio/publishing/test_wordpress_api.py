@@ -9,14 +9,8 @@ from tests.support.website import website
 
 
 @pytest.fixture
-def host():
-    with website() as site:
-        yield site
-
-
-@pytest.fixture
-def api(host):
-    return RestApi(host.url, "me", "an application password")
+def api(web):
+    return RestApi(web.url, "me", "an application password")
 
 
 def test_a_connection_never_made_did_nothing():
@@ -26,35 +20,35 @@ def test_a_connection_never_made_did_nothing():
         api.write("posts", {})
 
 
-def test_a_429_did_nothing_and_says_when_to_return(host, api):
-    host.serve("/", status=429, retry_after="7")
+def test_a_429_did_nothing_and_says_when_to_return(web, api):
+    web.serve("/", status=429, retry_after="7")
     with pytest.raises(TransientError) as refusal:
         api.write("posts", {})
     assert refusal.value.retry_after == 7
 
 
 @pytest.mark.parametrize("status", [200, 302, 408, 500, 502, 503, 504])
-def test_any_other_reply_to_a_write_is_an_unknown_outcome(host, api, status):
-    host.serve("/", "<html>Home</html>", status, location="/elsewhere")
+def test_any_other_reply_to_a_write_is_an_unknown_outcome(web, api, status):
+    web.serve("/", "<html>Home</html>", status, location="/elsewhere")
     with pytest.raises(ConnectionError):
         api.write("posts", {})
-    assert len(host.requests) == 1
+    assert len(web.requests) == 1
 
 
-def test_a_hang_up_after_the_request_is_an_unknown_outcome(host, api):
-    host.otherwise = lambda request: None
+def test_a_hang_up_after_the_request_is_an_unknown_outcome(web, api):
+    web.otherwise = lambda request: None
     with pytest.raises(ConnectionError):
         api.write("posts", {})
 
 
-def test_a_redirect_is_refused_with_the_address_to_use(host, api):
-    host.serve("/", status=301, location=f"{host.url}/blog/?rest_route=x")
-    with pytest.raises(PermanentError, match=f"redirects to {host.url}/blog/\\. Set"):
+def test_a_redirect_is_refused_with_the_address_to_use(web, api):
+    web.serve("/", status=301, location=f"{web.url}/blog/?rest_route=x")
+    with pytest.raises(PermanentError, match=f"redirects to {web.url}/blog/\\. Set"):
         WordPress(api).check()
 
 
-def test_a_home_page_is_not_taken_for_the_api(host, api):
-    host.serve("/", "<html>Home</html>")
+def test_a_home_page_is_not_taken_for_the_api(web, api):
+    web.serve("/", "<html>Home</html>")
     with pytest.raises(PermanentError, match="not as WordPress's REST API does"):
         WordPress(api).check()
 

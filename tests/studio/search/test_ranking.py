@@ -1,7 +1,8 @@
 import pytest
 
-from csconsole.studio.search import Piece, same_subject
+from csconsole.studio.search import Piece
 from csconsole.studio.search.ranking import targets
+from csconsole.studio.search.subjects import Titles, subject
 from csconsole.studio.search.values import DAY, QueryRow
 
 NOW = 100 * DAY
@@ -24,8 +25,8 @@ def ranked(*rows, **known):
         ("learn c++", "learn c#", False),
     ],
 )
-def test_same_subject(a, b, same):
-    assert same_subject(a, b) == same_subject(b, a) == same
+def test_two_wordings_are_one_subject_if_each_covers_the_other(a, b, same):
+    assert all([Titles([a]).covering(subject(b)), Titles([b]).covering(subject(a))]) == same
 
 
 def test_each_action_with_its_reason_best_first():

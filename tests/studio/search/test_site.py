@@ -82,8 +82,6 @@ def test_a_subject_is_claimed_once(site):
         assert sum(pool.map(site.claim, ["rye bread", "Rye breads", "bread, rye"])) == 1
     assert not site.claim("spelt flour")
     assert [site.claim("oat milk", job) for job in (1, 1, 2)] == [True, True, False]
-    site.release("oat milk")
-    assert site.claim("oat milk", 2)
 
 
 def test_learning_wins_more_clicks_in_a_simulated_world(tmp_path):
