@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import os
 import sys
 import threading
 import traceback
@@ -13,6 +14,7 @@ from types import ModuleType
 from typing import Any, TypeVar, overload
 
 from csconsole.config import Config, config_error
+from csconsole.config.schema import expand_home
 from csconsole.engine.signature import Signature
 from csconsole.errors import BadInput, nearest
 from csconsole.text import one_line
@@ -72,9 +74,10 @@ class Pipelines:
                 sys.path.insert(0, str(config.folder))
             for module in config.engine.modules:
                 loaded._load(config, module)
+        is_users_own = _users_files(config.folder)
         for each in list(sys.modules.values()):
             file = vars(each).get("__file__") if isinstance(each, ModuleType) else None
-            if isinstance(file, str) and _is_users_own(Path(file), config.folder):
+            if isinstance(file, str) and is_users_own(file):
                 loaded.code.setdefault(file, _digest(Path(file)))
         return loaded
 
@@ -117,7 +120,7 @@ class Pipelines:
 
     def _load(self, config: Config, module: str) -> None:
         is_file = module.endswith(".py") or "/" in module
-        file = (config.folder / Path(module).expanduser()).resolve()
+        file = (config.folder / expand_home(module)).resolve()
         if is_file and not file.is_file():
             if "modules" not in config.engine.model_fields_set:
                 return  # a workspace that only runs the studio needs no pipelines.py
@@ -189,12 +192,15 @@ def _is_pipeline(value: object) -> bool:
     return callable(value) and NAME_ATTRIBUTE in getattr(value, "__dict__", ())
 
 
-def _is_users_own(file: Path, folder: Path) -> bool:
-    libraries = (Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1])
-    return (
-        file.suffix == ".py"
-        and file.is_relative_to(folder)
-        and not any(file.is_relative_to(library) for library in libraries)
+def _users_files(folder: Path) -> Callable[[str], bool]:
+    """A test of file names. It compares text, since `Path` takes 0.2 s over all the modules."""
+    inside = tuple(f"{each}/".replace("//", "/") for each in (folder, folder.resolve()))
+    # Not all of sys.prefix, which may hold the workspace too: /usr and /usr/src/app.
+    libraries = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[1]}/")
+    return lambda file: (
+        file.startswith(inside)
+        and file.endswith(".py")
+        and not (file.startswith(libraries) or "/site-packages/" in file)
     )
 
 
@@ -209,7 +215,8 @@ def _import_failure(module: str, error: BaseException, folder: Path) -> str:
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         frames.append((error.filename or "", error.lineno))
-    own = [frame for frame in frames if _is_users_own(Path(frame[0]), folder.resolve())]
+    is_users_own = _users_files(folder)
+    own = [frame for frame in frames if is_users_own(frame[0])]
     where = f" ({Path(own[-1][0]).name}, line {own[-1][1]})" if own else ""
     said = error.msg if isinstance(error, SyntaxError) else error
     return (

@@ -1,6 +1,12 @@
 """Editing a pipeline is safe."""
 
+import sys
+from contextlib import closing
+
 import pytest
+
+from csconsole import Workspace
+from csconsole.engine.pipelines import changed_files
 
 BEFORE = """
     class Card(BaseModel):
@@ -68,3 +74,19 @@ def test_status_says_when_the_engine_runs_older_code_than_the_file(desk):
     (notice,) = desk.status().conditions
     assert "pipelines.py" in notice.message
     assert "restart" in notice.message
+
+
+@pytest.mark.parametrize("place", ["behind_a_symlink", "inside_pythons_prefix"])
+def test_an_edit_to_a_module_that_the_pipelines_import_is_noticed(desk, monkeypatch, place):
+    helper, folder = desk.folder / f"{place}.py", desk.folder
+    helper.touch()
+    desk.write(f"import {place}")
+    if place == "behind_a_symlink":
+        folder = desk.folder / "current"
+        folder.symlink_to(desk.folder)
+    else:
+        monkeypatch.setattr(sys, "prefix", str(desk.folder))
+    with closing(Workspace(folder / "config.toml")) as workspace:
+        code = workspace.resources.pipelines.code
+    helper.write_text("# edited\n")
+    assert changed_files(code) == [str(helper)]

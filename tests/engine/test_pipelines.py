@@ -34,10 +34,11 @@ def test_modules_are_files_or_packages_and_steps_run_in_the_configs_folder(desk)
     assert [desk.finish(name).job.result for name in ("inner", "namesake")] == ["Here", "Here"]
 
 
-def test_a_listed_file_that_is_missing_is_an_error_but_the_default_is_not(desk):
+@pytest.mark.parametrize("missing", ["gone.py", "~no-such-user/gone.py"])
+def test_a_listed_file_that_is_missing_is_an_error_but_the_default_is_not(desk, missing):
     desk.configure()
     assert desk.workspace.resources.pipelines.names == []
-    desk.write(engine={"modules": ["gone.py"]})
+    desk.write(engine={"modules": [missing]})
     with pytest.raises(BadInput, match=r"engine\.modules: there is no file"):
         desk.enqueue("p")
 
