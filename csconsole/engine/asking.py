@@ -63,7 +63,7 @@ def ask(strand: Strand, question: Question, step: OpenStep) -> Any:
 def _read(text: str, question: Question) -> tuple[Any, list[str]]:
     if question.schema is None:
         return text, []
-    if (bare := text.strip(" \n.\"'`*")) in question.choices:
+    if (bare := verdicts.bare_word(text)) in question.choices:
         text = json.dumps({"role": bare})
     return verdicts.parse(text, question.schema)
 

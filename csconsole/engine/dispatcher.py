@@ -4,7 +4,7 @@ import time
 
 from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.traffic import GONE, OUTAGE
+from csconsole.engine.traffic import OUTAGE
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.cashier import budget_day
 from csconsole.store import events, ledger, queue
@@ -49,8 +49,7 @@ class Dispatcher:
     def lasting_conditions(self) -> set[str]:
         """Those that only a person or the calendar can end."""
         config = self._runtime.config.latest
-        gone = {GONE + model for model in self._runtime.traffic.gone.copy()}
-        return {cap_condition(config, budget_day(config, time.time())), *gone}
+        return {cap_condition(config, budget_day(config, time.time())), *self._runtime.traffic.gone}
 
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""

@@ -11,6 +11,7 @@ from csconsole.engine.model_calls import call_model
 from csconsole.engine.strand import Strand
 from csconsole.errors import BadInput
 from csconsole.judge import verdicts
+from csconsole.judge.golden import JUDGE
 from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.verdicts import Check
 from csconsole.llm.cashier import model_for
@@ -18,8 +19,6 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request
 from csconsole.store.sql import Sql
 from csconsole.text import count, one_line
-
-JUDGE = "judge"
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from csconsole.llm.provider import Provider
 from csconsole.store import conditions, golden
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
+from csconsole.watch.needs import RETIREMENT
+from csconsole.watch.report import DAY_SECONDS
 
-DAY_SECONDS = 86_400
 WARNING_DAYS = 30
 TICK_SECONDS = 5.0
 # A short run, or an engine that keeps dying, has no need to load the SDK for this.
@@ -22,7 +23,7 @@ RETRY_SECONDS = 3600
 
 UNKNOWN = "unknown"
 GONE = "gone"
-CONDITION = "retirement:"
+CONDITION = f"{RETIREMENT}:"
 
 
 def look_up(provider: Provider, model: str) -> tuple[str, float | None]:

@@ -53,7 +53,6 @@ class Run:
     def progress(self, step: str) -> None:
         self.step = step
         self.progress_at = time.time()
-        self.progress_awake = self.runtime.clock.now()
 
     def heartbeat(self) -> dict[str, object]:
         return {

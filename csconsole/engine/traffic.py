@@ -63,9 +63,9 @@ class Traffic:
 
     @property
     def gone(self) -> set[str]:
-        """The `gone_condition`s that hold under the config in force, without their GONE."""
+        """The `gone_condition`s that hold under the config in force."""
         return {
-            gone_condition(role, model).removeprefix(GONE)
+            gone_condition(role, model)
             for role, model in self._config.latest.models.items()
             if model in self.why_gone
         }

@@ -1,19 +1,18 @@
 """Turns a reply into an output or into reasons to reject it, and reasons into feedback."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from csconsole.errors import BadInput
+from csconsole.judge.checks.builtin import Check as Check
 from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.specs import describe
 from csconsole.llm.messages import Reply
 from csconsole.text import one_line
-
-Check = Callable[[Any], str | None]
 
 # The verdict itself is short; the rest is room for a model that always thinks first.
 JUDGE_MAX_TOKENS = 4096

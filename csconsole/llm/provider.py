@@ -31,8 +31,6 @@ _PING = {"type": "ping"}
 class ModelInfo:
     lifecycle: str | None
     retires_at: datetime | None
-    max_input_tokens: int | None
-    max_tokens: int | None
 
 
 class Provider:
@@ -86,12 +84,7 @@ class Provider:
         with closing(response), suppress(CallFailed), _reading():
             found = json.loads(response.read())
             if found["id"]:
-                return ModelInfo(
-                    found.get("lifecycle"),
-                    _moment(found.get("retires_at")),
-                    found.get("max_input_tokens"),
-                    found.get("max_tokens"),
-                )
+                return ModelInfo(found.get("lifecycle"), _moment(found.get("retires_at")))
         return None
 
     def model_names(self) -> list[str]:
