@@ -198,6 +198,7 @@ def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic
             ),
             follow_redirects=False,
             trust_env=not local,  # A proxy cannot reach a server on this machine.
+            verify=not local,  # That is plain HTTP, and loading the certificates takes 0.1 s.
         )
     except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
         raise CallFailed(
