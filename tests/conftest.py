@@ -1,13 +1,22 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from csconsole.demo.simulator import Simulator
+from tests.support.warm import warm_server
 from tests.support.workspaces import Desk, clear_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        stack = ExitStack()
+        stack.enter_context(warm_server())
+        config.add_cleanup(stack.close)
 
 
 @pytest.fixture(autouse=True)

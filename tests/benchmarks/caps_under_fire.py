@@ -16,7 +16,7 @@ from pathlib import Path
 from csconsole.demo.simulator import Answer, Entry, Fault, Simulator
 from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
 from tests.support.waiting import wait_for
-from tests.support.workspaces import Desk
+from tests.support.workspaces import Desk, clear_environment
 
 WORKERS = 64
 MAX_TOKENS = 1000
@@ -131,8 +131,7 @@ def _under_fire(desk, provider, chance, calls, kills):
 
 
 def main(rounds=3):
-    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
-        del os.environ[name]
+    clear_environment()
     home, nights = Path.cwd(), []
     print(f"{WORKERS} workers. Each figure is what the provider billed, as a share of that cap.")
     for seed in range(rounds + 1):

@@ -1,10 +1,9 @@
 import os
 import stat
+import sys
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from csconsole.config.editing import replace_file, set_model, toml_string
 from csconsole.errors import BadInput, Refused
@@ -35,8 +34,9 @@ def test_only_the_one_value_changes_and_it_can_be_put_back(tmp_path, layout, old
     assert file.read_bytes() == before
 
 
-@given(st.text())
-def test_any_name_is_written_as_it_is(name):
+def test_any_name_is_written_as_it_is():
+    every_character = map(chr, [*range(0xD800), *range(0xE000, sys.maxunicode + 1)])
+    name = "".join(every_character) + '\\u0041\\\x7f"""\\'
     assert tomllib.loads(f"model = {toml_string(name)}") == {"model": name}
 
 

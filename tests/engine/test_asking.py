@@ -1,10 +1,12 @@
 """`ask`, `route` and `agent`, through the real SDK. Promise 7: the judge fails closed."""
 
 import json
+import os
 
 import pytest
 
 from csconsole.demo.simulator import Answer, Fault, default_answer
+from csconsole.errors import BadInput
 
 
 def verdict(word, reason="Because."):
@@ -59,6 +61,21 @@ def test_a_call_is_stored_with_its_model_tokens_cost_and_verdict(desk, provider,
     assert (call.input_tokens, call.output_tokens) == (entry.input_tokens, entry.output_tokens)
     assert detail.job.cost == call.cost == entry.input_tokens * 1000 + entry.output_tokens * 5000
     assert (detail.attempts[0].outcome, call.attempt_id) == ("passed", detail.attempts[0].id)
+
+
+def test_a_missing_key_is_reported_before_any_job_uses_an_attempt(desk):
+    asking(desk)
+    job_id = desk.enqueue("p")
+    del os.environ["ANTHROPIC_API_KEY"]
+    with pytest.raises(BadInput, match="ANTHROPIC_API_KEY is not set"):
+        desk.start()
+    assert (desk.job(job_id).status, desk.job(job_id).attempts) == ("queued", 0)
+
+
+def test_a_stop_sequence_ends_a_whole_answer(desk, provider):
+    asking(desk)
+    provider.writer = [Answer("Whole.", stop_reason="stop_sequence")]
+    assert desk.finish("p").job.result == ["str", "Whole."]
 
 
 def test_the_reasons_reach_the_next_attempt_which_may_escalate(desk, provider):

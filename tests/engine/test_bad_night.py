@@ -15,6 +15,7 @@ from csconsole.demo.simulator import Answer, Fault, Simulator
 from csconsole.engine import traffic
 from csconsole.llm.pacing import LONGEST_STREAK, Pace
 from tests.support.billing import bill, is_probe, rows, zone_at_noon
+from tests.support.measuring import enqueue_many
 from tests.support.waiting import wait_for
 from tests.support.workspaces import KEY
 
@@ -40,8 +41,7 @@ ONE_ATTEMPT = {"max_attempts": 1}  # so that any attempt wrongly counted fails i
 
 def start(desk, jobs=1, pipeline="one", **config):
     desk.write(PIPELINES, **config)
-    for _ in range(jobs):
-        desk.enqueue(pipeline)
+    enqueue_many(desk, pipeline, jobs)
     return desk.start()
 
 
@@ -175,8 +175,7 @@ def test_a_two_hour_outage_fails_no_job(desk, simulator, monkeypatch, jobs):
 
     simulator.respond = respond
     monkeypatch.setattr(desk.start().runtime.stopping, "wait", skip)
-    for _ in range(jobs):
-        desk.enqueue("one")
+    enqueue_many(desk, "one", jobs)
     wait_for_all(desk, "queued", "outage")
     assert len(real_calls(simulator)) <= 4  # one for each worker, before anyone knew
     all_waiting.set()
@@ -376,6 +375,11 @@ def test_a_key_that_the_server_echoes_is_nowhere_to_be_found(desk, simulator, ca
 
     simulator.respond = respond
     code = """
+    import logging, sys
+
+    if "--daemon" in sys.argv:  # the test's own process imports this file too
+        logging.basicConfig(level=logging.DEBUG)
+
     @pipeline
     def careless(job):
         job.log(f"Using {os.environ['ANTHROPIC_API_KEY']}")
@@ -385,8 +389,9 @@ def test_a_key_that_the_server_echoes_is_nowhere_to_be_found(desk, simulator, ca
     desk.enqueue("careless")
     for name in list(replies)[:-1]:
         desk.enqueue("one", {"prompt": name, "role": "old" if name == "404" else "writer"})
-    daemon = desk.cli("--daemon", "--drain", env={**os.environ, "ANTHROPIC_LOG": "debug"})
+    daemon = desk.cli("--daemon", "--drain")
     assert daemon.returncode == 0, daemon.stderr
+    assert "DEBUG:anthropic" in daemon.stderr
     desk.enqueue("one", {"prompt": "401"})
     desk.drain()
     for command in (

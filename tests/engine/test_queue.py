@@ -2,6 +2,7 @@
 
 import pytest
 
+from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput, Refused
 from csconsole.store.actions import Seen
 from tests.support.waiting import wait_for
@@ -63,6 +64,53 @@ def test_a_pause_lets_the_step_in_flight_be_stored_and_survives_a_restart(desk):
     assert desk.workspace.actions.resume("a")
     desk.wait_until(held, "done")
     assert desk.notes.count("at a") == 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'job.ask("next", role="writer", prompt="Write.")',
+        'job.enqueue("next", "quick", {})',
+        'job.remember("next", {"seen": True})',
+        'job.map("next", lambda child, item: note(item), ["item"])',
+        'job.review("next", "Text")',
+    ],
+    ids=lambda call: call[4:].partition("(")[0],
+)
+def test_a_pause_admits_no_kind_of_step(desk, simulator, call):
+    desk.write(CODE.replace('job.step("second", note, f"second {job.site}")', call))
+    job_id = desk.enqueue("gated")
+    desk.start()
+    desk.wait_at("default")
+    desk.workspace.actions.pause()
+    desk.open("default")
+    desk.drain()
+    detail = desk.detail(job_id)
+    assert (detail.job.reason, [step.path for step in detail.steps]) == ("pause", ["first"])
+    assert (len(desk.jobs()), simulator.ledger, desk.notes) == (1, [], ["at default"])
+
+
+def test_a_pause_keeps_the_reply_in_flight_and_holds_the_tool_that_it_calls(desk, simulator):
+    desk.write("""
+        def look_up() -> int:
+            return note("look up")
+
+        @pipeline
+        def p(job):
+            return job.agent("find", role="writer", prompt="Find.", tools=[look_up], max_turns=2)
+    """)
+
+    def respond(asked):
+        if asked.tool_results:
+            return "Found."
+        desk.workspace.actions.pause()
+        return Answer(tool_calls=[("look_up", {})])
+
+    simulator.respond = respond
+    job = desk.finish("p").job
+    assert (job.reason, desk.notes) == ("pause", [])
+    desk.workspace.actions.resume()
+    assert (desk.wait_until(job.id, "done").result, len(simulator.ledger)) == ("Found.", 2)
 
 
 @pytest.mark.parametrize(

@@ -327,3 +327,39 @@ def test_a_release_covers_only_the_text_that_was_shown(desk):
     assert (desk.detail(job.id).review["text"], desk.notes) == ("Never shown", [])
     with pytest.raises(Refused, match="has changed since you looked"):
         desk.workspace.actions.release([job.seen])
+
+
+def test_a_log_line_is_a_sign_of_progress(desk):
+    desk.write("""
+        def work(job):
+            gate("before")
+            job.log("Half way.")
+            gate("after")
+
+        @pipeline
+        def p(job):
+            job.step("work", work, job)
+    """)
+    desk.enqueue("p")
+    engine = desk.start()
+    desk.wait_at("before")
+    (run,) = filter(None, engine.pool.runs.values())
+    silent_since = run.progress_at
+    desk.open("before")
+    desk.wait_at("after")
+    assert run.progress_at > silent_since
+    desk.open("after")
+
+
+def test_a_dry_run_starts_remembers_and_does_nothing(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            note(job.recall("before", ["seen"]))
+            job.remember("save", {"seen": True})
+            job.enqueue("next", "p", {})
+            job.once("post", lambda key: note("posted"))
+    """)
+    for _ in range(2):
+        desk.workspace.hosting.run("p", {}, dry_run=True)
+    assert ([job.status for job in desk.jobs()], desk.notes) == (["cancelled"] * 2, ["{}"] * 2)

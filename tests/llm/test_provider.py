@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from csconsole.demo.simulator import Answer, Fault, Simulator, wire
+from csconsole.demo.simulator import Answer, Fault, wire
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request, Usage, opening
@@ -17,9 +17,8 @@ streamed_and_plain = pytest.mark.parametrize("max_tokens", [8192, 60])
 
 
 @pytest.fixture
-def server():
-    with Simulator() as simulator:
-        yield simulator
+def server(simulator):
+    return simulator
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.billing import bill
 from tests.support.measuring import query
 from tests.support.waiting import wait_for
 
@@ -239,7 +240,7 @@ class Chaos:
                 stored.add(step)
             elif step in stored:
                 again.append(step)
-        billed = sum(e.input_tokens * 1000 + e.output_tokens * 5000 for e in self.simulator.ledger)
+        billed = bill(self.simulator.ledger)
         ((booked,),) = query(desk, "SELECT sum(cost) FROM calls")
         died = "SELECT count(*) FROM events WHERE message LIKE 'The engine died while%'"
         broken = {

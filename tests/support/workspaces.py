@@ -13,6 +13,7 @@ import tomlkit
 from csconsole import Workspace
 from csconsole.demo.simulator import Simulator
 from csconsole.store.job_queries import JobFilter
+from tests.support import warm
 from tests.support.waiting import wait_for
 
 KEY = "sk-test-0123456789abcdef"
@@ -168,18 +169,27 @@ class Desk:
 
     def cli(self, *args, **options):
         """Run the real command to its end."""
-        return subprocess.run(
-            self.command(*args), capture_output=True, text=True, timeout=90, check=False, **options
-        )
+        out, err = (self.folder / f"process-{len(self._processes)}.{end}" for end in ("out", "err"))
+        code = self._launch(args, out, err, **options).wait(90)
+        return subprocess.CompletedProcess(args, code, out.read_text(), err.read_text())
 
     def spawn(self, *args, **options):
         """Start the real command. `process.log()` is what it has printed."""
         log = self.folder / f"process-{len(self._processes)}.log"
-        with log.open("w") as file:
-            process = subprocess.Popen(
-                self.command(*args), stdin=subprocess.DEVNULL, stdout=file, stderr=file, **options
-            )
+        process = self._launch(args, log, log, **options)
         process.log = log.read_text
+        return process
+
+    def _launch(self, args, out, err, **options):
+        """It starts cold in a benchmark, and with an option that only `Popen` has, like `env`."""
+        command = self.command(*args)
+        with out.open("a") as stdout, err.open("a") as stderr:
+            if warm.is_serving() and options.keys() <= {"start_new_session"}:
+                process = warm.Forked(command[command.index("-c") :], out, err, **options)
+            else:
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, **options
+                )
         self._processes.append(process)
         return process
 

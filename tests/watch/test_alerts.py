@@ -154,7 +154,7 @@ def test_a_service_that_hangs_holds_up_no_job_and_no_other_service(desk, hook):
 
 
 def test_a_bad_url_is_named_and_never_shown(desk, hook):
-    urls = [hook.url, f"nosuch://{TOKEN}", f"http://127.0.0.1:9/{TOKEN}"]
+    urls = [hook.url, f"nosuch://{TOKEN}", hook.url.replace("json:", "http:")]
     desk.configure(alerts={"urls": urls})
     watch = desk.workspace.watch
     assert [said[:30] for said in watch.bad_alert_urls()] == [

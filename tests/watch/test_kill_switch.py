@@ -187,3 +187,11 @@ def test_a_job_run_by_hand_counts_for_nothing(desk):
     for _ in range(3):
         desk.workspace.hosting.run("post", REJECTED, "blog")
     assert (paused(desk), desk.workspace.watch.signals()) == ([], [])
+
+
+def test_an_odd_output_starts_no_follow_up(desk):
+    code = CODE.replace("if wait:", 'job.enqueue("next", "after", {})\n        if wait:')
+    desk.write(f"{code}\n    @pipeline\n    def after(job): ...")
+    *_, odd = play(desk, *LEARNING, SHORT)
+    assert odd.detail.startswith('Held before "next".')
+    assert len(desk.jobs(pipeline="after")) == len(LEARNING)

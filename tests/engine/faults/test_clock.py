@@ -1,0 +1,48 @@
+"""A wall clock that jumps, as it also does for a machine that slept."""
+
+from tests.engine.faults.gated import CODE
+from tests.support.waiting import wait_for
+
+JUMPING_CLOCK = """
+    import sys
+
+    real_time, jump = time.time, HERE / "jump"
+    if "--daemon" in sys.argv:  # the test's own process imports this file too
+        time.time = lambda: real_time() + (float(jump.read_text()) if jump.exists() else 0)
+
+    @pipeline
+    def waits(job):
+        raise TransientError(f"busy {note('waits')}", retry_after=600)
+
+    @pipeline
+    def nightly(job):
+        note("nightly")
+"""
+
+
+def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run_even_after_a_restart(desk):
+    schedules = {"hourly": {"cron": "0 * * * *", "pipeline": "nightly"}}
+    desk.write(CODE + JUMPING_CLOCK, schedules=schedules)
+    waiting, running = desk.enqueue("waits"), desk.enqueue("gated")
+    engine = desk.daemon()
+    desk.wait_until(waiting, "queued", "backoff")
+    desk.wait_at("second")
+
+    def jump(seconds):
+        before = len(desk.events("clock"))
+        (desk.folder / "jump.new").write_text(str(seconds))
+        (desk.folder / "jump.new").replace(desk.folder / "jump")
+        wait_for(lambda: len(desk.events("clock")) > before)
+
+    started = {job.id for job in desk.jobs(pipeline="nightly")}
+    jump(10 * 3600)
+    caught_up = wait_for(lambda: {job.id for job in desk.jobs(pipeline="nightly")} - started)
+    jump(0)
+    jump(9 * 3600)
+    desk.open("second")
+    assert desk.wait_until(running, "done").attempts == 1
+    engine.kill()
+    desk.daemon()
+    desk.wait_until(desk.enqueue("quick"), "done")
+    assert {job.id for job in desk.jobs(pipeline="nightly")} - started == caught_up
+    assert (len(caught_up), desk.notes.count("waits")) == (1, 1)
