@@ -26,6 +26,8 @@ SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\0"
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?[,;\t ]*\n?', re.IGNORECASE)
+# A typeset minus, and the full-width marks of East Asian keyboards.
+_ASCII_MARKS = str.maketrans("−－＋．，", "--+.,")
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
@@ -123,7 +125,7 @@ def number_readings(cell: str) -> dict[str, Decimal]:
 
     "1.234" has two readings, "1.234,5" has one, and "soon" has none.
     """
-    text = cell.strip().replace("−", "-")
+    text = cell.strip().translate(_ASCII_MARKS)
     if len(text) > 100:
         return {}
     return {

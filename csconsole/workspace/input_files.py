@@ -165,6 +165,8 @@ def _json_records(lines: Iterator[str], name: str, signature: Signature) -> Iter
 
 def _json_object(text: str) -> dict[str, Any]:
     fix = 'Write one whole object a line, such as {"name": "value"}.'
+    if text.lstrip().startswith("["):
+        raise BadInput(f"it is an array, not a JSON object. {fix} `jq -c '.[]'` converts a file.")
     try:
         value = json.loads(text.removeprefix("\ufeff"))
     except RecursionError:

@@ -1,6 +1,5 @@
 """What only a real process shows: its imports, its pipes, its shell and its installation."""
 
-import json
 import os
 import re
 import shutil
@@ -86,27 +85,18 @@ def install(source, folder):
     (packages,) = folder.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
-    run(
-        folder / "bin/python",
-        "-m",
-        "pip",
-        "install",
-        "--no-cache-dir",
-        "--no-compile",
-        *offline,
-        source,
-    )
-    assert (folder / "bin/csconsole").exists()
-    return files_in(packages / "csconsole")
+    pip = (folder / "bin/python", "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
+    run(*pip, "install", "--no-compile", *offline, source)
+    return packages
 
 
 def files_in(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "RECORD")
     return {file.relative_to(folder): file.read_bytes() for file in files}
 
 
 @needs("git")
-def test_installed_from_a_wheel_or_a_git_url_it_finishes_the_demo(tmp_path):
+def test_installed_from_a_wheel_or_a_git_url_it_finishes_the_demo(tmp_path, call):
     clone = tmp_path / "clone"
     shutil.copytree(ROOT / "csconsole", clone / "csconsole", ignore=lambda *_: ["__pycache__"])
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
@@ -116,16 +106,17 @@ def test_installed_from_a_wheel_or_a_git_url_it_finishes_the_demo(tmp_path):
         run(*git, *arguments.split())
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=clone)
     (wheel,) = clone.glob("dist/*.whl")
+    shutil.unpack_archive(wheel, tmp_path / "wheel", "zip")
 
-    from_wheel = install(wheel, tmp_path / "wheel")
-    from_git = install(f"git+{clone.as_uri()}", tmp_path / "git")
-    assert from_wheel == from_git  # so one drain stands for both
-    assert from_git == files_in(clone / "csconsole")
+    # From a git URL pip builds a wheel and installs that. It is ours, so one drain stands for both.
+    installed = install(f"git+{clone.as_uri()}", tmp_path / "git")
+    assert files_in(tmp_path / "wheel").items() - files_in(installed).items() == set()
+    assert files_in(installed / "csconsole") == files_in(clone / "csconsole")
 
     program, desk = tmp_path / "git/bin/csconsole", tmp_path / "desk"
     run(program, "init", desk, "--demo", cwd=tmp_path)
     summary = run(program, "--daemon", "--drain", cwd=desk).stdout
-    jobs = json.loads(run(program, "jobs", "--json", cwd=desk).stdout)
+    jobs = call("-c", desk, "jobs", "--json").json
     assert re.match(r"Drained: .*\d+ done", summary)
     assert {job["reason"] for job in jobs if job["status"] != "done"} <= HELD_BY_THE_PLOT
     assert list(desk.glob("articles/basta/*.md"))

@@ -77,6 +77,7 @@ class Site:
             json=fields,
             auth=("administrator", self.passwords["administrator"]),
             trust_env=False,
+            verify=False,  # it is http, and loading the certificates is slow
             timeout=60,
         )
         return response.raise_for_status().json()

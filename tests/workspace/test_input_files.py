@@ -104,7 +104,7 @@ def test_commas_between_cells_make_the_point_a_decimal_mark(read):
         ("sku\n", "no rows"),
         ('{"sku": "a"}\n\n{"sku": 7}\n', 'row 3: Input "sku" is 7'),
         ('{"sku": "a"}\n{"sku": \n', "row 2: it is not JSON"),
-        ('{"sku": "a"}\n["a"]\n', "row 2: it is not a JSON object"),
+        ('{"sku": "a"}\n"a"\n', "row 2: it is not a JSON object"),
         pytest.param('{"note": ' + "[" * 10**5, "row 1: .* nested", id="deep line"),
         pytest.param("sku,tags\na," + "[" * 10**5, "row 2: .* nested", id="deep cell"),
         pytest.param("sku\n" + "a" * (2**24 + 1), "row 2: .* 16 MB", id="large"),
@@ -119,6 +119,11 @@ def test_json_lines(read):
     result = read('\ufeff{"SKU": "007", "colour": 1}\r\n\r\n{"sku": "a\u2028b"}', name="in.jsonl")
     assert inputs(result) == [{"sku": "007"}, {"sku": "a\u2028b"}]
     assert '"colour"' in result.notices[0]
+
+
+def test_a_json_array_is_told_from_json_lines(read):
+    with pytest.raises(BadInput, match=r"row 1: it is an array.*jq"):
+        read('[\n  {"sku": "a"}\n]', name="in.json")
 
 
 def test_a_whole_number_in_json_may_have_a_point(read):

@@ -90,7 +90,8 @@ def _get(url: httpx2.URL, address: str, deadline: float, most_bytes: int) -> Rep
         )
         # Unlike a client, a bare transport takes no proxy from the environment, follows no
         # redirect and keeps no cookie.
-        transport = stack.enter_context(httpx2.HTTPTransport())
+        # Loading the certificates can take longer than a request, and http has no use for them.
+        transport = stack.enter_context(httpx2.HTTPTransport(verify=url.scheme != "http"))
         response = stack.enter_context(closing(transport.handle_request(request)))
         body = bytearray()
         for chunk in () if response.has_redirect_location else response.iter_bytes():

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -85,15 +85,8 @@ class RestApi:
             },
             timeout=TIMEOUT_SECONDS,
             follow_redirects=False,
-            verify=self._tls,
+            verify=_tls(),
         )
-
-    @cached_property
-    def _tls(self) -> "ssl.SSLContext":
-        """Loading the certificates can take longer than a request."""
-        import httpx2
-
-        return httpx2.create_ssl_context()
 
     def _json(self, response: "httpx2.Response") -> Any:
         body = _body(response)
@@ -129,6 +122,14 @@ class RestApi:
             f"{self.url} answered {status}, but not as WordPress's REST API does. "
             "Check the site's publish.url, and any firewall or security plugin."
         )
+
+
+@cache
+def _tls() -> "ssl.SSLContext":
+    """Loading the certificates can take longer than a request."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _body(response: "httpx2.Response") -> Any:
