@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -31,6 +31,7 @@ from csconsole.text import one_line, printable
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")
+V = TypeVar("V", bound=View[Any])
 
 NOTICE_SECONDS = 10
 # A screen that takes longer to load is shown without its data, and keys are taken meanwhile.
@@ -38,6 +39,7 @@ PATIENT_SECONDS = 0.3
 
 
 class _Screen(Screen[None], inherit_bindings=False):
+    BLANK = True
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]  # noqa: RUF012
 
 
@@ -67,7 +69,7 @@ class Console(App[None], inherit_bindings=False):
         screens = enumerate(registry.SCREENS, 1)
         self._header = Header([Hint(str(at), str(at), screen.LABEL) for at, screen in screens])
         self._views: list[View[Any]] = [Overview(workspace)]
-        self._screens_made: dict[type, View[Any]] = {Overview: self.view}
+        self._kept: dict[type, View[Any]] = {Overview: self.view}
         self._body = Container(self.view, self.dialogs, id="body")
         self._loader = Loader(workspace, lambda: self.view, self._show)
         self._first: Loaded | None = None
@@ -89,7 +91,7 @@ class Console(App[None], inherit_bindings=False):
 
     def prepare(self) -> None:
         """Read before the first paint. A database that cannot be read raises here."""
-        self.state = read_state(self.workspace, afresh=True)
+        self.state = read_state(self.workspace)
         self._first = Loaded(self.view, self.state, self.view.load(self.state))
 
     def get_default_screen(self) -> Screen[None]:
@@ -151,7 +153,7 @@ class Console(App[None], inherit_bindings=False):
             try:
                 return await off_thread(action, *args)
             finally:
-                await self._loader.now(afresh=True)
+                await self._loader.now()
 
     async def reload(self, patient: bool = False) -> None:
         self._loader.hurry()
@@ -168,12 +170,16 @@ class Console(App[None], inherit_bindings=False):
         await self._stack([*self._views, view])
 
     async def close_view(self) -> None:
-        await self._stack(self._views[:-1] or [self._screens_made[Overview]])
+        await self._stack(self._views[:-1] or [self._kept[Overview]])
 
-    async def switch_view(self, screen: Any) -> None:
-        if screen not in self._screens_made:
-            self._screens_made[screen] = screen(self.workspace)
-        await self._stack([self._screens_made[screen]])
+    async def switch_view(self, screen: type[View[Any]]) -> None:
+        await self._stack([self.kept_view(screen)])
+
+    def kept_view(self, kind: type[V]) -> V:
+        """The one view of its kind, which stays mounted from its first use."""
+        if kind not in self._kept:
+            self._kept[kind] = kind(self.workspace)
+        return cast(V, self._kept[kind])
 
     @contextmanager
     def terminal_given_away(self) -> Iterator[None]:
@@ -200,25 +206,30 @@ class Console(App[None], inherit_bindings=False):
         self.exit(return_code=1)
 
     async def _stack(self, views: list[View[Any]]) -> None:
-        """The old view stays up until the new one has its data."""
+        """A view that has data is back at once. Any other appears when it has."""
         old, self._views = self._views, views
         view = self.view
         if not view.is_mounted:
             view.display = False
             await self._body.mount(view, before=self.dialogs)
-        await self.reload()
+        if is_new := not view.has_data:
+            await self.reload()
         with self.batch_update():
             old[-1].display, view.display = False, True
             view.lay_out()
             self._header.tab = str(registry.SCREENS.index(type(views[0])) + 1)
             self._header.paint()
-        for dropped in set(old) - {*views, *self._screens_made.values()}:
+        for dropped in set(old) - {*views, *self._kept.values()}:
             dropped.remove()
+        if not is_new:
+            self._offer_keys()
+            await self.screen.wait_for_refresh()
+            await self.reload()
 
     async def _take_keys(self) -> None:
         while True:
             key = (await self.keyboard.next()).key
-            self._loader.touched_at = time.monotonic()
+            self._loader.touch()
             self._hush()
             if lines := lines_moved(key, self.view.current.size.height):
                 self.move(lines)
@@ -253,6 +264,7 @@ class Console(App[None], inherit_bindings=False):
         self._header.paint()
         if loaded.data is not None:
             loaded.view.show(loaded.data)
+            loaded.view.has_data = True
         self._offer_keys()
         if (engine := self.workspace.hosting.engine) and engine.lock_lost:
             engine.lock_lost = False

@@ -34,11 +34,11 @@ class State:
         return next((pause for pause in self.status.pauses if pause.site == site), None)
 
 
-def read_state(workspace: Workspace, afresh: bool) -> State:
+def read_state(workspace: Workspace) -> State:
     status = workspace.health.status()
     return State(
         status,
-        workspace.overview.inbox.matters(status, afresh),
+        workspace.overview.inbox.matters(status),
         workspace.watch.days_unattended(),
         hosting=workspace.hosting.engine is not None,
         read_only=workspace.resources.read_only,

@@ -21,8 +21,9 @@ POLL_SECONDS = 0.25
 ATTENTION_SECONDS, UNATTENDED_POLL_SECONDS = 20, 1.0
 # With nothing written, ages still grow, and an engine may have died.
 QUIET_SECONDS = 1.0
-# Loading gets at most one part in so many of the time, however large the database.
-PATIENCE = 6
+# Refreshing gets at most one part in so many of the time, however slow the machine.
+PATIENCE, UNATTENDED_PATIENCE = 6, 80
+LONGEST_PAUSE_SECONDS = 6.0
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,22 @@ class Loader:
         show: Callable[[Loaded], None],
     ) -> None:
         self._workspace, self._current_view, self._show = workspace, current_view, show
-        self.touched_at = time.monotonic()  # by the operator
+        self._touched_at = time.monotonic()
         self._wanted = asyncio.Event()
         self._round = 0  # what was begun in an earlier round is out of date, and dropped
         self._version = 0
-        self._state_at = self._view_at = self._took = 0.0
+        self._state_at = self._view_at = 0.0
+        self._cost = 0.0  # CPU seconds, of the last refresh that nobody asked for
+
+    def touch(self) -> None:
+        """The operator is here."""
+        if not self._is_attended:
+            self._wanted.set()
+        self._touched_at = time.monotonic()
+
+    @property
+    def _is_attended(self) -> bool:
+        return time.monotonic() < self._touched_at + ATTENTION_SECONDS
 
     def hurry(self) -> None:
         """Load soon, and drop what is being loaded."""
@@ -71,20 +83,22 @@ class Loader:
     def is_behind(self) -> bool:
         return self._wanted.is_set()
 
-    async def now(self, afresh: bool = False) -> None:
+    async def now(self) -> None:
         self._round += 1
-        await self._load(True, afresh)
+        await self._load(must=True)
 
     async def keep_fresh(self) -> None:
         while True:
-            attended = time.monotonic() < self.touched_at + ATTENTION_SECONDS
-            pause = POLL_SECONDS if attended else UNATTENDED_POLL_SECONDS
+            if self._is_attended:
+                pause = max(POLL_SECONDS, self._cost * PATIENCE)
+            else:
+                pause = max(UNATTENDED_POLL_SECONDS, self._cost * UNATTENDED_PATIENCE)
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(pause, self._took * PATIENCE)):
+                async with asyncio.timeout(min(pause, LONGEST_PAUSE_SECONDS)):
                     await self._wanted.wait()
             await self._load(self._wanted.is_set())
 
-    def read(self, view: View[Any], must: bool, afresh: bool = False) -> Loaded | None:
+    def _read(self, view: View[Any], must: bool) -> Loaded | None:
         """None if nothing can have changed."""
         started = time.monotonic()
         try:
@@ -92,20 +106,23 @@ class Loader:
             if not must and version == self._version and started < self._state_at + QUIET_SECONDS:
                 return None
             self._version, self._state_at = version, started
-            state = read_state(self._workspace, afresh)
+            state = read_state(self._workspace)
             if not must and started < self._view_at + view.SLOWEST_SECONDS:
                 return Loaded(view, state)
             self._view_at = started
             return Loaded(view, state, view.load(state))
         except (BadInput, Refused) as error:
             return Loaded(view, trouble=str(error))
-        finally:
-            self._took = 0 if must else min(1.0, time.monotonic() - started)
 
-    async def _load(self, must: bool, afresh: bool = False) -> None:
+    async def _load(self, must: bool) -> None:
         began_in = self._round
-        loaded = await off_thread(self.read, self._current_view(), must, afresh)
+        loaded, reading = await off_thread(_timed, self._read, self._current_view(), must)
         if began_in == self._round:
             self._wanted.clear()
-            if loaded:
-                self._show(loaded)
+            showing = _timed(self._show, loaded)[1] if loaded else 0
+            self._cost = 0 if must else reading + showing
+
+
+def _timed(work: Callable[..., T], *args: Any) -> tuple[T, float]:
+    started = time.thread_time()
+    return work(*args), time.thread_time() - started

@@ -1,5 +1,6 @@
 """A console from start to end. However it ends, hosted jobs are handed back in good order."""
 
+import gc
 import os
 import signal
 import threading
@@ -26,6 +27,7 @@ def run_console(workspace: Workspace) -> None:
         ending.start()
         try:
             console.prepare()
+            gc.freeze()  # or a key would now and then wait for a walk through every library
             console.run()
         except Exception:
             if not (ending.asked or terminal.is_gone):

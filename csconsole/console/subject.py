@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from csconsole.store.actions import Seen, allowed
 from csconsole.workspace.inbox import Stopped
@@ -25,7 +26,13 @@ class Subject:
         return [job for job in self.jobs if action in allowed(job.status, job.reason)]
 
     def allows(self, action: str) -> bool:
-        return any(action in allowed(job.status, job.reason) for job in self.jobs)
+        return action in self._allowed
+
+    @cached_property
+    def _allowed(self) -> set[str]:
+        """Asked for every action at every key, of what may be thousands of jobs."""
+        states = {(job.status, job.reason) for job in self.jobs}
+        return {action for state in states for action in allowed(*state)}
 
     @property
     def only_job(self) -> ShownJob | None:

@@ -11,6 +11,9 @@ from csconsole.store.sql import Row, Sql
 # Words are looked for in so many of the newest jobs or events that pass the other filters.
 SEARCHED = 20_000
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_STANDING = """id, status, reason, site, pipeline, step, detail, updated_at,
+    iif(reason = 'review', (SELECT substr(json_extract(shown, '$.text'), 1, 200)
+        FROM steps WHERE job_id = jobs.id AND path = jobs.step), NULL) AS opening"""
 
 
 @dataclass(frozen=True)
@@ -79,12 +82,18 @@ def has_words(text: str, words: Sequence[str]) -> bool:
 def stopped(sql: Sql, status: str) -> list[Row]:
     """Failed or quarantined jobs, newest first."""
     return sql.rows(
-        f"""SELECT id, status, reason, site, pipeline, step, detail, updated_at,
-            iif(reason = 'review', (SELECT substr(json_extract(shown, '$.text'), 1, 200)
-                FROM steps WHERE job_id = jobs.id AND path = jobs.step), NULL) AS opening
-        FROM jobs INDEXED BY jobs_status WHERE status = ? AND routine = 0
+        f"""SELECT {_STANDING} FROM jobs INDEXED BY jobs_status WHERE status = ? AND routine = 0
         ORDER BY id DESC LIMIT {SEARCHED}""",
         (status,),
+    )
+
+
+def changed_since(sql: Sql, event_id: int) -> list[Row]:
+    """The jobs with a later event, whatever their status, in the columns of `stopped`."""
+    return sql.rows(
+        f"""SELECT {_STANDING} FROM jobs
+        WHERE id IN (SELECT job_id FROM events NOT INDEXED WHERE id > ?)""",
+        (event_id,),
     )
 
 

@@ -1,19 +1,18 @@
 """What needs a person: trips, alarms, and stopped jobs grouped by their cause."""
 
 import re
-import time
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from csconsole.store import overview
+from csconsole.store import events, job_queries, overview
+from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.resources import Resources
 
-# With the same counts, jobs may still have traded places.
-REGROUP_SECONDS = 10
+STOPPED = ("quarantined", "failed")
 # Each of these is a decision of its own, so they are never settled as a group.
 ONE_BY_ONE = ("review", "unknown_outcome")
 # What differs between two jobs that stopped for one cause: a map's item, a quoted value, a URL or
@@ -60,10 +59,9 @@ class Sample:
 class Inbox:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self._groups: list[Matter] = []
-        self._grouped: tuple[object, float] = (None, 0.0)
+        self._stopped = _StoppedJobs()
 
-    def matters(self, status: Status, afresh: bool = False) -> list[Matter]:
+    def matters(self, status: Status) -> list[Matter]:
         """Worst first."""
         found = []
         if status.engine in ("dead", "stopped"):
@@ -80,24 +78,50 @@ class Inbox:
                 )
         if capped := self._resources.store.read(overview.held_by).get("cap"):
             found.append(Matter(("cap",), "cap", f"Job {capped['id']}: {capped['detail']}"))
-        return found + self._stopped_jobs(status, afresh)
+        return found + self._resources.store.read(self._stopped.by_cause)
 
     def sample(self, job_ids: list[int]) -> Sample | None:
         row = self._resources.store.peek(overview.last_verdict_of, job_ids)
         return Sample(*row) if row else None
 
-    def _stopped_jobs(self, status: Status, afresh: bool) -> list[Matter]:
-        counts = (status.counts["quarantined"], status.counts["failed"])
-        counted, at = self._grouped
-        if afresh or counts != counted or time.monotonic() - at > REGROUP_SECONDS:
-            groups: dict[tuple[object, ...], list[Stopped]] = defaultdict(list)
-            for state in ("quarantined", "failed"):
-                for job in map(Stopped._make, self._resources.store.peek(overview.stopped, state)):
-                    groups[cause_of(job)].append(job)
-            matters = [_matter(key, jobs) for key, jobs in groups.items()]
-            self._groups = sorted(matters, key=lambda matter: matter.kind == "review")
-            self._grouped = (counts, time.monotonic())
-        return self._groups
+
+class _StoppedJobs:
+    """Read once, and then kept up to date from the log, since there may be thousands."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[int, tuple[tuple[object, ...], Stopped]] = {}  # by id, with its cause
+        self._event_id: int | None = None
+        self._counts: list[int] = []
+        self._matters: list[Matter] = []
+
+    def by_cause(self, sql: Sql) -> list[Matter]:
+        """The store runs one read at a time, so this needs no lock of its own."""
+        changed = [] if self._event_id is None else overview.changed_since(sql, self._event_id)
+        changed = [row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED]
+        counts = [jobs for status, jobs in job_queries.counts(sql).items() if status in STOPPED]
+        if changed or counts != self._counts:
+            self._update(changed)
+            if len(self._jobs) != sum(counts):  # the first time, or with more than are listed
+                self._jobs = {}
+                self._update([row for status in STOPPED for row in overview.stopped(sql, status)])
+            self._matters = self._grouped()
+        self._event_id, self._counts = events.last_id(sql), counts
+        return self._matters
+
+    def _update(self, rows: list[Row]) -> None:
+        for job in map(Stopped._make, rows):
+            if job.status in STOPPED:
+                self._jobs[job.id] = (cause_of(job), job)
+            else:
+                del self._jobs[job.id]
+
+    def _grouped(self) -> list[Matter]:
+        groups: dict[tuple[object, ...], list[Stopped]] = defaultdict(list)
+        for job_id in sorted(self._jobs, reverse=True):
+            cause, job = self._jobs[job_id]
+            groups[cause].append(job)
+        matters = (_matter(cause, jobs) for cause, jobs in groups.items())
+        return sorted(matters, key=lambda each: (each.kind == "review", each.kind == "failed"))
 
 
 def cause_of(job: Stopped) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """A workspace on the morning after an eventful night, with every time in it made round."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -132,6 +133,7 @@ def _set_the_clocks(connection):
         UPDATE calls SET started_at = {began("job_id")}, day = '{day}';
         DELETE FROM events WHERE kind = 'engine';
         UPDATE events SET at = {began("job_id")} + 8 * {order("events")};
+        UPDATE events SET message = replace(message, 'pid {os.getpid()}', 'pid 4242');
         UPDATE pauses SET since = {began(20)} + 40;
         UPDATE spend SET day = '{day}';
         UPDATE totals SET period = substr('{day}', 1, length(period));

@@ -125,6 +125,29 @@ def test_the_mouse_selects_opens_and_presses_keys(failures):
     drive(failures.workspace, play)
 
 
+def test_the_next_job_that_is_opened_keeps_nothing_of_the_last(failures):
+    async def play(console):
+        await console.press("enter", "tab", "z", "q", "j", "enter")
+        await console.see("Job 4 failed", "Steps", "whole job")
+        await console.press("c")
+        await console.see("Cancel job 4 (fetch, b)?")
+
+    drive(failures.workspace, play)
+
+
+def test_a_long_list_is_loaded_only_as_far_as_the_cursor_is(failures):
+    failures.workspace.actions.enqueue("fetch", [({}, None)] * 300)
+
+    async def play(console):
+        for place in ("50/100+", "100/150+"):
+            await console.press("G")
+            await console.see(place)
+        await console.press("g")
+        await console.see("1/50+")
+
+    drive(failures.workspace, play)
+
+
 def test_read_only_changes_nothing(failures):
     before = failures.events(), failures.config_path.read_text()
 

@@ -1,5 +1,6 @@
 import pytest
 
+from csconsole.store.actions import Seen
 from csconsole.store.overview import Search
 from csconsole.workspace.inbox import Stopped, cause_of
 from csconsole.workspace.overview import project_month
@@ -84,3 +85,27 @@ def test_the_budget_splits_what_jobs_cost(desk):
         "model": {"small": one, "large": other},
     }
     assert [*budget.days.values()] == [*[0] * 13, one + other]
+
+
+def test_stopped_jobs_are_regrouped_when_they_trade_places(desk):
+    desk.write(
+        """
+        @pipeline
+        def fails(job: Job, name: str) -> None:
+            raise (KeyError if note(name) == 1 else ValueError)(name)
+        """
+    )
+    workspace = desk.workspace
+
+    def groups():
+        matters = workspace.overview.inbox.matters(workspace.health.status())
+        return [[job.id for job in matter.jobs] for matter in matters if matter.jobs]
+
+    assert groups() == []
+    first, second = (desk.finish("fails", {"name": name}).job.id for name in "ab")
+    assert groups() == [[second, first]]
+    workspace.actions.retry([Seen(first)])
+    desk.drain()
+    assert groups() == [[second], [first]]
+    workspace.actions.cancel([Seen(second)])
+    assert groups() == [[first]]

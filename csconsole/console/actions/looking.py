@@ -41,7 +41,7 @@ async def open_subject(console: "Console", subject: Subject) -> None:
     if job and job.reason == "review":
         await console.open_view(Review(workspace, job.id, console.drafts))
     elif job_id := (job.id if job else subject.job_id):
-        await console.open_view(JobView(workspace, job_id, subject.step))
+        await _open_job(console, job_id, subject.step)
     elif ids:
         title = count(len(ids), "job")
         await console.open_view(JobList(workspace, title, lambda most: overview.jobs(ids[:most])))
@@ -54,7 +54,7 @@ async def open_subject(console: "Console", subject: Subject) -> None:
 
 async def open_steps(console: "Console", subject: Subject) -> None:
     if subject.only_job:
-        await console.open_view(JobView(console.workspace, subject.only_job.id))
+        await _open_job(console, subject.only_job.id)
 
 
 async def go_to(screen: type[View[Any]], console: "Console", subject: Subject) -> None:
@@ -151,6 +151,12 @@ async def toggle_operator(console: "Console", subject: Subject) -> None:
         view.operator_only = not view.operator_only
         view.table.start_afresh()
         await console.reload()
+
+
+async def _open_job(console: "Console", job_id: int, step: str | None = None) -> None:
+    view = console.kept_view(JobView)
+    view.turn_to(job_id, step)
+    await console.open_view(view)
 
 
 def _filter(console: "Console", table: Table, typed: str) -> None:

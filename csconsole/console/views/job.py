@@ -49,21 +49,36 @@ class Summary(Drawn):
         self._blocks = (((f" Job {job.id} ", STRONG), state, names, spent), Para(said, label=" "))
         self.paint()
 
+    def clear(self) -> None:
+        self._blocks = ()
+        self.paint()
+
     def draw(self, width: int, height: int) -> list[Strip]:
         return list(wrap(self._blocks, width))[:height]
 
 
 class JobView(View[tuple[JobDetail, str]]):
-    def __init__(self, workspace: Workspace, job_id: int, step: str | None = None) -> None:
-        self.job_id = job_id
+    """One serves for every job, since mounting a view takes longer than a key press should."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.job_id = 0
         self.summary = Summary()
         self.timeline = Table("Steps", COLUMNS)
         self.timeline.can_mark = False
         self.page = Page("Job")
-        self._first_step = step
+        self._first_step: str | None = None
         self._detail: JobDetail | None = None
         self._attempts: dict[str, list[AttemptRow]] = {}
         super().__init__(workspace, self.timeline, self.page)
+
+    def turn_to(self, job_id: int, step: str | None) -> None:
+        self.job_id, self._first_step, self._detail = job_id, step, None
+        self.current, self.zoomed, self.has_data = self.timeline, False, False
+        self.timeline.is_current, self.timeline.filter = True, ""
+        self.timeline.start_afresh()
+        self.timeline.show([])
+        self.summary.clear()
+        self.page.show(())
 
     def compose(self) -> ComposeResult:
         yield self.summary

@@ -19,6 +19,7 @@ CRAMPED_WIDTH, CRAMPED_HEIGHT = 60, 18
 
 
 class View(Container, Generic[T]):
+    BLANK = True  # so Textual renders nothing beneath the panes
     LABEL: ClassVar[str] = ""
     SLOWEST_SECONDS: ClassVar[float] = 0  # for a screen that is dear to load: no more often
 
@@ -26,7 +27,7 @@ class View(Container, Generic[T]):
         super().__init__()
         self.workspace = workspace
         self.panes: Sequence[Pane] = panes
-        self.zoomed = False
+        self.zoomed = self.has_data = False
         self.current = panes[0]
         self.current.is_current = True
 
@@ -74,6 +75,7 @@ class View(Container, Generic[T]):
         alone = self.zoomed or width < CRAMPED_WIDTH or height < CRAMPED_HEIGHT
         self.set_class(alone, "alone")
         for pane in self.panes:
-            pane.is_current = pane is self.current
-            pane.display = pane.is_current or not alone
-            pane.paint()
+            pane.display = pane is self.current or not alone
+            if pane.is_current != (pane is self.current):
+                pane.is_current = pane is self.current
+                pane.paint()

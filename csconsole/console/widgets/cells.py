@@ -4,6 +4,8 @@ Only the terminal's own colours are used, and none that is hard to read on white
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -38,21 +40,33 @@ def width_of(*cells: Cell) -> int:
 
 
 def fit(text: str, width: int, right: bool = False) -> str:
+    text, taken = _cut(text, width)
+    spare = " " * (width - taken)
+    return spare + text if right else text + spare
+
+
+def _cut(text: str, width: int) -> tuple[str, int]:
+    """At most so wide, and how wide it is."""
     text = flat(text)
-    if (spare := width - cell_len(text)) < 0:
-        return set_cell_size(text, width - 1) + "…" if width > 0 else ""
-    return " " * spare + text if right else text + " " * spare
+    if (taken := cell_len(text)) <= width:
+        return text, taken
+    return (set_cell_size(text, width - 1) + "…", width) if width > 0 else ("", 0)
 
 
 def strip_of(cells: Iterable[Cell], width: int, style: str = "") -> Strip:
     """One line of exactly this width. A `style` replaces those of the cells."""
-    segments, left = [], width
+    pieces, left = [], width
     for text, own_style in map(parts, cells):
         if left > 0:
-            shown = fit(text, min(left, width_of(text)))
-            segments.append(Segment(shown, Style.parse(style or own_style or "none")))
-            left -= cell_len(shown)
-    return Strip([*segments, Segment(" " * left, Style.parse(style or "none"))], width)
+            shown, taken = _cut(text, left)
+            pieces.append((shown, style or own_style))
+            left -= taken
+    # Textual's work is by the segment, so neighbours of one style become one.
+    runs = groupby([*pieces, (" " * left, style)], key=itemgetter(1))
+    segments = (
+        Segment("".join(text for text, _ in run), Style.parse(name or "none")) for name, run in runs
+    )
+    return Strip(segments, width)
 
 
 def spread(left: Sequence[Cell], right: Sequence[Cell], width: int) -> Strip:

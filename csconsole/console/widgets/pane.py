@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from textual import events
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -16,24 +16,32 @@ WHEEL_LINES = 3
 class Drawn(Widget):
     ALLOW_SELECT = False
     _strips: Sequence[Strip] = ()
+    _drawn_for = Size()
 
     def draw(self, width: int, height: int) -> Sequence[Strip]:
         raise NotImplementedError
 
     def paint(self) -> None:
-        width, height = self.size
-        if not (width and height):
-            return
-        before, self._strips = self._strips, self.draw(width, height)
+        before = self._strips
+        width, height = self._draw_afresh()
         changed = [y for y in range(height) if before[y : y + 1] != self._strips[y : y + 1]]
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
-    def render_line(self, y: int) -> Strip:
-        return self._strips[y] if y < len(self._strips) else strip_of((), self.size.width)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The lines are whole, so they skip Textual's borders, padding and tints."""
+        if self.size != self._drawn_for:  # waiting for the Resize event would cost a frame
+            self._draw_afresh()
+        lines = [*self._strips[crop.y : crop.bottom]]
+        lines += [strip_of((), self._drawn_for.width)] * (crop.height - len(lines))
+        for line_filter in self.get_line_filters():
+            lines = [line.apply_filter(line_filter, self.styles.background) for line in lines]
+        return [line.crop(crop.x, crop.right) for line in lines]
 
-    def on_resize(self) -> None:
-        self.paint()
+    def _draw_afresh(self) -> Size:
+        self._drawn_for = self.size
+        self._strips = self.draw(*self._drawn_for) if self._drawn_for.area else ()
+        return self._drawn_for
 
 
 class Pane(Drawn):

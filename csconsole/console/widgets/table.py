@@ -13,7 +13,7 @@ from csconsole.console.widgets.page import Para, wrap
 from csconsole.console.widgets.pane import Pane
 from csconsole.store.overview import has_words
 
-PAGE_ROWS = 100
+PAGE_ROWS = 50
 MOST_ROWS = 5_000
 ROOMY_LAST_COLUMN = 30
 
@@ -124,8 +124,8 @@ class Table(Pane):
         if self.rows:
             wanted = self._top if self.cursor is None else self.cursor + lines
             self.cursor = max(0, min(len(self.rows) - 1, wanted))
-            if self.cursor + self._room > self.limit:
-                self.limit = min(MOST_ROWS, self.limit + PAGE_ROWS)
+            needed = min(MOST_ROWS, PAGE_ROWS * ((self.cursor + self._room) // PAGE_ROWS + 1))
+            self.limit = max(self.limit, needed) if self.marks else needed
             self.paint()
 
     def position(self) -> str:
@@ -141,6 +141,7 @@ class Table(Pane):
         return "\n".join(row.text for row in self.marked or filter(None, [self.selected]))
 
     def draw_body(self, width: int, height: int) -> list[Strip]:
+        self.limit = max(self.limit, height + 1)
         if not self.rows:
             nothing = "Nothing matches. Esc clears the filter." if self.filter else self.empty
             return list(wrap([Para(nothing, QUIET, " ")], width))
