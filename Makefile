@@ -20,7 +20,7 @@ lint: .venv/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/with-test .venv/with-bench
+bench: .venv/with-test .venv/peers
 	@failed=0; for name in $(ONLY); do \
 	    printf '\n== %s\n' $$name; \
 	    $(BIN)/python -m tests.benchmarks.$$name $(ARGS) || failed=1; \
@@ -36,6 +36,11 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv. The first time takes a minute." >&2
 	@$(BIN)/pip install --quiet --disable-pip-version-check -e . >&2
+	@touch $@
+
+# Kept apart: DBOS brings psycopg, which peewee would then import at every start.
+.venv/peers: tests/benchmarks/peers.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --upgrade --target $@ -r $<
 	@touch $@
 
 .venv/with-%: pyproject.toml | $(BIN)/pip

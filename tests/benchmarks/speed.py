@@ -6,6 +6,7 @@ Ours is the real `--daemon`, logging to a file. A disk's mood changes, so the co
 and each figure is the median of the rounds. A SCALE such as 0.1 makes everything smaller.
 """
 
+import os
 import random
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from contextlib import ExitStack
 from statistics import median, quantiles
 
 from tests.support import big_database
+from tests.support.checkout import ROOT
 from tests.support.measuring import (
     THREE_STEPS,
     cpu_seconds,
@@ -69,7 +71,9 @@ def work_off(desk, pipeline, jobs):
 def peer(name, jobs):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "tests.support.peers", name, folder, jobs, WORKERS]
-        return map(float, subprocess.check_output(list(map(str, command))).split()[-2:])
+        environment = os.environ | {"PYTHONPATH": str(ROOT / ".venv/peers")}
+        said = subprocess.check_output(list(map(str, command)), env=environment)
+        return map(float, said.split()[-2:])
 
 
 def throughput(scale):
