@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
+from operator import attrgetter
 from pathlib import Path
 
 from csconsole.store import search
@@ -104,7 +105,7 @@ class SiteSearch:
         if not export.rows:
             return Imported(0, new=True)
         first, last = export.period or (None, _day(self._clock()))
-        rows = sorted(export.rows)
+        rows = sorted(export.rows, key=attrgetter("query"))
         digest = hashlib.sha256()
         # Not the position, which a spreadsheet may round.
         for query, clicks, impressions, _ in rows:
