@@ -1,5 +1,6 @@
 import json
 import signal
+import sys
 import threading
 import tomllib
 from collections import Counter
@@ -158,6 +159,15 @@ def test_a_swap_states_its_price_shows_its_evidence_and_is_undone(desk, cli, sim
         "unknown",
         "3",
     ]
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(desk, cli, simulator, monkeypatch):
+    write_cases(desk, lettered("abc"))
+    simulator.respond = knowing(small="ab", large="abc")
+    assert "3/3" not in cli("golden", "run", "writer", "large")[2]
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "3/3" in cli("golden", "run", "writer", "large")[2]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl+C", "kill -9"])
