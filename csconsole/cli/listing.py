@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, one_of, parse_since
-from csconsole.cli.opening import open_to_look
+from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import as_json, say, state_of, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
 from csconsole.text import duration, printable
@@ -67,7 +67,7 @@ def jobs(
 
     not_both(json=in_json, csv=in_csv)
     status, reason = one_of(STATUSES, status, "status"), one_of(REASONS, reason, "reason")
-    workspace, now = open_to_look(context), time.time()
+    workspace, now = open_workspace(context), time.time()
     start = None if since is None else parse_since(since, now, workspace.config.zone)
     wanted = JobFilter(status, reason, site, pipeline, start)
     if in_json:

@@ -49,18 +49,6 @@ def open_workspace(context: typer.Context, path: Path | None = None) -> "Workspa
     return root.with_resource(workspace)
 
 
-def open_to_look(context: typer.Context) -> "Workspace":
-    """For a command that loads none of the user's code, and should answer at once."""
-    # peewee imports each driver that it finds, and Postgres's take a third of such a command.
-    hidden = {name: None for name in ("psycopg", "psycopg2") if name not in sys.modules}
-    sys.modules.update(hidden)  # type: ignore[arg-type]
-    try:
-        return open_workspace(context)
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
-
 def import_pipelines(workspace: "Workspace") -> "Pipelines":
     with redirect_stdout(sys.stderr):  # what a module prints is no part of a command's data
         return workspace.resources.pipelines

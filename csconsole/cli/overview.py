@@ -8,7 +8,7 @@ import typer
 from csconsole.cli.advice import say_what_holds_work
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.listing import LARGEST_LIMIT, TABLE_ROWS
-from csconsole.cli.opening import import_pipelines, open_to_look, open_workspace
+from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.output import (
     local_time,
     say,
@@ -60,7 +60,7 @@ def schedules(
 
 def sites(context: typer.Context, in_json: AsJson = False) -> None:
     """List the sites with their jobs, pauses and spend."""
-    workspace = open_to_look(context)
+    workspace = open_workspace(context)
     found = workspace.overview.sites()
     if in_json:
         write_json([_site_record(site) for site in found])
@@ -86,7 +86,7 @@ def log(
     in_json: AsJson = False,
 ) -> None:
     """Print the latest events and operator actions, oldest first."""
-    workspace = open_to_look(context)
+    workspace = open_workspace(context)
     lines = workspace.overview.log(limit, site, operator, words or ())[::-1]
     if in_json:
         write_json_array(map(_event_record, lines))

@@ -11,7 +11,7 @@ import typer
 from csconsole.cli.advice import START, resume_command
 from csconsole.cli.arguments import AsJson, JobId
 from csconsole.cli.listing import job_record
-from csconsole.cli.opening import open_to_look
+from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import (
     as_json,
     local_time,
@@ -49,7 +49,7 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
 
     --json has every prompt and output in full.
     """
-    workspace = open_to_look(context)
+    workspace = open_workspace(context)
     detail = workspace.jobs.detail(job_id)
     if in_json:
         write_json(_record(detail))

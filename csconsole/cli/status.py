@@ -8,7 +8,7 @@ import typer
 
 from csconsole.cli.advice import START, resume_command, site_or_everything
 from csconsole.cli.arguments import AsJson
-from csconsole.cli.opening import open_to_look
+from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import utc_time, write, write_json, write_table, write_wrapped
 from csconsole.money import dollars, to_usd
 from csconsole.text import count, duration, one_line
@@ -24,7 +24,7 @@ def status(context: typer.Context, in_json: AsJson = False) -> None:
 
     Healthy means a live engine, no alarm and no trip of the kill switch.
     """
-    now = open_to_look(context).health.status()
+    now = open_workspace(context).health.status()
     if in_json:
         write_json(_record(now))
     else:

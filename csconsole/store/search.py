@@ -128,13 +128,6 @@ def save_piece(sql: Sql, /, site: str, subject: str, now: float, **facts: Any) -
     )
 
 
-def drop_claim(sql: Sql, site: str, subject: str) -> None:
-    sql.run(
-        "DELETE FROM pieces WHERE site = ? AND subject = ? AND published_at IS NULL",
-        (site, subject),
-    )
-
-
 def save_results(
     sql: Sql, site: str, results: Iterable[tuple[float | None, float | None, bool, str]]
 ) -> None:
