@@ -1,5 +1,6 @@
 """Promise 6: a cap is never passed. The simulated provider's own ledger is the witness."""
 
+import sys
 import threading
 import time
 from contextlib import closing
@@ -335,9 +336,11 @@ def greedy():
         yield server, sdk
 
 
+# Not st.text, whose first use spends seconds on a table of Unicode.
+any_text = st.lists(st.integers(0, sys.maxunicode).map(chr), min_size=1).map("".join)
 texts = st.builds(
     lambda text, times: text * times,
-    st.text(min_size=1) | st.sampled_from(["Ђ", "語", "😀", "ﷺ", "\x00", '"', "\ud800", "क्षि"]),
+    any_text | st.sampled_from(["Ђ", "語", "😀", "ﷺ", "\x00", '"', "\ud800", "क्षि"]),
     st.sampled_from([1, 1500]),
 )
 
