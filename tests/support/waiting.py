@@ -4,12 +4,11 @@ import time
 
 def wait_for(condition, what="the condition", timeout=60):
     """Poll until `condition()` is truthy, and return its value. The timeout only ends a failure."""
-    deadline, gap = time.monotonic() + timeout, 0.005
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, (
-            f"gave up waiting for {what() if callable(what) else what}"
-        )
-        time.sleep(gap := min(gap * 1.2, 0.05))  # a long wait leaves the cores to others
+        waited = time.monotonic() - began
+        assert waited < timeout, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(0.02 if waited < 2 else 0.1)  # a long wait leaves the cores to others
     return value
 
 
