@@ -208,6 +208,10 @@ class Config(Table):
 
         return get_localzone()
 
+    def day_of(self, moment: float) -> str:
+        """The budget's day, as in 2027-03-18."""
+        return datetime.fromtimestamp(moment, self.zone).date().isoformat()
+
     def site(self, name: str) -> SiteTable:
         """A site needs no entry in the config."""
         return self.sites.get(name) or SiteTable.model_validate({})

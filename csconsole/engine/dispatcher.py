@@ -6,7 +6,6 @@ from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.traffic import OUTAGE
 from csconsole.llm.caps import cap_condition
-from csconsole.llm.cashier import budget_day
 from csconsole.store import events, ledger, queue
 from csconsole.store.sql import Sql
 from csconsole.text import duration
@@ -49,7 +48,7 @@ class Dispatcher:
     def lasting_conditions(self) -> set[str]:
         """Those that only a person or the calendar can end."""
         config = self._runtime.config.latest
-        return {cap_condition(config, budget_day(config, time.time())), *self._runtime.traffic.gone}
+        return {cap_condition(config, config.day_of(time.time())), *self._runtime.traffic.gone}
 
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""

@@ -1,12 +1,11 @@
 """The `@pipeline` decorator, and the loading of the modules that use it."""
 
-import hashlib
 import importlib
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, TypeVar, overload
 
 from csconsole.config import Config, config_error
 from csconsole.config.schema import expand_home
+from csconsole.engine.code_files import digest_of
 from csconsole.engine.signature import Signature
 from csconsole.errors import BadInput, nearest
 from csconsole.text import one_line
@@ -78,7 +78,7 @@ class Pipelines:
         for each in list(sys.modules.values()):
             file = vars(each).get("__file__") if isinstance(each, ModuleType) else None
             if isinstance(file, str) and is_users_own(file):
-                loaded.code.setdefault(file, _digest(Path(file)))
+                loaded.code.setdefault(file, digest_of(Path(file)))
         return loaded
 
     def add(self, fn: Callable[..., Any]) -> None:
@@ -136,7 +136,7 @@ class Pipelines:
         for fn in found:
             self.add(fn)
             if source := getattr(sys.modules.get(fn.__module__), "__file__", None):
-                self.code[source] = _digest(Path(source))
+                self.code[source] = digest_of(Path(source))
 
 
 def imported_as(name: str) -> list[Callable[..., Any]]:
@@ -144,12 +144,8 @@ def imported_as(name: str) -> list[Callable[..., Any]]:
     return [fn for fn in reversed(_decorated) if name_of(fn) == name]
 
 
-def changed_files(code: Mapping[str, str]) -> list[str]:
-    return [file for file, digest in code.items() if _digest(Path(file)) != digest]
-
-
 def _load_file(file: Path) -> list[Callable[..., Any]]:
-    digest = _digest(file)
+    digest = digest_of(file)
     if file not in _loaded_files or _loaded_files[file][0] != digest:
         _loaded_files[file] = digest, _defined_by(lambda: _execute(file))
     return _loaded_files[file][1]
@@ -202,13 +198,6 @@ def _users_files(folder: Path) -> Callable[[str], bool]:
         and file.endswith(".py")
         and not (file.startswith(libraries) or "/site-packages/" in file)
     )
-
-
-def _digest(file: Path) -> str:
-    try:
-        return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
-    except OSError:
-        return ""
 
 
 def _import_failure(module: str, error: BaseException, folder: Path) -> str:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.errors import BadInput, nearest
@@ -42,10 +41,6 @@ def model_for(config: Config, role: str) -> str:
 def require_key(config: Config) -> None:
     if config.models and not config.provider.simulated and not api_key():
         raise BadInput(MISSING_KEY)
-
-
-def budget_day(config: Config, now: float) -> str:
-    return datetime.fromtimestamp(now, config.zone).date().isoformat()
 
 
 class Providers:
@@ -171,7 +166,7 @@ def _reserve(
 ) -> int | _Refusal:
     """The id of the call, if its worst case fits under every cap."""
     now = time.time()
-    day = budget_day(config, now)
+    day = config.day_of(now)
     limits = caps.caps_for(config, charge, ledger.uses(sql, day, charge.site, charge.job_id))
     if not (over := caps.refusal(limits, worst)):
         prices = json.dumps(price.as_json())

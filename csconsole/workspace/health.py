@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from csconsole.engine.pipelines import changed_files
-from csconsole.llm.cashier import budget_day
+from csconsole.engine.code_files import changed_files
 from csconsole.money import to_nanos
 from csconsole.store import conditions, events, job_queries, ledger, pauses, processes
 from csconsole.store.lock import Pulse
@@ -105,7 +104,7 @@ class Health:
                 pid=pulse.pid if pulse else None,
                 simulated=config.provider.simulated,
                 counts=job_queries.counts(sql),
-                spent_today=ledger.uses(sql, budget_day(config, time.time()), "").day.spent,
+                spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,
                 day_cap=to_nanos(config.budget.day_usd),
                 pauses=[
                     Pause(**{**row, "evidence": json.loads(row["evidence"])})

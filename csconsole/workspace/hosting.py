@@ -17,7 +17,7 @@ from csconsole.engine.signals import keep_handlers_from_forks
 from csconsole.engine.traffic import GONE
 from csconsole.errors import Refused
 from csconsole.llm.caps import cap_condition
-from csconsole.llm.cashier import budget_day, require_key
+from csconsole.llm.cashier import require_key
 from csconsole.store import processes, queue
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
@@ -80,7 +80,7 @@ class Hosting:
 
         def drained(sql: Sql) -> bool:
             engines = processes.living(sql, processes.ENGINE)
-            held_by = {cap_condition(config, budget_day(config, time.time()))}
+            held_by = {cap_condition(config, config.day_of(time.time()))}
             held_by.update(name for name in queue.awaited(sql) if name.startswith(GONE))
             return bool(engines) and not queue.has_work(sql, engines[-1]["id"], held_by)
 

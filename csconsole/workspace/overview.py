@@ -10,7 +10,6 @@ from datetime import date, timedelta
 from csconsole.config import Config
 from csconsole.engine.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
-from csconsole.llm.cashier import budget_day
 from csconsole.money import to_nanos
 from csconsole.store import ledger, overview, pauses, schedules
 from csconsole.store.models import STATUSES
@@ -137,7 +136,7 @@ def project_month(days: dict[str, int], month_so_far: int) -> int:
 
 
 def _budget(sql: Sql, config: Config, now: float) -> Budget:
-    today = budget_day(config, now)
+    today = config.day_of(now)
     caps = {
         cap.key: cap
         for site in ("", *config.sites)
@@ -163,9 +162,7 @@ def _sites(sql: Sql, config: Config, now: float) -> list[Site]:
     for site, status, jobs in overview.site_counts(sql):
         counts[site][status] = jobs
     paused = {row["site"]: row["cause"] for row in pauses.current(sql) if row["site"]}
-    spent = {
-        row["name"]: row["cost"] for row in overview.spend_by(sql, "site", budget_day(config, now))
-    }
+    spent = {row["name"]: row["cost"] for row in overview.spend_by(sql, "site", config.day_of(now))}
     scheduled = (schedule.site for schedule in config.schedules.values())
     sites = []
     for name in sorted({*counts, *config.sites, *paused, *scheduled}):

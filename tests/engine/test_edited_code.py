@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from csconsole import Workspace
-from csconsole.engine.pipelines import changed_files
+from csconsole.engine.code_files import changed_files
 
 BEFORE = """
     class Card(BaseModel):
