@@ -16,7 +16,7 @@ _PACKAGE = str(Path(__file__).parent)
 
 def to_json(value: object, what: str) -> str:
     try:
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_from_model)
+        text = _ENCODER.encode(value)
         size = len(text) if text.isascii() else len(text.encode())
     except (TypeError, ValueError, RecursionError) as error:
         raise BadInput(
@@ -66,3 +66,6 @@ def _from_model(value: object) -> object:
     if dump := getattr(value, "model_dump", None):
         return dump(mode="json")
     raise TypeError(f"it holds a value of type {type(value).__name__}")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_from_model)

@@ -21,6 +21,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 LOCK_PATIENCE_SECONDS = 4.0
+# The longest that a commit waits for the writers of the last one to come back.
+GATHERING_SECONDS = 0.002
 WAL_LIMIT_BYTES = 8 * 2**20
 
 
@@ -50,6 +52,8 @@ class Store:
         self._waiting: list[_Write] = []
         self._led = False
         self._waiting_lock = threading.Lock()
+        self._gathered = threading.Condition(self._waiting_lock)
+        self._expected = 0  # how many writers were about when the last commit ended
         self._read_lock = threading.Lock()
         self._troubles: dict[int, str] = {}
         self._connections: list[SqliteDatabase] = []
@@ -94,6 +98,8 @@ class Store:
         with self._waiting_lock:
             self._waiting.append(mine)
             follows, self._led = self._led, True
+            if len(self._waiting) == self._expected:
+                self._gathered.notify()
         if follows:
             mine.called.acquire()
         if not mine.finished:
@@ -176,6 +182,10 @@ class Store:
     def _lead(self) -> None:
         group: list[_Write] = []
         try:
+            # Or busy writers would split into two halves that take turns, at twice the syncs.
+            with self._gathered:
+                if len(self._waiting) < self._expected:
+                    self._gathered.wait(GATHERING_SECONDS)
             self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
             while arrived := self._take_waiting():
                 group += arrived
@@ -189,10 +199,11 @@ class Store:
             for write in group:
                 write.error = explain(error, self.path)
         finally:
-            for write in group:
-                write.finished = True
-                write.called.release()
             with self._waiting_lock:
+                self._expected = len(group) + len(self._waiting)
+                for write in group:
+                    write.finished = True
+                    write.called.release()
                 self._led = bool(self._waiting)
                 if self._led:
                     self._waiting[0].called.release()
