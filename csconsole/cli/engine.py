@@ -71,7 +71,7 @@ def start(
     if demo:
         _serve_the_demo(context, daemon, drain, log_json)
     else:
-        _serve(open_workspace(context), daemon, drain, log_json)
+        _serve(open_workspace(context, strict=daemon), daemon, drain, log_json)
 
 
 def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json: bool) -> None:

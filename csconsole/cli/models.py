@@ -74,7 +74,7 @@ def golden_run(
     from csconsole.workspace.models import NeedsForce
 
     try:
-        comparison = _compare(open_workspace(context).models, role, model)
+        comparison = _compare(open_workspace(context, strict=True).models, role, model)
     except NeedsForce as lack:
         raise Refused(f"{lack.why}\nAdd some with `csconsole golden add JOB STEP`.") from None
     write("")
@@ -99,12 +99,12 @@ def swap(
     if undo:
         if role or force:
             raise BadInput("--undo takes back the last swap, and goes alone: csconsole swap --undo")
-        undone = open_workspace(context).models.undo()
+        undone = open_workspace(context, strict=True).models.undo()
         say(f"The {undone.role}'s model is {undone.old} again, from its next call.")
         return
     if not (role and model):
         raise BadInput("Name the role and its new model: csconsole swap ROLE MODEL")
-    workspace_models = open_workspace(context).models
+    workspace_models = open_workspace(context, strict=True).models
     comparison = None if force else _compare(workspace_models, role, model)
     if comparison:
         write("")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from csconsole.cli.output import say
+
 if TYPE_CHECKING:
     from csconsole.engine.pipelines import Pipelines
     from csconsole.workspace import Workspace
@@ -33,8 +35,14 @@ def named_config(name: str | Path) -> Path:
     return path / DEFAULT_CONFIG if path.is_dir() else path
 
 
-def open_workspace(context: typer.Context, path: Path | None = None) -> "Workspace":
-    """It is closed when the command ends."""
+def open_workspace(
+    context: typer.Context, path: Path | None = None, *, strict: bool = False
+) -> "Workspace":
+    """It is closed when the command ends.
+
+    A typo in the config must not take away the control of a live engine. Only a command that
+    tests the file, or spends money by it, is `strict`.
+    """
     from csconsole.workspace import Workspace
 
     root = context.find_root()
@@ -42,7 +50,10 @@ def open_workspace(context: typer.Context, path: Path | None = None) -> "Workspa
         path or config_path(context),
         read_only=root.params["read_only"],
         start_simulator=_start_simulator,
+        borrow_config=not strict,
     )
+    if error := workspace.resources.borrowed_for:
+        say(f"{error}\nGoing on with the last good config, which the engine runs on.")
     if not gc.isenabled():
         gc.freeze()
         gc.enable()

@@ -97,7 +97,7 @@ def run(
     from csconsole.engine.once import DRY_RUN_ENDED
 
     given = _parse_input(input)
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, strict=True)
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with redirect_stdout(sys.stderr):  # what the pipeline prints is no part of its result

@@ -74,7 +74,7 @@ def check(
     """
     from csconsole.workspace.checkup import check_up
 
-    workspace, found = open_workspace(context), []
+    workspace, found = open_workspace(context, strict=True), []
     findings = check_up(workspace, _check_sites, send_test)
     while True:
         with redirect_stdout(sys.stderr):  # what a module prints when imported is no finding
@@ -103,7 +103,7 @@ def systemd(
     from csconsole.config.reading import API_KEY_VARIABLE, key_in_dotenv
     from csconsole.workspace.systemd import unit_for
 
-    config, python = open_workspace(context).config, Path(sys.executable)
+    config, python = open_workspace(context, strict=True).config, Path(sys.executable)
     owner = _owner(config.path)
     if user is None:
         user = SERVICE_USER if owner in (None, "root") else owner

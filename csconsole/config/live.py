@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from csconsole.config.reading import load_config
-from csconsole.config.schema import Config
+from csconsole.config.reading import config_text, parse_config
+from csconsole.config.schema import Config, expand_home
 from csconsole.errors import BadInput
+
+STAYS_IN_FORCE = "The last good config stays in force."
 
 Stamp = tuple[int, int, int] | None
 
@@ -22,6 +25,7 @@ class LiveConfig:
         self._files = (config.path, config.folder / ".env")
         self._stamps: list[Stamp] = []
         self._reloading = threading.Lock()
+        self._text_to_copy: str | None = None
 
     @property
     def latest(self) -> Config:
@@ -36,10 +40,22 @@ class LiveConfig:
                 self._reload()
             return self._config
 
+    def keep_copy(self) -> None:
+        """For the engine: leave the text in force, with no `${NAME}` filled in, for `last_good`."""
+        with self._reloading, suppress(OSError):  # jobs need no copy
+            if self._text_to_copy is not None:
+                copy = _copy_of(self._config.path)
+                partial = copy.with_name(f"{copy.name}.partial")
+                partial.touch(0o600)
+                partial.write_text(self._text_to_copy, encoding="utf-8")
+                partial.replace(copy)
+                self._text_to_copy = None
+
     def _reload(self) -> None:
         path = self._config.path
         try:
-            edited = load_config(path)
+            text = config_text(path)
+            edited = parse_config(path, text)
             # An editor may empty the file before it writes, and empty means default caps.
             if self._config.model_fields_set and not edited.model_fields_set:
                 raise BadInput(f"{path} is empty.")
@@ -51,6 +67,21 @@ class LiveConfig:
         edited, self.needs_restart = _keep_what_needs_a_restart(self._config, edited)
         if edited != self._config:
             self._config = edited
+        if not self.needs_restart:  # or the copy could name a database that the engine is not on
+            self._text_to_copy = text
+
+
+def last_good(path: Path) -> Config | None:
+    """The config that this workspace's latest engine ran on."""
+    file = expand_home(path).absolute()
+    with suppress(BadInput, OSError, UnicodeError):
+        return parse_config(file, _copy_of(file).read_text(encoding="utf-8"))
+    return None
+
+
+def _copy_of(file: Path) -> Path:
+    # Beside the config, since a broken one cannot say where the database is.
+    return file.with_name(f".{file.name}.last-good")
 
 
 def _keep_what_needs_a_restart(old: Config, new: Config) -> tuple[Config, list[str]]:

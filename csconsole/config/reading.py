@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tomllib
 import unicodedata
 from collections.abc import Sequence
@@ -30,12 +31,20 @@ _from_dotenv: dict[str, str] = {}
 
 def load_config(path: str | os.PathLike[str]) -> Config:
     file = expand_home(path).absolute()
-    if not file.is_file():
-        raise BadInput(
-            f"There is no config at {file}.\n"
-            "Run `csconsole init` to write one, pass -c FILE, or try `csconsole --demo`."
-        )
-    data = read_toml(file)
+    return parse_config(file, config_text(file))
+
+
+def config_text(file: Path) -> str:
+    if file.is_file():
+        return _read_text(file)
+    advice = "Run `csconsole init` to write one, pass -c FILE, or try `csconsole --demo`."
+    if above := next(filter(Path.is_file, (each / file.name for each in file.parents)), None):
+        advice = f"There is one above. Go to its folder, or pass -c {shlex.quote(str(above))}"
+    raise BadInput(f"There is no config at {file}.\n{advice}")
+
+
+def parse_config(file: Path, text: str) -> Config:
+    data = _parse_toml(file, text)
     _load_dotenv(file.parent / ".env")
     config = validate_table(Config, _expand(data, file, ()), file)
     config._path = file
@@ -58,17 +67,25 @@ def key_in_dotenv(config: Config) -> str | None:
 
 
 def read_toml(file: Path) -> dict[str, Any]:
+    return _parse_toml(file, _read_text(file))
+
+
+def _read_text(file: Path) -> str:
     try:
         if file.stat().st_size > LARGEST_TOML_BYTES:
             raise BadInput(
                 f"{file} is over {LARGEST_TOML_BYTES // 2**20} MB. Is it the right file?"
             )
-        text = file.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        return file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise BadInput(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _parse_toml(file: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except RecursionError:
         raise BadInput(f"{file} is nested too deeply to read.") from None
     except tomllib.TOMLDecodeError as error:

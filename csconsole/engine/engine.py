@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from csconsole.config import Config
-from csconsole.config.live import LiveConfig
+from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
 from csconsole.engine import alarms, retirements
 from csconsole.engine.courier import Courier
 from csconsole.engine.dispatcher import POLL_SECONDS, Dispatcher
@@ -83,6 +83,7 @@ class Engine:
     def start(self) -> None:
         runtime, config = self.runtime, self.runtime.config.latest
         os.chdir(config.folder)
+        runtime.config.keep_copy()
         simulated = " The provider is simulated." * config.provider.simulated
         message = f"The engine started (pid {os.getpid()}, {config.engine.workers} workers)."
         runtime.persist(events.add, "engine", message + simulated)
@@ -159,6 +160,7 @@ class Engine:
     def _follow_config(self) -> None:
         live = self.runtime.config
         (old, jumps), config = self._followed, live.current()
+        live.keep_copy()
         if config is not old or jumps != self._dispatcher.clock_jumps:
             self._followed = (config, self._dispatcher.clock_jumps)
             self.runtime.traffic.follow(old, config)
@@ -184,8 +186,7 @@ def _take_over(sql: Sql, now: float, config: Config) -> None:
 
 def _report_config(sql: Sql, now: float, error: str | None, needs_restart: list[str]) -> None:
     if error:
-        message = f"The last good config stays in force. {error}"
-        conditions.report(sql, now, "config", message, alarm=True)
+        conditions.report(sql, now, "config", f"{STAYS_IN_FORCE} {error}", alarm=True)
     else:
         conditions.clear(sql, now, "config", "The config is valid again.")
     if needs_restart:

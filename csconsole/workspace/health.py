@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from csconsole.config.live import STAYS_IN_FORCE
 from csconsole.engine.code_files import changed_files
 from csconsole.money import to_nanos
 from csconsole.store import conditions, events, job_queries, ledger, pauses, processes
@@ -94,11 +95,15 @@ class Health:
 
     def status(self) -> Status:
         config, pulse = self._resources.config, self._resources.lock.pulse()
+        error = self._resources.borrowed_for
 
         def read(sql: Sql) -> Status:
             process = processes.last_engine(sql)
             beats = json.loads(process["heartbeats"]) if pulse and process else {}
             stored = [build(Condition, row) for row in conditions.current(sql)]
+            # The engine may not have noticed the edit yet.
+            if error and all(each.name != "config" for each in stored):
+                stored.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))
             return Status(
                 engine=_engine_state(pulse, process),
                 pid=pulse.pid if pulse else None,

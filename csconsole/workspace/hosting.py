@@ -15,7 +15,7 @@ from csconsole.engine.presence import Presence
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.signals import keep_handlers_from_forks
 from csconsole.engine.traffic import GONE
-from csconsole.errors import Refused
+from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.cashier import require_key
 from csconsole.store import processes, queue
@@ -34,6 +34,8 @@ class Hosting:
         """Raises BadInput for whatever would keep an engine from working."""
         if self._resources.read_only:
             raise Refused("This is read-only, so it cannot host the engine.")
+        if error := self._resources.borrowed_for:
+            raise BadInput(error)
         self._resources.pipelines  # noqa: B018
         require_key(self._resources.config)
 

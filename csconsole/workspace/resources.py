@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from csconsole.config import Config, load_config
-from csconsole.config.live import LiveConfig
-from csconsole.errors import Refused
+from csconsole.config.live import LiveConfig, last_good
+from csconsole.errors import BadInput, Refused
 from csconsole.store.database import Store
 from csconsole.store.lock import EngineLock
 from csconsole.store.sql import Locked, Sql
@@ -23,15 +23,33 @@ T = TypeVar("T")
 
 
 class Resources:
-    def __init__(self, path: Path, read_only: bool, start_simulator: Callable[[], str] | None):
+    def __init__(
+        self, path: Path, read_only: bool, start_simulator: Callable[[], str] | None, borrow: bool
+    ) -> None:
+        """With `borrow`, a live engine's config stands in for a broken file."""
         self.read_only = read_only
-        self.live_config = LiveConfig(load_config(path), self._check_edit)
+        try:
+            config, self._borrowed = load_config(path), False
+        except BadInput:
+            kept = last_good(path) if borrow else None
+            if not (kept and EngineLock(kept.database_path).pulse()):
+                raise
+            config, self._borrowed = kept, True
+        self.live_config = LiveConfig(config, self._check_edit)
         self.lock = EngineLock(self.live_config.latest.database_path)
         self._start_simulator = start_simulator
 
     @property
     def config(self) -> Config:
         return self.live_config.current()
+
+    @property
+    def borrowed_for(self) -> str | None:
+        """What is wrong with the file, while the engine's config stands in for it."""
+        if not self._borrowed:
+            return None
+        self.live_config.current()
+        return self.live_config.error
 
     @cached_property
     def store(self) -> Store:

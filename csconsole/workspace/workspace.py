@@ -28,8 +28,9 @@ class Workspace:
         *,
         read_only: bool = False,
         start_simulator: Callable[[], str] | None = None,
+        borrow_config: bool = False,
     ) -> None:
-        self.resources = Resources(Path(path_to_config), read_only, start_simulator)
+        self.resources = Resources(Path(path_to_config), read_only, start_simulator, borrow_config)
 
     def enqueue(
         self,

@@ -185,3 +185,31 @@ def test_read_only_changes_nothing(cli, desk, arguments):
     desk.enqueue("echo")
     assert "read-only" in cli("--read-only", *arguments.split(), code=1).err
     assert ([job.status for job in desk.jobs()], desk.status().pauses) == (["queued"], [])
+
+
+@pytest.mark.parametrize("typo", [b"[buget]", b"[budget", b"\xff"])
+def test_a_typo_in_the_config_leaves_a_live_engine_under_control(cli, desk, typo):
+    (desk.folder / ".env").write_text("SHOP_TOKEN=a-long-secret")
+    desk.configure(sites={"shop": {"settings": {"token": "${SHOP_TOKEN}"}}})
+    desk.finish("echo")
+    copy = desk.folder / ".config.toml.last-good"
+    assert (copy.read_text(), copy.stat().st_mode & 0o777) == (desk.config_path.read_text(), 0o600)
+    desk.config_path.write_bytes(copy.read_bytes() + typo)
+    for arguments in (["pause"], ["--read-only", "jobs"], ["backup", desk.folder / "copy"]):
+        assert re.match(r".*config\.toml.*\nGoing on with the last good", cli(*arguments).err)
+    status = cli("status", "--json", code=1).json
+    assert (status["engine"], len(status["alarms"]), len(status["paused"])) == ("running", 1, 1)
+    for arguments in ("check", "run echo", "swap writer large --force", "--daemon"):
+        cli(*arguments.split(), code=2)
+    desk.close_workspace()
+    cli("status", code=2)
+
+
+def test_the_last_good_config_follows_edits_but_not_to_another_database(cli, desk):
+    desk.finish("echo")
+    desk.configure(budget={"day_usd": 7})
+    wait_for(lambda: "day_usd" in (desk.folder / ".config.toml.last-good").read_text())
+    desk.configure(engine={"database": "other.sqlite3"})
+    wait_for(lambda: desk.status().conditions)
+    desk.configure(buget={})
+    assert re.search(r"1 done Today \S+ of \$7", cli("status", code=1).prose)

@@ -107,3 +107,10 @@ def test_dotenv_as_shells_and_windows_write_it(path):
     (path.parent / ".env").write_bytes(b"\xef\xbb\xbfexport ANTHROPIC_API_KEY = 'sk-1' # mine\r\n")
     load_config(path)
     assert api_key() == "sk-1"
+
+
+def test_from_a_subfolder_the_config_above_is_named(path):
+    path.touch()
+    with pytest.raises(BadInput, match="There is one above") as raised:
+        load_config(path.parent / "notes" / "old" / "config.toml")
+    assert str(raised.value).endswith(f"-c {path}")
