@@ -86,13 +86,13 @@ def _situation(state: State) -> tuple[str, str, str]:
     pauses = sorted(status.pauses, key=lambda pause: not pause.is_trip)
     sites = ", ".join(f"{each.site} ({PAUSED_FOR.get(each.cause, each.cause)})" for each in pauses)
     if pauses and pauses[0].is_trip:
-        return f"{count(len(pauses), 'site').upper()} PAUSED", BAD, sites
+        return f"{count(len(pauses), 'site').upper()} PAUSED", BAD, f"{sites}. Press 2 to see why."
     if alarm := next((each for each in status.conditions if each.alarm), None):
         return "ALARM", BAD, alarm.message
     if any(matter.kind == "cap" for matter in state.matters):
         return "CAP REACHED", ATTENTION, "Jobs wait until it is raised or renews."
     if "code" in conditions or "restart" in conditions:
-        return "RUNNING", GOOD, "An edit needs a restart of the engine."
+        return "RUNNING", GOOD, "An edit is not in force yet. Press 2."
     if pauses:
         return "RUNNING", GOOD, f"Paused: {sites}"
     return (

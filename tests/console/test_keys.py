@@ -9,6 +9,7 @@ from csconsole import Workspace
 from csconsole.cli.app import app
 from csconsole.console.actions.registry import ACTIONS
 from csconsole.console.views.job_rows import search_for
+from csconsole.store import pauses
 from csconsole.store.actions import Seen
 from csconsole.store.overview import Search
 from tests.console import night
@@ -146,6 +147,40 @@ def test_a_long_list_is_loaded_only_as_far_as_the_cursor_is(failures):
         await console.see("1/50+")
 
     drive(failures.workspace, play)
+
+
+def test_a_mistyped_status_is_named(failures):
+    async def play(console):
+        await console.press("/", *"status:fialed", "enter")
+        await console.see('There is no status "fialed". Did you mean "failed"?')
+        await console.press("escape", "/", *"status:fai", "enter")
+        await console.see("5 b fetch failed")
+
+    drive(failures.workspace, play)
+
+
+def test_a_tripped_site_is_resumed_from_its_job_or_by_name(failures):
+    for site in "ab":
+        failures.workspace.resources.store.write(pauses.add, 1.0, site, "drift", "Odd.", {})
+
+    async def play(console):
+        await console.press("p")
+        await console.see("Resume b, which is paused for drift?")
+        await console.press("y", ":", *"resume a", "enter", "y")
+        assert failures.status().pauses == []
+
+    drive(failures.workspace, play)
+
+
+def test_quitting_asks_when_it_would_stop_a_schedule(desk):
+    desk.write(FETCH, schedules={"yearly": {"cron": "0 0 29 2 *", "pipeline": "fetch"}})
+    desk.workspace.hosting.start()
+
+    async def play(console):
+        await console.press("q")
+        await console.see("Quit?", "No schedule fires")
+
+    drive(desk.workspace, play)
 
 
 def test_read_only_changes_nothing(failures):

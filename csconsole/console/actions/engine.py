@@ -31,6 +31,16 @@ async def resume(console: "Console", subject: Subject) -> None:
         console.say(f"Resumed {what}." + f" Still paused: {left}." * bool(left))
 
 
+def tripped_site(console: "Console", subject: Subject) -> str | None:
+    """The selected job's site, if that has tripped."""
+    pause = console.state.pause_of(subject.only_job.site) if subject.only_job else None
+    return pause.site if pause and pause.is_trip else None
+
+
+async def resume_site_of_job(console: "Console", subject: Subject) -> None:
+    await resume(console, Subject(site=tripped_site(console, subject)))
+
+
 async def run_schedule(console: "Console", subject: Subject) -> None:
     name = subject.schedule or ""
     if schedule := console.workspace.config.schedules.get(name):
@@ -59,13 +69,19 @@ async def host(console: "Console", subject: Subject) -> None:
 
 
 async def leave(console: "Console", subject: Subject) -> None:
-    warnings = []
-    if (engine := console.workspace.hosting.engine) and (busy := engine.busy):
-        grace = console.workspace.config.engine.grace_seconds
+    warnings, engine = [], console.workspace.hosting.engine
+    config = console.workspace.resources.live_config.latest
+    if engine and (busy := engine.busy):
+        grace = config.engine.grace_seconds
         warnings.append(
             f"This console hosts the engine, with {count(busy, 'job')} running. Steps in flight "
             f"get {grace:g} s to finish. Then the jobs go back to the queue with no attempt used, "
             "and nothing runs until an engine starts. To keep it going, detach from tmux instead."
+        )
+    elif engine and (config.schedules or console.state.status.counts["queued"]):
+        warnings.append(
+            "This console hosts the engine. No schedule fires and no queued job runs until an "
+            "engine starts. To keep it going, detach from tmux instead."
         )
     if console.drafts:
         edited = ", ".join(str(job.id) for job in console.drafts)

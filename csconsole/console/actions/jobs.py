@@ -59,13 +59,13 @@ async def release(console: "Console", subject: Subject) -> None:
     if drafts and len(jobs) > 1:
         raise Refused("You have edited one of these. Release that one by itself first.")
     draft = drafts[0] if drafts else None
-    said = "It goes on, and publishes if that is its next step."
+    verb, said = "Release", "It goes on, and publishes if that is its next step."
     if len(jobs) > 1:
         said = "They go on, and publish if that is their next step."
     elif jobs[0].reason == "review":
         title = title_of(draft or await _review_text(console, jobs[0]))
-        said = f'"{title}" goes out{" with your edits" if draft else " as it is"}.'
-    if await _confirmed(console, subject, jobs, "Release", said):
+        verb, said = "Publish", f'"{title}" goes out{" with your edits" if draft else " as it is"}.'
+    if await _confirmed(console, subject, jobs, verb, said):
         await _change(console, lambda ids: actions.release(ids, draft), jobs, "Released", True)
         console.drafts.pop(seen(jobs[0]), None)
         if isinstance(console.view, Review):
@@ -80,7 +80,7 @@ async def edit(console: "Console", subject: Subject) -> None:
             console.drafts[seen(job)] = changed
     if not isinstance(console.view, Review):
         await console.open_view(Review(console.workspace, job.id, console.drafts))
-    console.say("Edited. Press a to release it." if changed else "The text is unchanged.")
+    console.say("Edited. Press a to publish it." if changed else "The text is unchanged.")
 
 
 async def resolve(console: "Console", subject: Subject) -> None:

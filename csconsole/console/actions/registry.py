@@ -94,10 +94,18 @@ async def _help(console: "Console", subject: Subject) -> None:
 
 
 async def _palette(console: "Console", subject: Subject) -> None:
-    named = {f"{each.label} ({each.hint.shown})": each for each in available(console, subject)}
-    choices = [(name, action.help) for name, action in named.items() if action.run is not _palette]
+    """What applies to the selection, and the pauses whatever is selected."""
+    offered = (each for each in available(console, subject) if each.run is not _palette)
+    named = {f"{each.label} ({each.hint.shown})": (each, subject) for each in offered}
+    for site in dict.fromkeys([None, *(pause.site for pause in console.state.status.pauses)]):
+        about = Subject(site=site)
+        for each in available(console, about):
+            if each.run in (engine.pause, engine.resume):
+                named[f"{each.label.split()[0]} {site or 'everything'}"] = (each, about)
+    choices = [(name, action.help) for name, (action, _) in named.items()]
     if chosen := await console.dialogs.pick("Command", choices):
-        await named[chosen].run(console, subject)
+        action, about = named[chosen]
+        await action.run(console, about)
 
 
 def _allows(action: str) -> Applies:
@@ -141,6 +149,8 @@ ACTIONS = (
             lambda console, subject: subject.schedule, "schedules --run NAME"),
     _change("p", "resume site", "Lift this site's pause.", engine.resume,
             lambda c, subject: subject.site and _is_paused(c, subject), "resume --site SITE"),
+    _change("p", "resume site", "Lift the pause on this job's site.", engine.resume_site_of_job,
+            engine.tripped_site, "resume --site SITE"),
     _change("p", "pause site", "Let no more work of this site start.", engine.pause,
             lambda console, subject: subject.site, "pause --site SITE"),
     _change("p", "resume", "Lift the pause on everything.", engine.resume, _is_paused, "resume"),

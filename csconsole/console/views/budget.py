@@ -22,13 +22,14 @@ def budget_lines(budget: Budget, config: Config, width: int) -> list[Block]:
     lines: list[Block] = [
         ((f"{'':{name_width}}{titles}", QUIET),),
         *caps[:2],
-        ("month heads for ", (dollars(budget.projection) + ", over its cap" * over, BAD * over)),
+        ("by the month's end ", (dollars(budget.projection) + ", over its cap" * over, BAD * over)),
         (f"{len(days)} days {days}", (f" top {dollars(top)}", QUIET)),
         *caps[2:],
         (f"a job: {dollars(to_nanos(shared.job_usd))}, {shared.job_tokens:,} tokens",),
     ]
     if budget.saving:
-        lines.append((f"the cache saved {dollars(budget.saving)} this month",))
+        effect = "saved" if budget.saving > 0 else "cost"
+        lines.append((f"the cache {effect} {dollars(abs(budget.saving))} this month",))
     for what, costs in budget.by.items():
         lines += [BLANK, ((f"this month by {what}", QUIET),)] * bool(costs)
         name_width = min(24, width - AMOUNT)

@@ -6,6 +6,7 @@ from csconsole.console import words
 from csconsole.console.subject import Subject
 from csconsole.console.widgets.cells import QUIET
 from csconsole.console.widgets.table import Column, Row
+from csconsole.errors import nearest
 from csconsole.store.models import STATUSES
 from csconsole.store.overview import Search
 from csconsole.text import duration
@@ -56,4 +57,15 @@ def search_for(typed: str) -> Search:
             fields["status"] = word.lower()
         else:
             rest.append(word)
+    if (status := fields.get("status")) is not None:
+        begun = [name for name in STATUSES if name.startswith(status)]
+        fields["status"] = begun[0] if len(begun) == 1 else status
     return Search(**fields, words=tuple(rest))
+
+
+def mistake_in(typed: str) -> str:
+    """So that a mistyped status does not read as "no such jobs"."""
+    status = search_for(typed).status
+    if status and status not in STATUSES:
+        return f'There is no status "{status}". {nearest(status, STATUSES)}'
+    return ""

@@ -30,7 +30,7 @@ ADVICE = {
     "restored": "Jobs may have run since this copy was taken. Check that, then p resumes.",
     "cap": "They go on by themselves. To go on now, raise the cap in config.toml.",
     "alarm": "It clears by itself when its cause has gone.",
-    "notice": "Stop the engine and start it again. Jobs go on from their last stored step.",
+    "notice": "Jobs go on from their last stored step after a restart.",
     "failed": "r retries from the step that failed · c cancels · Enter opens",
     "review": "Enter shows it beside its sources · a publishes · e edits · c cancels",
     "unknown_outcome": "Look whether it happened, then o records the answer · Enter opens",
@@ -109,6 +109,8 @@ def _row(entry: Entry) -> Row:
         what = {"engine": "no engine", "cap": "cap reached"}.get(matter.kind, matter.kind)
     elif matter.kind == "review":
         what = f"review job {jobs[0].id}"
+    elif matter.kind == "unknown_outcome":
+        what = f"outcome unknown, job {jobs[0].id}"
     else:
         state = "failed" if matter.kind == "failed" else "held"
         what = f"{len(jobs):,} {state}: {jobs[0].reason}"

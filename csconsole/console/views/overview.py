@@ -77,6 +77,7 @@ class Overview(View[Data]):
             f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
         )
         steps = {beat.job_id: beat.step for beat in status.heartbeats}
+        self.queue.filter_mistake = job_rows.mistake_in(self.queue.filter)
         self.queue.show([job_rows.job_row(job, steps) for job in data.jobs])
         workers = [beat for beat in status.heartbeats if beat.worker is not None]
         busy = sum(beat.job_id is not None for beat in workers)

@@ -55,13 +55,13 @@ class Table(Pane):
         self.can_mark = True
         self.is_compact = False  # its cells explain themselves, so a low pane needs no heading
         self.marks: set[Hashable] = set()
-        self.filter = ""
+        self.filter = self.filter_mistake = ""
         self.limit = PAGE_ROWS  # how many rows its owner should load
         self.cursor: int | None = None
         self._may_move_on = False
         self._filtered_by_owner = filtered_by_owner
         self._widths = [len(column.title) for column in columns]
-        self._top = 0
+        self._top = self._height = 0
 
     @property
     def selected(self) -> Row | None:
@@ -143,8 +143,12 @@ class Table(Pane):
     def draw_body(self, width: int, height: int) -> list[Strip]:
         self.limit = max(self.limit, height + 1)
         if not self.rows:
-            nothing = "Nothing matches. Esc clears the filter." if self.filter else self.empty
+            unmatched = f"{self.filter_mistake or 'Nothing matches.'} Esc clears the filter."
+            nothing = unmatched if self.filter else self.empty
             return list(wrap([Para(nothing, QUIET, " ")], width))
+        if height > self._height:  # more room shows the rows above, where the news is
+            self._top = 0
+        self._height = height
         if self.cursor is not None:
             self._top = max(min(self._top, self.cursor), self.cursor - self._room + 1)
         self._top = max(0, min(self._top, len(self.rows) - self._room))
