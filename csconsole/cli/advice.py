@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from csconsole.workspace import Workspace
 
 START = "csconsole --daemon"
+SYSTEMD_RESTART = "sudo systemctl restart csconsole"
 NO_ENGINE = f"No engine is running. Start `csconsole` or `{START}` to run queued jobs."
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
 RESTART_NOTICES = ("code", "restart")
@@ -18,6 +19,15 @@ RESTART_NOTICES = ("code", "restart")
 
 def resume_command(site: str | None) -> str:
     return "csconsole resume" + (f" --site {shlex.quote(site)}" if site else "")
+
+
+def restart_commands(pid: int) -> list[str]:
+    """`check` goes first, since a broken edit would keep the next engine from starting."""
+    return [
+        "csconsole check   # first; if it passes, one of these:",
+        SYSTEMD_RESTART,
+        f"kill {pid} && {START}",
+    ]
 
 
 def site_or_everything(site: str | None) -> str:
@@ -36,3 +46,5 @@ def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:
     for condition in status.conditions:
         if status.pid is not None and (condition.alarm or condition.name in RESTART_NOTICES):
             say(one_line(condition.message, 500))
+            if condition.name in RESTART_NOTICES:
+                say("\n".join(f"    {command}" for command in restart_commands(status.pid)))

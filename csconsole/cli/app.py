@@ -5,6 +5,7 @@ its Workspace from `opening.open_workspace`, speaks through `output`, raises Bad
 and imports what is heavy inside its body: every run of csconsole imports every command.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import cast
@@ -26,11 +27,26 @@ from csconsole.cli import (
     steering,
     watching,
 )
+from csconsole.cli.advice import START, SYSTEMD_RESTART
 from csconsole.cli.output import say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import one_line
 
 PROGRAM = "csconsole"
+# By a pattern of the parser's complaint: what to type instead.
+INSTEAD = {
+    "No such command '(daemon|start)'": f"`{START}` runs the engine with no screen.",
+    "No such command 'stop'": (
+        "Use `sudo systemctl stop csconsole`, or kill the pid that `csconsole status` gives. "
+        "`csconsole pause` only holds the jobs."
+    ),
+    "No such command 'restart'": (
+        f"Run `csconsole check` first. Then `{SYSTEMD_RESTART}`, or kill the pid that "
+        f"`csconsole status` gives and run `{START}`."
+    ),
+    r"No such option: (-c|--config)\b": "It goes before the command: csconsole -c FILE COMMAND",
+    "No such option: --read-only$": "It goes before the command: csconsole --read-only COMMAND",
+}
 
 
 def examples(*calls: str) -> str:
@@ -132,6 +148,9 @@ def _require_text(arguments: Sequence[str]) -> None:
 
 
 def _wrong_call(error: typer.TyperException) -> str:
+    for pattern, instead in INSTEAD.items():
+        if complaint := re.match(pattern, error.format_message()):
+            return f"{complaint[0]}.\n{instead}"
     context = getattr(error, "ctx", None)
     command = context.command_path if context else PROGRAM
     return f"{one_line(error.format_message())}\n`{command} --help` shows how to call it."

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from csconsole.cli.advice import START, resume_command, site_or_everything
+from csconsole.cli.advice import (
+    RESTART_NOTICES,
+    START,
+    restart_commands,
+    resume_command,
+    site_or_everything,
+)
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import utc_time, write, write_json, write_table, write_wrapped
@@ -22,7 +28,7 @@ SHOWN_WORKERS = 8
 def status(context: typer.Context, in_json: AsJson = False) -> None:
     """Say whether all is well. Exit 1 if not.
 
-    Healthy means a live engine, no alarm and no trip of the kill switch.
+    Healthy means a live engine, no alarm, and no pause but by hand.
     """
     now = open_workspace(context).health.status()
     if in_json:
@@ -75,7 +81,7 @@ def _describe(status: "Status") -> None:
         write("")
         write_wrapped(one_line(sentence, 1000), "* ")
         if command:
-            write(f"    {command}")
+            write(*(f"    {line}" for line in command.splitlines()))
 
 
 def _busy(status: "Status") -> "list[Heartbeat]":
@@ -95,14 +101,19 @@ def _verdict(status: "Status", has_points: bool) -> str:
         return "Healthy, with something to look at." if has_points else "All is well."
     if status.engine != "running":
         return f"NOT HEALTHY: the engine is {status.engine}."
-    if any(pause.is_trip for pause in status.pauses):
-        return "NOT HEALTHY: the kill switch has tripped."
+    if any(pause.is_restore for pause in status.pauses):
+        return "NOT HEALTHY: this is a restored backup, and everything is paused."
+    if tripped := [pause.site for pause in status.pauses if pause.is_trip]:
+        sites = ", ".join(f"site {site}" if site else "everything" for site in tripped)
+        return f"NOT HEALTHY: the kill switch has paused {one_line(sites, 200)}."
     return "NOT HEALTHY: there is an alarm."
 
 
-def _command_for(condition: "Condition") -> str | None:
+def _command_for(condition: "Condition", pid: int | None) -> str | None:
     from csconsole.watch.needs import advice_for
 
+    if pid and condition.name in RESTART_NOTICES:
+        return "\n".join(restart_commands(pid))
     command = advice_for(condition.name).command
     return command if condition.alarm and command != "csconsole status" else None
 
@@ -114,8 +125,11 @@ def _points(status: "Status") -> Iterator[tuple[str, str | None]]:
     elif status.engine == "stopped":
         yield "No job runs and no schedule fires until an engine starts.", START
     for condition in sorted(status.conditions, key=lambda each: not each.alarm):
-        yield "Alarm: " * condition.alarm + condition.message, _command_for(condition)
+        yield "Alarm: " * condition.alarm + condition.message, _command_for(condition, status.pid)
     for pause in status.pauses:
+        if pause.is_restore:  # its time is the backup's, and that of the restore is not known
+            yield f"Everything is paused. {pause.detail}", resume_command(None)
+            continue
         what = site_or_everything(pause.site)
         since = duration(time.time() - pause.since)
         why = "by hand." if pause.cause == "operator" else f"({pause.cause}): {pause.detail}"

@@ -40,5 +40,5 @@ class Pinger:
 
 
 def _all_is_well(sql: Sql) -> bool:
-    tripped = any(pauses.is_trip(pause["cause"]) for pause in pauses.current(sql))
-    return not tripped and not any(condition["alarm"] for condition in conditions.current(sql))
+    by_hand = all(pause["cause"] == pauses.BY_HAND for pause in pauses.current(sql))
+    return by_hand and not any(condition["alarm"] for condition in conditions.current(sql))

@@ -10,7 +10,7 @@ from csconsole.store import pauses
 from csconsole.store.migrations import copy_database
 from csconsole.store.sql import Sql
 
-RESTORED = (
+WHY_PAUSED = (
     "This database is a restored backup. Jobs that ran after it was taken will run again, and a "
     "`once` with no `find` would repeat its action. Look through the queue, then resume."
 )
@@ -35,7 +35,7 @@ def write_backup(path: Path, target: Path, now: float) -> None:
                 raise Refused(f"{path} is corrupt, so no backup was written. Keep the older ones.")
             copy.run("DELETE FROM pauses WHERE site = ''")
             copy.run("UPDATE processes SET state = 'stopping' WHERE state = 'running'")
-            pauses.add(copy, now, None, "restored", RESTORED)
+            pauses.add(copy, now, None, pauses.RESTORED, WHY_PAUSED)
         partial.replace(target)
     except (OSError, sqlite3.Error) as error:
         raise Refused(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None

@@ -7,13 +7,13 @@ from csconsole.store import events
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
-BY_HAND = "operator"
+BY_HAND, RESTORED = "operator", "restored"
 PAUSED = "EXISTS (SELECT 1 FROM pauses WHERE pauses.site IN ('', jobs.site))"
 
 
 def is_trip(cause: str) -> bool:
     """Whether the engine stopped by itself."""
-    return cause not in (BY_HAND, "restored")
+    return cause not in (BY_HAND, RESTORED)
 
 
 def add(

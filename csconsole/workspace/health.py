@@ -33,6 +33,10 @@ class Pause:
         """Whether the engine stopped by itself."""
         return pauses.is_trip(self.cause)
 
+    @property
+    def is_restore(self) -> bool:
+        return self.cause == pauses.RESTORED
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -68,8 +72,8 @@ class Status:
     @property
     def healthy(self) -> bool:
         alarmed = any(condition.alarm for condition in self.conditions)
-        tripped = any(pause.is_trip for pause in self.pauses)
-        return self.engine == "running" and not alarmed and not tripped
+        by_hand = all(pause.cause == pauses.BY_HAND for pause in self.pauses)
+        return self.engine == "running" and not alarmed and by_hand
 
 
 @dataclass(frozen=True)

@@ -67,9 +67,10 @@ class Inbox:
         if status.engine in ("dead", "stopped"):
             found.append(Matter(("engine",), "engine", "No job runs and no schedule fires."))
         for pause in status.pauses:
-            if pause.is_trip or pause.cause == "restored":
+            if pause.is_trip or pause.is_restore:
                 key = ("trip", pause.site, pause.since)
-                found.append(Matter(key, "trip", pause.detail, pause.since, pause))
+                since = None if pause.is_restore else pause.since
+                found.append(Matter(key, "trip", pause.detail, since, pause))
         for condition in sorted(status.conditions, key=lambda each: not each.alarm):
             if condition.alarm or condition.name in ("code", "restart"):
                 kind = "alarm" if condition.alarm else "notice"

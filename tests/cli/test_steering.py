@@ -36,7 +36,9 @@ def test_a_trip_is_bad_health_and_status_gives_the_way_out(cli, desk, simulator)
     simulator.script("Coffee.")
     desk.finish("write", site="my blog")
     wait_for(lambda: desk.status().pauses)
-    assert "csconsole resume --site 'my blog'" in cli("status", code=1).out
+    said = cli("status", code=1).out
+    assert said.startswith("NOT HEALTHY: the kill switch has paused site my blog.")
+    assert "csconsole resume --site 'my blog'" in said
 
 
 def test_status_and_show_say_what_a_worker_is_on(cli, desk):
@@ -93,7 +95,8 @@ def test_retry_says_when_the_engine_still_runs_the_old_code(cli, desk):
     desk.drain()
     with (desk.folder / "pipelines.py").open("a") as file:
         file.write("# mended\n")
-    assert "needs a restart" in cli("retry", 1).err
+    for said in (cli("retry", 1).prose, cli("status").prose):
+        assert re.search(f"needs a restart.*csconsole check.*systemctl.*kill {os.getpid()} ", said)
 
 
 def test_several_jobs_change_together_or_not_at_all(cli, desk):
@@ -175,6 +178,11 @@ def test_a_backup_taken_while_running_restores_paused(cli, desk):
     restored = cli("status", "--json", code=1).json
     assert restored["counts"]["done"] == 1
     assert restored["paused"][0]["reason"].startswith("restored")
+    desk.start()
+    said = cli("status", code=1).prose
+    assert ("NOT HEALTHY: this is a restored backup" in said, " ago " in said) == (True, False)
+    cli("resume")
+    cli("status")
 
 
 @pytest.mark.parametrize(
