@@ -56,7 +56,7 @@ def tally(text: str) -> Tally:
         words = _words(stretch.lower())
         total += len(words)
         phrases += max(0, len(words) - PHRASE + 1)
-        distinct += len(set(_phrases(words)))
+        distinct += len(set(map(hash, _phrases(words))))  # keeps no tuple alive
     return Tally(total, 1 - distinct / phrases if phrases else 0.0)
 
 
@@ -69,7 +69,7 @@ def commonest_phrase(text: str) -> tuple[str, int]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in text.split() if word.isalnum() or _LETTERS.search(word)]
+    return [word for word in text.split() if word[0].isalnum() or _LETTERS.search(word)]
 
 
 def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:

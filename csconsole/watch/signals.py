@@ -1,6 +1,5 @@
 """What is measured of every model output."""
 
-import heapq
 import json
 import struct
 from collections.abc import Sequence
@@ -66,7 +65,7 @@ def _smallest_hashes(text: str) -> list[int]:
     words = text.lower().encode(errors="replace").split(None, SKETCHED_WORDS)[:SKETCHED_WORDS]
     words += [b""] * (3 - len(words))
     runs = map(crc32, words[2:], map(crc32, words[1:], map(crc32, words)))
-    return heapq.nsmallest(_HASHES, set(runs))
+    return sorted(set(runs))[:_HASHES]
 
 
 def _likeness(hashes: list[int], sketch: bytes) -> float:

@@ -7,8 +7,10 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 ROWS, SECONDS, MEGABYTES = 100_000, 5, 200
+RUNS = 5
 WORK = """
 import sys
 from pathlib import Path
@@ -17,7 +19,7 @@ from csconsole.studio.search import SiteSearch
 
 folder = Path(sys.argv[1])
 titles = (folder / "titles.txt").read_text().splitlines()
-site = SiteSearch(Store(folder / "db.sqlite3"), "blog", ["Acme Tools"], titles)
+site = SiteSearch(Store(folder / sys.argv[2]), "blog", ["Acme Tools"], titles)
 print(site.import_file(folder / "Queries.csv"), f"{len(site.targets()):,} targets.")
 """
 
@@ -43,9 +45,13 @@ def write_files(folder):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder))
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-c", WORK, folder], check=True)
-        seconds = time.perf_counter() - started
+        times = []
+        for run in range(RUNS):
+            started = time.perf_counter()
+            subprocess.run([sys.executable, "-c", WORK, folder, f"{run}.sqlite3"], check=True)
+            times.append(time.perf_counter() - started)
+    print("runs:", *(f"{each:.1f} s" for each in times))
+    seconds = median(times)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     for unit, value, target in (("seconds", seconds, SECONDS), ("MB", megabytes, MEGABYTES)):

@@ -76,7 +76,7 @@ def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]
     for query, clicks, impressions, position in sorted(
         rows, key=attrgetter("impressions"), reverse=True
     ):
-        if len(query) > LONGEST_QUERY or _JUNK.search(query) or not _LETTER.search(query):
+        if _is_junk(query):
             continue
         words = subject(query)
         if len(words) > MOST_WORDS:
@@ -99,6 +99,14 @@ def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]
         for key, group in kept.items()
         if group.impressions >= FEWEST_IMPRESSIONS and not is_brand(group.query)
     }
+
+
+def _is_junk(query: str) -> bool:
+    if len(query) > LONGEST_QUERY:
+        return True
+    if query.replace(" ", "").isalpha():  # most are, and this is several times faster
+        return False
+    return bool(_JUNK.search(query) or not _LETTER.search(query))
 
 
 def _key(words: Subject) -> str:

@@ -106,12 +106,10 @@ class SiteSearch:
             return Imported(0, new=True)
         first, last = export.period or (None, _day(self._clock()))
         rows = sorted(export.rows, key=attrgetter("query"))
-        digest = hashlib.sha256()
         # Not the position, which a spreadsheet may round.
-        for query, clicks, impressions, _ in rows:
-            digest.update(f"{query}\0{clicks}\0{impressions}\0".encode())
+        counted = "".join(f"{query}\0{clicks}\0{seen}\0" for query, clicks, seen, _ in rows)
         snapshot = {
-            "digest": digest.hexdigest(),
+            "digest": hashlib.sha256(counted.encode()).hexdigest(),
             "last_day": str(last),
             "days": (last - first).days + 1 if first else UNDATED_DAYS,
             "dated": first is not None,

@@ -14,6 +14,7 @@ Key = TypeVar("Key")
 # From this many words on, one word more is the same subject put more narrowly.
 SPECIFIC_WORDS = 3
 
+_NO_WORDS: Subject = frozenset()
 _WORD = re.compile(r"[^\s!-\"$-&(-*,-/:-@\[-`{-~]+")
 _YEAR = re.compile(r"20[2-4]\d")
 _FILLER_WORDS = """
@@ -29,7 +30,7 @@ _SERBIAN_ENDING = re.compile(r"(?<=...)(?:ama|ima|om|og|ih|oj|[aeiouy])$")
 def subject(text: str) -> Subject:
     """The stems of the words that carry the meaning."""
     words = text.lower().split()
-    return frozenset(chain.from_iterable(map(_stems, words))) or frozenset(words)
+    return _NO_WORDS.union(*map(_stems, words)) or frozenset(words)
 
 
 def nearest_to(topic: str, texts: Mapping[Key, str], most: int | None = None) -> list[Key]:
