@@ -27,9 +27,13 @@ class Refused(RuntimeError):
     """A valid request that cannot be carried out now. A command exits 1."""
 
 
+def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    return next(iter(get_close_matches(name.lower(), sorted(known), 1, likeness)), None)
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that leads from a mistyped name to the right one."""
     names = sorted(known)
-    if close := get_close_matches(name.lower(), names, n=1):
-        return f'Did you mean "{close[0]}"?'
+    if close := closest(name, names):
+        return f'Did you mean "{close}"?'
     return f"Choose from: {', '.join(names)}." if names else "There are none yet."

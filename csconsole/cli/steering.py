@@ -1,5 +1,6 @@
 """The commands that change a job or a pause, and `backup`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,12 +10,14 @@ from csconsole.cli.advice import NO_ENGINE, resume_command, say_what_holds_work,
 from csconsole.cli.arguments import JobId, JobIds, OnlySite, not_both, parse_json
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import BadInput, Refused, closest
 from csconsole.text import count, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
     from csconsole.workspace.jobs import JobRow
+
+TYPO_LIKENESS = 0.75  # two letters of four, swapped
 
 
 def pause(context: typer.Context, site: OnlySite = None) -> None:
@@ -22,8 +25,12 @@ def pause(context: typer.Context, site: OnlySite = None) -> None:
 
     Steps in flight finish and are stored. A pause survives restarts.
     """
+    from csconsole.config import DEFAULT_SITE
+
     workspace = open_workspace(context)
     known = [each.name for each in workspace.overview.sites()]
+    if site is not None:
+        _refuse_a_typo(site, [*known, DEFAULT_SITE])
     what = site_or_everything(site)
     if workspace.actions.pause(site):
         say(f"{what} is paused until `{resume_command(site)}`. Steps in flight finish.")
@@ -150,6 +157,17 @@ def backup(
     """
     open_workspace(context).actions.backup(file)
     say(f"Wrote {file} ({file.stat().st_size / 10**6:,.1f} MB).")
+
+
+def _refuse_a_typo(site: str, known: list[str]) -> None:
+    # shop2 beside shop1 is another site.
+    others = (name for name in known if re.sub(r"\d", "", name) != re.sub(r"\d", "", site))
+    if site not in known and (meant := closest(site, others, TYPO_LIKENESS)):
+        raise BadInput(
+            f'There is no site "{one_line(site, 60)}", and nothing was paused. '
+            f'Did you mean "{one_line(meant, 60)}"?\n'
+            "If it is a new site, give it an empty [sites.NAME] table in the config first."
+        )
 
 
 def _edit_and_release(workspace: "Workspace", job_id: int) -> None:

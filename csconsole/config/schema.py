@@ -39,6 +39,8 @@ def expand_home(path: str | os.PathLike[str]) -> Path:
 def _cron(line: str) -> str:
     fields = CRON_SHORTHANDS.get(line.strip().lower(), line)
     try:
+        if len(fields.split()) != 5:  # cronsim would take the first of six for seconds
+            raise CronSimError("it should have five fields")
         next(CronSim(fields, datetime.now(UTC)))
     except (CronSimError, StopIteration) as error:
         raise ValueError(

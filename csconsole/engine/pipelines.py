@@ -104,6 +104,11 @@ class Pipelines:
     def names(self) -> list[str]:
         return sorted(self._by_name)
 
+    def check_site(self, config: Config, name: str, site: str) -> None:
+        """A built-in pipeline may need something of its site, and its module says what."""
+        if self.get(name).fn.__module__ == BUILT_IN_MODULE:
+            importlib.import_module(BUILT_IN_MODULE).check_site(config, site)
+
     def check_schedules(self, config: Config) -> None:
         for name, schedule in config.schedules.items():
             key = "pipeline"

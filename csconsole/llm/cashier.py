@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
-from csconsole.errors import BadInput, nearest
+from csconsole.errors import BadInput, closest
 from csconsole.llm import caps
 from csconsole.llm.bounds import WorstCase, worst_case
 from csconsole.llm.caps import Cap, Obstacle, OverCap
@@ -27,14 +27,17 @@ SIMULATED_KEY = "none"  # too short to be taken for a secret, and hidden whereve
 COUNTS_KEPT = 4096
 MISSING_KEY = (
     f"{API_KEY_VARIABLE} is not set, and the config names models.\n"
-    "Put the key in .env beside the config (any text does for a local server), "
-    "or try `csconsole --demo`."
+    "Put the key in .env beside the config (any text does for a local server). To rehearse with "
+    "none, set provider.simulated = true and another engine.database, or try `csconsole --demo`."
 )
 
 
 def model_for(config: Config, role: str) -> str:
     if role not in config.models:
-        raise BadInput(f'There is no role "{role}" under [models]. {nearest(role, config.models)}')
+        has = f"{', '.join(config.models) or 'none'}. Add it there."
+        if close := closest(role, config.models):
+            has = f'"{close}". Correct whichever is misspelt.'
+        raise BadInput(f'There is no role "{role}" under [models]: the config has {has}')
     return config.models[role]
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from csconsole.config import PriceTable
-from csconsole.errors import BadInput
+from csconsole.errors import BadInput, closest
 from csconsole.llm.messages import Usage
 from csconsole.money import to_nanos, to_usd
 
@@ -90,11 +90,15 @@ def price_of(model: str, prices: Mapping[str, PriceTable], day: date | None = No
     """The price in force on a UTC day, today by default. The config wins over the library."""
     if table := prices.get(model):
         return _configured(table)
-    if price := _listed(model, day or datetime.now(UTC).date()):
+    day = day or datetime.now(UTC).date()
+    if price := _listed(model, day):
         return price
     name = json.dumps(model, ensure_ascii=False)
+    listed = (each.id for each in _library().models if _listed(each.id, day))
+    meant = closest(model, [*prices, *listed], likeness=0.8)
+    advice = f'Did you mean "{meant}"? If not, add' if meant else "Add"
     raise UnknownPrice(
-        f"No price is known for the model {name}. Add it to config.toml, "
+        f"No price is known for the model {name}. {advice} it to config.toml, "
         "in USD per million tokens (0 for a free model):\n"
         f"[prices.{name}]\ninput = 2.0\noutput = 10.0"
     )
@@ -105,13 +109,18 @@ def _configured(table: PriceTable) -> Price:
     return Price("config.toml", (_rates(0, table.model_dump()),))
 
 
+def _library() -> Any:
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot().find_provider(None, "anthropic", None)
+
+
 @lru_cache(maxsize=256)
 def _listed(model: str, day: date) -> Price | None:
     import genai_prices
-    from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import TieredPrices
 
-    listed = get_snapshot().find_provider(None, "anthropic", None).find_model(model)
+    listed = _library().find_model(model)
     # The library matches by prefix, which would give a version 4.10 the price of 4.1.
     if listed is None or _name_parts(listed.id) != _name_parts(model):
         return None

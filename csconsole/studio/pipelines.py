@@ -7,10 +7,10 @@ from csconsole.studio import planning, review
 from csconsole.studio.publishing import Post, publish
 from csconsole.studio.research import research
 from csconsole.studio.settings import Subject
-from csconsole.studio.site import Site, check_config
+from csconsole.studio.site import Site, check_config, check_site
 from csconsole.studio.writing import optimise, write
 
-__all__ = ["article", "check_config", "cycle"]
+__all__ = ["article", "check_config", "check_site", "cycle"]
 
 
 @pipeline(name="studio.cycle")
@@ -40,6 +40,8 @@ def cycle(job: Job) -> list[dict[str, Any]]:
             "Search Console could not be read, so this cycle went by older data. "
             f'`csconsole show {job.id}` has the cause under "measure". The next cycle tries again.'
         )
+    if job.dry_run:  # it started no job
+        return list(picked)
     return [target | {"job": jobs[target["subject"]]} for target in picked]
 
 

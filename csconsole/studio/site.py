@@ -12,6 +12,7 @@ from csconsole.config.live import LiveConfig
 from csconsole.errors import BadInput, nearest
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import Check
+from csconsole.llm.cashier import model_for
 from csconsole.store.database import Store
 from csconsole.store.sql import Unavailable
 from csconsole.studio.fetching import Fetcher
@@ -52,7 +53,7 @@ class Site:
             self.prompts = read_prompts(self.path(own) if own else None, values)
         with self._reading("writers"):
             for role in self.settings.writers.keys() - config.models.keys():
-                raise BadInput(f'[models] has no role "{role}". {nearest(role, config.models)}')
+                model_for(config, role)
         self.fetcher = Fetcher(self.settings.allow_private, config.folder)
 
     @classmethod
@@ -96,8 +97,11 @@ class Site:
 
     def destination(self) -> Destination:
         clones = self.config.database_path.parent / "clones"
+        simulated = self.config.provider.simulated
         with self._reading("publish"):
-            return open_destination(self.publish, self.config.folder, self.settings.url, clones)
+            return open_destination(
+                self.publish, self.config.folder, self.settings.url, clones, simulated
+            )
 
     def search_in(self, store: Store, titles: Iterable[str] = ()) -> SiteSearch:
         titles = list(titles)
@@ -138,6 +142,11 @@ def check_config(config: Config) -> None:
     """The engine calls this at its start and on each edit. Jobs follow the file from then on."""
     _check(config)
     _followed.setdefault(config.path, LiveConfig(config, _check))
+
+
+def check_site(config: Config, name: str) -> None:
+    """The engine calls this before it queues a job, so that a mistyped site is refused at once."""
+    Site(config, name)
 
 
 def _check(config: Config) -> None:

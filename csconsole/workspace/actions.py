@@ -34,6 +34,8 @@ class Actions:
             new_job(resources.pipelines, pipeline, input, site, key, priority)
             for input, key in rows
         ]
+        if jobs:
+            resources.pipelines.check_site(resources.config, pipeline, jobs[0].site)
 
         def add(sql: Sql) -> list[tuple[int, bool]]:
             notes.require_provider(sql, simulated)

@@ -98,6 +98,7 @@ class Hosting:
     ) -> int:
         """Run one job here and now, and return its id. Ctrl+C cancels it."""
         job = new_job(self._resources.pipelines, pipeline, input, site)
+        self._resources.pipelines.check_site(self._resources.config, pipeline, job.site)
         require_key(self._resources.config)
         os.chdir(self._resources.config.folder)
         with self.directly(self._resources.pipelines) as runtime:

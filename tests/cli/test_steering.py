@@ -72,7 +72,10 @@ def test_a_bare_resume_names_the_pauses_that_remain(cli, desk):
 
 def test_pausing_a_mistyped_site_names_the_real_ones(cli, desk):
     desk.enqueue("echo", site="blog")
-    assert "The known sites: blog." in cli("pause", "--site", "blgo").err
+    assert 'Did you mean "blog"?' in cli("pause", "--site", "blgo", code=2).err
+    assert "The known sites: blog." in cli("pause", "--site", "shop").err
+    cli("pause", "--site", "blog2")
+    assert [pause.site for pause in desk.status().pauses] == ["blog2", "shop"]
 
 
 def test_retry_keeps_stored_steps_and_from_forgets_them(cli, desk):

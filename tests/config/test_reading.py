@@ -34,6 +34,7 @@ def path(tmp_path):
             "line 3: schedules.s.cron: .*bad hour",
         ),
         ('[schedules.s]\npipeline = "p"\ncron = "0 0 31 2 *"', "not a cron line"),
+        ('[schedules.s]\npipeline = "p"\ncron = "0 3 * * * *"', "five fields"),
         ("[kill_switch]\nrejections = true", "a number, or false"),
         ('[alerts]\nurls = ["${NOT_SET}"]', r"line 2: alerts.urls: \$\{NOT_SET\} is not set"),
         ('[provider]\nbase_url = "localhost:8080"', "starts with http"),

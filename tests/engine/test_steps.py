@@ -111,7 +111,7 @@ def test_a_job_in_backoff_holds_no_worker_and_honours_retry_after(desk):
         ('job.step("s", note, "x", checks=[lambda n: n > 0])', "returned True"),
         ('note("x"); raise PermanentError("No such product")', "No such product"),
         ('note("x"); return object()', 'The result of pipeline "p" is not JSON'),
-        ('note("x"); job.ask("s", role="writter", prompt="Hi")', 'Did you mean "writer"?'),
+        ('note("x"); job.ask("s", role="writter", prompt="Hi")', 'the config has "writer"'),
     ],
 )
 def test_a_bug_fails_the_job_at_once_and_keeps_the_traceback(desk, body, said):

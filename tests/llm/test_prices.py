@@ -51,3 +51,11 @@ def test_the_config_wins_and_cache_prices_follow_the_usual_multiples():
     assert price.source == "config.toml"
     assert price.cost(Usage(1, 1, 1, 1, 1)) == 2000 + 10_000 + 200 + 2500 + 4000
     assert price.cache_saving(Usage(cache_read_tokens=1)) == 1800
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("claude-sonet-5-5", "claude-sonnet-5-5"), ("my-modle", "my-model")]
+)
+def test_a_misspelt_model_is_led_to_the_nearest_that_has_a_price(typed, meant):
+    with pytest.raises(UnknownPrice, match=f'Did you mean "{meant}"'):
+        price_of(typed, {"my-model": PriceTable(input=2, output=10)})

@@ -167,6 +167,7 @@ def test_a_simulated_workspace_publishes_to_a_folder_whatever_the_site_says(stud
     studio.configure(auto_publish=True, publish=wordpress)
     studio.article()
     assert (list(studio.published), web.requests) == ([SLUG], [])
+    assert "\nsimulated: true\n" in (studio.desk.folder / f"articles/blog/{SLUG}.md").read_text()
 
 
 def test_a_broken_edit_of_the_config_fails_no_article(studio):

@@ -38,7 +38,7 @@ def run(studio, capsys):
         ({"max_words": 30}, "should be below max_words"),
         ({"allow_private": "yes"}, "true, false or a list of hosts"),
         ({"checks": [{"check": "avoid"}]}, 'checks: There is no check "avoid". Did you mean'),
-        ({"writers": {"writter": "Always."}}, 'Did you mean "writer"'),
+        ({"writers": {"writter": "Always."}}, 'the config has "writer"'),
         ({"publish": {"to": "missing.py:Blog"}}, "Cannot load the destination"),
         ({"prompts": "nowhere"}, "prompts: there is no folder"),
         ({"prompts": "."}, "handbook.md replaces no prompt"),

@@ -68,7 +68,8 @@ def test_a_step_that_runs_again_after_its_work_keeps_its_subject(studio, monkeyp
 def test_a_dry_run_of_a_cycle_shows_its_choice_and_holds_no_subject(studio):
     studio.configure(topics=TOPICS)
     job_id = studio.desk.workspace.hosting.run("studio.cycle", {}, "blog", dry_run=True)
-    assert studio.desk.job(job_id).result[0]["subject"] == TOPICS[0]
+    (target,) = studio.desk.job(job_id).result
+    assert (target["subject"], "job" in target) == (TOPICS[0], False)
     assert studio.overview.topics_left("blog") == [TOPICS[0], *TOPICS[2:]]
 
 

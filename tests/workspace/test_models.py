@@ -73,7 +73,7 @@ def test_a_worse_or_untested_candidate_needs_force(desk, models, simulator, role
 @pytest.mark.parametrize(
     ("role", "model", "message"),
     [
-        ("writter", "large", "Did you mean"),
+        ("writter", "large", 'the config has "writer"'),
         ("writer", "small", "already"),
         ("writer", "x", "price"),
     ],

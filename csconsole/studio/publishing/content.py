@@ -26,6 +26,7 @@ class Layout:
     folder: PurePosixPath
     site_url: str
     permalink: str = ""
+    simulated: bool = False  # new posts say so
 
     @property
     def section(self) -> tuple[str, ...]:
@@ -102,6 +103,7 @@ class Content:
                 "slug": slug,
                 "language": article.language,
                 KEY_FIELD: key,
+                **({"simulated": True} if self._layout.simulated else {}),
             }
             # A JSON string is a quoted YAML string, unless an emoji is escaped as surrogates.
             head = "".join(

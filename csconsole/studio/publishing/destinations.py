@@ -23,13 +23,17 @@ Destination = Folder | Git | WordPress | Own
 
 
 def open_destination(
-    settings: PublishTable, config_folder: Path, site_url: str, clones: Path
+    settings: PublishTable,
+    config_folder: Path,
+    site_url: str,
+    clones: Path,
+    simulated: bool = False,
 ) -> Destination:
     """Contacts nothing. Private git clones are kept in `clones`."""
     if settings.to == "folder":
         folder = config_folder / Path(settings.folder).expanduser()
         written = PurePosixPath(settings.folder)
-        return Folder(folder, Layout(written, site_url, settings.permalink))
+        return Folder(folder, Layout(written, site_url, settings.permalink, simulated))
     if settings.to == "git":
         return Git(
             Remote(settings.remote, config_folder),
