@@ -4,6 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from cronsim import CronSim
 
 from csconsole.engine.cron import last_due, next_due
 from csconsole.errors import BadInput
@@ -58,9 +59,11 @@ def test_of_years_of_missed_runs_only_the_latest_is_due(cron, latest):
     assert due == moment(latest)
 
 
-def test_a_schedule_fires_into_the_queue_and_skips_while_its_last_run_lasts(desk):
+def test_a_schedule_fires_into_the_queue_and_skips_while_its_last_run_lasts(desk, monkeypatch):
+    # A sixth field, which no config may have, makes it fire every second.
+    monkeypatch.setattr("csconsole.engine.cron.CronSim", lambda line, at: CronSim(f"* {line}", at))
     every_second = {
-        "cron": "* * * * * *",
+        "cron": "* * * * *",
         "pipeline": "tick",
         "site": "blog",
         "input": {"wait": True},
