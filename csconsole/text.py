@@ -34,6 +34,10 @@ def one_line(text: str, width: int = 300) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def title_of(text: str) -> str:
+    return one_line(text.strip().partition("\n")[0].lstrip("# "), 120)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -96,7 +96,7 @@ add(steering.release, "release 42 43", "release 42 --edit")
 add(
     steering.resolve,
     """resolve 42 --happened --result '{"post": 7}'""",
-    "resolve 42 --did-not-happen",
+    "resolve 42 43 --did-not-happen",
 )
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")

@@ -5,17 +5,19 @@ import signal
 import time
 
 from csconsole.cli.daemon_log import DaemonLog
+from csconsole.cli.output import write
 from csconsole.cli.supervisor import Supervisor
 from csconsole.engine.engine import Engine
+from csconsole.engine.signals import STOP_SIGNALS
 from csconsole.errors import Refused
 from csconsole.money import dollars
 from csconsole.store.sql import Unavailable
 from csconsole.text import count, one_line
+from csconsole.watch import needs
 from csconsole.workspace import Workspace
 
 POLL_SECONDS = 0.1
 IDLE_POLL_SECONDS = 0.25
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
@@ -97,10 +99,14 @@ def _print_summary(workspace: Workspace) -> None:
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
     money = "simulated money" if status.simulated else "spent today"
     lines = [f"Drained: {counts or 'no jobs'}. {dollars(status.spent_today)} {money}."]
+    for pause in status.pauses:
+        need = needs.of_pause(pause.site, pause.cause, pause.detail)
+        lines += [one_line(f"{need.summary}. {need.detail}", 1000), f"    {need.command}"]
     for held in workspace.health.held():
-        pause = (each.detail for each in status.pauses if each.site in (None, held.site))
-        why = next(pause, "") if held.why == "pause" else f"Job {held.first_id}: {held.detail}"
+        why = "" if held.why == "pause" else f"Job {held.first_id}: {held.detail}"
         what = f"{count(held.jobs, 'job')} of {held.site} {held.status} ({held.why or 'new'})"
         lines.append(one_line(f"Held: {what}. {why}", 1000))
+        if held.why == "unknown_outcome":
+            lines.append(f"    {needs.resolve_command(held.first_id)}")
     lines += [one_line(f"Alarm: {each.message}", 1000) for each in status.conditions if each.alarm]
-    print("\n".join(lines))
+    write(*lines)

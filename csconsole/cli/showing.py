@@ -1,9 +1,11 @@
 """`show`: the whole story of one job."""
 
+import math
 import shlex
 import time
 from collections.abc import Iterator
 from datetime import tzinfo
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -27,7 +29,7 @@ from csconsole.text import count, duration, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Status
-    from csconsole.workspace.jobs import AttemptRow, JobDetail, JobRow, StepRow
+    from csconsole.workspace.jobs import AttemptRow, EventRow, JobDetail, JobRow, StepRow
 
 SHOWN_CHARACTERS = 600
 SHOWN_ROWS = 40
@@ -159,10 +161,11 @@ def _write_steps(detail: "JobDetail") -> None:
     # Of a large map, what went wrong matters most.
     troubled = sorted(detail.steps, key=lambda step: step.state == "done" and not step.reason)
     shown = {step.path for step in troubled[:SHOWN_ROWS]}
+    waits = _waits(detail.history)
     rows = [
         (
             *(step.path, step.kind, state_of(step.state, step.reason), step.attempts),
-            *(_took(step), dollars(costs[step.path]) if costs[step.path] else None),
+            *(_took(step, waits), dollars(costs[step.path]) if costs[step.path] else None),
         )
         for step in detail.steps
         if step.path in shown
@@ -174,10 +177,20 @@ def _write_steps(detail: "JobDetail") -> None:
         _write_left_out(len(detail.steps), "step")
 
 
-def _took(step: "StepRow") -> str | None:
-    if step.finished_at is None:
+def _waits(history: "list[EventRow]") -> list[tuple[float, float]]:
+    """From and until when the job held no worker: in a pause, a backoff or quarantine, say."""
+    kinds = ("started", "waiting", "quarantined", "failed")
+    turns = [(event.kind, event.at) for event in history if event.kind in kinds]
+    spans = pairwise([*turns, ("", math.inf)])
+    return [(since, until) for (kind, since), (_, until) in spans if kind != "started"]
+
+
+def _took(step: "StepRow", waits: list[tuple[float, float]]) -> str | None:
+    start, end = step.started_at, step.finished_at
+    if end is None:
         return None
-    seconds = max(0.0, step.finished_at - step.started_at)
+    waited = sum(max(0.0, min(end, until) - max(start, since)) for since, until in waits)
+    seconds = max(0.0, end - start - waited)
     return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
 
 

@@ -30,11 +30,12 @@ def status(context: typer.Context, in_json: AsJson = False) -> None:
 
     Healthy means a live engine, no alarm, and no pause but by hand.
     """
-    now = open_workspace(context).health.status()
+    health = open_workspace(context).health
+    now = health.status()
     if in_json:
         write_json(_record(now))
     else:
-        _describe(now)
+        _describe(now, health.in_doubt())
     raise typer.Exit(0 if now.healthy else 1)
 
 
@@ -60,8 +61,8 @@ def _record(status: "Status") -> dict[str, Any]:
     }
 
 
-def _describe(status: "Status") -> None:
-    points = list(_points(status))
+def _describe(status: "Status", in_doubt: int | None) -> None:
+    points = list(_points(status, in_doubt))
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
     beats = _busy(status)
     busy = sum(beat.worker is not None for beat in beats)
@@ -118,7 +119,7 @@ def _command_for(condition: "Condition", pid: int | None) -> str | None:
     return command if condition.alarm and command != "csconsole status" else None
 
 
-def _points(status: "Status") -> Iterator[tuple[str, str | None]]:
+def _points(status: "Status", in_doubt: int | None) -> Iterator[tuple[str, str | None]]:
     """What a person should know, worst first, each with the command to type next."""
     if status.engine == "dead":
         yield "The engine died without stopping. A new one takes over its jobs.", START
@@ -136,6 +137,10 @@ def _points(status: "Status") -> Iterator[tuple[str, str | None]]:
         yield f"{what} was paused {since} ago {why}", resume_command(pause.site)
     if held := status.counts["quarantined"]:
         yield f"Waiting for you: {count(held, 'job')}.", "csconsole jobs --status quarantined"
+    if in_doubt:
+        from csconsole.watch.needs import resolve_command
+
+        yield f"An action of job {in_doubt} has an unknown outcome.", resolve_command(in_doubt)
     if failed := status.counts["failed"]:
         advice = f"To retry or cancel: {count(failed, 'failed job')}."
         yield advice, "csconsole jobs --status failed"

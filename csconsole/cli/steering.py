@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from csconsole.cli.advice import NO_ENGINE, resume_command, say_what_holds_work, site_or_everything
-from csconsole.cli.arguments import JobId, JobIds, OnlySite, not_both, parse_json
+from csconsole.cli.arguments import JobIds, OnlySite, not_both, parse_json
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say
 from csconsole.errors import BadInput, Refused, closest
@@ -119,7 +119,7 @@ def release(
 
 def resolve(
     context: typer.Context,
-    job_id: JobId,
+    ids: JobIds,
     happened: Annotated[
         bool, typer.Option("--happened", help="The action took place. The job goes on.")
     ] = False,
@@ -131,18 +131,21 @@ def resolve(
         bool, typer.Option("--did-not-happen", help="It did not. The job will do it.")
     ] = False,
 ) -> None:
-    """Settle an action whose outcome is unknown. Look first."""
+    """Settle actions whose outcome is unknown. Look first."""
     not_both(happened=happened, did_not_happen=did_not_happen)
     not_both(result=result, did_not_happen=did_not_happen)
     if not (happened or did_not_happen):
         raise BadInput("Say what you found: --happened or --did-not-happen.")
+    if result is not None and len(set(ids)) > 1:
+        raise BadInput("--result takes one job at a time.")
     value = None if result is None else parse_json(result, "--result")
     workspace = open_workspace(context)
-    (job,) = workspace.jobs.rows([job_id])
-    workspace.actions.resolve(job.seen, happened, value)
-    step = one_line(job.step or "")
-    say(f'Job {job.id} goes on after "{step}".' if happened else f'Job {job.id} will do "{step}".')
-    say_what_holds_work(workspace, [job.site])
+    jobs = workspace.jobs.rows(ids)
+    workspace.actions.resolve([job.seen for job in jobs], happened, value)
+    for job in jobs:
+        does = "goes on after" if happened else "will do"
+        say(f'Job {job.id} {does} "{one_line(job.step or "")}".')
+    say_what_holds_work(workspace, {job.site for job in jobs})
 
 
 def backup(

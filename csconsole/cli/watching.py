@@ -117,7 +117,7 @@ def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
     write("", "Needs you" if report.needs else "Nothing needs you.")
     for need in report.needs:
         write_wrapped(f"{one_line(need.summary)}. {need.detail}", "* ")
-        write(f"    {need.command}")
+        write(*(f"    {line}" for line in need.command.splitlines()))
     write("", "What happened")
     write_wrapped(report.summary)
     if earlier := len(report.happened[:-SHOWN_EVENTS]):

@@ -20,7 +20,6 @@ from csconsole.text import count
 
 Action = Callable[[str], Any]
 
-RESOLVE = "Look, then settle it with `csconsole resolve`."
 DRY_RUN_ENDED = "The dry run stopped before"
 STUCK_ACT_RECHECK_SECONDS = 5.0
 
@@ -81,11 +80,11 @@ class _Once:
         cause = step.step.detail or "The process ended while it ran."
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
         if find is None:
-            step.quarantine("unknown_outcome", f"{doubt} It has no find. {RESOLVE}")
+            step.quarantine("unknown_outcome", f"{doubt} It has no find.")
         if (began := self.runtime.acts_running.get(self.identity)) is not None:
             patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
             if now - began > patience:
-                step.quarantine("unknown_outcome", f"{doubt} It is still running. {RESOLVE}")
+                step.quarantine("unknown_outcome", f"{doubt} It is still running.")
             recheck = min(patience / 10, STUCK_ACT_RECHECK_SECONDS)
             step.wait("settle", f"{doubt} Waiting for it to end.", recheck)
         # If it ended in another process, all that is sure is that it had ended by now.

@@ -15,6 +15,7 @@ from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.store import memory, queue, steps
 from csconsole.store.sql import Sql
+from csconsole.text import title_of
 
 OUTPUT = "output"  # the turn that keeps a result while a rubric is being asked about it
 
@@ -74,7 +75,7 @@ def review(text: str, context: str | None, step: OpenStep) -> Any:
         return step.succeed(result)
     changed = "The text has changed since it was released. " * step.done
     step.save(state="held", shown=shown, result=result, attempts=1)
-    detail = f'{changed}"{step.path}" waits for review. {step.run.drift_evidence}'
+    detail = f'{changed}"{title_of(text) or step.path}" waits for review. {step.run.drift_evidence}'
     step.quarantine("review", detail.strip())
 
 

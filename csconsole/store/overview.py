@@ -11,9 +11,7 @@ from csconsole.store.sql import Row, Sql
 # Words are looked for in so many of the newest jobs or events that pass the other filters.
 SEARCHED = 20_000
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_STANDING = """id, status, reason, site, pipeline, step, detail, updated_at,
-    iif(reason = 'review', (SELECT substr(json_extract(shown, '$.text'), 1, 200)
-        FROM steps WHERE job_id = jobs.id AND path = jobs.step), NULL) AS opening"""
+_STANDING = "id, status, reason, site, pipeline, step, detail, updated_at"
 
 
 @dataclass(frozen=True)

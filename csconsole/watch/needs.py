@@ -90,6 +90,11 @@ def for_site(command: str, site: str | None) -> str:
     return f"csconsole {command}" + (f" --site {shlex.quote(site)}" if site else "")
 
 
+def resolve_command(job_id: int) -> str:
+    """With neither answer filled in, so that pasting it settles nothing."""
+    return f"csconsole resolve {job_id}  # look first, then add --happened or --did-not-happen"
+
+
 def of_pause(site: str | None, cause: str, detail: str) -> Need:
     paused = f"{site or 'Everything'} is paused"
     if cause in _PAUSED_FOR:
@@ -107,6 +112,8 @@ def of_jobs(group: Row) -> Need:
     summary = f"{count(jobs, 'job')} of {site} {_JOBS_STATE[status]} ({reason})"
     listing = for_site(f"jobs --status {status} --reason {reason}", site)
     command = f"csconsole show {first}" if jobs == 1 else listing
+    if reason == "unknown_outcome":
+        command += f"\n{resolve_command(first)}"
     detail = f"Job {first}: {one_line(group['detail'] or '')}"
     return Need(status, site, summary, detail, command, first)
 

@@ -136,6 +136,12 @@ class Health:
     def held(self) -> list[Held]:
         return [build(Held, row) for row in self._resources.store.peek(job_queries.held)]
 
+    def in_doubt(self) -> int | None:
+        """The newest job whose action has an unknown outcome."""
+        wanted = job_queries.JobFilter(status="quarantined", reason="unknown_outcome")
+        rows = self._resources.store.peek(job_queries.newest, wanted, 1, None)
+        return rows[0]["id"] if rows else None
+
     def last_event_id(self) -> int:
         return self._resources.store.peek(events.last_id)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from csconsole.store import events, job_queries, overview
 from csconsole.store.sql import Row, Sql
-from csconsole.text import one_line
+from csconsole.text import title_of as title_of
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.resources import Resources
 
@@ -32,7 +32,6 @@ class Stopped(NamedTuple):
     step: str | None
     detail: str | None
     updated_at: float
-    opening: str | None  # of the text that waits for review
 
 
 @dataclass(frozen=True)
@@ -133,10 +132,6 @@ def cause_of(job: Stopped) -> tuple[object, ...]:
     return (job.status, job.reason, job.pipeline, _in_general(job.step or ""), about)
 
 
-def title_of(text: str) -> str:
-    return one_line(text.strip().partition("\n")[0].lstrip("# "), 120)
-
-
 @lru_cache(maxsize=1024)
 def _in_general(text: str) -> str:
     return _PARTICULARS.sub(lambda found: found["code"] or "", text[:300])
@@ -145,7 +140,4 @@ def _in_general(text: str) -> str:
 def _matter(key: tuple[object, ...], jobs: list[Stopped]) -> Matter:
     newest = jobs[0]
     kind = newest.status if newest.status == "failed" else newest.reason or newest.status
-    detail = newest.detail or ""
-    if newest.opening:
-        detail = detail.replace(f'"{newest.step}"', f'"{title_of(newest.opening)}"', 1)
-    return Matter(key, kind, detail, newest.updated_at, jobs=tuple(jobs))
+    return Matter(key, kind, newest.detail or "", newest.updated_at, jobs=tuple(jobs))

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from rich.cells import cell_len
 
+from csconsole.store.sql import Sql
 from tests.support.workspaces import KEY
 
 NIGHTLY = {"cron": "0 3 * * *", "pipeline": "echo", "site": "blog"}
@@ -104,3 +105,11 @@ def test_output_fits_80_columns_and_holds_no_escape_or_secret(cli, desk):
         assert max(cell_len(line) for line in text.splitlines() if "csconsole " not in line) <= 80
     for command in ("jobs --json", "jobs --csv", "show 1 --json", "log --json", "sites --json"):
         assert not re.search(f"[\x1b\x9b]|{KEY}", cli(*command.split()).out)
+
+
+def test_a_review_is_named_by_its_text_and_its_wait_is_no_part_of_its_time(cli, desk):
+    assert desk.finish("reviewed").job.detail == '"A first draft." waits for review.'
+    for earlier in ("steps SET started_at = started_at - 600", "events SET at = at - 600"):
+        desk.workspace.resources.write(Sql.run, f"UPDATE {earlier}")
+    cli("release", 1)
+    assert re.search(r"read +review +done +1 +\d\.\ds", cli("show", 1).out)

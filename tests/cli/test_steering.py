@@ -224,3 +224,14 @@ def test_the_last_good_config_follows_edits_but_not_to_another_database(cli, des
     wait_for(lambda: desk.status().conditions)
     desk.configure(buget={})
     assert re.search(r"1 done Today \S+ of \$7", cli("status", code=1).prose)
+
+
+def test_resolve_takes_several_jobs_and_status_and_the_report_lead_to_it(cli, desk):
+    for _ in range(2):
+        (desk.folder / "notes.txt").write_text("")
+        assert "csconsole" not in desk.finish("mail").job.detail
+    assert "csconsole resolve 2 " in cli("status").out
+    assert "csconsole resolve 1 " in cli("report").out
+    assert "one job at a time" in cli("resolve", 1, 2, "--happened", "--result", 7, code=2).err
+    cli("resolve", 1, 2, "--did-not-happen")
+    assert [desk.wait_until(job, "done").result for job in (1, 2)] == ["sent again"] * 2

@@ -84,6 +84,7 @@ def test_with_no_terminal_it_drains_on_loopback_and_leaves_its_articles(
     assert execute(["--demo"]) == 0
     summary, said = capsys.readouterr()
     assert re.match(r"Drained: .*\d+ done.* simulated money", summary)
+    assert re.search(r"is paused for .*\n +csconsole resume --site", summary)
     assert list(Path(re.search("articles are in (.*)", said)[1]).glob("basta/*.md"))
     assert listening == ["127.0.0.1"]
 

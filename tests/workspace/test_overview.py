@@ -7,7 +7,7 @@ from csconsole.workspace.overview import project_month
 
 
 def failed(detail, job_id=1, reason="error", step="fetch"):
-    return Stopped(job_id, "failed", reason, "shop", "prices", step, detail, 0, None)
+    return Stopped(job_id, "failed", reason, "shop", "prices", step, detail, 0)
 
 
 @pytest.mark.parametrize(
