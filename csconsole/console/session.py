@@ -8,6 +8,7 @@ import time
 
 from csconsole.console.app import Console
 from csconsole.console.terminal import Terminal
+from csconsole.engine.signals import STOP_SIGNALS
 from csconsole.errors import BadInput, Refused
 from csconsole.text import count
 from csconsole.workspace import Workspace
@@ -55,7 +56,7 @@ class _Ending(threading.Thread):
         self.asked = False
         self._workspace, self._console, self._terminal = workspace, console, terminal
         self._closed = threading.Event()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             signal.signal(number, self._handle)
 
     def run(self) -> None:

@@ -96,8 +96,7 @@ class Actions:
         edited = None if edited_text is None else to_json(edited_text, "The edited text")
         self._each(jobs, actions.release, edited)
 
-    def resolve(self, jobs: Seen | Sequence[Seen], happened: bool, result: object = None) -> None:
-        jobs = [jobs] if isinstance(jobs, Seen) else jobs
+    def resolve(self, jobs: Sequence[Seen], happened: bool, result: object = None) -> None:
         self._each(jobs, actions.resolve, happened, to_json(result, "The result"))
 
     def backup(self, target: Path) -> None:

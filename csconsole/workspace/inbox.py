@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from csconsole.store import events, job_queries, overview
 from csconsole.store.sql import Row, Sql
-from csconsole.text import title_of as title_of
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.resources import Resources
 

@@ -90,7 +90,7 @@ def test_with_no_find_only_resolve_settles_it(desk, happened, result, sends):
         actions.retry([Seen(job.id)], from_step)
         desk.drain()
         assert (desk.job(job.id).reason, desk.notes) == ("unknown_outcome", ["sent"])
-    actions.resolve(Seen(job.id), happened, {"id": 7})
+    actions.resolve([Seen(job.id)], happened, {"id": 7})
     desk.drain()
     assert (desk.job(job.id).result, len(desk.notes)) == (result, sends)
 

@@ -9,7 +9,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine import courier
-from csconsole.store import conditions, database, notes
+from csconsole.store import conditions, database, golden, notes
 from csconsole.store.actions import Seen
 from csconsole.watch import channels, messages, news
 from tests.support.waiting import wait_for
@@ -237,8 +237,12 @@ def test_a_typo_in_the_config_is_told_only_if_it_stays(desk, hook):
 
 
 def test_of_notices_only_a_model_s_retirement_is_told(desk, hook):
-    for name in ("restart", "retirement:writer"):
-        desk.workspace.resources.write(conditions.report, time.time(), name, "Soon.", alarm=False)
+    desk.configure(models={"writer": "large"})
+    write, now = desk.workspace.resources.write, time.time()
+    write(golden.put_facts, now, "large", "deprecated", now + 86_400)
+    write(conditions.report, now, "restart", "Soon.", alarm=False)
+    desk.start()
+    wait_for(lambda: "retirement:writer" in {each.name for each in desk.status().conditions})
     (alert,) = all_told(desk, hook)
     assert alert.startswith("csconsole: A model is about to retire")
 

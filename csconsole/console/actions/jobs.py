@@ -10,9 +10,8 @@ from csconsole.console.views.review import Review
 from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
 from csconsole.store.actions import Seen
-from csconsole.text import count
+from csconsole.text import count, title_of
 from csconsole.workspace import editor
-from csconsole.workspace.inbox import title_of
 
 if TYPE_CHECKING:
     from csconsole.console.app import Console
@@ -93,9 +92,7 @@ async def resolve(console: "Console", subject: Subject) -> None:
     said = f"You have checked that {answer}. {answers.get(answer or '')}"
     if answer and await _confirmed(console, subject, [job], "Resolve", said):
         happened, actions = answer == "it happened", console.workspace.actions
-        await _change(
-            console, lambda ids: actions.resolve(ids[0], happened), [job], "Resolved", True
-        )
+        await _change(console, lambda ids: actions.resolve(ids, happened), [job], "Resolved", True)
 
 
 async def _review_text(console: "Console", job: ShownJob) -> str:

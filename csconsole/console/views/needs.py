@@ -30,7 +30,7 @@ ADVICE = {
     "restored": "Jobs may have run since this copy was taken. Check that, then p resumes.",
     "cap": "They go on by themselves. To go on now, raise the cap in config.toml.",
     "alarm": "It clears by itself when its cause has gone.",
-    "notice": "Jobs go on from their last stored step after a restart.",
+    "notice": "Run `csconsole check`, then restart. Jobs go on from their last stored step.",
     "failed": "r retries from the step that failed · c cancels · Enter opens",
     "review": "Enter shows it beside its sources · a publishes · e edits · c cancels",
     "unknown_outcome": "Look whether it happened, then o records the answer · Enter opens",
