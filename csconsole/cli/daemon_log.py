@@ -95,4 +95,4 @@ class DaemonLog:
         reason = None if line.by_operator else (line.data or {}).get("reason")
         about = " ".join(filter(None, (job, step, reason and f"({reason})")))
         said = one_line(f"{about}: {line.message}" if about else line.message, 1000)
-        return f"{at:%Y-%m-%d %H:%M:%S} {line.kind:<11} {said}"
+        return f"{at.isoformat(' ')[:19]} {line.kind:<11} {said}"

@@ -23,6 +23,8 @@ T = TypeVar("T")
 LOCK_PATIENCE_SECONDS = 4.0
 # The longest that a commit waits for the writers of the last one to come back.
 GATHERING_SECONDS = 0.002
+# The longest that a writer sleeps on after its commit, when no other comes by to wake it.
+OVERSLEEP_SECONDS = 0.005
 WAL_LIMIT_BYTES = 8 * 2**20
 
 
@@ -34,7 +36,7 @@ class _Write:
         self.result: Any = None
         self.error: BaseException | None = None
         self.finished = False
-        self.called = threading.Lock()  # released when it has finished, or is to lead
+        self.called = threading.Lock()  # released when it is to go on, or to lead
         self.called.acquire()
 
 
@@ -42,14 +44,18 @@ class Store:
     """A query is a function that takes `Sql` first: `store.write(jobs.add, job, now)`.
 
     Writers that arrive together share one commit, since the sync is most of the cost. One of
-    them leads: it runs each waiting change in a savepoint of its own, commits, and wakes the
-    others. So a change may run on another thread, and must not call the Store itself.
+    them leads: it runs each waiting change in a savepoint of its own, and commits. So a change
+    may run on another thread, and must not call the Store itself.
+
+    It wakes one of the others, and each writer that comes back wakes one more. Woken together,
+    they would lose time passing Python's lock from core to core.
     """
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self.read_only = read_only
         self._waiting: list[_Write] = []
+        self._asleep: list[_Write] = []  # finished, and not yet woken
         self._led = False
         self._waiting_lock = threading.Lock()
         self._gathered = threading.Condition(self._waiting_lock)
@@ -100,10 +106,11 @@ class Store:
             follows, self._led = self._led, True
             if len(self._waiting) == self._expected:
                 self._gathered.notify()
+            self._wake_one()
         if follows:
-            mine.called.acquire()
+            self._follow(mine)
         if not mine.finished:
-            self._lead()
+            self._lead(mine)
         if mine.error:
             raise mine.error
         return cast(T, mine.result)
@@ -179,7 +186,14 @@ class Store:
                     raise
                 time.sleep(0.002)
 
-    def _lead(self) -> None:
+    def _follow(self, mine: _Write) -> None:
+        while not mine.called.acquire(timeout=OVERSLEEP_SECONDS):
+            with self._waiting_lock:
+                if mine in self._asleep:
+                    self._asleep.remove(mine)
+                    return
+
+    def _lead(self, mine: _Write) -> None:
         group: list[_Write] = []
         try:
             # Or busy writers would split into two halves that take turns, at twice the syncs.
@@ -203,10 +217,15 @@ class Store:
                 self._expected = len(group) + len(self._waiting)
                 for write in group:
                     write.finished = True
-                    write.called.release()
+                self._asleep += (write for write in group if write is not mine)
+                self._wake_one()
                 self._led = bool(self._waiting)
                 if self._led:
                     self._waiting[0].called.release()
+
+    def _wake_one(self) -> None:
+        if self._asleep:
+            self._asleep.pop().called.release()
 
     def _take_waiting(self) -> list[_Write]:
         with self._waiting_lock:

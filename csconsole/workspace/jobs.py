@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from csconsole.store import actions, job_queries
@@ -188,7 +188,7 @@ class Jobs:
 
 def build(kind: type[T], row: Row) -> T:
     """A dataclass from the row's columns of the same names."""
-    values = {field.name: row[field.name] for field in fields(kind)}  # type: ignore[arg-type]
+    values = {name: row[name] for name in kind.__dataclass_fields__}  # type: ignore[attr-defined]
     for name in JSON_COLUMNS.intersection(values):
         values[name] = values[name] and json.loads(values[name])
     return kind(**values)

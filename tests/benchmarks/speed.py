@@ -29,7 +29,7 @@ from tests.support.measuring import (
 from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_desk
 
-ROUNDS = 3
+ROUNDS = 7
 WORKERS = 8
 JOBS = {"csconsole": 2000, "huey": 1000, "dbos": 300}
 CODE = (

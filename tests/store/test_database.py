@@ -10,6 +10,7 @@ from csconsole.store import database, migrations, notes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from tests.support.checkout import ROOT
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -63,6 +64,22 @@ def test_a_change_that_fails_is_undone_whole_and_spoils_no_other_in_its_commit(s
         thread.join()
     assert sorted(failed) == [(number, number) for number in range(0, 240, 3)]
     assert all(bool(store.read(notes.get, str(n))) == bool(n % 3) for n in range(240))
+
+
+def test_everyone_in_a_commit_returns_though_nobody_writes_after_it(store):
+    returned = []
+
+    def write(number):
+        returned.append(store.write(lambda sql: number))
+
+    def lead(sql):
+        for number in range(8):
+            threading.Thread(target=write, args=[number], daemon=True).start()
+        wait_for(lambda: len(store._waiting) == 8)
+
+    store.write(lead)
+    wait_for(lambda: len(returned) == 8)
+    assert sorted(returned) == list(range(8))
 
 
 def test_the_wal_stays_small_beside_a_reader_that_keeps_polling(store, path):
