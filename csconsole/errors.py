@@ -37,3 +37,11 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close := closest(name, names):
         return f'Did you mean "{close}"?'
     return f"Choose from: {', '.join(names)}." if names else "There are none yet."
+
+
+class NeedsForce(Refused):
+    """The swap is possible, but nothing shows that it is safe."""
+
+    def __init__(self, why: str, advice: str) -> None:
+        super().__init__(f"{why}\n{advice}, or swap anyway with --force.")
+        self.why = why

@@ -12,7 +12,7 @@ import typer
 from csconsole.cli.arguments import AsJson, one_of
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say, utc_time, write, write_json, write_table, write_wrapped
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.money import dollars
 from csconsole.text import count, one_line
 
@@ -71,8 +71,6 @@ def golden_run(
     context: typer.Context, role: Annotated[str, ROLE], model: Annotated[str, MODEL]
 ) -> None:
     """Compare a role's model with a candidate on its golden set, and change nothing."""
-    from csconsole.workspace.models import NeedsForce
-
     try:
         comparison = _compare(open_workspace(context, strict=True).models, role, model)
     except NeedsForce as lack:

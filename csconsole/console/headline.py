@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from csconsole.console.widgets.bars import Headline
 from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, QUIET, Cell
-from csconsole.engine.traffic import OUTAGE
 from csconsole.money import dollars
+from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status

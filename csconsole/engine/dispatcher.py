@@ -4,9 +4,9 @@ import time
 
 from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.traffic import OUTAGE
 from csconsole.llm.caps import cap_condition
 from csconsole.store import events, ledger, queue
+from csconsole.store.conditions import OUTAGE
 from csconsole.store.sql import Sql
 from csconsole.text import duration
 

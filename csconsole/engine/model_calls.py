@@ -9,13 +9,14 @@ from csconsole.config import Config
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.retry import LONGEST_WAIT_SECONDS
 from csconsole.engine.run import HANDED_BACK, Halt, halt_for
-from csconsole.engine.traffic import OUTAGE, gone_condition
+from csconsole.engine.traffic import gone_condition
 from csconsole.llm.caps import Obstacle, OverCap, cap_condition
 from csconsole.llm.cashier import model_for
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request
 from csconsole.llm.pacing import LONGEST_SLEEP_SECONDS, Streak
 from csconsole.store import steps
+from csconsole.store.conditions import OUTAGE
 from csconsole.store.leases import Ending, LeaseLost, NotAdmitted
 from csconsole.store.ledger import Charge
 from csconsole.store.queue import ROOM

@@ -13,14 +13,13 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request
 from csconsole.llm.pacing import Pace, Streak
 from csconsole.store import conditions, pauses
+from csconsole.store.conditions import GONE, OUTAGE
 from csconsole.store.database import Store
 from csconsole.store.leases import NotAdmitted
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
 from csconsole.text import duration, one_line
 
-OUTAGE = "outage"
-GONE = "model:"
 SHORTEST_PROBE_GAP_SECONDS = 0.05
 LONGEST_PROBE_GAP_SECONDS = 300.0
 LOOK_SECONDS = 0.5  # how often an outage looks at the config and at its own length

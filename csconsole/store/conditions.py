@@ -4,6 +4,9 @@ from csconsole.store import events
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
+OUTAGE = "outage"
+GONE = "model:"  # and the model's id
+
 
 def report(sql: Sql, now: float, name: str, message: str, *, alarm: bool) -> None:
     """Begin a condition, or reword it. One that has become an alarm stays one until it ends."""

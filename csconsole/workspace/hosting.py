@@ -6,23 +6,24 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from csconsole.engine.direct import run_to_the_end
-from csconsole.engine.engine import Engine
 from csconsole.engine.new_jobs import new_job
 from csconsole.engine.pipelines import Pipelines
-from csconsole.engine.presence import Presence
-from csconsole.engine.runtime import Runtime
 from csconsole.engine.signals import keep_handlers_from_forks
-from csconsole.engine.traffic import GONE
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.cashier import require_key
 from csconsole.store import processes, queue
+from csconsole.store.conditions import GONE
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.store.steps import Step
 from csconsole.workspace.resources import Resources
+
+if TYPE_CHECKING:  # imported where they are used, since an attached console needs neither
+    from csconsole.engine.engine import Engine
+    from csconsole.engine.runtime import Runtime
 
 
 class Hosting:
@@ -39,11 +40,13 @@ class Hosting:
         self._resources.pipelines  # noqa: B018
         require_key(self._resources.config)
 
-    def start(self, *, fire_schedules: bool = True) -> Engine | None:
+    def start(self, *, fire_schedules: bool = True) -> "Engine | None":
         """Become the engine. None if another one is alive."""
         resources = self._resources
         if self.engine or resources.lock.pulse():
             return self.engine
+        from csconsole.engine.engine import Engine
+
         self.prepare()
         if not resources.lock.acquire():
             return None
@@ -97,6 +100,8 @@ class Hosting:
         on_stored: Callable[[Step], None] = lambda step: None,
     ) -> int:
         """Run one job here and now, and return its id. Ctrl+C cancels it."""
+        from csconsole.engine.direct import run_to_the_end
+
         job = new_job(self._resources.pipelines, pipeline, input, site)
         self._resources.pipelines.check_site(self._resources.config, pipeline, job.site)
         require_key(self._resources.config)
@@ -113,8 +118,10 @@ class Hosting:
         return job_id
 
     @contextmanager
-    def directly(self, pipelines: Pipelines | None = None) -> Iterator[Runtime]:
+    def directly(self, pipelines: Pipelines | None = None) -> Iterator["Runtime"]:
         """Own jobs and model calls beside the engine, under the same caps."""
+        from csconsole.engine.presence import Presence
+
         resources = self._resources
         resources.write(lambda sql: None)  # a frozen engine is named before anything begins
         presence = Presence(

@@ -11,8 +11,7 @@ from typing import TypeVar
 from csconsole.config import Config, editing
 from csconsole.engine import retirements
 from csconsole.engine.comparing import Comparing, Contest
-from csconsole.engine.traffic import GONE
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.judge import golden
 from csconsole.judge.comparison import Comparison
 from csconsole.llm.cashier import model_for, require_key
@@ -20,6 +19,7 @@ from csconsole.llm.failures import CallFailed
 from csconsole.llm.prices import price_of
 from csconsole.store import conditions
 from csconsole.store import golden as records
+from csconsole.store.conditions import GONE
 from csconsole.store.sql import Row, Sql
 from csconsole.workspace.golden_cases import Added, add_case
 from csconsole.workspace.hosting import Hosting
@@ -30,14 +30,6 @@ from csconsole.workspace.roles import Role, known_price, role_of
 T = TypeVar("T")
 
 LOOK_UP_SECONDS = 15
-
-
-class NeedsForce(Refused):
-    """The swap is possible, but nothing shows that it is safe."""
-
-    def __init__(self, why: str, advice: str) -> None:
-        super().__init__(f"{why}\n{advice}, or swap anyway with --force.")
-        self.why = why
 
 
 @dataclass(frozen=True)

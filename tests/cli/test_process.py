@@ -41,6 +41,13 @@ def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, d
     assert [job.status for job in desk.jobs()] == ["done", "cancelled", "done"]
 
 
+def test_the_console_opens_without_importing_the_engine_or_the_judge(tmp_path):
+    script = "import sys, csconsole.console, csconsole.workspace.hosting; print(*sys.modules)"
+    imported = run(sys.executable, "-c", script, cwd=tmp_path).stdout.split()
+    assert "csconsole.console.app" in imported
+    assert not {"csconsole.engine.runtime", "csconsole.judge.checks"}.intersection(imported)
+
+
 def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_crash(cli, desk):
     desk.workspace.actions.enqueue("echo", [({"text": "čaj" * 100}, None)] * 500)
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}

@@ -5,11 +5,10 @@ import pytest
 
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.golden_calls import KEEP_REPLIES_SECONDS, Stopped
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.llm import provider
 from csconsole.store import ledger
 from csconsole.store.sql import Sql
-from csconsole.workspace.models import NeedsForce
 from tests.support.golden import RUBRIC, billed, failing, finding, knowing, lettered, write_cases
 
 

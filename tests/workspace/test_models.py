@@ -7,10 +7,9 @@ import pytest
 from csconsole import Workspace
 from csconsole.demo.simulator import Fault
 from csconsole.engine import retirements
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.store import golden
 from csconsole.store.sql import Sql, Unavailable
-from csconsole.workspace.models import NeedsForce
 from tests.support.golden import knowing, lettered, write_cases
 from tests.support.waiting import wait_for
 

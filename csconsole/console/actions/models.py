@@ -9,14 +9,13 @@ from csconsole.console.subject import Subject
 from csconsole.console.views.models import comparison_blocks
 from csconsole.console.widgets.cells import bar
 from csconsole.console.widgets.page import Block, Para
-from csconsole.errors import Refused
-from csconsole.judge.comparison import Comparison
+from csconsole.errors import NeedsForce, Refused
 from csconsole.money import dollars
 from csconsole.text import count
-from csconsole.workspace.models import NeedsForce
 
 if TYPE_CHECKING:
     from csconsole.console.app import Console
+    from csconsole.judge.comparison import Comparison
 
 
 async def swap(console: "Console", subject: Subject) -> None:
@@ -78,7 +77,7 @@ async def _choose(console: "Console", subject: Subject) -> tuple[str, str] | Non
     return (role, model) if model else None
 
 
-async def _compared(console: "Console", role: str, model: str) -> Comparison | None:
+async def _compared(console: "Console", role: str, model: str) -> "Comparison | None":
     models = console.workspace.models
     plan = await off_thread(models.plan, role, model)
     question = f"Compare {plan.current} with {model} on {count(plan.cases, 'case')}?"

@@ -1,7 +1,10 @@
 """Each role's model, its last comparison and its swaps."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from csconsole.console import words
 from csconsole.console.headline import State
@@ -10,11 +13,13 @@ from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import BAD, GOOD, QUIET, STRONG, fit
 from csconsole.console.widgets.page import Block, Line, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.judge.comparison import Comparison, Outcome, Side
 from csconsole.money import dollars
 from csconsole.workspace import Workspace
-from csconsole.workspace.models import Swap
-from csconsole.workspace.roles import Role
+
+if TYPE_CHECKING:  # these bring the judge and the engine, which the first paint does not need
+    from csconsole.judge.comparison import Comparison, Outcome, Side
+    from csconsole.workspace.models import Swap
+    from csconsole.workspace.roles import Role
 
 COLUMNS = (
     Column("role", 12),
