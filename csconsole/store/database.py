@@ -21,10 +21,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 LOCK_PATIENCE_SECONDS = 4.0
-# The longest that a commit waits for the writers of the last one to come back.
-GATHERING_SECONDS = 0.002
-# The longest that a writer sleeps on after its commit, when no other comes by to wake it.
-OVERSLEEP_SECONDS = 0.005
+# The longest that a writer counts on another to come by: to commit for it, or to wake it after.
+NAP_SECONDS = 0.005
 WAL_LIMIT_BYTES = 8 * 2**20
 
 
@@ -36,16 +34,16 @@ class _Write:
         self.result: Any = None
         self.error: BaseException | None = None
         self.finished = False
-        self.called = threading.Lock()  # released when it is to go on, or to lead
+        self.called = threading.Lock()  # released to wake it
         self.called.acquire()
 
 
 class Store:
     """A query is a function that takes `Sql` first: `store.write(jobs.add, job, now)`.
 
-    Writers that arrive together share one commit, since the sync is most of the cost. One of
-    them leads: it runs each waiting change in a savepoint of its own, and commits. So a change
-    may run on another thread, and must not call the Store itself.
+    Writers that arrive together share one commit, since the sync is most of the cost. The last
+    to arrive leads: it runs each waiting change in a savepoint of its own, and commits. So a
+    change may run on another thread, and must not call the Store itself.
 
     It wakes one of the others, and each writer that comes back wakes one more. Woken together,
     they would lose time passing Python's lock from core to core.
@@ -58,7 +56,6 @@ class Store:
         self._asleep: list[_Write] = []  # finished, and not yet woken
         self._led = False
         self._waiting_lock = threading.Lock()
-        self._gathered = threading.Condition(self._waiting_lock)
         self._expected = 0  # how many writers were about when the last commit ended
         self._read_lock = threading.Lock()
         self._troubles: dict[int, str] = {}
@@ -103,13 +100,10 @@ class Store:
         mine = _Write(lambda sql: change(sql, *args, **kwargs))
         with self._waiting_lock:
             self._waiting.append(mine)
-            follows, self._led = self._led, True
-            if len(self._waiting) == self._expected:
-                self._gathered.notify()
+            # Without the wait for the rest, busy writers split into halves, at twice the syncs.
+            leads = len(self._waiting) >= self._expected and self._take_the_lead()
             self._wake_one()
-        if follows:
-            self._follow(mine)
-        if not mine.finished:
+        if leads or self._follow(mine):
             self._lead(mine)
         if mine.error:
             raise mine.error
@@ -186,20 +180,24 @@ class Store:
                     raise
                 time.sleep(0.002)
 
-    def _follow(self, mine: _Write) -> None:
-        while not mine.called.acquire(timeout=OVERSLEEP_SECONDS):
+    def _take_the_lead(self) -> bool:
+        was_free, self._led = not self._led, True
+        return was_free
+
+    def _follow(self, mine: _Write) -> bool:
+        """Wait for another's commit. True if none came, so that this writer must lead."""
+        while not mine.called.acquire(timeout=NAP_SECONDS):
             with self._waiting_lock:
                 if mine in self._asleep:
                     self._asleep.remove(mine)
-                    return
+                    break
+                if not mine.finished and self._take_the_lead():
+                    return True
+        return False
 
     def _lead(self, mine: _Write) -> None:
         group: list[_Write] = []
         try:
-            # Or busy writers would split into two halves that take turns, at twice the syncs.
-            with self._gathered:
-                if len(self._waiting) < self._expected:
-                    self._gathered.wait(GATHERING_SECONDS)
             self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
             while arrived := self._take_waiting():
                 group += arrived
@@ -219,9 +217,7 @@ class Store:
                     write.finished = True
                 self._asleep += (write for write in group if write is not mine)
                 self._wake_one()
-                self._led = bool(self._waiting)
-                if self._led:
-                    self._waiting[0].called.release()
+                self._led = False
 
     def _wake_one(self) -> None:
         if self._asleep:
