@@ -76,7 +76,7 @@ class OpenStep:
 
     def save(self, attempt: Attempt | None = None, also: Also | None = None, **to: Any) -> None:
         """Store the step, changed as `to` says."""
-        run, step = self.run, replace(self.step, **to)
+        run, step = self.run, Step(**(vars(self.step) | to))  # quicker than `replace`
         has_turns = bool(self._turns)
 
         def change(sql: Sql, now: float) -> None:
