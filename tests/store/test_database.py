@@ -82,6 +82,13 @@ def test_everyone_in_a_commit_returns_though_nobody_writes_after_it(store):
     assert sorted(returned) == list(range(8))
 
 
+def test_a_writer_commits_alone_when_the_rest_of_the_last_commit_stay_away(store):
+    store._expected = 8
+    change = [Sql.run, "CREATE TABLE alone (x)"]
+    threading.Thread(target=store.write, args=change, daemon=True).start()
+    wait_for(lambda: store.peek(Sql.value, "SELECT 1 FROM sqlite_master WHERE name = 'alone'"))
+
+
 def test_the_wal_stays_small_beside_a_reader_that_keeps_polling(store, path):
     with closing(Store(path, read_only=True)) as console:
         for number in range(100):
