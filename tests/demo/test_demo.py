@@ -29,7 +29,7 @@ def demo(tmp_path):
     config = write_demo(tmp_path)
     # Without the answers' delays, jobs keep their order only if they take turns.
     edited = config.read_text().replace("concurrency = 2", "concurrency = 1")
-    config.write_text(edited.replace("backoff_seconds = 1", "backoff_seconds = 0.01"))
+    config.write_text(edited.replace("backoff_seconds = 0.25", "backoff_seconds = 0.01"))
     with Simulator(play.Play()) as simulator, ExitStack() as stack:
         yield stack.enter_context(Workspace(config, start_simulator=lambda: simulator.url))
 
