@@ -8,7 +8,6 @@ from csconsole.errors import BadInput
 from csconsole.store.actions import Seen
 from csconsole.watch import news
 from tests.support.prose import Writer
-from tests.support.waiting import wait_for
 from tests.support.webhook import after_a_look
 
 CODE = """
@@ -146,7 +145,7 @@ def test_jobs_in_flight_at_a_trip_are_held_and_do_not_trip_it_again(desk, hook):
     after_a_look(desk.start(), "config")
     rows = [(SHORT | {"wait": True}, None)] * 3
     ids = [job_id for job_id, _ in desk.workspace.actions.enqueue("post", rows, "blog")]
-    wait_for(lambda: paused(desk))
+    assert "blog is paused" in hook.wait()  # a trip that is resumed first is never told
     desk.open("written")
     desk.drain()
     desk.workspace.actions.resume("blog")
