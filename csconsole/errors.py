@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+READ_ONLY = "This is read-only: nothing was changed."
+
 
 class TransientError(Exception):
     """Raise this from a step when trying again later may work.

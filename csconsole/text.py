@@ -42,6 +42,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def state_of(status: str, reason: str | None) -> str:
+    return f"{status} ({reason})" if reason else status
+
+
 def duration(seconds: float) -> str:
     """A span in its largest whole unit: 45s, 12m, 3h, 2d."""
     for unit, size in (("d", 86_400), ("h", 3_600), ("m", 60)):

@@ -10,9 +10,9 @@ import typer
 
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, one_of, parse_since
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import as_json, say, state_of, utc_time, write_json_array, write_table
+from csconsole.cli.output import as_json, say, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
-from csconsole.text import duration, printable
+from csconsole.text import duration, printable, state_of
 
 if TYPE_CHECKING:
     from csconsole.workspace.jobs import JobRow, JobWithData

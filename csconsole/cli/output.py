@@ -102,7 +102,3 @@ def utc_time(at: float | None) -> str | None:
 
 def local_time(at: float, zone: tzinfo, layout: str = "%Y-%m-%d %H:%M") -> str:
     return datetime.fromtimestamp(at, zone).strftime(layout)
-
-
-def state_of(status: str, reason: str | None) -> str:
-    return f"{status} ({reason})" if reason else status

@@ -13,7 +13,7 @@ import typer
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say, write, write_json, write_wrapped
-from csconsole.errors import Refused
+from csconsole.errors import READ_ONLY, Refused
 from csconsole.text import count
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ def init(
     ] = False,
 ) -> None:
     """Write a starter workspace. No file is overwritten."""
-    from csconsole.workspace.resources import READ_ONLY
     from csconsole.workspace.starter import require_no_workspace, write_starter
 
     if context.find_root().params["read_only"]:

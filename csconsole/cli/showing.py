@@ -17,7 +17,6 @@ from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import (
     as_json,
     local_time,
-    state_of,
     utc_time,
     write,
     write_json,
@@ -25,7 +24,7 @@ from csconsole.cli.output import (
     write_wrapped,
 )
 from csconsole.money import dollars, to_usd
-from csconsole.text import count, duration, one_line
+from csconsole.text import count, duration, one_line, state_of
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Status

@@ -8,17 +8,16 @@ from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, QUIET, Cell
 from csconsole.money import dollars
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
+from csconsole.watch.needs import TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.inbox import Matter
 
 PAUSED_FOR = {
+    **TRIPPED_BY,
     "operator": "by hand",
     "restored": "a restored backup",
-    "account": "the provider account",
-    "rejections": "rejections in a row",
-    "cost_spike": "a cost spike",
-    "drift": "drift",
+    "account": "the provider account",  # shorter, for the header
 }
 
 

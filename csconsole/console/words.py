@@ -60,10 +60,6 @@ def number(value: int) -> str:
     return f"{value:,}" if value else ""
 
 
-def state_of(job: ShownJob) -> str:
-    return f"{job.status} ({job.reason})" if job.reason else job.status
-
-
 def waiting(job: JobRow, zone: tzinfo) -> str:
     """What a queued job waits for, and until when."""
     said = f"Waits for {WAITS_FOR.get(job.reason or '', 'a free worker')}"

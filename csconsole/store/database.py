@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from peewee import PeeweeException, SqliteDatabase
 
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import READ_ONLY, BadInput, Refused
 from csconsole.store import migrations
 from csconsole.store.in_use import InUse
 from csconsole.store.sql import Corrupt, Locked, Sql, Unavailable, explain
@@ -96,7 +96,7 @@ class Store:
     ) -> T:
         """Make a change, all of it or none. Gives up within seconds if the database is locked."""
         if self.read_only:
-            raise Refused("This is read-only: nothing was changed.")
+            raise Refused(READ_ONLY)
         mine = _Write(lambda sql: change(sql, *args, **kwargs))
         with self._waiting_lock:
             self._waiting.append(mine)

@@ -12,7 +12,7 @@ from csconsole.text import count, one_line
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
 RETIREMENT = "retirement"  # no alarm, but worth an alert while there is time
 
-_PAUSED_FOR = {
+TRIPPED_BY = {
     "rejections": "rejections in a row",
     "cost_spike": "a cost spike",
     "drift": "drift",
@@ -97,8 +97,8 @@ def resolve_command(job_id: int) -> str:
 
 def of_pause(site: str | None, cause: str, detail: str) -> Need:
     paused = f"{site or 'Everything'} is paused"
-    if cause in _PAUSED_FOR:
-        kind, summary = "trip", f"{paused} for {_PAUSED_FOR[cause]}"
+    if cause in TRIPPED_BY:
+        kind, summary = "trip", f"{paused} for {TRIPPED_BY[cause]}"
     else:
         kind, summary = "pause", paused + " by hand" * (cause == BY_HAND)
     said = "" if cause == BY_HAND else one_line(detail, 600)

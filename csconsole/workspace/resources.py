@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from csconsole.config import Config, load_config
 from csconsole.config.live import LiveConfig, last_good
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import READ_ONLY, BadInput, Refused
 from csconsole.store.database import Store
 from csconsole.store.lock import EngineLock
 from csconsole.store.sql import Locked, Sql
@@ -15,8 +15,6 @@ from csconsole.store.sql import Locked, Sql
 if TYPE_CHECKING:
     from csconsole.engine.pipelines import Pipelines
     from csconsole.llm.cashier import Providers
-
-READ_ONLY = "This is read-only: nothing was changed."
 
 P = ParamSpec("P")
 T = TypeVar("T")

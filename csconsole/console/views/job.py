@@ -17,7 +17,7 @@ from csconsole.console.widgets.page import Block, Page, Para, wrap
 from csconsole.console.widgets.pane import Drawn
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.money import dollars
-from csconsole.text import count
+from csconsole.text import count, state_of
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import AttemptRow, JobDetail, JobRow
 
@@ -40,7 +40,7 @@ class Summary(Drawn):
     _blocks: tuple[Block, ...] = ()
 
     def show(self, job: JobRow, zone: tzinfo) -> None:
-        state = (words.state_of(job), words.STYLES.get(job.status, ""))
+        state = (state_of(job.status, job.reason), words.STYLES.get(job.status, ""))
         said = job.detail or f"Last changed at {words.clock(job.updated_at, zone, True)}."
         if job.status == "queued":
             said = f"{words.waiting(job, zone)} {job.detail or ''}"

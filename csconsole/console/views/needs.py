@@ -10,7 +10,7 @@ from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ATTENTION, BAD, QUIET, STRONG
 from csconsole.console.widgets.page import BLANK, Block, Markdown, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.text import count
+from csconsole.text import count, state_of
 from csconsole.workspace import Workspace
 from csconsole.workspace.inbox import Matter, Sample
 
@@ -135,7 +135,10 @@ def _evidence(entry: Entry) -> list[Block]:
         )
         blocks += section(said, Para(sample.output or "Its text is no longer kept."))
     lines = (
-        Para(f"{words.state_of(job)} {job.detail or ''}", label=(f"{job.id} {job.site}  ", QUIET))
+        Para(
+            f"{state_of(job.status, job.reason)} {job.detail or ''}",
+            label=(f"{job.id} {job.site}  ", QUIET),
+        )
         for job in jobs[:50]
     )
     return blocks + section(count(len(jobs), "job"), *lines)

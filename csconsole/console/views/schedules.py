@@ -5,7 +5,7 @@ from csconsole.console.headline import State
 from csconsole.console.subject import Subject
 from csconsole.console.views.view import View
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.text import duration
+from csconsole.text import duration, state_of
 from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Schedule
 
@@ -42,7 +42,8 @@ class Schedules(View[list[Schedule]]):
         next_run = f"{words.clock(due, zone)}, in {duration(due - words.now())}"
         last = ("never", "")
         if job:
-            said = f"{words.state_of(job)}, {words.clock(job.created_at, zone)}, job {job.id}"
+            state, when = state_of(job.status, job.reason), words.clock(job.created_at, zone)
+            said = f"{state}, {when}, job {job.id}"
             last = (said, words.STYLES.get(job.status, ""))
         cells = (schedule.name, schedule.cron, schedule.pipeline, schedule.site, next_run, last)
         return Row(
