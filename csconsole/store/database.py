@@ -13,7 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from peewee import PeeweeException, SqliteDatabase
 
 from csconsole.errors import READ_ONLY, BadInput, Refused
-from csconsole.store import migrations
+from csconsole.store import cores, migrations
 from csconsole.store.in_use import InUse
 from csconsole.store.sql import Corrupt, Locked, Sql, Unavailable, explain
 
@@ -45,8 +45,8 @@ class Store:
     to arrive leads: it runs each waiting change in a savepoint of its own, and commits. So a
     change may run on another thread, and must not call the Store itself.
 
-    It wakes one of the others, and each writer that comes back wakes one more. Woken together,
-    they would lose time passing Python's lock from core to core.
+    Each writer that comes back wakes one of those that still sleep, on the last leader's core.
+    Woken together, they would lose time passing Python's lock from core to core.
     """
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
@@ -57,6 +57,7 @@ class Store:
         self._led = False
         self._waiting_lock = threading.Lock()
         self._expected = 0  # how many writers were about when the last commit ended
+        self._core: int | None = None  # where the last commit ended, if it was shared
         self._read_lock = threading.Lock()
         self._troubles: dict[int, str] = {}
         self._connections: list[SqliteDatabase] = []
@@ -102,7 +103,8 @@ class Store:
             self._waiting.append(mine)
             # Without the wait for the rest, busy writers split into halves, at twice the syncs.
             leads = len(self._waiting) >= self._expected and self._take_the_lead()
-            self._wake_one()
+            if self._asleep:
+                self._asleep.pop().called.release()
         if leads or self._follow(mine):
             self._lead(mine)
         if mine.error:
@@ -186,7 +188,7 @@ class Store:
 
     def _follow(self, mine: _Write) -> bool:
         """Wait for another's commit. True if none came, so that this writer must lead."""
-        while not mine.called.acquire(timeout=NAP_SECONDS):
+        while not cores.wait_on(self._core, mine.called, NAP_SECONDS):
             with self._waiting_lock:
                 if mine in self._asleep:
                     self._asleep.remove(mine)
@@ -216,12 +218,8 @@ class Store:
                 for write in group:
                     write.finished = True
                 self._asleep += (write for write in group if write is not mine)
-                self._wake_one()
                 self._led = False
-
-    def _wake_one(self) -> None:
-        if self._asleep:
-            self._asleep.pop().called.release()
+            self._core = cores.current() if len(group) > 1 else None
 
     def _take_waiting(self) -> list[_Write]:
         with self._waiting_lock:
