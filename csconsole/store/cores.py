@@ -5,6 +5,7 @@ the work from core to core, which takes a third of a busy engine's CPU.
 """
 
 import os
+import threading
 from _thread import LockType
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,13 +20,15 @@ def current() -> int | None:
 
 def wait_on(core: int | None, signal: LockType, seconds: float) -> bool:
     """Acquire `signal`. The thread is tied to the core only while it sleeps, so no step is."""
-    if core is None or core not in (allowed := os.sched_getaffinity(0)):
+    # The main thread is never tied, so it has the cores that `taskset` last gave the process.
+    main = os.getpid()
+    if core is None or threading.get_native_id() == main or core not in os.sched_getaffinity(main):
         return signal.acquire(timeout=seconds)
     try:
         _tie_to({core})
         return signal.acquire(timeout=seconds)
     finally:
-        _tie_to(allowed)
+        _tie_to(os.sched_getaffinity(main))
 
 
 def _tie_to(cores: set[int]) -> None:

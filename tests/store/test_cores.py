@@ -52,6 +52,17 @@ def test_a_writer_is_tied_to_the_leader_s_core_only_while_it_waits(store):
     assert share_a_commit(store, until_tied) == allowed == os.sched_getaffinity(0)
 
 
+def test_a_writer_takes_the_cores_that_the_process_was_given_while_it_waited(store):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(os.getpid(), {min(allowed)})
+    try:
+        share_a_commit(store)
+        widened = share_a_commit(store, lambda _: os.sched_setaffinity(os.getpid(), allowed))
+    finally:
+        os.sched_setaffinity(os.getpid(), allowed)
+    assert widened == allowed
+
+
 @pytest.mark.parametrize("lack", ["ctypes", "sched_getaffinity", "sched_setaffinity"])
 def test_commits_are_shared_where_no_core_can_be_chosen(store, monkeypatch, lack):
     def refuse(*args):
