@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store import events
 from csconsole.store.sql import Row, Sql
+from csconsole.text import state_of
 
 LARGEST_ID = 2**63 - 1
 
@@ -104,7 +105,7 @@ def resolve(sql: Sql, now: float, seen: Seen, happened: bool, result: str = "nul
 def _job_for(sql: Sql, action: str, seen: Seen) -> Row:
     job = get(sql, seen.id)
     status, reason = job["status"], job["reason"]
-    state = f"{status} ({reason})" if reason else status
+    state = state_of(status, reason)
     held_anew = status == "quarantined" and seen.updated_at not in (None, job["updated_at"])
     if seen.status not in (None, status) or held_anew:
         raise Refused(f"Job {seen.id} has changed since you looked: it is {state} now.")
