@@ -1,4 +1,4 @@
--- Format 1. Written by `make schema` from the models in csconsole/store.
+-- Format 2. Written by `make schema` from the models in csconsole/store.
 
 CREATE TABLE alerts (
   id INTEGER NOT NULL PRIMARY KEY,
@@ -64,6 +64,18 @@ CREATE INDEX calls_job_id ON calls (job_id);
 CREATE INDEX calls_started_at ON calls (started_at);
 CREATE INDEX calls_reserved ON calls (owner) WHERE state = 'reserved';
 
+CREATE TABLE claims (
+  id INTEGER NOT NULL PRIMARY KEY,
+  site TEXT NOT NULL,
+  name TEXT NOT NULL,
+  key TEXT NOT NULL,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  given_back INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX claims_job_id ON claims (job_id);
+CREATE UNIQUE INDEX claims_key ON claims (site, name, key) WHERE NOT given_back;
+
 CREATE TABLE comparisons (
   id INTEGER NOT NULL PRIMARY KEY,
   role TEXT NOT NULL,
@@ -92,6 +104,7 @@ CREATE TABLE events (
 CREATE INDEX events_job ON events (job_id);
 CREATE UNIQUE INDEX events_job_id_mark ON events (job_id, mark) WHERE mark IS NOT NULL;
 CREATE INDEX events_by_operator ON events (at) WHERE by_operator;
+CREATE INDEX events_news ON events (at) WHERE job_id IS NULL AND NOT by_operator AND kind != 'tripped';
 CREATE INDEX events_attended ON events (at) WHERE (kind = 'downtime' OR by_operator AND (
     kind IN ('resolve', 'new_normal')
     OR kind = 'resumed' AND json_extract(data, '$.cause') != 'operator'
@@ -164,6 +177,8 @@ CREATE INDEX jobs_waits_for ON jobs (waits_for) WHERE waits_for IS NOT NULL;
 CREATE INDEX jobs_owner ON jobs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX jobs_cycle_id ON jobs (cycle_id) WHERE cycle_id IS NOT NULL;
 CREATE INDEX jobs_unpruned ON jobs (updated_at) WHERE status = 'done' AND NOT pruned;
+CREATE INDEX jobs_failures ON jobs (updated_at) WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned;
+CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN
   INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
@@ -244,6 +259,15 @@ CREATE TABLE processes (
   heartbeats TEXT NOT NULL
 );
 CREATE INDEX processes_state ON processes (state);
+
+CREATE TABLE pruned_calls (
+  day TEXT NOT NULL,
+  site TEXT NOT NULL,
+  cost INTEGER NOT NULL,
+  estimated INTEGER NOT NULL,
+  last_at REAL NOT NULL,
+  PRIMARY KEY (day, site)
+) WITHOUT ROWID;
 
 CREATE TABLE schedules (
   name TEXT NOT NULL PRIMARY KEY,

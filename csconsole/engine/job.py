@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, cast, overload
 
 from pydantic import BaseModel, create_model
 
-from csconsole.engine import asking, mapping, once, simple_steps
+from csconsole.engine import asking, mapping, memory_steps, once, simple_steps
 from csconsole.engine.asking import Question
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.results import describe, failure_from, to_json
@@ -195,12 +195,28 @@ class Job:
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
         """What the site's memory holds under these keys. A key that it lacks is left out."""
-        perform = partial(simple_steps.recall, keys)
+        perform = partial(memory_steps.recall, keys)
         return cast(dict[str, Any], self._strand.call("recall", name, perform))
 
     def remember(self, name: str, values: Mapping[str, Any]) -> None:
         """Write to the site's memory, which outlives its jobs."""
-        self._strand.call("remember", name, partial(simple_steps.remember, values))
+        self._strand.call("remember", name, partial(memory_steps.remember, values))
+
+    def claim(self, name: str, keys: Iterable[str]) -> list[str]:
+        """Take those keys that nothing in the site has taken under this name, and return them.
+
+        They keep their order, without repeats. A new name starts afresh.
+        """
+        perform = partial(memory_steps.claim, name, keys)
+        return cast(list[str], self._strand.call("claim", name, perform))
+
+    def update(self, name: str, key: str, fn: Callable[[Any], Any]) -> Any:
+        """Atomically store and return `fn(old)` for one key of the site's memory.
+
+        `old` is None at first. `fn` should be pure, since it may be called again.
+        """
+        perform = partial(memory_steps.update, self._strand, key, fn)
+        return self._strand.call("update", name, perform)
 
     def log(self, message: object) -> None:
         """A line in the job's history, and a sign of progress."""

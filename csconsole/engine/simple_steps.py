@@ -1,7 +1,7 @@
-"""`step`, `enqueue`, `review`, `recall` and `remember`."""
+"""`step`, `enqueue` and `review`."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from csconsole.engine.results import to_json
 from csconsole.engine.strand import Strand
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
-from csconsole.store import memory, queue, steps
+from csconsole.store import queue, steps
 from csconsole.store.sql import Sql
 from csconsole.text import title_of
 
@@ -59,7 +59,7 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
         return step.succeed("0")
     step.hold_if_drifted()
     job = replace(job, parent_id=parent.lease.job_id)
-    return _store_with(step, lambda sql, now: str(queue.add(sql, now, job)[0]))
+    return store_with(step, lambda sql, now: str(queue.add(sql, now, job)[0]))
 
 
 def review(text: str, context: str | None, step: OpenStep) -> Any:
@@ -79,43 +79,7 @@ def review(text: str, context: str | None, step: OpenStep) -> Any:
     step.quarantine("review", detail.strip())
 
 
-def recall(keys: Iterable[str], step: OpenStep) -> Any:
-    if step.done:
-        return step.result
-    wanted = _keys(step, [keys] if isinstance(keys, str) else keys)
-
-    def look_up(sql: Sql, now: float) -> str:
-        found = memory.recall(sql, step.run.claim.site, wanted)
-        values = {key: json.loads(value) for key, value in found.items()}
-        return to_json(values, f'What "{step.path}" recalls')
-
-    return _store_with(step, look_up)
-
-
-def remember(values: Mapping[str, Any], step: OpenStep) -> None:
-    if step.done:
-        return
-    if not isinstance(values, Mapping):
-        raise BadInput(f'"{step.path}" should be given a dict of what to remember.')
-    to_json(dict(values), f'What "{step.path}" remembers')
-    texts = {key: to_json(values[key], key) for key in _keys(step, values)}
-
-    def write(sql: Sql, now: float) -> str:
-        if not step.run.claim.dry_run:
-            memory.remember(sql, step.run.claim.site, texts)
-        return "null"
-
-    _store_with(step, write)
-
-
-def _keys(step: OpenStep, keys: Iterable[str]) -> list[str]:
-    listed = list(keys)
-    if not all(isinstance(key, str) for key in listed):
-        raise BadInput(f'The keys of "{step.path}" should be text.')
-    return listed
-
-
-def _store_with(step: OpenStep, change: Callable[[Sql, float], str]) -> Any:
+def store_with(step: OpenStep, change: Callable[[Sql, float], str]) -> Any:
     """A step whose whole work is in the database, and commits together with its result."""
     run = step.run
 

@@ -27,7 +27,23 @@ TABLES = (
 )
 
 # UPGRADES[0] leads from version 1 to version 2, and so on.
-UPGRADES: list[tuple[str, ...]] = []
+UPGRADES: list[tuple[str, ...]] = [
+    (
+        """CREATE TABLE claims (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
+            name TEXT NOT NULL, key TEXT NOT NULL, job_id INTEGER NOT NULL, path TEXT NOT NULL,
+            given_back INTEGER NOT NULL DEFAULT 0)""",
+        "CREATE INDEX claims_job_id ON claims (job_id)",
+        "CREATE UNIQUE INDEX claims_key ON claims (site, name, key) WHERE NOT given_back",
+        """CREATE TABLE pruned_calls (day TEXT NOT NULL, site TEXT NOT NULL, cost INTEGER NOT NULL,
+            estimated INTEGER NOT NULL, last_at REAL NOT NULL, PRIMARY KEY (day, site))
+            WITHOUT ROWID""",
+        "CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL",
+        """CREATE INDEX jobs_failures ON jobs (updated_at)
+            WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned""",
+        """CREATE INDEX events_news ON events (at)
+            WHERE job_id IS NULL AND NOT by_operator AND kind != 'tripped'""",
+    ),
+]
 
 
 def current_version() -> int:

@@ -21,6 +21,9 @@ STATUSES = ("queued", "running", "done", "failed", "quarantined", "cancelled")
 # Not IN: SQLite builds a temporary table for that, at every change of a status.
 _KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in STATUSES)
 READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
+UNPRUNED_FAILURE = "(status = 'failed' OR status = 'cancelled') AND NOT pruned"
+# The engine's own news, which retention drops by age. The studio reads trips for ever.
+ENGINE_NEWS = "job_id IS NULL AND NOT by_operator AND kind != 'tripped'"
 
 
 def counter() -> Any:
@@ -75,6 +78,8 @@ Jobs.add_index(Jobs.index(Jobs.cycle_id, where=SQL("cycle_id IS NOT NULL")))
 Jobs.add_index(
     Jobs.index(Jobs.updated_at, where=SQL("status = 'done' AND NOT pruned"), name="jobs_unpruned")
 )
+Jobs.add_index(Jobs.index(Jobs.updated_at, where=SQL(UNPRUNED_FAILURE), name="jobs_failures"))
+Jobs.add_index(Jobs.index(Jobs.parent_id, where=SQL("parent_id IS NOT NULL")))
 
 
 class JobData(Record):
@@ -194,6 +199,20 @@ class Calls(Record):
 Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))
 
 
+class PrunedCalls(Record):
+    """What the calls that retention has dropped had cost, for a report that reaches back so far."""
+
+    day = TextField()
+    site = TextField()
+    cost = IntegerField()
+    estimated = IntegerField()
+    last_at = FloatField()  # when the last of them started
+
+    class Meta:
+        primary_key = CompositeKey("day", "site")
+        without_rowid = True
+
+
 class Totals(Record):
     """What each cap has used: a day or a month, for a site or (empty) for everything."""
 
@@ -259,6 +278,7 @@ Events.add_index(
     Events.index(Events.job_id, Events.mark, unique=True, where=SQL("mark IS NOT NULL"))
 )
 Events.add_index(Events.index(Events.at, where=SQL("by_operator"), name="events_by_operator"))
+Events.add_index(Events.index(Events.at, where=SQL(ENGINE_NEWS), name="events_news"))
 
 
 class Processes(Record):
@@ -292,6 +312,29 @@ class Memory(Record):
         primary_key = CompositeKey("site", "key")
 
 
+class Claims(Record):
+    """The keys that `job.claim` has taken, and the step that took each."""
+
+    site = TextField()
+    name = TextField()
+    key = TextField()
+    job_id = IntegerField(index=True)
+    path = TextField()
+    given_back = flag()  # its job was cancelled, and another has taken the key since
+
+
+Claims.add_index(
+    Claims.index(
+        Claims.site,
+        Claims.name,
+        Claims.key,
+        unique=True,
+        where=SQL("NOT given_back"),
+        name="claims_key",
+    )
+)
+
+
 class Notes(Record):
     """Single facts about the database, such as whether its jobs are simulated."""
 
@@ -307,6 +350,7 @@ TABLES: tuple[type[Model], ...] = (
     Turns,
     Attempts,
     Calls,
+    PrunedCalls,
     Totals,
     Spend,
     Pauses,
@@ -315,5 +359,6 @@ TABLES: tuple[type[Model], ...] = (
     Processes,
     Schedules,
     Memory,
+    Claims,
     Notes,
 )
