@@ -19,7 +19,7 @@ from csconsole.text import add_secrets
 API_KEY_VARIABLE = "ANTHROPIC_API_KEY"
 LARGEST_TOML_BYTES = 16 * 2**20
 # What these tables take from the environment is shown on screen, so it cannot be a secret.
-OPEN_TABLES = ("engine", "retry", "budget", "models", "prices", "kill_switch", "schedules")
+OPEN_TABLES = ("engine", "retry", "budget", "models", "roles", "prices", "kill_switch", "schedules")
 SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASS|PASSWORD|DSN|WEBHOOK)(_|$)", re.IGNORECASE)
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -48,6 +48,10 @@ def parse_config(file: Path, text: str) -> Config:
     _load_dotenv(file.parent / ".env")
     config = validate_table(Config, _expand(data, file, ()), file)
     config._path = file
+    for role in config.roles:
+        if role not in config.models:
+            problem = f"there is no such role under [models]. {nearest(role, config.models)}"
+            raise config_error(file, ("roles", role), problem)
     add_secrets([*config.alerts.urls, config.alerts.ping_url or "", api_key() or ""])
     if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
         raise BadInput(

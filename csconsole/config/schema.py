@@ -3,7 +3,7 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -132,6 +132,10 @@ class ProviderTable(Table):
     stall_seconds: Seconds = 300
 
 
+class RoleTable(Table):
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+
+
 class PriceTable(Table):
     """USD per million tokens."""
 
@@ -182,6 +186,7 @@ class Config(Table):
     budget: BudgetTable = Field(default_factory=BudgetTable)
     provider: ProviderTable = Field(default_factory=ProviderTable)
     models: dict[str, Name] = Field(default_factory=dict)
+    roles: dict[str, RoleTable] = Field(default_factory=dict)
     prices: dict[str, PriceTable] = Field(default_factory=dict)
     kill_switch: KillSwitchTable = Field(default_factory=KillSwitchTable)
     alerts: AlertsTable = Field(default_factory=lambda: AlertsTable.model_validate({}))
@@ -217,6 +222,10 @@ class Config(Table):
     def site(self, name: str) -> SiteTable:
         """A site needs no entry in the config."""
         return self.sites.get(name) or SiteTable.model_validate({})
+
+    def effort_for(self, role: str) -> str | None:
+        """None leaves it to the model."""
+        return self.roles[role].effort if role in self.roles else None
 
     def kill_switch_for(self, site: str) -> KillSwitchTable:
         own = self.site(site).model_dump(

@@ -49,7 +49,10 @@ class Call:
 
     def key(self, config: Config) -> str:
         server = config.provider.base_url or os.environ.get("ANTHROPIC_BASE_URL")
-        return hashlib.sha256(json_bytes([server, self.case, vars(self.request)])).hexdigest()
+        request = dict(vars(self.request))
+        if self.request.effort is None:  # so that replies stored before there was one are found
+            del request["effort"]
+        return hashlib.sha256(json_bytes([server, self.case, request])).hexdigest()
 
     def most(self, config: Config) -> int:
         return worst_case(self.request, price_of(self.request.model, config.prices)).nanos

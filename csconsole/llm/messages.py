@@ -22,6 +22,7 @@ class Request:
     system: System = None
     schema: dict[str, Any] | None = None
     tools: list[Block] = field(default_factory=list)
+    effort: str | None = None
 
 
 @dataclass(frozen=True)
