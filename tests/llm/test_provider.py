@@ -1,5 +1,6 @@
 import threading
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -166,7 +167,7 @@ def test_a_turn_with_thinking_searches_and_tools_can_be_sent_back(server, provid
     result = {"type": "tool_result", "tool_use_id": call.id, "content": "3"}
     turns = [{"role": "assistant", "content": reply.content}, {"role": "user", "content": [result]}]
     server.respond = lambda asked: asked.tool_results[0]
-    assert provider.send(Request("m", request.messages + turns, 100)).text == "3"
+    assert provider.send(replace(request, messages=request.messages + turns)).text == "3"
 
 
 def test_counts_and_model_info_are_none_when_the_server_cannot_say(server, provider):

@@ -6,6 +6,19 @@ from typing import Any
 
 Json = dict[str, Any]
 
+# How much of an Answer's `thinking_tokens` is used at each `output_config.effort`.
+THINKING_SHARE = {"low": 0.125, "medium": 0.5, "high": 1, "xhigh": 2, "max": 4}
+CITATIONS_WITH_SCHEMA = "Citations cannot be used together with output_config.format"
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What travels in the headers of a request and its reply."""
+
+    api_key: str
+    workspace_id: str | None
+    request_id: str
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -18,6 +31,8 @@ class Asked:
     schema: Json | None = None
     tools: list[Json] = field(default_factory=list)
     max_tokens: int = 0
+    effort: str | None = None
+    stream: bool = False
 
     @property
     def tool_results(self) -> list[str]:
@@ -43,6 +58,11 @@ class Answer:
     tokens_per_search: int = 3000
     thinking: str = ""
     reports_usage: bool = True
+    thinking_tokens: int = 0  # Hidden, and taken from max_tokens first. Effort scales them.
+    thinking_seconds: float = 0  # Hidden thinking, during which a stream has only pings.
+    narration: str = ""  # Said before each web search.
+    refusal_category: str | None = None  # With the next, the `stop_details` of a refusal.
+    refusal_explanation: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +80,7 @@ class Entry:
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0
     web_searches: int = 0
+    request_id: str = ""
 
 
 def blocks_of(content: str | list[Json] | None) -> list[Json]:
@@ -86,6 +107,12 @@ def read_request(body: Json) -> Asked:
     schema = body.get("output_config", {}).get("format", {}).get("schema")
     if schema and schema.get("type") == "object" and schema.get("additionalProperties", True):
         raise ValueError("output_config.format.schema: additionalProperties must be false")
+    blocks = [block for message in messages for block in blocks_of(message["content"])]
+    if schema and any(_wants_citations(block) for block in blocks):
+        raise ValueError(CITATIONS_WITH_SCHEMA)
+    effort = body.get("output_config", {}).get("effort")
+    if effort is not None and effort not in THINKING_SHARE:
+        raise ValueError(f"output_config.effort: must be one of {', '.join(THINKING_SHARE)}")
     said = (text_of(message["content"]) for message in messages if message["role"] == "user")
     return Asked(
         model=body["model"],
@@ -95,4 +122,11 @@ def read_request(body: Json) -> Asked:
         schema=schema,
         tools=body.get("tools", []),
         max_tokens=body.get("max_tokens", 0),
+        effort=effort,
+        stream=bool(body.get("stream")),
     )
+
+
+def _wants_citations(block: Json) -> bool:
+    is_source = block["type"] in ("document", "search_result")
+    return is_source and bool((block.get("citations") or {}).get("enabled"))

@@ -5,7 +5,24 @@ from typing import Literal, Self
 
 from csconsole.demo.simulator.exchange import Json
 
-Mishap = Literal["mid_stream_overload", "early_end", "broken", "stall", "silence", "hang", "drop"]
+Mishap = Literal[
+    "stream_error", "mid_stream_overload", "early_end", "broken", "stall", "silence", "hang", "drop"
+]
+
+# The SDK's error codes for a 400 that every request of an account gets, whatever it asks.
+ACCOUNT_ERRORS = {
+    "claude_code_key_creator_not_member": "The creator of this key has left the workspace",
+    "cmek_key_disabled": "The workspace's encryption key is disabled",
+    "cmek_key_network_blocked": "The request for the workspace's encryption key was blocked",
+    "cmek_not_approved": "Customer-managed encryption keys are not approved here",
+    "inference_geo_required": "The workspace has no default inference geo",
+    "organization_on_hold": "This organization is on hold",
+    "organization_type_not_supported": "This type of organization cannot use this endpoint",
+    "parent_organization_required": "This organization has no parent organization",
+    "storage_not_approved": "Customer-owned storage is not approved here",
+    "user_profile_not_found": "The user profile is no longer active",
+    "workspace_human_review_disabled": "This workspace has Human Review turned off",
+}
 
 _ERRORS = {
     400: ("invalid_request_error", "The request is not valid"),
@@ -53,6 +70,16 @@ class Fault:
         return cls(400, "Your credit balance is too low")
 
     @classmethod
+    def account(cls, error_code: str = "inference_geo_required") -> Self:
+        """One of ACCOUNT_ERRORS."""
+        return cls(400, ACCOUNT_ERRORS[error_code], error_code)
+
+    @classmethod
+    def workspace_needed(cls) -> Self:
+        """It has no error code."""
+        return cls(400, "anthropic-workspace-id is required with an identity-linked API key")
+
+    @classmethod
     def bad_key(cls) -> Self:
         return cls(401)
 
@@ -61,8 +88,16 @@ class Fault:
         return cls(404, f"model: {model}")
 
     @classmethod
+    def stream_error(cls, status: int = 529) -> Self:
+        """`message_start`, then an error event. It bills the usage in that first event.
+
+        A call that does not stream gets the status.
+        """
+        return cls(status, mishap="stream_error")
+
+    @classmethod
     def mid_stream_overload(cls) -> Self:
-        """Half a reply, then an error event. A call that does not stream gets a 529."""
+        """Half a reply, which is billed, then an error event. With no stream, a 529."""
         return cls(529, mishap="mid_stream_overload")
 
     @classmethod
@@ -94,12 +129,16 @@ class Fault:
     def name(self) -> str:
         return self.mishap or str(self.status)
 
-    def body(self) -> Json:
+    @property
+    def is_error_event(self) -> bool:
+        return self.mishap in ("stream_error", "mid_stream_overload")
+
+    def body(self, request_id: str | None = None) -> Json:
         kind, usual = _ERRORS.get(self.status, ("api_error", "The request failed"))
         error: Json = {"type": kind, "message": self.message or usual}
         if self.error_code:
             error["details"] = {"error_code": self.error_code}
-        return {"type": "error", "error": error}
+        return {"type": "error", "error": error, "request_id": request_id}
 
     def headers(self) -> dict[str, str]:
         headers = {}

@@ -33,8 +33,8 @@ def prefixes_of(body: Json, bytes_per_token: float) -> list[Prefix]:
     """In the order that the API caches them: tools, system, messages. The last is the whole."""
     blocks = list(body.get("tools", []))
     tokens = TOOLS_PREAMBLE_TOKENS if blocks else 0
-    if output := body.get("output_config"):
-        blocks.append(output)
+    if output := body.get("output_config", {}).get("format"):
+        blocks.append({"format": output})
         tokens += SCHEMA_PREAMBLE_TOKENS
     blocks += blocks_of(body.get("system"))
     for message in body["messages"]:

@@ -5,15 +5,25 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import Self
 from urllib.parse import unquote
 
 from csconsole.demo.simulator.answers import default_answer
-from csconsole.demo.simulator.composing import compose, message_of
-from csconsole.demo.simulator.exchange import Answer, Asked, Entry, Json, read_request
+from csconsole.demo.simulator.composing import compose, cut_short, message_of
+from csconsole.demo.simulator.exchange import (
+    CITATIONS_WITH_SCHEMA,
+    Answer,
+    Asked,
+    Entry,
+    Envelope,
+    Json,
+    read_request,
+)
 from csconsole.demo.simulator.faults import Fault
 from csconsole.demo.simulator.meter import PromptCache, prefixes_of
+from csconsole.demo.simulator.signatures import check_signatures
 from csconsole.demo.simulator.wire import HOST, Delivery, Listener
 
 # Text stands for an Answer with that text, and a dict for one with that JSON.
@@ -23,8 +33,9 @@ Response = Answer | str | Json | Fault
 class Simulator:
     """A provider on loopback. Every public attribute may be changed while it runs.
 
-    A call meets, in this order: `api_key`, `outage`, `gone_models`, `requests_per_second`, what is
-    left of the script, and `respond`. The ledger keeps the latest `ledger_limit` calls.
+    A call meets, in this order: `api_key`, `workspace_id`, `outage` and `gone_models`, which
+    hold on every route; then `model_outages`, `stream_outage`, `requests_per_second`, what is left
+    of the script, and `respond`. The ledger keeps the latest `ledger_limit` calls.
     """
 
     def __init__(
@@ -36,7 +47,11 @@ class Simulator:
     ) -> None:
         self.respond = respond
         self.api_key: str | None = None
+        self.workspace_id: str | None = None  # If set, every request must name it.
         self.outage: Fault | None = None
+        self.model_outages: dict[str, Fault] = {}
+        self.stream_outage: Fault | None = None  # Calls that do not stream are still answered.
+        self.refuses_search_with_schema = False  # A search cites, which a schema may forbid.
         self.gone_models: set[str] = set()
         self.requests_per_second: float | None = None
         self.retires_at: dict[str, datetime] = {}
@@ -80,38 +95,52 @@ class Simulator:
         """Answers the next calls with these, one each."""
         self._script.extend(responses)
 
-    def _route(self, method: str, path: str, key: str, raw: bytes) -> Delivery | Fault:
+    def _route(self, method: str, path: str, envelope: Envelope, raw: bytes) -> Delivery | Fault:
         try:
             if (method, path) == ("POST", "/v1/messages"):
-                return self._message(json.loads(raw), key)
+                return self._message(json.loads(raw), envelope)
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
-                return self._count(json.loads(raw), key)
+                return self._count(json.loads(raw), envelope)
             if (method, path) == ("GET", "/v1/models") and self.has_models_api:
                 listed = [{"type": "model", "id": model} for model in self.listed_models]
-                return self._barrier("", key) or Delivery({"data": listed, "has_more": False})
+                return self._barrier("", envelope) or Delivery({"data": listed, "has_more": False})
             if method == "GET" and path.startswith("/v1/models/") and self.has_models_api:
-                return self._model(unquote(path.removeprefix("/v1/models/")), key)
+                return self._model(unquote(path.removeprefix("/v1/models/")), envelope)
         except Exception as error:
             # A responder's bug too: as a 400 it reaches the job's error and is not retried.
             return Fault(400, f"The simulated provider met {type(error).__name__}: {error}")
         return Fault(404)
 
-    def _message(self, body: Json, key: str) -> Delivery | Fault:
+    def _message(self, body: Json, envelope: Envelope) -> Delivery | Fault:
         asked = read_request(body)
         if asked.max_tokens < 1:
             raise ValueError("max_tokens: must be at least 1")
-        stream = bool(body.get("stream"))
-        response = self._barrier(asked.model, key) or self._throttle() or self._response(asked)
+        check_signatures(asked)
+        searches = any(tool.get("name") == "web_search" for tool in asked.tools)
+        if self.refuses_search_with_schema and searches and asked.schema is not None:
+            raise ValueError(CITATIONS_WITH_SCHEMA)
+        response = (
+            self._barrier(asked.model, envelope)
+            or self.model_outages.get(asked.model)
+            or (self.stream_outage if asked.stream else None)
+            or self._throttle()
+            or self._response(asked)
+        )
         if isinstance(response, Answer):
-            return self._serve(body, asked, response, None)
-        if response.mishap is None or (response.mishap == "mid_stream_overload" and not stream):
-            self._enter(Entry(time.time(), asked.model, asked.prompt, response.name, billed=False))
+            return self._serve(body, asked, envelope, response, None)
+        if response.mishap is None or (response.is_error_event and not asked.stream):
+            entry = Entry(time.time(), asked.model, asked.prompt, response.name, billed=False)
+            self._enter(replace(entry, request_id=envelope.request_id))
             return response
-        return self._serve(body, asked, default_answer(asked), response)
+        return self._serve(body, asked, envelope, default_answer(asked), response)
 
-    def _barrier(self, model: str, key: str) -> Fault | None:
-        if self.api_key is not None and key != self.api_key:
+    def _barrier(self, model: str, envelope: Envelope) -> Fault | None:
+        if self.api_key is not None and envelope.api_key != self.api_key:
             return Fault.bad_key()
+        if self.workspace_id is not None and envelope.workspace_id != self.workspace_id:
+            if envelope.workspace_id is None:
+                return Fault.workspace_needed()
+            return Fault(400, "anthropic-workspace-id header must be a valid workspace ID")
         return self.outage or (Fault.model_gone(model) if model in self.gone_models else None)
 
     def _throttle(self) -> Fault | None:
@@ -136,9 +165,15 @@ class Simulator:
             return response
         return Answer(response if isinstance(response, str) else json.dumps(response))
 
-    def _serve(self, body: Json, asked: Asked, answer: Answer, fault: Fault | None) -> Delivery:
-        """Bills the whole answer before a byte of it is sent, however little of it arrives."""
-        output = compose(answer, asked, self.bytes_per_token)
+    def _serve(
+        self, body: Json, asked: Asked, envelope: Envelope, answer: Answer, fault: Fault | None
+    ) -> Delivery:
+        """Bills all that the model wrote before a byte is sent, however little of it arrives."""
+        if fault and fault.is_error_event:
+            share = 0 if fault.mishap == "stream_error" else 0.5
+            output = cut_short(answer, asked, self.bytes_per_token, share)
+        else:
+            output = compose(answer, asked, self.bytes_per_token)
         prefixes = prefixes_of(body, self.bytes_per_token)
         with self._lock:
             counts = self._cache.charge(prefixes, time.time())
@@ -151,26 +186,28 @@ class Simulator:
             billed=True,
             output_tokens=output.tokens,
             web_searches=output.web_searches,
+            request_id=envelope.request_id,
             **counts,
         )
         self._enter(entry)
         message = message_of(output, entry, with_usage=answer.reports_usage)
-        return Delivery(message, bool(body.get("stream")), answer.seconds, fault)
+        return Delivery(message, asked.stream, answer.seconds, fault, answer.thinking_seconds)
 
     def _enter(self, entry: Entry) -> None:
         with self._lock:
             self.ledger.append(entry)
             del self.ledger[: max(0, len(self.ledger) - self.ledger_limit)]
 
-    def _count(self, body: Json, key: str) -> Delivery | Fault:
+    def _count(self, body: Json, envelope: Envelope) -> Delivery | Fault:
         with self._lock:
             self.count_requests += 1
         tokens = prefixes_of(body, self.bytes_per_token)[-1].tokens
-        return self._barrier(read_request(body).model, key) or Delivery({"input_tokens": tokens})
+        model = read_request(body).model
+        return self._barrier(model, envelope) or Delivery({"input_tokens": tokens})
 
-    def _model(self, model: str, key: str) -> Delivery | Fault:
+    def _model(self, model: str, envelope: Envelope) -> Delivery | Fault:
         retires_at = self.retires_at.get(model)
-        return self._barrier(model, key) or Delivery(
+        return self._barrier(model, envelope) or Delivery(
             {
                 "type": "model",
                 "id": model,

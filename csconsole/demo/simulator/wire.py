@@ -1,19 +1,22 @@
 """The simulated provider's HTTP: connections, framing, and replies that go wrong in transit."""
 
 import json
+import math
 import select
 import socket
 import socketserver
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
+from secrets import token_hex
 from typing import Any
 
 from csconsole.demo.simulator.composing import events_of
-from csconsole.demo.simulator.exchange import Json
+from csconsole.demo.simulator.exchange import Envelope, Json
 from csconsole.demo.simulator.faults import Fault
 
 HOST = "127.0.0.1"
@@ -30,10 +33,11 @@ class Delivery:
     stream: bool = False
     seconds: float = 0
     fault: Fault | None = None
+    thinking_seconds: float = 0
 
 
-# Takes the method, the path, the API key and the body.
-Route = Callable[[str, str, str, bytes], Delivery | Fault]
+# Takes the method, the path, the headers that matter and the body.
+Route = Callable[[str, str, Envelope, bytes], Delivery | Fault]
 
 
 class Listener(socketserver.ThreadingTCPServer):
@@ -90,6 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Stays quiet: the terminal belongs to the console."""
 
     def do_POST(self) -> None:
+        self._request_id = f"req_{token_hex(12)}"
         declared = self.headers.get("content-length", "0")
         if not declared.isdecimal() or int(declared) > LARGEST_REQUEST_BYTES:
             self.close_connection = True
@@ -98,7 +103,9 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(declared))
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
         path = self.path.partition("?")[0]
-        result = self.server.route(self.command, path, self.headers.get("x-api-key", bearer), body)
+        key = self.headers.get("x-api-key", bearer)
+        envelope = Envelope(key, self.headers.get("anthropic-workspace-id"), self._request_id)
+        result = self.server.route(self.command, path, envelope, body)
         if isinstance(result, Fault):
             self._refuse(result)
         elif result.fault and result.fault.mishap in ("hang", "drop"):
@@ -110,24 +117,33 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST
 
+    def _head(self, status: int, content_type: str, headers: dict[str, str]) -> bytes:
+        return _head(status, content_type, {"request-id": self._request_id, **headers})
+
     def _refuse(self, fault: Fault) -> None:
-        head = _head(fault.status, "application/json", fault.headers())
-        self.wfile.write(head + _chunk(json.dumps(fault.body()).encode()) + _END)
+        head = self._head(fault.status, "application/json", fault.headers())
+        self.wfile.write(head + _chunk(json.dumps(fault.body(self._request_id)).encode()) + _END)
 
     def _send(self, delivery: Delivery) -> None:
-        body = json.dumps(delivery.body).encode()
-        self._left_within(delivery.seconds)
+        head, body = self._head(200, "application/json", {}), json.dumps(delivery.body).encode()
+        self._left_within(delivery.thinking_seconds + delivery.seconds)
         if delivery.fault:
-            self.wfile.write(_head(200, "application/json", {}) + _chunk(body[: len(body) // 2]))
+            self.wfile.write(head + _chunk(body[: len(body) // 2]))
             self._fail(delivery.fault)
         else:
-            self.wfile.write(_head(200, "application/json", {}) + _chunk(body) + _END)
+            self.wfile.write(head + _chunk(body) + _END)
 
     def _stream(self, delivery: Delivery) -> None:
         events = [_event(event) for event in events_of(delivery.body)]
-        if delivery.fault:
+        if delivery.fault and delivery.fault.is_error_event:
+            del events[-_CLOSING_EVENTS:]
+        elif delivery.fault:
             del events[max(1, len(events) // 2) :]
-        self.wfile.write(_head(200, "text/event-stream", {}))
+        self.wfile.write(self._head(200, "text/event-stream", {}))
+        if delivery.thinking_seconds:
+            self.wfile.write(_chunk(b"".join(events[:_EVENTS_BEFORE_THINKING])))
+            del events[:_EVENTS_BEFORE_THINKING]
+            self._ping_for(delivery.thinking_seconds)
         writes = max(1, min(len(events), int(delivery.seconds / WRITE_SECONDS)))
         for index in range(writes):
             if self._left_within(delivery.seconds / writes):
@@ -142,19 +158,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _fail(self, fault: Fault, *, streaming: bool = False) -> None:
         match fault.mishap:
-            case "mid_stream_overload":
-                self.wfile.write(_chunk(_event(fault.body())) + _END)
+            case "stream_error" | "mid_stream_overload":
+                self.wfile.write(_chunk(_event(fault.body(self._request_id))) + _END)
             case "early_end":
                 self.wfile.write(_END)
             case "stall" if streaming:
-                while not self._left_within(PING_SECONDS):
-                    self.wfile.write(_chunk(_event({"type": "ping"})))
+                self._ping_for(math.inf)
                 self.close_connection = True
             case "stall" | "silence" | "hang":
                 self._left_within(None)
                 self.close_connection = True
             case _:
                 self.close_connection = True
+
+    def _ping_for(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self._left_within(PING_SECONDS):
+            self.wfile.write(_chunk(_event({"type": "ping"})))
 
     def _left_within(self, seconds: float | None) -> bool:
         """Waits, but no longer than the connection lasts."""
@@ -166,6 +186,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 _END = b"0\r\n\r\n"
+_EVENTS_BEFORE_THINKING = 3  # message_start, a ping, and the start of the thinking block
+_CLOSING_EVENTS = 2  # message_delta and message_stop
 
 
 def _head(status: int, content_type: str, headers: dict[str, str]) -> bytes:
