@@ -29,6 +29,7 @@ from csconsole.watch import outputs
 
 REJECTIONS = "rejections"  # the turn that outlives a rejection, and carries it to the next attempt
 LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
+OVERDUE_TOOL_RECHECK_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,7 @@ class _Conversation:
         for number, call in enumerate(reply.tool_calls, 1):
             slot = f"turn {turn}/tool {number}"
             if slot not in step.turns:
+                self._wait_for_an_overdue_tool()
                 step.admit()
                 outcome = self.strand.timed(partial(self.toolbox.call, call.name, call.input), step)
                 step.run.write(step.keep, slot, outcome)
@@ -181,6 +183,21 @@ class _Conversation:
                 {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
             )
         return results
+
+    def _wait_for_an_overdue_tool(self) -> None:
+        """A tool that timed out runs on, and a second start would repeat its work beside it."""
+        step, runtime = self.step, self.step.run.runtime
+        overdue = runtime.watchdog.overdue_for(step.run.lease.job_id, step.path)
+        if overdue is None:
+            return
+        settings = runtime.config.latest.engine
+        patience = settings.step_timeout_seconds + settings.settle_seconds
+        said = "A tool that timed out is still running"
+        if overdue > patience:
+            advice = "Retry when it has ended, or after a restart of the engine."
+            step.give_up("error", f"{said}, so it is not started again. {advice}", None)
+        recheck = min(patience / 10, OVERDUE_TOOL_RECHECK_SECONDS)
+        step.wait("backoff", f'Step "{step.path}": {said}. Waiting for it to end.', recheck)
 
     def _judged(self, reply: Reply) -> tuple[Any, Verdict]:
         if self._wants_another_turn(reply):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NoReturn
 
+from csconsole.awaiting import carried_out, is_generator_function
 from csconsole.engine.attempt import OpenStep, failure_of
 from csconsole.engine.results import describe, to_json, traceback_of
 from csconsole.engine.retry import retry_after
@@ -29,6 +30,8 @@ def once(strand: Strand, act: Action, find: Action | None, step: OpenStep) -> An
         return step.result
     if not callable(act) or not (find is None or callable(find)):
         raise BadInput(f'The act and find of "{step.path}" should be functions of the key.')
+    if is_generator_function(act) or is_generator_function(find):
+        raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
     if step.run.claim.dry_run:
         raise Halt(Ending("cancelled", None, f'{DRY_RUN_ENDED} "{step.path}".', step.path))
     return _Once(strand, step).perform(act, find)
@@ -53,7 +56,7 @@ class _Once:
             step.hold_if_drifted()
         step.admit()
         if find is not None:
-            found = self.strand.timed(lambda: find(self.key), step)
+            found = self.strand.timed(lambda: carried_out(find(self.key), "find"), step)
             if found is not None:
                 return self._store(found, attempts=max(1, step.step.attempts))
         if in_doubt:
@@ -69,7 +72,7 @@ class _Once:
     def _tracked(self, act: Action) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
         try:
-            return act(self.key)
+            return carried_out(act(self.key), "act")
         finally:
             self.runtime.acts_ended[self.identity] = self.runtime.clock.now()
             self.runtime.acts_running.pop(self.identity, None)

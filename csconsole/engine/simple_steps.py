@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from csconsole.awaiting import awaited
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.judging import has_rubric, judge, usable_checks
 from csconsole.engine.new_jobs import new_job
@@ -36,7 +37,7 @@ def run_function(
         result = step.turns[OUTPUT]
     else:
         step.admit()
-        result = strand.timed(lambda: to_json(fn(), "Its result"), step, timeout_seconds)
+        result = strand.timed(lambda: to_json(awaited(fn()), "Its result"), step, timeout_seconds)
         if has_rubric(checks):
             step.run.write(step.keep, OUTPUT, result)
     if not checks:

@@ -1,10 +1,12 @@
 """One thread's way through a pipeline: the job's function itself, or one child of a map."""
 
+import inspect
 import threading
 import time
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
+from csconsole import awaiting
 from csconsole.engine.attempt import GaveNone, OpenStep, failure_of
 from csconsole.engine.results import describe, traceback_of_call
 from csconsole.engine.run import HANDED_BACK, Halt, Run
@@ -45,6 +47,12 @@ class Strand:
                 result = body()
             finally:
                 self._disarm()
+            if inspect.isawaitable(result):
+                awaiting.discard(result)
+                raise BadInput(
+                    "The function of a map is synchronous, like a pipeline. "
+                    "Use a plain def, and give async functions to child.step."
+                )
         except BaseException as error:
             if isinstance(error, Halt) and not self._halt:
                 raise
@@ -176,8 +184,10 @@ class Strand:
     ) -> None:
         runtime = self.run.runtime
         limit = seconds or runtime.config.latest.engine.step_timeout_seconds
+        thread = threading.current_thread()
 
         def take_over() -> None:
+            awaiting.cancel(thread)
             ending: Ending | None = HANDED_BACK  # an optional step: the job goes on from the top
             try:
                 on_error(TimeoutError(f"timed out after {limit:g} s"))
@@ -190,7 +200,8 @@ class Strand:
         def heartbeat() -> dict[str, Any]:
             return {**self.run.heartbeat(), "step": path or self._between_steps().path}
 
-        self._deadline = Deadline(runtime.clock.now() + limit, take_over, heartbeat)
+        step = (self.run.lease.job_id, path)
+        self._deadline = Deadline(runtime.clock.now() + limit, take_over, heartbeat, step)
         self._watchdog.arm(self._deadline)
 
     def _disarm(self) -> None:

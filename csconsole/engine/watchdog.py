@@ -12,6 +12,7 @@ class Deadline:
     at: float
     take_over: Callable[[], None]  # runs on a new thread, in place of the overdue one
     heartbeat: Callable[[], dict[str, object]]
+    step: tuple[int, str | None]  # the job, and the path unless it is the code between steps
 
 
 class Watchdog:
@@ -34,6 +35,12 @@ class Watchdog:
 
     def has_passed(self, deadline: Deadline) -> bool:
         return deadline in self._stuck
+
+    def overdue_for(self, job_id: int, path: str) -> float | None:
+        """For how many seconds code of this step has run past its time-out, if any still does."""
+        with self._lock:
+            passed = [deadline.at for deadline in self._stuck if deadline.step == (job_id, path)]
+        return self._clock.now() - min(passed) if passed else None
 
     def tick(self) -> None:
         self._clock.tick()

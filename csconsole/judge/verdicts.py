@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from csconsole.awaiting import awaited
 from csconsole.errors import BadInput
 from csconsole.judge.checks.builtin import Check as Check
 from csconsole.judge.rubric import Finding, Rubric
@@ -71,7 +72,7 @@ def code_reasons(output: Any, checks: Sequence[Check]) -> list[str]:
     """Every code check has its say, so that one more attempt can mend them all."""
     reasons = []
     for check in checks:
-        if isinstance(check, Rubric) or (reason := check(output)) is None:
+        if isinstance(check, Rubric) or (reason := awaited(check(output))) is None:
             continue
         # False could mean "no complaint" or "not good", and a guess might pass bad output.
         if not isinstance(reason, str) or not reason.strip():

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_json
 
+from csconsole.awaiting import awaited
 from csconsole.errors import BadInput, nearest
 from csconsole.llm.messages import Block
 from csconsole.text import redact
@@ -73,7 +74,7 @@ class Toolbox:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             return f"Wrong arguments for {name}. {'; '.join(faults)}.", True
         fields = parameters.model_fields
-        result = function(**{str(fields[field].alias): value for field, value in valid})
+        result = awaited(function(**{str(fields[field].alias): value for field, value in valid}))
         return result if isinstance(result, str) else to_json(result).decode(), False
 
 
@@ -86,8 +87,8 @@ def _describe(tool: Callable[..., object]) -> tuple[Block, type[BaseModel]]:
             f'"{name}" cannot be a tool. Pass a function made with def, '
             "whose name is at most 64 ASCII letters, digits and underscores."
         )
-    if inspect.iscoroutinefunction(function):
-        raise BadInput(f'The tool "{name}" is async. Pipelines are synchronous: use a plain def.')
+    if inspect.isasyncgenfunction(function):
+        raise BadInput(f'The tool "{name}" is a generator. Return its result, with no yield.')
     try:
         parameters = _parameters(name, tool)
         schema = parameters.model_json_schema()

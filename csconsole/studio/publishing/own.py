@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from csconsole.awaiting import awaited, carried_out, is_generator_function
 from csconsole.errors import BadInput
 from csconsole.studio.publishing.values import Article, Post, Published, Receipt
 from csconsole.text import one_line
@@ -28,27 +29,29 @@ class Own:
             raise BadInput(f'Cannot load the destination "{import_path}". {reason}') from None
         if not callable(getattr(self._theirs, "send", None)):
             raise BadInput(f'The destination "{import_path}" needs a send(article, key) function.')
+        if is_generator_function(self._theirs.send):
+            raise BadInput(f'The send of "{import_path}" would never run. Remove its yield.')
         # With no `find`, the engine asks a person rather than risk sending twice.
         self.find: Callable[[str], Receipt | None] | None = (
             self._find if hasattr(self._theirs, "find") else None
         )
 
     def posts(self) -> list[Post]:
-        found = self._theirs.posts() if hasattr(self._theirs, "posts") else []
+        found = awaited(self._theirs.posts()) if hasattr(self._theirs, "posts") else []
         return [Post.model_validate(post, from_attributes=True) for post in found]
 
     def check(self) -> str:
         if hasattr(self._theirs, "check"):
-            self._theirs.check()
+            awaited(self._theirs.check())
         if not self.find:
             return f"{self._name} loads. It has no find, so a send that is cut short waits for you."
         return f"{self._name} loads."
 
     def send(self, article: Article, key: str) -> Receipt:
-        return _receipt(self._theirs.send(article, key))
+        return _receipt(carried_out(self._theirs.send(article, key), "send"))
 
     def _find(self, key: str) -> Receipt | None:
-        url = self._theirs.find(key)
+        url = carried_out(self._theirs.find(key), "find")
         return None if url is None or url is False else _receipt(url)
 
 
