@@ -1,41 +1,110 @@
-"""Keeps outside text harmless and secrets out of sight."""
+"""Keeps outside text harmless and secrets out of sight.
+
+Work (replies, results, prompts, articles) loses only true secrets: `without_secrets`, `printable`
+and `excerpt`. Errors, logs and alerts also lose private values: `redact` and `one_line`.
+"""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+
+from csconsole.redaction import HIDDEN, HiddenValues
 
 # Hiding a value as short as "true" would mangle ordinary messages.
 SHORTEST_SECRET = 8
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_secrets: tuple[str, ...] = ()
+_UNUSUAL = re.compile("[^\t\n -~]")
+# Letters and marks that are drawn as nothing: fillers, a joiner and variation selectors.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0000-\U000e0fff]"
+)
+_secrets, _secret_or_private = HiddenValues(), HiddenValues()
 
 
-def add_secrets(values: Iterable[str]) -> None:
-    """From now on `redact` hides these values, in this process."""
-    global _secrets
-    known = {*_secrets, *(value for value in values if len(value) >= SHORTEST_SECRET)}
-    _secrets = tuple(sorted(known, key=len, reverse=True))
+def add_secrets(values: Iterable[str], shortest: int = SHORTEST_SECRET) -> None:
+    """From now on these values are hidden everywhere, in this process."""
+    wanted = [value for value in values if len(value) >= shortest]
+    _secrets.add(wanted)
+    _secret_or_private.add(wanted)
+
+
+def add_private(values: Iterable[str], shortest: int = SHORTEST_SECRET) -> None:
+    """These may be secrets. They are hidden in errors, logs and alerts, and stay in work."""
+    _secret_or_private.add(value for value in values if len(value) >= shortest)
 
 
 def redact(text: str) -> str:
-    """The text without known secrets, and without the lone surrogates that UTF-8 cannot hold."""
-    for secret in _secrets:
-        text = text.replace(secret, "[secret]")
-    return text.encode(errors="replace").decode()
+    """An error, log line or alert without secrets and private values."""
+    return _encodable(_secret_or_private.hide(text))
+
+
+def without_secrets(text: str) -> str:
+    """Work without true secrets, and otherwise as it is."""
+    return _encodable(_secrets.hide(text))
+
+
+def data_without_secrets(value: object, numbers: bool = True) -> object:
+    """JSON data, cleaned value by value so that it stays JSON.
+
+    A number that is a secret becomes text. Our own ids and counts need `numbers` off, since one
+    may equal a PIN by chance.
+    """
+    if isinstance(value, str):
+        return without_secrets(value)
+    if isinstance(value, dict):
+        cleaned: dict[object, object] = {}
+        for key, inner in value.items():
+            name = without_secrets(key) if isinstance(key, str) else key
+            if name != key and name in cleaned:
+                name = f"{name} {len(cleaned) + 1}"
+            cleaned[name] = data_without_secrets(inner, numbers)
+        return cleaned
+    if isinstance(value, list | tuple):
+        return [data_without_secrets(inner, numbers) for inner in value]
+    return HIDDEN if numbers and type(value) is int and str(value) in _secrets else value
+
+
+def _encodable(text: str) -> str:
+    """Without the lone surrogates that UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def printable(text: str) -> str:
     """The text as a terminal may get it: no secrets, escape sequences or direction overrides."""
-    return _CONTROL.sub("\ufffd", redact(text).replace("\r\n", "\n"))
+    return _CONTROL.sub("\ufffd", without_secrets(text).replace("\r\n", "\n"))
 
 
-def one_line(text: str, width: int = 300) -> str:
-    line = printable(" ".join(redact(text).split()))
+def visible(text: str) -> str:
+    """The text for someone who must approve it. What cannot be seen is named, as in <U+200B>."""
+
+    def spell(found: re.Match[str]) -> str:
+        character, before = found[0], found.string[found.start() - 1 : found.start()]
+        if character == "\ufe0f" and before and unicodedata.category(before) == "So":
+            return character  # it only makes that symbol an emoji
+        if unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp") or _BLANK.match(
+            character
+        ):
+            return f"<U+{ord(character):04X}>"
+        return character
+
+    return _UNUSUAL.sub(spell, _secrets.hide(text).replace("\r\n", "\n"))
+
+
+def excerpt(text: str, width: int = 300) -> str:
+    """The start of some work, on one line."""
+    line = printable(" ".join(without_secrets(text).split()))
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def one_line(text: str, width: int = 300) -> str:
+    """The start of an error or a message, on one line."""
+    return excerpt(redact(text), width)
+
+
 def title_of(text: str) -> str:
-    return one_line(text.strip().partition("\n")[0].lstrip("# "), 120)
+    return excerpt(text.strip().partition("\n")[0].lstrip("# "), 120)
 
 
 def count(number: int, noun: str) -> str:

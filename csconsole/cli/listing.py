@@ -12,7 +12,7 @@ from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, on
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import as_json, say, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
-from csconsole.text import duration, printable, state_of
+from csconsole.text import data_without_secrets, duration, printable, state_of
 
 if TYPE_CHECKING:
     from csconsole.workspace.jobs import JobRow, JobWithData
@@ -87,6 +87,8 @@ def jobs(
 def job_record(job: "JobWithData") -> dict[str, Any]:
     converted = {
         "cost_usd": to_usd(job.cost),
+        "input": data_without_secrets(job.input),
+        "result": data_without_secrets(job.result),
         "created_at": utc_time(job.created_at),
         "updated_at": utc_time(job.updated_at),
     }

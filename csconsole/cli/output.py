@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
-from csconsole.text import one_line, printable, redact
+from csconsole.text import data_without_secrets, excerpt, printable, redact
 
 GAP = "  "
 NARROWEST_COLUMN = 6
@@ -17,7 +17,7 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 def say(message: str) -> None:
     """A message for the operator, on stderr."""
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(redact(message)), file=sys.stderr, flush=True)
 
 
 def write(*lines: str) -> None:
@@ -39,7 +39,7 @@ def write_json_array(values: Iterable[object]) -> None:
 
 
 def as_json(value: object, indent: int | None = None) -> str:
-    text = redact(json.dumps(value, ensure_ascii=False, indent=indent))
+    text = json.dumps(data_without_secrets(value, numbers=False), ensure_ascii=False, indent=indent)
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -54,7 +54,7 @@ def write_table(
 
     table = [
         [header.upper() for header in headers],
-        *([one_line("" if cell is None else str(cell)) for cell in row] for row in rows),
+        *([excerpt("" if cell is None else str(cell)) for cell in row] for row in rows),
     ]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     cuttable = [index for index, header in enumerate(headers) if header not in right]

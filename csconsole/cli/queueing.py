@@ -15,7 +15,7 @@ from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.output import say, write, write_json
 from csconsole.errors import BadInput, Refused
 from csconsole.money import dollars
-from csconsole.text import count, one_line, state_of
+from csconsole.text import count, data_without_secrets, one_line, state_of
 
 if TYPE_CHECKING:
     from csconsole.store.steps import Step
@@ -111,7 +111,7 @@ def run(
     used = f"{count(job.tokens, 'token')}, {dollars(job.cost)}"
     if job.status == "done":
         say(f"Job {job.id} is done: {used}.")
-        write_json(job.result)
+        write_json(data_without_secrets(job.result))
     elif job.status == "cancelled" and dry_run and (job.detail or "").startswith(DRY_RUN_ENDED):
         say(f"{job.detail} `csconsole show {job.id}` has its steps: {used}.")
     else:

@@ -9,7 +9,7 @@ import typer
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say, utc_time, write, write_json_array, write_table, write_wrapped
-from csconsole.text import one_line
+from csconsole.text import excerpt, one_line
 
 if TYPE_CHECKING:
     from csconsole.studio.overview import StudioOverview
@@ -49,7 +49,7 @@ def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> 
         write_json_array(asdict(target) | {"gain": round(target.gain, 1)} for target in found)
         return
     for target in found[:SHOWN_TARGETS]:
-        write_wrapped(one_line(target.query), f"{target.action:<9}")
+        write_wrapped(excerpt(target.query), f"{target.action:<9}")
         write_wrapped(target.why, " " * 9)
     if len(found) > SHOWN_TARGETS:
         say(f"These are the first {SHOWN_TARGETS} of {len(found):,}. --json has them all.")
@@ -57,7 +57,7 @@ def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> 
         say(f"No targets. `csconsole search import {one_line(site)} FILE` brings in search data.")
         if topics := studio.topics_left(site):
             say("The next cycles write these topics:")
-            write(*map(one_line, topics[:SHOWN_TARGETS]))
+            write(*map(excerpt, topics[:SHOWN_TARGETS]))
 
 
 def pieces(context: typer.Context, site: SiteName, in_json: AsJson = False) -> None:

@@ -4,7 +4,7 @@ import pwd
 import shlex
 import sys
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +14,7 @@ from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import say, write, write_json, write_wrapped
 from csconsole.errors import READ_ONLY, Refused
-from csconsole.text import count
+from csconsole.text import count, redact
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -79,6 +79,7 @@ def check(
         with redirect_stdout(sys.stderr):  # what a module prints when imported is no finding
             if (finding := next(findings, None)) is None:
                 break
+        finding = replace(finding, message=redact(finding.message))
         found.append(finding)
         if not in_json:
             _write_finding(finding)

@@ -24,7 +24,15 @@ from csconsole.cli.output import (
     write_wrapped,
 )
 from csconsole.money import dollars, to_usd
-from csconsole.text import count, duration, one_line, state_of
+from csconsole.text import (
+    count,
+    data_without_secrets,
+    duration,
+    excerpt,
+    one_line,
+    state_of,
+    visible,
+)
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Status
@@ -65,9 +73,9 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
         write("", detail.traceback.rstrip())
     if review := detail.review:
         # In full, because a release covers it all.
-        write("", "For review", review["text"])
+        write("", "For review", visible(review["text"]))
         if review.get("context"):
-            write("", "Context of the review", review["context"])
+            write("", "Context of the review", visible(review["context"]))
     if commands := list(_next_commands(detail.job)):
         write("", "Next", *(f"  csconsole {command}" for command in commands))
 
@@ -87,7 +95,10 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
         "parent_id": job.parent_id,
         "traceback": detail.traceback,
         "review": detail.review,
-        "steps": [part(step, STEP_FIELDS) for step in detail.steps],
+        "steps": [
+            part(step, STEP_FIELDS) | {"result": data_without_secrets(step.result)}
+            for step in detail.steps
+        ],
         "verdicts": [part(attempt, ATTEMPT_FIELDS) for attempt in detail.attempts],
         "calls": [
             part(call, CALL_FIELDS) | {"cost_usd": to_usd(call.cost)} for call in detail.calls
@@ -103,7 +114,7 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
 def _write_head(detail: "JobDetail", status: "Status", zone: tzinfo) -> None:
     job = detail.job
     state = state_of(job.status, job.reason)
-    write_wrapped(one_line(f"Job {job.id}, {job.pipeline} of site {job.site}: {state}"))
+    write_wrapped(excerpt(f"Job {job.id}, {job.pipeline} of site {job.site}: {state}"))
     write("")
     origin = f" by schedule {job.schedule}" if job.schedule else ""
     origin += f" by job {job.parent_id}" if job.parent_id else ""
@@ -122,7 +133,7 @@ def _write_head(detail: "JobDetail", status: "Status", zone: tzinfo) -> None:
     }
     for label, text in facts.items():
         if text:
-            write_wrapped(one_line(text, 2000), f"{label:<8}")
+            write_wrapped(excerpt(text, 2000), f"{label:<8}")
 
 
 def _waits_for(job: "JobRow", status: "Status", zone: tzinfo) -> Iterator[str]:
@@ -199,16 +210,16 @@ def _write_attempts(attempts: "list[AttemptRow]") -> None:
     for attempt in attempts[-SHOWN_ROWS:]:
         model = f" ({attempt.model})" if attempt.model else ""
         title = f"{attempt.path}, attempt {attempt.number}{model}: {attempt.outcome}"
-        write_wrapped(one_line(title), "  ")
+        write_wrapped(excerpt(title), "  ")
         for reason in attempt.reasons:
             write_wrapped(one_line(reason, SHOWN_CHARACTERS), "    - ")
         for finding in attempt.findings or ():
             if finding["passed"]:  # those that failed are among the reasons
-                write_wrapped(one_line(f"{finding['criterion']}: {finding['reason']}"), "    + ")
+                write_wrapped(excerpt(f"{finding['criterion']}: {finding['reason']}"), "    + ")
         if attempt.outcome == "rejected" and attempt.output:
-            write_wrapped(one_line(attempt.output, 140), "    Output    ")
+            write_wrapped(excerpt(attempt.output, 140), "    Output    ")
         if attempt.feedback:
-            write_wrapped(one_line(attempt.feedback, SHOWN_CHARACTERS), "    Feedback  ")
+            write_wrapped(excerpt(attempt.feedback, SHOWN_CHARACTERS), "    Feedback  ")
     _write_left_out(len(attempts), "verdict")
 
 
@@ -262,6 +273,7 @@ def _next_commands(job: "JobRow") -> Iterator[str]:
 
 
 def _short(value: object) -> str:
+    value = data_without_secrets(value)
     text = value if isinstance(value, str) else as_json(value)
     if len(text) <= SHOWN_CHARACTERS:
         return text

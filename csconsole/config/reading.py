@@ -13,15 +13,11 @@ from dotenv.parser import parse_stream
 from pydantic import BaseModel, ValidationError
 
 from csconsole.config.schema import Config, expand_home
+from csconsole.config.secrets import VARIABLE, hide_settings, hide_variables
 from csconsole.errors import BadInput, nearest
-from csconsole.text import add_secrets
 
 API_KEY_VARIABLE = "ANTHROPIC_API_KEY"
 LARGEST_TOML_BYTES = 16 * 2**20
-# What these tables take from the environment is shown on screen, so it cannot be a secret.
-OPEN_TABLES = ("engine", "retry", "budget", "models", "roles", "prices", "kill_switch", "schedules")
-SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASS|PASSWORD|DSN|WEBHOOK)(_|$)", re.IGNORECASE)
-VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 Keys = Sequence[str | int]
 M = TypeVar("M", bound=BaseModel)
@@ -46,13 +42,13 @@ def config_text(file: Path) -> str:
 def parse_config(file: Path, text: str) -> Config:
     data = _parse_toml(file, text)
     _load_dotenv(file.parent / ".env")
+    hide_settings(data)
     config = validate_table(Config, _expand(data, file, ()), file)
     config._path = file
     for role in config.roles:
         if role not in config.models:
             problem = f"there is no such role under [models]. {nearest(role, config.models)}"
             raise config_error(file, ("roles", role), problem)
-    add_secrets([*config.alerts.urls, config.alerts.ping_url or "", api_key() or ""])
     if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
         raise BadInput(
             f"{API_KEY_VARIABLE} has a character that no key has, such as a curly quote. "
@@ -184,7 +180,7 @@ def _load_dotenv(file: Path) -> None:
                 os.environ[name] = _from_dotenv[name] = value
             except UnicodeEncodeError:
                 raise BadInput(f"{file}: {name} needs a UTF-8 locale. Set LANG=C.UTF-8.") from None
-    add_secrets(value for name, value in values.items() if SECRET_NAME.search(name))
+    hide_variables(values)
 
 
 def _expand(value: Any, file: Path, keys: tuple[str, ...]) -> Any:
@@ -193,8 +189,6 @@ def _expand(value: Any, file: Path, keys: tuple[str, ...]) -> Any:
             raise config_error(
                 file, keys, f"{found[0]} is not set. Set it in .env beside the config."
             )
-        if keys[0] not in OPEN_TABLES:
-            add_secrets([os.environ[found[1]]])
         return os.environ[found[1]]
 
     if isinstance(value, dict):
@@ -203,6 +197,4 @@ def _expand(value: Any, file: Path, keys: tuple[str, ...]) -> Any:
         return [_expand(inner, file, keys) for inner in value]
     if not isinstance(value, str):
         return value
-    if keys[0] not in OPEN_TABLES and SECRET_NAME.search(keys[-1]):
-        add_secrets([value])
     return VARIABLE.sub(look_up, value)

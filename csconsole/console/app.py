@@ -27,7 +27,7 @@ from csconsole.console.widgets.page import Para
 from csconsole.console.widgets.pane import Pane
 from csconsole.console.widgets.table import Table
 from csconsole.errors import BadInput, Refused
-from csconsole.text import one_line, printable
+from csconsole.text import excerpt, printable, redact
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")
@@ -113,7 +113,7 @@ class Console(App[None], inherit_bindings=False):
 
     def on_paste(self, event: events.Paste) -> None:
         """Pasted text can be typed into a filter, but presses no key."""
-        self.keyboard.press("paste", one_line(event.text, 200))
+        self.keyboard.press("paste", excerpt(event.text, 200))
 
     def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
         self.keyboard.press(event.key)
@@ -202,7 +202,7 @@ class Console(App[None], inherit_bindings=False):
     def _handle_exception(self, error: Exception) -> None:
         """Textual's own report would print every local variable, secrets among them."""
         cause = getattr(error, "error", error)
-        self.failure = self.failure or printable("".join(traceback.format_exception(cause)))
+        self.failure = self.failure or printable(redact("".join(traceback.format_exception(cause))))
         self.exit(return_code=1)
 
     async def _stack(self, views: list[View[Any]]) -> None:
@@ -242,7 +242,7 @@ class Console(App[None], inherit_bindings=False):
                 elif known := [each for each in registry.ACTIONS if key in each.keys.split()]:
                     self.say(self._why_not(known[-1]), "bold")
             except (BadInput, Refused, OSError) as error:
-                self.say(str(error), BAD)
+                self.say(redact(str(error)), BAD)
             self._offer_keys()
 
     def _why_not(self, action: registry.Action) -> str:
@@ -259,7 +259,8 @@ class Console(App[None], inherit_bindings=False):
         self.state = loaded.state or self.state
         said = headline(self.state)
         if loaded.trouble:
-            said = replace(said, state=(" CANNOT READ ", f"{BAD} reverse"), why=loaded.trouble)
+            why = redact(loaded.trouble)
+            said = replace(said, state=(" CANNOT READ ", f"{BAD} reverse"), why=why)
         self._header.headline = said
         self._header.paint()
         if loaded.data is not None:

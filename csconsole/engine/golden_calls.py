@@ -20,7 +20,7 @@ from csconsole.store import golden
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
-from csconsole.text import redact
+from csconsole.text import without_secrets
 
 # Long enough to compare today and swap tomorrow. Later the name may stand for another model.
 KEEP_REPLIES_SECONDS = 7 * 86_400
@@ -136,7 +136,8 @@ class Purse:
         def keep(sql: Sql, reply: Reply) -> None:
             nonlocal cost
             cost = price.cost(reply.usage) if reply.usage else most
-            answer = (redact(reply.text), reply.stop_reason, cost, time.monotonic() - sent_at)
+            text = without_secrets(reply.text)
+            answer = (text, reply.stop_reason, cost, time.monotonic() - sent_at)
             golden.keep_reply(sql, time.time(), call.key(config), *answer)
 
         self._reserve(most)

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from csconsole.awaiting import awaited
 from csconsole.errors import BadInput, nearest
 from csconsole.llm.messages import Block
-from csconsole.text import redact
+from csconsole.text import redact, without_secrets
 
 # Every later turn reads a result again, so one huge page would use up the job's tokens.
 LONGEST_RESULT_CHARACTERS = 50_000
@@ -58,7 +58,7 @@ class Toolbox:
             text, is_error = self._run(name, arguments)
         except Exception as error:
             text, is_error = f"{type(error).__name__}: {error}", True
-        text = redact(text)
+        text = redact(text) if is_error else without_secrets(text)
         if len(text) > LONGEST_RESULT_CHARACTERS:
             note = f"\n[Cut to {LONGEST_RESULT_CHARACTERS:,} of {len(text):,} characters.]"
             text = text[:LONGEST_RESULT_CHARACTERS] + note

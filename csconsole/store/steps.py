@@ -8,7 +8,7 @@ from typing import Any
 from csconsole.store import events, leases
 from csconsole.store.leases import Lease
 from csconsole.store.sql import Row, Sql
-from csconsole.text import redact
+from csconsole.text import data_without_secrets, redact, without_secrets
 
 
 @dataclass
@@ -70,9 +70,10 @@ def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attem
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(*key, step.attempts, attempt.outcome, attempt.role, attempt.model),
-            *(attempt.started_at, now, _hidden(attempt.reasons) or "[]", _hidden(attempt.findings)),
-            attempt.feedback and redact(attempt.feedback),
-            attempt.output and redact(attempt.output),
+            *(attempt.started_at, now, _hidden([*map(redact, attempt.reasons)]) or "[]"),
+            _hidden(attempt.findings),
+            attempt.feedback and without_secrets(attempt.feedback),
+            attempt.output and without_secrets(attempt.output),
             *(_hidden(attempt.request), _hidden(attempt.transcript)),
         ),
     )
@@ -114,13 +115,6 @@ def drop_turns(sql: Sql, job_id: int, path: str) -> None:
 
 
 def _hidden(value: object) -> str | None:
-    """JSON without secrets. Each string is cleaned by itself, as escaping would disguise one."""
-
-    def clean(part: object) -> object:
-        if isinstance(part, dict):
-            return {key: clean(inner) for key, inner in part.items()}
-        if isinstance(part, list | tuple):
-            return [clean(inner) for inner in part]
-        return redact(part) if isinstance(part, str) else part
-
-    return json.dumps(clean(value), ensure_ascii=False) if value else None
+    if not value:
+        return None
+    return json.dumps(data_without_secrets(value, numbers=False), ensure_ascii=False)

@@ -11,7 +11,7 @@ from csconsole.studio.fetching import Page
 from csconsole.studio.prompts import material
 from csconsole.studio.site import Site
 from csconsole.studio.sources import gather, is_url
-from csconsole.text import count, one_line
+from csconsole.text import count, excerpt
 
 OPENING_CHARACTERS = 300
 # Fewer letters than this are found in almost any text, and prove nothing.
@@ -84,7 +84,7 @@ def faults_in(pack: FactPack, pages: Sequence[Page]) -> list[str]:
     stray_numbers = [checks.numbers_from(page.text) for page in pages]
     faults = []
     for fact in pack.facts:
-        words, quoted = wording(fact.quotation), f'"{one_line(fact.quotation, 80)}"'
+        words, quoted = wording(fact.quotation), f'"{excerpt(fact.quotation, 80)}"'
         if fact.source not in texts:
             faults.append(f"There is no source {fact.source}.")
         elif len(words.strip()) < SHORTEST_QUOTATION:
@@ -92,7 +92,7 @@ def faults_in(pack: FactPack, pages: Sequence[Page]) -> list[str]:
         elif words not in texts[fact.source] or stray_numbers[fact.source - 1](fact.quotation):
             faults.append(f"Source {fact.source} does not say {quoted}. Copy it, or drop the fact.")
         elif checks.numbers_from(fact.quotation)(fact.claim):
-            faults.append(f'The claim "{one_line(fact.claim, 80)}" adds a number to its quotation.')
+            faults.append(f'The claim "{excerpt(fact.claim, 80)}" adds a number to its quotation.')
     return faults
 
 

@@ -8,7 +8,7 @@ from csconsole.judge.words import count_words
 from csconsole.studio.publishing import Article
 from csconsole.studio.research import Fact
 from csconsole.studio.site import Site
-from csconsole.text import count, one_line
+from csconsole.text import count, excerpt
 
 _PARTS = re.compile(
     r"\s*(?:# +(?P<title>\S.*)(?:\n\s*|\Z))?"
@@ -67,4 +67,4 @@ def _place(site: Site) -> str:
 
 def _plain(text: str) -> str:
     """Text from a page, which Markdown is to show as it is."""
-    return re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", one_line(text, 1000))
+    return re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", excerpt(text, 1000))

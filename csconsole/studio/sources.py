@@ -1,20 +1,23 @@
 """Finds and reads a subject's sources. No model chooses a file, and no page chooses anything."""
 
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from glob import escape, glob
+from itertools import chain
 from textwrap import wrap
 from typing import Any
 
 from pydantic import BaseModel
 
 from csconsole import Job, WebSearch
+from csconsole.redaction import HIDDEN
 from csconsole.studio.fetching import NotASource, Page
 from csconsole.studio.prompts import material
 from csconsole.studio.search.subjects import nearest_to, plain
 from csconsole.studio.site import Site
-from csconsole.text import redact
+from csconsole.text import redact, without_secrets
 
 TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm")
 MOST_FILES = 2000
@@ -97,9 +100,9 @@ def _named(site: Site, subject: str) -> dict[str, Any]:
     return {
         "files": [*(pages[path] for path in near), *left_out[:MOST_SOURCES]],
         "urls": nearest_to(
-            subject, {redact(url): url for url in sources if is_url(url)}, MOST_URLS
+            subject, {without_secrets(url): url for url in sources if is_url(url)}, MOST_URLS
         ),
-        "feeds": [redact(url) for url in site.settings.feeds],
+        "feeds": [without_secrets(url) for url in site.settings.feeds],
     }
 
 
@@ -142,15 +145,23 @@ def _page(site: Site, subject: str, url: str) -> dict[str, Any]:
 
 def _entries(site: Site, subject: str, url: str) -> dict[str, Any]:
     entries = site.fetcher.read_feed(_with_secrets(site, url))
-    about = {redact(entry.url): f"{entry.title} {entry.summary}" for entry in entries}
+    about = {without_secrets(entry.url): f"{entry.title} {entry.summary}" for entry in entries}
     return {"entries": [(url, about[url]) for url in nearest_to(subject, about, MOST_SOURCES)]}
 
 
 def _with_secrets(site: Site, stored: str) -> str:
     """An address in the config may hold a token, which is stored with no step."""
     named = (*site.settings.sources, *site.settings.feeds)
-    return next((url for url in named if redact(url) == stored), stored)
+    if HIDDEN not in stored:
+        return stored
+    # What counts as a secret may have changed since the step was stored.
+    shape = re.compile(".+".join(map(re.escape, stored.split(HIDDEN))))
+    same = (url for hide in (without_secrets, redact) for url in named if hide(url) == stored)
+    alike = (url for url in named if redact(url) != url and shape.fullmatch(url))
+    return next(chain(same, alike), stored)
 
 
 def _cut(page: Page, subject: str) -> dict[str, Any]:
-    return {"page": asdict(Page(redact(page.url), page.title, passages(page.text, subject)))}
+    return {
+        "page": asdict(Page(without_secrets(page.url), page.title, passages(page.text, subject)))
+    }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from csconsole.config import Config
 from csconsole.store.sql import Row
-from csconsole.text import count, one_line, printable
+from csconsole.text import count, one_line, printable, redact
 from csconsole.watch import needs
 from csconsole.watch.needs import Need, for_site
 from csconsole.watch.report import Report
@@ -113,7 +113,9 @@ def _message(
     """It carries its time, since it may be delivered much later."""
     name = "csconsole (simulated)" if config.provider.simulated else "csconsole"
     body = [f"{_time(config, at)}. {lines[0]}", *lines[1:], "", f"Next, in {config.folder}:"]
-    return Message(f"{name}: {quoted(title, 120)}", printable("\n".join([*body, *commands])))
+    return Message(
+        f"{name}: {quoted(title, 120)}", printable(redact("\n".join([*body, *commands])))
+    )
 
 
 def _time(config: Config, at: float) -> str:

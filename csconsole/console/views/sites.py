@@ -12,7 +12,7 @@ from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, Cell
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.errors import BadInput
 from csconsole.money import dollars
-from csconsole.text import one_line
+from csconsole.text import excerpt
 from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Site
 
@@ -115,7 +115,7 @@ def _site_row(site: Site) -> Row:
 
 
 def _target_row(target: "Target") -> Row:
-    cells = (target.action, one_line(target.query), target.why)
+    cells = (target.action, excerpt(target.query), target.why)
     return Row(target.query, cells, Subject(more=f"{target.action}: {target.query}\n{target.why}"))
 
 

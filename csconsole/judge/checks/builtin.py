@@ -7,7 +7,7 @@ from typing import Any
 
 from csconsole.errors import BadInput
 from csconsole.judge.outputs import select, text_of
-from csconsole.text import one_line
+from csconsole.text import excerpt, one_line
 
 Check = Callable[[Any], str | None]
 
@@ -56,5 +56,5 @@ def phrases(check: str, name: str, values: object) -> list[str]:
 def listed(items: Iterable[str], most: int = 5) -> str:
     """The first few, quoted, for a reason; empty if there are none."""
     first = list(islice(items, most + 1))
-    shown = ", ".join(f'"{one_line(item[:1000], 160)}"' for item in first[:most])
+    shown = ", ".join(f'"{excerpt(item[:1000], 160)}"' for item in first[:most])
     return shown + (" and more" if len(first) > most else "")

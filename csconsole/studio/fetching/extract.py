@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import feedparser
 
 from csconsole.studio.fetching.values import CHALLENGE, Entry, NotASource, Page
-from csconsole.text import one_line, printable
+from csconsole.text import excerpt, printable
 
 with warnings.catch_warnings():
     # trafilatura's own downloader, which is never used, looks for SOCKS support.
@@ -51,8 +51,8 @@ def html_page(url: str, markup: str | bytes) -> Page:
     if len(text) <= LONGEST_NOTICE:
         if _CHALLENGE.search(f"{tab} {title} {text}"):
             raise NotASource(url, CHALLENGE)
-        if any(_ERROR_TITLE.search(one_line(heading)) for heading in (tab, title)):
-            raise NotASource(url, f'it is an error page, "{one_line(title or tab, 60)}"')
+        if any(_ERROR_TITLE.search(excerpt(heading)) for heading in (tab, title)):
+            raise NotASource(url, f'it is an error page, "{excerpt(title or tab, 60)}"')
     return _judged(url, title, text)
 
 
@@ -85,7 +85,7 @@ def _judged(url: str, title: str, text: str) -> Page:
     text = printable(text).strip()
     if len(text) < FEWEST_CHARACTERS:
         raise NotASource(url, f"it is empty, with under {FEWEST_CHARACTERS} characters of text")
-    return Page(url, one_line(title, 200), text)
+    return Page(url, excerpt(title, 200), text)
 
 
 def _is_web_link(link: str) -> bool:
@@ -96,4 +96,4 @@ def _is_web_link(link: str) -> bool:
 
 
 def _plain(markup: str) -> str:
-    return one_line(html.unescape(re.sub("<[^<>]*>", " ", markup)), 500)
+    return excerpt(html.unescape(re.sub("<[^<>]*>", " ", markup)), 500)

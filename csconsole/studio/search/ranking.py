@@ -8,7 +8,7 @@ from operator import attrgetter
 from csconsole.studio.search.learning import Taste
 from csconsole.studio.search.subjects import Subject, Titles, one_word_fewer, plain, subject
 from csconsole.studio.search.values import DAY, SETTLING_DAYS, Action, Piece, QueryRow, Target
-from csconsole.text import count, one_line
+from csconsole.text import count, excerpt
 
 FEWEST_IMPRESSIONS = 100
 LONGEST_QUERY, MOST_WORDS = 150, 14
@@ -123,7 +123,7 @@ def _brand_test(brand: Iterable[str]) -> Callable[[str], bool]:
 def _target(group: _Group, page: str | None, factor: float) -> Target | None:
     position, rate = group.position_sum / group.impressions, group.clicks / group.impressions
     usual = usual_click_rate(position)
-    its_page = f'"{one_line(page, 80)}"' if page else "its page"
+    its_page = f'"{excerpt(page, 80)}"' if page else "its page"
     action: Action
     # Whatever ranks in the top three is a page on the subject, even if no known title says so.
     if (page or position <= 3) and position <= 10 and rate < usual / 2:
