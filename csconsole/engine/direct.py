@@ -19,7 +19,7 @@ def run_to_the_end(runtime: Runtime, job_id: int) -> None:
         claim = runtime.persist(leases.take, job_id, runtime.process_id)
         if claim is None:
             return
-        ending = _execute_aside(Run(runtime, claim))
+        ending = _execute_aside(Run(runtime, runtime.store.peek(leases.with_steps, claim)))
         if ending is None:
             return
         runtime.persist(leases.end, claim.lease, ending, keep_owner=True)

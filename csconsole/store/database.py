@@ -8,56 +8,37 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from peewee import PeeweeException, SqliteDatabase
 
 from csconsole.errors import READ_ONLY, BadInput, Refused
-from csconsole.store import cores, migrations
+from csconsole.store import migrations
+from csconsole.store.group_commit import GroupCommit, Write
 from csconsole.store.in_use import InUse
-from csconsole.store.sql import Corrupt, Locked, Sql, Unavailable, explain
+from csconsole.store.sql import Corrupt, Gone, Locked, Sql, Unavailable, explain
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 LOCK_PATIENCE_SECONDS = 4.0
-# The longest that a writer counts on another to come by: to commit for it, or to wake it after.
-NAP_SECONDS = 0.005
-WAL_LIMIT_BYTES = 8 * 2**20
-
-
-class _Write:
-    """One caller's share of a group commit."""
-
-    def __init__(self, change: Callable[[Sql], Any]) -> None:
-        self.change = change
-        self.result: Any = None
-        self.error: BaseException | None = None
-        self.finished = False
-        self.called = threading.Lock()  # released to wake it
-        self.called.acquire()
+RETRY_SECONDS = 0.25
+CHECKPOINT_BYTES = 4 * 2**20
 
 
 class Store:
     """A query is a function that takes `Sql` first: `store.write(jobs.add, job, now)`.
 
-    Writers that arrive together share one commit, since the sync is most of the cost. The last
-    to arrive leads: it runs each waiting change in a savepoint of its own, and commits. So a
-    change may run on another thread, and must not call the Store itself.
-
-    Each writer that comes back wakes one of those that still sleep, on the last leader's core.
-    Woken together, they would lose time passing Python's lock from core to core.
+    Changes share commits, each in a savepoint of its own. So a change may run on another thread,
+    and must not call the Store itself.
     """
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self.read_only = read_only
-        self._waiting: list[_Write] = []
-        self._asleep: list[_Write] = []  # finished, and not yet woken
-        self._led = False
-        self._waiting_lock = threading.Lock()
-        self._expected = 0  # how many writers were about when the last commit ended
-        self._core: int | None = None  # where the last commit ended, if it was shared
+        self._commits = GroupCommit(self._commit)
+        self._retrying = threading.Lock()
+        self._inodes: dict[str, int] = {}  # of the database and its WAL, by file name
         self._read_lock = threading.Lock()
         self._troubles: dict[int, str] = {}
         self._connections: list[SqliteDatabase] = []
@@ -98,15 +79,8 @@ class Store:
         """Make a change, all of it or none. Gives up within seconds if the database is locked."""
         if self.read_only:
             raise Refused(READ_ONLY)
-        mine = _Write(lambda sql: change(sql, *args, **kwargs))
-        with self._waiting_lock:
-            self._waiting.append(mine)
-            # Without the wait for the rest, busy writers split into halves, at twice the syncs.
-            leads = len(self._waiting) >= self._expected and self._take_the_lead()
-            if self._asleep:
-                self._asleep.pop().called.release()
-        if leads or self._follow(mine):
-            self._lead(mine)
+        mine = Write(lambda sql: change(sql, *args, **kwargs))
+        self._commits.submit(mine)
         if mine.error:
             raise mine.error
         return cast(T, mine.result)
@@ -116,14 +90,27 @@ class Store:
     ) -> T:
         """`write`, for work that must not be lost: it waits out a full disk or a lock."""
         try:
-            while True:
-                try:
-                    return self.write(change, *args, **kwargs)
-                except (Unavailable, Corrupt) as error:
-                    self._troubles[threading.get_ident()] = str(error)
-                    time.sleep(0.25)
+            return self.write(change, *args, **kwargs)
+        except (Unavailable, Corrupt) as error:
+            self._troubles[threading.get_ident()] = str(error)
+        try:
+            with self._retrying:  # One writer keeps trying, and the others sleep behind it.
+                while True:
+                    try:
+                        return self.write(change, *args, **kwargs)
+                    except (Unavailable, Corrupt) as error:
+                        self._troubles[threading.get_ident()] = str(error)
+                        time.sleep(RETRY_SECONDS)
         finally:
-            self._troubles.pop(threading.get_ident(), None)
+            del self._troubles[threading.get_ident()]
+
+    def is_gone(self) -> bool:
+        """Whether the database or its WAL has been deleted, moved or replaced since it opened."""
+        try:
+            self._wal_bytes()
+        except Gone:
+            return True
+        return False
 
     @property
     def trouble(self) -> str | None:
@@ -148,15 +135,23 @@ class Store:
             if outdated:
                 raise Refused(f"{self.path} needs an upgrade. Run `csconsole status` once first.")
             return
-        database = self._connect(synchronous="FULL", journal_size_limit=WAL_LIMIT_BYTES)
+        database = self._connect(
+            synchronous="FULL", wal_autocheckpoint=0, journal_size_limit=CHECKPOINT_BYTES
+        )
         self._writer = Sql(database.connection())
         self._despite_locks(partial(self._writer.run, "PRAGMA journal_mode = WAL"))
         # SQLite's own waiting polls too rarely to get a turn beside a busy engine.
         self._writer.run("PRAGMA busy_timeout = 0")
+        self._checkpointer = Sql(self._connect(synchronous="FULL").connection())
         if outdated:
             self.write(migrations.migrate, database, self.path)
         self.version()  # the first read in WAL mode makes the -shm file
+        self._checkpointer.value("PRAGMA data_version")  # This opens the WAL while it is there.
         self._in_use.mark()
+        # SQLite keeps the WAL beside the file that a symlink leads to.
+        for name in (str(self.path.absolute()), f"{self.path.resolve()}-wal"):
+            with suppress(OSError):
+                self._inodes[name] = os.stat(name).st_ino  # noqa: PTH116
 
     def _connect(self, **pragmas: str | int) -> SqliteDatabase:
         database = SqliteDatabase(
@@ -182,51 +177,53 @@ class Store:
                     raise
                 time.sleep(0.002)
 
-    def _take_the_lead(self) -> bool:
-        was_free, self._led = not self._led, True
-        return was_free
-
-    def _follow(self, mine: _Write) -> bool:
-        """Wait for another's commit. True if none came, so that this writer must lead."""
-        while not cores.wait_on(self._core, mine.called, NAP_SECONDS):
-            with self._waiting_lock:
-                if mine in self._asleep:
-                    self._asleep.remove(mine)
-                    break
-                if not mine.finished and self._take_the_lead():
-                    return True
-        return False
-
-    def _lead(self, mine: _Write) -> None:
-        group: list[_Write] = []
+    def _commit(self, take_waiting: Callable[[], list[Write]]) -> None:
         try:
             self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
-            while arrived := self._take_waiting():
-                group += arrived
+            while arrived := take_waiting():
                 for write in arrived:
                     self._apply(write)
+            wal_bytes = self._wal_bytes()
             self._writer.run("COMMIT")
         except BaseException as error:
             with suppress(sqlite3.Error):
                 self._writer.connection.rollback()
-            group = group or self._take_waiting()
-            for write in group:
-                write.error = explain(error, self.path)
-        finally:
-            with self._waiting_lock:
-                self._expected = len(group) + len(self._waiting)
-                for write in group:
-                    write.finished = True
-                self._asleep += (write for write in group if write is not mine)
-                self._led = False
-            self._core = cores.current() if len(group) > 1 else None
+            if isinstance(error, Gone):  # If only the WAL has gone, this saves what it held.
+                self._checkpoint()
+            raise explain(error, self.path) from None
+        if wal_bytes > CHECKPOINT_BYTES:
+            self._checkpoint()
 
-    def _take_waiting(self) -> list[_Write]:
-        with self._waiting_lock:
-            taken, self._waiting = self._waiting, []
-        return taken
+    def _wal_bytes(self) -> int:
+        """Raises Gone, since SQLite would go on writing to a file that nobody can open again."""
+        size = 0
+        for name, inode in self._inodes.items():
+            try:
+                found = os.stat(name)  # noqa: PTH116
+            except (FileNotFoundError, NotADirectoryError):
+                found = None
+            except OSError:  # A folder that cannot be searched proves nothing.
+                continue
+            if found is None or found.st_ino != inode:
+                raise Gone(f"{name} was deleted, moved or replaced while it was in use.")
+            size = found.st_size
+        return size
 
-    def _apply(self, write: _Write) -> None:
+    def _checkpoint(self) -> None:
+        """Copy the WAL into the database while holding the write lock.
+
+        SQLite before 3.51.3 can lose commits if a write restarts the WAL just as a checkpoint
+        begins. Its automatic checkpoints run outside the lock, and even a FULL one goes on without
+        it when it is busy. So one connection holds the lock, and another does the copying.
+        """
+        with suppress(sqlite3.Error):  # The next commit tries again.
+            self._writer.run("BEGIN IMMEDIATE")
+            try:
+                self._checkpointer.rows("PRAGMA wal_checkpoint(PASSIVE)")
+            finally:
+                self._writer.connection.rollback()
+
+    def _apply(self, write: Write) -> None:
         self._writer.run("SAVEPOINT change")
         try:
             write.result = write.change(self._writer)

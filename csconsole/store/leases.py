@@ -8,7 +8,7 @@ These run for every job and step, so they do without RETURNING and IN, for each 
 builds a temporary table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from csconsole.store import events
 from csconsole.store.sql import Row, Sql
@@ -39,7 +39,7 @@ class Claim:
     key: str
     input: str
     dry_run: bool
-    steps: list[Row]
+    steps: list[Row]  # empty until `with_steps` has read them
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,15 @@ def take(sql: Sql, now: float, job_id: int, owner: int) -> Claim | None:
     )
     again = fence > 1
     events.add(sql, now, "started", "Resumed." if again else "Started.", job_id=job_id, site=site)
-    steps = sql.rows("SELECT * FROM steps WHERE job_id = ?", (job_id,)) if again else []
-    return Claim(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), steps)
+    return Claim(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), [])
+
+
+def with_steps(sql: Sql, claim: Claim) -> Claim:
+    """Read them outside the transaction that claims, or a large map would hold up every writer."""
+    if claim.lease.fence == 1:
+        return claim
+    job_id = claim.lease.job_id
+    return replace(claim, steps=sql.rows("SELECT * FROM steps WHERE job_id = ?", (job_id,)))
 
 
 def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:

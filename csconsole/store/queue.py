@@ -1,6 +1,7 @@
 """Adding jobs, choosing the next one, and waking those that wait."""
 
-from collections import Counter
+import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -52,17 +53,18 @@ def claim(
     sql: Sql, now: float, owner: int, rota: Rota, concurrency: Mapping[str, int]
 ) -> Claim | None:
     """Lease the next job: sites take turns, and within a site higher priority goes first."""
-    # One statement for all that can close a site, since this runs for every job.
-    closing = sql.rows(
-        """SELECT site, NULL AS crashes FROM pauses
-        UNION ALL SELECT site, crashes FROM jobs WHERE owner = ?""",
+    # A job that must run alone is the only one that runs, so a look at any one of them tells.
+    ((paused, crashes),) = sql.rows(
+        """SELECT (SELECT json_group_array(site) FROM pauses),
+            (SELECT crashes FROM jobs WHERE owner = ? LIMIT 1)""",
         (owner,),
     )
-    closed = {site for site, crashes in closing if crashes is None}
-    running = Counter(site for site, crashes in closing if crashes is not None)
-    if "" in closed or any((crashes or 0) >= leases.CRASHES_TO_RUN_ALONE for _, crashes in closing):
+    closed, running = set(json.loads(paused)), crashes is not None
+    if "" in closed or (running and crashes >= leases.CRASHES_TO_RUN_ALONE):
         return None
-    closed.update(site for site, limit in concurrency.items() if running[site] >= limit)
+    if concurrency:
+        by_site = sql.rows("SELECT site, count(*) FROM jobs WHERE owner = ? GROUP BY 1", (owner,))
+        closed.update(site for site, jobs in by_site if jobs >= concurrency.get(site, math.inf))
     job = _next_ready(sql, rota.site, closed)
     if job is None and rota.site:
         job = _next_ready(sql, "", closed)

@@ -19,6 +19,10 @@ class Locked(Unavailable):
     """Another process holds the database's write lock."""
 
 
+class Gone(Unavailable):
+    """The file that is open is no longer the one at the database's path."""
+
+
 class Corrupt(BadInput):
     """The file is damaged, or is no database of ours."""
 

@@ -1,6 +1,11 @@
+import re
+import shutil
+import signal
 import sqlite3
+import sys
 import threading
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -8,7 +13,7 @@ import pytest
 from csconsole.errors import BadInput, Refused
 from csconsole.store import database, migrations, notes
 from csconsole.store.database import Store
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Gone, Sql
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
@@ -75,18 +80,100 @@ def test_everyone_in_a_commit_returns_though_nobody_writes_after_it(store):
     def lead(sql):
         for number in range(8):
             threading.Thread(target=write, args=[number], daemon=True).start()
-        wait_for(lambda: len(store._waiting) == 8)
+        wait_for(lambda: len(store._commits._waiting) == 8)
 
     store.write(lead)
     wait_for(lambda: len(returned) == 8)
     assert sorted(returned) == list(range(8))
 
 
-def test_a_writer_commits_alone_when_the_rest_of_the_last_commit_stay_away(store):
-    store._expected = 8
-    change = [Sql.run, "CREATE TABLE alone (x)"]
-    threading.Thread(target=store.write, args=change, daemon=True).start()
-    wait_for(lambda: store.peek(Sql.value, "SELECT 1 FROM sqlite_master WHERE name = 'alone'"))
+def test_writers_sleep_without_waking_while_another_commits(store):
+    def wakings():
+        files = (Path(f"/proc/self/task/{thread.native_id}/status") for thread in threads)
+        return [re.search(r"\nvoluntary_ctxt_switches:.*", f.read_text())[0] for f in files]
+
+    def are_asleep():
+        before = wakings()
+        time.sleep(0.2)  # Long enough for any poll to show.
+        return wakings() == before
+
+    def lead(sql):
+        for thread in threads:
+            thread.start()
+        wait_for(are_asleep, "writers that sleep", 10)
+
+    if sys.platform != "linux":
+        pytest.skip("only Linux counts a thread's wakings")
+    threads = [threading.Thread(target=store.write, args=[notes.put, "a", "b"]) for _ in range(50)]
+    store.write(lead)
+    for thread in threads:
+        thread.join()
+
+
+def test_a_writer_that_is_interrupted_as_it_waits_holds_up_nobody(store):
+    began, interrupted = threading.Event(), threading.Event()
+
+    def lead(sql):
+        began.set()
+        wait_for(lambda: store._commits._waiting)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        interrupted.wait()
+
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("signals reach only the main thread")
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    threading.Thread(target=store.write, args=[lead]).start()
+    began.wait()
+    with pytest.raises(KeyboardInterrupt):
+        store.write(notes.put, "cut short", "yes")
+    signal.signal(signal.SIGUSR1, before)
+    interrupted.set()
+    assert store.write(notes.get, "cut short") is None
+
+
+def test_no_other_connection_can_write_during_a_checkpoint(path, monkeypatch):
+    """SQLite before 3.51.3 can lose a commit when one does."""
+    could_write, connect = [], sqlite3.connect
+
+    def try_to_write(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(path, timeout=0)) as other, suppress(sqlite3.OperationalError):
+                could_write.append(False)
+                other.execute("BEGIN IMMEDIATE")
+                could_write.append(True)
+
+    def traced(*args, **options):
+        connection = connect(*args, **options)
+        connection.set_trace_callback(try_to_write)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    with closing(Store(path)) as store:
+        assert store.write(Sql.value, "PRAGMA wal_autocheckpoint") == 0
+        for number in range(40):
+            store.write(notes.put, "big", f"{number % 10}" * 300_000)
+    assert set(could_write) == {False}
+
+
+@pytest.mark.parametrize("suffix", ["", "-wal"])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_nothing_is_acknowledged_once_the_file_is_gone(store, path, suffix, replaced):
+    assert not store.is_gone()
+    Path(f"{path}{suffix}").unlink()
+    if replaced:
+        Path(f"{path}{suffix}").touch()
+    assert store.is_gone()
+    with pytest.raises(Gone, match="deleted, moved or replaced"):
+        store.write(notes.put, "a", "b")
+
+
+def test_what_a_deleted_wal_held_is_saved(store, path, tmp_path):
+    store.write(notes.put, "kept", "yes")
+    Path(f"{path}-wal").unlink()
+    with pytest.raises(Gone):
+        store.write(notes.put, "a", "b")
+    with closing(Store(Path(shutil.copy(path, tmp_path / "copy.sqlite3")))) as copy:
+        assert copy.read(notes.get, "kept") == "yes"
 
 
 def test_the_wal_stays_small_beside_a_reader_that_keeps_polling(store, path):
@@ -94,7 +181,7 @@ def test_the_wal_stays_small_beside_a_reader_that_keeps_polling(store, path):
         for number in range(100):
             store.write(notes.put, "big", f"{number % 10}" * 300_000)
             assert console.read(notes.get, "big")
-        assert Path(f"{path}-wal").stat().st_size <= database.WAL_LIMIT_BYTES
+        assert Path(f"{path}-wal").stat().st_size <= 2 * database.CHECKPOINT_BYTES
         with pytest.raises(Refused, match="read-only"):
             console.write(notes.put, "a", "b")
 

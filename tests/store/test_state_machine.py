@@ -97,7 +97,9 @@ class Transitions(RuleBasedStateMachine):
     def take(self, claim, owner):
         job = self.jobs[claim.lease.job_id]
         assert claim.lease not in self.leases
-        assert {row["path"]: row["state"] for row in claim.steps} == job.steps
+        assert {
+            row["path"]: row["state"] for row in self.store.peek(leases.with_steps, claim).steps
+        } == job.steps
         job.move("running")
         job.lease, job.owner = claim.lease, owner
         self.leases.append(claim.lease)

@@ -1,0 +1,85 @@
+"""Writers that arrive together share one commit, since the sync to disk is most of the cost."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from csconsole.store.sql import Sql
+
+
+class Write:
+    """One caller's share of a commit."""
+
+    def __init__(self, change: Callable[[Sql], Any]) -> None:
+        self.change = change
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.finished = False
+        self.has_left = False
+        self.turn = threading.Lock()  # It is released to wake the caller.
+        self.turn.acquire()
+
+
+class GroupCommit:
+    """One writer at a time has the turn, and the others sleep until it is passed to them.
+
+    The turn goes first to each writer of the last commit, and then to one that still waits, who
+    commits for all who wait by then. Waking them one by one keeps hundreds of threads from fighting
+    for Python's lock, and lets the quick ones come back in time for the next commit.
+    """
+
+    def __init__(self, commit: Callable[[Callable[[], list[Write]]], None]) -> None:
+        """`commit` calls its argument for writes until it gets none, and fills in their results."""
+        self._commit = commit
+        self._lock = threading.Lock()
+        self._waiting: list[Write] = []
+        self._finished: deque[Write] = deque()
+        self._holder: Write | None = None
+
+    def submit(self, write: Write) -> None:
+        """Returns when the write has been committed or has failed."""
+        try:
+            with self._lock:
+                self._waiting.append(write)
+                holder = self._holder = self._holder or write
+            if holder is not write:
+                write.turn.acquire()
+            if not write.finished:
+                self._lead()
+        finally:
+            self._leave(write)
+
+    def _lead(self) -> None:
+        group: list[Write] = []
+
+        def take_waiting() -> list[Write]:
+            with self._lock:
+                taken, self._waiting = self._waiting, []
+            group.extend(taken)
+            return taken
+
+        try:
+            self._commit(take_waiting)
+        except BaseException as error:
+            for write in group or take_waiting():
+                write.error = error
+        for write in group:
+            write.finished = True
+        self._finished.extend(write for write in group if write is not self._holder)
+
+    def _leave(self, write: Write) -> None:
+        with self._lock:
+            write.has_left = True
+            if not write.finished and write in self._waiting:  # Ctrl+C has cut its wait short.
+                self._waiting.remove(write)
+            if self._holder is not write:
+                return
+            while self._finished and self._finished[0].has_left:
+                self._finished.popleft()
+            if self._finished:
+                self._holder = self._finished.popleft()
+            else:
+                self._holder = self._waiting[0] if self._waiting else None
+            if self._holder:
+                self._holder.turn.release()
