@@ -1,17 +1,21 @@
 """The worker threads. They are daemon threads, so a stuck one never keeps the process alive."""
 
 import threading
+from contextlib import suppress
 from functools import partial
 
 from csconsole.engine.job import execute
-from csconsole.engine.results import failure_from
-from csconsole.engine.run import Run
+from csconsole.engine.results import describe, failure_from
+from csconsole.engine.run import HANDED_BACK, Run
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.strand import Replaced
-from csconsole.store import leases, queue
+from csconsole.errors import Refused
+from csconsole.store import conditions, leases, queue
 from csconsole.store.leases import Claim, Ending
 from csconsole.store.sql import Sql
 from csconsole.watch import kill_switch
+
+FAILING = "workers"
 
 
 class Pool:
@@ -22,7 +26,9 @@ class Pool:
         self._concurrency: dict[str, int] = {}
         self._runs: dict[int, Run | None] = {}  # by worker number; None while it is idle
         self._changed = threading.Condition()
-        self._nudged = False
+        self._idle = 0
+        self._nudges = 0  # how many workers have yet to look for work
+        self._failing = True  # The last engine may have left that alarm.
 
     @property
     def runs(self) -> dict[int, Run | None]:
@@ -44,48 +50,78 @@ class Pool:
                     ).start()
         self.wake_all()
 
-    def nudge(self) -> None:
-        """There may be work. One idle worker looks, and nudges the next if it finds any."""
+    def nudge(self, workers: int = 1) -> None:
+        """There may be work. So many idle workers look, and each that finds some nudges more."""
         with self._changed:
-            self._nudged = True
-            self._changed.notify()
+            self._nudges = max(self._nudges, min(self._nudges + workers, self._idle), 1)
+            self._changed.notify(workers)
 
     def wake_all(self) -> None:
         with self._changed:
-            self._nudged = True
+            self._nudges = max(self._nudges, 1)
             self._changed.notify_all()
 
     def _work(self, number: int, run: Run | None = None, ending: Ending | None = None) -> None:
         while True:
-            claim = self._next_claim(number, run, ending)
-            self._runs[number] = run = Run(self._runtime, claim) if claim else None
+            was_idle = run is None
+            self._runs[number] = run = self._next_run(number, run, ending)
             if run is None:
                 if self._wait_for_work(number):
                     continue
                 return
-            self.nudge()
+            # Doubling brings hundreds of idle workers to a new backlog within a few commits.
+            self.nudge(2 if was_idle else 1)
             try:
                 # After a time-out, the watchdog's new thread goes on as this worker.
                 ending = execute(run, on_timeout=partial(self._work, number, run))
             except Replaced:
                 return
 
-    def _next_claim(self, number: int, run: Run | None, ending: Ending | None) -> Claim | None:
-        persist = self._runtime.persist
+    def _next_run(self, number: int, run: Run | None, ending: Ending | None) -> Run | None:
+        """Store how the last run ended, and begin the next. No error here ends the worker."""
+        runtime = self._runtime
         try:
-            return persist(self._end_and_claim, number, run, ending)
-        except Exception as error:  # a fault of the engine's own ends the job, not its worker
-            if run is None:
-                raise
-            persist(leases.end, run.lease, failure_from(error))
-            return self._next_claim(number, None, None)
+            claim = runtime.persist(self._end_and_claim, number, run, ending)
+        except Exception as error:
+            with suppress(Exception):  # The worker must outlive a second error too.
+                self._recover(run, ending, error)
+            return None
+        if self._failing:
+            self._failing = False
+            runtime.persist(conditions.clear, FAILING, "The workers take jobs again.")
+        try:
+            return Run(runtime, runtime.store.peek(leases.with_steps, claim)) if claim else None
+        except Exception as error:
+            if claim:
+                unreadable = isinstance(error, Refused)  # That is the disk's fault, not the job's.
+                runtime.persist(
+                    leases.end, claim.lease, HANDED_BACK if unreadable else failure_from(error)
+                )
+            return None
+
+    def _recover(self, run: Run | None, ending: Ending | None, error: Exception) -> None:
+        """Either the end or the claim has failed. The end is tried alone, to learn which."""
+        persist = self._runtime.persist
+        if run and ending:
+            try:
+                persist(self._end, run, ending)
+            except Exception as own_error:
+                persist(leases.end, run.lease, failure_from(own_error))
+                return
+        self._failing = True
+        message = f"The workers cannot take a job, and keep trying: {describe(error)}"
+        persist(conditions.report, FAILING, message, alarm=True)
+
+    def _end(self, sql: Sql, now: float, run: Run, ending: Ending) -> None:
+        if leases.end(sql, now, run.lease, ending):
+            kill_switch.after_job(sql, now, self._runtime.config.latest, run.claim, ending)
 
     def _end_and_claim(
         self, sql: Sql, now: float, number: int, run: Run | None, ending: Ending | None
     ) -> Claim | None:
         runtime = self._runtime
-        if run and ending and leases.end(sql, now, run.lease, ending):
-            kill_switch.after_job(sql, now, runtime.config.latest, run.claim, ending)
+        if run and ending:
+            self._end(sql, now, run, ending)
         if self._must_leave(number) or runtime.store.trouble:
             return None
         return queue.claim(sql, now, runtime.process_id, self._rota, self._concurrency)
@@ -93,11 +129,13 @@ class Pool:
     def _wait_for_work(self, number: int) -> bool:
         """False if this worker is to leave."""
         with self._changed:
-            self._changed.wait_for(lambda: self._nudged or self._must_leave(number))
+            self._idle += 1
+            self._changed.wait_for(lambda: self._nudges or self._must_leave(number))
+            self._idle -= 1
             if self._must_leave(number):
                 del self._runs[number]
                 return False
-            self._nudged = False
+            self._nudges -= 1
             return True
 
     def _must_leave(self, number: int) -> bool:
