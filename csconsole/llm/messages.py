@@ -62,10 +62,19 @@ class Reply:
     content: list[Block]
     stop_reason: str
     usage: Usage | None
+    stop_details: dict[str, Any] | None = None
+    request_id: str | None = None
 
     @property
     def text(self) -> str:
-        return "".join(block["text"] for block in self.content if block["type"] == "text")
+        """The answer. What the model says before a web search only announces that search."""
+        parts: list[str] = []
+        for block in self.content:
+            if block["type"] == "text":
+                parts.append(block["text"])
+            elif block["type"] in ("server_tool_use", "web_search_tool_result"):
+                parts.clear()
+        return "".join(parts)
 
     @property
     def tool_calls(self) -> list[ToolCall]:
