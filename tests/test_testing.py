@@ -231,3 +231,30 @@ def with_a_find_that_trusts_its_own_memory(job, blog):
 def test_an_unsound_pipeline_is_caught(publish, said):
     with pytest.raises(AssertionError, match=said):
         Blog().crash_test(publish)
+
+
+def test_claims_and_updates_are_scripted_shown_and_survive_every_crash():
+    sent = {}
+
+    @pipeline
+    def newsletter(job):
+        def read(child, feed):
+            new = child.claim("new", [feed, "both"])
+            child.update("count", "items", lambda old: (old or 0) + len(new))
+            return new
+
+        new = sorted(key for keys in job.map("feeds", read, ["a", "b"]) for key in keys)
+        issue = job.update("number", "issue", lambda old: (old or 0) + 1)
+        job.once("send", lambda key: sent.setdefault(key, [issue, new]), find=sent.get)
+        return [issue, new]
+
+    first = rehearse(newsletter, claims={"new": ["a"], "other": ["b"]})
+    assert (first.result, first.memory) == ([1, ["b", "both"]], {"items": 2, "issue": 1})
+    assert (sorted(first.claims["new"]), first.claims["other"]) == (["a", "b", "both"], ["b"])
+    assert rehearse(newsletter, claims=first.claims, memory=first.memory).result == [2, []]
+    with pytest.raises(TypeError, match="lists of text by name"):
+        rehearse(newsletter, claims={"new": "a"})
+
+    trials = crash_test(newsletter, observe=sent.values, reset=sent.clear)
+    assert {'after "feeds[a]/new" is stored', 'after "number" is stored'} <= trials.keys()
+    assert all(job.memory == {"items": 3, "issue": 1} for job in trials.values())

@@ -112,6 +112,7 @@ class EngineTable(Table):
     grace_seconds: Delay = 20
     silence_seconds: Seconds = 600
     keep_outputs_days: Annotated[float, Field(gt=0, le=36_600), Number] = 90
+    keep_failed_days: Annotated[float, Field(gt=0, le=36_600), Number] | None = None
     secrets: list[Name] = Field(default_factory=list)
 
 

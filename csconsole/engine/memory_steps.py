@@ -110,4 +110,5 @@ def _keys(step: OpenStep, keys: Iterable[str]) -> list[str]:
     listed = list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
     if not all(isinstance(key, str) for key in listed):
         raise BadInput(f'The keys of "{step.path}" should be text.')
+    to_json(listed, f'The list of keys of "{step.path}"')
     return listed

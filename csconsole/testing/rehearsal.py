@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     verdicts: Mapping[str, Any]
     settings: Mapping[str, Any]
     memory: Mapping[str, Any]
+    claims: Mapping[str, Sequence[str]]
     site: str
     key: str
     max_attempts: int
@@ -37,7 +38,8 @@ def rehearse(
     """Run one job until it ends or is held.
 
     `replies` scripts the model, by step name or as a list in order. `verdicts` scripts rubrics,
-    which otherwise pass. `settings` and `memory` are the site's.
+    which otherwise pass. `settings` and `memory` are the site's, and `claims` are the keys that
+    earlier jobs have taken, by name.
     """
     return Rehearsal(pipeline, input, options)
 
@@ -55,6 +57,7 @@ class Rehearsal:
     logs: list[str]
     enqueued: list[tuple[str, dict[str, Any]]]  # each follow-up's pipeline and input
     memory: dict[str, Any]
+    claims: dict[str, list[str]]  # the keys that are taken, by name
     review: str | None  # the text that waits for `release`
 
     def __init__(
@@ -78,8 +81,15 @@ class Rehearsal:
             for key, value in options.get("memory", {}).items()
         }
 
+        claimed_before = options.get("claims", {})
+        if not (
+            isinstance(claimed_before, Mapping) and all(map(_is_keys, claimed_before.values()))
+        ):
+            raise TypeError('Pass claims as lists of text by name: {"new": ["a", "b"]}.')
+
         def add(sql: Sql) -> None:
             memory.remember(sql, site, known_before)
+            rehearsals.add_earlier_claims(sql, site, claimed_before)
             self._id, _ = queue.add(sql, time.time(), job)
 
         self._stage = Stage(config, pipelines, script, crash_at)
@@ -122,3 +132,8 @@ class Rehearsal:
             key: json.loads(value)
             for key, value in rehearsals.whole_memory(sql, job["site"]).items()
         }
+        self.claims = rehearsals.all_claims(sql, job["site"])
+
+
+def _is_keys(keys: object) -> bool:
+    return isinstance(keys, list | tuple | set) and all(isinstance(key, str) for key in keys)
