@@ -112,6 +112,7 @@ CREATE INDEX events_attended ON events (at) WHERE (kind = 'downtime' OR by_opera
         AND json_extract(data, '$.status') IN ('failed', 'quarantined')
         AND json_extract(data, '$.reason') NOT IN ('review', 'operator')));
 CREATE INDEX events_overrun ON events (at) WHERE kind = 'overrun';
+CREATE INDEX events_optional ON events (at) WHERE kind = 'optional';
 
 CREATE TABLE excused (
   job_id INTEGER NOT NULL PRIMARY KEY
@@ -179,6 +180,7 @@ CREATE INDEX jobs_cycle_id ON jobs (cycle_id) WHERE cycle_id IS NOT NULL;
 CREATE INDEX jobs_unpruned ON jobs (updated_at) WHERE status = 'done' AND NOT pruned;
 CREATE INDEX jobs_failures ON jobs (updated_at) WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned;
 CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL;
+CREATE INDEX jobs_stopped ON jobs (status, reason, site) WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run;
 CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN
   INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;

@@ -36,7 +36,7 @@ from csconsole.text import (
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Status
-    from csconsole.workspace.jobs import AttemptRow, EventRow, JobDetail, JobRow, StepRow
+    from csconsole.workspace.jobs import EventRow, JobDetail, JobRow, StepRow
 
 SHOWN_CHARACTERS = 600
 SHOWN_ROWS = 40
@@ -66,7 +66,7 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
     zone = workspace.config.zone
     _write_head(detail, workspace.health.status(), zone)
     _write_steps(detail)
-    _write_attempts(detail.attempts)
+    _write_attempts(detail)
     _write_calls(detail)
     _write_history(detail, zone)
     if detail.traceback:
@@ -96,7 +96,8 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
         "traceback": detail.traceback,
         "review": detail.review,
         "steps": [
-            part(step, STEP_FIELDS) | {"result": data_without_secrets(step.result)}
+            part(step, STEP_FIELDS)
+            | {"result": data_without_secrets(step.result), "item": detail.items.get(step.path)}
             for step in detail.steps
         ],
         "verdicts": [part(attempt, ATTEMPT_FIELDS) for attempt in detail.attempts],
@@ -185,6 +186,14 @@ def _write_steps(detail: "JobDetail") -> None:
         numbers = ("tries", "took", "cost")
         write_table(("step", "kind", "state", *numbers), rows, right=numbers)
         _write_left_out(len(detail.steps), "step")
+    # A URL would not fit in the table. Each child's steps share one line.
+    children = {
+        path[: path.rindex("]") + 1]: item for path, item in detail.items.items() if path in shown
+    }
+    if children:
+        write("", "Items")
+    for label, item in children.items():
+        write_wrapped(one_line(f"{label}  {item}", SHOWN_CHARACTERS), "  ")
 
 
 def _waits(history: "list[EventRow]") -> list[tuple[float, float]]:
@@ -204,12 +213,13 @@ def _took(step: "StepRow", waits: list[tuple[float, float]]) -> str | None:
     return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
 
 
-def _write_attempts(attempts: "list[AttemptRow]") -> None:
+def _write_attempts(detail: "JobDetail") -> None:
+    attempts = detail.attempts
     if attempts:
         write("", "Verdicts")
     for attempt in attempts[-SHOWN_ROWS:]:
         model = f" ({attempt.model})" if attempt.model else ""
-        title = f"{attempt.path}, attempt {attempt.number}{model}: {attempt.outcome}"
+        title = f"{detail.named(attempt.path)}, attempt {attempt.number}{model}: {attempt.outcome}"
         write_wrapped(excerpt(title), "  ")
         for reason in attempt.reasons:
             write_wrapped(one_line(reason, SHOWN_CHARACTERS), "    - ")
@@ -256,7 +266,7 @@ def _write_left_out(total: int, noun: str) -> None:
 
 
 def _next_commands(job: "JobRow") -> Iterator[str]:
-    if job.status not in ("failed", "quarantined"):
+    if job.status not in ("failed", "quarantined") or job.dry_run:
         return
     if "retry" in job.allows:
         yield f"retry {job.id}"

@@ -1,18 +1,11 @@
 """`status`: is all well, and what to type next."""
 
 import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from csconsole.cli.advice import (
-    RESTART_NOTICES,
-    START,
-    restart_commands,
-    resume_command,
-    site_or_everything,
-)
+from csconsole.cli.advice import need_record, write_need
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import utc_time, write, write_json, write_table, write_wrapped
@@ -20,9 +13,10 @@ from csconsole.money import dollars, to_usd
 from csconsole.text import count, duration, one_line
 
 if TYPE_CHECKING:
-    from csconsole.workspace.health import Condition, Heartbeat, Status
+    from csconsole.workspace.health import Heartbeat, Status
 
 SHOWN_WORKERS = 8
+SHOWN_NEEDS = 8
 
 
 def status(context: typer.Context, in_json: AsJson = False) -> None:
@@ -30,12 +24,11 @@ def status(context: typer.Context, in_json: AsJson = False) -> None:
 
     Healthy means a live engine, no alarm, and no pause but by hand.
     """
-    health = open_workspace(context).health
-    now = health.status()
+    now = open_workspace(context).health.status()
     if in_json:
         write_json(_record(now))
     else:
-        _describe(now, health.in_doubt())
+        _describe(now)
     raise typer.Exit(0 if now.healthy else 1)
 
 
@@ -53,6 +46,7 @@ def _record(status: "Status") -> dict[str, Any]:
         ],
         "alarms": [each.message for each in status.conditions if each.alarm],
         "notices": [each.message for each in status.conditions if not each.alarm],
+        "needs": [need_record(need) for need in status.needs],
         "workers": [
             {"worker": beat.worker, "job": beat.job_id, "step": beat.step or None}
             | {"progress_at": utc_time(beat.progress_at)}
@@ -61,14 +55,13 @@ def _record(status: "Status") -> dict[str, Any]:
     }
 
 
-def _describe(status: "Status", in_doubt: int | None) -> None:
-    points = list(_points(status, in_doubt))
+def _describe(status: "Status") -> None:
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
     beats = _busy(status)
     busy = sum(beat.worker is not None for beat in beats)
     process = f" (pid {status.pid}), {count(busy, 'worker')} busy" if status.pid else ""
     money = f"{dollars(status.spent_today)} of {dollars(status.day_cap)}"
-    write(_verdict(status, bool(points)), "")
+    write(_verdict(status), "")
     write_wrapped(status.engine + process, "Engine  ")
     write_wrapped(counts or "none yet", "Jobs    ")
     write_wrapped(money + " (simulated)" * status.simulated, "Today   ")
@@ -78,11 +71,11 @@ def _describe(status: "Status", in_doubt: int | None) -> None:
         write_table(headers, map(_worker_cells, beats[:SHOWN_WORKERS]), right=("job", "quiet for"))
     if len(beats) > SHOWN_WORKERS:
         write(f"(--json has all {len(beats)}.)")
-    for sentence, command in points:
+    for need in status.needs[:SHOWN_NEEDS]:
         write("")
-        write_wrapped(one_line(sentence, 1000), "* ")
-        if command:
-            write(*(f"    {line}" for line in command.splitlines()))
+        write_need(need)
+    if len(status.needs) > SHOWN_NEEDS:
+        write("", f"(`csconsole report` has all {len(status.needs):,}.)")
 
 
 def _busy(status: "Status") -> "list[Heartbeat]":
@@ -97,9 +90,11 @@ def _worker_cells(beat: "Heartbeat") -> list[object]:
     return [worker, beat.job_id, beat.site, beat.pipeline, beat.step, quiet]
 
 
-def _verdict(status: "Status", has_points: bool) -> str:
+def _verdict(status: "Status") -> str:
+    if status.healthy and status.behind_a_cap:
+        return f"Healthy, but a cap is spent: {count(status.behind_a_cap, 'job')} waiting."
     if status.healthy:
-        return "Healthy, with something to look at." if has_points else "All is well."
+        return "Healthy, with something to look at." if status.needs else "All is well."
     if status.engine != "running":
         return f"NOT HEALTHY: the engine is {status.engine}."
     if any(pause.is_restore for pause in status.pauses):
@@ -108,39 +103,3 @@ def _verdict(status: "Status", has_points: bool) -> str:
         sites = ", ".join(f"site {site}" if site else "everything" for site in tripped)
         return f"NOT HEALTHY: the kill switch has paused {one_line(sites, 200)}."
     return "NOT HEALTHY: there is an alarm."
-
-
-def _command_for(condition: "Condition", pid: int | None) -> str | None:
-    from csconsole.watch.needs import advice_for
-
-    if pid and condition.name in RESTART_NOTICES:
-        return "\n".join(restart_commands(pid))
-    command = advice_for(condition.name).command
-    return command if condition.alarm and command != "csconsole status" else None
-
-
-def _points(status: "Status", in_doubt: int | None) -> Iterator[tuple[str, str | None]]:
-    """What a person should know, worst first, each with the command to type next."""
-    if status.engine == "dead":
-        yield "The engine died without stopping. A new one takes over its jobs.", START
-    elif status.engine == "stopped":
-        yield "No job runs and no schedule fires until an engine starts.", START
-    for condition in sorted(status.conditions, key=lambda each: not each.alarm):
-        yield "Alarm: " * condition.alarm + condition.message, _command_for(condition, status.pid)
-    for pause in status.pauses:
-        if pause.is_restore:  # its time is the backup's, and that of the restore is not known
-            yield f"Everything is paused. {pause.detail}", resume_command(None)
-            continue
-        what = site_or_everything(pause.site)
-        since = duration(time.time() - pause.since)
-        why = "by hand." if pause.cause == "operator" else f"({pause.cause}): {pause.detail}"
-        yield f"{what} was paused {since} ago {why}", resume_command(pause.site)
-    if held := status.counts["quarantined"]:
-        yield f"Waiting for you: {count(held, 'job')}.", "csconsole jobs --status quarantined"
-    if in_doubt:
-        from csconsole.watch.needs import resolve_command
-
-        yield f"An action of job {in_doubt} has an unknown outcome.", resolve_command(in_doubt)
-    if failed := status.counts["failed"]:
-        advice = f"To retry or cancel: {count(failed, 'failed job')}."
-        yield advice, "csconsole jobs --status failed"

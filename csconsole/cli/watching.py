@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from csconsole.cli.advice import need_record, write_need
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, parse_since
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.output import (
@@ -89,7 +90,7 @@ def _report_record(report: "Report") -> dict[str, Any]:
         "since": utc_time(report.since),
         "until": utc_time(report.until),
         "sites": {name: _figures_record(figures) for name, figures in report.sites.items()},
-        "needs": [asdict(need) for need in report.needs],
+        "needs": [need_record(need) for need in report.needs],
         "happened": [asdict(event) | {"at": utc_time(event.at)} for event in report.happened],
     }
 
@@ -116,8 +117,7 @@ def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
         write_wrapped(basis, f"{label:<17}{value:<9} ")
     write("", "Needs you" if report.needs else "Nothing needs you.")
     for need in report.needs:
-        write_wrapped(f"{one_line(need.summary)}. {need.detail}", "* ")
-        write(*(f"    {line}" for line in need.command.splitlines()))
+        write_need(need)
     write("", "What happened")
     write_wrapped(report.summary)
     if earlier := len(report.happened[:-SHOWN_EVENTS]):

@@ -80,7 +80,7 @@ def _situation(state: State) -> tuple[str, str, str]:
         if pause.cause == "operator":
             return "PAUSED", ATTENTION, "by hand. Nothing starts until you resume."
         return "PAUSED", BAD, pause.detail
-    if outage := conditions.get(OUTAGE):
+    if outage := next((each for each in status.conditions if each.name.startswith(OUTAGE)), None):
         return "PROVIDER DOWN", BAD, outage.message
     pauses = sorted(status.pauses, key=lambda pause: not pause.is_trip)
     sites = ", ".join(f"{each.site} ({PAUSED_FOR.get(each.cause, each.cause)})" for each in pauses)
@@ -88,8 +88,8 @@ def _situation(state: State) -> tuple[str, str, str]:
         return f"{count(len(pauses), 'site').upper()} PAUSED", BAD, f"{sites}. Press 2 to see why."
     if alarm := next((each for each in status.conditions if each.alarm), None):
         return "ALARM", BAD, alarm.message
-    if any(matter.kind == "cap" for matter in state.matters):
-        return "CAP REACHED", ATTENTION, "Jobs wait until it is raised or renews."
+    if waiting := status.behind_a_cap:
+        return "CAP REACHED", ATTENTION, f"{count(waiting, 'job')} waiting. Press 2."
     if "code" in conditions or "restart" in conditions:
         return "RUNNING", GOOD, "An edit is not in force yet. Press 2."
     if pauses:
@@ -97,5 +97,5 @@ def _situation(state: State) -> tuple[str, str, str]:
     return (
         "RUNNING",
         GOOD,
-        "Press 2 to see what waits for you." if state.matters else "All is well.",
+        "Press 2 to see what waits for you." if status.needs else "All is well.",
     )

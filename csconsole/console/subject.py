@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from csconsole.store.actions import Seen, allowed
+from csconsole.store.actions import Seen
 from csconsole.workspace.inbox import Stopped
 from csconsole.workspace.jobs import JobRow
 
@@ -23,7 +23,7 @@ class Subject:
     more: str = ""  # what the row has no room for
 
     def allowing(self, action: str) -> list[ShownJob]:
-        return [job for job in self.jobs if action in allowed(job.status, job.reason)]
+        return [job for job in self.jobs if action in job.allows]
 
     def allows(self, action: str) -> bool:
         return action in self._allowed
@@ -31,8 +31,7 @@ class Subject:
     @cached_property
     def _allowed(self) -> set[str]:
         """Asked for every action at every key, of what may be thousands of jobs."""
-        states = {(job.status, job.reason) for job in self.jobs}
-        return {action for state in states for action in allowed(*state)}
+        return {action for job in self.jobs for action in job.allows}
 
     @property
     def only_job(self) -> ShownJob | None:

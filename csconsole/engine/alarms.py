@@ -1,6 +1,7 @@
 """Watches the heartbeats: of the workers, of the engine's own threads, and of the schedules."""
 
 import time
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -8,12 +9,14 @@ from functools import lru_cache
 from csconsole.engine.clock import AwakeClock
 from csconsole.engine.cron import next_due
 from csconsole.engine.pool import Pool
+from csconsole.engine.run import MAP_ITEM
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.service import Beating
 from csconsole.store import conditions, schedules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
-from csconsole.text import duration, one_line
-from csconsole.watch.needs import LATE, SILENCE, STALLED
+from csconsole.text import count, duration, one_line
+from csconsole.watch.kill_switch import name_jobs
+from csconsole.watch.needs import LATE, SILENCE, STALLED, STUCK
 
 LOOK_SECONDS = 1.0
 STALL_SECONDS = 30.0
@@ -23,6 +26,7 @@ LISTED = 3
 _OVER = {
     SILENCE: "No worker is silent now.",
     STALLED: "The engine's threads all run again.",
+    STUCK: "No step that timed out is running now.",
     LATE: "No schedule is late now.",
 }
 _next_due = lru_cache(maxsize=1024)(next_due)
@@ -52,7 +56,12 @@ class Alarms:
             self.stalled = []
             return
         with suppress(Unavailable, Corrupt):
-            found = {STALLED: self._stalls(), SILENCE: self._silences(), LATE: self._late_runs()}
+            found = {
+                STALLED: self._stalls(),
+                SILENCE: self._silences(),
+                STUCK: self._stuck_steps(),
+                LATE: self._late_runs(),
+            }
             raised = {name: _first_few(sentences) for name, sentences in found.items()}
             if raised != self._stored:
                 store.write(_store, time.time(), raised)
@@ -82,6 +91,18 @@ class Alarms:
             + "."
             for number, run in self._pool.runs.items()
             if run and self._age(number, run.progress_at) > limit
+        ]
+
+    def _stuck_steps(self) -> list[str]:
+        """One sentence for each step of a pipeline, however many jobs and items it is stuck in."""
+        jobs: dict[tuple[object, str], list[int]] = defaultdict(list)
+        for beat in self._runtime.watchdog.stuck():
+            step = MAP_ITEM.sub("[…]/", str(beat["step"]))
+            jobs[beat["pipeline"], step].append(int(str(beat["job_id"])))
+        return [
+            f'Step "{step}" of {pipeline} timed out, and still runs on {count(len(ids), "thread")} '
+            f"({name_jobs(sorted(set(ids)))})."
+            for (pipeline, step), ids in jobs.items()
         ]
 
     def _late_runs(self) -> list[str]:

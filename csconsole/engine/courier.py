@@ -1,17 +1,20 @@
 """Fills the outbox and delivers it, on a thread of its own. No worker ever waits for either."""
 
 import json
+import os
 import threading
 import time
 from contextlib import suppress
 
 from csconsole.config import Config
+from csconsole.engine.code_files import changed_files
 from csconsole.engine.cron import last_due
 from csconsole.engine.runtime import Runtime
 from csconsole.store import conditions, events, notes, outbox
 from csconsole.store.sql import Corrupt, Row, Sql, Unavailable
 from csconsole.text import count
 from csconsole.watch import channels, messages, needs, news, report
+from csconsole.watch.standing import Outside
 
 SHORTEST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 600.0
@@ -71,7 +74,9 @@ class Courier:
             self._store.write(notes.put, REPORTED, json.dumps([cron, now, False]))
         elif last_due(cron, config.zone, at, now):
             since = at if sent else min(at, now - report.DAY_SECONDS)
-            found = self._store.read(report.compile_report, now, since)
+            edited = needs.changed_code(changed_files(self._runtime.pipelines.code))
+            outside = Outside(pid=os.getpid(), conditions=edited)
+            found = self._store.read(report.compile_report, now, since, None, outside)
 
             def post(sql: Sql) -> None:
                 notes.put(sql, REPORTED, json.dumps([cron, now, True]))

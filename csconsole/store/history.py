@@ -1,8 +1,12 @@
 """What the report is computed from. A `site` of None means every site."""
 
+import json
+from dataclasses import dataclass, field
+
 from peewee import SQL
 
-from csconsole.store.models import Events
+from csconsole.store.models import Events, Jobs
+from csconsole.store.pauses import PAUSED
 from csconsole.store.sql import Row, Sql
 
 # What ends a run of unattended days. Undoing one's own pause or quarantine is no repair, and
@@ -15,11 +19,32 @@ _ATTENDED = """(kind = 'downtime' OR by_operator AND (
         AND json_extract(data, '$.reason') NOT IN ('review', 'operator')))"""
 Events.add_index(Events.index(Events.at, where=SQL(_ATTENDED), name="events_attended"))
 Events.add_index(Events.index(Events.at, where=SQL("kind = 'overrun'"), name="events_overrun"))
+Events.add_index(Events.index(Events.at, where=SQL("kind = 'optional'"), name="events_optional"))
+# A dry run never goes on, so however it ended, it waits for nobody.
+_STOPPED = "(status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run"
+Jobs.add_index(
+    Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(_STOPPED), name="jobs_stopped")
+)
 
 _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
     *("died", "downtime", "new_normal", "clock", "swap"),
 )
+# However busy the workspace, a look for repeated skips reads no more than this.
+_SKIPS_READ, _JOBS_READ = 2000, 20_000
+
+
+@dataclass
+class Skips:
+    """The times that one optional step of a site's pipeline gave None."""
+
+    site: str
+    pipeline: str
+    step: str
+    message: str  # of the latest
+    last_at: float
+    first_at: float
+    job_ids: list[int] = field(default_factory=list)  # newest first
 
 
 def last_attended(sql: Sql) -> Row | None:
@@ -67,7 +92,7 @@ def jobs_ended(sql: Sql, since: float) -> list[Row]:
         f"""SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
         FROM {done} AND updated_at >= ?1 GROUP BY site
         UNION ALL SELECT site, 0, 0, count(*) FROM jobs INDEXED BY jobs_status
-        WHERE status = 'failed' AND updated_at >= ?1 GROUP BY site""",
+        WHERE status = 'failed' AND updated_at >= ?1 AND NOT dry_run GROUP BY site""",
         (since,),
     )
 
@@ -114,16 +139,73 @@ def cycles(sql: Sql, since: float) -> list[Row]:
     )
 
 
-def stopped_jobs(sql: Sql, since: float, site: str | None) -> list[Row]:
-    """Jobs in quarantine, those that have failed since then, and those that a cap holds back."""
-    groups = """SELECT site, status, reason, count(*) AS jobs, min(id) AS first_id, detail
-        FROM jobs INDEXED BY {} WHERE {} AND site = coalesce(?2, site) GROUP BY reason, site"""
-    parts = (
-        ("jobs_status", "status = 'quarantined'"),
-        ("jobs_status", "status = 'failed' AND updated_at >= ?1"),
-        ("jobs_waits_for", "waits_for IS NOT NULL AND reason = 'cap' AND waits_for != 'room'"),
+def stopped_jobs(sql: Sql) -> list[Row]:
+    """By site and reason: jobs that are in quarantine, have failed, or wait for a spent cap."""
+    return sql.rows(
+        f"""SELECT groups.*, detail, step FROM (
+            SELECT site, status, reason, count(*) AS jobs, min(id) AS first_id
+            FROM jobs INDEXED BY jobs_stopped WHERE {_STOPPED} GROUP BY status, reason, site
+        ) AS groups CROSS JOIN jobs ON jobs.id = first_id"""
     )
-    return sql.rows(" UNION ALL ".join(groups.format(*part) for part in parts), (since, site))
+
+
+def blocked_schedules(sql: Sql, seconds: float) -> list[Row]:
+    """Those that have skipped a run because one from so long before it had not ended."""
+    return sql.rows(
+        f"""SELECT name, id, site, status, reason, created_at
+        FROM schedules CROSS JOIN jobs ON jobs.id = job_id
+        WHERE status IN ('queued', 'running') AND due_at >= created_at + ? AND NOT {PAUSED}
+        ORDER BY name""",
+        (seconds,),
+    )
+
+
+def skipped_steps(sql: Sql, since: float) -> list[Row]:
+    """By site: how many optional steps gave None."""
+    return sql.rows(
+        """SELECT jobs.site, count(*) AS skipped
+        FROM events INDEXED BY events_optional CROSS JOIN jobs ON jobs.id = job_id
+        WHERE kind = 'optional' AND at >= ? AND NOT dry_run GROUP BY jobs.site""",
+        (since,),
+    )
+
+
+def repeated_skips(sql: Sql, since: float, lately: float, site: str | None) -> list[Skips]:
+    """The optional steps that gave None in their last two jobs, the latter `lately`."""
+    found: dict[tuple[str, str, str], Skips] = {}
+    for whose, pipeline, step, job_id, at, message in sql.rows(
+        f"""SELECT jobs.site, pipeline, events.step, job_id, at, message
+        FROM events INDEXED BY events_optional CROSS JOIN jobs ON jobs.id = job_id
+        WHERE kind = 'optional' AND at >= ? AND NOT dry_run AND jobs.site = coalesce(?, jobs.site)
+        ORDER BY at DESC LIMIT {_SKIPS_READ}""",
+        (since, site),
+    ):
+        key = (whose, pipeline, step)
+        skips = found.setdefault(key, Skips(*key, message, at, at))
+        skips.first_at = at
+        if job_id not in skips.job_ids[-1:]:
+            skips.job_ids.append(job_id)
+    repeated = {
+        key: skips for key, skips in found.items() if skips.job_ids[1:] and skips.last_at >= lately
+    }
+    if not repeated:
+        return []
+    for whose, pipeline, step, worked_in in sql.rows(
+        f"""SELECT site, pipeline, path, max(job_id)
+        FROM steps INDEXED BY steps_path CROSS JOIN jobs ON jobs.id = job_id
+        WHERE job_id >= max(?, (SELECT max(id) FROM jobs) - {_JOBS_READ})
+            AND +path IN (SELECT value FROM json_each(?)) AND state = 'done'
+            AND (steps.reason IS NULL OR steps.reason = 'drift')
+        GROUP BY site, pipeline, path""",
+        (
+            min(min(skips.job_ids[:2]) for skips in repeated.values()),
+            json.dumps([step for *_, step in repeated]),
+        ),
+    ):
+        key = (whose, pipeline, step)
+        if key in repeated and worked_in >= min(repeated[key].job_ids[:2]):
+            del repeated[key]
+    return sorted(repeated.values(), key=lambda skips: -len(skips.job_ids))
 
 
 def notable_events(sql: Sql, since: float, site: str | None, limit: int) -> list[Row]:

@@ -10,7 +10,8 @@ from csconsole.store.sql import Row, Sql
 # A pause is not written on each job that it holds, or pausing a backlog would rewrite it all.
 REASON = f"iif(status = 'queued' AND {PAUSED}, 'pause', reason)"
 COLUMNS = f"""jobs.id, key, pipeline, site, status, {REASON} AS reason, detail, step, priority,
-    wake_at, attempts, tokens, cost, schedule, parent_id, routine, pruned, created_at, updated_at"""
+    wake_at, attempts, tokens, cost, schedule, parent_id, routine, pruned, created_at, updated_at,
+    dry_run"""
 
 
 @dataclass(frozen=True)

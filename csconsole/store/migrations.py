@@ -42,6 +42,10 @@ UPGRADES: list[tuple[str, ...]] = [
             WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned""",
         """CREATE INDEX events_news ON events (at)
             WHERE job_id IS NULL AND NOT by_operator AND kind != 'tripped'""",
+        "CREATE INDEX events_optional ON events (at) WHERE kind = 'optional'",
+        """CREATE INDEX jobs_stopped ON jobs (status, reason, site)
+            WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*')
+            AND NOT dry_run""",
     ),
 ]
 

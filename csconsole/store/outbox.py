@@ -141,7 +141,7 @@ def mark_told(sql: Sql, now: float, statuses: Sequence[str], undecided_since: fl
         {"now": now, "statuses": json.dumps(statuses), "undecided_since": undecided_since},
     )
     return sql.rows(
-        f"""SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id, detail
+        f"""SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id, detail, step
         FROM {_STILL_STRANDED} WHERE told_at = ?
         GROUP BY jobs.status, reason, site ORDER BY jobs.status DESC, first_id""",
         (now,),

@@ -11,7 +11,7 @@ from csconsole.store.sql import Row, Sql
 # Words are looked for in so many of the newest jobs or events that pass the other filters.
 SEARCHED = 20_000
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_STANDING = "id, status, reason, site, pipeline, step, detail, updated_at"
+_STANDING = "id, status, reason, site, pipeline, step, detail, updated_at, pruned"
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,10 @@ def has_words(text: str, words: Sequence[str]) -> bool:
 
 
 def stopped(sql: Sql, status: str) -> list[Row]:
-    """Failed or quarantined jobs, newest first."""
+    """Failed or quarantined jobs, newest first. A dry run waits for nobody, and is left out."""
     return sql.rows(
         f"""SELECT {_STANDING} FROM jobs INDEXED BY jobs_status WHERE status = ? AND routine = 0
-        ORDER BY id DESC LIMIT {SEARCHED}""",
+        AND NOT dry_run ORDER BY id DESC LIMIT {SEARCHED}""",
         (status,),
     )
 
@@ -90,22 +90,9 @@ def changed_since(sql: Sql, event_id: int) -> list[Row]:
     """The jobs with a later event, whatever their status, in the columns of `stopped`."""
     return sql.rows(
         f"""SELECT {_STANDING} FROM jobs
-        WHERE id IN (SELECT job_id FROM events NOT INDEXED WHERE id > ?)""",
+        WHERE id IN (SELECT job_id FROM events NOT INDEXED WHERE id > ?) AND NOT dry_run""",
         (event_id,),
     )
-
-
-def held_by(sql: Sql) -> dict[str, Row]:
-    """By reason, one of the jobs that wait for a spent cap, an outage's end or a model."""
-    found, condition = {}, ""
-    while row := sql.row(
-        """SELECT id, site, reason, detail, waits_for FROM jobs INDEXED BY jobs_waits_for
-        WHERE waits_for IS NOT NULL AND waits_for > ? ORDER BY waits_for LIMIT 1""",
-        (condition,),
-    ):
-        if (condition := row["waits_for"]).startswith("cap:") or row["reason"] != "cap":
-            found[row["reason"]] = row
-    return found
 
 
 def last_verdict_of(sql: Sql, job_ids: Collection[int]) -> Row | None:

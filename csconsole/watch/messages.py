@@ -1,10 +1,11 @@
 """The wording of alerts: what happened, the evidence, what was done, and what to run next."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from csconsole.config import Config
 from csconsole.store.sql import Row
@@ -52,8 +53,8 @@ def of_trip(config: Config, pause: Row) -> Message:
 
 
 def of_alarm(config: Config, at: float, name: str, message: str) -> Message:
-    advice = needs.advice_for(name)
-    return _message(config, at, advice.summary, [quoted(message), advice.done], [advice.command])
+    advice, command = needs.advice_for(name), needs.command_for(name, os.getpid())
+    return _message(config, at, advice.summary, [quoted(message), advice.done], [command])
 
 
 def of_death(config: Config, process: Row, jobs: int) -> Message:
@@ -75,7 +76,7 @@ def of_overruns(config: Config, last: Row) -> Message:
     return _message(config, last["at"], "A call overran its allowance", lines, [command])
 
 
-def of_jobs(config: Config, now: float, groups: Sequence[Row]) -> Message:
+def of_jobs(config: Config, now: float, groups: Sequence[dict[str, Any]]) -> Message:
     jobs, listed = sum(group["jobs"] for group in groups), [*map(needs.of_jobs, groups)]
     done = "Other jobs go on. While these wait, more like them send no alert for a day."
     title = f"{count(jobs, 'job')} {'needs' if jobs == 1 else 'need'} you"
@@ -94,7 +95,7 @@ def of_report(config: Config, report: Report) -> Message:
 
 def _listed(found: Sequence[Need]) -> list[str]:
     lines = [
-        f"{quoted(need.summary, 120)}. {quoted(need.detail, LONGEST_LISTED_QUOTE)}".strip()
+        f"{quoted(need.summary, 200)}. {quoted(need.detail, LONGEST_LISTED_QUOTE)}".strip()
         for need in found[:LISTED_NEEDS]
     ]
     return lines + [f"And {len(found) - len(lines)} more."] * (len(found) > len(lines))

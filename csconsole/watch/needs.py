@@ -1,16 +1,27 @@
 """What needs the operator, in a sentence, with the commands to run next."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from csconsole.store.pauses import BY_HAND
+from csconsole.store.history import Skips
+from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row
-from csconsole.text import count, one_line
+from csconsole.text import count, duration, one_line, state_of
 
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
+STUCK, LOST = "stuck", "lost"
 RETIREMENT = "retirement"  # no alarm, but worth an alert while there is time
+# The notices that an edit, of a pipeline or of the config, is not in force yet.
+RESTART_NOTICES = ("code", "restart")
+# The kinds of need, worst first. `queued` is jobs behind a spent cap.
+KINDS = (
+    *("engine", "trip", "alarm", "pause", "queued", "notice", "schedule"),
+    *("quarantined", "failed", "skipped"),
+)
 
 TRIPPED_BY = {
     "rejections": "rejections in a row",
@@ -23,16 +34,36 @@ _JOBS_STATE = {
     "failed": "failed",
     "queued": "waiting",
 }
+_NO_ENGINE = {
+    "dead": "It died without stopping. No job runs until a new one takes over its jobs.",
+    "stopped": "No job runs and no schedule fires until an engine starts.",
+    "stopping": "Steps in flight are finishing. Then no job runs until an engine starts.",
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    message: str
+    alarm: bool
+    since: float | None = None
 
 
 @dataclass(frozen=True)
 class Need:
-    kind: str  # engine, alarm, trip, pause, quarantined, failed, queued
+    kind: str  # one of KINDS
     site: str | None
     summary: str
     detail: str  # may quote a model
     command: str
     job_id: int | None = None  # the first of the jobs that it is about
+    jobs: int = 0
+    name: str = ""  # with its kind and site, it tells this need from the others
+    since: float | None = None
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.summary}. {self.detail}".strip()
 
 
 class Advice(NamedTuple):
@@ -51,6 +82,17 @@ _ADVICE = {
         "The engine has stalled",
         "If jobs depend on that thread, systemd's watchdog restarts the engine. Without systemd, "
         "restart it yourself: no job is lost.",
+    ),
+    STUCK: Advice(
+        "A step that timed out is still running",
+        "A thread cannot be stopped, so it may slow or starve other jobs until it ends. If it does "
+        "not, give its loop or request a time limit, and restart the engine: no job is lost.",
+    ),
+    "frozen": Advice("The engine is frozen", "No job runs."),
+    LOST: Advice(
+        "The database is gone",
+        "Nothing more is run or published. Put the file back with its -wal file, or restore a "
+        "backup, and start again. A new, empty database does not know what was published.",
     ),
     LATE: Advice(
         "A schedule did not fire",
@@ -78,7 +120,15 @@ _ADVICE = {
 }
 
 
-def needs_a_person(condition: Row) -> bool:
+# For a condition that is no alarm, or not yet one.
+_NOTICES = {
+    "outage": "The provider is down",
+    "ping": "Pings fail",
+    **dict.fromkeys(RESTART_NOTICES, "An edit is not in force yet"),
+}
+
+
+def is_alerted(condition: Row) -> bool:
     return bool(condition["alarm"] or condition["name"].startswith(RETIREMENT))
 
 
@@ -95,17 +145,47 @@ def resolve_command(job_id: int) -> str:
     return f"csconsole resolve {job_id}  # look first, then add --happened or --did-not-happen"
 
 
-def of_pause(site: str | None, cause: str, detail: str) -> Need:
-    paused = f"{site or 'Everything'} is paused"
+def restart_commands(pid: int) -> list[str]:
+    """`check` goes first, since a broken edit would keep the next engine from starting."""
+    return [
+        "csconsole check   # first; if it passes, one of these:",
+        "sudo systemctl restart csconsole",
+        f"kill {pid} && csconsole --daemon",
+    ]
+
+
+def command_for(condition: str, pid: int | None) -> str:
+    if pid and condition in (*RESTART_NOTICES, STUCK):
+        return "\n".join(restart_commands(pid))
+    return advice_for(condition).command
+
+
+def changed_code(files: Sequence[str]) -> list[Condition]:
+    """The notice, if any of the engine's pipeline files has changed."""
+    names = ", ".join(Path(file).name for file in files)
+    message = f"{names} changed after the engine started. It needs a restart to run the new code."
+    return [Condition("code", message, alarm=False)] if files else []
+
+
+def of_engine(state: str) -> list[Need]:
+    """A frozen engine is an alarm, which has its pid."""
+    if state not in _NO_ENGINE:
+        return []
+    return [Need("engine", None, f"The engine is {state}", _NO_ENGINE[state], "csconsole --daemon")]
+
+
+def of_pause(site: str | None, cause: str, detail: str, since: float | None = None) -> Need:
+    kind, summary, said = "pause", f"{site or 'Everything'} is paused", one_line(detail, 600)
     if cause in TRIPPED_BY:
-        kind, summary = "trip", f"{paused} for {TRIPPED_BY[cause]}"
-    else:
-        kind, summary = "pause", paused + " by hand" * (cause == BY_HAND)
-    said = "" if cause == BY_HAND else one_line(detail, 600)
-    return Need(kind, site, summary, said, for_site("resume", site))
+        kind, summary = "trip", f"{summary} for {TRIPPED_BY[cause]}"
+    elif cause == BY_HAND:
+        summary, said = f"{summary} by hand", ""
+    elif cause == RESTORED:
+        since = None  # its time is the backup's, and that of the restore is not known
+    return Need(kind, site, summary, said, for_site("resume", site), name=cause, since=since)
 
 
-def of_jobs(group: Row) -> Need:
+def of_jobs(group: dict[str, Any]) -> Need:
     """`group` is the jobs of one site that have the same status and reason."""
     site, status, reason = group["site"], group["status"], group["reason"]
     jobs, first = group["jobs"], group["first_id"]
@@ -115,9 +195,36 @@ def of_jobs(group: Row) -> Need:
     if reason == "unknown_outcome":
         command += f"\n{resolve_command(first)}"
     detail = f"Job {first}: {one_line(group['detail'] or '')}"
-    return Need(status, site, summary, detail, command, first)
+    return Need(status, site, summary, detail, command, first, jobs, reason)
 
 
-def of_alarm(message: str, condition: str = "") -> Need:
-    advice = advice_for(condition)
-    return Need("alarm", None, advice.summary, one_line(message, 600), advice.command)
+def of_condition(condition: Condition, pid: int | None) -> Need:
+    name, said = condition.name, one_line(condition.message, 600)
+    kind, summary = "alarm", advice_for(name).summary
+    if not condition.alarm:
+        family = name.partition(":")[0]
+        kind = "notice"
+        summary = _NOTICES.get(family) or (summary if family in _ADVICE else "Notice")
+    if name in (STUCK, LOST):
+        said += f" {advice_for(name).done}"
+    return Need(kind, None, summary, said, command_for(name, pid), name=name, since=condition.since)
+
+
+def of_blocked_schedule(run: Row) -> Need:
+    name, job_id = run["name"], run["id"]
+    said = f"Its last run, job {job_id}, is still {state_of(run['status'], run['reason'])}."
+    summary, command = f"Schedule {name} is skipping its runs", f"csconsole show {job_id}"
+    return Need("schedule", run["site"], summary, said, command, job_id, 1, name, run["created_at"])
+
+
+def of_skips(skips: Skips, item: str | None, now: float) -> Need:
+    job_id, jobs = skips.job_ids[0], len(skips.job_ids)
+    step = f'"{skips.step}" ({item})' if item else f'"{skips.step}"'
+    summary = f"{skips.pipeline} of {skips.site} keeps skipping {step}"
+    said = (
+        f"{count(jobs, 'job')} in {duration(now - skips.first_at)}. Job {job_id}: {skips.message}"
+    )
+    name, command = f"{skips.pipeline} {skips.step}", f"csconsole show {job_id}"
+    return Need(
+        "skipped", skips.site, summary, one_line(said), command, job_id, jobs, name, skips.last_at
+    )

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from csconsole.config import Config
 from csconsole.store import conditions, history, outbox, pauses
+from csconsole.store.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
 from csconsole.watch import messages, needs
 from csconsole.watch.messages import Message
@@ -18,6 +19,8 @@ from csconsole.watch.report import DAY_SECONDS
 QUIET_SECONDS = 3600
 # Jobs that stop together are told together.
 GATHER_SECONDS = 2
+# A step that ends just after its time-out is no reason to wake anyone.
+STUCK_SECONDS = 5
 # A held or rejected job may be the start of a trip, whose message would tell of it.
 EVIDENCE_SECONDS = 6 * 3600
 
@@ -32,7 +35,8 @@ def post(sql: Sql, now: float, config: Config, leaving: bool = False) -> None:
     for incident, message in list(_incidents(sql, now, config)):
         outbox.add(sql, now, incident, *message)
     if statuses := _stranded(sql, now, leaving):
-        groups = outbox.mark_told(sql, now, statuses, _undecided_since(now, leaving))
+        told = outbox.mark_told(sql, now, statuses, _undecided_since(now, leaving))
+        groups = ItemNames(sql).added_to(told, "first_id", "detail")
         outbox.add(sql, now, "jobs", *messages.of_jobs(config, now, groups))
 
 
@@ -48,7 +52,7 @@ def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Mess
         incident = f"trip {pause['since']} {pause['site']}"
         if pauses.is_trip(pause["cause"]) and outbox.last_said(sql, incident) is None:
             yield incident, messages.of_trip(config, pause)
-    alarms = {row["name"]: row for row in conditions.current(sql) if needs.needs_a_person(row)}
+    alarms = {row["name"]: row for row in conditions.current(sql) if needs.is_alerted(row)}
     for name, alarm in alarms.items():
         said = _last_said(sql, now, incident := f"alarm {name}")
         is_new = said < min(alarm["since"], now - QUIET_SECONDS)
@@ -62,6 +66,8 @@ def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Mess
 def _is_worth_telling(name: str, age: float, alarms: dict[str, Row], config: Config) -> bool:
     if name == "config":  # whoever is editing it needs no message about a typo
         return age > config.engine.silence_seconds
+    if name == needs.STUCK:
+        return age > min(STUCK_SECONDS, config.engine.silence_seconds)
     if name == needs.LATE:
         return needs.STALLED not in alarms
     return name != needs.UNDELIVERED

@@ -1,15 +1,14 @@
 """The morning report: what happened, and what needs the operator. docs/watching.md defines it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from csconsole.money import dollars
-from csconsole.store import conditions, events, history, pauses
+from csconsole.store import events, history
 from csconsole.store.sql import Sql
 from csconsole.text import count, duration, one_line
-from csconsole.watch import needs
 from csconsole.watch.needs import Need
+from csconsole.watch.standing import Outside, what_needs_you
 
 DAY_SECONDS = 86_400
 # A shorter gap between two engines is a restart.
@@ -30,6 +29,7 @@ class Figures:
     judged: int = 0
     rejected: int = 0
     transient_errors: int = 0
+    skipped: int = 0  # optional steps that gave None
     cost: int = 0
     estimated: int = 0  # the part of the cost whose usage was never learned
     cycles: int = 0
@@ -100,6 +100,7 @@ class Report:
             total.idle and f"{total.idle:,} with nothing to do",
             total.failed and f"{total.failed:,} failed",
             total.transient_errors and count(total.transient_errors, "transient error"),
+            total.skipped and f"{count(total.skipped, 'optional step')} skipped",
             f"{dollars(total.cost)} spent{estimated}",
         ]
         return ", ".join(part for part in parts if isinstance(part, str)) + "."
@@ -125,14 +126,15 @@ def note_downtime(sql: Sql, now: float, seen_at: float | None) -> None:
 
 
 def compile_report(
-    sql: Sql, now: float, since: float, site: str | None = None, outside: Sequence[Need] = ()
+    sql: Sql, now: float, since: float, site: str | None = None, outside: Outside | None = None
 ) -> Report:
-    """`outside` is what needs the operator but is not in the database."""
+    """The figures are of the period. What needs the operator is of now, however old."""
     counted: dict[str, Counter[str]] = defaultdict(Counter)
     for row in (
         *history.jobs_ended(sql, since),
         *history.jobs_waiting(sql),
         *history.attempts(sql, since),
+        *history.skipped_steps(sql, since),
         *history.spending(sql, since),
         *history.cycles(sql, since),
     ):
@@ -146,28 +148,12 @@ def compile_report(
         unattended=unattended(sql, now),
         total=Figures(**sum(counted.values(), Counter[str]())),
         sites={name: Figures(**counted[name]) for name in sorted(counted) if name},
-        needs=[*outside, *_needs(sql, since, site)],
+        needs=what_needs_you(sql, now, outside or Outside(), site),
         happened=[
             Happening(at, kind, whose, one_line(message, 600))
             for at, kind, whose, message in history.notable_events(sql, since, site, LISTED_EVENTS)
         ],
     )
-
-
-def _needs(sql: Sql, since: float, site: str | None) -> list[Need]:
-    return [
-        *(
-            needs.of_pause(pause["site"], pause["cause"], pause["detail"])
-            for pause in pauses.current(sql)
-            if site is None or pause["site"] in (None, site)
-        ),
-        *(
-            needs.of_alarm(condition["message"], condition["name"])
-            for condition in conditions.current(sql)
-            if needs.needs_a_person(condition)
-        ),
-        *map(needs.of_jobs, history.stopped_jobs(sql, since, site)),
-    ]
 
 
 def _since_what(kind: str, job_id: int | None) -> str:

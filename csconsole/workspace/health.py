@@ -3,17 +3,19 @@
 import json
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from csconsole.config.live import STAYS_IN_FORCE
 from csconsole.engine.code_files import changed_files
 from csconsole.money import to_nanos
-from csconsole.store import conditions, events, job_queries, ledger, pauses, processes
+from csconsole.store import events, job_queries, ledger, pauses, processes
 from csconsole.store.lock import Pulse
+from csconsole.store.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
 from csconsole.text import duration
-from csconsole.watch.needs import STALLED
+from csconsole.watch import needs
+from csconsole.watch.needs import STALLED, Condition, Need
+from csconsole.watch.standing import Outside, conditions_of, what_needs_you
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
 
@@ -39,14 +41,6 @@ class Pause:
 
 
 @dataclass(frozen=True)
-class Condition:
-    name: str
-    message: str
-    alarm: bool
-    since: float | None = None
-
-
-@dataclass(frozen=True)
 class Heartbeat:
     worker: int | None = None  # None for a thread that timed out and is still stuck
     job_id: int | None = None  # None while the worker is idle
@@ -68,12 +62,18 @@ class Status:
     conditions: list[Condition]
     heartbeats: list[Heartbeat]
     services: dict[str, float]  # when each of the engine's own threads last did its chore
+    needs: list[Need]  # worst first
 
     @property
     def healthy(self) -> bool:
         alarmed = any(condition.alarm for condition in self.conditions)
         by_hand = all(pause.cause == pauses.BY_HAND for pause in self.pauses)
         return self.engine == "running" and not alarmed and by_hand
+
+    @property
+    def behind_a_cap(self) -> int:
+        """How many jobs wait because a day's or a month's cap is spent."""
+        return sum(need.jobs for need in self.needs if need.kind == "queued")
 
 
 @dataclass(frozen=True)
@@ -99,18 +99,15 @@ class Health:
 
     def status(self) -> Status:
         config, pulse = self._resources.config, self._resources.lock.pulse()
-        error = self._resources.borrowed_for
+        unstored = self._unstored()
 
         def read(sql: Sql) -> Status:
             process = processes.last_engine(sql)
             beats = json.loads(process["heartbeats"]) if pulse and process else {}
-            stored = [build(Condition, row) for row in conditions.current(sql)]
-            # The engine may not have noticed the edit yet.
-            if error and all(each.name != "config" for each in stored):
-                stored.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))
+            outside = _outside(pulse, process, unstored)
             return Status(
-                engine=_engine_state(pulse, process),
-                pid=pulse.pid if pulse else None,
+                engine=outside.engine,
+                pid=outside.pid,
                 simulated=config.provider.simulated,
                 counts=job_queries.counts(sql),
                 spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,
@@ -119,15 +116,27 @@ class Health:
                     Pause(**{**row, "evidence": json.loads(row["evidence"])})
                     for row in pauses.current(sql)
                 ],
-                conditions=[*_seen_from_outside(pulse, process), *stored],
+                conditions=conditions_of(sql, outside),
                 heartbeats=[
                     Heartbeat(**beat)
                     for beat in (*beats.get("workers", ()), *beats.get("stuck", ()))
                 ],
                 services=beats.get("services", {}),
+                needs=what_needs_you(sql, time.time(), outside),
             )
 
         return self._resources.store.read(read)
+
+    def outside(self) -> Outside:
+        pulse = self._resources.lock.pulse()
+        return _outside(pulse, self._resources.store.peek(processes.last_engine), self._unstored())
+
+    def _unstored(self) -> list[Condition]:
+        """What this process has found, and the engine may not have noticed yet."""
+        found = []
+        if error := self._resources.borrowed_for:
+            found.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))
+        return found
 
     def version(self) -> int:
         """Changes whenever the database does, and costs microseconds."""
@@ -136,18 +145,21 @@ class Health:
     def held(self) -> list[Held]:
         return [build(Held, row) for row in self._resources.store.peek(job_queries.held)]
 
-    def in_doubt(self) -> int | None:
-        """The newest job whose action has an unknown outcome."""
-        wanted = job_queries.JobFilter(status="quarantined", reason="unknown_outcome")
-        rows = self._resources.store.peek(job_queries.newest, wanted, 1, None)
-        return rows[0]["id"] if rows else None
-
     def last_event_id(self) -> int:
         return self._resources.store.peek(events.last_id)
 
     def events_after(self, event_id: int) -> list[LogLine]:
         """The next thousand at most, oldest first."""
-        return [build(LogLine, row) for row in self._resources.store.peek(events.after, event_id)]
+        return self._resources.store.read(lambda sql: log_lines(sql, events.after(sql, event_id)))
+
+
+def log_lines(sql: Sql, rows: list[Row]) -> list[LogLine]:
+    return [build(LogLine, row) for row in ItemNames(sql).added_to(rows, "job_id", "message")]
+
+
+def _outside(pulse: Pulse | None, process: Row | None, unstored: list[Condition]) -> Outside:
+    found = [*unstored, *_seen_from_outside(pulse, process)]
+    return Outside(_engine_state(pulse, process), pulse.pid if pulse else None, found)
 
 
 def _engine_state(pulse: Pulse | None, process: Row | None) -> str:
@@ -184,10 +196,6 @@ def _seen_from_outside(pulse: Pulse | None, process: Row | None) -> list[Conditi
     elif not pulse.frozen and process and _is_unwatched(pulse, process):
         message = "The engine has stopped watching its own heartbeats. Restart it."
         found.append(Condition(STALLED, message, alarm=True))
-    if process and (changed := changed_files(json.loads(process["code"]))):
-        names = ", ".join(Path(file).name for file in changed)
-        message = (
-            f"{names} changed after the engine started. It needs a restart to run the new code."
-        )
-        found.append(Condition("code", message, alarm=False))
+    if process:
+        found += needs.changed_code(changed_files(json.loads(process["code"])))
     return found

@@ -1,4 +1,4 @@
-"""What needs a person: trips, alarms, and stopped jobs grouped by their cause."""
+"""The console's view of what needs a person, with stopped jobs grouped by their cause."""
 
 import re
 from collections import defaultdict
@@ -6,14 +6,19 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from csconsole.store import events, job_queries, overview
+from csconsole.store import events, overview
+from csconsole.store.map_items import ItemNames, with_item
 from csconsole.store.sql import Row, Sql
+from csconsole.watch.needs import Need
 from csconsole.workspace.health import Pause, Status
+from csconsole.workspace.jobs import offered
 from csconsole.workspace.resources import Resources
 
 STOPPED = ("quarantined", "failed")
 # Each of these is a decision of its own, so they are never settled as a group.
 ONE_BY_ONE = ("review", "unknown_outcome")
+# The items of a map are looked up for so many jobs of each cause, which is as many as are shown.
+SHOWN_JOBS = 50
 # What differs between two jobs that stopped for one cause: a map's item, a quoted value, a URL or
 # path, a word with a digit. A status code, as in "Error 404", is part of the cause.
 _PARTICULARS = re.compile(
@@ -31,16 +36,22 @@ class Stopped(NamedTuple):
     step: str | None
     detail: str | None
     updated_at: float
+    pruned: bool = False
+
+    @property
+    def allows(self) -> set[str]:
+        return offered(self.status, self.reason, False, self.pruned)
 
 
 @dataclass(frozen=True)
 class Matter:
     key: tuple[object, ...]  # stays the same while the matter stands
-    kind: str  # engine, trip, alarm, notice, cap, failed, or a reason for quarantine
+    kind: str  # that of its need; for jobs in quarantine, their reason
     detail: str
     since: float | None = None
     pause: Pause | None = None
     jobs: tuple[Stopped, ...] = ()  # newest first
+    need: Need | None = None  # unless it is stopped jobs
 
 
 @dataclass(frozen=True)
@@ -61,23 +72,15 @@ class Inbox:
 
     def matters(self, status: Status) -> list[Matter]:
         """Worst first."""
-        found = []
-        if status.engine in ("dead", "stopped"):
-            found.append(Matter(("engine",), "engine", "No job runs and no schedule fires."))
-        for pause in status.pauses:
-            if pause.is_trip or pause.is_restore:
-                key = ("trip", pause.site, pause.since)
-                since = None if pause.is_restore else pause.since
-                found.append(Matter(key, "trip", pause.detail, since, pause))
-        for condition in sorted(status.conditions, key=lambda each: not each.alarm):
-            if condition.alarm or condition.name in ("code", "restart"):
-                kind = "alarm" if condition.alarm else "notice"
-                found.append(
-                    Matter((kind, condition.name), kind, condition.message, condition.since)
-                )
-        if capped := self._resources.store.read(overview.held_by).get("cap"):
-            found.append(Matter(("cap",), "cap", f"Job {capped['id']}: {capped['detail']}"))
-        return found + self._resources.store.read(self._stopped.by_cause)
+        stopped = [need for need in status.needs if need.kind in STOPPED]
+        groups = self._resources.store.read(self._stopped.by_cause, [n.jobs for n in stopped])
+        found: list[Matter] = []
+        for need in status.needs:
+            if need.kind not in STOPPED:
+                found.append(_matter_of(need, status))
+            elif need is stopped[0]:
+                found += groups
+        return found
 
     def sample(self, job_ids: list[int]) -> Sample | None:
         row = self._resources.store.peek(overview.last_verdict_of, job_ids)
@@ -93,17 +96,16 @@ class _StoppedJobs:
         self._counts: list[int] = []
         self._matters: list[Matter] = []
 
-    def by_cause(self, sql: Sql) -> list[Matter]:
+    def by_cause(self, sql: Sql, counts: list[int]) -> list[Matter]:
         """The store runs one read at a time, so this needs no lock of its own."""
         changed = [] if self._event_id is None else overview.changed_since(sql, self._event_id)
         changed = [row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED]
-        counts = [jobs for status, jobs in job_queries.counts(sql).items() if status in STOPPED]
         if changed or counts != self._counts:
             self._update(changed)
             if len(self._jobs) != sum(counts):  # the first time, or with more than are listed
                 self._jobs = {}
                 self._update([row for status in STOPPED for row in overview.stopped(sql, status)])
-            self._matters = self._grouped()
+            self._matters = self._grouped(ItemNames(sql))
         self._event_id, self._counts = events.last_id(sql), counts
         return self._matters
 
@@ -114,10 +116,13 @@ class _StoppedJobs:
             else:
                 del self._jobs[job.id]
 
-    def _grouped(self) -> list[Matter]:
+    def _grouped(self, names: ItemNames) -> list[Matter]:
         groups: dict[tuple[object, ...], list[Stopped]] = defaultdict(list)
         for job_id in sorted(self._jobs, reverse=True):
             cause, job = self._jobs[job_id]
+            is_shown = len(groups[cause]) < SHOWN_JOBS
+            if is_shown and job.step and (item := names.of(job.id, job.step)):
+                job = job._replace(detail=with_item(job.detail or "", job.step, item))
             groups[cause].append(job)
         matters = (_matter(cause, jobs) for cause, jobs in groups.items())
         return sorted(matters, key=lambda each: (each.kind == "review", each.kind == "failed"))
@@ -134,6 +139,13 @@ def cause_of(job: Stopped) -> tuple[object, ...]:
 @lru_cache(maxsize=1024)
 def _in_general(text: str) -> str:
     return _PARTICULARS.sub(lambda found: found["code"] or "", text[:300])
+
+
+def _matter_of(need: Need, status: Status) -> Matter:
+    pauses = status.pauses if need.kind in ("trip", "pause") else []
+    pause = next((each for each in pauses if each.site == need.site), None)
+    key = (need.kind, need.site, need.name)
+    return Matter(key, need.kind, need.detail or f"{need.summary}.", need.since, pause, need=need)
 
 
 def _matter(key: tuple[object, ...], jobs: list[Stopped]) -> Matter:

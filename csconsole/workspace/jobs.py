@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from csconsole.store import actions, job_queries
 from csconsole.store.actions import Seen
 from csconsole.store.job_queries import JobFilter
+from csconsole.store.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
 from csconsole.workspace.resources import Resources
 
@@ -40,6 +41,7 @@ class JobRow:
     pruned: bool
     created_at: float
     updated_at: float
+    dry_run: bool = field(default=False, kw_only=True)
 
     @property
     def seen(self) -> Seen:
@@ -48,7 +50,7 @@ class JobRow:
     @property
     def allows(self) -> set[str]:
         """Among cancel, quarantine, release, resolve, retry and retry_from."""
-        return actions.allowed(self.status, self.reason)
+        return offered(self.status, self.reason, self.dry_run, self.pruned)
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,11 @@ class JobDetail:
     attempts: list[AttemptRow]
     calls: list[CallRow]
     history: list[EventRow]
+    items: dict[str, str] = field(default_factory=dict)  # by path, where its label is a digest
+
+    def named(self, path: str) -> str:
+        """A step's path, with the map's item that it stands for."""
+        return f"{path} ({self.items[path]})" if path in self.items else path
 
     @property
     def review(self) -> dict[str, Any] | None:
@@ -148,8 +155,9 @@ class Jobs:
         self._resources = resources
 
     def newest(self, wanted: JobFilter, limit: int, before_id: int | None = None) -> list[JobRow]:
-        rows = self._resources.store.peek(job_queries.newest, wanted, limit, before_id)
-        return [build(JobRow, row) for row in rows]
+        return self._resources.store.read(
+            lambda sql: job_rows(sql, job_queries.newest(sql, wanted, limit, before_id))
+        )
 
     def rows(self, ids: Iterable[int]) -> list[JobRow]:
         """Each job once, in the order given. Raises BadInput for one that does not exist."""
@@ -171,22 +179,40 @@ class Jobs:
             before_id, left = rows[-1]["id"], None if left is None else left - size
 
     def detail(self, job_id: int) -> JobDetail:
-        def read(sql: Sql) -> dict[str, list[Row]]:
+        def read(sql: Sql) -> JobDetail:
             actions.get(sql, job_id)
-            return job_queries.whole(sql, job_id)
+            rows, names = job_queries.whole(sql, job_id), ItemNames(sql)
+            (job,) = names.added_to(rows["job"], "id", "detail")
+            items = {row["path"]: names.of(job_id, row["path"]) for row in rows["steps"]}
+            return JobDetail(
+                build(JobWithData, job),
+                job["traceback"],
+                [build(StepRow, row) for row in rows["steps"]],
+                [build(AttemptRow, row) for row in rows["attempts"]],
+                [build(CallRow, row) for row in rows["calls"]],
+                [
+                    build(EventRow, row)
+                    for row in names.added_to(rows["events"], "job_id", "message")
+                ],
+                {path: item for path, item in items.items() if item},
+            )
 
-        rows = self._resources.store.read(read)
-        return JobDetail(
-            build(JobWithData, rows["job"][0]),
-            rows["job"][0]["traceback"],
-            [build(StepRow, row) for row in rows["steps"]],
-            [build(AttemptRow, row) for row in rows["attempts"]],
-            [build(CallRow, row) for row in rows["calls"]],
-            [build(EventRow, row) for row in rows["events"]],
-        )
+        return self._resources.store.read(read)
 
 
-def build(kind: type[T], row: Row) -> T:
+def offered(status: str, reason: str | None, dry_run: bool, pruned: bool) -> set[str]:
+    """The actions that apply to a job's state, without those that this job would refuse."""
+    possible = actions.allowed(status, reason)
+    if dry_run:
+        return possible & {"cancel", "quarantine"}
+    return possible - {"retry", "retry_from"} if pruned else possible
+
+
+def job_rows(sql: Sql, rows: Iterable[Row]) -> list[JobRow]:
+    return [build(JobRow, row) for row in ItemNames(sql).added_to(rows, "id", "detail")]
+
+
+def build(kind: type[T], row: Row | dict[str, Any]) -> T:
     """A dataclass from the row's columns of the same names."""
     values = {name: row[name] for name in kind.__dataclass_fields__}  # type: ignore[attr-defined]
     for name in JSON_COLUMNS.intersection(values):

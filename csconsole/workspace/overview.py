@@ -15,9 +15,9 @@ from csconsole.store import ledger, overview, pauses, schedules
 from csconsole.store.models import STATUSES
 from csconsole.store.overview import Search
 from csconsole.store.sql import Sql
-from csconsole.workspace.health import LogLine
+from csconsole.workspace.health import LogLine, log_lines
 from csconsole.workspace.inbox import Inbox
-from csconsole.workspace.jobs import JobRow, build
+from csconsole.workspace.jobs import JobRow, build, job_rows
 from csconsole.workspace.resources import Resources
 
 CHARTED_DAYS = 14
@@ -81,13 +81,13 @@ class Overview:
                 ids = [*dict.fromkeys([*overview.lately_changed(sql, limit), *kept])]
             else:
                 ids = overview.matching(sql, search, limit)
-            jobs = {row["id"]: JobRow(*row) for row in overview.jobs_by_id(sql, ids)}
+            jobs = {job.id: job for job in job_rows(sql, overview.jobs_by_id(sql, ids))}
             return [jobs[job_id] for job_id in ids]
 
         return self._resources.store.read(read)
 
     def jobs(self, ids: Collection[int]) -> list[JobRow]:
-        return [build(JobRow, row) for row in self._resources.store.peek(overview.jobs_by_id, ids)]
+        return self._resources.store.read(lambda sql: job_rows(sql, overview.jobs_by_id(sql, ids)))
 
     def verdicts(self, limit: int) -> list[Verdict]:
         return [build(Verdict, row) for row in self._resources.store.peek(overview.verdicts, limit)]
@@ -120,8 +120,9 @@ class Overview:
         words: Sequence[str] = (),
     ) -> list[LogLine]:
         """Newest first."""
-        rows = self._resources.store.read(overview.log, limit, site, by_operator, words)
-        return [build(LogLine, row) for row in rows]
+        return self._resources.store.read(
+            lambda sql: log_lines(sql, overview.log(sql, limit, site, by_operator, words))
+        )
 
 
 def project_month(days: dict[str, int], month_so_far: int) -> int:

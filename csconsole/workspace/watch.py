@@ -6,9 +6,8 @@ from csconsole.errors import BadInput, nearest
 from csconsole.store import events, history, signals, tallies
 from csconsole.store.sql import Sql
 from csconsole.text import one_line
-from csconsole.watch import channels, charts, needs, report
+from csconsole.watch import channels, charts, report
 from csconsole.watch.charts import Chart
-from csconsole.watch.needs import Need
 from csconsole.watch.report import Report
 from csconsole.workspace.health import Health
 from csconsole.workspace.resources import Resources
@@ -23,7 +22,8 @@ class Watch:
         now = time.time()
         since = now - report.DAY_SECONDS if since is None else since
         self._require_site(site)
-        return self._resources.store.read(report.compile_report, now, since, site, self._outside())
+        outside = Health(self._resources).outside()
+        return self._resources.store.read(report.compile_report, now, since, site, outside)
 
     def days_unattended(self) -> float | None:
         """Cheap enough to ask on every refresh. None before the first engine."""
@@ -61,16 +61,6 @@ class Watch:
         urls = config.alerts.urls
         names = (channels.name(position, url) for position, url in enumerate(urls, 1))
         return dict(zip(names, channels.send(urls, "csconsole: a test", body), strict=True))
-
-    def _outside(self) -> list[Need]:
-        """What the database cannot say of itself."""
-        status = Health(self._resources).status()
-        if status.engine in ("stopped", "dead"):
-            said = "No job runs and no schedule fires."
-            summary = f"The engine is {status.engine}"
-            return [Need("engine", None, summary, said, "csconsole --daemon")]
-        unstored = (each for each in status.conditions if each.alarm and each.since is None)
-        return [needs.of_alarm(condition.message, condition.name) for condition in unstored]
 
     def _require_site(self, site: str | None) -> None:
         if site is not None:

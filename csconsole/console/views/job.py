@@ -142,6 +142,8 @@ class JobView(View[tuple[JobDetail, str]]):
             subject = Subject([job], step=step.path, role=attempts[-1].role if attempts else None)
             state = words.styled("running" if step.path == running else step.state)
             timing = numbers(step.path, step.started_at, step.finished_at or end)
+            if item := detail.items.get(step.path):  # it says more than the bar, and has its room
+                timing = (*timing[:-1], (item, QUIET))
             cells = (step.path, state, words.number(step.attempts), *timing)
             yield Row((step.path, None), cells, subject)
             for attempt in attempts * (len(attempts) > 1):

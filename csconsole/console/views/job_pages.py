@@ -41,7 +41,10 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     if not (attempts and attempts[-1].role):
         blocks += section("Result", *_text(step.result))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
-    return blocks or [Para(old, QUIET)]
+    blocks = blocks or [Para(old, QUIET)]
+    if item := detail.items.get(step.path):
+        return [Para(item, label=("item ", QUIET)), *blocks]
+    return blocks
 
 
 def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Block]:

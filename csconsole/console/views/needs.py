@@ -11,8 +11,9 @@ from csconsole.console.widgets.cells import ATTENTION, BAD, QUIET, STRONG
 from csconsole.console.widgets.page import BLANK, Block, Markdown, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.text import count, state_of
+from csconsole.watch.needs import RESTART_NOTICES
 from csconsole.workspace import Workspace
-from csconsole.workspace.inbox import Matter, Sample
+from csconsole.workspace.inbox import SHOWN_JOBS, Matter, Sample
 
 COLUMNS = (
     Column("what", 28),
@@ -20,6 +21,12 @@ COLUMNS = (
     Column("ago", 4, right=True, from_width=60),
     Column("why"),
 )
+WHAT = {
+    "engine": "no engine",
+    "queued": "cap reached",
+    "schedule": "runs skipped",
+    "skipped": "keeps being skipped",
+}
 _SWAP_AND_RESUME = "m swaps the model · p resumes the site"
 ADVICE = {
     "engine": "h hosts the engine in this console. `csconsole --daemon` runs it with no screen.",
@@ -28,9 +35,13 @@ ADVICE = {
     "drift trip": f"{_SWAP_AND_RESUME} · N takes these outputs as the new normal",
     "account": "Put the key or the account right, then p resumes everything.",
     "restored": "Jobs may have run since this copy was taken. Check that, then p resumes.",
-    "cap": "They go on by themselves. To go on now, raise the cap in config.toml.",
+    "by hand": "p resumes.",
+    "schedule": "Enter opens that run. The schedule goes on when it has ended or is cancelled.",
+    "skipped": "The jobs went on without it. Mend or remove its source · Enter opens the last",
+    "queued": "They go on by themselves. To go on now, raise the cap in config.toml.",
     "alarm": "It clears by itself when its cause has gone.",
-    "notice": "Run `csconsole check`, then restart. Jobs go on from their last stored step.",
+    "notice": "It clears by itself when its cause has gone.",
+    "edit": "Run `csconsole check`, then restart. Jobs go on from their last stored step.",
     "failed": "r retries from the step that failed · c cancels · Enter opens",
     "review": "Enter shows it beside its sources · a publishes · e edits · c cancels",
     "unknown_outcome": "Look whether it happened, then o records the answer · Enter opens",
@@ -75,7 +86,9 @@ class Needs(View[list[Entry]]):
 
     def follow_cursor(self) -> bool:
         row = self.table.selected
-        self.evidence.show(_evidence(self._entries[row.key]) if row else [], row and row.key)
+        read_only = self.workspace.resources.read_only
+        blocks = _evidence(self._entries[row.key], read_only) if row else []
+        self.evidence.show(blocks, row and row.key)
         return True
 
     def _entry(self, matter: Matter, in_full: bool) -> Entry:
@@ -95,7 +108,7 @@ class Needs(View[list[Entry]]):
 
 def _row(entry: Entry) -> Row:
     matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
-    site = words.sites_of(jobs)
+    site, why = words.sites_of(jobs), matter.detail
     subject = Subject(jobs, role=entry.sample.role if entry.sample else None)
     if pause:
         what, site = f"paused: {PAUSED_FOR.get(pause.cause, pause.cause)}", pause.site or "all"
@@ -105,8 +118,9 @@ def _row(entry: Entry) -> Row:
             subject = replace(
                 subject, series=(pause.site, about.get("pipeline"), about.get("step"))
             )
-    elif not jobs:
-        what = {"engine": "no engine", "cap": "cap reached"}.get(matter.kind, matter.kind)
+    elif need := matter.need:
+        what, site, why = WHAT.get(need.kind, need.kind), need.site or "", need.sentence
+        subject = replace(subject, job_id=need.job_id)
     elif matter.kind == "review":
         what = f"review job {jobs[0].id}"
     elif matter.kind == "unknown_outcome":
@@ -119,14 +133,28 @@ def _row(entry: Entry) -> Row:
         elif matter.kind == "no_verdict":
             subject = replace(subject, role="judge")
     style = BAD if matter.kind in ("engine", "trip", "alarm", "failed") else ATTENTION
-    cells = ((what, style), site, (words.ago(matter.since), QUIET), matter.detail)
+    cells = ((what, style), site, (words.ago(matter.since), QUIET), why)
     return Row(matter.key, cells, subject)
 
 
-def _evidence(entry: Entry) -> list[Block]:
-    matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
-    kind = (pause.cause + " trip" * (pause.cause == "drift")) if pause else matter.kind
-    blocks: list[Block] = [Para(matter.detail, STRONG), Para(ADVICE.get(kind, ""), "cyan")]
+def _advice(matter: Matter) -> str:
+    if pause := matter.pause:
+        # Two causes of a pause share their names with reasons for quarantine.
+        kind = {"drift": "drift trip", "operator": "by hand"}.get(pause.cause, pause.cause)
+    elif matter.need and matter.need.name in RESTART_NOTICES and matter.kind == "notice":
+        kind = "edit"
+    elif matter.jobs and not any(job.allows - {"cancel"} for job in matter.jobs):
+        return "Their steps were pruned, so they cannot be retried · c cancels"
+    else:
+        kind = matter.kind
+    return ADVICE.get(kind, "")
+
+
+def _evidence(entry: Entry, read_only: bool) -> list[Block]:
+    matter, jobs = entry.matter, entry.jobs
+    blocks: list[Block] = [Para(matter.need.sentence if matter.need else matter.detail, STRONG)]
+    if not read_only:  # which has none of the keys that the advice names
+        blocks.append(Para(_advice(matter), "cyan"))
     if entry.review:
         return [*blocks, BLANK, Markdown(entry.review)]
     if sample := entry.sample:
@@ -139,6 +167,6 @@ def _evidence(entry: Entry) -> list[Block]:
             f"{state_of(job.status, job.reason)} {job.detail or ''}",
             label=(f"{job.id} {job.site}  ", QUIET),
         )
-        for job in jobs[:50]
+        for job in jobs[:SHOWN_JOBS]
     )
     return blocks + section(count(len(jobs), "job"), *lines)

@@ -42,7 +42,7 @@ def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
         for label, value, basis in report.headlines
     ]
     blocks.append(Para(report.summary))
-    needs = [Para(f"{need.summary}. {need.detail}", label="- ") for need in report.needs]
+    needs = [Para(need.sentence, label="- ") for need in report.needs]
     blocks += section("Needs you", *needs or [Para("Nothing.")])
     if report.sites:
         name_width = min(20, max(map(len, report.sites)) + 1)

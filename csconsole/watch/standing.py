@@ -1,0 +1,67 @@
+"""What needs the operator now. `status`, the console and the report all show this one list."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from csconsole.store import conditions, history, pauses
+from csconsole.store.map_items import ItemNames
+from csconsole.store.sql import Sql
+from csconsole.watch import needs
+from csconsole.watch.needs import Condition, Need
+
+# A little over a day, so that a nightly job's skip still stands when the next night's run ends.
+SKIP_STANDS_SECONDS = 26 * 3600
+SKIPS_COUNTED_SECONDS = 31 * 86_400
+LISTED_SKIPS = 10
+# A run that outlasts a frequent schedule's interval is normal for so long.
+BLOCKING_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Outside:
+    """What the database cannot say of itself."""
+
+    engine: str = "running"  # or stopping, frozen; with no process: stopped, dead
+    pid: int | None = None
+    conditions: Sequence[Condition] = ()
+
+
+def conditions_of(sql: Sql, outside: Outside) -> list[Condition]:
+    stored = [
+        Condition(row["name"], row["message"], bool(row["alarm"]), row["since"])
+        for row in conditions.current(sql)
+        # Threads end with their process, which then cannot clear its alarm.
+        if not (row["name"] == needs.STUCK and outside.engine in ("stopped", "dead"))
+    ]
+    names = {condition.name for condition in stored}
+    unstored = (
+        each for each in outside.conditions if each.name != "config" or "config" not in names
+    )
+    return [*unstored, *stored]
+
+
+def what_needs_you(sql: Sql, now: float, outside: Outside, site: str | None = None) -> list[Need]:
+    """Worst first. It reads indexes of what is wrong, so a long past costs it nothing."""
+    paused = [
+        needs.of_pause(pause["site"], pause["cause"], pause["detail"], pause["since"])
+        for pause in pauses.current(sql)
+    ]
+    raised = [needs.of_condition(each, outside.pid) for each in conditions_of(sql, outside)]
+    stopped = ItemNames(sql).added_to(history.stopped_jobs(sql), "first_id", "detail")
+    found = [
+        *needs.of_engine(outside.engine),
+        *paused,
+        *raised,
+        *map(needs.of_jobs, stopped),
+        *map(needs.of_blocked_schedule, history.blocked_schedules(sql, BLOCKING_SECONDS)),
+        *_skipped_steps(sql, now, site),
+    ]
+    wanted = (need for need in found if site is None or need.site in (None, site))
+    return sorted(wanted, key=lambda need: needs.KINDS.index(need.kind))
+
+
+def _skipped_steps(sql: Sql, now: float, site: str | None) -> Iterator[Need]:
+    names = ItemNames(sql)
+    since, lately = now - SKIPS_COUNTED_SECONDS, now - SKIP_STANDS_SECONDS
+    for skips in history.repeated_skips(sql, since, lately, site)[:LISTED_SKIPS]:
+        yield needs.of_skips(skips, names.of(skips.job_ids[0], skips.step), now)
