@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from csconsole.config.secrets import is_secret
+from csconsole.redaction import HIDDEN
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line, redact
 
@@ -15,13 +17,8 @@ LONGEST_ITEM = 120
 
 _READABLE = re.compile(r"[\w.@:+ -]{1,32}")
 _DIGEST = re.compile(r"\[([0-9a-f]{12}(?:#\d+)?)\](?=/|$)")
-# An item is the pipeline's data, so it may hold a secret that the config has never named.
-_SECRET_NAME = r"[\w.-]{0,40}(?:key|token|secret|passw(?:or)?d|pwd|auth|sig|signature|credential)s?"
-_SECRET_PARTS = re.compile(
-    rf"""(://[^/:@\s]*:)[^/\s]+(?=@)|([?&;]{_SECRET_NAME}=)[^&#\s"]+"""
-    rf"""|("{_SECRET_NAME}": ")(?:[^"\\]|\\.)+""",
-    re.IGNORECASE,
-)
+_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)")
+_PARAMETER = re.compile(r"(?<=[?&])([\w.-]+)=([^&#\s]+)")
 
 
 def labels(items: list[Any]) -> list[str]:
@@ -90,7 +87,23 @@ def _by_label(stored: str) -> dict[str, Any]:
 
 
 def _shown(item: Any) -> str:
-    text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-    start = redact(text)[: 20 * LONGEST_ITEM]
-    hidden = _SECRET_PARTS.sub(lambda part: f"{part[1] or part[2] or part[3]}[secret]", start)
-    return one_line(hidden, LONGEST_ITEM)
+    safe = _hidden(item, [])
+    text = safe if isinstance(safe, str) else json.dumps(safe, ensure_ascii=False)
+    return one_line(text, LONGEST_ITEM)
+
+
+def _hidden(value: Any, names: list[str]) -> Any:
+    """An item is the pipeline's data, so it may hold a secret that the config has never named."""
+
+    def parameter(found: re.Match[str]) -> str:
+        return f"{found[1]}={HIDDEN}" if is_secret([found[1]], found[2]) else found[0]
+
+    if isinstance(value, dict):
+        return {key: _hidden(inner, [*names, key]) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_hidden(inner, names) for inner in value[:LONGEST_ITEM]]
+    if names and is_secret(names, str(value)):
+        return HIDDEN
+    if not isinstance(value, str):
+        return value
+    return _PARAMETER.sub(parameter, _PASSWORD.sub(rf"\1{HIDDEN}", redact(value)))

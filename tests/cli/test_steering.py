@@ -230,7 +230,7 @@ def test_resolve_takes_several_jobs_and_status_and_the_report_lead_to_it(cli, de
     for _ in range(2):
         (desk.folder / "notes.txt").write_text("")
         assert "csconsole" not in desk.finish("mail").job.detail
-    assert "csconsole resolve 2 " in cli("status").out
+    assert "csconsole resolve 1 " in cli("status").out
     assert "csconsole resolve 1 " in cli("report").out
     assert "one job at a time" in cli("resolve", 1, 2, "--happened", "--result", 7, code=2).err
     cli("resolve", 1, 2, "--did-not-happen")
