@@ -237,12 +237,15 @@ def _body(request: Request, **more: object) -> bytes:
         body["system"] = request.system
     if request.tools:
         body["tools"] = request.tools
+    output: dict[str, Any] = {"effort": request.effort} if request.effort else {}
     try:
         if request.schema is not None:
             from anthropic import transform_schema
 
             schema = transform_schema(request.schema)
-            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+            output["format"] = {"type": "json_schema", "schema": schema}
+        if output:
+            body["output_config"] = output
         return json_bytes(body)
     except MALFORMED as error:
         raise CallFailed(

@@ -40,7 +40,7 @@ class Uses:
 
 @dataclass(frozen=True)
 class Settlement:
-    """`settled` from reported usage, `free`, or an `estimate`, which keeps the worst case."""
+    """`settled` from reported usage, `free`, or an `estimate`: with no usage, the worst case."""
 
     state: str
     tokens: int = 0
@@ -92,7 +92,7 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     An estimate can be settled again, by an owner that was given up for dead and was not.
     """
     (call,) = sql.rows("SELECT * FROM calls WHERE id = ?", (call_id,))
-    kept = settlement.state == "estimate"
+    kept = settlement.state == "estimate" and not settlement.usage
     tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
     sql.run(
         f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,

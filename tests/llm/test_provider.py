@@ -105,6 +105,12 @@ def test_a_bad_stream_is_never_an_answer_and_may_be_billed(server, fault):
     assert (failure.cause, failure.maybe_billed) == (Cause.TRANSIENT, True)
 
 
+def test_effort_is_sent_beside_a_schema(server, provider):
+    server.respond = lambda asked: f"{asked.effort} {bool(asked.schema)}"
+    assert provider.send(ask()).text == "None False"
+    assert provider.send(ask(effort="low", schema={"type": "object"})).text == "low True"
+
+
 def test_a_connection_never_made_is_free(server, provider):
     server.stop()
     failure = failure_of(provider.send, ask())

@@ -94,6 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Stays quiet: the terminal belongs to the console."""
 
     def do_POST(self) -> None:
+        self._arrived_at = time.monotonic()
         self._request_id = f"req_{token_hex(12)}"
         declared = self.headers.get("content-length", "0")
         if not declared.isdecimal() or int(declared) > LARGEST_REQUEST_BYTES:
@@ -145,16 +146,18 @@ class _Handler(BaseHTTPRequestHandler):
             del events[:_EVENTS_BEFORE_THINKING]
             self._ping_for(delivery.thinking_seconds)
         writes = max(1, min(len(events), int(delivery.seconds / WRITE_SECONDS)))
+        began_at = self._arrived_at + delivery.thinking_seconds
         for index in range(writes):
-            if self._left_within(delivery.seconds / writes):
+            # Each write has its own deadline, so that delays under load do not add up.
+            due_at = began_at + delivery.seconds * (index + 1) / writes
+            if self._left_within(max(0, due_at - time.monotonic())):
                 self.close_connection = True
                 return
             part = events[len(events) * index // writes : len(events) * (index + 1) // writes]
-            self.wfile.write(_chunk(b"".join(part)))
+            ends = index + 1 == writes and not delivery.fault
+            self.wfile.write(_chunk(b"".join(part)) + (_END if ends else b""))
         if delivery.fault:
             self._fail(delivery.fault, streaming=True)
-        else:
-            self.wfile.write(_END)
 
     def _fail(self, fault: Fault, *, streaming: bool = False) -> None:
         match fault.mishap:
