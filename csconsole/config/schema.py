@@ -71,6 +71,12 @@ def _http_url(url: str) -> str:
     return url
 
 
+def _workspace_id(name: str) -> str:
+    if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum()):
+        raise ValueError('it should be the id of a workspace, which starts with "wrkspc_"')
+    return name
+
+
 def _false_is_off(value: Any, validate: Any) -> Any:
     if value is True:
         raise ValueError("it should be a number, or false to turn it off")
@@ -132,6 +138,7 @@ class ProviderTable(Table):
     base_url: HttpUrl | None = None
     simulated: bool = False
     stall_seconds: Seconds = 300
+    workspace_id: Annotated[str, AfterValidator(_workspace_id)] | None = None
 
 
 class RoleTable(Table):
