@@ -58,7 +58,9 @@ CREATE TABLE calls (
   error TEXT,
   price TEXT NOT NULL,
   started_at REAL NOT NULL,
-  finished_at REAL
+  finished_at REAL,
+  request_id TEXT,
+  stop_details TEXT
 );
 CREATE INDEX calls_job_id ON calls (job_id);
 CREATE INDEX calls_started_at ON calls (started_at);

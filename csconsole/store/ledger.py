@@ -49,6 +49,8 @@ class Settlement:
     usage: Mapping[str, int] = field(default_factory=dict)
     stop_reason: str | None = None
     error: str | None = None
+    request_id: str | None = None
+    stop_details: str | None = None  # JSON
 
 
 USAGE = (
@@ -96,10 +98,12 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
     sql.run(
         f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
-            {", ".join(USAGE)}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?""",
+            request_id, stop_details, {", ".join(USAGE)})
+            = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?""",
         (
             *(settlement.state, tokens, cost, settlement.saving),
             *(settlement.stop_reason, settlement.error, now),
+            *(settlement.request_id, settlement.stop_details),
             *(settlement.usage.get(name, 0) for name in USAGE),
             call_id,
         ),

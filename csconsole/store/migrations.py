@@ -46,6 +46,8 @@ UPGRADES: list[tuple[str, ...]] = [
         """CREATE INDEX jobs_stopped ON jobs (status, reason, site)
             WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*')
             AND NOT dry_run""",
+        "ALTER TABLE calls ADD COLUMN request_id TEXT",
+        "ALTER TABLE calls ADD COLUMN stop_details TEXT",
     ),
 ]
 

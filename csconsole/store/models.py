@@ -194,6 +194,8 @@ class Calls(Record):
     price = TextField()  # JSON
     started_at = FloatField(index=True)
     finished_at = FloatField(null=True)
+    request_id = TextField(null=True)  # what the provider's support asks for
+    stop_details = TextField(null=True)  # JSON: a refusal's category and explanation
 
 
 Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))
