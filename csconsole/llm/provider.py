@@ -2,27 +2,29 @@
 
 import json
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
+from csconsole.llm.client_pool import IDLE_SECONDS, ClientPool
 from csconsole.llm.failures import ADDRESS_FIX, KEY_FIX, CallFailed, Cause, refusal, stream_error
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.replies import MALFORMED, StreamedMessage, reply_of
 from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from anthropic import Anthropic
     from httpx2 import Response
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 CONNECT_SECONDS = 10
-IDLE_SECONDS = 4  # Many servers drop an idle connection after five.
 LONGEST_UNSTREAMED_TOKENS = 64
 _PING = {"type": "ping"}
 
@@ -41,14 +43,13 @@ class Provider:
         self._base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
         self._api_key = api_key
         self._stall_seconds = stall_seconds
-        self._lock = threading.Lock()
-        self._client: Anthropic | None = None
+        self._clients = ClientPool(lambda: _new_client(self._base_url, api_key, stall_seconds))
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
         """The model's whole reply. Raises CallFailed, or what `on_progress` raises."""
         stream = request.max_tokens > LONGEST_UNSTREAMED_TOKENS
         body = _body(request, max_tokens=request.max_tokens, stream=stream)
-        with closing(self._open("/v1/messages", request.model, body)) as response:
+        with self._open("/v1/messages", request.model, body) as response:
             if "text/event-stream" in response.headers.get("content-type", ""):
                 reply = self._read_stream(response, request.model, on_progress)
             else:
@@ -62,13 +63,15 @@ class Provider:
         Raises CallFailed for trouble that the call itself would meet too.
         """
         try:
-            response = self._open("/v1/messages/count_tokens", request.model, _body(request))
+            path = "/v1/messages/count_tokens"
+            with self._open(path, request.model, _body(request)) as response, _reading():
+                body = response.read()
         except CallFailed as failure:
             if _is_unsupported(failure) or failure.cause is Cause.BAD_REQUEST:
                 return None
             raise
-        with closing(response), _reading(), suppress(*MALFORMED):
-            tokens = json.loads(response.read())["input_tokens"]
+        with suppress(*MALFORMED):
+            tokens = json.loads(body)["input_tokens"]
             if type(tokens) is int and tokens > 0:
                 return tokens
         return None
@@ -76,13 +79,13 @@ class Provider:
     def model_info(self, model: str) -> ModelInfo | None:
         """None when the server has no Models API. A model that it disowns raises MODEL_GONE."""
         try:
-            response = self._open(f"/v1/models/{quote(model, safe='')}", model, None)
+            body = self._get(f"/v1/models/{quote(model, safe='')}", model)
         except CallFailed as failure:
             if _is_unsupported(failure):
                 return None
             raise
-        with closing(response), suppress(CallFailed), _reading():
-            found = json.loads(response.read())
+        with suppress(*MALFORMED):
+            found = json.loads(body)
             if found["id"]:
                 return ModelInfo(found.get("lifecycle"), _moment(found.get("retires_at")))
         return None
@@ -90,24 +93,34 @@ class Provider:
     def model_names(self) -> list[str]:
         """What the server offers, or nothing when it keeps no list."""
         try:
-            response = self._open("/v1/models?limit=1000", "", None)
+            body = self._get("/v1/models?limit=1000", "")
         except CallFailed as failure:
             if failure.status in (404, 405, 501):
                 return []
             raise
-        with closing(response), _reading(), suppress(*MALFORMED):
-            return [str(model["id"]) for model in json.loads(response.read())["data"]]
+        with suppress(*MALFORMED):
+            return [str(model["id"]) for model in json.loads(body)["data"]]
         return []
 
     def close(self) -> None:
-        with self._lock:
-            client, self._client = self._client, None
-        if client:
-            client.close()
+        self._clients.close()
 
-    def _open(self, path: str, model: str, body: bytes | None) -> "Response":
+    def _get(self, path: str, model: str) -> bytes:
+        with self._open(path, model, None) as response:
+            return response.content
+
+    @contextmanager
+    def _open(self, path: str, model: str, body: bytes | None) -> Iterator["Response"]:
         """Sends a request. The response has a good status, and its body is still to be read."""
-        client = self._connect()
+        with (
+            self._clients.lend() as client,
+            closing(self._request(client, path, model, body)) as response,
+        ):
+            yield response
+
+    def _request(
+        self, client: "Anthropic", path: str, model: str, body: bytes | None
+    ) -> "Response":
         import anthropic
         import httpx2
 
@@ -135,12 +148,6 @@ class Provider:
             billed = body is not None and not isinstance(error.__cause__, unsent)
             raise CallFailed(f"No answer from the provider. {error}", maybe_billed=billed) from None
         return response
-
-    def _connect(self) -> "Anthropic":
-        with self._lock:
-            if self._client is None:
-                self._client = _new_client(self._base_url, self._api_key, self._stall_seconds)
-            return self._client
 
     def _read_stream(
         self, response: "Response", model: str, on_progress: Callable[[], None]
@@ -193,12 +200,10 @@ def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic
         httpx2.URL(base_url)
         local = url.scheme == "http" and url.hostname in ("127.0.0.1", "localhost", "::1")
         http_client = anthropic.DefaultHttpxClient(
-            limits=httpx2.Limits(
-                max_connections=None, max_keepalive_connections=100, keepalive_expiry=IDLE_SECONDS
-            ),
+            limits=httpx2.Limits(keepalive_expiry=IDLE_SECONDS),
             follow_redirects=False,
             trust_env=not local,  # A proxy cannot reach a server on this machine.
-            verify=not local,  # That is plain HTTP, and loading the certificates takes 0.1 s.
+            verify=_tls_context(verify=not local),
         )
     except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
         raise CallFailed(
@@ -212,6 +217,14 @@ def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic
         open_telemetry=False,
         http_client=http_client,
     )
+
+
+@cache
+def _tls_context(verify: bool) -> "SSLContext":
+    """Loading the certificates takes 0.1 s, so clients share them, and plain HTTP does without."""
+    import httpx2
+
+    return httpx2.create_ssl_context(verify=verify)
 
 
 def _is_unsupported(failure: CallFailed) -> bool:
