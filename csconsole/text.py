@@ -45,6 +45,10 @@ def without_secrets(text: str) -> str:
     return _encodable(_secrets.hide(text))
 
 
+def holds_secret(text: str) -> bool:
+    return _secrets.hide(text) != text
+
+
 def data_without_secrets(value: object, numbers: bool = True) -> object:
     """JSON data, cleaned value by value so that it stays JSON.
 

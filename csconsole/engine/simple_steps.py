@@ -63,14 +63,15 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
     return store_with(step, lambda sql, now: str(queue.add(sql, now, job)[0]))
 
 
-def review(text: str, context: str | None, step: OpenStep) -> Any:
+def review(text: str, context: str | None, step: OpenStep, markdown: bool = False) -> Any:
     if not (isinstance(text, str) and isinstance(context, str | None)):
         raise BadInput(f'The review "{step.path}" takes text.')
     # A release covers the text that was shown, so another text needs another release.
     if step.done and json.loads(step.step.shown or "{}").get("text") == text:
         return step.result
     result = to_json(text, f'The text of "{step.path}"')
-    shown = to_json({"text": text, "context": context}, f'The text of "{step.path}"')
+    display = {"markdown": True} if markdown else {}
+    shown = to_json({"text": text, "context": context, **display}, f'The text of "{step.path}"')
     step.admit()
     if step.run.claim.dry_run:
         return step.succeed(result)

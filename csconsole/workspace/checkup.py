@@ -10,7 +10,8 @@ from functools import partial
 from typing import Literal
 
 from csconsole.config import Config, api_key
-from csconsole.config.reading import key_in_dotenv
+from csconsole.config.reading import key_in_dotenv, read_toml
+from csconsole.config.secrets import unknown_secrets
 from csconsole.engine.cron import next_due
 from csconsole.engine.retirements import GONE, UNKNOWN
 from csconsole.errors import BadInput, Refused
@@ -75,6 +76,8 @@ def _config(config: Config) -> Iterator[Said]:
         if file.is_file() and stat.S_IMODE(file.stat().st_mode) & 0o077:
             fix = f"chmod 600 {shlex.quote(str(file))}"
             yield "warning", f"{file.name} is open to other users of this machine: {fix}"
+    for name in unknown_secrets(read_toml(config.path)):
+        yield "warning", f'engine.secrets names "{name}", which is no variable or setting.'
 
 
 def _database(workspace: Workspace) -> Iterator[Said]:

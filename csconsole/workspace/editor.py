@@ -18,13 +18,11 @@ def edited(text: str) -> Iterator[str | None]:
     os.close(handle)
     file, keep = Path(name), False
     try:
-        file.write_text(text, encoding="utf-8")
-        before = _read(file)
+        file.write_text(text, encoding="utf-8", newline="")
         _run_editor(file)
         keep = True
-        after = _read(file)
-        # Most editors end the last line on saving, which is no edit.
-        unchanged = after.rstrip("\n") == before.rstrip("\n")
+        after = _in_the_form_of(text, _read(file))
+        unchanged = after.rstrip("\r\n") == text.rstrip("\r\n")
         keep = bool(after.strip()) and not unchanged
         if not (keep or unchanged):
             raise Refused("The text is empty now, so nothing was released.")
@@ -39,6 +37,17 @@ def edited(text: str) -> Iterator[str | None]:
             file.unlink(missing_ok=True)
 
 
+def _in_the_form_of(original: str, saved: str) -> str:
+    """Without what editors add unasked: a byte order mark, other line endings, a last newline."""
+    if not original.startswith("\ufeff"):
+        saved = saved.removeprefix("\ufeff")
+    if "\r" not in original:
+        saved = saved.replace("\r\n", "\n")
+    if not original.endswith("\n") and saved.endswith("\n"):
+        saved = saved[:-1].removesuffix("\r")
+    return saved
+
+
 def _run_editor(file: Path) -> None:
     editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip() or "vi"
     try:
@@ -51,6 +60,6 @@ def _run_editor(file: Path) -> None:
 
 def _read(file: Path) -> str:
     try:
-        return file.read_text(encoding="utf-8-sig")
+        return file.read_bytes().decode()
     except UnicodeDecodeError:
         raise BadInput("The text was not saved as UTF-8, so nothing was released.") from None

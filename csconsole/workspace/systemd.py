@@ -28,6 +28,8 @@ SyslogIdentifier=csconsole
 Restart=always
 RestartSec=5
 WatchdogSec=120
+# When memory runs out and a step's child process is killed, the engine goes on.
+OOMPolicy=continue
 # Only the engine gets SIGTERM, so that steps in flight have engine.grace_seconds to finish.
 KillMode=mixed
 TimeoutStopSec={stop_seconds}

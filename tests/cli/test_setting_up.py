@@ -162,7 +162,7 @@ def test_the_unit_passes_systemds_own_check(call, tmp_path, name):
     assert as_read > {
         *("Type: notify", "Restart: always", "User: daemon", "TimeoutStopSec: 5min 20s"),
         *(f"WorkingDirectory: {folder}", f"ReadWritePaths: {folder} -{tmp_path}/x y"),
-        "WatchdogSec: 2min",
+        *("WatchdogSec: 2min", "OOMPolicy: continue"),
     }
     assert "After: network-online.target" in verified.stdout
 

@@ -22,12 +22,16 @@ class Driver:
         await self.settle()
 
     async def settle(self):
-        await self._until(lambda: self.console.is_settled, "the console to settle")
+        """A key may have ended the console, which then has nothing left to do."""
+        console = self.console
+        await self._until(lambda: console.is_settled or console._exit, "the console to settle")
         await self.pilot.pause(0)
         await self.pilot.pause(0)
 
     async def see(self, *texts):
         def shown():
+            assert self.console.failure is None, self.console.failure
+            assert not self.console._exit, f"the console exited before it showed {texts}"
             prose = " ".join(self.screen.replace("│", " ").split())
             return all(text in prose for text in texts)
 
@@ -43,7 +47,7 @@ class Driver:
 
     async def _until(self, condition, what):
         give_up_at = asyncio.get_running_loop().time() + 60
-        while not (condition() or self.console._exit):
+        while not condition():
             assert asyncio.get_running_loop().time() < give_up_at, f"{what}:\n{self.screen}"
             await asyncio.sleep(0.005)
         assert self.console.failure is None, self.console.failure

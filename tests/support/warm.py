@@ -119,6 +119,9 @@ def _fork():
 
 
 def _become(arguments, files, environment, folder, own_session):
+    # Tests that run under nohup, or in the background, would pass on that these are ignored.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if own_session:
         os.setsid()
     for number, file in enumerate([os.devnull, *files]):

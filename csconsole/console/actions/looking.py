@@ -146,6 +146,16 @@ async def choose_site(console: "Console", subject: Subject) -> None:
         await console.reload()
 
 
+def shows_markdown(console: "Console", subject: Subject) -> bool:
+    return isinstance(console.view, Review) and console.view.is_markdown
+
+
+async def toggle_exact(console: "Console", subject: Subject) -> None:
+    if isinstance(view := console.view, Review):
+        view.exact = not view.exact
+        await console.reload()
+
+
 async def toggle_operator(console: "Console", subject: Subject) -> None:
     if isinstance(view := console.view, Log):
         view.operator_only = not view.operator_only

@@ -172,6 +172,8 @@ ACTIONS = (
     _change("u", "undo swap", "Take back the last swap.", models.undo, _on(Models), "swap --undo"),
     Action("enter right l", "open", "Open what is selected.", looking.open_subject,
            looking.can_open, "show ID"),
+    Action("v", "exact text", "Show the Markdown as it is written, or rendered again.",
+           looking.toggle_exact, looking.shows_markdown, "show ID"),
     Action("t", "steps", "Show this job's steps.", looking.open_steps, _on(Review), "show ID"),
     Action("t", "period", "Choose the period.", looking.choose_period,
            _on(ReportView), "report --since WHEN"),

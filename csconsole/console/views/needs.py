@@ -1,19 +1,24 @@
 """Needs you: each thing that waits for a person, its evidence, and the keys that settle it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, cast
 
 from csconsole.console import words
 from csconsole.console.headline import PAUSED_FOR, State
-from csconsole.console.subject import ShownJob, Subject
+from csconsole.console.subject import ShownJob, Subject, seen
+from csconsole.console.views.review import review_blocks
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ATTENTION, BAD, QUIET, STRONG
-from csconsole.console.widgets.page import BLANK, Block, Markdown, Page, Para, section
+from csconsole.console.widgets.page import BLANK, Block, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.text import count, state_of
 from csconsole.watch.needs import RESTART_NOTICES
 from csconsole.workspace import Workspace
 from csconsole.workspace.inbox import SHOWN_JOBS, Matter, Sample
+
+if TYPE_CHECKING:
+    from csconsole.console.app import Console
 
 COLUMNS = (
     Column("what", 28),
@@ -58,7 +63,7 @@ class Entry:
     matter: Matter
     jobs: Sequence[ShownJob]
     sample: Sample | None = None
-    review: str | None = None
+    review: Mapping[str, Any] | None = None
 
 
 class Needs(View[list[Entry]]):
@@ -87,7 +92,8 @@ class Needs(View[list[Entry]]):
     def follow_cursor(self) -> bool:
         row = self.table.selected
         read_only = self.workspace.resources.read_only
-        blocks = _evidence(self._entries[row.key], read_only) if row else []
+        drafts = cast("Console", self.app).drafts
+        blocks = _evidence(self._entries[row.key], drafts, read_only) if row else []
         self.evidence.show(blocks, row and row.key)
         return True
 
@@ -99,8 +105,7 @@ class Needs(View[list[Entry]]):
         if not (in_full and entry.jobs):
             return entry
         if matter.kind == "review":
-            shown = self.workspace.jobs.detail(entry.jobs[0].id).review
-            return replace(entry, review=shown["text"] if shown else None)
+            return replace(entry, review=self.workspace.jobs.detail(entry.jobs[0].id).review)
         if matter.pause or entry.jobs[0].reason in ("rejected", "drift", "no_verdict"):
             return replace(entry, sample=overview.inbox.sample([job.id for job in entry.jobs[:9]]))
         return entry
@@ -150,13 +155,13 @@ def _advice(matter: Matter) -> str:
     return ADVICE.get(kind, "")
 
 
-def _evidence(entry: Entry, read_only: bool) -> list[Block]:
+def _evidence(entry: Entry, drafts: Mapping[Any, str], read_only: bool) -> list[Block]:
     matter, jobs = entry.matter, entry.jobs
     blocks: list[Block] = [Para(matter.need.sentence if matter.need else matter.detail, STRONG)]
     if not read_only:  # which has none of the keys that the advice names
         blocks.append(Para(_advice(matter), "cyan"))
     if entry.review:
-        return [*blocks, BLANK, Markdown(entry.review)]
+        return [*blocks, BLANK, *review_blocks(entry.review, drafts.get(seen(jobs[0])))]
     if sample := entry.sample:
         said = (
             f'What {sample.model} ({sample.role}) wrote for "{sample.path}" of job {sample.job_id}'

@@ -1,6 +1,8 @@
 """A pane of text. It wraps only as far as someone has scrolled."""
 
 import io
+import string
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -13,7 +15,7 @@ from textual.strip import Strip
 
 from csconsole.console.widgets.cells import QUIET, STRONG, Cell, flat, parts, strip_of, width_of
 from csconsole.console.widgets.pane import Pane
-from csconsole.text import printable
+from csconsole.text import printable, visible
 
 MARGIN = 1
 LONGEST_TEXT = 200_000
@@ -31,12 +33,21 @@ class Para:
 
 
 @dataclass(frozen=True)
+class Exact:
+    """Text to be approved: all of it, with its own line breaks and nothing invisible."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Markdown:
+    """Rendered, unless that would hide any of it. Then it is shown as `Exact`."""
+
     text: str
 
 
 Line = tuple[Cell, ...]  # cut, not wrapped
-Block = Para | Markdown | Line
+Block = Para | Exact | Markdown | Line
 BLANK: Line = ()
 
 
@@ -91,15 +102,15 @@ def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
     for at, block in enumerate(blocks):
         if isinstance(block, tuple):
             yield from [strip_of(block, width)] * bool(block or at)
-            continue
-        text = printable(block.text)[:LONGEST_TEXT]
-        if isinstance(block, Markdown):
-            yield from _rendered(text, width)
+        elif isinstance(block, Exact):
+            yield from _folded(visible(block.text), Para(""), width)
+        elif isinstance(block, Markdown):
+            yield from _rendered_or_exact(block.text, width)
         else:
-            yield from _folded(text, block, width)
-        if len(block.text) > LONGEST_TEXT:
-            rest = "The text goes on. `csconsole show ID --json` has all of it."
-            yield from wrap([Para(rest, QUIET)], width)
+            yield from _folded(printable(block.text)[:LONGEST_TEXT], block, width)
+            if len(block.text) > LONGEST_TEXT:
+                rest = "The text goes on. `csconsole show ID --json` has all of it."
+                yield from wrap([Para(rest, QUIET)], width)
 
 
 def _folded(text: str, para: Para, width: int) -> Iterator[Strip]:
@@ -113,19 +124,35 @@ def _folded(text: str, para: Para, width: int) -> Iterator[Strip]:
                 label = " " * indent
 
 
+def _rendered_or_exact(text: str, width: int) -> Iterator[Strip]:
+    """Rich drops link titles, spare table cells and more, so what it drew is counted."""
+    if len(text) <= LONGEST_TEXT:
+        source = visible(text)
+        lines = list(_rendered(source, width))
+        lost = Counter(source) - Counter("".join(line.text for line in lines))
+        if all(each.isspace() or each in string.punctuation for each in lost):
+            yield from lines
+            return
+    note = Para("Shown as it is written, since rendering would hide some of it.", QUIET)
+    yield from wrap([note, BLANK, Exact(text)], width)
+
+
 def _rendered(text: str, width: int) -> Iterator[Strip]:
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown as RichMarkdown
     from rich.theme import Theme
 
     document = RichMarkdown("", hyperlinks=False, code_theme="ansi_dark")
-    # Rich would hide HTML, and a reviewer has to see everything.
-    document.parsed = MarkdownIt("commonmark", {"html": False}).enable("table").parse(text)
+    # A reviewer has to see everything, so HTML, images, definitions and entities stay text.
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.disable(["autolink", "entity", "image", "reference"])
+    parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
+    document.parsed = parser.parse(text)
     plain = {f"markdown.{name}": "cyan" for name in ("code", "code_block", "link_url")}
     with _RICH.use_theme(Theme(plain | {"markdown.link": "underline"})):
         lines = _RICH.render_lines(document, _RICH.options.update_width(width))
     for line in lines:
-        # Once more, since an entity such as &#13; has become a character by now.
+        # Once more, since an entity in a link's address has become a character by now.
         safe = [Segment(flat(piece.text), piece.style or Style()) for piece in line]
         yield Strip(safe).adjust_cell_length(width, Style())
 
