@@ -7,7 +7,7 @@ from pathlib import Path
 
 from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.store.leases import Ending
-from csconsole.text import one_line
+from csconsole.text import one_line, redact
 
 LARGEST_RESULT_BYTES = 16 * 2**20
 LONGEST_TRACEBACK = 20_000
@@ -47,7 +47,7 @@ def traceback_of(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(_PACKAGE):
         frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames))[-LONGEST_TRACEBACK:]
+    return _last_part(traceback.format_exception(type(error), error, frames))
 
 
 def traceback_of_call(error: BaseException) -> str:
@@ -59,7 +59,12 @@ def traceback_of_call(error: BaseException) -> str:
     if not isinstance(error, BadInput):
         own += traceback.extract_tb(error.__traceback__)
     lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
-    return "".join(["Traceback (most recent call last):\n", *lines])[-LONGEST_TRACEBACK:]
+    return _last_part(["Traceback (most recent call last):\n", *lines])
+
+
+def _last_part(lines: list[str]) -> str:
+    """Secrets go first, since one that is cut in two would not be recognised."""
+    return redact("".join(lines))[-LONGEST_TRACEBACK:]
 
 
 def _from_model(value: object) -> object:
