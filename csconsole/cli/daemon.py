@@ -4,6 +4,8 @@ import os
 import signal
 import time
 
+import typer
+
 from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.output import write
 from csconsole.cli.supervisor import Supervisor
@@ -11,13 +13,15 @@ from csconsole.engine.engine import Engine
 from csconsole.engine.signals import STOP_SIGNALS
 from csconsole.errors import Refused
 from csconsole.money import dollars
-from csconsole.store.sql import Unavailable
+from csconsole.store.sql import Gone, Unavailable
 from csconsole.text import count, one_line
 from csconsole.watch import needs
 from csconsole.workspace import Workspace
 
 POLL_SECONDS = 0.1
 IDLE_POLL_SECONDS = 0.25
+# The systemd unit does not restart on this, or it would start afresh on an empty database.
+EXIT_DATABASE_GONE = 3
 
 
 def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
@@ -26,6 +30,17 @@ def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
     systemd = Supervisor(lambda: (engine := hosting.engine) is None or engine.is_responsive())
     hosting.prepare()
     log = DaemonLog(workspace, json_log)
+    try:
+        _serve(workspace, drain, stop, log, systemd)
+    except Gone as gone:
+        log.note("stopped", str(gone))
+        log.finish()
+        raise typer.Exit(EXIT_DATABASE_GONE) from None
+
+
+def _serve(
+    workspace: Workspace, drain: bool, stop: "_StopSignals", log: DaemonLog, systemd: Supervisor
+) -> None:
     if not (engine := _become_engine(workspace, drain, stop, log, systemd)):
         systemd.stopping()
         if drain and not stop.asked:
@@ -33,7 +48,7 @@ def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
         return
     systemd.ready("Running.")
     log.follow(engine)
-    while not stop.asked and not engine.lock_lost:
+    while not (stop.asked or engine.lock_lost or engine.database.look()):
         if drain and engine.is_drained():
             engine.flush_alerts()
             break
@@ -47,6 +62,8 @@ def run_daemon(workspace: Workspace, *, drain: bool, json_log: bool) -> None:
             "A second signal exits at once.",
         )
     workspace.hosting.stop()
+    if engine.database.error:
+        raise engine.database.error
     log.finish()
     if engine.lock_lost:
         raise Refused("Another engine has taken this database's lock, so this one stopped.")
@@ -84,6 +101,8 @@ def _become_engine(
                 return None
             pulse = workspace.resources.lock.pulse()
             news = pulse and pulse.pid and f"Another engine (pid {pulse.pid}) has this database."
+        except Gone:
+            raise
         except Unavailable as trouble:
             news = str(trouble)
         if news and news != said:

@@ -8,7 +8,7 @@ from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, QUIET, Cell
 from csconsole.money import dollars
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
-from csconsole.watch.needs import TRIPPED_BY
+from csconsole.watch.needs import LOST, TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.inbox import Matter
@@ -69,6 +69,8 @@ def _situation(state: State) -> tuple[str, str, str]:
     """The worst that is so: a word, its style, and why."""
     status = state.status
     conditions = {condition.name: condition for condition in status.conditions}
+    if LOST in conditions:
+        return "DATABASE GONE", BAD, "This is its last state. Press 2."
     if status.engine == "frozen":
         return "ENGINE FROZEN", BAD, f"pid {status.pid} is silent, so nothing runs."
     if status.engine in ("dead", "stopped"):

@@ -35,6 +35,8 @@ def run_console(workspace: Workspace) -> None:
                 raise
         finally:
             ending.finish()
+    if ending.error:
+        raise ending.error
     if console.failure:
         raise Refused(f"The console failed. No job is lost.\n{console.failure}")
 
@@ -54,6 +56,7 @@ class _Ending(threading.Thread):
     def __init__(self, workspace: Workspace, console: Console, terminal: Terminal) -> None:
         super().__init__(name="ending", daemon=True)
         self.asked = False
+        self.error: Refused | None = None  # why it ended by itself
         self._workspace, self._console, self._terminal = workspace, console, terminal
         self._closed = threading.Event()
         for number in STOP_SIGNALS:
@@ -61,7 +64,9 @@ class _Ending(threading.Thread):
 
     def run(self) -> None:
         while not (self.asked or self._terminal.is_gone or self._closed.wait(POLL_SECONDS)):
-            pass
+            if (engine := self._workspace.hosting.engine) and engine.database.error:
+                self.error = engine.database.error
+                break
         self.asked = True
         self._console.exit_from_thread()
         self._workspace.hosting.stop()
@@ -72,12 +77,12 @@ class _Ending(threading.Thread):
         engine, started = self._workspace.hosting.engine, time.monotonic()
         self._closed.set()
         self.join(0.5)
-        if self.is_alive() and engine and engine.busy:
+        if self.is_alive() and engine and engine.busy and not self.error:
             left = self._workspace.config.engine.grace_seconds - (time.monotonic() - started)
             jobs = count(engine.busy, "job")
             self._say(f"Waiting up to {left:.0f} s for the steps of {jobs}. Ctrl+C exits at once.")
         self.join()
-        if engine:
+        if engine and not self.error:
             self._say("The engine has stopped. `csconsole --daemon` runs it with no screen.")
 
     def _say(self, message: str) -> None:
@@ -96,4 +101,4 @@ class _Ending(threading.Thread):
     def _exit_now(self) -> None:
         if not self._closed.is_set():
             self._terminal.reset()
-        os._exit(0)
+        os._exit(1 if self.error else 0)

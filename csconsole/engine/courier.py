@@ -114,7 +114,7 @@ class Courier:
         """A full disk cannot be told through the outbox, which is on it."""
         trouble, now = self._store.trouble, time.monotonic()
         patience = min(config.engine.silence_seconds, LONGEST_TROUBLE_SECONDS)
-        if not trouble:
+        if not trouble or self._store.is_gone():  # which has an alert of its own
             self._trouble_due_at, self._trouble_taken = None, set()
         elif self._trouble_due_at is None:
             self._trouble_due_at = now + patience

@@ -9,6 +9,7 @@ from csconsole.config import Config
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
 from csconsole.engine import alarms, retirements
 from csconsole.engine.courier import Courier
+from csconsole.engine.database_watch import DatabaseWatch
 from csconsole.engine.dispatcher import POLL_SECONDS, Dispatcher
 from csconsole.engine.housekeeping import Housekeeping
 from csconsole.engine.pinger import Pinger
@@ -49,6 +50,7 @@ class Engine:
         store.write(_take_over, time.time(), config.latest)
         self._presence = Presence(processes.ENGINE, store, config, pipelines, providers)
         self.runtime = self._presence.runtime
+        self.database = DatabaseWatch(self.runtime)
         self.pool = Pool(self.runtime)
         self._dispatcher = Dispatcher(self.runtime, self.pool)
         self._housekeeping = Housekeeping(self.runtime)
@@ -131,10 +133,13 @@ class Engine:
             grace_seconds = self.runtime.config.latest.engine.grace_seconds
         give_up_at = time.monotonic() + grace_seconds
         self.begin_stopping()
-        while self.busy and time.monotonic() < give_up_at:
+        while not self.database.look() and self.busy and time.monotonic() < give_up_at:
             time.sleep(0.02)
+        if self.database.error:  # no step can be stored, so only the acts are worth waiting for
+            self.database.finish(give_up_at - time.monotonic())
         self._presence.leave()
-        if self.scheduler:
+        # Stopping it waits for its thread, which may be waiting for the database.
+        if self.scheduler and not (self.database.error or self.runtime.store.trouble):
             self.scheduler.stop()
 
     def is_quiet(self) -> bool:
@@ -153,7 +158,8 @@ class Engine:
         return {"workers": workers, "stuck": self.runtime.watchdog.stuck()}
 
     def _pulse(self) -> None:
-        if not self._lock.beat(self.runtime.store.trouble):
+        is_ours = self._lock.beat(self.runtime.store.trouble)
+        if not self.database.look() and not is_ours:
             self.lock_lost = True
             self.runtime.stopping.set()
 

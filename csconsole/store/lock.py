@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csconsole.errors import BadInput
+from csconsole.store import path_claim
 from csconsole.store.database import create_private
 
 # The pulse is rewritten in place at this size, so it needs no new room on the disk.
@@ -49,6 +50,9 @@ class EngineLock:
             except OSError:
                 os.close(descriptor)
                 return False
+            if not path_claim.take(self.path):  # by an engine whose lock file has gone
+                os.close(descriptor)
+                return False
             _held[self.path] = self._descriptor = descriptor
         self.beat()
         return True
@@ -56,6 +60,7 @@ class EngineLock:
     def release(self) -> None:
         with _held_guard:
             if self._descriptor is not None:
+                path_claim.give_up(self.path)
                 os.close(_held.pop(self.path))
                 self._descriptor = None
 

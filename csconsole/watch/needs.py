@@ -167,6 +167,11 @@ def changed_code(files: Sequence[str]) -> list[Condition]:
     return [Condition("code", message, alarm=False)] if files else []
 
 
+def lost(database: Path) -> Condition:
+    message = f"{database} or its -wal file was deleted, moved or replaced while it was in use."
+    return Condition(LOST, message, alarm=True)
+
+
 def of_engine(state: str) -> list[Need]:
     """A frozen engine is an alarm, which has its pid."""
     if state not in _NO_ENGINE:

@@ -133,7 +133,8 @@ class Health:
 
     def _unstored(self) -> list[Condition]:
         """What this process has found, and the engine may not have noticed yet."""
-        found = []
+        store = self._resources.store
+        found = [needs.lost(store.path)] if store.is_gone() else []
         if error := self._resources.borrowed_for:
             found.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))
         return found

@@ -25,6 +25,8 @@ if TYPE_CHECKING:  # imported where they are used, since an attached console nee
     from csconsole.engine.engine import Engine
     from csconsole.engine.runtime import Runtime
 
+LOOK_SECONDS = 0.25
+
 
 class Hosting:
     def __init__(self, resources: Resources) -> None:
@@ -43,8 +45,16 @@ class Hosting:
     def start(self, *, fire_schedules: bool = True) -> "Engine | None":
         """Become the engine. None if another one is alive."""
         resources = self._resources
-        if self.engine or resources.lock.pulse():
+        if self.engine:
             return self.engine
+        if (
+            "store" in vars(resources) and resources.store.is_gone()
+        ):  # or a standby would take over an empty one
+            from csconsole.engine.database_watch import error_for
+
+            raise error_for(resources.store.path)
+        if resources.lock.pulse():
+            return None
         from csconsole.engine.engine import Engine
 
         self.prepare()
@@ -100,6 +110,7 @@ class Hosting:
         on_stored: Callable[[Step], None] = lambda step: None,
     ) -> int:
         """Run one job here and now, and return its id. Ctrl+C cancels it."""
+        from csconsole.engine.database_watch import DatabaseWatch
         from csconsole.engine.direct import run_to_the_end
 
         job = new_job(self._resources.pipelines, pipeline, input, site)
@@ -114,7 +125,12 @@ class Hosting:
             # Off the main thread, so that Ctrl+C cannot land in the middle of a commit.
             worker = threading.Thread(target=run_to_the_end, args=(runtime, job_id), daemon=True)
             worker.start()
-            worker.join()
+            database = DatabaseWatch(runtime)
+            while worker.is_alive() and not database.look():
+                worker.join(LOOK_SECONDS)
+            if database.error:
+                database.finish(runtime.config.latest.engine.grace_seconds)
+                raise database.error
         return job_id
 
     @contextmanager

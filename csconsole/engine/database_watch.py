@@ -1,0 +1,53 @@
+"""Stops a process whose database was deleted, moved or replaced, and tells the operator.
+
+Every commit already fails by then, so no `act` can store its intent and begin. What is left is
+to stop waiting for those commits, and to send an alert that needs no database.
+"""
+
+import threading
+import time
+from pathlib import Path
+
+from csconsole.engine.runtime import Runtime
+from csconsole.store.sql import Gone
+from csconsole.watch import channels, messages, needs
+
+ALERT_TRIES = 3
+ALERT_GAP_SECONDS = 1.0
+
+
+def error_for(database: Path) -> Gone:
+    return Gone(f"{needs.lost(database).message}\n{needs.advice_for(needs.LOST).done}")
+
+
+class DatabaseWatch:
+    def __init__(self, runtime: Runtime) -> None:
+        self.error: Gone | None = None  # stays, even if the file comes back
+        self._runtime = runtime
+        self._looking = threading.Lock()
+        self._alerting = threading.Thread(target=self._alert, name="last alert", daemon=True)
+
+    def look(self) -> Gone | None:
+        runtime = self._runtime
+        with self._looking:
+            if self.error is None and runtime.store.is_gone():
+                runtime.stopping.set()
+                self._alerting.start()
+                self.error = error_for(runtime.store.path)
+        return self.error
+
+    def finish(self, grace_seconds: float) -> None:
+        """Wait for the alert, and for each `act` that has begun, which must not be cut in half."""
+        give_up_at = time.monotonic() + grace_seconds
+        while self._runtime.acts_running and time.monotonic() < give_up_at:
+            time.sleep(0.02)
+        self._alerting.join()
+
+    def _alert(self) -> None:
+        config, taken = self._runtime.config.latest, set[str]()
+        said = needs.lost(self._runtime.store.path).message
+        message = messages.of_alarm(config, time.time(), needs.LOST, said)
+        for _ in range(ALERT_TRIES):
+            if not (config.alerts.urls and channels.deliver(config.alerts.urls, taken, *message)):
+                return
+            time.sleep(ALERT_GAP_SECONDS)
