@@ -19,6 +19,7 @@ from csconsole.judge.rubric import Rubric
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request, opening
 from csconsole.llm.prices import UnknownPrice, price_of
+from csconsole.llm.schemas import with_pairs
 from csconsole.store import golden
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
@@ -50,7 +51,9 @@ class Contest:
 
     def answer_call(self, case: Case, model: str) -> Call:
         system, messages = opening(case.written.prompt or "", case.written.system)
-        request = Request(model, messages, case.written.max_tokens, system, case.json_schema)
+        schema = case.json_schema and with_pairs(case.json_schema).schema
+        effort = self.config.effort_for(self.role)
+        request = Request(model, messages, case.written.max_tokens, system, schema, effort=effort)
         return Call(case.name, self.role, request)
 
     def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
@@ -58,7 +61,8 @@ class Contest:
         question = rubric.question(output)
         system, messages = opening(question.prompt, question.system)
         model = judge or self.config.models[JUDGE]
-        request = Request(model, messages, verdicts.JUDGE_MAX_TOKENS, system, question.schema)
+        limit, effort = verdicts.JUDGE_MAX_TOKENS, self.config.effort_for(JUDGE)
+        request = Request(model, messages, limit, system, question.schema, effort=effort)
         return Call(case.name, JUDGE, request)
 
     def calls_to_buy(self, store: Store) -> Iterator[Call]:
@@ -89,7 +93,7 @@ def _code_checked(case: Case, reply: Reply) -> tuple[Any, Outcome | None]:
     if problem := verdicts.unusable(reply):
         return None, Outcome(FAILED, [problem])
     try:
-        output, reasons = case.read(reply.text)
+        output, reasons = case.read(verdicts.answer_of(reply, bool(case.json_schema)))
         reasons = reasons or verdicts.code_reasons(output, case.checks)
         for rubric in [] if reasons else case.rubrics:
             rubric.question(output)  # its field may not exist
@@ -97,6 +101,10 @@ def _code_checked(case: Case, reply: Reply) -> tuple[Any, Outcome | None]:
         # A broken check would fail both models, and a tie lets any candidate in.
         return None, Outcome(UNDECIDED, [f"A check raised {one_line(describe(error))}"])
     return output, Outcome(FAILED, reasons) if reasons else None
+
+
+def _faults(replies: list[Reply]) -> list[str]:
+    return [fault for reply in replies if (fault := verdicts.unusable(reply))]
 
 
 class Comparing:
@@ -202,18 +210,21 @@ class Comparing:
         bought = self._purse.get(self._contest.answer_call(case, model))
         output, outcome = _code_checked(case, bought.reply)
         outcome = outcome or self._judged(case, output)
-        return replace(outcome, output=bought.reply.text, cost=bought.cost, seconds=bought.seconds)
+        text = verdicts.answer_of(bought.reply, bool(case.json_schema))
+        return replace(outcome, output=text, cost=bought.cost, seconds=bought.seconds)
 
     def _judged(self, case: Case, output: Any) -> Outcome:
         for rubric in case.rubrics:
             call = self._contest.judge_call(case, rubric, output)
             try:
-                findings = verdicts.read_findings(rubric, self._purse.get(call).reply)
+                reply = self._purse.get(call).reply
             except CallFailed as failure:
                 return Outcome(UNDECIDED, [f"The judge gave no verdict. {failure}"])
-            if findings is None:
+            if (findings := verdicts.read_findings(rubric, reply)) is None:
                 self._unread.append(call.key(self._contest.config))
-                return Outcome(UNDECIDED, ["The judge gave no readable verdict."])
+                return Outcome(
+                    UNDECIDED, ["The judge gave no readable verdict.", *_faults([reply])]
+                )
             if reasons := verdicts.rubric_reasons(findings):
                 return Outcome(FAILED, reasons)
         return Outcome(PASSED, [])
@@ -229,7 +240,7 @@ class Comparing:
         findings = [finding for each in read for finding in each or ()]
         given = "pass" if all(finding.passed for finding in findings) else "fail"
         if None in read:
-            reasons = ["It gave no readable verdict."]
+            reasons = ["It gave no readable verdict.", *_faults(replies)]
             output = "\n".join(reply.text for reply in replies)
         else:
             wrong = f'Its verdict is "{given}", and should be "{case.written.verdict}".'

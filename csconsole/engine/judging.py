@@ -4,8 +4,10 @@ import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from csconsole.engine import thinking
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.model_calls import call_model
 from csconsole.engine.strand import Strand
@@ -63,31 +65,38 @@ def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
     slot = f"judge {hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
 
+    def keep(sent: Request, miss: str, sql: Sql, reply: Reply, model: str) -> None:
+        if findings := verdicts.read_findings(rubric, reply):
+            step.keep(sql, time.time(), slot, [vars(finding) for finding in findings])
+            return
+        said = verdicts.unusable(reply) or f'It said "{one_line(reply.text, 200)}".'
+        if verdicts.thinking_ran_out(reply, sent.max_tokens):
+            said = thinking.out_of_room(JUDGE, sent.max_tokens, sent.effort)
+        step.keep(sql, time.time(), miss, said)
+
+    ran_out = 0
     for number, miss in enumerate(unread, 1):
+        if slot not in step.turns and miss not in step.turns:
+            sent = thinking.with_room_to_think(step, JUDGE, request, ran_out)
+            try:
+                call_model(step, "judge", JUDGE, sent, partial(keep, sent, miss))
+            except CallFailed as failure:
+                step.run.write(step.keep, miss, str(failure))
+                if failure.cause is not Cause.BAD_REQUEST and miss != unread[-1]:
+                    detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}'
+                    seconds = step.backoff(number, failure.retry_after)
+                    step.wait("backoff", f"{detail}: {failure}", seconds)
         if slot in step.turns:
-            break
-        if miss in step.turns:
-            continue
+            return [Finding(**finding) for finding in step.turns[slot]]
+        if step.turns[miss].startswith(verdicts.OUT_OF_ROOM):
+            ran_out += 1
+            # A later try that is stored was worth making, whatever the caps allow by now.
+            is_latest = not any(later in step.turns for later in unread[number:])
+            if is_latest and not thinking.has_more_to_try(step, JUDGE, request, ran_out):
+                break
 
-        def keep(sql: Sql, reply: Reply, model: str, miss: str = miss) -> None:
-            if findings := verdicts.read_findings(rubric, reply):
-                step.keep(sql, time.time(), slot, [vars(finding) for finding in findings])
-            else:
-                said = verdicts.unusable(reply) or f'It said "{one_line(reply.text, 200)}".'
-                step.keep(sql, time.time(), miss, said)
-
-        try:
-            call_model(step, "judge", JUDGE, request, keep)
-        except CallFailed as failure:
-            step.run.write(step.keep, miss, str(failure))
-            if failure.cause is not Cause.BAD_REQUEST and miss != unread[-1]:
-                detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}: {failure}'
-                step.wait("backoff", detail, step.backoff(number, failure.retry_after))
-
-    if slot not in step.turns:
-        step.quarantine(
-            "no_verdict",
-            f'The judge gave no readable verdict on "{step.path}" in '
-            f"{count(len(unread), 'attempt')}. {step.turns[unread[-1]]}",
-        )
-    return [Finding(**finding) for finding in step.turns[slot]]
+    step.quarantine(
+        "no_verdict",
+        f'The judge gave no readable verdict on "{step.path}" in '
+        f"{count(number, 'attempt')}. {step.turns[miss]}",
+    )

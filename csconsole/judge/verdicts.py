@@ -12,13 +12,15 @@ from csconsole.errors import BadInput
 from csconsole.judge.checks.builtin import Check as Check
 from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.specs import describe
-from csconsole.llm.messages import Reply
+from csconsole.llm.messages import Reply, json_bytes
+from csconsole.llm.schemas import Adapted, with_dicts, with_pairs
 from csconsole.text import one_line
 
 # The verdict itself is short; the rest is room for a model that always thinks first.
 JUDGE_MAX_TOKENS = 4096
 LONGEST_REASON = 2000
 WHOLE = ("end_turn", "stop_sequence")
+OUT_OF_ROOM = "Thinking used up max_tokens before the answer was finished."
 STOPPED_SHORT = {
     "max_tokens": "The answer was cut off at the token limit. Make it shorter, and finish it.",
     "model_context_window_exceeded": "The answer was cut off by the context window. Be briefer.",
@@ -29,10 +31,38 @@ STOPPED_SHORT = {
 
 def unusable(reply: Reply) -> str | None:
     """Why this reply is no answer at all."""
+    if reply.stop_reason == "max_tokens" and not (reply.text.strip() or reply.tool_calls):
+        return OUT_OF_ROOM
+    if reply.stop_reason == "refusal" and reply.stop_details:
+        details = (reply.stop_details.get(key) for key in ("category", "explanation"))
+        if said := ": ".join(str(detail) for detail in details if detail):
+            return f"The model refused to answer ({one_line(said)})."
     if reply.stop_reason not in WHOLE:
         unexpected = f'The answer stopped for an unexpected reason, "{reply.stop_reason}".'
         return STOPPED_SHORT.get(reply.stop_reason, unexpected)
     return None if reply.text.strip() else "The answer was empty."
+
+
+def thinking_ran_out(reply: Reply, max_tokens: int) -> bool:
+    """Whether a reply was cut off by its thinking, so that a shorter answer would not help."""
+    if reply.stop_reason != "max_tokens":
+        return False
+    shown = [block for block in reply.content if not block["type"].endswith("thinking")]
+    if len(shown) == len(reply.content):
+        return not shown
+    # Hidden thinking has no size. At four bytes a token, this answer had under half the room.
+    written = [block.get("text") or block.get("input") for block in shown]
+    return len(json_bytes(written)) < 2 * max_tokens or not shown
+
+
+def answer_of(reply: Reply, has_schema: bool) -> str:
+    """The reply's text, in the form of the user's own schema."""
+    return (has_schema and with_dicts(bare_json(reply.text))) or reply.text
+
+
+@lru_cache(maxsize=256)
+def schema_to_send(schema: type[BaseModel]) -> Adapted:
+    return with_pairs(json_schema(schema))
 
 
 @lru_cache(maxsize=256)

@@ -3,10 +3,12 @@ import time
 
 import pytest
 
+from csconsole.config import Config
 from csconsole.demo.simulator import Answer, Fault
-from csconsole.engine.golden_calls import KEEP_REPLIES_SECONDS, Stopped
+from csconsole.engine.golden_calls import KEEP_REPLIES_SECONDS, Call, Stopped
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.llm import provider
+from csconsole.llm.messages import Request
 from csconsole.store import ledger
 from csconsole.store.sql import Sql
 from tests.support.golden import RUBRIC, billed, failing, finding, knowing, lettered, write_cases
@@ -265,3 +267,43 @@ def test_a_failing_listener_leaves_no_call_unaccounted_for(desk, models, simulat
     with pytest.raises(LookupError):
         models.compare("writer", "large", leave)
     assert desk.status().spent_today == billed(simulator)
+
+
+def test_effort_is_sent_and_a_change_of_it_asks_afresh(desk, models, simulator):
+    def respond(asked, answer=simulator.respond):
+        efforts.append((bool(asked.schema), asked.effort))
+        return answer(asked)
+
+    efforts, simulator.respond = [], respond
+    write_cases(desk, lettered("a", RUBRIC))
+    models.compare("writer", "large")
+    desk.configure(roles={"writer": {"effort": "max"}, "judge": {"effort": "low"}})
+    desk.close_workspace()
+    desk.workspace.models.compare("writer", "large")
+    unset, configured = [(False, None), (True, None)], [(False, "max"), (True, "low")]
+    assert efforts == 2 * unset + 2 * configured
+
+
+def test_with_no_effort_a_reply_is_stored_under_the_key_that_it_always_had():
+    config = Config.model_validate({"provider": {"base_url": "http://127.0.0.1:1"}})
+    call = Call("a", "writer", Request("small", [{"role": "user", "content": "a"}], 100))
+    assert call.key(config) == "3385b7aef73c8720f717f192ca37472d92b0e7f4b9e45e0d29f7b1847052efec"
+
+
+def test_a_case_that_thinking_cuts_off_says_so(models, simulator):
+    simulator.respond = lambda asked: Answer("It is right.", thinking_tokens=500)
+    (reason,) = models.compare("writer", "large").candidate.outcomes[0].reasons
+    assert "Thinking used up max_tokens" in reason
+
+
+def test_a_case_may_have_a_dict_in_its_schema_and_an_async_check(desk, simulator):
+    desk.write("""
+        class Stock(BaseModel):
+            counts: dict[str, int]
+
+        async def is_filled(stock):
+            return None if stock.counts else "It is empty."
+    """)
+    case = {"name": "a", "prompt": "a", "schema": "pipelines:Stock"}
+    write_cases(desk, [case | {"checks": [{"check": "pipelines:is_filled"}]}])
+    assert states(desk.workspace.models.compare("writer", "large").candidate) == "p"

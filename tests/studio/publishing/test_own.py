@@ -53,3 +53,13 @@ def test_a_destination_that_does_not_load_says_why(tmp_path, settings, message):
     write(tmp_path, {"mine.py": FUNCTIONS})
     with pytest.raises(BadInput, match=message):
         destination(tmp_path, **settings)
+
+
+def test_a_destination_may_be_async_but_no_generator(tmp_path):
+    awaiting = FUNCTIONS.replace("def ", "async def ") + "async def find(key): return sent.get(key)"
+    write(tmp_path, {"awaiting.py": awaiting, "lazy.py": FUNCTIONS.replace("return", "yield")})
+    mine = destination(tmp_path, to="awaiting.py")
+    assert rehearse(publishing(mine, article())).result["url"] == "https://blog.example/bread"
+    assert mine.posts() == [Post(title="Bread", url="https://blog.example/bread")]
+    with pytest.raises(BadInput, match="would never run"):
+        destination(tmp_path, to="lazy.py")
