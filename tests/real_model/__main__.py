@@ -7,20 +7,15 @@ counters are what the stored token counts are held to. docs/models.md has the co
 """
 
 import argparse
-import json
-import re
 import shutil
-import subprocess
 import sys
 import tempfile
-import urllib.request
 from collections import Counter
 from pathlib import Path
 
-import tomlkit
-
 from csconsole import Workspace
 from csconsole.store.job_queries import JobFilter
+from tests.real_model.server import csconsole, metrics, write_starter
 from tests.support.workspaces import clear_environment
 
 LICENCES = Path("/usr/share/common-licenses")
@@ -28,44 +23,17 @@ DOCUMENTS = (
     *("Apache-2.0", "Artistic", "BSD", "CC0-1.0", "GFDL-1.3"),
     *("GPL-2", "GPL-3", "LGPL-2.1", "LGPL-3", "MPL-2.0"),
 )
-# A small model rambles on to its limit, and one core is slow.
-CHARACTERS, MAX_TOKENS = 1200, 200
+CHARACTERS = 1200
 MEASURED = ("BSD", "Artistic", "GPL-3")
-
-
-def fetch(url):
-    with urllib.request.urlopen(url, timeout=30) as response:
-        return response.read().decode()
 
 
 def server_counts(url):
     """The prompt tokens that it has computed, so not the cached ones, and those it has written."""
-    lines = fetch(f"{url}/metrics").splitlines()
-    metrics = dict(line.split() for line in lines if not line.startswith("#"))
-    names = ("prompt_tokens_total", "tokens_predicted_total")
-    return [int(float(metrics[f"llamacpp:{name}"])) for name in names]
+    return [int(metrics(url)[name]) for name in ("prompt_tokens_total", "tokens_predicted_total")]
 
 
-def csconsole(folder, *arguments):
-    command = [sys.executable, "-m", "csconsole", *arguments]
-    subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
-
-
-def prepare(folder, url, model):
-    """The starter workspace, pointed at the server, with shorter answers."""
-    folder.mkdir(parents=True, exist_ok=True)
-    csconsole(folder, "init")
-    config = tomlkit.parse((folder / "config.toml").read_text())
-    config["engine"].update(workers=1, modules=["pipelines.py", "agent.py"])
-    config["models"].update(dict.fromkeys(config["models"], model))
-    config["provider"] = {"base_url": url}
-    config["prices"] = {model: {"input": 0, "output": 0}}
-    # A small model is rejected often, and all ten documents should have their turn.
-    config["kill_switch"] = {"rejections": False}
-    (folder / "config.toml").write_text(tomlkit.dumps(config))
-    (folder / ".env").write_text("ANTHROPIC_API_KEY=none\n")
-    code = folder / "pipelines.py"
-    code.write_text(re.sub(r"max_tokens=\d+", f"max_tokens={MAX_TOKENS}", code.read_text()))
+def prepare(folder, url):
+    write_starter(folder, url, workers=1, modules=["pipelines.py", "agent.py"])
     shutil.copy(Path(__file__).with_name("agent.py"), folder)
     (folder / "documents").mkdir()
     for name in DOCUMENTS:
@@ -133,12 +101,12 @@ def main():
     url = options.url.rstrip("/")
     clear_environment()
     try:
-        model, before = json.loads(fetch(f"{url}/v1/models"))["data"][0]["id"], server_counts(url)
+        before = server_counts(url)
     except (OSError, ValueError, KeyError) as error:
         parser.error(f"{url} is no llama.cpp server with --metrics: {error}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).absolute()
-        prepare(folder, url, model)
+        prepare(folder, url)
         for name in ("digest", "measure"):
             csconsole(folder, "enqueue", name, "--from", f"{name}.csv")
         csconsole(folder, "--daemon", "--drain")
