@@ -16,9 +16,8 @@ def awaited(value: Any, *, cancellable: bool = True) -> Any:
     while inspect.isawaitable(value):
         from csconsole.event_loop import Submitted
 
-        submitted, thread = Submitted(value), threading.current_thread()
-        if cancellable:
-            _cancels[thread] = submitted.cancel
+        submitted, thread = Submitted(value, cancellable), threading.current_thread()
+        _cancels[thread] = submitted.cancel
         try:
             value = submitted.result()
         finally:
@@ -35,7 +34,7 @@ def cancel(thread: threading.Thread) -> None:
 def carried_out(value: Any, what: str) -> Any:
     """`awaited`, for an action or the search for one, where code that never ran must not count.
 
-    It is not cancelled, since an action cut short is worse than a late one.
+    Once begun it is not cancelled, since an action cut short is worse than a late one.
     """
     value = awaited(value, cancellable=False)
     parts = value.values() if isinstance(value, dict) else value

@@ -23,8 +23,9 @@ _threads_of_task: ContextVar[set[Future[Any]]] = ContextVar("threads_of_task")
 class Submitted:
     """An awaitable that has been handed to the loop."""
 
-    def __init__(self, awaitable: Awaitable[Any]) -> None:
+    def __init__(self, awaitable: Awaitable[Any], cancellable: bool) -> None:
         self._awaitable = awaitable
+        self._cancellable = cancellable
         self._outcome: Future[Any] = Future()
         self._threads: set[Future[Any]] = set()
         self._cancelled = False
@@ -40,10 +41,11 @@ class Submitted:
                 futures.wait(self._threads.copy())
 
     def cancel(self) -> None:
+        """One that is not cancellable is only kept from beginning."""
         self._cancelled = True
         if self._outcome.cancel() and asyncio.iscoroutine(self._awaitable):
             self._awaitable.close()  # it never began
-        self._loop.interrupt(lambda: self._task.cancel())
+        self._loop.interrupt(lambda: self._cancellable and self._task.cancel())
 
     def _start(self) -> None:
         self._task = self._loop.events.create_task(self._run())

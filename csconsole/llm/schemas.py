@@ -84,7 +84,7 @@ def _pairs(node: Schema, value: Schema) -> Schema:
     for limit in ("min", "max"):
         if f"{limit}Properties" in node:
             pairs[f"{limit}Items"] = node[f"{limit}Properties"]
-    about = {word: node[word] for word in ("title", "description") if word in node}
+    about: Schema = {word: node[word] for word in ("title", "description") if word in node}
     return {"type": "object", **about, "properties": {PAIRS: pairs}, "required": [PAIRS]}
 
 
@@ -100,7 +100,7 @@ def _is_typed(node: Any) -> bool:
     return any(word in node for word in ("type", "$ref", "enum", "const"))
 
 
-def _reachable(start: Schema, definitions: Schema) -> set[str]:
+def _reachable(start: Any, definitions: Schema) -> set[str]:
     """The definitions that a schema refers to, directly or through others."""
     names: set[str] = set()
     waiting: list[Any] = [start]

@@ -141,6 +141,28 @@ def test_a_coroutine_that_blocks_does_not_stop_later_ones_for_good():
         free.set()
 
 
+def test_an_act_is_not_cut_short_at_its_time_out_and_is_found_afterwards(desk):
+    desk.write(
+        """
+        import asyncio
+
+        async def act(key):
+            await asyncio.to_thread(gate, "act")
+            note("sent")
+
+        @pipeline
+        def p(job):
+            return job.once("send", act, find=lambda key: noted("sent") or None)
+        """,
+        engine={"step_timeout_seconds": 1, "settle_seconds": 0.5},
+    )
+    desk.start()
+    job_id = desk.enqueue("p")
+    desk.wait_until(job_id, "queued", "settle")
+    desk.open("act")
+    assert (desk.wait_until(job_id, "done").result, desk.notes) == (1, ["at act", "sent"])
+
+
 def yields(key):
     yield key
 

@@ -54,7 +54,7 @@ def test_latency_is_that_of_the_models_own_calls(desk, models, simulator, monkey
     slow = Answer("It is right.", seconds=0.2)
     simulator.respond = failing(simulator.respond, slow, lambda asked: asked.model == "large")
     assert models.compare("writer", "large").candidate.seconds >= 0.2
-    assert timed_while_loading == [False]
+    assert timed_while_loading[0] is False  # the first client loads the SDK
 
 
 @pytest.mark.parametrize("fault", [None, Fault.broken()])
