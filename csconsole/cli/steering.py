@@ -67,7 +67,7 @@ def retry(
         typer.Option(
             "--from",
             metavar="STEP",
-            help="Forget this step and later ones, but never a `once`. "
+            help="Forget this step and later ones, but never a `once` or a follow-up. "
             "It also takes done and quarantined jobs.",
         ),
     ] = None,
@@ -78,6 +78,7 @@ def retry(
     """
     workspace = open_workspace(context)
     jobs = workspace.jobs.rows(ids)
+    _say_what_is_not_done_again(workspace, jobs, from_step)
     workspace.actions.retry([job.seen for job in jobs], from_step)
     _say_queued(workspace, "Retrying", jobs)
 
@@ -110,6 +111,7 @@ def release(
     jobs = workspace.jobs.rows(ids)
     if edit and len(jobs) > 1:
         raise BadInput("--edit takes one job at a time.")
+    _say_what_is_not_done_again(workspace, jobs)
     if edit:
         _edit_and_release(workspace, jobs[0].id)
     else:
@@ -145,6 +147,7 @@ def resolve(
     for job in jobs:
         does = "goes on after" if happened else "will do"
         say(f'Job {job.id} {does} "{one_line(job.step or "")}".')
+    _say_whose_turn_it_is(workspace, jobs)
     say_what_holds_work(workspace, {job.site for job in jobs})
 
 
@@ -188,8 +191,23 @@ def _which(jobs: "list[JobRow]") -> str:
     return f"job {jobs[0].id}" if len(jobs) == 1 else count(len(jobs), "job")
 
 
+def _say_what_is_not_done_again(
+    workspace: "Workspace", jobs: "list[JobRow]", from_step: str | None = None
+) -> None:
+    for job in jobs:
+        if warning := workspace.actions.not_done_again(job.id, from_step):
+            say(warning)
+
+
+def _say_whose_turn_it_is(workspace: "Workspace", jobs: "list[JobRow]") -> None:
+    for job in workspace.jobs.rows(job.id for job in jobs if job.schedule):
+        if job.reason == "schedule":
+            say(one_line(f"Job {job.id}: {job.detail}"))
+
+
 def _say_queued(workspace: "Workspace", verb: str, jobs: "list[JobRow]") -> None:
     say(f"{verb} {_which(jobs)}.")
+    _say_whose_turn_it_is(workspace, jobs)
     say_what_holds_work(workspace, {job.site for job in jobs})
 
 

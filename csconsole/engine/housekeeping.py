@@ -32,8 +32,9 @@ class Housekeeping:
             if renewed_at != process["renewed_at"]:
                 seen_at = now
             self._renewals[process["id"]] = process["renewed_at"], seen_at
-            if now - seen_at > config.engine.lease_seconds or not _exists(process["pid"]):
-                runtime.persist(processes.expire, process, config.retry.max_attempts)
+            gone = not _exists(process["pid"])
+            if gone or now - seen_at > config.engine.lease_seconds:
+                runtime.persist(processes.expire, process, config.retry.max_attempts, gone)
 
     def _prune(self) -> None:
         """One batch a tick, so that jobs never queue behind a long transaction."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, cast, overload
 
 from pydantic import BaseModel, create_model
 
-from csconsole.engine import asking, mapping, memory_steps, once, simple_steps
+from csconsole.engine import asking, follow_ups, mapping, memory_steps, once, simple_steps
 from csconsole.engine.asking import Question
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.results import describe, failure_from, to_json
@@ -182,7 +182,7 @@ class Job:
         key: str | None = None,
     ) -> int:
         """Start a follow-up job on this site, once, and return its id."""
-        perform = partial(simple_steps.enqueue, pipeline, input, key)
+        perform = partial(follow_ups.enqueue, pipeline, input, key)
         return cast(int, self._strand.call("enqueue", name, perform))
 
     def review(self, name: str, text: str, *, context: str | None = None) -> str:

@@ -36,11 +36,10 @@ def map_items(
         if len(listed) > MOST_ITEMS:
             raise BadInput(f'"{step.path}" has over {MOST_ITEMS:,} items. Enqueue jobs instead.')
         step.succeed(to_json(listed, f'The items of "{step.path}"'))
-    step.run.open_maps.add(step.path)
     try:
         return _Map(step, fn).results()
     finally:
-        step.run.open_maps.discard(step.path)
+        step.run.open_maps.pop(step.path, None)
 
 
 def labels(items: list[Any]) -> list[str]:
@@ -73,6 +72,7 @@ class _Map:
         self._fn = fn
         self._items = step.result
         self._paths = [f"{step.path}[{label}]" for label in labels(self._items)]
+        self._run.open_maps[step.path] = set(self._paths)
         self._results: list[Any] = [None] * len(self._items)
         self._waiting: deque[int] = deque()
         self._endings: list[Ending | None] = []

@@ -1,9 +1,11 @@
 """`once`: an irreversible action is never repeated on a guess.
 
 The step is stored as `acting` before `act` is called, and stays so until the outcome is known.
+An OS lock is held from before that until `act` has ended, so nobody has to guess whether it has.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -12,12 +14,12 @@ from csconsole.engine.attempt import OpenStep, failure_of
 from csconsole.engine.results import describe, to_json, traceback_of
 from csconsole.engine.retry import retry_after
 from csconsole.engine.run import Halt
-from csconsole.engine.strand import Strand
-from csconsole.errors import BadInput, PermanentError, TransientError
-from csconsole.store import steps
+from csconsole.engine.strand import Replaced, Strand
+from csconsole.errors import BadInput, PermanentError, Refused, TransientError
+from csconsole.store import action_steps
+from csconsole.store.act_lock import ActLock
 from csconsole.store.leases import Ending
-from csconsole.store.sql import Sql
-from csconsole.text import count
+from csconsole.text import count, one_line
 
 Action = Callable[[str], Any]
 
@@ -45,6 +47,8 @@ class _Once:
         self.settings = self.runtime.config.latest.engine
         self.key = step.run.key_for(step.path)
         self.identity = (step.run.lease.job_id, step.path)
+        self.lock = ActLock(self.runtime.store.path, self.key)
+        self.returned: list[Any] = []
 
     def perform(self, act: Action, find: Action | None) -> Any:
         step = self.step
@@ -52,7 +56,8 @@ class _Once:
         if in_doubt:
             self._let_it_settle(find)
         else:
-            self._refuse_if_one_was_skipped()
+            self._wait_while_it_runs(f'"{step.path}" was begun before.')
+            step.run.hold_if_renamed(step.path)
             step.hold_if_drifted()
         step.admit()
         if find is not None:
@@ -62,34 +67,83 @@ class _Once:
         if in_doubt:
             self._it_did_not_happen()
 
-        step.save(also=lambda sql, now, _: step.run.admit(sql), state="acting", detail=None)
+        self._store_intent()
+        try:
+            result = self.strand.timed(
+                lambda: self._tracked(act), step, on_error=lambda e: self._act_failed(e, find)
+            )
+            return self._store(result, attempts=step.step.attempts + 1)
+        except (Halt, Replaced) as ended:
+            if self.returned and (isinstance(ended, Replaced) or ended.ending is None):
+                self._log_late_result()
+            raise
+
+    def _store_intent(self) -> None:
+        """The lock comes first, since the process can be suspended right after the commit."""
+        step = self.step
+        try:
+            locked = self.lock.acquire()
+        except OSError as error:
+            raise Refused(f'Cannot lock "{step.path}": {describe(error)}') from None
+        if not locked:
+            step.wait("settle", f'"{step.path}" was begun before.', self.settings.settle_seconds)
+        try:
+            step.save(
+                also=lambda sql, now, _: step.run.admit(sql),
+                state="acting",
+                reason=None,
+                detail=None,
+            )
+        except BaseException:
+            self.lock.release()
+            raise
         self.runtime.acts_running[self.identity] = self.runtime.clock.now()
-        result = self.strand.timed(
-            lambda: self._tracked(act), step, on_error=lambda error: self._act_failed(error, find)
-        )
-        return self._store(result, attempts=step.step.attempts + 1)
 
     def _tracked(self, act: Action) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
         try:
-            return carried_out(act(self.key), "act")
+            self.returned.append(carried_out(act(self.key), "act"))
+            return self.returned[0]
         finally:
             self.runtime.acts_ended[self.identity] = self.runtime.clock.now()
             self.runtime.acts_running.pop(self.identity, None)
+            self.lock.release()
+
+    def _log_late_result(self) -> None:
+        """The job has moved on, but whoever must resolve it should know that it happened."""
+        path, claim = self.step.path, self.step.run.claim
+        message = f'"{path}" happened after all, too late to be stored.'
+        with suppress(BadInput):
+            message += f" It returned {one_line(to_json(self.returned[0], 'Its result'), 500)}"
+        with suppress(Exception):  # The engine may have stopped, and closed its store.
+            self.runtime.persist(action_steps.log, claim.lease.job_id, claim.site, path, message)
+
+    def _wait_while_it_runs(self, doubt: str) -> None:
+        try:
+            running = self.lock.running()
+        except OSError as error:
+            raise Refused(f'Cannot lock "{self.step.path}": {describe(error)}') from None
+        if running is None:
+            return
+        self.runtime.acts_ended.pop(self.identity, None)
+        began = self.runtime.acts_running.get(self.identity)
+        seconds = running.seconds if began is None else self.runtime.clock.now() - began
+        patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
+        doubt = f"{doubt} It is still running, in pid {running.pid}."
+        if seconds > patience:
+            self.step.quarantine("unknown_outcome", doubt)
+        recheck = min(patience / 10, STUCK_ACT_RECHECK_SECONDS)
+        self.step.wait("settle", f"{doubt} Waiting for it to end.", recheck)
 
     def _let_it_settle(self, find: Action | None) -> None:
         """A request can land after its sender has gone, so `find` is not believed at once."""
-        step, now = self.step, self.runtime.clock.now()
-        cause = step.step.detail or "The process ended while it ran."
+        step = self.step
+        cause = step.step.detail or "No outcome was stored."
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
         if find is None:
             step.quarantine("unknown_outcome", f"{doubt} It has no find.")
-        if (began := self.runtime.acts_running.get(self.identity)) is not None:
-            patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
-            if now - began > patience:
-                step.quarantine("unknown_outcome", f"{doubt} It is still running.")
-            recheck = min(patience / 10, STUCK_ACT_RECHECK_SECONDS)
-            step.wait("settle", f"{doubt} Waiting for it to end.", recheck)
+        self._wait_while_it_runs(doubt)
+        now = self.runtime.clock.now()
         # If it ended in another process, all that is sure is that it had ended by now.
         ended = self.runtime.acts_ended.setdefault(self.identity, now)
         if (left := ended + self.settings.settle_seconds - now) > 0:
@@ -138,20 +192,3 @@ class _Once:
             self.runtime.acts_ended.pop(self.identity, None)
         step.save(result=text, detail=None, **done)
         return step.result
-
-    def _refuse_if_one_was_skipped(self) -> None:
-        """An action under a new name may well be the old one, about to be repeated."""
-        run = self.step.run
-        if not (skipped := run.skipped_onces(self.step.path)):
-            return
-
-        def mark(sql: Sql, now: float) -> None:
-            for path in skipped:
-                steps.save(sql, now, run.lease, replace(run.stored[path], reason="skipped"))
-
-        run.write(mark)
-        self.step.quarantine(
-            "code_changed",
-            f'The job reached "{self.step.path}" without passing "{skipped[0]}", which it had '
-            "begun before. If that is the same action, give it its old name. If not, release.",
-        )

@@ -1,16 +1,15 @@
 """One run of a job's function, from the top, under one lease."""
 
-import hashlib
-import json
-import re
 import threading
 import time
-from bisect import bisect_left
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
+from csconsole.engine.keys import action_key
 from csconsole.engine.runtime import Runtime
-from csconsole.store import leases
+from csconsole.engine.stored_actions import MAP_ITEM as MAP_ITEM
+from csconsole.engine.stored_actions import StoredActions
+from csconsole.store import action_steps, leases, processes
 from csconsole.store.leases import Claim, Ending, LeaseLost, NotAdmitted
 from csconsole.store.sql import Sql
 from csconsole.store.steps import Step
@@ -19,7 +18,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 HANDED_BACK = Ending("queued")
-MAP_ITEM = re.compile(r"\[[^\]]*\]/")
 
 
 class Halt(BaseException):
@@ -36,17 +34,12 @@ class Run:
         self.claim = claim
         self.lease = claim.lease
         self.stored = {row["path"]: Step.from_row(row) for row in claim.steps}
-        self.open_maps: set[str] = set()
+        self.open_maps: dict[str, set[str]] = {}  # each with the paths of its children
         self.odd_outputs = {
             step.path: step.detail for step in self.stored.values() if step.reason == "drift"
         }
         self._visited: set[str] = set()
-        self._onces = sorted(
-            step.path
-            for step in self.stored.values()
-            if step.kind == "once" and step.state in ("done", "acting") and step.reason != "waived"
-        )
-        self._unvisited_onces = set(self._onces)
+        self.actions = StoredActions(self.stored.values(), self.open_maps)
         self._lock = threading.Lock()
         self.progress("")
 
@@ -73,31 +66,57 @@ class Run:
         with self._lock:
             first_time = path not in self._visited
             self._visited.add(path)
-            self._unvisited_onces.discard(path)
-            return first_time
+        if step := self.stored.get(path):
+            self.actions.visit(path)
+            if step.kind != "enqueue":  # That one first checks that its follow-up is the same.
+                self.clear_marks(step)
+        return first_time
 
     def visit_all_under(self, scope: str) -> None:
         """A map's child that is done does not run again, and has not skipped anything."""
-        start, end = (bisect_left(self._onces, edge) for edge in (scope, f"{scope}\U0010ffff"))
-        with self._lock:
-            self._unvisited_onces.difference_update(self._onces[start:end])
+        self.actions.visit_all_under(scope)
 
-    def skipped_onces(self, path: str) -> list[str]:
-        """The stored actions that unchanged code would have passed on its way here."""
+    def clear_marks(self, step: Step) -> None:
+        """For a stored step that this run has reached."""
+        kept = step.detail == action_steps.KEPT
 
-        def in_a_sibling(once: str) -> bool:
-            return any(
-                once[: item.start()] in self.open_maps and not path.startswith(once[: item.end()])
-                for item in MAP_ITEM.finditer(once)
+        def clear(sql: Sql, now: float) -> None:
+            action_steps.clear_marks(sql, now, self.lease, step.path)
+            if kept and step.kind in action_steps.KINDS:
+                message = f'"{step.path}" had happened before the redo, and was not done again.'
+                action_steps.log(sql, now, self.lease.job_id, self.claim.site, step.path, message)
+
+        if kept or step.reason in ("skipped", "waived"):
+            self.write(clear)
+
+    def hold_if_renamed(self, path: str) -> None:
+        """Call it before a new action, which may well be an old one about to be repeated."""
+        if skipped := self.actions.skipped(path):
+            self.hold_for(
+                skipped,
+                path,
+                f'The job reached "{path}" without passing "{skipped[0]}", which it had begun '
+                "before. If that is the same action, give it its old name. If not, release.",
+            )
+        if (moved := self.actions.namesakes(path)) and self._edited_since(moved):
+            self.hold_for(
+                moved,
+                path,
+                f'The code has changed since the job did "{moved[0]}", and it now reached '
+                f'"{path}". If that is the same action, put it back in its map. If not, release.',
             )
 
-        with self._lock:
-            return sorted(once for once in self._unvisited_onces if not in_a_sibling(once))
+    def hold_for(self, actions: list[str], path: str, detail: str) -> NoReturn:
+        """Quarantine the job at `path`. A release says that it repeats none of these actions."""
+        self.write(action_steps.mark, self.lease, actions, "skipped")
+        raise Halt(Ending("quarantined", "code_changed", detail, path))
+
+    def _edited_since(self, paths: list[str]) -> bool:
+        loaded_at = self.runtime.store.peek(processes.code_first_loaded, self.runtime.process_id)
+        return any(self.stored[path].started_at < loaded_at for path in paths)
 
     def key_for(self, path: str) -> str:
-        """Made of no row id, so that it is the same after a retry or a restore."""
-        identity = json.dumps([self.claim.pipeline, self.claim.site, self.claim.key, path])
-        return hashlib.sha256(identity.encode()).hexdigest()[:32]
+        return action_key(self.claim.pipeline, self.claim.site, self.claim.key, path)
 
     def admit(self, sql: Sql) -> None:
         if self.runtime.stopping.is_set():

@@ -1,4 +1,4 @@
-"""`step`, `enqueue` and `review`."""
+"""`step` and `review`."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -8,13 +8,11 @@ from typing import Any
 from csconsole.awaiting import awaited
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.judging import has_rubric, judge, usable_checks
-from csconsole.engine.new_jobs import new_job
-from csconsole.engine.pipelines import name_of
 from csconsole.engine.results import to_json
 from csconsole.engine.strand import Strand
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
-from csconsole.store import queue, steps
+from csconsole.store import steps
 from csconsole.store.sql import Sql
 from csconsole.text import title_of
 
@@ -47,20 +45,6 @@ def run_function(
         return step.succeed(result, step.attempt("passed", findings=verdict.findings))
     attempt = step.attempt("rejected", *verdict.reasons, findings=verdict.findings, output=result)
     step.give_up("rejected", " ".join(verdict.reasons), attempt)
-
-
-def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
-    if step.done:
-        return step.result
-    run, parent = step.run, step.run.claim
-    # A key of its own keeps the follow-up single even if this step is forgotten or restored.
-    key = run.key_for(step.path) if key is None else key
-    job = new_job(run.runtime.pipelines, name_of(pipeline), input, parent.site, key)
-    if parent.dry_run:
-        return step.succeed("0")
-    step.hold_if_drifted()
-    job = replace(job, parent_id=parent.lease.job_id)
-    return store_with(step, lambda sql, now: str(queue.add(sql, now, job)[0]))
 
 
 def review(text: str, context: str | None, step: OpenStep, markdown: bool = False) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.store import events
+from csconsole.store import action_steps, events, schedules
 from csconsole.store.sql import Row, Sql
 from csconsole.text import state_of
 
@@ -40,7 +40,12 @@ def get(sql: Sql, job_id: int) -> Row:
 
 
 def cancel(sql: Sql, now: float, seen: Seen) -> None:
-    _move(sql, now, _job_for(sql, "cancel", seen), "cancel", "Cancelled by hand.", "cancelled")
+    job, message = _job_for(sql, "cancel", seen), "Cancelled by hand."
+    for action in action_steps.begun(sql, job["id"]):
+        if action["state"] == "acting" and not job["owner"]:
+            message += f' "{action["path"]}" may or may not have happened.'
+            break
+    _move(sql, now, job, "cancel", message, "cancelled")
 
 
 def quarantine(sql: Sql, now: float, seen: Seen) -> None:
@@ -141,6 +146,8 @@ def _move(
     events.add(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was
     )
+    if status == "queued":
+        schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
 
 
 def _ask_the_judge_again(sql: Sql, job: Row) -> None:
@@ -161,4 +168,11 @@ def _forget_from(sql: Sql, job: Row, path: str) -> None:
     values = (job["id"], stored[path])
     sql.run(f"DELETE FROM turns WHERE job_id = ?1 AND path IN ({later})", values)
     sql.run(f"UPDATE events SET mark = NULL WHERE job_id = ?1 AND step IN ({later})", values)
-    sql.run("DELETE FROM steps WHERE job_id = ?1 AND id >= ?2 AND kind != 'once'", values)
+    sql.run(
+        "DELETE FROM steps WHERE job_id = ?1 AND id >= ?2 AND kind NOT IN ('once', 'enqueue')",
+        values,
+    )
+    sql.run(
+        "UPDATE steps SET detail = ?3 WHERE job_id = ?1 AND id >= ?2 AND state = 'done'",
+        (*values, action_steps.KEPT),
+    )

@@ -44,14 +44,27 @@ def last_engine(sql: Sql) -> Row | None:
     return sql.row(f"SELECT * FROM processes WHERE kind = '{ENGINE}' ORDER BY id DESC LIMIT 1")
 
 
-def expire(sql: Sql, now: float, seen: Row, max_attempts: int) -> None:
-    """Retire a silent process, unless it has renewed or left since it was seen."""
+def code_first_loaded(sql: Sql, process_id: int) -> float:
+    """When the first process started that had the same pipeline files as this one."""
+    started_at: float = sql.value(
+        """SELECT min(started_at) FROM processes
+        WHERE code = (SELECT code FROM processes WHERE id = ?)""",
+        (process_id,),
+    )
+    return started_at
+
+
+def expire(sql: Sql, now: float, seen: Row, max_attempts: int, gone: bool = True) -> None:
+    """Retire a silent process, unless it has renewed or left since it was seen.
+
+    Unless its pid is `gone` it may only be suspended. `gone` changes nothing but the wording.
+    """
     unchanged = f"SELECT 1 FROM processes WHERE id = ? AND renewed_at = ? AND {_ALIVE}"
     if sql.value(unchanged, (seen["id"], seen["renewed_at"])):
-        retire(sql, now, seen["id"], max_attempts)
+        retire(sql, now, seen["id"], max_attempts, gone)
 
 
-def retire(sql: Sql, now: float, process_id: int, max_attempts: int) -> None:
+def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool = True) -> None:
     """End every lease and reservation of a process that has stopped or died."""
     (process,) = sql.rows("SELECT * FROM processes WHERE id = ?", (process_id,))
     died = process["state"] == "running"
@@ -70,7 +83,8 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int) -> None:
                 "UPDATE jobs SET status = 'running' WHERE id = ? AND status = 'queued'",
                 (job["id"],),
             )
-            ending = _orphaned(sql, job, died)
+            how = "died" if gone else f"(pid {process['pid']}) fell silent"
+            ending = _orphaned(sql, job, died, how if died else "was interrupted")
         else:
             ending = _crashed(sql, job, max_attempts) if died else Ending("queued")
         leases.end(sql, now, Lease(job["id"], job["fence"]), ending)
@@ -88,8 +102,8 @@ def _crashed(sql: Sql, job: Row, max_attempts: int) -> Ending:
     return Ending("quarantined", "crashed", detail)
 
 
-def _orphaned(sql: Sql, job: Row, died: bool) -> Ending:
-    what = f"Its `run` command {'died' if died else 'was interrupted'}"
+def _orphaned(sql: Sql, job: Row, died: bool, how: str) -> Ending:
+    what = f"Its `run` command {how}"
     acting = sql.value("SELECT path FROM steps WHERE job_id = ? AND state = 'acting'", (job["id"],))
     if acting:
         detail = f'{what} in "{acting}", which may or may not have happened.'

@@ -12,6 +12,8 @@ from csconsole.store.sql import Row, Sql
 
 # What `waits_for` holds when a cap's room is only taken by calls in flight.
 ROOM = "room"
+# How it begins for a run that waits for another run of its schedule. The name follows.
+SCHEDULE = "schedule:"
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,18 @@ class Rota:
     site: str = ""
 
 
+def with_key_of(sql: Sql, job: NewJob) -> int | None:
+    job_id: int | None = sql.value(
+        "SELECT id FROM jobs WHERE (pipeline, site, key) = (?, ?, ?)",
+        (job.pipeline, job.site, job.key),
+    )
+    return job_id
+
+
 def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[int, bool]:
     """The job's id, and whether it is new. No engine claims a job that has an `owner`."""
     identity = (job.pipeline, job.site, job.key)
-    if known := sql.value("SELECT id FROM jobs WHERE (pipeline, site, key) = (?, ?, ?)", identity):
+    if known := with_key_of(sql, job):
         return known, False
     job_id = sql.insert(
         """INSERT INTO jobs (pipeline, site, key, priority, schedule, parent_id, dry_run, owner,
@@ -101,15 +111,35 @@ def wake_due(sql: Sql, now: float) -> None:
 
 
 def awaited(sql: Sql) -> list[str]:
-    """The conditions that jobs wait for, by one index look-up each."""
+    """The conditions that jobs wait for. A schedule is among them only when its turn is free."""
     found = [""]
     while name := sql.value("SELECT min(waits_for) FROM jobs WHERE waits_for > ?", (found[-1],)):
         found.append(name)
-    return found[1:]
+    return [name for name in found[1:] if not _schedule_is_busy(sql, name)]
 
 
 def wake_waiting_for(sql: Sql, condition: str) -> None:
-    sql.run(f"{_WAKE} waits_for = ?", (condition,))
+    if not condition.startswith(SCHEDULE):
+        sql.run(f"{_WAKE} waits_for = ?", (condition,))
+    elif not _schedule_is_busy(sql, condition):
+        sql.run(f"{_WAKE} id = (SELECT min(id) FROM jobs WHERE waits_for = ?)", (condition,))
+
+
+def run_at_work(sql: Sql, schedule: str, besides: int = 0) -> int | None:
+    """The run that has its schedule's turn. A cancelled one keeps it while it finishes a step."""
+    job_id: int | None = sql.value(
+        """SELECT id FROM jobs INDEXED BY jobs_owner
+        WHERE owner IS NOT NULL AND schedule = ?1 AND id != ?2
+        UNION ALL SELECT id FROM jobs
+        WHERE schedule = ?1 AND status = 'queued' AND waits_for IS NOT ?3 AND id != ?2 LIMIT 1""",
+        (schedule, besides, SCHEDULE + schedule),
+    )
+    return job_id
+
+
+def _schedule_is_busy(sql: Sql, condition: str) -> bool:
+    name = condition.removeprefix(SCHEDULE)
+    return name != condition and run_at_work(sql, name) is not None
 
 
 def offer_room(sql: Sql, site: str) -> None:

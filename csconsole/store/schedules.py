@@ -1,6 +1,6 @@
-"""How far each schedule has fired."""
+"""How far each schedule has fired, and the turns that its runs take."""
 
-from csconsole.store import events, queue
+from csconsole.store import events, leases, queue
 from csconsole.store.queue import NewJob
 from csconsole.store.sql import Row, Sql
 
@@ -56,4 +56,19 @@ def start_run(sql: Sql, now: float, job: NewJob) -> int:
     job_id, _ = queue.add(sql, now, job)
     sql.run("UPDATE schedules SET job_id = ? WHERE name = ?", (job_id, job.schedule))
     events.add(sql, now, "fired", f"Schedule {job.schedule} fired.", job_id=job_id, site=job.site)
+    wait_for_turn(sql, now, job_id, job.schedule)
     return job_id
+
+
+def wait_for_turn(sql: Sql, now: float, job_id: int, name: str | None) -> None:
+    """Call it on a job that has just been queued. One run of a schedule is at work at a time."""
+    if name is None or not (other := queue.run_at_work(sql, name, besides=job_id)):
+        return
+    detail = f"It waits for job {other}, since schedule {name} has one run at work at a time."
+    if sql.run(
+        """UPDATE jobs SET reason = 'schedule', detail = ?, waits_for = ?
+        WHERE id = ? AND status = 'queued'""",
+        (detail, queue.SCHEDULE + name, job_id),
+    ):
+        site = sql.value("SELECT site FROM jobs WHERE id = ?", (job_id,))
+        leases.log_ending(sql, now, job_id, site, leases.Ending("queued", "schedule", detail))

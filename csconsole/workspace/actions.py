@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from csconsole.engine.keys import action_key
 from csconsole.engine.new_jobs import new_job, require_name, scheduled_job
 from csconsole.engine.results import to_json
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.store import actions, notes, pauses, queue, schedules
+from csconsole.store import action_steps, actions, notes, pauses, queue, schedules
+from csconsole.store.act_lock import ActLock
 from csconsole.store.actions import Seen
 from csconsole.store.backup import write_backup
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Row, Sql
+from csconsole.text import one_line
 from csconsole.watch import kill_switch
 from csconsole.workspace.resources import Resources
 
@@ -97,7 +100,49 @@ class Actions:
         self._each(jobs, actions.release, edited)
 
     def resolve(self, jobs: Sequence[Seen], happened: bool, result: object = None) -> None:
-        self._each(jobs, actions.resolve, happened, to_json(result, "The result"))
+        text = to_json(result, "The result")
+
+        def resolve(sql: Sql, now: float, seen: Seen) -> None:
+            job = actions.get(sql, seen.id)
+            actions.resolve(sql, now, seen, happened, text)
+            key = action_key(job["pipeline"], job["site"], job["key"], job["step"])
+            running = ActLock(self._resources.store.path, key).running()
+            if running and not happened:
+                raise Refused(
+                    f'"{job["step"]}" of job {seen.id} is still running, in pid {running.pid}, and '
+                    f"may yet happen.\nWake that process with `kill -CONT {running.pid}` if it is "
+                    "suspended, or end it. Then look again."
+                )
+
+        self._each(jobs, resolve)
+
+    def not_done_again(self, job_id: int, from_step: str | None = None) -> str:
+        """A warning of the actions ahead that have happened already, or "" if there are none.
+
+        Ahead are those from `from_step` on, and those that an earlier redo has yet to reach.
+        """
+
+        def ahead(sql: Sql) -> list[Row]:
+            start = from_step and action_steps.position(sql, job_id, from_step)
+            return [
+                step
+                for step in action_steps.begun(sql, job_id)
+                if step["state"] == "done"
+                and (step["detail"] == action_steps.KEPT or (start and step["id"] >= start))
+            ]
+
+        steps, said = self._resources.store.read(ahead), []
+        if done := [f'"{step["path"]}"' for step in steps if step["kind"] == "once"]:
+            said.append(
+                f"Job {job_id} has done {_some(done)} already, and will not publish or send that "
+                "again: what is out stays unchanged, whatever the job writes now."
+            )
+        if started := [f"job {step['result']}" for step in steps if step["kind"] == "enqueue"]:
+            said.append(
+                f"Job {job_id} has started {_some(started)} already, and will not do that again: "
+                "a follow-up keeps its first input."
+            )
+        return one_line(" ".join(said), 1000)
 
     def backup(self, target: Path) -> None:
         if not (path := self._resources.config.database_path).exists():
@@ -111,3 +156,9 @@ class Actions:
                 action(sql, time.time(), seen, *args)
 
         self._resources.write(act)
+
+
+def _some(names: list[str]) -> str:
+    if len(names) > 3:
+        return f"{', '.join(names[:2])} and {len(names) - 2:,} more"
+    return " and ".join(names)
