@@ -185,12 +185,15 @@ class Job:
         perform = partial(follow_ups.enqueue, pipeline, input, key)
         return cast(int, self._strand.call("enqueue", name, perform))
 
-    def review(self, name: str, text: str, *, context: str | None = None) -> str:
+    def review(
+        self, name: str, text: str, *, context: str | None = None, markdown: bool = False
+    ) -> str:
         """Hold the job until a person releases this text, and return it with their edits.
 
-        `context`, such as the text's sources, is shown beside it.
+        `context`, such as the text's sources, is shown beside it. Both are shown exactly as they
+        are, unless `markdown` has the console render them.
         """
-        perform = partial(simple_steps.review, text, context)
+        perform = partial(simple_steps.review, text, context, markdown=markdown)
         return cast(str, self._strand.call("review", name, perform))
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
     if needs_review := job.step("draft", file_the_draft):
         context = review.evidence(site, draft, facts)
         draft = review.edited(
-            draft, job.review("review", review.as_markdown(draft), context=context)
+            draft, job.review("review", review.as_markdown(draft), context=context, markdown=True)
         )
 
     published = publish(job, site.destination(), draft)

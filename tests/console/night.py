@@ -17,7 +17,8 @@ def article(job: Job, subject: str, review: bool = False) -> str:
     text = job.ask("write", role="writer", prompt=f"Write about {subject}.\\n{facts}",
                    max_tokens=600, checks=[checks.words(30, 400)])
     if review:
-        text = job.review("review", text, context="## Sources\\n\\n- Mill notes\\n- Oven diary")
+        sources = "## Sources\\n\\n- Mill notes\\n- Oven diary"
+        text = job.review("review", text, context=sources, markdown=True)
     return job.once("publish", lambda key: f"posts/{subject}.md", find=lambda key: None)
 
 @pipeline

@@ -1,0 +1,144 @@
+"""What is approved is exactly what was shown."""
+
+import os
+import shlex
+import sys
+
+import pytest
+
+from csconsole.cli.app import execute
+from csconsole.console.widgets.page import Exact, Markdown, wrap
+from csconsole.workspace.editor import edited
+from tests.console.driving import drive
+from tests.support.workspaces import KEY
+
+REFUND = (
+    'Your refund is 2*15*3 euros.\nKind regards\n\n\n    Ana\n\n[note]: http://a.example "we owe"'
+)
+CODE = """
+    @pipeline
+    def letter(job, text: str, markdown: bool = False):
+        options = {"markdown": True} if markdown else {}
+        return job.review("read", text, context="Order a*b*c", **options)
+"""
+
+
+def lines_of(block, width=60):
+    return [strip.text.rstrip() for strip in wrap([block], width)]
+
+
+def test_a_text_is_shown_line_for_line_and_released_as_it_is(desk):
+    desk.write(CODE)
+    job_id = desk.finish("letter", {"text": REFUND}).job.id
+
+    async def play(console):
+        await console.press("2")
+        await console.see("2*15*3", "[note]:")
+        await console.press("enter")
+        await console.see("Order a*b*c")
+        shown = [strip.text[1:].rstrip() for strip in console.console.view.article._strips[1:]]
+        assert "\n".join(shown).rstrip() == REFUND
+        await console.press("a")
+        await console.see("goes out as it is")
+        await console.press("y")
+
+    drive(desk.workspace, play, (120, 40))
+    assert desk.wait_until(job_id, "done").result == REFUND
+
+
+def test_markdown_is_rendered_and_a_key_shows_it_as_it_is_written(desk):
+    desk.write(CODE)
+    desk.finish("letter", {"text": "It is **very** dense.", "markdown": True})
+
+    async def play(console):
+        await console.press("2", "enter")
+        await console.see("It is very dense.", "Order abc", "v exact text")
+        await console.press("v")
+        await console.see("It is **very** dense.")
+
+    drive(desk.workspace, play, (120, 40))
+
+
+def test_needs_you_shows_the_edit_that_a_release_would_let_out(desk):
+    desk.write(CODE)
+    job = desk.finish("letter", {"text": "Dear Ana\nWe owe you 5."}).job
+
+    async def play(console):
+        console.console.drafts[job.seen] = "Dear Ana\nWe owe you 7."
+        await console.press("2")
+        await console.see("We owe you 7.")
+
+    drive(desk.workspace, play)
+
+
+def test_a_hidden_secret_is_pointed_out(desk):
+    desk.write(CODE)
+    desk.finish("letter", {"text": f"Use {KEY}"})
+
+    async def play(console):
+        await console.press("2", "enter")
+        await console.see("It holds a secret", "Use [secret]")
+
+    drive(desk.workspace, play)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[a](https://x.example/hidden)",
+        '[a](https://x.example "hidden")',
+        "[](https://x.example/hidden)",
+        "![a](https://x.example/hidden)",
+        '[note]: https://x.example "hidden"',
+        "<!-- hidden -->",
+        '<b title="hidden">a</b>',
+        "```text hidden\na\n```",
+        "| a |\n|---|\n| b | hidden |",
+        f"| a | b |\n|---|---|\n| {'c' * 90}hidden | d |",
+        f"{'>' * 30} hidden",
+    ],
+)
+def test_markdown_hides_nothing(text):
+    assert "hidden" in "".join(lines_of(Markdown(text))).replace(" ", "")
+
+
+def test_a_long_text_is_wrapped_and_never_cut():
+    text = "x" * 7001 + "日本" * 50 + " word" * 40_000 + " END"
+    for block in (Exact(text), Markdown(text)):
+        assert "".join(lines_of(block)).replace(" ", "").endswith(text.replace(" ", ""))
+
+
+def test_what_cannot_be_seen_is_named_in_the_console_and_in_show(desk, capsys):
+    text = "1\u200b0\r2\x1b[2J\u202e\U000e0041\u2028 a\ufe0f \u2764\ufe0f ž"
+    named = "1<U+200B>0<U+000D>2<U+001B>[2J<U+202E><U+E0041><U+2028> a<U+FE0F> \u2764\ufe0f ž"
+    assert lines_of(Exact(text), 100) == [named]
+    assert "1<U+200B>0" in lines_of(Markdown(text), 100)[0]
+    desk.write(CODE)
+    desk.finish("letter", {"text": f"{REFUND}\n{text}"})
+    assert execute(["-c", str(desk.config_path), "show", "1"]) == 0
+    assert f"For review\n{REFUND}\n{named}\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "added"),
+    [("5 euros", b"\n"), ("5 euros\n", b""), ("Dear\r\n5\reuros\r\n", b""), ("\ufeff5", b"")],
+)
+def test_an_edit_changes_only_what_the_operator_changed(text, added):
+    script = (
+        "import sys, pathlib; file = pathlib.Path(sys.argv[1]); "
+        f"file.write_bytes(file.read_bytes().replace(b'5', b'7') + {added!r})"
+    )
+    os.environ["VISUAL"] = shlex.join([sys.executable, "-Sc", script])
+    with edited(text) as changed:
+        assert changed == text.replace("5", "7")
+
+
+def test_the_driver_sees_nothing_once_the_console_has_exited(desk):
+    desk.write(CODE)
+
+    async def play(console):
+        await console.press("ctrl+c")
+        with pytest.raises(AssertionError, match="exited"):
+            await console.see("anything at all")
+
+    drive(desk.workspace, play)
