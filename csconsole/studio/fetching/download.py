@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx2
+from w3lib.encoding import html_to_unicode
 
 from csconsole.errors import TransientError
 from csconsole.studio.fetching.guard import checked_addresses
@@ -31,6 +32,12 @@ class Reply:
     response: httpx2.Response
     body: bytes
     cut_short: bool
+
+    @property
+    def text(self) -> str:
+        """The body as a browser decodes it."""
+        content_type = self.response.headers.get("content-type")
+        return html_to_unicode(content_type, self.body, url=str(self.url))[1]
 
 
 def web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:

@@ -1,14 +1,10 @@
-"""Turns what was fetched into a page's text or a feed's entries, or says why it is neither."""
+"""Turns what was fetched into a page's text, or says why it is no source."""
 
-import html
 import re
 import warnings
-from io import BytesIO
-from urllib.parse import urlsplit
 
-import feedparser
-
-from csconsole.studio.fetching.values import CHALLENGE, Entry, NotASource, Page
+from csconsole.studio.fetching import visible
+from csconsole.studio.fetching.values import CHALLENGE, NotASource, Page
 from csconsole.text import excerpt, printable
 
 with warnings.catch_warnings():
@@ -21,7 +17,6 @@ FEWEST_CHARACTERS = 200
 # A longer text is an article, even when it is about captchas or 404s.
 LONGEST_NOTICE = 1200
 MOST_ELEMENTS = 50_000
-MOST_ENTRIES = 100
 
 _CHALLENGE = re.compile(
     r"just a moment|attention required|checking (if the site|your browser)|security check"
@@ -40,14 +35,16 @@ _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \r]*\n(\w[\w-]* *[:=].*?\n)\1[ \r]*\n
 _TITLE_FIELD = re.compile(r"^title *[:=](.*)", re.IGNORECASE | re.MULTILINE)
 
 
-def html_page(url: str, markup: str | bytes) -> Page:
+def html_page(url: str, markup: str) -> Page:
     tree = trafilatura.load_html(markup)
     if tree is None:
         return _judged(url, "", "")
     if tree.xpath("count(//*)") > MOST_ELEMENTS:
         raise NotASource(url, f"it is too big, over {MOST_ELEMENTS:,} HTML elements")
-    tab, title = tree.findtext(".//title") or "", extract_title(tree) or ""
-    text = trafilatura.extract(tree, include_comments=False) or ""
+    tab = tree.findtext(".//title") or ""
+    visible.rewrite(tree)
+    title = visible.finish(extract_title(tree) or "")
+    text = visible.finish(trafilatura.extract(tree, include_comments=False) or "")
     if len(text) <= LONGEST_NOTICE:
         if _CHALLENGE.search(f"{tab} {title} {text}"):
             raise NotASource(url, CHALLENGE)
@@ -67,33 +64,8 @@ def text_page(url: str, text: str) -> Page:
     return _judged(url, title or text.lstrip().partition("\n")[0].lstrip("# "), text)
 
 
-def feed_entries(url: str, body: bytes, content_type: str) -> list[Entry]:
-    # Given bytes or a string, feedparser would try them as the name of a file.
-    headers = {"content-location": url, "content-type": content_type}
-    feed = feedparser.parse(BytesIO(body), response_headers=headers)
-    if not feed.get("version"):
-        raise NotASource(url, "it is not an RSS or Atom feed")
-    entries = []
-    for item in feed.entries:
-        if _is_web_link(link := item.get("link", "")):
-            title, summary = _plain(item.get("title", "")), _plain(item.get("summary", ""))
-            entries.append(Entry(link, title, summary))
-    return entries[:MOST_ENTRIES]
-
-
 def _judged(url: str, title: str, text: str) -> Page:
     text = printable(text).strip()
     if len(text) < FEWEST_CHARACTERS:
         raise NotASource(url, f"it is empty, with under {FEWEST_CHARACTERS} characters of text")
     return Page(url, excerpt(title, 200), text)
-
-
-def _is_web_link(link: str) -> bool:
-    try:
-        return urlsplit(link).scheme in ("http", "https") and link.isprintable()
-    except ValueError:
-        return False
-
-
-def _plain(markup: str) -> str:
-    return excerpt(html.unescape(re.sub("<[^<>]*>", " ", markup)), 500)

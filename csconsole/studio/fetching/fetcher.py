@@ -1,7 +1,6 @@
 """The three ways to read a source. Only `read_file` can reach a file."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,23 +43,19 @@ class Fetcher:
         kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         if kind not in HTML_TYPES + TEXT_TYPES:
             raise NotASource(url, f"it is {kind}, not a web page or text")
-        text = None
-        with suppress(LookupError, ValueError):
-            text = reply.body.decode(response.charset_encoding or "utf-8-sig")
-        if kind in HTML_TYPES:
-            return html_page(url, text or reply.body)
-        return text_page(url, text or reply.body.decode(errors="replace"))
+        return html_page(url, reply.text) if kind in HTML_TYPES else text_page(url, reply.text)
 
     def read_feed(self, url: str) -> list[Entry]:
         """An RSS or Atom feed's entries, in its own order. Pass their URLs to `read`."""
-        from csconsole.studio.fetching.extract import feed_entries
+        from csconsole.studio.fetching.feeds import feed_entries
 
         reply = self._web.get(url)
-        content_type = reply.response.headers.get("content-type", "")
-        return feed_entries(str(reply.url), reply.body, content_type)
+        return feed_entries(str(reply.url), reply.text)
 
     def read_file(self, path: str) -> Page:
         """A text, Markdown or HTML file. The path must come from the config, and nowhere else."""
+        from w3lib.encoding import html_to_unicode
+
         from csconsole.studio.fetching.extract import html_page, text_page
 
         file = self._folder / Path(path).expanduser()
@@ -70,7 +65,7 @@ class Fetcher:
             if file.stat().st_size > self._most_bytes:
                 raise too_big(path, self._most_bytes)
             if file.suffix.lower() in (".html", ".htm"):
-                return html_page(f"file:{path}", file.read_bytes())
+                return html_page(f"file:{path}", html_to_unicode(None, file.read_bytes())[1])
             return text_page(f"file:{path}", file.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise NotASource(path, "it is not UTF-8 text. Save it as UTF-8") from None

@@ -30,6 +30,27 @@ def test_a_page_is_read_in_its_encoding(site, fetcher, encoding, content_type):
 
 
 @pytest.mark.parametrize(
+    ("words", "encoding", "content_type", "meta"),
+    [
+        ("The miller’s “fine” flour – €7.", "cp1252", "text/html; charset=iso-8859-1", ""),
+        ("The miller’s flour is €7.", "cp1252", "text/plain; charset=us-ascii", ""),
+        ("Šećer košta 7 €.", "cp1250", "text/html", '<meta charset="x-cp1250">'),
+        ("Šećer košta 7 €.", "utf-8-sig", "text/html; charset=iso-8859-1", ""),
+        ("Šećer košta 7 €.", "utf-16", "text/html", ""),
+        ("小麦粉は①です。", "cp932", "text/html; charset=shift_jis", ""),
+    ],
+)
+def test_a_charset_means_what_it_means_to_a_browser(
+    site, fetcher, tmp_path, words, encoding, content_type, meta
+):
+    data = article(text=f"{PROSE} {words}").replace("<head>", f"<head>{meta}").encode(encoding)
+    assert words in fetcher.read(site.serve("/", data, content_type=content_type)).text
+    if content_type == "text/html":
+        (tmp_path / "saved.html").write_bytes(data)
+        assert words in fetcher.read_file("saved.html").text
+
+
+@pytest.mark.parametrize(
     ("page", "reason"),
     [
         (article("Just a moment..."), "challenge page"),

@@ -1,0 +1,63 @@
+"""Reads an RSS or Atom feed's entries, each with its own link."""
+
+import html
+import re
+from io import BytesIO
+from typing import Any
+from urllib.parse import urlsplit
+
+import feedparser
+
+from csconsole.studio.fetching.values import Entry, NotASource
+from csconsole.text import excerpt
+
+MOST_ENTRIES = 100
+
+# What feedparser would take for an item's link: a link inside a person or a category, an empty
+# link, and an id that is no address. No XML parser removes them, as many feeds are not well formed.
+_NOT_ITS_LINK = re.compile(
+    r"<((?:\w+:)?(?:author|contributor|creator|publisher|owner|category))(?:\s[^<>]*+)?(?<!/)>"
+    r"(?:[^<]++|<(?!/?(?:\1|item|entry)\b)){0,100}+</\1\s*>"
+    r"|<link\s*+/>|<link>\s*+(?:<!\[CDATA\[\s*+\]\]>\s*+)?</link>"
+    r"|<(guid|id)(?:\s[^<>]*+)?>\s*+(?:<!\[CDATA\[)?[^</]*+</\2>"
+)
+
+
+def feed_entries(url: str, text: str) -> list[Entry]:
+    headers = {"content-location": url, "content-type": "application/xml; charset=utf-8"}
+    # Given bytes or a string, feedparser would try them as the name of a file.
+    body = BytesIO(_NOT_ITS_LINK.sub("", text).encode())
+    feed = feedparser.parse(body, response_headers=headers)
+    if not feed.get("version"):
+        raise NotASource(url, "it is not an RSS or Atom feed")
+    entries = []
+    for item in feed.entries:
+        if link := _own_link(item, feed.feed.get("link", "")):
+            title, summary = _plain(item.get("title", "")), _plain(item.get("summary", ""))
+            entries.append(Entry(link, title, summary))
+    return entries[:MOST_ENTRIES]
+
+
+def _own_link(item: Any, home: str) -> str | None:
+    """Its first link to a page, or else its permalink. The site's home page is the last resort."""
+    pages = [
+        link.get("href", "")
+        for link in item.get("links", [])
+        if link.get("rel") == "alternate" and "html" in link.get("type", "")
+    ]
+    # Without a link, feedparser gives the guid as the link if it is a permalink.
+    named = [*pages, item.get("id", "")] if pages else [item.get("link", "")]
+    links = list(filter(_is_web_link, named))
+    others = [link for link in links if link.rstrip("/") != home.rstrip("/")]
+    return next(iter(others or links), None)
+
+
+def _is_web_link(link: str) -> bool:
+    try:
+        return urlsplit(link).scheme in ("http", "https") and link.isprintable()
+    except ValueError:
+        return False
+
+
+def _plain(markup: str) -> str:
+    return excerpt(html.unescape(re.sub("<[^<>]*>", " ", markup)), 500)
