@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from csconsole.judge import compound_figures
 from csconsole.judge.markdown import LIST_ITEM, prose
 from csconsole.judge.words import fold
 
@@ -20,7 +21,9 @@ _ANY_NUMBER = re.compile(rf"({_DIGITS})(?:\s?({_UNIT}))?")
 # Digits that follow letters belong to a name: MP3, v2.1, COVID-19.
 _CLAIM = re.compile(rf"[^\W\d_]-?[0-9][\w.]*+|([€$£]?)({_DIGITS})(?:\s?({_UNIT}))?")
 _HEADING = re.compile(r"^ {0,3}#{1,6} .*", re.M)
-_HEADING_NUMBER = re.compile(r"(?<=# )\d{1,2}(?:(?:\.\d{1,2}){1,3}\.?|[.)]) |\b(?:19|20)\d\d\b")
+_HEADING_NUMBER = re.compile(
+    r"(?<=# )\d{1,2}(?:(?:\.\d{1,2}){1,3}\.?|[.)]) |\b(?:19|20)\d\d(?:[-–/]\d\d(?!%))?\b"
+)
 _FOOTNOTE = re.compile(r"\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,9}\](?!\()|\*\*\d{1,3}[.)] ")
 _SPACE = re.compile(r"[\s']")
 _SEPARATOR = re.compile(r"[^0-9]")
@@ -32,8 +35,8 @@ _NOTATIONS = [
 
 def numbers_in(source: str) -> set[str]:
     """Every value that a number of the source may stand for."""
-    known: set[str] = set()
-    for digits, unit in {found.groups() for found in _ANY_NUMBER.finditer(fold(source))}:
+    source, known = compound_figures.take_from_source(fold(compound_figures.untagged(source)))
+    for digits, unit in {found.groups() for found in _ANY_NUMBER.finditer(source)}:
         known |= _values(digits, unit)
         for part in _parts(digits):
             known |= _values(part, unit)
@@ -42,8 +45,11 @@ def numbers_in(source: str) -> set[str]:
 
 def unsupported(text: str, known: set[str]) -> Iterator[str]:
     """The numbers of the text, as written, that are not among the known ones."""
-    text = _HEADING.sub(lambda heading: _HEADING_NUMBER.sub("", heading[0]), prose(text))
+    text = prose(compound_figures.untagged(text))
+    text = _HEADING.sub(lambda heading: _HEADING_NUMBER.sub("", heading[0]), text)
     text = fold(_FOOTNOTE.sub(" ", LIST_ITEM.sub(" ", text)))
+    text, strays = compound_figures.take_from_text(text, known)
+    yield from strays
     seen = set()
     for claim in _CLAIM.finditer(text):
         currency, digits, unit = claim.groups()
