@@ -32,7 +32,7 @@ def task_in(asked: Asked) -> Json:
 def answer(asked: Asked) -> Answer:
     match task := task_in(asked):
         case {"task": "search"}:
-            return _as_json({"urls": []})  # a rehearsal invents no address to fetch
+            return Answer("I found no pages.")  # a rehearsal invents no address to fetch
         case {"task": "research", "sources": sources} if not asked.tool_results:
             return Answer(tool_calls=[("read_source", {"number": s["number"]}) for s in sources])
         case {"task": "research", "sources": sources}:

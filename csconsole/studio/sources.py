@@ -1,5 +1,6 @@
 """Finds and reads a subject's sources. No model chooses a file, and no page chooses anything."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -9,9 +10,9 @@ from itertools import chain
 from textwrap import wrap
 from typing import Any
 
-from pydantic import BaseModel
-
 from csconsole import Job, WebSearch
+from csconsole.judge.markdown import links
+from csconsole.judge.verdicts import bare_json
 from csconsole.redaction import HIDDEN
 from csconsole.studio.fetching import NotASource, Page
 from csconsole.studio.prompts import material
@@ -28,10 +29,6 @@ PASSAGE_CHARACTERS = 1000
 GAP = "\n\n[passage left out]\n\n"
 
 
-class Found(BaseModel):
-    urls: list[str]
-
-
 def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
     """The pages nearest to the subject, no two alike, and why others were left out."""
     named = job.step("sources", _named, site, subject)
@@ -39,7 +36,7 @@ def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
     entries = {url: about for feed in feeds for url, about in feed.get("entries", [])}
     urls = [*named["urls"], *nearest_to(subject, entries, MOST_SOURCES)]
     if site.settings.web_search:
-        urls += _search_the_web(job, site, subject)
+        urls += _search_the_web(job, site, subject, named.get("search", {}))
     fetched = _side_by_side(job, "pages", partial(_page, site, subject), urls)
 
     results = [*named["files"], *feeds, *fetched]
@@ -103,22 +100,37 @@ def _named(site: Site, subject: str) -> dict[str, Any]:
             subject, {without_secrets(url): url for url in sources if is_url(url)}, MOST_URLS
         ),
         "feeds": [without_secrets(url) for url in site.settings.feeds],
+        # Stored, so that a search which an earlier release began goes on with its own prompt.
+        "search": {"answer": "The full addresses alone, one on each line."},
     }
 
 
-def _search_the_web(job: Job, site: Site, subject: str) -> list[str]:
+def _search_the_web(job: Job, site: Site, subject: str, form: dict[str, str]) -> list[str]:
     """In a context of its own, so that nothing from a private source can reach a query or URL."""
-    found: Found | None = job.agent(
+    # No schema: search results come with citations, which the API refuses beside a schema.
+    answer: str | None = job.agent(
         "search",
         role=site.researcher,
         system=site.prompts["search"],
-        prompt=material("search", subject=subject),
+        prompt=material("search", subject=subject, **form),
         tools=[WebSearch(max_uses=3)],
         max_turns=3,
-        schema=Found,
         optional=True,
     )
-    return found.urls[:MOST_SOURCES] if found else []
+    return addresses_in(answer or "")[:MOST_SOURCES]
+
+
+def addresses_in(answer: str) -> list[str]:
+    """The addresses that a search gave, as a list, in prose or as JSON."""
+    try:
+        # Earlier releases stored this shape, and their jobs must map over the very same items.
+        urls = json.loads(bare_json(answer))["urls"]
+        if isinstance(urls, list) and all(isinstance(url, str) for url in urls):
+            return urls
+    except (ValueError, LookupError, TypeError):
+        pass
+    found = links(answer.replace("`", " "))
+    return sorted(filter(is_url, found), key=answer.find)
 
 
 def _side_by_side(

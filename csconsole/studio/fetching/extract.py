@@ -5,7 +5,7 @@ import warnings
 
 from csconsole.studio.fetching import visible
 from csconsole.studio.fetching.values import CHALLENGE, NotASource, Page
-from csconsole.text import excerpt, printable
+from csconsole.text import excerpt, one_line, printable
 
 with warnings.catch_warnings():
     # trafilatura's own downloader, which is never used, looks for SOCKS support.
@@ -49,7 +49,7 @@ def html_page(url: str, markup: str) -> Page:
         if _CHALLENGE.search(f"{tab} {title} {text}"):
             raise NotASource(url, CHALLENGE)
         if any(_ERROR_TITLE.search(excerpt(heading)) for heading in (tab, title)):
-            raise NotASource(url, f'it is an error page, "{excerpt(title or tab, 60)}"')
+            raise NotASource(url, f'it is an error page, "{one_line(title or tab, 60)}"')
     return _judged(url, title, text)
 
 
