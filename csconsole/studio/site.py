@@ -104,8 +104,14 @@ class Site:
             )
 
     def search_in(self, store: Store, titles: Iterable[str] = ()) -> SiteSearch:
-        titles = list(titles)
-        return SiteSearch(store, self.name, self._brand(titles), titles)
+        """The brand is by default the domain's name, unless that is what the site writes about."""
+        titles, topics = list(titles), self.settings.topics
+        if self.settings.brand is not None:
+            return SiteSearch(store, self.name, self.settings.brand, titles)
+        labels = (urlsplit(self.settings.url).hostname or "").split(".")[:-1]
+        domain = next((label for label in labels if not _NO_BRAND.fullmatch(label)), "")
+        brand = [] if subject(domain) <= subject(" ".join([*topics, *titles])) else [domain]
+        return SiteSearch(store, self.name, brand, titles, domain=domain, topics=topics)
 
     @contextmanager
     def search(self, titles: Iterable[str] = ()) -> Iterator[SiteSearch]:
@@ -115,15 +121,6 @@ class Site:
                 yield self.search_in(store, titles)
         except Unavailable as trouble:
             raise TransientError(str(trouble)) from None
-
-    def _brand(self, titles: list[str]) -> list[str]:
-        """By default the domain's name, unless that is what the site writes about."""
-        if self.settings.brand is not None:
-            return self.settings.brand
-        labels = (urlsplit(self.settings.url).hostname or "").split(".")[:-1]
-        names = [name for name in labels if not _NO_BRAND.fullmatch(name)]
-        about = subject(" ".join([*self.settings.topics, *titles]))
-        return [name for name in names[:1] if not subject(name) <= about]
 
     @contextmanager
     def _reading(self, key: str) -> Iterator[None]:

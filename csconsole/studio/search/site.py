@@ -12,6 +12,7 @@ from csconsole.store import search
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.studio.search import ranking
+from csconsole.studio.search.brand import without_brand
 from csconsole.studio.search.exports import read_export
 from csconsole.studio.search.learning import clicks_on, clicks_while_live
 from csconsole.studio.search.subjects import Titles, subject
@@ -29,7 +30,12 @@ class SiteSearch:
         brand: Iterable[str] = (),
         titles: Iterable[str] = (),
         clock: Callable[[], float] = time.time,
+        *,
+        domain: str = "",
+        topics: Iterable[str] = (),
     ) -> None:
+        """With `domain`, the name in the site's address, the data may show more of its brand."""
+        self._domain, self._topics = domain, list(topics)
         self._store, self._site, self._clock = store, site, clock
         self._brand, self._titles = list(brand), list(titles)
 
@@ -45,8 +51,9 @@ class SiteSearch:
     def targets(self) -> list[Target]:
         """From the newest period alone, so periods that overlap are never summed."""
         newest = self._store.read(search.snapshots, self._site)[:1]
+        about = subject(" ".join([*self._topics, *self._titles]))
         return ranking.targets(
-            self._rows(newest[0]) if newest else [],
+            without_brand(self._rows(newest[0]) if newest else [], self._domain, about),
             now=self._clock(),
             brand=self._brand,
             titles=self._titles,
