@@ -4,12 +4,11 @@ from itertools import chain
 from typing import Any
 
 from csconsole import Job
-from csconsole.studio.search.subjects import nearest_to
+from csconsole.studio.linking import related_pages
 from csconsole.studio.site import Site
 
 # In the site's memory: its titles when the last cycle looked, for screens that contact nothing.
 TITLES_KEY = "studio.titles"
-MOST_RELATED_PAGES = 20
 
 
 def measure(site: Site) -> str:
@@ -50,8 +49,7 @@ def claim(job: Job, site: Site, subject: str) -> list[dict[str, Any]] | None:
     with site.search(post.title for post in posts) as search:
         if not (search.unwritten([subject]) if job.dry_run else search.claim(subject, job.id)):
             return None
-    live = {post: post.title for post in posts if post.live}
-    return [post.model_dump() for post in nearest_to(subject, live, MOST_RELATED_PAGES)]
+    return [page.model_dump() for page in related_pages(site, subject, posts, job.log)]
 
 
 def record(job: Job, site: Site, subject: str, **facts: Any) -> None:

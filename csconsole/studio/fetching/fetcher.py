@@ -1,4 +1,4 @@
-"""The three ways to read a source. Only `read_file` can reach a file."""
+"""The ways to read a source, or the site itself. Only `read_file` can reach a file."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -51,6 +51,19 @@ class Fetcher:
 
         reply = self._web.get(url)
         return feed_entries(str(reply.url), reply.text)
+
+    def read_sitemap(self, site_url: str) -> list[str] | None:
+        """The paths of the site's pages, or None if it has no sitemap."""
+        from csconsole.studio.fetching.sitemaps import listed_paths
+
+        return listed_paths(self._web, site_url)
+
+    def is_served(self, url: str) -> bool:
+        try:
+            self._web.get(url)
+        except NotASource:
+            return False
+        return True
 
     def read_file(self, path: str) -> Page:
         """A text, Markdown or HTML file. The path must come from the config, and nowhere else."""

@@ -17,6 +17,16 @@ from csconsole.studio.slugs import free_slugs, slugify
 KEY_FIELD = "csconsole_key"
 PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".html")
 FRONT_MATTER_BYTES = 64 * 1024
+_LANGUAGE = re.compile(r"[a-z]{2}(-[a-zA-Z]{2,4})?")
+# Hugo builds these as they are written, but for case and spaces.
+_PLAIN_PATH = re.compile(r"[\w/-]+( [\w/-]+)*")
+
+
+class FilePost(Post):
+    """A post whose address is a guess. It is `live` only where the guess is a safe one."""
+
+    withheld: bool  # its front matter keeps it off the site
+    other_urls: tuple[str, ...]  # where else it may be, if its name or folder is a language's
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,11 @@ class Layout:
         """The folder's path below Hugo's content folder."""
         parts = self.folder.parts
         return parts[len(parts) - parts[::-1].index("content") :] if "content" in parts else ()
+
+    @property
+    def has_language(self) -> bool:
+        """Whether addresses may lack the first folder, as those of content/en/posts do."""
+        return not self.permalink and bool(self.section and _LANGUAGE.fullmatch(self.section[0]))
 
     def url(self, slug: str, date: datetime, subfolder: Iterable[str] = ()) -> str:
         if not self.permalink:
@@ -125,19 +140,51 @@ class Content:
             names.append(str(fields.get("slug") or fields.get("title") or _stem(path)))
         return {spelling for name in names for spelling in (name.lower(), slugify(name))}
 
-    def _post(self, path: PurePosixPath) -> Post:
-        fields = self._pages[path]
-        place = path.parent if _stem(path) == "index" else path.with_name(_stem(path))
+    def _post(self, path: PurePosixPath) -> FilePost:
+        fields, layout = self._cascaded(path) | self._pages[path], self._layout
+        is_bundle = _stem(path) == "index"
+        place = path.parent if is_bundle else path.with_name(_stem(path))
         slug = str(fields.get("slug") or place.name).lower().replace(" ", "-")
         date = _time(fields.get("date")) or self._now
-        url = self._layout.url(slug, date, place.parent.parts)
-        expiry = _time(fields.get("expirydate"))
-        return Post(
+        url = layout.url(slug, date, place.parent.parts)
+        below_site = url.removeprefix(layout.site_url.rstrip("/"))
+        others = []
+        if suffix := path.stem.removeprefix(_stem(path)):  # a language, or the end of v1.go.md
+            others += [layout.url(slug + suffix, date, place.parent.parts)]
+            others += [layout.absolute(suffix[1:] + below_site)]
+        if layout.has_language:
+            others += [layout.absolute(below_site.split("/", 2)[2])]
+        is_plain = not others and bool(_PLAIN_PATH.fullmatch(str(place.parent / slug)))
+        if fields.get("url"):
+            url, others, is_plain = layout.absolute(str(fields["url"])), [], not others
+        withheld = self._is_withheld(fields, date)
+        return FilePost(
             title=str(fields.get("title") or place.name.replace("-", " ")),
-            url=self._layout.absolute(str(fields["url"])) if fields.get("url") else url,
-            live=str(fields.get("draft")).lower() not in ("true", "yes")
-            and (_time(fields.get("publishdate")) or date) <= self._now
-            and not (expiry and expiry <= self._now),
+            url=url,
+            live=is_plain and not withheld,
+            withheld=withheld,
+            other_urls=tuple(others),
+        )
+
+    def _cascaded(self, path: PurePosixPath) -> dict[str, Any]:
+        """What the sections above hand down about building a page, whichever pages they name."""
+        fields: dict[str, Any] = {}
+        for folder in reversed(path.parents):
+            cascade = self._pages.get(folder / "_index.md", {}).get("cascade")
+            for table in cascade if isinstance(cascade, list) else [cascade]:
+                if isinstance(table, dict):
+                    fields |= {str(name).lower(): value for name, value in table.items()}
+        return {name: fields[name] for name in fields.keys() - {"title", "slug", "url"}}
+
+    def _is_withheld(self, fields: Mapping[str, Any], date: datetime) -> bool:
+        build = fields.get("build") or fields.get("_build")
+        render = build.get("render", "always") if isinstance(build, dict) else "always"
+        expiry = _time(fields.get("expirydate"))
+        return (
+            any(str(fields.get(name)).lower() in ("true", "yes") for name in ("draft", "headless"))
+            or str(render).lower() not in ("always", "true")
+            or (_time(fields.get("publishdate")) or date) > self._now
+            or bool(expiry and expiry <= self._now)
         )
 
 
@@ -147,19 +194,25 @@ def is_page(path: PurePosixPath) -> bool:
 
 
 def front_matter(start: bytes) -> dict[str, Any]:
-    """YAML or TOML fields, by lower-case name. A file that cannot be read counts as a draft."""
+    """YAML, TOML or JSON fields, by lower-case name. An unreadable file counts as a draft."""
     import yaml  # type: ignore[import-untyped]
 
     text = start.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").lstrip()
     fence = text[:3]
-    if fence not in ("---", "+++"):
+    is_json = re.match(r'\{\s*"', text)
+    if not (is_json or fence in ("---", "+++")):
         return {}
     head = text[3:].partition(f"\n{fence}")[0]
     try:
-        # BaseLoader leaves every value a string, so `title: 1984` is a title.
-        fields = tomllib.loads(head) if fence == "+++" else yaml.load(head, yaml.BaseLoader)
+        if is_json:
+            fields = json.JSONDecoder().raw_decode(text)[0]
+        elif fence == "+++":
+            fields = tomllib.loads(head)
+        else:
+            # BaseLoader leaves every value a string, so `title: 1984` is a title.
+            fields = yaml.load(head, yaml.BaseLoader)
         return {name.lower(): value for name, value in (fields or {}).items()}
-    except (yaml.YAMLError, tomllib.TOMLDecodeError, AttributeError, RecursionError):
+    except (yaml.YAMLError, ValueError, AttributeError, RecursionError):
         return {"draft": True}
 
 

@@ -33,9 +33,9 @@ def git(folder, *arguments):
     return done.stdout.strip()
 
 
-def hugo(site):
+def hugo(site, url=SITE, more=""):
     """Builds the site, with raw HTML allowed as many themes ask. Returns each file by its path."""
-    config = f'baseURL = "{SITE}"\ndisableKinds = ["taxonomy", "term", "RSS", "sitemap"]\n'
+    config = f'baseURL = "{url}"\ndisableKinds = ["taxonomy", "term", "RSS"]\n{more}\n'
     layouts = {
         "layouts/_default/single.html": "<h1>{{ .Title }}</h1>{{ .Content }}",
         "layouts/_default/list.html": "list",

@@ -86,7 +86,7 @@ class TestRealHugo:
         urls = [post.url for post in folder.posts() if post.live]
         assert len(urls) == len(TITLES) + len(BODIES) + 2 * len(CLASHES) + 1
         expected = {unquote(url).removeprefix(f"{SITE}/") + "index.html" for url in urls}
-        assert set(pages) - {"index.html", "posts/index.html"} == expected
+        assert set(pages) - {"index.html", "posts/index.html", "sitemap.xml"} == expected
 
     @pytest.mark.parametrize(("slug", "title"), TITLES.items())
     def test_an_awkward_title_arrives_whole(self, built, slug, title):

@@ -1,0 +1,83 @@
+"""Chooses the pages of a site that an article may link to."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from urllib.parse import unquote, urljoin, urlsplit
+
+from csconsole import TransientError
+from csconsole.studio.fetching import Fetcher
+from csconsole.studio.publishing import Post
+from csconsole.studio.publishing.content import FilePost
+from csconsole.studio.search.subjects import nearest_to
+from csconsole.studio.site import Site
+
+MOST_RELATED_PAGES = 20
+REQUEST_SECONDS = 10
+ASKING_SECONDS = 60
+_PLACEHOLDER_HOST = re.compile(r"(^|\.)example(\.com|\.org|\.net)?$")
+
+
+def related_pages(
+    site: Site, subject: str, posts: Sequence[Post], log: Callable[[str], None]
+) -> list[Post]:
+    """The live pages nearest to the subject.
+
+    A destination's own addresses are believed. A file's is a guess, which the site must confirm.
+    """
+    posts = nearest_to(subject, {post: post.title for post in posts})
+    files = [post for post in posts if isinstance(post, FilePost) and not post.withheld]
+    url = site.settings.url
+    host = urlsplit(url).hostname or ""
+    if not files or site.config.provider.simulated or _PLACEHOLDER_HOST.search(host):
+        live = [Post(title=post.title, url=post.url) for post in posts if post.live]
+        return live[:MOST_RELATED_PAGES]
+
+    # The operator named this host, and it may well be the machine that we run on.
+    fetcher = Fetcher([host], site.config.folder, seconds=REQUEST_SECONDS)
+    try:
+        paths = fetcher.read_sitemap(url)
+        pages = _answering(fetcher, files) if paths is None else _listed(files, paths, url)
+    except TransientError as trouble:
+        log(f"The article gets no links to the site's own pages. {trouble}")
+        return []
+    if not pages:
+        log(
+            f"The article gets no links to the site's own pages, since {url} shows none of its "
+            f"posts at an address like {files[0].url}. If theirs differ, set publish.permalink. "
+            "Its robots.txt must also let csconsole in."
+        )
+    return pages[:MOST_RELATED_PAGES]
+
+
+def _listed(files: Sequence[FilePost], paths: Sequence[str], site_url: str) -> list[Post]:
+    """Each file that the sitemap has, under the sitemap's spelling of its address."""
+    spellings = defaultdict(set)
+    for path in paths:
+        spellings[_letters(path)].add(path)
+    pages = []
+    for file in files:
+        for guess in (urlsplit(url).path for url in (*file.other_urls, file.url)):
+            alike = spellings[_letters(guess)]
+            matches = {path for path in alike if unquote(path) == unquote(guess)} or alike
+            if len(matches) == 1:
+                pages.append(Post(title=file.title, url=urljoin(site_url, min(matches))))
+                break
+    return pages
+
+
+def _answering(fetcher: Fetcher, files: Sequence[FilePost]) -> list[Post]:
+    """With no sitemap, the site is asked for each of the nearest pages."""
+    deadline = time.monotonic() + ASKING_SECONDS
+    return [
+        Post(title=file.title, url=file.url)
+        for file in files[:MOST_RELATED_PAGES]
+        if file.live and time.monotonic() < deadline and fetcher.is_served(file.url)
+    ]
+
+
+def _letters(path: str) -> str:
+    """A path without what site generators spell in their own ways: case, punctuation, .html."""
+    bare = re.sub(r"(/index)?\.html$", "", unquote(path).lower())
+    return re.sub(r"[^\w/]|_", "", bare).strip("/")
