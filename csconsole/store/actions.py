@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.store import action_steps, events, schedules
+from csconsole.store import action_steps, claims, events, schedules
 from csconsole.store.sql import Row, Sql
 from csconsole.text import state_of
 
 LARGEST_ID = 2**63 - 1
+# To do one of these again would repeat it, and not correct it.
+_NEVER_FORGOTTEN = (*action_steps.KINDS, "claim", "update")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def quarantine(sql: Sql, now: float, seen: Seen) -> None:
 
 def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> None:
     job = _job_for(sql, "retry" if from_step is None else "retry_from", seen)
+    claims.take_again(sql, job["id"])
     if from_step is not None:
         _forget_from(sql, job, from_step)
     # An `acting` step keeps its state: a retry does not make its outcome known.
@@ -122,6 +125,11 @@ def _job_for(sql: Sql, action: str, seen: Seen) -> Row:
         raise Refused(
             f"Job {seen.id} was a dry run, which never goes on. Run or enqueue a new one."
         )
+    if job["pruned"] and action in ("retry", "retry_from"):
+        raise Refused(
+            f"Job {seen.id} is so old that its steps' outputs are gone, and it cannot be retried. "
+            "Enqueue a new one, with another key."
+        )
     if job["owner"] and action in ("retry", "retry_from"):
         raise Refused(f"Job {seen.id} is still finishing a step. Try again when that has ended.")
     return job
@@ -156,8 +164,6 @@ def _ask_the_judge_again(sql: Sql, job: Row) -> None:
 
 
 def _forget_from(sql: Sql, job: Row, path: str) -> None:
-    if job["pruned"]:
-        raise Refused(f"Job {job['id']} is so old that its steps' outputs are gone. Enqueue anew.")
     stored = {
         row["path"]: row["id"]
         for row in sql.rows("SELECT path, id FROM steps WHERE job_id = ?", (job["id"],))
@@ -169,7 +175,7 @@ def _forget_from(sql: Sql, job: Row, path: str) -> None:
     sql.run(f"DELETE FROM turns WHERE job_id = ?1 AND path IN ({later})", values)
     sql.run(f"UPDATE events SET mark = NULL WHERE job_id = ?1 AND step IN ({later})", values)
     sql.run(
-        "DELETE FROM steps WHERE job_id = ?1 AND id >= ?2 AND kind NOT IN ('once', 'enqueue')",
+        f"DELETE FROM steps WHERE job_id = ?1 AND id >= ?2 AND kind NOT IN {_NEVER_FORGOTTEN}",
         values,
     )
     sql.run(
