@@ -147,13 +147,13 @@ class Content:
         slug = str(fields.get("slug") or place.name).lower().replace(" ", "-")
         date = _time(fields.get("date")) or self._now
         url = layout.url(slug, date, place.parent.parts)
-        below_site = url.removeprefix(layout.site_url.rstrip("/"))
-        others = []
+        site, others = layout.site_url.rstrip("/"), []
         if suffix := path.stem.removeprefix(_stem(path)):  # a language, or the end of v1.go.md
-            others += [layout.url(slug + suffix, date, place.parent.parts)]
-            others += [layout.absolute(suffix[1:] + below_site)]
+            others.append(layout.url(slug + suffix, date, place.parent.parts))
+            others.append(layout.absolute(suffix[1:] + url.removeprefix(site)))
         if layout.has_language:
-            others += [layout.absolute(below_site.split("/", 2)[2])]
+            language = f"{site}/{layout.section[0].lower()}/"
+            others += [each.replace(language, f"{site}/", 1) for each in (*others, url)]
         is_plain = not others and bool(_PLAIN_PATH.fullmatch(str(place.parent / slug)))
         if fields.get("url"):
             url, others, is_plain = layout.absolute(str(fields["url"])), [], not others
