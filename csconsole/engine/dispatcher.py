@@ -6,7 +6,6 @@ from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.caps import cap_condition
 from csconsole.store import events, ledger, queue
-from csconsole.store.conditions import OUTAGE
 from csconsole.store.sql import Sql
 from csconsole.text import duration
 
@@ -53,9 +52,9 @@ class Dispatcher:
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""
         if awaited := queue.awaited(sql):
-            standing = self.lasting_conditions()
-            standing.update([OUTAGE] * bool(self._runtime.traffic.outage))
-            standing.update([queue.ROOM] * ledger.any_in_flight(sql))
+            standing = self.lasting_conditions() | self._runtime.traffic.down
+            if ledger.any_in_flight(sql):
+                standing.add(queue.ROOM)
             awaited = [condition for condition in awaited if condition not in standing]
         return queue.next_wake(sql), awaited
 

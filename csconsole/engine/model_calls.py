@@ -9,7 +9,8 @@ from csconsole.config import Config
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.retry import LONGEST_WAIT_SECONDS
 from csconsole.engine.run import HANDED_BACK, Halt, halt_for
-from csconsole.engine.traffic import gone_condition
+from csconsole.engine.siblings import Siblings
+from csconsole.engine.traffic import gone_condition, outage_condition
 from csconsole.llm.caps import Obstacle, OverCap, cap_condition
 from csconsole.llm.cashier import model_for
 from csconsole.llm.failures import CallFailed, Cause
@@ -24,7 +25,6 @@ from csconsole.store.sql import Sql
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
 ROOM_RECHECK_SECONDS = 300
-SIBLING_RECHECK_SECONDS = 0.25
 UNSTATED_RATE_WAIT_SECONDS = 1.0
 
 Keep = Callable[[Sql, Reply, str], None]
@@ -36,16 +36,20 @@ def call_model(step: OpenStep, purpose: str, role: str, request: Request, keep: 
     CallFailed comes out only when the request itself is to blame, so that an attempt counts.
     Whatever else is in the way halts the job, with no attempt used.
     """
-    while True:
-        config = step.run.runtime.config.current()
-        call = _Call(step, config, role, replace(request, model=model_for(config, role)))
-        try:
-            if reply := call.send(purpose, keep):
-                return reply
-        except (LeaseLost, NotAdmitted) as refusal:
-            raise halt_for(refusal) from None
-        except OverCap as over:
-            call.stop_at(over)
+    siblings = step.run.runtime.traffic.siblings(step.run.lease.job_id)
+    try:
+        while True:
+            config = step.run.runtime.config.current()
+            call = _Call(step, config, role, replace(request, model=model_for(config, role)))
+            try:
+                if reply := call.send(purpose, keep):
+                    return reply
+            except (LeaseLost, NotAdmitted) as refusal:
+                raise halt_for(refusal) from None
+            except OverCap as over:
+                call.stop_at(over, siblings)
+    finally:
+        siblings.call_ended()
 
 
 class _Call:
@@ -62,17 +66,11 @@ class _Call:
         self.key = (self.run.lease.job_id, step.path)
         with self.traffic.pacing:
             self.pace = self.traffic.paces[self.model]
+            self.line = self.traffic.lines[self.model]
 
     def send(self, purpose: str, keep: Keep) -> Reply | None:
-        """None if it slept for its turn, after which everything is looked at afresh."""
-        self._wait_if_unreachable()
-        self._weigh_429s()
-        with self.traffic.pacing:
-            wait = self.pace.start(time.monotonic())
-        if wait > LONGEST_SLEEP_SECONDS:
-            self.step.wait("rate_limit", f"Calls to {self.model} are slowed after a 429.", wait)
-        if wait:
-            self._sleep(wait)
+        """None if the config changed before its turn, so that the call must be made afresh."""
+        if not self._take_turn():
             return None
         try:
             try:
@@ -87,9 +85,10 @@ class _Call:
         self.traffic.rate_limited.pop(self.key, None)
         return reply
 
-    def stop_at(self, over: OverCap) -> None:
+    def stop_at(self, over: OverCap, siblings: Siblings) -> None:
         if over.obstacle is Obstacle.OWN_CALLS:  # a sibling's call, and the worker is ours anyway
-            self._sleep(SIBLING_RECHECK_SECONDS)
+            # A call left by a dead process wakes nobody, and is written off after a lease.
+            siblings.wait(self.config.engine.lease_seconds)
         elif over.obstacle is Obstacle.CALLS_IN_FLIGHT:
             self.step.wait(
                 "cap", str(over), 1 if self.runtime.direct else ROOM_RECHECK_SECONDS, ROOM
@@ -100,6 +99,29 @@ class _Call:
             self._fail(
                 "budget", f"{over.shortfall} Raise that cap or lower max_tokens, then retry."
             )
+
+    def _take_turn(self) -> bool:
+        """False if the config changed while it waited."""
+        if not self._try_turn():
+            return True
+        # Only the first in line sleeps, or all would wake for each turn and one would get it.
+        with self.line:
+            while self.runtime.config.current() is self.config:
+                if not (wait := self._try_turn()):
+                    return True
+                self._sleep(wait)
+        return False
+
+    def _try_turn(self) -> float:
+        """0 if the turn is taken. Otherwise the seconds to sleep."""
+        self._wait_if_unreachable()
+        self._weigh_429s()
+        self.started_at = time.monotonic()
+        with self.traffic.pacing:
+            wait = self.pace.start(time.monotonic())
+        if wait > LONGEST_SLEEP_SECONDS:
+            self.step.wait("rate_limit", f"Calls to {self.model} are slowed after a 429.", wait)
+        return wait
 
     def _buy(self, purpose: str, keep: Keep) -> Reply:
         run, step = self.run, self.step
@@ -126,6 +148,12 @@ class _Call:
             raise failure
         if failure.cause is Cause.TRANSIENT:
             self._blame(failure)
+        if failure.if_answering and not self.runtime.direct:
+            self._blame(failure.if_answering)
+        self._stop_for(failure)
+
+    def _stop_for(self, failure: CallFailed) -> NoReturn:
+        """The account is at fault, or the model is gone."""
         if self.runtime.direct:
             self._fail("error", str(failure))
         if failure.cause is Cause.ACCOUNT:
@@ -140,16 +168,19 @@ class _Call:
             raise failure
         self.run.progress(self.step.path)
         try:
-            answering = self.traffic.is_answering(self.role, since=self.started_at)
+            answering = self.traffic.is_answering(self.model, since=self.started_at)
         except CallFailed as hindrance:
-            self._react_to(hindrance)
+            self._stop_for(hindrance)
         if answering:
             raise failure
-        self.step.wait(OUTAGE, self.traffic.outage or str(failure), condition=OUTAGE)
+        self._wait_out(self.traffic.why_down.get(self.model) or str(failure))
+
+    def _wait_out(self, outage: str) -> NoReturn:
+        self.step.wait(OUTAGE, outage, condition=outage_condition(self.role, self.model))
 
     def _wait_if_unreachable(self) -> None:
-        if outage := self.traffic.outage:
-            self.step.wait(OUTAGE, outage, condition=OUTAGE)
+        if outage := self.traffic.why_down.get(self.model):
+            self._wait_out(outage)
         if gone := self.traffic.why_gone.get(self.model):
             self.step.wait("model", gone, condition=gone_condition(self.role, self.model))
 

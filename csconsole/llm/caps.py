@@ -50,6 +50,7 @@ class OverCap(Exception):
         self.shortfall = f"The next call may use {show(need)}, and {rest}."
         super().__init__(f"{self.shortfall} {advice}")
         self.obstacle = obstacle
+        self.cap = cap
 
 
 def caps_for(config: Config, charge: Charge, uses: Uses) -> list[Cap]:

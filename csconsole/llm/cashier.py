@@ -1,20 +1,19 @@
 """Every model call goes through here: reserve its worst case, send it, settle what it used."""
 
-import hashlib
 import json
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.errors import BadInput, closest
 from csconsole.llm import caps
 from csconsole.llm.bounds import WorstCase, worst_case
-from csconsole.llm.caps import Cap, Obstacle, OverCap
+from csconsole.llm.caps import Obstacle
+from csconsole.llm.counting import Refusal, TokenCounter
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply, Request, json_bytes
+from csconsole.llm.messages import Reply, Request, Usage
 from csconsole.llm.prices import Price, price_of
 from csconsole.llm.provider import Provider
 from csconsole.money import dollars
@@ -22,9 +21,9 @@ from csconsole.store import events, ledger
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.sql import Sql
+from csconsole.text import one_line
 
 SIMULATED_KEY = "none"  # too short to be taken for a secret, and hidden wherever it is said
-COUNTS_KEPT = 4096
 MISSING_KEY = (
     f"{API_KEY_VARIABLE} is not set, and the config names models.\n"
     "Put the key in .env beside the config (any text does for a local server). To rehearse with "
@@ -52,7 +51,7 @@ class Providers:
     def __init__(self, start_simulator: Callable[[], str] | None = None) -> None:
         self._start_simulator = start_simulator
         self._simulator_url: str | None = None
-        self._clients: dict[tuple[str | None, str, float], Provider] = {}
+        self._clients: dict[tuple[str | None, str, float, float, str | None], Provider] = {}
         self._lock = threading.Lock()
 
     def get(self, config: Config) -> Provider:
@@ -60,15 +59,17 @@ class Providers:
         key = SIMULATED_KEY if config.provider.simulated else api_key()
         if key is None:
             raise CallFailed(MISSING_KEY, Cause.ACCOUNT)
-        stall = min(config.provider.stall_seconds, config.engine.step_timeout_seconds)
+        timeout = config.engine.step_timeout_seconds
+        stall = min(config.provider.stall_seconds, timeout)
         with self._lock:
             if config.provider.simulated and url is None:
                 if self._start_simulator is None:
                     raise BadInput("The simulated provider runs under the csconsole command only.")
                 url = self._simulator_url = self._simulator_url or self._start_simulator()
-            if (url, key, stall) not in self._clients:
-                self._clients[url, key, stall] = Provider(url, key, stall)
-            return self._clients[url, key, stall]
+            settings = (url, key, stall, timeout, config.provider.workspace_id)
+            if settings not in self._clients:
+                self._clients[settings] = Provider(*settings)
+            return self._clients[settings]
 
     def close(self) -> None:
         with self._lock:
@@ -76,18 +77,11 @@ class Providers:
                 self._clients.popitem()[1].close()
 
 
-@dataclass(frozen=True)
-class _Refusal:
-    over: OverCap
-    limits: list[Cap]
-
-
 class Cashier:
     def __init__(self, store: Store, providers: Providers) -> None:
         self._store = store
         self._providers = providers
-        # By request. A call that waits for room comes back many times, and is counted once.
-        self._counts: dict[bytes, int] = {}
+        self._counter = TokenCounter()
 
     def buy(
         self,
@@ -107,27 +101,22 @@ class Cashier:
         provider = self._providers.get(config)
         price = price_of(request.model, config.prices)
 
-        def reserve(sql: Sql, worst: WorstCase) -> int | _Refusal:
+        def reserve(sql: Sql, worst: WorstCase) -> int | Refusal:
             admit(sql)
             return _reserve(sql, config, charge, request.model, price, worst)
 
         worst = worst_case(request, price)
         call = self._store.persist(reserve, worst)
-        if isinstance(call, _Refusal) and _counting_may_help(call, request, price):
-            counted = worst_case(request, price, self._count(provider, request, call.over))
-            if counted.tokens < worst.tokens:
-                worst = counted
-                call = self._store.persist(reserve, worst)
-        if isinstance(call, _Refusal):
+        if isinstance(call, Refusal):
+            worst = self._counter.tighten(provider, request, price, worst, call)
+            call = self._store.persist(reserve, worst)
+        if isinstance(call, Refusal):
             raise call.over
 
         try:
             reply = provider.send(request, on_progress)
         except BaseException as error:
-            free = isinstance(error, CallFailed) and not error.maybe_billed
-            said = str(error) if isinstance(error, CallFailed) else "The call was broken off."
-            lost = Settlement("free" if free else "estimate", error=said)
-            self._store.persist(ledger.settle, time.time(), call, lost)
+            self._store.persist(ledger.settle, time.time(), call, _failed(error, price))
             raise
 
         settlement = _settlement(reply, price)
@@ -146,27 +135,10 @@ class Cashier:
             raise
         return reply
 
-    def _count(self, provider: Provider, request: Request, over: OverCap) -> int | None:
-        key = hashlib.sha256(json_bytes(vars(request))).digest()
-        with suppress(KeyError):
-            return self._counts[key]
-        try:
-            count = provider.count_tokens(request)
-        except CallFailed:
-            # A job may wait on the cheap bound, but must not fail on it for the provider's sake.
-            if over.obstacle is Obstacle.NEVER:
-                raise
-            return None
-        if len(self._counts) >= COUNTS_KEPT:
-            self._counts.clear()
-        if count is not None:
-            self._counts[key] = count
-        return count
-
 
 def _reserve(
     sql: Sql, config: Config, charge: Charge, model: str, price: Price, worst: WorstCase
-) -> int | _Refusal:
+) -> int | Refusal:
     """The id of the call, if its worst case fits under every cap."""
     now = time.time()
     day = config.day_of(now)
@@ -179,19 +151,35 @@ def _reserve(
     ):
         return _reserve(sql, config, charge, model, price, worst)
     over.day = day
-    return _Refusal(over, limits)
-
-
-def _counting_may_help(refusal: _Refusal, request: Request, price: Price) -> bool:
-    with_no_input = caps.refusal(refusal.limits, worst_case(request, price, counted_input=0))
-    return with_no_input is None or with_no_input.obstacle < refusal.over.obstacle
+    return Refusal(over, limits)
 
 
 def _settlement(reply: Reply, price: Price) -> Settlement:
-    if (usage := reply.usage) is None:
-        return Settlement("estimate", stop_reason=reply.stop_reason)
+    details = reply.stop_details and {
+        name: one_line(str(said), 600) for name, said in reply.stop_details.items() if said
+    }
+    settlement = Settlement(
+        "settled" if reply.usage else "estimate",
+        stop_reason=reply.stop_reason,
+        request_id=reply.request_id and one_line(reply.request_id),
+        stop_details=json.dumps(details) if details else None,
+    )
+    return _priced(settlement, reply.usage, price)
+
+
+def _failed(error: BaseException, price: Price) -> Settlement:
+    if not isinstance(error, CallFailed):
+        return Settlement("estimate", error="The call was broken off.")
+    state = "estimate" if error.maybe_billed else "settled" if error.usage else "free"
+    request_id = error.request_id and one_line(error.request_id)
+    return _priced(Settlement(state, error=str(error), request_id=request_id), error.usage, price)
+
+
+def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settlement:
+    if usage is None:
+        return settlement
     cost, saving = price.cost(usage), price.cache_saving(usage)
-    return Settlement("settled", usage.job_tokens, cost, saving, vars(usage), reply.stop_reason)
+    return replace(settlement, tokens=usage.job_tokens, cost=cost, saving=saving, usage=vars(usage))
 
 
 def _log_overrun(sql: Sql, charge: Charge, worst: WorstCase, settlement: Settlement) -> None:

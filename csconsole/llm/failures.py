@@ -11,6 +11,7 @@ from http.client import responses
 from typing import Any
 
 from csconsole.config import API_KEY_VARIABLE
+from csconsole.llm.messages import Usage
 from csconsole.text import one_line
 
 
@@ -23,7 +24,13 @@ class Cause(StrEnum):
 
 
 class CallFailed(Exception):
-    """`maybe_billed`: the request may have been served, and its usage was never learned."""
+    """`maybe_billed`: the request may have been served, and its exact usage was never learned."""
+
+    # What a stream used before its error event: exact, or the most possible if `maybe_billed`.
+    usage: Usage | None = None
+    request_id: str | None = None
+    # Set when the account is only suspected. It is the failure to report if a probe is answered.
+    if_answering: "CallFailed | None" = None
 
     def __init__(
         self,
@@ -39,6 +46,14 @@ class CallFailed(Exception):
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
         self.status = status
+
+
+class NoSuchRoute(CallFailed):
+    """The server does not serve this part of the API."""
+
+    def __init__(self, detail: str) -> None:
+        message = f"There is no Messages API at this address {detail}. {ADDRESS_FIX}"
+        super().__init__(message, Cause.ACCOUNT)
 
 
 KEY_FIX = f"Put a valid {API_KEY_VARIABLE} in .env, or restart with one, then resume."
@@ -57,25 +72,52 @@ _STATUS_OF_TYPE = {
     "overloaded_error": 529,
 }
 
+# The SDK's error codes for what every request of an account meets, whatever it asks.
+_ACCOUNT_CODES = frozenset(
+    {
+        "claude_code_key_creator_not_member",
+        "cmek_key_disabled",
+        "cmek_key_network_blocked",
+        "cmek_not_approved",
+        "inference_geo_required",
+        "ip_not_in_allowed_range",
+        "linked_billing_required",
+        "organization_on_hold",
+        "organization_type_not_supported",
+        "parent_organization_required",
+        "storage_not_approved",
+        "user_profile_not_found",
+        "workspace_human_review_disabled",
+    }
+)
+
 # These arrive as a 400 or 429, some with no error code, so only their words tell them apart.
-_LIMIT = re.compile(r"(spend|usage)[ _]limit")
+_LIMIT = re.compile(r"(spend|usage) limit|spend_limit_reached")
 _CREDIT = re.compile(r"credit balance|billing_error")
-_CLOSED = re.compile(r"organization(_on_hold| has been disabled)|cmek_key_disabled")
+_WORKSPACE = re.compile(r"anthropic-workspace-id|\bworkspace\b.{0,60}\bnot found")
+_ABOUT_ACCOUNT = re.compile(r"\b(organization|workspace|api key)\b")
 _NAMES_MODEL = re.compile(r"\bmodel\b")
 _GONE = re.compile(r"\bmodel\b.{0,100}\b(not found|retired|end.of.life)")
+# An error may quote the request, so those words prove nothing unless they open the message.
+_SURELY_ACCOUNT = re.compile(r"your credit balance|you have reached your|anthropic-workspace-id")
+_ABOUT_FIELD = re.compile(r"(messages|system|tools|output_config)(\.\S+)?: ")
 
 
 def refusal(status: int, body: object, headers: Mapping[str, str], model: str) -> CallFailed:
     """The failure behind an error status. It cost nothing."""
-    cause, message = _classify(status, _error_in(body), headers.get("x-should-retry"), model)
-    return CallFailed(message, cause, retry_after=retry_after_in(headers), status=status)
+    failure = _classify(status, body, headers.get("x-should-retry"), model)
+    failure.status, failure.retry_after = status, retry_after_in(headers)
+    failure.request_id = headers.get("request-id")
+    return failure
 
 
 def stream_error(event: object, model: str) -> CallFailed:
     """The failure behind an error event in a stream that had begun."""
-    error = _error_in(event)
-    cause, message = _classify(_STATUS_OF_TYPE.get(str(error.get("type")), 500), error, None, model)
-    return CallFailed(f"The reply broke off. {message}", cause, maybe_billed=True)
+    status = _STATUS_OF_TYPE.get(str(_error_in(event).get("type")), 500)
+    failure = _classify(status, event, None, model)
+    broken = CallFailed(f"The reply broke off. {failure}", failure.cause, maybe_billed=True)
+    broken.if_answering = failure.if_answering
+    return broken
 
 
 def _error_in(body: object) -> dict[str, Any]:
@@ -86,50 +128,87 @@ def _error_in(body: object) -> dict[str, Any]:
     return {"message": error} if isinstance(error, str) and "</" not in error else {}
 
 
-def _classify(
-    status: int, error: dict[str, Any], should_retry: str | None, model: str
-) -> tuple[Cause, str]:
+def _classify(status: int, body: object, should_retry: str | None, model: str) -> CallFailed:
+    error = _error_in(body)
     said = one_line(str(error.get("message") or responses.get(status, "no reason given")), 200)
     detail = f"({status}: {said.rstrip('.')})"
-    words = f"{said} {error.get('type')} {error.get('details')}".lower()
+    details = error.get("details")
+    code = str(details.get("error_code")) if isinstance(details, dict) else ""
+    words = f"{said} {error.get('type')} {code}".lower()
+    refused = CallFailed(f"The provider refused the request {detail}.", Cause.BAD_REQUEST)
+
+    if status == 400 and should_retry != "true" and _ABOUT_FIELD.match(words):
+        return refused
+    failure = _by_status_and_words(status, words, code, detail, should_retry, model)
+    if failure is None and status == 400 and not isinstance(body, dict):
+        failure = NoSuchRoute(detail)  # The API's own errors are JSON.
+    if failure is None:
+        return refused
+    sure = status in (401, 402, 429) or code in _ACCOUNT_CODES or _SURELY_ACCOUNT.match(words)
+    if failure.cause is Cause.ACCOUNT and not sure:
+        failure.if_answering = refused
+    return failure
+
+
+def _by_status_and_words(
+    status: int, words: str, code: str, detail: str, should_retry: str | None, model: str
+) -> CallFailed | None:
+    """None when nothing points away from the request itself."""
+
+    def account(problem: str, fix: str) -> CallFailed:
+        return CallFailed(f"{problem} {detail}. {fix}", Cause.ACCOUNT)
 
     if status < 500 and _LIMIT.search(words):
-        return Cause.ACCOUNT, (
-            f"The provider account has reached a spend limit {detail}. "
-            "Raise it in the provider's console or wait until it resets, then resume."
+        return account(
+            "The provider account has reached a spend limit",
+            "Raise it in the provider's console or wait until it resets, then resume.",
         )
     if status == 429:
         if should_retry == "false":
-            return Cause.ACCOUNT, (
-                f"The provider account is at a limit that waiting will not lift {detail}. "
-                "Raise it in the provider's console, then resume."
+            return account(
+                "The provider account is at a limit that waiting will not lift",
+                "Raise it in the provider's console, then resume.",
             )
-        return Cause.RATE_LIMITED, f"The provider's rate limit was reached {detail}."
+        return CallFailed(f"The provider's rate limit was reached {detail}.", Cause.RATE_LIMITED)
+    if status == 501:
+        return NoSuchRoute(detail)
     if should_retry == "true" or (
         should_retry != "false" and (status in (408, 409, 499) or status >= 500)
     ):
         state = "is overloaded" if status == 529 else "failed"
-        return Cause.TRANSIENT, f"The provider {state} {detail}."
+        return CallFailed(f"The provider {state} {detail}.")
     if status == 401:
-        return Cause.ACCOUNT, f"The provider refused the key {detail}. {KEY_FIX}"
+        return account("The provider refused the key", KEY_FIX)
     if status == 402 or _CREDIT.search(words):
-        return Cause.ACCOUNT, (
-            f"The provider account is out of credit {detail}. "
-            "Add credit or fix the billing in the provider's console, then resume."
+        return account(
+            "The provider account is out of credit",
+            "Add credit or fix the billing in the provider's console, then resume.",
         )
-    if status == 403 or _CLOSED.search(words):
-        return Cause.ACCOUNT, (
-            f"The provider denied access {detail}. "
-            "Check the account and the key's permissions in the provider's console, then resume."
+    if _WORKSPACE.search(words):
+        return account(
+            "The provider needs to know the key's workspace",
+            "Set provider.workspace_id to its id, from the provider's console, then resume.",
         )
-    if (status == 404 and _NAMES_MODEL.search(words)) or status == 410 or _GONE.search(words):
-        return Cause.MODEL_GONE, (
+    if code == "inference_geo_required":
+        return account(
+            "The provider does not know in which region to run the model",
+            "Give the workspace a default inference geo in the provider's console, then resume.",
+        )
+    is_gone = (status == 404 and _NAMES_MODEL.search(words)) or status == 410 or _GONE.search(words)
+    if is_gone and status != 403:
+        return CallFailed(
             f'The provider has no model "{model}" {detail}. '
-            "Swap its role to another model, or correct its name under [models]."
+            "Swap its role to another model, or correct its name under [models].",
+            Cause.MODEL_GONE,
         )
     if status in (404, 405) or status < 400:
-        return Cause.ACCOUNT, f"There is no Messages API at this address {detail}. {ADDRESS_FIX}"
-    return Cause.BAD_REQUEST, f"The provider refused the request {detail}."
+        return NoSuchRoute(detail)
+    if status == 403 or code in _ACCOUNT_CODES or _ABOUT_ACCOUNT.search(words):
+        return account(
+            "The provider denied access",
+            "Check the account and the key's permissions in the provider's console, then resume.",
+        )
+    return None
 
 
 def retry_after_in(headers: Mapping[str, str]) -> float | None:

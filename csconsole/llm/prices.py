@@ -96,6 +96,8 @@ def price_of(model: str, prices: Mapping[str, PriceTable], day: date | None = No
     name = json.dumps(model, ensure_ascii=False)
     listed = (each.id for each in _library().models if _listed(each.id, day))
     meant = closest(model, [*prices, *listed], likeness=0.8)
+    if meant and _family(meant) == _family(model):  # another version, and no slip of the pen
+        meant = None
     advice = f'Did you mean "{meant}"? If not, add' if meant else "Add"
     raise UnknownPrice(
         f"No price is known for the model {name}. {advice} it to config.toml, "
@@ -152,6 +154,10 @@ def _rates(from_tokens: int, usd: Mapping[str, Any]) -> Rates:
     base = given["input"]
     usual = {"cache_read": base // 10, "cache_write": base * 5 // 4, "cache_write_1h": base * 2}
     return Rates(from_tokens, **(usual | given))
+
+
+def _family(model: str) -> list[str]:
+    return [part for part in _name_parts(model) if not part.isdecimal()]
 
 
 def _name_parts(model: str) -> list[str]:

@@ -5,14 +5,22 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from csconsole.llm.client_pool import IDLE_SECONDS, ClientPool
-from csconsole.llm.failures import ADDRESS_FIX, KEY_FIX, CallFailed, Cause, refusal, stream_error
+from csconsole.llm.failures import (
+    ADDRESS_FIX,
+    KEY_FIX,
+    CallFailed,
+    Cause,
+    NoSuchRoute,
+    refusal,
+    stream_error,
+)
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.replies import MALFORMED, StreamedMessage, reply_of
 from csconsole.text import SHORTEST_SECRET, add_secrets
@@ -25,8 +33,6 @@ if TYPE_CHECKING:
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 CONNECT_SECONDS = 10
-LONGEST_UNSTREAMED_TOKENS = 64
-_PING = {"type": "ping"}
 
 
 @dataclass(frozen=True)
@@ -38,24 +44,41 @@ class ModelInfo:
 class Provider:
     """Safe to share between threads. It never retries, so that every attempt is counted."""
 
-    def __init__(self, base_url: str | None, api_key: str, stall_seconds: float) -> None:
+    def __init__(
+        self,
+        base_url: str | None,
+        api_key: str,
+        stall_seconds: float,
+        thinking_seconds: float | None = None,
+        workspace_id: str | None = None,
+    ) -> None:
+        """A stream may be silent for `stall_seconds`, and only ping for `thinking_seconds`."""
         add_secrets([api_key])
         self._base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
         self._api_key = api_key
         self._stall_seconds = stall_seconds
+        self._thinking_seconds = thinking_seconds or stall_seconds
+        self._workspace_id = workspace_id
         self._clients = ClientPool(lambda: _new_client(self._base_url, api_key, stall_seconds))
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
-        """The model's whole reply. Raises CallFailed, or what `on_progress` raises."""
-        stream = request.max_tokens > LONGEST_UNSTREAMED_TOKENS
-        body = _body(request, max_tokens=request.max_tokens, stream=stream)
+        """The model's whole reply. Raises CallFailed, or what `on_progress` raises.
+
+        Every call asks for a stream, so a probe meets whatever trouble a real call would.
+        """
+        body = _body(request, max_tokens=request.max_tokens, stream=True)
         with self._open("/v1/messages", request.model, body) as response:
-            if "text/event-stream" in response.headers.get("content-type", ""):
-                reply = self._read_stream(response, request.model, on_progress)
-            else:
-                with _reading():
-                    reply = reply_of(json.loads(response.read()))
-        return _without(self._api_key, reply)
+            request_id = response.headers.get("request-id")
+            try:
+                if "text/event-stream" in response.headers.get("content-type", ""):
+                    reply = self._read_stream(response, request, on_progress)
+                else:
+                    with _reading():
+                        reply = reply_of(json.loads(response.read()))
+            except CallFailed as failure:
+                failure.request_id = request_id
+                raise
+        return _without(self._api_key, replace(reply, request_id=request_id))
 
     def count_tokens(self, request: Request) -> int | None:
         """The request's input tokens, which is free. None when this server does not count them.
@@ -76,6 +99,18 @@ class Provider:
                 return tokens
         return None
 
+    def require_messages_api(self, model: str) -> None:
+        """Raises CallFailed unless the server has the API and accepts the account. It is free."""
+        if self.count_tokens(Request(model, [{"role": "user", "content": "ping"}], 1)):
+            return
+        try:
+            # With no messages there is nothing to answer, so a server that knows the API refuses.
+            with self._open("/v1/messages", model, json_bytes({"model": model})):
+                raise NoSuchRoute("(it accepts a request that has no messages)")
+        except CallFailed as failure:
+            if failure.cause is not Cause.BAD_REQUEST:
+                raise
+
     def model_info(self, model: str) -> ModelInfo | None:
         """None when the server has no Models API. A model that it disowns raises MODEL_GONE."""
         try:
@@ -95,7 +130,7 @@ class Provider:
         try:
             body = self._get("/v1/models?limit=1000", "")
         except CallFailed as failure:
-            if failure.status in (404, 405, 501):
+            if _is_unsupported(failure) or failure.cause is Cause.MODEL_GONE:
                 return []
             raise
         with suppress(*MALFORMED):
@@ -126,6 +161,8 @@ class Provider:
 
         # Named here so that ANTHROPIC_CUSTOM_HEADERS cannot bring in another credential.
         headers: Any = {"Authorization": f"Bearer {self._api_key}", "X-Api-Key": anthropic.omit}
+        if self._workspace_id:
+            headers["anthropic-workspace-id"] = self._workspace_id
         try:
             if body is None:
                 return client.get(path, cast_to=httpx2.Response, options={"headers": headers})
@@ -150,10 +187,10 @@ class Provider:
         return response
 
     def _read_stream(
-        self, response: "Response", model: str, on_progress: Callable[[], None]
+        self, response: "Response", request: Request, on_progress: Callable[[], None]
     ) -> Reply:
         message = StreamedMessage()
-        steps = self._follow(response, message, model)
+        steps = self._follow(response, message, request)
         for _ in steps:
             if message.ended:
                 break
@@ -168,23 +205,33 @@ class Provider:
         with _reading():
             return message.reply()
 
-    def _follow(self, response: "Response", message: StreamedMessage, model: str) -> Iterator[None]:
-        """Feeds the stream to `message`, and yields after each event that is not a ping."""
-        deadline = time.monotonic() + self._stall_seconds
+    def _follow(
+        self, response: "Response", message: StreamedMessage, request: Request
+    ) -> Iterator[None]:
+        """Feeds the stream to `message`, and yields after each event."""
+        heard_at = written_at = time.monotonic()
         with _reading():
             for line in _lines(response.iter_bytes()):
-                event = json.loads(line[5:].decode()) if line.startswith(b"data:") else _PING
+                if not line.startswith(b"data:"):
+                    if not line.startswith(b"event:"):
+                        _give_up_after(self._stall_seconds, heard_at, "stalled")
+                    continue
+                event = json.loads(line[5:].decode())
                 if "error" in event or "type" not in event:
-                    raise stream_error(event, model)
-                if event["type"] != "ping":
+                    raise _broken_off(event, message, request)
+                if is_ping := event["type"] == "ping":  # Hidden thinking sends nothing else.
+                    _give_up_after(self._thinking_seconds, written_at, "brought only pings")
+                else:
                     message.add(event)
-                    yield
-                    deadline = time.monotonic() + self._stall_seconds
-                elif not line.startswith(b"event:") and time.monotonic() > deadline:
-                    raise CallFailed(
-                        f"The provider's reply stalled for {self._stall_seconds:g}s.",
-                        maybe_billed=True,
-                    )
+                yield
+                heard_at = time.monotonic()
+                if not is_ping:
+                    written_at = heard_at
+
+
+def _give_up_after(seconds: float, since: float, how: str) -> None:
+    if time.monotonic() - since > seconds:
+        raise CallFailed(f"The provider's reply {how} for {seconds:g}s.", maybe_billed=True)
 
 
 def _new_client(base_url: str, api_key: str, stall_seconds: float) -> "Anthropic":
@@ -228,7 +275,16 @@ def _tls_context(verify: bool) -> "SSLContext":
 
 
 def _is_unsupported(failure: CallFailed) -> bool:
-    return failure.status in (404, 405, 501) and failure.cause is not Cause.MODEL_GONE
+    """A redirect is no missing route: the address is wrong."""
+    return isinstance(failure, NoSuchRoute) and (failure.status or 0) >= 400
+
+
+def _broken_off(event: object, message: StreamedMessage, request: Request) -> CallFailed:
+    """An error event follows all that the model wrote, so what came before it bounds the cost."""
+    failure = stream_error(event, request.model)
+    failure.usage = message.usage_so_far(request.max_tokens)
+    failure.maybe_billed = message.has_content
+    return failure
 
 
 def _without(key: str, reply: Reply) -> Reply:
@@ -236,12 +292,12 @@ def _without(key: str, reply: Reply) -> Reply:
     if len(key) < SHORTEST_SECRET or key.isalpha():  # a mere word, given to a local server
         return reply
     spelt = json.dumps(key)[1:-1]
-    whole = json.dumps([reply.content, reply.stop_reason])
+    whole = json.dumps([reply.content, reply.stop_reason, reply.stop_details])
     if spelt not in whole:
         return reply
     with _reading():
-        content, stop_reason = json.loads(whole.replace(spelt, "[secret]"))
-    return Reply(content, stop_reason, reply.usage)
+        content, stop_reason, details = json.loads(whole.replace(spelt, "[secret]"))
+    return replace(reply, content=content, stop_reason=stop_reason, stop_details=details)
 
 
 def _body(request: Request, **more: object) -> bytes:

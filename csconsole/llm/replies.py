@@ -29,7 +29,9 @@ class StreamedMessage:
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
         self._stop_reason: str | None = None
+        self._stop_details: object = None
         self._usage: dict[str, Any] = {}
+        self._output_at_start: object = None
 
     def add(self, event: dict[str, Any]) -> None:
         match event["type"]:
@@ -44,13 +46,33 @@ class StreamedMessage:
                 self._blocks[event["index"]] = event["content_block"]
             case "message_start":
                 # Its output count is a placeholder: only a message_delta gives the real one.
-                self._usage = {**(event["message"].get("usage") or {}), "output_tokens": None}
+                usage = event["message"].get("usage") or {}
+                self._usage = {**usage, "output_tokens": None}
+                self._output_at_start = usage.get("output_tokens")
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
+                self._stop_details = event["delta"].get("stop_details") or self._stop_details
                 totals = event.get("usage") or {}
                 self._usage.update({key: n for key, n in totals.items() if n is not None})
             case "message_stop":
                 self.ended = True
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self._blocks)
+
+    def usage_so_far(self, max_tokens: int) -> Usage | None:
+        """What a stream has used when an error event ends it, or None if nothing bounds that.
+
+        Before any block it is the usage reported. After text it has a token for each byte received.
+        """
+        if any(block["type"] != "text" for block in self._blocks.values()):
+            return None  # Thinking and searches use tokens that the stream does not show.
+        output = self._usage.get("output_tokens") or self._output_at_start or 0
+        if self._blocks:
+            texts = [[block["text"] for block in self._blocks.values()], *self._pieces.values()]
+            output = min(max_tokens, len(json_bytes(texts)))
+        return _usage({"usage": {**self._usage, "output_tokens": output}})
 
     def reply(self) -> Reply:
         for (index, field), pieces in self._pieces.items():
@@ -59,10 +81,8 @@ class StreamedMessage:
                 block[field] = (block.get(field) or "") + joined
             elif joined:
                 block["input"] = _tool_input(joined)
-        content = list(self._blocks.values())
-        return reply_of(
-            {"content": content, "stop_reason": self._stop_reason, "usage": self._usage}
-        )
+        stop = {"stop_reason": self._stop_reason, "stop_details": self._stop_details}
+        return reply_of({"content": list(self._blocks.values()), "usage": self._usage, **stop})
 
 
 def reply_of(message: dict[str, Any]) -> Reply:
@@ -70,7 +90,9 @@ def reply_of(message: dict[str, Any]) -> Reply:
         raise ValueError("it has no stop reason")
     # The API refuses an empty text block that is sent back to it.
     content = [block for block in message["content"] if block["type"] != "text" or block["text"]]
-    reply = Reply(json.loads(json_bytes(content)), message["stop_reason"], _usage(message))
+    content, details = json.loads(json_bytes([content, message.get("stop_details")]))
+    details = details if isinstance(details, dict) else None
+    reply = Reply(content, message["stop_reason"], _usage(message), details)
     _ = reply.text, reply.tool_calls  # A malformed block must fail here, not in the caller.
     return reply
 

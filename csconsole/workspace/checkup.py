@@ -143,7 +143,7 @@ def _models(workspace: Workspace) -> Iterator[Said]:
     if workspace.resources.read_only:
         yield "warning", "The provider was not asked, since --read-only cannot store its answer."
         return
-    if problem := workspace.models.refresh_retirements():
+    if problem := workspace.models.refresh_retirements() or workspace.models.api_problem():
         yield "failed", one_line(problem, 600)
         return
     fine = {}
@@ -155,7 +155,7 @@ def _models(workspace: Workspace) -> Iterator[Said]:
             fine[role.model] = role.retirement
     for model, retirement in fine.items():
         if retirement == UNKNOWN:
-            yield "ok", f"The server answers, but has no Models API to confirm {model} with."
+            yield "ok", f"The server has the Messages API, but no Models API to confirm {model}."
         else:
             yield "ok", f"{model} is available. Its retirement: {retirement}."
 

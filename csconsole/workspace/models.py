@@ -15,7 +15,7 @@ from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.judge import golden
 from csconsole.judge.comparison import Comparison
 from csconsole.llm.cashier import model_for, require_key
-from csconsole.llm.failures import CallFailed
+from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.prices import price_of
 from csconsole.store import conditions
 from csconsole.store import golden as records
@@ -74,6 +74,16 @@ class Models:
             _in_time(lambda: retirements.refresh(store, provider, config.models.values()))
         except (CallFailed, Refused) as failure:
             return str(failure)
+        return None
+
+    def api_problem(self) -> str | None:
+        """Why no call could work at this address with this key, if so. It spends nothing."""
+        config = self._resources.config
+        try:
+            provider = self._resources.providers.get(config)
+            _in_time(lambda: provider.require_messages_api(next(iter(config.models.values()))))
+        except CallFailed as failure:
+            return None if failure.cause is Cause.MODEL_GONE else str(failure)
         return None
 
     def candidates(self) -> list[str]:

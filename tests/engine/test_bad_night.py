@@ -4,7 +4,6 @@ import os
 import subprocess
 import threading
 import time
-from collections import Counter
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -14,64 +13,21 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault, Simulator
 from csconsole.engine import traffic
 from csconsole.llm.pacing import LONGEST_STREAK, Pace
+from tests.support.bad_night import (
+    ONE_ATTEMPT,
+    PIPELINES,
+    conditions,
+    failing,
+    news_of,
+    real_calls,
+    start,
+    states,
+    wait_for_all,
+)
 from tests.support.billing import bill, is_probe, rows, zone_at_noon
 from tests.support.measuring import enqueue_many
 from tests.support.waiting import wait_for
 from tests.support.workspaces import KEY
-
-PIPELINES = """
-    @pipeline
-    def one(job, prompt: str = "Write.", role: str = "writer"):
-        return job.ask("ask", role=role, prompt=prompt, max_tokens=200)
-
-    @pipeline
-    def judged(job):
-        return job.step("text", lambda: "Text.", checks=[checks.rubric("Is true")])
-
-    @pipeline
-    def many(job):
-        return job.map("each", lambda child, n: one(child, f"Item {n} of {job.id}."), range(30))
-
-    @pipeline
-    def plain(job):
-        return job.step("add", lambda: 1 + 1)
-"""
-ONE_ATTEMPT = {"max_attempts": 1}  # so that any attempt wrongly counted fails its job
-
-
-def start(desk, jobs=1, pipeline="one", **config):
-    desk.write(PIPELINES, **config)
-    enqueue_many(desk, pipeline, jobs)
-    return desk.start()
-
-
-def states(desk):
-    counted = rows(desk, "SELECT status, reason, count(*) AS jobs FROM jobs GROUP BY 1, 2")
-    return Counter({(row["status"], row["reason"]): row["jobs"] for row in counted})
-
-
-def wait_for_all(desk, status="done", reason=None):
-    wait_for(lambda: set(states(desk)) == {(status, reason)}, lambda: states(desk), timeout=180)
-
-
-def conditions(desk):
-    return {each.name: each.alarm for each in desk.status().conditions}
-
-
-def news_of(desk, condition):
-    return [e.kind for e in desk.events() if (e.data or {}).get("condition") == condition]
-
-
-def real_calls(simulator):
-    return [entry for entry in simulator.ledger if not is_probe(entry)]
-
-
-def failing(simulator, *replies):
-    """Real calls get these, and then the last for ever. Probes are answered."""
-    left = list(replies)
-    simulator.respond = lambda asked: (
-        "Yes" if is_probe(asked) else left.pop(0) if len(left) > 1 else left[0]
-    )
 
 
 def test_each_transient_status_costs_an_attempt_and_no_money(desk, simulator):
@@ -124,7 +80,8 @@ def test_a_bad_stream_is_no_answer_and_its_cost_is_kept(desk, simulator, fault):
 
 
 def test_a_stalled_stream_is_given_up_and_its_cost_is_kept(desk, simulator):
-    start(desk, 0, provider={"stall_seconds": 0.3}, retry={"backoff_seconds": 600})
+    limits = {"provider": {"stall_seconds": 0.3}, "engine": {"step_timeout_seconds": 2}}
+    start(desk, 0, retry={"backoff_seconds": 600}, **limits)
     failing(simulator, Fault.stall(), Fault.stall(pings=False), Fault.hang())
     for _ in range(3):
         desk.enqueue("one")

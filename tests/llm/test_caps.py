@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from csconsole.config import PriceTable
 from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
 from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
+from csconsole.llm.cashier import Cashier
 from csconsole.llm.messages import Request, cached_to_the_end, opening
 from csconsole.llm.prices import price_of
 from csconsole.llm.provider import Provider
@@ -326,6 +327,51 @@ def test_a_call_that_waits_for_room_is_counted_once(desk, simulator, held):
     held.set()
     wait_for_all(desk)
     assert simulator.count_requests == 1
+
+
+@pytest.mark.parametrize("can_count", [True, False])
+def test_a_backlog_behind_a_spent_cap_is_not_counted_job_by_job(
+    desk, simulator, monkeypatch, can_count
+):
+    desk.write(PIPELINES, budget={"day_usd": 0.014}, engine={"workers": 16})
+    simulator.script(FULL)
+    desk.finish("one")  # What is left would pay for their output, but not for their input.
+    simulator.has_count_tokens, counts, count_tokens = can_count, [], Provider.count_tokens
+    monkeypatch.setattr(Provider, "count_tokens", lambda *a: counts.append(1) or count_tokens(*a))
+    inputs = [({"prompt": "word " * (1600 - n), "max_tokens": 500}, None) for n in range(300)]
+    desk.workspace.actions.enqueue("one", inputs)
+    desk.drain()
+    waiting = rows(desk, "SELECT detail FROM jobs WHERE reason = 'cap' AND detail LIKE '%turns%'")
+    assert (len(waiting), len(counts)) == (300, 1)
+    smaller = desk.finish("one", {"prompt": "word " * 800, "max_tokens": 100}).job
+    assert (smaller.status, len(counts)) == ("done" if can_count else "queued", 2)
+
+
+def test_a_backlog_is_not_counted_while_a_call_in_flight_holds_the_room(desk, simulator, held):
+    desk.write(PIPELINES, budget={"day_usd": 0.0125})
+    desk.enqueue("one")
+    desk.start()
+    wait_for(lambda: in_flight(desk))
+    for n in range(5):
+        desk.enqueue("one", {"prompt": f"{n} " + "word " * 2500, "max_tokens": 100})
+    wait_for(lambda: states(desk).count(("queued", "cap")) == 5)
+    assert simulator.count_requests == 1
+    simulator.bytes_per_token = 10  # so that all five fit once that call has settled
+    held.set()
+    wait_for_all(desk)
+
+
+def test_children_that_wait_for_room_sleep_until_a_sibling_settles(desk, held, monkeypatch):
+    desk.write(PIPELINES, budget={"job_usd": 0.015}, engine={"lease_seconds": 600})
+    tries, buy = [], Cashier.buy
+    monkeypatch.setattr(Cashier, "buy", lambda *a, **more: tries.append(1) or buy(*a, **more))
+    desk.enqueue("children")
+    desk.start()
+    wait_for(lambda: len(tries) >= 4)
+    time.sleep(0.6)  # Nothing is to happen, so there is no condition to wait for.
+    assert len(tries) <= 6
+    held.set()
+    desk.wait_until(1, "done")
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,8 @@
 from datetime import date
+from typing import get_args
 
 import pytest
+from anthropic.types import Model
 from genai_prices import extract_usage
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,3 +61,13 @@ def test_the_config_wins_and_cache_prices_follow_the_usual_multiples():
 def test_a_misspelt_model_is_led_to_the_nearest_that_has_a_price(typed, meant):
     with pytest.raises(UnknownPrice, match=f'Did you mean "{meant}"'):
         price_of(typed, {"my-model": PriceTable(input=2, output=10)})
+
+
+def test_a_model_that_the_sdk_knows_is_never_taken_for_a_misspelling():
+    for model in [*get_args(get_args(Model)[0]), "claude-sonnet-9-9"]:
+        try:
+            price_of(model, {})
+        except UnknownPrice as unknown:
+            advice = str(unknown)
+            assert "Did you mean" not in advice
+            assert f'[prices."{model}"]' in advice

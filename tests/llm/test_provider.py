@@ -11,10 +11,10 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request, Usage, opening
 from csconsole.llm.prices import price_of
 from csconsole.llm.provider import Provider
+from csconsole.llm.replies import StreamedMessage
 from csconsole.llm.tools import Toolbox, WebSearch
 
 KEY = "sk-test-provider-key"
-streamed_and_plain = pytest.mark.parametrize("max_tokens", [8192, 60])
 
 
 @pytest.fixture
@@ -39,10 +39,16 @@ def failure_of(call, *args):
     return caught.value
 
 
-@streamed_and_plain
-def test_a_reply_has_the_text_and_the_usage_of_the_ledger(server, provider, max_tokens):
+@pytest.fixture(params=["streamed", "plain"])
+def either_way(request, monkeypatch):
+    """A server may ignore `stream`, and send the reply whole."""
+    if request.param == "plain":
+        monkeypatch.setattr(wire._Handler, "_stream", wire._Handler._send)
+
+
+def test_a_reply_has_the_text_and_the_usage_of_the_ledger(server, provider, either_way):
     server.script("Ђорђе\u2028日本語")
-    reply = provider.send(ask(max_tokens=max_tokens))
+    reply = provider.send(ask())
     (entry,) = server.ledger
     assert (reply.text, reply.stop_reason) == ("Ђорђе\u2028日本語", "end_turn")
     assert reply.usage == Usage(entry.input_tokens, entry.output_tokens)
@@ -150,10 +156,31 @@ def test_the_environment_gives_the_address_but_no_credential(server, monkeypatch
         assert provider.send(ask()).stop_reason == "end_turn"
 
 
-@streamed_and_plain
-def test_missing_usage_is_none_not_zero(server, provider, max_tokens):
+def test_a_refusal_has_its_details(server, provider, either_way):
+    server.script(Answer(stop_reason="refusal", refusal_category="bio", refusal_explanation=KEY))
+    reply = provider.send(ask())
+    assert reply.stop_details == {"type": "refusal", "category": "bio", "explanation": "[secret]"}
+    assert reply.request_id == server.ledger[0].request_id
+
+
+def test_an_error_after_hidden_thinking_has_no_bound_but_the_worst_case():
+    message = StreamedMessage()
+    message.add({"type": "message_start", "message": {"usage": {"input_tokens": 9}}})
+    assert message.usage_so_far(500) == Usage(9, 0)
+    message.add({"type": "content_block_start", "index": 0, "content_block": {"type": "thinking"}})
+    assert message.usage_so_far(500) is None
+
+
+def test_pings_keep_a_call_alive_for_a_time_and_silence_does_not(server):
+    server.script(Fault.stall(), Fault.stall(pings=False))
+    with closing(Provider(server.url, KEY, 0.5, thinking_seconds=1)) as provider:
+        assert "only pings for 1s" in str(failure_of(provider.send, ask()))
+        assert "timed out" in str(failure_of(provider.send, ask()))
+
+
+def test_missing_usage_is_none_not_zero(server, provider, either_way):
     server.script(Answer("Hi", reports_usage=False))
-    assert provider.send(ask(max_tokens=max_tokens)).usage is None
+    assert provider.send(ask()).usage is None
 
 
 def test_a_second_attempt_reads_from_cache(provider):

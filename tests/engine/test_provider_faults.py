@@ -1,0 +1,176 @@
+"""What the real Messages API does that a polite server does not, and whose fault each one is."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from csconsole.demo.simulator import Answer, Fault
+from csconsole.demo.simulator.faults import ACCOUNT_ERRORS
+from tests.support.bad_night import (
+    ONE_ATTEMPT,
+    PIPELINES,
+    conditions,
+    failing,
+    news_of,
+    real_calls,
+    start,
+    states,
+    wait_for_all,
+)
+from tests.support.billing import bill, is_probe, rows
+from tests.support.waiting import wait_for
+
+SENIOR = {"senior": "large"}
+
+
+@pytest.mark.parametrize("status", [529, 500])
+def test_an_error_in_every_stream_is_an_outage_that_books_only_what_was_reported(
+    desk, simulator, status
+):
+    simulator.stream_outage = Fault.stream_error(status)
+    start(desk, 24, retry=ONE_ATTEMPT)
+    wait_for_all(desk, "queued", "outage")
+    calls = rows(desk, "SELECT state, cost, output_tokens FROM calls WHERE job_id")
+    assert {(call["state"], call["output_tokens"]) for call in calls} == {("settled", 1)}
+    assert sum(call["cost"] for call in calls) == bill(real_calls(simulator))
+    simulator.stream_outage = None
+    wait_for_all(desk)
+    assert desk.status().spent_today == bill(simulator.ledger)
+
+
+def test_an_error_after_some_text_is_booked_by_what_arrived(desk, simulator):
+    failing(simulator, Fault.mid_stream_overload(), "Whole.")
+    desk.write(PIPELINES)
+    broken = desk.finish("one", {"max_tokens": 8000}).calls[0]
+    billed = bill(simulator.ledger[:1])
+    assert (broken.state, billed <= broken.cost < 5 * billed) == ("estimate", True)
+
+
+def test_the_outage_of_one_model_holds_no_other(desk, simulator):
+    simulator.model_outages["large"] = Fault.overloaded()
+    start(desk, 0, retry=ONE_ATTEMPT, models=SENIOR)
+    held = desk.wait_until(desk.enqueue("one", {"role": "senior"}), "queued", "outage")
+    desk.wait_until(desk.enqueue("one"), "done")
+    (condition,) = desk.status().conditions
+    assert (condition.name, "outage of large," in condition.message) == ("outage", True)
+    assert "outage of large," in held.detail
+    simulator.model_outages.clear()
+    wait_for_all(desk)
+    assert news_of(desk, "outage") == ["notice", "cleared"]
+
+
+def test_two_models_come_back_one_by_one_across_a_restart(desk, simulator):
+    simulator.model_outages = dict.fromkeys(["small", "large"], Fault.overloaded())
+    start(desk, retry=ONE_ATTEMPT, models=SENIOR)
+    senior = desk.enqueue("one", {"role": "senior"})
+    wait_for_all(desk, "queued", "outage")
+    assert "outage of large, small," in desk.status().conditions[0].message
+    desk.close_workspace()
+    desk.start()
+    del simulator.model_outages["large"]
+    desk.wait_until(senior, "done")
+    assert "outage of small," in desk.status().conditions[0].message
+    assert desk.job(1).reason == "outage"
+    simulator.model_outages.clear()
+    wait_for_all(desk)
+    assert news_of(desk, "outage") == ["notice", "cleared"]
+
+
+def test_a_swap_frees_its_role_from_an_outage(desk, simulator):
+    simulator.model_outages["small"] = Fault.overloaded()
+    start(desk, retry=ONE_ATTEMPT)
+    judged = desk.enqueue("judged")
+    wait_for_all(desk, "queued", "outage")
+    desk.configure(models={"writer": "large"})
+    desk.wait_until(1, "done")
+    assert desk.job(judged).reason == "outage"
+    desk.configure(models={"judge": "large", "router": "large"})
+    wait_for_all(desk)
+    wait_for(lambda: not conditions(desk))
+
+
+def test_jobs_that_wait_for_an_outage_of_no_named_model_go_on(desk, simulator):
+    simulator.model_outages["small"] = Fault.overloaded()
+    start(desk, 2, retry=ONE_ATTEMPT, models=SENIOR)
+    wait_for_all(desk, "queued", "outage")
+    desk.close_workspace()
+    with closing(sqlite3.connect(desk.database_path)) as database, database:
+        database.execute("UPDATE jobs SET waits_for = 'outage'")  # as format 1 has it
+    sent = len(real_calls(simulator))
+    desk.start()
+    wait_for(lambda: not rows(desk, "SELECT 1 FROM jobs WHERE waits_for = 'outage'"))
+    wait_for_all(desk, "queued", "outage")
+    assert len(real_calls(simulator)) == sent
+    simulator.model_outages.clear()
+    wait_for_all(desk)
+    assert news_of(desk, "outage") == ["notice", "cleared"]
+
+
+def paused_once(desk):
+    desk.drain()
+    (trip,) = desk.events("tripped")
+    assert set(states(desk)) == {("queued", None)}
+    return trip.message
+
+
+def test_a_key_that_needs_its_workspace_pauses_until_the_config_names_it(desk, simulator):
+    simulator.workspace_id = "wrkspc_1"
+    start(desk, 8, retry=ONE_ATTEMPT)
+    assert "provider.workspace_id" in paused_once(desk)
+    desk.configure(provider={"workspace_id": "wrkspc_1"})
+    assert desk.cli("resume").returncode == 0
+    wait_for_all(desk)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        *map(Fault.account, ACCOUNT_ERRORS),
+        Fault(400, "This organization has been disabled"),
+        Fault(400, "The workspace is over its monthly spend limit"),
+        Fault(403),
+    ],
+    ids=lambda fault: fault.error_code or fault.message,
+)
+def test_what_the_whole_account_meets_is_one_pause_and_fails_no_job(desk, simulator, fault):
+    simulator.outage = fault
+    start(desk, 6, retry=ONE_ATTEMPT)
+    assert "then resume" in paused_once(desk)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Fault(400, "output_config.format.schema.properties.usage_limit: too complex"),
+        Fault(400, "The schema's field usage_limit is too complex"),
+        Fault(400, 'No enum may hold "usage limit" or "credit balance"'),
+        Fault(400, "messages.0.content: the model was not found in this text"),
+        Fault(403, "Web search is turned off for this organization"),
+    ],
+    ids=lambda fault: fault.message,
+)
+def test_an_error_that_only_sounds_like_the_accounts_fails_that_job_alone(desk, simulator, fault):
+    simulator.respond = lambda asked: fault if asked.prompt == "Odd." else "Fine."
+    desk.write(PIPELINES)
+    job = desk.finish("one", {"prompt": "Odd."}).job
+    assert (job.status, job.reason, job.attempts) == ("failed", "error", 1)
+    assert f"refused the request ({fault.status}: {fault.message})" in job.detail
+    assert desk.finish("one").job.status == "done"
+
+
+def test_hidden_thinking_is_no_stall(desk, simulator):
+    simulator.script(Answer("Thought through.", thinking_seconds=2.5))
+    desk.write(PIPELINES, retry=ONE_ATTEMPT, provider={"stall_seconds": 1})
+    assert desk.finish("one").job.result == "Thought through."
+    assert not any(map(is_probe, simulator.ledger))
+
+
+def test_each_calls_request_id_and_a_refusals_details_are_stored(desk, simulator):
+    refusal = Answer(stop_reason="refusal", refusal_category="bio", refusal_explanation="Not this.")
+    failing(simulator, Fault(500), Fault.stream_error(), Fault.broken(), refusal, "Whole.")
+    desk.write(PIPELINES, retry={"max_attempts": 5})
+    desk.finish("one")
+    calls = rows(desk, "SELECT request_id, stop_details FROM calls WHERE job_id ORDER BY id")
+    assert [call["request_id"] for call in calls] == [e.request_id for e in real_calls(simulator)]
+    assert '"category": "bio", "explanation": "Not this."' in calls[3]["stop_details"]
