@@ -101,6 +101,8 @@ def _become_engine(
                 return None
             pulse = workspace.resources.lock.pulse()
             news = pulse and pulse.pid and f"Another engine (pid {pulse.pid}) has this database."
+            if pulse is None and not said:  # its lock file went with its database's folder
+                news = "Another engine is still stopping."
         except Gone:
             raise
         except Unavailable as trouble:

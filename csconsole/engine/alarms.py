@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from typing import cast
 
 from csconsole.engine.clock import AwakeClock
 from csconsole.engine.cron import next_due
@@ -13,6 +14,7 @@ from csconsole.engine.run import MAP_ITEM
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.service import Beating
 from csconsole.store import conditions, schedules
+from csconsole.store.map_items import ItemNames
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.text import count, duration, one_line
 from csconsole.watch.kill_switch import name_jobs
@@ -87,22 +89,26 @@ class Alarms:
         return [
             f"Worker {number} has been silent for over {duration(limit)}: job {run.lease.job_id} "
             f"({run.claim.site}/{run.claim.pipeline})"
-            + f', step "{run.step}"' * bool(run.step)
+            + (f", step {self._named(run.lease.job_id, run.step)}" if run.step else "")
             + "."
             for number, run in self._pool.runs.items()
             if run and self._age(number, run.progress_at) > limit
         ]
 
+    def _named(self, job_id: int, step: str) -> str:
+        item = self._runtime.store.read(lambda sql: ItemNames(sql).of(job_id, step))
+        return f'"{step}" ({item})' if item else f'"{step}"'
+
     def _stuck_steps(self) -> list[str]:
         """One sentence for each step of a pipeline, however many jobs and items it is stuck in."""
-        jobs: dict[tuple[object, str], list[int]] = defaultdict(list)
+        groups: dict[tuple[object, str], list[tuple[int, str]]] = defaultdict(list)
         for beat in self._runtime.watchdog.stuck():
-            step = MAP_ITEM.sub("[…]/", str(beat["step"]))
-            jobs[beat["pipeline"], step].append(int(str(beat["job_id"])))
+            job_id, step = cast(int, beat["job_id"]), str(beat["step"])
+            groups[beat["pipeline"], MAP_ITEM.sub("/", step)].append((job_id, step))
         return [
-            f'Step "{step}" of {pipeline} timed out, and still runs on {count(len(ids), "thread")} '
-            f"({name_jobs(sorted(set(ids)))})."
-            for (pipeline, step), ids in jobs.items()
+            f"Step {self._named(*stuck[0])} of {pipeline} timed out, and still runs on "
+            f"{count(len(stuck), 'thread')} ({name_jobs(sorted({job for job, _ in stuck}))})."
+            for (pipeline, _), stuck in groups.items()
         ]
 
     def _late_runs(self) -> list[str]:

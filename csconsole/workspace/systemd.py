@@ -27,6 +27,8 @@ ExecStart={command}
 SyslogIdentifier=csconsole
 Restart=always
 RestartSec=5
+# The database has gone. A restart would run the schedules again on an empty one.
+RestartPreventExitStatus=3
 WatchdogSec=120
 # When memory runs out and a step's child process is killed, the engine goes on.
 OOMPolicy=continue
