@@ -116,10 +116,12 @@ def attempts(sql: Sql, since: float) -> list[Row]:
 
 
 def spending(sql: Sql, since: float) -> list[Row]:
-    """By site, which is empty for probes and comparisons."""
+    """By site, which is empty for probes and comparisons. Pruned calls count by whole days."""
     return sql.rows(
         """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated
-        FROM calls INDEXED BY calls_started_at WHERE started_at >= ? AND state != 'reserved'
+        FROM calls INDEXED BY calls_started_at WHERE started_at >= ?1 AND state != 'reserved'
+        GROUP BY site UNION ALL
+        SELECT site, sum(cost), sum(estimated) FROM pruned_calls WHERE last_at >= ?1
         GROUP BY site""",
         (since,),
     )
@@ -127,13 +129,18 @@ def spending(sql: Sql, since: float) -> list[Row]:
 
 def cycles(sql: Sql, since: float) -> list[Row]:
     """By site: the cycles that have spent anything since then, and all that they have cost."""
+    of_pruned_jobs = ""
+    # Only a period that reaches back to pruned calls needs this scan.
+    if sql.value("SELECT 1 FROM pruned_calls WHERE last_at >= ? LIMIT 1", (since,)):
+        of_pruned_jobs = """UNION ALL SELECT iif(schedule IS NULL, cycle_id, id) FROM jobs
+            WHERE pruned AND cost > 0 AND updated_at >= ?1"""
     return sql.rows(
-        """SELECT site, count(*) AS cycles, sum(cost + (
+        f"""SELECT site, count(*) AS cycles, sum(cost + (
             SELECT coalesce(sum(cost), 0) FROM jobs AS follow_up WHERE follow_up.cycle_id = jobs.id
         )) AS cycles_cost FROM jobs WHERE id IN (
             SELECT iif(schedule IS NULL, cycle_id, jobs.id)
             FROM calls INDEXED BY calls_started_at CROSS JOIN jobs ON jobs.id = job_id
-            WHERE started_at >= ? AND state != 'reserved' AND calls.cost > 0
+            WHERE started_at >= ?1 AND state != 'reserved' AND calls.cost > 0 {of_pruned_jobs}
         ) GROUP BY site""",
         (since,),
     )

@@ -1,27 +1,141 @@
-"""Drops the bulk of old, done jobs. Keys, results, totals, memory and `once` records stay."""
+"""Drops what has grown old, a small batch at a time. docs/retention.md lists what stays.
 
-from csconsole.store.sql import Sql
+SQLite gives a new row the highest id plus one, so a table's newest row is never dropped where its
+id is known elsewhere: the log is followed by id, a call is settled by id, and a process owns jobs.
+"""
 
-BATCH = 200
+import json
+from collections.abc import Collection
+from typing import NamedTuple
+
+from csconsole.store import notes
+from csconsole.store.models import ENGINE_NEWS, UNPRUNED_FAILURE
+from csconsole.store.sql import Row, Sql
+
+BATCH_JOBS = 200
+BATCH_ROWS = 2000
+_LAST_PRUNED_FAILURE = "last_pruned_failure"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+# Each is run for one job. What a `once` has stored is its record, whether or not it is in doubt.
+_DROP_OUTPUTS = (
+    "UPDATE jobs SET pruned = 1 WHERE id = ?",
+    "UPDATE job_data SET traceback = NULL WHERE job_id = ? AND traceback IS NOT NULL",
+    "UPDATE steps SET result = NULL, shown = NULL WHERE job_id = ? AND kind != 'once'",
+    """UPDATE attempts SET output = NULL, request = NULL, transcript = NULL, feedback = NULL
+    WHERE job_id = ?""",
+    """DELETE FROM turns WHERE job_id = ?1
+    AND path NOT IN (SELECT path FROM steps WHERE job_id = ?1 AND kind = 'once')""",
+    """DELETE FROM events
+    WHERE job_id = ? AND NOT by_operator AND id < (SELECT max(id) FROM events)""",
+    # A poll that found nothing to do leaves no more than its own row, and its verdicts.
+    """DELETE FROM steps WHERE job_id = (SELECT id FROM jobs WHERE id = ?1 AND routine)
+    AND kind != 'once' AND path NOT IN (SELECT path FROM attempts WHERE job_id = ?1)""",
+)
+
+
+class Cursor(NamedTuple):
+    """The last call that a pass over the ledger has looked at."""
+
+    started_at: float = 0.0
+    id: int = 0
 
 
 def prune(sql: Sql, before: float) -> int:
     """Prune one batch of jobs that were done before that time. Returns how many."""
-    old = [
-        (row["id"],)
-        for row in sql.rows(
-            """SELECT id FROM jobs INDEXED BY jobs_unpruned
-            WHERE status = 'done' AND NOT pruned AND updated_at < ? LIMIT ?""",
-            (before, BATCH),
-        )
-    ]
-    for statement in (
-        "UPDATE jobs SET pruned = 1 WHERE id = ?",
-        "UPDATE steps SET result = NULL, shown = NULL WHERE job_id = ? AND kind != 'once'",
-        """UPDATE attempts SET output = NULL, request = NULL, transcript = NULL, feedback = NULL
-        WHERE job_id = ?""",
-        "DELETE FROM turns WHERE job_id = ?",
-        "DELETE FROM events WHERE job_id = ? AND NOT by_operator",
-    ):
-        sql.run_many(statement, old)
-    return len(old)
+    return len(_prune_jobs(sql, "jobs_unpruned", "status = 'done' AND NOT pruned", before))
+
+
+def prune_failures(sql: Sql, before: float) -> int:
+    """The same for failed and cancelled jobs, which can then no longer be retried."""
+    if pruned := _prune_jobs(sql, "jobs_failures", UNPRUNED_FAILURE, before):
+        notes.put(sql, _LAST_PRUNED_FAILURE, str(pruned[-1]))
+    return len(pruned)
+
+
+def last_pruned_failure(sql: Sql) -> str | None:
+    """Pruning is not logged, so this is how a list of failed jobs learns that it is out of date."""
+    return notes.get(sql, _LAST_PRUNED_FAILURE)
+
+
+def prune_calls(sql: Sql, before: float, after: Cursor) -> Cursor | None:
+    """Drop old calls of pruned jobs and of none. Returns where to go on, or None at the end.
+
+    The calls of a job that is kept whole stay, and the cursor steps over them. So does an estimate
+    whose owner may yet wake and settle it.
+    """
+    looked_at = sql.rows(
+        """SELECT started_at, id FROM calls INDEXED BY calls_started_at
+        WHERE (started_at, id) > (?, ?) AND started_at < ? ORDER BY started_at, id LIMIT ?""",
+        (*after, before, BATCH_ROWS),
+    )
+    old = f"""id {_AMONG} AND state != 'reserved' AND id < (SELECT max(id) FROM calls)
+        AND (job_id IS NULL OR (SELECT pruned FROM jobs WHERE jobs.id = job_id))
+        AND NOT (state = 'estimate' AND EXISTS (
+            SELECT 1 FROM processes WHERE processes.id = owner AND processes.state != 'stopped'))"""
+    ids = (json.dumps([call["id"] for call in looked_at]),)
+    sql.run(
+        f"""INSERT INTO pruned_calls (day, site, cost, estimated, last_at)
+        SELECT day, site, sum(cost), sum(iif(state = 'estimate', cost, 0)), max(started_at)
+        FROM calls WHERE {old} GROUP BY day, site
+        ON CONFLICT DO UPDATE SET cost = cost + excluded.cost,
+            estimated = estimated + excluded.estimated, last_at = max(last_at, excluded.last_at)""",
+        ids,
+    )
+    sql.run(f"DELETE FROM calls WHERE {old}", ids)
+    return Cursor(*looked_at[-1]) if len(looked_at) == BATCH_ROWS else None
+
+
+def prune_news(sql: Sql, before: float) -> int:
+    """One batch of the events of no job. The last downtime stays: unattended days count from it."""
+    return sql.run(
+        f"""DELETE FROM events WHERE id IN (
+            SELECT id FROM events INDEXED BY events_news WHERE {ENGINE_NEWS} AND at < ?
+            AND id < (SELECT max(id) FROM events) AND id IS NOT (
+                SELECT id FROM events INDEXED BY events_news
+                WHERE {ENGINE_NEWS} AND kind = 'downtime' ORDER BY at DESC LIMIT 1)
+            LIMIT ?)""",
+        (before, BATCH_ROWS),
+    )
+
+
+def old_processes(sql: Sql, before: float, after_id: int) -> list[Row]:
+    """One batch of those that ended before that time and are of no further use.
+
+    The first and the last engine stay, for the report and `status`. So does the first process that
+    loaded the last engine's code, which dates the last edit.
+    """
+    return sql.rows(
+        """SELECT id, pid, state FROM processes NOT INDEXED
+        WHERE id > ?2 AND id < (SELECT max(id) FROM processes)
+        AND (state = 'stopped' OR state = 'died') AND renewed_at < ?1
+        AND id IS NOT (SELECT min(id) FROM processes WHERE kind = 'engine')
+        AND id IS NOT (SELECT max(id) FROM processes WHERE kind = 'engine')
+        AND id IS NOT (SELECT min(id) FROM processes WHERE code = (
+            SELECT code FROM processes WHERE kind = 'engine' ORDER BY id DESC LIMIT 1))
+        AND id NOT IN (SELECT owner FROM jobs INDEXED BY jobs_owner WHERE owner IS NOT NULL)
+        AND id NOT IN (SELECT owner FROM calls INDEXED BY calls_reserved WHERE state = 'reserved')
+        ORDER BY id LIMIT ?3""",
+        (before, after_id, BATCH_ROWS),
+    )
+
+
+def drop_processes(sql: Sql, ids: Collection[int]) -> None:
+    sql.run(f"DELETE FROM processes WHERE id {_AMONG}", (json.dumps([*ids]),))
+
+
+def _prune_jobs(sql: Sql, index: str, unpruned: str, before: float) -> list[int]:
+    """The oldest first. A batch ends early at large jobs, such as those with a long map."""
+    old = sql.rows(
+        f"""SELECT id FROM jobs INDEXED BY {index}
+        WHERE {unpruned} AND updated_at < ? AND owner IS NULL ORDER BY updated_at LIMIT ?""",
+        (before, BATCH_JOBS),
+    )
+    pruned: list[int] = []
+    rows = 0
+    for (job_id,) in old:
+        rows += sum(sql.run(statement, (job_id,)) for statement in _DROP_OUTPUTS)
+        pruned.append(job_id)
+        if rows >= BATCH_ROWS:
+            break
+    return pruned

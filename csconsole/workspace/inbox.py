@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from csconsole.store import events, overview
+from csconsole.store import events, overview, retention
 from csconsole.store.map_items import ItemNames, with_item
 from csconsole.store.sql import Row, Sql
 from csconsole.watch.needs import Need
@@ -94,10 +94,14 @@ class _StoppedJobs:
         self._jobs: dict[int, tuple[tuple[object, ...], Stopped]] = {}  # by id, with its cause
         self._event_id: int | None = None
         self._counts: list[int] = []
+        self._last_pruned: str | None = None
         self._matters: list[Matter] = []
 
     def by_cause(self, sql: Sql, counts: list[int]) -> list[Matter]:
         """The store runs one read at a time, so this needs no lock of its own."""
+        if (last_pruned := retention.last_pruned_failure(sql)) != self._last_pruned:
+            self._jobs, self._counts, self._matters = {}, [], []
+            self._last_pruned = last_pruned
         changed = [] if self._event_id is None else overview.changed_since(sql, self._event_id)
         changed = [row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED]
         if changed or counts != self._counts:
