@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
+from csconsole.awaiting import awaited
 from csconsole.engine.attempt import OpenStep
 from csconsole.engine.results import to_json
 from csconsole.engine.simple_steps import store_with
@@ -81,7 +82,7 @@ def update(strand: Strand, key: str, fn: Callable[[Any], Any], step: OpenStep) -
         step.fail_with(error)
 
     def apply(old: str | None) -> str:
-        return to_json(fn(json.loads(old or "null")), "Its result")
+        return to_json(awaited(fn(json.loads(old or "null"))), "Its result")
 
     def write(old: str | None, new: str, sql: Sql, now: float) -> str:
         if not job.dry_run:

@@ -36,6 +36,11 @@ def test_a_step_is_awaited_however_it_comes_by_its_awaitable():
     assert rehearsed(body).result == [2, 4, 6]
 
 
+def test_the_function_of_an_update_is_awaited():
+    done = rehearsed(lambda job: job.update("twice", "n", double), memory={"n": 2})
+    assert done.memory == {"n": 4}
+
+
 def test_an_async_act_happens_once_whatever_the_crash():
     sent = []
 
