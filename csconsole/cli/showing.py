@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 SHOWN_CHARACTERS = 600
 SHOWN_ROWS = 40
+SHOWN_TROUBLES = 5
 SECONDS = "%b %d %H:%M:%S"
 STEP_FIELDS = ("kind", "state", "attempts", "reason", "detail", "result")
 ATTEMPT_FIELDS = (
@@ -49,7 +50,7 @@ ATTEMPT_FIELDS = (
 CALL_FIELDS = (
     *("purpose", "role", "model", "state", "tokens", "input_tokens", "output_tokens"),
     *("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
-    *("stop_reason", "error", "price"),
+    *("stop_reason", "stop_details", "error", "request_id", "price"),
 )
 
 
@@ -237,7 +238,7 @@ def _write_calls(detail: "JobDetail") -> None:
     rows = [
         (
             *(call.path, call.role, call.model),
-            call.stop_reason if call.state == "settled" else call.state.replace("free", "error"),
+            call.state if call.state in ("reserved", "estimate") else call.stop_reason or "error",
             *(f"{call.tokens:,}", dollars(call.cost)),
         )
         for call in detail.calls[-SHOWN_ROWS:]
@@ -247,6 +248,8 @@ def _write_calls(detail: "JobDetail") -> None:
         numbers = ("tokens", "cost")
         write_table(("call for", "role", "model", "ended", *numbers), rows, right=numbers)
         _write_left_out(len(detail.calls), "call")
+    for call in [call for call in detail.calls if call.trouble][-SHOWN_TROUBLES:]:
+        write_wrapped(one_line(f"{call.path}: {call.trouble}", 2000), "  - ")
 
 
 def _write_history(detail: "JobDetail", zone: tzinfo) -> None:

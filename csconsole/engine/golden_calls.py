@@ -150,7 +150,7 @@ class Purse:
             self.answered.add(model)
             self._down.discard(model)
         except CallFailed as failure:
-            cost = most * failure.maybe_billed
+            cost = price.cost(failure.usage) if failure.usage else most * failure.maybe_billed
             raise
         finally:
             with self._settled:

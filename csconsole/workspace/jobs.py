@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 PAGE = 200
 JSON_COLUMNS = frozenset(
-    ("input", "result", "shown", "reasons", "findings", "request", "transcript", "price", "data")
+    {
+        *("input", "result", "shown", "reasons", "findings", "request", "transcript"),
+        *("price", "stop_details", "data"),
+    }
 )
 
 
@@ -114,6 +117,21 @@ class CallRow:
     price: dict[str, Any]
     started_at: float
     finished_at: float | None
+    request_id: str | None = None
+    stop_details: dict[str, str] | None = None
+
+    @property
+    def trouble(self) -> str | None:
+        """Its error or refusal, with the id that the provider's support will ask for."""
+        said = self.error
+        if self.stop_reason == "refusal":
+            details = self.stop_details or {}
+            said = f"Refused ({details.get('category', 'no category')})."
+            if explanation := details.get("explanation"):
+                said += f" {explanation}"
+        if said and self.request_id:
+            return f"{said} Request id: {self.request_id}"
+        return said
 
 
 @dataclass(frozen=True)

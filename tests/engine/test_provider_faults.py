@@ -1,10 +1,12 @@
 """What the real Messages API does that a polite server does not, and whose fault each one is."""
 
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from csconsole.console.views.job_pages import step_page
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.demo.simulator.faults import ACCOUNT_ERRORS
 from tests.support.bad_night import (
@@ -166,11 +168,30 @@ def test_hidden_thinking_is_no_stall(desk, simulator):
     assert not any(map(is_probe, simulator.ledger))
 
 
-def test_each_calls_request_id_and_a_refusals_details_are_stored(desk, simulator):
+def shown(desk, job_id):
+    """What `show` prints and what the console's pages hold, each on one line."""
+    detail = desk.detail(job_id)
+    (step,) = detail.steps
+    pages = [step_page(detail, step, detail.attempts[:n]) for n in range(len(detail.attempts) + 1)]
+    return " ".join(desk.cli("show", str(job_id)).stdout.split()), repr(pages)
+
+
+def test_each_errors_request_id_and_a_refusals_details_are_stored_and_shown(desk, simulator):
     refusal = Answer(stop_reason="refusal", refusal_category="bio", refusal_explanation="Not this.")
     failing(simulator, Fault(500), Fault.stream_error(), Fault.broken(), refusal, "Whole.")
     desk.write(PIPELINES, retry={"max_attempts": 5})
     desk.finish("one")
-    calls = rows(desk, "SELECT request_id, stop_details FROM calls WHERE job_id ORDER BY id")
-    assert [call["request_id"] for call in calls] == [e.request_id for e in real_calls(simulator)]
-    assert '"category": "bio", "explanation": "Not this."' in calls[3]["stop_details"]
+    calls = json.loads(desk.cli("show", "1", "--json").stdout)["calls"]
+    *troubled, answered = ids = [entry.request_id for entry in real_calls(simulator)]
+    assert [call["request_id"] for call in calls] == ids
+    assert calls[3]["stop_details"]["category"] == "bio"
+    for text in shown(desk, 1):
+        assert all(request_id in text for request_id in troubled)
+        assert ("Refused (bio). Not this." in text, answered in text) == (True, False)
+
+
+def test_the_request_id_of_an_error_that_used_no_attempt_is_shown(desk, simulator):
+    simulator.outage = Fault.account()
+    desk.write(PIPELINES)
+    desk.finish("one")
+    assert all(simulator.ledger[0].request_id in text for text in shown(desk, 1))

@@ -40,6 +40,9 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
         blocks += section("Traceback", *_text(detail.traceback))
     if not (attempts and attempts[-1].role):
         blocks += section("Result", *_text(step.result))
+    # A call that met an outage or a fault of the account belongs to no attempt yet.
+    waiting = (c for c in detail.calls if c.path == step.path and not c.attempt_id and c.trouble)
+    blocks += section("Calls that used no attempt", *map(_call, waiting))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
     blocks = blocks or [Para(old, QUIET)]
     if item := detail.items.get(step.path):
@@ -113,6 +116,6 @@ def _call(call: CallRow) -> Block:
         written and f"{written:,} to the cache",
         dollars(call.cost) + " (an estimate)" * (call.state == "estimate"),
         call.saving > 0 and f"saved {dollars(call.saving)}",
-        call.error,
+        call.trouble,
     )
     return Para(", ".join(str(fact) for fact in facts if fact), label=(f"{call.purpose:<6}", QUIET))
