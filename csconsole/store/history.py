@@ -68,6 +68,12 @@ def jobs_owned_by(sql: Sql, process_id: int) -> int:
     return jobs
 
 
+def step_of(sql: Sql, job_id: int) -> str | None:
+    """The step at which a job stopped."""
+    step: str | None = sql.value("SELECT step FROM jobs WHERE id = ?", (job_id,))
+    return step
+
+
 def overruns(sql: Sql, since: float, until: float) -> Row | None:
     """The last call that cost more than was reserved, and how many `calls` did."""
     return sql.row(

@@ -34,7 +34,7 @@ def quoted(text: str, width: int = LONGEST_QUOTE) -> str:
     return _MENTION.sub("＠", line)
 
 
-def of_trip(config: Config, pause: Row) -> Message:
+def of_trip(config: Config, pause: dict[str, Any]) -> Message:
     site, cause = pause["site"], pause["cause"]
     need, evidence = needs.of_pause(site, cause, pause["detail"]), json.loads(pause["evidence"])
     if site is None:

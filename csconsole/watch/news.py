@@ -14,6 +14,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.watch import messages, needs
 from csconsole.watch.messages import Message
 from csconsole.watch.report import DAY_SECONDS
+from csconsole.watch.standing import pauses_of
 
 # An alarm that comes and goes, or an engine that keeps dying, is one incident for so long.
 QUIET_SECONDS = 3600
@@ -48,7 +49,7 @@ def post_death(sql: Sql, now: float, config: Config, process: Row) -> None:
 
 
 def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Message]]:
-    for pause in pauses.current(sql):
+    for pause in pauses_of(sql):
         incident = f"trip {pause['since']} {pause['site']}"
         if pauses.is_trip(pause["cause"]) and outbox.last_said(sql, incident) is None:
             yield incident, messages.of_trip(config, pause)

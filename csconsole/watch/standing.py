@@ -1,10 +1,12 @@
 """What needs the operator now. `status`, the console and the report all show this one list."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from csconsole.store import conditions, history, pauses
-from csconsole.store.map_items import ItemNames
+from csconsole.store.map_items import ItemNames, with_item
 from csconsole.store.sql import Sql
 from csconsole.watch import needs
 from csconsole.watch.needs import Condition, Need
@@ -40,11 +42,22 @@ def conditions_of(sql: Sql, outside: Outside) -> list[Condition]:
     return [*unstored, *stored]
 
 
+def pauses_of(sql: Sql) -> list[dict[str, Any]]:
+    """A trip that quotes the step of its last job gets that step's item, if it is in a map."""
+    found, names = [dict(row) for row in pauses.current(sql)], ItemNames(sql)
+    for pause in found:
+        for job_id in json.loads(pause["evidence"]).get("jobs", [])[-1:]:
+            step = history.step_of(sql, job_id)
+            if step and f'"{step}"' in pause["detail"]:
+                pause["detail"] = with_item(pause["detail"], step, names.of(job_id, step))
+    return found
+
+
 def what_needs_you(sql: Sql, now: float, outside: Outside, site: str | None = None) -> list[Need]:
     """Worst first. It reads indexes of what is wrong, so a long past costs it nothing."""
     paused = [
         needs.of_pause(pause["site"], pause["cause"], pause["detail"], pause["since"])
-        for pause in pauses.current(sql)
+        for pause in pauses_of(sql)
     ]
     raised = [needs.of_condition(each, outside.pid) for each in conditions_of(sql, outside)]
     stopped = ItemNames(sql).added_to(history.stopped_jobs(sql), "first_id", "detail")

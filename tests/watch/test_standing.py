@@ -34,6 +34,13 @@ CODE = """
         job.step("crunch", gate, "crunch", timeout_seconds=0.05)
 
     @pipeline
+    def summaries(job, urls: list):
+        def write(one, url):
+            one.ask("write", role="writer", prompt=url, checks=[checks.contains("xyzzy")])
+
+        job.map("pages", write, urls)
+
+    @pipeline
     def busy(job):
         def later():
             raise TransientError("Come back later.", retry_after=3000)
@@ -244,6 +251,14 @@ def test_a_failed_child_is_shown_with_its_item_everywhere(desk, printed, hook):
         await driver.see(f"item {DOWN}")
 
     drive(desk.workspace, look)
+
+
+def test_a_trip_names_the_item_that_was_rejected(desk, printed, hook):
+    desk.configure(kill_switch={"rejections": 1}, retry={"max_attempts": 1})
+    job = desk.finish("summaries", {"urls": [DOWN]}).job
+    assert f'The last: Step "{job.step}" ({DOWN})' in printed("status")
+    assert "is paused" in hook.wait()
+    assert DOWN.replace("://", "[://]") in hook.wait()
 
 
 @pytest.mark.parametrize(
