@@ -166,11 +166,20 @@ class Job:
         """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None."""
         return self._strand.call("once", name, partial(once.once, self._strand, act, find))
 
-    def map(self, name: str, fn: Callable[["Job", Any], Any], items: Iterable[Any]) -> list[Any]:
+    def map(
+        self,
+        name: str,
+        fn: Callable[["Job", Any], Any],
+        items: Iterable[Any],
+        *,
+        concurrency: int = mapping.DEFAULT_CONCURRENCY,
+    ) -> list[Any]:
         """Run `fn(child, item)` side by side. The results keep the order of the items."""
-        perform = partial(
-            mapping.map_items, self._strand, lambda child, item: fn(Job(child), item), items
-        )
+
+        def run_child(child: Strand, item: Any) -> Any:
+            return fn(Job(child), item)
+
+        perform = partial(mapping.map_items, self._strand, run_child, items, concurrency)
         return cast(list[Any], self._strand.call("map", name, perform))
 
     def enqueue(

@@ -1,12 +1,9 @@
 """`map`: independent items side by side, on threads of the map's own, so no pool can deadlock."""
 
-import hashlib
 import json
-import math
-import re
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
@@ -17,17 +14,28 @@ from csconsole.engine.run import Halt
 from csconsole.engine.strand import Replaced, Strand
 from csconsole.errors import BadInput
 from csconsole.store.leases import Ending
+from csconsole.store.map_items import labels
+from csconsole.store.queue import ROOM
 from csconsole.store.steps import Step
 
-MAP_THREADS = 16
+DEFAULT_CONCURRENCY = 16
+HIGHEST_CONCURRENCY = 512
 MOST_ITEMS = 100_000
-_READABLE = re.compile(r"[\w.@:+ -]{1,32}")
 _GRAVITY = {"queued": 0, "cancelled": 1, "quarantined": 2, "failed": 3}
 
 
 def map_items(
-    strand: Strand, fn: Callable[[Strand, Any], Any], items: Iterable[Any], step: OpenStep
+    strand: Strand,
+    fn: Callable[[Strand, Any], Any],
+    items: Iterable[Any],
+    concurrency: int,
+    step: OpenStep,
 ) -> list[Any]:
+    if type(concurrency) is not int or not 1 <= concurrency <= HIGHEST_CONCURRENCY:
+        raise BadInput(
+            f'The concurrency of "{step.path}" should be a whole number from 1 to '
+            f"{HIGHEST_CONCURRENCY}."
+        )
     if not step.done:
         if isinstance(items, str | bytes) or not isinstance(items, Iterable):
             raise BadInput(f'The items of "{step.path}" should be a list.')
@@ -37,32 +45,26 @@ def map_items(
             raise BadInput(f'"{step.path}" has over {MOST_ITEMS:,} items. Enqueue jobs instead.')
         step.succeed(to_json(listed, f'The items of "{step.path}"'))
     try:
-        return _Map(step, fn).results()
+        return _Map(step, fn).results(concurrency)
     finally:
         step.run.open_maps.pop(step.path, None)
 
 
-def labels(items: list[Any]) -> list[str]:
-    """A child is known by its item, not its place, so a `once` key follows the item anywhere."""
-    seen: Counter[str] = Counter()
-    found = []
-    for item in items:
-        label = str(item)
-        if not (isinstance(item, str | int) and _READABLE.fullmatch(label)):
-            label = hashlib.sha256(json.dumps(item, sort_keys=True).encode()).hexdigest()[:12]
-        seen[label] += 1
-        found.append(label if seen[label] == 1 else f"{label}#{seen[label]}")
-    return found
-
-
 def gravest(endings: list[Ending | None]) -> Ending | None:
-    """A failure before a hold before a wait, and of waits the longest."""
+    """A failure before a hold before a wait, and of waits the longest.
+
+    A wait for a time comes before a wait for a condition, which the next run looks at again.
+    """
     known = [ending for ending in endings if ending]
     if len(known) < len(endings):
         return None
     return max(
         known,
-        key=lambda end: (_GRAVITY[end.status], end.wake_at or (math.inf if end.waits_for else 0)),
+        key=lambda end: (
+            _GRAVITY[end.status],
+            0 if end.waits_for else end.wake_at or 0,
+            bool(end.waits_for),
+        ),
     )
 
 
@@ -78,14 +80,14 @@ class _Map:
         self._endings: list[Ending | None] = []
         self._threads_ended = threading.Semaphore(0)
 
-    def results(self) -> list[Any]:
+    def results(self, concurrency: int) -> list[Any]:
         for index, path in enumerate(self._paths):
             if stored := self._run.stored.get(path):
                 self._results[index] = json.loads(stored.result or "null")
                 self._run.visit_all_under(f"{path}/")
             else:
                 self._waiting.append(index)
-        threads = min(MAP_THREADS, len(self._waiting))
+        threads = min(concurrency, len(self._waiting))
         for _ in range(threads):
             threading.Thread(target=self._work, name="map", daemon=True).start()
         for _ in range(threads):
@@ -95,17 +97,27 @@ class _Map:
         return self._results
 
     def _work(self) -> None:
-        """Once a child has halted, those that have started finish and no other begins."""
-        try:
-            while not self._endings and (index := self._next()) is not None:
+        """Run children until none is left. After a time-out, the replacement goes on here."""
+        while (index := self._next()) is not None:
+            try:
                 self._results[index] = self._child(index)
-        except Replaced:
-            return
-        except Halt as halt:
-            self._endings.append(halt.ending)
-        except Exception as error:
-            self._endings.append(failure_from(error))
+            except Replaced:
+                return
+            except Halt as halt:
+                if not self._goes_on_after(halt.ending):
+                    break
+            except Exception as error:
+                self._goes_on_after(failure_from(error))
         self._threads_ended.release()
+
+    def _goes_on_after(self, ending: Ending | None) -> bool:
+        """A child that waits gives up its place. After a failure or a hold, no other begins."""
+        self._endings.append(ending)
+        if ending is None or ending.status != "queued":
+            self._waiting.clear()
+            return False
+        # Too many calls are in flight, so the next child would only be turned away as well.
+        return ending.waits_for != ROOM and ending.reason != "rate_limit"
 
     def _next(self) -> int | None:
         try:
@@ -116,11 +128,15 @@ class _Map:
     def _child(self, index: int) -> Any:
         path = self._paths[index]
         record = OpenStep(self._run, Step(path, "item", time.time()))
-        record.admit()
+        try:
+            record.admit()
+        except Halt:  # A pause or a stop holds for every child.
+            self._waiting.clear()
+            raise
         child = Strand(self._run, f"{path}/", self._child_timed_out)
         result = child.execute(lambda: self._fn(child, self._items[index]))
         return record.succeed(to_json(result, f'The result of "{path}"'))
 
     def _child_timed_out(self, ending: Ending | None) -> None:
-        self._endings.append(ending)
-        self._threads_ended.release()
+        self._goes_on_after(ending)
+        self._work()

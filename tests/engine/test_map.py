@@ -1,4 +1,9 @@
-from csconsole.engine.mapping import labels
+import time
+
+import pytest
+
+from csconsole.demo.simulator import Fault
+from csconsole.store.map_items import labels
 from tests.support.waiting import wait_for
 
 
@@ -103,3 +108,66 @@ def test_a_child_is_named_after_its_item():
     assert labels(["a", 7, "a"]) == ["a", "7", "a#2"]
     assert labels([{"x": 1, "y": 2}]) == labels([{"y": 2, "x": 1}]) != labels([{"x": 2, "y": 2}])
     assert not set("[]/") & set("".join(labels(["a]/b", "https://x.example/[1]"])))
+
+
+def test_children_that_must_wait_let_the_others_go_on_and_wait_together(desk):
+    desk.write("""
+        def work(n):
+            if n % 10 == 0 and note(f"tried {n}") == 1:
+                raise TransientError("later")
+            return n
+
+        @pipeline
+        def p(job):
+            note("run")
+            each = lambda child, n: child.step("work", work, n)
+            return job.map("m", each, range(100), concurrency=2)
+    """)
+    assert desk.finish("p").job.result == list(range(100))
+    assert desk.notes.count("run") == 2
+
+
+def test_a_childs_retry_after_stands_beside_a_sibling_that_waits_for_an_outage(desk, simulator):
+    simulator.outage = Fault.overloaded()
+    desk.write("""
+        def refuse():
+            raise TransientError("later", retry_after=3000)
+
+        def child(job, kind):
+            if kind == "ask":
+                return job.ask("write", role="writer", prompt="Write.")
+            return job.step("fetch", refuse)
+
+        @pipeline
+        def p(job):
+            return job.map("m", child, ["fetch", "ask"])
+    """)
+    job_id = desk.enqueue("p")
+    desk.start()
+    assert desk.wait_until(job_id, "queued", "backoff").wake_at > time.time() + 2900
+
+
+@pytest.mark.parametrize("concurrency", [1, 40])
+def test_so_many_children_run_at_once_and_no_more(desk, concurrency):
+    desk.write(f"""
+        from threading import Barrier, get_ident
+        together = Barrier({concurrency})
+
+        def child(job, n):
+            return job.step("meet", lambda: [together.wait(30), get_ident()][1])
+
+        @pipeline
+        def p(job):
+            return len(set(job.map("m", child, range(80), concurrency={concurrency})))
+    """)
+    assert desk.finish("p").job.result == concurrency
+
+
+@pytest.mark.parametrize("concurrency", [0, 513, 1.5, None])
+def test_a_wrong_concurrency_is_named(desk, concurrency):
+    desk.write(f"""
+        @pipeline
+        def p(job):
+            job.map("m", lambda child, n: n, [1], concurrency={concurrency})
+    """)
+    assert "a whole number from 1 to 512" in desk.finish("p").job.detail

@@ -27,6 +27,11 @@ def resident_mb(pid):
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def peak_mb(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
 def query(desk, statement, *values):
     with closing(sqlite3.connect(desk.database_path, timeout=30)) as database:
         return database.execute(statement, values).fetchall()
