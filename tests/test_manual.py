@@ -8,7 +8,7 @@ from csconsole.console.actions.registry import ACTIONS, SCREENS
 from csconsole.console.headline import PAUSED_FOR
 from tests.support.checkout import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def examples(page):
@@ -19,9 +19,14 @@ def examples(page):
     ("page", "at", "pipeline", "input"),
     [
         ("README.md", 0, "digest", {"source": "config.toml"}),
-        ("docs/pipelines.md", 0, "digest", {"path": "config.toml"}),
-        ("docs/pipelines.md", 1, "translate", {"text": "Bread", "languages": ["French", "Irish"]}),
-        ("docs/pipelines.md", 2, "answer", {"question": "Is A1 in stock?"}),
+        ("docs/reference/job.md", 0, "digest", {"path": "config.toml"}),
+        (
+            "docs/reference/job.md",
+            1,
+            "translate",
+            {"text": "Bread", "languages": ["French", "Irish"]},
+        ),
+        ("docs/reference/job.md", 2, "answer", {"question": "Is A1 in stock?"}),
     ],
 )
 def test_an_example_pipeline_runs(desk, page, at, pipeline, input):
@@ -32,14 +37,14 @@ def test_an_example_pipeline_runs(desk, page, at, pipeline, input):
 
 
 def test_another_program_enqueues_as_shown(desk, monkeypatch):
-    pipeline, *_, program = examples("docs/pipelines.md")
+    pipeline, *_, program = examples("docs/reference/job.md")
     desk.write(pipeline)
     monkeypatch.chdir(desk.folder)
     exec(program, {})
     assert [(job.key, job.site, job.priority) for job in desk.jobs()] == [("notes-v1", "blog", 5)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -50,13 +55,26 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors, f"{file}#{anchor}"
 
 
-def test_the_readme_leads_to_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_the_index_leads_to_every_page():
+    assert "(docs/README.md)" in PAGES[0].read_text()
+    index = (ROOT / "docs/README.md").read_text()
+    names = [page.relative_to(ROOT / "docs").as_posix() for page in PAGES[1:]]
+    assert [name for name in names if f"({name})" not in index] == ["README.md"]
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [
+        ROOT / "config.toml",
+        *ROOT.glob("csconsole/**/*.py"),
+        *ROOT.glob("csconsole/**/*.toml"),
+    ]
+    named = {name for file in files for name in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_keys_are_those_of_the_registry():
-    manual = (ROOT / "docs/console.md").read_text()
+    manual = (ROOT / "docs/reference/console.md").read_text()
     rows = [line.split("|")[1:4] for line in manual.splitlines() if line.startswith("| `")]
     actions = [action for action in ACTIONS if not action.keys.isdigit()]
     listed = {key for keys, _, _ in rows for key in re.findall("`(.+?)`", keys)}
@@ -71,7 +89,11 @@ def test_the_keys_are_those_of_the_registry():
 
 
 def test_every_reason_says_what_to_do():
-    statuses = (ROOT / "docs/commands.md").read_text().partition("| Status | Reasons |")[2]
+    statuses = (
+        (ROOT / "docs/reference/commands.md").read_text().partition("| Status | Reasons |")[2]
+    )
     reasons = re.findall(r"`(\w+)`(?=[^|]*\|$)", statuses.partition("\n\n")[0], re.M)
-    explained = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/when-it-pauses.md").read_text(), re.M)
+    explained = re.findall(
+        r"^\| `(\w+)` \|", (ROOT / "docs/how-to/when-it-pauses.md").read_text(), re.M
+    )
     assert set(explained) == {*reasons, *PAUSED_FOR}

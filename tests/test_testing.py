@@ -10,7 +10,7 @@ from csconsole import PermanentError, TransientError, checks, pipeline, testing
 from csconsole.testing import crash_test, rehearse, tool_call
 from tests.support.checkout import ROOT
 
-MANUAL = (ROOT / "docs/testing.md").read_text()
+MANUAL = (ROOT / "docs/how-to/test-a-pipeline.md").read_text()
 
 
 class Title(BaseModel):

@@ -1,4 +1,4 @@
-"""Drops what has grown old, a small batch at a time. docs/retention.md lists what stays.
+"""Drops what has grown old, a small batch at a time. docs/reference/retention.md lists what stays.
 
 SQLite gives a new row the highest id plus one, so a table's newest row is never dropped where its
 id is known elsewhere: the log is followed by id, a call is settled by id, and a process owns jobs.

@@ -1,4 +1,7 @@
-"""Decides whether a step's outputs have left their usual bands. docs/drift.md has the method."""
+"""Decides whether a step's outputs have left their usual bands.
+
+docs/reference/drift.md has the method.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Pauses a site whose jobs have gone bad. docs/watching.md has the rules."""
+"""Pauses a site whose jobs have gone bad. docs/reference/watching.md has the rules."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The morning report: what happened, and what needs the operator. docs/watching.md defines it."""
+"""The morning report: what happened, and what needs the operator.
+
+docs/reference/watching.md defines it.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass

@@ -21,7 +21,9 @@ from csconsole.studio.site import Site
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
-COMMANDS, CONFIG = ((ROOT / "docs" / name).read_text() for name in ("commands.md", "config.md"))
+COMMANDS, CONFIG = (
+    (ROOT / "docs/reference" / name).read_text() for name in ("commands.md", "config.md")
+)
 FLAG = r"(?<![\w-])--?[a-z][a-z-]*"
 
 
@@ -109,7 +111,9 @@ def test_the_page_has_every_json_field(cli, call, desk, simulator):
 
 
 def test_the_manual_has_every_field_of_the_json_log(cli, desk):
-    section = (ROOT / "docs/watching.md").read_text().partition("each is an object with")[2]
+    section = (
+        (ROOT / "docs/reference/watching.md").read_text().partition("each is an object with")[2]
+    )
     first = json.loads(desk.cli("--daemon", "--drain", "--log-json").stderr.splitlines()[0])
     assert list(first) == names_in(section.partition(";")[0])
 
@@ -139,7 +143,7 @@ def assert_it_is_a_command(line):
 
 
 def test_every_command_in_the_manual_parses():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     blocks = "".join(
         block for page in pages for block in re.findall("```sh\n(.*?)```", page.read_text(), re.S)
     )
@@ -168,19 +172,21 @@ def test_the_page_has_every_config_key_with_its_default():
 
 def test_the_config_pages_example_is_valid(tmp_path):
     os.environ["ALERT_URL"] = "json://127.0.0.1:9/alerts"
-    (tmp_path / "config.toml").write_text(toml_examples("config.md")[0])
+    (tmp_path / "config.toml").write_text(toml_examples("reference/config.md")[0])
     assert load_config(tmp_path / "config.toml").site("blog").day_usd == 5
 
 
 def test_the_models_pages_examples_are_valid(tmp_path):
-    examples = toml_examples("models.md")
-    for example, name in zip(examples, ("writer", "judge", "config", "config"), strict=True):
+    examples = toml_examples("reference/models.md")
+    assert len(examples) >= 5
+    for example in examples:
+        name = "judge" if "verdict =" in example else "writer"
         (file := tmp_path / f"{name}.toml").write_text(example)
         assert read_cases(file, lambda: None) if "[[case]]" in example else load_config(file)
 
 
 def test_the_studios_page_has_every_key_with_its_default():
-    rows = rows_under("key", (ROOT / "docs/studio.md").read_text())
+    rows = rows_under("key", (ROOT / "docs/studio/README.md").read_text())
     documented = {key: usual for keys, usual, _ in rows for key in names_in(keys)}
     assert documented.keys() == StudioTable.model_fields.keys()
     for key, field in StudioTable.model_fields.items():
@@ -189,7 +195,7 @@ def test_the_studios_page_has_every_key_with_its_default():
 
 
 def test_the_publishing_page_has_every_destinations_keys():
-    rows = rows_under("`to`", (ROOT / "docs/publishing.md").read_text())
+    rows = rows_under("`to`", (ROOT / "docs/studio/publishing.md").read_text())
     documented = [tuple(tuple(names_in(cell)) for cell in keys) for _, *keys in rows]
     assert documented == [*BUILT_IN.values(), OWN]
 
@@ -197,7 +203,10 @@ def test_the_publishing_page_has_every_destinations_keys():
 def test_the_studios_examples_are_valid(tmp_path):
     os.environ["WORDPRESS_PASSWORD"] = "an application password"
     bare = '[sites.blog.studio]\nurl = "https://blog.example"\n'
-    examples = [*toml_examples("studio.md"), *(bare + t for t in toml_examples("publishing.md"))]
+    examples = [
+        *toml_examples("studio/README.md"),
+        *(bare + t for t in toml_examples("studio/publishing.md")),
+    ]
     kinds = []
     for example in examples:
         (tmp_path / "config.toml").write_text(example)

@@ -82,7 +82,9 @@ def config_keys(table, name):
 
 def json_fields():
     """From the manual, which another test holds to the real output."""
-    page = (Path(csconsole.__file__).parents[1] / "docs/commands.md").read_text(encoding="utf-8")
+    page = (Path(csconsole.__file__).parents[1] / "docs/reference/commands.md").read_text(
+        encoding="utf-8"
+    )
     for of, fields in re.findall(r"^\| `(.+?)` \|(.*)", page.partition("## JSON")[2], re.M):
         yield from (f"json {of}: {field}" for field in re.findall("`(.+?)`", fields))
 

@@ -71,7 +71,7 @@ class Post(BaseModel):
 
 def test_the_public_names_are_each_tested_and_documented():
     assert {check.name for check in EVERY_CHECK} | {"rubric"} == set(checks.__all__)
-    reference = (ROOT / "docs/checks.md").read_text()
+    reference = (ROOT / "docs/reference/checks.md").read_text()
     assert [name for name in checks.__all__ if f"`{name}(" not in reference] == []
 
 

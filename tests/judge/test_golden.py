@@ -128,7 +128,7 @@ def test_a_swap_is_allowed_only_if_no_missing_result_could_make_the_candidate_wo
 
 
 def test_the_manuals_cases_are_valid(tmp_path):
-    manual = (ROOT / "docs" / "models.md").read_text()
+    manual = (ROOT / "docs/reference/models.md").read_text()
     blocks = re.findall(r"```toml\n(\[\[case\]\].*?)```", manual, re.DOTALL)
     cases = cases_of(tmp_path, "\n".join(blocks), "judge")
     assert [case.written.verdict for case in cases] == [None, "fail"]

@@ -252,6 +252,11 @@ def test_batches_are_small_and_an_idle_pass_reads_next_to_nothing(desk, monkeypa
 
 
 def test_the_manual_says_what_bounds_every_table():
-    rows = (ROOT / "docs/retention.md").read_text().partition("## Every table")[2].splitlines()
+    rows = (
+        (ROOT / "docs/reference/retention.md")
+        .read_text()
+        .partition("## Every table")[2]
+        .splitlines()
+    )
     listed = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in rows if "|" in row))
     assert sorted(listed) == sorted(table._meta.table_name for table in migrations.TABLES)

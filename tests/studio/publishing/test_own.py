@@ -20,7 +20,9 @@ def posts():
 
 
 def test_the_example_in_the_docs_works(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/publishing.md").read_text(), re.S)
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/studio/publishing.md").read_text(), re.S
+    )
     write(tmp_path, {"outbox.py": example})
     outbox = destination(tmp_path, to="outbox.py:Outbox", options={"folder": tmp_path / "out"})
     first = rehearse(publishing(outbox, article(body="*Flour* <b>"))).result
