@@ -24,6 +24,7 @@ WAITS_FOR = {
     "cap": "room under a cap",
     "outage": "the provider to answer again",
     "settle": "an action with no outcome to settle",
+    "schedule": "another run of its schedule to end",
     "rate_limit": "the provider's rate limit",
     "model": "its role to get another model",
 }

@@ -32,9 +32,12 @@ async def retry_from(console: "Console", subject: Subject) -> None:
             raise Refused(f"Job {job.id} has no stored step.")
         choices = [(each.path, words.styled(each.state)) for each in steps]
         step = await console.dialogs.pick(f"Redo job {job.id} from", choices)
-    said = f'"{step}" and the steps after it run again. What was published stays published.'
-    if step and await _confirmed(console, subject, [job], "Redo", said):
-        actions = console.workspace.actions
+    if not step:
+        return
+    actions = console.workspace.actions
+    warning = await off_thread(actions.not_done_again, job.id, step)
+    said = f'{warning} "{step}" and the steps after it run again.'.strip()
+    if await _confirmed(console, subject, [job], "Redo", said):
         await _change(console, lambda ids: actions.retry(ids, step), [job], "Retried", queued=True)
 
 
@@ -59,8 +62,11 @@ async def release(console: "Console", subject: Subject) -> None:
         raise Refused("You have edited one of these. Release that one by itself first.")
     draft = drafts[0] if drafts else None
     verb, said = "Release", "It goes on, and publishes if that is its next step."
+    warning = await off_thread(_first_warning, console, jobs)
     if len(jobs) > 1:
-        said = "They go on, and publish if that is their next step."
+        said = f"{warning} They go on, and publish if that is their next step.".strip()
+    elif warning:
+        said = warning
     elif jobs[0].reason == "review":
         title = title_of(draft or await _review_text(console, jobs[0]))
         verb, said = "Publish", f'"{title}" goes out{" with your edits" if draft else " as it is"}.'
@@ -93,6 +99,11 @@ async def resolve(console: "Console", subject: Subject) -> None:
     if answer and await _confirmed(console, subject, [job], "Resolve", said):
         happened, actions = answer == "it happened", console.workspace.actions
         await _change(console, lambda ids: actions.resolve(ids, happened), [job], "Resolved", True)
+
+
+def _first_warning(console: "Console", jobs: Sequence[ShownJob]) -> str:
+    warnings = (console.workspace.actions.not_done_again(job.id) for job in jobs)
+    return next(filter(None, warnings), "")
 
 
 async def _review_text(console: "Console", job: ShownJob) -> str:
