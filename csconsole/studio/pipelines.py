@@ -3,7 +3,7 @@
 from typing import Any
 
 from csconsole import Job, PermanentError, pipeline
-from csconsole.studio import planning, review
+from csconsole.studio import planning, recording, review
 from csconsole.studio.publishing import Post, publish
 from csconsole.studio.research import research
 from csconsole.studio.settings import Subject
@@ -59,7 +59,7 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
     draft = optimise(job, site, subject, facts, body, [Post(**page) for page in related])
 
     def file_the_draft() -> bool:
-        planning.record(job, site, subject, title=draft.title)
+        recording.record_draft(job, site, subject, draft.title)
         return not site.settings.auto_publish
 
     # Decided in a step, so that a later change of auto_publish cannot skip a reviewer's edits.
@@ -72,6 +72,6 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
     published = publish(job, site.destination(), draft)
     if published.veto:
         return {"title": draft.title, "url": None, "not_published": published.veto}
-    known = {"title": draft.title, "url": published.url}
-    job.step("record", lambda: planning.record(job, site, subject, published=True, **known))
-    return known | {"reviewed": needs_review}
+    live = job.step("record", recording.record_live, job, site, subject, draft.title, published.url)
+    # An earlier release stored no title in that step.
+    return {"title": live or draft.title, "url": published.url, "reviewed": needs_review}

@@ -1,0 +1,30 @@
+"""The steps that note what became of an article. A redone job may hold a text that is not live."""
+
+from contextlib import suppress
+
+from csconsole import Job
+from csconsole.studio import planning
+from csconsole.studio.search import Piece
+from csconsole.studio.site import Site
+
+
+def published_piece(site: Site, subject: str) -> Piece | None:
+    with site.search() as search:
+        pieces = search.pieces()
+    return next((each for each in pieces if each.subject == subject and each.published_at), None)
+
+
+def record_draft(job: Job, site: Site, subject: str, title: str) -> None:
+    if not published_piece(site, subject):
+        planning.record(job, site, subject, title=title)
+
+
+def record_live(job: Job, site: Site, subject: str, title: str, url: str | None) -> str:
+    """Returns the title that is live. It is `title` only if nothing shows that to be wrong."""
+    if earlier := published_piece(site, subject):
+        title = earlier.title or title
+    # The article is out, so a destination that cannot list its posts just now fails no job.
+    with suppress(Exception):
+        title = next((post.title for post in site.destination().posts() if post.url == url), title)
+    planning.record(job, site, subject, title=title, url=url, published=True)
+    return title
