@@ -52,6 +52,7 @@ def open_workspace(
         start_simulator=_start_simulator,
         borrow_config=not strict,
     )
+    workspace.resources.may_change_directory = True
     if error := workspace.resources.borrowed_for:
         say(f"{error}\nGoing on with the last good config, which the engine runs on.")
     if not gc.isenabled():

@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -67,9 +67,10 @@ class Pipelines:
         self._by_name: dict[str, Pipeline] = {}
 
     @classmethod
-    def load(cls, config: Config) -> "Pipelines":
+    def load(cls, config: Config, in_its_folder: bool = True) -> "Pipelines":
+        """The working directory is the whole process's, so only its owner may lend it."""
         loaded = cls()
-        with _loading, chdir(config.folder):
+        with _loading, chdir(config.folder) if in_its_folder else nullcontext():
             if str(config.folder) not in sys.path:
                 sys.path.insert(0, str(config.folder))
             for module in config.engine.modules:

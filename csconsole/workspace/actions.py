@@ -13,6 +13,7 @@ from csconsole.store import action_steps, actions, notes, pauses, queue, schedul
 from csconsole.store.act_lock import ActLock
 from csconsole.store.actions import Seen
 from csconsole.store.backup import write_backup
+from csconsole.store.queue import NewJob
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line
 from csconsole.watch import kill_switch
@@ -22,6 +23,7 @@ from csconsole.workspace.resources import Resources
 class Actions:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+        self._imports_only_in_its_folder = False
 
     def enqueue(
         self,
@@ -33,12 +35,14 @@ class Actions:
         """One job for each input and key. Returns each one's id, and whether it is new."""
         resources = self._resources
         simulated = resources.config.provider.simulated
-        jobs = [
-            new_job(resources.pipelines, pipeline, input, site, key, priority)
-            for input, key in rows
-        ]
-        if jobs:
-            resources.pipelines.check_site(resources.config, pipeline, jobs[0].site)
+        arguments = (pipeline, list(rows), site, priority)
+        if self._can_import_here():
+            jobs = self.check(*arguments)
+        else:
+            from csconsole.workspace.checking_process import check_in_folder
+
+            jobs = check_in_folder(resources.config.path, arguments)
+            self._imports_only_in_its_folder = True
 
         def add(sql: Sql) -> list[tuple[int, bool]]:
             notes.require_provider(sql, simulated)
@@ -46,6 +50,31 @@ class Actions:
             return [queue.add(sql, now, job) for job in jobs]
 
         return resources.write(add)
+
+    def check(
+        self,
+        pipeline: str,
+        rows: Iterable[tuple[object, str | None]],
+        site: str | None,
+        priority: int,
+    ) -> list[NewJob]:
+        """The jobs that `enqueue` would store."""
+        pipelines = self._resources.pipelines
+        jobs = [new_job(pipelines, pipeline, input, site, key, priority) for input, key in rows]
+        if jobs:
+            pipelines.check_site(self._resources.config, pipeline, jobs[0].site)
+        return jobs
+
+    def _can_import_here(self) -> bool:
+        if self._imports_only_in_its_folder:
+            return False
+        try:
+            self._resources.pipelines  # noqa: B018
+        except BadInput:
+            if self._resources.may_change_directory or self._resources.config.folder.samefile("."):
+                raise
+            return False
+        return True
 
     def run_schedule(self, name: str) -> int:
         """Queue a schedule's job now, besides its usual runs."""

@@ -39,6 +39,7 @@ class Hosting:
             raise Refused("This is read-only, so it cannot host the engine.")
         if error := self._resources.borrowed_for:
             raise BadInput(error)
+        self._resources.may_change_directory = True
         self._resources.pipelines  # noqa: B018
         require_key(self._resources.config)
 
@@ -113,6 +114,7 @@ class Hosting:
         from csconsole.engine.database_watch import DatabaseWatch
         from csconsole.engine.direct import run_to_the_end
 
+        self._resources.may_change_directory = True
         job = new_job(self._resources.pipelines, pipeline, input, site)
         self._resources.pipelines.check_site(self._resources.config, pipeline, job.site)
         require_key(self._resources.config)

@@ -26,6 +26,8 @@ class Resources:
     ) -> None:
         """With `borrow`, a live engine's config stands in for a broken file."""
         self.read_only = read_only
+        # True in a command or an engine, and never in a program that only enqueues.
+        self.may_change_directory = False
         try:
             config, self._borrowed = load_config(path), False
         except BadInput:
@@ -59,7 +61,7 @@ class Resources:
         from csconsole.engine.pipelines import Pipelines
 
         config = self.config
-        pipelines = Pipelines.load(config)
+        pipelines = Pipelines.load(config, self.may_change_directory)
         pipelines.check_schedules(config)
         return pipelines
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from csconsole.errors import BadInput
@@ -48,3 +50,29 @@ def test_a_wrong_site_key_or_priority_is_refused(desk, wrong):
     desk.write("@pipeline\ndef p(job): ...")
     with pytest.raises(ValueError, match=next(iter(wrong))):
         desk.enqueue("p", **wrong)
+
+
+def test_enqueue_leaves_the_programs_working_directory_alone(desk):
+    desk.write("note(Path.cwd())\n@pipeline\ndef p(job): ...")
+    desk.enqueue("p")
+    assert desk.notes == [str(Path.cwd())] != [str(desk.folder)]
+
+
+def test_a_module_may_read_a_relative_path_while_it_is_imported(desk):
+    (desk.folder / "prompt.txt").write_text("Here")
+    desk.write("""
+        print("Loading")
+        PROMPT = Path("prompt.txt").read_text()
+
+        @pipeline
+        def p(job, file: Path):
+            return f"{PROMPT} {file}"
+    """)
+    here = Path.cwd()
+    assert desk.enqueue("p", {"file": Path("a")}) == 1
+    with pytest.raises(ValueError, match='lacks "file"'):
+        desk.enqueue("p")
+    assert Path.cwd() == here
+    assert desk.cli("enqueue", "p", "--input", '{"file": "b"}').stdout == "2\n"
+    desk.drain()
+    assert [job.result for job in desk.jobs()] == ["Here a", "Here b"]
