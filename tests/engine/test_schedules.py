@@ -7,8 +7,10 @@ import pytest
 from cronsim import CronSim
 
 from csconsole.engine.cron import last_due, next_due
+from csconsole.engine.new_jobs import scheduled_job
 from csconsole.errors import BadInput
 from csconsole.store import schedules
+from csconsole.store.actions import Seen
 from tests.support.waiting import wait_for
 
 BELGRADE = ZoneInfo("Europe/Belgrade")
@@ -102,3 +104,64 @@ def test_a_schedule_that_could_never_run_is_refused_at_the_start(desk, schedule,
     desk.write(CODE, schedules={"s": {"cron": "@daily", **schedule}})
     with pytest.raises(BadInput, match=said):
         desk.start()
+
+
+TAKING_TURNS = """
+    @pipeline
+    def tick(job):
+        def work():
+            if note(f"try {job.id}") == 1 and job.id <= 2:
+                raise PermanentError("Not yet")
+            gate(f"run {job.id}")
+
+        job.step("work", work)
+        if job.id == 4:
+            job.review("look", "Text")
+"""
+
+
+@pytest.fixture
+def two_failed_runs(desk):
+    desk.write(TAKING_TURNS, schedules={"s": {"cron": "@yearly", "pipeline": "tick"}})
+    desk.start()
+    for _ in range(2):
+        desk.wait_until(desk.workspace.actions.run_schedule("s"), "failed")
+    return desk.workspace.actions
+
+
+def finish_in_turn(desk, *job_ids):
+    for place, job_id in enumerate(job_ids):
+        desk.wait_at(f"run {job_id}")
+        assert {desk.job(later).reason for later in job_ids[place + 1 :]} <= {"schedule"}
+        desk.open(f"run {job_id}")
+    desk.drain()
+    assert [desk.job(job_id).status for job_id in job_ids] == ["done"] * len(job_ids)
+
+
+def test_retried_runs_wait_for_the_one_at_work_and_then_for_each_other(desk, two_failed_runs):
+    two_failed_runs.run_schedule("s")
+    desk.wait_at("run 3")
+    assert "It waits for job 3" in desk.cli("retry", 2, 1).stderr
+    finish_in_turn(desk, 3, 1, 2)
+
+
+def test_a_run_that_falls_due_waits_for_a_retried_one(desk, two_failed_runs):
+    two_failed_runs.retry([Seen(1)])
+    due, resources = time.time() + 60, desk.workspace.resources
+    job = scheduled_job(resources.pipelines, resources.config, "s", due)
+    resources.write(schedules.fire, time.time(), due, job)
+    finish_in_turn(desk, 1, 3)
+
+
+def test_a_cancelled_run_keeps_its_turn_until_its_step_has_ended(desk, two_failed_runs):
+    two_failed_runs.run_schedule("s")
+    desk.wait_at("run 3")
+    two_failed_runs.cancel([Seen(3)])
+    assert desk.job(two_failed_runs.run_schedule("s")).reason == "schedule"
+    desk.open("run 3")
+    desk.open("run 4")
+    # A held run is not at work, and its release takes a turn like a retry.
+    desk.wait_until(4, "quarantined", "review")
+    two_failed_runs.retry([Seen(1)])
+    two_failed_runs.release([Seen(4)])
+    finish_in_turn(desk, 1, 4)
