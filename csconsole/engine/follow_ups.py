@@ -49,8 +49,8 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
 def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
     """A step that started this very job is this one under its old name, and nothing repeats."""
     run = step.run
-    for path in run.actions.skipped(step.path):
-        if (run.stored[path].kind, run.stored[path].result) == ("enqueue", str(job_id)):
+    for path in run.actions.skipped(step.path, ["enqueue"]):
+        if run.stored[path].result == str(job_id):
             run.write(action_steps.mark, run.lease, [path], "waived")
             run.actions.visit(path)
 

@@ -74,6 +74,7 @@ def update(strand: Strand, key: str, fn: Callable[[Any], Any], step: OpenStep) -
         raise BadInput(
             f'"{step.path}" takes one key, as text, and a function from its old value to the new.'
         )
+    step.run.hold_if_renamed(step.path, ("update",))
     job, runtime = step.run.claim, step.run.runtime
     holding = ExitStack()
 

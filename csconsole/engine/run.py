@@ -89,16 +89,16 @@ class Run:
         if kept or step.reason in ("skipped", "waived"):
             self.write(clear)
 
-    def hold_if_renamed(self, path: str) -> None:
+    def hold_if_renamed(self, path: str, kinds: tuple[str, ...] = action_steps.KINDS) -> None:
         """Call it before a new action, which may well be an old one about to be repeated."""
-        if skipped := self.actions.skipped(path):
+        if skipped := self.actions.skipped(path, kinds):
             self.hold_for(
                 skipped,
                 path,
                 f'The job reached "{path}" without passing "{skipped[0]}", which it had begun '
                 "before. If that is the same action, give it its old name. If not, release.",
             )
-        if (moved := self.actions.namesakes(path)) and self._edited_since(moved):
+        if (moved := self.actions.namesakes(path, kinds)) and self._edited_since(moved):
             self.hold_for(
                 moved,
                 path,

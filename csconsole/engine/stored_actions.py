@@ -14,11 +14,14 @@ MAP_ITEM = re.compile(r"\[[^\]]*\]/")
 class StoredActions:
     def __init__(self, steps: Iterable[Step], open_maps: Mapping[str, Collection[str]]) -> None:
         """`open_maps` follows the run: each map that is under way, with its children's paths."""
-        self._paths = sorted(
-            step.path
+        self._kinds = {
+            step.path: step.kind
             for step in steps
-            if step.kind in KINDS and step.state in ("done", "acting") and step.reason != "waived"
-        )
+            if step.kind in (*KINDS, "update")
+            and step.state in ("done", "acting")
+            and step.reason != "waived"
+        }
+        self._paths = sorted(self._kinds)
         self._open_maps = open_maps
         self._unvisited = set(self._paths)
         # By map and name, the actions of children that are done, and so do not run again.
@@ -37,12 +40,16 @@ class StoredActions:
                 group = (child.rpartition("[")[0], _name(path))
                 self._in_done_children.setdefault(group, []).append(path)
 
-    def skipped(self, path: str) -> list[str]:
+    def skipped(self, path: str, kinds: Collection[str]) -> list[str]:
         """Those that unchanged code would have passed on its way here."""
         with self._lock:
-            return sorted(each for each in self._unvisited if not self._in_a_sibling(each, path))
+            return sorted(
+                each
+                for each in self._unvisited
+                if self._kinds[each] in kinds and not self._in_a_sibling(each, path)
+            )
 
-    def namesakes(self, path: str) -> list[str]:
+    def namesakes(self, path: str, kinds: Collection[str]) -> list[str]:
         """Those of done children whose name is in this one's: it may have left their map."""
         with self._lock:
             return [
@@ -50,6 +57,7 @@ class StoredActions:
                 for (_, name), paths in self._in_done_children.items()
                 if name in _name(path) and not self._in_a_sibling(paths[0], path)
                 for each in paths
+                if self._kinds[each] in kinds
             ]
 
     def _in_a_sibling(self, action: str, path: str) -> bool:

@@ -59,6 +59,19 @@ def test_an_action_that_is_renamed_or_moved_holds_the_job(desk, old, new, redo):
     assert len(sent(desk)) == 2
 
 
+@pytest.mark.parametrize(
+    ("new", "reason"),
+    [('job.update("tally", "n", lambda old: note("counted"))', "code_changed"), ("pass", None)],
+)
+def test_an_update_may_be_removed_but_holds_the_job_if_renamed(desk, new, reason):
+    desk.write(CODE % 'job.update("count", "n", lambda old: note("counted"))')
+    desk.finish("p")
+    desk.write(CODE % new)
+    assert (act(desk, "release").reason, desk.notes.count("counted")) == (reason, 1)
+    if reason:
+        assert (act(desk, "release").status, desk.notes.count("counted")) == ("done", 2)
+
+
 def test_unchanged_code_may_use_one_name_inside_and_after_a_map(desk):
     code = CODE.replace('"last", lambda', '"mail", lambda') % MAILS
     desk.write(code)
