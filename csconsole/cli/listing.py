@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 TABLE_ROWS = 50
 LARGEST_LIMIT = 10**9
 REASONS = (
-    *("backoff", "pause", "cap", "outage", "rate_limit", "model", "settle"),
+    *("backoff", "pause", "cap", "outage", "rate_limit", "model", "settle", "schedule"),
     *("max_attempts", "rejected", "budget", "error"),
     *("operator", "review", "drift", "no_verdict", "unknown_outcome", "crashed", "code_changed"),
 )

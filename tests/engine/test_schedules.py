@@ -142,6 +142,7 @@ def test_retried_runs_wait_for_the_one_at_work_and_then_for_each_other(desk, two
     two_failed_runs.run_schedule("s")
     desk.wait_at("run 3")
     assert "It waits for job 3" in desk.cli("retry", 2, 1).stderr
+    assert desk.cli("jobs", "--reason", "schedule").stdout.count("tick") == 2
     finish_in_turn(desk, 3, 1, 2)
 
 
