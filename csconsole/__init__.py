@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from csconsole import checks
-    from csconsole.engine.job import Job
-    from csconsole.engine.pipelines import pipeline
+    from csconsole.engine.execution.job import Job
+    from csconsole.engine.pipelines.registry import pipeline
     from csconsole.errors import PermanentError, TransientError
     from csconsole.llm.tools import WebSearch
     from csconsole.workspace import Workspace
@@ -23,12 +23,12 @@ __all__ = [
 
 # Each name is imported when first used, so that `csconsole status` loads no engine.
 _HOMES = {
-    "Job": "engine.job",
+    "Job": "engine.execution.job",
     "PermanentError": "errors",
     "TransientError": "errors",
     "WebSearch": "llm.tools",
     "Workspace": "workspace",
-    "pipeline": "engine.pipelines",
+    "pipeline": "engine.pipelines.registry",
 }
 
 if not TYPE_CHECKING:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from csconsole.demo.simulator import Simulator
-from tests.support.warm import warm_server
+from tests.support.servers.warm import warm_server
 from tests.support.workspaces import Desk, clear_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

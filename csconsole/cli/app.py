@@ -14,7 +14,8 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
-from csconsole.cli import (
+from csconsole.cli.advice import START, SYSTEMD_RESTART
+from csconsole.cli.commands import (
     engine,
     listing,
     models,
@@ -27,7 +28,6 @@ from csconsole.cli import (
     steering,
     watching,
 )
-from csconsole.cli.advice import START, SYSTEMD_RESTART
 from csconsole.cli.output import say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import one_line

@@ -8,9 +8,9 @@ import typer
 
 from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.output import write
-from csconsole.cli.supervisor import Supervisor
+from csconsole.cli.sd_notify import Supervisor
 from csconsole.engine.engine import Engine
-from csconsole.engine.signals import STOP_SIGNALS
+from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import Refused
 from csconsole.money import dollars
 from csconsole.store.sql import Gone, Unavailable

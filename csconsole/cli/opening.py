@@ -12,7 +12,7 @@ import typer
 from csconsole.cli.output import say
 
 if TYPE_CHECKING:
-    from csconsole.engine.pipelines import Pipelines
+    from csconsole.engine.pipelines.registry import Pipelines
     from csconsole.workspace import Workspace
 
 DEFAULT_CONFIG = Path("config.toml")

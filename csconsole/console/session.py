@@ -8,7 +8,7 @@ import time
 
 from csconsole.console.app import Console
 from csconsole.console.terminal import Terminal
-from csconsole.engine.signals import STOP_SIGNALS
+from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import BadInput, Refused
 from csconsole.text import count
 from csconsole.workspace import Workspace

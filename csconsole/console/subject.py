@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from csconsole.workspace.inbox import Stopped
 from csconsole.workspace.jobs import JobRow
 

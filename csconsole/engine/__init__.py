@@ -1,1 +1,1 @@
-"""Job, the worker pool, leases, the retry policy and the scheduler."""
+"""The engine: what runs jobs, and the services that keep it running."""

@@ -5,12 +5,12 @@ import time
 from contextlib import suppress
 from queue import SimpleQueue
 
-from csconsole.engine.job import execute
-from csconsole.engine.run import Run
+from csconsole.engine.execution.context import ThreadAbandoned
+from csconsole.engine.execution.job import execute
+from csconsole.engine.execution.run import Run
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.strand import Replaced
-from csconsole.store import leases
-from csconsole.store.leases import Ending
+from csconsole.store.jobs import leases
+from csconsole.store.jobs.leases import Outcome
 
 
 def run_to_the_end(runtime: Runtime, job_id: int) -> None:
@@ -19,21 +19,21 @@ def run_to_the_end(runtime: Runtime, job_id: int) -> None:
         claim = runtime.persist(leases.take, job_id, runtime.process_id)
         if claim is None:
             return
-        ending = _execute_aside(Run(runtime, runtime.store.peek(leases.with_steps, claim)))
-        if ending is None:
+        outcome = _execute_aside(Run(runtime, runtime.store.peek(leases.with_steps, claim)))
+        if outcome is None:
             return
-        runtime.persist(leases.end, claim.lease, ending, keep_owner=True)
-        if ending.wake_at:
-            runtime.stopping.wait(ending.wake_at - time.time())
+        runtime.persist(leases.end, claim.lease, outcome, keep_owner=True)
+        if outcome.wake_at:
+            runtime.stopping.wait(outcome.wake_at - time.time())
 
 
-def _execute_aside(run: Run) -> Ending | None:
+def _execute_aside(run: Run) -> Outcome | None:
     """On a thread that can be left behind, should it hang."""
-    endings: SimpleQueue[Ending | None] = SimpleQueue()
+    outcomes: SimpleQueue[Outcome | None] = SimpleQueue()
 
     def work() -> None:
-        with suppress(Replaced):
-            endings.put(execute(run, on_timeout=endings.put))
+        with suppress(ThreadAbandoned):
+            outcomes.put(execute(run, on_timeout=outcomes.put))
 
     threading.Thread(target=work, name="run", daemon=True).start()
-    return endings.get()
+    return outcomes.get()

@@ -7,25 +7,27 @@ from typing import TYPE_CHECKING, Any
 
 from csconsole.config import Config
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
-from csconsole.engine import alarms, retirements
-from csconsole.engine.courier import Courier
-from csconsole.engine.database_watch import DatabaseWatch
-from csconsole.engine.dispatcher import POLL_SECONDS, Dispatcher
-from csconsole.engine.housekeeping import Housekeeping
-from csconsole.engine.pinger import Pinger
-from csconsole.engine.pipelines import Pipelines
+from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.pool import Pool
-from csconsole.engine.presence import Presence
-from csconsole.engine.service import Beating, Service
-from csconsole.llm.cashier import Providers
-from csconsole.store import conditions, events, outbox, processes, queue
+from csconsole.engine.services import alarms, retirements
+from csconsole.engine.services.alerts import AlertSender
+from csconsole.engine.services.database_watch import DatabaseWatch
+from csconsole.engine.services.dispatcher import POLL_SECONDS, Dispatcher
+from csconsole.engine.services.heartbeat import Heartbeat
+from csconsole.engine.services.housekeeping import Housekeeping
+from csconsole.engine.services.pinger import Pinger
+from csconsole.engine.services.service import Beating, Service
+from csconsole.llm.client import Providers
+from csconsole.store import conditions, events, processes
 from csconsole.store.database import Store
-from csconsole.store.lock import EngineLock
+from csconsole.store.jobs import queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.store.sqlite.engine_lock import EngineLock
+from csconsole.store.watch import outbox
 from csconsole.watch import news
 
 if TYPE_CHECKING:
-    from csconsole.engine.scheduler import Scheduler
+    from csconsole.engine.services.scheduler import Scheduler
 
 PULSE_SECONDS = 0.5
 # Jobs depend on these threads, so a restart is the cure when one stalls.
@@ -48,8 +50,8 @@ class Engine:
         self.lock_lost = False
         self._lock = lock
         store.write(_take_over, time.time(), config.latest)
-        self._presence = Presence(processes.ENGINE, store, config, pipelines, providers)
-        self.runtime = self._presence.runtime
+        self._heartbeat = Heartbeat(processes.ENGINE, store, config, pipelines, providers)
+        self.runtime = self._heartbeat.runtime
         self.database = DatabaseWatch(self.runtime)
         self.pool = Pool(self.runtime)
         self._dispatcher = Dispatcher(self.runtime, self.pool)
@@ -58,26 +60,26 @@ class Engine:
         self._config_news: tuple[str | None, list[str]] | None = None
         self.scheduler: Scheduler | None = None
         if fire_schedules:
-            from csconsole.engine import scheduler
+            from csconsole.engine.services import scheduler
 
             self.scheduler = scheduler.Scheduler(self.runtime)
-        self._presence.heartbeats = self._heartbeats
-        self.services = self._presence.services
+        self._heartbeat.heartbeats = self._heartbeats
+        self.services = self._heartbeat.services
         self.services += [
             Service("pulse", PULSE_SECONDS, self._pulse),
             Service("dispatcher", POLL_SECONDS, self._dispatcher.tick),
             Service("config", 0.5, self._follow_config),
             Service("housekeeping", 1.0, self._housekeeping.tick),
         ]
-        self._courier = Courier(self.runtime, sends_report=fire_schedules)
+        self._alert_sender = AlertSender(self.runtime, sends_report=fire_schedules)
         self.services += [
-            Service("alerts", alarms.LOOK_SECONDS, self._courier.tick),
+            Service("alerts", alarms.LOOK_SECONDS, self._alert_sender.tick),
             Service("ping", alarms.LOOK_SECONDS, Pinger(self.runtime, self.is_responsive).tick),
         ]
         watched: list[Beating] = [*self.services, *([self.scheduler] if self.scheduler else [])]
         self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
         self.services.append(Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick))
-        self._presence.beating = [*watched, self.services[-1]]
+        self._heartbeat.beating = [*watched, self.services[-1]]
         # Not watched: it may rightly wait for minutes on a silent provider.
         chore = retirements.Retirements(self.runtime).tick
         self.services.append(Service("retirements", retirements.TICK_SECONDS, chore))
@@ -93,7 +95,7 @@ class Engine:
         runtime.traffic.pick_up()
         if self.scheduler:
             self.scheduler.follow(config)
-        self._presence.start()
+        self._heartbeat.start()
         self.pool.follow_config()
 
     @property
@@ -112,7 +114,7 @@ class Engine:
 
     def flush_alerts(self) -> None:
         """Try every pending alert once. It waits for the services, up to their time limit."""
-        self._courier.flush()
+        self._alert_sender.flush()
 
     def begin_stopping(self) -> None:
         """Admit nothing more. Each job is handed back as soon as its step in flight is stored."""
@@ -137,7 +139,7 @@ class Engine:
             time.sleep(0.02)
         if self.database.error:  # no step can be stored, so only the acts are worth waiting for
             self.database.finish(give_up_at - time.monotonic())
-        self._presence.leave()
+        self._heartbeat.leave()
         # Stopping it waits for its thread, which may be waiting for the database.
         if self.scheduler and not (self.database.error or self.runtime.store.trouble):
             self.scheduler.stop()

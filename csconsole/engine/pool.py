@@ -4,14 +4,15 @@ import threading
 from contextlib import suppress
 from functools import partial
 
-from csconsole.engine.job import execute
-from csconsole.engine.results import describe, failure_from
-from csconsole.engine.run import HANDED_BACK, Run
+from csconsole.engine.execution.context import ThreadAbandoned
+from csconsole.engine.execution.job import execute
+from csconsole.engine.execution.results import describe, failure_from
+from csconsole.engine.execution.run import HANDED_BACK, Run
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.strand import Replaced
 from csconsole.errors import Refused
-from csconsole.store import conditions, leases, queue
-from csconsole.store.leases import Claim, Ending
+from csconsole.store import conditions
+from csconsole.store.jobs import leases, queue
+from csconsole.store.jobs.leases import LeasedJob, Outcome
 from csconsole.store.sql import Sql
 from csconsole.watch import kill_switch
 
@@ -21,7 +22,7 @@ FAILING = "workers"
 class Pool:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._rota = queue.Rota()
+        self._round_robin = queue.RoundRobin()
         self._size = 0
         self._concurrency: dict[str, int] = {}
         self._runs: dict[int, Run | None] = {}  # by worker number; None while it is idle
@@ -61,10 +62,10 @@ class Pool:
             self._nudges = max(self._nudges, 1)
             self._changed.notify_all()
 
-    def _work(self, number: int, run: Run | None = None, ending: Ending | None = None) -> None:
+    def _work(self, number: int, run: Run | None = None, outcome: Outcome | None = None) -> None:
         while True:
             was_idle = run is None
-            self._runs[number] = run = self._next_run(number, run, ending)
+            self._runs[number] = run = self._next_run(number, run, outcome)
             if run is None:
                 if self._wait_for_work(number):
                     continue
@@ -73,18 +74,18 @@ class Pool:
             self.nudge(2 if was_idle else 1)
             try:
                 # After a time-out, the watchdog's new thread goes on as this worker.
-                ending = execute(run, on_timeout=partial(self._work, number, run))
-            except Replaced:
+                outcome = execute(run, on_timeout=partial(self._work, number, run))
+            except ThreadAbandoned:
                 return
 
-    def _next_run(self, number: int, run: Run | None, ending: Ending | None) -> Run | None:
+    def _next_run(self, number: int, run: Run | None, outcome: Outcome | None) -> Run | None:
         """Store how the last run ended, and begin the next. No error here ends the worker."""
         runtime = self._runtime
         try:
-            claim = runtime.persist(self._end_and_claim, number, run, ending)
+            claim = runtime.persist(self._end_and_claim, number, run, outcome)
         except Exception as error:
             with suppress(Exception):  # The worker must outlive a second error too.
-                self._recover(run, ending, error)
+                self._recover(run, outcome, error)
             return None
         if self._failing:
             self._failing = False
@@ -99,12 +100,12 @@ class Pool:
                 )
             return None
 
-    def _recover(self, run: Run | None, ending: Ending | None, error: Exception) -> None:
+    def _recover(self, run: Run | None, outcome: Outcome | None, error: Exception) -> None:
         """Either the end or the claim has failed. The end is tried alone, to learn which."""
         persist = self._runtime.persist
-        if run and ending:
+        if run and outcome:
             try:
-                persist(self._end, run, ending)
+                persist(self._end, run, outcome)
             except Exception as own_error:
                 persist(leases.end, run.lease, failure_from(own_error))
                 return
@@ -112,19 +113,19 @@ class Pool:
         message = f"The workers cannot take a job, and keep trying: {describe(error)}"
         persist(conditions.report, FAILING, message, alarm=True)
 
-    def _end(self, sql: Sql, now: float, run: Run, ending: Ending) -> None:
-        if leases.end(sql, now, run.lease, ending):
-            kill_switch.after_job(sql, now, self._runtime.config.latest, run.claim, ending)
+    def _end(self, sql: Sql, now: float, run: Run, outcome: Outcome) -> None:
+        if leases.end(sql, now, run.lease, outcome):
+            kill_switch.after_job(sql, now, self._runtime.config.latest, run.job, outcome)
 
     def _end_and_claim(
-        self, sql: Sql, now: float, number: int, run: Run | None, ending: Ending | None
-    ) -> Claim | None:
+        self, sql: Sql, now: float, number: int, run: Run | None, outcome: Outcome | None
+    ) -> LeasedJob | None:
         runtime = self._runtime
-        if run and ending:
-            self._end(sql, now, run, ending)
+        if run and outcome:
+            self._end(sql, now, run, outcome)
         if self._must_leave(number) or runtime.store.trouble:
             return None
-        return queue.claim(sql, now, runtime.process_id, self._rota, self._concurrency)
+        return queue.claim(sql, now, runtime.process_id, self._round_robin, self._concurrency)
 
     def _wait_for_work(self, number: int) -> bool:
         """False if this worker is to leave."""

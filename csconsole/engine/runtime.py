@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
 from csconsole.config.live import LiveConfig
-from csconsole.engine.clock import AwakeClock
-from csconsole.engine.pipelines import Pipelines
-from csconsole.engine.traffic import Traffic
-from csconsole.engine.watchdog import Watchdog
-from csconsole.llm.cashier import Cashier, Providers
+from csconsole.engine.execution.clock import AwakeClock
+from csconsole.engine.execution.watchdog import Watchdog
+from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.llm.circuit_breaker import Traffic
+from csconsole.llm.client import Cashier, Providers
 from csconsole.store.database import Store
+from csconsole.store.jobs.steps import Step
 from csconsole.store.sql import Sql
-from csconsole.store.steps import Step
 
 P = ParamSpec("P")
 T = TypeVar("T")

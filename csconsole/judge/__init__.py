@@ -1,1 +1,1 @@
-"""Checks, verdicts, rubrics and golden sets."""
+"""Checks, verdicts and rubrics."""

@@ -13,7 +13,7 @@ from csconsole.judge.checks.builtin import Check as Check
 from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.specs import describe
 from csconsole.llm.messages import Reply, json_bytes
-from csconsole.llm.schemas import Adapted, with_dicts, with_pairs
+from csconsole.llm.output_schemas import Adapted, with_dicts, with_pairs
 from csconsole.text import one_line
 
 # The verdict itself is short; the rest is room for a model that always thinks first.

@@ -11,7 +11,7 @@ from csconsole.llm.caps import Cap, Obstacle, OverCap
 from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Request, json_bytes
 from csconsole.llm.prices import Price
-from csconsole.llm.provider import Provider
+from csconsole.llm.providers.anthropic import Provider
 
 COUNTS_KEPT = 4096
 # After one call was counted in vain, another is counted if its bound is under this share of it.

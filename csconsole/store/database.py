@@ -14,9 +14,9 @@ from peewee import PeeweeException, SqliteDatabase
 
 from csconsole.errors import READ_ONLY, BadInput, Refused
 from csconsole.store import migrations
-from csconsole.store.group_commit import GroupCommit, Write
-from csconsole.store.in_use import InUse
 from csconsole.store.sql import Corrupt, Gone, Locked, Sql, Unavailable, explain
+from csconsole.store.sqlite.group_commit import GroupCommit, Write
+from csconsole.store.sqlite.in_use import InUse
 
 P = ParamSpec("P")
 T = TypeVar("T")

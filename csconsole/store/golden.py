@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from peewee import FloatField, IntegerField, Model, TextField
 
 from csconsole.store import events, notes
-from csconsole.store.models import Record, flag
+from csconsole.store.schema import Record, flag
 from csconsole.store.sql import Row, Sql
 
 KEPT_COMPARISONS = 20  # for each role

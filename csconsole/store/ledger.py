@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from csconsole.store import queue
+from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 
 # How `waits_for` begins for a job behind a day or month cap that is spent.

@@ -12,13 +12,14 @@ from pathlib import Path
 from peewee import SchemaManager, SqliteDatabase
 
 from csconsole.errors import BadInput
-from csconsole.store import golden, history, models, outbox, search, signals, tallies  # noqa: F401
+from csconsole.store import golden, schema, search
 from csconsole.store.sql import Corrupt, Sql
+from csconsole.store.watch import history, outbox, signals, tallies  # noqa: F401
 
 APPLICATION_ID = int.from_bytes(b"CSco")
 # Importing `history` adds its index to the events table.
 TABLES = (
-    *models.TABLES,
+    *schema.TABLES,
     *search.TABLES,
     *tallies.TABLES,
     *signals.TABLES,
@@ -105,7 +106,7 @@ def _create(database: SqliteDatabase) -> None:
     for table in TABLES:
         # Binding a model would tie it to one database for the whole process.
         SchemaManager(table, database).create_all(safe=False)
-    for trigger in models.TRIGGERS:
+    for trigger in schema.TRIGGERS:
         database.execute_sql(trigger)
 
 

@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from csconsole.store import events, leases, ledger
-from csconsole.store.leases import CRASHES_TO_RUN_ALONE, Ending, Lease
+from csconsole.store import events, ledger
+from csconsole.store.jobs import leases
+from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE, Lease, Outcome
 from csconsole.store.sql import Row, Sql
 
 ENGINE = "engine"
@@ -84,28 +85,30 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool 
                 (job["id"],),
             )
             how = "died" if gone else f"(pid {process['pid']}) fell silent"
-            ending = _orphaned(sql, job, died, how if died else "was interrupted")
+            outcome = _orphaned(sql, job, died, how if died else "was interrupted")
         else:
-            ending = _crashed(sql, job, max_attempts) if died else Ending("queued")
-        leases.end(sql, now, Lease(job["id"], job["fence"]), ending)
+            outcome = _crashed(sql, job, max_attempts) if died else Outcome("queued")
+        leases.end(sql, now, Lease(job["id"], job["fence"]), outcome)
 
 
-def _crashed(sql: Sql, job: Row, max_attempts: int) -> Ending:
+def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:
     crashes = job["crashes"] + 1
     sql.run("UPDATE jobs SET crashes = ? WHERE id = ?", (crashes, job["id"]))
     if crashes - CRASHES_TO_RUN_ALONE < max_attempts:
-        return Ending("queued", detail="The engine died while it ran. No attempt was used.")
+        return Outcome("queued", detail="The engine died while it ran. No attempt was used.")
     detail = (
         f"The process died {crashes} times while this job ran, {max_attempts} of them alone. "
         "Look for os._exit, a segfault or a lack of memory in its next step."
     )
-    return Ending("quarantined", "crashed", detail)
+    return Outcome("quarantined", "crashed", detail)
 
 
-def _orphaned(sql: Sql, job: Row, died: bool, how: str) -> Ending:
+def _orphaned(sql: Sql, job: Row, died: bool, how: str) -> Outcome:
     what = f"Its `run` command {how}"
     acting = sql.value("SELECT path FROM steps WHERE job_id = ? AND state = 'acting'", (job["id"],))
     if acting:
         detail = f'{what} in "{acting}", which may or may not have happened.'
-        return Ending("quarantined", "unknown_outcome", detail, acting)
-    return Ending("failed", "error", f"{what}.") if died else Ending("cancelled", None, f"{what}.")
+        return Outcome("quarantined", "unknown_outcome", detail, acting)
+    return (
+        Outcome("failed", "error", f"{what}.") if died else Outcome("cancelled", None, f"{what}.")
+    )

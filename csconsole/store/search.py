@@ -5,7 +5,7 @@ from typing import Any
 
 from peewee import CompositeKey, FloatField, IntegerField, Model, TextField
 
-from csconsole.store.models import Record, flag
+from csconsole.store.schema import Record, flag
 from csconsole.store.sql import Row, Sql
 
 KEPT_SNAPSHOTS = 3

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from csconsole.engine.results import describe
+from csconsole.engine.execution.results import describe
 from csconsole.errors import BadInput
 from csconsole.studio.fetching import NotASource
 from csconsole.studio.site import Site

@@ -12,7 +12,7 @@ from csconsole.config.live import LiveConfig
 from csconsole.errors import BadInput, nearest
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import Check
-from csconsole.llm.cashier import model_for
+from csconsole.llm.client import model_for
 from csconsole.store.database import Store
 from csconsole.store.sql import Unavailable
 from csconsole.studio.fetching import Fetcher

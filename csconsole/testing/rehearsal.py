@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
 from csconsole.config import DEFAULT_SITE
-from csconsole.engine.new_jobs import new_job
-from csconsole.engine.pipelines import name_of
-from csconsole.engine.results import to_json
-from csconsole.store import actions, job_queries, memory, queue, rehearsals
+from csconsole.engine.execution.results import to_json
+from csconsole.engine.pipelines.new_jobs import new_job
+from csconsole.engine.pipelines.registry import name_of
 from csconsole.store.database import Store
+from csconsole.store.jobs import actions, listing, memory, queue, rehearsals
 from csconsole.store.sql import Sql
 from csconsole.testing.script import Replies, Request, Script
 from csconsole.testing.stage import Imported, Moment, Stage, config_for
@@ -115,7 +115,7 @@ class Rehearsal:
             store.read(self._look)
 
     def _look(self, sql: Sql) -> None:
-        rows = job_queries.whole(sql, self._id)
+        rows = listing.whole(sql, self._id)
         (job,) = rows["job"]
         self.status, self.reason, self.detail = job["status"], job["reason"], job["detail"]
         self.traceback, self.result = job["traceback"], json.loads(job["result"] or "null")

@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from csconsole.engine.results import describe
-from csconsole.engine.retry import is_transient
-from csconsole.engine.run import MAP_ITEM, Halt
+from csconsole.engine.execution.results import describe
+from csconsole.engine.execution.retry import is_transient
+from csconsole.engine.execution.run import MAP_ITEM, EndRun
 from csconsole.errors import nearest
 from csconsole.llm import messages
 from csconsole.llm.failures import CallFailed, Cause
@@ -62,7 +62,7 @@ class Script:
                 return _verdict(said, sent) if judging else _reply(said, request, sent)
         except BaseException as error:  # pytest.fail() raises no Exception
             self.mistake = self.mistake or error
-            raise Halt(None) from None
+            raise EndRun(None) from None
         failure = said() if isinstance(said, type) else said
         cause = Cause.TRANSIENT if is_transient(failure) else Cause.BAD_REQUEST
         raise CallFailed(describe(failure), cause)

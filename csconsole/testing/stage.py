@@ -12,14 +12,15 @@ from typing import Any, cast
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
-from csconsole.engine.pipelines import Pipeline, Pipelines, imported_as
-from csconsole.engine.run import Halt
+from csconsole.engine.execution.run import EndRun
+from csconsole.engine.pipelines.registry import Pipeline, Pipelines, imported_as
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.service import Service
-from csconsole.llm.cashier import Cashier, Providers
+from csconsole.engine.services.service import Service
+from csconsole.llm.client import Cashier, Providers
 from csconsole.llm.messages import Reply, Request
-from csconsole.store import processes, rehearsals
+from csconsole.store import processes
 from csconsole.store.database import Store
+from csconsole.store.jobs import rehearsals
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
 from csconsole.testing.script import Script
@@ -72,7 +73,7 @@ class Stage:
         watchdog = Service("watchdog", WATCHDOG_SECONDS, runtime.watchdog.tick)
         watchdog.start()
         try:
-            with suppress(Halt):
+            with suppress(EndRun):
                 run_to_the_end(runtime, job_id)
             crashed = runtime.stopping.is_set()
         finally:
@@ -125,19 +126,19 @@ class _Mortal(Runtime):
     def persist(self, change: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         def watched(sql: Sql, now: float) -> tuple[Any, bool]:
             if self.stopping.is_set():
-                raise Halt(None)
+                raise EndRun(None)
             result = change(sql, now, *args, **kwargs)
             before, self._reached = self._reached, rehearsals.milestones(sql, self._job_id)
             for path, state in self._reached - before:
                 if self._dies_at(Moment(path, state, stored=False)):
-                    raise Halt(None)  # which undoes the change
+                    raise EndRun(None)  # which undoes the change
                 if path and self._dies_at(Moment(path, state, stored=True)):
                     return result, True
             return result, False
 
         result, died = super().persist(watched)
         if died:
-            raise Halt(None)
+            raise EndRun(None)
         return result
 
     def _dies_at(self, moment: Moment) -> bool:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from csconsole.store import signals
-from csconsole.store.signals import SIGNALS
 from csconsole.store.sql import Row, Sql
+from csconsole.store.watch import signals
+from csconsole.store.watch.signals import SIGNALS
 from csconsole.watch import drift
 from csconsole.watch.drift import Band
 from csconsole.watch.outputs import baseline_of

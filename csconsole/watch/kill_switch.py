@@ -8,10 +8,11 @@ from typing import Any
 from csconsole.config import Config
 from csconsole.config.schema import KillSwitchTable
 from csconsole.money import dollars, to_usd
-from csconsole.store import outbox, pauses, signals, tallies
-from csconsole.store.leases import Claim, Ending
+from csconsole.store import pauses
+from csconsole.store.jobs.leases import LeasedJob, Outcome
 from csconsole.store.sql import Sql
-from csconsole.store.tallies import Spent, Tally
+from csconsole.store.watch import outbox, signals, tallies
+from csconsole.store.watch.tallies import Spent, Tally
 from csconsole.text import count, one_line
 
 CAUSES = ("rejections", "cost_spike", "drift")
@@ -29,20 +30,20 @@ class Trip:
     evidence: dict[str, Any]  # always has `pipeline` and `jobs`
 
 
-def after_job(sql: Sql, now: float, config: Config, job: Claim, ending: Ending) -> None:
+def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Outcome) -> None:
     """Runs in the transaction that ends an engine's job, so that no other starts in between."""
     job_id = job.lease.job_id
-    if ending.status in outbox.STRANDED and not _belongs_to_a_trip(sql, job, ending):
-        outbox.strand(sql, now, job_id, ending.status)
-    if ending.status not in ("done", "failed"):
+    if outcome.status in outbox.STRANDED and not _belongs_to_a_trip(sql, job, outcome):
+        outbox.note_stopped(sql, now, job_id, outcome.status)
+    if outcome.status not in ("done", "failed"):
         return
     about = tallies.about_job(sql, job_id)
     if about["excused"]:
         tallies.end_excuse(sql, job_id)
-    elif about["cost"] or ending.reason == "rejected" or about["rejected"] not in (None, "[]"):
+    elif about["cost"] or outcome.reason == "rejected" or about["rejected"] not in (None, "[]"):
         tally, switch = tallies.from_row(about), config.kill_switch_for(job.site)
-        spent = Spent(job_id, about["cost"], ending.status == "done" and not about["retried"])
-        found = _count(tally, switch, job.pipeline, ending, spent)
+        spent = Spent(job_id, about["cost"], outcome.status == "done" and not about["retried"])
+        found = _count(tally, switch, job.pipeline, outcome, spent)
         tallies.save(sql, job.site, job.pipeline, tally)
         if found:
             trip(sql, now, job.site, found)
@@ -73,15 +74,15 @@ def name_jobs(job_ids: list[int]) -> str:
 
 
 def _count(
-    tally: Tally, switch: KillSwitchTable, pipeline: str, ending: Ending, spent: Spent
+    tally: Tally, switch: KillSwitchTable, pipeline: str, outcome: Outcome, spent: Spent
 ) -> Trip | None:
-    if ending.status == "done" or not switch.rejections:
+    if outcome.status == "done" or not switch.rejections:
         tally.rejected = []
-    elif ending.reason == "rejected":
+    elif outcome.reason == "rejected":
         # Its attempts make a rejected job dear, but that is this switch's news, not a cost spike.
         tally.rejected = [*tally.rejected, spent.job_id][-switch.rejections :]
         in_full = len(tally.rejected) == switch.rejections
-        return _rejections(pipeline, tally.rejected, ending) if in_full else None
+        return _rejections(pipeline, tally.rejected, outcome) if in_full else None
     if not spent.cost:
         return None
     _add_cost(tally, spent, switch.cost_spike or math.inf)
@@ -98,10 +99,10 @@ def _add_cost(tally: Tally, spent: Spent, factor: float) -> None:
             tally.usual.append(oldest.cost)
 
 
-def _rejections(pipeline: str, job_ids: list[int], ending: Ending) -> Trip:
+def _rejections(pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
     detail = (
         f"{count(len(job_ids), 'job')} of {pipeline} in a row ended rejected "
-        f"({name_jobs(job_ids)}). The last: {one_line(ending.detail or '')}"
+        f"({name_jobs(job_ids)}). The last: {one_line(outcome.detail or '')}"
     )
     return Trip("rejections", detail, {"pipeline": pipeline, "jobs": job_ids})
 
@@ -121,9 +122,9 @@ def _cost_spike(pipeline: str, tally: Tally, factor: float) -> Trip | None:
     return Trip("cost_spike", detail, {"pipeline": pipeline, "jobs": job_ids, **numbers})
 
 
-def _belongs_to_a_trip(sql: Sql, job: Claim, ending: Ending) -> bool:
+def _belongs_to_a_trip(sql: Sql, job: LeasedJob, outcome: Outcome) -> bool:
     """A job that was in flight at a trip is part of that incident, and gets no alert of its own."""
-    if ending.reason not in ("drift", "rejected"):
+    if outcome.reason not in ("drift", "rejected"):
         return False
     if any(pause["site"] == job.site and pause["cause"] in CAUSES for pause in pauses.current(sql)):
         return True

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from csconsole.store.history import Skips
 from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row
+from csconsole.store.watch.history import Skips
 from csconsole.text import count, duration, one_line, state_of
 
 # The names of the conditions that watching itself raises.

@@ -8,9 +8,10 @@ import math
 from collections.abc import Iterator
 
 from csconsole.config import Config
-from csconsole.store import conditions, history, outbox, pauses
-from csconsole.store.map_items import ItemNames
+from csconsole.store import conditions, pauses
+from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
+from csconsole.store.watch import history, outbox
 from csconsole.watch import messages, needs
 from csconsole.watch.messages import Message
 from csconsole.watch.report import DAY_SECONDS

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
-from csconsole.store import signals, tallies
-from csconsole.store.leases import Claim
-from csconsole.store.signals import SIGNALS
+from csconsole.store.jobs.leases import LeasedJob
 from csconsole.store.sql import Row, Sql
+from csconsole.store.watch import signals, tallies
+from csconsole.store.watch.signals import SIGNALS
 from csconsole.watch import drift, kill_switch
 from csconsole.watch.kill_switch import Trip, name_jobs
 from csconsole.watch.signals import RECENT_SKETCHES, Signals, measure
@@ -31,7 +31,7 @@ def observe(
     sql: Sql,
     now: float,
     config: Config,
-    job: Claim,
+    job: LeasedJob,
     step: str,
     attempt_id: int,
     text: str,

@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from csconsole.money import dollars
-from csconsole.store import events, history
+from csconsole.store import events
 from csconsole.store.sql import Sql
+from csconsole.store.watch import history
 from csconsole.text import count, duration, one_line
 from csconsole.watch.needs import Need
 from csconsole.watch.standing import Outside, what_needs_you

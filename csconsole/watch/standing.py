@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from csconsole.store import conditions, history, pauses
-from csconsole.store.map_items import ItemNames, with_item
+from csconsole.store import conditions, pauses
+from csconsole.store.jobs.map_items import ItemNames, with_item
 from csconsole.store.sql import Sql
+from csconsole.store.watch import history
 from csconsole.watch import needs
 from csconsole.watch.needs import Condition, Need
 

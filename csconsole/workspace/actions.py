@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from csconsole.engine.keys import action_key
-from csconsole.engine.new_jobs import new_job, require_name, scheduled_job
-from csconsole.engine.results import to_json
+from csconsole.act_lock import ActLock
+from csconsole.engine.execution.keys import action_key
+from csconsole.engine.execution.results import to_json
+from csconsole.engine.pipelines.new_jobs import new_job, require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.store import action_steps, actions, notes, pauses, queue, schedules
-from csconsole.store.act_lock import ActLock
-from csconsole.store.actions import Seen
-from csconsole.store.backup import write_backup
-from csconsole.store.queue import NewJob
+from csconsole.store import notes, pauses
+from csconsole.store.jobs import action_steps, actions, queue, schedules
+from csconsole.store.jobs.actions import Seen
+from csconsole.store.jobs.queue import NewJob
 from csconsole.store.sql import Row, Sql
+from csconsole.store.sqlite.backup import write_backup
 from csconsole.text import one_line
 from csconsole.watch import kill_switch
 from csconsole.workspace.resources import Resources
@@ -39,7 +40,7 @@ class Actions:
         if self._can_import_here():
             jobs = self.check(*arguments)
         else:
-            from csconsole.workspace.checking_process import check_in_folder
+            from csconsole.workspace.inputs.checking_process import check_in_folder
 
             jobs = check_in_folder(resources.config.path, arguments)
             self._imports_only_in_its_folder = True

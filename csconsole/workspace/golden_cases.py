@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.judge import golden, golden_writing
+from csconsole.evals import golden, golden_writing
 from csconsole.text import one_line
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.resources import Resources

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from csconsole.config.live import STAYS_IN_FORCE
-from csconsole.engine.code_files import changed_files
+from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.money import to_nanos
-from csconsole.store import events, job_queries, ledger, pauses, processes
-from csconsole.store.lock import Pulse
-from csconsole.store.map_items import ItemNames
+from csconsole.store import events, ledger, pauses, processes
+from csconsole.store.jobs import listing
+from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
+from csconsole.store.sqlite.engine_lock import Pulse
 from csconsole.text import duration
 from csconsole.watch import needs
 from csconsole.watch.needs import STALLED, Condition, Need
@@ -109,7 +110,7 @@ class Health:
                 engine=outside.engine,
                 pid=outside.pid,
                 simulated=config.provider.simulated,
-                counts=job_queries.counts(sql),
+                counts=listing.counts(sql),
                 spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,
                 day_cap=to_nanos(config.budget.day_usd),
                 pauses=[
@@ -144,7 +145,7 @@ class Health:
         return self._resources.store.version()
 
     def held(self) -> list[Held]:
-        return [build(Held, row) for row in self._resources.store.peek(job_queries.held)]
+        return [build(Held, row) for row in self._resources.store.peek(listing.held)]
 
     def last_event_id(self) -> int:
         return self._resources.store.peek(events.last_id)

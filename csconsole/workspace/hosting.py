@@ -8,17 +8,18 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from csconsole.engine.new_jobs import new_job
-from csconsole.engine.pipelines import Pipelines
-from csconsole.engine.signals import keep_handlers_from_forks
+from csconsole.engine.pipelines.new_jobs import new_job
+from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.stop_signals import keep_handlers_from_forks
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
-from csconsole.llm.cashier import require_key
-from csconsole.store import processes, queue
+from csconsole.llm.client import require_key
+from csconsole.store import processes
 from csconsole.store.conditions import GONE
 from csconsole.store.database import Store
+from csconsole.store.jobs import queue
+from csconsole.store.jobs.steps import Step
 from csconsole.store.sql import Sql
-from csconsole.store.steps import Step
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:  # imported where they are used, since an attached console needs neither
@@ -51,7 +52,7 @@ class Hosting:
         if (
             "store" in vars(resources) and resources.store.is_gone()
         ):  # or a standby would take over an empty one
-            from csconsole.engine.database_watch import error_for
+            from csconsole.engine.services.database_watch import error_for
 
             raise error_for(resources.store.path)
         if resources.lock.pulse():
@@ -111,8 +112,8 @@ class Hosting:
         on_stored: Callable[[Step], None] = lambda step: None,
     ) -> int:
         """Run one job here and now, and return its id. Ctrl+C cancels it."""
-        from csconsole.engine.database_watch import DatabaseWatch
         from csconsole.engine.direct import run_to_the_end
+        from csconsole.engine.services.database_watch import DatabaseWatch
 
         self._resources.may_change_directory = True
         job = new_job(self._resources.pipelines, pipeline, input, site)
@@ -138,19 +139,19 @@ class Hosting:
     @contextmanager
     def directly(self, pipelines: Pipelines | None = None) -> Iterator["Runtime"]:
         """Own jobs and model calls beside the engine, under the same caps."""
-        from csconsole.engine.presence import Presence
+        from csconsole.engine.services.heartbeat import Heartbeat
 
         resources = self._resources
         resources.write(lambda sql: None)  # a frozen engine is named before anything begins
-        presence = Presence(
+        heartbeat = Heartbeat(
             processes.DIRECT,
             resources.store,
             resources.live_config,
             pipelines or Pipelines(),
             resources.providers,
         )
-        presence.start()
+        heartbeat.start()
         try:
-            yield presence.runtime
+            yield heartbeat.runtime
         finally:
-            presence.leave()
+            heartbeat.leave()

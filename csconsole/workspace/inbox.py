@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from csconsole.store import events, overview, retention
-from csconsole.store.map_items import ItemNames, with_item
+from csconsole.store import events, retention
+from csconsole.store.jobs.map_items import ItemNames, with_item
 from csconsole.store.sql import Row, Sql
+from csconsole.store.watch import overview
 from csconsole.watch.needs import Need
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.jobs import offered

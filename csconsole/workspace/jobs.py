@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from csconsole.store import actions, job_queries
-from csconsole.store.actions import Seen
-from csconsole.store.job_queries import JobFilter
-from csconsole.store.map_items import ItemNames
+from csconsole.store.jobs import actions, listing
+from csconsole.store.jobs.actions import Seen
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
 from csconsole.workspace.resources import Resources
 
@@ -174,7 +174,7 @@ class Jobs:
 
     def newest(self, wanted: JobFilter, limit: int, before_id: int | None = None) -> list[JobRow]:
         return self._resources.store.read(
-            lambda sql: job_rows(sql, job_queries.newest(sql, wanted, limit, before_id))
+            lambda sql: job_rows(sql, listing.newest(sql, wanted, limit, before_id))
         )
 
     def rows(self, ids: Iterable[int]) -> list[JobRow]:
@@ -190,7 +190,7 @@ class Jobs:
         before_id, left = None, limit
         while left is None or left > 0:
             size = PAGE if left is None else min(PAGE, left)
-            rows = self._resources.store.peek(job_queries.newest, wanted, size, before_id, True)
+            rows = self._resources.store.peek(listing.newest, wanted, size, before_id, True)
             yield from (build(JobWithData, row) for row in rows)
             if len(rows) < size:
                 return
@@ -199,7 +199,7 @@ class Jobs:
     def detail(self, job_id: int) -> JobDetail:
         def read(sql: Sql) -> JobDetail:
             actions.get(sql, job_id)
-            rows, names = job_queries.whole(sql, job_id), ItemNames(sql)
+            rows, names = listing.whole(sql, job_id), ItemNames(sql)
             (job,) = names.added_to(rows["job"], "id", "detail")
             items = {row["path"]: names.of(job_id, row["path"]) for row in rows["steps"]}
             return JobDetail(

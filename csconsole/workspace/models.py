@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from csconsole.config import Config, editing
-from csconsole.engine import retirements
-from csconsole.engine.comparing import Comparing, Contest
+from csconsole.engine.services import retirements
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.judge import golden
-from csconsole.judge.comparison import Comparison
-from csconsole.llm.cashier import model_for, require_key
+from csconsole.evals import golden
+from csconsole.evals.comparing import Comparing, Matchup
+from csconsole.evals.comparison import Comparison
+from csconsole.llm.client import model_for, require_key
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.prices import price_of
 from csconsole.store import conditions
@@ -110,7 +110,7 @@ class Models:
 
     def plan(self, role: str, model: str) -> Plan:
         """Free. Raises BadInput for a wrong role, model or file, and NeedsForce with no cases."""
-        return self._plan(self._contest(role, model))
+        return self._plan(self._matchup(role, model))
 
     def compare(
         self,
@@ -124,12 +124,12 @@ class Models:
         Raises what `plan` does, and Refused for a cap, a bad key or an unknown candidate. After
         `stop` is set it waits for the calls in flight, and raises Stopped.
         """
-        contest = self._contest(role, model)
-        require_key(contest.config)
+        matchup = self._matchup(role, model)
+        require_key(matchup.config)
         with Hosting(self._resources).directly() as runtime:
             # Asked first, so that loading the SDK is no part of either model's latency.
-            disowned = self._is_disowned(contest.current)
-            comparing = Comparing(runtime, contest, self._plan(contest).most)
+            disowned = self._is_disowned(matchup.current)
+            comparing = Comparing(runtime, matchup, self._plan(matchup).most)
             return comparing.run(on_progress, stop or threading.Event(), disowned)
 
     def comparisons(self, role: str | None = None, limit: int = 10) -> list[Comparison]:
@@ -217,7 +217,7 @@ class Models:
             raise BadInput(f"The {role}'s model is {model} already. Name another.")
         price_of(model, config.prices)
 
-    def _contest(self, role: str, model: str) -> Contest:
+    def _matchup(self, role: str, model: str) -> Matchup:
         config = self._valid_config()
         self._require_change(config, role, model)
         os.chdir(config.folder)  # where the user's checks run in a job
@@ -228,17 +228,17 @@ class Models:
             )
         if any(case.rubrics and not case.written.verdict for case in cases):
             price_of(model_for(config, golden.JUDGE), config.prices)
-        return Contest(config, role, model, cases)
+        return Matchup(config, role, model, cases)
 
-    def _plan(self, contest: Contest) -> Plan:
-        each = [call.most(contest.config) for call in contest.calls_to_buy(self._resources.store)]
+    def _plan(self, matchup: Matchup) -> Plan:
+        each = [call.most(matchup.config) for call in matchup.calls_to_buy(self._resources.store)]
         notes = []
-        if {case.written.verdict for case in contest.cases} - {None} == {"pass"}:
+        if {case.written.verdict for case in matchup.cases} - {None} == {"pass"}:
             notes.append('No case has verdict = "fail", so a judge that passes anything will do.')
-        if not contest.current_has_price:
-            notes.append(f"{contest.current} has no price, so it cannot be called.")
-        sides = (contest.role, contest.current, contest.candidate)
-        return Plan(*sides, len(contest.cases), len(each), sum(each), notes)
+        if not matchup.current_has_price:
+            notes.append(f"{matchup.current} has no price, so it cannot be called.")
+        sides = (matchup.role, matchup.current, matchup.candidate)
+        return Plan(*sides, len(matchup.cases), len(each), sum(each), notes)
 
     def _is_disowned(self, model: str) -> bool:
         """Whether the engine's calls or the Models API have found that the model is gone."""

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from csconsole.config import Config
-from csconsole.engine.cron import next_due
+from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.money import to_nanos
-from csconsole.store import ledger, overview, pauses, schedules
-from csconsole.store.models import STATUSES
-from csconsole.store.overview import Search
+from csconsole.store import ledger, pauses
+from csconsole.store.jobs import schedules
+from csconsole.store.schema import STATUSES
 from csconsole.store.sql import Sql
+from csconsole.store.watch import overview
+from csconsole.store.watch.overview import Search
 from csconsole.workspace.health import LogLine, log_lines
 from csconsole.workspace.inbox import Inbox
 from csconsole.workspace.jobs import JobRow, build, job_rows

@@ -9,12 +9,12 @@ from csconsole.config import Config, load_config
 from csconsole.config.live import LiveConfig, last_good
 from csconsole.errors import READ_ONLY, BadInput, Refused
 from csconsole.store.database import Store
-from csconsole.store.lock import EngineLock
 from csconsole.store.sql import Locked, Sql
+from csconsole.store.sqlite.engine_lock import EngineLock
 
 if TYPE_CHECKING:
-    from csconsole.engine.pipelines import Pipelines
-    from csconsole.llm.cashier import Providers
+    from csconsole.engine.pipelines.registry import Pipelines
+    from csconsole.llm.client import Providers
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Resources:
     @cached_property
     def pipelines(self) -> "Pipelines":
         """Imports the user's code."""
-        from csconsole.engine.pipelines import Pipelines
+        from csconsole.engine.pipelines.registry import Pipelines
 
         config = self.config
         pipelines = Pipelines.load(config, self.may_change_directory)
@@ -67,7 +67,7 @@ class Resources:
 
     @cached_property
     def providers(self) -> "Providers":
-        from csconsole.llm.cashier import Providers
+        from csconsole.llm.client import Providers
 
         return Providers(self._start_simulator)
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from csconsole.config import Config
-from csconsole.engine import retirements
+from csconsole.engine.services import retirements
 from csconsole.errors import BadInput
-from csconsole.judge import golden
+from csconsole.evals import golden
 from csconsole.llm.prices import Price, UnknownPrice, price_of
 from csconsole.store.sql import Row
 

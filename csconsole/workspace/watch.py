@@ -3,8 +3,9 @@
 import time
 
 from csconsole.errors import BadInput, nearest
-from csconsole.store import events, history, signals, tallies
+from csconsole.store import events
 from csconsole.store.sql import Sql
+from csconsole.store.watch import history, signals, tallies
 from csconsole.text import one_line
 from csconsole.watch import channels, charts, report
 from csconsole.watch.charts import Chart

@@ -45,7 +45,7 @@ class Workspace:
 
         Raises ValueError for an unknown pipeline, or an input that does not fit its function.
         """
-        from csconsole.engine.pipelines import name_of
+        from csconsole.engine.pipelines.registry import name_of
 
         return self.actions.enqueue(name_of(pipeline), [(input, key)], site, priority)[0][0]
 

@@ -8,7 +8,7 @@ import sys
 import time
 from statistics import median
 
-from tests.support.big_database import add_finished_jobs
+from tests.benchmarks.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, report
 from tests.support.workspaces import scratch_desk
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from statistics import median, quantiles
 
 from csconsole.console.loading import ATTENTION_SECONDS
-from tests.support.big_database import add_finished_jobs
+from tests.benchmarks.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, cpu_seconds, query, report, resident_mb
 from tests.support.terminal import OnTerminal
 from tests.support.workspaces import scratch_desk

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.studio.publishing.helpers import git, hugo
+from tests.support.servers.wordpress import wordpress
 from tests.support.studio import Studio
 from tests.support.waiting import wait_for
-from tests.support.wordpress import wordpress
 from tests.support.workspaces import scratch_desk
 
 ARTICLES = 60

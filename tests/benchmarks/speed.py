@@ -16,7 +16,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from statistics import median, quantiles
 
-from tests.support import big_database
+from tests.benchmarks import big_database
 from tests.support.checkout import ROOT
 from tests.support.measuring import (
     THREE_STEPS,
@@ -70,7 +70,7 @@ def work_off(desk, pipeline, jobs):
 
 def peer(name, jobs):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "tests.support.peers", name, folder, jobs, WORKERS]
+        command = [sys.executable, "-m", "tests.benchmarks.peers", name, folder, jobs, WORKERS]
         environment = os.environ | {"PYTHONPATH": str(ROOT / ".venv/peers")}
         said = subprocess.check_output(list(map(str, command)), env=environment)
         return map(float, said.split()[-2:])

@@ -18,9 +18,9 @@ from statistics import median
 
 from csconsole.demo.simulator import Simulator
 from csconsole.watch import kill_switch, outputs
-from tests.support.big_database import add_finished_jobs
+from tests.benchmarks.big_database import add_finished_jobs
 from tests.support.prose import Writer
-from tests.support.webhook import webhook
+from tests.support.servers.webhook import webhook
 from tests.support.workspaces import Desk
 
 TARGET_MS = 5

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from csconsole.cli.arguments import parse_since
-from csconsole.cli.listing import REASONS
+from csconsole.cli.commands.listing import REASONS
 
 
 def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, desk):

@@ -11,10 +11,10 @@ from typing import get_args
 import pytest
 
 from csconsole.cli.app import root_command
-from csconsole.cli.listing import REASONS
+from csconsole.cli.commands.listing import REASONS
 from csconsole.config import Config, Table, load_config
-from csconsole.judge.golden import read_cases
-from csconsole.store.models import STATUSES
+from csconsole.evals.golden import read_cases
+from csconsole.store.schema import STATUSES
 from csconsole.studio.publishing.settings import BUILT_IN, OWN
 from csconsole.studio.settings import StudioTable
 from csconsole.studio.site import Site

@@ -8,8 +8,8 @@ import pytest
 from csconsole.config import load_config
 from csconsole.llm.prices import price_of
 from tests.support.checkout import ROOT
+from tests.support.servers.webhook import webhook
 from tests.support.waiting import needs
-from tests.support.webhook import webhook
 from tests.support.workspaces import KEY
 
 

@@ -13,13 +13,13 @@ from csconsole import text
 from csconsole.cli.app import execute
 from csconsole.config import load_config
 from csconsole.config.secrets import is_secret
-from csconsole.engine.results import LONGEST_TRACEBACK, traceback_of
+from csconsole.engine.execution.results import LONGEST_TRACEBACK, traceback_of
 from csconsole.llm.tools import Toolbox
 from csconsole.redaction import HiddenValues
 from csconsole.studio.sources import _with_secrets
 from csconsole.text import add_secrets, redact, without_secrets
+from tests.support.servers.webhook import webhook
 from tests.support.studio import Studio
-from tests.support.webhook import webhook
 
 PASSWORD = 'p@ss w/rd&"it\'s"\\ž<1>'
 

@@ -10,8 +10,8 @@ from csconsole.cli.app import app
 from csconsole.console.actions.registry import ACTIONS
 from csconsole.console.views.job_rows import search_for
 from csconsole.store import pauses
-from csconsole.store.actions import Seen
-from csconsole.store.overview import Search
+from csconsole.store.jobs.actions import Seen
+from csconsole.store.watch.overview import Search
 from tests.console import night
 from tests.console.driving import console_for, drive
 from tests.console.test_in_tmux import FETCH

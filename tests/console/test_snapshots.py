@@ -9,7 +9,7 @@ import pytest
 
 from csconsole import Workspace
 from csconsole.demo.simulator import Simulator
-from csconsole.store.lock import EngineLock, Pulse
+from csconsole.store.sqlite.engine_lock import EngineLock, Pulse
 from tests.console import night
 from tests.console.driving import Driver, console_for
 

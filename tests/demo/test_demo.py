@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 from csconsole import Workspace
-from csconsole.cli import daemon, engine
+from csconsole.cli import daemon
 from csconsole.cli.app import execute
+from csconsole.cli.commands import engine
 from csconsole.demo import play, write_demo
 from csconsole.demo.simulator import Asked, Simulator, default_answer
 from csconsole.errors import BadInput
-from csconsole.store.job_queries import JobFilter
+from csconsole.store.jobs.listing import JobFilter
 from csconsole.studio.overview import StudioOverview
 from tests.support.waiting import wait_for
 

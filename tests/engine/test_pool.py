@@ -1,6 +1,6 @@
 from threading import Barrier
 
-from csconsole.store import queue
+from csconsole.store.jobs import queue
 from tests.support.waiting import wait_for
 
 

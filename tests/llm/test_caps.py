@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from csconsole.config import PriceTable
 from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
 from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
-from csconsole.llm.cashier import Cashier
+from csconsole.llm.client import Cashier
 from csconsole.llm.messages import Request, cached_to_the_end, opening
 from csconsole.llm.prices import price_of
-from csconsole.llm.provider import Provider
+from csconsole.llm.providers.anthropic import Provider
 from csconsole.store import ledger
 from tests.support.billing import bill, is_probe, nanos, rows, tokens, zone_at_noon
 from tests.support.waiting import wait_for

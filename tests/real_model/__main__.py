@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from csconsole import Workspace
-from csconsole.store.job_queries import JobFilter
+from csconsole.store.jobs.listing import JobFilter
 from tests.real_model.server import csconsole, metrics, write_starter
 from tests.support.workspaces import clear_environment
 

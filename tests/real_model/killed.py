@@ -20,7 +20,7 @@ from contextlib import closing
 from pathlib import Path
 
 from csconsole import Workspace
-from csconsole.store.job_queries import JobFilter
+from csconsole.store.jobs.listing import JobFilter
 from tests.real_model.server import fetch, metrics, write_starter
 from tests.support.tmux import Tmux
 from tests.support.waiting import wait_for

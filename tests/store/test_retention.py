@@ -7,11 +7,12 @@ import time
 import pytest
 
 from csconsole.console.subject import Subject
-from csconsole.engine.pruning import Pruning
+from csconsole.engine.services.pruning import Pruning
 from csconsole.errors import Refused
-from csconsole.store import events, history, ledger, migrations, processes, retention
+from csconsole.store import events, ledger, migrations, processes, retention
 from csconsole.store.ledger import Charge, Settlement
-from tests.support.big_database import YEAR, add_finished_jobs
+from csconsole.store.watch import history
+from tests.benchmarks.big_database import YEAR, add_finished_jobs
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 

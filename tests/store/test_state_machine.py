@@ -16,9 +16,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from csconsole.errors import Refused
-from csconsole.store import actions, leases, pauses, processes, queue, steps
+from csconsole.store import pauses, processes
 from csconsole.store.database import Store
-from csconsole.store.leases import Ending, Lease, LeaseLost, NotAdmitted
+from csconsole.store.jobs import actions, leases, queue, steps
+from csconsole.store.jobs.leases import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store.sql import Sql
 
 MAX_ATTEMPTS = 1
@@ -28,11 +29,11 @@ SITES = st.sampled_from("ab")
 PICK = st.integers(0, 11)
 ENDINGS = st.sampled_from(
     [
-        Ending("done", result="1"),
-        Ending("failed", "error"),
-        Ending("queued"),
-        Ending("queued", "backoff", wake_at=1),
-        Ending("quarantined", "no_verdict"),
+        Outcome("done", result="1"),
+        Outcome("failed", "error"),
+        Outcome("queued"),
+        Outcome("queued", "backoff", wake_at=1),
+        Outcome("quarantined", "no_verdict"),
     ]
 )
 # What each action applies to, and the status that it leads to.
@@ -79,7 +80,7 @@ class Transitions(RuleBasedStateMachine):
         self.now = 1.0
         self.jobs, self.keys, self.leases, self.paused = {}, {}, [], set()
         self.sightings = []  # of a `run`: its row, and whether it has renewed since
-        self.rota, self.served = queue.Rota(), ""
+        self.round_robin, self.served = queue.RoundRobin(), ""
         self.engine = self.write(processes.register, processes.ENGINE, 1, {})
 
     def teardown(self):
@@ -132,7 +133,7 @@ class Transitions(RuleBasedStateMachine):
         together = [*running, *ready[:1]]
         if len(together) > 1 and any(job.crashes >= ALONE_AFTER for job in together):
             ready = []
-        claim = self.write(queue.claim, self.engine, self.rota, CONCURRENCY)
+        claim = self.write(queue.claim, self.engine, self.round_robin, CONCURRENCY)
         assert (claim and claim.lease.job_id) == (ready[0].id if ready else None)
         if claim:
             self.served = claim.site
@@ -150,13 +151,13 @@ class Transitions(RuleBasedStateMachine):
             job.steps[path] = state
             job.crashes *= state != "done"
 
-    @rule(pick=PICK, ending=ENDINGS)
-    def finish(self, pick, ending):
+    @rule(pick=PICK, outcome=ENDINGS)
+    def finish(self, pick, outcome):
         lease, job = self.lease_and_job(pick)
-        counts = lease == job.lease and job.let_go(ending.status)
-        assert self.write(leases.end, lease, ending) == counts
+        counts = lease == job.lease and job.let_go(outcome.status)
+        assert self.write(leases.end, lease, outcome) == counts
         if counts:
-            job.waiting = bool(ending.wake_at)
+            job.waiting = bool(outcome.wake_at)
 
     @precondition(lambda self: any(job.waiting for job in self.jobs.values()))
     @rule()
@@ -235,7 +236,7 @@ class Transitions(RuleBasedStateMachine):
         _, job = self.lease_and_job(pick)
         self.operate(list(self.jobs).index(job.id), "cancel", stale=False)
         if let_go:
-            self.finish(pick, Ending("queued"))
+            self.finish(pick, Outcome("queued"))
         self.operate(list(self.jobs).index(job.id), "retry", stale=False)
 
     def rows(self, statement):

@@ -2,8 +2,8 @@ import pytest
 
 from csconsole.studio.search import api
 from tests.studio.search.google import Google
+from tests.support.servers.website import website
 from tests.support.studio import Studio
-from tests.support.website import website
 
 
 @pytest.fixture

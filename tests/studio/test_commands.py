@@ -7,7 +7,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.config import load_config
 from csconsole.studio import check_sites
-from tests.support.website import article
+from tests.support.servers.website import article
 
 EXPORT = (
     "Top queries,Clicks,Impressions,CTR,Position\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from tests.console.driving import drive
 
 WARNING = 'has done "publish" already, and will not publish'

@@ -14,8 +14,8 @@ from csconsole.studio import sources
 from csconsole.studio.fetching import Page
 from csconsole.studio.research import FactPack, faults_in
 from csconsole.studio.sources import SOURCE_CHARACTERS, addresses_in, passages
+from tests.support.servers.website import PROSE, article
 from tests.support.studio import HANDBOOK, NOTEBOOK, step, task_of
-from tests.support.website import PROSE, article
 
 
 def texts_read(studio):

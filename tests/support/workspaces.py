@@ -12,8 +12,8 @@ import tomlkit
 
 from csconsole import Workspace
 from csconsole.demo.simulator import Simulator
-from csconsole.store.job_queries import JobFilter
-from tests.support import warm
+from csconsole.store.jobs.listing import JobFilter
+from tests.support.servers import warm
 from tests.support.waiting import wait_for
 
 KEY = "sk-test-0123456789abcdef"

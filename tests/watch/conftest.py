@@ -1,8 +1,8 @@
 import pytest
 
-from csconsole.engine import alarms, courier
+from csconsole.engine.services import alarms, alerts
 from csconsole.watch import news
-from tests.support.webhook import webhook
+from tests.support.servers.webhook import webhook
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def hook(desk, monkeypatch):
     """The desk's alerts go here, and an engine in this process watches at a test's pace."""
     monkeypatch.setattr(alarms, "LOOK_SECONDS", 0.02)
     monkeypatch.setattr(news, "GATHER_SECONDS", 0)
-    monkeypatch.setattr(courier, "SHORTEST_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(alerts, "SHORTEST_RETRY_SECONDS", 0.02)
     with webhook() as made:
         desk.configure(alerts={"urls": [made.url]})
         yield made

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from csconsole.cli.supervisor import Supervisor
+from csconsole.cli.sd_notify import Supervisor
 from csconsole.demo.simulator import Answer
-from csconsole.engine import alarms, pinger, scheduler
-from csconsole.engine.dispatcher import Dispatcher
-from csconsole.engine.watchdog import Watchdog
+from csconsole.engine.execution.watchdog import Watchdog
+from csconsole.engine.services import alarms, pinger, scheduler
+from csconsole.engine.services.dispatcher import Dispatcher
 from csconsole.store import pauses
 from csconsole.workspace import health
+from tests.support.servers.webhook import TOKEN, after_a_look
+from tests.support.servers.website import website
 from tests.support.waiting import wait_for
-from tests.support.webhook import TOKEN, after_a_look
-from tests.support.website import website
 
 CODE = """
     @pipeline

@@ -8,12 +8,12 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault
-from csconsole.engine import courier
+from csconsole.engine.services import alerts
 from csconsole.store import conditions, database, golden, notes
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from csconsole.watch import channels, messages, news
+from tests.support.servers.webhook import TOKEN, after_a_look, webhook
 from tests.support.waiting import wait_for
-from tests.support.webhook import TOKEN, after_a_look, webhook
 
 CODE = """
     @pipeline
@@ -196,7 +196,7 @@ def test_the_commands_fit_the_shortest_chat_message(desk, hook, monkeypatch):
 
 def test_a_database_that_cannot_be_written_is_told_past_the_outbox(desk, hook, monkeypatch):
     monkeypatch.setattr(database, "LOCK_PATIENCE_SECONDS", 0.05)
-    monkeypatch.setattr(courier, "LONGEST_TROUBLE_SECONDS", 0.1)
+    monkeypatch.setattr(alerts, "LONGEST_TROUBLE_SECONDS", 0.1)
     desk.configure(engine={"lease_seconds": 0.2})
     engine = desk.start()
     with closing(sqlite3.connect(desk.workspace.config.database_path)) as other:
@@ -216,7 +216,7 @@ def test_the_daily_report_is_sent_once_however_many_were_missed(desk, hook):
     assert hook.alerts == []
 
     long_ago = json.dumps(["0 0 1 1 *", time.time() - 800 * 86_400, True])
-    desk.workspace.resources.write(notes.put, courier.REPORTED, long_ago)
+    desk.workspace.resources.write(notes.put, alerts.REPORTED, long_ago)
     alert = hook.wait()
     assert alert.startswith("csconsole: Report: nothing needs you")
     assert "Cost per cycle: no data" in alert

@@ -5,10 +5,10 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from csconsole.watch import news
 from tests.support.prose import Writer
-from tests.support.webhook import after_a_look
+from tests.support.servers.webhook import after_a_look
 
 CODE = """
     @pipeline

@@ -4,10 +4,10 @@ import time
 import pytest
 
 from csconsole.cli.app import execute
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from csconsole.watch import report
 from csconsole.watch.report import DAY_SECONDS
-from tests.support.big_database import YEAR, add_finished_jobs
+from tests.benchmarks.big_database import YEAR, add_finished_jobs
 
 CODE = """
     @pipeline

@@ -7,14 +7,15 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.console.headline import headline, read_state
-from csconsole.store import conditions, pauses, schedules
+from csconsole.store import conditions, pauses
+from csconsole.store.jobs import schedules
 from csconsole.store.sql import Sql
 from csconsole.watch import news
 from csconsole.watch.standing import Outside, what_needs_you
+from tests.benchmarks.big_database import add_finished_jobs, add_queued_jobs
 from tests.console.driving import drive
-from tests.support.big_database import add_finished_jobs, add_queued_jobs
+from tests.support.servers.webhook import after_a_look
 from tests.support.waiting import wait_for
-from tests.support.webhook import after_a_look
 
 CODE = """
     @pipeline

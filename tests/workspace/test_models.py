@@ -6,7 +6,7 @@ import pytest
 
 from csconsole import Workspace
 from csconsole.demo.simulator import Fault
-from csconsole.engine import retirements
+from csconsole.engine.services import retirements
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.store import golden
 from csconsole.store.sql import Sql, Unavailable

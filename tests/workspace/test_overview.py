@@ -1,7 +1,7 @@
 import pytest
 
-from csconsole.store.actions import Seen
-from csconsole.store.overview import Search
+from csconsole.store.jobs.actions import Seen
+from csconsole.store.watch.overview import Search
 from csconsole.workspace.inbox import Stopped, cause_of
 from csconsole.workspace.overview import project_month
 

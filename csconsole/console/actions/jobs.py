@@ -9,7 +9,7 @@ from csconsole.console.subject import ShownJob, Subject, seen
 from csconsole.console.views.review import Review
 from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, title_of
 from csconsole.workspace import editor
 

@@ -15,7 +15,7 @@ from csconsole.console.views.view import View
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.page import Para
 from csconsole.console.widgets.table import MOST_ROWS, Table
-from csconsole.store.overview import Search
+from csconsole.store.watch.overview import Search
 from csconsole.text import count, printable
 
 if TYPE_CHECKING:

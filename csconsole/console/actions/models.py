@@ -15,7 +15,7 @@ from csconsole.text import count
 
 if TYPE_CHECKING:
     from csconsole.console.app import Console
-    from csconsole.judge.comparison import Comparison
+    from csconsole.evals.comparison import Comparison
 
 
 async def swap(console: "Console", subject: Subject) -> None:

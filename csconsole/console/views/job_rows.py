@@ -7,8 +7,8 @@ from csconsole.console.subject import Subject
 from csconsole.console.widgets.cells import QUIET
 from csconsole.console.widgets.table import Column, Row
 from csconsole.errors import nearest
-from csconsole.store.models import STATUSES
-from csconsole.store.overview import Search
+from csconsole.store.schema import STATUSES
+from csconsole.store.watch.overview import Search
 from csconsole.text import duration
 from csconsole.workspace.jobs import JobRow
 

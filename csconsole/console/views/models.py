@@ -17,7 +17,7 @@ from csconsole.money import dollars
 from csconsole.workspace import Workspace
 
 if TYPE_CHECKING:  # these bring the judge and the engine, which the first paint does not need
-    from csconsole.judge.comparison import Comparison, Outcome, Side
+    from csconsole.evals.comparison import CaseResult, Comparison, Side
     from csconsole.workspace.models import Swap
     from csconsole.workspace.roles import Role
 
@@ -94,7 +94,7 @@ def _totals(side: Side, name_width: int) -> Line:
     return (fit(side.model, name_width), *(f" {cell}".rjust(9) for cell in cells))
 
 
-def _outcome(side: Side, outcome: Outcome) -> list[Block]:
+def _outcome(side: Side, outcome: CaseResult) -> list[Block]:
     return [
         ((f"{side.model} ", STRONG), words.styled(outcome.state)),
         *(Para(reason, label="- ") for reason in outcome.reasons),

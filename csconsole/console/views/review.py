@@ -11,7 +11,7 @@ from csconsole.console.views.job import Summary
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ATTENTION, QUIET
 from csconsole.console.widgets.page import BLANK, Block, Exact, Markdown, Page, Para
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from csconsole.text import holds_secret
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import JobDetail

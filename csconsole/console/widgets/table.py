@@ -11,7 +11,7 @@ from csconsole.console.subject import Subject
 from csconsole.console.widgets.cells import ATTENTION, QUIET, Cell, fit, parts, strip_of
 from csconsole.console.widgets.page import Para, wrap
 from csconsole.console.widgets.pane import Pane
-from csconsole.store.overview import has_words
+from csconsole.store.watch.overview import has_words
 
 PAGE_ROWS = 50
 MOST_ROWS = 5_000

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-from csconsole import tables
+from csconsole import spreadsheets
 from csconsole.errors import BadInput
+from csconsole.spreadsheets import Row, Table, number_readings, quoted, row_error
 from csconsole.studio.search.values import Export, QueryRow
-from csconsole.tables import Row, Table, number_readings, quoted, row_error
 from csconsole.text import one_line
 
 MOST_FILES = 100
@@ -46,11 +46,11 @@ class _OtherTable(BadInput):
 
 
 def read_export(path: Path) -> Export:
-    with tables.opened(path) as stream:
+    with spreadsheets.opened(path) as stream:
         if stream.peek(4).startswith(b"PK\x03\x04"):
             return _read_zip(stream, str(path))
-        with closing(tables.read_lines(stream, str(path))) as lines:
-            table = tables.read_table(lines, str(path), _header_fit)
+        with closing(spreadsheets.read_lines(stream, str(path))) as lines:
+            table = spreadsheets.read_table(lines, str(path), _header_fit)
             return Export(_queries(table, str(path)), None)
 
 
@@ -61,8 +61,8 @@ def _read_zip(stream: IO[bytes], name: str) -> Export:
         with ZipFile(stream) as archive:
             for member in _members(archive, name):
                 where = f"{name}: {one_line(member, 80)}"
-                with closing(tables.read_lines(archive.open(member), where)) as lines:
-                    table = tables.read_table(lines, where, _header_fit)
+                with closing(spreadsheets.read_lines(archive.open(member), where)) as lines:
+                    table = spreadsheets.read_table(lines, where, _header_fit)
                     header = _title(table)
                     rows = list(table.rows)
                 days += _days(rows)
@@ -79,8 +79,8 @@ def _read_zip(stream: IO[bytes], name: str) -> Export:
 
 def _members(archive: ZipFile, name: str) -> list[str]:
     files = archive.infolist()
-    if len(files) > MOST_FILES or sum(file.file_size for file in files) > tables.LARGEST_FILE:
-        limit = f"{MOST_FILES} files or {tables.LARGEST_FILE // 2**20} MB"
+    if len(files) > MOST_FILES or sum(file.file_size for file in files) > spreadsheets.LARGEST_FILE:
+        limit = f"{MOST_FILES} files or {spreadsheets.LARGEST_FILE // 2**20} MB"
         raise BadInput(f"{name} unpacks to over {limit}. {WANTED}")
     if "xl/workbook.xml" in archive.namelist():
         raise BadInput(f"{name} is an Excel workbook. Export with Download CSV instead.")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from csconsole.store.lock import EngineLock
+from csconsole.store.sqlite.engine_lock import EngineLock
+from tests.support.servers.webhook import webhook
 from tests.support.waiting import wait_for
-from tests.support.webhook import webhook
 
 CODE = """
     @pipeline

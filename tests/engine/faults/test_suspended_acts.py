@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from csconsole.errors import Refused
-from csconsole.store.actions import Seen
+from csconsole.store.jobs.actions import Seen
 from tests.support.waiting import wait_for
 
 CODE = """

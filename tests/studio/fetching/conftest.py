@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from csconsole.studio.fetching import Fetcher
-from tests.support.website import website
+from tests.support.servers.website import website
 
 
 @pytest.fixture(autouse=True)

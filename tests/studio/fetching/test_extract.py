@@ -1,7 +1,7 @@
 import pytest
 
 from csconsole.studio.fetching import Entry, NotASource, Page
-from tests.support.website import PROSE, article
+from tests.support.servers.website import PROSE, article
 
 SERBIAN = "Đorđe peče hleb u Čačku, a šećer ne stavlja. " * 8
 FEED = """<?xml version="1.0"?><rss version="2.0"><channel><title>News</title>

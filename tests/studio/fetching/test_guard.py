@@ -7,8 +7,8 @@ import pytest
 from csconsole.errors import TransientError
 from csconsole.studio.fetching import Fetcher, NotASource, guard
 from csconsole.studio.fetching.guard import is_public
+from tests.support.servers.website import PROSE, article, website
 from tests.support.waiting import needs
-from tests.support.website import PROSE, article, website
 
 # These are only ever given to the pure function.
 NOT_PUBLIC = (

@@ -2,7 +2,7 @@ import pytest
 
 from csconsole import checks
 from csconsole.studio.fetching.extract import html_page
-from tests.support.website import PROSE, article
+from tests.support.servers.website import PROSE, article
 
 
 def read(markup):

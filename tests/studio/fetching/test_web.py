@@ -5,7 +5,7 @@ import pytest
 
 from csconsole.errors import TransientError
 from csconsole.studio.fetching import Fetcher, NotASource
-from tests.support.website import PROSE, article, website
+from tests.support.servers.website import PROSE, article, website
 
 
 def test_redirects_are_followed_and_the_page_has_its_last_url(site, fetcher):

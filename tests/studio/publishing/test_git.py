@@ -18,8 +18,8 @@ from tests.studio.publishing.helpers import (
     git,
     write,
 )
+from tests.support.servers.website import website
 from tests.support.waiting import needs
-from tests.support.website import website
 
 pytestmark = needs("git")
 SETTINGS = {"to": "git", "remote": "remote.git", "folder": "content/posts"}

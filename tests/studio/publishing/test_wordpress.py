@@ -10,7 +10,7 @@ from csconsole.studio.publishing import wordpress_api
 from csconsole.testing import crash_test
 from tests.benchmarks.publishing_under_kills import SHORT, to_wordpress
 from tests.studio.publishing.helpers import article, destination, publishing
-from tests.support.wordpress import WORDPRESS_MARKS, wordpress
+from tests.support.servers.wordpress import WORDPRESS_MARKS, wordpress
 
 pytestmark = WORDPRESS_MARKS
 

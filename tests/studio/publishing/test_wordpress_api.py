@@ -5,7 +5,7 @@ import pytest
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing.wordpress import WordPress
 from csconsole.studio.publishing.wordpress_api import RestApi
-from tests.support.website import website
+from tests.support.servers.website import website
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from csconsole import tables
+from csconsole import spreadsheets
 from csconsole.errors import BadInput
 from csconsole.studio.search.exports import read_export
 
@@ -82,7 +82,7 @@ def test_a_zip_with_no_queries_does_not_fall_back_on_another_table(tmp_path):
 
 
 def test_a_zip_is_not_unpacked_past_its_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "LARGEST_FILE", 5_000)
+    monkeypatch.setattr(spreadsheets, "LARGEST_FILE", 5_000)
     with ZipFile(tmp_path / "x.zip", "w", compression=8) as archive:
         archive.writestr("Queries.csv", QUERIES * 1_000)
     with pytest.raises(BadInput, match="unpacks to over"):

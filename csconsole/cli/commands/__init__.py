@@ -1,0 +1,1 @@
+"""The commands, grouped by subject. `cli/app.py` lists them all."""

@@ -1,0 +1,104 @@
+"""`search`: Search Console data in; the next targets, and what each piece gained, out."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from csconsole.cli.arguments import AsJson
+from csconsole.cli.opening import open_workspace
+from csconsole.cli.output import say, utc_time, write, write_json_array, write_table, write_wrapped
+from csconsole.text import excerpt, one_line
+
+if TYPE_CHECKING:
+    from csconsole.studio.overview import StudioOverview
+    from csconsole.studio.search import Piece
+
+SHOWN_TARGETS = 10
+SHOWN_PIECES = 50
+
+SiteName = Annotated[str, typer.Argument(metavar="SITE", help="The NAME of [sites.NAME.studio].")]
+
+
+def import_export(
+    context: typer.Context,
+    site: SiteName,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip, or its Queries table.")],
+) -> None:
+    """Read a Search Console export."""
+    studio = _open_studio(context)
+    say(str(studio.import_export(site, file.expanduser())))
+    if site not in studio.sites():
+        say(f"No cycle uses them until the config has a [sites.{one_line(site)}.studio] table.")
+
+
+def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> None:
+    """Rank what to write, improve or retitle, by the clicks to gain."""
+    from csconsole.engine.execution.results import describe
+
+    studio = _open_studio(context)
+    if site in studio.sites():
+        studio.pieces(site)  # a wrong table is an error, unlike a site that is down
+        try:
+            studio.look_at_destination(site)
+        except Exception as error:
+            say(f"{describe(error)}\nGoing by the titles that the last cycle saw.")
+    found = studio.targets(site)
+    if in_json:
+        write_json_array(asdict(target) | {"gain": round(target.gain, 1)} for target in found)
+        return
+    for target in found[:SHOWN_TARGETS]:
+        write_wrapped(excerpt(target.query), f"{target.action:<9}")
+        write_wrapped(target.why, " " * 9)
+    if len(found) > SHOWN_TARGETS:
+        say(f"These are the first {SHOWN_TARGETS} of {len(found):,}. --json has them all.")
+    if not found:
+        say(f"No targets. `csconsole search import {one_line(site)} FILE` brings in search data.")
+        if topics := studio.topics_left(site):
+            say("The next cycles write these topics:")
+            write(*map(excerpt, topics[:SHOWN_TARGETS]))
+
+
+def pieces(context: typer.Context, site: SiteName, in_json: AsJson = False) -> None:
+    """List what the studio has written, and the clicks that each piece gained."""
+    found = _open_studio(context).pieces(site)
+    if in_json:
+        write_json_array(map(_piece_record, found))
+    elif not found:
+        say("The studio has written nothing for this site yet.")
+    else:
+        rows = map(_piece_cells, found[:SHOWN_PIECES])
+        write_table(("job", "piece", "state", "before", "after"), rows, ("job", "before", "after"))
+        say("Before and after are clicks in 28 days; a result takes that long after publishing.")
+        if any(piece.tripped for piece in found[:SHOWN_PIECES]):
+            say("* is from a stretch that ended in a trip, and teaches nothing.")
+        if len(found) > SHOWN_PIECES:
+            say(f"These are the newest {SHOWN_PIECES} of {len(found):,}. --json has them all.")
+
+
+def _open_studio(context: typer.Context) -> "StudioOverview":
+    from csconsole.studio.overview import StudioOverview
+
+    return StudioOverview(open_workspace(context))
+
+
+def _piece_cells(piece: "Piece") -> list[object]:
+    clicks = (piece.clicks_before, piece.clicks_after)
+    before, after = ("-" if each is None else f"{each:,.0f}" for each in clicks)
+    state = piece.state + "*" * bool(piece.tripped)
+    return [piece.job_id, piece.title or piece.subject, state, before, after]
+
+
+def _piece_record(piece: "Piece") -> dict[str, Any]:
+    return {
+        "subject": piece.subject,
+        "title": piece.title,
+        "url": piece.url,
+        "job": piece.job_id,
+        "state": piece.state,
+        "published_at": utc_time(piece.published_at),
+        "clicks_before": piece.clicks_before,
+        "clicks_after": piece.clicks_after,
+        "tripped": bool(piece.tripped),
+    }

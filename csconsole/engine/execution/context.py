@@ -1,0 +1,212 @@
+"""One thread's way through a pipeline: the job's function itself, or one child of a map."""
+
+import inspect
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from csconsole import awaiting
+from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
+from csconsole.engine.execution.results import describe, traceback_of_call
+from csconsole.engine.execution.run import HANDED_BACK, EndRun, Run
+from csconsole.engine.execution.watchdog import Deadline
+from csconsole.errors import BadInput, Refused
+from csconsole.store import events
+from csconsole.store.jobs import leases
+from csconsole.store.jobs.leases import Outcome
+from csconsole.store.jobs.steps import Step
+from csconsole.store.sql import Sql
+
+T = TypeVar("T")
+
+LONGEST_STEP_NAME = 500
+
+
+class ThreadAbandoned(BaseException):
+    """This thread timed out. Another has ended its context, so it has only to leave."""
+
+
+class ExecutionContext:
+    def __init__(self, run: Run, scope: str, on_timeout: Callable[[Outcome | None], None]) -> None:
+        """`on_timeout` gets the context's outcome, on the thread that replaces an overdue one."""
+        self.run = run
+        self.scope = scope
+        self._on_timeout = on_timeout
+        self._watchdog = run.runtime.watchdog
+        self._deadline: Deadline | None = None
+        self._halt: EndRun | ThreadAbandoned | None = None
+        self._in_call = threading.Lock()
+        self._last_name = ""
+        self._lines_logged = 0
+
+    def execute(self, body: Callable[[], T]) -> T:
+        """Run the user's function. Raises EndRun unless it returns, or ThreadAbandoned."""
+        try:
+            self._time_the_code_between_steps()
+            try:
+                result = body()
+            finally:
+                self._disarm()
+            if inspect.isawaitable(result):
+                awaiting.discard(result)
+                raise BadInput(
+                    "The function of a map is synchronous, like a pipeline. "
+                    "Use a plain def, and give async functions to child.step."
+                )
+        except BaseException as error:
+            if isinstance(error, EndRun) and not self._halt:
+                raise
+            if not self._halt:
+                self._between_steps().fail_with(error)
+        if self._halt:  # whatever the pipeline made of it, the engine's word stands
+            raise self._halt
+        return result
+
+    def call(
+        self, kind: str, name: str, perform: Callable[[OpenStep], T], optional: bool = False
+    ) -> T | None:
+        """The way into every Job call that is a step."""
+        if self._halt:
+            raise self._halt
+        if not self._in_call.acquire(blocking=False):
+            self._fail(
+                BadInput(
+                    f'"{name}" was started inside "{self._last_name}". Steps do not nest or '
+                    "share a job between threads: use job.map, and the child that it gives you."
+                )
+            )
+        try:
+            self._disarm()
+            return perform(self._open(kind, name, optional))
+        except OptionalStepFailed:
+            return None
+        except EndRun as halt:
+            self._halt = self._halt or halt
+            raise
+        except Refused as trouble:  # the database cannot be read just now: not the job's fault
+            self._halt = EndRun(Outcome("queued", "backoff", str(trouble), wake_at=time.time() + 1))
+            raise self._halt from None
+        except Exception as error:
+            self._fail(error)
+        finally:
+            if not isinstance(self._halt, ThreadAbandoned):
+                self._time_the_code_between_steps()
+            self._in_call.release()
+
+    def timed(
+        self,
+        fn: Callable[[], T],
+        step: OpenStep,
+        seconds: float | None = None,
+        on_error: Callable[[BaseException], NoReturn] | None = None,
+    ) -> T:
+        """Run the user's code for a step. What it raises, or a time-out, goes to `on_error`."""
+        on_error = on_error or step.fail_with
+        self._arm(step.path, seconds, on_error)
+        try:
+            try:
+                return fn()
+            finally:
+                self._disarm()
+        except (EndRun, ThreadAbandoned):
+            raise
+        except BaseException as error:  # sys.exit() in a step is a bug like any other
+            on_error(error)
+
+    def log(self, message: str) -> None:
+        """Between steps a line is known by its place, so a resumed run does not write it again."""
+        if self._deadline and self._watchdog.has_passed(self._deadline):
+            raise ThreadAbandoned
+        if self._halt:
+            raise self._halt
+        run, path = self.run, self._last_name and self.scope + self._last_name
+        mark = None
+        if not self._in_call.locked():
+            self._lines_logged += 1
+            mark = f"{self.scope}{self._last_name}#{self._lines_logged}"
+
+        def add(sql: Sql, now: float) -> None:
+            leases.hold(sql, now, run.lease)
+            job_id, site = run.lease.job_id, run.job.site
+            events.add(sql, now, "log", message, job_id=job_id, site=site, step=path, mark=mark)
+
+        run.write(add)
+        run.progress(run.step)
+
+    def _open(self, kind: str, name: str, optional: bool) -> OpenStep:
+        if not (
+            isinstance(name, str) and name.isprintable() and 0 < len(name) <= LONGEST_STEP_NAME
+        ):
+            raise BadInput(f"job.{kind} takes the step's name first: one short line of text.")
+        path = self.scope + name
+        self._last_name, self._lines_logged = name, 0
+        if not self.run.visit(path):
+            raise BadInput(f'The step name "{path}" is used twice. Give each step its own.')
+        self.run.progress(path)
+        step = self.run.stored.get(path) or Step(path, kind, time.time())
+        opened = OpenStep(self.run, step, optional)
+        if step.kind != kind and step.state in ("done", "acting"):
+            opened.quarantine(
+                "code_changed",
+                f'"{path}" was stored by job.{step.kind} and is job.{kind} now. '
+                "Undo the edit and release, or rename the step.",
+            )
+        if step.state == "failed":
+            raise EndRun(failure_of(step))
+        step.kind = kind
+        return opened
+
+    def _fail(self, error: Exception) -> NoReturn:
+        """A wrong call is a bug, which the pipeline can no more catch than a step's failure."""
+        path = self.scope + self._last_name
+        outcome = Outcome(
+            "failed", "error", describe(error), path, traceback=traceback_of_call(error)
+        )
+        self._halt = self._halt or EndRun(outcome)
+        raise self._halt from None
+
+    def _between_steps(self) -> OpenStep:
+        """The code since the last step counts its attempts like a step."""
+        place = f"(after {self._last_name})" if self._last_name else "(start)"
+        path = self.scope + place
+        return OpenStep(self.run, self.run.stored.get(path) or Step(path, "code", time.time()))
+
+    def _time_the_code_between_steps(self) -> None:
+        def on_error(error: BaseException) -> NoReturn:
+            if self._halt:
+                raise self._halt
+            self._between_steps().fail_with(error)
+
+        self._arm(None, None, on_error)
+
+    def _arm(
+        self, path: str | None, seconds: float | None, on_error: Callable[[BaseException], NoReturn]
+    ) -> None:
+        runtime = self.run.runtime
+        limit = seconds or runtime.config.latest.engine.step_timeout_seconds
+        thread = threading.current_thread()
+
+        def take_over() -> None:
+            awaiting.cancel(thread)
+            outcome: Outcome | None = HANDED_BACK  # an optional step: the job goes on from the top
+            try:
+                on_error(TimeoutError(f"timed out after {limit:g} s"))
+            except EndRun as halt:
+                outcome = halt.outcome
+            except OptionalStepFailed:
+                pass
+            self._on_timeout(outcome)
+
+        def heartbeat() -> dict[str, Any]:
+            return {**self.run.heartbeat(), "step": path or self._between_steps().path}
+
+        step = (self.run.lease.job_id, path)
+        self._deadline = Deadline(runtime.clock.now() + limit, take_over, heartbeat, step)
+        self._watchdog.arm(self._deadline)
+
+    def _disarm(self) -> None:
+        deadline, self._deadline = self._deadline, None
+        if deadline and not self._watchdog.disarm(deadline):
+            self._halt = ThreadAbandoned()
+            raise self._halt

@@ -1,0 +1,272 @@
+"""`Job`: all that a pipeline can ask of the engine."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast, overload
+
+from pydantic import BaseModel, create_model
+
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.results import describe, failure_from, to_json
+from csconsole.engine.execution.run import EndRun, Run
+from csconsole.engine.steps import ask, enqueue, function, map, memory, once
+from csconsole.engine.steps.ask import Question
+from csconsole.errors import BadInput
+from csconsole.judge.verdicts import Check
+from csconsole.llm.tools import Tool
+from csconsole.store.jobs.leases import Outcome
+
+M = TypeVar("M", bound=BaseModel)
+
+DEFAULT_MAX_TOKENS = 8192
+ROUTER = "router"
+ROUTER_MAX_TOKENS = 1024  # one word, and room for a model that always thinks first
+
+
+class Job:
+    """A pipeline's first argument.
+
+    Each call but `log` is a step, known by its name. A stored step never runs again: when the job
+    resumes, its function is called from the top and gets the stored results back.
+    """
+
+    def __init__(self, context: ExecutionContext) -> None:
+        self._context = context
+        self._leased = context.run.job
+        self._config = context.run.runtime.config
+
+    @property
+    def id(self) -> int:
+        return self._leased.lease.job_id
+
+    @property
+    def key(self) -> str:
+        return self._leased.key
+
+    @property
+    def site(self) -> str:
+        return self._leased.site
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The site's `settings` table, as config.toml has it now. It is never stored."""
+        return deepcopy(self._config.current().site(self.site).settings)
+
+    @property
+    def config_path(self) -> Path:
+        """The workspace's config.toml. Steps run in its folder."""
+        return self._config.latest.path
+
+    @property
+    def dry_run(self) -> bool:
+        """True under `run --dry-run`, for a step that would leave a trace of its own."""
+        return self._leased.dry_run
+
+    def step(
+        self,
+        name: str,
+        fn: Callable[..., Any],
+        *args: Any,
+        checks: Sequence[Check] = (),
+        timeout_seconds: float | None = None,
+        optional: bool = False,
+    ) -> Any:
+        """Run `fn(*args)` and store its JSON result. A failed check rejects the job at once."""
+        perform = partial(
+            function.run_function, self._context, lambda: fn(*args), checks, timeout_seconds
+        )
+        return self._context.call("step", name, perform, optional)
+
+    @overload
+    def ask(
+        self,
+        name: str,
+        *,
+        role: str,
+        prompt: str,
+        system: str | None = None,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        schema: type[M],
+        checks: Sequence[Check] = (),
+        escalate_to: str | None = None,
+        optional: Literal[False] = False,
+    ) -> M: ...
+    @overload
+    def ask(
+        self,
+        name: str,
+        *,
+        role: str,
+        prompt: str,
+        system: str | None = None,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        schema: type[BaseModel] | None = None,
+        checks: Sequence[Check] = (),
+        escalate_to: str | None = None,
+        optional: bool = False,
+    ) -> Any: ...
+    def ask(
+        self,
+        name: str,
+        *,
+        role: str,
+        prompt: str,
+        system: str | None = None,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        schema: type[BaseModel] | None = None,
+        checks: Sequence[Check] = (),
+        escalate_to: str | None = None,
+        optional: bool = False,
+    ) -> Any:
+        """One judged model call. Returns text, or an instance of `schema`."""
+        question = Question(role, prompt, system, max_tokens, schema, checks, escalate_to)
+        return self._context.call("ask", name, partial(ask.ask, self._context, question), optional)
+
+    def agent(
+        self,
+        name: str,
+        *,
+        tools: Sequence[Tool],
+        max_turns: int,
+        role: str,
+        prompt: str,
+        system: str | None = None,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        schema: type[BaseModel] | None = None,
+        checks: Sequence[Check] = (),
+        escalate_to: str | None = None,
+        optional: bool = False,
+    ) -> Any:
+        """`ask`, with typed functions as tools and at most `max_turns` calls for each attempt."""
+        question = Question(
+            role, prompt, system, max_tokens, schema, checks, escalate_to, tools, max_turns
+        )
+        perform = partial(ask.ask, self._context, question)
+        return self._context.call("agent", name, perform, optional)
+
+    def route(self, name: str, task: str, roles: Mapping[str, str]) -> str:
+        """The `router` role picks one key of `roles`, which says when to use each."""
+
+        def perform(step: OpenStep) -> Any:
+            if not (isinstance(roles, Mapping) and roles):
+                raise BadInput(
+                    f'"{name}" needs roles to choose from: {{"role": "when to use it"}}.'
+                )
+            return ask.ask(self._context, _routing(task, roles), step).role
+
+        return cast(str, self._context.call("route", name, perform))
+
+    def once(
+        self, name: str, act: Callable[[str], Any], *, find: Callable[[str], Any] | None = None
+    ) -> Any:
+        """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None."""
+        return self._context.call("once", name, partial(once.once, self._context, act, find))
+
+    def map(
+        self,
+        name: str,
+        fn: Callable[["Job", Any], Any],
+        items: Iterable[Any],
+        *,
+        concurrency: int = map.DEFAULT_CONCURRENCY,
+    ) -> list[Any]:
+        """Run `fn(child, item)` side by side. The results keep the order of the items."""
+
+        def run_child(child: ExecutionContext, item: Any) -> Any:
+            return fn(Job(child), item)
+
+        perform = partial(map.map_items, self._context, run_child, items, concurrency)
+        return cast(list[Any], self._context.call("map", name, perform))
+
+    def enqueue(
+        self,
+        name: str,
+        pipeline: Callable[..., Any] | str,
+        input: Mapping[str, Any],
+        *,
+        key: str | None = None,
+    ) -> int:
+        """Start a follow-up job on this site, once, and return its id."""
+        perform = partial(enqueue.enqueue, pipeline, input, key)
+        return cast(int, self._context.call("enqueue", name, perform))
+
+    def review(
+        self, name: str, text: str, *, context: str | None = None, markdown: bool = False
+    ) -> str:
+        """Hold the job until a person releases this text, and return it with their edits.
+
+        `context`, such as the text's sources, is shown beside it. Both are shown exactly as they
+        are, unless `markdown` has the console render them.
+        """
+        perform = partial(function.review, text, context, markdown=markdown)
+        return cast(str, self._context.call("review", name, perform))
+
+    def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
+        """What the site's memory holds under these keys. A key that it lacks is left out."""
+        perform = partial(memory.recall, keys)
+        return cast(dict[str, Any], self._context.call("recall", name, perform))
+
+    def remember(self, name: str, values: Mapping[str, Any]) -> None:
+        """Write to the site's memory, which outlives its jobs."""
+        self._context.call("remember", name, partial(memory.remember, values))
+
+    def claim(self, name: str, keys: Iterable[str]) -> list[str]:
+        """Take those keys that nothing in the site has taken under this name, and return them.
+
+        They keep their order, without repeats. A new name starts afresh.
+        """
+        perform = partial(memory.claim, name, keys)
+        return cast(list[str], self._context.call("claim", name, perform))
+
+    def update(self, name: str, key: str, fn: Callable[[Any], Any]) -> Any:
+        """Atomically store and return `fn(old)` for one key of the site's memory.
+
+        `old` is None at first. `fn` should be pure, since it may be called again.
+        """
+        perform = partial(memory.update, self._context, key, fn)
+        return self._context.call("update", name, perform)
+
+    def log(self, message: object) -> None:
+        """A line in the job's history, and a sign of progress."""
+        self._context.log(str(message))
+
+
+def execute(run: Run, on_timeout: Callable[[Outcome | None], None]) -> Outcome | None:
+    """Call the job's function from the top. Raises ThreadAbandoned after a time-out."""
+    claim = run.job
+    try:
+        pipeline = run.runtime.pipelines.get(claim.pipeline)
+        arguments = pipeline.signature.arguments(json.loads(claim.input))
+    except Exception as error:
+        advice = "If the code is newer than the engine, restart the engine. Then release the job."
+        return Outcome("quarantined", "code_changed", f"{describe(error)} {advice}")
+    context = ExecutionContext(run, "", on_timeout)
+    what = f'The result of pipeline "{claim.pipeline}"'
+    try:
+        result = context.execute(lambda: to_json(pipeline.fn(Job(context), **arguments), what))
+    except EndRun as halt:
+        return halt.outcome
+    except Exception as error:  # a fault of the engine's own ends the job, not its worker
+        return failure_from(error)
+    return Outcome("done", result=None if result == "null" else result)
+
+
+def _routing(task: str, roles: Mapping[str, str]) -> Question:
+    options = "\n".join(f"- {role}: {when}" for role, when in roles.items())
+    prompt = (
+        f"Choose the role that suits this task best.\n\nRoles:\n{options}\n\nTask:\n{task}\n\n"
+        'Do not do the task. Answer with JSON alone: {"role": "…"}'
+    )
+    choices = tuple(roles)
+    schema = _route_schema(choices)
+    return Question(ROUTER, prompt, None, ROUTER_MAX_TOKENS, schema, (), None, choices=choices)
+
+
+@lru_cache(maxsize=64)
+def _route_schema(choices: tuple[str, ...]) -> type[BaseModel]:
+    one_of: Any = Literal[choices]
+    return create_model("Route", role=(one_of, ...))

@@ -1,0 +1,76 @@
+"""Results pass through JSON, on the first run as on a later one."""
+
+import json
+import traceback
+from itertools import dropwhile
+from pathlib import Path
+
+from csconsole.errors import BadInput, PermanentError, TransientError
+from csconsole.store.jobs.leases import Outcome
+from csconsole.text import one_line, redact
+
+LARGEST_RESULT_BYTES = 16 * 2**20
+LONGEST_TRACEBACK = 20_000
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+def to_json(value: object, what: str) -> str:
+    try:
+        text = _ENCODER.encode(value)
+        size = len(text) if text.isascii() else len(text.encode())
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadInput(
+            f"{what} is not JSON: {one_line(str(error), 120)}. "
+            "Use text, numbers, lists, dicts or pydantic models."
+        ) from None
+    if size > LARGEST_RESULT_BYTES:
+        raise BadInput(
+            f"{what} is over {LARGEST_RESULT_BYTES // 2**20} MB. "
+            "Write it to a file, and pass on the path."
+        )
+    return text
+
+
+def describe(error: BaseException) -> str:
+    """Our own exceptions carry a whole sentence; any other needs its type to make sense."""
+    if isinstance(error, BadInput | PermanentError | TransientError) and str(error):
+        return one_line(str(error), 1000)
+    return one_line(traceback.format_exception_only(error)[-1], 1000)
+
+
+def failure_from(error: BaseException) -> Outcome:
+    return Outcome("failed", "error", describe(error), traceback=traceback_of(error))
+
+
+def traceback_of(error: BaseException) -> str:
+    """Without the engine's own frames at the top, and without local variables."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+        frames = frames.tb_next
+    return _last_part(traceback.format_exception(type(error), error, frames))
+
+
+def traceback_of_call(error: BaseException) -> str:
+    """For a wrong call to the Job: the way to it through the pipeline, which is still running."""
+    frames = dropwhile(
+        lambda frame: not frame.filename.startswith(_PACKAGE), traceback.extract_stack()
+    )
+    own = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]
+    if not isinstance(error, BadInput):
+        own += traceback.extract_tb(error.__traceback__)
+    lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
+    return _last_part(["Traceback (most recent call last):\n", *lines])
+
+
+def _last_part(lines: list[str]) -> str:
+    """Secrets go first, since one that is cut in two would not be recognised."""
+    return redact("".join(lines))[-LONGEST_TRACEBACK:]
+
+
+def _from_model(value: object) -> object:
+    if dump := getattr(value, "model_dump", None):
+        return dump(mode="json")
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_from_model)

@@ -1,0 +1,73 @@
+"""Which of a job's stored actions a run has passed. One that it has not may have been renamed."""
+
+import re
+import threading
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Mapping
+
+from csconsole.store.jobs.action_steps import KINDS
+from csconsole.store.jobs.steps import Step
+
+MAP_ITEM = re.compile(r"\[[^\]]*\]/")
+
+
+class StoredActions:
+    def __init__(self, steps: Iterable[Step], open_maps: Mapping[str, Collection[str]]) -> None:
+        """`open_maps` follows the run: each map that is under way, with its children's paths."""
+        self._kinds = {
+            step.path: step.kind
+            for step in steps
+            if step.kind in (*KINDS, "update")
+            and step.state in ("done", "acting")
+            and step.reason != "waived"
+        }
+        self._paths = sorted(self._kinds)
+        self._open_maps = open_maps
+        self._unvisited = set(self._paths)
+        # By map and name, the actions of children that are done, and so do not run again.
+        self._in_done_children: dict[tuple[str, str], list[str]] = {}
+        self._lock = threading.Lock()
+
+    def visit(self, path: str) -> None:
+        with self._lock:
+            self._unvisited.discard(path)
+
+    def visit_all_under(self, child: str) -> None:
+        start, end = (bisect_left(self._paths, edge) for edge in (child, f"{child}\U0010ffff"))
+        with self._lock:
+            for path in self._paths[start:end]:
+                self._unvisited.discard(path)
+                group = (child.rpartition("[")[0], _name(path))
+                self._in_done_children.setdefault(group, []).append(path)
+
+    def skipped(self, path: str, kinds: Collection[str]) -> list[str]:
+        """Those that unchanged code would have passed on its way here."""
+        with self._lock:
+            return sorted(
+                each
+                for each in self._unvisited
+                if self._kinds[each] in kinds and not self._in_a_sibling(each, path)
+            )
+
+    def namesakes(self, path: str, kinds: Collection[str]) -> list[str]:
+        """Those of done children whose name is in this one's: it may have left their map."""
+        with self._lock:
+            return [
+                each
+                for (_, name), paths in self._in_done_children.items()
+                if name in _name(path) and not self._in_a_sibling(paths[0], path)
+                for each in paths
+                if self._kinds[each] in kinds
+            ]
+
+    def _in_a_sibling(self, action: str, path: str) -> bool:
+        """An item that a redone map no longer has is nobody's sibling."""
+        return any(
+            action[: item.end() - 1] in self._open_maps.get(action[: item.start()], ())
+            and not path.startswith(action[: item.end()])
+            for item in MAP_ITEM.finditer(action)
+        )
+
+
+def _name(path: str) -> str:
+    return MAP_ITEM.split(path)[-1]

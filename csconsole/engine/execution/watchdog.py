@@ -1,0 +1,58 @@
+"""Time-outs. Python cannot stop a thread, so an overdue one is given up and replaced."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from csconsole.engine.execution.clock import AwakeClock
+
+
+@dataclass(eq=False)
+class Deadline:
+    at: float
+    take_over: Callable[[], None]  # runs on a new thread, in place of the overdue one
+    heartbeat: Callable[[], dict[str, object]]
+    step: tuple[int, str | None]  # the job, and the path unless it is the code between steps
+
+
+class Watchdog:
+    def __init__(self, clock: AwakeClock) -> None:
+        self._clock = clock
+        self._armed: set[Deadline] = set()
+        self._stuck: set[Deadline] = set()
+        self._lock = threading.Lock()
+
+    def arm(self, deadline: Deadline) -> None:
+        with self._lock:
+            self._armed.add(deadline)
+
+    def disarm(self, deadline: Deadline) -> bool:
+        """False if it is too late: the caller has been replaced, and must write nothing more."""
+        with self._lock:
+            in_time = deadline in self._armed
+            (self._armed if in_time else self._stuck).discard(deadline)
+            return in_time
+
+    def has_passed(self, deadline: Deadline) -> bool:
+        return deadline in self._stuck
+
+    def overdue_for(self, job_id: int, path: str) -> float | None:
+        """For how many seconds code of this step has run past its time-out, if any still does."""
+        with self._lock:
+            passed = [deadline.at for deadline in self._stuck if deadline.step == (job_id, path)]
+        return self._clock.now() - min(passed) if passed else None
+
+    def tick(self) -> None:
+        self._clock.tick()
+        now = self._clock.now()
+        with self._lock:
+            overdue = {deadline for deadline in self._armed if deadline.at < now}
+            self._armed -= overdue
+            self._stuck |= overdue
+        for deadline in overdue:
+            threading.Thread(target=deadline.take_over, name="replacement", daemon=True).start()
+
+    def stuck(self) -> list[dict[str, object]]:
+        with self._lock:
+            stuck = sorted(self._stuck, key=lambda deadline: deadline.at)
+        return [deadline.heartbeat() for deadline in stuck]

@@ -1,0 +1,1 @@
+"""The user's pipelines: finding them, checking their inputs, and noticing edits."""

@@ -1,0 +1,143 @@
+"""Fills the outbox and delivers it, on a thread of its own. No worker ever waits for either."""
+
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+
+from csconsole.config import Config
+from csconsole.engine.pipelines.code_files import changed_files
+from csconsole.engine.runtime import Runtime
+from csconsole.engine.services.cron import last_due
+from csconsole.store import conditions, events, notes
+from csconsole.store.sql import Corrupt, Row, Sql, Unavailable
+from csconsole.store.watch import outbox
+from csconsole.text import count
+from csconsole.watch import channels, messages, needs, news, report
+from csconsole.watch.standing import Outside
+
+SHORTEST_RETRY_SECONDS = 1.0
+LONGEST_RETRY_SECONDS = 600.0
+# The database is often locked for a moment, which is no news.
+LONGEST_TROUBLE_SECONDS = 60.0
+REPORTED = "reported"  # the note that holds the report's cron line, and when it was last due
+
+
+class AlertSender:
+    def __init__(self, runtime: Runtime, sends_report: bool) -> None:
+        self._runtime = runtime
+        self._store = runtime.store
+        self._sends_report = sends_report
+        self._working = threading.Lock()
+        self._urls: list[str] = []
+        self._retry_at: dict[int, float] = {}
+        # Digests of the URLs that took an alert, in case the database cannot be told.
+        self._taken: dict[int, set[str]] = {}
+        self._trouble_due_at: float | None = None
+        self._trouble_taken: set[str] = set()
+        self._complains = True  # the last engine may have left that alarm
+
+    def tick(self) -> None:
+        if self._working.locked():  # a flush, which may take long
+            return
+        with self._working, suppress(Unavailable, Corrupt):
+            config = self._runtime.config.latest
+            if config.alerts.urls != self._urls:  # the edit may be the cure
+                self._urls, self._retry_at = config.alerts.urls, {}
+            if self._urls:
+                self._tell_of_trouble(config)
+                with suppress(Unavailable):  # what is in the outbox can still go out
+                    self._post(config)
+            if self._urls or self._complains:
+                self._deliver()
+
+    def flush(self) -> None:
+        """Tell all that is untold, and try each pending alert once more."""
+        with self._working, suppress(Unavailable, Corrupt):
+            config = self._runtime.config.latest
+            self._urls = config.alerts.urls
+            if self._urls:
+                self._store.write(news.post, time.time(), config, leaving=True)
+                for alert in self._store.peek(outbox.unsent):
+                    self._try(alert)
+
+    def _post(self, config: Config) -> None:
+        if self._store.read(news.is_waiting, time.time(), config):
+            self._store.write(lambda sql: news.post(sql, time.time(), config))
+        if self._sends_report and (cron := config.alerts.report_cron):
+            self._post_report(config, cron, time.time())
+
+    def _post_report(self, config: Config, cron: str, now: float) -> None:
+        """Like a schedule, it starts from now, and one report makes up for all that were missed."""
+        was, at, sent = json.loads(self._store.peek(notes.get, REPORTED) or "[null, 0, false]")
+        if was != cron or at > now + report.DAY_SECONDS:
+            self._store.write(notes.put, REPORTED, json.dumps([cron, now, False]))
+        elif last_due(cron, config.zone, at, now):
+            since = at if sent else min(at, now - report.DAY_SECONDS)
+            edited = needs.changed_code(changed_files(self._runtime.pipelines.code))
+            outside = Outside(pid=os.getpid(), conditions=edited)
+            found = self._store.read(report.compile_report, now, since, None, outside)
+
+            def post(sql: Sql) -> None:
+                notes.put(sql, REPORTED, json.dumps([cron, now, True]))
+                outbox.add(sql, now, "report", *messages.of_report(config, found))
+
+            self._store.write(post)
+
+    def _deliver(self) -> None:
+        """One failure a tick at most, so that news never queues behind a service that hangs."""
+        unsent = self._store.peek(outbox.unsent)
+        for alert in unsent:
+            if self._runtime.stopping.is_set():
+                return
+            is_due = self._retry_at.get(alert["id"], 0) <= time.monotonic()
+            if is_due and not self._try(alert):
+                return
+        if self._complains and not unsent:
+            self._store.write(_stop_complaining, time.time())
+            self._complains = False
+
+    def _try(self, alert: Row) -> bool:
+        alert_id = alert["id"]
+        taken = self._taken.setdefault(alert_id, set(json.loads(alert["taken_by"])))
+        failures = channels.deliver(self._urls, taken, alert["title"], alert["body"])
+        first = max(self._runtime.config.latest.retry.backoff_seconds, SHORTEST_RETRY_SECONDS)
+        wait = min(first * 2 ** min(alert["tries"], 10), LONGEST_RETRY_SECONDS)
+        self._retry_at[alert_id] = time.monotonic() + wait
+        self._complains |= bool(failures)
+        self._store.write(_record, time.time(), alert, taken, failures)
+        if not failures:
+            del self._retry_at[alert_id], self._taken[alert_id]
+        return not failures
+
+    def _tell_of_trouble(self, config: Config) -> None:
+        """A full disk cannot be told through the outbox, which is on it."""
+        trouble, now = self._store.trouble, time.monotonic()
+        patience = min(config.engine.silence_seconds, LONGEST_TROUBLE_SECONDS)
+        if not trouble or self._store.is_gone():  # which has an alert of its own
+            self._trouble_due_at, self._trouble_taken = None, set()
+        elif self._trouble_due_at is None:
+            self._trouble_due_at = now + patience
+        elif now >= self._trouble_due_at:
+            self._trouble_due_at = now + patience
+            message = messages.of_alarm(config, time.time(), "storage", trouble)
+            channels.deliver(self._urls, self._trouble_taken, *message)
+
+
+def _record(sql: Sql, now: float, alert: Row, taken: set[str], failures: list[str]) -> None:
+    outbox.note_try(sql, alert["id"], taken)
+    if failures:
+        waiting = count(len(outbox.unsent(sql)), "alert")
+        message = f"{waiting} could not be delivered yet. {' '.join(failures)}"
+        conditions.report(sql, now, needs.UNDELIVERED, message, alarm=True)
+        return
+    outbox.mark_sent(sql, now, alert["id"])
+    if taken:
+        events.add(sql, now, "alert", f'Sent "{alert["title"]}".')
+    _stop_complaining(sql, now)
+
+
+def _stop_complaining(sql: Sql, now: float) -> None:
+    if not outbox.unsent(sql):
+        conditions.clear(sql, now, needs.UNDELIVERED, "No alert is waiting any more.")

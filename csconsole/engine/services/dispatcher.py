@@ -1,0 +1,66 @@
+"""Notices what other processes have written, and ends the waits that are over."""
+
+import time
+
+from csconsole.engine.pool import Pool
+from csconsole.engine.runtime import Runtime
+from csconsole.llm.caps import cap_condition
+from csconsole.store import events, ledger
+from csconsole.store.jobs import queue
+from csconsole.store.sql import Sql
+from csconsole.text import duration
+
+POLL_SECONDS = 0.07  # most of a new job's wait, and half of an idle engine's CPU
+FULL_LOOK_SECONDS = 1.0  # the day can turn, and the config change, with nothing written
+SMALLEST_JUMP_SECONDS = 5.0
+
+
+class Dispatcher:
+    def __init__(self, runtime: Runtime, pool: Pool) -> None:
+        self.clock_jumps = 0
+        self._runtime = runtime
+        self._pool = pool
+        self._version: int | None = None
+        self._looked_at = 0.0
+        self._next_wake: float | None = None
+        self._clock_offset = time.time() - time.monotonic()
+
+    def tick(self) -> None:
+        runtime, now, steady = self._runtime, time.time(), time.monotonic()
+        jump, self._clock_offset = now - steady - self._clock_offset, now - steady
+        if abs(jump) > SMALLEST_JUMP_SECONDS:
+            runtime.persist(_follow_jump, jump)
+            self.clock_jumps += 1
+        version = runtime.store.version()
+        changed = version != self._version or steady - self._looked_at > FULL_LOOK_SECONDS
+        if changed:
+            self._version, self._looked_at = version, steady
+            self._next_wake, over = runtime.store.read(self._look)
+            for condition in over:
+                runtime.store.persist(queue.wake_waiting_for, condition)
+        if self._next_wake is not None and self._next_wake <= now:
+            self._next_wake = None
+            runtime.store.persist(queue.wake_due, now)
+            changed = True
+        if changed:
+            self._pool.nudge()
+
+    def lasting_conditions(self) -> set[str]:
+        """Those that only a person or the calendar can end."""
+        config = self._runtime.config.latest
+        return {cap_condition(config, config.day_of(time.time())), *self._runtime.traffic.gone}
+
+    def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
+        """The next timed wake, and the conditions that jobs wait for although they have ended."""
+        if awaited := queue.awaited(sql):
+            standing = self.lasting_conditions() | self._runtime.traffic.down
+            if ledger.any_in_flight(sql):
+                standing.add(queue.ROOM)
+            awaited = [condition for condition in awaited if condition not in standing]
+        return queue.next_wake(sql), awaited
+
+
+def _follow_jump(sql: Sql, now: float, jump: float) -> None:
+    queue.shift_waits(sql, now, jump)
+    way = "forward, or the machine slept" if jump > 0 else "back"
+    events.add(sql, now, "clock", f"The clock jumped {duration(abs(jump))} {way}.")

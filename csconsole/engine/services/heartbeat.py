@@ -1,0 +1,93 @@
+"""A process's row in the database: it renews the leases, and carries the heartbeats."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from csconsole.config.live import LiveConfig
+from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.runtime import Runtime
+from csconsole.engine.services.service import Beating, Service
+from csconsole.llm.client import Providers
+from csconsole.store import notes, processes
+from csconsole.store.database import Store
+from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.store.watch import history
+from csconsole.watch.report import note_downtime
+
+HEARTBEAT_SECONDS = 0.5
+LONGEST_RENEWAL_SECONDS = 5.0
+WATCHDOG_SECONDS = 0.2
+
+
+class Heartbeat:
+    """Makes this process an owner of jobs and calls. `runtime` is theirs to use until `leave`."""
+
+    def __init__(
+        self,
+        kind: str,
+        store: Store,
+        config: LiveConfig,
+        pipelines: Pipelines,
+        providers: Providers,
+    ) -> None:
+        def register(sql: Sql) -> int:
+            notes.require_provider(sql, config.latest.provider.simulated)
+            _note_any_gap(sql, time.time(), kind)
+            return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code)
+
+        direct = kind == processes.DIRECT
+        self.runtime = Runtime(store, config, pipelines, providers, store.write(register), direct)
+        self.heartbeats: Callable[[], dict[str, Any]] = dict
+        every = min(HEARTBEAT_SECONDS, config.latest.engine.lease_seconds / 4)
+        self.services = [
+            Service("watchdog", WATCHDOG_SECONDS, self.runtime.watchdog.tick),
+            Service("heartbeats", every, self._renew),
+        ]
+        self.beating: Sequence[Beating] = self.services
+        self._kind = kind
+        self._written: dict[str, Any] | None = None
+        self._renewed_at = 0.0
+
+    def start(self) -> None:
+        for service in self.services:
+            service.start()
+
+    def leave(self) -> None:
+        """Stop the services, and hand back whatever is still held. No crash is counted."""
+        runtime = self.runtime
+        runtime.stopping.set()
+        for service in self.services:
+            service.stop()
+        give_up_at = time.monotonic() + 1
+        for service in self.services:
+            service.join(give_up_at)
+
+        def retire(sql: Sql) -> None:
+            processes.begin_stopping(sql, runtime.process_id)
+            max_attempts = runtime.config.latest.retry.max_attempts
+            processes.retire(sql, time.time(), runtime.process_id, max_attempts)
+
+        with suppress(Unavailable, Corrupt):  # the next engine will do it
+            runtime.store.write(retire)
+
+    def _renew(self) -> None:
+        """An idle process writes rarely, since each write is a sync to disk."""
+        runtime, beats = self.runtime, self.heartbeats()
+        every = min(LONGEST_RENEWAL_SECONDS, runtime.config.latest.engine.lease_seconds / 4)
+        if beats != self._written or time.monotonic() - self._renewed_at >= every:
+            self._written, self._renewed_at = beats, time.monotonic()
+            services = {service.name: service.beat_at for service in self.beating}
+            runtime.persist(self._store_renewal, {**beats, "services": services})
+
+    def _store_renewal(self, sql: Sql, now: float, beats: dict[str, Any]) -> None:
+        _note_any_gap(sql, now, self._kind)
+        processes.renew(sql, now, self.runtime.process_id, beats)
+
+
+def _note_any_gap(sql: Sql, now: float, kind: str) -> None:
+    """An engine that was frozen, asleep or without a disk was as much down as a stopped one."""
+    if kind == processes.ENGINE:
+        note_downtime(sql, now, history.engine_life(sql)[1])

@@ -1,0 +1,42 @@
+"""The engine's slow chores: owners that have died, and outputs that have grown old."""
+
+import os
+
+from csconsole.engine.runtime import Runtime
+from csconsole.engine.services.pruning import Pruning
+from csconsole.store import processes
+
+
+class Housekeeping:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        # By process: its last renewal, and when we first saw that. Our own clock cannot jump.
+        self._renewals: dict[int, tuple[float, float]] = {}
+        self._pruning = Pruning(runtime, _exists)
+
+    def tick(self) -> None:
+        self.expire_leases()
+        self._pruning.tick()
+
+    def expire_leases(self) -> None:
+        runtime, now = self._runtime, self._runtime.clock.now()
+        config, known = runtime.config.latest, self._renewals
+        self._renewals = {}
+        for process in runtime.store.peek(processes.living, processes.DIRECT):
+            renewed_at, seen_at = known.get(process["id"], (None, now))
+            if renewed_at != process["renewed_at"]:
+                seen_at = now
+            self._renewals[process["id"]] = process["renewed_at"], seen_at
+            gone = not _exists(process["pid"])
+            if gone or now - seen_at > config.engine.lease_seconds:
+                runtime.persist(processes.expire, process, config.retry.max_attempts, gone)
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True

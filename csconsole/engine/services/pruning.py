@@ -1,0 +1,78 @@
+"""The hourly pass that drops what has grown old."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from csconsole.engine.runtime import Runtime
+from csconsole.store import retention
+from csconsole.store.sql import Sql
+from csconsole.store.watch import outbox, signals, tallies
+from csconsole.watch.drift import SMALLEST_BASELINE
+
+PRUNE_EVERY_SECONDS = 3600
+DAY_SECONDS = 86_400
+
+
+class Pruning:
+    def __init__(self, runtime: Runtime, pid_exists: Callable[[int], bool]) -> None:
+        self._runtime = runtime
+        self._pid_exists = pid_exists
+        self._due_at = 0.0
+        self._began_at = 0.0  # Ages count to here, so that a pass ends on a busy engine too.
+        self._batches: Iterator[bool] = iter(())
+
+    def tick(self) -> None:
+        """One full batch at most, so that jobs never queue behind a long transaction."""
+        now = self._runtime.clock.now()
+        if not next(self._batches, False) and now >= self._due_at:
+            self._due_at = now + PRUNE_EVERY_SECONDS
+            self._began_at = time.time()
+            self._batches = self._one_pass()
+            next(self._batches, False)
+
+    def _one_pass(self) -> Iterator[bool]:
+        """Yields after each batch that may have more behind it.
+
+        The config is read for each batch, so that raising a limit stops a pass that is under way.
+        """
+        store = self._runtime.store
+        while store.persist(retention.prune, self._outputs_before()):
+            yield True
+        while (before := self._failures_before()) and store.persist(
+            retention.prune_failures, before
+        ):
+            yield True
+        yield from self._prune_processes()
+        cursor: retention.Cursor | None = retention.Cursor()
+        while cursor := store.persist(retention.prune_calls, self._outputs_before(), cursor):
+            yield True
+        while store.persist(retention.prune_news, self._outputs_before()) == retention.BATCH_ROWS:
+            yield True
+        self._runtime.persist(_prune_watching, self._outputs_before())
+
+    def _prune_processes(self) -> Iterator[bool]:
+        store, after_id = self._runtime.store, 0
+        while old := store.peek(retention.old_processes, self._outputs_before(), after_id):
+            # One that was only given up for dead may wake, and then needs its row.
+            gone = [
+                row for row in old if row["state"] != "died" or not self._pid_exists(row["pid"])
+            ]
+            store.persist(retention.drop_processes, [row["id"] for row in gone])
+            if len(old) < retention.BATCH_ROWS:
+                return
+            after_id = old[-1]["id"]
+            yield True
+
+    def _outputs_before(self) -> float:
+        days = self._runtime.config.latest.engine.keep_outputs_days
+        return self._began_at - days * DAY_SECONDS
+
+    def _failures_before(self) -> float | None:
+        days = self._runtime.config.latest.engine.keep_failed_days
+        return None if days is None else self._began_at - days * DAY_SECONDS
+
+
+def _prune_watching(sql: Sql, now: float, before: float) -> None:
+    outbox.prune(sql, now)
+    tallies.prune(sql)
+    signals.prune(sql, before, SMALLEST_BASELINE)

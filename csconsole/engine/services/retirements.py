@@ -1,0 +1,111 @@
+"""Asks the Models API when each model in use retires, and warns ahead of the day."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from csconsole.config import Config
+from csconsole.engine.runtime import Runtime
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.providers.anthropic import Provider
+from csconsole.store import conditions, golden
+from csconsole.store.database import Store
+from csconsole.store.sql import Row, Sql
+from csconsole.watch.needs import RETIREMENT
+from csconsole.watch.report import DAY_SECONDS
+
+WARNING_DAYS = 30
+TICK_SECONDS = 5.0
+# A short run, or an engine that keeps dying, has no need to load the SDK for this.
+FIRST_LOOK_SECONDS = 60
+RETRY_SECONDS = 3600
+
+UNKNOWN = "unknown"
+GONE = "gone"
+CONDITION = f"{RETIREMENT}:"
+
+
+def look_up(provider: Provider, model: str) -> tuple[str, float | None]:
+    """The model's lifecycle and retirement time. Raises CallFailed if the server cannot say now."""
+    try:
+        info = provider.model_info(model)
+    except CallFailed as failure:
+        if failure.cause is Cause.MODEL_GONE:
+            return GONE, None
+        if failure.cause is Cause.BAD_REQUEST:
+            return UNKNOWN, None
+        raise
+    if info is None or not (info.lifecycle or info.retires_at):
+        return UNKNOWN, None
+    retires_at = info.retires_at.timestamp() if info.retires_at else None
+    return str(info.lifecycle or "deprecated"), retires_at
+
+
+def refresh(store: Store, provider: Provider, models: Iterable[str]) -> None:
+    """Raises CallFailed, and then what was known stays."""
+    for model in dict.fromkeys(models):
+        store.write(golden.put_facts, time.time(), model, *look_up(provider, model))
+    with suppress(CallFailed):  # the list only suggests candidates
+        store.write(golden.put_listed, provider.model_names())
+
+
+def day_of(retires_at: float) -> str:
+    return datetime.fromtimestamp(retires_at, UTC).date().isoformat()
+
+
+def warning(role: str, facts: Row | None, now: float) -> str | None:
+    if facts is None:
+        return None
+    retires_at = facts["retires_at"]
+    if facts["lifecycle"] == GONE:
+        news = "is not among the provider's models"
+    elif retires_at is not None and retires_at - now <= WARNING_DAYS * DAY_SECONDS:
+        news = f"{'retires' if retires_at > now else 'retired'} on {day_of(retires_at)}"
+    elif facts["lifecycle"] == "retired":
+        news = "has retired"
+    else:
+        return None
+    return f"The {role}'s model, {facts['model']}, {news}. Swap it: csconsole swap {role} MODEL"
+
+
+class Retirements:
+    """The engine's chore. It has a thread of its own, since the provider may be slow."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._look_at = runtime.clock.now() + FIRST_LOOK_SECONDS
+        self._reported: dict[str, str] | None = None
+
+    def tick(self) -> None:
+        runtime, config = self._runtime, self._runtime.config.latest
+        if runtime.clock.now() >= self._look_at:
+            self._refresh_the_stale(config)
+        facts, now = runtime.store.peek(golden.facts), time.time()
+        warnings = {
+            CONDITION + role: said
+            for role, model in config.models.items()
+            if (said := warning(role, facts.get(model), now))
+        }
+        if warnings != self._reported:
+            runtime.store.write(_report, now, warnings)
+            self._reported = warnings
+
+    def _refresh_the_stale(self, config: Config) -> None:
+        runtime, now = self._runtime, time.time()
+        facts = runtime.store.peek(golden.facts)
+        fresh = {name for name, row in facts.items() if 0 <= now - row["checked_at"] < DAY_SECONDS}
+        if stale := [model for model in config.models.values() if model not in fresh]:
+            self._look_at = runtime.clock.now() + RETRY_SECONDS
+            with suppress(CallFailed):  # an outage or a bad key is for real calls to report
+                refresh(runtime.store, runtime.providers.get(config), stale)
+                self._look_at = 0
+
+
+def _report(sql: Sql, now: float, warnings: dict[str, str]) -> None:
+    for name in (row["name"] for row in conditions.current(sql)):
+        if name.startswith(CONDITION) and name not in warnings:
+            role = name.removeprefix(CONDITION)
+            conditions.clear(sql, now, name, f"The {role}'s model is no longer about to retire.")
+    for name, message in warnings.items():
+        conditions.report(sql, now, name, message, alarm=False)

@@ -1,0 +1,50 @@
+"""A chore that repeats on a thread of its own."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from csconsole.engine.execution.results import describe
+
+
+class Beating(Protocol):
+    """One of the engine's own threads."""
+
+    name: str
+    beat_at: float
+    failure: str | None
+
+
+class Service:
+    """It outlives any error in its chore. `beat_at` and `failure` show how it is doing."""
+
+    def __init__(self, name: str, every_seconds: float, chore: Callable[[], object]) -> None:
+        self.name = name
+        self.beat_at = time.time()
+        self.failure: str | None = None
+        self._every_seconds = every_seconds
+        self._chore = chore
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def join(self, until: float) -> bool:
+        """Whether it has ended by that monotonic time."""
+        if self._thread.is_alive():
+            self._thread.join(max(0.0, until - time.monotonic()))
+        return not self._thread.is_alive()
+
+    def _repeat(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                self._chore()
+                self.beat_at, self.failure = time.time(), None
+            except Exception as error:
+                self.failure = describe(error)
+            self._stopped.wait(self._every_seconds)

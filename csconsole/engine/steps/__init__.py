@@ -1,0 +1,1 @@
+"""What each call of `Job` does, one module for each."""

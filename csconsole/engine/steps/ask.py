@@ -1,0 +1,364 @@
+"""`ask`, `agent` and `route`: a judged conversation, each part of which is stored as it happens."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+from csconsole.engine.execution.attempt import Also, OpenStep
+from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.results import to_json
+from csconsole.engine.execution.run import MAP_ITEM
+from csconsole.engine.steps import thinking
+from csconsole.engine.steps.judging import Verdict, judge, usable_checks
+from csconsole.engine.steps.model_calls import call_model
+from csconsole.errors import BadInput
+from csconsole.judge import specs, verdicts
+from csconsole.judge.verdicts import Check
+from csconsole.llm.client import model_for
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Block, Reply, Request, cached_to_the_end, opening
+from csconsole.llm.tools import Tool, Toolbox
+from csconsole.store import events
+from csconsole.store.jobs import steps
+from csconsole.store.jobs.steps import Attempt
+from csconsole.store.sql import Sql
+from csconsole.text import count, data_without_secrets
+from csconsole.watch import outputs
+
+REJECTIONS = "rejections"  # the turn that outlives a rejection, and carries it to the next attempt
+OPENING = "opening"  # the turn that keeps what an agent was first sent
+LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
+OVERDUE_TOOL_RECHECK_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Question:
+    role: str
+    prompt: str
+    system: str | None
+    max_tokens: int
+    schema: type[BaseModel] | None
+    checks: Sequence[Check]
+    escalate_to: str | None
+    tools: Sequence[Tool] = ()
+    max_turns: int = 1
+    choices: Sequence[str] = ()  # a router may answer with one of these, bare
+
+
+def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
+    if not step.done:
+        return _Conversation(context, step, _usable(step, question)).hold()
+    if (stored := step.result) is None:
+        return None
+    output, reasons = _read(stored, question)
+    if reasons:
+        step.quarantine(
+            "code_changed",
+            f'The stored answer of "{step.path}" no longer fits. {reasons[0][:200]} '
+            "Undo the edit and release, or retry from that step.",
+        )
+    return output
+
+
+def _read(text: str, question: Question) -> tuple[Any, list[str]]:
+    if question.schema is None:
+        return text, []
+    if (bare := verdicts.bare_word(text)) in question.choices:
+        text = json.dumps({"role": bare})
+    return verdicts.parse(text, question.schema)
+
+
+def _usable(step: OpenStep, question: Question) -> Question:
+    schema = question.schema
+    for wrong, problem in (
+        (
+            not (isinstance(question.prompt, str) and question.prompt.strip()),
+            "prompt should be text",
+        ),
+        (not isinstance(question.system, str | None), "system should be text"),
+        (not _is_count(question.max_tokens), "max_tokens should be a whole number from 1"),
+        (not _is_count(question.max_turns), "max_turns should be a whole number from 1"),
+        (
+            not (schema is None or (isinstance(schema, type) and issubclass(schema, BaseModel))),
+            "schema should be a pydantic model class",
+        ),
+    ):
+        if wrong:
+            raise BadInput(f'Step "{step.path}": {problem}.')
+    config = step.run.runtime.config.current()
+    for role in (question.role, question.escalate_to or question.role):
+        model_for(config, role)
+    return replace(question, checks=usable_checks(step, question.checks))
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int) and value >= 1
+
+
+class _Conversation:
+    def __init__(self, context: ExecutionContext, step: OpenStep, question: Question) -> None:
+        self.context = context
+        self.step = step
+        self.question = question
+        self.toolbox = Toolbox(question.tools)
+        self.adapted = verdicts.schema_to_send(question.schema) if question.schema else None
+        carried = step.turns.get(REJECTIONS, {})
+        self.rejections: list[list[str]] = carried.get("reasons", [])
+        # An agent's turns after its opening. They stay, so that a rejection repeats no tool call.
+        self.history: list[Block] = carried.get("history", [])
+        self.thinking_ran_out: int = carried.get("thinking_ran_out", 0)
+        self.opening = self._opening()
+        self.last_turn: dict[str, Any] = {}  # as it is stored
+        step.about["request"] = {
+            "prompt": question.prompt,
+            "system": question.system,
+            "schema": question.schema and verdicts.json_schema(question.schema),
+            "schema_class": question.schema
+            and f"{question.schema.__module__}:{question.schema.__qualname__}",
+            "max_tokens": question.max_tokens,
+            "checks": [specs.to_spec(check) or specs.describe(check) for check in question.checks],
+        }
+
+    @property
+    def is_agent(self) -> bool:
+        return self.step.step.kind == "agent"
+
+    @property
+    def role(self) -> str:
+        escalate_to = self.question.escalate_to
+        return escalate_to if self.rejections and escalate_to else self.question.role
+
+    def hold(self) -> Any:
+        while True:
+            reply = self._final_reply()
+            text = verdicts.answer_of(reply, has_schema=bool(self.adapted))
+            if verdicts.thinking_ran_out(reply, self.last_turn["max_tokens"]):
+                self._make_room_to_think(text)
+                continue
+            output, verdict = self._judged(reply, text)
+            if not verdict.reasons:
+                self._accept(text, verdict)
+                return output
+            self._reject(reply, text, verdict)
+
+    def _opening(self) -> dict[str, Any]:
+        """What comes before the history. Once an agent has had a turn, it never changes.
+
+        A thinking block is signed with all that came before it, and a resumed job may bring
+        another prompt: one with the time in it, say.
+        """
+        question, turns = self.question, self.step.turns
+        # With no opening stored, only the first turn was ever sent with feedback in its prompt.
+        is_first_turn = not self.history and "turn 2" not in turns
+        now = {
+            "prompt": question.prompt,
+            "system": question.system,
+            "feedback": verdicts.feedback(self.rejections) if is_first_turn else None,
+            "tools": self.toolbox.definitions,
+        }
+        # It is stored without secrets, so a part that has not changed is sent from the code.
+        stored = turns.get(OPENING, {}).items()
+        return now | {key: was for key, was in stored if data_without_secrets(now[key]) != was}
+
+    def _request(self) -> Request:
+        start, schema = self.opening, self.adapted.schema if self.adapted else None
+        system, messages = opening(start["prompt"], start["system"], start["feedback"])
+        messages += cached_to_the_end(self.history)
+        return Request("", messages, self.question.max_tokens, system, schema, start["tools"])
+
+    def _final_reply(self) -> Reply:
+        """The model's turns, and the tools that they call, up to an answer or the limit."""
+        for number in range(1, self.question.max_turns + 1):
+            reply = self._turn(number)
+            if not self._wants_another_turn(reply) or number == self.question.max_turns:
+                break
+            self.history.append({"role": "assistant", "content": reply.content})
+            if results := self._tool_results(number, reply):
+                if number + 1 == self.question.max_turns:
+                    results.append({"type": "text", "text": LAST_TURN})
+                self.history.append({"role": "user", "content": results})
+        return reply
+
+    def _wants_another_turn(self, reply: Reply) -> bool:
+        calls_tools = reply.stop_reason == "tool_use" and bool(reply.tool_calls)
+        return self.is_agent and (calls_tools or reply.stop_reason == "pause_turn")
+
+    def _turn(self, number: int) -> Reply:
+        step, slot = self.step, f"turn {number}"
+        model = step.run.runtime.config.latest.models.get(self.role)
+        step.about.update(role=self.role, model=model)
+        if slot not in step.turns:
+            self._buy_turn(slot)
+        stored = step.turns[slot]
+        step.about["model"] = stored["model"]
+        self.last_turn = {"max_tokens": self.question.max_tokens, "effort": None} | stored
+        return Reply(stored["content"], stored["stop_reason"], None, stored.get("stop_details"))
+
+    def _buy_turn(self, slot: str) -> None:
+        step, ran_out = self.step, self.thinking_ran_out
+        request = thinking.with_room_to_think(step, self.role, self._request(), ran_out)
+        is_first_of_agent = self.is_agent and OPENING not in step.turns
+
+        def keep(sql: Sql, reply: Reply, model: str) -> None:
+            body = {
+                "model": model,
+                "max_tokens": request.max_tokens,
+                "effort": request.effort,
+                "content": reply.content,
+                "stop_reason": reply.stop_reason,
+                "stop_details": reply.stop_details,
+            }
+            step.keep(sql, time.time(), slot, body)
+            if is_first_of_agent:
+                step.keep(sql, time.time(), OPENING, data_without_secrets(self.opening))
+            self._warn_of_empty_dicts(sql)
+
+        try:
+            call_model(step, step.step.kind, self.role, request, keep)
+        except CallFailed as failure:
+            if failure.cause is Cause.BAD_REQUEST:
+                said = str(failure)
+                if ran_out:
+                    said = f"{verdicts.OUT_OF_ROOM} The next try was refused. {said}"
+                step.give_up("error", said, step.attempt("error", said))
+            step.fail_for_now(str(failure), failure.retry_after)
+
+    def _warn_of_empty_dicts(self, sql: Sql) -> None:
+        if not (self.adapted and self.adapted.always_empty):
+            return
+        claim, path = self.step.run.job, self.step.path
+        names = ", ".join(f'"{name}"' for name in self.adapted.always_empty)
+        message = (
+            f'In the schema of "{MAP_ITEM.sub("/", path)}", the API leaves the dict in {names} '
+            "empty. Give its values a definite type that does not contain itself."
+        )
+        where: dict[str, Any] = {"job_id": claim.lease.job_id, "site": claim.site, "step": path}
+        events.add(sql, time.time(), "warning", message, mark=message, **where)
+
+    def _tool_results(self, turn: int, reply: Reply) -> list[Block]:
+        step, results = self.step, []
+        for number, call in enumerate(reply.tool_calls, 1):
+            slot = f"turn {turn}/tool {number}"
+            if slot not in step.turns:
+                self._wait_for_an_overdue_tool()
+                step.admit()
+                outcome = self.context.timed(
+                    partial(self.toolbox.call, call.name, call.input), step
+                )
+                step.run.write(step.keep, slot, outcome)
+                step.run.progress(step.path)
+            text, failed = step.turns[slot]
+            results.append(
+                {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
+            )
+        return results
+
+    def _wait_for_an_overdue_tool(self) -> None:
+        """A tool that timed out runs on, and a second start would repeat its work beside it."""
+        step, runtime = self.step, self.step.run.runtime
+        overdue = runtime.watchdog.overdue_for(step.run.lease.job_id, step.path)
+        if overdue is None:
+            return
+        settings = runtime.config.latest.engine
+        patience = settings.step_timeout_seconds + settings.settle_seconds
+        said = "A tool that timed out is still running"
+        if overdue > patience:
+            advice = "Retry when it has ended, or after a restart of the engine."
+            step.give_up("error", f"{said}, so it is not started again. {advice}", None)
+        recheck = min(patience / 10, OVERDUE_TOOL_RECHECK_SECONDS)
+        step.wait("backoff", f'Step "{step.path}": {said}. Waiting for it to end.', recheck)
+
+    def _judged(self, reply: Reply, text: str) -> tuple[Any, Verdict]:
+        if self._wants_another_turn(reply):
+            limit = count(self.question.max_turns, "turn")
+            return None, Verdict([f"The agent gave no answer within its limit of {limit}."])
+        if problem := verdicts.unusable(reply):
+            return None, Verdict([problem])
+        # A schema's validators are the user's code, which may raise or hang.
+        output, reasons = self.context.timed(lambda: _read(text, self.question), self.step)
+        if reasons:
+            return None, Verdict(reasons)
+        return output, judge(self.context, self.step, output, self.question.checks)
+
+    def _accept(self, text: str, verdict: Verdict) -> None:
+        step = self.step
+        attempt = step.attempt(
+            "passed", findings=verdict.findings, output=text, transcript=self.history
+        )
+        result = to_json(text, f'The answer to "{step.path}"')
+        step.succeed(result, attempt, self._watch(text, passed=True))
+
+    def _make_room_to_think(self, text: str) -> None:
+        """The model gets no feedback, since nothing that it wrote was at fault."""
+        step, sent = self.step, self.last_turn
+        said = thinking.out_of_room(self.role, sent["max_tokens"], sent["effort"])
+        self.thinking_ran_out += 1
+        more = thinking.has_more_to_try(step, self.role, self._request(), self.thinking_ran_out)
+        self._try_again(self._rejected(text, Verdict([said]), is_final=not more))
+
+    def _reject(self, reply: Reply, text: str, verdict: Verdict) -> None:
+        attempt = self._rejected(text, verdict, is_final=self._wants_another_turn(reply))
+        self.rejections.append(verdict.reasons)
+        feedback = verdicts.feedback(self.rejections)
+        if self.is_agent:
+            if not verdicts.unusable(reply):
+                self.history.append({"role": "assistant", "content": reply.content})
+            self.history.append({"role": "user", "content": feedback})
+        else:
+            self.opening["feedback"] = feedback
+        self._try_again(replace(attempt, feedback=feedback))
+
+    def _rejected(self, text: str, verdict: Verdict, is_final: bool) -> Attempt:
+        """The attempt to record. If no other may follow it, the step ends here."""
+        step = self.step
+        attempt = step.attempt(
+            "rejected",
+            *verdict.reasons,
+            findings=verdict.findings,
+            output=text,
+            transcript=list(self.history),
+        )
+        if is_final or step.step.attempts + 1 >= step.max_attempts:
+            watch = self._watch(text, passed=False)
+            step.give_up("rejected", " ".join(verdict.reasons), attempt, also=watch)
+        return attempt
+
+    def _try_again(self, attempt: Attempt) -> None:
+        """Store the rejected attempt, and in place of its turns what the next one starts from."""
+        step, watch = self.step, self._watch(attempt.output or "", passed=False)
+        carried: dict[str, Any] = {
+            REJECTIONS: {
+                "reasons": self.rejections,
+                "history": self.history,
+                "thinking_ran_out": self.thinking_ran_out,
+            }
+        }
+        if self.is_agent:
+            carried[OPENING] = data_without_secrets(self.opening)
+
+        def carry_over(sql: Sql, now: float, attempt_id: int) -> None:
+            for slot, body in carried.items():
+                steps.add_turn(sql, now, step.run.lease, step.path, slot, body)
+            watch(sql, now, attempt_id)
+
+        step.save(attempt, carry_over, attempts=step.step.attempts + 1)
+        step.turns.clear()
+        step.turns.update(carried)
+
+    def _watch(self, text: str, passed: bool) -> Also:
+        run, path = self.step.run, self.step.path
+
+        def observe(sql: Sql, now: float, attempt_id: int) -> None:
+            if run.runtime.direct:
+                return
+            config, name = run.runtime.config.latest, MAP_ITEM.sub("/", path)
+            if odd := outputs.observe(sql, now, config, run.job, name, attempt_id, text, passed):
+                steps.mark_odd(sql, run.lease.job_id, path, odd)
+                run.odd_outputs[path] = odd
+
+        return observe

@@ -1,0 +1,69 @@
+"""`job.enqueue`: a follow-up is started once, however the job is edited or redone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.engine.pipelines.new_jobs import new_job
+from csconsole.engine.pipelines.registry import name_of
+from csconsole.engine.steps.function import store_with
+from csconsole.store.jobs import action_steps, queue
+from csconsole.store.jobs.action_steps import KEPT
+from csconsole.store.sql import Sql
+
+
+def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
+    run, parent = step.run, step.run.job
+    redone = step.step.detail == KEPT
+    if step.done and not redone:
+        run.clear_marks(step.step)
+        return step.result
+    # A key of its own keeps the follow-up single even if this step is lost in a restore.
+    key = run.key_for(step.path) if key is None else key
+    job = new_job(run.runtime.pipelines, name_of(pipeline), input, parent.site, key)
+    if parent.dry_run:
+        return step.succeed("0")
+    known = run.runtime.store.peek(queue.with_key_of, job)
+    if redone and known == step.result:
+        run.clear_marks(step.step)
+        return known
+    if known:
+        _accept_a_new_name(step, known)
+    elif not redone:
+        run.hold_if_renamed(step.path)
+    elif step.step.reason != "waived":
+        _hold_for_a_new_key(step)
+    step.hold_if_drifted()
+    job = replace(job, parent_id=parent.lease.job_id)
+
+    def start(sql: Sql, now: float) -> str:
+        if redone:
+            action_steps.clear_marks(sql, now, run.lease, step.path)
+        return str(queue.add(sql, now, job)[0])
+
+    step.step = replace(step.step, reason=None, detail=None)
+    return store_with(step, start)
+
+
+def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
+    """A step that started this very job is this one under its old name, and nothing repeats."""
+    run = step.run
+    for path in run.actions.skipped(step.path, ["enqueue"]):
+        if run.stored[path].result == str(job_id):
+            run.write(action_steps.mark, run.lease, [path], "waived")
+            run.actions.visit(path)
+
+
+def _hold_for_a_new_key(step: OpenStep) -> None:
+    """One release covers every follow-up of the redo."""
+    run = step.run
+    kept = [
+        each.path for each in run.stored.values() if (each.kind, each.detail) == ("enqueue", KEPT)
+    ]
+    run.hold_for(
+        kept,
+        step.path,
+        f'"{step.path}" started job {step.result} before the redo, and would start another now, '
+        "under a new key. Release to start each follow-up whose key is new, or cancel.",
+    )

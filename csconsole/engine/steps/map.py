@@ -1,0 +1,142 @@
+"""`map`: independent items side by side, on threads of the map's own, so no pool can deadlock."""
+
+import json
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any
+
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
+from csconsole.engine.execution.results import failure_from, to_json
+from csconsole.engine.execution.run import EndRun
+from csconsole.errors import BadInput
+from csconsole.store.jobs.leases import Outcome
+from csconsole.store.jobs.map_items import labels
+from csconsole.store.jobs.queue import ROOM
+from csconsole.store.jobs.steps import Step
+
+DEFAULT_CONCURRENCY = 16
+HIGHEST_CONCURRENCY = 512
+MOST_ITEMS = 100_000
+_GRAVITY = {"queued": 0, "cancelled": 1, "quarantined": 2, "failed": 3}
+
+
+def map_items(
+    context: ExecutionContext,
+    fn: Callable[[ExecutionContext, Any], Any],
+    items: Iterable[Any],
+    concurrency: int,
+    step: OpenStep,
+) -> list[Any]:
+    if type(concurrency) is not int or not 1 <= concurrency <= HIGHEST_CONCURRENCY:
+        raise BadInput(
+            f'The concurrency of "{step.path}" should be a whole number from 1 to '
+            f"{HIGHEST_CONCURRENCY}."
+        )
+    if not step.done:
+        if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+            raise BadInput(f'The items of "{step.path}" should be a list.')
+        step.admit()
+        listed = context.timed(lambda: list(islice(items, MOST_ITEMS + 1)), step)
+        if len(listed) > MOST_ITEMS:
+            raise BadInput(f'"{step.path}" has over {MOST_ITEMS:,} items. Enqueue jobs instead.')
+        step.succeed(to_json(listed, f'The items of "{step.path}"'))
+    try:
+        return _Map(step, fn).results(concurrency)
+    finally:
+        step.run.open_maps.pop(step.path, None)
+
+
+def gravest(outcomes: list[Outcome | None]) -> Outcome | None:
+    """A failure before a hold before a wait, and of waits the longest.
+
+    A wait for a time comes before a wait for a condition, which the next run looks at again.
+    """
+    known = [outcome for outcome in outcomes if outcome]
+    if len(known) < len(outcomes):
+        return None
+    return max(
+        known,
+        key=lambda end: (
+            _GRAVITY[end.status],
+            0 if end.waits_for else end.wake_at or 0,
+            bool(end.waits_for),
+        ),
+    )
+
+
+class _Map:
+    def __init__(self, step: OpenStep, fn: Callable[[ExecutionContext, Any], Any]) -> None:
+        self._run = step.run
+        self._fn = fn
+        self._items = step.result
+        self._paths = [f"{step.path}[{label}]" for label in labels(self._items)]
+        self._run.open_maps[step.path] = set(self._paths)
+        self._results: list[Any] = [None] * len(self._items)
+        self._waiting: deque[int] = deque()
+        self._outcomes: list[Outcome | None] = []
+        self._threads_ended = threading.Semaphore(0)
+
+    def results(self, concurrency: int) -> list[Any]:
+        for index, path in enumerate(self._paths):
+            if stored := self._run.stored.get(path):
+                self._results[index] = json.loads(stored.result or "null")
+                self._run.visit_all_under(f"{path}/")
+            else:
+                self._waiting.append(index)
+        threads = min(concurrency, len(self._waiting))
+        for _ in range(threads):
+            threading.Thread(target=self._work, name="map", daemon=True).start()
+        for _ in range(threads):
+            self._threads_ended.acquire()
+        if self._outcomes:
+            raise EndRun(gravest(self._outcomes))
+        return self._results
+
+    def _work(self) -> None:
+        """Run children until none is left. After a time-out, the replacement goes on here."""
+        while (index := self._next()) is not None:
+            try:
+                self._results[index] = self._child(index)
+            except ThreadAbandoned:
+                return
+            except EndRun as halt:
+                if not self._goes_on_after(halt.outcome):
+                    break
+            except Exception as error:
+                self._goes_on_after(failure_from(error))
+        self._threads_ended.release()
+
+    def _goes_on_after(self, outcome: Outcome | None) -> bool:
+        """A child that waits gives up its place. After a failure or a hold, no other begins."""
+        self._outcomes.append(outcome)
+        if outcome is None or outcome.status != "queued":
+            self._waiting.clear()
+            return False
+        # Too many calls are in flight, so the next child would only be turned away as well.
+        return outcome.waits_for != ROOM and outcome.reason != "rate_limit"
+
+    def _next(self) -> int | None:
+        try:
+            return self._waiting.popleft()
+        except IndexError:
+            return None
+
+    def _child(self, index: int) -> Any:
+        path = self._paths[index]
+        record = OpenStep(self._run, Step(path, "item", time.time()))
+        try:
+            record.admit()
+        except EndRun:  # A pause or a stop holds for every child.
+            self._waiting.clear()
+            raise
+        child = ExecutionContext(self._run, f"{path}/", self._child_timed_out)
+        result = child.execute(lambda: self._fn(child, self._items[index]))
+        return record.succeed(to_json(result, f'The result of "{path}"'))
+
+    def _child_timed_out(self, outcome: Outcome | None) -> None:
+        self._goes_on_after(outcome)
+        self._work()

@@ -1,0 +1,116 @@
+"""`recall`, `remember`, `claim` and `update`: the steps that use a site's memory."""
+
+import json
+import random
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, NoReturn
+from weakref import WeakValueDictionary
+
+from csconsole.awaiting import awaited
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.results import to_json
+from csconsole.engine.steps.function import store_with
+from csconsole.errors import BadInput
+from csconsole.store.jobs import claims, memory
+from csconsole.store.sql import Sql
+
+CONFLICT_PAUSE_SECONDS = 0.01
+
+_key_locks: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
+_key_locks_guard = threading.Lock()
+
+
+def recall(keys: Iterable[str], step: OpenStep) -> Any:
+    if step.done:
+        return step.result
+    wanted = _keys(step, keys)
+
+    def look_up(sql: Sql, now: float) -> str:
+        found = memory.recall(sql, step.run.job.site, wanted)
+        values = {key: json.loads(value) for key, value in found.items()}
+        return to_json(values, f'What "{step.path}" recalls')
+
+    return store_with(step, look_up)
+
+
+def remember(values: Mapping[str, Any], step: OpenStep) -> None:
+    if step.done:
+        return
+    if not isinstance(values, Mapping):
+        raise BadInput(f'"{step.path}" should be given a dict of what to remember.')
+    to_json(dict(values), f'What "{step.path}" remembers')
+    texts = {key: to_json(values[key], key) for key in _keys(step, values)}
+
+    def write(sql: Sql, now: float) -> str:
+        if not step.run.job.dry_run:
+            memory.remember(sql, step.run.job.site, texts)
+        return "null"
+
+    store_with(step, write)
+
+
+def claim(name: str, keys: Iterable[str], step: OpenStep) -> Any:
+    if step.done:
+        return step.result
+    job = step.run.job
+    wanted = _keys(step, keys)
+    claimant = claims.Claimant(job.site, name, job.lease.job_id, step.path)
+    take = claims.preview if job.dry_run else claims.take
+    what = f'What "{step.path}" claims'
+    return store_with(step, lambda sql, now: to_json(take(sql, claimant, wanted), what))
+
+
+def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: OpenStep) -> Any:
+    """Compare-and-set makes it atomic. The key's lock only spares this process's threads the
+    conflicts: with n of them at one key, `fn` would otherwise be called about n² / 2 times.
+    """
+    if step.done:
+        return step.result
+    if not (isinstance(key, str) and callable(fn)):
+        raise BadInput(
+            f'"{step.path}" takes one key, as text, and a function from its old value to the new.'
+        )
+    step.run.hold_if_renamed(step.path, ("update",))
+    job, runtime = step.run.job, step.run.runtime
+    holding = ExitStack()
+
+    def fail(error: BaseException) -> NoReturn:
+        holding.close()  # An `fn` that has timed out may never return to release the lock.
+        step.fail_with(error)
+
+    def apply(old: str | None) -> str:
+        return to_json(awaited(fn(json.loads(old or "null"))), "Its result")
+
+    def write(old: str | None, new: str, sql: Sql, now: float) -> str:
+        if not job.dry_run:
+            memory.compare_and_set(sql, job.site, key, old, new)
+        return new
+
+    with holding:
+        holding.enter_context(_lock_for(job.site, key))
+        while True:
+            step.admit()
+            old = runtime.store.peek(memory.recall, job.site, [key]).get(key)
+            new = context.timed(partial(apply, old), step, on_error=fail)
+            with suppress(memory.Conflict):
+                return store_with(step, partial(write, old, new))
+            # Another process or a `remember` came first.
+            runtime.stopping.wait(random.uniform(0, CONFLICT_PAUSE_SECONDS))
+
+
+def _lock_for(site: str, key: str) -> threading.Lock:
+    with _key_locks_guard:
+        return _key_locks.setdefault((site, key), threading.Lock())
+
+
+def _keys(step: OpenStep, keys: Iterable[str]) -> list[str]:
+    """A single text is one key, and not a key for each of its letters."""
+    listed = list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+    if not all(isinstance(key, str) for key in listed):
+        raise BadInput(f'The keys of "{step.path}" should be text.')
+    to_json(listed, f'The list of keys of "{step.path}"')
+    return listed

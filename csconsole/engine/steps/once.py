@@ -1,0 +1,194 @@
+"""`once`: an irreversible action is never repeated on a guess.
+
+The step is stored as `acting` before `act` is called, and stays so until the outcome is known.
+An OS lock is held from before that until `act` has ended, so nobody has to guess whether it has.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from csconsole.act_lock import ActLock
+from csconsole.awaiting import carried_out, is_generator_function
+from csconsole.engine.execution.attempt import OpenStep, failure_of
+from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
+from csconsole.engine.execution.results import describe, to_json, traceback_of
+from csconsole.engine.execution.retry import retry_after
+from csconsole.engine.execution.run import EndRun
+from csconsole.errors import BadInput, PermanentError, Refused, TransientError
+from csconsole.store.jobs import action_steps
+from csconsole.store.jobs.leases import Outcome
+from csconsole.text import count, one_line
+
+Action = Callable[[str], Any]
+
+DRY_RUN_ENDED = "The dry run stopped before"
+STUCK_ACT_RECHECK_SECONDS = 5.0
+
+
+def once(context: ExecutionContext, act: Action, find: Action | None, step: OpenStep) -> Any:
+    if step.done:
+        return step.result
+    if not callable(act) or not (find is None or callable(find)):
+        raise BadInput(f'The act and find of "{step.path}" should be functions of the key.')
+    if is_generator_function(act) or is_generator_function(find):
+        raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
+    if step.run.job.dry_run:
+        raise EndRun(Outcome("cancelled", None, f'{DRY_RUN_ENDED} "{step.path}".', step.path))
+    return _Once(context, step).perform(act, find)
+
+
+class _Once:
+    def __init__(self, context: ExecutionContext, step: OpenStep) -> None:
+        self.context = context
+        self.step = step
+        self.runtime = step.run.runtime
+        self.settings = self.runtime.config.latest.engine
+        self.key = step.run.key_for(step.path)
+        self.identity = (step.run.lease.job_id, step.path)
+        self.lock = ActLock(self.runtime.store.path, self.key)
+        self.returned: list[Any] = []
+
+    def perform(self, act: Action, find: Action | None) -> Any:
+        step = self.step
+        in_doubt = step.step.state == "acting"
+        if in_doubt:
+            self._let_it_settle(find)
+        else:
+            self._wait_while_it_runs(f'"{step.path}" was begun before.')
+            step.run.hold_if_renamed(step.path)
+            step.hold_if_drifted()
+        step.admit()
+        if find is not None:
+            found = self.context.timed(lambda: carried_out(find(self.key), "find"), step)
+            if found is not None:
+                return self._store(found, attempts=max(1, step.step.attempts))
+        if in_doubt:
+            self._it_did_not_happen()
+
+        self._store_intent()
+        try:
+            result = self.context.timed(
+                lambda: self._tracked(act), step, on_error=lambda e: self._act_failed(e, find)
+            )
+            return self._store(result, attempts=step.step.attempts + 1)
+        except (EndRun, ThreadAbandoned) as ended:
+            if self.returned and (isinstance(ended, ThreadAbandoned) or ended.outcome is None):
+                self._log_late_result()
+            raise
+
+    def _store_intent(self) -> None:
+        """The lock comes first, since the process can be suspended right after the commit."""
+        step = self.step
+        try:
+            locked = self.lock.acquire()
+        except OSError as error:
+            raise Refused(f'Cannot lock "{step.path}": {describe(error)}') from None
+        if not locked:
+            step.wait("settle", f'"{step.path}" was begun before.', self.settings.settle_seconds)
+        try:
+            step.save(
+                also=lambda sql, now, _: step.run.admit(sql),
+                state="acting",
+                reason=None,
+                detail=None,
+            )
+        except BaseException:
+            self.lock.release()
+            raise
+        self.runtime.acts_running[self.identity] = self.runtime.clock.now()
+
+    def _tracked(self, act: Action) -> Any:
+        """Notes when `act` ends, even on a thread that was given up long before."""
+        try:
+            self.returned.append(carried_out(act(self.key), "act"))
+            return self.returned[0]
+        finally:
+            self.runtime.acts_ended[self.identity] = self.runtime.clock.now()
+            self.runtime.acts_running.pop(self.identity, None)
+            self.lock.release()
+
+    def _log_late_result(self) -> None:
+        """The job has moved on, but whoever must resolve it should know that it happened."""
+        path, claim = self.step.path, self.step.run.job
+        message = f'"{path}" happened after all, too late to be stored.'
+        with suppress(BadInput):
+            message += f" It returned {one_line(to_json(self.returned[0], 'Its result'), 500)}"
+        with suppress(Exception):  # The engine may have stopped, and closed its store.
+            self.runtime.persist(action_steps.log, claim.lease.job_id, claim.site, path, message)
+
+    def _wait_while_it_runs(self, doubt: str) -> None:
+        try:
+            running = self.lock.running()
+        except OSError as error:
+            raise Refused(f'Cannot lock "{self.step.path}": {describe(error)}') from None
+        if running is None:
+            return
+        self.runtime.acts_ended.pop(self.identity, None)
+        began = self.runtime.acts_running.get(self.identity)
+        seconds = running.seconds if began is None else self.runtime.clock.now() - began
+        patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
+        doubt = f"{doubt} It is still running, in pid {running.pid}."
+        if seconds > patience:
+            self.step.quarantine("unknown_outcome", doubt)
+        recheck = min(patience / 10, STUCK_ACT_RECHECK_SECONDS)
+        self.step.wait("settle", f"{doubt} Waiting for it to end.", recheck)
+
+    def _let_it_settle(self, find: Action | None) -> None:
+        """A request can land after its sender has gone, so `find` is not believed at once."""
+        step = self.step
+        cause = step.step.detail or "No outcome was stored."
+        doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
+        if find is None:
+            step.quarantine("unknown_outcome", f"{doubt} It has no find.")
+        self._wait_while_it_runs(doubt)
+        now = self.runtime.clock.now()
+        # If it ended in another process, all that is sure is that it had ended by now.
+        ended = self.runtime.acts_ended.setdefault(self.identity, now)
+        if (left := ended + self.settings.settle_seconds - now) > 0:
+            step.wait("settle", f"{doubt} Waiting before looking for it.", left)
+
+    def _it_did_not_happen(self) -> None:
+        step, stored = self.step, self.step.step
+        self.runtime.acts_ended.pop(self.identity, None)
+        said = f"{(stored.detail or '').rstrip('.')}. It did not happen"
+        step.step = replace(stored, state="open")
+        if stored.reason == "permanent":
+            step.give_up("error", f"{said}.", None)
+        if stored.attempts >= step.max_attempts:
+            step.give_up("max_attempts", f"{said} in {count(stored.attempts, 'attempt')}.", None)
+        step.save()
+
+    def _act_failed(self, error: BaseException, find: Action | None) -> NoReturn:
+        step = self.step
+        if isinstance(error, TransientError):
+            self.runtime.acts_ended.pop(self.identity, None)
+            step.step = replace(step.step, state="open")
+            step.fail_with(error)
+        step.hand_back_if_stopped_by(error)  # still in doubt, as after a crash
+        said, used = describe(error), step.step.attempts + 1
+        reason = "permanent" if isinstance(error, PermanentError) else None
+        attempt = step.attempt("unknown", said, output=traceback_of(error))
+        step.save(attempt, attempts=used, reason=reason, detail=said)
+        if find is None:
+            self._let_it_settle(find)
+        last = reason or used >= step.max_attempts
+        wait = max(
+            self.settings.settle_seconds, 0 if last else step.backoff(used, retry_after(error))
+        )
+        step.wait("settle", f'"{step.path}" may or may not have happened. {said}', wait)
+
+    def _store(self, result: Any, attempts: int) -> Any:
+        step = self.step
+        done: dict[str, Any] = {"state": "done", "attempts": attempts, "reason": None}
+        try:
+            text = to_json(result, f'The result of "{step.path}"')
+        except BadInput as error:
+            # It has happened, whatever it returned. A retry goes on with None.
+            step.save(result="null", detail=f"It happened, but: {error}", **done)
+            raise EndRun(replace(failure_of(step.step), reason="error")) from None
+        finally:
+            self.runtime.acts_ended.pop(self.identity, None)
+        step.save(result=text, detail=None, **done)
+        return step.result

@@ -1,0 +1,63 @@
+"""A request's effort, and what to change once a model's thinking has used up `max_tokens`."""
+
+import time
+from dataclasses import replace
+
+from csconsole.config import Config
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.judge.verdicts import OUT_OF_ROOM
+from csconsole.llm import caps
+from csconsole.llm.bounds import worst_case
+from csconsole.llm.client import model_for
+from csconsole.llm.messages import Request
+from csconsole.llm.prices import price_of
+from csconsole.store import ledger
+
+LOWEST_EFFORT = "low"
+GROWTH = 4
+# From the most that every model that thinks allows, down to the least that is worth a try.
+LIMITS = (32_000, 16_000, 8_000, 4_000, 2_000)
+LEAST_GROWN = 8_000
+
+
+def with_room_to_think(step: OpenStep, role: str, request: Request, ran_out: int) -> Request:
+    """The request after thinking has run out that many times: more room, then less effort."""
+    config = step.run.runtime.config.latest
+    request = replace(request, effort=config.effort_for(role))
+    if not ran_out:
+        return request
+    most = _most_that_fits(step, config, role, request)
+    for _ in range(ran_out):
+        if most >= 1.5 * request.max_tokens:
+            grown = max(GROWTH * request.max_tokens, LEAST_GROWN)
+            request = replace(request, max_tokens=min(most, grown))
+        else:
+            request = replace(request, effort=LOWEST_EFFORT)
+    return request
+
+
+def has_more_to_try(step: OpenStep, role: str, request: Request, ran_out: int) -> bool:
+    """False if the next request would be the one that has just run out."""
+    before, after = (with_room_to_think(step, role, request, n) for n in (ran_out - 1, ran_out))
+    return before != after
+
+
+def out_of_room(role: str, max_tokens: int, effort: str | None) -> str:
+    advice = "give the role a model that thinks less"
+    if effort != LOWEST_EFFORT:
+        advice = f"lower roles.{role}.effort"
+    return f"{OUT_OF_ROOM} It had {max_tokens:,}. Make the task smaller, allow more, or {advice}."
+
+
+def _most_that_fits(step: OpenStep, config: Config, role: str, request: Request) -> int:
+    """The highest limit that the caps allow, with enough left for one more ordinary call."""
+    run, price = step.run, price_of(model_for(config, role), config.prices)
+    site, job_id = run.job.site, run.lease.job_id
+    uses = run.runtime.store.peek(ledger.uses, config.day_of(time.time()), site, job_id)
+    every_cap = caps.every_cap(config, site, uses)
+    for limit in LIMITS:
+        worst = worst_case(replace(request, max_tokens=limit + request.max_tokens), price)
+        over = caps.refusal(every_cap, worst)
+        if over is None or over.obstacle is not caps.Obstacle.NEVER:
+            return limit
+    return 0

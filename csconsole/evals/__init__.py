@@ -1,0 +1,1 @@
+"""Golden sets, and the comparison of two models on one."""

@@ -1,0 +1,256 @@
+"""Runs a golden set on a role's current model and a candidate, one attempt a case."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from csconsole.config import Config
+from csconsole.engine.execution.results import describe
+from csconsole.engine.runtime import Runtime
+from csconsole.errors import Refused
+from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Purse, Stopped, stored
+from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
+from csconsole.evals.golden import JUDGE, Case, digest_of
+from csconsole.judge import verdicts
+from csconsole.judge.rubric import Rubric
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Reply, Request, opening
+from csconsole.llm.output_schemas import with_pairs
+from csconsole.llm.prices import UnknownPrice, price_of
+from csconsole.store import golden
+from csconsole.store.database import Store
+from csconsole.store.sql import Sql
+from csconsole.text import one_line
+
+CASES_AT_ONCE = 4
+# An answer still to come is planned at this size, and the judge at a token for each of its bytes.
+BYTES_PER_TOKEN = 4
+STOP_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Matchup:
+    config: Config
+    role: str
+    candidate: str
+    cases: list[Case]
+
+    @property
+    def current(self) -> str:
+        return self.config.models[self.role]
+
+    @property
+    def current_has_price(self) -> bool:
+        try:
+            return bool(price_of(self.current, self.config.prices))
+        except UnknownPrice:
+            return False
+
+    def answer_call(self, case: Case, model: str) -> Call:
+        system, messages = opening(case.written.prompt or "", case.written.system)
+        schema = case.json_schema and with_pairs(case.json_schema).schema
+        effort = self.config.effort_for(self.role)
+        request = Request(model, messages, case.written.max_tokens, system, schema, effort=effort)
+        return Call(case.name, self.role, request)
+
+    def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
+        """By the judge in force, unless the judge itself is on trial."""
+        question = rubric.question(output)
+        system, messages = opening(question.prompt, question.system)
+        model = judge or self.config.models[JUDGE]
+        limit, effort = verdicts.JUDGE_MAX_TOKENS, self.config.effort_for(JUDGE)
+        request = Request(model, messages, limit, system, question.schema, effort=effort)
+        return Call(case.name, JUDGE, request)
+
+    def calls_to_buy(self, store: Store) -> Iterator[Call]:
+        """Every call that may still be needed, with a stand-in for any answer not yet known."""
+        models = {self.candidate, *[self.current] * self.current_has_price}
+        for case in self.cases:
+            for model in models:
+                calls = self._calls(store, case, model)
+                yield from (call for call in calls if not stored(store, self.config, call))
+
+    def _calls(self, store: Store, case: Case, model: str) -> list[Call]:
+        if case.written.verdict:
+            output = case.written.output
+            return [self.judge_call(case, rubric, output, model) for rubric in case.rubrics]
+        call = self.answer_call(case, model)
+        if not (bought := stored(store, self.config, call)):
+            stand_in = "x" * (BYTES_PER_TOKEN * case.written.max_tokens)
+            whole = (replace(rubric, field=None) for rubric in case.rubrics)
+            return [call, *(self.judge_call(case, rubric, stand_in) for rubric in whole)]
+        if not case.rubrics:
+            return []
+        output, early = _code_checked(case, bought.reply)
+        return [] if early else [self.judge_call(case, rubric, output) for rubric in case.rubrics]
+
+
+def _code_checked(case: Case, reply: Reply) -> tuple[Any, CaseResult | None]:
+    """The output, and the outcome if it is settled before the judge is asked."""
+    if problem := verdicts.unusable(reply):
+        return None, CaseResult(FAILED, [problem])
+    try:
+        output, reasons = case.read(verdicts.answer_of(reply, bool(case.json_schema)))
+        reasons = reasons or verdicts.code_reasons(output, case.checks)
+        for rubric in [] if reasons else case.rubrics:
+            rubric.question(output)  # its field may not exist
+    except (Exception, SystemExit) as error:
+        # A broken check would fail both models, and a tie lets any candidate in.
+        return None, CaseResult(UNDECIDED, [f"A check raised {one_line(describe(error))}"])
+    return output, CaseResult(FAILED, reasons) if reasons else None
+
+
+def _faults(replies: list[Reply]) -> list[str]:
+    return [fault for reply in replies if (fault := verdicts.unusable(reply))]
+
+
+class Comparing:
+    def __init__(self, runtime: Runtime, matchup: Matchup, most: int) -> None:
+        self._runtime = runtime
+        self._matchup = matchup
+        self._ending = threading.Event()
+        self._purse = Purse(runtime, matchup.config, most, self._ending)
+        self._unread: list[str] = []  # the keys of replies that held no verdict
+        self._gone = None if matchup.current_has_price else "No price is known for it."
+
+    def run(
+        self, on_progress: Callable[[int, int], None], stop: threading.Event, disowned: bool
+    ) -> Comparison:
+        """`disowned`: the engine or the Models API has found that the current model is gone."""
+        matchup = self._matchup
+        current, candidate = map(list, zip(*self._all_cases(on_progress, stop), strict=True))
+        # One stray 404 does not make a model gone, and stored answers would hide that it is.
+        unheard = matchup.current not in self._purse.answered
+        gone = unheard and (bool(self._gone) or disowned)
+        comparison = Comparison(
+            matchup.role,
+            [case.name for case in matchup.cases],
+            Side(matchup.current, current, gone),
+            Side(matchup.candidate, candidate),
+            digest_of([case.written for case in matchup.cases]),
+            self._purse.spent,
+            time.time(),
+        )
+
+        def keep(sql: Sql, now: float) -> None:
+            golden.add_comparison(sql, matchup.role, comparison.to_json())
+            golden.drop_replies(sql, self._unread, before=now - KEEP_REPLIES_SECONDS)
+
+        self._runtime.persist(keep)
+        return comparison
+
+    def _all_cases(
+        self, on_progress: Callable[[int, int], None], stop: threading.Event
+    ) -> list[tuple[CaseResult, CaseResult]]:
+        """Short of KeyboardInterrupt it waits for the calls in flight, to keep their replies."""
+        matchup, results = self._matchup, {}
+        waiting: SimpleQueue[Case] = SimpleQueue()
+        errors: list[BaseException] = []
+        for case in matchup.cases:
+            waiting.put(case)
+
+        def work() -> None:
+            try:
+                while not (stop.is_set() or self._ending.is_set()):
+                    case = waiting.get_nowait()
+                    # The candidate goes first, so that a mistyped name costs nothing.
+                    new = self._outcome(case, matchup.candidate)
+                    results[case.name] = self._outcome(case, matchup.current), new
+            except Empty:
+                pass
+            except BaseException as error:
+                errors.append(error)
+                self._ending.set()
+
+        at_once = min(CASES_AT_ONCE, matchup.config.engine.workers)
+        threads = [
+            threading.Thread(target=work, name="golden", daemon=True) for _ in range(at_once)
+        ]
+        told = -1
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                while thread.is_alive() or told < len(results):
+                    if stop.is_set():
+                        self._ending.set()
+                    if told < len(results):
+                        on_progress(told := len(results), len(matchup.cases))
+                    thread.join(STOP_POLL_SECONDS)
+        except Exception as error:  # the listener's
+            errors.append(error)
+        finally:
+            self._ending.set()
+        for thread in threads:
+            thread.join()
+        if errors or len(results) < len(matchup.cases):
+            raise errors[0] if errors else Stopped()
+        return [results[case.name] for case in matchup.cases]
+
+    def _outcome(self, case: Case, model: str) -> CaseResult:
+        is_candidate = model == self._matchup.candidate
+        if self._gone and not is_candidate:
+            return CaseResult(UNDECIDED, [self._gone])
+        try:
+            return self._judging(case, model) if case.written.verdict else self._answer(case, model)
+        except CallFailed as failure:
+            if failure.cause is Cause.MODEL_GONE:
+                if is_candidate:
+                    missing = f'The provider has no model "{model}". Check its spelling.'
+                    raise Refused(missing) from None
+                self._gone = "The provider no longer has it."
+            # A request that the model cannot take would fail its job too.
+            own_fault = failure.cause is Cause.BAD_REQUEST
+            return CaseResult(FAILED if own_fault else UNDECIDED, [str(failure)])
+
+    def _answer(self, case: Case, model: str) -> CaseResult:
+        bought = self._purse.get(self._matchup.answer_call(case, model))
+        output, outcome = _code_checked(case, bought.reply)
+        outcome = outcome or self._judged(case, output)
+        text = verdicts.answer_of(bought.reply, bool(case.json_schema))
+        return replace(outcome, output=text, cost=bought.cost, seconds=bought.seconds)
+
+    def _judged(self, case: Case, output: Any) -> CaseResult:
+        for rubric in case.rubrics:
+            call = self._matchup.judge_call(case, rubric, output)
+            try:
+                reply = self._purse.get(call).reply
+            except CallFailed as failure:
+                return CaseResult(UNDECIDED, [f"The judge gave no verdict. {failure}"])
+            if (findings := verdicts.read_findings(rubric, reply)) is None:
+                self._unread.append(call.key(self._matchup.config))
+                return CaseResult(
+                    UNDECIDED, ["The judge gave no readable verdict.", *_faults([reply])]
+                )
+            if reasons := verdicts.rubric_reasons(findings):
+                return CaseResult(FAILED, reasons)
+        return CaseResult(PASSED, [])
+
+    def _judging(self, case: Case, model: str) -> CaseResult:
+        """The model is the judge, and passes by giving the verdict that the case holds."""
+        calls = [
+            self._matchup.judge_call(case, r, case.written.output, model) for r in case.rubrics
+        ]
+        all_bought = [self._purse.get(call) for call in calls]
+        replies = [bought.reply for bought in all_bought]
+        read = list(map(verdicts.read_findings, case.rubrics, replies))
+        findings = [finding for each in read for finding in each or ()]
+        given = "pass" if all(finding.passed for finding in findings) else "fail"
+        if None in read:
+            reasons = ["It gave no readable verdict.", *_faults(replies)]
+            output = "\n".join(reply.text for reply in replies)
+        else:
+            wrong = f'Its verdict is "{given}", and should be "{case.written.verdict}".'
+            reasons = [wrong] * (given != case.written.verdict)
+            output = "\n".join(f"{'pass' if f.passed else 'fail'}: {f.reason}" for f in findings)
+        return CaseResult(
+            FAILED if reasons else PASSED,
+            reasons,
+            output,
+            sum(bought.cost for bought in all_bought),
+            sum(bought.seconds for bought in all_bought),
+            lenient=None not in read and (given, case.written.verdict) == ("pass", "fail"),
+        )

@@ -1,0 +1,1 @@
+"""The Provider interface, and its implementation for each API."""

@@ -1,0 +1,1 @@
+"""Queries on jobs and what they own: leases, steps, claims and memory."""

@@ -1,0 +1,185 @@
+"""What an operator can do to a job, and when."""
+
+from dataclasses import dataclass
+
+from csconsole.errors import BadInput, Refused, nearest
+from csconsole.store import events
+from csconsole.store.jobs import action_steps, claims, schedules
+from csconsole.store.sql import Row, Sql
+from csconsole.text import state_of
+
+LARGEST_ID = 2**63 - 1
+# To do one of these again would repeat it, and not correct it.
+_NEVER_FORGOTTEN = (*action_steps.KINDS, "claim", "update")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A job as the operator saw it. With no status, the action takes it as it is."""
+
+    id: int
+    status: str | None = None
+    updated_at: float | None = None
+
+
+def allowed(status: str, reason: str | None) -> set[str]:
+    """The actions that apply to a job in this state."""
+    if status == "quarantined":
+        return {"cancel", "retry_from", "resolve" if reason == "unknown_outcome" else "release"}
+    return {
+        "queued": {"cancel", "quarantine"},
+        "running": {"cancel", "quarantine"},
+        "done": {"retry_from"},
+        "failed": {"retry", "retry_from", "cancel"},
+        "cancelled": {"retry", "retry_from"},
+    }[status]
+
+
+def get(sql: Sql, job_id: int) -> Row:
+    job = 0 < job_id <= LARGEST_ID and sql.row("SELECT * FROM jobs WHERE id = ?", (job_id,))
+    if not job:
+        raise BadInput(f"There is no job {job_id}. `csconsole jobs` lists them.")
+    return job
+
+
+def cancel(sql: Sql, now: float, seen: Seen) -> None:
+    job, message = _job_for(sql, "cancel", seen), "Cancelled by hand."
+    for action in action_steps.begun(sql, job["id"]):
+        if action["state"] == "acting" and not job["owner"]:
+            message += f' "{action["path"]}" may or may not have happened.'
+            break
+    _move(sql, now, job, "cancel", message, "cancelled")
+
+
+def quarantine(sql: Sql, now: float, seen: Seen) -> None:
+    job = _job_for(sql, "quarantine", seen)
+    _move(sql, now, job, "quarantine", "Quarantined by hand.", "quarantined", "operator")
+
+
+def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> None:
+    job = _job_for(sql, "retry" if from_step is None else "retry_from", seen)
+    claims.take_again(sql, job["id"])
+    if from_step is not None:
+        _forget_from(sql, job, from_step)
+    # An `acting` step keeps its state: a retry does not make its outcome known.
+    sql.run(
+        """UPDATE steps SET attempts = 0, reason = NULL, detail = NULL, finished_at = NULL,
+        state = iif(state = 'failed', 'open', state) WHERE job_id = ? AND state != 'done'""",
+        (job["id"],),
+    )
+    _ask_the_judge_again(sql, job)
+    sql.run(
+        """UPDATE jobs SET tokens_at_retry = tokens, cost_at_retry = cost, routine = 0,
+        attempts = (SELECT coalesce(max(attempts), 0) FROM steps WHERE job_id = ?1)
+        WHERE id = ?1""",
+        (job["id"],),
+    )
+    sql.run("UPDATE job_data SET result = NULL, traceback = NULL WHERE job_id = ?", (job["id"],))
+    _move(sql, now, job, "retry", f'Retried from "{from_step}".' if from_step else "Retried.")
+
+
+def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None:
+    """`edited` is JSON: a review's text as the operator changed it."""
+    job = _job_for(sql, "release", seen)
+    reason, key = job["reason"], (job["id"],)
+    if edited is not None and reason != "review":
+        raise Refused(f"Job {job['id']} is held as {reason}, so it has no text to edit.")
+    if reason == "review":
+        sql.run(
+            """UPDATE steps SET state = 'done', finished_at = ?, result = coalesce(?, result)
+            WHERE job_id = ? AND path = ?""",
+            (now, edited, job["id"], job["step"]),
+        )
+    if reason in ("review", "drift"):  # a review shows the evidence of drift too
+        sql.run("UPDATE steps SET reason = NULL WHERE job_id = ? AND reason = 'drift'", key)
+    if reason == "code_changed":
+        sql.run("UPDATE steps SET reason = 'waived' WHERE job_id = ? AND reason = 'skipped'", key)
+    _ask_the_judge_again(sql, job)
+    _move(sql, now, job, "release", "Released." if edited is None else "Edited and released.")
+
+
+def resolve(sql: Sql, now: float, seen: Seen, happened: bool, result: str = "null") -> None:
+    job = _job_for(sql, "resolve", seen)
+    sql.run(
+        """UPDATE steps SET state = iif(?1, 'done', 'open'), result = iif(?1, ?2, NULL),
+            finished_at = iif(?1, ?3, NULL), attempts = iif(?1, max(attempts, 1), 0),
+            reason = NULL, detail = NULL
+        WHERE job_id = ?4 AND path = ?5""",
+        (happened, result, now, job["id"], job["step"]),
+    )
+    message = f'Resolved: "{job["step"]}" {"happened" if happened else "did not happen"}.'
+    _move(sql, now, job, "resolve", message)
+
+
+def _job_for(sql: Sql, action: str, seen: Seen) -> Row:
+    job = get(sql, seen.id)
+    status, reason = job["status"], job["reason"]
+    state = state_of(status, reason)
+    held_anew = status == "quarantined" and seen.updated_at not in (None, job["updated_at"])
+    if seen.status not in (None, status) or held_anew:
+        raise Refused(f"Job {seen.id} has changed since you looked: it is {state} now.")
+    if action not in (possible := allowed(status, reason)):
+        others = ", ".join(sorted(name.replace("_from", " --from STEP") for name in possible))
+        name = action.removesuffix("_from")
+        raise Refused(f"Cannot {name} job {seen.id}: it is {state}. What applies: {others}.")
+    if job["dry_run"] and action not in ("cancel", "quarantine"):
+        raise Refused(
+            f"Job {seen.id} was a dry run, which never goes on. Run or enqueue a new one."
+        )
+    if job["pruned"] and action in ("retry", "retry_from"):
+        raise Refused(
+            f"Job {seen.id} is so old that its steps' outputs are gone, and it cannot be retried. "
+            "Enqueue a new one, with another key."
+        )
+    if job["owner"] and action in ("retry", "retry_from"):
+        raise Refused(f"Job {seen.id} is still finishing a step. Try again when that has ended.")
+    return job
+
+
+def _move(
+    sql: Sql,
+    now: float,
+    job: Row,
+    action: str,
+    message: str,
+    status: str = "queued",
+    reason: str | None = None,
+) -> None:
+    sql.run(
+        """UPDATE jobs SET status = ?1, reason = ?2, detail = iif(?1 = 'queued', NULL, ?3),
+        step = NULL, wake_at = NULL, waits_for = NULL, crashes = 0, updated_at = ?4
+        WHERE id = ?5""",
+        (status, reason, message, now, job["id"]),
+    )
+    was = {"status": job["status"], "reason": job["reason"]}
+    events.add(
+        sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was
+    )
+    if status == "queued":
+        schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
+
+
+def _ask_the_judge_again(sql: Sql, job: Row) -> None:
+    """Drop the judge's tries that gave no verdict. A verdict that was read has another slot."""
+    sql.run("DELETE FROM turns WHERE job_id = ? AND slot LIKE '%/unread'", (job["id"],))
+
+
+def _forget_from(sql: Sql, job: Row, path: str) -> None:
+    stored = {
+        row["path"]: row["id"]
+        for row in sql.rows("SELECT path, id FROM steps WHERE job_id = ?", (job["id"],))
+    }
+    if path not in stored:
+        raise BadInput(f'Job {job["id"]} has no step "{path}". {nearest(path, stored)}')
+    later = "SELECT path FROM steps WHERE job_id = ?1 AND id >= ?2"
+    values = (job["id"], stored[path])
+    sql.run(f"DELETE FROM turns WHERE job_id = ?1 AND path IN ({later})", values)
+    sql.run(f"UPDATE events SET mark = NULL WHERE job_id = ?1 AND step IN ({later})", values)
+    sql.run(
+        f"DELETE FROM steps WHERE job_id = ?1 AND id >= ?2 AND kind NOT IN {_NEVER_FORGOTTEN}",
+        values,
+    )
+    sql.run(
+        "UPDATE steps SET detail = ?3 WHERE job_id = ?1 AND id >= ?2 AND state = 'done'",
+        (*values, action_steps.KEPT),
+    )

@@ -1,0 +1,93 @@
+"""The keys that `job.claim` has taken. Each belongs to one step, and none is ever pruned.
+
+A cancelled job's keys are free from the moment that `_GIVES_BACK` is true of it. Nothing is written
+until another job takes one, so no way of outcome a job can forget to give them back.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from csconsole.errors import Refused
+from csconsole.store.sql import Row, Sql
+from csconsole.text import one_line
+
+# A follow-up is evidence of its own, whatever has become of the step that started it.
+_GIVES_BACK = """status = 'cancelled' AND owner IS NULL
+    AND NOT EXISTS (SELECT 1 FROM jobs AS follow_up WHERE follow_up.parent_id = jobs.id)
+    AND NOT EXISTS (
+        SELECT 1 FROM steps WHERE job_id = jobs.id AND (kind = 'once' OR kind = 'enqueue'))"""
+
+
+@dataclass(frozen=True)
+class Claimant:
+    """A `claim` step. The children of a map share its name, and differ in its path."""
+
+    site: str
+    name: str
+    job_id: int
+    path: str
+
+
+def take(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> list[str]:
+    """Take the keys that are free, and return them in order."""
+    free = _free(sql, claimant, keys)
+    _give_back(sql, [holder for holder in free.values() if holder])
+    sql.run_many(
+        "INSERT INTO claims (site, name, job_id, path, key) VALUES (?, ?, ?, ?, ?)",
+        [(claimant.site, claimant.name, claimant.job_id, claimant.path, key) for key in free],
+    )
+    return list(free)
+
+
+def preview(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> list[str]:
+    """What `take` would return to a dry run, whose earlier claims are in its steps alone."""
+    steps = sql.rows(
+        "SELECT path, result FROM steps WHERE job_id = ? AND kind = 'claim' AND state = 'done'",
+        (claimant.job_id,),
+    )
+    previewed = {
+        key
+        for path, result in steps
+        if path == claimant.name or path.endswith(f"]/{claimant.name}")
+        for key in json.loads(result)
+    }
+    return [key for key in _free(sql, claimant, keys) if key not in previewed]
+
+
+def take_again(sql: Sql, job_id: int) -> None:
+    """For a job that is retried: its stored steps say that these keys are its own."""
+    lost = sql.rows("SELECT * FROM claims WHERE job_id = ? AND given_back ORDER BY id", (job_id,))
+    holders = [_holder(sql, claim["site"], claim["name"], claim["key"]) for claim in lost]
+    for claim, holder in zip(lost, holders, strict=True):
+        if holder and not _gives_back(sql, holder["job_id"]):
+            raise Refused(
+                f"Cannot retry job {job_id}: it gave back its claims when it was cancelled, and "
+                f'job {holder["job_id"]} now has "{one_line(claim["key"], 80)}" under '
+                f'"{claim["name"]}". Enqueue a new job for the keys that are still free.'
+            )
+    _give_back(sql, [holder for holder in holders if holder])
+    sql.run("UPDATE claims SET given_back = 0 WHERE job_id = ? AND given_back", (job_id,))
+
+
+def _free(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> dict[str, Row | None]:
+    """Each free key, with the claim of the cancelled job that had it, if one did."""
+    holders = {key: _holder(sql, claimant.site, claimant.name, key) for key in keys}
+    jobs = {holder["job_id"] for holder in holders.values() if holder}
+    giving = {job_id for job_id in jobs if _gives_back(sql, job_id)}
+    return {key: held for key, held in holders.items() if not held or held["job_id"] in giving}
+
+
+def _holder(sql: Sql, site: str, name: str, key: str) -> Row | None:
+    return sql.row(
+        "SELECT id, job_id FROM claims WHERE site = ? AND name = ? AND key = ? AND NOT given_back",
+        (site, name, key),
+    )
+
+
+def _gives_back(sql: Sql, job_id: int) -> bool:
+    return bool(sql.value(f"SELECT 1 FROM jobs WHERE id = ? AND {_GIVES_BACK}", (job_id,)))
+
+
+def _give_back(sql: Sql, claims: Iterable[Row]) -> None:
+    sql.run_many("UPDATE claims SET given_back = 1 WHERE id = ?", [(row["id"],) for row in claims])

@@ -1,0 +1,153 @@
+"""One job, one owner: taking a lease, writing under it, and giving it up.
+
+Taking a lease and outcome it each raise the job's fence, and every write under a lease names the
+fence it was given. An operator's cancel or quarantine changes only the status, so the step in
+flight is still stored, and nobody can take the job until its owner has let go.
+
+These run for every job and step, so they do without RETURNING and IN, for each of which SQLite
+builds a temporary table.
+"""
+
+from dataclasses import dataclass, replace
+
+from csconsole.store import events
+from csconsole.store.sql import Row, Sql
+from csconsole.text import redact
+
+CRASHES_TO_RUN_ALONE = 2
+
+
+class LeaseLost(Exception):
+    """The job has another owner now, or none."""
+
+
+class NotAdmitted(Exception):
+    """A pause, a cancel or a quarantine stands in the way of new work."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: int
+    fence: int
+
+
+@dataclass(frozen=True)
+class LeasedJob:
+    lease: Lease
+    pipeline: str
+    site: str
+    key: str
+    input: str
+    dry_run: bool
+    steps: list[Row]  # empty until `with_steps` has read them
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one run of a job's function came out."""
+
+    status: str
+    reason: str | None = None
+    detail: str | None = None
+    step: str | None = None
+    wake_at: float | None = None
+    waits_for: str | None = None
+    result: str | None = None
+    traceback: str | None = None
+
+
+def take(sql: Sql, now: float, job_id: int, owner: int) -> LeasedJob | None:
+    if not sql.run(
+        """UPDATE jobs SET status = 'running', owner = ?1, fence = fence + 1, updated_at = ?2,
+            reason = NULL, detail = NULL, step = NULL, wake_at = NULL, waits_for = NULL
+        WHERE id = ?3 AND status = 'queued' AND coalesce(owner, ?1) = ?1""",
+        (owner, now, job_id),
+    ):
+        return None
+    ((fence, pipeline, site, key, dry_run, input),) = sql.rows(
+        """SELECT fence, pipeline, site, key, dry_run, input
+        FROM jobs JOIN job_data ON job_id = id WHERE id = ?""",
+        (job_id,),
+    )
+    again = fence > 1
+    events.add(sql, now, "started", "Resumed." if again else "Started.", job_id=job_id, site=site)
+    return LeasedJob(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), [])
+
+
+def with_steps(sql: Sql, claim: LeasedJob) -> LeasedJob:
+    """Read them outside the transaction that claims, or a large map would hold up every writer."""
+    if claim.lease.fence == 1:
+        return claim
+    job_id = claim.lease.job_id
+    return replace(claim, steps=sql.rows("SELECT * FROM steps WHERE job_id = ?", (job_id,)))
+
+
+def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
+    """The gate before every step, attempt and act."""
+    job = sql.row(
+        """SELECT status, EXISTS (SELECT 1 FROM pauses WHERE pauses.site = '')
+            OR EXISTS (SELECT 1 FROM pauses WHERE pauses.site = jobs.site) AS paused
+        FROM jobs WHERE id = ? AND fence = ?""",
+        (lease.job_id, lease.fence),
+    )
+    if job is None:
+        raise LeaseLost
+    if job["status"] != "running" or (job["paused"] and not ignore_pauses):
+        raise NotAdmitted
+
+
+def hold(sql: Sql, now: float, lease: Lease, *, attempts: int = 0, stored: bool = False) -> None:
+    """The fence before every write. A `stored` step is progress, which forgives past crashes."""
+    if not sql.run(
+        """UPDATE jobs SET updated_at = ?, attempts = max(attempts, ?), crashes = iif(?, 0, crashes)
+        WHERE id = ? AND fence = ?""",
+        (now, attempts, stored, lease.job_id, lease.fence),
+    ):
+        raise LeaseLost
+
+
+def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool = False) -> bool:
+    """Give the lease up. False if it was lost, or if an operator's word on the job stands."""
+    values = {
+        **vars(outcome),
+        "detail": outcome.detail and redact(outcome.detail),
+        "id": lease.job_id,
+        "fence": lease.fence,
+        "now": now,
+        "keep_owner": keep_owner,
+    }
+    ended = sql.run(
+        """UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
+            wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
+            owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
+            routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
+                SELECT 1 FROM steps WHERE job_id = :id AND kind IN ('once', 'enqueue'))
+        WHERE id = :id AND fence = :fence AND status = 'running'""",
+        values,
+    )
+    if not ended:
+        sql.run(
+            """UPDATE jobs SET owner = iif(:keep_owner AND status = 'queued', owner, NULL),
+            fence = fence + 1 WHERE id = :id AND fence = :fence""",
+            values,
+        )
+        return False
+    if outcome.result or outcome.traceback:
+        sql.run(
+            "UPDATE job_data SET result = ?, traceback = ? WHERE job_id = ?",
+            (outcome.result, outcome.traceback and redact(outcome.traceback), lease.job_id),
+        )
+    site = sql.value("SELECT site FROM jobs WHERE id = ?", (lease.job_id,))
+    log_outcome(sql, now, lease.job_id, site, outcome)
+    return True
+
+
+def log_outcome(sql: Sql, now: float, job_id: int, site: str, outcome: Outcome) -> None:
+    kind = "waiting" if outcome.status == "queued" else outcome.status
+    message = outcome.detail or ("Done." if kind == "done" else "Handed back to the queue.")
+    # A backlog behind a tight cap wakes and waits often; one line a job and day says enough.
+    mark = f"{outcome.reason} {now // 86_400}" if outcome.reason in ("cap", "rate_limit") else None
+    data = {"reason": outcome.reason} if outcome.reason else None
+    events.add(
+        sql, now, kind, message, job_id=job_id, site=site, step=outcome.step, mark=mark, data=data
+    )

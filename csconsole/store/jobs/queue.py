@@ -1,0 +1,190 @@
+"""Adding jobs, choosing the next one, and waking those that wait."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from csconsole.store.jobs import leases
+from csconsole.store.jobs.leases import LeasedJob
+from csconsole.store.schema import READY
+from csconsole.store.sql import Row, Sql
+
+# What `waits_for` holds when a cap's room is only taken by calls in flight.
+ROOM = "room"
+# How it begins for a run that waits for another run of its schedule. The name follows.
+SCHEDULE = "schedule:"
+
+
+@dataclass(frozen=True)
+class NewJob:
+    pipeline: str
+    site: str
+    key: str
+    input: str  # JSON
+    priority: int = 0
+    schedule: str | None = None
+    parent_id: int | None = None
+    dry_run: bool = False
+
+
+@dataclass
+class RoundRobin:
+    """The site that was served last."""
+
+    site: str = ""
+
+
+def with_key_of(sql: Sql, job: NewJob) -> int | None:
+    job_id: int | None = sql.value(
+        "SELECT id FROM jobs WHERE (pipeline, site, key) = (?, ?, ?)",
+        (job.pipeline, job.site, job.key),
+    )
+    return job_id
+
+
+def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[int, bool]:
+    """The job's id, and whether it is new. No engine claims a job that has an `owner`."""
+    identity = (job.pipeline, job.site, job.key)
+    if known := with_key_of(sql, job):
+        return known, False
+    job_id = sql.insert(
+        """INSERT INTO jobs (pipeline, site, key, priority, schedule, parent_id, dry_run, owner,
+            status, created_at, updated_at, cycle_id)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'queued', ?9, ?9,
+            (SELECT iif(schedule IS NULL, cycle_id, id) FROM jobs WHERE id = ?6))""",
+        (*identity, job.priority, job.schedule, job.parent_id, job.dry_run, owner, now),
+    )
+    sql.run("INSERT INTO job_data (job_id, input) VALUES (?, ?)", (job_id, job.input))
+    return job_id, True
+
+
+def claim(
+    sql: Sql, now: float, owner: int, round_robin: RoundRobin, concurrency: Mapping[str, int]
+) -> LeasedJob | None:
+    """Lease the next job: sites take turns, and within a site higher priority goes first."""
+    # A job that must run alone is the only one that runs, so a look at any one of them tells.
+    ((paused, crashes),) = sql.rows(
+        """SELECT (SELECT json_group_array(site) FROM pauses),
+            (SELECT crashes FROM jobs WHERE owner = ? LIMIT 1)""",
+        (owner,),
+    )
+    closed, running = set(json.loads(paused)), crashes is not None
+    if "" in closed or (running and crashes >= leases.CRASHES_TO_RUN_ALONE):
+        return None
+    if concurrency:
+        by_site = sql.rows("SELECT site, count(*) FROM jobs WHERE owner = ? GROUP BY 1", (owner,))
+        closed.update(site for site, jobs in by_site if jobs >= concurrency.get(site, math.inf))
+    job = _next_ready(sql, round_robin.site, closed)
+    if job is None and round_robin.site:
+        job = _next_ready(sql, "", closed)
+    # A job that must run alone keeps its turn while the others finish.
+    if job is None or (running and job["crashes"] >= leases.CRASHES_TO_RUN_ALONE):
+        return None
+    round_robin.site = job["site"]
+    return leases.take(sql, now, job["id"], owner)
+
+
+def _next_ready(sql: Sql, site: str, closed: set[str]) -> Row | None:
+    """Hops from site to site in the index, so a closed site's backlog costs nothing."""
+    while job := sql.row(
+        f"""SELECT id, site, crashes FROM jobs INDEXED BY jobs_ready
+        WHERE {READY} AND site > ? ORDER BY site, priority DESC, id LIMIT 1""",
+        (site,),
+    ):
+        site = job["site"]
+        if site not in closed:
+            return job
+    return None
+
+
+_WAKE = "UPDATE jobs SET wake_at = NULL, waits_for = NULL, reason = NULL, detail = NULL WHERE"
+
+
+def next_wake(sql: Sql) -> float | None:
+    wake_at: float | None = sql.value("SELECT min(wake_at) FROM jobs WHERE wake_at IS NOT NULL")
+    return wake_at
+
+
+def wake_due(sql: Sql, now: float) -> None:
+    sql.run(f"{_WAKE} wake_at <= ?", (now,))
+
+
+def awaited(sql: Sql) -> list[str]:
+    """The conditions that jobs wait for. A schedule is among them only when its turn is free."""
+    found = [""]
+    while name := sql.value("SELECT min(waits_for) FROM jobs WHERE waits_for > ?", (found[-1],)):
+        found.append(name)
+    return [name for name in found[1:] if not _schedule_is_busy(sql, name)]
+
+
+def wake_waiting_for(sql: Sql, condition: str) -> None:
+    if not condition.startswith(SCHEDULE):
+        sql.run(f"{_WAKE} waits_for = ?", (condition,))
+    elif not _schedule_is_busy(sql, condition):
+        sql.run(f"{_WAKE} id = (SELECT min(id) FROM jobs WHERE waits_for = ?)", (condition,))
+
+
+def run_at_work(sql: Sql, schedule: str, besides: int = 0) -> int | None:
+    """The run that has its schedule's turn. A cancelled one keeps it while it finishes a step."""
+    job_id: int | None = sql.value(
+        """SELECT id FROM jobs INDEXED BY jobs_owner
+        WHERE owner IS NOT NULL AND schedule = ?1 AND id != ?2
+        UNION ALL SELECT id FROM jobs
+        WHERE schedule = ?1 AND status = 'queued' AND waits_for IS NOT ?3 AND id != ?2 LIMIT 1""",
+        (schedule, besides, SCHEDULE + schedule),
+    )
+    return job_id
+
+
+def _schedule_is_busy(sql: Sql, condition: str) -> bool:
+    name = condition.removeprefix(SCHEDULE)
+    return name != condition and run_at_work(sql, name) is not None
+
+
+def offer_room(sql: Sql, site: str) -> None:
+    """A call has settled. Waking all who wait for room would replay a whole backlog each time."""
+    sql.run(
+        f"""{_WAKE} id IN (SELECT id FROM jobs INDEXED BY jobs_waits_for
+            WHERE waits_for = '{ROOM}' ORDER BY site != ?, id LIMIT 2)""",
+        (site,),
+    )
+
+
+def shift_waits(sql: Sql, now: float, jump: float) -> None:
+    """The clock has jumped: each wait that began before it keeps the time that it had left."""
+    sql.run(
+        """UPDATE jobs SET wake_at = wake_at + ?2, updated_at = min(updated_at, ?1)
+        WHERE wake_at IS NOT NULL AND updated_at NOT BETWEEN ?1 - 1 AND ?1 + 1""",
+        (now, jump),
+    )
+
+
+def restart_waits_from_the_future(sql: Sql, now: float) -> None:
+    """The clock was set back while no engine was watching."""
+    sql.run(
+        """UPDATE jobs SET wake_at = ?1 + wake_at - updated_at, updated_at = ?1
+        WHERE wake_at IS NOT NULL AND updated_at > ?1""",
+        (now,),
+    )
+
+
+def has_work(sql: Sql, owner: int, held_by: set[str]) -> bool:
+    """Whether any job can still move without a person, a new day, or a change to `held_by`."""
+    if sql.value("SELECT 1 FROM jobs WHERE owner = ? LIMIT 1", (owner,)):
+        return True
+    paused = {row["site"] for row in sql.rows("SELECT site FROM pauses")}
+    if "" in paused:
+        return False
+    unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL LIMIT 1"
+    return bool(
+        _next_ready(sql, "", paused)
+        or sql.value(
+            f"SELECT 1 FROM jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}"
+        )
+        or any(
+            sql.value(f"SELECT 1 FROM jobs WHERE waits_for = ? AND {unpaused}", (condition,))
+            for condition in awaited(sql)
+            if condition not in held_by
+        )
+    )

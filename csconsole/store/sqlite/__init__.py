@@ -1,0 +1,1 @@
+"""What only a SQLite file needs: group commit, file locks and backups."""

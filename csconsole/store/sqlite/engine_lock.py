@@ -1,0 +1,125 @@
+"""The engine's lock file. It also carries the engine's pulse, which is needed most when the
+database cannot be written or read: a frozen engine may hold its write lock, and a disk may be full.
+"""
+
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from csconsole.errors import BadInput
+from csconsole.store.database import create_private
+from csconsole.store.sqlite import path_lock
+
+# The pulse is rewritten in place at this size, so it needs no new room on the disk.
+PULSE_BYTES = 2048
+FROZEN_AFTER_SECONDS = 5.0
+
+# Closing any descriptor of a file drops the process's lock on it, so a process never opens a lock
+# file that it holds. `flock` has no such trap, but forked children would keep it after a crash.
+_held: dict[Path, int] = {}
+_held_guard = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Pulse:
+    pid: int | None  # None for the moment between taking the lock and the first beat
+    silent_seconds: float = 0
+    frozen: bool = False
+    trouble: str | None = None  # why the engine cannot write to the database
+
+
+class EngineLock:
+    def __init__(self, database: Path) -> None:
+        database = database.resolve()
+        self.path = database.with_name(f"{database.name}.lock")
+        self._descriptor: int | None = None
+
+    def acquire(self) -> bool:
+        """False if another engine has it. The lock dies with its process."""
+        with _held_guard:
+            if self.path in _held:
+                return self._descriptor is not None
+            create_private(self.path)
+            descriptor = self._open(os.O_RDWR)
+            try:
+                os.lockf(descriptor, os.F_TLOCK, 0)
+            except OSError:
+                os.close(descriptor)
+                return False
+            if not path_lock.take(self.path):  # by an engine whose lock file has gone
+                os.close(descriptor)
+                return False
+            _held[self.path] = self._descriptor = descriptor
+        self.beat()
+        return True
+
+    def release(self) -> None:
+        with _held_guard:
+            if self._descriptor is not None:
+                path_lock.give_up(self.path)
+                os.close(_held.pop(self.path))
+                self._descriptor = None
+
+    def beat(self, trouble: str | None = None) -> bool:
+        """Write the pulse. False if the lock is no longer ours."""
+        # The monotonic clock is shared by all processes, and ignores jumps and sleep.
+        pulse = {"pid": os.getpid(), "at": time.monotonic(), "trouble": trouble and trouble[:300]}
+        with _held_guard:
+            if self._descriptor is None:
+                return False
+            try:
+                if not os.fstat(self._descriptor).st_nlink:  # someone took the file for a stale one
+                    fresh = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+                    os.close(self._descriptor)
+                    _held[self.path] = self._descriptor = fresh
+                # Taken again, in case a step has opened and closed the file.
+                os.lockf(self._descriptor, os.F_TLOCK, 0)
+            except OSError:
+                return False
+            with suppress(OSError):
+                os.pwrite(self._descriptor, json.dumps(pulse).encode().ljust(PULSE_BYTES), 0)
+        return True
+
+    def pulse(self) -> Pulse | None:
+        """The pulse of the engine that holds the lock, or None if none does."""
+        with _held_guard:
+            if self.path in _held:
+                return _read_pulse(_held[self.path])
+            if not self.path.exists():
+                return None
+            descriptor = self._open(os.O_RDONLY)
+            try:
+                os.lockf(descriptor, os.F_TEST, 0)
+            except OSError:
+                return _read_pulse(descriptor)
+            else:
+                return None
+            finally:
+                os.close(descriptor)
+
+    def _open(self, flags: int) -> int:
+        try:
+            return os.open(self.path, flags)
+        except OSError as error:
+            raise BadInput(f"Cannot open {self.path}: {error.strerror}.") from None
+
+
+def _read_pulse(descriptor: int) -> Pulse:
+    try:
+        beat = json.loads(os.pread(descriptor, PULSE_BYTES, 0))
+    except ValueError:
+        return Pulse(None)
+    silent = max(0.0, time.monotonic() - beat["at"])
+    frozen = silent > FROZEN_AFTER_SECONDS or _is_stopped(beat["pid"])
+    return Pulse(beat["pid"], silent, frozen, beat["trouble"])
+
+
+def _is_stopped(pid: int) -> bool:
+    """Linux tells of a SIGSTOP at once; elsewhere the pulse has to grow old."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"T")
+    return False

@@ -1,0 +1,232 @@
+"""What the report is computed from. A `site` of None means every site."""
+
+import json
+from dataclasses import dataclass, field
+
+from peewee import SQL
+
+from csconsole.store.pauses import PAUSED
+from csconsole.store.schema import Events, Jobs
+from csconsole.store.sql import Row, Sql
+
+# What ends a run of unattended days. Undoing one's own pause or quarantine is no repair, and
+# neither is answering a review.
+_ATTENDED = """(kind = 'downtime' OR by_operator AND (
+    kind IN ('resolve', 'new_normal')
+    OR kind = 'resumed' AND json_extract(data, '$.cause') != 'operator'
+    OR kind IN ('retry', 'release', 'cancel')
+        AND json_extract(data, '$.status') IN ('failed', 'quarantined')
+        AND json_extract(data, '$.reason') NOT IN ('review', 'operator')))"""
+Events.add_index(Events.index(Events.at, where=SQL(_ATTENDED), name="events_attended"))
+Events.add_index(Events.index(Events.at, where=SQL("kind = 'overrun'"), name="events_overrun"))
+Events.add_index(Events.index(Events.at, where=SQL("kind = 'optional'"), name="events_optional"))
+# A dry run never goes on, so however it ended, it waits for nobody.
+_STOPPED = "(status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run"
+Jobs.add_index(
+    Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(_STOPPED), name="jobs_stopped")
+)
+
+_NOTABLE = (
+    *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
+    *("died", "downtime", "new_normal", "clock", "swap"),
+)
+# However busy the workspace, a look for repeated skips reads no more than this.
+_SKIPS_READ, _JOBS_READ = 2000, 20_000
+
+
+@dataclass
+class Skips:
+    """The times that one optional step of a site's pipeline gave None."""
+
+    site: str
+    pipeline: str
+    step: str
+    message: str  # of the latest
+    last_at: float
+    first_at: float
+    job_ids: list[int] = field(default_factory=list)  # newest first
+
+
+def last_attended(sql: Sql) -> Row | None:
+    return sql.row(
+        f"""SELECT at, kind, job_id, message FROM events INDEXED BY events_attended
+        WHERE {_ATTENDED} ORDER BY at DESC LIMIT 1"""
+    )
+
+
+def engine_life(sql: Sql) -> tuple[float | None, float | None]:
+    """When the first engine started, and the last sign of life from the latest."""
+    engine = "FROM processes WHERE kind = 'engine' ORDER BY id"
+    ((first, last),) = sql.rows(
+        f"SELECT (SELECT started_at {engine} LIMIT 1), (SELECT renewed_at {engine} DESC LIMIT 1)"
+    )
+    return first, last
+
+
+def jobs_owned_by(sql: Sql, process_id: int) -> int:
+    jobs: int = sql.value("SELECT count(*) FROM jobs WHERE owner = ?", (process_id,))
+    return jobs
+
+
+def step_of(sql: Sql, job_id: int) -> str | None:
+    """The step at which a job stopped."""
+    step: str | None = sql.value("SELECT step FROM jobs WHERE id = ?", (job_id,))
+    return step
+
+
+def overruns(sql: Sql, since: float, until: float) -> Row | None:
+    """The last call that cost more than was reserved, and how many `calls` did."""
+    return sql.row(
+        """SELECT max(at) AS at, job_id, message, count(*) AS calls
+        FROM events INDEXED BY events_overrun
+        WHERE kind = 'overrun' AND at BETWEEN ? AND ? GROUP BY kind""",
+        (since, until),
+    )
+
+
+def sites(sql: Sql) -> list[str]:
+    return [row["site"] for row in sql.rows("SELECT DISTINCT site FROM job_counts")]
+
+
+def jobs_ended(sql: Sql, since: float) -> list[Row]:
+    """By site. `idle` are the scheduled jobs that found nothing to do."""
+    unpruned = "jobs INDEXED BY jobs_unpruned WHERE status = 'done' AND NOT pruned"
+    # Retention takes the oldest first. Only a period that reaches back that far needs a scan.
+    is_recent = sql.value(f"SELECT 1 FROM {unpruned} AND updated_at < ? LIMIT 1", (since,))
+    done = unpruned if is_recent else "jobs NOT INDEXED WHERE status = 'done'"
+    return sql.rows(
+        f"""SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
+        FROM {done} AND updated_at >= ?1 GROUP BY site
+        UNION ALL SELECT site, 0, 0, count(*) FROM jobs INDEXED BY jobs_status
+        WHERE status = 'failed' AND updated_at >= ?1 AND NOT dry_run GROUP BY site""",
+        (since,),
+    )
+
+
+def jobs_waiting(sql: Sql) -> list[Row]:
+    return sql.rows(
+        """SELECT site, sum(iif(status = 'quarantined', jobs, 0)) AS quarantined,
+            sum(iif(status IN ('queued', 'running'), jobs, 0)) AS unfinished
+        FROM job_counts GROUP BY site"""
+    )
+
+
+def attempts(sql: Sql, since: float) -> list[Row]:
+    return sql.rows(
+        """SELECT site, sum(outcome IN ('passed', 'rejected')) AS judged,
+            sum(outcome = 'rejected') AS rejected, sum(outcome = 'transient') AS transient_errors
+        FROM attempts INDEXED BY attempts_finished_at CROSS JOIN jobs ON jobs.id = job_id
+        WHERE finished_at >= ? GROUP BY site""",
+        (since,),
+    )
+
+
+def spending(sql: Sql, since: float) -> list[Row]:
+    """By site, which is empty for probes and comparisons. Pruned calls count by whole days."""
+    return sql.rows(
+        """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated
+        FROM calls INDEXED BY calls_started_at WHERE started_at >= ?1 AND state != 'reserved'
+        GROUP BY site UNION ALL
+        SELECT site, sum(cost), sum(estimated) FROM pruned_calls WHERE last_at >= ?1
+        GROUP BY site""",
+        (since,),
+    )
+
+
+def cycles(sql: Sql, since: float) -> list[Row]:
+    """By site: the cycles that have spent anything since then, and all that they have cost."""
+    of_pruned_jobs = ""
+    # Only a period that reaches back to pruned calls needs this scan.
+    if sql.value("SELECT 1 FROM pruned_calls WHERE last_at >= ? LIMIT 1", (since,)):
+        of_pruned_jobs = """UNION ALL SELECT iif(schedule IS NULL, cycle_id, id) FROM jobs
+            WHERE pruned AND cost > 0 AND updated_at >= ?1"""
+    return sql.rows(
+        f"""SELECT site, count(*) AS cycles, sum(cost + (
+            SELECT coalesce(sum(cost), 0) FROM jobs AS follow_up WHERE follow_up.cycle_id = jobs.id
+        )) AS cycles_cost FROM jobs WHERE id IN (
+            SELECT iif(schedule IS NULL, cycle_id, jobs.id)
+            FROM calls INDEXED BY calls_started_at CROSS JOIN jobs ON jobs.id = job_id
+            WHERE started_at >= ?1 AND state != 'reserved' AND calls.cost > 0 {of_pruned_jobs}
+        ) GROUP BY site""",
+        (since,),
+    )
+
+
+def stopped_jobs(sql: Sql) -> list[Row]:
+    """By site and reason: jobs that are in quarantine, have failed, or wait for a spent cap."""
+    return sql.rows(
+        f"""SELECT groups.*, detail, step FROM (
+            SELECT site, status, reason, count(*) AS jobs, min(id) AS first_id
+            FROM jobs INDEXED BY jobs_stopped WHERE {_STOPPED} GROUP BY status, reason, site
+        ) AS groups CROSS JOIN jobs ON jobs.id = first_id"""
+    )
+
+
+def blocked_schedules(sql: Sql, seconds: float) -> list[Row]:
+    """Those that have skipped a run because one from so long before it had not ended."""
+    return sql.rows(
+        f"""SELECT name, id, site, status, reason, created_at
+        FROM schedules CROSS JOIN jobs ON jobs.id = job_id
+        WHERE status IN ('queued', 'running') AND due_at >= created_at + ? AND NOT {PAUSED}
+        ORDER BY name""",
+        (seconds,),
+    )
+
+
+def skipped_steps(sql: Sql, since: float) -> list[Row]:
+    """By site: how many optional steps gave None."""
+    return sql.rows(
+        """SELECT jobs.site, count(*) AS skipped
+        FROM events INDEXED BY events_optional CROSS JOIN jobs ON jobs.id = job_id
+        WHERE kind = 'optional' AND at >= ? AND NOT dry_run GROUP BY jobs.site""",
+        (since,),
+    )
+
+
+def repeated_skips(sql: Sql, since: float, lately: float, site: str | None) -> list[Skips]:
+    """The optional steps that gave None in their last two jobs, the latter `lately`."""
+    found: dict[tuple[str, str, str], Skips] = {}
+    for whose, pipeline, step, job_id, at, message in sql.rows(
+        f"""SELECT jobs.site, pipeline, events.step, job_id, at, message
+        FROM events INDEXED BY events_optional CROSS JOIN jobs ON jobs.id = job_id
+        WHERE kind = 'optional' AND at >= ? AND NOT dry_run AND jobs.site = coalesce(?, jobs.site)
+        ORDER BY at DESC LIMIT {_SKIPS_READ}""",
+        (since, site),
+    ):
+        key = (whose, pipeline, step)
+        skips = found.setdefault(key, Skips(*key, message, at, at))
+        skips.first_at = at
+        if job_id not in skips.job_ids[-1:]:
+            skips.job_ids.append(job_id)
+    repeated = {
+        key: skips for key, skips in found.items() if skips.job_ids[1:] and skips.last_at >= lately
+    }
+    if not repeated:
+        return []
+    for whose, pipeline, step, worked_in in sql.rows(
+        f"""SELECT site, pipeline, path, max(job_id)
+        FROM steps INDEXED BY steps_path CROSS JOIN jobs ON jobs.id = job_id
+        WHERE job_id >= max(?, (SELECT max(id) FROM jobs) - {_JOBS_READ})
+            AND +path IN (SELECT value FROM json_each(?)) AND state = 'done'
+            AND (steps.reason IS NULL OR steps.reason = 'drift')
+        GROUP BY site, pipeline, path""",
+        (
+            min(min(skips.job_ids[:2]) for skips in repeated.values()),
+            json.dumps([step for *_, step in repeated]),
+        ),
+    ):
+        key = (whose, pipeline, step)
+        if key in repeated and worked_in >= min(repeated[key].job_ids[:2]):
+            del repeated[key]
+    return sorted(repeated.values(), key=lambda skips: -len(skips.job_ids))
+
+
+def notable_events(sql: Sql, since: float, site: str | None, limit: int) -> list[Row]:
+    """The last of them, oldest first."""
+    return sql.rows(
+        f"""SELECT at, kind, site, message FROM (
+            SELECT * FROM events INDEXED BY events_job WHERE job_id IS NULL AND kind IN {_NOTABLE}
+            UNION ALL SELECT * FROM events INDEXED BY events_overrun WHERE kind = 'overrun'
+        ) WHERE at >= ?1 AND coalesce(site = ?2, 1) ORDER BY id DESC LIMIT ?3""",
+        (since, site, limit),
+    )[::-1]

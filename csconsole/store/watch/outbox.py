@@ -1,0 +1,158 @@
+"""Alerts on their way out, and the jobs that the operator has yet to hear of."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+
+from peewee import SQL, FloatField, IntegerField, TextField
+
+from csconsole.store.schema import Record, counter
+from csconsole.store.sql import Row, Sql
+from csconsole.text import redact
+
+KEPT_SECONDS = 7 * 86_400
+STRANDED = ("quarantined", "failed")
+
+
+class Alerts(Record):
+    incident = TextField()  # what it is about, so that it is said once
+    title = TextField()
+    body = TextField()
+    created_at = FloatField()
+    tries = counter()
+    taken_by = TextField()  # JSON: digests of the URLs that have it
+    sent_at = FloatField(null=True)  # when the last of them took it
+
+
+Alerts.add_index(Alerts.index(Alerts.incident, Alerts.created_at, name="alerts_incident"))
+Alerts.add_index(Alerts.index(Alerts.tries, where=SQL("sent_at IS NULL"), name="alerts_unsent"))
+
+
+class Stranded(Record):
+    """Jobs that failed for good or wait for a person, until that is dealt with or a week old."""
+
+    job_id = IntegerField(primary_key=True)
+    status = TextField()
+    at = FloatField()
+    told_at = FloatField(null=True)
+
+
+Stranded.add_index(Stranded.index(Stranded.status, Stranded.told_at, name="stranded_told"))
+
+TABLES = (Alerts, Stranded)
+
+_STILL_STRANDED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"
+# No trip can come of it any more: a job was done after the rejected one, or the two outputs after
+# the odd one were usual.
+_DECIDED = """(at < :undecided_since OR CASE reason
+    WHEN 'rejected' THEN NOT EXISTS (
+        SELECT 1 FROM tallies, json_each(tallies.rejected)
+        WHERE (tallies.site, tallies.pipeline, value) = (jobs.site, jobs.pipeline, jobs.id))
+    WHEN 'drift' THEN NOT EXISTS (
+        SELECT 1 FROM series WHERE (series.site, series.pipeline) = (jobs.site, jobs.pipeline)
+        AND 1 IN (SELECT held FROM outputs
+            WHERE series_id = series.id AND number > counts_after AND passed
+            ORDER BY number DESC LIMIT 2))
+    ELSE 1 END)"""
+
+
+def add(sql: Sql, now: float, incident: str, title: str, body: str) -> None:
+    sql.run(
+        """INSERT INTO alerts (incident, title, body, created_at, taken_by)
+        VALUES (?, ?, ?, ?, '[]')""",
+        (incident, redact(title), redact(body), now),
+    )
+
+
+def last_said(sql: Sql, incident: str, until: float = math.inf) -> float | None:
+    said_at: float | None = sql.value(
+        "SELECT max(created_at) FROM alerts WHERE incident = ? AND created_at <= ?",
+        (incident, until),
+    )
+    return said_at
+
+
+def unsent(sql: Sql) -> list[Row]:
+    """The least tried first, so that one which a service always refuses holds up no other."""
+    return sql.rows("SELECT * FROM alerts WHERE sent_at IS NULL ORDER BY tries, id")
+
+
+def note_try(sql: Sql, alert_id: int, taken_by: Iterable[str]) -> None:
+    sql.run(
+        "UPDATE alerts SET tries = tries + 1, taken_by = ? WHERE id = ?",
+        (json.dumps(sorted(taken_by)), alert_id),
+    )
+
+
+def mark_sent(sql: Sql, now: float, alert_id: int) -> None:
+    sql.run("UPDATE alerts SET sent_at = ? WHERE id = ?", (now, alert_id))
+
+
+def note_stopped(sql: Sql, now: float, job_id: int, status: str) -> None:
+    sql.run("REPLACE INTO stranded (job_id, status, at) VALUES (?, ?, ?)", (job_id, status, now))
+
+
+def strand_crashed(sql: Sql, now: float) -> None:
+    """The jobs that a takeover has just put in quarantine."""
+    sql.run(
+        """REPLACE INTO stranded (job_id, status, at) SELECT id, status, updated_at FROM jobs
+        WHERE status = 'quarantined' AND reason = 'crashed' AND updated_at = ?""",
+        (now,),
+    )
+
+
+def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
+    """The trip's own message tells of these jobs, and of the site's held and rejected ones."""
+    sql.run(
+        """DELETE FROM stranded WHERE told_at IS NULL AND EXISTS (
+            SELECT 1 FROM jobs WHERE id = job_id AND site = ? AND (
+                reason IN ('drift', 'rejected') OR id IN (SELECT value FROM json_each(?))))""",
+        (site, json.dumps(list(job_ids))),
+    )
+
+
+def told_of_any(sql: Sql, status: str, since: float, until: float) -> bool:
+    """Whether a job that was told of in that time still waits."""
+    return bool(
+        sql.value(
+            f"""SELECT 1 FROM {_STILL_STRANDED}
+            WHERE stranded.status = ? AND told_at BETWEEN ? AND ? LIMIT 1""",
+            (status, since, until),
+        )
+    )
+
+
+def has_untold(sql: Sql, status: str, before: float, undecided_since: float) -> bool:
+    return bool(
+        sql.value(
+            f"""SELECT 1 FROM {_STILL_STRANDED} WHERE stranded.status = :status
+            AND told_at IS NULL AND at < :before AND {_DECIDED} LIMIT 1""",
+            {"status": status, "before": before, "undecided_since": undecided_since},
+        )
+    )
+
+
+def mark_told(sql: Sql, now: float, statuses: Sequence[str], undecided_since: float) -> list[Row]:
+    """Returns the jobs that were untold, by site and reason, each with its first job's detail."""
+    sql.run(
+        f"""UPDATE stranded SET told_at = :now WHERE job_id IN (
+            SELECT job_id FROM {_STILL_STRANDED} WHERE told_at IS NULL AND {_DECIDED}
+            AND stranded.status IN (SELECT value FROM json_each(:statuses)))""",
+        {"now": now, "statuses": json.dumps(statuses), "undecided_since": undecided_since},
+    )
+    return sql.rows(
+        f"""SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id, detail, step
+        FROM {_STILL_STRANDED} WHERE told_at = ?
+        GROUP BY jobs.status, reason, site ORDER BY jobs.status DESC, first_id""",
+        (now,),
+    )
+
+
+def prune(sql: Sql, now: float) -> None:
+    before = now - KEPT_SECONDS
+    sql.run("DELETE FROM alerts WHERE created_at < ?", (before,))
+    sql.run(
+        """DELETE FROM stranded
+        WHERE at < ? OR status != (SELECT status FROM jobs WHERE id = job_id)""",
+        (before,),
+    )

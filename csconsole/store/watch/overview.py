@@ -1,0 +1,153 @@
+"""What the console lists. Each query reads a bounded part of a table, however long its past."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from csconsole.store.jobs.listing import COLUMNS, REASON
+from csconsole.store.schema import STATUSES
+from csconsole.store.sql import Row, Sql
+
+# Words are looked for in so many of the newest jobs or events that pass the other filters.
+SEARCHED = 20_000
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_STANDING = "id, status, reason, site, pipeline, step, detail, updated_at, pruned"
+
+
+@dataclass(frozen=True)
+class Search:
+    status: str | None = None
+    reason: str | None = None
+    site: str | None = None
+    pipeline: str | None = None
+    words: tuple[str, ...] = ()
+
+
+def jobs_by_id(sql: Sql, ids: Collection[int]) -> list[Row]:
+    return sql.rows(
+        f"SELECT {COLUMNS} FROM jobs WHERE id {_AMONG} ORDER BY id DESC", (json.dumps([*ids]),)
+    )
+
+
+def lately_changed(sql: Sql, limit: int) -> list[int]:
+    """Running jobs first. Scheduled jobs that found nothing to do are left out."""
+    newest = """SELECT * FROM (SELECT id FROM jobs INDEXED BY jobs_status
+        WHERE status = '{}' AND routine = 0 ORDER BY id DESC LIMIT ?1)"""
+    rows = sql.rows(
+        f"""SELECT id FROM jobs WHERE NOT routine AND id IN (
+            SELECT * FROM (SELECT job_id FROM events ORDER BY id DESC LIMIT 4 * ?1)
+            UNION ALL {" UNION ALL ".join(map(newest.format, STATUSES))}
+        ) ORDER BY status = 'running' DESC, iif(status = 'running', -id, updated_at) DESC, id DESC
+        LIMIT ?1""",
+        (limit,),
+    )
+    return [row[0] for row in rows]
+
+
+def matching(sql: Sql, search: Search, limit: int) -> list[int]:
+    """Newest first."""
+    tests = {
+        "reason": f"{REASON} = :reason",
+        "site": "site = :site",
+        "pipeline": "+pipeline = :pipeline",  # its index would find them out of order
+    }
+    where = " AND ".join(test for name, test in tests.items() if getattr(search, name)) or "1"
+    newest = f"SELECT id FROM jobs WHERE {{}} AND {where} ORDER BY id DESC LIMIT :searched"
+    # The index of statuses is in order only within routine jobs, and within the others.
+    parts = [f"status = :status AND routine = {flag}" for flag in (0, 1)] if search.status else [1]
+    ids = " UNION ALL ".join(f"SELECT * FROM ({newest.format(part)})" for part in parts)
+    values = vars(search) | {"searched": SEARCHED if search.words else limit}
+    rows = sql.each(
+        f"""SELECT id, printf('%d %s %s %s %s %s %s %s %s', id, key, pipeline, site, status,
+            {REASON}, step, detail, substr(input, 1, 2000))
+        FROM jobs JOIN job_data ON job_id = id WHERE id IN ({ids}) ORDER BY id DESC""",
+        values,
+    )
+    found: list[int] = []
+    for job_id, text in rows:
+        if len(found) == limit:
+            break
+        if has_words(text, search.words):
+            found.append(job_id)
+    return found
+
+
+def has_words(text: str, words: Sequence[str]) -> bool:
+    text = text.casefold()
+    return all(word.casefold() in text for word in words)
+
+
+def stopped(sql: Sql, status: str) -> list[Row]:
+    """Failed or quarantined jobs, newest first. A dry run waits for nobody, and is left out."""
+    return sql.rows(
+        f"""SELECT {_STANDING} FROM jobs INDEXED BY jobs_status WHERE status = ? AND routine = 0
+        AND NOT dry_run ORDER BY id DESC LIMIT {SEARCHED}""",
+        (status,),
+    )
+
+
+def changed_since(sql: Sql, event_id: int) -> list[Row]:
+    """The jobs with a later event, whatever their status, in the columns of `stopped`."""
+    return sql.rows(
+        f"""SELECT {_STANDING} FROM jobs
+        WHERE id IN (SELECT job_id FROM events NOT INDEXED WHERE id > ?) AND NOT dry_run""",
+        (event_id,),
+    )
+
+
+def last_verdict_of(sql: Sql, job_ids: Collection[int]) -> Row | None:
+    """The latest model output of these jobs, a rejected one if there is any."""
+    return sql.row(
+        f"""SELECT job_id, path, role, model, substr(output, 1, 2000) AS output FROM attempts
+        WHERE job_id {_AMONG} AND role IS NOT NULL
+        ORDER BY outcome = 'rejected' DESC, id DESC LIMIT 1""",
+        (json.dumps([*job_ids]),),
+    )
+
+
+def verdicts(sql: Sql, limit: int) -> list[Row]:
+    return sql.rows(
+        f"""SELECT attempts.id, job_id, site, path, number, outcome, role, model, reasons,
+            finished_at, (SELECT coalesce(sum(tokens), 0) FROM calls
+                WHERE calls.job_id = attempts.job_id AND attempt_id = attempts.id) AS tokens
+        FROM attempts CROSS JOIN jobs ON jobs.id = job_id
+        WHERE attempts.id > (SELECT max(id) FROM attempts) - {SEARCHED}
+            AND outcome IN ('passed', 'rejected') ORDER BY attempts.id DESC LIMIT ?""",
+        (limit,),
+    )
+
+
+def spend_by(sql: Sql, column: str, first_day: str) -> list[Row]:
+    """`column` is day, site, role or model."""
+    return sql.rows(
+        f"""SELECT {column} AS name, sum(cost) AS cost, sum(saving) AS saving FROM spend
+        WHERE day >= ? GROUP BY 1 ORDER BY 2 DESC, 1""",
+        (first_day,),
+    )
+
+
+def site_counts(sql: Sql) -> list[Row]:
+    return sql.rows("SELECT site, status, jobs FROM job_counts")
+
+
+def log(
+    sql: Sql, limit: int, site: str | None, by_operator: bool, words: Sequence[str]
+) -> list[Row]:
+    """Newest first, without each job's start and the jobs that found nothing to do."""
+    source, newest = "events", f"events.id > (SELECT max(id) FROM events) - {SEARCHED}"
+    order = "events.id"
+    if by_operator:
+        source, newest, order = "events INDEXED BY events_by_operator", "by_operator", "at"
+    found: list[Row] = []
+    for row in sql.each(
+        f"""SELECT events.*, pipeline FROM {source} LEFT JOIN jobs ON jobs.id = job_id
+        WHERE {newest} AND coalesce(events.site = ?1, ?1 IS NULL)
+            AND kind != 'started' AND NOT coalesce(routine, 0) ORDER BY {order} DESC""",
+        (site,),
+    ):
+        if len(found) == limit:
+            break
+        said = (row[name] for name in ("kind", "job_id", "site", "pipeline", "message"))
+        if has_words(" ".join(map(str, filter(None, said))), words):
+            found.append(row)
+    return found

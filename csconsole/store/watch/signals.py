@@ -1,0 +1,136 @@
+"""The signals of model outputs, in one series for each site, pipeline and step."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from peewee import BlobField, CompositeKey, FloatField, IntegerField, TextField
+
+from csconsole.store.schema import Record, counter, flag
+from csconsole.store.sql import Row, Sql
+
+KEPT_OUTPUTS = 1000  # of each series
+SIGNALS = ("words", "headings", "sources", "repeated", "likeness")
+
+
+class Series(Record):
+    site = TextField()
+    pipeline = TextField()
+    step = TextField()  # a map's children share one
+    outputs = counter()  # the newest output's number
+    counts_after = counter()  # that number at the last resume or new normal
+    updated_at = FloatField(index=True)
+    baseline = TextField()  # JSON
+
+
+Series.add_index(
+    Series.index(Series.site, Series.pipeline, Series.step, unique=True, name="series_step")
+)
+
+
+class Outputs(Record):
+    series_id = IntegerField()
+    number = IntegerField()
+    job_id = IntegerField()
+    attempt_id = IntegerField()
+    at = FloatField()
+    passed = flag()
+    held = flag()
+    excused = flag()  # its job had begun before the last resume
+    words = IntegerField()
+    headings = IntegerField()
+    sources = IntegerField()
+    repeated = FloatField()
+    likeness = FloatField()
+    sketch = BlobField()
+
+    class Meta:
+        primary_key = CompositeKey("series_id", "number")
+
+
+TABLES = (Series, Outputs)
+
+
+def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> Row:
+    """The series, with `outputs` as the number of the output that is to be added."""
+    (series,) = sql.rows(
+        """INSERT INTO series (site, pipeline, step, outputs, updated_at, baseline)
+        VALUES (?, ?, ?, 1, ?, '[]')
+        ON CONFLICT DO UPDATE SET outputs = outputs + 1, updated_at = ?4 RETURNING *""",
+        (site, pipeline, step, now),
+    )
+    return series
+
+
+def add_output(sql: Sql, series: Row, output: Mapping[str, Any]) -> None:
+    key = (series["id"], series["outputs"])
+    sql.run(
+        f"""INSERT INTO outputs (series_id, number, {", ".join(output)})
+        VALUES (?, ?{", ?" * len(output)})""",
+        (*key, *output.values()),
+    )
+    sql.run(f"DELETE FROM outputs WHERE series_id = ? AND number <= ? - {KEPT_OUTPUTS}", key)
+
+
+def sketches_of_other_jobs(sql: Sql, series: Row, job_id: int, limit: int) -> list[bytes]:
+    rows = sql.rows(
+        """SELECT sketch FROM outputs WHERE series_id = ? AND passed AND job_id != ?
+        ORDER BY number DESC LIMIT ?""",
+        (series["id"], job_id, limit),
+    )
+    return [row["sketch"] for row in reversed(rows)]
+
+
+def still_counted(sql: Sql, series: Row, limit: int) -> list[Row]:
+    """The last accepted outputs since the last resume or new normal, oldest first."""
+    return sql.rows(
+        """SELECT * FROM outputs WHERE series_id = ? AND number > ? AND passed
+        ORDER BY number DESC LIMIT ?""",
+        (series["id"], series["counts_after"], limit),
+    )[::-1]
+
+
+def latest(sql: Sql, series: Row, limit: int) -> list[Row]:
+    """Oldest first."""
+    return sql.rows(
+        "SELECT * FROM outputs WHERE series_id = ? ORDER BY number DESC LIMIT ?",
+        (series["id"], limit),
+    )[::-1]
+
+
+def save_baseline(sql: Sql, series: Row, baseline: Sequence[object]) -> None:
+    sql.run("UPDATE series SET baseline = ? WHERE id = ?", (json.dumps(baseline), series["id"]))
+
+
+def busiest(sql: Sql, site: str | None, limit: int) -> list[Row]:
+    """The series that were added to last, by name."""
+    return sql.rows(
+        """SELECT * FROM (SELECT * FROM series WHERE site = coalesce(?, site)
+            ORDER BY updated_at DESC LIMIT ?) ORDER BY site, pipeline, step""",
+        (site, limit),
+    )
+
+
+def names(sql: Sql) -> list[Row]:
+    return sql.rows("SELECT site, pipeline, step FROM series")
+
+
+def start_afresh(sql: Sql, site: str | None) -> None:
+    sql.run("UPDATE series SET counts_after = outputs WHERE site = coalesce(?, site)", (site,))
+
+
+def forget_baselines(sql: Sql, site: str, pipeline: str | None, step: str | None) -> int:
+    """Returns for how many steps."""
+    return sql.run(
+        """UPDATE series SET baseline = '[]', counts_after = outputs
+        WHERE site = ? AND pipeline = coalesce(?, pipeline) AND step = coalesce(?, step)""",
+        (site, pipeline, step),
+    )
+
+
+def prune(sql: Sql, before: float, fewest_outputs: int) -> None:
+    """Drop idle series that never came to be watched, such as steps named after their input."""
+    idle = "updated_at < ? AND outputs < ?"
+    values = (before, fewest_outputs)
+    sql.run(f"DELETE FROM outputs WHERE series_id IN (SELECT id FROM series WHERE {idle})", values)
+    sql.run(f"DELETE FROM series WHERE {idle}", values)

@@ -1,0 +1,112 @@
+"""What the kill switch has counted of each site and pipeline. A `site` of None means every site."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from peewee import CompositeKey, IntegerField, TextField
+
+from csconsole.store.schema import Record
+from csconsole.store.sql import Row, Sql
+
+
+class Tallies(Record):
+    site = TextField()
+    pipeline = TextField()
+    rejected = TextField()  # JSON: the jobs that have ended rejected in a row
+    recent = TextField()  # JSON: the last jobs that spent anything
+    usual = TextField()  # JSON: the costs that make the baseline
+
+    class Meta:
+        primary_key = CompositeKey("site", "pipeline")
+        without_rowid = True
+
+
+class Excused(Record):
+    """Jobs that had begun when their site was resumed. Their evidence is old."""
+
+    job_id = IntegerField(primary_key=True)
+
+
+TABLES = (Tallies, Excused)
+
+
+class Spent(NamedTuple):
+    job_id: int
+    cost: int
+    whole: bool  # the job was done, and not in instalments
+
+
+@dataclass
+class Tally:
+    rejected: list[int] = field(default_factory=list)
+    recent: list[Spent] = field(default_factory=list)
+    usual: list[int] = field(default_factory=list)
+
+
+def about_job(sql: Sql, job_id: int) -> Row:
+    """All that the kill switch needs, in one statement, since it runs for every job.
+
+    The cost leaves out estimates: a crash books the worst case of every call in flight.
+    """
+    (job,) = sql.rows(
+        """SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
+            iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
+                WHERE job_id = ?1 AND state = 'settled'))) AS cost,
+            EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
+        FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1""",
+        (job_id,),
+    )
+    return job
+
+
+def from_row(row: Row) -> Tally:
+    rejected, recent, usual = (json.loads(row[name] or "[]") for name in vars(Tally()))
+    return Tally(rejected, [Spent(*spent) for spent in recent], usual)
+
+
+def save(sql: Sql, site: str, pipeline: str, tally: Tally) -> None:
+    sql.run(
+        "REPLACE INTO tallies (site, pipeline, rejected, recent, usual) VALUES (?, ?, ?, ?, ?)",
+        (site, pipeline, *map(json.dumps, vars(tally).values())),
+    )
+
+
+def start_afresh(sql: Sql, site: str | None) -> None:
+    """Forget what has been counted, and excuse the jobs that are under way. Baselines stay."""
+    of_site = "site = coalesce(?, site)"
+    sql.run(f"UPDATE tallies SET rejected = '[]', recent = '[]' WHERE {of_site}", (site,))
+    sql.run(
+        f"""INSERT OR IGNORE INTO excused SELECT id FROM jobs
+        WHERE status IN ('queued', 'running', 'quarantined') AND {of_site}
+            AND (status = 'running' OR tokens > tokens_at_retry)""",
+        (site,),
+    )
+
+
+def is_excused(sql: Sql, job_id: int) -> bool:
+    return bool(sql.value("SELECT 1 FROM excused WHERE job_id = ?", (job_id,)))
+
+
+def end_excuse(sql: Sql, job_id: int) -> None:
+    sql.run("DELETE FROM excused WHERE job_id = ?", (job_id,))
+
+
+def forget_usual_cost(sql: Sql, site: str, pipeline: str | None) -> int:
+    """Returns for how many pipelines."""
+    return sql.run(
+        """UPDATE tallies SET recent = '[]', usual = '[]'
+        WHERE site = ? AND pipeline = coalesce(?, pipeline)""",
+        (site, pipeline),
+    )
+
+
+def names(sql: Sql) -> list[Row]:
+    return sql.rows("SELECT site, pipeline, NULL AS step FROM tallies")
+
+
+def prune(sql: Sql) -> None:
+    """A job that was cancelled by hand never reached the kill switch."""
+    sql.run(
+        "DELETE FROM excused WHERE (SELECT status FROM jobs WHERE id = job_id) = 'cancelled'",
+    )

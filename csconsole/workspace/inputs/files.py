@@ -1,0 +1,236 @@
+"""Reads the inputs of many jobs from a CSV or JSON Lines file, and makes their keys."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from string import Formatter
+from typing import Any, NamedTuple
+
+from csconsole.engine.pipelines.new_jobs import require_name
+from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
+from csconsole.errors import BadInput, nearest
+from csconsole.spreadsheets import Table, limited, opened, quoted, read_lines, read_table, row_error
+from csconsole.text import count, one_line
+from csconsole.workspace.inputs.cells import Column
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    rows: list[tuple[dict[str, Any], str | None]]  # each checked input, with its key
+    notices: list[str]
+
+
+class _Record(NamedTuple):
+    line: int
+    input: dict[str, Any]
+    extra: dict[str, Any]  # the columns that the pipeline does not take
+
+
+def read_inputs(
+    path: str | os.PathLike[str], signature: Signature, key_template: str | None = None
+) -> Inputs:
+    """Every row of the file, or BadInput for the first one that is wrong."""
+    name = str(path)
+    if key_template is not None:
+        require_name("key", key_template)
+    in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
+    rows: list[tuple[dict[str, Any], str | None]] = []
+    ignored: dict[str, None] = {}
+    owners: dict[str, tuple[int, dict[str, Any]]] = {}
+    with opened(Path(path)) as stream, closing(read_lines(stream, name)) as lines:
+        for line, given, extra in _records(lines, name, signature):
+            try:
+                input = signature.check(given)
+                key = None if key_template is None else fill_key(key_template, extra | input)
+            except BadInput as error:
+                raise row_error(name, line, str(error)) from None
+            if key is not None:
+                first_line, first_input = owners.setdefault(key, (line, input))
+                if first_input != input or (rows and not in_key):
+                    raise BadInput(
+                        f"{name}: rows {first_line} and {line} would share the key {quoted(key)}, "
+                        "so only one would run. In --key, name a column that differs: v1-{id}."
+                    )
+            rows.append((input, key))
+            ignored.update(dict.fromkeys(extra))
+    if not rows:
+        raise BadInput(f"{name} has no rows to enqueue.")
+    return Inputs(
+        rows, _notices([each for each in ignored if _loose(each) not in in_key], signature)
+    )
+
+
+def fill_key(template: str, input: Mapping[str, Any]) -> str:
+    """The key `v1-{sku}` with the input's values put in."""
+    return "".join(
+        text + (_key_value(field, input) if field else "") for text, field in _key_parts(template)
+    )
+
+
+@lru_cache(maxsize=8)
+def _key_parts(template: str) -> list[tuple[str, str | None]]:
+    wrong = BadInput(
+        f"The key {quoted(template)} may hold only plain names in braces, as in v1-{{sku}}. "
+        "For a brace itself, write {{ or }}."
+    )
+    try:
+        parts = list(Formatter().parse(template))
+    except ValueError:
+        raise wrong from None
+    for _, field, spec, conversion in parts:
+        if spec or conversion or not (field is None or re.fullmatch(r"[\w -]+", field)):
+            raise wrong
+    return [(text, field) for text, field, _, _ in parts]
+
+
+def _key_value(field: str, input: Mapping[str, Any]) -> str:
+    name = field if field in input else _match(field, input)
+    if name is None:
+        hint = one_line(nearest(field, input)) if input else ""
+        raise BadInput(
+            f"The key names {{{field}}}, but the input has no such value. {hint}".strip()
+        )
+    value = input[name]
+    if value in (None, ""):
+        raise BadInput(f"The key names {{{field}}}, which is empty. Fill it in.")
+    return (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    )
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _match(header: str, names: Iterable[str]) -> str | None:
+    loose = _loose(header)
+    return next((name for name in names if _loose(name) == loose), None)
+
+
+def _parameters(headers: Iterable[str], signature: Signature) -> dict[str, str]:
+    """The header that feeds each parameter."""
+    found: dict[str, str] = {}
+    for header in filter(None, headers):
+        name = header if header in signature.names else _match(header, signature.names) or header
+        if name in found:
+            raise BadInput(f"{quoted(found[name])} and {quoted(header)} are one input. Remove one.")
+        if signature.takes(name):
+            found[name] = header
+    return found
+
+
+def _records(lines: Iterator[str], name: str, signature: Signature) -> Iterator[_Record]:
+    top = []
+    for line in lines:
+        top.append(line)
+        if line.strip():
+            break
+    lines = chain(top, lines)
+    if name.lower().endswith(JSON_SUFFIXES) or "".join(top).lstrip().startswith("{"):
+        return limited(_json_records(lines, name, signature), name)
+    wanted = set(map(_loose, signature.names))
+    table = read_table(lines, name, lambda cells: len(wanted.intersection(map(_loose, cells))))
+    return _table_records(table, name, signature)
+
+
+def _json_records(lines: Iterator[str], name: str, signature: Signature) -> Iterator[_Record]:
+    parameters = lru_cache(maxsize=64)(lambda keys: _parameters(keys, signature))
+    whole = {each for each in signature.names if Column(signature.schema(each)).kind == "integer"}
+    for line, text in enumerate(lines, 1):
+        if not text.strip():
+            continue
+        try:
+            extra = _json_object(text)
+            input = {each: extra.pop(key) for each, key in parameters(tuple(extra)).items()}
+        except BadInput as error:
+            raise row_error(name, line, str(error)) from None
+        # Data frames write a whole number as 12.0 when its column has a gap.
+        for each in whole & input.keys():
+            if (
+                isinstance(value := input[each], float)
+                and value.is_integer()
+                and abs(value) < 2**53
+            ):
+                input[each] = int(value)
+        yield _Record(line, input, extra)
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    fix = 'Write one whole object a line, such as {"name": "value"}.'
+    if text.lstrip().startswith("["):
+        raise BadInput(f"it is an array, not a JSON object. {fix} `jq -c '.[]'` converts a file.")
+    try:
+        value = json.loads(text.removeprefix("\ufeff"))
+    except RecursionError:
+        raise BadInput(TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        raise BadInput(f"it is not JSON ({error.msg}, character {error.pos + 1}). {fix}") from None
+    except ValueError:
+        raise BadInput("a number has too many digits. Put it in quotes.") from None
+    if not isinstance(value, dict):
+        raise BadInput(f"it is not a JSON object. {fix}")
+    return value
+
+
+def _table_records(table: Table, name: str, signature: Signature) -> Iterator[_Record]:
+    headers = table.header.cells
+    try:
+        places = _places(headers, signature)
+    except BadInput as error:
+        raise row_error(name, table.header.line, str(error)) from None
+    columns = [(each, place, Column(signature.schema(each))) for each, place in places.items()]
+    others = sorted(set(range(len(headers))) - set(places.values()))
+    rows = list(table.rows)
+    conventions = {
+        convention
+        for _, place, column in columns
+        for cell in {row.cells[place] for row in rows}
+        for convention in column.conventions(cell)
+    }
+    for line, cells in rows:
+        input = {}
+        for parameter, place, column in columns:
+            cell = cells[place]
+            if cell.strip():
+                try:
+                    input[parameter] = column.value(cell, conventions, table.separator)
+                except ValueError as error:
+                    raise row_error(name, line, f"{parameter} {quoted(cell)} {error}") from None
+            elif parameter in signature.required:
+                if not column.nullable:
+                    raise row_error(name, line, f"{parameter} is empty, and has no default.")
+                input[parameter] = None
+        extra = {
+            headers[place] or f"column {place + 1}": cells[place]
+            for place in others
+            if headers[place] or cells[place]
+        }
+        yield _Record(line, input, extra)
+
+
+def _places(headers: list[str], signature: Signature) -> dict[str, int]:
+    found = _parameters(headers, signature)
+    missing = [each for each in signature.required if each not in found]
+    if missing or (signature.names and not found):
+        has = one_line(", ".join(filter(None, headers)), 120)
+        raise BadInput(
+            f'the header has no column "{(missing or signature.names)[0]}", only: {has}.\n'
+            f"Name the columns after the inputs: {signature}."
+        )
+    place_of = {header: place for place, header in enumerate(headers)}
+    return {parameter: place_of[header] for parameter, header in found.items()}
+
+
+def _notices(ignored: list[str], signature: Signature) -> list[str]:
+    if not ignored:
+        return []
+    shown = ", ".join(map(quoted, ignored[:10])) + ", …" * (len(ignored) > 10)
+    return [f"Ignored {count(len(ignored), 'extra column')}: {shown} ({signature})."]

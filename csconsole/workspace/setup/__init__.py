@@ -1,0 +1,1 @@
+"""From an empty folder to a service: `init`, `check` and `systemd`."""

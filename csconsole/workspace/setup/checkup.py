@@ -1,0 +1,196 @@
+"""Tests a workspace before it is left alone. It spends nothing."""
+
+import shlex
+import stat
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields
+from datetime import datetime
+from functools import partial
+from typing import Literal
+
+from csconsole.config import Config, api_key
+from csconsole.config.reading import key_in_dotenv, read_toml
+from csconsole.config.secrets import unknown_secrets
+from csconsole.engine.services.cron import next_due
+from csconsole.engine.services.retirements import GONE, UNKNOWN
+from csconsole.errors import BadInput, Refused
+from csconsole.evals import golden
+from csconsole.llm.bounds import worst_case
+from csconsole.llm.caps import every_cap, refusal
+from csconsole.llm.client import require_key
+from csconsole.llm.messages import Request
+from csconsole.llm.prices import Price, price_of
+from csconsole.money import dollars
+from csconsole.store import notes
+from csconsole.store.ledger import Use, Uses
+from csconsole.text import count, one_line
+from csconsole.workspace.workspace import Workspace
+
+# `wrong` is in the workspace's own files, and `failed` is outside them.
+Level = Literal["ok", "warning", "failed", "wrong"]
+Said = tuple[Level, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    about: str
+    message: str
+
+
+def check_up(
+    workspace: Workspace, check_sites: Callable[[Config], Iterable[Said]], send_test: bool = False
+) -> Iterator[Finding]:
+    """One problem hides no other. `check_sites` is the studio's, which lies above this layer."""
+    config = workspace.config
+    parts: dict[str, Callable[[], Iterable[Said]]] = {
+        "config": partial(_config, config),
+        "database": partial(_database, workspace),
+        "key": partial(_key, config),
+        "pipelines": partial(_pipelines, workspace),
+        "prices": partial(_prices_and_caps, config),
+        "models": partial(_models, workspace),
+        "golden": partial(_golden, workspace),
+        "sites": partial(check_sites, config),
+        "alerts": partial(_alerts, workspace, send_test),
+    }
+    said = set()  # a module that cannot be imported would be met by several parts
+    for about, part in parts.items():
+        for level, message in _with_its_error(part):
+            if message not in said:
+                said.add(message)
+                yield Finding(level, about, message)
+
+
+def _with_its_error(part: Callable[[], Iterable[Said]]) -> Iterator[Said]:
+    try:
+        yield from part()
+    except (BadInput, Refused) as error:
+        yield "wrong" if isinstance(error, BadInput) else "failed", str(error)
+
+
+def _config(config: Config) -> Iterator[Said]:
+    yield "ok", f"{config.path}, in the time zone {config.zone}."
+    for file in (config.folder / ".env", config.database_path):
+        if file.is_file() and stat.S_IMODE(file.stat().st_mode) & 0o077:
+            fix = f"chmod 600 {shlex.quote(str(file))}"
+            yield "warning", f"{file.name} is open to other users of this machine: {fix}"
+    for name in unknown_secrets(read_toml(config.path)):
+        yield "warning", f'engine.secrets names "{name}", which is no variable or setting.'
+
+
+def _database(workspace: Workspace) -> Iterator[Said]:
+    store, simulated = workspace.resources.store, workspace.config.provider.simulated
+    if not store.read_only:  # a write, so that a locked file or a full disk shows too
+        workspace.resources.write(notes.require_provider, simulated)
+    yield "ok", f"{store.path} can be {'read' if store.read_only else 'written'}."
+
+
+def _key(config: Config) -> Iterator[Said]:
+    require_key(config)
+    if config.provider.simulated:
+        yield "ok", "The provider is simulated, and needs none."
+    elif not config.models:
+        yield "ok", "The config names no model, so needs none."
+    elif (saved := key_in_dotenv(config)) in (None, api_key()):
+        yield "ok", f"It is set in {'.env' if saved else 'the environment'}."
+    else:
+        yield "warning", "The key in .env is not used here: the environment has another."
+
+
+def _pipelines(workspace: Workspace) -> Iterator[Said]:
+    names = workspace.resources.pipelines.names
+    yield "ok", one_line(", ".join(names)) + "." if names else "None but the studio's."
+    config = workspace.config
+    for name, schedule in config.schedules.items():
+        due = datetime.fromtimestamp(next_due(schedule.cron, config.zone, time.time()), config.zone)
+        yield "ok", f"Schedule {name} next runs {schedule.pipeline} at {due:%Y-%m-%d %H:%M}."
+
+
+def _prices_and_caps(config: Config) -> Iterator[Said]:
+    for model, roles in _roles_by_model(config).items():
+        try:
+            price = price_of(model, config.prices)
+        except BadInput as error:
+            yield "wrong", str(error)
+            continue
+        rates = f"${price.input_usd:g} in, ${price.output_usd:g} out per million tokens"
+        yield "ok", f"{model} ({roles}): {rates}, by {price.source}."
+        yield from _small_caps(config, model, price)
+
+
+def _small_caps(config: Config, model: str, price: Price) -> Iterator[Said]:
+    unused = Uses(*(Use() for _ in fields(Uses)))
+    caps = {cap.key: cap for site in ("", *config.sites) for cap in every_cap(config, site, unused)}
+    smallest, usual = (
+        worst_case(Request(model, [{"role": "user", "content": "."}], max_tokens=tokens), price)
+        for tokens in (1, golden.USUAL_MAX_TOKENS)
+    )
+    for key, cap in caps.items():
+        if refusal([cap], smallest):
+            yield "wrong", f"{key} is too small for any call to {model}. Raise it."
+        elif refusal([cap], usual):
+            need = f"{usual.tokens:,} tokens" if cap.in_tokens else dollars(usual.nanos)
+            said = f"{key} is too small for a call to {model} with the default max_tokens"
+            yield "warning", f"{said}, which reserves {need}. Raise it, or lower max_tokens."
+
+
+def _models(workspace: Workspace) -> Iterator[Said]:
+    config = workspace.config
+    if not (config.models and (api_key() or config.provider.simulated)):
+        return
+    if workspace.resources.read_only:
+        yield "warning", "The provider was not asked, since --read-only cannot store its answer."
+        return
+    if problem := workspace.models.refresh_retirements() or workspace.models.api_problem():
+        yield "failed", one_line(problem, 600)
+        return
+    fine = {}
+    for role in workspace.models.roles():
+        if role.warning:
+            has_time = role.retirement != GONE and (role.retires_at or 0) > time.time()
+            yield "warning" if has_time else "failed", role.warning
+        else:
+            fine[role.model] = role.retirement
+    for model, retirement in fine.items():
+        if retirement == UNKNOWN:
+            yield "ok", f"The server has the Messages API, but no Models API to confirm {model}."
+        else:
+            yield "ok", f"{model} is available. Its retirement: {retirement}."
+
+
+def _golden(workspace: Workspace) -> Iterator[Said]:
+    config = workspace.config
+    files = {golden.file_of(config, role): role for role in config.models}
+    for file in sorted(config.folder.glob("golden/*.toml")):
+        if file not in files:
+            yield "warning", f"golden/{file.name} is named after no role, so nothing reads it."
+            continue
+        try:
+            cases = workspace.models.cases(files[file])
+        except BadInput as error:
+            yield "wrong", str(error)
+        else:
+            yield "ok", f"golden/{file.name} has {count(len(cases), 'case')}."
+
+
+def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:
+    alerts = workspace.config.alerts
+    if not alerts.urls:
+        level: Level = "wrong" if send_test else "warning"
+        yield level, "There are no alerts.urls, so nothing will tell you when it stops."
+    elif bad := workspace.watch.bad_alert_urls():
+        yield from (("wrong", sentence) for sentence in bad)
+    elif not send_test:
+        yield "ok", f"{count(len(alerts.urls), 'valid URL')}. --send-test sends a message to each."
+    else:
+        for name, why in workspace.watch.send_test_alert().items():
+            yield ("failed", f"{name}: {why}") if why else ("ok", f"{name} took a test alert.")
+
+
+def _roles_by_model(config: Config) -> dict[str, str]:
+    return {
+        model: ", ".join(role for role, its in config.models.items() if its == model)
+        for model in config.models.values()
+    }

@@ -1,0 +1,365 @@
+"""Promises 2 and 5 for plain steps: a stored step never runs again; every retry has a ceiling."""
+
+import pytest
+
+from csconsole.errors import Refused
+from csconsole.store.jobs.actions import Seen
+from tests.support.waiting import wait_for
+
+
+def test_a_result_passes_through_json_on_the_first_run_too(desk):
+    desk.write("""
+        @pipeline
+        def p(job, n: int):
+            got = job.step("a", lambda x: {1: (x, x)}, n)
+            return [got == {"1": [n, n]}, job.id, job.key, job.site]
+    """)
+    job = desk.finish("p", {"n": 2}, key="k", site="blog").job
+    assert (job.status, job.attempts, job.result) == ("done", 1, [True, job.id, "k", "blog"])
+
+
+def test_a_stored_step_and_its_log_lines_are_not_repeated_after_a_backoff(desk):
+    desk.write("""
+        def flaky():
+            if note("flaky") < 3:
+                raise ConnectionResetError("reset")
+            return "ok"
+
+        @pipeline
+        def p(job):
+            job.log(f"starting at {time.time()}")
+            job.step("first", note, "first")
+            job.log("between")
+            return job.step("flaky", flaky)
+    """)
+    detail = desk.finish("p")
+    assert (detail.job.status, detail.job.attempts, detail.job.result) == ("done", 3, "ok")
+    assert desk.notes == ["first", "flaky", "flaky", "flaky"]
+    assert [e.message[:7] for e in detail.history if e.kind == "log"] == ["startin", "between"]
+
+
+def test_attempts_end_at_the_ceiling_and_a_retry_gives_fresh_ones(desk):
+    desk.write("""
+        def down():
+            if note("down") < 5:
+                raise TransientError("busy")
+
+        @pipeline
+        def p(job):
+            job.step("first", note, "first")
+            job.step("down", down)
+    """)
+    job = desk.finish("p").job
+    assert (job.status, job.reason, job.attempts) == ("failed", "max_attempts", 3)
+    assert job.detail == 'Step "down": busy (3 attempts)'
+    desk.workspace.actions.retry([job.seen])
+    desk.drain()
+    assert (desk.job(job.id).status, desk.job(job.id).attempts) == ("done", 2)
+    assert desk.notes == ["first"] + ["down"] * 5
+
+
+def test_a_restart_gives_no_attempt_back(desk):
+    code = """
+        @pipeline
+        def p(job):
+            def down():
+                raise TransientError("busy", retry_after=0.3 * note("down"))
+            job.step("down", down)
+    """
+    desk.write(code)
+    job_id = desk.enqueue("p")
+    desk.start()
+    desk.wait_until(job_id, "queued", "backoff")
+    desk.write(code)
+    desk.drain()
+    assert (desk.job(job_id).reason, len(desk.notes)) == ("max_attempts", 3)
+
+
+def test_a_job_in_backoff_holds_no_worker_and_honours_retry_after(desk):
+    desk.write(
+        """
+        @pipeline
+        def slow(job):
+            def busy():
+                raise TransientError("busy", retry_after=600)
+            job.step("busy", busy)
+
+        @pipeline
+        def quick(job):
+            return 1
+        """,
+        engine={"workers": 1},
+    )
+    slow, quick = desk.enqueue("slow"), desk.enqueue("quick")
+    desk.start()
+    desk.wait_until(quick, "done")
+    waiting = desk.job(slow)
+    assert (waiting.status, waiting.reason) == ("queued", "backoff")
+    assert waiting.wake_at - waiting.updated_at == pytest.approx(600, abs=30)
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ('job.step("s", lambda: note("x") / 0)', 'Step "s": ZeroDivisionError'),
+        ('job.step("s", lambda: (note("x"), __import__("sys").exit(3)))', "SystemExit: 3"),
+        ('job.step("s", lambda: {note("x")})', 'Step "s": Its result is not JSON'),
+        ('job.step("s", lambda: note("x") * float("nan"))', 'Step "s": Its result is not JSON'),
+        ('job.step("s", lambda: "x" * (2**24 + note("x")))', "is over 16 MB"),
+        ('job.step("s", note, "x"); job.step("s", note, "x")', '"s" is used twice'),
+        ('job.step("s", lambda: job.step("t", note, note("x")))', "Steps do not nest"),
+        ('job.step("s", note, "x", checks=[lambda n: n > 0])', "returned True"),
+        ('note("x"); raise PermanentError("No such product")', "No such product"),
+        ('note("x"); return object()', 'The result of pipeline "p" is not JSON'),
+        ('note("x"); job.ask("s", role="writter", prompt="Hi")', 'the config has "writer"'),
+    ],
+)
+def test_a_bug_fails_the_job_at_once_and_keeps_the_traceback(desk, body, said):
+    desk.write(f"@pipeline\ndef p(job):\n    {body}\n")
+    detail = desk.finish("p")
+    assert (detail.job.status, detail.job.reason, desk.notes) == ("failed", "error", ["x"])
+    assert said in detail.job.detail
+    assert detail.traceback.startswith("Traceback")
+
+
+@pytest.mark.parametrize(
+    "line", ['job.step("s", lambda: 1 / 0)', 'job.ask("s", role="x", prompt="Hi")']
+)
+def test_a_traceback_leads_to_the_pipelines_own_line(desk, line):
+    desk.write(f"@pipeline\ndef p(job):\n    {line}\n")
+    assert line in desk.finish("p").traceback
+
+
+def test_a_failed_check_rejects_a_plain_step_at_once(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            job.step("s", lambda: f"run {note('s')}", checks=[checks.contains("SQLite")])
+    """)
+    job = desk.finish("p").job
+    assert (job.status, job.reason, job.attempts, desk.notes) == ("failed", "rejected", 1, ["s"])
+    assert "SQLite" in job.detail
+
+
+def test_a_pipeline_can_catch_neither_a_final_failure_nor_a_wait(desk):
+    desk.write("""
+        def down():
+            raise TransientError("busy")
+
+        @pipeline
+        def p(job):
+            try:
+                try:
+                    job.step("down", down)
+                except Exception:
+                    note("caught")
+                finally:
+                    job.step("clean up", note, "cleaned")
+            except BaseException:
+                return "swallowed"
+    """)
+    job = desk.finish("p").job
+    assert (job.status, job.reason, job.result, desk.notes) == ("failed", "max_attempts", None, [])
+
+
+def test_an_optional_step_stores_none_and_the_reason(desk):
+    desk.write("""
+        def down():
+            raise TransientError(f"busy {note('down')}")
+
+        @pipeline
+        def p(job):
+            return [
+                job.step("bug", lambda: 1 / 0, optional=True),
+                job.step("bad", lambda: "x", checks=[lambda text: "Too short."], optional=True),
+                job.step("down", down, optional=True),
+                job.step("hung", gate, "never", timeout_seconds=0.05, optional=True),
+                job.step("last", lambda: "went on"),
+            ]
+    """)
+    detail = desk.finish("p")
+    desk.open("never")
+    assert detail.job.result == [None, None, None, None, "went on"]
+    reasons = [step.reason for step in detail.steps]
+    assert reasons == ["error", "rejected", "max_attempts", "max_attempts", None]
+    assert desk.notes.count("down") == 3
+
+
+def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(desk):
+    desk.write(
+        """
+        def hang(job):
+            if note("try") == 1:
+                gate("late")
+                try:
+                    job.log("late line")
+                finally:
+                    note("woke")
+                return "late"
+            return "in time"
+
+        @pipeline
+        def p(job):
+            result = job.step("hang", hang, job, timeout_seconds=0.3)
+            note(f"after {result}")
+            return result
+        """,
+        engine={"workers": 1},
+    )
+    job_id = desk.finish("p").job.id
+
+    def stuck():
+        return [(beat.job_id, beat.step) for beat in desk.status().heartbeats if not beat.worker]
+
+    assert wait_for(stuck) == [(job_id, "hang")]
+    desk.open("late")
+    wait_for(lambda: "woke" in desk.notes and not stuck())
+    detail = desk.detail(job_id)
+    assert (detail.job.result, detail.job.attempts) == ("in time", 2)
+    assert "after late" not in desk.notes
+    assert "late line" not in [event.message for event in detail.history]
+
+
+def test_the_code_between_steps_times_out_too(desk):
+    desk.write(
+        """
+        @pipeline
+        def p(job):
+            job.step("first", lambda: 1, timeout_seconds=60)
+            gate("never")
+        """,
+        engine={"step_timeout_seconds": 0.2},
+        retry={"max_attempts": 2},
+    )
+    job = desk.finish("p").job
+    desk.open("never")
+    assert (job.status, job.reason) == ("failed", "max_attempts")
+    assert "timed out after 0.2 s" in job.detail
+
+
+def test_settings_are_read_from_the_config_and_never_stored(desk):
+    desk.write(
+        """
+        @pipeline
+        def p(job):
+            job.log(f"using {job.settings['token']}")
+            raise ValueError(job.settings["token"] + job.settings["colour"])
+        """,
+        sites={"blog": {"settings": {"token": "hunter2-hunter2", "colour": "!"}}},
+    )
+    assert desk.finish("p", site="blog").job.detail == "ValueError: [secret]!"
+    desk.close_workspace()
+    assert b"hunter2" not in b"".join(file.read_bytes() for file in desk.folder.glob("db/*"))
+
+
+def test_memory_belongs_to_the_site_and_a_recall_is_a_stored_step(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            before = job.recall("before", ["count", "other"])
+            job.remember("save", {"count": before.get("count", 0) + 1})
+            if note(job.id) == 1:
+                raise TransientError("resume me")
+            return before
+    """)
+    results = [desk.finish("p", site=site).job.result for site in ("a", "a", "b", "a")]
+    assert results == [{}, {"count": 1}, {}, {"count": 2}]
+
+
+def test_a_follow_up_starts_once_even_when_its_step_is_forgotten(desk):
+    desk.write("""
+        @pipeline(name="child")
+        def follow_up(job, n: int):
+            return [n, job.site]
+
+        @pipeline
+        def p(job):
+            return job.enqueue("next", "child", {"n": 7})
+    """)
+    parent = desk.finish("p", site="blog").job
+    desk.workspace.actions.retry([Seen(parent.id)], from_step="next")
+    desk.drain()
+    (child,) = desk.jobs(pipeline="child")
+    assert (child.id, child.result) == (desk.job(parent.id).result, [7, "blog"])
+
+
+def test_retry_from_forgets_that_step_and_later_ones_but_never_a_once(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            job.step("a", note, "a")
+            job.step("b", note, "b")
+            job.once("mail", lambda key: note("mail"))
+            return job.step("c", note, "c")
+    """)
+    job = desk.finish("p").job
+    desk.workspace.actions.retry([job.seen], from_step="b")
+    desk.drain()
+    assert (desk.notes, desk.job(job.id).result) == (["a", "b", "mail", "c", "b", "c"], 2)
+
+
+REVIEWED = """
+    @pipeline
+    def p(job):
+        text = job.review("look", (HERE / "draft.txt").read_text(), context="Sources")
+        return job.once("post", lambda key: [note("post"), text])
+"""
+
+
+def test_a_review_returns_the_text_as_the_operator_released_it(desk):
+    desk.write(REVIEWED)
+    (desk.folder / "draft.txt").write_text("Draft")
+    detail = desk.finish("p")
+    assert (detail.job.status, detail.job.reason, desk.notes) == ("quarantined", "review", [])
+    assert detail.review == {"text": "Draft", "context": "Sources"}
+    desk.workspace.actions.release([detail.job.seen], "Edited")
+    desk.drain()
+    assert desk.job(detail.job.id).result == [1, "Edited"]
+
+
+def test_a_release_covers_only_the_text_that_was_shown(desk):
+    desk.write(REVIEWED)
+    (desk.folder / "draft.txt").write_text("Shown")
+    job = desk.finish("p").job
+    (desk.folder / "draft.txt").write_text("Never shown")
+    desk.workspace.actions.release([job.seen])
+    desk.drain()
+    assert (desk.detail(job.id).review["text"], desk.notes) == ("Never shown", [])
+    with pytest.raises(Refused, match="has changed since you looked"):
+        desk.workspace.actions.release([job.seen])
+
+
+def test_a_log_line_is_a_sign_of_progress(desk):
+    desk.write("""
+        def work(job):
+            gate("before")
+            job.log("Half way.")
+            gate("after")
+
+        @pipeline
+        def p(job):
+            job.step("work", work, job)
+    """)
+    desk.enqueue("p")
+    engine = desk.start()
+    desk.wait_at("before")
+    (run,) = filter(None, engine.pool.runs.values())
+    silent_since = run.progress_at
+    desk.open("before")
+    desk.wait_at("after")
+    assert run.progress_at > silent_since
+    desk.open("after")
+
+
+def test_a_dry_run_starts_remembers_and_does_nothing(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            note(job.recall("before", ["seen"]))
+            job.remember("save", {"seen": True})
+            job.enqueue("next", "p", {})
+            job.once("post", lambda key: note("posted"))
+    """)
+    for _ in range(2):
+        desk.workspace.hosting.run("p", {}, dry_run=True)
+    assert ([job.status for job in desk.jobs()], desk.notes) == (["cancelled"] * 2, ["{}"] * 2)

@@ -1,0 +1,155 @@
+"""Promise 4: an irreversible action is not repeated on a guess."""
+
+import re
+
+import pytest
+
+from csconsole.errors import Refused
+from csconsole.store.jobs.actions import Seen
+from tests.support.waiting import wait_for
+
+POSTING = """
+    from urllib.error import HTTPError
+
+    def find(key):
+        note("find")
+        return "found" if noted("posted") else None
+
+    def server_error():
+        return HTTPError("http://127.0.0.1/", 500, "Oops", {}, None)
+
+    @pipeline
+    def p(job, findable: bool = True):
+        return job.once("post", act, find=find if findable else None)
+"""
+
+
+def acting(desk, body, **config):
+    desk.write(f"{POSTING}\n    def act(key):\n        {body}\n", **config)
+
+
+def test_find_comes_first_and_the_key_depends_on_no_row_id(desk):
+    acting(desk, 'note("act"); return key')
+    desk.finish("p", key="first")
+    key = desk.finish("p", key="k", site="blog").job.result
+    assert re.fullmatch("[0-9a-f]{32}", key)
+    assert desk.notes == ["find", "act"] * 2
+    acting(desk, "return key", engine={"database": "other.sqlite3"})
+    assert desk.finish("p", key="k", site="blog").job.result == key
+    assert desk.finish("p", key="k", site="shop").job.result != key
+
+
+def test_only_a_transient_error_means_that_nothing_happened(desk):
+    acting(desk, 'if note("act") < 3: raise TransientError("Not sent")')
+    job = desk.finish("p", {"findable": False}).job
+    assert (job.status, job.attempts, desk.notes) == ("done", 3, ["act"] * 3)
+
+
+def test_a_500_that_landed_is_found_and_not_posted_again(desk):
+    acting(desk, 'note("posted"); raise server_error()')
+    assert desk.finish("p").job.result == "found"
+    assert desk.notes == ["find", "posted", "find"]
+
+
+def test_find_is_not_believed_until_the_request_has_had_time_to_land(desk):
+    acting(desk, 'note("sent"); raise server_error()', engine={"settle_seconds": 600})
+    job_id = desk.enqueue("p")
+    desk.start()
+    job = desk.wait_until(job_id, "queued", "settle")
+    # Nor can an operator hurry it by accident.
+    desk.workspace.actions.cancel([job.seen])
+    desk.workspace.actions.retry([Seen(job_id)])
+    job = desk.wait_until(job_id, "queued", "settle")
+    assert job.wake_at - job.updated_at > 500
+    assert desk.notes == ["find", "sent"]
+
+
+def test_it_acts_again_only_after_find_says_no_and_only_up_to_the_ceiling(desk):
+    acting(desk, 'note("sent"); raise server_error()')
+    job = desk.finish("p").job
+    assert (job.status, job.reason) == ("failed", "max_attempts")
+    assert desk.notes == ["find", "sent"] * 3 + ["find"]
+
+
+def test_a_permanent_error_is_looked_for_but_not_tried_again(desk):
+    acting(desk, 'note("sent"); raise PermanentError("Refused")')
+    job = desk.finish("p").job
+    assert (job.status, job.reason, desk.notes) == ("failed", "error", ["find", "sent", "find"])
+
+
+@pytest.mark.parametrize(("happened", "result", "sends"), [(True, {"id": 7}, 1), (False, 2, 2)])
+def test_with_no_find_only_resolve_settles_it(desk, happened, result, sends):
+    acting(desk, 'return 2 if note("sent") == 2 else 1 / 0')
+    job = desk.finish("p", {"findable": False}).job
+    actions = desk.workspace.actions
+    assert (job.status, job.reason) == ("quarantined", "unknown_outcome")
+    with pytest.raises(Refused, match="resolve"):
+        actions.release([job.seen])
+    for from_step in (None, "post"):
+        actions.cancel([Seen(job.id)])
+        actions.retry([Seen(job.id)], from_step)
+        desk.drain()
+        assert (desk.job(job.id).reason, desk.notes) == ("unknown_outcome", ["sent"])
+    actions.resolve([Seen(job.id)], happened, {"id": 7})
+    desk.drain()
+    assert (desk.job(job.id).result, len(desk.notes)) == (result, sends)
+
+
+def test_a_retry_does_not_forget_the_doubt_when_find_itself_failed(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            find = (lambda key: noted("sent") / 0 if noted("sent") else None)
+            job.once("post", lambda key: note("sent") / 0, find=None if noted("edited") else find)
+    """)
+    job = desk.finish("p").job
+    assert (job.status, job.reason) == ("failed", "error")
+    (desk.folder / "notes.txt").write_text("sent\nedited\n")
+    desk.workspace.actions.retry([job.seen])
+    desk.drain()
+    assert (desk.job(job.id).reason, desk.notes.count("sent")) == ("unknown_outcome", 1)
+
+
+def test_an_act_that_timed_out_is_waited_for_before_find_is_asked(desk):
+    acting(desk, 'gate("slow"); note("posted")', engine={"step_timeout_seconds": 1})
+    job_id = desk.enqueue("p")
+    desk.start()
+    wait_for(lambda: "Waiting for it to end" in (desk.job(job_id).detail or ""))
+    desk.open("slow")
+    assert desk.wait_until(job_id, "done").result == "found"
+    assert desk.notes == ["find", "at slow", "posted", "find"]
+
+
+def test_an_act_that_never_ends_is_an_unknown_outcome(desk):
+    acting(desk, 'gate("never")', engine={"step_timeout_seconds": 0.3})
+    job = desk.finish("p").job
+    desk.open("never")
+    assert (job.reason, desk.notes) == ("unknown_outcome", ["find", "at never"])
+
+
+def test_an_act_whose_result_is_not_json_has_still_happened(desk):
+    acting(desk, 'note("sent"); return object()')
+    job = desk.finish("p", {"findable": False}).job
+    assert (job.status, job.reason) == ("failed", "error")
+    assert '"post" is not JSON' in job.detail
+    desk.workspace.actions.retry([job.seen])
+    desk.drain()
+    assert (desk.job(job.id).status, desk.notes) == ("done", ["sent"])
+
+
+def test_a_pause_between_find_and_act_holds_the_act(desk):
+    desk.write("""
+        @pipeline
+        def p(job):
+            job.once("post", lambda key: note("sent"), find=lambda key: gate("find"))
+    """)
+    job_id = desk.enqueue("p")
+    desk.start()
+    desk.wait_at("find")
+    desk.workspace.actions.pause()
+    desk.open("find")
+    desk.wait_until(job_id, "queued", "pause")
+    assert desk.notes == ["at find"]
+    desk.workspace.actions.resume()
+    desk.wait_until(job_id, "done")
+    assert desk.notes.count("sent") == 1
