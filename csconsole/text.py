@@ -5,9 +5,11 @@ and `excerpt`. Errors, logs and alerts also lose private values: `redact` and `o
 """
 
 import re
+import traceback
 import unicodedata
 from collections.abc import Iterable
 
+from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.redaction import HIDDEN, HiddenValues
 
 # Hiding a value as short as "true" would mangle ordinary messages.
@@ -125,3 +127,10 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{int(seconds // size)}{unit}"
     return f"{max(0, int(seconds))}s"
+
+
+def describe(error: BaseException) -> str:
+    """Our own exceptions carry a whole sentence; any other needs its type to make sense."""
+    if isinstance(error, BadInput | PermanentError | TransientError) and str(error):
+        return one_line(str(error), 1000)
+    return one_line(traceback.format_exception_only(error)[-1], 1000)

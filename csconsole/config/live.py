@@ -17,12 +17,17 @@ Stamp = tuple[int, int, int] | None
 class LiveConfig:
     """`current()` is the last good config. `error` says what is wrong with the file now."""
 
-    def __init__(self, config: Config, check: Callable[[Config], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        check: Callable[[Config], None] = lambda _: None,
+        follows_edits: bool = True,
+    ) -> None:
         self.error: str | None = None
         self.needs_restart: list[str] = []
         self._config = config
         self._check = check
-        self._files = (config.path, config.folder / ".env")
+        self._files = (config.path, config.folder / ".env") if follows_edits else ()
         self._stamps: list[Stamp] = []
         self._reloading = threading.Lock()
         self._text_to_copy: str | None = None

@@ -18,6 +18,8 @@ from pydantic import (
     WrapValidator,
 )
 
+from csconsole.errors import BadInput, closest
+
 DEFAULT_SITE = "default"
 YEAR_SECONDS = 366 * 86_400
 CRON_SHORTHANDS = {
@@ -231,6 +233,14 @@ class Config(Table):
     def site(self, name: str) -> SiteTable:
         """A site needs no entry in the config."""
         return self.sites.get(name) or SiteTable.model_validate({})
+
+    def model_for(self, role: str) -> str:
+        if role not in self.models:
+            has = f"{', '.join(self.models) or 'none'}. Add it there."
+            if close := closest(role, self.models):
+                has = f'"{close}". Correct whichever is misspelt.'
+            raise BadInput(f'There is no role "{role}" under [models]: the config has {has}')
+        return self.models[role]
 
     def effort_for(self, role: str) -> str | None:
         """None leaves it to the model."""

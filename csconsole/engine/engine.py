@@ -17,7 +17,7 @@ from csconsole.engine.services.heartbeat import Heartbeat
 from csconsole.engine.services.housekeeping import Housekeeping
 from csconsole.engine.services.pinger import Pinger
 from csconsole.engine.services.service import Beating, Service
-from csconsole.llm.client import Providers
+from csconsole.llm.providers.connections import Providers
 from csconsole.store import conditions, events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
@@ -81,7 +81,7 @@ class Engine:
         self.services.append(Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick))
         self._heartbeat.beating = [*watched, self.services[-1]]
         # Not watched: it may rightly wait for minutes on a silent provider.
-        chore = retirements.Retirements(self.runtime).tick
+        chore = retirements.Retirements(self.runtime, providers).tick
         self.services.append(Service("retirements", retirements.TICK_SECONDS, chore))
 
     def start(self) -> None:
@@ -92,7 +92,7 @@ class Engine:
         message = f"The engine started (pid {os.getpid()}, {config.engine.workers} workers)."
         runtime.persist(events.add, "engine", message + simulated)
         self._housekeeping.expire_leases()
-        runtime.traffic.pick_up()
+        runtime.client.breaker.restore()
         if self.scheduler:
             self.scheduler.follow(config)
         self._heartbeat.start()
@@ -154,7 +154,7 @@ class Engine:
 
     def _heartbeats(self) -> dict[str, Any]:
         workers = [
-            {"worker": number, **(run.heartbeat() if run else {})}
+            {"worker": number, **(run.job.heartbeat(run.step, run.progress_at) if run else {})}
             for number, run in self.pool.runs.items()
         ]
         return {"workers": workers, "stuck": self.runtime.watchdog.stuck()}
@@ -171,7 +171,7 @@ class Engine:
         live.keep_copy()
         if config is not old or jumps != self._dispatcher.clock_jumps:
             self._followed = (config, self._dispatcher.clock_jumps)
-            self.runtime.traffic.follow(old, config)
+            self.runtime.client.breaker.follow(old, config)
             self.pool.follow_config()
             if self.scheduler:
                 self.scheduler.follow(config)

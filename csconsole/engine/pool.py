@@ -5,15 +5,14 @@ from contextlib import suppress
 from functools import partial
 
 from csconsole.engine.execution.context import ThreadAbandoned
-from csconsole.engine.execution.job import execute
-from csconsole.engine.execution.results import describe, failure_from
-from csconsole.engine.execution.run import HANDED_BACK, Run
+from csconsole.engine.execution.results import failure_from
 from csconsole.engine.runtime import Runtime
-from csconsole.errors import Refused
+from csconsole.engine.store_journal import StoreJournal
+from csconsole.records import LeasedJob, Outcome
 from csconsole.store import conditions
 from csconsole.store.jobs import leases, queue
-from csconsole.store.jobs.leases import LeasedJob, Outcome
 from csconsole.store.sql import Sql
+from csconsole.text import describe
 from csconsole.watch import kill_switch
 
 FAILING = "workers"
@@ -25,14 +24,14 @@ class Pool:
         self._round_robin = queue.RoundRobin()
         self._size = 0
         self._concurrency: dict[str, int] = {}
-        self._runs: dict[int, Run | None] = {}  # by worker number; None while it is idle
+        self._runs: dict[int, StoreJournal | None] = {}  # by worker number; None while it is idle
         self._changed = threading.Condition()
         self._idle = 0
         self._nudges = 0  # how many workers have yet to look for work
         self._failing = True  # The last engine may have left that alarm.
 
     @property
-    def runs(self) -> dict[int, Run | None]:
+    def runs(self) -> dict[int, StoreJournal | None]:
         return dict(sorted(self._runs.copy().items()))
 
     def follow_config(self) -> None:
@@ -62,70 +61,67 @@ class Pool:
             self._nudges = max(self._nudges, 1)
             self._changed.notify_all()
 
-    def _work(self, number: int, run: Run | None = None, outcome: Outcome | None = None) -> None:
+    def _work(
+        self, number: int, job: LeasedJob | None = None, outcome: Outcome | None = None
+    ) -> None:
         while True:
-            was_idle = run is None
-            self._runs[number] = run = self._next_run(number, run, outcome)
-            if run is None:
+            was_idle = job is None
+            job = self._next_job(number, job, outcome)
+            if job is None:
+                self._runs[number] = None
                 if self._wait_for_work(number):
                     continue
                 return
+            self._runs[number] = journal = StoreJournal(self._runtime, job)
             # Doubling brings hundreds of idle workers to a new backlog within a few commits.
             self.nudge(2 if was_idle else 1)
             try:
                 # After a time-out, the watchdog's new thread goes on as this worker.
-                outcome = execute(run, on_timeout=partial(self._work, number, run))
+                outcome = self._runtime.runner.run(job, journal, partial(self._work, number, job))
             except ThreadAbandoned:
                 return
 
-    def _next_run(self, number: int, run: Run | None, outcome: Outcome | None) -> Run | None:
-        """Store how the last run ended, and begin the next. No error here ends the worker."""
-        runtime = self._runtime
+    def _next_job(
+        self, number: int, last: LeasedJob | None, outcome: Outcome | None
+    ) -> LeasedJob | None:
+        """Store how the last run ended, and lease the next job. No error here ends the worker."""
         try:
-            claim = runtime.persist(self._end_and_claim, number, run, outcome)
+            job = self._runtime.persist(self._end_and_lease, number, last, outcome)
         except Exception as error:
             with suppress(Exception):  # The worker must outlive a second error too.
-                self._recover(run, outcome, error)
+                self._recover(last, outcome, error)
             return None
         if self._failing:
             self._failing = False
-            runtime.persist(conditions.clear, FAILING, "The workers take jobs again.")
-        try:
-            return Run(runtime, runtime.store.peek(leases.with_steps, claim)) if claim else None
-        except Exception as error:
-            if claim:
-                unreadable = isinstance(error, Refused)  # That is the disk's fault, not the job's.
-                runtime.persist(
-                    leases.end, claim.lease, HANDED_BACK if unreadable else failure_from(error)
-                )
-            return None
+            self._runtime.persist(conditions.clear, FAILING, "The workers take jobs again.")
+        return job
 
-    def _recover(self, run: Run | None, outcome: Outcome | None, error: Exception) -> None:
-        """Either the end or the claim has failed. The end is tried alone, to learn which."""
+    def _recover(self, job: LeasedJob | None, outcome: Outcome | None, error: Exception) -> None:
+        """Either the end or the new lease has failed. The end is tried alone, to learn which."""
         persist = self._runtime.persist
-        if run and outcome:
+        if job and outcome:
             try:
-                persist(self._end, run, outcome)
+                persist(self._end, job, outcome)
             except Exception as own_error:
-                persist(leases.end, run.lease, failure_from(own_error))
+                persist(leases.end, job.lease, failure_from(own_error))
                 return
         self._failing = True
         message = f"The workers cannot take a job, and keep trying: {describe(error)}"
         persist(conditions.report, FAILING, message, alarm=True)
 
-    def _end(self, sql: Sql, now: float, run: Run, outcome: Outcome) -> None:
-        if leases.end(sql, now, run.lease, outcome):
-            kill_switch.after_job(sql, now, self._runtime.config.latest, run.job, outcome)
+    def _end(self, sql: Sql, now: float, job: LeasedJob, outcome: Outcome) -> None:
+        if leases.end(sql, now, job.lease, outcome):
+            kill_switch.after_job(sql, now, self._runtime.config.latest, job, outcome)
 
-    def _end_and_claim(
-        self, sql: Sql, now: float, number: int, run: Run | None, outcome: Outcome | None
+    def _end_and_lease(
+        self, sql: Sql, now: float, number: int, job: LeasedJob | None, outcome: Outcome | None
     ) -> LeasedJob | None:
         runtime = self._runtime
-        if run and outcome:
-            self._end(sql, now, run, outcome)
+        if job and outcome:
+            self._end(sql, now, job, outcome)
         if self._must_leave(number) or runtime.store.trouble:
             return None
-        return queue.claim(sql, now, runtime.process_id, self._round_robin, self._concurrency)
+        return queue.lease_next(sql, now, runtime.process_id, self._round_robin, self._concurrency)
 
     def _wait_for_work(self, number: int) -> bool:
         """False if this worker is to leave."""

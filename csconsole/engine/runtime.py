@@ -1,47 +1,55 @@
-"""What all the jobs of one process share."""
+"""What a process needs to own jobs: the store, the config, the model client and a runner."""
 
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
+from csconsole.config import Config
 from csconsole.config.live import LiveConfig
+from csconsole.engine.act_times import ActTimes
 from csconsole.engine.execution.clock import AwakeClock
+from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.llm.circuit_breaker import Traffic
-from csconsole.llm.client import Cashier, Providers
+from csconsole.engine.runners.runner import Runner
+from csconsole.engine.runners.thread import ThreadRunner
+from csconsole.llm.client import MeteredClient
+from csconsole.llm.providers.provider import Provider
+from csconsole.records import Step
+from csconsole.store import processes
 from csconsole.store.database import Store
-from csconsole.store.jobs.steps import Step
 from csconsole.store.sql import Sql
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-@dataclass
 class Runtime:
-    store: Store
-    config: LiveConfig
-    pipelines: Pipelines
-    providers: Providers
-    process_id: int
-    # A `run`: someone is watching, so it ignores pauses, trips nothing and waits out no outage.
-    direct: bool
-    on_stored: Callable[[Step], None] = lambda step: None
-    stopping: threading.Event = field(default_factory=threading.Event)
-    clock: AwakeClock = field(default_factory=AwakeClock)
-    # For each `once` in doubt, by job and path: when its act ended, or began if it still runs.
-    acts_ended: dict[tuple[int, str], float] = field(default_factory=dict)
-    acts_running: dict[tuple[int, str], float] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.cashier = Cashier(self.store, self.providers)
+    def __init__(
+        self,
+        store: Store,
+        config: LiveConfig,
+        pipelines: Pipelines,
+        provider_for: Callable[[Config], Provider],
+        process_id: int,
+        direct: bool,
+    ) -> None:
+        """A `direct` one has someone watching: it ignores pauses, and waits out no outage."""
+        self.store = store
+        self.config = config
+        self.pipelines = pipelines
+        self.process_id = process_id
+        self.direct = direct
+        self.on_stored: Callable[[Step], None] = lambda step: None
+        self.stopping = threading.Event()
+        self.clock = AwakeClock()
         self.watchdog = Watchdog(self.clock)
-        self.traffic = Traffic(
-            self.store, self.config, self.cashier, self.process_id, self.stopping
-        )
+        self.acts = ActTimes(self.clock)
+        self.client = MeteredClient(store, config, provider_for, process_id, self.stopping, direct)
+        loaded_at = store.peek(processes.code_first_loaded, process_id)
+        environment = Environment(config, pipelines, self.watchdog, store.path, loaded_at)
+        self.runner: Runner = ThreadRunner(environment)
 
     def persist(
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs

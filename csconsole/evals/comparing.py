@@ -8,22 +8,22 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from csconsole.config import Config
-from csconsole.engine.execution.results import describe
-from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
-from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Purse, Stopped, stored
+from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Calls, Stopped, stored
 from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
-from csconsole.evals.golden import JUDGE, Case, digest_of
+from csconsole.evals.golden import Case, digest_of
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
+from csconsole.judge.verdicts import JUDGE
+from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply, Request, opening
+from csconsole.llm.messages import Origin, Reply, Request, opening
 from csconsole.llm.output_schemas import with_pairs
 from csconsole.llm.prices import UnknownPrice, price_of
 from csconsole.store import golden
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
-from csconsole.text import one_line
+from csconsole.text import describe, one_line
 
 CASES_AT_ONCE = 4
 # An answer still to come is planned at this size, and the judge at a token for each of its bytes.
@@ -53,8 +53,16 @@ class Matchup:
         system, messages = opening(case.written.prompt or "", case.written.system)
         schema = case.json_schema and with_pairs(case.json_schema).schema
         effort = self.config.effort_for(self.role)
-        request = Request(model, messages, case.written.max_tokens, system, schema, effort=effort)
-        return Call(case.name, self.role, request)
+        request = Request(
+            model,
+            messages,
+            case.written.max_tokens,
+            system,
+            schema,
+            effort=effort,
+            origin=Origin("golden", self.role),
+        )
+        return Call(case.name, request)
 
     def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
         """By the judge in force, unless the judge itself is on trial."""
@@ -62,12 +70,20 @@ class Matchup:
         system, messages = opening(question.prompt, question.system)
         model = judge or self.config.models[JUDGE]
         limit, effort = verdicts.JUDGE_MAX_TOKENS, self.config.effort_for(JUDGE)
-        request = Request(model, messages, limit, system, question.schema, effort=effort)
-        return Call(case.name, JUDGE, request)
+        request = Request(
+            model,
+            messages,
+            limit,
+            system,
+            question.schema,
+            effort=effort,
+            origin=Origin("golden", JUDGE),
+        )
+        return Call(case.name, request)
 
     def calls_to_buy(self, store: Store) -> Iterator[Call]:
         """Every call that may still be needed, with a stand-in for any answer not yet known."""
-        models = {self.candidate, *[self.current] * self.current_has_price}
+        models = {self.candidate, self.current} if self.current_has_price else {self.candidate}
         for case in self.cases:
             for model in models:
                 calls = self._calls(store, case, model)
@@ -108,11 +124,11 @@ def _faults(replies: list[Reply]) -> list[str]:
 
 
 class Comparing:
-    def __init__(self, runtime: Runtime, matchup: Matchup, most: int) -> None:
-        self._runtime = runtime
+    def __init__(self, store: Store, client: MeteredClient, matchup: Matchup, most: int) -> None:
+        self._store = store
         self._matchup = matchup
         self._ending = threading.Event()
-        self._purse = Purse(runtime, matchup.config, most, self._ending)
+        self._calls = Calls(store, client, matchup.config, most, self._ending)
         self._unread: list[str] = []  # the keys of replies that held no verdict
         self._gone = None if matchup.current_has_price else "No price is known for it."
 
@@ -123,7 +139,7 @@ class Comparing:
         matchup = self._matchup
         current, candidate = map(list, zip(*self._all_cases(on_progress, stop), strict=True))
         # One stray 404 does not make a model gone, and stored answers would hide that it is.
-        unheard = matchup.current not in self._purse.answered
+        unheard = matchup.current not in self._calls.answered
         gone = unheard and (bool(self._gone) or disowned)
         comparison = Comparison(
             matchup.role,
@@ -131,7 +147,7 @@ class Comparing:
             Side(matchup.current, current, gone),
             Side(matchup.candidate, candidate),
             digest_of([case.written for case in matchup.cases]),
-            self._purse.spent,
+            self._calls.spent,
             time.time(),
         )
 
@@ -139,7 +155,7 @@ class Comparing:
             golden.add_comparison(sql, matchup.role, comparison.to_json())
             golden.drop_replies(sql, self._unread, before=now - KEEP_REPLIES_SECONDS)
 
-        self._runtime.persist(keep)
+        self._store.persist(keep, time.time())
         return comparison
 
     def _all_cases(
@@ -207,7 +223,7 @@ class Comparing:
             return CaseResult(FAILED if own_fault else UNDECIDED, [str(failure)])
 
     def _answer(self, case: Case, model: str) -> CaseResult:
-        bought = self._purse.get(self._matchup.answer_call(case, model))
+        bought = self._calls.get(self._matchup.answer_call(case, model))
         output, outcome = _code_checked(case, bought.reply)
         outcome = outcome or self._judged(case, output)
         text = verdicts.answer_of(bought.reply, bool(case.json_schema))
@@ -217,7 +233,7 @@ class Comparing:
         for rubric in case.rubrics:
             call = self._matchup.judge_call(case, rubric, output)
             try:
-                reply = self._purse.get(call).reply
+                reply = self._calls.get(call).reply
             except CallFailed as failure:
                 return CaseResult(UNDECIDED, [f"The judge gave no verdict. {failure}"])
             if (findings := verdicts.read_findings(rubric, reply)) is None:
@@ -234,7 +250,7 @@ class Comparing:
         calls = [
             self._matchup.judge_call(case, r, case.written.output, model) for r in case.rubrics
         ]
-        all_bought = [self._purse.get(call) for call in calls]
+        all_bought = [self._calls.get(call) for call in calls]
         replies = [bought.reply for bought in all_bought]
         read = list(map(verdicts.read_findings, case.rubrics, replies))
         findings = [finding for each in read for finding in each or ()]
@@ -244,7 +260,7 @@ class Comparing:
             output = "\n".join(reply.text for reply in replies)
         else:
             wrong = f'Its verdict is "{given}", and should be "{case.written.verdict}".'
-            reasons = [wrong] * (given != case.written.verdict)
+            reasons = [] if given == case.written.verdict else [wrong]
             output = "\n".join(f"{'pass' if f.passed else 'fail'}: {f.reason}" for f in findings)
         return CaseResult(
             FAILED if reasons else PASSED,

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from statistics import median
 
-from csconsole.evals.golden import JUDGE
+from csconsole.judge.verdicts import JUDGE
 from csconsole.text import count
 
 PASSED = "passed"

@@ -16,10 +16,9 @@ from csconsole.errors import BadInput, nearest
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
 from csconsole.judge.specs import from_spec
-from csconsole.judge.verdicts import Check
+from csconsole.judge.verdicts import JUDGE, Check
 from csconsole.text import one_line
 
-JUDGE = "judge"
 USUAL_MAX_TOKENS = 8192  # as for job.ask
 
 Text = Annotated[str, Field(pattern=r"\S")]

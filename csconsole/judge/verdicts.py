@@ -17,6 +17,7 @@ from csconsole.llm.output_schemas import Adapted, with_dicts, with_pairs
 from csconsole.text import one_line
 
 # The verdict itself is short; the rest is room for a model that always thinks first.
+JUDGE = "judge"  # the role
 JUDGE_MAX_TOKENS = 4096
 LONGEST_REASON = 2000
 WHOLE = ("end_turn", "stop_sequence")

@@ -36,7 +36,7 @@ class Cap:
 
 
 class OverCap(Exception):
-    day = ""  # the budget's day on which it was refused, set by the cashier
+    day = ""  # the budget's day on which it was refused, set by the client
 
     def __init__(self, obstacle: Obstacle, cap: Cap, need: int) -> None:
         show = "{:,} tokens".format if cap.in_tokens else dollars

@@ -1,27 +1,21 @@
-"""What the engine knows of the provider: outages, rate limits, and models that are gone."""
+"""Stops the calls to a model that is down or gone, and probes one that is down until it is back."""
 
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
 
+from csconsole.backoff import backoff
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
-from csconsole.engine.execution.retry import LONGEST_WAIT_SECONDS
 from csconsole.llm.caps import Obstacle, OverCap
-from csconsole.llm.client import Cashier
-from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Request
-from csconsole.llm.pacing import Pace, Streak
-from csconsole.llm.siblings import Siblings
-from csconsole.store import conditions, pauses
+from csconsole.llm.failures import CallFailed, Cause, MustWait
+from csconsole.records import NotAdmitted
+from csconsole.store import conditions
 from csconsole.store.conditions import GONE, OUTAGE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
-from csconsole.store.jobs.leases import NotAdmitted
-from csconsole.store.ledger import Charge
-from csconsole.store.sql import Sql
 from csconsole.text import duration, one_line
 
 SHORTEST_PROBE_GAP_SECONDS = 0.05
@@ -45,8 +39,8 @@ def _waiting_out(models: list[str], news: object) -> str:
 
 def probe_gap(probes: int, first: float, asked: float | None) -> float:
     """Seconds to wait after this many probes have gone unanswered."""
-    doubled = max(first, SHORTEST_PROBE_GAP_SECONDS) * 2.0 ** min(probes - 1, 60)
-    return max(min(doubled, LONGEST_PROBE_GAP_SECONDS), min(asked or 0, LONGEST_WAIT_SECONDS))
+    first = min(max(first, SHORTEST_PROBE_GAP_SECONDS), LONGEST_PROBE_GAP_SECONDS)
+    return backoff(probes, first, asked, longest=LONGEST_PROBE_GAP_SECONDS)
 
 
 @dataclass
@@ -59,34 +53,33 @@ class _Probes:
     back_at: float = 0
 
 
-class Traffic:
+class CircuitBreaker:
     def __init__(
         self,
         store: Store,
         config: LiveConfig,
-        cashier: Cashier,
-        process_id: int,
+        send_probe: Callable[[str], None],
         stopping: threading.Event,
     ) -> None:
         self.why_down: dict[str, str] = {}  # by model
         self.why_gone: dict[str, str] = {}  # by model
-        self.paces: dict[str, Pace] = defaultdict(Pace)
-        self.lines: dict[str, threading.Lock] = defaultdict(threading.Lock)  # for a model's turn
-        self.rate_limited: dict[tuple[int, str], tuple[Streak, str]] = {}  # by job and step
-        self.pacing = threading.Lock()
         self._store = store
         self._config = config
-        self._cashier = cashier
-        self._process_id = process_id
+        self._send_probe = send_probe
         self._stopping = stopping
         self._noting = threading.Lock()
         self._outage_message = ""
         self._probes: dict[str, _Probes] = defaultdict(_Probes)
-        self._siblings: WeakValueDictionary[int, Siblings] = WeakValueDictionary()
 
-    def siblings(self, job_id: int) -> Siblings:
-        with self.pacing:
-            return self._siblings.get(job_id) or self._siblings.setdefault(job_id, Siblings())
+    def require_closed(self, role: str, model: str) -> None:
+        """Raises MustWait if the model is down or gone."""
+        if said := self.why_down.get(model):
+            raise self.outage(role, model, said)
+        if said := self.why_gone.get(model):
+            raise MustWait("model", said, None, gone_condition(role, model))
+
+    def outage(self, role: str, model: str, said: str) -> MustWait:
+        return MustWait(OUTAGE, self.why_down.get(model, said), None, outage_condition(role, model))
 
     @property
     def down(self) -> set[str]:
@@ -106,7 +99,7 @@ class Traffic:
             if model in self.why_gone
         }
 
-    def pick_up(self) -> None:
+    def restore(self) -> None:
         """An outage outlives a restart. Whether a model is gone costs nothing to learn again."""
         for condition in self._store.read(conditions.current):
             if condition["name"] == OUTAGE:
@@ -139,14 +132,12 @@ class Traffic:
                 raise probes.refusal
             return True
 
-    def note_account_failure(self, failure: CallFailed) -> None:
-        self._store.persist(pauses.add, time.time(), None, "account", str(failure))
-
-    def note_gone(self, model: str, failure: CallFailed) -> None:
+    def note_gone(self, role: str, model: str, failure: CallFailed) -> MustWait:
         with self._noting:
             if model in self._config.latest.models.values():  # not swapped while the call was out
                 self.why_gone[model] = said = str(failure)
                 self._store.persist(conditions.report, time.time(), GONE + model, said, alarm=True)
+        return MustWait("model", str(failure), None, gone_condition(role, model))
 
     def follow(self, old: Config, new: Config) -> None:
         with self._noting:
@@ -230,16 +221,8 @@ class Traffic:
 
     def _probe(self, model: str) -> CallFailed | None:
         """The failure, if the model seems down. Even a refusal of the probe is an answer."""
-        config = self._config.current()
-        role = next((role for role, its in config.models.items() if its == model), "")
-
-        def admit(sql: Sql) -> None:
-            if self._stopping.is_set():
-                raise NotAdmitted
-
-        request = Request(model, [{"role": "user", "content": "ping"}], max_tokens=1)
         try:
-            self._cashier.buy(config, request, Charge("probe", role, self._process_id), admit=admit)
+            self._send_probe(model)
         except CallFailed as failure:
             if failure.cause in (Cause.TRANSIENT, Cause.RATE_LIMITED):
                 return failure

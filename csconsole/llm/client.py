@@ -1,195 +1,258 @@
-"""Every model call goes through here: reserve its worst case, send it, settle what it used."""
+"""The metered client. Every model call takes these steps: admit, reserve, send, store, settle."""
 
 import json
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
-from csconsole.config import API_KEY_VARIABLE, Config, api_key
-from csconsole.errors import BadInput, closest
-from csconsole.llm import caps
+from csconsole.config import Config
+from csconsole.config.live import LiveConfig
+from csconsole.llm import caps, settlements
 from csconsole.llm.bounds import WorstCase, worst_case
-from csconsole.llm.caps import Obstacle
+from csconsole.llm.caps import Obstacle, OverCap
+from csconsole.llm.circuit_breaker import CircuitBreaker
 from csconsole.llm.counting import Refusal, TokenCounter
-from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply, Request, Usage
+from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
+from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.llm.prices import Price, price_of
-from csconsole.llm.providers.anthropic import Provider
-from csconsole.money import dollars
-from csconsole.store import events, ledger
+from csconsole.llm.providers.provider import Provider
+from csconsole.llm.rate_limiter import RateLimiter
+from csconsole.llm.siblings import SiblingCalls
+from csconsole.records import ROOM, LeasedJob, NotAdmitted
+from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
-from csconsole.store.ledger import Charge, Settlement
+from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
-from csconsole.text import one_line
 
-SIMULATED_KEY = "none"  # too short to be taken for a secret, and hidden wherever it is said
-MISSING_KEY = (
-    f"{API_KEY_VARIABLE} is not set, and the config names models.\n"
-    "Put the key in .env beside the config (any text does for a local server). To rehearse with "
-    "none, set provider.simulated = true and another engine.database, or try `csconsole --demo`."
-)
+# A job that waits for room is woken when a call settles. This is in case it is passed over.
+ROOM_RECHECK_SECONDS = 300
+DIRECT_ROOM_RECHECK_SECONDS = 0.25
+STATED_MOST = "the most that was stated"
 
 
-def model_for(config: Config, role: str) -> str:
-    if role not in config.models:
-        has = f"{', '.join(config.models) or 'none'}. Add it there."
-        if close := closest(role, config.models):
-            has = f'"{close}". Correct whichever is misspelt.'
-        raise BadInput(f'There is no role "{role}" under [models]: the config has {has}')
-    return config.models[role]
+@dataclass(frozen=True)
+class _Call:
+    config: Config
+    request: Request
+    charge: Charge
+    admit: Callable[[Sql], None]
+    keep: Callable[[Sql, Reply], None] = lambda sql, reply: None
+    on_progress: Callable[[], None] = lambda: None
+
+    @property
+    def caller(self) -> tuple[int | None, str | None]:
+        return self.charge.job_id, self.charge.path
 
 
-def require_key(config: Config) -> None:
-    if config.models and not config.provider.simulated and not api_key():
-        raise BadInput(MISSING_KEY)
-
-
-class Providers:
-    """One client for each address and key. `start_simulator` returns the simulator's URL."""
-
-    def __init__(self, start_simulator: Callable[[], str] | None = None) -> None:
-        self._start_simulator = start_simulator
-        self._simulator_url: str | None = None
-        self._clients: dict[tuple[str | None, str, float, float, str | None], Provider] = {}
-        self._lock = threading.Lock()
-
-    def get(self, config: Config) -> Provider:
-        url = config.provider.base_url
-        key = SIMULATED_KEY if config.provider.simulated else api_key()
-        if key is None:
-            raise CallFailed(MISSING_KEY, Cause.ACCOUNT)
-        timeout = config.engine.step_timeout_seconds
-        stall = min(config.provider.stall_seconds, timeout)
-        with self._lock:
-            if config.provider.simulated and url is None:
-                if self._start_simulator is None:
-                    raise BadInput("The simulated provider runs under the csconsole command only.")
-                url = self._simulator_url = self._simulator_url or self._start_simulator()
-            settings = (url, key, stall, timeout, config.provider.workspace_id)
-            if settings not in self._clients:
-                self._clients[settings] = Provider(*settings)
-            return self._clients[settings]
-
-    def close(self) -> None:
-        with self._lock:
-            while self._clients:
-                self._clients.popitem()[1].close()
-
-
-class Cashier:
-    def __init__(self, store: Store, providers: Providers) -> None:
-        self._store = store
-        self._providers = providers
-        self._counter = TokenCounter()
-
-    def buy(
+class MeteredClient:
+    def __init__(
         self,
-        config: Config,
+        store: Store,
+        config: LiveConfig,
+        provider_for: Callable[[Config], Provider],
+        process_id: int,
+        stopping: threading.Event,
+        direct: bool,
+    ) -> None:
+        """A `direct` client has someone watching. It fails where a job would wait for long."""
+        self.breaker = CircuitBreaker(store, config, self._probe, stopping)
+        self.limiter = RateLimiter()
+        self._store = store
+        self._config = config
+        self._provider_for = provider_for
+        self._process_id = process_id
+        self._stopping = stopping
+        self._direct = direct
+        self._allowance: ledger.Allowance | None = None
+        self._counter = TokenCounter()
+        self._siblings = SiblingCalls()
+
+    def call(
+        self,
         request: Request,
-        charge: Charge,
+        job: LeasedJob | None = None,
         *,
         admit: Callable[[Sql], None] = lambda sql: None,
         keep: Callable[[Sql, Reply], None] = lambda sql, reply: None,
         on_progress: Callable[[], None] = lambda: None,
     ) -> Reply:
-        """Raises OverCap, CallFailed or UnknownPrice.
+        """Send the request to its model, or if it names none to the model of its role.
 
         `admit` runs in the transaction that reserves, and may refuse by raising. `keep` runs in
         the one that settles, so a reply is stored exactly when its cost is.
-        """
-        provider = self._providers.get(config)
-        price = price_of(request.model, config.prices)
 
-        def reserve(sql: Sql, worst: WorstCase) -> int | Refusal:
-            admit(sql)
-            return _reserve(sql, config, charge, request.model, price, worst)
+        CallFailed means that an attempt has failed. MustWait, CapExceeded and NotAdmitted mean
+        that something else is in the way.
+        """
+        charge = self._charge(request.origin, job)
+        with self._siblings.of(charge.job_id) as siblings:
+            while True:
+                config = self._config.current()
+                addressed = replace(request, model=request.model or config.model_for(charge.role))
+                call = _Call(config, addressed, charge, admit, keep, on_progress)
+                if not self._admit(call):
+                    continue
+                started_at = time.monotonic()
+                try:
+                    with self.limiter.in_flight(addressed.model, call.caller):
+                        return self._buy(call)
+                except CallFailed as failure:
+                    self._classify(call, failure, started_at)
+                except OverCap as over:
+                    if over.obstacle is not Obstacle.OWN_CALLS:
+                        raise self._stopped_by(over, config) from None
+                # A call left by a dead process wakes nobody, and is written off after a lease.
+                siblings.wait(config.engine.lease_seconds)
+
+    def fits_caps(self, request: Request, job: LeasedJob) -> bool:
+        """Whether a call of this size could ever go, given what its job has spent."""
+        config = self._config.latest
+        price = price_of(config.model_for(request.origin.role), config.prices)
+        uses = self._store.peek(ledger.uses, config.day_of(time.time()), job.site, job.id)
+        over = caps.refusal(caps.every_cap(config, job.site, uses), worst_case(request, price))
+        return over is None or over.obstacle is not Obstacle.NEVER
+
+    def limit_spending(self, most: int) -> ledger.Allowance:
+        """One more cap, named STATED_MOST, on all the calls of this client from now on."""
+        self._allowance = self._store.peek(ledger.allow, self._process_id, most)
+        return self._allowance
+
+    def _admit(self, call: _Call) -> bool:
+        """Pass the circuit breaker and the rate limit. False if the config changed meanwhile."""
+        model = call.request.model
+
+        def seconds_to_wait() -> float:
+            self.breaker.require_closed(call.charge.role, model)
+            # Only now, after the wait, because a probe any sooner would ignore the `retry-after`.
+            if said := self.limiter.never_fits(model, call.caller):
+                self._blame(call, CallFailed(said), time.monotonic())
+            return self.limiter.take_turn(model)
+
+        if not seconds_to_wait():
+            return True
+        # Only the first in line sleeps, or all would wake for each turn and one would get it.
+        with self.limiter.line(model):
+            while self._config.current() is call.config:
+                if not (seconds := seconds_to_wait()):
+                    return True
+                call.on_progress()
+                if self._stopping.wait(seconds):
+                    raise NotAdmitted
+        return False
+
+    def _buy(self, call: _Call) -> Reply:
+        """Reserve the worst case, send the request, then store the reply and settle together."""
+        request, persist = call.request, self._store.persist
+        provider = self._provider_for(call.config)
+        price = price_of(request.model, call.config.prices)
 
         worst = worst_case(request, price)
-        call = self._store.persist(reserve, worst)
-        if isinstance(call, Refusal):
-            worst = self._counter.tighten(provider, request, price, worst, call)
-            call = self._store.persist(reserve, worst)
-        if isinstance(call, Refusal):
-            raise call.over
+        reserved = persist(self._reserve, call, price, worst)
+        if isinstance(reserved, Refusal):
+            worst = self._counter.tighten(provider, request, price, worst, reserved)
+            reserved = persist(self._reserve, call, price, worst)
+        if isinstance(reserved, Refusal):
+            raise reserved.over
 
         try:
-            reply = provider.send(request, on_progress)
+            reply = replace(provider.send(request, call.on_progress), model=request.model)
         except BaseException as error:
-            self._store.persist(ledger.settle, time.time(), call, _failed(error, price))
+            persist(ledger.settle, time.time(), reserved, settlements.of_failure(error, price))
             raise
 
-        settlement = _settlement(reply, price)
+        settlement = settlements.of_reply(reply, price)
 
         def settle(sql: Sql, with_reply: bool) -> None:
-            ledger.settle(sql, time.time(), call, settlement)
-            if settlement.cost > worst.nanos or settlement.tokens > worst.tokens:
-                _log_overrun(sql, charge, worst, settlement)
+            ledger.settle(sql, time.time(), reserved, settlement)
+            settlements.log_any_overrun(sql, call.charge, worst, settlement)
             if with_reply:
-                keep(sql, reply)
+                call.keep(sql, reply)
 
         try:
-            self._store.persist(settle, with_reply=True)
-        except Exception:  # such as a lost lease: the reply is dropped, but the money is spent
-            self._store.persist(settle, with_reply=False)
+            persist(settle, with_reply=True)
+        except Exception:  # With a lost lease, say, the reply is dropped but the money is spent.
+            persist(settle, with_reply=False)
             raise
         return reply
 
+    def _reserve(self, sql: Sql, call: _Call, price: Price, worst: WorstCase) -> int | Refusal:
+        """The id of the call's row, if its worst case fits under every cap."""
+        call.admit(sql)
+        now, config, charge = time.time(), call.config, call.charge
+        day = config.day_of(now)
+        limits = caps.caps_for(config, charge, ledger.uses(sql, day, charge.site, charge.job_id))
+        if most := self._allowance:
+            limits.append(caps.Cap(STATED_MOST, "job", most.limit, ledger.use_of(sql, most)))
+        if not (over := caps.refusal(limits, worst)):
+            model, prices = call.request.model, json.dumps(price.as_json())
+            return ledger.reserve(sql, now, day, charge, model, worst.tokens, worst.nanos, prices)
+        if over.obstacle <= Obstacle.CALLS_IN_FLIGHT and ledger.write_off_silent(
+            sql, now, since=now - config.engine.lease_seconds, but=charge.owner
+        ):
+            return self._reserve(sql, call, price, worst)
+        over.day = day
+        return Refusal(over, limits)
 
-def _reserve(
-    sql: Sql, config: Config, charge: Charge, model: str, price: Price, worst: WorstCase
-) -> int | Refusal:
-    """The id of the call, if its worst case fits under every cap."""
-    now = time.time()
-    day = config.day_of(now)
-    limits = caps.caps_for(config, charge, ledger.uses(sql, day, charge.site, charge.job_id))
-    if not (over := caps.refusal(limits, worst)):
-        prices = json.dumps(price.as_json())
-        return ledger.reserve(sql, now, day, charge, model, worst.tokens, worst.nanos, prices)
-    if over.obstacle <= Obstacle.CALLS_IN_FLIGHT and ledger.write_off_silent(
-        sql, now, since=now - config.engine.lease_seconds, but=charge.owner
-    ):
-        return _reserve(sql, config, charge, model, price, worst)
-    over.day = day
-    return Refusal(over, limits)
+    def _stopped_by(self, over: OverCap, config: Config) -> MustWait | CapExceeded:
+        if over.obstacle is Obstacle.CALLS_IN_FLIGHT:
+            seconds = DIRECT_ROOM_RECHECK_SECONDS if self._direct else ROOM_RECHECK_SECONDS
+            return MustWait("cap", str(over), seconds, ROOM)
+        if over.obstacle is Obstacle.PERIOD_SPENT and not self._direct:
+            return MustWait("cap", str(over), None, caps.cap_condition(config, over.day))
+        return CapExceeded(over.shortfall, over.cap.key)
 
+    def _classify(self, call: _Call, failure: CallFailed, started_at: float) -> NoReturn:
+        """Decide who is at fault: the request, the rate limit, the model or the account."""
+        model = call.request.model
+        if failure.cause is Cause.RATE_LIMITED:
+            first_wait = call.config.retry.backoff_seconds
+            raise self.limiter.slow_down(model, call.caller, failure, started_at, first_wait)
+        self.limiter.forget(call.caller)
+        if failure.cause is Cause.BAD_REQUEST or self._direct:
+            raise failure
+        if failure.cause is Cause.TRANSIENT:
+            self._blame(call, failure, started_at)
+        if failure.if_answering:
+            self._blame(call, failure.if_answering, started_at)
+        self._stop_calls(call, failure)
 
-def _settlement(reply: Reply, price: Price) -> Settlement:
-    details = reply.stop_details and {
-        name: one_line(str(said), 600) for name, said in reply.stop_details.items() if said
-    }
-    settlement = Settlement(
-        "settled" if reply.usage else "estimate",
-        stop_reason=reply.stop_reason,
-        request_id=reply.request_id and one_line(reply.request_id),
-        stop_details=json.dumps(details) if details else None,
-    )
-    return _priced(settlement, reply.usage, price)
+    def _blame(self, call: _Call, failure: CallFailed, started_at: float) -> NoReturn:
+        """Count the attempt, unless a probe finds the fault at the provider's end."""
+        if self._direct:
+            raise failure
+        call.on_progress()
+        try:
+            is_answering = self.breaker.is_answering(call.request.model, since=started_at)
+        except CallFailed as hindrance:
+            self._stop_calls(call, hindrance)
+        except OverCap as over:
+            raise self._stopped_by(over, call.config) from None
+        if is_answering:
+            raise failure
+        raise self.breaker.outage(call.charge.role, call.request.model, str(failure))
 
+    def _stop_calls(self, call: _Call, failure: CallFailed) -> NoReturn:
+        """A fault of the account pauses everything, and a model that is gone stops its own jobs."""
+        if failure.cause is Cause.ACCOUNT:
+            self._store.persist(pauses.add, time.time(), None, "account", str(failure))
+            raise NotAdmitted
+        raise self.breaker.note_gone(call.charge.role, call.request.model, failure)
 
-def _failed(error: BaseException, price: Price) -> Settlement:
-    if not isinstance(error, CallFailed):
-        return Settlement("estimate", error="The call was broken off.")
-    state = "estimate" if error.maybe_billed else "settled" if error.usage else "free"
-    request_id = error.request_id and one_line(error.request_id)
-    return _priced(Settlement(state, error=str(error), request_id=request_id), error.usage, price)
+    def _probe(self, model: str) -> None:
+        """The smallest call there is. It is metered, but passes no breaker or rate limit."""
+        config = self._config.current()
+        role = next((role for role, its in config.models.items() if its == model), "")
 
+        def admit(sql: Sql) -> None:
+            if self._stopping.is_set():
+                raise NotAdmitted
 
-def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settlement:
-    if usage is None:
-        return settlement
-    cost, saving = price.cost(usage), price.cache_saving(usage)
-    return replace(settlement, tokens=usage.job_tokens, cost=cost, saving=saving, usage=vars(usage))
+        origin = Origin("probe", role)
+        request = Request(model, [{"role": "user", "content": "ping"}], 1, origin=origin)
+        self._buy(_Call(config, request, self._charge(origin, None), admit))
 
-
-def _log_overrun(sql: Sql, charge: Charge, worst: WorstCase, settlement: Settlement) -> None:
-    cause = "its web searches brought in" if settlement.usage["web_searches"] else "the server used"
-    message = (
-        f"A call used {settlement.tokens:,} tokens ({dollars(settlement.cost)}) where "
-        f"{worst.tokens:,} ({dollars(worst.nanos)}) were reserved: "
-        f"{cause} more than allowed for. It is booked in full."
-    )
-    site = charge.site or None
-    events.add(
-        sql, time.time(), "overrun", message, job_id=charge.job_id, site=site, step=charge.path
-    )
+    def _charge(self, origin: Origin, job: LeasedJob | None) -> Charge:
+        site, job_id = (job.site, job.id) if job else ("", None)
+        return Charge(origin.purpose, origin.role, self._process_id, site, job_id, origin.step)

@@ -11,7 +11,7 @@ from csconsole.llm.caps import Cap, Obstacle, OverCap
 from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Request, json_bytes
 from csconsole.llm.prices import Price
-from csconsole.llm.providers.anthropic import Provider
+from csconsole.llm.providers.provider import Provider
 
 COUNTS_KEPT = 4096
 # After one call was counted in vain, another is counted if its bound is under this share of it.
@@ -47,7 +47,7 @@ class TokenCounter:
         over = refusal.over
         if floor := caps.refusal(refusal.limits, worst_case(request, price, counted_input=0)):
             raise _no_harder_than(over, floor.obstacle, floor.cap, bound)
-        key = hashlib.sha256(json_bytes(vars(request))).digest()
+        key = hashlib.sha256(json_bytes(request.content)).digest()
         count = self._counts.get(key)
         # A backlog meets a day or month cap all at once, and the first count speaks for the rest.
         shared = over.cap.period != "job" and count is None

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from enum import StrEnum
 from http.client import responses
@@ -46,6 +47,24 @@ class CallFailed(Exception):
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
         self.status = status
+
+
+@dataclass(eq=False)
+class MustWait(Exception):
+    """The call can go when that many seconds have passed, or when the condition has ended."""
+
+    reason: str
+    detail: str
+    seconds: float | None = None
+    condition: str | None = None
+
+
+@dataclass(eq=False)
+class CapExceeded(Exception):
+    """The call does not fit under a cap, and waiting is no way out."""
+
+    shortfall: str
+    cap: str  # its key in the config
 
 
 class NoSuchRoute(CallFailed):

@@ -13,6 +13,15 @@ SHORTEST_CACHED_BYTES = 4096
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Who makes a call, and why. It is booked, and never sent."""
+
+    purpose: str = ""
+    role: str = ""
+    step: str | None = None
+
+
+@dataclass(frozen=True)
 class Request:
     """One call. `schema` is a plain JSON schema, as pydantic's `model_json_schema()` gives."""
 
@@ -23,6 +32,12 @@ class Request:
     schema: dict[str, Any] | None = None
     tools: list[Block] = field(default_factory=list)
     effort: str | None = None
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """All that decides the reply."""
+        return {name: value for name, value in vars(self).items() if name != "origin"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +79,22 @@ class Reply:
     usage: Usage | None
     stop_details: dict[str, Any] | None = None
     request_id: str | None = None
+    model: str = ""  # the one that was asked
+
+    def as_turn(self, request: Request) -> dict[str, Any]:
+        """As it is stored, with the limits under which it was written."""
+        return {
+            "model": self.model,
+            "max_tokens": request.max_tokens,
+            "effort": request.effort,
+            "content": self.content,
+            "stop_reason": self.stop_reason,
+            "stop_details": self.stop_details,
+        }
+
+    @classmethod
+    def from_turn(cls, turn: dict[str, Any]) -> "Reply":
+        return cls(turn["content"], turn["stop_reason"], None, turn.get("stop_details"))
 
     @property
     def text(self) -> str:

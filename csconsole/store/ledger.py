@@ -39,6 +39,15 @@ class Uses:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """The most that one process may spend on its calls after a given one."""
+
+    owner: int
+    after_call: int
+    limit: int
+
+
+@dataclass(frozen=True)
 class Settlement:
     """`settled` from reported usage, `free`, or an `estimate`: with no usage, the worst case."""
 
@@ -76,6 +85,19 @@ def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
         values,
     )
     return Uses(*(Use(row[at] or 0, row[at + 1] or 0) for at in range(0, len(row), 2)))
+
+
+def allow(sql: Sql, owner: int, limit: int) -> Allowance:
+    return Allowance(owner, sql.value("SELECT max(id) FROM calls") or 0, limit)
+
+
+def use_of(sql: Sql, allowance: Allowance) -> Use:
+    ((spent, reserved),) = sql.rows(
+        """SELECT sum(cost) FILTER (WHERE state != 'reserved'),
+            sum(cost) FILTER (WHERE state = 'reserved') FROM calls WHERE id > ? AND owner = ?""",
+        (allowance.after_call, allowance.owner),
+    )
+    return Use(spent or 0, reserved or 0)
 
 
 def reserve(

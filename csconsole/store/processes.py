@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from csconsole.records import Lease, Outcome
 from csconsole.store import events, ledger
 from csconsole.store.jobs import leases
-from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE, Lease, Outcome
+from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
 from csconsole.store.sql import Row, Sql
 
 ENGINE = "engine"

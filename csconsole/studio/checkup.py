@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from csconsole.engine.execution.results import describe
 from csconsole.errors import BadInput
 from csconsole.studio.fetching import NotASource
 from csconsole.studio.site import Site
 from csconsole.studio.sources import MOST_FILES, files_of, is_url
-from csconsole.text import count, one_line
+from csconsole.text import count, describe, one_line
 
 
 @dataclass(frozen=True)

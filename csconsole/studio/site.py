@@ -12,7 +12,6 @@ from csconsole.config.live import LiveConfig
 from csconsole.errors import BadInput, nearest
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import Check
-from csconsole.llm.client import model_for
 from csconsole.store.database import Store
 from csconsole.store.sql import Unavailable
 from csconsole.studio.fetching import Fetcher
@@ -53,7 +52,7 @@ class Site:
             self.prompts = read_prompts(self.path(own) if own else None, values)
         with self._reading("writers"):
             for role in self.settings.writers.keys() - config.models.keys():
-                model_for(config, role)
+                config.model_for(role)
         self.fetcher = Fetcher(self.settings.allow_private, config.folder)
 
     @classmethod

@@ -4,8 +4,8 @@ from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Va
 from copy import deepcopy
 from typing import Any, Unpack
 
+from csconsole.testing.harness import Moment
 from csconsole.testing.rehearsal import Options, Rehearsal
-from csconsole.testing.stage import Moment
 
 MOST_REVIEWS = 100
 ADVICE = (
@@ -55,7 +55,7 @@ def crash_test(
         )
 
     trials = {}
-    for moment in dict.fromkeys(calm._stage.moments):
+    for moment in dict.fromkeys(calm._harness.moments):
         job, seen = trial(moment)
         trials[str(moment)] = job
         if job.reason == "unknown_outcome":  # a `once` with no find rightly waits for a person

@@ -17,8 +17,8 @@ from csconsole.engine.pipelines.registry import name_of
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing, memory, queue, rehearsals
 from csconsole.store.sql import Sql
+from csconsole.testing.harness import Harness, Moment, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
-from csconsole.testing.stage import Imported, Moment, Stage, config_for
 
 
 class Options(TypedDict, total=False):
@@ -72,7 +72,7 @@ class Rehearsal:
             raise TypeError(f"There is no option {min(unknown)}. The options are {known}.")
         if not callable(pipeline):
             raise TypeError(f"Pass the pipeline's function, not {pipeline!r}.")
-        site, pipelines = options.get("site", DEFAULT_SITE), Imported(pipeline)
+        site, pipelines = options.get("site", DEFAULT_SITE), pipelines_around(pipeline)
         job = new_job(pipelines, name_of(pipeline), input, site, options.get("key", "rehearsal"))
         config = config_for(site, dict(options.get("settings", {})), options.get("max_attempts", 3))
         script = Script(options.get("replies", {}), options.get("verdicts", {}))
@@ -92,7 +92,7 @@ class Rehearsal:
             rehearsals.add_earlier_claims(sql, site, claimed_before)
             self._id, _ = queue.add(sql, time.time(), job)
 
-        self._stage = Stage(config, pipelines, script, crash_at)
+        self._harness = Harness(config, pipelines, script, crash_at)
         self._folder = Path(tempfile.mkdtemp(prefix="csconsole-"))
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._go_on(add)
@@ -111,7 +111,7 @@ class Rehearsal:
     def _go_on(self, first: Callable[[Sql], None]) -> None:
         with closing(Store(self._folder / "rehearsal.sqlite3")) as store:
             store.write(first)
-            self._stage.play(store, self._id)
+            self._harness.run(store, self._id)
             store.read(self._look)
 
     def _look(self, sql: Sql) -> None:
@@ -123,7 +123,7 @@ class Rehearsal:
         done = [step["path"] for step in rows["steps"] if step["state"] == "done"]
         self.steps = {path: results[path] for path in done}
         self.review = results[job["step"]] if self.reason == "review" else None
-        self.requests = list(self._stage.script.requests)
+        self.requests = list(self._harness.script.requests)
         self.logs = [event["message"] for event in rows["events"] if event["kind"] == "log"]
         self.enqueued = [
             (name, json.loads(input)) for name, input in rehearsals.follow_ups(sql, self._id)

@@ -1,22 +1,22 @@
-"""A script's replies, in place of a model's."""
+"""A Provider that answers from a script."""
 
 import json
 import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
-from csconsole.engine.execution.results import describe
 from csconsole.engine.execution.retry import is_transient
-from csconsole.engine.execution.run import MAP_ITEM, EndRun
 from csconsole.errors import nearest
 from csconsole.llm import messages
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Block, Reply, ToolCall, Usage
-from csconsole.store.ledger import Charge
+from csconsole.records import LeaseLost
+from csconsole.step_paths import last_name, without_items
+from csconsole.text import describe
 
 Replies = Mapping[str, Any] | Sequence[Any]
 
@@ -50,8 +50,10 @@ class Script:
         self._used: Counter[tuple[str, str]] = Counter()
         self._lock = threading.Lock()
 
-    def answer(self, charge: Charge, sent: messages.Request) -> Reply:
-        request, judging = _as_seen(charge, sent), charge.purpose == "judge"
+    def send(
+        self, sent: messages.Request, /, on_progress: Callable[[], None] = lambda: None
+    ) -> Reply:
+        request, judging = _as_seen(sent), sent.origin.purpose == "judge"
         try:
             with self._lock:
                 self.requests.append(request)
@@ -62,10 +64,13 @@ class Script:
                 return _verdict(said, sent) if judging else _reply(said, request, sent)
         except BaseException as error:  # pytest.fail() raises no Exception
             self.mistake = self.mistake or error
-            raise EndRun(None) from None
+            raise LeaseLost from None  # That ends the run, and stores nothing.
         failure = said() if isinstance(said, type) else said
         cause = Cause.TRANSIENT if is_transient(failure) else Cause.BAD_REQUEST
         raise CallFailed(describe(failure), cause)
+
+    def count_tokens(self, request: messages.Request) -> None:
+        return None
 
     def _next_reply(self, request: Request) -> Any:
         if not isinstance(self._replies, Mapping):
@@ -99,7 +104,7 @@ class Script:
 
 def _name_in(scripted: Mapping[str, Any], path: str) -> str | None:
     """`parts[a]/write` also answers to `parts/write` and to `write`."""
-    names = (path, MAP_ITEM.sub("/", path), MAP_ITEM.split(path)[-1])
+    names = (path, without_items(path), last_name(path))
     return next((name for name in names if name in scripted), None)
 
 
@@ -107,12 +112,12 @@ def _is_error(said: Any) -> bool:
     return issubclass(said if isinstance(said, type) else type(said), Exception)
 
 
-def _as_seen(charge: Charge, sent: messages.Request) -> Request:
+def _as_seen(sent: messages.Request) -> Request:
     from_user = [message["content"] for message in sent.messages if message["role"] == "user"]
     blocks = [block for content in from_user for block in _blocks(content)]
     return Request(
-        charge.path or "",
-        charge.role,
+        sent.origin.step or "",
+        sent.origin.role,
         _text_of(_blocks(sent.system)) if sent.system else None,
         _text_of(blocks),
         [block["content"] for block in blocks if block["type"] == "tool_result"],

@@ -8,8 +8,9 @@ from typing import Any
 from csconsole.config import Config
 from csconsole.config.schema import KillSwitchTable
 from csconsole.money import dollars, to_usd
+from csconsole.records import LeasedJob, Outcome
 from csconsole.store import pauses
-from csconsole.store.jobs.leases import LeasedJob, Outcome
+from csconsole.store.jobs import steps
 from csconsole.store.sql import Sql
 from csconsole.store.watch import outbox, signals, tallies
 from csconsole.store.watch.tallies import Spent, Tally
@@ -32,7 +33,7 @@ class Trip:
 
 def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Outcome) -> None:
     """Runs in the transaction that ends an engine's job, so that no other starts in between."""
-    job_id = job.lease.job_id
+    job_id = job.id
     if outcome.status in outbox.STRANDED and not _belongs_to_a_trip(sql, job, outcome):
         outbox.note_stopped(sql, now, job_id, outcome.status)
     if outcome.status not in ("done", "failed"):
@@ -129,5 +130,5 @@ def _belongs_to_a_trip(sql: Sql, job: LeasedJob, outcome: Outcome) -> bool:
     if any(pause["site"] == job.site and pause["cause"] in CAUSES for pause in pauses.current(sql)):
         return True
     # The pause may have stopped it between its odd output and the step that it is held before.
-    was_odd = any(step["reason"] == "drift" for step in job.steps)
-    return was_odd and tallies.is_excused(sql, job.lease.job_id)
+    was_odd = steps.was_odd_before(sql, job.id, job.leased_at)
+    return was_odd and tallies.is_excused(sql, job.id)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
-from csconsole.store.jobs.leases import LeasedJob
+from csconsole.records import LeasedJob
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import signals, tallies
 from csconsole.store.watch.signals import SIGNALS
@@ -38,7 +38,7 @@ def observe(
     passed: bool,
 ) -> str | None:
     """Runs in the transaction that stores the verdict. Returns why the job is to be held."""
-    job_id = job.lease.job_id
+    job_id = job.id
     series = signals.extend(sql, now, job.site, job.pipeline, step)
     output = measure(text, signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES))
     excused, why = tallies.is_excused(sql, job_id), None

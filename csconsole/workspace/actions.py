@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from csconsole.act_lock import ActLock
-from csconsole.engine.execution.keys import action_key
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.new_jobs import new_job, require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
+from csconsole.records import KEPT, NewJob
+from csconsole.step_paths import action_key
 from csconsole.store import notes, pauses
 from csconsole.store.jobs import action_steps, actions, queue, schedules
 from csconsole.store.jobs.actions import Seen
-from csconsole.store.jobs.queue import NewJob
 from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.backup import write_backup
 from csconsole.text import one_line
@@ -158,7 +158,7 @@ class Actions:
                 step
                 for step in action_steps.begun(sql, job_id)
                 if step["state"] == "done"
-                and (step["detail"] == action_steps.KEPT or (start and step["id"] >= start))
+                and (step["detail"] == KEPT or (start and step["id"] >= start))
             ]
 
         steps, said = self._resources.store.read(ahead), []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.evals import golden, golden_writing
+from csconsole.judge.verdicts import JUDGE
 from csconsole.text import one_line
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.resources import Resources
@@ -35,7 +36,7 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
     if verdict:
         if not judged:
             raise Refused(f'"{step}" of job {job_id} has no output yet.')
-        last, role = judged[-1], golden.JUDGE
+        last, role = judged[-1], JUDGE
         case, notes = golden_writing.verdict_case(last.request or {}, last.output or "", verdict)
     elif kind == "agent":
         raise Refused(

@@ -13,12 +13,12 @@ from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.stop_signals import keep_handlers_from_forks
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
-from csconsole.llm.client import require_key
+from csconsole.llm.providers.connections import require_key
+from csconsole.records import Step
 from csconsole.store import processes
 from csconsole.store.conditions import GONE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
-from csconsole.store.jobs.steps import Step
 from csconsole.store.sql import Sql
 from csconsole.workspace.resources import Resources
 
@@ -86,7 +86,7 @@ class Hosting:
         engine.stop(grace_seconds)
         self.engine = None
         # The next engine takes a free lock as proof that no `act` is still running.
-        if not engine.runtime.acts_running and not engine.busy:
+        if not engine.runtime.acts.running and not engine.busy:
             self._resources.lock.release()
         if engine.is_quiet():
             engine.runtime.store.close()

@@ -14,9 +14,10 @@ from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.evals import golden
 from csconsole.evals.comparing import Comparing, Matchup
 from csconsole.evals.comparison import Comparison
-from csconsole.llm.client import model_for, require_key
+from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.prices import price_of
+from csconsole.llm.providers.connections import require_key
 from csconsole.store import conditions
 from csconsole.store import golden as records
 from csconsole.store.conditions import GONE
@@ -81,7 +82,7 @@ class Models:
         config = self._resources.config
         try:
             provider = self._resources.providers.get(config)
-            _in_time(lambda: provider.require_messages_api(next(iter(config.models.values()))))
+            _in_time(lambda: provider.require_api(next(iter(config.models.values()))))
         except CallFailed as failure:
             return None if failure.cause is Cause.MODEL_GONE else str(failure)
         return None
@@ -129,7 +130,7 @@ class Models:
         with Hosting(self._resources).directly() as runtime:
             # Asked first, so that loading the SDK is no part of either model's latency.
             disowned = self._is_disowned(matchup.current)
-            comparing = Comparing(runtime, matchup, self._plan(matchup).most)
+            comparing = Comparing(runtime.store, runtime.client, matchup, self._plan(matchup).most)
             return comparing.run(on_progress, stop or threading.Event(), disowned)
 
     def comparisons(self, role: str | None = None, limit: int = 10) -> list[Comparison]:
@@ -213,7 +214,7 @@ class Models:
         return config
 
     def _require_change(self, config: Config, role: str, model: str) -> None:
-        if model_for(config, role) == model:
+        if config.model_for(role) == model:
             raise BadInput(f"The {role}'s model is {model} already. Name another.")
         price_of(model, config.prices)
 
@@ -227,7 +228,7 @@ class Models:
                 "Add some with `csconsole golden add JOB STEP`",
             )
         if any(case.rubrics and not case.written.verdict for case in cases):
-            price_of(model_for(config, golden.JUDGE), config.prices)
+            price_of(config.model_for(JUDGE), config.prices)
         return Matchup(config, role, model, cases)
 
     def _plan(self, matchup: Matchup) -> Plan:

@@ -14,7 +14,7 @@ from csconsole.store.sqlite.engine_lock import EngineLock
 
 if TYPE_CHECKING:
     from csconsole.engine.pipelines.registry import Pipelines
-    from csconsole.llm.client import Providers
+    from csconsole.llm.providers.connections import Providers
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -67,7 +67,7 @@ class Resources:
 
     @cached_property
     def providers(self) -> "Providers":
-        from csconsole.llm.client import Providers
+        from csconsole.llm.providers.connections import Providers
 
         return Providers(self._start_simulator)
 

@@ -20,7 +20,7 @@ def test_a_worker_outlives_an_error_in_claiming_and_the_last_job_keeps_its_resul
     desk.start()
     desk.wait_at("work")
     with monkeypatch.context() as patch:
-        patch.setattr(queue, "claim", lambda *_: 1 / 0)
+        patch.setattr(queue, "lease_next", lambda *_: 1 / 0)
         desk.open("work")
         assert desk.wait_until(first, "done").result == "done"
         wait_for(lambda: "ZeroDivisionError" in str(desk.status().conditions))

@@ -286,7 +286,7 @@ def test_effort_is_sent_and_a_change_of_it_asks_afresh(desk, models, simulator):
 
 def test_with_no_effort_a_reply_is_stored_under_the_key_that_it_always_had():
     config = Config.model_validate({"provider": {"base_url": "http://127.0.0.1:1"}})
-    call = Call("a", "writer", Request("small", [{"role": "user", "content": "a"}], 100))
+    call = Call("a", Request("small", [{"role": "user", "content": "a"}], 100))
     assert call.key(config) == "3385b7aef73c8720f717f192ca37472d92b0e7f4b9e45e0d29f7b1847052efec"
 
 

@@ -12,7 +12,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault, Simulator
 from csconsole.llm import circuit_breaker
-from csconsole.llm.pacing import LONGEST_STREAK, Pace
+from csconsole.llm.rate_limiter import LONGEST_STREAK, Pace
 from tests.support.bad_night import (
     ONE_ATTEMPT,
     PIPELINES,
@@ -241,7 +241,7 @@ def test_a_request_too_big_for_the_limit_ends_though_others_get_through(desk, si
         return Fault.rate_limited(0.001)
 
     simulator.respond = respond
-    pace = start(desk, 0, retry=ONE_ATTEMPT).runtime.traffic.paces["small"]
+    pace = start(desk, 0, retry=ONE_ATTEMPT).runtime.client.limiter.paces["small"]
     desk.wait_until(desk.enqueue("one", {"prompt": "Big."}), "failed", "max_attempts")
     assert len(real_calls(simulator)) == LONGEST_STREAK
 

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from csconsole.config import PriceTable
 from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
 from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
-from csconsole.llm.client import Cashier
+from csconsole.llm.client import MeteredClient
 from csconsole.llm.messages import Request, cached_to_the_end, opening
 from csconsole.llm.prices import price_of
-from csconsole.llm.providers.anthropic import Provider
+from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.store import ledger
 from tests.support.billing import bill, is_probe, nanos, rows, tokens, zone_at_noon
 from tests.support.waiting import wait_for
@@ -279,9 +279,8 @@ def test_a_reply_that_cannot_be_stored_is_paid_for_all_the_same(desk, simulator)
     desk.write(PIPELINES)
     runtime = desk.start().runtime
     request = Request("small", opening("Write.", None)[1], 2000)
-    charge = ledger.Charge("ask", "writer", runtime.process_id)
     with pytest.raises(ZeroDivisionError):
-        runtime.cashier.buy(runtime.config.latest, request, charge, keep=lambda sql, reply: 1 / 0)
+        runtime.client.call(request, keep=lambda sql, reply: 1 / 0)
     assert (in_flight(desk), desk.status().spent_today) == (0, bill(simulator.ledger))
 
 
@@ -336,8 +335,10 @@ def test_a_backlog_behind_a_spent_cap_is_not_counted_job_by_job(
     desk.write(PIPELINES, budget={"day_usd": 0.014}, engine={"workers": 16})
     simulator.script(FULL)
     desk.finish("one")  # What is left would pay for their output, but not for their input.
-    simulator.has_count_tokens, counts, count_tokens = can_count, [], Provider.count_tokens
-    monkeypatch.setattr(Provider, "count_tokens", lambda *a: counts.append(1) or count_tokens(*a))
+    simulator.has_count_tokens, counts, count_tokens = can_count, [], AnthropicProvider.count_tokens
+    monkeypatch.setattr(
+        AnthropicProvider, "count_tokens", lambda *a: counts.append(1) or count_tokens(*a)
+    )
     inputs = [({"prompt": "word " * (1600 - n), "max_tokens": 500}, None) for n in range(300)]
     desk.workspace.actions.enqueue("one", inputs)
     desk.drain()
@@ -363,8 +364,10 @@ def test_a_backlog_is_not_counted_while_a_call_in_flight_holds_the_room(desk, si
 
 def test_children_that_wait_for_room_sleep_until_a_sibling_settles(desk, held, monkeypatch):
     desk.write(PIPELINES, budget={"job_usd": 0.015}, engine={"lease_seconds": 600})
-    tries, buy = [], Cashier.buy
-    monkeypatch.setattr(Cashier, "buy", lambda *a, **more: tries.append(1) or buy(*a, **more))
+    tries, buy = [], MeteredClient._buy
+    monkeypatch.setattr(
+        MeteredClient, "_buy", lambda *a, **more: tries.append(1) or buy(*a, **more)
+    )
     desk.enqueue("children")
     desk.start()
     wait_for(lambda: len(tries) >= 4)
@@ -377,7 +380,10 @@ def test_children_that_wait_for_room_sleep_until_a_sibling_settles(desk, held, m
 @pytest.fixture(scope="module")
 def greedy():
     """A provider with the worst tokenizer there can be, a token for each byte."""
-    with Simulator(lambda asked: FULL) as server, closing(Provider(server.url, "key", 60)) as sdk:
+    with (
+        Simulator(lambda asked: FULL) as server,
+        closing(AnthropicProvider(server.url, "key", 60)) as sdk,
+    ):
         server.bytes_per_token = 1
         yield server, sdk
 

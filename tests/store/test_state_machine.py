@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from csconsole.errors import Refused
+from csconsole.records import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, leases, queue, steps
-from csconsole.store.jobs.leases import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store.sql import Sql
 
 MAX_ATTEMPTS = 1
@@ -99,7 +99,7 @@ class Transitions(RuleBasedStateMachine):
         job = self.jobs[claim.lease.job_id]
         assert claim.lease not in self.leases
         assert {
-            row["path"]: row["state"] for row in self.store.peek(leases.with_steps, claim).steps
+            step.path: step.state for step in self.store.peek(steps.of_job, claim.id)
         } == job.steps
         job.move("running")
         job.lease, job.owner = claim.lease, owner
@@ -133,7 +133,7 @@ class Transitions(RuleBasedStateMachine):
         together = [*running, *ready[:1]]
         if len(together) > 1 and any(job.crashes >= ALONE_AFTER for job in together):
             ready = []
-        claim = self.write(queue.claim, self.engine, self.round_robin, CONCURRENCY)
+        claim = self.write(queue.lease_next, self.engine, self.round_robin, CONCURRENCY)
         assert (claim and claim.lease.job_id) == (ready[0].id if ready else None)
         if claim:
             self.served = claim.site

@@ -18,7 +18,7 @@ from csconsole.money import dollars
 from csconsole.text import count, data_without_secrets, one_line, state_of
 
 if TYPE_CHECKING:
-    from csconsole.store.jobs.steps import Step
+    from csconsole.records import Step
 
 PipelineName = Annotated[str, typer.Argument(metavar="PIPELINE", help="The pipeline's name.")]
 Input = Annotated[

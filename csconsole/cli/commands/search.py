@@ -35,7 +35,7 @@ def import_export(
 
 def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> None:
     """Rank what to write, improve or retitle, by the clicks to gain."""
-    from csconsole.engine.execution.results import describe
+    from csconsole.text import describe
 
     studio = _open_studio(context)
     if site in studio.sites():

@@ -3,27 +3,23 @@
 import json
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from subprocess import CalledProcessError
 from typing import Any, NoReturn
 
+from csconsole.backoff import backoff
 from csconsole.engine.execution import retry
-from csconsole.engine.execution.results import describe, traceback_of
-from csconsole.engine.execution.run import HANDED_BACK, EndRun, Run, halt_for
+from csconsole.engine.execution.journal import Effect, EndRun, Entry
+from csconsole.engine.execution.results import traceback_of
+from csconsole.engine.execution.run import Run
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import PermanentError
-from csconsole.store import events
-from csconsole.store.jobs import steps
-from csconsole.store.jobs.leases import LeaseLost, NotAdmitted, Outcome
-from csconsole.store.jobs.steps import Attempt, Step
-from csconsole.store.sql import Sql
-from csconsole.text import count, one_line
+from csconsole.llm.messages import Request
+from csconsole.records import HANDED_BACK, Attempt, Event, Outcome, Step
+from csconsole.text import count, describe, one_line
 
 SIGNAL_LAG_SECONDS = 3.0
-
-# More to write in the same transaction. It gets the time, and the attempt's id if there is one.
-Also = Callable[[Sql, float, int], None]
 
 
 class OptionalStepFailed(BaseException):
@@ -33,6 +29,7 @@ class OptionalStepFailed(BaseException):
 class OpenStep:
     def __init__(self, run: Run, step: Step, optional: bool = False) -> None:
         self.run = run
+        self.journal = run.journal
         self.step = step
         self.path = step.path
         self.optional = optional
@@ -50,59 +47,59 @@ class OpenStep:
 
     @property
     def max_attempts(self) -> int:
-        return self.run.runtime.config.latest.retry.max_attempts
+        return self.run.config.latest.retry.max_attempts
 
     @property
     def turns(self) -> dict[str, Any]:
+        """The parts of this attempt that are stored already, by slot."""
         if self._turns is None:
-            resumed = self.path in self.run.stored
-            store, job_id = self.run.runtime.store, self.run.lease.job_id
-            self._turns = store.peek(steps.turns, job_id, self.path) if resumed else {}
+            self._turns = self.journal.turns(self.path) if self.path in self.run.stored else {}
         return self._turns
 
-    def admit(self) -> None:
-        try:
-            self.run.runtime.store.peek(self.run.admit)
-        except (LeaseLost, NotAdmitted) as refusal:
-            raise halt_for(refusal) from None
-
-    def keep(self, sql: Sql, now: float, slot: str, body: Any) -> None:
-        """Store a turn, inside a transaction of the caller's."""
-        steps.save(sql, now, self.run.lease, self.step)
-        steps.add_turn(sql, now, self.run.lease, self.path, slot, body)
+    def keep_turn(self, slot: str, body: Any) -> None:
+        self.journal.save(Entry(self.step, turns={slot: body}))
         self.turns[slot] = body
+
+    def call_model(self, request: Request, slot: str, more: Mapping[str, Any] = {}) -> None:
+        """The reply becomes the turn `slot`, and `more` turns are stored with it."""
+        reply = self.journal.call_model(request, Entry(self.step, turns=more), slot)
+        self.turns.update({**more, slot: reply})
 
     def attempt(self, outcome: str, *reasons: str, **more: Any) -> Attempt:
         return Attempt(outcome, self.started_at, reasons, **{**self.about, **more})
 
-    def save(self, attempt: Attempt | None = None, also: Also | None = None, **to: Any) -> None:
+    def save(
+        self,
+        attempt: Attempt | None = None,
+        *,
+        turns: Mapping[str, Any] = {},
+        event: Event | None = None,
+        effect: Effect | None = None,
+        begins_work: bool = False,
+        **to: Any,
+    ) -> None:
         """Store the step, changed as `to` says."""
-        run, step = self.run, Step(**(vars(self.step) | to))  # quicker than `replace`
-        has_turns = bool(self._turns)
-
-        def change(sql: Sql, now: float) -> None:
-            steps.save(sql, now, run.lease, step)
-            if has_turns and (step.state == "done" or (attempt and attempt.outcome == "rejected")):
-                steps.drop_turns(sql, run.lease.job_id, step.path)
-            site = run.job.site
-            attempt_id = (
-                steps.add_attempt(sql, now, run.lease, site, step, attempt) if attempt else 0
-            )
-            if also:
-                also(sql, now, attempt_id)
-
-        run.write(change)
-        self.step = step
+        step = Step(**(vars(self.step) | to))  # This is quicker than `replace`.
+        is_over = step.state == "done" or (attempt is not None and attempt.outcome == "rejected")
+        drops_turns = is_over and bool(self._turns)
+        entry = Entry(step, attempt, turns, drops_turns, event, effect, begins_work)
+        self.step = self.journal.save(entry)
         self.started_at = time.time()
-        run.progress(step.path)
-        run.runtime.on_stored(step)
+        if is_over:
+            self._turns = dict(turns)
+        if self.step.reason == "drift":
+            self.run.odd_outputs[self.path] = self.step.detail
 
-    def succeed(self, result: str, attempt: Attempt | None = None, also: Also | None = None) -> Any:
+    def succeed(self, result: str, attempt: Attempt | None = None, **more: Any) -> Any:
         used = self.step.attempts + 1
         self.save(
-            attempt, also, state="done", attempts=used, result=result, reason=None, detail=None
+            attempt, state="done", attempts=used, result=result, reason=None, detail=None, **more
         )
         return self.result
+
+    def succeed_with(self, effect: Effect | None, result: str = "null") -> Any:
+        """For a step whose whole work is in the database, and commits together with its result."""
+        return self.succeed(result, effect=effect, begins_work=True)
 
     def fail_with(self, error: BaseException) -> NoReturn:
         """Count an attempt that raised. It is tried again if the error is transient."""
@@ -116,8 +113,9 @@ class OpenStep:
         """The signal that stops the engine may have ended the step's child process too."""
         code = error.returncode if isinstance(error, CalledProcessError) else 0
         # The child can die before the engine has acted on its own signal.
-        patience = SIGNAL_LAG_SECONDS * any(code in (-stop, 128 + stop) for stop in STOP_SIGNALS)
-        if not isinstance(error, PermanentError) and self.run.runtime.stopping.wait(patience):
+        by_signal = any(code in (-stop, 128 + stop) for stop in STOP_SIGNALS)
+        patience = SIGNAL_LAG_SECONDS if by_signal else 0
+        if not isinstance(error, PermanentError) and self.journal.is_stopping(patience):
             raise EndRun(HANDED_BACK)
 
     def fail_for_now(
@@ -131,50 +129,26 @@ class OpenStep:
         self.wait("backoff", detail, self.backoff(used, retry_after))
 
     def give_up(
-        self,
-        reason: str,
-        said: str,
-        attempt: Attempt | None,
-        trace: str | None = None,
-        also: Also | None = None,
+        self, reason: str, said: str, attempt: Attempt | None, trace: str | None = None
     ) -> NoReturn:
         """The step's final failure. With an `attempt`, that one is counted and recorded."""
-        to = {"attempts": self.step.attempts + bool(attempt), "reason": reason, "detail": said}
-        if not self.optional:
-            # An action in doubt stays in doubt, so that a retry cannot forget it.
-            self.save(
-                attempt, also, state="acting" if self.step.state == "acting" else "failed", **to
-            )
-            raise EndRun(replace(failure_of(self.step), traceback=trace))
-
-        def and_say_so(sql: Sql, now: float, attempt_id: int) -> None:
-            if also:
-                also(sql, now, attempt_id)
-            job = self.run.job
-            message = f"Optional, so it gave None ({reason}): {said}"
-            events.add(
-                sql,
-                now,
-                "optional",
-                message,
-                job_id=job.lease.job_id,
-                site=job.site,
-                step=self.path,
-            )
-
-        self.save(attempt, and_say_so, state="done", result="null", **to)
-        raise OptionalStepFailed
+        used = self.step.attempts + bool(attempt)
+        to: dict[str, Any] = {"attempts": used, "reason": reason, "detail": said}
+        if self.optional:
+            event = Event("optional", f"Optional, so it gave None ({reason}): {said}", self.path)
+            self.save(attempt, event=event, state="done", result="null", **to)
+            raise OptionalStepFailed
+        # An action in doubt stays in doubt, so that a retry cannot forget it.
+        self.save(attempt, state="acting" if self.step.state == "acting" else "failed", **to)
+        raise EndRun(replace(failure_of(self.step), traceback=trace))
 
     def backoff(self, attempts: int, retry_after: float | None = None) -> float:
-        first = self.run.runtime.config.latest.retry.backoff_seconds
-        return retry.backoff(attempts, first, retry_after, random.random())
+        first = self.run.config.latest.retry.backoff_seconds
+        return backoff(attempts, first, retry_after, random.random())
 
-    def wait(
-        self, reason: str, detail: str, seconds: float | None = None, condition: str | None = None
-    ) -> NoReturn:
-        """Give the worker back until that much time has passed or the condition has ended."""
-        wake_at = None if seconds is None else time.time() + seconds
-        raise EndRun(Outcome("queued", reason, detail, self.path, wake_at, condition))
+    def wait(self, reason: str, detail: str, seconds: float) -> NoReturn:
+        """Give the worker back until that much time has passed."""
+        raise EndRun(Outcome("queued", reason, detail, self.path, time.time() + seconds))
 
     def quarantine(self, reason: str, detail: str) -> NoReturn:
         raise EndRun(Outcome("quarantined", reason, detail, self.path))

@@ -4,19 +4,17 @@ import inspect
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 from csconsole import awaiting
 from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
-from csconsole.engine.execution.results import describe, traceback_of_call
-from csconsole.engine.execution.run import HANDED_BACK, EndRun, Run
+from csconsole.engine.execution.journal import EndRun
+from csconsole.engine.execution.results import traceback_of_call
+from csconsole.engine.execution.run import Run
 from csconsole.engine.execution.watchdog import Deadline
 from csconsole.errors import BadInput, Refused
-from csconsole.store import events
-from csconsole.store.jobs import leases
-from csconsole.store.jobs.leases import Outcome
-from csconsole.store.jobs.steps import Step
-from csconsole.store.sql import Sql
+from csconsole.records import HANDED_BACK, Event, Outcome, Step
+from csconsole.text import describe
 
 T = TypeVar("T")
 
@@ -24,18 +22,18 @@ LONGEST_STEP_NAME = 500
 
 
 class ThreadAbandoned(BaseException):
-    """This thread timed out. Another has ended its context, so it has only to leave."""
+    """This thread has timed out and another has taken its place, so it must write nothing more."""
 
 
 class ExecutionContext:
     def __init__(self, run: Run, scope: str, on_timeout: Callable[[Outcome | None], None]) -> None:
-        """`on_timeout` gets the context's outcome, on the thread that replaces an overdue one."""
+        """`scope` begins each step's path. `on_timeout` is called on the replacement thread."""
         self.run = run
         self.scope = scope
         self._on_timeout = on_timeout
-        self._watchdog = run.runtime.watchdog
+        self._watchdog = run.environment.watchdog
         self._deadline: Deadline | None = None
-        self._halt: EndRun | ThreadAbandoned | None = None
+        self._end: EndRun | ThreadAbandoned | None = None
         self._in_call = threading.Lock()
         self._last_name = ""
         self._lines_logged = 0
@@ -55,20 +53,20 @@ class ExecutionContext:
                     "Use a plain def, and give async functions to child.step."
                 )
         except BaseException as error:
-            if isinstance(error, EndRun) and not self._halt:
+            if isinstance(error, EndRun) and not self._end:
                 raise
-            if not self._halt:
+            if not self._end:
                 self._between_steps().fail_with(error)
-        if self._halt:  # whatever the pipeline made of it, the engine's word stands
-            raise self._halt
+        if self._end:  # The run has ended, even if the pipeline caught that.
+            raise self._end
         return result
 
     def call(
         self, kind: str, name: str, perform: Callable[[OpenStep], T], optional: bool = False
     ) -> T | None:
         """The way into every Job call that is a step."""
-        if self._halt:
-            raise self._halt
+        if self._end:
+            raise self._end
         if not self._in_call.acquire(blocking=False):
             self._fail(
                 BadInput(
@@ -81,16 +79,16 @@ class ExecutionContext:
             return perform(self._open(kind, name, optional))
         except OptionalStepFailed:
             return None
-        except EndRun as halt:
-            self._halt = self._halt or halt
+        except EndRun as end:
+            self._end = self._end or end
             raise
         except Refused as trouble:  # the database cannot be read just now: not the job's fault
-            self._halt = EndRun(Outcome("queued", "backoff", str(trouble), wake_at=time.time() + 1))
-            raise self._halt from None
+            self._end = EndRun(Outcome("queued", "backoff", str(trouble), wake_at=time.time() + 1))
+            raise self._end from None
         except Exception as error:
             self._fail(error)
         finally:
-            if not isinstance(self._halt, ThreadAbandoned):
+            if not isinstance(self._end, ThreadAbandoned):
                 self._time_the_code_between_steps()
             self._in_call.release()
 
@@ -118,21 +116,14 @@ class ExecutionContext:
         """Between steps a line is known by its place, so a resumed run does not write it again."""
         if self._deadline and self._watchdog.has_passed(self._deadline):
             raise ThreadAbandoned
-        if self._halt:
-            raise self._halt
-        run, path = self.run, self._last_name and self.scope + self._last_name
+        if self._end:
+            raise self._end
+        path = self._last_name and self.scope + self._last_name
         mark = None
         if not self._in_call.locked():
             self._lines_logged += 1
             mark = f"{self.scope}{self._last_name}#{self._lines_logged}"
-
-        def add(sql: Sql, now: float) -> None:
-            leases.hold(sql, now, run.lease)
-            job_id, site = run.lease.job_id, run.job.site
-            events.add(sql, now, "log", message, job_id=job_id, site=site, step=path, mark=mark)
-
-        run.write(add)
-        run.progress(run.step)
+        self.run.journal.log(Event("log", message, path, mark))
 
     def _open(self, kind: str, name: str, optional: bool) -> OpenStep:
         if not (
@@ -143,7 +134,7 @@ class ExecutionContext:
         self._last_name, self._lines_logged = name, 0
         if not self.run.visit(path):
             raise BadInput(f'The step name "{path}" is used twice. Give each step its own.')
-        self.run.progress(path)
+        self.run.journal.progress(path)
         step = self.run.stored.get(path) or Step(path, kind, time.time())
         opened = OpenStep(self.run, step, optional)
         if step.kind != kind and step.state in ("done", "acting"):
@@ -163,28 +154,30 @@ class ExecutionContext:
         outcome = Outcome(
             "failed", "error", describe(error), path, traceback=traceback_of_call(error)
         )
-        self._halt = self._halt or EndRun(outcome)
-        raise self._halt from None
+        self._end = self._end or EndRun(outcome)
+        raise self._end from None
+
+    @property
+    def _place(self) -> str:
+        """The path of the code since the last step, which counts its attempts like a step."""
+        return self.scope + (f"(after {self._last_name})" if self._last_name else "(start)")
 
     def _between_steps(self) -> OpenStep:
-        """The code since the last step counts its attempts like a step."""
-        place = f"(after {self._last_name})" if self._last_name else "(start)"
-        path = self.scope + place
+        path = self._place
         return OpenStep(self.run, self.run.stored.get(path) or Step(path, "code", time.time()))
 
     def _time_the_code_between_steps(self) -> None:
         def on_error(error: BaseException) -> NoReturn:
-            if self._halt:
-                raise self._halt
+            if self._end:
+                raise self._end
             self._between_steps().fail_with(error)
 
-        self._arm(None, None, on_error)
+        self._arm(self._place, None, on_error)
 
     def _arm(
-        self, path: str | None, seconds: float | None, on_error: Callable[[BaseException], NoReturn]
+        self, path: str, seconds: float | None, on_error: Callable[[BaseException], NoReturn]
     ) -> None:
-        runtime = self.run.runtime
-        limit = seconds or runtime.config.latest.engine.step_timeout_seconds
+        limit = seconds or self.run.config.latest.engine.step_timeout_seconds
         thread = threading.current_thread()
 
         def take_over() -> None:
@@ -192,21 +185,18 @@ class ExecutionContext:
             outcome: Outcome | None = HANDED_BACK  # an optional step: the job goes on from the top
             try:
                 on_error(TimeoutError(f"timed out after {limit:g} s"))
-            except EndRun as halt:
-                outcome = halt.outcome
+            except EndRun as end:
+                outcome = end.outcome
             except OptionalStepFailed:
                 pass
             self._on_timeout(outcome)
 
-        def heartbeat() -> dict[str, Any]:
-            return {**self.run.heartbeat(), "step": path or self._between_steps().path}
-
-        step = (self.run.lease.job_id, path)
-        self._deadline = Deadline(runtime.clock.now() + limit, take_over, heartbeat, step)
+        at = self._watchdog.clock.now() + limit
+        self._deadline = Deadline(at, take_over, self.run.job, path)
         self._watchdog.arm(self._deadline)
 
     def _disarm(self) -> None:
         deadline, self._deadline = self._deadline, None
         if deadline and not self._watchdog.disarm(deadline):
-            self._halt = ThreadAbandoned()
-            raise self._halt
+            self._end = ThreadAbandoned()
+            raise self._end

@@ -1,6 +1,5 @@
 """`Job`: all that a pipeline can ask of the engine."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache, partial
@@ -11,14 +10,16 @@ from pydantic import BaseModel, create_model
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
-from csconsole.engine.execution.results import describe, failure_from, to_json
-from csconsole.engine.execution.run import EndRun, Run
-from csconsole.engine.steps import ask, enqueue, function, map, memory, once
-from csconsole.engine.steps.ask import Question
+from csconsole.engine.steps import memory
+from csconsole.engine.steps.ask import Question, ask
+from csconsole.engine.steps.enqueue import enqueue
+from csconsole.engine.steps.function import run_function
+from csconsole.engine.steps.map import DEFAULT_CONCURRENCY, map_items
+from csconsole.engine.steps.once import once
+from csconsole.engine.steps.review import review
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.llm.tools import Tool
-from csconsole.store.jobs.leases import Outcome
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -37,11 +38,11 @@ class Job:
     def __init__(self, context: ExecutionContext) -> None:
         self._context = context
         self._leased = context.run.job
-        self._config = context.run.runtime.config
+        self._config = context.run.config
 
     @property
     def id(self) -> int:
-        return self._leased.lease.job_id
+        return self._leased.id
 
     @property
     def key(self) -> str:
@@ -76,9 +77,7 @@ class Job:
         optional: bool = False,
     ) -> Any:
         """Run `fn(*args)` and store its JSON result. A failed check rejects the job at once."""
-        perform = partial(
-            function.run_function, self._context, lambda: fn(*args), checks, timeout_seconds
-        )
+        perform = partial(run_function, self._context, lambda: fn(*args), checks, timeout_seconds)
         return self._context.call("step", name, perform, optional)
 
     @overload
@@ -124,7 +123,7 @@ class Job:
     ) -> Any:
         """One judged model call. Returns text, or an instance of `schema`."""
         question = Question(role, prompt, system, max_tokens, schema, checks, escalate_to)
-        return self._context.call("ask", name, partial(ask.ask, self._context, question), optional)
+        return self._context.call("ask", name, partial(ask, self._context, question), optional)
 
     def agent(
         self,
@@ -145,7 +144,7 @@ class Job:
         question = Question(
             role, prompt, system, max_tokens, schema, checks, escalate_to, tools, max_turns
         )
-        perform = partial(ask.ask, self._context, question)
+        perform = partial(ask, self._context, question)
         return self._context.call("agent", name, perform, optional)
 
     def route(self, name: str, task: str, roles: Mapping[str, str]) -> str:
@@ -156,7 +155,7 @@ class Job:
                 raise BadInput(
                     f'"{name}" needs roles to choose from: {{"role": "when to use it"}}.'
                 )
-            return ask.ask(self._context, _routing(task, roles), step).role
+            return ask(self._context, _routing(task, roles), step).role
 
         return cast(str, self._context.call("route", name, perform))
 
@@ -164,7 +163,7 @@ class Job:
         self, name: str, act: Callable[[str], Any], *, find: Callable[[str], Any] | None = None
     ) -> Any:
         """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None."""
-        return self._context.call("once", name, partial(once.once, self._context, act, find))
+        return self._context.call("once", name, partial(once, self._context, act, find))
 
     def map(
         self,
@@ -172,14 +171,14 @@ class Job:
         fn: Callable[["Job", Any], Any],
         items: Iterable[Any],
         *,
-        concurrency: int = map.DEFAULT_CONCURRENCY,
+        concurrency: int = DEFAULT_CONCURRENCY,
     ) -> list[Any]:
         """Run `fn(child, item)` side by side. The results keep the order of the items."""
 
         def run_child(child: ExecutionContext, item: Any) -> Any:
             return fn(Job(child), item)
 
-        perform = partial(map.map_items, self._context, run_child, items, concurrency)
+        perform = partial(map_items, self._context, run_child, items, concurrency)
         return cast(list[Any], self._context.call("map", name, perform))
 
     def enqueue(
@@ -191,7 +190,7 @@ class Job:
         key: str | None = None,
     ) -> int:
         """Start a follow-up job on this site, once, and return its id."""
-        perform = partial(enqueue.enqueue, pipeline, input, key)
+        perform = partial(enqueue, pipeline, input, key)
         return cast(int, self._context.call("enqueue", name, perform))
 
     def review(
@@ -202,7 +201,7 @@ class Job:
         `context`, such as the text's sources, is shown beside it. Both are shown exactly as they
         are, unless `markdown` has the console render them.
         """
-        perform = partial(function.review, text, context, markdown=markdown)
+        perform = partial(review, text, context, markdown=markdown)
         return cast(str, self._context.call("review", name, perform))
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
@@ -233,26 +232,6 @@ class Job:
     def log(self, message: object) -> None:
         """A line in the job's history, and a sign of progress."""
         self._context.log(str(message))
-
-
-def execute(run: Run, on_timeout: Callable[[Outcome | None], None]) -> Outcome | None:
-    """Call the job's function from the top. Raises ThreadAbandoned after a time-out."""
-    claim = run.job
-    try:
-        pipeline = run.runtime.pipelines.get(claim.pipeline)
-        arguments = pipeline.signature.arguments(json.loads(claim.input))
-    except Exception as error:
-        advice = "If the code is newer than the engine, restart the engine. Then release the job."
-        return Outcome("quarantined", "code_changed", f"{describe(error)} {advice}")
-    context = ExecutionContext(run, "", on_timeout)
-    what = f'The result of pipeline "{claim.pipeline}"'
-    try:
-        result = context.execute(lambda: to_json(pipeline.fn(Job(context), **arguments), what))
-    except EndRun as halt:
-        return halt.outcome
-    except Exception as error:  # a fault of the engine's own ends the job, not its worker
-        return failure_from(error)
-    return Outcome("done", result=None if result == "null" else result)
 
 
 def _routing(task: str, roles: Mapping[str, str]) -> Question:

@@ -5,9 +5,9 @@ import traceback
 from itertools import dropwhile
 from pathlib import Path
 
-from csconsole.errors import BadInput, PermanentError, TransientError
-from csconsole.store.jobs.leases import Outcome
-from csconsole.text import one_line, redact
+from csconsole.errors import BadInput
+from csconsole.records import Outcome
+from csconsole.text import describe, one_line, redact
 
 LARGEST_RESULT_BYTES = 16 * 2**20
 LONGEST_TRACEBACK = 20_000
@@ -29,13 +29,6 @@ def to_json(value: object, what: str) -> str:
             "Write it to a file, and pass on the path."
         )
     return text
-
-
-def describe(error: BaseException) -> str:
-    """Our own exceptions carry a whole sentence; any other needs its type to make sense."""
-    if isinstance(error, BadInput | PermanentError | TransientError) and str(error):
-        return one_line(str(error), 1000)
-    return one_line(traceback.format_exception_only(error)[-1], 1000)
 
 
 def failure_from(error: BaseException) -> Outcome:

@@ -1,14 +1,10 @@
-"""Which failures are worth another attempt, and how long to wait for it. Pure decisions."""
+"""Which failures are worth another attempt, and how long the other side asks us to wait."""
 
 import errno
 from urllib.error import HTTPError, URLError
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.llm.failures import retry_after_in
-
-# Also the most that a `retry-after` is honoured for.
-LONGEST_WAIT_SECONDS = 3600.0
-JITTER = 0.25
 
 # HTTP clients share no base class, so they are known by their package and class names.
 _NETWORK_ERRORS = {
@@ -49,12 +45,6 @@ def retry_after(error: BaseException) -> float | None:
         if items := getattr(getattr(holder, "headers", None), "items", None):
             return retry_after_in({name.lower(): value for name, value in items()})
     return None
-
-
-def backoff(attempts: int, first: float, asked: float | None, chance: float) -> float:
-    """Seconds to wait after this many attempts. `chance` is a random number from 0 to 1."""
-    doubled = min(first * 2.0 ** min(attempts - 1, 60), max(first, LONGEST_WAIT_SECONDS))
-    return max(doubled * (1 + JITTER * chance), min(asked or 0, LONGEST_WAIT_SECONDS))
 
 
 def _http_status(error: BaseException) -> int | None:

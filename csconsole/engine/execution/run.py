@@ -1,66 +1,52 @@
 """One run of a job's function, from the top, under one lease."""
 
 import threading
-import time
-from collections.abc import Callable
-from typing import Concatenate, NoReturn, ParamSpec, TypeVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
 
-from csconsole.engine.execution.keys import action_key
-from csconsole.engine.execution.stored_actions import MAP_ITEM as MAP_ITEM
+from csconsole.config.live import LiveConfig
+from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.stored_actions import StoredActions
-from csconsole.engine.runtime import Runtime
-from csconsole.store import processes
-from csconsole.store.jobs import action_steps, leases
-from csconsole.store.jobs.leases import LeasedJob, LeaseLost, NotAdmitted, Outcome
-from csconsole.store.jobs.steps import Step
-from csconsole.store.sql import Sql
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-HANDED_BACK = Outcome("queued")
+from csconsole.engine.execution.watchdog import Watchdog
+from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.records import ACTION_KINDS, KEPT, Event, LeasedJob, Outcome, Step
+from csconsole.step_paths import action_key
 
 
-class EndRun(BaseException):
-    """Ends this run, past any `except Exception`. No outcome means that it is not ours to end."""
+@dataclass(frozen=True)
+class Environment:
+    """What the runs of one process share."""
 
-    def __init__(self, outcome: Outcome | None) -> None:
-        super().__init__(outcome and outcome.detail)
-        self.outcome = outcome
+    config: LiveConfig
+    pipelines: Pipelines
+    watchdog: Watchdog
+    database: Path  # The locks of running acts lie beside it.
+    code_loaded_at: float  # when this version of the pipelines was first loaded
 
 
 class Run:
-    def __init__(self, runtime: Runtime, claim: LeasedJob) -> None:
-        self.runtime = runtime
-        self.job = claim
-        self.lease = claim.lease
-        self.stored = {row["path"]: Step.from_row(row) for row in claim.steps}
+    def __init__(self, environment: Environment, job: LeasedJob, journal: Journal) -> None:
+        self.environment = environment
+        self.config = environment.config
+        self.job = job
+        self.journal = journal
+        self.stored = {step.path: step for step in journal.steps()}
         self.open_maps: dict[str, set[str]] = {}  # each with the paths of its children
         self.odd_outputs = {
             step.path: step.detail for step in self.stored.values() if step.reason == "drift"
         }
-        self._visited: set[str] = set()
         self.actions = StoredActions(self.stored.values(), self.open_maps)
+        self._visited: set[str] = set()
         self._lock = threading.Lock()
-        self.progress("")
-
-    def progress(self, step: str) -> None:
-        self.step = step
-        self.progress_at = time.time()
-
-    def heartbeat(self) -> dict[str, object]:
-        return {
-            "job_id": self.lease.job_id,
-            "pipeline": self.job.pipeline,
-            "site": self.job.site,
-            "step": self.step,
-            "progress_at": self.progress_at,
-        }
 
     @property
     def drift_evidence(self) -> str:
         odd = list(self.odd_outputs.items())[:3]
         return " ".join(f'Step "{path}": {evidence}' for path, evidence in odd)
+
+    def key_for(self, path: str) -> str:
+        return action_key(self.job.pipeline, self.job.site, self.job.key, path)
 
     def visit(self, path: str) -> bool:
         """False if this run has been here before."""
@@ -73,24 +59,15 @@ class Run:
                 self.clear_marks(step)
         return first_time
 
-    def visit_all_under(self, scope: str) -> None:
-        """A map's child that is done does not run again, and has not skipped anything."""
-        self.actions.visit_all_under(scope)
-
     def clear_marks(self, step: Step) -> None:
         """For a stored step that this run has reached."""
-        kept = step.detail == action_steps.KEPT
+        if step.detail == KEPT or step.reason in ("skipped", "waived"):
+            self.journal.mark_actions([step.path], None)
+        if step.detail == KEPT and step.kind in ACTION_KINDS:
+            message = f'"{step.path}" had happened before the redo, and was not done again.'
+            self.journal.log(Event("log", message, step.path))
 
-        def clear(sql: Sql, now: float) -> None:
-            action_steps.clear_marks(sql, now, self.lease, step.path)
-            if kept and step.kind in action_steps.KINDS:
-                message = f'"{step.path}" had happened before the redo, and was not done again.'
-                action_steps.log(sql, now, self.lease.job_id, self.job.site, step.path, message)
-
-        if kept or step.reason in ("skipped", "waived"):
-            self.write(clear)
-
-    def hold_if_renamed(self, path: str, kinds: tuple[str, ...] = action_steps.KINDS) -> None:
+    def hold_if_renamed(self, path: str, kinds: tuple[str, ...] = ACTION_KINDS) -> None:
         """Call it before a new action, which may well be an old one about to be repeated."""
         if skipped := self.actions.skipped(path, kinds):
             self.hold_for(
@@ -99,7 +76,8 @@ class Run:
                 f'The job reached "{path}" without passing "{skipped[0]}", which it had begun '
                 "before. If that is the same action, give it its old name. If not, release.",
             )
-        if (moved := self.actions.namesakes(path, kinds)) and self._edited_since(moved):
+        moved = self.actions.namesakes(path, kinds)
+        if any(self.stored[each].started_at < self.environment.code_loaded_at for each in moved):
             self.hold_for(
                 moved,
                 path,
@@ -109,29 +87,5 @@ class Run:
 
     def hold_for(self, actions: list[str], path: str, detail: str) -> NoReturn:
         """Quarantine the job at `path`. A release says that it repeats none of these actions."""
-        self.write(action_steps.mark, self.lease, actions, "skipped")
+        self.journal.mark_actions(actions, "skipped")
         raise EndRun(Outcome("quarantined", "code_changed", detail, path))
-
-    def _edited_since(self, paths: list[str]) -> bool:
-        loaded_at = self.runtime.store.peek(processes.code_first_loaded, self.runtime.process_id)
-        return any(self.stored[path].started_at < loaded_at for path in paths)
-
-    def key_for(self, path: str) -> str:
-        return action_key(self.job.pipeline, self.job.site, self.job.key, path)
-
-    def admit(self, sql: Sql) -> None:
-        if self.runtime.stopping.is_set():
-            raise NotAdmitted
-        leases.admit(sql, self.lease, ignore_pauses=self.runtime.direct)
-
-    def write(
-        self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        try:
-            return self.runtime.persist(change, *args, **kwargs)
-        except (LeaseLost, NotAdmitted) as refusal:
-            raise halt_for(refusal) from None
-
-
-def halt_for(refusal: LeaseLost | NotAdmitted) -> EndRun:
-    return EndRun(HANDED_BACK if isinstance(refusal, NotAdmitted) else None)

@@ -1,14 +1,11 @@
 """Which of a job's stored actions a run has passed. One that it has not may have been renamed."""
 
-import re
 import threading
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 
-from csconsole.store.jobs.action_steps import KINDS
-from csconsole.store.jobs.steps import Step
-
-MAP_ITEM = re.compile(r"\[[^\]]*\]/")
+from csconsole.records import ACTION_KINDS, Step
+from csconsole.step_paths import MAP_ITEM, last_name
 
 
 class StoredActions:
@@ -17,7 +14,7 @@ class StoredActions:
         self._kinds = {
             step.path: step.kind
             for step in steps
-            if step.kind in (*KINDS, "update")
+            if step.kind in (*ACTION_KINDS, "update")
             and step.state in ("done", "acting")
             and step.reason != "waived"
         }
@@ -33,11 +30,12 @@ class StoredActions:
             self._unvisited.discard(path)
 
     def visit_all_under(self, child: str) -> None:
+        """A map's child that is done does not run again, and has not skipped anything."""
         start, end = (bisect_left(self._paths, edge) for edge in (child, f"{child}\U0010ffff"))
         with self._lock:
             for path in self._paths[start:end]:
                 self._unvisited.discard(path)
-                group = (child.rpartition("[")[0], _name(path))
+                group = (child.rpartition("[")[0], last_name(path))
                 self._in_done_children.setdefault(group, []).append(path)
 
     def skipped(self, path: str, kinds: Collection[str]) -> list[str]:
@@ -55,7 +53,7 @@ class StoredActions:
             return [
                 each
                 for (_, name), paths in self._in_done_children.items()
-                if name in _name(path) and not self._in_a_sibling(paths[0], path)
+                if name in last_name(path) and not self._in_a_sibling(paths[0], path)
                 for each in paths
                 if self._kinds[each] in kinds
             ]
@@ -67,7 +65,3 @@ class StoredActions:
             and not path.startswith(action[: item.end()])
             for item in MAP_ITEM.finditer(action)
         )
-
-
-def _name(path: str) -> str:
-    return MAP_ITEM.split(path)[-1]

@@ -1,23 +1,26 @@
 """Time-outs. Python cannot stop a thread, so an overdue one is given up and replaced."""
 
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from csconsole.engine.execution.clock import AwakeClock
+from csconsole.records import LeasedJob
 
 
 @dataclass(eq=False)
 class Deadline:
     at: float
     take_over: Callable[[], None]  # runs on a new thread, in place of the overdue one
-    heartbeat: Callable[[], dict[str, object]]
-    step: tuple[int, str | None]  # the job, and the path unless it is the code between steps
+    job: LeasedJob
+    path: str
+    armed_at: float = field(default_factory=time.time)
 
 
 class Watchdog:
     def __init__(self, clock: AwakeClock) -> None:
-        self._clock = clock
+        self.clock = clock
         self._armed: set[Deadline] = set()
         self._stuck: set[Deadline] = set()
         self._lock = threading.Lock()
@@ -39,12 +42,12 @@ class Watchdog:
     def overdue_for(self, job_id: int, path: str) -> float | None:
         """For how many seconds code of this step has run past its time-out, if any still does."""
         with self._lock:
-            passed = [deadline.at for deadline in self._stuck if deadline.step == (job_id, path)]
-        return self._clock.now() - min(passed) if passed else None
+            passed = [each.at for each in self._stuck if (each.job.id, each.path) == (job_id, path)]
+        return self.clock.now() - min(passed) if passed else None
 
     def tick(self) -> None:
-        self._clock.tick()
-        now = self._clock.now()
+        self.clock.tick()
+        now = self.clock.now()
         with self._lock:
             overdue = {deadline for deadline in self._armed if deadline.at < now}
             self._armed -= overdue
@@ -55,4 +58,4 @@ class Watchdog:
     def stuck(self) -> list[dict[str, object]]:
         with self._lock:
             stuck = sorted(self._stuck, key=lambda deadline: deadline.at)
-        return [deadline.heartbeat() for deadline in stuck]
+        return [each.job.heartbeat(each.path, each.armed_at) for each in stuck]

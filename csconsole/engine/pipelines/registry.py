@@ -62,7 +62,9 @@ class Pipeline:
 
 
 class Pipelines:
-    def __init__(self) -> None:
+    def __init__(self, find: Callable[[str], Callable[..., Any] | None] = lambda _: None) -> None:
+        """`find` is asked for a pipeline that has not been added."""
+        self._find = find
         self.code: dict[str, str] = {}  # the digest of each file, as it was loaded
         self._by_name: dict[str, Pipeline] = {}
 
@@ -92,6 +94,8 @@ class Pipelines:
         self._by_name[name] = Pipeline(name, fn, Signature(fn))
 
     def get(self, name: str) -> Pipeline:
+        if name not in self._by_name and (found := self._find(name)):
+            self.add(found)
         if name.startswith(BUILT_IN_PREFIX) and name not in self._by_name:
             with _loading:
                 for fn in _defined_by(lambda: importlib.import_module(BUILT_IN_MODULE)):

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import cast
 
 from csconsole.engine.execution.clock import AwakeClock
-from csconsole.engine.execution.run import MAP_ITEM
 from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.service import Beating
+from csconsole.step_paths import without_items
 from csconsole.store import conditions
 from csconsole.store.jobs import schedules
 from csconsole.store.jobs.map_items import ItemNames
@@ -88,9 +88,9 @@ class Alarms:
     def _silences(self) -> list[str]:
         limit = self._runtime.config.latest.engine.silence_seconds
         return [
-            f"Worker {number} has been silent for over {duration(limit)}: job {run.lease.job_id} "
+            f"Worker {number} has been silent for over {duration(limit)}: job {run.job.id} "
             f"({run.job.site}/{run.job.pipeline})"
-            + (f", step {self._named(run.lease.job_id, run.step)}" if run.step else "")
+            + (f", step {self._named(run.job.id, run.step)}" if run.step else "")
             + "."
             for number, run in self._pool.runs.items()
             if run and self._age(number, run.progress_at) > limit
@@ -105,7 +105,7 @@ class Alarms:
         groups: dict[tuple[object, str], list[tuple[int, str]]] = defaultdict(list)
         for beat in self._runtime.watchdog.stuck():
             job_id, step = cast(int, beat["job_id"]), str(beat["step"])
-            groups[beat["pipeline"], MAP_ITEM.sub("/", step)].append((job_id, step))
+            groups[beat["pipeline"], without_items(step)].append((job_id, step))
         return [
             f"Step {self._named(*stuck[0])} of {pipeline} timed out, and still runs on "
             f"{count(len(stuck), 'thread')} ({name_jobs(sorted({job for job, _ in stuck}))})."

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
+from csconsole.backoff import backoff
 from csconsole.config import Config
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.engine.runtime import Runtime
@@ -103,7 +104,7 @@ class AlertSender:
         taken = self._taken.setdefault(alert_id, set(json.loads(alert["taken_by"])))
         failures = channels.deliver(self._urls, taken, alert["title"], alert["body"])
         first = max(self._runtime.config.latest.retry.backoff_seconds, SHORTEST_RETRY_SECONDS)
-        wait = min(first * 2 ** min(alert["tries"], 10), LONGEST_RETRY_SECONDS)
+        wait = backoff(alert["tries"] + 1, first, longest=LONGEST_RETRY_SECONDS)
         self._retry_at[alert_id] = time.monotonic() + wait
         self._complains |= bool(failures)
         self._store.write(_record, time.time(), alert, taken, failures)

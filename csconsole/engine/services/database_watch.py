@@ -39,7 +39,7 @@ class DatabaseWatch:
     def finish(self, grace_seconds: float) -> None:
         """Wait for the alert, and for each `act` that has begun, which must not be cut in half."""
         give_up_at = time.monotonic() + grace_seconds
-        while self._runtime.acts_running and time.monotonic() < give_up_at:
+        while self._runtime.acts.running and time.monotonic() < give_up_at:
             time.sleep(0.02)
         self._alerting.join()
 

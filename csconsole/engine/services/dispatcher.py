@@ -5,6 +5,7 @@ import time
 from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.caps import cap_condition
+from csconsole.records import ROOM
 from csconsole.store import events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
@@ -48,14 +49,17 @@ class Dispatcher:
     def lasting_conditions(self) -> set[str]:
         """Those that only a person or the calendar can end."""
         config = self._runtime.config.latest
-        return {cap_condition(config, config.day_of(time.time())), *self._runtime.traffic.gone}
+        return {
+            cap_condition(config, config.day_of(time.time())),
+            *self._runtime.client.breaker.gone,
+        }
 
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""
         if awaited := queue.awaited(sql):
-            standing = self.lasting_conditions() | self._runtime.traffic.down
+            standing = self.lasting_conditions() | self._runtime.client.breaker.down
             if ledger.any_in_flight(sql):
-                standing.add(queue.ROOM)
+                standing.add(ROOM)
             awaited = [condition for condition in awaited if condition not in standing]
         return queue.next_wake(sql), awaited
 

@@ -10,7 +10,7 @@ from csconsole.config.live import LiveConfig
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Beating, Service
-from csconsole.llm.client import Providers
+from csconsole.llm.providers.connections import Providers
 from csconsole.store import notes, processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Corrupt, Sql, Unavailable
@@ -39,7 +39,8 @@ class Heartbeat:
             return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code)
 
         direct = kind == processes.DIRECT
-        self.runtime = Runtime(store, config, pipelines, providers, store.write(register), direct)
+        process_id = store.write(register)
+        self.runtime = Runtime(store, config, pipelines, providers.get, process_id, direct)
         self.heartbeats: Callable[[], dict[str, Any]] = dict
         every = min(HEARTBEAT_SECONDS, config.latest.engine.lease_seconds / 4)
         self.services = [

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.providers.anthropic import Provider
+from csconsole.llm.providers.connections import Providers
+from csconsole.llm.providers.provider import Server
 from csconsole.store import conditions, golden
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
@@ -26,7 +27,7 @@ GONE = "gone"
 CONDITION = f"{RETIREMENT}:"
 
 
-def look_up(provider: Provider, model: str) -> tuple[str, float | None]:
+def look_up(provider: Server, model: str) -> tuple[str, float | None]:
     """The model's lifecycle and retirement time. Raises CallFailed if the server cannot say now."""
     try:
         info = provider.model_info(model)
@@ -42,7 +43,7 @@ def look_up(provider: Provider, model: str) -> tuple[str, float | None]:
     return str(info.lifecycle or "deprecated"), retires_at
 
 
-def refresh(store: Store, provider: Provider, models: Iterable[str]) -> None:
+def refresh(store: Store, provider: Server, models: Iterable[str]) -> None:
     """Raises CallFailed, and then what was known stays."""
     for model in dict.fromkeys(models):
         store.write(golden.put_facts, time.time(), model, *look_up(provider, model))
@@ -72,8 +73,9 @@ def warning(role: str, facts: Row | None, now: float) -> str | None:
 class Retirements:
     """The engine's chore. It has a thread of its own, since the provider may be slow."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, providers: Providers) -> None:
         self._runtime = runtime
+        self._providers = providers
         self._look_at = runtime.clock.now() + FIRST_LOOK_SECONDS
         self._reported: dict[str, str] | None = None
 
@@ -98,7 +100,7 @@ class Retirements:
         if stale := [model for model in config.models.values() if model not in fresh]:
             self._look_at = runtime.clock.now() + RETRY_SECONDS
             with suppress(CallFailed):  # an outage or a bad key is for real calls to report
-                refresh(runtime.store, runtime.providers.get(config), stale)
+                refresh(runtime.store, self._providers.get(config), stale)
                 self._look_at = 0
 
 

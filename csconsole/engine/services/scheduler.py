@@ -10,11 +10,11 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from csconsole.config import Config
-from csconsole.engine.execution.results import describe
 from csconsole.engine.pipelines.new_jobs import scheduled_job
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import last_due, next_due
 from csconsole.store.jobs import schedules
+from csconsole.text import describe
 
 BEAT_SECONDS = 5
 

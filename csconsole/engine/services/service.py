@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from csconsole.engine.execution.results import describe
+from csconsole.text import describe
 
 
 class Beating(Protocol):

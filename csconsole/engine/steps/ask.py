@@ -1,7 +1,6 @@
 """`ask`, `agent` and `route`: a judged conversation, each part of which is stored as it happens."""
 
 import json
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,26 +8,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from csconsole.engine.execution.attempt import Also, OpenStep
+from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.results import to_json
-from csconsole.engine.execution.run import MAP_ITEM
 from csconsole.engine.steps import thinking
 from csconsole.engine.steps.judging import Verdict, judge, usable_checks
-from csconsole.engine.steps.model_calls import call_model
 from csconsole.errors import BadInput
 from csconsole.judge import specs, verdicts
 from csconsole.judge.verdicts import Check
-from csconsole.llm.client import model_for
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Block, Reply, Request, cached_to_the_end, opening
+from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.tools import Tool, Toolbox
-from csconsole.store import events
-from csconsole.store.jobs import steps
-from csconsole.store.jobs.steps import Attempt
-from csconsole.store.sql import Sql
+from csconsole.records import Attempt, Event
+from csconsole.step_paths import without_items
 from csconsole.text import count, data_without_secrets
-from csconsole.watch import outputs
 
 REJECTIONS = "rejections"  # the turn that outlives a rejection, and carries it to the next attempt
 OPENING = "opening"  # the turn that keeps what an agent was first sent
@@ -52,7 +45,7 @@ class Question:
 
 def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
     if not step.done:
-        return _Conversation(context, step, _usable(step, question)).hold()
+        return _Conversation(context, step, _usable(step, question)).answer()
     if (stored := step.result) is None:
         return None
     output, reasons = _read(stored, question)
@@ -90,9 +83,9 @@ def _usable(step: OpenStep, question: Question) -> Question:
     ):
         if wrong:
             raise BadInput(f'Step "{step.path}": {problem}.')
-    config = step.run.runtime.config.current()
+    config = step.run.config.current()
     for role in (question.role, question.escalate_to or question.role):
-        model_for(config, role)
+        config.model_for(role)
     return replace(question, checks=usable_checks(step, question.checks))
 
 
@@ -133,7 +126,7 @@ class _Conversation:
         escalate_to = self.question.escalate_to
         return escalate_to if self.rejections and escalate_to else self.question.role
 
-    def hold(self) -> Any:
+    def answer(self) -> Any:
         while True:
             reply = self._final_reply()
             text = verdicts.answer_of(reply, has_schema=bool(self.adapted))
@@ -169,7 +162,11 @@ class _Conversation:
         start, schema = self.opening, self.adapted.schema if self.adapted else None
         system, messages = opening(start["prompt"], start["system"], start["feedback"])
         messages += cached_to_the_end(self.history)
-        return Request("", messages, self.question.max_tokens, system, schema, start["tools"])
+        limit, origin = (
+            self.question.max_tokens,
+            Origin(self.step.step.kind, self.role, self.step.path),
+        )
+        return Request("", messages, limit, system, schema, start["tools"], origin=origin)
 
     def _final_reply(self) -> Reply:
         """The model's turns, and the tools that they call, up to an answer or the limit."""
@@ -190,36 +187,22 @@ class _Conversation:
 
     def _turn(self, number: int) -> Reply:
         step, slot = self.step, f"turn {number}"
-        model = step.run.runtime.config.latest.models.get(self.role)
+        model = step.run.config.latest.models.get(self.role)
         step.about.update(role=self.role, model=model)
         if slot not in step.turns:
             self._buy_turn(slot)
         stored = step.turns[slot]
         step.about["model"] = stored["model"]
         self.last_turn = {"max_tokens": self.question.max_tokens, "effort": None} | stored
-        return Reply(stored["content"], stored["stop_reason"], None, stored.get("stop_details"))
+        return Reply.from_turn(stored)
 
     def _buy_turn(self, slot: str) -> None:
         step, ran_out = self.step, self.thinking_ran_out
-        request = thinking.with_room_to_think(step, self.role, self._request(), ran_out)
+        request = thinking.with_room_to_think(step, self._request(), ran_out)
         is_first_of_agent = self.is_agent and OPENING not in step.turns
-
-        def keep(sql: Sql, reply: Reply, model: str) -> None:
-            body = {
-                "model": model,
-                "max_tokens": request.max_tokens,
-                "effort": request.effort,
-                "content": reply.content,
-                "stop_reason": reply.stop_reason,
-                "stop_details": reply.stop_details,
-            }
-            step.keep(sql, time.time(), slot, body)
-            if is_first_of_agent:
-                step.keep(sql, time.time(), OPENING, data_without_secrets(self.opening))
-            self._warn_of_empty_dicts(sql)
-
+        more = {OPENING: data_without_secrets(self.opening)} if is_first_of_agent else {}
         try:
-            call_model(step, step.step.kind, self.role, request, keep)
+            step.call_model(request, slot, more)
         except CallFailed as failure:
             if failure.cause is Cause.BAD_REQUEST:
                 said = str(failure)
@@ -227,18 +210,18 @@ class _Conversation:
                     said = f"{verdicts.OUT_OF_ROOM} The next try was refused. {said}"
                 step.give_up("error", said, step.attempt("error", said))
             step.fail_for_now(str(failure), failure.retry_after)
+        self._warn_of_empty_dicts()
 
-    def _warn_of_empty_dicts(self, sql: Sql) -> None:
+    def _warn_of_empty_dicts(self) -> None:
         if not (self.adapted and self.adapted.always_empty):
             return
-        claim, path = self.step.run.job, self.step.path
+        path = self.step.path
         names = ", ".join(f'"{name}"' for name in self.adapted.always_empty)
         message = (
-            f'In the schema of "{MAP_ITEM.sub("/", path)}", the API leaves the dict in {names} '
+            f'In the schema of "{without_items(path)}", the API leaves the dict in {names} '
             "empty. Give its values a definite type that does not contain itself."
         )
-        where: dict[str, Any] = {"job_id": claim.lease.job_id, "site": claim.site, "step": path}
-        events.add(sql, time.time(), "warning", message, mark=message, **where)
+        self.step.journal.log(Event("warning", message, path, mark=message))
 
     def _tool_results(self, turn: int, reply: Reply) -> list[Block]:
         step, results = self.step, []
@@ -246,12 +229,11 @@ class _Conversation:
             slot = f"turn {turn}/tool {number}"
             if slot not in step.turns:
                 self._wait_for_an_overdue_tool()
-                step.admit()
+                step.journal.admit()
                 outcome = self.context.timed(
                     partial(self.toolbox.call, call.name, call.input), step
                 )
-                step.run.write(step.keep, slot, outcome)
-                step.run.progress(step.path)
+                step.keep_turn(slot, outcome)
             text, failed = step.turns[slot]
             results.append(
                 {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
@@ -260,11 +242,11 @@ class _Conversation:
 
     def _wait_for_an_overdue_tool(self) -> None:
         """A tool that timed out runs on, and a second start would repeat its work beside it."""
-        step, runtime = self.step, self.step.run.runtime
-        overdue = runtime.watchdog.overdue_for(step.run.lease.job_id, step.path)
+        step, run = self.step, self.step.run
+        overdue = run.environment.watchdog.overdue_for(run.job.id, step.path)
         if overdue is None:
             return
-        settings = runtime.config.latest.engine
+        settings = run.config.latest.engine
         patience = settings.step_timeout_seconds + settings.settle_seconds
         said = "A tool that timed out is still running"
         if overdue > patience:
@@ -291,14 +273,14 @@ class _Conversation:
             "passed", findings=verdict.findings, output=text, transcript=self.history
         )
         result = to_json(text, f'The answer to "{step.path}"')
-        step.succeed(result, attempt, self._watch(text, passed=True))
+        step.succeed(result, attempt)
 
     def _make_room_to_think(self, text: str) -> None:
         """The model gets no feedback, since nothing that it wrote was at fault."""
         step, sent = self.step, self.last_turn
         said = thinking.out_of_room(self.role, sent["max_tokens"], sent["effort"])
         self.thinking_ran_out += 1
-        more = thinking.has_more_to_try(step, self.role, self._request(), self.thinking_ran_out)
+        more = thinking.has_more_to_try(step, self._request(), self.thinking_ran_out)
         self._try_again(self._rejected(text, Verdict([said]), is_final=not more))
 
     def _reject(self, reply: Reply, text: str, verdict: Verdict) -> None:
@@ -324,13 +306,11 @@ class _Conversation:
             transcript=list(self.history),
         )
         if is_final or step.step.attempts + 1 >= step.max_attempts:
-            watch = self._watch(text, passed=False)
-            step.give_up("rejected", " ".join(verdict.reasons), attempt, also=watch)
+            step.give_up("rejected", " ".join(verdict.reasons), attempt)
         return attempt
 
     def _try_again(self, attempt: Attempt) -> None:
         """Store the rejected attempt, and in place of its turns what the next one starts from."""
-        step, watch = self.step, self._watch(attempt.output or "", passed=False)
         carried: dict[str, Any] = {
             REJECTIONS: {
                 "reasons": self.rejections,
@@ -340,25 +320,4 @@ class _Conversation:
         }
         if self.is_agent:
             carried[OPENING] = data_without_secrets(self.opening)
-
-        def carry_over(sql: Sql, now: float, attempt_id: int) -> None:
-            for slot, body in carried.items():
-                steps.add_turn(sql, now, step.run.lease, step.path, slot, body)
-            watch(sql, now, attempt_id)
-
-        step.save(attempt, carry_over, attempts=step.step.attempts + 1)
-        step.turns.clear()
-        step.turns.update(carried)
-
-    def _watch(self, text: str, passed: bool) -> Also:
-        run, path = self.step.run, self.step.path
-
-        def observe(sql: Sql, now: float, attempt_id: int) -> None:
-            if run.runtime.direct:
-                return
-            config, name = run.runtime.config.latest, MAP_ITEM.sub("/", path)
-            if odd := outputs.observe(sql, now, config, run.job, name, attempt_id, text, passed):
-                steps.mark_odd(sql, run.lease.job_id, path, odd)
-                run.odd_outputs[path] = odd
-
-        return observe
+        self.step.save(attempt, turns=carried, attempts=self.step.step.attempts + 1)

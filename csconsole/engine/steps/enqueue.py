@@ -7,10 +7,7 @@ from typing import Any
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
-from csconsole.engine.steps.function import store_with
-from csconsole.store.jobs import action_steps, queue
-from csconsole.store.jobs.action_steps import KEPT
-from csconsole.store.sql import Sql
+from csconsole.records import KEPT
 
 
 def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
@@ -21,10 +18,10 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
         return step.result
     # A key of its own keeps the follow-up single even if this step is lost in a restore.
     key = run.key_for(step.path) if key is None else key
-    job = new_job(run.runtime.pipelines, name_of(pipeline), input, parent.site, key)
+    job = new_job(run.environment.pipelines, name_of(pipeline), input, parent.site, key)
     if parent.dry_run:
         return step.succeed("0")
-    known = run.runtime.store.peek(queue.with_key_of, job)
+    known = run.journal.find_job(job)
     if redone and known == step.result:
         run.clear_marks(step.step)
         return known
@@ -35,15 +32,7 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
     elif step.step.reason != "waived":
         _hold_for_a_new_key(step)
     step.hold_if_drifted()
-    job = replace(job, parent_id=parent.lease.job_id)
-
-    def start(sql: Sql, now: float) -> str:
-        if redone:
-            action_steps.clear_marks(sql, now, run.lease, step.path)
-        return str(queue.add(sql, now, job)[0])
-
-    step.step = replace(step.step, reason=None, detail=None)
-    return store_with(step, start)
+    return step.succeed_with(replace(job, parent_id=parent.id))
 
 
 def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
@@ -51,7 +40,7 @@ def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
     run = step.run
     for path in run.actions.skipped(step.path, ["enqueue"]):
         if run.stored[path].result == str(job_id):
-            run.write(action_steps.mark, run.lease, [path], "waived")
+            run.journal.mark_actions([path], "waived")
             run.actions.visit(path)
 
 

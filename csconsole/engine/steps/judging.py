@@ -1,25 +1,19 @@
 """The judge at work on one output: code checks first, and a rubric only when they pass."""
 
 import hashlib
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.steps import thinking
-from csconsole.engine.steps.model_calls import call_model
 from csconsole.errors import BadInput
-from csconsole.evals.golden import JUDGE
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Finding, Rubric
-from csconsole.judge.verdicts import Check
-from csconsole.llm.client import model_for
+from csconsole.judge.verdicts import JUDGE, Check
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply, Request
-from csconsole.store.sql import Sql
+from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.text import count, one_line
 
 
@@ -35,7 +29,7 @@ def usable_checks(step: OpenStep, checks: Sequence[Check] | Check) -> list[Check
     if not all(map(callable, listed)):
         raise BadInput(f'The checks of "{step.path}" should be functions, like checks.words(1, 9).')
     if has_rubric(listed):
-        model_for(step.run.runtime.config.current(), JUDGE)
+        step.run.config.current().model_for(JUDGE)
     return listed
 
 
@@ -62,39 +56,33 @@ def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
     question = rubric.question(output)
     # Each output is judged once, so a cache mark would cost a quarter more and never be read.
     messages = [{"role": "user", "content": [{"type": "text", "text": question.prompt}]}]
-    request = Request("", messages, verdicts.JUDGE_MAX_TOKENS, question.system, question.schema)
+    limit, origin = verdicts.JUDGE_MAX_TOKENS, Origin("judge", JUDGE, step.path)
+    request = Request("", messages, limit, question.system, question.schema, origin=origin)
     identity = ascii((rubric.criteria, rubric.field, rubric.context))
     slot = f"judge {hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
 
-    def keep(sent: Request, miss: str, sql: Sql, reply: Reply, model: str) -> None:
-        if findings := verdicts.read_findings(rubric, reply):
-            step.keep(sql, time.time(), slot, [vars(finding) for finding in findings])
-            return
-        said = verdicts.unusable(reply) or f'It said "{one_line(reply.text, 200)}".'
-        if verdicts.thinking_ran_out(reply, sent.max_tokens):
-            said = thinking.out_of_room(JUDGE, sent.max_tokens, sent.effort)
-        step.keep(sql, time.time(), miss, said)
-
     ran_out = 0
     for number, miss in enumerate(unread, 1):
         if slot not in step.turns and miss not in step.turns:
-            sent = thinking.with_room_to_think(step, JUDGE, request, ran_out)
+            sent = thinking.with_room_to_think(step, request, ran_out)
             try:
-                call_model(step, "judge", JUDGE, sent, partial(keep, sent, miss))
+                step.call_model(sent, miss)
             except CallFailed as failure:
-                step.run.write(step.keep, miss, str(failure))
+                step.keep_turn(miss, str(failure))
                 if failure.cause is not Cause.BAD_REQUEST and miss != unread[-1]:
                     detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}'
                     seconds = step.backoff(number, failure.retry_after)
                     step.wait("backoff", f"{detail}: {failure}", seconds)
+        if isinstance(step.turns.get(miss), dict) and slot not in step.turns:
+            _read_verdict(step, rubric, miss, slot)
         if slot in step.turns:
             return [Finding(**finding) for finding in step.turns[slot]]
         if step.turns[miss].startswith(verdicts.OUT_OF_ROOM):
             ran_out += 1
             # A later try that is stored was worth making, whatever the caps allow by now.
             is_latest = not any(later in step.turns for later in unread[number:])
-            if is_latest and not thinking.has_more_to_try(step, JUDGE, request, ran_out):
+            if is_latest and not thinking.has_more_to_try(step, request, ran_out):
                 break
 
     step.quarantine(
@@ -102,3 +90,16 @@ def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
         f'The judge gave no readable verdict on "{step.path}" in '
         f"{count(number, 'attempt')}. {step.turns[miss]}",
     )
+
+
+def _read_verdict(step: OpenStep, rubric: Rubric, reply_slot: str, verdict_slot: str) -> None:
+    """Store the findings of the judge's reply, or in place of that reply why it has none."""
+    turn = step.turns[reply_slot]
+    reply = Reply.from_turn(turn)
+    if findings := verdicts.read_findings(rubric, reply):
+        step.keep_turn(verdict_slot, [vars(finding) for finding in findings])
+    elif verdicts.thinking_ran_out(reply, turn["max_tokens"]):
+        step.keep_turn(reply_slot, thinking.out_of_room(JUDGE, turn["max_tokens"], turn["effort"]))
+    else:
+        said = verdicts.unusable(reply) or f'It said "{one_line(reply.text, 200)}".'
+        step.keep_turn(reply_slot, said)

@@ -10,13 +10,11 @@ from typing import Any
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
+from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import failure_from, to_json
-from csconsole.engine.execution.run import EndRun
 from csconsole.errors import BadInput
-from csconsole.store.jobs.leases import Outcome
-from csconsole.store.jobs.map_items import labels
-from csconsole.store.jobs.queue import ROOM
-from csconsole.store.jobs.steps import Step
+from csconsole.records import ROOM, Outcome, Step
+from csconsole.step_paths import labels
 
 DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 512
@@ -39,7 +37,7 @@ def map_items(
     if not step.done:
         if isinstance(items, str | bytes) or not isinstance(items, Iterable):
             raise BadInput(f'The items of "{step.path}" should be a list.')
-        step.admit()
+        step.journal.admit()
         listed = context.timed(lambda: list(islice(items, MOST_ITEMS + 1)), step)
         if len(listed) > MOST_ITEMS:
             raise BadInput(f'"{step.path}" has over {MOST_ITEMS:,} items. Enqueue jobs instead.')
@@ -84,7 +82,7 @@ class _Map:
         for index, path in enumerate(self._paths):
             if stored := self._run.stored.get(path):
                 self._results[index] = json.loads(stored.result or "null")
-                self._run.visit_all_under(f"{path}/")
+                self._run.actions.visit_all_under(f"{path}/")
             else:
                 self._waiting.append(index)
         threads = min(concurrency, len(self._waiting))
@@ -103,8 +101,8 @@ class _Map:
                 self._results[index] = self._child(index)
             except ThreadAbandoned:
                 return
-            except EndRun as halt:
-                if not self._goes_on_after(halt.outcome):
+            except EndRun as end:
+                if not self._goes_on_after(end.outcome):
                     break
             except Exception as error:
                 self._goes_on_after(failure_from(error))
@@ -129,7 +127,7 @@ class _Map:
         path = self._paths[index]
         record = OpenStep(self._run, Step(path, "item", time.time()))
         try:
-            record.admit()
+            record.journal.admit()
         except EndRun:  # A pause or a stop holds for every child.
             self._waiting.clear()
             raise

@@ -3,6 +3,7 @@
 import json
 import random
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -12,11 +13,10 @@ from weakref import WeakValueDictionary
 from csconsole.awaiting import awaited
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.journal import Claim, Remember
 from csconsole.engine.execution.results import to_json
-from csconsole.engine.steps.function import store_with
 from csconsole.errors import BadInput
-from csconsole.store.jobs import claims, memory
-from csconsole.store.sql import Sql
+from csconsole.records import Conflict
 
 CONFLICT_PAUSE_SECONDS = 0.01
 
@@ -27,14 +27,9 @@ _key_locks_guard = threading.Lock()
 def recall(keys: Iterable[str], step: OpenStep) -> Any:
     if step.done:
         return step.result
-    wanted = _keys(step, keys)
-
-    def look_up(sql: Sql, now: float) -> str:
-        found = memory.recall(sql, step.run.job.site, wanted)
-        values = {key: json.loads(value) for key, value in found.items()}
-        return to_json(values, f'What "{step.path}" recalls')
-
-    return store_with(step, look_up)
+    found = step.journal.memory(_keys(step, keys))
+    values = {key: json.loads(value) for key, value in found.items()}
+    return step.succeed_with(None, to_json(values, f'What "{step.path}" recalls'))
 
 
 def remember(values: Mapping[str, Any], step: OpenStep) -> None:
@@ -44,24 +39,11 @@ def remember(values: Mapping[str, Any], step: OpenStep) -> None:
         raise BadInput(f'"{step.path}" should be given a dict of what to remember.')
     to_json(dict(values), f'What "{step.path}" remembers')
     texts = {key: to_json(values[key], key) for key in _keys(step, values)}
-
-    def write(sql: Sql, now: float) -> str:
-        if not step.run.job.dry_run:
-            memory.remember(sql, step.run.job.site, texts)
-        return "null"
-
-    store_with(step, write)
+    step.succeed_with(Remember(texts))
 
 
 def claim(name: str, keys: Iterable[str], step: OpenStep) -> Any:
-    if step.done:
-        return step.result
-    job = step.run.job
-    wanted = _keys(step, keys)
-    claimant = claims.Claimant(job.site, name, job.lease.job_id, step.path)
-    take = claims.preview if job.dry_run else claims.take
-    what = f'What "{step.path}" claims'
-    return store_with(step, lambda sql, now: to_json(take(sql, claimant, wanted), what))
+    return step.result if step.done else step.succeed_with(Claim(name, _keys(step, keys)))
 
 
 def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: OpenStep) -> Any:
@@ -75,7 +57,6 @@ def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: 
             f'"{step.path}" takes one key, as text, and a function from its old value to the new.'
         )
     step.run.hold_if_renamed(step.path, ("update",))
-    job, runtime = step.run.job, step.run.runtime
     holding = ExitStack()
 
     def fail(error: BaseException) -> NoReturn:
@@ -85,21 +66,16 @@ def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: 
     def apply(old: str | None) -> str:
         return to_json(awaited(fn(json.loads(old or "null"))), "Its result")
 
-    def write(old: str | None, new: str, sql: Sql, now: float) -> str:
-        if not job.dry_run:
-            memory.compare_and_set(sql, job.site, key, old, new)
-        return new
-
     with holding:
-        holding.enter_context(_lock_for(job.site, key))
+        holding.enter_context(_lock_for(step.run.job.site, key))
         while True:
-            step.admit()
-            old = runtime.store.peek(memory.recall, job.site, [key]).get(key)
+            step.journal.admit()
+            old = step.journal.memory([key]).get(key)
             new = context.timed(partial(apply, old), step, on_error=fail)
-            with suppress(memory.Conflict):
-                return store_with(step, partial(write, old, new))
+            with suppress(Conflict):
+                return step.succeed_with(Remember({key: new}, expected={key: old}), new)
             # Another process or a `remember` came first.
-            runtime.stopping.wait(random.uniform(0, CONFLICT_PAUSE_SECONDS))
+            time.sleep(random.uniform(0, CONFLICT_PAUSE_SECONDS))
 
 
 def _lock_for(site: str, key: str) -> threading.Lock:

@@ -13,13 +13,12 @@ from csconsole.act_lock import ActLock
 from csconsole.awaiting import carried_out, is_generator_function
 from csconsole.engine.execution.attempt import OpenStep, failure_of
 from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
-from csconsole.engine.execution.results import describe, to_json, traceback_of
+from csconsole.engine.execution.journal import EndRun
+from csconsole.engine.execution.results import to_json, traceback_of
 from csconsole.engine.execution.retry import retry_after
-from csconsole.engine.execution.run import EndRun
 from csconsole.errors import BadInput, PermanentError, Refused, TransientError
-from csconsole.store.jobs import action_steps
-from csconsole.store.jobs.leases import Outcome
-from csconsole.text import count, one_line
+from csconsole.records import Outcome
+from csconsole.text import count, describe, one_line
 
 Action = Callable[[str], Any]
 
@@ -43,11 +42,10 @@ class _Once:
     def __init__(self, context: ExecutionContext, step: OpenStep) -> None:
         self.context = context
         self.step = step
-        self.runtime = step.run.runtime
-        self.settings = self.runtime.config.latest.engine
+        self.journal = step.journal
+        self.settings = step.run.config.latest.engine
         self.key = step.run.key_for(step.path)
-        self.identity = (step.run.lease.job_id, step.path)
-        self.lock = ActLock(self.runtime.store.path, self.key)
+        self.lock = ActLock(step.run.environment.database, self.key)
         self.returned: list[Any] = []
 
     def perform(self, act: Action, find: Action | None) -> Any:
@@ -59,7 +57,7 @@ class _Once:
             self._wait_while_it_runs(f'"{step.path}" was begun before.')
             step.run.hold_if_renamed(step.path)
             step.hold_if_drifted()
-        step.admit()
+        self.journal.admit()
         if find is not None:
             found = self.context.timed(lambda: carried_out(find(self.key), "find"), step)
             if found is not None:
@@ -88,16 +86,10 @@ class _Once:
         if not locked:
             step.wait("settle", f'"{step.path}" was begun before.', self.settings.settle_seconds)
         try:
-            step.save(
-                also=lambda sql, now, _: step.run.admit(sql),
-                state="acting",
-                reason=None,
-                detail=None,
-            )
+            step.save(begins_work=True, state="acting", reason=None, detail=None)
         except BaseException:
             self.lock.release()
             raise
-        self.runtime.acts_running[self.identity] = self.runtime.clock.now()
 
     def _tracked(self, act: Action) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
@@ -105,18 +97,16 @@ class _Once:
             self.returned.append(carried_out(act(self.key), "act"))
             return self.returned[0]
         finally:
-            self.runtime.acts_ended[self.identity] = self.runtime.clock.now()
-            self.runtime.acts_running.pop(self.identity, None)
+            self.journal.act_ended(self.step.path)
             self.lock.release()
 
     def _log_late_result(self) -> None:
         """The job has moved on, but whoever must resolve it should know that it happened."""
-        path, claim = self.step.path, self.step.run.job
+        path = self.step.path
         message = f'"{path}" happened after all, too late to be stored.'
         with suppress(BadInput):
             message += f" It returned {one_line(to_json(self.returned[0], 'Its result'), 500)}"
-        with suppress(Exception):  # The engine may have stopped, and closed its store.
-            self.runtime.persist(action_steps.log, claim.lease.job_id, claim.site, path, message)
+        self.journal.act_ended(path, late_result=message)
 
     def _wait_while_it_runs(self, doubt: str) -> None:
         try:
@@ -125,9 +115,7 @@ class _Once:
             raise Refused(f'Cannot lock "{self.step.path}": {describe(error)}') from None
         if running is None:
             return
-        self.runtime.acts_ended.pop(self.identity, None)
-        began = self.runtime.acts_running.get(self.identity)
-        seconds = running.seconds if began is None else self.runtime.clock.now() - began
+        seconds = self.journal.act_seconds(self.step.path, running=True) or running.seconds
         patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
         doubt = f"{doubt} It is still running, in pid {running.pid}."
         if seconds > patience:
@@ -143,15 +131,12 @@ class _Once:
         if find is None:
             step.quarantine("unknown_outcome", f"{doubt} It has no find.")
         self._wait_while_it_runs(doubt)
-        now = self.runtime.clock.now()
-        # If it ended in another process, all that is sure is that it had ended by now.
-        ended = self.runtime.acts_ended.setdefault(self.identity, now)
-        if (left := ended + self.settings.settle_seconds - now) > 0:
+        ended_ago = self.journal.act_seconds(step.path, running=False) or 0
+        if (left := self.settings.settle_seconds - ended_ago) > 0:
             step.wait("settle", f"{doubt} Waiting before looking for it.", left)
 
     def _it_did_not_happen(self) -> None:
         step, stored = self.step, self.step.step
-        self.runtime.acts_ended.pop(self.identity, None)
         said = f"{(stored.detail or '').rstrip('.')}. It did not happen"
         step.step = replace(stored, state="open")
         if stored.reason == "permanent":
@@ -163,7 +148,6 @@ class _Once:
     def _act_failed(self, error: BaseException, find: Action | None) -> NoReturn:
         step = self.step
         if isinstance(error, TransientError):
-            self.runtime.acts_ended.pop(self.identity, None)
             step.step = replace(step.step, state="open")
             step.fail_with(error)
         step.hand_back_if_stopped_by(error)  # still in doubt, as after a crash
@@ -188,7 +172,5 @@ class _Once:
             # It has happened, whatever it returned. A retry goes on with None.
             step.save(result="null", detail=f"It happened, but: {error}", **done)
             raise EndRun(replace(failure_of(step.step), reason="error")) from None
-        finally:
-            self.runtime.acts_ended.pop(self.identity, None)
         step.save(result=text, detail=None, **done)
         return step.result

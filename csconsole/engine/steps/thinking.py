@@ -1,17 +1,10 @@
 """A request's effort, and what to change once a model's thinking has used up `max_tokens`."""
 
-import time
 from dataclasses import replace
 
-from csconsole.config import Config
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.judge.verdicts import OUT_OF_ROOM
-from csconsole.llm import caps
-from csconsole.llm.bounds import worst_case
-from csconsole.llm.client import model_for
 from csconsole.llm.messages import Request
-from csconsole.llm.prices import price_of
-from csconsole.store import ledger
 
 LOWEST_EFFORT = "low"
 GROWTH = 4
@@ -20,13 +13,12 @@ LIMITS = (32_000, 16_000, 8_000, 4_000, 2_000)
 LEAST_GROWN = 8_000
 
 
-def with_room_to_think(step: OpenStep, role: str, request: Request, ran_out: int) -> Request:
+def with_room_to_think(step: OpenStep, request: Request, ran_out: int) -> Request:
     """The request after thinking has run out that many times: more room, then less effort."""
-    config = step.run.runtime.config.latest
-    request = replace(request, effort=config.effort_for(role))
+    request = replace(request, effort=step.run.config.latest.effort_for(request.origin.role))
     if not ran_out:
         return request
-    most = _most_that_fits(step, config, role, request)
+    most = _most_that_fits(step, request)
     for _ in range(ran_out):
         if most >= 1.5 * request.max_tokens:
             grown = max(GROWTH * request.max_tokens, LEAST_GROWN)
@@ -36,9 +28,9 @@ def with_room_to_think(step: OpenStep, role: str, request: Request, ran_out: int
     return request
 
 
-def has_more_to_try(step: OpenStep, role: str, request: Request, ran_out: int) -> bool:
+def has_more_to_try(step: OpenStep, request: Request, ran_out: int) -> bool:
     """False if the next request would be the one that has just run out."""
-    before, after = (with_room_to_think(step, role, request, n) for n in (ran_out - 1, ran_out))
+    before, after = (with_room_to_think(step, request, n) for n in (ran_out - 1, ran_out))
     return before != after
 
 
@@ -49,15 +41,9 @@ def out_of_room(role: str, max_tokens: int, effort: str | None) -> str:
     return f"{OUT_OF_ROOM} It had {max_tokens:,}. Make the task smaller, allow more, or {advice}."
 
 
-def _most_that_fits(step: OpenStep, config: Config, role: str, request: Request) -> int:
+def _most_that_fits(step: OpenStep, request: Request) -> int:
     """The highest limit that the caps allow, with enough left for one more ordinary call."""
-    run, price = step.run, price_of(model_for(config, role), config.prices)
-    site, job_id = run.job.site, run.lease.job_id
-    uses = run.runtime.store.peek(ledger.uses, config.day_of(time.time()), site, job_id)
-    every_cap = caps.every_cap(config, site, uses)
     for limit in LIMITS:
-        worst = worst_case(replace(request, max_tokens=limit + request.max_tokens), price)
-        over = caps.refusal(every_cap, worst)
-        if over is None or over.obstacle is not caps.Obstacle.NEVER:
+        if step.journal.fits_caps(replace(request, max_tokens=limit + request.max_tokens)):
             return limit
     return 0

@@ -1,11 +1,11 @@
-"""The one way to a model: a single attempt through the anthropic SDK, whole or failed."""
+"""The Provider for Anthropic's Messages API, through its SDK."""
 
 import json
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ from csconsole.llm.failures import (
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.providers.anthropic_replies import MALFORMED, StreamedMessage, reply_of
 from csconsole.llm.providers.client_pool import IDLE_SECONDS, ClientPool
+from csconsole.llm.providers.provider import ModelInfo
 from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
@@ -35,15 +36,7 @@ ANTHROPIC_URL = "https://api.anthropic.com"
 CONNECT_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class ModelInfo:
-    lifecycle: str | None
-    retires_at: datetime | None
-
-
-class Provider:
-    """Safe to share between threads. It never retries, so that every attempt is counted."""
-
+class AnthropicProvider:
     def __init__(
         self,
         base_url: str | None,
@@ -62,10 +55,7 @@ class Provider:
         self._clients = ClientPool(lambda: _new_client(self._base_url, api_key, stall_seconds))
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
-        """The model's whole reply. Raises CallFailed, or what `on_progress` raises.
-
-        Every call asks for a stream, so a probe meets whatever trouble a real call would.
-        """
+        """Every call asks for a stream, so a probe meets whatever trouble a real call would."""
         body = _body(request, max_tokens=request.max_tokens, stream=True)
         with self._open("/v1/messages", request.model, body) as response:
             request_id = response.headers.get("request-id")
@@ -81,10 +71,6 @@ class Provider:
         return _without(self._api_key, replace(reply, request_id=request_id))
 
     def count_tokens(self, request: Request) -> int | None:
-        """The request's input tokens, which is free. None when this server does not count them.
-
-        Raises CallFailed for trouble that the call itself would meet too.
-        """
         try:
             path = "/v1/messages/count_tokens"
             with self._open(path, request.model, _body(request)) as response, _reading():
@@ -99,8 +85,7 @@ class Provider:
                 return tokens
         return None
 
-    def require_messages_api(self, model: str) -> None:
-        """Raises CallFailed unless the server has the API and accepts the account. It is free."""
+    def require_api(self, model: str) -> None:
         if self.count_tokens(Request(model, [{"role": "user", "content": "ping"}], 1)):
             return
         try:
@@ -112,7 +97,6 @@ class Provider:
                 raise
 
     def model_info(self, model: str) -> ModelInfo | None:
-        """None when the server has no Models API. A model that it disowns raises MODEL_GONE."""
         try:
             body = self._get(f"/v1/models/{quote(model, safe='')}", model)
         except CallFailed as failure:
@@ -126,7 +110,6 @@ class Provider:
         return None
 
     def model_names(self) -> list[str]:
-        """What the server offers, or nothing when it keeps no list."""
         try:
             body = self._get("/v1/models?limit=1000", "")
         except CallFailed as failure:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
+from csconsole.records import ACTION_KINDS, KEPT
 from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, schedules
 from csconsole.store.sql import Row, Sql
@@ -10,7 +11,7 @@ from csconsole.text import state_of
 
 LARGEST_ID = 2**63 - 1
 # To do one of these again would repeat it, and not correct it.
-_NEVER_FORGOTTEN = (*action_steps.KINDS, "claim", "update")
+_NEVER_FORGOTTEN = (*ACTION_KINDS, "claim", "update")
 
 
 @dataclass(frozen=True)
@@ -181,5 +182,5 @@ def _forget_from(sql: Sql, job: Row, path: str) -> None:
     )
     sql.run(
         "UPDATE steps SET detail = ?3 WHERE job_id = ?1 AND id >= ?2 AND state = 'done'",
-        (*values, action_steps.KEPT),
+        (*values, KEPT),
     )

@@ -8,52 +8,12 @@ These run for every job and step, so they do without RETURNING and IN, for each 
 builds a temporary table.
 """
 
-from dataclasses import dataclass, replace
-
+from csconsole.records import Lease, LeasedJob, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import events
-from csconsole.store.sql import Row, Sql
+from csconsole.store.sql import Sql
 from csconsole.text import redact
 
 CRASHES_TO_RUN_ALONE = 2
-
-
-class LeaseLost(Exception):
-    """The job has another owner now, or none."""
-
-
-class NotAdmitted(Exception):
-    """A pause, a cancel or a quarantine stands in the way of new work."""
-
-
-@dataclass(frozen=True)
-class Lease:
-    job_id: int
-    fence: int
-
-
-@dataclass(frozen=True)
-class LeasedJob:
-    lease: Lease
-    pipeline: str
-    site: str
-    key: str
-    input: str
-    dry_run: bool
-    steps: list[Row]  # empty until `with_steps` has read them
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How one run of a job's function came out."""
-
-    status: str
-    reason: str | None = None
-    detail: str | None = None
-    step: str | None = None
-    wake_at: float | None = None
-    waits_for: str | None = None
-    result: str | None = None
-    traceback: str | None = None
 
 
 def take(sql: Sql, now: float, job_id: int, owner: int) -> LeasedJob | None:
@@ -71,15 +31,7 @@ def take(sql: Sql, now: float, job_id: int, owner: int) -> LeasedJob | None:
     )
     again = fence > 1
     events.add(sql, now, "started", "Resumed." if again else "Started.", job_id=job_id, site=site)
-    return LeasedJob(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), [])
-
-
-def with_steps(sql: Sql, claim: LeasedJob) -> LeasedJob:
-    """Read them outside the transaction that claims, or a large map would hold up every writer."""
-    if claim.lease.fence == 1:
-        return claim
-    job_id = claim.lease.job_id
-    return replace(claim, steps=sql.rows("SELECT * FROM steps WHERE job_id = ?", (job_id,)))
+    return LeasedJob(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), now)
 
 
 def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:

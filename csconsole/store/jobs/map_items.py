@@ -1,37 +1,22 @@
-"""The labels of a map's children, and the items that those labels stand for."""
+"""Finds the items that the labels of a map's children stand for."""
 
-import hashlib
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from csconsole.config.secrets import is_secret
 from csconsole.redaction import HIDDEN
+from csconsole.step_paths import labels
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line, redact
 
 LONGEST_ITEM = 120
 
-_READABLE = re.compile(r"[\w.@:+ -]{1,32}")
 _DIGEST = re.compile(r"\[([0-9a-f]{12}(?:#\d+)?)\](?=/|$)")
 _PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)")
 _PARAMETER = re.compile(r"(?<=[?&])([\w.-]+)=([^&#\s]+)")
-
-
-def labels(items: list[Any]) -> list[str]:
-    """A child is known by its item, not its place, so a `once` key follows the item anywhere."""
-    seen: Counter[str] = Counter()
-    found = []
-    for item in items:
-        label = str(item)
-        if not (isinstance(item, str | int) and _READABLE.fullmatch(label)):
-            label = hashlib.sha256(json.dumps(item, sort_keys=True).encode()).hexdigest()[:12]
-        seen[label] += 1
-        found.append(label if seen[label] == 1 else f"{label}#{seen[label]}")
-    return found
 
 
 class ItemNames:

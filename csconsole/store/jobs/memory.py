@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from csconsole.records import Conflict
 from csconsole.store.sql import Sql
-
-
-class Conflict(Exception):
-    """A value has changed since it was read."""
 
 
 def recall(sql: Sql, site: str, keys: Sequence[str]) -> dict[str, str]:
@@ -14,15 +11,13 @@ def recall(sql: Sql, site: str, keys: Sequence[str]) -> dict[str, str]:
     return {key: value for key in keys if (value := sql.value(query, (site, key))) is not None}
 
 
-def remember(sql: Sql, site: str, values: Mapping[str, str]) -> None:
+def remember(
+    sql: Sql, site: str, values: Mapping[str, str], expected: Mapping[str, str | None] = {}
+) -> None:
+    """Raises Conflict unless each key of `expected` holds that value, or for None is missing."""
+    if any(recall(sql, site, [key]).get(key) != old for key, old in expected.items()):
+        raise Conflict
     sql.run_many(
         "REPLACE INTO memory (site, key, value) VALUES (?, ?, ?)",
         [(site, key, value) for key, value in values.items()],
     )
-
-
-def compare_and_set(sql: Sql, site: str, key: str, old: str | None, new: str) -> None:
-    """`old` is None for a key that was missing."""
-    if recall(sql, site, [key]).get(key) != old:
-        raise Conflict
-    remember(sql, site, {key: new})

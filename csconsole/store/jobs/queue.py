@@ -5,27 +5,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from csconsole.records import ROOM, LeasedJob, NewJob
 from csconsole.store.jobs import leases
-from csconsole.store.jobs.leases import LeasedJob
 from csconsole.store.schema import READY
 from csconsole.store.sql import Row, Sql
 
-# What `waits_for` holds when a cap's room is only taken by calls in flight.
-ROOM = "room"
-# How it begins for a run that waits for another run of its schedule. The name follows.
+# How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
 SCHEDULE = "schedule:"
-
-
-@dataclass(frozen=True)
-class NewJob:
-    pipeline: str
-    site: str
-    key: str
-    input: str  # JSON
-    priority: int = 0
-    schedule: str | None = None
-    parent_id: int | None = None
-    dry_run: bool = False
 
 
 @dataclass
@@ -44,7 +30,7 @@ def with_key_of(sql: Sql, job: NewJob) -> int | None:
 
 
 def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[int, bool]:
-    """The job's id, and whether it is new. No engine claims a job that has an `owner`."""
+    """The job's id, and whether it is new. No engine takes a job that has an `owner`."""
     identity = (job.pipeline, job.site, job.key)
     if known := with_key_of(sql, job):
         return known, False
@@ -59,7 +45,7 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
     return job_id, True
 
 
-def claim(
+def lease_next(
     sql: Sql, now: float, owner: int, round_robin: RoundRobin, concurrency: Mapping[str, int]
 ) -> LeasedJob | None:
     """Lease the next job: sites take turns, and within a site higher priority goes first."""

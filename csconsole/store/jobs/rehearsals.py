@@ -8,16 +8,6 @@ from csconsole.store.sql import Sql
 NO_JOB = 0
 
 
-def milestones(sql: Sql, job_id: int) -> set[tuple[str, str]]:
-    """How far a job has come: each step's path and state, and its own status under no path."""
-    rows = sql.rows(
-        """SELECT path, state FROM steps WHERE job_id = ?1 AND state != 'open'
-        UNION ALL SELECT '', status FROM jobs WHERE id = ?1 AND status IN ('done', 'failed')""",
-        (job_id,),
-    )
-    return set(map(tuple, rows))
-
-
 def whole_memory(sql: Sql, site: str) -> dict[str, str]:
     return dict(map(tuple, sql.rows("SELECT key, value FROM memory WHERE site = ?", (site,))))
 

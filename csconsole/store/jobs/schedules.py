@@ -1,8 +1,8 @@
 """How far each schedule has fired, and the turns that its runs take."""
 
+from csconsole.records import NewJob, Outcome
 from csconsole.store import events
 from csconsole.store.jobs import leases, queue
-from csconsole.store.jobs.queue import NewJob
 from csconsole.store.sql import Row, Sql
 
 # Further ahead than this, the clock was wrong when the schedule last fired.
@@ -72,4 +72,4 @@ def wait_for_turn(sql: Sql, now: float, job_id: int, name: str | None) -> None:
         (detail, queue.SCHEDULE + name, job_id),
     ):
         site = sql.value("SELECT site FROM jobs WHERE id = ?", (job_id,))
-        leases.log_outcome(sql, now, job_id, site, leases.Outcome("queued", "schedule", detail))
+        leases.log_outcome(sql, now, job_id, site, Outcome("queued", "schedule", detail))

@@ -1,48 +1,20 @@
 """Steps, their attempts and their turns. Every write here is fenced by the job's lease."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import fields
 from typing import Any
 
+from csconsole.records import Attempt, Lease, Step
 from csconsole.store import events
 from csconsole.store.jobs import leases
-from csconsole.store.jobs.leases import Lease
-from csconsole.store.sql import Row, Sql
+from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, redact, without_secrets
 
 
-@dataclass
-class Step:
-    """A row of `steps`; the table says what each field means."""
-
-    path: str
-    kind: str
-    started_at: float
-    state: str = "open"
-    attempts: int = 0
-    reason: str | None = None
-    detail: str | None = None
-    shown: str | None = None
-    result: str | None = None
-
-    @classmethod
-    def from_row(cls, row: Row) -> "Step":
-        return cls(**{name: row[name] for name in cls.__dataclass_fields__})
-
-
-@dataclass(frozen=True)
-class Attempt:
-    outcome: str
-    started_at: float
-    reasons: Sequence[str] = ()
-    role: str | None = None
-    model: str | None = None
-    findings: Sequence[dict[str, Any]] = ()
-    feedback: str | None = None
-    output: str | None = None
-    request: dict[str, Any] | None = None
-    transcript: Sequence[dict[str, Any]] = ()
+def of_job(sql: Sql, job_id: int) -> list[Step]:
+    columns = ", ".join(field.name for field in fields(Step))
+    rows = sql.rows(f"SELECT {columns} FROM steps WHERE job_id = ?", (job_id,))
+    return [Step(*row) for row in rows]
 
 
 def save(sql: Sql, now: float, lease: Lease, step: Step) -> None:
@@ -91,11 +63,9 @@ def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attem
     return attempt_id
 
 
-def mark_odd(sql: Sql, job_id: int, path: str, evidence: str) -> None:
-    sql.run(
-        "UPDATE steps SET reason = 'drift', detail = ? WHERE job_id = ? AND path = ?",
-        (evidence, job_id, path),
-    )
+def was_odd_before(sql: Sql, job_id: int, moment: float) -> bool:
+    query = "SELECT 1 FROM steps WHERE job_id = ? AND reason = 'drift' AND finished_at < ?"
+    return bool(sql.value(query, (job_id, moment)))
 
 
 def turns(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
@@ -103,11 +73,11 @@ def turns(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
     return {slot: json.loads(body) for slot, body in rows}
 
 
-def add_turn(sql: Sql, now: float, lease: Lease, path: str, slot: str, body: Any) -> None:
-    leases.hold(sql, now, lease)
+def add_turn(sql: Sql, job_id: int, path: str, slot: str, body: Any) -> None:
+    """Call it after `save`."""
     sql.run(
         "REPLACE INTO turns (job_id, path, slot, body) VALUES (?, ?, ?, ?)",
-        (lease.job_id, path, slot, json.dumps(body)),
+        (job_id, path, slot, json.dumps(body)),
     )
 
 

@@ -16,7 +16,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from csconsole.errors import BadInput
-from csconsole.store.jobs.queue import NewJob
+from csconsole.records import NewJob
 from csconsole.text import one_line
 
 

@@ -18,9 +18,9 @@ from csconsole.errors import BadInput, Refused
 from csconsole.evals import golden
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.caps import every_cap, refusal
-from csconsole.llm.client import require_key
 from csconsole.llm.messages import Request
 from csconsole.llm.prices import Price, price_of
+from csconsole.llm.providers.connections import require_key
 from csconsole.money import dollars
 from csconsole.store import notes
 from csconsole.store.ledger import Use, Uses

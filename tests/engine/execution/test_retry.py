@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csconsole import PermanentError, TransientError
+from csconsole.backoff import LONGEST_WAIT_SECONDS, backoff
 from csconsole.demo.simulator import Fault
 from csconsole.engine.execution.retry import (
-    LONGEST_WAIT_SECONDS,
-    backoff,
     is_transient,
     retry_after,
 )

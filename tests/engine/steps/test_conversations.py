@@ -13,7 +13,7 @@ from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import feedback
 from csconsole.llm.messages import Request, opening
-from csconsole.llm.providers.anthropic import Provider
+from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.tools import Toolbox
 from tests.engine.steps.test_ask import asking, provider, verdict  # noqa: F401
 
@@ -78,7 +78,7 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(desk, simulator
 
     reasons, history, tools = [["Too short."]], [], Toolbox([look_up]).definitions
     turns = {"rejections": {"reasons": reasons, "history": []}}
-    with closing(Provider(simulator.url, "sk-test-0123456789abcdef", 10)) as api:
+    with closing(AnthropicProvider(simulator.url, "sk-test-0123456789abcdef", 10)) as api:
         for number in range(1, signed_turn + 1):
             answer = CALL if number == signed_turn else Answer(tool_calls=CALL.tool_calls)
             simulator.respond = lambda asked, answer=answer: answer

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from csconsole.demo.simulator import Fault
-from csconsole.store.jobs.map_items import labels
+from csconsole.step_paths import labels
 from tests.support.waiting import wait_for
 
 

@@ -10,7 +10,7 @@ from csconsole.llm.bounds import worst_case
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request, Usage, opening
 from csconsole.llm.prices import price_of
-from csconsole.llm.providers.anthropic import Provider
+from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.providers.anthropic_replies import StreamedMessage
 from csconsole.llm.tools import Toolbox, WebSearch
 
@@ -24,7 +24,7 @@ def server(simulator):
 
 @pytest.fixture
 def provider(server):
-    with closing(Provider(server.url, KEY, 60)) as provider:
+    with closing(AnthropicProvider(server.url, KEY, 60)) as provider:
         yield provider
 
 
@@ -106,7 +106,7 @@ def test_retry_after_is_passed_on(server, provider, header, seconds):
 )
 def test_a_bad_stream_is_never_an_answer_and_may_be_billed(server, fault):
     server.script(fault)
-    with closing(Provider(server.url, KEY, 0.2)) as provider:
+    with closing(AnthropicProvider(server.url, KEY, 0.2)) as provider:
         failure = failure_of(provider.send, ask())
     assert (failure.cause, failure.maybe_billed) == (Cause.TRANSIENT, True)
 
@@ -152,7 +152,7 @@ def test_the_environment_gives_the_address_but_no_credential(server, monkeypatch
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "other")
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "x-api-key: other\nauthorization: other")
     server.api_key = KEY
-    with closing(Provider(None, KEY, 60)) as provider:
+    with closing(AnthropicProvider(None, KEY, 60)) as provider:
         assert provider.send(ask()).stop_reason == "end_turn"
 
 
@@ -173,7 +173,7 @@ def test_an_error_after_hidden_thinking_has_no_bound_but_the_worst_case():
 
 def test_pings_keep_a_call_alive_for_a_time_and_silence_does_not(server):
     server.script(Fault.stall(), Fault.stall(pings=False))
-    with closing(Provider(server.url, KEY, 0.5, thinking_seconds=1)) as provider:
+    with closing(AnthropicProvider(server.url, KEY, 0.5, thinking_seconds=1)) as provider:
         assert "only pings for 1s" in str(failure_of(provider.send, ask()))
         assert "timed out" in str(failure_of(provider.send, ask()))
 

@@ -1,0 +1,100 @@
+"""The Journal: all that a run reads and records. Only plain values cross it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from csconsole.llm.messages import Request
+from csconsole.records import Attempt, Event, NewJob, Outcome, Step
+
+
+class EndRun(BaseException):
+    """Ends the run with this outcome. It is no `Exception`, so that a pipeline cannot catch it.
+
+    The outcome is None when the lease is lost: the job's new owner decides what becomes of it.
+    """
+
+    def __init__(self, outcome: Outcome | None) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
+
+
+@dataclass(frozen=True)
+class Remember:
+    """Write JSON texts to the site's memory, provided that it still holds what is `expected`."""
+
+    values: Mapping[str, str]
+    expected: Mapping[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Take the keys that are free under this name. They become the step's result."""
+
+    name: str
+    keys: Sequence[str]
+
+
+# What a step does to the database itself. A NewJob is queued, and its id is the step's result.
+Effect = Remember | Claim | NewJob
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What one commit stores of a step: all of it, or none."""
+
+    step: Step
+    attempt: Attempt | None = None
+    turns: Mapping[str, Any] = field(default_factory=dict)  # parts of an attempt, by slot
+    drops_turns: bool = False  # those stored before
+    event: Event | None = None
+    effect: Effect | None = None
+    begins_work: bool = False  # so the job must be admitted
+
+
+class Journal(Protocol):
+    """One lease's view of the store. A method raises EndRun when the run may not go on."""
+
+    def steps(self) -> list[Step]:
+        """What earlier runs of the job have stored."""
+
+    def turns(self, path: str) -> dict[str, Any]:
+        """The stored parts of a step's unfinished attempt, by slot."""
+
+    def memory(self, keys: Sequence[str]) -> dict[str, str]:
+        """The JSON texts that the site's memory holds under these keys."""
+
+    def find_job(self, job: NewJob) -> int | None:
+        """The id of the job that has this pipeline, site and key."""
+
+    def admit(self) -> None:
+        """The gate before all new work, which a pause, a cancel or a stop closes."""
+
+    def save(self, entry: Entry) -> Step:
+        """The step as it is now stored. Raises Conflict for a `Remember` that comes too late."""
+
+    def call_model(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
+        """Make one call under the caps. The reply is stored with the entry, as the turn `slot`.
+
+        Returns that turn. Raises CallFailed only when the request itself is to blame.
+        """
+
+    def fits_caps(self, request: Request) -> bool:
+        """Whether the caps would ever let this call go."""
+
+    def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
+        """Mark stored actions as `skipped` or `waived`, or with None as reached again."""
+
+    def act_ended(self, path: str, late_result: str | None = None) -> None:
+        """Note that an `act` has returned or raised. It needs no lease, and never raises."""
+
+    def act_seconds(self, path: str, running: bool) -> float | None:
+        """For how long an `act` has been running, or else how long ago it ended, if known."""
+
+    def log(self, event: Event) -> None: ...
+
+    def progress(self, path: str) -> None:
+        """A sign of life for the worker's heartbeat."""
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        """Whether the process has been told to stop, or is told within that time."""

@@ -1,0 +1,1 @@
+"""The Runner interface, and the places where a job can run."""

@@ -1,0 +1,39 @@
+"""Runs a job on the worker's own thread."""
+
+import json
+
+from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.job import Job
+from csconsole.engine.execution.journal import EndRun, Journal
+from csconsole.engine.execution.results import failure_from, to_json
+from csconsole.engine.execution.run import Environment, Run
+from csconsole.engine.runners.runner import OnTimeout
+from csconsole.errors import Refused
+from csconsole.records import HANDED_BACK, LeasedJob, Outcome
+from csconsole.text import describe
+
+
+class ThreadRunner:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+
+    def run(self, job: LeasedJob, journal: Journal, on_timeout: OnTimeout) -> Outcome | None:
+        try:
+            pipeline = self._environment.pipelines.get(job.pipeline)
+            arguments = pipeline.signature.arguments(json.loads(job.input))
+        except Exception as error:
+            advice = (
+                "If the code is newer than the engine, restart the engine. Then release the job."
+            )
+            return Outcome("quarantined", "code_changed", f"{describe(error)} {advice}")
+        what = f'The result of pipeline "{job.pipeline}"'
+        try:
+            context = ExecutionContext(Run(self._environment, job, journal), "", on_timeout)
+            result = context.execute(lambda: to_json(pipeline.fn(Job(context), **arguments), what))
+        except EndRun as end:
+            return end.outcome
+        except Refused:  # The stored steps cannot be read, which is the disk's fault.
+            return HANDED_BACK
+        except Exception as error:  # A fault of the engine's own ends the job, not its worker.
+            return failure_from(error)
+        return Outcome("done", result=None if result == "null" else result)

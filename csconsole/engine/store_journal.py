@@ -1,0 +1,190 @@
+"""The Journal of a run in the process that holds the lease: each entry is one transaction."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from csconsole.engine.execution.journal import Claim, Effect, EndRun, Entry, Remember
+from csconsole.engine.runtime import Runtime
+from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
+from csconsole.llm.messages import Reply, Request
+from csconsole.records import (
+    HANDED_BACK,
+    Event,
+    LeasedJob,
+    LeaseLost,
+    NewJob,
+    NotAdmitted,
+    Outcome,
+    Step,
+)
+from csconsole.step_paths import without_items
+from csconsole.store import events
+from csconsole.store.jobs import action_steps, claims, leases, memory, queue, steps
+from csconsole.store.sql import Sql
+from csconsole.watch import outputs
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class StoreJournal:
+    def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
+        self.job = job
+        self._runtime = runtime
+        self._store = runtime.store
+        self.progress("")
+
+    def steps(self) -> list[Step]:
+        is_first_run = self.job.lease.fence == 1
+        return [] if is_first_run else self._store.peek(steps.of_job, self.job.id)
+
+    def turns(self, path: str) -> dict[str, Any]:
+        return self._store.peek(steps.turns, self.job.id, path)
+
+    def memory(self, keys: Sequence[str]) -> dict[str, str]:
+        return self._store.read(memory.recall, self.job.site, keys)
+
+    def find_job(self, job: NewJob) -> int | None:
+        return self._store.peek(queue.with_key_of, job)
+
+    def admit(self) -> None:
+        with _ending_the_run_if_refused():
+            self._store.peek(self._admit)
+
+    def save(self, entry: Entry) -> Step:
+        step = self._write(self._save, entry)
+        self.progress(step.path)
+        if step.state == "acting" and entry.begins_work:
+            self._runtime.acts.began(self.job.id, step.path)
+        elif step.kind == "once" and step.state != "acting":
+            self._runtime.acts.forget(self.job.id, step.path)
+        if entry.attempt or not entry.turns:
+            self._runtime.on_stored(step)
+        return step
+
+    def call_model(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
+        job, path = self.job, entry.step.path
+
+        def admit(sql: Sql) -> None:
+            self._admit(sql)
+            steps.save(sql, time.time(), job.lease, entry.step)
+
+        def keep(sql: Sql, reply: Reply) -> None:
+            turns = {**entry.turns, slot: reply.as_turn(request)}
+            self._save(sql, time.time(), replace(entry, turns=turns))
+
+        try:
+            with _ending_the_run_if_refused():
+                reply = self._runtime.client.call(
+                    request, job, admit=admit, keep=keep, on_progress=lambda: self.progress(path)
+                )
+        except MustWait as wait:
+            wake_at = None if wait.seconds is None else time.time() + wait.seconds
+            outcome = Outcome("queued", wait.reason, wait.detail, path, wake_at, wait.condition)
+        except CapExceeded as over:
+            advice = "Raise that cap or lower max_tokens, then retry."
+            outcome = Outcome("failed", "budget", f'Step "{path}": {over.shortfall} {advice}', path)
+        except CallFailed as failure:
+            if failure.cause not in (Cause.ACCOUNT, Cause.MODEL_GONE):
+                raise
+            outcome = Outcome("failed", "error", f'Step "{path}": {failure}', path)
+        else:
+            return reply.as_turn(request)
+        raise EndRun(outcome)
+
+    def fits_caps(self, request: Request) -> bool:
+        return self._runtime.client.fits_caps(request, self.job)
+
+    def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
+        self._write(action_steps.mark, self.job.lease, paths, reason)
+
+    def act_ended(self, path: str, late_result: str | None = None) -> None:
+        if late_result is None:
+            self._runtime.acts.ended(self.job.id, path)
+            return
+        with suppress(Exception):  # The engine may have stopped, and closed its store.
+            self._runtime.persist(self._add_event, Event("log", late_result, path))
+
+    def act_seconds(self, path: str, running: bool) -> float | None:
+        acts = self._runtime.acts
+        return acts.running_for(self.job.id, path) if running else acts.ended_for(self.job.id, path)
+
+    def log(self, event: Event) -> None:
+        def add(sql: Sql, now: float) -> None:
+            leases.hold(sql, now, self.job.lease)
+            self._add_event(sql, now, event)
+
+        self._write(add)
+        self.progress(self.step)
+
+    def progress(self, path: str) -> None:
+        self.step, self.progress_at = path, time.time()
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        return self._runtime.stopping.wait(wait_seconds)
+
+    def _write(
+        self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with _ending_the_run_if_refused():
+            return self._runtime.persist(change, *args, **kwargs)
+
+    def _admit(self, sql: Sql) -> None:
+        if self._runtime.stopping.is_set():
+            raise NotAdmitted
+        leases.admit(sql, self.job.lease, ignore_pauses=self._runtime.direct)
+
+    def _save(self, sql: Sql, now: float, entry: Entry) -> Step:
+        job, step, attempt = self.job, entry.step, entry.attempt
+        if entry.begins_work:
+            self._admit(sql)
+        if entry.effect:
+            step = replace(step, result=self._apply(sql, now, entry.effect, step))
+        steps.save(sql, now, job.lease, step)
+        if entry.drops_turns:
+            steps.drop_turns(sql, job.id, step.path)
+        for slot, body in entry.turns.items():
+            steps.add_turn(sql, job.id, step.path, slot, body)
+        if attempt:
+            attempt_id = steps.add_attempt(sql, now, job.lease, job.site, step, attempt)
+            is_model_output = attempt.role and attempt.outcome in ("passed", "rejected")
+            if is_model_output and not self._runtime.direct:
+                config, name = self._runtime.config.latest, without_items(step.path)
+                text, passed = attempt.output or "", attempt.outcome == "passed"
+                if odd := outputs.observe(sql, now, config, job, name, attempt_id, text, passed):
+                    step = replace(step, reason="drift", detail=odd)
+                    steps.save(sql, now, job.lease, step)
+        if entry.event:
+            self._add_event(sql, now, entry.event)
+        return step
+
+    def _apply(self, sql: Sql, now: float, effect: Effect, step: Step) -> str | None:
+        """Returns the step's result. A dry run changes nothing outside its own steps."""
+        job = self.job
+        if isinstance(effect, Remember):
+            if not job.dry_run:
+                memory.remember(sql, job.site, effect.values, effect.expected)
+            return step.result
+        if isinstance(effect, Claim):
+            take = claims.preview if job.dry_run else claims.take
+            claimant = claims.Claimant(job.site, effect.name, job.id, step.path)
+            return json.dumps(take(sql, claimant, effect.keys), ensure_ascii=False)
+        action_steps.mark(sql, now, job.lease, [step.path], None)
+        return str(queue.add(sql, now, effect)[0])
+
+    def _add_event(self, sql: Sql, now: float, event: Event) -> None:
+        events.add(sql, now, job_id=self.job.id, site=self.job.site, **vars(event))
+
+
+@contextmanager
+def _ending_the_run_if_refused() -> Iterator[None]:
+    try:
+        yield
+    except NotAdmitted:
+        raise EndRun(HANDED_BACK) from None
+    except LeaseLost:
+        raise EndRun(None) from None

@@ -1,0 +1,58 @@
+"""What a finished call is booked as: its reported usage, nothing, or an estimate."""
+
+import json
+import time
+from dataclasses import replace
+
+from csconsole.llm.bounds import WorstCase
+from csconsole.llm.failures import CallFailed
+from csconsole.llm.messages import Reply, Usage
+from csconsole.llm.prices import Price
+from csconsole.money import dollars
+from csconsole.store import events
+from csconsole.store.ledger import Charge, Settlement
+from csconsole.store.sql import Sql
+from csconsole.text import one_line
+
+
+def of_reply(reply: Reply, price: Price) -> Settlement:
+    details = reply.stop_details and {
+        name: one_line(str(said), 600) for name, said in reply.stop_details.items() if said
+    }
+    settlement = Settlement(
+        "settled" if reply.usage else "estimate",
+        stop_reason=reply.stop_reason,
+        request_id=reply.request_id and one_line(reply.request_id),
+        stop_details=json.dumps(details) if details else None,
+    )
+    return _priced(settlement, reply.usage, price)
+
+
+def of_failure(error: BaseException, price: Price) -> Settlement:
+    if not isinstance(error, CallFailed):
+        return Settlement("estimate", error="The call was broken off.")
+    state = "estimate" if error.maybe_billed else "settled" if error.usage else "free"
+    request_id = error.request_id and one_line(error.request_id)
+    return _priced(Settlement(state, error=str(error), request_id=request_id), error.usage, price)
+
+
+def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settlement:
+    if usage is None:
+        return settlement
+    cost, saving = price.cost(usage), price.cache_saving(usage)
+    return replace(settlement, tokens=usage.job_tokens, cost=cost, saving=saving, usage=vars(usage))
+
+
+def log_any_overrun(sql: Sql, charge: Charge, worst: WorstCase, settlement: Settlement) -> None:
+    if settlement.cost <= worst.nanos and settlement.tokens <= worst.tokens:
+        return
+    cause = "its web searches brought in" if settlement.usage["web_searches"] else "the server used"
+    message = (
+        f"A call used {settlement.tokens:,} tokens ({dollars(settlement.cost)}) where "
+        f"{worst.tokens:,} ({dollars(worst.nanos)}) were reserved: "
+        f"{cause} more than allowed for. It is booked in full."
+    )
+    site = charge.site or None
+    events.add(
+        sql, time.time(), "overrun", message, job_id=charge.job_id, site=site, step=charge.path
+    )

@@ -1,0 +1,120 @@
+"""The plain values that pass between the engine and the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# The kinds of step that change the world outside their job.
+ACTION_KINDS = ("once", "enqueue")
+# The `detail` of a step that `retry --from` did not forget, until the job reaches it again.
+KEPT = "Kept when the job was redone."
+# What a job waits for when a cap's room is only taken by calls in flight.
+ROOM = "room"
+
+
+@dataclass(frozen=True)
+class NewJob:
+    pipeline: str
+    site: str
+    key: str
+    input: str  # JSON
+    priority: int = 0
+    schedule: str | None = None
+    parent_id: int | None = None
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to write to a job. The fence rises whenever the job changes hands."""
+
+    job_id: int
+    fence: int
+
+
+@dataclass(frozen=True)
+class LeasedJob:
+    lease: Lease
+    pipeline: str
+    site: str
+    key: str
+    input: str  # JSON
+    dry_run: bool
+    leased_at: float
+
+    @property
+    def id(self) -> int:
+        return self.lease.job_id
+
+    def heartbeat(self, step: str, progress_at: float) -> dict[str, object]:
+        """What `status` shows of the thread that runs it."""
+        whose = {"job_id": self.id, "pipeline": self.pipeline, "site": self.site}
+        return {**whose, "step": step, "progress_at": progress_at}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one run of a job's function came out, and so what the job's row becomes."""
+
+    status: str
+    reason: str | None = None
+    detail: str | None = None
+    step: str | None = None
+    wake_at: float | None = None
+    waits_for: str | None = None
+    result: str | None = None
+    traceback: str | None = None
+
+
+HANDED_BACK = Outcome("queued")
+
+
+@dataclass
+class Step:
+    """A row of `steps`. The schema says what each field means."""
+
+    path: str
+    kind: str
+    started_at: float
+    state: str = "open"
+    attempts: int = 0
+    reason: str | None = None
+    detail: str | None = None
+    shown: str | None = None
+    result: str | None = None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    outcome: str
+    started_at: float
+    reasons: Sequence[str] = ()
+    role: str | None = None
+    model: str | None = None
+    findings: Sequence[dict[str, Any]] = ()
+    feedback: str | None = None
+    output: str | None = None
+    request: dict[str, Any] | None = None
+    transcript: Sequence[dict[str, Any]] = ()
+
+
+@dataclass(frozen=True)
+class Event:
+    """A line in a job's history. One with a `mark` that the job has used before is dropped."""
+
+    kind: str
+    message: str
+    step: str | None = None
+    mark: str | None = None
+
+
+class LeaseLost(Exception):
+    """The job has another owner now, or none."""
+
+
+class NotAdmitted(Exception):
+    """A pause, a cancel, a quarantine or a stop stands in the way of new work."""
+
+
+class Conflict(Exception):
+    """A value in a site's memory has changed since it was read."""

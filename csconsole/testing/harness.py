@@ -1,0 +1,168 @@
+"""The real engine with a script for its Provider, and a Journal that can crash."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from csconsole.config import Config
+from csconsole.config.live import LiveConfig
+from csconsole.engine.direct import run_to_the_end
+from csconsole.engine.execution.journal import EndRun, Entry, Journal
+from csconsole.engine.pipelines.registry import Pipelines, imported_as
+from csconsole.engine.runners.runner import OnTimeout
+from csconsole.engine.runtime import Runtime
+from csconsole.engine.services.service import Service
+from csconsole.records import LeasedJob, Outcome, Step
+from csconsole.store import processes
+from csconsole.store.database import Store
+from csconsole.testing.script import Script
+
+MODEL = "scripted"
+WATCHDOG_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Just before or just after a step's new state is on disk. With no path, the job's end."""
+
+    path: str
+    state: str
+    stored: bool
+
+    def __str__(self) -> str:
+        if not self.path:
+            return "after the function has ended, before the job's end is stored"
+        if self.state == "acting":
+            intent = "after" if self.stored else "before"
+            return f'before the act of "{self.path}", {intent} its intent is stored'
+        held = " as held" if self.state == "held" else ""
+        if self.stored:
+            return f'after "{self.path}" is stored{held}'
+        return f'after "{self.path}" has run, before it is stored{held}'
+
+
+@dataclass
+class Harness:
+    """What stays the same from one engine to the next."""
+
+    config: Config
+    pipelines: Pipelines
+    script: Script
+    crash_at: Moment | None = None
+    moments: list[Moment] = field(default_factory=list)  # every one that was passed
+
+    def run(self, store: Store, job_id: int) -> None:
+        """Run a job until it ends or is held. After a crash a new engine takes over."""
+        while self._run_until_crash(store, job_id):
+            self.crash_at = None
+        if self.script.mistake:
+            raise self.script.mistake
+
+    def _run_until_crash(self, store: Store, job_id: int) -> bool:
+        """False if there was no crash."""
+        owner = store.write(processes.register, time.time(), processes.ENGINE, 0, {})
+        config = LiveConfig(self.config, follows_edits=False)
+        runtime = Runtime(store, config, self.pipelines, lambda _: self.script, owner, direct=True)
+        runtime.runner = _CrashingRunner(self, runtime)
+        watchdog = Service("watchdog", WATCHDOG_SECONDS, runtime.watchdog.tick)
+        watchdog.start()
+        try:
+            run_to_the_end(runtime, job_id, skip_waits=True)
+            crashed = runtime.stopping.is_set()
+        finally:
+            runtime.stopping.set()
+            watchdog.stop()
+        store.write(processes.retire, time.time(), owner, self.config.retry.max_attempts)
+        return crashed and not self.script.mistake
+
+
+def config_for(site: str, settings: dict[str, Any], max_attempts: int) -> Config:
+    config = Config.model_validate(
+        {
+            "engine": {"timezone": "UTC", "settle_seconds": 0},
+            "retry": {"max_attempts": max_attempts, "backoff_seconds": 0},
+            "budget": {"job_tokens": 10**15},
+            "prices": {MODEL: {"input": 0, "output": 0}},
+            "sites": {site: {"settings": settings}},
+        }
+    ).model_copy(update={"models": _EveryRole()})
+    config._path = Path.cwd() / "config.toml"
+    return config
+
+
+def pipelines_around(fn: Callable[..., Any]) -> Pipelines:
+    """Any pipeline that has been imported can be a follow-up, with no config to name its module."""
+
+    def find(name: str) -> Callable[..., Any] | None:
+        found = imported_as(name)
+        return max(found, key=lambda each: each.__module__ == fn.__module__, default=None)
+
+    pipelines = Pipelines(find)
+    pipelines.add(fn)
+    return pipelines
+
+
+class _CrashingRunner:
+    """The runtime's own runner, until the moment of the crash. From then on nothing is stored."""
+
+    def __init__(self, harness: Harness, runtime: Runtime) -> None:
+        self.crashed = runtime.stopping
+        self._harness = harness
+        self._runner = runtime.runner
+
+    def run(self, job: LeasedJob, journal: Journal, on_timeout: OnTimeout) -> Outcome | None:
+        crashing = cast(Journal, _CrashingJournal(journal, self))
+        outcome = self._runner.run(job, crashing, lambda late: on_timeout(self._survives(late)))
+        return self._survives(outcome)
+
+    def crashes_at(self, moment: Moment) -> bool:
+        self._harness.moments.append(moment)
+        if moment == self._harness.crash_at:
+            self.crashed.set()
+        return self.crashed.is_set()
+
+    def _survives(self, outcome: Outcome | None) -> Outcome | None:
+        if outcome and outcome.status in ("done", "failed") and not self.crashed.is_set():
+            self.crashes_at(Moment("", outcome.status, stored=False))
+        return None if self.crashed.is_set() else outcome
+
+
+class _CrashingJournal:
+    def __init__(self, journal: Journal, runner: _CrashingRunner) -> None:
+        self._journal = journal
+        self._runner = runner
+        self._states = {step.path: step.state for step in journal.steps()}
+        self._saving = threading.Lock()
+
+    def __getattr__(self, name: str) -> Any:
+        if self._runner.crashed.is_set() and name in ("log", "mark_actions"):
+            raise EndRun(None)
+        return getattr(self._journal, name)
+
+    def save(self, entry: Entry) -> Step:
+        path, state, runner = entry.step.path, entry.step.state, self._runner
+        with self._saving:
+            is_new = state not in ("open", self._states.get(path))
+            if runner.crashed.is_set() or (
+                is_new and runner.crashes_at(Moment(path, state, False))
+            ):
+                raise EndRun(None)
+            step = self._journal.save(entry)
+            self._states[path] = state
+            if is_new and runner.crashes_at(Moment(path, state, True)):
+                raise EndRun(None)
+        return step
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        return self._runner.crashed.is_set()
+
+
+class _EveryRole(dict[str, str]):
+    def __contains__(self, role: object) -> bool:
+        return True
+
+    def __missing__(self, role: str) -> str:
+        return MODEL
