@@ -1,4 +1,4 @@
-from threading import Barrier
+from threading import Barrier, Thread
 
 from csconsole.store.jobs import queue
 from tests.support.waiting import wait_for
@@ -44,3 +44,27 @@ def test_two_hundred_workers_all_have_a_call_in_flight_at_once(desk, simulator):
     desk.workspace.actions.enqueue("p", [({}, None)] * 200)
     desk.drain()
     assert len({job.result for job in desk.jobs(status="done")}) == 200
+
+
+def test_a_worker_that_timed_out_is_replaced_though_the_machine_first_refuses_a_thread(
+    desk, monkeypatch
+):
+    start, refusals = Thread.start, [RuntimeError("can't start new thread")]
+
+    def start_unless_refused(thread):
+        if thread.name == "replacement" and refusals:
+            raise refusals.pop()
+        start(thread)
+
+    monkeypatch.setattr(Thread, "start", start_unless_refused)
+    desk.write(
+        """
+        @pipeline
+        def p(job):
+            job.step("work", gate, "work", timeout_seconds=0.05)
+        """,
+        engine={"workers": 1},
+        retry={"max_attempts": 1},
+    )
+    assert desk.finish("p").job.reason == "max_attempts"
+    assert not refusals

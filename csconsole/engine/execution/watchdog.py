@@ -23,6 +23,7 @@ class Watchdog:
         self.clock = clock
         self._armed: set[Deadline] = set()
         self._stuck: set[Deadline] = set()
+        self._unreplaced: list[Deadline] = []
         self._lock = threading.Lock()
 
     def arm(self, deadline: Deadline) -> None:
@@ -52,8 +53,12 @@ class Watchdog:
             overdue = {deadline for deadline in self._armed if deadline.at < now}
             self._armed -= overdue
             self._stuck |= overdue
-        for deadline in overdue:
-            threading.Thread(target=deadline.take_over, name="replacement", daemon=True).start()
+        self._unreplaced += overdue
+        # A machine that is short of memory may refuse a thread. The next tick then tries again.
+        while self._unreplaced:
+            take_over = self._unreplaced[-1].take_over
+            threading.Thread(target=take_over, name="replacement", daemon=True).start()
+            self._unreplaced.pop()
 
     def stuck(self) -> list[dict[str, object]]:
         with self._lock:
