@@ -7,12 +7,14 @@ import re
 import unicodedata
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 _RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
 _PLAIN = str.maketrans(f"{_RAISED}{_LOWERED}⁻−⁄,", "01234567890123456789--/.", "⁺()")
 _RAISE = str.maketrans("0123456789-−", f"{_RAISED}⁻⁻")
 _SUP_TAG = re.compile(r"<sup>([-−]?[0-9]{1,3})</sup>(?:[/⁄]<sub>([0-9]{1,3})</sub>)?")
-_START = r"(?<![0-9/])(?<![0-9][.,])"
+# The first test is the quick one, which most characters fail.
+_START = rf"(?=[0-9¼-¾⅐-⅞{_RAISED}])(?<![0-9/])(?<![0-9][.,])"
 _END = r"(?![0-9]|[.,/-][0-9])"
 
 # After a larger number, raised digits are the mark of a footnote.
@@ -53,7 +55,7 @@ def take_from_source(source: str) -> tuple[str, set[str]]:
         return " ; " if found["base"] == "10" else f" {found['base']} ; "
 
     def fraction(found: re.Match[str]) -> str:
-        if values := _fraction_values(found):
+        if values := _fraction_values(found["whole"], found["part"]):
             known.update(values, [_HAS_FRACTIONS])
         # Typed with a slash, it may also be a date or a score.
         return found[0] if found["typed"] or not values else " ; "
@@ -81,7 +83,7 @@ def take_from_text(text: str, known: set[str]) -> tuple[str, list[str]]:
         return taken(found, may_be_a_note or _power_values(found) & known)
 
     def fraction(found: re.Match[str]) -> str:
-        values = _fraction_values(found)
+        values = _fraction_values(found["whole"], found["part"])
         if values & known:
             return " ; "
         # A source with no fraction in figures may have it in words, which are not checked.
@@ -114,13 +116,14 @@ def _power_values(found: re.Match[str]) -> set[str]:
     return {value} if found["factor"] else {value, f"10^{_exponent(found)}"}
 
 
-def _fraction_values(found: re.Match[str]) -> set[str]:
+@lru_cache(maxsize=1024)
+def _fraction_values(whole: str | None, part: str) -> frozenset[str]:
     """As a ratio and as a decimal. Nothing unless its part is a proper fraction."""
-    top, bottom = map(int, re.split("[/⁄]", unicodedata.normalize("NFKC", found["part"])))
+    top, bottom = map(int, re.split("[/⁄]", unicodedata.normalize("NFKC", part)))
     if not 0 < top < bottom:
-        return set()
-    value = int(found["whole"] or 0) + Fraction(top, bottom)
-    return {str(value), _decimal(Decimal(value.numerator) / value.denominator)}
+        return frozenset()
+    value = int(whole or 0) + Fraction(top, bottom)
+    return frozenset({str(value), _decimal(Decimal(value.numerator) / value.denominator)})
 
 
 def _decimal(value: Decimal) -> str:
