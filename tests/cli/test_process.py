@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
+
+import pytest
 
 from csconsole.cli import first_run
 from tests.support.checkout import ROOT
@@ -90,7 +91,7 @@ def install(source, folder):
     """Into a new venv that borrows this one's libraries, but not its csconsole. No download."""
     venv.create(folder)
     (packages,) = folder.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
     offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
     pip = (folder / "bin/python", "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
     run(*pip, "install", "--no-compile", *offline, source)

@@ -43,8 +43,9 @@ class Pruning:
         ):
             yield True
         yield from self._prune_processes()
-        cursor: retention.Cursor | None = retention.Cursor()
-        while cursor := store.persist(retention.prune_calls, self._outputs_before(), cursor):
+        cursor = retention.Cursor()
+        while further := store.persist(retention.prune_calls, self._outputs_before(), cursor):
+            cursor = further
             yield True
         while store.persist(retention.prune_news, self._outputs_before()) == retention.BATCH_ROWS:
             yield True
