@@ -49,6 +49,10 @@ def parse_config(file: Path, text: str) -> Config:
         if role not in config.models:
             problem = f"there is no such role under [models]. {nearest(role, config.models)}"
             raise config_error(file, ("roles", role), problem)
+    for name, table in config.pipelines.items():
+        if table.memory_mb and table.isolate is False:
+            problem = "only an isolated run can have a limit. Remove it, or isolate = false."
+            raise config_error(file, ("pipelines", name, "memory_mb"), problem)
     if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
         raise BadInput(
             f"{API_KEY_VARIABLE} has a character that no key has, such as a curly quote. "
@@ -109,7 +113,10 @@ def validate_table(model: type[M], data: Any, file: Path, table: Keys = ()) -> M
         # A mistyped key is also a missing one, and the typo is the cause.
         error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
     keys = error["loc"]
-    if error["type"] == "extra_forbidden":
+    is_table = isinstance(error["input"], dict)
+    if error["type"] == "extra_forbidden" and is_table and keys[0] == "pipelines":
+        problem = f'a name with a dot needs quotes: [pipelines."{keys[1]}.{keys[2]}"]'
+    elif error["type"] == "extra_forbidden":
         problem = f"there is no such key. {nearest(str(keys[-1]), _keys_at(model, keys[:-1]))}"
     elif error["type"] == "missing":
         problem = "this key is required. Add it."

@@ -99,6 +99,7 @@ Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS), Number]
 Delay = Annotated[float, Field(ge=0, le=YEAR_SECONDS), Number]
 Usd = Annotated[float, Field(ge=0, le=10**9), Number]
 Tokens = Annotated[int, Field(ge=0, le=10**15), Number]
+Concurrency = Annotated[int, Field(ge=1), Number]
 Rejections = Annotated[int, Field(ge=1), WrapValidator(_false_is_off)]
 CostSpike = Annotated[float, Field(gt=1), WrapValidator(_false_is_off)]
 
@@ -178,8 +179,21 @@ class ScheduleTable(Table):
     input: dict[str, Any] = Field(default_factory=dict)
 
 
+class PipelineTable(Table):
+    isolate: bool | None = None  # None: only on evidence
+    memory_mb: Annotated[int, Field(ge=1, le=2**24), Number] | None = None
+    concurrency: Concurrency | None = None
+    rejections: Rejections | None = None
+    cost_spike: CostSpike | None = None
+    drift: bool | None = None
+
+    @property
+    def always_isolated(self) -> bool:
+        return bool(self.isolate or self.memory_mb)
+
+
 class SiteTable(Table):
-    concurrency: Annotated[int, Field(ge=1), Number] | None = None
+    concurrency: Concurrency | None = None
     job_tokens: Tokens | None = None
     job_usd: Usd | None = None
     day_usd: Usd | None = None
@@ -202,6 +216,7 @@ class Config(Table):
     kill_switch: KillSwitchTable = Field(default_factory=KillSwitchTable)
     alerts: AlertsTable = Field(default_factory=lambda: AlertsTable.model_validate({}))
     schedules: dict[str, ScheduleTable] = Field(default_factory=dict)
+    pipelines: dict[str, PipelineTable] = Field(default_factory=dict)
     sites: dict[str, SiteTable] = Field(default_factory=dict)
 
     _path: Path = PrivateAttr()
@@ -234,6 +249,10 @@ class Config(Table):
         """A site needs no entry in the config."""
         return self.sites.get(name) or SiteTable.model_validate({})
 
+    def pipeline(self, name: str) -> PipelineTable:
+        """Nor does a pipeline."""
+        return self.pipelines.get(name) or PipelineTable()
+
     def model_for(self, role: str) -> str:
         if role not in self.models:
             has = f"{', '.join(self.models) or 'none'}. Add it there."
@@ -246,8 +265,12 @@ class Config(Table):
         """None leaves it to the model."""
         return self.roles[role].effort if role in self.roles else None
 
-    def kill_switch_for(self, site: str) -> KillSwitchTable:
-        own = self.site(site).model_dump(
-            include=set(KillSwitchTable.model_fields), exclude_none=True
-        )
+    def kill_switch_for(self, site: str, pipeline: str) -> KillSwitchTable:
+        """A pipeline's key wins over its site's, and that over the shared one."""
+        own = {
+            key: value
+            for table in (self.sites.get(site), self.pipelines.get(pipeline))
+            for key in KillSwitchTable.model_fields
+            if (value := getattr(table, key, None)) is not None
+        }
         return self.kill_switch.model_copy(update=own)

@@ -42,7 +42,7 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
     if about["excused"]:
         tallies.end_excuse(sql, job_id)
     elif about["cost"] or outcome.reason == "rejected" or about["rejected"] not in (None, "[]"):
-        tally, switch = tallies.from_row(about), config.kill_switch_for(job.site)
+        tally, switch = tallies.from_row(about), config.kill_switch_for(job.site, job.pipeline)
         spent = Spent(job_id, about["cost"], outcome.status == "done" and not about["retried"])
         found = _count(tally, switch, job.pipeline, outcome, spent)
         tallies.save(sql, job.site, job.pipeline, tally)

@@ -48,7 +48,7 @@ def observe(
         assessment = drift.assess(output, baseline, _signals_of(recent))
         if assessment.joins_baseline:
             _join_baseline(sql, series, job_id, output)
-        if assessment.hold and config.kill_switch_for(job.site).drift:
+        if assessment.hold and config.kill_switch_for(job.site, job.pipeline).drift:
             why = assessment.why
             if assessment.trip and not excused:
                 _trip_on_new_evidence(sql, now, series, job_id, output, recent)

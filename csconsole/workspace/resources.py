@@ -62,7 +62,7 @@ class Resources:
 
         config = self.config
         pipelines = Pipelines.load(config, self.may_change_directory)
-        pipelines.check_schedules(config)
+        pipelines.check_config(config)
         return pipelines
 
     @cached_property
@@ -98,4 +98,4 @@ class Resources:
 
     def _check_edit(self, config: Config) -> None:
         if "pipelines" in vars(self):
-            self.pipelines.check_schedules(config)
+            self.pipelines.check_config(config)

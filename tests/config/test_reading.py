@@ -42,6 +42,8 @@ def path(tmp_path):
         ("[models]\nwriter = \u201csmall\u201d", "left double quotation mark"),
         ("[engine]\nworkers = true", "engine.workers: it should be a number"),
         ('[engine]\ndatabase = "a\\u0000"', "engine.database: it should be a name"),
+        ("[pipelines.studio.article]\nisolate = true", r'quotes: \[pipelines."studio.article"'),
+        ("[pipelines.p]\nisolate = false\nmemory_mb = 9", "line 3: pipelines.p.memory_mb: only"),
         ("models = 3", "should be a table"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
@@ -63,8 +65,16 @@ def test_a_file_saved_on_windows_reads_the_same(path):
 def test_a_site_overrides_the_kill_switch_and_false_turns_one_off(path):
     path.write_text("[kill_switch]\nrejections = 5\n[sites.a]\ncost_spike = false\ndrift = false")
     config = load_config(path)
-    assert tuple(config.kill_switch_for("a").model_dump().values()) == (5, 0, False)
-    assert tuple(config.kill_switch_for("unlisted").model_dump().values()) == (5, 3, True)
+    assert tuple(config.kill_switch_for("a", "p").model_dump().values()) == (5, 0, False)
+    assert tuple(config.kill_switch_for("unlisted", "p").model_dump().values()) == (5, 3, True)
+
+
+def test_a_pipeline_overrides_its_sites_kill_switch_key_by_key(path):
+    path.write_text(
+        '[sites.a]\nrejections = 5\ndrift = false\n[pipelines."p.q"]\nrejections = false'
+    )
+    switch = load_config(path).kill_switch_for("a", "p.q")
+    assert tuple(switch.model_dump().values()) == (0, 3, False)
 
 
 def test_variables_come_from_dotenv_unless_really_set_and_secret_ones_are_hidden(path, monkeypatch):

@@ -114,7 +114,13 @@ class Pipelines:
         if self.get(name).fn.__module__ == BUILT_IN_MODULE:
             importlib.import_module(BUILT_IN_MODULE).check_site(config, site)
 
-    def check_schedules(self, config: Config) -> None:
+    def check_config(self, config: Config) -> None:
+        """Whether all that the config says of pipelines fits this code."""
+        for name in config.pipelines:
+            try:
+                self.get(name)
+            except BadInput as error:
+                raise config_error(config.path, ("pipelines", name), str(error)) from None
         for name, schedule in config.schedules.items():
             key = "pipeline"
             try:
