@@ -1,7 +1,7 @@
 """The database's format version, and the way from each older one to today's.
 
-To change the schema: edit the models, append the statements that make the same change to
-UPGRADES, and run `make schema`.
+To change the schema: edit the models in store/schema, append the statements that make the same
+change to UPGRADES, and run `make schema`.
 """
 
 import os
@@ -12,20 +12,10 @@ from pathlib import Path
 from peewee import SchemaManager, SqliteDatabase
 
 from csconsole.errors import BadInput
-from csconsole.store import golden, schema, search
+from csconsole.store.schema import TABLES, TRIGGERS
 from csconsole.store.sql import Corrupt, Sql
-from csconsole.store.watch import history, outbox, signals, tallies  # noqa: F401
 
 APPLICATION_ID = int.from_bytes(b"CSco")
-# Importing `history` adds its index to the events table.
-TABLES = (
-    *schema.TABLES,
-    *search.TABLES,
-    *tallies.TABLES,
-    *signals.TABLES,
-    *outbox.TABLES,
-    *golden.TABLES,
-)
 
 # UPGRADES[0] leads from version 1 to version 2, and so on.
 UPGRADES: list[tuple[str, ...]] = [
@@ -106,7 +96,7 @@ def _create(database: SqliteDatabase) -> None:
     for table in TABLES:
         # Binding a model would tie it to one database for the whole process.
         SchemaManager(table, database).create_all(safe=False)
-    for trigger in schema.TRIGGERS:
+    for trigger in TRIGGERS:
         database.execute_sql(trigger)
 
 

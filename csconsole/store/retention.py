@@ -9,7 +9,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from csconsole.store import notes
-from csconsole.store.schema import ENGINE_NEWS, UNPRUNED_FAILURE
+from csconsole.store.schema.jobs import UNPRUNED_FAILURE
+from csconsole.store.schema.operations import ENGINE_NEWS
 from csconsole.store.sql import Row, Sql
 
 BATCH_JOBS = 200

@@ -3,56 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from peewee import CompositeKey, FloatField, IntegerField, Model, TextField
-
-from csconsole.store.schema import Record, flag
 from csconsole.store.sql import Row, Sql
 
 KEPT_SNAPSHOTS = 3
 # A trip spoils the pieces that were claimed this long before it.
 STRETCH_SECONDS = 86_400
 
-
-class SearchSnapshots(Record):
-    """One import. It outlives its rows, so that the same data is recognised for ever."""
-
-    site = TextField(index=True)
-    digest = TextField()
-    last_day = TextField()
-    days = IntegerField()
-    dated = flag()  # the period came with the data, and is no guess
-    pruned = flag()
-
-
-class SearchRows(Record):
-    snapshot_id = IntegerField()
-    query = TextField()
-    clicks = IntegerField()
-    impressions = IntegerField()
-    position = FloatField()
-
-    class Meta:
-        primary_key = CompositeKey("snapshot_id", "query")
-        without_rowid = True
-
-
-class Pieces(Record):
-    site = TextField()
-    subject = TextField()
-    title = TextField(null=True)
-    url = TextField(null=True)
-    job_id = IntegerField(null=True)
-    claimed_at = FloatField()
-    published_at = FloatField(null=True)
-    clicks_before = FloatField(null=True)
-    clicks_after = FloatField(null=True)
-    tripped = flag()
-
-    class Meta:
-        primary_key = CompositeKey("site", "subject")
-
-
-TABLES: tuple[type[Model], ...] = (SearchSnapshots, SearchRows, Pieces)
 
 _TRIPPED = f"""tripped OR EXISTS (
     SELECT 1 FROM trips WHERE claimed_at BETWEEN trips.at - {STRETCH_SECONDS} AND trips.at)"""

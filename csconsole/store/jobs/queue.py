@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from csconsole.records import ROOM, LeasedJob, NewJob
 from csconsole.store.jobs import leases
-from csconsole.store.schema import READY
+from csconsole.store.schema.jobs import READY
 from csconsole.store.sql import Row, Sql
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.

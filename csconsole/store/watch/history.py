@@ -3,28 +3,10 @@
 import json
 from dataclasses import dataclass, field
 
-from peewee import SQL
-
 from csconsole.store.pauses import PAUSED
-from csconsole.store.schema import Events, Jobs
+from csconsole.store.schema.jobs import STOPPED
+from csconsole.store.schema.operations import ATTENDED
 from csconsole.store.sql import Row, Sql
-
-# What ends a run of unattended days. Undoing one's own pause or quarantine is no repair, and
-# neither is answering a review.
-_ATTENDED = """(kind = 'downtime' OR by_operator AND (
-    kind IN ('resolve', 'new_normal')
-    OR kind = 'resumed' AND json_extract(data, '$.cause') != 'operator'
-    OR kind IN ('retry', 'release', 'cancel')
-        AND json_extract(data, '$.status') IN ('failed', 'quarantined')
-        AND json_extract(data, '$.reason') NOT IN ('review', 'operator')))"""
-Events.add_index(Events.index(Events.at, where=SQL(_ATTENDED), name="events_attended"))
-Events.add_index(Events.index(Events.at, where=SQL("kind = 'overrun'"), name="events_overrun"))
-Events.add_index(Events.index(Events.at, where=SQL("kind = 'optional'"), name="events_optional"))
-# A dry run never goes on, so however it ended, it waits for nobody.
-_STOPPED = "(status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run"
-Jobs.add_index(
-    Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(_STOPPED), name="jobs_stopped")
-)
 
 _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
@@ -50,7 +32,7 @@ class Skips:
 def last_attended(sql: Sql) -> Row | None:
     return sql.row(
         f"""SELECT at, kind, job_id, message FROM events INDEXED BY events_attended
-        WHERE {_ATTENDED} ORDER BY at DESC LIMIT 1"""
+        WHERE {ATTENDED} ORDER BY at DESC LIMIT 1"""
     )
 
 
@@ -157,7 +139,7 @@ def stopped_jobs(sql: Sql) -> list[Row]:
     return sql.rows(
         f"""SELECT groups.*, detail, step FROM (
             SELECT site, status, reason, count(*) AS jobs, min(id) AS first_id
-            FROM jobs INDEXED BY jobs_stopped WHERE {_STOPPED} GROUP BY status, reason, site
+            FROM jobs INDEXED BY jobs_stopped WHERE {STOPPED} GROUP BY status, reason, site
         ) AS groups CROSS JOIN jobs ON jobs.id = first_id"""
     )
 

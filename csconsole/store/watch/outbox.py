@@ -4,42 +4,12 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 
-from peewee import SQL, FloatField, IntegerField, TextField
-
-from csconsole.store.schema import Record, counter
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
 KEPT_SECONDS = 7 * 86_400
 STRANDED = ("quarantined", "failed")
 
-
-class Alerts(Record):
-    incident = TextField()  # what it is about, so that it is said once
-    title = TextField()
-    body = TextField()
-    created_at = FloatField()
-    tries = counter()
-    taken_by = TextField()  # JSON: digests of the URLs that have it
-    sent_at = FloatField(null=True)  # when the last of them took it
-
-
-Alerts.add_index(Alerts.index(Alerts.incident, Alerts.created_at, name="alerts_incident"))
-Alerts.add_index(Alerts.index(Alerts.tries, where=SQL("sent_at IS NULL"), name="alerts_unsent"))
-
-
-class Stranded(Record):
-    """Jobs that failed for good or wait for a person, until that is dealt with or a week old."""
-
-    job_id = IntegerField(primary_key=True)
-    status = TextField()
-    at = FloatField()
-    told_at = FloatField(null=True)
-
-
-Stranded.add_index(Stranded.index(Stranded.status, Stranded.told_at, name="stranded_told"))
-
-TABLES = (Alerts, Stranded)
 
 _STILL_STRANDED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"
 # No trip can come of it any more: a job was done after the rejected one, or the two outputs after

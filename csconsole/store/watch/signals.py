@@ -4,51 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from peewee import BlobField, CompositeKey, FloatField, IntegerField, TextField
-
-from csconsole.store.schema import Record, counter, flag
 from csconsole.store.sql import Row, Sql
 
 KEPT_OUTPUTS = 1000  # of each series
 SIGNALS = ("words", "headings", "sources", "repeated", "likeness")
-
-
-class Series(Record):
-    site = TextField()
-    pipeline = TextField()
-    step = TextField()  # a map's children share one
-    outputs = counter()  # the newest output's number
-    counts_after = counter()  # that number at the last resume or new normal
-    updated_at = FloatField(index=True)
-    baseline = TextField()  # JSON
-
-
-Series.add_index(
-    Series.index(Series.site, Series.pipeline, Series.step, unique=True, name="series_step")
-)
-
-
-class Outputs(Record):
-    series_id = IntegerField()
-    number = IntegerField()
-    job_id = IntegerField()
-    attempt_id = IntegerField()
-    at = FloatField()
-    passed = flag()
-    held = flag()
-    excused = flag()  # its job had begun before the last resume
-    words = IntegerField()
-    headings = IntegerField()
-    sources = IntegerField()
-    repeated = FloatField()
-    likeness = FloatField()
-    sketch = BlobField()
-
-    class Meta:
-        primary_key = CompositeKey("series_id", "number")
-
-
-TABLES = (Series, Outputs)
 
 
 def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> Row:

@@ -4,31 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from peewee import CompositeKey, IntegerField, TextField
-
-from csconsole.store.schema import Record
 from csconsole.store.sql import Row, Sql
-
-
-class Tallies(Record):
-    site = TextField()
-    pipeline = TextField()
-    rejected = TextField()  # JSON: the jobs that have ended rejected in a row
-    recent = TextField()  # JSON: the last jobs that spent anything
-    usual = TextField()  # JSON: the costs that make the baseline
-
-    class Meta:
-        primary_key = CompositeKey("site", "pipeline")
-        without_rowid = True
-
-
-class Excused(Record):
-    """Jobs that had begun when their site was resumed. Their evidence is old."""
-
-    job_id = IntegerField(primary_key=True)
-
-
-TABLES = (Tallies, Excused)
 
 
 class Spent(NamedTuple):

@@ -1,42 +1,16 @@
-"""The engine's tables. Times are seconds since the epoch, and money is nano-dollars.
+"""Jobs, their steps and attempts, and what pipelines keep between jobs."""
 
-The models declare the schema; queries are plain SQL, which is twenty times cheaper to send than
-the query builder's.
-"""
+from peewee import SQL, Check, CompositeKey, FloatField, IntegerField, TextField
 
-from typing import Any
-
-from peewee import (
-    SQL,
-    BooleanField,
-    Check,
-    CompositeKey,
-    FloatField,
-    IntegerField,
-    Model,
-    TextField,
-)
+from csconsole.store.schema.base import Record, counter, flag
 
 STATUSES = ("queued", "running", "done", "failed", "quarantined", "cancelled")
 # Not IN: SQLite builds a temporary table for that, at every change of a status.
 _KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in STATUSES)
 READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
 UNPRUNED_FAILURE = "(status = 'failed' OR status = 'cancelled') AND NOT pruned"
-# The engine's own news, which retention drops by age. The studio reads trips for ever.
-ENGINE_NEWS = "job_id IS NULL AND NOT by_operator AND kind != 'tripped'"
-
-
-def counter() -> Any:
-    return IntegerField(constraints=[SQL("DEFAULT 0")])
-
-
-def flag() -> Any:
-    return BooleanField(constraints=[SQL("DEFAULT 0")])
-
-
-class Record(Model):
-    class Meta:
-        legacy_table_names = False
+# A dry run never goes on, so however it ended, it waits for nobody.
+STOPPED = "(status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run"
 
 
 class Jobs(Record):
@@ -80,6 +54,9 @@ Jobs.add_index(
 )
 Jobs.add_index(Jobs.index(Jobs.updated_at, where=SQL(UNPRUNED_FAILURE), name="jobs_failures"))
 Jobs.add_index(Jobs.index(Jobs.parent_id, where=SQL("parent_id IS NOT NULL")))
+Jobs.add_index(
+    Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(STOPPED), name="jobs_stopped")
+)
 
 
 class JobData(Record):
@@ -167,137 +144,6 @@ class Attempts(Record):
     transcript = TextField(null=True)  # JSON: an agent's messages
 
 
-class Calls(Record):
-    """The ledger: one row for each request to a model."""
-
-    job_id = IntegerField(null=True, index=True)
-    path = TextField(null=True)
-    attempt_id = IntegerField(null=True)
-    purpose = TextField()  # ask, agent, route, judge, probe, golden
-    site = TextField()  # empty when charged to no site
-    role = TextField()
-    model = TextField()
-    day = TextField()
-    owner = IntegerField()
-    state = TextField()  # reserved, settled, free, estimate
-    tokens = IntegerField()  # tokens and cost are the worst case unless settled or free
-    cost = IntegerField()
-    saving = counter()  # what the prompt cache saved
-    input_tokens = counter()
-    output_tokens = counter()
-    cache_read_tokens = counter()
-    cache_write_tokens = counter()
-    cache_write_1h_tokens = counter()
-    web_searches = counter()
-    stop_reason = TextField(null=True)
-    error = TextField(null=True)
-    price = TextField()  # JSON
-    started_at = FloatField(index=True)
-    finished_at = FloatField(null=True)
-    request_id = TextField(null=True)  # what the provider's support asks for
-    stop_details = TextField(null=True)  # JSON: a refusal's category and explanation
-
-
-Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))
-
-
-class PrunedCalls(Record):
-    """What the calls that retention has dropped had cost, for a report that reaches back so far."""
-
-    day = TextField()
-    site = TextField()
-    cost = IntegerField()
-    estimated = IntegerField()
-    last_at = FloatField()  # when the last of them started
-
-    class Meta:
-        primary_key = CompositeKey("day", "site")
-        without_rowid = True
-
-
-class Totals(Record):
-    """What each cap has used: a day or a month, for a site or (empty) for everything."""
-
-    period = TextField()
-    site = TextField()
-    cost = IntegerField()
-
-    class Meta:
-        primary_key = CompositeKey("period", "site")
-        without_rowid = True
-
-
-class Spend(Record):
-    """Where each day's money went."""
-
-    day = TextField()
-    site = TextField()
-    role = TextField()
-    model = TextField()
-    calls = IntegerField()
-    tokens = IntegerField()
-    cost = IntegerField()
-    saving = IntegerField()
-
-    class Meta:
-        primary_key = CompositeKey("day", "site", "role", "model")
-        without_rowid = True
-
-
-class Pauses(Record):
-    site = TextField(primary_key=True)  # empty for everything
-    cause = TextField()  # operator, restored, account, or a trip: rejections, cost_spike, drift
-    detail = TextField()
-    evidence = TextField()  # JSON
-    since = FloatField()
-
-
-class Conditions(Record):
-    """What is wrong right now, such as an outage. An alarm also makes `status` unhealthy."""
-
-    name = TextField(primary_key=True)
-    message = TextField()
-    alarm = flag()
-    since = FloatField()
-
-
-class Events(Record):
-    """The log: job history, operator actions and the engine's own news."""
-
-    at = FloatField()
-    kind = TextField()
-    job_id = IntegerField(null=True)
-    site = TextField(null=True)
-    step = TextField(null=True)
-    mark = TextField(null=True)  # where in the pipeline a `job.log` line was written
-    by_operator = flag()
-    message = TextField()
-    data = TextField(null=True)  # JSON
-
-
-Events.add_index(Events.index(Events.job_id, name="events_job"))
-Events.add_index(
-    Events.index(Events.job_id, Events.mark, unique=True, where=SQL("mark IS NOT NULL"))
-)
-Events.add_index(Events.index(Events.at, where=SQL("by_operator"), name="events_by_operator"))
-Events.add_index(Events.index(Events.at, where=SQL(ENGINE_NEWS), name="events_news"))
-
-
-class Processes(Record):
-    """Each engine, `run` and comparison. Renewing its row renews the leases of all its jobs."""
-
-    kind = TextField()  # engine, or direct for one that runs its own work
-    pid = IntegerField()
-    state = TextField()  # running, stopping, stopped, died
-    started_at = FloatField()
-    renewed_at = FloatField()
-    code = TextField()  # JSON: the digest of each pipeline file as it was loaded
-    heartbeats = TextField()  # JSON
-
-
-Processes.add_index(Processes.index(Processes.state))
-
-
 class Schedules(Record):
     name = TextField(primary_key=True)
     cron = TextField()
@@ -334,33 +180,4 @@ Claims.add_index(
         where=SQL("NOT given_back"),
         name="claims_key",
     )
-)
-
-
-class Notes(Record):
-    """Single facts about the database, such as whether its jobs are simulated."""
-
-    name = TextField(primary_key=True)
-    value = TextField()
-
-
-TABLES: tuple[type[Model], ...] = (
-    Jobs,
-    JobData,
-    JobCounts,
-    Steps,
-    Turns,
-    Attempts,
-    Calls,
-    PrunedCalls,
-    Totals,
-    Spend,
-    Pauses,
-    Conditions,
-    Events,
-    Processes,
-    Schedules,
-    Memory,
-    Claims,
-    Notes,
 )

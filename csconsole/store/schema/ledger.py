@@ -1,0 +1,82 @@
+"""Model calls, and the sums that caps and reports read."""
+
+from peewee import SQL, CompositeKey, FloatField, IntegerField, TextField
+
+from csconsole.store.schema.base import Record, counter
+
+
+class Calls(Record):
+    """The ledger: one row for each request to a model."""
+
+    job_id = IntegerField(null=True, index=True)
+    path = TextField(null=True)
+    attempt_id = IntegerField(null=True)
+    purpose = TextField()  # ask, agent, route, judge, probe, golden
+    site = TextField()  # empty when charged to no site
+    role = TextField()
+    model = TextField()
+    day = TextField()
+    owner = IntegerField()
+    state = TextField()  # reserved, settled, free, estimate
+    tokens = IntegerField()  # tokens and cost are the worst case unless settled or free
+    cost = IntegerField()
+    saving = counter()  # what the prompt cache saved
+    input_tokens = counter()
+    output_tokens = counter()
+    cache_read_tokens = counter()
+    cache_write_tokens = counter()
+    cache_write_1h_tokens = counter()
+    web_searches = counter()
+    stop_reason = TextField(null=True)
+    error = TextField(null=True)
+    price = TextField()  # JSON
+    started_at = FloatField(index=True)
+    finished_at = FloatField(null=True)
+    request_id = TextField(null=True)  # what the provider's support asks for
+    stop_details = TextField(null=True)  # JSON: a refusal's category and explanation
+
+
+Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))
+
+
+class PrunedCalls(Record):
+    """What the calls that retention has dropped had cost, for a report that reaches back so far."""
+
+    day = TextField()
+    site = TextField()
+    cost = IntegerField()
+    estimated = IntegerField()
+    last_at = FloatField()  # when the last of them started
+
+    class Meta:
+        primary_key = CompositeKey("day", "site")
+        without_rowid = True
+
+
+class Totals(Record):
+    """What each cap has used: a day or a month, for a site or (empty) for everything."""
+
+    period = TextField()
+    site = TextField()
+    cost = IntegerField()
+
+    class Meta:
+        primary_key = CompositeKey("period", "site")
+        without_rowid = True
+
+
+class Spend(Record):
+    """Where each day's money went."""
+
+    day = TextField()
+    site = TextField()
+    role = TextField()
+    model = TextField()
+    calls = IntegerField()
+    tokens = IntegerField()
+    cost = IntegerField()
+    saving = IntegerField()
+
+    class Meta:
+        primary_key = CompositeKey("day", "site", "role", "model")
+        without_rowid = True

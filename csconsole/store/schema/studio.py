@@ -1,0 +1,44 @@
+"""Each site's search data, and the pieces that the studio has written."""
+
+from peewee import CompositeKey, FloatField, IntegerField, TextField
+
+from csconsole.store.schema.base import Record, flag
+
+
+class SearchSnapshots(Record):
+    """One import. It outlives its rows, so that the same data is recognised for ever."""
+
+    site = TextField(index=True)
+    digest = TextField()
+    last_day = TextField()
+    days = IntegerField()
+    dated = flag()  # the period came with the data, and is no guess
+    pruned = flag()
+
+
+class SearchRows(Record):
+    snapshot_id = IntegerField()
+    query = TextField()
+    clicks = IntegerField()
+    impressions = IntegerField()
+    position = FloatField()
+
+    class Meta:
+        primary_key = CompositeKey("snapshot_id", "query")
+        without_rowid = True
+
+
+class Pieces(Record):
+    site = TextField()
+    subject = TextField()
+    title = TextField(null=True)
+    url = TextField(null=True)
+    job_id = IntegerField(null=True)
+    claimed_at = FloatField()
+    published_at = FloatField(null=True)
+    clicks_before = FloatField(null=True)
+    clicks_after = FloatField(null=True)
+    tripped = flag()
+
+    class Meta:
+        primary_key = CompositeKey("site", "subject")
