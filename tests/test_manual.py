@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from csconsole.console.actions.registry import ACTIONS, SCREENS
+from csconsole.console.actions.registry import ACTIONS, TABS
 from csconsole.console.headline import PAUSED_FOR
 from tests.support.checkout import ROOT
 
@@ -78,14 +78,14 @@ def test_the_keys_are_those_of_the_registry():
     rows = [line.split("|")[1:4] for line in manual.splitlines() if line.startswith("| `")]
     actions = [action for action in ACTIONS if not action.keys.isdigit()]
     listed = {key for keys, _, _ in rows for key in re.findall("`(.+?)`", keys)}
-    assert listed == {action.hint.shown for action in actions} | {"1", str(len(SCREENS))}
+    assert listed == {action.hint.key_name for action in actions} | {"1", str(len(TABS))}
     for action in actions:
-        twin = f"`{action.twin}`" if action.twin else ""
+        command = f"`{action.command}`" if action.command else ""
         assert any(
-            f"`{action.hint.shown}`" in keys and action.label in label and twin in twins
-            for keys, label, twins in rows
+            f"`{action.hint.key_name}`" in keys and action.label in label and command in commands
+            for keys, label, commands in rows
         ), action.label
-    assert all(f"| {screen.LABEL} |" in manual for screen in SCREENS)
+    assert all(f"| {screen.LABEL} |" in manual for screen in TABS)
 
 
 def test_every_reason_says_what_to_do():

@@ -1,4 +1,4 @@
-"""The console: a Textual face over Workspace."""
+"""The console: a Textual interface to the Workspace."""
 
 from csconsole.console.session import run_console
 

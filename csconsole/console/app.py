@@ -1,41 +1,56 @@
-"""The Textual app: a header, a stack of views, a footer, and one loop that takes the keys."""
+"""The Textual app: a header, a stack of views, a footer, and a worker that handles the keys."""
 
 import asyncio
-import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar, cast
 
-from textual import events
+from textual import events, work
 from textual.app import App, ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
-from textual.timer import Timer
 
-from csconsole.console.actions import registry
-from csconsole.console.headline import State, headline, read_state
+from csconsole.console.headline import State, headline
 from csconsole.console.keyboard import Keyboard, lines_moved
-from csconsole.console.loading import Loaded, Loader, off_thread
-from csconsole.console.views.overview import Overview
+from csconsole.console.loading import Loaded, Loader, in_thread
+from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
-from csconsole.console.widgets.bars import Footer, Header, Hint, KeyBar
-from csconsole.console.widgets.cells import BAD, GOOD
+from csconsole.console.widgets.bars import Footer, Header, Hint
+from csconsole.console.widgets.cells import BAD, BOLD, GOOD
 from csconsole.console.widgets.dialogs import Dialogs
-from csconsole.console.widgets.page import Para
 from csconsole.console.widgets.pane import Pane
 from csconsole.console.widgets.table import Table
 from csconsole.errors import BadInput, Refused
+from csconsole.store.jobs.actions import Seen
 from csconsole.text import excerpt, printable, redact
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")
 V = TypeVar("V", bound=View[Any])
 
-NOTICE_SECONDS = 10
-# A screen that takes longer to load is shown without its data, and keys are taken meanwhile.
-PATIENT_SECONDS = 0.3
+WHEEL_LINES = 3
+# A view that takes longer to load is shown without its data, so that keys work meanwhile.
+LOAD_TIMEOUT_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Action:
+    """What one key does. `actions/registry.py` lists them all."""
+
+    keys: str  # Textual's names, with spaces between; the first is the one shown
+    label: str
+    help: str
+    run: Callable[["Console", Selection], Awaitable[None] | None]
+    applies: Callable[["Console", Selection], object] = lambda console, selection: True
+    command: str | None = None  # the command line that does the same
+    writes: bool = False  # a read-only console leaves it out
+    in_footer: bool = True
+
+    @property
+    def hint(self) -> Hint:
+        return Hint(self.keys.split()[0], self.label)
 
 
 class _Screen(Screen[None], inherit_bindings=False):
@@ -49,50 +64,44 @@ class Console(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT: ClassVar[bool] = False
     state: State
-    workspace: Workspace
 
     def __init__(
         self,
         workspace: Workspace,
+        actions: Sequence[Action],
+        tabs: Sequence[type[View[Any]]],
         share_terminal: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # which leaves the background and the text to the terminal
-        self.workspace = workspace
+        self.workspace, self.actions, self.tabs = workspace, actions, tabs
         self.keyboard = Keyboard()
         self.footer = Footer()
         self.dialogs = Dialogs(self.keyboard, self.footer)
-        self.drafts: dict[Any, str] = {}  # edited reviews, by the job as it was seen
+        self.drafts: dict[Seen, str] = {}  # edited reviews that are not released yet
         self.failure: str | None = None
-        self.is_given_away = False
+        self.is_suspended = False
         self._share_terminal = share_terminal
-        screens = enumerate(registry.SCREENS, 1)
-        self._header = Header([Hint(str(at), str(at), screen.LABEL) for at, screen in screens])
-        self._views: list[View[Any]] = [Overview(workspace)]
-        self._kept: dict[type, View[Any]] = {Overview: self.view}
+        self._header = Header([tab.LABEL for tab in tabs])
+        self._cached: dict[type, View[Any]] = {}
+        self.views = [self.cached_view(tabs[0])]
         self._body = Container(self.view, self.dialogs, id="body")
-        self._loader = Loader(workspace, lambda: self.view, self._show)
-        self._first: Loaded | None = None
-        self._notice_timer: Timer | None = None
+        self._loader = Loader(workspace, self.drafts)
+        self._is_loaded = asyncio.Event()
         self._event_loop: asyncio.AbstractEventLoop | None = None
 
     @property
     def view(self) -> View[Any]:
-        return self._views[-1]
+        return self.views[-1]
 
     @property
-    def can_go_back(self) -> bool:
-        return len(self._views) > 1
-
-    @property
-    def is_settled(self) -> bool:
+    def is_idle(self) -> bool:
         """Whether every key so far has had its whole effect."""
-        return self.keyboard.is_idle and not self._loader.is_behind
+        return self.keyboard.is_idle and self._is_loaded.is_set()
 
     def prepare(self) -> None:
         """Read before the first paint. A database that cannot be read raises here."""
-        self.state = read_state(self.workspace)
-        self._first = Loaded(self.view, self.state, self.view.load(self.state))
+        self._first = self._loader.read(self.view)
 
     def get_default_screen(self) -> Screen[None]:
         return _Screen()
@@ -103,10 +112,10 @@ class Console(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
         self.view.lay_out()
-        if self._first:
-            self._show(self._first)
-        self.run_worker(self._take_keys())
-        self.run_worker(self._loader.keep_fresh())
+        self._show(self._first)
+        self._is_loaded.set()
+        self._handle_keys()
+        self._poll()
 
     def on_key(self, event: events.Key) -> None:
         self.keyboard.press(event.key, event.character or "" if event.is_printable else "")
@@ -115,88 +124,98 @@ class Console(App[None], inherit_bindings=False):
         """Pasted text can be typed into a filter, but presses no key."""
         self.keyboard.press("paste", excerpt(event.text, 200))
 
-    def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
-        self.keyboard.press(event.key)
+    def action_press(self, key: str) -> None:
+        """Textual calls this for a click on a tab or a hint."""
+        self.keyboard.press(key)
 
-    def on_pane_touched(self, event: Pane.Touched) -> None:
-        pane = event.pane
-        if pane not in ([self.dialogs.open] if self.dialogs.open else self.view.panes):
-            return
-        if not self.dialogs.open:
-            self.view.go_to(pane)
-        if isinstance(pane, Table) and event.clicks and pane.select_line(event.y):
-            if event.clicks == 2:
-                self.keyboard.press("enter")
-        elif event.wheel:
-            pane.move(event.wheel)
-        if not self.dialogs.open:
+    def on_click(self, event: events.Click) -> None:
+        pane = self._activate(event.widget)
+        is_row = isinstance(pane, Table) and pane.select_line(event.screen_y - pane.region.y)
+        if is_row and event.chain == 2:
+            self.keyboard.press("enter")
+        if pane:
             self.move(0)
+
+    def on_mouse_scroll_down(self, event: events.MouseEvent) -> None:
+        if self._activate(event.widget):
+            self.move(WHEEL_LINES)
+
+    def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
+        if self._activate(event.widget):
+            self.move(-WHEEL_LINES)
+
+    def available(self, selection: Selection) -> list[Action]:
+        """At most one action for each key: the first that applies."""
+        found: dict[str, Action] = {}
+        for action in self.actions:
+            if not (action.writes and self.state.read_only) and action.applies(self, selection):
+                found.setdefault(action.hint.key, action)
+        return list(found.values())
+
+    async def call(self, action: Action, selection: Selection) -> None:
+        if running := action.run(self, selection):
+            await running
 
     def move(self, lines: int) -> None:
         if lines:
-            self.view.current.move(lines)
+            (self.dialogs.open or self.view.current).move(lines)
         if self.view.follow_cursor():
-            self._loader.hurry()
-        self._offer_keys()
+            self.reload_soon()
+        self._update_footer()
 
-    def say(self, message: str, style: str = GOOD) -> None:
-        """It stays until the next key. Good news also goes by itself."""
-        self._hush()
-        self.footer.announce(Para(message.strip(), style, " "))
-        if style == GOOD:
-            self._notice_timer = self.set_timer(NOTICE_SECONDS, self._hush)
+    def show_notice(self, message: str, style: str = GOOD) -> None:
+        self.footer.show_notice(message.strip(), style)
 
-    async def change(self, action: Callable[..., T], *args: Any) -> T:
-        """Carry out an action of the Workspace, and show what it led to."""
+    async def perform(self, method: Callable[..., T], *args: Any) -> T:
+        """Call a method of the Workspace that writes, and show what it changed."""
         first = self.view.panes[0]
         with first.acted_on() if isinstance(first, Table) else nullcontext():
             try:
-                return await off_thread(action, *args)
+                return await in_thread(method, *args)
             finally:
-                await self._loader.now()
+                await self.reload(timeout=None)
 
-    async def reload(self, patient: bool = False) -> None:
-        self._loader.hurry()
-        give_up_at = time.monotonic() + PATIENT_SECONDS
-        while self._loader.is_behind:
-            if not patient and time.monotonic() > give_up_at:
-                break
-            await asyncio.sleep(0.002)
+    async def reload(self, timeout: float | None = LOAD_TIMEOUT_SECONDS) -> None:
+        self.reload_soon()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._is_loaded.wait(), timeout)
 
-    def forget_loads(self) -> None:
-        self._loader.hurry()
+    def reload_soon(self) -> None:
+        self._is_loaded.clear()
+        self._poll()
 
     async def open_view(self, view: View[Any]) -> None:
-        await self._stack([*self._views, view])
+        await self._set_views([*self.views, view])
 
     async def close_view(self) -> None:
-        await self._stack(self._views[:-1] or [self._kept[Overview]])
+        await self._set_views(self.views[:-1] or [self.cached_view(self.tabs[0])])
 
-    async def switch_view(self, screen: type[View[Any]]) -> None:
-        await self._stack([self.kept_view(screen)])
+    async def switch_tab(self, tab: type[View[Any]]) -> None:
+        await self._set_views([self.cached_view(tab)])
 
-    def kept_view(self, kind: type[V]) -> V:
+    def cached_view(self, kind: type[V]) -> V:
         """The one view of its kind, which stays mounted from its first use."""
-        if kind not in self._kept:
-            self._kept[kind] = kind(self.workspace)
-        return cast(V, self._kept[kind])
+        if kind not in self._cached:
+            self._cached[kind] = kind(self.workspace)
+        return cast(V, self._cached[kind])
 
     @contextmanager
-    def terminal_given_away(self) -> Iterator[None]:
+    def suspended(self) -> Iterator[None]:
+        """Give the terminal to another program, such as an editor."""
         error = None
-        self.is_given_away = True
+        self.is_suspended = True
         with self.suspend(), self._share_terminal():
             try:
                 yield
-            except (BadInput, Refused) as refusal:  # Textual would not come back after it
+            except (BadInput, Refused) as refusal:  # Textual does not resume after an exception.
                 error = refusal
-        self.is_given_away = False
+        self.is_suspended = False
         if error:
             raise error
 
     def exit_from_thread(self) -> None:
         if self._event_loop:
-            with suppress(RuntimeError):  # the loop has ended already
+            with suppress(RuntimeError):  # The loop has ended already.
                 self._event_loop.call_soon_threadsafe(self.exit)
 
     def _handle_exception(self, error: Exception) -> None:
@@ -205,9 +224,43 @@ class Console(App[None], inherit_bindings=False):
         self.failure = self.failure or printable(redact("".join(traceback.format_exception(cause))))
         self.exit(return_code=1)
 
-    async def _stack(self, views: list[View[Any]]) -> None:
-        """A view that has data is back at once. Any other appears when it has."""
-        old, self._views = self._views, views
+    @work
+    async def _handle_keys(self) -> None:
+        while True:
+            key = (await self.keyboard.next()).key
+            if self._loader.note_key_press():
+                self.reload_soon()
+            self.show_notice("")
+            if lines := lines_moved(key, self.view.current.size.height):
+                self.move(lines)
+                continue
+            try:
+                await self._dispatch_key(key)
+            except (BadInput, Refused, OSError) as error:
+                self.show_notice(redact(str(error)), BAD)
+            self._update_footer()
+
+    async def _dispatch_key(self, key: str) -> None:
+        selection = self.view.selection()
+        bound = [action for action in self.actions if key in action.keys.split()]
+        if action := next((each for each in self.available(selection) if each in bound), None):
+            await self.call(action, selection)
+        elif bound and bound[-1].writes and self.state.read_only:
+            self.show_notice("This console is read-only, so it changes nothing.", BOLD)
+        elif bound:
+            why = f'"{bound[-1].label}" does not apply to what is selected. ? lists what does.'
+            self.show_notice(why, BOLD)
+
+    @work(exclusive=True, group="poll")
+    async def _poll(self) -> None:
+        """Starting this again cancels the last one, so an outdated load is never shown."""
+        while True:
+            await self._loader.load(self.view, self._show, force=not self._is_loaded.is_set())
+            self._is_loaded.set()
+
+    async def _set_views(self, views: list[View[Any]]) -> None:
+        """A view that has data is shown at once. Any other is loaded first."""
+        old, self.views = self.views, views
         view = self.view
         if not view.is_mounted:
             view.display = False
@@ -217,62 +270,40 @@ class Console(App[None], inherit_bindings=False):
         with self.batch_update():
             old[-1].display, view.display = False, True
             view.lay_out()
-            self._header.tab = str(registry.SCREENS.index(type(views[0])) + 1)
+            self._header.tab = views[0].LABEL
             self._header.paint()
-        for dropped in set(old) - {*views, *self._kept.values()}:
+        for dropped in set(old) - {*views, *self._cached.values()}:
             dropped.remove()
         if not is_new:
-            self._offer_keys()
+            self._update_footer()
             await self.screen.wait_for_refresh()
             await self.reload()
 
-    async def _take_keys(self) -> None:
-        while True:
-            key = (await self.keyboard.next()).key
-            self._loader.touch()
-            self._hush()
-            if lines := lines_moved(key, self.view.current.size.height):
-                self.move(lines)
-                continue
-            subject = self.view.subject()
-            offered = registry.available(self, subject)
-            try:
-                if action := next((each for each in offered if key in each.keys.split()), None):
-                    await action.run(self, subject)
-                elif known := [each for each in registry.ACTIONS if key in each.keys.split()]:
-                    self.say(self._why_not(known[-1]), "bold")
-            except (BadInput, Refused, OSError) as error:
-                self.say(redact(str(error)), BAD)
-            self._offer_keys()
-
-    def _why_not(self, action: registry.Action) -> str:
-        if action.changes and self.workspace.resources.read_only:
-            return "This console is read-only, so it changes nothing."
-        return f'"{action.label}" does not apply to what is selected. ? lists what does.'
-
-    def _hush(self) -> None:
-        if self._notice_timer:
-            self._notice_timer.stop()
-        self.footer.announce(None)
+    def _activate(self, widget: object) -> Pane | None:
+        """Make the pane under the mouse the current one, unless a dialog is open over it."""
+        if self.dialogs.open:
+            return self.dialogs.open if widget is self.dialogs.open else None
+        if not (isinstance(widget, Pane) and widget in self.view.panes):
+            return None
+        self.view.activate(widget)
+        return widget
 
     def _show(self, loaded: Loaded) -> None:
         self.state = loaded.state or self.state
-        said = headline(self.state)
-        if loaded.trouble:
-            why = redact(loaded.trouble)
-            said = replace(said, state=(" CANNOT READ ", f"{BAD} reverse"), why=why)
-        self._header.headline = said
+        line = headline(self.state)
+        if loaded.error:
+            line = replace(line, state=(" CANNOT READ ", f"{BAD} reverse"), why=loaded.error)
+        self._header.headline = line
         self._header.paint()
         if loaded.data is not None:
             loaded.view.show(loaded.data)
             loaded.view.has_data = True
-        self._offer_keys()
+        self._update_footer()
         if (engine := self.workspace.hosting.engine) and engine.lock_lost:
             engine.lock_lost = False
-            off_thread(self.workspace.hosting.stop)
+            in_thread(self.workspace.hosting.stop)
 
-    def _offer_keys(self) -> None:
-        if not (self.dialogs.open or self.footer.is_typing):
-            offered = registry.available(self, self.view.subject())
-            always = [each.hint for each in offered if each.hint.key in ("question_mark", "q")]
-            self.footer.offer([each.hint for each in offered if each.in_footer], always)
+    def _update_footer(self) -> None:
+        offered = self.available(self.view.selection())
+        always = [each.hint for each in offered if each.hint.key in ("question_mark", "q")]
+        self.footer.show_hints([each.hint for each in offered if each.in_footer], always)

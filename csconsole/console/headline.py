@@ -1,12 +1,13 @@
-"""The state of the whole workspace, in the header's words."""
+"""The state of the whole workspace, and how the header sums it up."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from csconsole.console.widgets.bars import Headline
-from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, QUIET, Cell
+from csconsole.console.widgets.cells import ATTENTION, BAD, DIM, GOOD, Cell
 from csconsole.money import dollars
 from csconsole.store.conditions import OUTAGE
+from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
 from csconsole.watch.needs import LOST, TRIPPED_BY
 from csconsole.workspace import Workspace
@@ -28,6 +29,7 @@ class State:
     days_unattended: float | None
     hosting: bool
     read_only: bool
+    drafts: Mapping[Seen, str] = field(default_factory=dict)
 
     def pause_of(self, site: str | None) -> Pause | None:
         return next((pause for pause in self.status.pauses if pause.site == site), None)
@@ -47,17 +49,17 @@ def read_state(workspace: Workspace) -> State:
 def headline(state: State) -> Headline:
     status, days = state.status, state.days_unattended
     word, style, why = _situation(state)
-    needs: Cell = ("nothing needs you ", QUIET)
+    needs: Cell = ("nothing needs you ", DIM)
     if matters := len(state.matters):
-        needs = (f" {matters:,} need{'s' * (matters == 1)} you ", f"{ATTENTION} reverse")
+        needs = (f" {matters:,} {'needs' if matters == 1 else 'need'} you ", f"{ATTENTION} reverse")
     if state.hosting:
         role = ("hosting the engine", "hosting")
     else:
         role = (f"attached to pid {status.pid}", "attached") if status.pid else ("no engine", "")
     spent, cap = dollars(status.spent_today), dollars(status.day_cap)
     facts = [
-        *[("simulated", "simulated")] * status.simulated,
-        *[("read-only", "read-only")] * state.read_only,
+        ("simulated", "simulated") if status.simulated else ("", ""),
+        ("read-only", "read-only") if state.read_only else ("", ""),
         role,
         (f"today {spent} of {cap}", f"{spent}/{cap}"),
         *([] if days is None else [(f"{days:.1f} days unattended", f"{days:.1f}d unattended")]),
@@ -66,7 +68,7 @@ def headline(state: State) -> Headline:
 
 
 def _situation(state: State) -> tuple[str, str, str]:
-    """The worst that is so: a word, its style, and why."""
+    """The most serious thing that is true now: a word, its style, and why."""
     status = state.status
     conditions = {condition.name: condition for condition in status.conditions}
     if LOST in conditions:
@@ -96,8 +98,5 @@ def _situation(state: State) -> tuple[str, str, str]:
         return "RUNNING", GOOD, "An edit is not in force yet. Press 2."
     if pauses:
         return "RUNNING", GOOD, f"Paused: {sites}"
-    return (
-        "RUNNING",
-        GOOD,
-        "Press 2 to see what waits for you." if status.needs else "All is well.",
-    )
+    why = "Press 2 to see what waits for you." if status.needs else "All is well."
+    return "RUNNING", GOOD, why

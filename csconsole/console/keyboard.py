@@ -1,9 +1,11 @@
-"""One queue for every key, so that what is typed ahead lands where it was meant to."""
+"""One queue for every key, so that keys typed ahead reach the dialog they were meant for."""
 
 import asyncio
 from typing import NamedTuple
 
 FAR = 10**9
+VIM_KEYS = {"j": "down", "k": "up", "ctrl+d": "pagedown", "ctrl+u": "pageup"}
+VIM_KEYS |= {"G": "end", "g": "home"}
 
 
 class Press(NamedTuple):
@@ -34,17 +36,8 @@ class Keyboard:
 def lines_moved(key: str, height: int) -> int:
     """How far this key moves through a pane of that height. 0 for any other key."""
     page = max(1, height - 3)
-    for keys, lines in (
-        (("down", "j"), 1),
-        (("up", "k"), -1),
-        (("pagedown", "ctrl+d"), page),
-        (("pageup", "ctrl+u"), -page),
-        (("end", "G"), FAR),
-        (("home", "g"), -FAR),
-    ):
-        if key in keys:
-            return lines
-    return 0
+    moves = {"down": 1, "up": -1, "pagedown": page, "pageup": -page, "end": FAR, "home": -FAR}
+    return moves.get(VIM_KEYS.get(key, key), 0)
 
 
 def edited(line: str, press: Press) -> str:

@@ -1,29 +1,29 @@
-"""Keeps the screen fresh. The database is read on threads, so that no key waits for it."""
+"""Reads the database on a thread, so that no key waits for it, and decides how often."""
 
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from csconsole.console.headline import State, read_state
 from csconsole.console.views.view import View
 from csconsole.errors import BadInput, Refused
+from csconsole.store.jobs.actions import Seen
+from csconsole.text import redact
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")
 
-POLL_SECONDS = 0.25
-# A console in a forgotten tmux window looks less often.
-ATTENTION_SECONDS, UNATTENDED_POLL_SECONDS = 20, 1.0
-# With nothing written, ages still grow, and an engine may have died.
-QUIET_SECONDS = 1.0
-# Refreshing gets at most one part in so many of the time, however slow the machine.
-PATIENCE, UNATTENDED_PATIENCE = 6, 80
-LONGEST_PAUSE_SECONDS = 6.0
+# After so long with no key, the console counts as unattended and polls less often.
+ATTENTION_SECONDS = 20
+POLL_SECONDS, UNATTENDED_POLL_SECONDS, MAX_POLL_SECONDS = 0.25, 1.0, 6.0
+# The pause is also at least so many times the CPU time of the last poll, for slow machines.
+COST_FACTOR, UNATTENDED_COST_FACTOR = 6, 80
+# An unchanged database is still read this often, since ages grow and an engine may have died.
+STALE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,16 @@ class Loaded:
     view: View[Any]
     state: State | None = None
     data: Any = None  # None when the view was not loaded this time
-    trouble: str | None = None
+    error: str | None = None
 
 
-def off_thread(work: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
-    """`asyncio.to_thread`, but the process need not wait for the thread when it ends."""
+def in_thread(function: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
+    """Unlike with `asyncio.to_thread` or a thread worker, quitting does not wait for it."""
     result: Future[T] = Future()
 
     def run() -> None:
         try:
-            result.set_result(work(*args))
+            result.set_result(function(*args))
         except BaseException as error:
             result.set_exception(error)
 
@@ -50,79 +50,52 @@ def off_thread(work: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
 
 
 class Loader:
-    def __init__(
-        self,
-        workspace: Workspace,
-        current_view: Callable[[], View[Any]],
-        show: Callable[[Loaded], None],
-    ) -> None:
-        self._workspace, self._current_view, self._show = workspace, current_view, show
-        self._touched_at = time.monotonic()
-        self._wanted = asyncio.Event()
-        self._round = 0  # what was begun in an earlier round is out of date, and dropped
+    def __init__(self, workspace: Workspace, drafts: Mapping[Seen, str]) -> None:
+        self._workspace, self._drafts = workspace, drafts
+        self._reading: asyncio.Future[tuple[Loaded | None, float]] | None = None
+        self._attended_until = time.monotonic() + ATTENTION_SECONDS
         self._version = 0
-        self._state_at = self._view_at = 0.0
-        self._cost = 0.0  # CPU seconds, of the last refresh that nobody asked for
+        self._state_at = self._view_at = self._cpu_seconds = 0.0
 
-    def touch(self) -> None:
-        """The operator is here."""
-        if not self._is_attended:
-            self._wanted.set()
-        self._touched_at = time.monotonic()
+    def note_key_press(self) -> bool:
+        """Returns whether the console was unattended until now."""
+        before, self._attended_until = self._attended_until, time.monotonic() + ATTENTION_SECONDS
+        return time.monotonic() > before
 
-    @property
-    def _is_attended(self) -> bool:
-        return time.monotonic() < self._touched_at + ATTENTION_SECONDS
+    def read(self, view: View[Any], with_data: bool = True) -> Loaded:
+        state = replace(read_state(self._workspace), drafts=self._drafts)
+        return Loaded(view, state, view.load(state) if with_data else None)
 
-    def hurry(self) -> None:
-        """Load soon, and drop what is being loaded."""
-        self._round += 1
-        self._wanted.set()
+    async def load(self, view: View[Any], show: Callable[[Loaded], None], force: bool) -> None:
+        """Unless forced, it pauses first, and then reads only if something may have changed."""
+        if not force:
+            await asyncio.sleep(min(self._pause(), MAX_POLL_SECONDS))
+        if self._reading:  # A cancelled read still runs, and they must not pile up.
+            await asyncio.wait([self._reading])
+        self._reading = in_thread(_timed, self._read_if_due, view, force)
+        loaded, reading = await asyncio.shield(self._reading)
+        showing = _timed(show, loaded)[1] if loaded else 0
+        self._cpu_seconds = 0 if force else reading + showing
 
-    @property
-    def is_behind(self) -> bool:
-        return self._wanted.is_set()
+    def _pause(self) -> float:
+        if time.monotonic() < self._attended_until:
+            return max(POLL_SECONDS, self._cpu_seconds * COST_FACTOR)
+        return max(UNATTENDED_POLL_SECONDS, self._cpu_seconds * UNATTENDED_COST_FACTOR)
 
-    async def now(self) -> None:
-        self._round += 1
-        await self._load(must=True)
-
-    async def keep_fresh(self) -> None:
-        while True:
-            if self._is_attended:
-                pause = max(POLL_SECONDS, self._cost * PATIENCE)
-            else:
-                pause = max(UNATTENDED_POLL_SECONDS, self._cost * UNATTENDED_PATIENCE)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(pause, LONGEST_PAUSE_SECONDS)):
-                    await self._wanted.wait()
-            await self._load(self._wanted.is_set())
-
-    def _read(self, view: View[Any], must: bool) -> Loaded | None:
-        """None if nothing can have changed."""
-        started = time.monotonic()
+    def _read_if_due(self, view: View[Any], force: bool) -> Loaded | None:
+        now = time.monotonic()
         try:
             version = self._workspace.health.version()
-            if not must and version == self._version and started < self._state_at + QUIET_SECONDS:
+            if not force and version == self._version and now < self._state_at + STALE_SECONDS:
                 return None
-            self._version, self._state_at = version, started
-            state = read_state(self._workspace)
-            if not must and started < self._view_at + view.SLOWEST_SECONDS:
-                return Loaded(view, state)
-            self._view_at = started
-            return Loaded(view, state, view.load(state))
+            self._version, self._state_at = version, now
+            if with_data := force or now >= self._view_at + view.RELOAD_SECONDS:
+                self._view_at = now
+            return self.read(view, with_data)
         except (BadInput, Refused) as error:
-            return Loaded(view, trouble=str(error))
-
-    async def _load(self, must: bool) -> None:
-        began_in = self._round
-        loaded, reading = await off_thread(_timed, self._read, self._current_view(), must)
-        if began_in == self._round:
-            self._wanted.clear()
-            showing = _timed(self._show, loaded)[1] if loaded else 0
-            self._cost = 0 if must else reading + showing
+            return Loaded(view, error=redact(str(error)))
 
 
-def _timed(work: Callable[..., T], *args: Any) -> tuple[T, float]:
+def _timed(function: Callable[..., T], *args: Any) -> tuple[T, float]:
     started = time.thread_time()
-    return work(*args), time.thread_time() - started
+    return function(*args), time.thread_time() - started

@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 
+from csconsole.console.actions.registry import ACTIONS, TABS
 from csconsole.console.app import Console
 from csconsole.console.terminal import Terminal
 from csconsole.engine.stop_signals import STOP_SIGNALS
@@ -21,7 +22,7 @@ CLOSING_SECONDS = 2.0
 def run_console(workspace: Workspace) -> None:
     """Hosts the engine, unless one is alive or the workspace is read-only."""
     with Terminal() as terminal:
-        console = Console(workspace, terminal.shared)
+        console = Console(workspace, ACTIONS, [*TABS], terminal.shared)
         ending = _Ending(workspace, console, terminal)
         if not workspace.resources.read_only:
             _host(workspace)
@@ -91,7 +92,7 @@ class _Ending(threading.Thread):
         speaker.join(0.5)
 
     def _handle(self, number: int, frame: object) -> None:
-        if number == signal.SIGINT and self._console.is_given_away:
+        if number == signal.SIGINT and self._console.is_suspended:
             return  # it was meant for the editor
         # A dropped connection brings two hang-ups: the shell's and the kernel's.
         if self.asked and number != signal.SIGHUP:

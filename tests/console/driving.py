@@ -4,8 +4,9 @@ import asyncio
 
 from textual import events
 
+from csconsole.console.actions.registry import ACTIONS, TABS
 from csconsole.console.app import Console
-from csconsole.console.widgets.pane import Drawn
+from csconsole.console.widgets.pane import LineWidget
 
 NAMES = {"/": "slash", "?": "question_mark", ":": "colon", " ": "space", "+": "plus"}
 
@@ -24,7 +25,7 @@ class Driver:
     async def settle(self):
         """A key may have ended the console, which then has nothing left to do."""
         console = self.console
-        await self._until(lambda: console.is_settled or console._exit, "the console to settle")
+        await self._until(lambda: console.is_idle or console._exit, "the console to settle")
         await self.pilot.pause(0)
         await self.pilot.pause(0)
 
@@ -43,7 +44,9 @@ class Driver:
 
     @property
     def raw_text(self):
-        return "".join(strip.text for each in self.console.query(Drawn) for strip in each._strips)
+        return "".join(
+            strip.text for each in self.console.query(LineWidget) for strip in each._strips
+        )
 
     async def _until(self, condition, what):
         give_up_at = asyncio.get_running_loop().time() + 60
@@ -54,7 +57,7 @@ class Driver:
 
 
 def console_for(workspace):
-    console = Console(workspace)
+    console = Console(workspace, ACTIONS, [*TABS])
     console.prepare()
     return console
 

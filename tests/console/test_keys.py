@@ -3,12 +3,13 @@
 import shlex
 
 import pytest
+from textual import events
 from typer.main import get_command
 
 from csconsole import Workspace
 from csconsole.cli.app import app
 from csconsole.console.actions.registry import ACTIONS
-from csconsole.console.views.job_rows import search_for
+from csconsole.console.views.job_list import search_for
 from csconsole.store import pauses
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch.overview import Search
@@ -122,6 +123,14 @@ def test_the_mouse_selects_opens_and_presses_keys(failures):
         await console.see("Job 3 failed (error)", "Traceback")
         await console.pilot.click("Header", offset=(15, 2))
         await console.see("5 failed: error")
+        await console.pilot.click(
+            "Footer", offset=(console.screen.splitlines()[-1].index("help"), 0)
+        )
+        await console.see("Only keys that apply")
+        await console.press("n", "1", "g")
+        await console.pilot._post_mouse_events([events.MouseScrollDown], "#queue", offset=(10, 3))
+        await console.press("c")
+        await console.see("Cancel job 2")
 
     drive(failures.workspace, play)
 
@@ -187,7 +196,7 @@ def test_read_only_changes_nothing(failures):
     before = failures.events(), failures.config_path.read_text()
 
     async def play(console):
-        changing = sorted({action.hint.key for action in ACTIONS if action.changes})
+        changing = sorted({action.hint.key for action in ACTIONS if action.writes})
         for screen in "12345678":
             await console.press(screen, *(press for key in changing for press in (key, "y")))
         await console.press("1", "r")
@@ -285,10 +294,10 @@ def test_a_crash_shows_no_local_variable_and_no_secret(failures, monkeypatch):
     assert "a local value" not in console.failure
 
 
-@pytest.mark.parametrize("action", [each for each in ACTIONS if each.changes or each.twin])
-def test_every_action_has_a_command_line_twin(action):
+@pytest.mark.parametrize("action", [each for each in ACTIONS if each.writes or each.command])
+def test_every_action_names_a_command_that_exists(action):
     command = get_command(app)
-    for word in shlex.split(action.twin):
+    for word in shlex.split(action.command):
         if word.startswith("--"):
             assert any(word in option.opts + option.secondary_opts for option in command.params)
         elif word.islower():

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from csconsole.console.subject import Subject
+from csconsole.console.selection import Selection
 from csconsole.engine.services.pruning import Pruning
 from csconsole.errors import Refused
 from csconsole.store import events, ledger, migrations, processes, retention
@@ -214,7 +214,7 @@ def test_an_open_console_stops_offering_retry_when_the_job_is_pruned(desk):
             for item in desk.workspace.overview.inbox.matters(desk.status())
             for job in item.jobs
         ]
-        return [Subject(jobs).allows("retry") for jobs in (stopped, desk.jobs())]
+        return ["retry" in Selection(jobs).allowed for jobs in (stopped, desk.jobs())]
 
     desk.write(CODE)
     desk.finish("writes", {"then": "fail"})

@@ -1,1 +1,1 @@
-"""Everything a key can do. `registry` lists it; the other modules carry it out."""
+"""Everything a key can do. `registry` lists the actions, and says how to add one."""

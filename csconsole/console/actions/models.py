@@ -1,11 +1,11 @@
 """Comparing and swapping models."""
 
-import asyncio
 import threading
 from typing import TYPE_CHECKING
 
-from csconsole.console.loading import off_thread
-from csconsole.console.subject import Subject
+from csconsole.console.app import Console
+from csconsole.console.loading import in_thread
+from csconsole.console.selection import Selection
 from csconsole.console.views.models import comparison_blocks
 from csconsole.console.widgets.cells import bar
 from csconsole.console.widgets.page import Block, Para
@@ -14,62 +14,63 @@ from csconsole.money import dollars
 from csconsole.text import count
 
 if TYPE_CHECKING:
-    from csconsole.console.app import Console
     from csconsole.evals.comparison import Comparison
 
 
-async def swap(console: "Console", subject: Subject) -> None:
-    if not (chosen := await _choose(console, subject)):
+async def swap(console: Console, selection: Selection) -> None:
+    if not (chosen := await _choose(console, selection)):
         return
     role, model = chosen
     comparison, shown = None, list[Block]()
     try:
-        if not (comparison := await _compared(console, role, model)):
+        if not (comparison := await _run_comparison(console, role, model)):
             return
         shown = comparison_blocks(comparison)
-    except NeedsForce as lack:
-        shown = [Para(lack.why), Para("Nothing shows that the new model is as good.")]
+    except NeedsForce as error:
+        shown = [Para(error.why), Para("Nothing shows that the new model is as good.")]
     force = not (comparison and comparison.allows_swap)
-    question = f"Swap the {role} to {model}{' anyway' * force}?"
+    question = f"Swap the {role} to {model}{' anyway' if force else ''}?"
     if await console.dialogs.confirm(question, *shown, verb="force the swap" if force else "swap"):
-        await console.change(console.workspace.models.swap, role, model, comparison, force)
-        console.say(f"The {role}'s model is {model} from its next call. u undoes that.")
+        await console.perform(console.workspace.models.swap, role, model, comparison, force)
+        console.show_notice(f"The {role}'s model is {model} from its next call. u undoes that.")
 
 
-async def compare(console: "Console", subject: Subject) -> None:
+async def compare(console: Console, selection: Selection) -> None:
     try:
-        if (chosen := await _choose(console, subject)) and await _compared(console, *chosen):
+        if (chosen := await _choose(console, selection)) and await _run_comparison(
+            console, *chosen
+        ):
             await console.reload()
-    except NeedsForce as lack:
-        raise Refused(lack.why) from None
+    except NeedsForce as error:
+        raise Refused(error.why) from None
 
 
-async def undo(console: "Console", subject: Subject) -> None:
+async def undo(console: Console, selection: Selection) -> None:
     models = console.workspace.models
-    if not (last := await off_thread(models.last_swap)):
+    if not (last := await in_thread(models.last_swap)):
         raise Refused("There is no swap to undo.")
     question = f"Give the {last.role} {last.old} again, in place of {last.new}?"
     if await console.dialogs.confirm(question, verb="undo"):
-        await console.change(models.undo, last)
-        console.say(f"The {last.role}'s model is {last.old} again, from its next call.")
+        await console.perform(models.undo, last)
+        console.show_notice(f"The {last.role}'s model is {last.old} again, from its next call.")
 
 
-async def add_case(console: "Console", subject: Subject) -> None:
-    (job,), step = subject.jobs, subject.step or ""
-    question = f'Add "{step}" of job {job.id} to the golden set of the {subject.role}?'
+async def add_case(console: Console, selection: Selection) -> None:
+    (job,), step = selection.jobs, selection.step or ""
+    question = f'Add "{step}" of job {job.id} to the golden set of the {selection.role}?'
     if await console.dialogs.confirm(question, verb="add"):
-        added = await console.change(console.workspace.models.add_case, job.id, step)
+        added = await console.perform(console.workspace.models.add_case, job.id, step)
         has = f"{added.file.name} has {count(added.cases, 'case')} now."
-        console.say(" ".join([has, *added.notes]))
+        console.show_notice(" ".join([has, *added.notes]))
 
 
-async def _choose(console: "Console", subject: Subject) -> tuple[str, str] | None:
-    roles, role = console.workspace.config.models, subject.role
+async def _choose(console: Console, selection: Selection) -> tuple[str, str] | None:
+    roles, role = console.workspace.config.models, selection.role
     if role not in roles:
         role = await console.dialogs.pick("Which role?", [*roles.items()])
     if role is None:
         return None
-    offered = await off_thread(console.workspace.models.candidates)
+    offered = await in_thread(console.workspace.models.candidates)
     used_by = {model: f"the {name}'s model" for name, model in roles.items()}
     choices = [(model, used_by.get(model, "")) for model in offered if model != roles[role]]
     title = f"A model for the {role}, in place of {roles[role]}"
@@ -77,9 +78,9 @@ async def _choose(console: "Console", subject: Subject) -> tuple[str, str] | Non
     return (role, model) if model else None
 
 
-async def _compared(console: "Console", role: str, model: str) -> "Comparison | None":
+async def _run_comparison(console: Console, role: str, model: str) -> "Comparison | None":
     models = console.workspace.models
-    plan = await off_thread(models.plan, role, model)
+    plan = await in_thread(models.plan, role, model)
     question = f"Compare {plan.current} with {model} on {count(plan.cases, 'case')}?"
     price = Para(f"It can cost {dollars(plan.most)} at most.")
     notes = map(Para, plan.notes)
@@ -92,8 +93,8 @@ async def _compared(console: "Console", role: str, model: str) -> "Comparison | 
         done = cases_done
 
     def progress() -> list[Block]:
-        stopping = ". Waiting for the calls in flight" * stop.is_set()
+        stopping = ". Waiting for the calls in flight" if stop.is_set() else ""
         return [(bar(done / plan.cases, 20), f" {done} of {count(plan.cases, 'case')}{stopping}")]
 
-    work = asyncio.ensure_future(off_thread(models.compare, role, model, on_progress, stop))
+    work = in_thread(models.compare, role, model, on_progress, stop)
     return await console.dialogs.wait(f"Comparing with {model}", work, progress, stop.set)

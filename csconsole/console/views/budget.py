@@ -1,7 +1,7 @@
-"""The budget pane's lines, the most needed first."""
+"""The budget pane's lines, the most important first."""
 
 from csconsole.config import Config
-from csconsole.console.widgets.cells import BAD, QUIET, bar, block, fit
+from csconsole.console.widgets.cells import BAD, DIM, bar, block, fit
 from csconsole.console.widgets.page import BLANK, Block, Line
 from csconsole.llm.caps import Cap
 from csconsole.money import dollars, to_nanos
@@ -17,13 +17,13 @@ def budget_lines(budget: Budget, config: Config, width: int) -> list[Block]:
     caps = [_cap_line(cap, name_width, width) for cap in budget.caps]
     month = next(cap for cap in budget.caps if cap.key == "budget.month_usd")
     over, shared = budget.projection > month.limit, config.budget
-    top = max(budget.days.values())
+    projected, top = dollars(budget.projection), max(budget.days.values())
     days = "".join(block(cost, top) if cost else "·" for cost in budget.days.values())
     lines: list[Block] = [
-        ((f"{'':{name_width}}{titles}", QUIET),),
+        ((f"{'':{name_width}}{titles}", DIM),),
         *caps[:2],
-        ("by the month's end ", (dollars(budget.projection) + ", over its cap" * over, BAD * over)),
-        (f"{len(days)} days {days}", (f" top {dollars(top)}", QUIET)),
+        ("by the month's end ", (f"{projected}, over its cap", BAD) if over else projected),
+        (f"{len(days)} days {days}", (f" top {dollars(top)}", DIM)),
         *caps[2:],
         (f"a job: {dollars(to_nanos(shared.job_usd))}, {shared.job_tokens:,} tokens",),
     ]
@@ -31,7 +31,8 @@ def budget_lines(budget: Budget, config: Config, width: int) -> list[Block]:
         effect = "saved" if budget.saving > 0 else "cost"
         lines.append((f"the cache {effect} {dollars(abs(budget.saving))} this month",))
     for what, costs in budget.by.items():
-        lines += [BLANK, ((f"this month by {what}", QUIET),)] * bool(costs)
+        if costs:
+            lines += [BLANK, ((f"this month by {what}", DIM),)]
         name_width = min(24, width - AMOUNT)
         for name, cost in costs.items():
             share = _bar(cost / (month.use.spent or 1), width - name_width - AMOUNT)
@@ -48,7 +49,7 @@ def _cap_line(cap: Cap, name_width: int, width: int) -> Line:
     share = (cap.use.spent + cap.use.reserved) / cap.limit if cap.limit else 1
     return (
         *(fit(_name(cap), name_width), _amounts(cap.use.spent, cap.use.reserved)),
-        (_amounts(cap.left), BAD * (share > NEARLY_SPENT)),
+        (_amounts(cap.left), BAD if share > NEARLY_SPENT else ""),
         _bar(share, width - name_width - 3 * AMOUNT),
     )
 
@@ -58,4 +59,4 @@ def _amounts(*nanos: int) -> str:
 
 
 def _bar(share: float, room: int) -> tuple[str, str]:
-    return (f"  {bar(share, min(30, room - 3))}" if room >= 10 else "", QUIET)
+    return (f"  {bar(share, min(30, room - 3))}" if room >= 10 else "", DIM)

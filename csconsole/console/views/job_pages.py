@@ -8,26 +8,26 @@ from datetime import tzinfo
 from functools import lru_cache
 from typing import Any
 
-from csconsole.console import words
-from csconsole.console.widgets.cells import BAD, GOOD, QUIET
+from csconsole.console import formatting as fmt
+from csconsole.console.widgets.cells import BAD, DIM, GOOD
 from csconsole.console.widgets.page import Block, Para, section
 from csconsole.money import dollars
 from csconsole.workspace.jobs import AttemptRow, CallRow, JobDetail, StepRow
 
 # Comparing texts takes time that grows with the square of their length.
-LONGEST_DIFF = 40_000
+MAX_DIFF_LENGTH = 40_000
 
 
 def job_page(detail: JobDetail, zone: tzinfo) -> list[Block]:
     job = detail.job
     history = (
-        Para(event.message, label=(f"{words.clock(event.at, zone, True)} {event.kind:<11} ", QUIET))
+        Para(event.message, label=(f"{fmt.clock(event.at, zone, True)} {event.kind:<11} ", DIM))
         for event in detail.history
     )
     return [
         *section("Traceback", *_text(detail.traceback)),
         *section("Result", *_text(job.result)),
-        *section("Input", *_text(job.input), Para(job.key, QUIET, ("key ", QUIET))),
+        *section("Input", *_text(job.input), Para(job.key, DIM, ("key ", DIM))),
         *section("History", *history),
     ]
 
@@ -44,18 +44,19 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     waiting = (c for c in detail.calls if c.path == step.path and not c.attempt_id and c.trouble)
     blocks += section("Calls that used no attempt", *map(_call, waiting))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
-    blocks = blocks or [Para(old, QUIET)]
+    blocks = blocks or [Para(old, DIM)]
     if item := detail.items.get(step.path):
-        return [Para(item, label=("item ", QUIET)), *blocks]
+        return [Para(item, label=("item ", DIM)), *blocks]
     return blocks
 
 
 def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Block]:
-    """Of the last of `attempts`, which are those of one step so far."""
+    """The page of the last of `attempts`, which are one step's, oldest first."""
     *earlier, attempt = attempts
     judged = ("passed", "rejected")
-    verdict = (f"Attempt {attempt.number} {attempt.outcome}", words.STYLES.get(attempt.outcome, ""))
-    blocks: list[Block] = [(verdict, f"  {attempt.model} as {attempt.role}" * bool(attempt.model))]
+    verdict = (f"Attempt {attempt.number} {attempt.outcome}", fmt.STYLES.get(attempt.outcome, ""))
+    model = f"  {attempt.model} as {attempt.role}" if attempt.model else ""
+    blocks: list[Block] = [(verdict, model)]
     blocks += (Para(reason, label="- ") for reason in attempt.reasons)
     for finding in attempt.findings or ():
         label = ("met     ", GOOD) if finding["passed"] else ("not met ", BAD)
@@ -66,7 +67,7 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
     blocks += section("Feedback sent next", *_text(attempt.feedback))
     before = next((each for each in reversed(earlier) if each.outcome in judged), None)
     if before and before.output and attempt.output and attempt.outcome in judged:
-        changes = difference(before.output[:LONGEST_DIFF], attempt.output[:LONGEST_DIFF])
+        changes = difference(before.output[:MAX_DIFF_LENGTH], attempt.output[:MAX_DIFF_LENGTH])
         blocks += section(f"Changes since attempt {before.number}", *changes)
     request = next((each.request for each in reversed(attempts) if each.request), {})
     blocks += section("System", *_text(request.get("system")))
@@ -82,29 +83,27 @@ def difference(before: str, after: str) -> tuple[Block, ...]:
         """By sentence, since a paragraph is one line."""
         return text.replace(". ", ".\n").splitlines()
 
-    shown = {"+": ("+ ", GOOD), "-": ("- ", "red"), " ": ("  ", QUIET), "@": ("…", QUIET)}
+    shown = {"+": ("+ ", GOOD), "-": ("- ", "red"), " ": ("  ", DIM), "@": ("…", DIM)}
     changes = [*difflib.unified_diff(lines(before), lines(after), n=1, lineterm="")][3:]
     return tuple(
-        Para(line[1:] * (line[0] != "@"), shown[line[0]][1], shown[line[0]]) for line in changes
-    ) or (Para("The output is the same.", QUIET),)
+        Para("" if line[0] == "@" else line[1:], shown[line[0]][1], shown[line[0]])
+        for line in changes
+    ) or (Para("The output is the same.", DIM),)
 
 
 def _text(value: Any) -> list[Block]:
-    if value is None:
-        return []
-    return [
-        Para(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
-    ]
+    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    return [] if value is None else [Para(text)]
 
 
 def _turns(transcript: Sequence[dict[str, Any]]) -> Iterator[Block]:
     for message in transcript[1:]:
         content = message["content"]
         for part in [{"text": content}] if isinstance(content, str) else content:
-            said = part.get("text") or part.get("content") or part.get("input") or ""
+            body = part.get("text") or part.get("content") or part.get("input") or ""
             kind = part.get("name") or {"tool_result": "result"}.get(part.get("type", ""))
-            text = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
-            label = (f"{kind or message['role']:<10} ", QUIET)
+            text = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+            label = (f"{kind or message['role']:<10} ", DIM)
             yield Para(textwrap.shorten(text[:4000], 1000) or text[:1000], label=label)
 
 
@@ -114,8 +113,8 @@ def _call(call: CallRow) -> Block:
         f"{call.model}: {call.input_tokens:,} in, {call.output_tokens:,} out",
         call.cache_read_tokens and f"{call.cache_read_tokens:,} from the cache",
         written and f"{written:,} to the cache",
-        dollars(call.cost) + " (an estimate)" * (call.state == "estimate"),
+        dollars(call.cost) + (" (an estimate)" if call.state == "estimate" else ""),
         call.saving > 0 and f"saved {dollars(call.saving)}",
         call.trouble,
     )
-    return Para(", ".join(str(fact) for fact in facts if fact), label=(f"{call.purpose:<6}", QUIET))
+    return Para(", ".join(str(fact) for fact in facts if fact), label=(f"{call.purpose:<6}", DIM))

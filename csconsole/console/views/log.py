@@ -1,10 +1,12 @@
 """The log of events and operator actions."""
 
-from csconsole.console import words
+from datetime import tzinfo
+
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
-from csconsole.console.subject import Subject
-from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ATTENTION, QUIET
+from csconsole.console.selection import Selection
+from csconsole.console.views.view import TableView
+from csconsole.console.widgets.cells import ATTENTION, DIM
 from csconsole.console.widgets.page import Page, Para
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.workspace import Workspace
@@ -17,51 +19,27 @@ COLUMNS = (
     Column("site", 12, from_width=70),
     Column("message"),
 )
+EMPTY = "Nothing has happened yet. Jobs, alarms and your own actions are logged here."
 
 
-class Log(View[list[LogLine]]):
+class Log(TableView):
     LABEL = "Log"
+    operator_only = False
 
     def __init__(self, workspace: Workspace) -> None:
-        empty = "Nothing has happened yet. Jobs, alarms and your own actions are logged here."
-        self.table = Table("Log", COLUMNS, empty, filtered_by_owner=True)
-        self.message = Page("Message")
-        self.operator_only = False
-        self._messages: dict[object, str] = {}
-        super().__init__(workspace, self.table, self.message)
+        table = Table("Log", COLUMNS, EMPTY, filtered_by_query=True)
+        super().__init__(workspace, table, Page("Message"))
 
-    def load(self, state: State) -> list[LogLine]:
-        wanted = self.table.filter.split()
-        return self.workspace.overview.log(self.table.limit, None, self.operator_only, wanted)
-
-    def show(self, data: list[LogLine]) -> None:
-        zone = self.workspace.config.zone
-        self._messages = {line.id: _said(line) for line in data}
-        self.table.note = "your actions only" * self.operator_only
-        self.table.show(
-            [
-                Row(
-                    line.id,
-                    (
-                        (words.clock(line.at, zone, True), QUIET),
-                        (f"you: {line.kind}", ATTENTION)
-                        if line.by_operator
-                        else words.styled(line.kind),
-                        *(str(line.job_id or ""), line.site or "", _said(line)),
-                    ),
-                    Subject(job_id=line.job_id, step=line.step),
-                )
-                for line in data
-            ]
-        )
-        self.follow_cursor()
-
-    def follow_cursor(self) -> bool:
-        row = self.table.selected
-        self.message.show([Para(self._messages[row.key])] if row else [], row and row.key)
-        return False
+    def load(self, state: State) -> list[Row]:
+        words, zone = self.table.filter.split(), self.workspace.config.zone
+        lines = self.workspace.overview.log(self.table.limit, None, self.operator_only, words)
+        return [_row(line, zone) for line in lines]
 
 
-def _said(line: LogLine) -> str:
-    unnamed = line.step and f'"{line.step}"' not in line.message
-    return f"{line.step}: {line.message}" if unnamed else line.message
+def _row(line: LogLine, zone: tzinfo) -> Row:
+    lacks_step = line.step and f'"{line.step}"' not in line.message
+    text = f"{line.step}: {line.message}" if lacks_step else line.message
+    kind = (f"you: {line.kind}", ATTENTION) if line.by_operator else fmt.styled(line.kind)
+    time = (fmt.clock(line.at, zone, True), DIM)
+    cells = (time, kind, str(line.job_id or ""), line.site or "", text)
+    return Row(line.id, cells, Selection(job_id=line.job_id, step=line.step), lambda: [Para(text)])

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import tzinfo
+from functools import partial
 from typing import TYPE_CHECKING
 
-from csconsole.console import words
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
-from csconsole.console.subject import Subject
-from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import BAD, GOOD, QUIET, STRONG, fit
+from csconsole.console.selection import Selection
+from csconsole.console.views.view import TableView
+from csconsole.console.widgets.cells import BAD, BOLD, DIM, GOOD, fit
 from csconsole.console.widgets.page import Block, Line, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.money import dollars
@@ -32,40 +33,20 @@ COLUMNS = (
 EMPTY = 'No roles yet. Name one in config.toml: under [models], writer = "its model".'
 
 
-@dataclass(frozen=True)
-class Entry:
-    role: Role
-    comparisons: list[Comparison]
-    swaps: list[Swap]
-
-
-class Models(View[list[Entry]]):
+class Models(TableView):
     LABEL = "Models"
-    SLOWEST_SECONDS = 2
+    RELOAD_SECONDS = 2
 
     def __init__(self, workspace: Workspace) -> None:
-        self.table = Table("Roles", COLUMNS, EMPTY)
-        self.page = Page("Comparison and swaps")
-        self._entries: dict[object, Entry] = {}
-        super().__init__(workspace, self.table, self.page)
+        super().__init__(workspace, Table("Roles", COLUMNS, EMPTY), Page("Comparison and swaps"))
 
-    def load(self, state: State) -> list[Entry]:
-        models = self.workspace.models
+    def load(self, state: State) -> list[Row]:
+        models, zone = self.workspace.models, self.workspace.config.zone
         swaps = models.swaps()
         return [
-            Entry(role, models.comparisons(role.role, 1), [s for s in swaps if s.role == role.role])
+            _row(role, partial(_page, role, models.comparisons(role.role, 1), swaps, zone))
             for role in models.roles()
         ]
-
-    def show(self, data: list[Entry]) -> None:
-        self._entries = {entry.role.role: entry for entry in data}
-        self.table.show([_row(entry.role) for entry in data])
-        self.follow_cursor()
-
-    def follow_cursor(self) -> bool:
-        row, zone = self.table.selected, self.workspace.config.zone
-        self.page.show(_page(self._entries[row.key], zone) if row else [], row and row.key)
-        return False
 
 
 def comparison_blocks(comparison: Comparison) -> list[Block]:
@@ -74,7 +55,7 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
     titles = "".join(title.rjust(9) for title in ("passed", "rate", "cost", "latency"))
     blocks: list[Block] = [
         Para(comparison.conclusion, GOOD if comparison.allows_swap else BAD),
-        ((" " * name_width + titles, QUIET),),
+        ((" " * name_width + titles, DIM),),
         *(_totals(side, name_width) for side in sides),
     ]
     for each in comparison.differences:
@@ -96,13 +77,13 @@ def _totals(side: Side, name_width: int) -> Line:
 
 def _outcome(side: Side, outcome: CaseResult) -> list[Block]:
     return [
-        ((f"{side.model} ", STRONG), words.styled(outcome.state)),
+        ((f"{side.model} ", BOLD), fmt.styled(outcome.state)),
         *(Para(reason, label="- ") for reason in outcome.reasons),
-        *[Para(outcome.output or "", QUIET, "  ")] * bool(outcome.output),
+        *([Para(outcome.output, DIM, "  ")] if outcome.output else []),
     ]
 
 
-def _row(role: Role) -> Row:
+def _row(role: Role, detail: Callable[[], list[Block]]) -> Row:
     price = role.price
     cells = (
         *(role.role, role.model),
@@ -111,26 +92,23 @@ def _row(role: Role) -> Row:
         ("?", BAD) if role.golden_error else str(role.cases),
         (f"{role.retirement}: swap it", BAD) if role.warning else role.retirement,
     )
-    return Row(role.role, cells, Subject(role=role.role))
+    return Row(role.role, cells, Selection(role=role.role), detail)
 
 
-def _page(entry: Entry, zone: tzinfo) -> list[Block]:
-    role = entry.role
-    blocks: list[Block] = [Para(said, BAD) for said in (role.warning, role.golden_error) if said]
+def _page(role: Role, compared: list[Comparison], swaps: list[Swap], zone: tzinfo) -> list[Block]:
+    blocks: list[Block] = [Para(text, BAD) for text in (role.warning, role.golden_error) if text]
     if role.price:
-        blocks.append(Para(f"The price of {role.model} is from {role.price.source}.", QUIET))
+        blocks.append(Para(f"The price of {role.model} is from {role.price.source}.", DIM))
     if not (role.cases or role.golden_error):
         advice = "It has no golden set to compare on. In a job, + makes a case of a model call."
         blocks.append(Para(advice))
-    swaps = (
-        Para(
-            f"{swap.old} → {swap.new}{', forced' * swap.forced}{', undone' * bool(swap.undone_at)}",
-            label=(f"{words.clock(swap.at, zone)} ", QUIET),
-        )
-        for swap in entry.swaps
-    )
-    blocks += section("Swaps", *swaps)
-    for comparison in entry.comparisons:
-        title = f"Compared at {words.clock(comparison.at, zone)}"
+    blocks += section("Swaps", *(_swap(swap, zone) for swap in swaps if swap.role == role.role))
+    for comparison in compared:
+        title = f"Compared at {fmt.clock(comparison.at, zone)}"
         blocks += section(title, *comparison_blocks(comparison))
     return blocks
+
+
+def _swap(swap: Swap, zone: tzinfo) -> Para:
+    flags = (", forced" if swap.forced else "") + (", undone" if swap.undone_at else "")
+    return Para(f"{swap.old} → {swap.new}{flags}", label=(f"{fmt.clock(swap.at, zone)} ", DIM))

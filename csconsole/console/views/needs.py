@@ -2,23 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
-from csconsole.console import words
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import PAUSED_FOR, State
-from csconsole.console.subject import ShownJob, Subject, seen
+from csconsole.console.selection import Selection, ShownJob, seen
 from csconsole.console.views.review import review_blocks
-from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ATTENTION, BAD, QUIET, STRONG
+from csconsole.console.views.view import TableView
+from csconsole.console.widgets.cells import ATTENTION, BAD, BOLD, DIM
 from csconsole.console.widgets.page import BLANK, Block, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.text import count, state_of
 from csconsole.watch.needs import RESTART_NOTICES
 from csconsole.workspace import Workspace
 from csconsole.workspace.inbox import SHOWN_JOBS, Matter, Sample
-
-if TYPE_CHECKING:
-    from csconsole.console.app import Console
 
 COLUMNS = (
     Column("what", 28),
@@ -66,36 +63,24 @@ class Entry:
     review: Mapping[str, Any] | None = None
 
 
-class Needs(View[list[Entry]]):
+class Needs(TableView):
     LABEL = "Needs you"
 
     def __init__(self, workspace: Workspace) -> None:
         nothing = "Nothing needs you. Trips, reviews and failed jobs would be listed here."
-        self.table = Table("Needs you", COLUMNS, nothing)
-        self.evidence = Page("Evidence")
-        self._entries: dict[object, Entry] = {}
-        super().__init__(workspace, self.table, self.evidence)
+        super().__init__(workspace, Table("Needs you", COLUMNS, nothing), Page("Evidence"))
 
-    def load(self, state: State) -> list[Entry]:
+    def load(self, state: State) -> list[Row]:
         """Evidence is loaded in full for the selected line, and for those that it may move to."""
         at = self.table.cursor or 0
         near = slice(max(0, at - 1), at + 2)
         shown = {each.key for each in self.table.rows[near]} | {m.key for m in state.matters[near]}
         shown.update(matter.key for matter in state.matters if matter.pause)
-        return [self._entry(matter, matter.key in shown) for matter in state.matters]
-
-    def show(self, data: list[Entry]) -> None:
-        self._entries = {entry.matter.key: entry for entry in data}
-        self.table.show([*map(_row, data)])
-        self.follow_cursor()
+        return [_row(self._entry(matter, matter.key in shown), state) for matter in state.matters]
 
     def follow_cursor(self) -> bool:
-        row = self.table.selected
-        read_only = self.workspace.resources.read_only
-        drafts = cast("Console", self.app).drafts
-        blocks = _evidence(self._entries[row.key], drafts, read_only) if row else []
-        self.evidence.show(blocks, row and row.key)
-        return True
+        super().follow_cursor()
+        return True  # The evidence of the next rows has to be loaded.
 
     def _entry(self, matter: Matter, in_full: bool) -> Entry:
         overview = self.workspace.overview
@@ -111,35 +96,34 @@ class Needs(View[list[Entry]]):
         return entry
 
 
-def _row(entry: Entry) -> Row:
+def _row(entry: Entry, state: State) -> Row:
     matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
-    site, why = words.sites_of(jobs), matter.detail
-    subject = Subject(jobs, role=entry.sample.role if entry.sample else None)
+    site, why = fmt.sites_of(jobs), matter.detail
+    selection = Selection(jobs, role=entry.sample.role if entry.sample else None)
     if pause:
         what, site = f"paused: {PAUSED_FOR.get(pause.cause, pause.cause)}", pause.site or "all"
-        subject = replace(subject, site=pause.site)
+        selection = replace(selection, site=pause.site)
         if pause.site and pause.cause in ("drift", "cost_spike"):
             about = pause.evidence
-            subject = replace(
-                subject, series=(pause.site, about.get("pipeline"), about.get("step"))
+            selection = replace(
+                selection, series=(pause.site, about.get("pipeline"), about.get("step"))
             )
     elif need := matter.need:
         what, site, why = WHAT.get(need.kind, need.kind), need.site or "", need.sentence
-        subject = replace(subject, job_id=need.job_id)
+        selection = replace(selection, job_id=need.job_id)
     elif matter.kind == "review":
         what = f"review job {jobs[0].id}"
     elif matter.kind == "unknown_outcome":
         what = f"outcome unknown, job {jobs[0].id}"
     else:
-        state = "failed" if matter.kind == "failed" else "held"
-        what = f"{len(jobs):,} {state}: {jobs[0].reason}"
+        what = f"{len(jobs):,} {'failed' if matter.kind == 'failed' else 'held'}: {jobs[0].reason}"
         if matter.kind == "drift":
-            subject = replace(subject, series=(jobs[0].site, jobs[0].pipeline, None))
+            selection = replace(selection, series=(jobs[0].site, jobs[0].pipeline, None))
         elif matter.kind == "no_verdict":
-            subject = replace(subject, role="judge")
+            selection = replace(selection, role="judge")
     style = BAD if matter.kind in ("engine", "trip", "alarm", "failed") else ATTENTION
-    cells = ((what, style), site, (words.ago(matter.since), QUIET), why)
-    return Row(matter.key, cells, subject)
+    cells = ((what, style), site, (fmt.ago(matter.since), DIM), why)
+    return Row(matter.key, cells, selection, lambda: _evidence(entry, state))
 
 
 def _advice(matter: Matter) -> str:
@@ -155,22 +139,22 @@ def _advice(matter: Matter) -> str:
     return ADVICE.get(kind, "")
 
 
-def _evidence(entry: Entry, drafts: Mapping[Any, str], read_only: bool) -> list[Block]:
+def _evidence(entry: Entry, state: State) -> list[Block]:
     matter, jobs = entry.matter, entry.jobs
-    blocks: list[Block] = [Para(matter.need.sentence if matter.need else matter.detail, STRONG)]
-    if not read_only:  # which has none of the keys that the advice names
+    blocks: list[Block] = [Para(matter.need.sentence if matter.need else matter.detail, BOLD)]
+    if not state.read_only:  # A read-only console lacks the keys that the advice names.
         blocks.append(Para(_advice(matter), "cyan"))
     if entry.review:
-        return [*blocks, BLANK, *review_blocks(entry.review, drafts.get(seen(jobs[0])))]
+        return [*blocks, BLANK, *review_blocks(entry.review, state.drafts.get(seen(jobs[0])))]
     if sample := entry.sample:
-        said = (
+        title = (
             f'What {sample.model} ({sample.role}) wrote for "{sample.path}" of job {sample.job_id}'
         )
-        blocks += section(said, Para(sample.output or "Its text is no longer kept."))
+        blocks += section(title, Para(sample.output or "Its text is no longer kept."))
     lines = (
         Para(
             f"{state_of(job.status, job.reason)} {job.detail or ''}",
-            label=(f"{job.id} {job.site}  ", QUIET),
+            label=(f"{job.id} {job.site}  ", DIM),
         )
         for job in jobs[:SHOWN_JOBS]
     )

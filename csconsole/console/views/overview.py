@@ -1,16 +1,17 @@
 """The first screen: the queue, the heartbeats, the budget and the judge's verdicts."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from csconsole.console import words
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
-from csconsole.console.subject import Subject
-from csconsole.console.views import job_rows
+from csconsole.console.selection import Selection
+from csconsole.console.views import job_list
 from csconsole.console.views.budget import budget_lines
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import BAD, QUIET, Cell
+from csconsole.console.widgets.cells import BAD, DIM, Cell
 from csconsole.console.widgets.page import Page
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.workspace import Workspace
@@ -53,7 +54,7 @@ class Overview(View[Data]):
     LABEL = "Overview"
 
     def __init__(self, workspace: Workspace) -> None:
-        self.queue = Table("Queue", job_rows.COLUMNS, NO_JOBS, "queue", filtered_by_owner=True)
+        self.queue = Table("Queue", job_list.COLUMNS, NO_JOBS, "queue", filtered_by_query=True)
         self.heartbeats = Table("Heartbeats", HEARTBEATS, "No engine is running.", "heartbeats")
         self.budget = Page("Budget", "budget")
         waiting = "No verdicts yet. Each model output and its checks show up here."
@@ -66,7 +67,7 @@ class Overview(View[Data]):
         rows, cursor = queue.rows, queue.cursor or 0
         kept = [*queue.marks.copy(), *(row.key for row in rows[cursor : cursor + 1])]
         jobs = overview.queue(
-            job_rows.search_for(queue.filter), queue.limit, [int(str(key)) for key in kept]
+            job_list.search_for(queue.filter), queue.limit, [int(str(key)) for key in kept]
         )
         return Data(state.status, jobs, overview.verdicts(self.verdicts.limit), overview.budget())
 
@@ -77,8 +78,8 @@ class Overview(View[Data]):
             f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
         )
         steps = {beat.job_id: beat.step for beat in status.heartbeats}
-        self.queue.filter_mistake = job_rows.mistake_in(self.queue.filter)
-        self.queue.show([job_rows.job_row(job, steps) for job in data.jobs])
+        self.queue.filter_error = job_list.filter_error(self.queue.filter)
+        self.queue.show([job_list.job_row(job, steps) for job in data.jobs])
         workers = [beat for beat in status.heartbeats if beat.worker is not None]
         busy = sum(beat.job_id is not None for beat in workers)
         self.heartbeats.note = f"{busy} of {len(workers)} busy" if workers else ""
@@ -86,8 +87,8 @@ class Overview(View[Data]):
         self.budget.show(partial(budget_lines, data.budget, config))
         self.verdicts.show([*map(_verdict_row, data.verdicts)])
 
-    def subject(self) -> Subject:
-        return Subject() if self.current is self.budget else super().subject()
+    def selection(self) -> Selection:
+        return Selection() if self.current is self.budget else super().selection()
 
 
 def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
@@ -95,24 +96,24 @@ def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
         return (beat.worker is not None, beat.job_id is None, beat.worker or 0)
 
     for at, beat in enumerate(sorted(status.heartbeats, key=order)):
-        name: Cell = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", QUIET)
-        quiet: Cell = words.ago(beat.progress_at)
-        if beat.progress_at and words.now() - beat.progress_at > silence_seconds:
+        name: Cell = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
+        quiet: Cell = fmt.ago(beat.progress_at)
+        if beat.progress_at and time.time() - beat.progress_at > silence_seconds:
             quiet = (f"SILENT {quiet}", BAD)
-        step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", QUIET)
+        step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", DIM)
         cells = (name, str(beat.job_id or ""), quiet, beat.site, step)
         key = ("stuck", at) if beat.worker is None else beat.worker
-        yield Row(key, cells, Subject(job_id=beat.job_id))
+        yield Row(key, cells, Selection(job_id=beat.job_id))
     for service, beat_at in status.services.items():
-        yield Row(service, ("", "", (words.ago(beat_at), QUIET), "", (service, QUIET)))
+        yield Row(service, ("", "", (fmt.ago(beat_at), DIM), "", (service, DIM)))
 
 
 def _verdict_row(verdict: Verdict) -> Row:
-    healed = f"on attempt {verdict.number}" * (verdict.number > 1)
+    retried = f"on attempt {verdict.number}" if verdict.number > 1 else ""
     cells = (
         *(str(verdict.job_id), verdict.site, verdict.path, f"#{verdict.number}"),
-        *(words.styled(verdict.outcome), verdict.model or "", words.number(verdict.tokens)),
-        (words.ago(verdict.finished_at), QUIET),
-        " ".join(verdict.reasons) or healed,
+        *(fmt.styled(verdict.outcome), verdict.model or "", fmt.number(verdict.tokens)),
+        (fmt.ago(verdict.finished_at), DIM),
+        " ".join(verdict.reasons) or retried,
     )
-    return Row(verdict.id, cells, Subject(job_id=verdict.job_id, step=verdict.path))
+    return Row(verdict.id, cells, Selection(job_id=verdict.job_id, step=verdict.path))

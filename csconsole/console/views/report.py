@@ -1,13 +1,14 @@
 """The morning report."""
 
+import time
 from collections.abc import Iterator
 from datetime import tzinfo
 from functools import partial
 
-from csconsole.console import words
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import QUIET, STRONG, fit
+from csconsole.console.widgets.cells import BOLD, DIM, fit
 from csconsole.console.widgets.page import Block, Line, Page, Para, section
 from csconsole.money import dollars
 from csconsole.watch.report import Figures, Report
@@ -19,7 +20,7 @@ TITLES = ("done", "failed", "held", "spent", "rejected", "per cycle")
 
 class ReportView(View[Report]):
     LABEL = "Report"
-    SLOWEST_SECONDS = 10
+    RELOAD_SECONDS = 10
 
     def __init__(self, workspace: Workspace) -> None:
         self.page = Page("Report")
@@ -28,7 +29,7 @@ class ReportView(View[Report]):
         super().__init__(workspace, self.page)
 
     def load(self, state: State) -> Report:
-        since = words.now() - PERIOD_HOURS[self.period] * 3600
+        since = time.time() - PERIOD_HOURS[self.period] * 3600
         return self.workspace.watch.report(since, self.site)
 
     def show(self, data: Report) -> None:
@@ -38,7 +39,7 @@ class ReportView(View[Report]):
 
 def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
     blocks: list[Block] = [
-        (f"{label:<17}", (f"{value:<9} ", STRONG), (basis, QUIET))
+        (f"{label:<17}", (f"{value:<9} ", BOLD), (basis, DIM))
         for label, value, basis in report.headlines
     ]
     blocks.append(Para(report.summary))
@@ -49,14 +50,14 @@ def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
         columns = max(1, (width - name_width - 1) // 10)
         rows = [("", TITLES), *((name, _cells(each)) for name, each in report.sites.items())]
         lines: Iterator[Line] = (
-            (fit(name, name_width), *((f"{c:>10}", QUIET * (not name)) for c in row[:columns]))
+            (fit(name, name_width), *((f"{c:>10}", "" if name else DIM) for c in row[:columns]))
             for name, row in rows
         )
         blocks += section("By site", *lines)
     happened = (
         Para(
             f"{event.site}: {event.message}" if event.site else event.message,
-            label=(f"{words.clock(event.at, zone)} ", QUIET),
+            label=(f"{fmt.clock(event.at, zone)} ", DIM),
         )
         for event in report.happened
     )

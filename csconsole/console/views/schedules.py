@@ -1,9 +1,11 @@
 """Each schedule's next and last run."""
 
-from csconsole.console import words
+import time
+
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
-from csconsole.console.subject import Subject
-from csconsole.console.views.view import View
+from csconsole.console.selection import Selection
+from csconsole.console.views.view import TableView
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.text import duration, state_of
 from csconsole.workspace import Workspace
@@ -23,29 +25,26 @@ EMPTY = (
 )
 
 
-class Schedules(View[list[Schedule]]):
+class Schedules(TableView):
     LABEL = "Schedules"
 
     def __init__(self, workspace: Workspace) -> None:
-        self.table = Table("Schedules", COLUMNS, EMPTY)
-        super().__init__(workspace, self.table)
+        super().__init__(workspace, Table("Schedules", COLUMNS, EMPTY))
 
-    def load(self, state: State) -> list[Schedule]:
-        return self.workspace.overview.schedules()
+    def load(self, state: State) -> list[Row]:
+        return [*map(self._row, self.workspace.overview.schedules())]
 
-    def show(self, data: list[Schedule]) -> None:
+    def show(self, data: list[Row]) -> None:
         self.table.note = f"times in {self.workspace.config.zone}"
-        self.table.show([*map(self._row, data)])
+        super().show(data)
 
     def _row(self, schedule: Schedule) -> Row:
         zone, job, due = self.workspace.config.zone, schedule.last, schedule.next_at
-        next_run = f"{words.clock(due, zone)}, in {duration(due - words.now())}"
+        next_run = f"{fmt.clock(due, zone)}, in {duration(due - time.time())}"
         last = ("never", "")
         if job:
-            state, when = state_of(job.status, job.reason), words.clock(job.created_at, zone)
-            said = f"{state}, {when}, job {job.id}"
-            last = (said, words.STYLES.get(job.status, ""))
+            state, when = state_of(job.status, job.reason), fmt.clock(job.created_at, zone)
+            last = (f"{state}, {when}, job {job.id}", fmt.STYLES.get(job.status, ""))
         cells = (schedule.name, schedule.cron, schedule.pipeline, schedule.site, next_run, last)
-        return Row(
-            schedule.name, cells, Subject(job_id=job.id if job else None, schedule=schedule.name)
-        )
+        selection = Selection(job_id=job.id if job else None, schedule=schedule.name)
+        return Row(schedule.name, cells, selection)

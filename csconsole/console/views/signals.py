@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from csconsole.console.headline import State
-from csconsole.console.subject import Subject
-from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ACTIVE, BAD, GOOD, QUIET, STRONG, Cell, block
+from csconsole.console.selection import Selection
+from csconsole.console.views.view import TableView
+from csconsole.console.widgets.cells import ACTIVE, BAD, BOLD, DIM, GOOD, Cell, block
 from csconsole.console.widgets.page import Block, Line, Page, Para
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.watch.charts import Chart, show_band, show_value
@@ -24,53 +24,45 @@ POINTS = 60
 RECENT = 5
 
 
-class Signals(View[list[Chart]]):
+class Signals(TableView):
     LABEL = "Signals"
-    SLOWEST_SECONDS = 2
+    RELOAD_SECONDS = 2
 
     def __init__(self, workspace: Workspace) -> None:
-        self.table = Table("Watched steps", COLUMNS, EMPTY)
         self.chart = Page("Signals")
-        self._charts: dict[object, Chart] = {}
-        super().__init__(workspace, self.table, self.chart)
+        super().__init__(workspace, Table("Watched steps", COLUMNS, EMPTY), self.chart)
 
-    def load(self, state: State) -> list[Chart]:
-        return self.workspace.watch.signals(points=POINTS)
-
-    def show(self, data: list[Chart]) -> None:
-        data = sorted(data, key=lambda chart: (not _odd(chart), not chart.bands, _key(chart)))
-        self._charts = {_key(chart): chart for chart in data}
-        self.table.show([*map(_row, data)])
-        self.follow_cursor()
+    def load(self, state: State) -> list[Row]:
+        charts = self.workspace.watch.signals(points=POINTS)
+        return [*map(_row, sorted(charts, key=lambda c: (not _outliers(c), not c.bands, _key(c))))]
 
     def follow_cursor(self) -> bool:
-        row = self.table.selected
-        self.chart.note = "accepted outputs, newest last; ▲▼ is outside the band" * bool(row)
-        self.chart.show(partial(_lines, self._charts[row.key]) if row else [], row and row.key)
-        return False
+        legend = "accepted outputs, newest last; ▲▼ is outside the band"
+        self.chart.note = legend if self.table.selected else ""
+        return super().follow_cursor()
 
 
 def _key(chart: Chart) -> tuple[str, str, str]:
     return chart.site, chart.pipeline, chart.step
 
 
-def _odd(chart: Chart) -> int:
+def _outliers(chart: Chart) -> int:
     return sum(point.held for point in chart.points[-RECENT:])
 
 
 def _row(chart: Chart) -> Row:
-    state: Cell = ("as usual", GOOD) if chart.bands else (chart.state, QUIET)
-    if odd := _odd(chart):
-        state = (f"{odd} of the last {RECENT} far outside", BAD)
+    state: Cell = ("as usual", GOOD) if chart.bands else (chart.state, DIM)
+    if outliers := _outliers(chart):
+        state = (f"{outliers} of the last {RECENT} far outside", BAD)
     newest = chart.points[-1].job_id if chart.points else None
-    subject = Subject(job_id=newest, step=chart.step, series=_key(chart))
-    return Row(_key(chart), (*_key(chart), state), subject)
+    selection = Selection(job_id=newest, step=chart.step, series=_key(chart))
+    return Row(_key(chart), (*_key(chart), state), selection, lambda: partial(_lines, chart))
 
 
 def _lines(chart: Chart, width: int) -> list[Block]:
     accepted = [point.values for point in chart.points if point.passed]
     if not accepted:
-        return [Para("No output of this step has been accepted yet.", QUIET)]
+        return [Para("No output of this step has been accepted yet.", DIM)]
     return [
         line
         for signal in accepted[0]
@@ -90,22 +82,16 @@ def _signal(chart: Chart, signal: str, values: list[float], width: int) -> Itera
         return (block(value, top), ACTIVE)
 
     is_out = chart.is_out(signal, newest)
-    now = (f"  now {show_value(signal, newest)}{', outside' * is_out}", BAD * is_out)
-    yield (
-        (f"{signal:<{LABEL_WIDTH}}", STRONG),
-        " " * (room - len(values)),
-        *map(mark, values),
-        now,
-    )
+    now = f"  now {show_value(signal, newest)}"
+    label, padding = (f"{signal:<{LABEL_WIDTH}}", BOLD), " " * (room - len(values))
+    yield (label, padding, *map(mark, values), (f"{now}, outside", BAD) if is_out else now)
     if band:
         end = max(top, band.high or 0, band.usual) * 1.1 or 1
         low, high, dot = (
             min(room - 1, int(value / end * room))
             for value in (band.low or 0, end if band.high is None else band.high, newest)
         )
-        line: list[Cell] = [
-            ("━", GOOD) if low <= at <= high else ("·", QUIET) for at in range(room)
-        ]
-        line[dot] = ("●", BAD if is_out else STRONG)
-        said = f"  usual {show_value(signal, band.usual)}, band {show_band(signal, band)}"
-        yield (" " * LABEL_WIDTH, *line, (said, QUIET))
+        line: list[Cell] = [("━", GOOD) if low <= at <= high else ("·", DIM) for at in range(room)]
+        line[dot] = ("●", BAD if is_out else BOLD)
+        legend = f"  usual {show_value(signal, band.usual)}, band {show_band(signal, band)}"
+        yield (" " * LABEL_WIDTH, *line, (legend, DIM))

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from csconsole.console import words
+from csconsole.console import formatting as fmt
 from csconsole.console.headline import PAUSED_FOR, State
-from csconsole.console.subject import Subject
+from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, Cell
 from csconsole.console.widgets.table import Column, Row, Table
@@ -48,7 +48,7 @@ class Studio:
 
 class Sites(View[tuple[list[Site], Studio]]):
     LABEL = "Sites"
-    SLOWEST_SECONDS = 1
+    RELOAD_SECONDS = 1
 
     def __init__(self, workspace: Workspace) -> None:
         empty = "No sites yet. A job with no site belongs to `default`; --site names another."
@@ -84,7 +84,7 @@ class Sites(View[tuple[list[Site], Studio]]):
             self.pieces.note = f"of {self._shown}, with clicks in 28 days before and after"
             self.targets.empty = "Ranking…"
             for table in (self.targets, self.pieces):
-                table.start_afresh()
+                table.reset()
                 table.paint()
         return moved
 
@@ -110,19 +110,20 @@ def _site_row(site: Site) -> Row:
         )
     jobs = (site.counts[name] for name in ("queued", "quarantined", "failed", "done"))
     cap = "" if site.day_cap is None else f" of {dollars(site.day_cap)}"
-    cells = (site.name, *map(words.number, jobs), dollars(site.spent_today) + cap, state)
-    return Row(site.name, cells, Subject(site=site.name))
+    cells = (site.name, *map(fmt.number, jobs), dollars(site.spent_today) + cap, state)
+    return Row(site.name, cells, Selection(site=site.name))
 
 
 def _target_row(target: "Target") -> Row:
     cells = (target.action, excerpt(target.query), target.why)
-    return Row(target.query, cells, Subject(more=f"{target.action}: {target.query}\n{target.why}"))
+    text = f"{target.action}: {target.query}\n{target.why}"
+    return Row(target.query, cells, Selection(full_text=text))
 
 
 def _piece_row(piece: "Piece") -> Row:
-    clicks = "not yet" * (piece.published_at is not None)
+    clicks = "" if piece.published_at is None else "not yet"
     if piece.clicks_after is not None:
         clicks = f"{piece.clicks_before or 0:,.0f} → {piece.clicks_after:,.0f}"
-    state = (piece.state, GOOD * (piece.published_at is not None))
+    state = (piece.state, "" if piece.published_at is None else GOOD)
     cells = (str(piece.job_id or ""), state, clicks, piece.title or piece.subject)
-    return Row((piece.subject, piece.claimed_at), cells, Subject(job_id=piece.job_id))
+    return Row((piece.subject, piece.claimed_at), cells, Selection(job_id=piece.job_id))

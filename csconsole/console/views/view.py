@@ -1,35 +1,38 @@
 """What every screen has: panes, one of which has the keyboard, and data that a thread loads."""
 
-from collections.abc import Sequence
 from typing import ClassVar, Generic, TypeVar
 
-from textual.app import ComposeResult
 from textual.containers import Container
 
 from csconsole.console.headline import State
-from csconsole.console.subject import Subject
-from csconsole.console.widgets.pane import Pane
-from csconsole.console.widgets.table import Table
+from csconsole.console.selection import Selection
+from csconsole.console.widgets.page import Page
+from csconsole.console.widgets.pane import LineWidget, Pane
+from csconsole.console.widgets.table import Row, Table
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")
 
 # In less room than this, a screen shows one pane at a time.
-CRAMPED_WIDTH, CRAMPED_HEIGHT = 60, 18
+MIN_SPLIT_WIDTH, MIN_SPLIT_HEIGHT = 60, 18
 
 
 class View(Container, Generic[T]):
     BLANK = True  # so Textual renders nothing beneath the panes
     LABEL: ClassVar[str] = ""
-    SLOWEST_SECONDS: ClassVar[float] = 0  # for a screen that is dear to load: no more often
+    RELOAD_SECONDS: ClassVar[float] = 0  # the shortest time between polls, for a slow `load`
 
-    def __init__(self, workspace: Workspace, *panes: Pane) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, *widgets: LineWidget) -> None:
+        super().__init__(*widgets)
         self.workspace = workspace
-        self.panes: Sequence[Pane] = panes
+        self.panes = [widget for widget in widgets if isinstance(widget, Pane)]
         self.zoomed = self.has_data = False
-        self.current = panes[0]
+        self.current = self.panes[0]
         self.current.is_current = True
+
+    @property
+    def current_table(self) -> Table | None:
+        return self.current if isinstance(self.current, Table) else None
 
     def load(self, state: State) -> T:
         """Runs on a thread, and changes nothing."""
@@ -39,27 +42,24 @@ class View(Container, Generic[T]):
         raise NotImplementedError
 
     def follow_cursor(self) -> bool:
-        """Called when it has moved. Returns whether there is more to load because of that."""
+        """Update the other panes after the cursor moved. Returns whether to load again."""
         return False
 
-    def subject(self) -> Subject:
-        """That of the marked rows or the cursor's, also while a pane beside them is being read."""
-        table = self.current if isinstance(self.current, Table) else self.panes[0]
+    def selection(self) -> Selection:
+        """The marked rows, or else the cursor's. On a page, those of the first table."""
+        table = self.current_table or self.panes[0]
         if not isinstance(table, Table):
-            return Subject()
+            return Selection()
         if marked := table.marked:
-            jobs = {job.id: job for row in marked for job in row.subject.jobs}
-            return Subject(jobs=list(jobs.values()))
-        return table.selected.subject if table.selected else Subject()
-
-    def compose(self) -> ComposeResult:
-        yield from self.panes
+            jobs = {job.id: job for row in marked for job in row.selection.jobs}
+            return Selection(jobs=list(jobs.values()))
+        return table.selected.selection if table.selected else Selection()
 
     def on_resize(self) -> None:
         self.lay_out()
 
-    def go_to(self, pane: Pane) -> None:
-        """Only the first pane keeps its cursor when it is left; the others just stay live."""
+    def activate(self, pane: Pane) -> None:
+        """Only the first pane keeps its cursor when it is left."""
         left, self.current = self.current, pane
         if isinstance(left, Table) and left not in (pane, self.panes[0]):
             left.deselect()
@@ -68,14 +68,36 @@ class View(Container, Generic[T]):
         self.lay_out()
 
     def next_pane(self, step: int) -> None:
-        self.go_to(self.panes[(self.panes.index(self.current) + step) % len(self.panes)])
+        self.activate(self.panes[(self.panes.index(self.current) + step) % len(self.panes)])
+
+    def toggle_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.lay_out()
 
     def lay_out(self) -> None:
         width, height = self.app.size
-        alone = self.zoomed or width < CRAMPED_WIDTH or height < CRAMPED_HEIGHT
+        alone = self.zoomed or width < MIN_SPLIT_WIDTH or height < MIN_SPLIT_HEIGHT
         self.set_class(alone, "alone")
         for pane in self.panes:
             pane.display = pane is self.current or not alone
             if pane.is_current != (pane is self.current):
                 pane.is_current = pane is self.current
                 pane.paint()
+
+
+class TableView(View[list[Row]]):
+    """A table of the rows that `load` returns, and maybe a page with the selected row's detail."""
+
+    def __init__(self, workspace: Workspace, table: Table, page: Page | None = None) -> None:
+        super().__init__(workspace, *filter(None, (table, page)))
+        self.table, self.page = table, page
+
+    def show(self, data: list[Row]) -> None:
+        self.table.show(data)
+        self.follow_cursor()
+
+    def follow_cursor(self) -> bool:
+        if self.page:
+            row = self.table.selected
+            self.page.show(row.detail() if row else [], row and row.key)
+        return False

@@ -3,47 +3,29 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
-from textual import events
-from textual.message import Message
+from textual.keys import format_key
 from textual.strip import Strip
+from textual.timer import Timer
 
-from csconsole.console.widgets.cells import QUIET, STRONG, Cell, spread, strip_of, width_of
+from csconsole.console.widgets.cells import BOLD, DIM, GOOD, Cell, spread, strip_of, width_of
 from csconsole.console.widgets.page import Para, wrap
-from csconsole.console.widgets.pane import Drawn
+from csconsole.console.widgets.pane import LineWidget
 
-NOTICE_LINES = 4
+NOTICE_LINES, NOTICE_SECONDS = 4, 10
+KEY_NAMES = {"enter": "Enter", "escape": "Esc", "space": "Space", "tab": "Tab"}
+KEY_NAMES |= {"shift+tab": "S-Tab", "down": "↑↓", "j": "j/k", "": "type"}
 
 
-@dataclass(frozen=True)
-class Hint:
+class Hint(NamedTuple):
     key: str  # as Textual names it
-    shown: str
     label: str
 
-
-class KeyBar(Drawn):
-    """Its last line holds hints, and a click on one presses its key."""
-
-    class Pressed(Message):
-        def __init__(self, key: str) -> None:
-            super().__init__()
-            self.key = key
-
-    _places: Sequence[tuple[int, str]] = ()  # where each hint ends
-
-    def line_of(self, hints: Sequence[tuple[str, Sequence[Cell]]], width: int) -> Strip:
-        places, end = [], 0
-        for key, cells in hints:
-            end += width_of(*cells)
-            places.append((end, key))
-        self._places = places
-        return strip_of((cell for _, cells in hints for cell in cells), width)
-
-    def on_click(self, event: events.Click) -> None:
-        key = next((key for end, key in self._places if event.x < end), None)
-        if key and event.y == self.size.height - 1:
-            self.post_message(self.Pressed(key))
+    @property
+    def key_name(self) -> str:
+        return KEY_NAMES.get(self.key) or format_key(self.key)
 
 
 @dataclass(frozen=True)
@@ -54,71 +36,85 @@ class Headline:
     facts: Sequence[tuple[str, str]] = ()  # each in full, and short
 
 
-class Header(KeyBar):
-    def __init__(self, tabs: Sequence[Hint]) -> None:
+class Header(LineWidget):
+    def __init__(self, tabs: Sequence[str]) -> None:
         super().__init__()
-        self.headline = Headline()
-        self.tab = tabs[0].key
-        self._tabs = tabs
+        self.headline, self.tab, self._tabs = Headline(), tabs[0], tabs
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        said = self.headline
-        full, short = (" · ".join(filter(None, (fact[at] for fact in said.facts))) for at in (0, 1))
-        roomy = sum(len(tab.label) + 3 for tab in self._tabs) <= width
-        tabs: list[tuple[str, Sequence[Cell]]] = [
-            (tab.key, [" ", (f"{tab.shown} {tab.label}", "bold underline")])
-            if tab.key == self.tab
-            else (tab.key, [(f" {tab.shown}", STRONG), (f" {tab.label}" * roomy, QUIET)])
-            for tab in self._tabs
+        line = self.headline
+        full, short = (" · ".join(filter(None, (fact[at] for fact in line.facts))) for at in (0, 1))
+        labels_fit = sum(len(tab) + 3 for tab in self._tabs) <= width
+        tabs = [
+            _button(str(number), " ", (f"{number} {tab}", "bold underline"))
+            if tab == self.tab
+            else _button(str(number), (f" {number}", BOLD), (f" {tab}" if labels_fit else "", DIM))
+            for number, tab in enumerate(self._tabs, 1)
         ]
         return [
-            spread([said.state, " ", said.why], [" ", said.needs], width),
+            spread([line.state, " ", line.why], [" ", line.needs], width),
             strip_of([" ", full if width_of(full) < width else short], width),
-            self.line_of(tabs, width),
+            _joined(tabs, width),
         ]
 
 
-class Footer(KeyBar):
-    """The keys that apply, under the answer to the last action."""
+class Footer(LineWidget):
+    """The keys that apply, under a notice about the last action."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._hints: Sequence[Hint] = ()
-        self._always: Sequence[Hint] = ()
-        self._notice: list[Para] = []
-        self.is_typing = False
+    _hints: Sequence[Hint] = ()
+    _always: Sequence[Hint] = ()
+    _override: Sequence[Hint] = ()
+    _notice: Sequence[Para] = ()
+    _timer: Timer | None = None
 
-    @contextmanager
-    def typing(self, hints: Sequence[Hint]) -> Iterator[None]:
-        """While a line is typed, letters are no commands, and only these hints hold."""
-        self.is_typing = True
-        self.offer(hints)
-        try:
-            yield
-        finally:
-            self.is_typing = False
-
-    def offer(self, hints: Sequence[Hint], always: Sequence[Hint] = ()) -> None:
+    def show_hints(self, hints: Sequence[Hint], always: Sequence[Hint]) -> None:
         """As many `hints` as fit before `always`."""
         self._hints, self._always = hints, always
         self.paint()
 
-    def announce(self, notice: Para | None) -> None:
-        if notice or self._notice:
-            self._notice = [notice] if notice else []
+    @contextmanager
+    def overridden(self, *hints: Hint) -> Iterator[None]:
+        """Show only these hints, while a dialog or a filter has the keyboard."""
+        self._override = hints
+        self.paint()
+        try:
+            yield
+        finally:
+            self._override = ()
+            self.paint()
+
+    def show_notice(self, text: str, style: str = "", label: str = " ") -> None:
+        """It stays until it is replaced. Good news also goes by itself."""
+        if self._timer:
+            self._timer.stop()
+        if text and style == GOOD:
+            self._timer = self.set_timer(NOTICE_SECONDS, lambda: self.show_notice(""))
+        if text or self._notice:
+            self._notice = [Para(text, style, label)] if text else []
             self.styles.height = 1 + len(self._notice_lines(self.size.width or 80))
             self.paint()
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        def cells(hint: Hint) -> list[Cell]:
-            return [(f" {hint.shown}", "bold cyan"), f" {hint.label} "]
-
-        hints = list(self._hints)
-        while hints and sum(width_of(*cells(hint)) for hint in (*hints, *self._always)) > width:
-            hints.pop()
-        line = self.line_of([(hint.key, cells(hint)) for hint in (*hints, *self._always)], width)
+        always = () if self._override else self._always
+        buttons = [
+            _button(hint.key, (f" {hint.key_name}", "bold cyan"), f" {hint.label} ")
+            for hint in (*(self._override or self._hints), *always)
+        ]
+        while len(buttons) > len(always) and sum(each.cell_length for each in buttons) > width:
+            del buttons[-1 - len(always)]
         above = [*self._notice_lines(width), *[strip_of((), width)] * height]
-        return [*above[: height - 1], line]
+        return [*above[: height - 1], _joined(buttons, width)]
 
     def _notice_lines(self, width: int) -> list[Strip]:
         return list(wrap(self._notice, width))[:NOTICE_LINES]
+
+
+@lru_cache(maxsize=256)
+def _button(key: str, *cells: Cell) -> Strip:
+    """A click on it presses the key."""
+    strip = strip_of(cells, width_of(*cells))
+    return strip.apply_meta({"@click": f"app.press({key!r})"}) if key else strip
+
+
+def _joined(strips: Sequence[Strip], width: int) -> Strip:
+    return Strip.join([*strips, strip_of((), width)]).crop(0, width)

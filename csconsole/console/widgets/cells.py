@@ -1,4 +1,4 @@
-"""Styled pieces of text, made harmless and cut to a width.
+"""Styled pieces of text, with control characters removed, cut to a width.
 
 Only the terminal's own colours are used, and none that is hard to read on white or on black.
 """
@@ -20,8 +20,8 @@ BAD = "bold red"
 GOOD = "green"
 ATTENTION = "bold magenta"
 ACTIVE = "cyan"
-QUIET = "dim"
-STRONG = "bold"
+DIM = "dim"
+BOLD = "bold"
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _BREAKS = str.maketrans("\n\t\u2028\u2029", "    ")
@@ -46,7 +46,7 @@ def fit(text: str, width: int, right: bool = False) -> str:
 
 
 def _cut(text: str, width: int) -> tuple[str, int]:
-    """At most so wide, and how wide it is."""
+    """The text cut to at most `width`, and its width."""
     text = flat(text)
     if (taken := cell_len(text)) <= width:
         return text, taken
@@ -61,7 +61,7 @@ def strip_of(cells: Iterable[Cell], width: int, style: str = "") -> Strip:
             shown, taken = _cut(text, left)
             pieces.append((shown, style or own_style))
             left -= taken
-    # Textual's work is by the segment, so neighbours of one style become one.
+    # Textual's cost grows with the number of segments, so neighbours of one style are merged.
     runs = groupby([*pieces, (" " * left, style)], key=itemgetter(1))
     segments = (
         Segment("".join(text for text, _ in run), Style.parse(name or "none")) for name, run in runs

@@ -2,26 +2,26 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
 from csconsole.console.keyboard import Keyboard, edited, lines_moved
 from csconsole.console.widgets.bars import Footer, Hint
-from csconsole.console.widgets.cells import STRONG, Cell
+from csconsole.console.widgets.cells import BOLD, Cell
 from csconsole.console.widgets.page import Block, Page, Para, wrap
 from csconsole.console.widgets.pane import Pane
 from csconsole.console.widgets.table import Column, Row, Table
 
 T = TypeVar("T")
 
-WIDEST = 110
+MAX_WIDTH = 110
 FRAME = 5  # the border, the padding and the margin of a page
-LEAVE = ("escape", "ctrl+c")
-ENTER, ESCAPE = Hint("enter", "Enter", "choose"), Hint("escape", "Esc", "back")
+CANCEL_KEYS = ("escape", "ctrl+c")
+BACK = Hint("escape", "back")
 
 
 class Dialogs(Container):
@@ -30,7 +30,7 @@ class Dialogs(Container):
         self.open: Pane | None = None
         self._keyboard, self._footer = keyboard, footer
         self._page = Page("")
-        self._choices = Table("", [Column("", 34), Column("")])
+        self._choices = Table("", [Column("", 34), Column("")], "Nothing matches.")
         self._box = Vertical(self._page, self._choices, id="box")
         self._page.is_current = self._choices.is_current = True
 
@@ -39,12 +39,13 @@ class Dialogs(Container):
 
     async def confirm(self, question: str, *more: Block, verb: str = "yes") -> bool:
         """Only `y` confirms. Enter does nothing, so that a double press cannot."""
-        hints = [Hint("y", "y", verb), Hint("n", "n", "no")]
-        with self._reading("Confirm", [Para(question, STRONG), *more], hints):
+        with self._showing_text(
+            "Confirm", [Para(question, BOLD), *more], Hint("y", verb), Hint("n", "no")
+        ):
             return await self._answer(ignored="enter") == "y"
 
     async def tell(self, title: str, blocks: Sequence[Block]) -> None:
-        with self._reading(title, blocks, [ESCAPE, Hint("j", "j/k", "scroll")]):
+        with self._showing_text(title, blocks, BACK, Hint("j", "scroll")):
             await self._answer()
 
     async def pick(
@@ -52,15 +53,15 @@ class Dialogs(Container):
     ) -> str | None:
         """The name of a choice. Typing narrows them, and with `or_typed` is a choice itself."""
         table, typed = self._choices, ""
-        hints = [ENTER, Hint("down", "↑↓", "move"), Hint("", "type", "to narrow"), ESCAPE]
-        with self._opened(table, title, len(choices) + bool(or_typed), hints):
+        hints = [Hint("enter", "choose"), Hint("down", "move"), Hint("", "to narrow"), BACK]
+        with self._showing(table, title, len(choices) + bool(or_typed), hints):
             while True:
-                table.note, table.empty = f"{typed}▏", "Nothing matches."
-                table.start_afresh()
+                table.note = f"{typed}▏"
+                table.reset()
                 table.show(_narrowed(choices, typed, or_typed))
                 while lines := _arrows(press := await self._keyboard.next(), table):
                     table.move(lines)
-                if press.key in LEAVE:
+                if press.key in CANCEL_KEYS:
                     return None
                 if press.key == "enter" and table.selected:
                     return str(table.selected.key)
@@ -73,22 +74,18 @@ class Dialogs(Container):
         progress: Callable[[], Sequence[Block]],
         stop: Callable[[], None],
     ) -> T:
-        with self._reading(title, progress(), [Hint("escape", "Esc", "stop")]):
-            key = asyncio.ensure_future(self._keyboard.next())
+        """Show `progress` until the work is done. Esc calls `stop`."""
+        with self._showing_text(title, progress(), Hint("escape", "stop")):
             try:
                 while not work.done():
-                    either: list[asyncio.Future[Any]] = [work, key]
-                    await asyncio.wait(either, timeout=0.2, return_when="FIRST_COMPLETED")
-                    if key.done():
-                        if key.result().key in (*LEAVE, "q"):
+                    with suppress(TimeoutError):
+                        press = await asyncio.wait_for(self._keyboard.next(), 0.1)
+                        if press.key in (*CANCEL_KEYS, "q"):
                             stop()
-                        key = asyncio.ensure_future(self._keyboard.next())
                     self._page.show(progress(), title)
             finally:
-                key.cancel()
                 stop()
-            await asyncio.wait([key])
-            return work.result()
+        return work.result()
 
     async def _answer(self, ignored: str = "") -> str:
         while True:
@@ -99,27 +96,27 @@ class Dialogs(Container):
                 return key
 
     @contextmanager
-    def _reading(self, title: str, blocks: Sequence[Block], hints: list[Hint]) -> Iterator[None]:
+    def _showing_text(self, title: str, blocks: Sequence[Block], *hints: Hint) -> Iterator[None]:
         lines = islice(wrap(blocks, self._width - FRAME), self.app.size.height)
-        with self._opened(self._page, title, len(list(lines)), hints):
+        with self._showing(self._page, title, len(list(lines)), hints):
             self._page.show(blocks, object())
             yield
 
     @contextmanager
-    def _opened(self, pane: Pane, title: str, lines: int, hints: list[Hint]) -> Iterator[None]:
+    def _showing(self, pane: Pane, title: str, lines: int, hints: Sequence[Hint]) -> Iterator[None]:
         self.open, pane.title = pane, title
         self._page.display, self._choices.display = pane is self._page, pane is self._choices
         self._box.styles.width, self._box.styles.height = self._width, max(1, lines) + 3
         self.display = True
-        self._footer.offer(hints)
         try:
-            yield
+            with self._footer.overridden(*hints):
+                yield
         finally:
             self.open, self.display = None, False
 
     @property
     def _width(self) -> int:
-        return min(WIDEST, self.app.size.width)
+        return min(MAX_WIDTH, self.app.size.width)
 
 
 def _arrows(press: tuple[str, str], table: Table) -> int:

@@ -13,13 +13,13 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from csconsole.console.widgets.cells import QUIET, STRONG, Cell, flat, parts, strip_of, width_of
+from csconsole.console.widgets.cells import BOLD, DIM, Cell, flat, parts, strip_of, width_of
 from csconsole.console.widgets.pane import Pane
 from csconsole.text import printable, visible
 
 MARGIN = 1
-LONGEST_TEXT = 200_000
-LONGEST_LINE = 5_000
+MAX_TEXT_LENGTH = 200_000
+MAX_LINE_LENGTH = 5_000
 _RICH = Console(file=io.StringIO(), color_system="standard")
 
 
@@ -48,31 +48,30 @@ class Markdown:
 
 Line = tuple[Cell, ...]  # cut, not wrapped
 Block = Para | Exact | Markdown | Line
+Content = Sequence[Block] | Callable[[int], Sequence[Block]]  # the function is given the width
 BLANK: Line = ()
 
 
 def section(title: str, *blocks: Block) -> list[Block]:
-    return [BLANK, ((title, f"{STRONG} underline"),), *blocks] if blocks else []
+    return [BLANK, ((title, f"{BOLD} underline"),), *blocks] if blocks else []
 
 
 class Page(Pane):
     def __init__(self, title: str, id: str | None = None) -> None:
         super().__init__(title, id)
         self._content: Callable[[int], Sequence[Block]] = lambda width: ()
-        self._subject: object = None
+        self._key: object = None
         self._wrapped: tuple[int, Sequence[Block]] = (0, ())
         self._lines: list[Strip] = []
         self._rest: Iterator[Strip] = iter(())
         self._top = 0
         self._more = False
 
-    def show(
-        self, content: Sequence[Block] | Callable[[int], Sequence[Block]], subject: object = None
-    ) -> None:
-        """`content` may be a function of the width. Another `subject` starts at the top."""
+    def show(self, content: Content, key: object = None) -> None:
+        """It keeps its scroll position until `key` changes."""
         self._content = content if callable(content) else lambda width: content
-        if subject != self._subject:
-            self._subject, self._top = subject, 0
+        if key != self._key:
+            self._key, self._top = key, 0
         self.paint()
 
     def move(self, lines: int) -> None:
@@ -80,7 +79,7 @@ class Page(Pane):
         self.paint()
 
     def position(self) -> str:
-        arrows = "↑" * (self._top > 0) + "↓" * self._more
+        arrows = ("↑" if self._top else "") + ("↓" if self._more else "")
         return arrows and f"more {arrows}"
 
     def text(self) -> str:
@@ -101,24 +100,25 @@ class Page(Pane):
 def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
     for at, block in enumerate(blocks):
         if isinstance(block, tuple):
-            yield from [strip_of(block, width)] * bool(block or at)
+            if block or at:  # A page does not start with a blank line.
+                yield strip_of(block, width)
         elif isinstance(block, Exact):
-            yield from _folded(visible(block.text), Para(""), width)
+            yield from _wrapped_text(visible(block.text), Para(""), width)
         elif isinstance(block, Markdown):
             yield from _rendered_or_exact(block.text, width)
         else:
-            yield from _folded(printable(block.text)[:LONGEST_TEXT], block, width)
-            if len(block.text) > LONGEST_TEXT:
+            yield from _wrapped_text(printable(block.text)[:MAX_TEXT_LENGTH], block, width)
+            if len(block.text) > MAX_TEXT_LENGTH:
                 rest = "The text goes on. `csconsole show ID --json` has all of it."
-                yield from wrap([Para(rest, QUIET)], width)
+                yield from wrap([Para(rest, DIM)], width)
 
 
-def _folded(text: str, para: Para, width: int) -> Iterator[Strip]:
+def _wrapped_text(text: str, para: Para, width: int) -> Iterator[Strip]:
     label = para.label
     indent = min(width_of(label), width // 2)
     for line in text.split("\n"):
-        for start in range(0, len(line) or 1, LONGEST_LINE):
-            piece = Text(line[start : start + LONGEST_LINE])
+        for start in range(0, len(line) or 1, MAX_LINE_LENGTH):
+            piece = Text(line[start : start + MAX_LINE_LENGTH])
             for folded in piece.wrap(_RICH, max(2, width - indent), tab_size=4):
                 yield strip_of([label, (folded.plain.rstrip(), para.style)], width)
                 label = " " * indent
@@ -126,14 +126,14 @@ def _folded(text: str, para: Para, width: int) -> Iterator[Strip]:
 
 def _rendered_or_exact(text: str, width: int) -> Iterator[Strip]:
     """Rich drops link titles, spare table cells and more, so what it drew is counted."""
-    if len(text) <= LONGEST_TEXT:
+    if len(text) <= MAX_TEXT_LENGTH:
         source = visible(text)
         lines = list(_rendered(source, width))
         lost = Counter(source) - Counter("".join(line.text for line in lines))
         if all(each.isspace() or each in string.punctuation for each in lost):
             yield from lines
             return
-    note = Para("Shown as it is written, since rendering would hide some of it.", QUIET)
+    note = Para("Shown as it is written, since rendering would hide some of it.", DIM)
     yield from wrap([note, BLANK, Exact(text)], width)
 
 

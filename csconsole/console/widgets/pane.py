@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 
-from textual import events
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from csconsole.console.widgets.cells import ACTIVE, QUIET, STRONG, Cell, spread, strip_of, width_of
-
-WHEEL_LINES = 3
+from csconsole.console.widgets.cells import ACTIVE, BOLD, DIM, Cell, spread, strip_of, width_of
 
 
-class Drawn(Widget):
+class LineWidget(Widget):
     ALLOW_SELECT = False
     _strips: Sequence[Strip] = ()
     _drawn_for = Size()
@@ -23,7 +19,7 @@ class Drawn(Widget):
 
     def paint(self) -> None:
         before = self._strips
-        width, height = self._draw_afresh()
+        width, height = self._redraw()
         changed = [y for y in range(height) if before[y : y + 1] != self._strips[y : y + 1]]
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
@@ -31,28 +27,21 @@ class Drawn(Widget):
     def render_lines(self, crop: Region) -> list[Strip]:
         """The lines are whole, so they skip Textual's borders, padding and tints."""
         if self.size != self._drawn_for:  # waiting for the Resize event would cost a frame
-            self._draw_afresh()
+            self._redraw()
         lines = [*self._strips[crop.y : crop.bottom]]
         lines += [strip_of((), self._drawn_for.width)] * (crop.height - len(lines))
         for line_filter in self.get_line_filters():
             lines = [line.apply_filter(line_filter, self.styles.background) for line in lines]
         return [line.crop(crop.x, crop.right) for line in lines]
 
-    def _draw_afresh(self) -> Size:
+    def _redraw(self) -> Size:
         self._drawn_for = self.size
         self._strips = self.draw(*self._drawn_for) if self._drawn_for.area else ()
         return self._drawn_for
 
 
-class Pane(Drawn):
+class Pane(LineWidget):
     """A titled part of a screen, through which the arrow keys move."""
-
-    class Touched(Message):
-        """By the mouse."""
-
-        def __init__(self, pane: "Pane", y: int = 0, clicks: int = 0, wheel: int = 0) -> None:
-            super().__init__()
-            self.pane, self.y, self.clicks, self.wheel = pane, y, clicks, wheel
 
     def __init__(self, title: str, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -70,23 +59,13 @@ class Pane(Drawn):
         raise NotImplementedError
 
     def text(self) -> str:
-        """What copying takes."""
+        """What the copy key puts on the clipboard."""
         raise NotImplementedError
 
     def draw(self, width: int, height: int) -> list[Strip]:
         body = self.draw_body(width, height - 1)
-        line, style = ("━", ACTIVE) if self.is_current else ("─", QUIET)
-        left: list[Cell] = [(line, style), (f" {self.title} ", STRONG)]
-        left += [f"{self.note} "] * bool(self.note)
+        line, style = ("━", ACTIVE) if self.is_current else ("─", DIM)
+        left: list[Cell] = [(line, style), (f" {self.title} ", BOLD), self.note and f"{self.note} "]
         right: list[Cell] = [(f" {place} {line}", style)] if (place := self.position()) else []
         left.append((line * (width - width_of(*left, *right)), style))
         return [spread(left, right, width), *body]
-
-    def on_click(self, event: events.Click) -> None:
-        self.post_message(self.Touched(self, event.y, clicks=event.chain))
-
-    def on_mouse_scroll_down(self) -> None:
-        self.post_message(self.Touched(self, wheel=WHEEL_LINES))
-
-    def on_mouse_scroll_up(self) -> None:
-        self.post_message(self.Touched(self, wheel=-WHEEL_LINES))

@@ -12,7 +12,7 @@ ShownJob = JobRow | Stopped
 
 
 @dataclass(frozen=True)
-class Subject:
+class Selection:
     jobs: Sequence[ShownJob] = ()  # as they were drawn
     job_id: int | None = None  # a job that can be opened, where its state is not shown
     step: str | None = None
@@ -20,17 +20,14 @@ class Subject:
     schedule: str | None = None
     role: str | None = None
     series: tuple[str, str | None, str | None] | None = None  # site, pipeline and step
-    more: str = ""  # what the row has no room for
+    full_text: str = ""  # what Enter shows, for a row that is cut short
 
     def allowing(self, action: str) -> list[ShownJob]:
         return [job for job in self.jobs if action in job.allows]
 
-    def allows(self, action: str) -> bool:
-        return action in self._allowed
-
     @cached_property
-    def _allowed(self) -> set[str]:
-        """Asked for every action at every key, of what may be thousands of jobs."""
+    def allowed(self) -> set[str]:
+        """Cached, since every key asks this for every action, of maybe thousands of jobs."""
         return {action for job in self.jobs for action in job.allows}
 
     @property

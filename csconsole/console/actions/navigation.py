@@ -1,0 +1,155 @@
+"""Actions that change only what is shown."""
+
+from csconsole.console import terminal
+from csconsole.console.app import Console
+from csconsole.console.keyboard import edited
+from csconsole.console.loading import in_thread
+from csconsole.console.selection import Selection
+from csconsole.console.views.job_detail import JobView
+from csconsole.console.views.job_list import JobList
+from csconsole.console.views.log import Log
+from csconsole.console.views.report import PERIOD_HOURS, ReportView
+from csconsole.console.views.review import Review
+from csconsole.console.widgets.bars import Hint
+from csconsole.console.widgets.page import Para
+from csconsole.console.widgets.table import MAX_ROWS, Table
+from csconsole.store.watch.overview import Search
+from csconsole.text import count, printable
+
+ALL_SITES = "all sites"
+# Terminals drop a longer OSC 52 sequence.
+MAX_COPY_LENGTH = 70_000
+
+
+def can_mark(console: Console, selection: Selection) -> bool:
+    table = console.view.current_table
+    return bool(table and table.can_mark and table.selected and table.selected.selection.jobs)
+
+
+def can_open(console: Console, selection: Selection) -> bool:
+    something = selection.jobs or selection.job_id or selection.site or selection.full_text
+    return bool(something) and not isinstance(console.view, JobView | Review)
+
+
+async def open_selection(console: Console, selection: Selection) -> None:
+    workspace, job = console.workspace, selection.only_job
+    overview, ids = workspace.overview, [job.id for job in selection.jobs]
+    if job and job.reason == "review":
+        await console.open_view(Review(workspace, job.id))
+    elif job_id := (job.id if job else selection.job_id):
+        await _open_job(console, job_id, selection.step)
+    elif ids:
+        title = count(len(ids), "job")
+        await console.open_view(JobList(workspace, title, lambda n: overview.jobs(ids[:n])))
+    elif selection.site:
+        title, search = f"Jobs of {selection.site}", Search(site=selection.site)
+        await console.open_view(JobList(workspace, title, lambda n: overview.queue(search, n)))
+    else:
+        await console.dialogs.tell(console.view.current.title, [Para(selection.full_text)])
+
+
+async def open_steps(console: Console, selection: Selection) -> None:
+    if selection.only_job:
+        await _open_job(console, selection.only_job.id)
+
+
+async def back(console: Console, selection: Selection) -> None:
+    table = console.view.current_table
+    if table and table.marks:
+        table.marks.clear()
+        table.paint()
+    elif table and table.filter:
+        _filter(console, table, "")
+        await console.reload(timeout=None)
+    elif console.view.zoomed:
+        console.view.toggle_zoom()
+    else:
+        await console.close_view()
+
+
+def mark(console: Console, selection: Selection) -> None:
+    if (table := console.view.current_table) and table.selected:
+        table.marks ^= {table.selected.key}
+        console.move(1)
+
+
+async def mark_all(console: Console, selection: Selection) -> None:
+    if table := console.view.current_table:
+        if not table.marks:
+            table.limit = MAX_ROWS
+            await console.reload(timeout=None)
+        table.marks = set() if table.marks else {row.key for row in table.rows}
+        table.paint()
+
+
+async def filter_rows(console: Console, selection: Selection) -> None:
+    if not (table := console.view.current_table):
+        return
+    with console.footer.overridden(Hint("enter", "keep"), Hint("escape", "clear")):
+        while True:
+            console.footer.show_notice(f"{table.filter}▏", label=" /")
+            press = await console.keyboard.next()
+            if press.key in ("enter", "down", "up", "tab"):
+                break
+            cancelled = press.key in ("escape", "ctrl+c")
+            _filter(console, table, "" if cancelled else edited(table.filter, press))
+            if cancelled:
+                break
+    console.show_notice("")
+    await console.reload(timeout=None)
+
+
+async def copy(console: Console, selection: Selection) -> None:
+    text = printable(console.view.current.text())[:MAX_COPY_LENGTH]
+    if not text:
+        return console.show_notice("Nothing is selected to copy.", "bold")
+    console.copy_to_clipboard(text)
+    await in_thread(terminal.copy_through_tmux, text)
+    console.show_notice(f"Copied {count(len(text), 'character')}.")
+
+
+async def choose_period(console: Console, selection: Selection) -> None:
+    period = await console.dialogs.pick("The last", [(name, "") for name in PERIOD_HOURS])
+    if period and isinstance(console.view, ReportView):
+        console.view.period = period
+        await console.reload()
+
+
+async def choose_site(console: Console, selection: Selection) -> None:
+    sites = await in_thread(console.workspace.overview.sites)
+    names = [ALL_SITES, *(site.name for site in sites)]
+    site = await console.dialogs.pick("Report of", [(name, "") for name in names])
+    if site and isinstance(console.view, ReportView):
+        console.view.site = None if site == ALL_SITES else site
+        await console.reload()
+
+
+def shows_markdown(console: Console, selection: Selection) -> bool:
+    return isinstance(console.view, Review) and console.view.is_markdown
+
+
+async def toggle_exact(console: Console, selection: Selection) -> None:
+    if isinstance(view := console.view, Review):
+        view.exact = not view.exact
+        await console.reload()
+
+
+async def toggle_operator(console: Console, selection: Selection) -> None:
+    if isinstance(view := console.view, Log):
+        view.operator_only = not view.operator_only
+        view.table.note = "your actions only" if view.operator_only else ""
+        view.table.reset()
+        await console.reload()
+
+
+async def _open_job(console: Console, job_id: int, step: str | None = None) -> None:
+    view = console.cached_view(JobView)
+    view.set_job(job_id, step)
+    await console.open_view(view)
+
+
+def _filter(console: Console, table: Table, typed: str) -> None:
+    """Nothing stays selected from the rows of another filter."""
+    table.filter = typed
+    table.reset()
+    console.reload_soon()
