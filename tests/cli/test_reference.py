@@ -176,9 +176,20 @@ def test_the_config_pages_example_is_valid(tmp_path):
     assert load_config(tmp_path / "config.toml").site("blog").day_usd == 5
 
 
-def test_the_models_pages_examples_are_valid(tmp_path):
-    examples = toml_examples("reference/models.md")
-    assert len(examples) >= 5
+@pytest.mark.parametrize(
+    "page",
+    [
+        "reference/models.md",
+        "reference/budget.md",
+        "how-to/use-a-local-model.md",
+        "how-to/queue-jobs.md",
+        "how-to/get-alerts.md",
+    ],
+)
+def test_a_pages_config_and_golden_cases_are_valid(tmp_path, page):
+    os.environ.update(ALERT_URL="json://127.0.0.1:9/alerts", PING_URL="http://127.0.0.1:9/ping")
+    examples = toml_examples(page)
+    assert examples
     for example in examples:
         name = "judge" if "verdict =" in example else "writer"
         (file := tmp_path / f"{name}.toml").write_text(example)

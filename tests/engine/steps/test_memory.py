@@ -298,7 +298,9 @@ def test_a_retry_is_refused_with_the_job_that_has_the_keys(desk, from_step):
 
 
 def test_the_manuals_newsletter_sends_each_link_once(desk):
-    (example,) = (code for code in examples("docs/reference/job.md") if "job.claim" in code)
+    (example,) = (
+        code for code in examples("docs/how-to/write-a-pipeline.md") if "job.claim" in code
+    )
     desk.write(example)
     nights = (["a", "b"], ["b"], ["b", "c"])
     issues = [desk.finish("newsletter", {"links": links}).job.result for links in nights]
