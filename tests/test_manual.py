@@ -19,14 +19,14 @@ def examples(page):
     ("page", "at", "pipeline", "input"),
     [
         ("README.md", 0, "digest", {"source": "config.toml"}),
-        ("docs/reference/job.md", 0, "digest", {"path": "config.toml"}),
+        ("docs/how-to/write-a-pipeline.md", 0, "digest", {"path": "config.toml"}),
         (
-            "docs/reference/job.md",
+            "docs/how-to/write-a-pipeline.md",
             1,
             "translate",
             {"text": "Bread", "languages": ["French", "Irish"]},
         ),
-        ("docs/reference/job.md", 2, "answer", {"question": "Is A1 in stock?"}),
+        ("docs/how-to/write-a-pipeline.md", 2, "answer", {"question": "Is A1 in stock?"}),
     ],
 )
 def test_an_example_pipeline_runs(desk, page, at, pipeline, input):
@@ -37,7 +37,8 @@ def test_an_example_pipeline_runs(desk, page, at, pipeline, input):
 
 
 def test_another_program_enqueues_as_shown(desk, monkeypatch):
-    pipeline, *_, program = examples("docs/reference/job.md")
+    pipeline, *_ = examples("docs/how-to/write-a-pipeline.md")
+    (program,) = examples("docs/how-to/queue-jobs.md")
     desk.write(pipeline)
     monkeypatch.chdir(desk.folder)
     exec(program, {})
