@@ -39,7 +39,7 @@ $(BIN)/pip:
 	@touch $@
 
 # Kept apart: DBOS brings psycopg, which peewee would then import at every start.
-.venv/peers: tests/benchmarks/peers.txt | $(BIN)/pip
+.venv/peers: tests/benchmarks/peers/requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --upgrade --target $@ -r $<
 	@touch $@
 

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from csconsole.demo.simulator import Simulator
 from tests.support.servers.warm import warm_server
-from tests.support.workspaces import Desk, clear_environment
+from tests.support.workspaces import Sandbox, clear_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -37,10 +37,15 @@ def simulator():
 
 
 @pytest.fixture
-def desk(tmp_path, simulator, own_environment):
-    made = Desk(tmp_path, simulator.url)
+def sandbox(tmp_path, simulator, own_environment):
+    made = Sandbox(tmp_path, simulator.url)
     yield made
     made.close()
+
+
+@pytest.fixture
+def desk(sandbox):
+    return sandbox
 
 
 def pytest_sessionfinish(session):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from csconsole.cli.output import say, write, write_wrapped
+from csconsole.cli.printing import say, write, write_wrapped
 from csconsole.text import duration, one_line
 
 if TYPE_CHECKING:

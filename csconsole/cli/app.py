@@ -16,6 +16,7 @@ from typer.main import get_command
 
 from csconsole.cli.advice import START, SYSTEMD_RESTART
 from csconsole.cli.commands import (
+    actions,
     engine,
     listing,
     models,
@@ -25,10 +26,9 @@ from csconsole.cli.commands import (
     setting_up,
     showing,
     status,
-    steering,
     watching,
 )
-from csconsole.cli.output import say
+from csconsole.cli.printing import say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import one_line
 
@@ -87,14 +87,14 @@ add(
     "enqueue describe --from products.csv --key 'v1-{sku}' --site shop",
 )
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
-add(steering.pause, "pause", "pause --site blog")
-add(steering.resume, "resume", "resume --site blog")
-add(steering.retry, "retry 42 43", "retry 42 --from summarise")
-add(steering.cancel, "cancel 42 43")
-add(steering.quarantine, "quarantine 42")
-add(steering.release, "release 42 43", "release 42 --edit")
+add(actions.pause, "pause", "pause --site blog")
+add(actions.resume, "resume", "resume --site blog")
+add(actions.retry, "retry 42 43", "retry 42 --from summarise")
+add(actions.cancel, "cancel 42 43")
+add(actions.quarantine, "quarantine 42")
+add(actions.release, "release 42 43", "release 42 --edit")
 add(
-    steering.resolve,
+    actions.resolve,
     """resolve 42 --happened --result '{"post": 7}'""",
     "resolve 42 43 --did-not-happen",
 )
@@ -115,7 +115,7 @@ add(search.pieces, "search pieces blog", "search pieces blog --json", to=searchi
 add(setting_up.init, "init ~/newsroom", "init ~/rehearsal --demo")
 add(setting_up.check, "check", "check --send-test")
 add(setting_up.systemd, "systemd | sudo tee /etc/systemd/system/csconsole.service")
-add(steering.backup, "backup ~/backups/csconsole.sqlite3")
+add(actions.backup, "backup ~/backups/csconsole.sqlite3")
 
 
 @cache

@@ -7,7 +7,7 @@ import time
 import typer
 
 from csconsole.cli.daemon_log import DaemonLog
-from csconsole.cli.output import write
+from csconsole.cli.printing import write
 from csconsole.cli.sd_notify import Supervisor
 from csconsole.engine.engine import Engine
 from csconsole.engine.stop_signals import STOP_SIGNALS
@@ -99,18 +99,20 @@ def _become_engine(
                 return engine
             if drain and workspace.hosting.drained_by_another():
                 return None
-            pulse = workspace.resources.lock.pulse()
-            news = pulse and pulse.pid and f"Another engine (pid {pulse.pid}) has this database."
-            if pulse is None and not said:  # its lock file went with its database's folder
-                news = "Another engine is still stopping."
+            holder = workspace.resources.lock.holder()
+            message = (
+                holder and holder.pid and f"Another engine (pid {holder.pid}) has this database."
+            )
+            if holder is None and not said:  # its lock file went with its database's folder
+                message = "Another engine is still stopping."
         except Gone:
             raise
         except Unavailable as trouble:
-            news = str(trouble)
-        if news and news != said:
-            log.note("standby", f"{news} Waiting to take over.")
-            systemd.ready(f"Standing by. {news}")
-            said = news
+            message = str(trouble)
+        if message and message != said:
+            log.note("standby", f"{message} Waiting to take over.")
+            systemd.ready(f"Standing by. {message}")
+            said = message
         time.sleep(POLL_SECONDS)
     return None
 

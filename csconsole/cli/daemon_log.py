@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from datetime import datetime
 
-from csconsole.cli.output import utc_time
+from csconsole.cli.printing import utc_time
 from csconsole.engine.engine import Engine
 from csconsole.errors import BadInput, Refused
 from csconsole.text import one_line

@@ -5,7 +5,7 @@ import sys
 
 from csconsole.cli import main
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, named_config
-from csconsole.cli.output import say
+from csconsole.cli.printing import say
 from csconsole.config import API_KEY_VARIABLE, api_key, load_config
 from csconsole.errors import BadInput
 

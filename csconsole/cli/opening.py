@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from csconsole.cli.output import say
+from csconsole.cli.printing import say
 
 if TYPE_CHECKING:
     from csconsole.engine.pipelines.registry import Pipelines
@@ -29,7 +29,7 @@ def config_path(context: typer.Context) -> Path:
 
 def named_config(name: str | Path) -> Path:
     """A folder stands for the config.toml in it."""
-    from csconsole.config.schema import expand_home
+    from csconsole.config.settings import expand_home
 
     path = expand_home(name)
     return path / DEFAULT_CONFIG if path.is_dir() else path

@@ -8,7 +8,7 @@ from csconsole.config.reading import (
     read_toml,
     validate_table,
 )
-from csconsole.config.schema import DEFAULT_SITE, Config, PriceTable, ScheduleTable, Table
+from csconsole.config.settings import DEFAULT_SITE, Config, PriceTable, ScheduleTable, Table
 
 __all__ = [
     "API_KEY_VARIABLE",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from csconsole.config.reading import config_text, parse_config
-from csconsole.config.schema import Config, expand_home
+from csconsole.config.settings import Config, expand_home
 from csconsole.errors import BadInput
 
 STAYS_IN_FORCE = "The last good config stays in force."

@@ -12,8 +12,8 @@ from typing import Any, TypeVar, get_args
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, ValidationError
 
-from csconsole.config.schema import Config, expand_home
 from csconsole.config.secrets import VARIABLE, hide_settings, hide_variables
+from csconsole.config.settings import Config, expand_home
 from csconsole.errors import BadInput, nearest
 
 API_KEY_VARIABLE = "ANTHROPIC_API_KEY"

@@ -15,7 +15,7 @@ def write_demo(folder: Path) -> Path:
 
 def start_simulator() -> str:
     """Start a provider that plays the demo and answers any other pipeline too. Returns its URL."""
-    from csconsole.demo.play import Play
+    from csconsole.demo.scenario import Scenario
     from csconsole.demo.simulator import Simulator
 
-    return Simulator(Play(), ledger_limit=LEDGER_ENTRIES).start().url
+    return Simulator(Scenario(), ledger_limit=LEDGER_ENTRIES).start().url

@@ -16,7 +16,7 @@ from csconsole.engine.services.dispatcher import POLL_SECONDS, Dispatcher
 from csconsole.engine.services.heartbeat import Heartbeat
 from csconsole.engine.services.housekeeping import Housekeeping
 from csconsole.engine.services.pinger import Pinger
-from csconsole.engine.services.service import Beating, Service
+from csconsole.engine.services.service import Monitored, Service
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import conditions, events, processes
 from csconsole.store.database import Store
@@ -24,12 +24,12 @@ from csconsole.store.jobs import queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.store.watch import outbox
-from csconsole.watch import news
+from csconsole.watch import incidents
 
 if TYPE_CHECKING:
     from csconsole.engine.services.scheduler import Scheduler
 
-PULSE_SECONDS = 0.5
+LOCK_HEARTBEAT_SECONDS = 0.5
 # Jobs depend on these threads, so a restart is the cure when one stalls.
 VITAL = {"watchdog", "heartbeats", "dispatcher", "scheduler"}
 
@@ -57,7 +57,7 @@ class Engine:
         self._dispatcher = Dispatcher(self.runtime, self.pool)
         self._housekeeping = Housekeeping(self.runtime)
         self._followed = (config.latest, 0)
-        self._config_news: tuple[str | None, list[str]] | None = None
+        self._reported_config: tuple[str | None, list[str]] | None = None
         self.scheduler: Scheduler | None = None
         if fire_schedules:
             from csconsole.engine.services import scheduler
@@ -66,7 +66,7 @@ class Engine:
         self._heartbeat.heartbeats = self._heartbeats
         self.services = self._heartbeat.services
         self.services += [
-            Service("pulse", PULSE_SECONDS, self._pulse),
+            Service("pulse", LOCK_HEARTBEAT_SECONDS, self._write_lock_heartbeat),
             Service("dispatcher", POLL_SECONDS, self._dispatcher.tick),
             Service("config", 0.5, self._follow_config),
             Service("housekeeping", 1.0, self._housekeeping.tick),
@@ -76,13 +76,13 @@ class Engine:
             Service("alerts", alarms.LOOK_SECONDS, self._alert_sender.tick),
             Service("ping", alarms.LOOK_SECONDS, Pinger(self.runtime, self.is_responsive).tick),
         ]
-        watched: list[Beating] = [*self.services, *([self.scheduler] if self.scheduler else [])]
+        watched: list[Monitored] = [*self.services, *([self.scheduler] if self.scheduler else [])]
         self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
         self.services.append(Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick))
-        self._heartbeat.beating = [*watched, self.services[-1]]
+        self._heartbeat.monitored = [*watched, self.services[-1]]
         # Not watched: it may rightly wait for minutes on a silent provider.
-        chore = retirements.Retirements(self.runtime, providers).tick
-        self.services.append(Service("retirements", retirements.TICK_SECONDS, chore))
+        task = retirements.Retirements(self.runtime, providers).tick
+        self.services.append(Service("retirements", retirements.TICK_SECONDS, task))
 
     def start(self) -> None:
         runtime, config = self.runtime, self.runtime.config.latest
@@ -159,7 +159,7 @@ class Engine:
         ]
         return {"workers": workers, "stuck": self.runtime.watchdog.stuck()}
 
-    def _pulse(self) -> None:
+    def _write_lock_heartbeat(self) -> None:
         is_ours = self._lock.beat(self.runtime.store.trouble)
         if not self.database.look() and not is_ours:
             self.lock_lost = True
@@ -177,18 +177,18 @@ class Engine:
                 self.scheduler.follow(config)
             if config is not old:
                 self.runtime.persist(events.add, "config", "The edited config is in force.")
-        if (news := (live.error, live.needs_restart)) != self._config_news:
-            self.runtime.persist(_report_config, *news)
-            self._config_news = news
+        if (state := (live.error, live.needs_restart)) != self._reported_config:
+            self.runtime.persist(_report_config, *state)
+            self._reported_config = state
 
 
 def _take_over(sql: Sql, now: float, config: Config) -> None:
     """The lock was free, so any engine that has not signed off is dead."""
     for process in processes.living(sql, processes.ENGINE):
         if process["state"] == "running":
-            news.post_death(sql, now, config, process)
+            incidents.post_death(sql, now, config, process)
         processes.retire(sql, now, process["id"], config.retry.max_attempts)
-        outbox.strand_crashed(sql, now)
+        outbox.note_crashed(sql, now)
     queue.restart_waits_from_the_future(sql, now)
 
 

@@ -25,7 +25,7 @@ from csconsole.step_paths import without_items
 from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, leases, memory, queue, steps
 from csconsole.store.sql import Sql
-from csconsole.watch import outputs
+from csconsole.watch import baselines
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -155,7 +155,7 @@ class StoreJournal:
             if is_model_output and not self._runtime.direct:
                 config, name = self._runtime.config.latest, without_items(step.path)
                 text, passed = attempt.output or "", attempt.outcome == "passed"
-                if odd := outputs.observe(sql, now, config, job, name, attempt_id, text, passed):
+                if odd := baselines.observe(sql, now, config, job, name, attempt_id, text, passed):
                     step = replace(step, reason="drift", detail=odd)
                     steps.save(sql, now, job.lease, step)
         if entry.event:

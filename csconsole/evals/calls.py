@@ -30,7 +30,7 @@ LONGEST_WAIT_SECONDS = 60.0
 KEPT = "What was paid for is kept for the next run."
 
 
-class Stopped(Refused):
+class ComparisonStopped(Refused):
     """The operator has stopped the comparison."""
 
     def __init__(self) -> None:
@@ -113,7 +113,7 @@ class Calls:
         def admit(sql: Sql) -> None:
             nonlocal sent_at
             if self._stop.is_set():
-                raise Stopped
+                raise ComparisonStopped
             sent_at = time.monotonic()
 
         def keep(sql: Sql, reply: Reply) -> None:
@@ -143,7 +143,7 @@ class Calls:
 
     def _pause(self, seconds: float) -> None:
         if self._stop.wait(seconds):
-            raise Stopped
+            raise ComparisonStopped
 
 
 def _stopped_by_a_cap(said: str) -> Refused:

@@ -9,7 +9,7 @@ from typing import Any
 
 from csconsole.config import Config
 from csconsole.errors import Refused
-from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Calls, Stopped, stored
+from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Calls, ComparisonStopped, stored
 from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
 from csconsole.evals.golden import Case, digest_of
 from csconsole.judge import verdicts
@@ -32,7 +32,7 @@ STOP_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Matchup:
+class ComparisonSpec:
     config: Config
     role: str
     candidate: str
@@ -124,35 +124,37 @@ def _faults(replies: list[Reply]) -> list[str]:
 
 
 class Comparing:
-    def __init__(self, store: Store, client: MeteredClient, matchup: Matchup, most: int) -> None:
+    def __init__(
+        self, store: Store, client: MeteredClient, spec: ComparisonSpec, most: int
+    ) -> None:
         self._store = store
-        self._matchup = matchup
+        self._spec = spec
         self._ending = threading.Event()
-        self._calls = Calls(store, client, matchup.config, most, self._ending)
+        self._calls = Calls(store, client, spec.config, most, self._ending)
         self._unread: list[str] = []  # the keys of replies that held no verdict
-        self._gone = None if matchup.current_has_price else "No price is known for it."
+        self._gone = None if spec.current_has_price else "No price is known for it."
 
     def run(
-        self, on_progress: Callable[[int, int], None], stop: threading.Event, disowned: bool
+        self, on_progress: Callable[[int, int], None], stop: threading.Event, retired: bool
     ) -> Comparison:
-        """`disowned`: the engine or the Models API has found that the current model is gone."""
-        matchup = self._matchup
+        """`retired`: the engine or the Models API has found that the current model is gone."""
+        spec = self._spec
         current, candidate = map(list, zip(*self._all_cases(on_progress, stop), strict=True))
         # One stray 404 does not make a model gone, and stored answers would hide that it is.
-        unheard = matchup.current not in self._calls.answered
-        gone = unheard and (bool(self._gone) or disowned)
+        unheard = spec.current not in self._calls.answered
+        gone = unheard and (bool(self._gone) or retired)
         comparison = Comparison(
-            matchup.role,
-            [case.name for case in matchup.cases],
-            Side(matchup.current, current, gone),
-            Side(matchup.candidate, candidate),
-            digest_of([case.written for case in matchup.cases]),
+            spec.role,
+            [case.name for case in spec.cases],
+            Side(spec.current, current, gone),
+            Side(spec.candidate, candidate),
+            digest_of([case.written for case in spec.cases]),
             self._calls.spent,
             time.time(),
         )
 
         def keep(sql: Sql, now: float) -> None:
-            golden.add_comparison(sql, matchup.role, comparison.to_json())
+            golden.add_comparison(sql, spec.role, comparison.to_json())
             golden.drop_replies(sql, self._unread, before=now - KEEP_REPLIES_SECONDS)
 
         self._store.persist(keep, time.time())
@@ -162,10 +164,10 @@ class Comparing:
         self, on_progress: Callable[[int, int], None], stop: threading.Event
     ) -> list[tuple[CaseResult, CaseResult]]:
         """Short of KeyboardInterrupt it waits for the calls in flight, to keep their replies."""
-        matchup, results = self._matchup, {}
+        spec, results = self._spec, {}
         waiting: SimpleQueue[Case] = SimpleQueue()
         errors: list[BaseException] = []
-        for case in matchup.cases:
+        for case in spec.cases:
             waiting.put(case)
 
         def work() -> None:
@@ -173,15 +175,15 @@ class Comparing:
                 while not (stop.is_set() or self._ending.is_set()):
                     case = waiting.get_nowait()
                     # The candidate goes first, so that a mistyped name costs nothing.
-                    new = self._outcome(case, matchup.candidate)
-                    results[case.name] = self._outcome(case, matchup.current), new
+                    new = self._outcome(case, spec.candidate)
+                    results[case.name] = self._outcome(case, spec.current), new
             except Empty:
                 pass
             except BaseException as error:
                 errors.append(error)
                 self._ending.set()
 
-        at_once = min(CASES_AT_ONCE, matchup.config.engine.workers)
+        at_once = min(CASES_AT_ONCE, spec.config.engine.workers)
         threads = [
             threading.Thread(target=work, name="golden", daemon=True) for _ in range(at_once)
         ]
@@ -194,7 +196,7 @@ class Comparing:
                     if stop.is_set():
                         self._ending.set()
                     if told < len(results):
-                        on_progress(told := len(results), len(matchup.cases))
+                        on_progress(told := len(results), len(spec.cases))
                     thread.join(STOP_POLL_SECONDS)
         except Exception as error:  # the listener's
             errors.append(error)
@@ -202,12 +204,12 @@ class Comparing:
             self._ending.set()
         for thread in threads:
             thread.join()
-        if errors or len(results) < len(matchup.cases):
-            raise errors[0] if errors else Stopped()
-        return [results[case.name] for case in matchup.cases]
+        if errors or len(results) < len(spec.cases):
+            raise errors[0] if errors else ComparisonStopped()
+        return [results[case.name] for case in spec.cases]
 
     def _outcome(self, case: Case, model: str) -> CaseResult:
-        is_candidate = model == self._matchup.candidate
+        is_candidate = model == self._spec.candidate
         if self._gone and not is_candidate:
             return CaseResult(UNDECIDED, [self._gone])
         try:
@@ -223,7 +225,7 @@ class Comparing:
             return CaseResult(FAILED if own_fault else UNDECIDED, [str(failure)])
 
     def _answer(self, case: Case, model: str) -> CaseResult:
-        bought = self._calls.get(self._matchup.answer_call(case, model))
+        bought = self._calls.get(self._spec.answer_call(case, model))
         output, outcome = _code_checked(case, bought.reply)
         outcome = outcome or self._judged(case, output)
         text = verdicts.answer_of(bought.reply, bool(case.json_schema))
@@ -231,13 +233,13 @@ class Comparing:
 
     def _judged(self, case: Case, output: Any) -> CaseResult:
         for rubric in case.rubrics:
-            call = self._matchup.judge_call(case, rubric, output)
+            call = self._spec.judge_call(case, rubric, output)
             try:
                 reply = self._calls.get(call).reply
             except CallFailed as failure:
                 return CaseResult(UNDECIDED, [f"The judge gave no verdict. {failure}"])
             if (findings := verdicts.read_findings(rubric, reply)) is None:
-                self._unread.append(call.key(self._matchup.config))
+                self._unread.append(call.key(self._spec.config))
                 return CaseResult(
                     UNDECIDED, ["The judge gave no readable verdict.", *_faults([reply])]
                 )
@@ -247,9 +249,7 @@ class Comparing:
 
     def _judging(self, case: Case, model: str) -> CaseResult:
         """The model is the judge, and passes by giving the verdict that the case holds."""
-        calls = [
-            self._matchup.judge_call(case, r, case.written.output, model) for r in case.rubrics
-        ]
+        calls = [self._spec.judge_call(case, r, case.written.output, model) for r in case.rubrics]
         all_bought = [self._calls.get(call) for call in calls]
         replies = [bought.reply for bought in all_bought]
         read = list(map(verdicts.read_findings, case.rubrics, replies))

@@ -11,7 +11,7 @@ from csconsole.config.reading import LARGEST_TOML_BYTES
 from csconsole.errors import BadInput, Refused
 from csconsole.evals.golden import USUAL_MAX_TOKENS, imported_schema, read_written
 from csconsole.judge import verdicts
-from csconsole.judge.outputs import select
+from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
 from csconsole.text import one_line
 

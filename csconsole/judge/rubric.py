@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from csconsole.errors import BadInput
-from csconsole.judge.outputs import select
+from csconsole.judge.output_text import select
 
 KEY = "criterion_"
 

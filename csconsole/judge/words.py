@@ -45,19 +45,19 @@ def wording(text: str) -> str:
     return f" {' '.join(filter(None, stretches))} "
 
 
-class Tally(NamedTuple):
+class WordStats(NamedTuple):
     words: int
     repeated: float  # the share of the text's phrases that it has used before, from 0 to 1
 
 
-def tally(text: str) -> Tally:
+def word_stats(text: str) -> WordStats:
     total = phrases = distinct = 0
     for stretch in _stretches(text):
         words = _words(stretch.lower())
         total += len(words)
         phrases += max(0, len(words) - PHRASE + 1)
         distinct += len(set(map(hash, _phrases(words))))  # keeps no tuple alive
-    return Tally(total, 1 - distinct / phrases if phrases else 0.0)
+    return WordStats(total, 1 - distinct / phrases if phrases else 0.0)
 
 
 def commonest_phrase(text: str) -> tuple[str, int]:

@@ -25,8 +25,8 @@ def add(
     evidence: dict[str, Any] | None = None,
 ) -> bool:
     """False if it was paused already. A trip replaces a pause by hand, to keep its evidence."""
-    standing = sql.value("SELECT cause FROM pauses WHERE site = ?", (site or "",))
-    if standing and (standing != BY_HAND or cause == BY_HAND):
+    in_force = sql.value("SELECT cause FROM pauses WHERE site = ?", (site or "",))
+    if in_force and (in_force != BY_HAND or cause == BY_HAND):
         return False
     sql.run(
         "REPLACE INTO pauses (site, cause, detail, evidence, since) VALUES (?, ?, ?, ?, ?)",

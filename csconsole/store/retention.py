@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from csconsole.store import notes
 from csconsole.store.schema.jobs import UNPRUNED_FAILURE
-from csconsole.store.schema.operations import ENGINE_NEWS
+from csconsole.store.schema.operations import ENGINE_EVENTS
 from csconsole.store.sql import Row, Sql
 
 BATCH_JOBS = 200
@@ -87,14 +87,14 @@ def prune_calls(sql: Sql, before: float, after: Cursor) -> Cursor | None:
     return Cursor(*looked_at[-1]) if len(looked_at) == BATCH_ROWS else None
 
 
-def prune_news(sql: Sql, before: float) -> int:
+def prune_engine_events(sql: Sql, before: float) -> int:
     """One batch of the events of no job. The last downtime stays: unattended days count from it."""
     return sql.run(
         f"""DELETE FROM events WHERE id IN (
-            SELECT id FROM events INDEXED BY events_news WHERE {ENGINE_NEWS} AND at < ?
+            SELECT id FROM events INDEXED BY events_news WHERE {ENGINE_EVENTS} AND at < ?
             AND id < (SELECT max(id) FROM events) AND id IS NOT (
                 SELECT id FROM events INDEXED BY events_news
-                WHERE {ENGINE_NEWS} AND kind = 'downtime' ORDER BY at DESC LIMIT 1)
+                WHERE {ENGINE_EVENTS} AND kind = 'downtime' ORDER BY at DESC LIMIT 1)
             LIMIT ?)""",
         (before, BATCH_ROWS),
     )

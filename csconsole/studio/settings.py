@@ -13,7 +13,7 @@ from pydantic import (
 
 from csconsole import checks as built_in
 from csconsole.config import Table
-from csconsole.config.schema import HttpUrl, Number
+from csconsole.config.settings import HttpUrl, Number
 from csconsole.studio.publishing import PublishTable
 from csconsole.studio.search.ranking import LONGEST_QUERY
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Va
 from copy import deepcopy
 from typing import Any, Unpack
 
-from csconsole.testing.harness import Moment
+from csconsole.testing.harness import CrashPoint
 from csconsole.testing.rehearsal import Options, Rehearsal
 
 MOST_REVIEWS = 100
@@ -25,11 +25,11 @@ def crash_test(
     """Raises AssertionError unless the job comes out the same wherever the engine dies.
 
     `observe()` returns what has been published, and `reset()` wipes that before each trial.
-    Reviews are released unchanged. Returns each trial, by the moment of its crash.
+    Reviews are released unchanged. Returns each trial, by the point of its crash.
     """
     __tracebackhide__ = True
 
-    def trial(crash_at: Moment | None) -> tuple[Rehearsal, object]:
+    def trial(crash_at: CrashPoint | None) -> tuple[Rehearsal, object]:
         reset()
         job = Rehearsal(pipeline, input, options, crash_at)
         for _ in range(MOST_REVIEWS):
@@ -55,9 +55,9 @@ def crash_test(
         )
 
     trials = {}
-    for moment in dict.fromkeys(calm._harness.moments):
-        job, seen = trial(moment)
-        trials[str(moment)] = job
+    for point in dict.fromkeys(calm._harness.points):
+        job, seen = trial(point)
+        trials[str(point)] = job
         if job.reason == "unknown_outcome":  # a `once` with no find rightly waits for a person
             continue
         if seen != expected:
@@ -68,7 +68,7 @@ def crash_test(
             wrong = f"the result is {job.result!r}, not {calm.result!r}"
         else:
             continue
-        raise AssertionError(f"With a crash {moment}, {wrong}.\n{ADVICE}")
+        raise AssertionError(f"With a crash {point}, {wrong}.\n{ADVICE}")
     return trials
 
 

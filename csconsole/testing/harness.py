@@ -25,7 +25,7 @@ WATCHDOG_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
-class Moment:
+class CrashPoint:
     """Just before or just after a step's new state is on disk. With no path, the job's end."""
 
     path: str
@@ -51,8 +51,8 @@ class Harness:
     config: Config
     pipelines: Pipelines
     script: Script
-    crash_at: Moment | None = None
-    moments: list[Moment] = field(default_factory=list)  # every one that was passed
+    crash_at: CrashPoint | None = None
+    points: list[CrashPoint] = field(default_factory=list)  # every one that was passed
 
     def run(self, store: Store, job_id: int) -> None:
         """Run a job until it ends or is held. After a crash a new engine takes over."""
@@ -106,7 +106,7 @@ def pipelines_around(fn: Callable[..., Any]) -> Pipelines:
 
 
 class _CrashingRunner:
-    """The runtime's own runner, until the moment of the crash. From then on nothing is stored."""
+    """The runtime's own runner, until the point of the crash. From then on nothing is stored."""
 
     def __init__(self, harness: Harness, runtime: Runtime) -> None:
         self.crashed = runtime.stopping
@@ -118,15 +118,15 @@ class _CrashingRunner:
         outcome = self._runner.run(job, crashing, lambda late: on_timeout(self._survives(late)))
         return self._survives(outcome)
 
-    def crashes_at(self, moment: Moment) -> bool:
-        self._harness.moments.append(moment)
-        if moment == self._harness.crash_at:
+    def crashes_at(self, point: CrashPoint) -> bool:
+        self._harness.points.append(point)
+        if point == self._harness.crash_at:
             self.crashed.set()
         return self.crashed.is_set()
 
     def _survives(self, outcome: Outcome | None) -> Outcome | None:
         if outcome and outcome.status in ("done", "failed") and not self.crashed.is_set():
-            self.crashes_at(Moment("", outcome.status, stored=False))
+            self.crashes_at(CrashPoint("", outcome.status, stored=False))
         return None if self.crashed.is_set() else outcome
 
 
@@ -147,12 +147,12 @@ class _CrashingJournal:
         with self._saving:
             is_new = state not in ("open", self._states.get(path))
             if runner.crashed.is_set() or (
-                is_new and runner.crashes_at(Moment(path, state, False))
+                is_new and runner.crashes_at(CrashPoint(path, state, False))
             ):
                 raise EndRun(None)
             step = self._journal.save(entry)
             self._states[path] = state
-            if is_new and runner.crashes_at(Moment(path, state, True)):
+            if is_new and runner.crashes_at(CrashPoint(path, state, True)):
                 raise EndRun(None)
         return step
 

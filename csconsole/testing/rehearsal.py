@@ -17,7 +17,7 @@ from csconsole.engine.pipelines.registry import name_of
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing, memory, queue, rehearsals
 from csconsole.store.sql import Sql
-from csconsole.testing.harness import Harness, Moment, config_for, pipelines_around
+from csconsole.testing.harness import CrashPoint, Harness, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
 
 
@@ -65,7 +65,7 @@ class Rehearsal:
         pipeline: Callable[..., Any],
         input: Mapping[str, Any] | None,
         options: Options,
-        crash_at: Moment | None = None,
+        crash_at: CrashPoint | None = None,
     ) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(Options.__annotations__)

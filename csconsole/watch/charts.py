@@ -6,8 +6,8 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import signals
 from csconsole.store.watch.signals import SIGNALS
 from csconsole.watch import drift
+from csconsole.watch.baselines import baseline_of
 from csconsole.watch.drift import Band
-from csconsole.watch.outputs import baseline_of
 
 SHARES = ("repeated", "likeness")  # from 0 to 1; the other signals are counts
 LISTED_STEPS = 200

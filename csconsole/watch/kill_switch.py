@@ -6,14 +6,14 @@ from statistics import median_low
 from typing import Any
 
 from csconsole.config import Config
-from csconsole.config.schema import KillSwitchTable
+from csconsole.config.settings import KillSwitchTable
 from csconsole.money import dollars, to_usd
 from csconsole.records import LeasedJob, Outcome
 from csconsole.store import pauses
 from csconsole.store.jobs import steps
 from csconsole.store.sql import Sql
-from csconsole.store.watch import outbox, signals, tallies
-from csconsole.store.watch.tallies import Spent, Tally
+from csconsole.store.watch import counters, outbox, signals
+from csconsole.store.watch.counters import Counters, Spent
 from csconsole.text import count, one_line
 
 CAUSES = ("rejections", "cost_spike", "drift")
@@ -34,26 +34,26 @@ class Trip:
 def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Outcome) -> None:
     """Runs in the transaction that ends an engine's job, so that no other starts in between."""
     job_id = job.id
-    if outcome.status in outbox.STRANDED and not _belongs_to_a_trip(sql, job, outcome):
+    if outcome.status in outbox.STOPPED_STATUSES and not _belongs_to_a_trip(sql, job, outcome):
         outbox.note_stopped(sql, now, job_id, outcome.status)
     if outcome.status not in ("done", "failed"):
         return
-    about = tallies.about_job(sql, job_id)
+    about = counters.about_job(sql, job_id)
     if about["excused"]:
-        tallies.end_excuse(sql, job_id)
+        counters.end_exemption(sql, job_id)
     elif about["cost"] or outcome.reason == "rejected" or about["rejected"] not in (None, "[]"):
-        tally, switch = tallies.from_row(about), config.kill_switch_for(job.site, job.pipeline)
+        counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
         spent = Spent(job_id, about["cost"], outcome.status == "done" and not about["retried"])
-        found = _count(tally, switch, job.pipeline, outcome, spent)
-        tallies.save(sql, job.site, job.pipeline, tally)
+        found = _count(counted, switch, job.pipeline, outcome, spent)
+        counters.save(sql, job.site, job.pipeline, counted)
         if found:
             trip(sql, now, job.site, found)
 
 
 def after_resume(sql: Sql, site: str | None) -> None:
     """Runs in the transaction that lifts a pause, so that old evidence cannot trip it again."""
-    tallies.start_afresh(sql, site)
-    signals.start_afresh(sql, site)
+    counters.reset(sql, site)
+    signals.reset(sql, site)
 
 
 def trip(sql: Sql, now: float, site: str, found: Trip) -> None:
@@ -61,8 +61,8 @@ def trip(sql: Sql, now: float, site: str, found: Trip) -> None:
         outbox.leave_to_trip(sql, site, found.evidence["jobs"])
 
 
-def usual_cost(tally: Tally) -> int | None:
-    return median_low(tally.usual) if len(tally.usual) >= FEWEST_USUAL_JOBS else None
+def usual_cost(counted: Counters) -> int | None:
+    return median_low(counted.usual) if len(counted.usual) >= FEWEST_USUAL_JOBS else None
 
 
 def name_jobs(job_ids: list[int]) -> str:
@@ -75,29 +75,29 @@ def name_jobs(job_ids: list[int]) -> str:
 
 
 def _count(
-    tally: Tally, switch: KillSwitchTable, pipeline: str, outcome: Outcome, spent: Spent
+    counted: Counters, switch: KillSwitchTable, pipeline: str, outcome: Outcome, spent: Spent
 ) -> Trip | None:
     if outcome.status == "done" or not switch.rejections:
-        tally.rejected = []
+        counted.rejected = []
     elif outcome.reason == "rejected":
         # Its attempts make a rejected job dear, but that is this switch's news, not a cost spike.
-        tally.rejected = [*tally.rejected, spent.job_id][-switch.rejections :]
-        in_full = len(tally.rejected) == switch.rejections
-        return _rejections(pipeline, tally.rejected, outcome) if in_full else None
+        counted.rejected = [*counted.rejected, spent.job_id][-switch.rejections :]
+        in_full = len(counted.rejected) == switch.rejections
+        return _rejections(pipeline, counted.rejected, outcome) if in_full else None
     if not spent.cost:
         return None
-    _add_cost(tally, spent, switch.cost_spike or math.inf)
-    return _cost_spike(pipeline, tally, switch.cost_spike or math.inf)
+    _add_cost(counted, spent, switch.cost_spike or math.inf)
+    return _cost_spike(pipeline, counted, switch.cost_spike or math.inf)
 
 
-def _add_cost(tally: Tally, spent: Spent, factor: float) -> None:
+def _add_cost(counted: Counters, spent: Spent, factor: float) -> None:
     """A job can join the baseline only once it is no longer among those that are judged by it."""
-    tally.recent.append(spent)
-    if len(tally.recent) > RECENT_JOBS:
-        oldest, usual = tally.recent.pop(0), usual_cost(tally)
+    counted.recent.append(spent)
+    if len(counted.recent) > RECENT_JOBS:
+        oldest, usual = counted.recent.pop(0), usual_cost(counted)
         is_spike = usual is not None and oldest.cost > factor * usual
-        if oldest.whole and not is_spike and len(tally.usual) < USUAL_JOBS:
-            tally.usual.append(oldest.cost)
+        if oldest.whole and not is_spike and len(counted.usual) < USUAL_JOBS:
+            counted.usual.append(oldest.cost)
 
 
 def _rejections(pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
@@ -108,11 +108,11 @@ def _rejections(pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
     return Trip("rejections", detail, {"pipeline": pipeline, "jobs": job_ids})
 
 
-def _cost_spike(pipeline: str, tally: Tally, factor: float) -> Trip | None:
-    usual = usual_cost(tally)
-    if usual is None or len(tally.recent) < RECENT_JOBS:
+def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
+    usual = usual_cost(counted)
+    if usual is None or len(counted.recent) < RECENT_JOBS:
         return None
-    job_ids, costs = [job.job_id for job in tally.recent], [job.cost for job in tally.recent]
+    job_ids, costs = [job.job_id for job in counted.recent], [job.cost for job in counted.recent]
     if (times := median_low(costs) / usual) <= factor:
         return None
     detail = (
@@ -131,4 +131,4 @@ def _belongs_to_a_trip(sql: Sql, job: LeasedJob, outcome: Outcome) -> bool:
         return True
     # The pause may have stopped it between its odd output and the step that it is held before.
     was_odd = steps.was_odd_before(sql, job.id, job.leased_at)
-    return was_odd and tallies.is_excused(sql, job.id)
+    return was_odd and counters.is_exempt(sql, job.id)

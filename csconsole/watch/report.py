@@ -12,7 +12,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.watch import history
 from csconsole.text import count, duration, one_line
 from csconsole.watch.needs import Need
-from csconsole.watch.standing import Outside, what_needs_you
+from csconsole.watch.open_needs import LiveState, what_needs_you
 
 DAY_SECONDS = 86_400
 # A shorter gap between two engines is a restart.
@@ -56,7 +56,7 @@ class Unattended:
 
 
 @dataclass(frozen=True)
-class Happening:
+class NotableEvent:
     at: float
     kind: str
     site: str | None
@@ -72,7 +72,7 @@ class Report:
     total: Figures
     sites: dict[str, Figures]
     needs: list[Need]  # worst first
-    happened: list[Happening]  # oldest first
+    happened: list[NotableEvent]  # oldest first
 
     @property
     def headlines(self) -> list[tuple[str, str, str]]:
@@ -130,7 +130,7 @@ def note_downtime(sql: Sql, now: float, seen_at: float | None) -> None:
 
 
 def compile_report(
-    sql: Sql, now: float, since: float, site: str | None = None, outside: Outside | None = None
+    sql: Sql, now: float, since: float, site: str | None = None, live_state: LiveState | None = None
 ) -> Report:
     """The figures are of the period. What needs the operator is of now, however old."""
     counted: dict[str, Counter[str]] = defaultdict(Counter)
@@ -152,9 +152,9 @@ def compile_report(
         unattended=unattended(sql, now),
         total=Figures(**sum(counted.values(), Counter[str]())),
         sites={name: Figures(**counted[name]) for name in sorted(counted) if name},
-        needs=what_needs_you(sql, now, outside or Outside(), site),
+        needs=what_needs_you(sql, now, live_state or LiveState(), site),
         happened=[
-            Happening(at, kind, whose, one_line(message, 600))
+            NotableEvent(at, kind, whose, one_line(message, 600))
             for at, kind, whose, message in history.notable_events(sql, since, site, LISTED_EVENTS)
         ],
     )

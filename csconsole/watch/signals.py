@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from zlib import crc32
 
 from csconsole.judge import markdown
-from csconsole.judge.outputs import leaves
-from csconsole.judge.words import tally
+from csconsole.judge.output_text import leaves
+from csconsole.judge.words import word_stats
 
 # How many earlier sketches an output is compared with.
 RECENT_SKETCHES = 5
@@ -37,7 +37,7 @@ def measure(text: str, recent: Sequence[bytes]) -> Signals:
     job's own attempts, which are rightly alike.
     """
     text = _readable(text)
-    words, repeated = tally(text)
+    words, repeated = word_stats(text)
     hashes = _smallest_hashes(text)
     return Signals(
         words=words,

@@ -12,11 +12,11 @@ from csconsole.store import events, ledger, pauses, processes
 from csconsole.store.jobs import listing
 from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
-from csconsole.store.sqlite.engine_lock import Pulse
+from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.text import duration
 from csconsole.watch import needs
 from csconsole.watch.needs import STALLED, Condition, Need
-from csconsole.watch.standing import Outside, conditions_of, what_needs_you
+from csconsole.watch.open_needs import LiveState, conditions_of, what_needs_you
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
 
@@ -62,7 +62,7 @@ class Status:
     pauses: list[Pause]
     conditions: list[Condition]
     heartbeats: list[Heartbeat]
-    services: dict[str, float]  # when each of the engine's own threads last did its chore
+    services: dict[str, float]  # when each of the engine's own threads last did its task
     needs: list[Need]  # worst first
 
     @property
@@ -99,16 +99,16 @@ class Health:
         self._resources = resources
 
     def status(self) -> Status:
-        config, pulse = self._resources.config, self._resources.lock.pulse()
+        config, holder = self._resources.config, self._resources.lock.holder()
         unstored = self._unstored()
 
         def read(sql: Sql) -> Status:
             process = processes.last_engine(sql)
-            beats = json.loads(process["heartbeats"]) if pulse and process else {}
-            outside = _outside(pulse, process, unstored)
+            beats = json.loads(process["heartbeats"]) if holder and process else {}
+            live_state = _live_state(holder, process, unstored)
             return Status(
-                engine=outside.engine,
-                pid=outside.pid,
+                engine=live_state.engine,
+                pid=live_state.pid,
                 simulated=config.provider.simulated,
                 counts=listing.counts(sql),
                 spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,
@@ -117,20 +117,22 @@ class Health:
                     Pause(**{**row, "evidence": json.loads(row["evidence"])})
                     for row in pauses.current(sql)
                 ],
-                conditions=conditions_of(sql, outside),
+                conditions=conditions_of(sql, live_state),
                 heartbeats=[
                     Heartbeat(**beat)
                     for beat in (*beats.get("workers", ()), *beats.get("stuck", ()))
                 ],
                 services=beats.get("services", {}),
-                needs=what_needs_you(sql, time.time(), outside),
+                needs=what_needs_you(sql, time.time(), live_state),
             )
 
         return self._resources.store.read(read)
 
-    def outside(self) -> Outside:
-        pulse = self._resources.lock.pulse()
-        return _outside(pulse, self._resources.store.peek(processes.last_engine), self._unstored())
+    def live_state(self) -> LiveState:
+        holder = self._resources.lock.holder()
+        return _live_state(
+            holder, self._resources.store.peek(processes.last_engine), self._unstored()
+        )
 
     def _unstored(self) -> list[Condition]:
         """What this process has found, and the engine may not have noticed yet."""
@@ -159,43 +161,48 @@ def log_lines(sql: Sql, rows: list[Row]) -> list[LogLine]:
     return [build(LogLine, row) for row in ItemNames(sql).added_to(rows, "job_id", "message")]
 
 
-def _outside(pulse: Pulse | None, process: Row | None, unstored: list[Condition]) -> Outside:
-    found = [*unstored, *_seen_from_outside(pulse, process)]
-    return Outside(_engine_state(pulse, process), pulse.pid if pulse else None, found)
+def _live_state(
+    holder: LockHolder | None, process: Row | None, unstored: list[Condition]
+) -> LiveState:
+    found = [*unstored, *_seen_from_outside(holder, process)]
+    return LiveState(_engine_state(holder, process), holder.pid if holder else None, found)
 
 
-def _engine_state(pulse: Pulse | None, process: Row | None) -> str:
+def _engine_state(holder: LockHolder | None, process: Row | None) -> str:
     state = process["state"] if process else "stopped"
-    if pulse is None:
+    if holder is None:
         return "dead" if state == "running" else "stopped"
-    if pulse.frozen:
+    if holder.frozen:
         return "frozen"
     return (
-        "stopping" if state == "stopping" and process and process["pid"] == pulse.pid else "running"
+        "stopping"
+        if state == "stopping" and process and process["pid"] == holder.pid
+        else "running"
     )
 
 
-def _is_unwatched(pulse: Pulse, process: Row) -> bool:
+def _is_unwatched(holder: LockHolder, process: Row) -> bool:
     """Whether the thread that raises the alarms, or the one that writes its beat, has stalled."""
     beat_at = json.loads(process["heartbeats"]).get("services", {}).get("alarms")
-    is_alive = process["pid"] == pulse.pid and process["state"] == "running"
+    is_alive = process["pid"] == holder.pid and process["state"] == "running"
     return bool(is_alive and beat_at and time.time() - beat_at > UNWATCHED_SECONDS)
 
 
-def _seen_from_outside(pulse: Pulse | None, process: Row | None) -> list[Condition]:
+def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[Condition]:
     """What an engine cannot be relied on to write about itself."""
     found: list[Condition] = []
-    if pulse is None:
+    if holder is None:
         return found
-    if pulse.frozen:
+    if holder.frozen:
         message = (
-            f"The engine (pid {pulse.pid}) is frozen, silent for {duration(pulse.silent_seconds)}. "
-            f"Wake it with `kill -CONT {pulse.pid}`, or kill it."
+            f"The engine (pid {holder.pid}) is frozen, "
+            f"silent for {duration(holder.silent_seconds)}. "
+            f"Wake it with `kill -CONT {holder.pid}`, or kill it."
         )
         found.append(Condition("frozen", message, alarm=True))
-    if pulse.trouble:
-        found.append(Condition("storage", f"No new work starts. {pulse.trouble}", alarm=True))
-    elif not pulse.frozen and process and _is_unwatched(pulse, process):
+    if holder.trouble:
+        found.append(Condition("storage", f"No new work starts. {holder.trouble}", alarm=True))
+    elif not holder.frozen and process and _is_unwatched(holder, process):
         message = "The engine has stopped watching its own heartbeats. Restart it."
         found.append(Condition(STALLED, message, alarm=True))
     if process:

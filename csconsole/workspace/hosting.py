@@ -55,7 +55,7 @@ class Hosting:
             from csconsole.engine.services.database_watch import error_for
 
             raise error_for(resources.store.path)
-        if resources.lock.pulse():
+        if resources.lock.holder():
             return None
         from csconsole.engine.engine import Engine
 

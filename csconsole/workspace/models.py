@@ -12,7 +12,7 @@ from csconsole.config import Config, editing
 from csconsole.engine.services import retirements
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.evals import golden
-from csconsole.evals.comparing import Comparing, Matchup
+from csconsole.evals.comparing import Comparing, ComparisonSpec
 from csconsole.evals.comparison import Comparison
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.failures import CallFailed, Cause
@@ -111,7 +111,7 @@ class Models:
 
     def plan(self, role: str, model: str) -> Plan:
         """Free. Raises BadInput for a wrong role, model or file, and NeedsForce with no cases."""
-        return self._plan(self._matchup(role, model))
+        return self._plan(self._spec(role, model))
 
     def compare(
         self,
@@ -123,15 +123,15 @@ class Models:
         """Blocks, and calls `on_progress` on the caller's thread.
 
         Raises what `plan` does, and Refused for a cap, a bad key or an unknown candidate. After
-        `stop` is set it waits for the calls in flight, and raises Stopped.
+        `stop` is set it waits for the calls in flight, and raises ComparisonStopped.
         """
-        matchup = self._matchup(role, model)
-        require_key(matchup.config)
+        spec = self._spec(role, model)
+        require_key(spec.config)
         with Hosting(self._resources).directly() as runtime:
             # Asked first, so that loading the SDK is no part of either model's latency.
-            disowned = self._is_disowned(matchup.current)
-            comparing = Comparing(runtime.store, runtime.client, matchup, self._plan(matchup).most)
-            return comparing.run(on_progress, stop or threading.Event(), disowned)
+            retired = self._is_retired(spec.current)
+            comparing = Comparing(runtime.store, runtime.client, spec, self._plan(spec).most)
+            return comparing.run(on_progress, stop or threading.Event(), retired)
 
     def comparisons(self, role: str | None = None, limit: int = 10) -> list[Comparison]:
         """Newest first."""
@@ -218,7 +218,7 @@ class Models:
             raise BadInput(f"The {role}'s model is {model} already. Name another.")
         price_of(model, config.prices)
 
-    def _matchup(self, role: str, model: str) -> Matchup:
+    def _spec(self, role: str, model: str) -> ComparisonSpec:
         config = self._valid_config()
         self._require_change(config, role, model)
         os.chdir(config.folder)  # where the user's checks run in a job
@@ -229,19 +229,19 @@ class Models:
             )
         if any(case.rubrics and not case.written.verdict for case in cases):
             price_of(config.model_for(JUDGE), config.prices)
-        return Matchup(config, role, model, cases)
+        return ComparisonSpec(config, role, model, cases)
 
-    def _plan(self, matchup: Matchup) -> Plan:
-        each = [call.most(matchup.config) for call in matchup.calls_to_buy(self._resources.store)]
+    def _plan(self, spec: ComparisonSpec) -> Plan:
+        each = [call.most(spec.config) for call in spec.calls_to_buy(self._resources.store)]
         notes = []
-        if {case.written.verdict for case in matchup.cases} - {None} == {"pass"}:
+        if {case.written.verdict for case in spec.cases} - {None} == {"pass"}:
             notes.append('No case has verdict = "fail", so a judge that passes anything will do.')
-        if not matchup.current_has_price:
-            notes.append(f"{matchup.current} has no price, so it cannot be called.")
-        sides = (matchup.role, matchup.current, matchup.candidate)
-        return Plan(*sides, len(matchup.cases), len(each), sum(each), notes)
+        if not spec.current_has_price:
+            notes.append(f"{spec.current} has no price, so it cannot be called.")
+        sides = (spec.role, spec.current, spec.candidate)
+        return Plan(*sides, len(spec.cases), len(each), sum(each), notes)
 
-    def _is_disowned(self, model: str) -> bool:
+    def _is_retired(self, model: str) -> bool:
         """Whether the engine's calls or the Models API have found that the model is gone."""
         resources = self._resources
         try:

@@ -32,7 +32,7 @@ class Resources:
             config, self._borrowed = load_config(path), False
         except BadInput:
             kept = last_good(path) if borrow else None
-            if not (kept and EngineLock(kept.database_path).pulse()):
+            if not (kept and EngineLock(kept.database_path).holder()):
                 raise
             config, self._borrowed = kept, True
         self.live_config = LiveConfig(config, self._check_edit)
@@ -78,11 +78,11 @@ class Resources:
         try:
             return self.store.write(change, *args, **kwargs)
         except Locked as locked:
-            pulse = self.lock.pulse()
-            if pulse and pulse.frozen:
+            holder = self.lock.holder()
+            if holder and holder.frozen:
                 raise Locked(
-                    f"The engine (pid {pulse.pid}) is frozen and has the database locked, so "
-                    f"nothing was changed.\nWake it with `kill -CONT {pulse.pid}`, or kill it."
+                    f"The engine (pid {holder.pid}) is frozen and has the database locked, so "
+                    f"nothing was changed.\nWake it with `kill -CONT {holder.pid}`, or kill it."
                 ) from None
             raise Locked(f"{locked} Nothing was changed. Try again when it lets go.") from None
 

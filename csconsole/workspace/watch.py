@@ -5,7 +5,7 @@ import time
 from csconsole.errors import BadInput, nearest
 from csconsole.store import events
 from csconsole.store.sql import Sql
-from csconsole.store.watch import history, signals, tallies
+from csconsole.store.watch import counters, history, signals
 from csconsole.text import one_line
 from csconsole.watch import channels, charts, report
 from csconsole.watch.charts import Chart
@@ -23,8 +23,8 @@ class Watch:
         now = time.time()
         since = now - report.DAY_SECONDS if since is None else since
         self._require_site(site)
-        outside = Health(self._resources).outside()
-        return self._resources.store.read(report.compile_report, now, since, site, outside)
+        live_state = Health(self._resources).live_state()
+        return self._resources.store.read(report.compile_report, now, since, site, live_state)
 
     def days_unattended(self) -> float | None:
         """Cheap enough to ask on every refresh. None before the first engine."""
@@ -42,7 +42,7 @@ class Watch:
             _require_watched(sql, site, pipeline, step)
             signals.forget_baselines(sql, site, pipeline, step)
             if step is None:
-                tallies.forget_usual_cost(sql, site, pipeline)
+                counters.forget_usual_cost(sql, site, pipeline)
             what = "outputs" if step else "outputs and costs"
             whose = " ".join(filter(None, (site, pipeline, step)))
             message = f"The next {what} of {whose} are the new normal."
@@ -71,7 +71,7 @@ class Watch:
 
 
 def _require_watched(sql: Sql, site: str, pipeline: str | None, step: str | None) -> None:
-    rows = [*signals.names(sql), *tallies.names(sql)]
+    rows = [*signals.names(sql), *counters.names(sql)]
     _require("watched site", site, {row["site"] for row in rows})
     rows = [row for row in rows if row["site"] == site]
     if pipeline is not None:

@@ -15,7 +15,7 @@ from statistics import median
 import anthropic
 
 from csconsole.demo.simulator import Simulator
-from tests.support.workspaces import KEY, Desk
+from tests.support.workspaces import KEY, Sandbox
 
 TARGET_MS = 3
 ROUNDS = 5
@@ -42,7 +42,7 @@ def cpu_ms(work, calls):
     return (time.process_time() - start) * 1000 / calls
 
 
-def ways_to_call(client, desk):
+def ways_to_call(client, sandbox):
     def request(n):
         messages = [{"role": "user", "content": PROMPT.format(n)}]
         return {"model": "small", "max_tokens": 8192, "messages": messages}
@@ -59,10 +59,10 @@ def ways_to_call(client, desk):
     def through_the_engine(count):
         def work(calls):
             for _ in range(calls // count):  # a site each, or the dearer jobs are a cost spike
-                last = desk.enqueue("calls", {"count": count}, site=f"by-{count}")
-            while not desk.start().is_drained():
+                last = sandbox.enqueue("calls", {"count": count}, site=f"by-{count}")
+            while not sandbox.start().is_drained():
                 time.sleep(0.1)
-            assert desk.job(last).status == "done", desk.status()
+            assert sandbox.job(last).status == "done", sandbox.status()
 
         return work
 
@@ -82,11 +82,13 @@ def main(calls=400):
     url = ours.recv()
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Desk(Path(folder), url)) as desk,
+        closing(Sandbox(Path(folder), url)) as sandbox,
         anthropic.Anthropic(base_url=url, api_key=KEY, max_retries=0) as client,
     ):
-        desk.write(PIPELINES, engine={"workers": 1}, budget={"day_usd": 10**6, "month_usd": 10**6})
-        ways = ways_to_call(client, desk)
+        sandbox.write(
+            PIPELINES, engine={"workers": 1}, budget={"day_usd": 10**6, "month_usd": 10**6}
+        )
+        ways = ways_to_call(client, sandbox)
         for work in ways.values():
             work(3 * CALLS_A_JOB)
         rounds = [{name: cpu_ms(way, calls) for name, way in ways.items()} for _ in range(ROUNDS)]

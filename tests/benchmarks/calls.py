@@ -20,7 +20,7 @@ from statistics import median
 
 from csconsole.demo.simulator import Simulator, default_answer
 from tests.support.measuring import cpu_seconds, peak_mb, query, report, wait_for_all
-from tests.support.workspaces import KEY, Desk, clear_environment
+from tests.support.workspaces import KEY, Sandbox, clear_environment
 
 PROMPT = "Write 150 words on subject {}. " + "Here is a sentence of the source. " * 50
 MAX_TOKENS = 1024
@@ -85,22 +85,24 @@ def provider(seconds):
 
 def through_the_engine(url, case):
     """Calls a second, CPU milliseconds a call, and the most megabytes."""
-    with tempfile.TemporaryDirectory() as folder, closing(Desk(Path(folder), url)) as desk:
-        desk.write(PIPELINES, engine={"workers": 8 if case.in_a_map else case.at_once})
-        desk.configure(budget=NO_CAPS)
-        daemon = desk.daemon()
-        desk.enqueue("one_ask", {"n": -1})
-        wait_for_all(desk, daemon)
+    with tempfile.TemporaryDirectory() as folder, closing(Sandbox(Path(folder), url)) as sandbox:
+        sandbox.write(PIPELINES, engine={"workers": 8 if case.in_a_map else case.at_once})
+        sandbox.configure(budget=NO_CAPS)
+        daemon = sandbox.daemon()
+        sandbox.enqueue("one_ask", {"n": -1})
+        wait_for_all(sandbox, daemon)
         cpu = cpu_seconds(daemon.pid)
         if case.in_a_map:
-            desk.enqueue("one_map", {"calls": case.calls, "at_once": case.at_once})
+            sandbox.enqueue("one_map", {"calls": case.calls, "at_once": case.at_once})
         else:
-            desk.workspace.actions.enqueue("one_ask", [({"n": n}, None) for n in range(case.calls)])
-        wait_for_all(desk, daemon)
+            sandbox.workspace.actions.enqueue(
+                "one_ask", [({"n": n}, None) for n in range(case.calls)]
+            )
+        wait_for_all(sandbox, daemon)
         cpu = cpu_seconds(daemon.pid) - cpu
-        ((seconds,),) = query(desk, "SELECT max(at) - min(at) FROM events WHERE job_id > 1")
-        calls = query(desk, "SELECT state, count(*) FROM calls WHERE job_id > 1 GROUP BY 1")
-        stored = query(desk, "SELECT count(*) FROM steps WHERE kind = 'ask' AND state = 'done'")
+        ((seconds,),) = query(sandbox, "SELECT max(at) - min(at) FROM events WHERE job_id > 1")
+        calls = query(sandbox, "SELECT state, count(*) FROM calls WHERE job_id > 1 GROUP BY 1")
+        stored = query(sandbox, "SELECT count(*) FROM steps WHERE kind = 'ask' AND state = 'done'")
         assert (calls, stored) == ([("settled", case.calls)], [(case.calls + 1,)])
         return case.calls / seconds, cpu / case.calls * 1000, peak_mb(daemon.pid)
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from csconsole.demo.simulator import Answer, Entry, Fault, Simulator
 from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
 from tests.support.waiting import wait_for
-from tests.support.workspaces import Desk, clear_environment
+from tests.support.workspaces import Sandbox, clear_environment
 
 WORKERS = 64
 MAX_TOKENS = 1000
@@ -66,8 +66,8 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
             return chance.choice(MISHAPS)
         return Answer("An answer.", use_all_tokens=True, seconds=chance.uniform(0, 0.3))
 
-    with Simulator(respond) as provider, closing(Desk(folder, provider.url)) as desk:
-        desk.write(
+    with Simulator(respond) as provider, closing(Sandbox(folder, provider.url)) as sandbox:
+        sandbox.write(
             PIPELINES,
             engine={"workers": WORKERS, "timezone": zone_at_noon()},
             budget={"day_usd": 10**6, "month_usd": 10**6, "job_usd": JOB_USD} | {cap: usd},
@@ -76,13 +76,14 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
         )
         for _ in range(calls):
             site = chance.choice(["thrifty", "blog", "shop"])
-            desk.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
-        killed, runs = _under_fire(desk, provider, chance, calls, kills) if kills else (0, 0)
-        desk.drain()  # after a fire too: what the last `run` had reserved may have been in the way
-        assert desk.jobs(reason="cap"), "the cap was never reached, so nothing was shown"
-        assert not rows(desk, "SELECT 1 FROM calls WHERE state = 'reserved'")
-        booked = desk.status().spent_today
-        costs = {job.id: job.cost for job in desk.jobs()}
+            sandbox.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
+        killed, runs = _under_fire(sandbox, provider, chance, calls, kills) if kills else (0, 0)
+        # Also after the kills, since what the last `run` had reserved may have been in the way.
+        sandbox.drain()
+        assert sandbox.jobs(reason="cap"), "the cap was never reached, so nothing was shown"
+        assert not rows(sandbox, "SELECT 1 FROM calls WHERE state = 'reserved'")
+        booked = sandbox.status().spent_today
+        costs = {job.id: job.cost for job in sandbox.jobs()}
 
     by_site, by_job = defaultdict(list), defaultdict(list)
     for entry in provider.ledger:
@@ -101,14 +102,14 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
     return Night(caps, provider.ledger, booked, underbooked, killed, runs)
 
 
-def _under_fire(desk, provider, chance, calls, kills):
+def _under_fire(sandbox, provider, chance, calls, kills):
     """Drain with a `run` always beside the engine, and kill at random points of the spending."""
     kill_at = sorted(chance.sample(range(1, calls * 3 // 4), kills))
 
     def start_run():
-        return desk.spawn("run", "calls", "--site", "blog", "--input", json.dumps({"count": 4}))
+        return sandbox.spawn("run", "calls", "--site", "blog", "--input", json.dumps({"count": 4}))
 
-    engine, run, runs = desk.spawn("--daemon", "--drain"), start_run(), 1
+    engine, run, runs = sandbox.spawn("--daemon", "--drain"), start_run(), 1
 
     def drained():
         nonlocal engine, run, runs
@@ -119,7 +120,7 @@ def _under_fire(desk, provider, chance, calls, kills):
             for victim in (engine, run)[: chance.randint(1, 2)]:
                 victim.kill()
                 victim.wait()
-            engine = desk.spawn("--daemon", "--drain")
+            engine = sandbox.spawn("--daemon", "--drain")
         if run.poll() is not None and len(provider.ledger) < calls * 3 // 4:
             run, runs = start_run(), runs + 1
         return False

@@ -12,8 +12,8 @@ from tests.support.workspaces import scratch_desk
 
 def main(jobs=2000, faults=200, seed=1):
     began = time.monotonic()
-    with scratch_desk() as (desk, simulator):
-        outcome = Chaos(desk, simulator, seed).run(jobs, faults)
+    with scratch_desk() as (sandbox, simulator):
+        outcome = Chaos(sandbox, simulator, seed).run(jobs, faults)
     print(f"{jobs:,} jobs, seed {seed}, {time.monotonic() - began:.0f} s")
     print("; ".join(f"{fault}: {times}" for fault, times in sorted(outcome.faults.items())))
     print(f"{outcome.interrupted:,} runs cut short, {len(outcome.quarantined)} jobs in quarantine")

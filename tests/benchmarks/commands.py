@@ -8,7 +8,7 @@ import sys
 import time
 from statistics import median
 
-from tests.benchmarks.big_database import add_finished_jobs
+from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, report
 from tests.support.workspaces import scratch_desk
 
@@ -29,19 +29,19 @@ def seconds(command):
 
 
 def main(jobs):
-    with scratch_desk() as (desk, _):
-        desk.write(THREE_STEPS)
-        add_finished_jobs(desk.database_path, jobs)
-        desk.daemon()
+    with scratch_desk() as (sandbox, _):
+        sandbox.write(THREE_STEPS)
+        add_finished_jobs(sandbox.database_path, jobs)
+        sandbox.daemon()
         print(f"{jobs:,} jobs stored and an engine alive; the median of {RUNS} runs")
         floor = "import peewee, typer; from pydantic import BaseModel"
         print(f"{'importing peewee, typer and pydantic alone':<46}", end="")
         print(f"{seconds([sys.executable, '-c', floor]):.3f} s")
         for call in WITH_A_TARGET:
-            took = seconds(desk.command(*call.split()))
+            took = seconds(sandbox.command(*call.split()))
             report(call, f"{took:.3f} s", f"under {TARGET_SECONDS} s", took < TARGET_SECONDS)
         for call in OTHERS:
-            print(f"{call:<46}{seconds(desk.command(*call.split())):.3f} s", flush=True)
+            print(f"{call:<46}{seconds(sandbox.command(*call.split())):.3f} s", flush=True)
 
 
 if __name__ == "__main__":

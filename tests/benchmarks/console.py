@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from statistics import median, quantiles
 
 from csconsole.console.loading import ATTENTION_SECONDS
-from tests.benchmarks.big_database import add_finished_jobs
+from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, cpu_seconds, query, report, resident_mb
 from tests.support.terminal import OnTerminal
 from tests.support.workspaces import scratch_desk
@@ -55,8 +55,8 @@ KEYS = (
 
 
 @contextmanager
-def churning(desk):
-    with subprocess.Popen([sys.executable, "-c", FEEDER, desk.config_path]) as feeder:
+def churning(sandbox):
+    with subprocess.Popen([sys.executable, "-c", FEEDER, sandbox.config_path]) as feeder:
         try:
             yield
         finally:
@@ -121,12 +121,12 @@ def measure_keys(terminal):
     )
 
 
-def measure_idling(desk, terminal, minutes):
+def measure_idling(sandbox, terminal, minutes):
     drain(terminal, ATTENTION_SECONDS + 5)
     count = "SELECT sum(jobs) FROM job_counts WHERE status = 'done'"
-    memory, done = resident_mb(terminal.process.pid), query(desk, count)[0][0]
+    memory, done = resident_mb(terminal.process.pid), query(sandbox, count)[0][0]
     share = share_of_a_core(terminal, minutes * 60)
-    rate = (query(desk, count)[0][0] - done) / (minutes * 60)
+    rate = (query(sandbox, count)[0][0] - done) / (minutes * 60)
     report(f"no keys, {rate:.0f} jobs a second", f"{share:.1%} of a core", "under 2%", share < 0.02)
     after = resident_mb(terminal.process.pid)
     figure = f"{memory:.0f} to {after:.0f} MB"
@@ -135,8 +135,8 @@ def measure_idling(desk, terminal, minutes):
 
 def main(jobs=1_000_000, minutes=1):
     with scratch_desk() as (big, _), scratch_desk() as (empty, _):
-        for desk in (big, empty):
-            desk.write(THREE_STEPS)
+        for sandbox in (big, empty):
+            sandbox.write(THREE_STEPS)
         add_finished_jobs(big.database_path, int(jobs))
         big.daemon()
         empty.daemon()

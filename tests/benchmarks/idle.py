@@ -39,27 +39,27 @@ CODE = (
 
 def main(scale):
     batch = int(100_000 * scale / BATCHES)
-    with scratch_desk() as (desk, _):
-        desk.write(
+    with scratch_desk() as (sandbox, _):
+        sandbox.write(
             CODE,
             engine={"workers": 8},
             kill_switch={"drift": False, "cost_spike": False},
             schedules={"yearly": {"cron": "0 3 1 1 *", "pipeline": "three_steps"}},
         )
-        daemon, sizes = desk.daemon(), []
-        wal, wal_sizes = Path(f"{desk.database_path}-wal"), []
+        daemon, sizes = sandbox.daemon(), []
+        wal, wal_sizes = Path(f"{sandbox.database_path}-wal"), []
 
         def look():
-            desk.status()
-            desk.jobs(status="running")
+            sandbox.status()
+            sandbox.jobs(status="running")
             wal_sizes.append(wal.stat().st_size / 1e6)
 
         for _ in range(BATCHES):
-            enqueue_many(desk, "three_steps", batch - 20)
-            enqueue_many(desk, "article", 20)
-            wait_for_all(desk, daemon, meanwhile=look)
+            enqueue_many(sandbox, "three_steps", batch - 20)
+            enqueue_many(sandbox, "article", 20)
+            wait_for_all(sandbox, daemon, meanwhile=look)
             sizes.append(resident_mb(daemon.pid))
-        assert desk.status().counts["done"] >= batch * BATCHES, desk.status().counts
+        assert sandbox.status().counts["done"] >= batch * BATCHES, sandbox.status().counts
         time.sleep(2)
         cpu = cpu_seconds(daemon.pid)
         time.sleep(IDLE_SECONDS)

@@ -51,7 +51,7 @@ def to_wordpress(studio, site, articles=ARTICLES, **how):
 
 def to_git(studio, articles=ARTICLES, **how):
     """What is found is what Hugo builds from a fresh clone."""
-    folder = studio.desk.folder
+    folder = studio.sandbox.folder
     git(folder, "init", "--bare", "--initial-branch=main", "remote.git")
     table = {"to": "git", "remote": str(folder / "remote.git"), "folder": "content/posts"}
     wanted, *kills = _publish(studio, table | {"branch": "main"}, articles, **how)
@@ -67,9 +67,9 @@ def to_git(studio, articles=ARTICLES, **how):
 
 def _publish(studio, table, articles, kills_drafting=5, kills_publishing=20):
     """All drafts are released together, so that many kills land in the middle of publishing."""
-    desk = studio.desk
+    sandbox = studio.sandbox
     studio.configure(publish=table)
-    desk.configure(
+    sandbox.configure(
         engine={"workers": 3, "settle_seconds": 0.5},
         # A kill in the middle of an act uses an attempt, and these titles are meant to be odd.
         retry={"max_attempts": 100},
@@ -79,33 +79,35 @@ def _publish(studio, table, articles, kills_drafting=5, kills_publishing=20):
     names = islice(product(SEASONS, AWKWARD.items()), articles)
     wanted = sorted((f"{slug}-{season}", f"{title} {season}") for season, (title, slug) in names)
     for _, title in wanted:
-        desk.enqueue("studio.article", {"subject": title}, site="blog")
+        sandbox.enqueue("studio.article", {"subject": title}, site="blog")
 
     kills = 0
     if kills_drafting:
-        kills, _ = _run_and_kill(desk, kills_drafting, longest_life=2)
+        kills, _ = _run_and_kill(sandbox, kills_drafting, longest_life=2)
     else:
-        desk.drain()
-        desk.close_workspace()
-    drafts = desk.jobs()
+        sandbox.drain()
+        sandbox.close_workspace()
+    drafts = sandbox.jobs()
     assert {job.reason for job in drafts} == {"review"}, [job.detail for job in drafts]
-    desk.workspace.actions.release([job.seen for job in drafts])
-    more_kills, cut_short = _run_and_kill(desk, kills_publishing, longest_life=0.25)
-    assert {job.status for job in desk.jobs()} == {"done"}, [job.detail for job in desk.jobs()]
+    sandbox.workspace.actions.release([job.seen for job in drafts])
+    more_kills, cut_short = _run_and_kill(sandbox, kills_publishing, longest_life=0.25)
+    assert {job.status for job in sandbox.jobs()} == {"done"}, [
+        job.detail for job in sandbox.jobs()
+    ]
     return wanted, kills + more_kills, cut_short
 
 
-def _run_and_kill(desk, most_kills, longest_life):
+def _run_and_kill(sandbox, most_kills, longest_life):
     """Each daemon lives for a random time after its first progress. Its children outlive it."""
     chance, kills, cut_short = random.Random(1), 0, set()
 
     def steps(condition):
-        with closing(sqlite3.connect(desk.workspace.config.database_path)) as database:
+        with closing(sqlite3.connect(sandbox.workspace.config.database_path)) as database:
             return set(database.execute(f"SELECT id, attempts FROM steps WHERE {condition}"))
 
     while True:
         before = steps("state IN ('done', 'acting')")
-        daemon = desk.spawn("--daemon", "--drain")
+        daemon = sandbox.spawn("--daemon", "--drain")
         if kills < most_kills:
             wait_for(
                 lambda: daemon.poll() is not None or steps("state IN ('done', 'acting')") - before,  # noqa: B023
@@ -123,8 +125,8 @@ def _run_and_kill(desk, most_kills, longest_life):
 def main(articles):
     met = True
     for name in ("WordPress", "git and Hugo"):
-        with scratch_desk() as (desk, simulator):
-            studio = Studio(desk, simulator)
+        with scratch_desk() as (sandbox, simulator):
+            studio = Studio(sandbox, simulator)
             if name == "WordPress":
                 with wordpress() as site:
                     outcome = to_wordpress(studio, site, articles)

@@ -16,7 +16,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from statistics import median, quantiles
 
-from tests.benchmarks import big_database
+from tests.support import big_database
 from tests.support.checkout import ROOT
 from tests.support.measuring import (
     THREE_STEPS,
@@ -52,17 +52,17 @@ CODE = (
 )
 
 
-def work_off(desk, pipeline, jobs):
+def work_off(sandbox, pipeline, jobs):
     """The seconds from the first job's start to the last one's end, and the CPU seconds."""
-    daemon = desk.daemon()
+    daemon = sandbox.daemon()
     cpu = cpu_seconds(daemon.pid)
-    first, *_ = enqueue_many(desk, pipeline, jobs)
-    wait_for_all(desk, daemon)
+    first, *_ = enqueue_many(sandbox, pipeline, jobs)
+    wait_for_all(sandbox, daemon)
     cpu = cpu_seconds(daemon.pid) - cpu
     daemon.terminate()
     daemon.wait()
     ((done, seconds),) = query(
-        desk, "SELECT sum(kind = 'done'), max(at) - min(at) FROM events WHERE job_id >= ?", first
+        sandbox, "SELECT sum(kind = 'done'), max(at) - min(at) FROM events WHERE job_id >= ?", first
     )
     assert done == jobs
     return seconds, cpu
@@ -82,8 +82,8 @@ def throughput(scale):
     rounds = defaultdict(list)
     with ExitStack() as stack:
         desks = {name: stack.enter_context(scratch_desk())[0] for name in ["csconsole", *crowded]}
-        for desk in desks.values():
-            desk.write(CODE, engine={"workers": WORKERS})
+        for sandbox in desks.values():
+            sandbox.write(CODE, engine={"workers": WORKERS})
         _, old, blocked = desks.values()
         big_database.add_finished_jobs(old.database_path, finished)
         big_database.add_queued_jobs(blocked.database_path, queued, site="held")
@@ -112,43 +112,43 @@ def throughput(scale):
 
 
 def latency(scale):
-    with scratch_desk() as (desk, _):
-        desk.write(CODE, engine={"workers": WORKERS})
-        desk.daemon()
+    with scratch_desk() as (sandbox, _):
+        sandbox.write(CODE, engine={"workers": WORKERS})
+        sandbox.daemon()
         dice, waits = random.Random(1), []
         for _ in range(max(20, int(100 * scale))):
             time.sleep(dice.uniform(0.05, 0.2))
             asked_at = time.time()
-            job_id = desk.enqueue("tells_the_time")
-            waits.append((desk.wait_until(job_id, "done").result - asked_at) * 1000)
+            job_id = sandbox.enqueue("tells_the_time")
+            waits.append((sandbox.wait_until(job_id, "done").result - asked_at) * 1000)
     p95 = quantiles(waits, n=20, method="inclusive")[-1]
     figure = f"p50 {median(waits):.0f} ms, p95 {p95:.0f} ms"
     report("from enqueue to the first step, when idle", figure, "p95 under 100 ms", p95 < 100)
 
 
 def sleepers(scale, workers=64):
-    with scratch_desk() as (desk, _):
-        desk.write(CODE, engine={"workers": workers})
+    with scratch_desk() as (sandbox, _):
+        sandbox.write(CODE, engine={"workers": workers})
         waves = max(1, int(3 * scale))
-        seconds, _ = work_off(desk, "sleeps", workers * waves)
+        seconds, _ = work_off(sandbox, "sleeps", workers * waves)
     share = 3 * waves / seconds
     report(f"{workers} workers on steps of 1 s", f"{share:.1%} of the ideal", "90%", share >= 0.9)
 
 
 def takeover():
     """A new daemon's time includes starting Python. Its predecessor's lease has 30 s to run."""
-    with scratch_desk() as (desk, _):
-        desk.write(CODE)
-        desk.enqueue("stalls")
-        daemon, waits = desk.daemon(), defaultdict(list)
+    with scratch_desk() as (sandbox, _):
+        sandbox.write(CODE)
+        sandbox.enqueue("stalls")
+        daemon, waits = sandbox.daemon(), defaultdict(list)
         for life in range(1, 2 * ROUNDS + 1):
-            desk.wait_at("the end", times=life)
-            if standby := life % 2 and desk.spawn("--daemon"):
+            sandbox.wait_at("the end", times=life)
+            if standby := life % 2 and sandbox.spawn("--daemon"):
                 wait_for(lambda: "Waiting to take over" in standby.log())
             killed_at = time.monotonic()
             daemon.kill()
-            daemon = standby or desk.spawn("--daemon")
-            desk.wait_at("the end", times=life + 1)
+            daemon = standby or sandbox.spawn("--daemon")
+            sandbox.wait_at("the end", times=life + 1)
             waits["a waiting" if standby else "a new"].append(time.monotonic() - killed_at)
     for which, seconds in waits.items():
         measure, slowest = f"from kill -9 to the step in {which} daemon", max(seconds)

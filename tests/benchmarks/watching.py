@@ -17,11 +17,11 @@ from pathlib import Path
 from statistics import median
 
 from csconsole.demo.simulator import Simulator
-from csconsole.watch import kill_switch, outputs
-from tests.benchmarks.big_database import add_finished_jobs
+from csconsole.watch import baselines, kill_switch
+from tests.support.big_database import add_finished_jobs
 from tests.support.prose import Writer
 from tests.support.servers.webhook import webhook
-from tests.support.workspaces import Desk
+from tests.support.workspaces import Sandbox
 
 TARGET_MS = 5
 OUTPUTS, LEARNING = 100, 20
@@ -60,32 +60,34 @@ def row(what, figure, target, met):
     print(f"{what:<34}{figure:>30}   {target}: {'met' if met else 'NOT MET'}")
 
 
-def outputs_cost(desk, simulator):
-    observing, counting = timed(outputs, "observe"), timed(kill_switch, "after_job")
+def outputs_cost(sandbox, simulator):
+    observing, counting = timed(baselines, "observe"), timed(kill_switch, "after_job")
     for name, form in FORMS.items():
         writer = Writer(random.Random(1))
         simulator.respond = lambda asked, f=form, w=writer: f(w.article(2000, 8, 6))
-        desk.workspace.actions.enqueue("post", [({}, None)] * (LEARNING + OUTPUTS), name.split()[0])
-        desk.drain()
-        assert not desk.status().pauses
+        sandbox.workspace.actions.enqueue(
+            "post", [({}, None)] * (LEARNING + OUTPUTS), name.split()[0]
+        )
+        sandbox.drain()
+        assert not sandbox.status().pauses
         times = [sum(each) for each in zip(observing[-OUTPUTS:], counting[-OUTPUTS:], strict=True)]
         figure = f"median {median(times):.2f} ms, worst {max(times):.2f}"
         row(f"2,000 words, {name}", figure, f"under {TARGET_MS} ms", median(times) < TARGET_MS)
-    desk.close_workspace()
+    sandbox.close_workspace()
 
 
-def idle_cost(desk, hook, seconds):
+def idle_cost(sandbox, hook, seconds):
     def cpu_seconds():
         fields = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(") ")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    desk.configure(
+    sandbox.configure(
         alerts={"urls": [hook.url], "report_cron": "@daily"},
         schedules={"nightly": {"cron": "@daily", "pipeline": "post"}},
     )
-    desk.enqueue("post")
-    desk.enqueue("broken")
-    daemon = desk.daemon()
+    sandbox.enqueue("post")
+    sandbox.enqueue("broken")
+    daemon = sandbox.daemon()
     hook.wait()
     time.sleep(2)
     before = cpu_seconds()
@@ -96,13 +98,13 @@ def idle_cost(desk, hook, seconds):
     daemon.wait()
 
 
-def report_cost(desk, jobs):
-    desk.close_workspace()
-    add_finished_jobs(desk.workspace.config.database_path, jobs)
-    desk.status()  # opens the database
+def report_cost(sandbox, jobs):
+    sandbox.close_workspace()
+    add_finished_jobs(sandbox.workspace.config.database_path, jobs)
+    sandbox.status()  # opens the database
     for period, days in (("a day", 1), ("a month", 30), ("all time", 400)):
         start = time.perf_counter()
-        desk.workspace.watch.report(time.time() - days * 86_400)
+        sandbox.workspace.watch.report(time.time() - days * 86_400)
         took = (time.perf_counter() - start) * 1000
         print(f"{f'report of {period}, {jobs:,} jobs':<40}{took:>21.0f} ms")
 
@@ -111,14 +113,14 @@ def main(jobs=1_000_000, idle_seconds=30):
     for name in [name for name in os.environ if re.search("^ANTHROPIC_|_PROXY$", name.upper())]:
         del os.environ[name]
     with tempfile.TemporaryDirectory() as folder, Simulator() as simulator, webhook() as hook:
-        desk = Desk(Path(folder), simulator.url)
+        sandbox = Sandbox(Path(folder), simulator.url)
         try:
-            desk.write(CODE, engine={"workers": 1}, budget={"day_usd": 1000})
-            outputs_cost(desk, simulator)
-            idle_cost(desk, hook, idle_seconds)
-            report_cost(desk, jobs)
+            sandbox.write(CODE, engine={"workers": 1}, budget={"day_usd": 1000})
+            outputs_cost(sandbox, simulator)
+            idle_cost(sandbox, hook, idle_seconds)
+            report_cost(sandbox, jobs)
         finally:
-            desk.close()
+            sandbox.close()
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def call(capsys, monkeypatch):
 
 
 @pytest.fixture
-def cli(desk, call):
-    """`call`, on the desk, which has the pipelines above."""
-    desk.write(PIPELINES)
-    return lambda *arguments, code=0: call("-c", desk.config_path, *arguments, code=code)
+def cli(sandbox, call):
+    """`call`, on the sandbox, which has the pipelines above."""
+    sandbox.write(PIPELINES)
+    return lambda *arguments, code=0: call("-c", sandbox.config_path, *arguments, code=code)

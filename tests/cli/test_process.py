@@ -25,7 +25,7 @@ def run(*command, **options):
     return ended
 
 
-def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, desk):
+def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, sandbox):
     calls = [
         *("enqueue echo", "enqueue shaky", "--daemon --drain", "run echo", "status", "jobs"),
         *("show 1", "retry 2", "quarantine 2", "release 2", "cancel 2", "pause", "resume"),
@@ -38,8 +38,8 @@ def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, d
             assert execute(call.split()) == (call == "status"), call
             assert not {{"anthropic", "textual"}} & sys.modules.keys(), call
     """
-    run(sys.executable, "-c", script, cwd=desk.folder)
-    assert [job.status for job in desk.jobs()] == ["done", "cancelled", "done"]
+    run(sys.executable, "-c", script, cwd=sandbox.folder)
+    assert [job.status for job in sandbox.jobs()] == ["done", "cancelled", "done"]
 
 
 def test_the_console_opens_without_importing_the_engine_or_the_judge(tmp_path):
@@ -49,11 +49,11 @@ def test_the_console_opens_without_importing_the_engine_or_the_judge(tmp_path):
     assert not {"csconsole.engine.runtime", "csconsole.judge.checks"}.intersection(imported)
 
 
-def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_crash(cli, desk):
-    desk.workspace.actions.enqueue("echo", [({"text": "čaj" * 100}, None)] * 500)
+def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_crash(cli, sandbox):
+    sandbox.workspace.actions.enqueue("echo", [({"text": "čaj" * 100}, None)] * 500)
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(desk.command("jobs", "--csv"), env=ascii_only, **pipes) as process:
+    with subprocess.Popen(sandbox.command("jobs", "--csv"), env=ascii_only, **pipes) as process:
         assert "čajčaj".encode() in process.stdout.read(1000)
         process.stdout.close()
         assert process.stderr.read() == b""
@@ -76,8 +76,10 @@ def test_the_console_refuses_a_pipe(cli):
     assert "needs a terminal" in cli(code=2).err
 
 
-def test_make_run_opens_the_config_only_with_a_key_and_a_terminal(cli, desk, monkeypatch, capsys):
-    os.chdir(desk.folder)
+def test_make_run_opens_the_config_only_with_a_key_and_a_terminal(
+    cli, sandbox, monkeypatch, capsys
+):
+    os.chdir(sandbox.folder)
     monkeypatch.setattr(first_run, "has_terminal", lambda: False)
     assert first_run.arguments_for_a_first_run() == ["--demo"]
     monkeypatch.setattr(first_run, "has_terminal", lambda: True)
@@ -121,10 +123,10 @@ def test_installed_from_a_wheel_or_a_git_url_it_finishes_the_demo(tmp_path, call
     assert files_in(tmp_path / "wheel").items() - files_in(installed).items() == set()
     assert files_in(installed / "csconsole") == files_in(clone / "csconsole")
 
-    program, desk = tmp_path / "git/bin/csconsole", tmp_path / "desk"
-    run(program, "init", desk, "--demo", cwd=tmp_path)
-    summary = run(program, "--daemon", "--drain", cwd=desk).stdout
-    jobs = call("-c", desk, "jobs", "--json").json
+    program, sandbox = tmp_path / "git/bin/csconsole", tmp_path / "sandbox"
+    run(program, "init", sandbox, "--demo", cwd=tmp_path)
+    summary = run(program, "--daemon", "--drain", cwd=sandbox).stdout
+    jobs = call("-c", sandbox, "jobs", "--json").json
     assert re.match(r"Drained: .*\d+ done", summary)
     assert {job["reason"] for job in jobs if job["status"] != "done"} <= HELD_BY_THE_PLOT
-    assert list(desk.glob("articles/basta/*.md"))
+    assert list(sandbox.glob("articles/basta/*.md"))

@@ -140,10 +140,10 @@ def test_a_listed_secret_is_hidden_however_short_but_not_inside_another_number(l
     assert redact("14711 47110") == "14711 47110"
 
 
-def test_an_article_is_the_same_when_its_words_come_from_variables(desk, simulator):
-    studio = Studio(desk, simulator)
-    (desk.folder / ".env").write_text("FLOUR='Rye flour'\nSPICE=coriander\nHOST=crumb.example")
-    desk.configure(sites={"blog": {"settings": {"flour": "${FLOUR}", "spice": "${SPICE}"}}})
+def test_an_article_is_the_same_when_its_words_come_from_variables(sandbox, simulator):
+    studio = Studio(sandbox, simulator)
+    (sandbox.folder / ".env").write_text("FLOUR='Rye flour'\nSPICE=coriander\nHOST=crumb.example")
+    sandbox.configure(sites={"blog": {"settings": {"flour": "${FLOUR}", "spice": "${SPICE}"}}})
     studio.configure(url="https://${HOST}")
     job = studio.article().job
     assert "Rye flour" in studio.shown(job.id)["text"]
@@ -151,12 +151,12 @@ def test_an_article_is_the_same_when_its_words_come_from_variables(desk, simulat
     assert studio.release(job.id).status == "done"
     (article,) = studio.published.values()
     assert "Rye flour" in article
-    assert "[secret]" not in article + str(desk.detail(job.id).attempts)
+    assert "[secret]" not in article + str(sandbox.detail(job.id).attempts)
 
 
-def test_json_stays_json_and_keeps_what_is_no_secret(desk, capsys):
-    (desk.folder / ".env").write_text("CHAT_ID=123456789\nSHOP_PIN=1")
-    desk.write(
+def test_json_stays_json_and_keeps_what_is_no_secret(sandbox, capsys):
+    (sandbox.folder / ".env").write_text("CHAT_ID=123456789\nSHOP_PIN=1")
+    sandbox.write(
         """
         @pipeline
         def tell(job):
@@ -166,19 +166,19 @@ def test_json_stays_json_and_keeps_what_is_no_secret(desk, capsys):
         engine={"secrets": ["SHOP_PIN"]},
         sites={"default": {"settings": {"chat_id": "${CHAT_ID}", "token": PASSWORD}}},
     )
-    desk.finish("tell")
+    sandbox.finish("tell")
     for command in (["jobs"], ["show", "1"]):
-        assert execute(["-c", str(desk.config_path), *command, "--json"]) == 0
+        assert execute(["-c", str(sandbox.config_path), *command, "--json"]) == 0
         printed = json.loads(capsys.readouterr().out)
         job = printed[0] if isinstance(printed, list) else printed
         assert job["id"] == 1
         assert job["result"] == {"chat": 123456789, "pin": "[secret]", "[secret]": ["[secret]"]}
 
 
-def test_an_exception_takes_no_secret_to_the_log_the_database_or_an_alert(desk):
+def test_an_exception_takes_no_secret_to_the_log_the_database_or_an_alert(sandbox):
     os.environ["SMTP_PWD"] = "mail-horse-9"
     with webhook() as hook:
-        desk.write(
+        sandbox.write(
             """
             from urllib.parse import quote
 
@@ -190,17 +190,17 @@ def test_an_exception_takes_no_secret_to_the_log_the_database_or_an_alert(desk):
             alerts={"urls": [hook.url]},
             sites={"default": {"settings": {"password": "a horse@b", "apikey": "shop-horse"}}},
         )
-        desk.enqueue("send")
-        log = desk.cli("--daemon", "--drain").stderr
-        for said in (log, hook.wait(), str(desk.detail(1))):
+        sandbox.enqueue("send")
+        log = sandbox.cli("--daemon", "--drain").stderr
+        for said in (log, hook.wait(), str(sandbox.detail(1))):
             assert "No: [secret] [secret] [secret]" in said
             assert "horse" not in said
 
 
-def test_check_warns_of_a_listed_secret_that_does_not_exist(desk, capsys):
+def test_check_warns_of_a_listed_secret_that_does_not_exist(sandbox, capsys):
     os.environ["SHOP_PIN"] = "4711"
-    desk.write(engine={"secrets": ["SHOP_PIN", "SHOP_PIM"]})
-    execute(["-c", str(desk.config_path), "check", "--json"])
+    sandbox.write(engine={"secrets": ["SHOP_PIN", "SHOP_PIM"]})
+    execute(["-c", str(sandbox.config_path), "check", "--json"])
     said = [each["message"] for each in json.loads(capsys.readouterr().out)]
     assert [line for line in said if "engine.secrets" in line] == [
         'engine.secrets names "SHOP_PIM", which is no variable or setting.'

@@ -4,8 +4,8 @@ from tests.support.tmux import Tmux
 
 
 @pytest.fixture
-def tmux(desk):
-    """It ends before the desk does."""
+def tmux(sandbox):
+    """It ends before the sandbox does."""
     started = Tmux()
     yield started
     started.close()

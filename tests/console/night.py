@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-from tests.support.workspaces import Desk
+from tests.support.workspaces import Sandbox
 
 MORNING = datetime(2027, 3, 18, 7, 0, tzinfo=UTC).timestamp()
 
@@ -62,7 +62,7 @@ def respond(asked):
 
 
 def write_workspace(folder, simulator):
-    desk = Desk(folder, simulator.url)
+    sandbox = Sandbox(folder, simulator.url)
     simulator.respond = respond
     (folder / "golden").mkdir()
     (folder / "golden/writer.toml").write_text(GOLDEN)
@@ -72,7 +72,7 @@ def write_workspace(folder, simulator):
         "sources": ["notes/*.md"],
         "publish": {"to": "folder", "folder": "articles"},
     }
-    desk.write(
+    sandbox.write(
         PIPELINES,
         engine={"workers": 1},
         budget={"day_usd": 5.0, "month_usd": 100.0},
@@ -83,12 +83,12 @@ def write_workspace(folder, simulator):
             "weekly": {"cron": "30 8 * * 1", "pipeline": "newsletter", "site": "shop"},
         },
     )
-    return desk
+    return sandbox
 
 
-def play_the_night(desk):
+def play_the_night(sandbox):
     def run(pipeline, site, **input):
-        desk.finish(pipeline, input, site=site, key=f"{pipeline}-{len(desk.jobs())}")
+        sandbox.finish(pipeline, input, site=site, key=f"{pipeline}-{len(sandbox.jobs())}")
 
     loaves = "bagels brioche focaccia pitta ciabatta spelt pretzels baguettes scones naan"
     for subject in (*loaves.split(), "rye"):
@@ -96,16 +96,16 @@ def play_the_night(desk):
     run("article", "bakery", subject="sourdough", review=True)
     for sku in range(101, 105):
         run("prices", "shop", sku=sku)
-    desk.workspace.actions.run_schedule("weekly")
-    desk.drain()
+    sandbox.workspace.actions.run_schedule("weekly")
+    sandbox.drain()
     for subject in ("chain oil", "chain wear", "chain links"):
         run("article", "bikes", subject=subject)
-    desk.workspace.models.compare("writer", "large")
-    desk.workspace.hosting.stop()
+    sandbox.workspace.models.compare("writer", "large")
+    sandbox.workspace.hosting.stop()
     for subject in ("pizza", "lavash", "challah"):
-        desk.enqueue("article", {"subject": subject}, site="bakery", key=subject)
-    database = desk.workspace.config.database_path
-    desk.close_workspace()
+        sandbox.enqueue("article", {"subject": subject}, site="bakery", key=subject)
+    database = sandbox.workspace.config.database_path
+    sandbox.close_workspace()
     with closing(sqlite3.connect(database)) as connection, connection:
         _set_the_clocks(connection)
 

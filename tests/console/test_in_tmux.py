@@ -29,35 +29,35 @@ def slow(job: Job) -> None:
 
 
 @pytest.fixture
-def studio(desk, simulator):
+def studio(sandbox, simulator):
     simulator.respond = night.respond
-    (desk.folder / "golden").mkdir()
-    (desk.folder / "golden/writer.toml").write_text(night.GOLDEN)
-    desk.write(night.PIPELINES)
-    return desk
+    (sandbox.folder / "golden").mkdir()
+    (sandbox.folder / "golden/writer.toml").write_text(night.GOLDEN)
+    sandbox.write(night.PIPELINES)
+    return sandbox
 
 
-def test_pause_resume_retry_swap_and_quit(desk, tmux):
-    desk.write(FETCH)
-    desk.config_path.write_text(
-        desk.config_path.read_text().replace('writer = "small"', 'writer = "small"  # drafts')
+def test_pause_resume_retry_swap_and_quit(sandbox, tmux):
+    sandbox.write(FETCH)
+    sandbox.config_path.write_text(
+        sandbox.config_path.read_text().replace('writer = "small"', 'writer = "small"  # drafts')
     )
-    before = desk.config_path.read_text()
-    tmux.start(desk.command())
+    before = sandbox.config_path.read_text()
+    tmux.start(sandbox.command())
     tmux.see("RUNNING", "hosting the engine", "No jobs yet", "Heartbeats", "Budget", "Judge")
     tmux.press("p")
     tmux.see("PAUSED by hand")
-    job_id = desk.enqueue("fetch")
-    beats = desk.status().services["dispatcher"]
+    job_id = sandbox.enqueue("fetch")
+    beats = sandbox.status().services["dispatcher"]
     tmux.see("1 queued")
-    desk.configure(engine={"lease_seconds": 1})  # so that the engine reports often
-    wait_for(lambda: desk.status().services["dispatcher"] > beats + 0.5)
-    assert (desk.job(job_id).status, desk.notes) == ("queued", [])
-    desk.config_path.write_text(before)
+    sandbox.configure(engine={"lease_seconds": 1})  # so that the engine reports often
+    wait_for(lambda: sandbox.status().services["dispatcher"] > beats + 0.5)
+    assert (sandbox.job(job_id).status, sandbox.notes) == ("queued", [])
+    sandbox.config_path.write_text(before)
 
     tmux.press("p")
     tmux.see("RUNNING", "1 failed", "r retry")
-    (desk.folder / "mended").touch()
+    (sandbox.folder / "mended").touch()
     tmux.press("r")
     tmux.see(f"Retry job {job_id} (fetch, default)?")
     tmux.press("y")
@@ -67,36 +67,38 @@ def test_pause_resume_retry_swap_and_quit(desk, tmux):
     tmux.see("Swap the writer to large anyway?", "no golden set")
     tmux.press("y")
     tmux.see("The writer's model is large")
-    assert desk.config_path.read_text() == before.replace('"small"  # drafts', '"large"  # drafts')
+    assert sandbox.config_path.read_text() == before.replace(
+        '"small"  # drafts', '"large"  # drafts'
+    )
     tmux.press("q")
     tmux.see("The engine has stopped", "exit code 0")
-    assert desk.status().engine == "stopped"
+    assert sandbox.status().engine == "stopped"
 
 
-def test_it_attaches_to_a_daemon_and_leaves_it_running(desk, tmux):
-    desk.write(FETCH)
-    daemon = desk.daemon()
-    tmux.start(desk.command())
+def test_it_attaches_to_a_daemon_and_leaves_it_running(sandbox, tmux):
+    sandbox.write(FETCH)
+    daemon = sandbox.daemon()
+    tmux.start(sandbox.command())
     tmux.see(f"attached to pid {daemon.pid}")
     tmux.press("q")
     tmux.see("exit code 0")
-    desk.wait_until(desk.enqueue("fetch"), "failed")
-    assert desk.status().pid == daemon.pid
+    sandbox.wait_until(sandbox.enqueue("fetch"), "failed")
+    assert sandbox.status().pid == daemon.pid
 
 
-def test_when_its_daemon_freezes_or_dies_it_says_so_and_offers_to_host(desk, tmux):
-    desk.write(FETCH)
-    daemon = desk.daemon()
-    tmux.start(desk.command())
+def test_when_its_daemon_freezes_or_dies_it_says_so_and_offers_to_host(sandbox, tmux):
+    sandbox.write(FETCH)
+    daemon = sandbox.daemon()
+    tmux.start(sandbox.command())
     tmux.see("RUNNING")
     daemon.send_signal(signal.SIGSTOP)
     tmux.see("ENGINE FROZEN", f"pid {daemon.pid}")
     daemon.kill()
     tmux.see("ENGINE DEAD", "Press h to host it here")
-    job_id = desk.enqueue("fetch")
+    job_id = sandbox.enqueue("fetch")
     tmux.press("h", "y")
     tmux.see("hosting the engine", "1 failed")
-    assert desk.job(job_id).status == "failed"
+    assert sandbox.job(job_id).status == "failed"
 
 
 def test_a_tripped_site_find_the_cause_swap_the_model_resume(studio, tmux):
@@ -121,17 +123,17 @@ def test_a_tripped_site_find_the_cause_swap_the_model_resume(studio, tmux):
         assert studio.detail(job_id).calls[-1].model == "large"
 
 
-def test_fifty_failures_from_one_cause_are_retried_together(desk, tmux):
-    desk.write(FETCH)
-    desk.workspace.actions.enqueue("fetch", [({"item": item}, None) for item in range(50)])
-    tmux.start(desk.command())
+def test_fifty_failures_from_one_cause_are_retried_together(sandbox, tmux):
+    sandbox.write(FETCH)
+    sandbox.workspace.actions.enqueue("fetch", [({"item": item}, None) for item in range(50)])
+    tmux.start(sandbox.command())
     tmux.see("50 failed", "1 needs you")
     tmux.press("2")
     tmux.see("50 failed: error", "The feed has no item")
-    (desk.folder / "mended").touch()
+    (sandbox.folder / "mended").touch()
     tmux.press("r", "y")
     tmux.see("Retried 50 jobs", "Nothing needs you")
-    wait_for(lambda: desk.status().counts["done"] == 50)
+    wait_for(lambda: sandbox.status().counts["done"] == 50)
 
 
 def test_a_review_is_read_edited_and_published(studio, tmux):
@@ -158,24 +160,24 @@ def test_a_review_is_read_edited_and_published(studio, tmux):
     assert "takes time." in released.result
 
 
-def test_quitting_with_a_job_running_says_what_happens_and_hands_it_back(desk, tmux):
-    desk.write(FETCH)
-    job_id = desk.enqueue("slow")
-    tmux.start(desk.command())
+def test_quitting_with_a_job_running_says_what_happens_and_hands_it_back(sandbox, tmux):
+    sandbox.write(FETCH)
+    job_id = sandbox.enqueue("slow")
+    tmux.start(sandbox.command())
     tmux.see("1 running")
-    desk.wait_at("first")
+    sandbox.wait_at("first")
     tmux.press("q")
     tmux.see("with 1 job running", "go back to the queue with no attempt used")
     tmux.press("y")
     tmux.see("Waiting up to")
-    desk.open("first")
+    sandbox.open("first")
     tmux.see("exit code 0")
-    detail = desk.detail(job_id)
+    detail = sandbox.detail(job_id)
     assert (detail.job.status, [step.path for step in detail.steps]) == ("queued", ["first"])
 
 
-def test_resizing_copying_and_a_noisy_step(desk, tmux):
-    desk.write("""
+def test_resizing_copying_and_a_noisy_step(sandbox, tmux):
+    sandbox.write("""
         import subprocess
 
         @pipeline
@@ -183,9 +185,9 @@ def test_resizing_copying_and_a_noisy_step(desk, tmux):
             print("NOISE")
             job.step("child", subprocess.call, ["sh", "-c", "echo NOISE; echo NOISE >&2; cat"])
     """)
-    tmux.start(desk.command(), NO_COLOR="1", COLUMNS="80", LINES="24")
+    tmux.start(sandbox.command(), NO_COLOR="1", COLUMNS="80", LINES="24")
     tmux.see("No jobs yet")
-    desk.enqueue("noisy")
+    sandbox.enqueue("noisy")
     assert "NOISE" not in tmux.see("1 done")
     assert not re.search(r"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9\d)[;m]", tmux.screen("-e")), "a colour"
     tmux.press("C")

@@ -9,7 +9,7 @@ import pytest
 
 from csconsole import Workspace
 from csconsole.demo.simulator import Simulator
-from csconsole.store.sqlite.engine_lock import EngineLock, Pulse
+from csconsole.store.sqlite.engine_lock import EngineLock, LockHolder
 from tests.console import night
 from tests.console.driving import Driver, console_for
 
@@ -45,7 +45,7 @@ def played(tmp_path_factory):
 def morning(played, tmp_path, monkeypatch):
     shutil.copytree(played, tmp_path, dirs_exist_ok=True)
     monkeypatch.setattr(time, "time", lambda: night.MORNING)
-    monkeypatch.setattr(EngineLock, "pulse", lambda lock: Pulse(4242))
+    monkeypatch.setattr(EngineLock, "holder", lambda lock: LockHolder(4242))
     with Workspace(tmp_path / "config.toml") as workspace:
         yield workspace
 

@@ -13,42 +13,42 @@ pytestmark = needs("setsid")
 
 
 @pytest.mark.parametrize("prefix", [[], ["sh", "-c", 'trap "" HUP; exec "$@"', "sh"]])
-def test_a_dropped_connection_lets_the_step_finish_and_hands_the_job_back(desk, prefix):
-    desk.write(FETCH)
-    job_id = desk.enqueue("slow")
-    with OnTerminal([*prefix, *desk.command()]) as terminal:
+def test_a_dropped_connection_lets_the_step_finish_and_hands_the_job_back(sandbox, prefix):
+    sandbox.write(FETCH)
+    job_id = sandbox.enqueue("slow")
+    with OnTerminal([*prefix, *sandbox.command()]) as terminal:
         terminal.read_until(b"hosting")
-        desk.wait_at("first")
+        sandbox.wait_at("first")
         terminal.hang_up()
-        wait_for(lambda: desk.status().engine == "stopping")
-        desk.open("first")
+        wait_for(lambda: sandbox.status().engine == "stopping")
+        sandbox.open("first")
         assert terminal.process.wait(60) == 0
-    detail = desk.detail(job_id)
+    detail = sandbox.detail(job_id)
     assert (detail.job.status, [step.path for step in detail.steps]) == ("queued", ["first"])
 
 
-def test_jobs_keep_running_while_the_terminal_does_not_read(desk):
-    desk.write(FETCH)
-    (desk.folder / "mended").touch()
-    with OnTerminal(desk.command()) as terminal:
+def test_jobs_keep_running_while_the_terminal_does_not_read(sandbox):
+    sandbox.write(FETCH)
+    (sandbox.folder / "mended").touch()
+    with OnTerminal(sandbox.command()) as terminal:
         drawn = terminal.read_until(b"quit")
         assert not re.search(rb"[34]8;[25];", drawn), "only the terminal's own 16 colours"
         terminal.stop_reading()
         for key in b"12" * 40:  # far more paints than Textual's output queue holds
             terminal.type(bytes([key]))
         for item in range(40):
-            desk.wait_until(desk.enqueue("fetch", {"item": item}), "done")
+            sandbox.wait_until(sandbox.enqueue("fetch", {"item": item}), "done")
         terminal.process.send_signal(signal.SIGTERM)
         assert terminal.process.wait(60) == 0
-    assert desk.status().engine == "stopped"
+    assert sandbox.status().engine == "stopped"
 
 
-def test_a_second_ctrl_c_exits_at_once(desk):
-    desk.write(FETCH, engine={"grace_seconds": 600})
-    desk.enqueue("slow")
-    with OnTerminal(desk.command()) as terminal:
+def test_a_second_ctrl_c_exits_at_once(sandbox):
+    sandbox.write(FETCH, engine={"grace_seconds": 600})
+    sandbox.enqueue("slow")
+    with OnTerminal(sandbox.command()) as terminal:
         terminal.read_until(b"quit")
-        desk.wait_at("first")
+        sandbox.wait_at("first")
         terminal.type(b"\x03")
         terminal.read_until(b"Ctrl+C exits at once")
         terminal.type(b"\x03")

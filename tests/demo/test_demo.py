@@ -12,7 +12,7 @@ from csconsole import Workspace
 from csconsole.cli import daemon
 from csconsole.cli.app import execute
 from csconsole.cli.commands import engine
-from csconsole.demo import play, write_demo
+from csconsole.demo import scenario, write_demo
 from csconsole.demo.simulator import Asked, Simulator, default_answer
 from csconsole.errors import BadInput
 from csconsole.store.jobs.listing import JobFilter
@@ -22,7 +22,7 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture(autouse=True)
 def no_delays(monkeypatch):
-    monkeypatch.setattr(play, "SECONDS", dict.fromkeys(play.SECONDS, 0))
+    monkeypatch.setattr(scenario, "SECONDS", dict.fromkeys(scenario.SECONDS, 0))
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def demo(tmp_path):
     # Without the answers' delays, jobs keep their order only if they take turns.
     edited = config.read_text().replace("concurrency = 2", "concurrency = 1")
     config.write_text(edited.replace("backoff_seconds = 0.25", "backoff_seconds = 0.01"))
-    with Simulator(play.Play()) as simulator, ExitStack() as stack:
+    with Simulator(scenario.Scenario()) as simulator, ExitStack() as stack:
         yield stack.enter_context(Workspace(config, start_simulator=lambda: simulator.url))
 
 
@@ -98,7 +98,7 @@ def test_swap_has_a_better_and_a_worse_candidate(demo):
 @pytest.mark.parametrize("prompt", ["Write 50 words.", '{"task": "write", "subject": "Mine"}'])
 def test_a_users_own_pipeline_gets_the_usual_answer(prompt):
     asked = Asked("their-model", prompt, max_tokens=1000)
-    assert play.Play()(asked) == default_answer(asked)
+    assert scenario.Scenario()(asked) == default_answer(asked)
 
 
 def test_it_overwrites_nothing(tmp_path):

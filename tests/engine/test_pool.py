@@ -5,9 +5,9 @@ from tests.support.waiting import wait_for
 
 
 def test_a_worker_outlives_an_error_in_claiming_and_the_last_job_keeps_its_result(
-    desk, monkeypatch
+    sandbox, monkeypatch
 ):
-    desk.write(
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -16,23 +16,23 @@ def test_a_worker_outlives_an_error_in_claiming_and_the_last_job_keeps_its_resul
         """,
         engine={"workers": 1},
     )
-    first, second = desk.enqueue("p"), desk.enqueue("p")
-    desk.start()
-    desk.wait_at("work")
+    first, second = sandbox.enqueue("p"), sandbox.enqueue("p")
+    sandbox.start()
+    sandbox.wait_at("work")
     with monkeypatch.context() as patch:
         patch.setattr(queue, "lease_next", lambda *_: 1 / 0)
-        desk.open("work")
-        assert desk.wait_until(first, "done").result == "done"
-        wait_for(lambda: "ZeroDivisionError" in str(desk.status().conditions))
-        assert not desk.status().healthy
-    desk.wait_until(second, "done")
-    wait_for(lambda: desk.status().healthy)
+        sandbox.open("work")
+        assert sandbox.wait_until(first, "done").result == "done"
+        wait_for(lambda: "ZeroDivisionError" in str(sandbox.status().conditions))
+        assert not sandbox.status().healthy
+    sandbox.wait_until(second, "done")
+    wait_for(lambda: sandbox.status().healthy)
 
 
-def test_two_hundred_workers_all_have_a_call_in_flight_at_once(desk, simulator):
+def test_two_hundred_workers_all_have_a_call_in_flight_at_once(sandbox, simulator):
     together = Barrier(200)
     simulator.respond = lambda asked: f"Number {together.wait(60)}."
-    desk.write(
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -41,13 +41,13 @@ def test_two_hundred_workers_all_have_a_call_in_flight_at_once(desk, simulator):
         engine={"workers": 200},
         kill_switch={"drift": False},
     )
-    desk.workspace.actions.enqueue("p", [({}, None)] * 200)
-    desk.drain()
-    assert len({job.result for job in desk.jobs(status="done")}) == 200
+    sandbox.workspace.actions.enqueue("p", [({}, None)] * 200)
+    sandbox.drain()
+    assert len({job.result for job in sandbox.jobs(status="done")}) == 200
 
 
 def test_a_worker_that_timed_out_is_replaced_though_the_machine_first_refuses_a_thread(
-    desk, monkeypatch
+    sandbox, monkeypatch
 ):
     start, refusals = Thread.start, [RuntimeError("can't start new thread")]
 
@@ -57,7 +57,7 @@ def test_a_worker_that_timed_out_is_replaced_though_the_machine_first_refuses_a_
         start(thread)
 
     monkeypatch.setattr(Thread, "start", start_unless_refused)
-    desk.write(
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -66,5 +66,5 @@ def test_a_worker_that_timed_out_is_replaced_though_the_machine_first_refuses_a_
         engine={"workers": 1},
         retry={"max_attempts": 1},
     )
-    assert desk.finish("p").job.reason == "max_attempts"
+    assert sandbox.finish("p").job.reason == "max_attempts"
     assert not refusals

@@ -6,7 +6,7 @@ import pytest
 from csconsole.config import Config
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Stopped
+from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, ComparisonStopped
 from csconsole.llm.messages import Request
 from csconsole.llm.providers import anthropic
 from csconsole.store import ledger
@@ -15,20 +15,22 @@ from tests.support.golden import RUBRIC, billed, failing, finding, knowing, lett
 
 
 @pytest.fixture
-def models(desk, simulator):
-    desk.write()
-    write_cases(desk, lettered("abc"))
+def models(sandbox, simulator):
+    sandbox.write()
+    write_cases(sandbox, lettered("abc"))
     simulator.respond = knowing(small="ab", large="abc")
-    return desk.workspace.models
+    return sandbox.workspace.models
 
 
 def states(side):
     return "".join(outcome.state[0] for outcome in side.outcomes)
 
 
-def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(desk, models, simulator):
+def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(
+    sandbox, models, simulator
+):
     simulator.respond, progress = knowing(small="ab", large="bc"), []
-    desk.workspace.actions.pause()
+    sandbox.workspace.actions.pause()
     comparison = models.compare("writer", "large", lambda *step: progress.append(step))
     assert (states(comparison.current), states(comparison.candidate)) == ("ppf", "fpp")
     assert (comparison.verdict, comparison.current.pass_rate) == ("equal", 2 / 3)
@@ -38,15 +40,15 @@ def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(desk, 
     ]
     assert len(simulator.ledger) == 6
     assert comparison.current.cost + comparison.candidate.cost == billed(simulator)
-    assert comparison.spent == desk.status().spent_today == billed(simulator)
+    assert comparison.spent == sandbox.status().spent_today == billed(simulator)
     assert progress[-1] == (3, 3)
-    desk.close_workspace()
-    assert desk.workspace.models.comparisons("writer") == [comparison]
+    sandbox.close_workspace()
+    assert sandbox.workspace.models.comparisons("writer") == [comparison]
 
 
-def test_latency_is_that_of_the_models_own_calls(desk, models, simulator, monkeypatch):
+def test_latency_is_that_of_the_models_own_calls(sandbox, models, simulator, monkeypatch):
     def new_client(*args, make=anthropic._new_client):
-        timed_while_loading.append(desk.workspace.resources.store.read(ledger.any_in_flight))
+        timed_while_loading.append(sandbox.workspace.resources.store.read(ledger.any_in_flight))
         return make(*args)
 
     timed_while_loading = []
@@ -58,24 +60,24 @@ def test_latency_is_that_of_the_models_own_calls(desk, models, simulator, monkey
 
 
 @pytest.mark.parametrize("fault", [None, Fault.broken()])
-def test_the_stated_most_is_never_passed(desk, models, simulator, fault):
+def test_the_stated_most_is_never_passed(sandbox, models, simulator, fault):
     def greedy(asked):
         text = finding("pass") if asked.schema else f"{asked.model} {'right ' * 60}"
         return fault or Answer(text, use_all_tokens=True)
 
-    write_cases(desk, lettered("abc", *[RUBRIC] * (fault is None)))
+    write_cases(sandbox, lettered("abc", *[RUBRIC] * (fault is None)))
     simulator.respond = greedy
     plan = models.plan("writer", "large")
     assert not simulator.ledger
     comparison = models.compare("writer", "large")
-    assert billed(simulator) <= desk.status().spent_today == comparison.spent <= plan.most
+    assert billed(simulator) <= sandbox.status().spent_today == comparison.spent <= plan.most
     assert comparison.spent > 0.9 * plan.most
     assert comparison.verdict == ("undecided" if fault else "equal")
 
 
-def test_a_second_run_buys_only_what_has_changed(desk, models, simulator):
+def test_a_second_run_buys_only_what_has_changed(sandbox, models, simulator):
     cases = lettered("abc", RUBRIC)
-    write_cases(desk, cases)
+    write_cases(sandbox, cases)
     first = models.compare("writer", "large")
     simulator.ledger.clear()
     assert models.plan("writer", "large").most == 0
@@ -84,22 +86,22 @@ def test_a_second_run_buys_only_what_has_changed(desk, models, simulator):
 
     cases[0]["prompt"] = "z"
     cases[1]["checks"] = [{"check": "contains", "text": "small"}]
-    write_cases(desk, cases)
+    write_cases(sandbox, cases)
     changed = models.compare("writer", "large")
     assert (states(changed.current), states(changed.candidate)) == ("fpf", "ffp")
     assert [entry.prompt for entry in simulator.ledger] == ["z", "z"]
 
 
-def test_old_replies_are_bought_afresh(desk, models, simulator):
+def test_old_replies_are_bought_afresh(sandbox, models, simulator):
     models.compare("writer", "large")
     aged = "UPDATE golden_replies SET bought_at = bought_at - ?"
-    desk.workspace.resources.write(Sql.run, aged, (KEEP_REPLIES_SECONDS,))
+    sandbox.workspace.resources.write(Sql.run, aged, (KEEP_REPLIES_SECONDS,))
     simulator.respond = knowing(small="ab", large="")
     assert models.compare("writer", "large").verdict == "worse"
 
 
-def test_a_stop_keeps_the_calls_in_flight_and_starts_no_more(desk, models, simulator):
-    desk.configure(engine={"workers": 1})
+def test_a_stop_keeps_the_calls_in_flight_and_starts_no_more(sandbox, models, simulator):
+    sandbox.configure(engine={"workers": 1})
     stop, respond = threading.Event(), simulator.respond
 
     def stopping(asked):
@@ -107,7 +109,7 @@ def test_a_stop_keeps_the_calls_in_flight_and_starts_no_more(desk, models, simul
         return Answer(respond(asked), seconds=0.1)
 
     simulator.respond = stopping
-    with pytest.raises(Stopped):
+    with pytest.raises(ComparisonStopped):
         models.compare("writer", "large", stop=stop)
     assert (len(simulator.ledger), models.comparisons()) == (1, [])
     simulator.respond = respond
@@ -122,7 +124,7 @@ def test_a_passing_failure_is_tried_again(models, simulator):
 
 
 @pytest.mark.parametrize("fault", [Fault.overloaded(), Fault.rate_limited(3600), Fault.early_end()])
-def test_the_current_models_bad_night_lets_no_worse_one_in(desk, models, simulator, fault):
+def test_the_current_models_bad_night_lets_no_worse_one_in(sandbox, models, simulator, fault):
     respond = knowing(small="abc", large="a")
     simulator.respond = failing(respond, fault, lambda asked: asked.model == "small")
     with pytest.raises(NeedsForce, match="missing"):
@@ -138,8 +140,10 @@ def test_a_candidate_that_passes_everything_needs_no_answer_from_the_other(model
 
 
 @pytest.mark.parametrize("silence", [Fault(500), Answer("Looks fine to me.")])
-def test_a_missing_verdict_decides_nothing_and_is_asked_for_again(desk, models, simulator, silence):
-    write_cases(desk, lettered("a", RUBRIC))
+def test_a_missing_verdict_decides_nothing_and_is_asked_for_again(
+    sandbox, models, simulator, silence
+):
+    write_cases(sandbox, lettered("a", RUBRIC))
     respond = simulator.respond
     simulator.respond = failing(respond, silence, lambda asked: asked.schema)
     comparison = models.compare("writer", "large")
@@ -152,19 +156,19 @@ def test_a_missing_verdict_decides_nothing_and_is_asked_for_again(desk, models, 
 
 
 def test_a_rubric_is_paid_for_only_after_the_code_checks_and_can_fail_a_case(
-    desk, models, simulator
+    sandbox, models, simulator
 ):
-    write_cases(desk, lettered("c", RUBRIC))
+    write_cases(sandbox, lettered("c", RUBRIC))
     simulator.respond = failing(simulator.respond, finding("fail"), lambda asked: asked.schema)
     (outcome,) = models.compare("writer", "large").candidate.outcomes
     assert (outcome.state, outcome.reasons) == ("failed", ['It fails "Is kind": So it reads.'])
     assert len(simulator.ledger) == 3
 
 
-def test_a_broken_check_makes_no_tie(desk, simulator):
-    desk.write("def broken(text):\n    return 1 / 0")
-    write_cases(desk, [{"name": "a", "prompt": "a", "checks": [{"check": "pipelines:broken"}]}])
-    comparison = desk.workspace.models.compare("writer", "large")
+def test_a_broken_check_makes_no_tie(sandbox, simulator):
+    sandbox.write("def broken(text):\n    return 1 / 0")
+    write_cases(sandbox, [{"name": "a", "prompt": "a", "checks": [{"check": "pipelines:broken"}]}])
+    comparison = sandbox.workspace.models.compare("writer", "large")
     assert comparison.verdict == "undecided"
     assert "ZeroDivisionError" in comparison.differences[0].candidate.reasons[0]
 
@@ -176,46 +180,46 @@ def test_what_would_fail_the_job_fails_the_case(models, simulator, answer):
 
 
 @pytest.mark.parametrize("cap", ["day_usd", "month_usd"])
-def test_a_cap_stops_the_comparison_and_fails_no_case(desk, models, simulator, cap):
+def test_a_cap_stops_the_comparison_and_fails_no_case(sandbox, models, simulator, cap):
     simulator.respond = lambda asked: Answer("right", use_all_tokens=True)
-    desk.configure(budget={cap: 0.003})
+    sandbox.configure(budget={cap: 0.003})
     with pytest.raises(Refused, match=f"budget.{cap}"):
         models.swap("writer", "large")
     assert 0 < billed(simulator) <= 3_000_000
     assert models.comparisons() == []
-    assert not desk.workspace.resources.store.read(ledger.any_in_flight)
-    desk.configure(budget={cap: 1})
+    assert not sandbox.workspace.resources.store.read(ledger.any_in_flight)
+    sandbox.configure(budget={cap: 1})
     assert models.compare("writer", "large").verdict == "equal"
     assert len(simulator.ledger) == 6
 
 
 @pytest.mark.parametrize("known_by", ["its calls", "the Models API", "the engine", "its price"])
-def test_a_model_that_is_gone_does_not_block_its_own_replacement(desk, simulator, known_by):
-    desk.write("@pipeline\ndef one(job):\n    return job.ask('a', role='writer', prompt='a')")
-    write_cases(desk, lettered("abc"))
-    simulator.respond, models = knowing(small="abc", large="a"), desk.workspace.models
+def test_a_model_that_is_gone_does_not_block_its_own_replacement(sandbox, simulator, known_by):
+    sandbox.write("@pipeline\ndef one(job):\n    return job.ask('a', role='writer', prompt='a')")
+    write_cases(sandbox, lettered("abc"))
+    simulator.respond, models = knowing(small="abc", large="a"), sandbox.workspace.models
     simulator.has_models_api = known_by == "the Models API"
     if known_by in ("the Models API", "the engine"):
         assert models.compare("writer", "large").verdict == "worse"
     if known_by == "its price":
-        del desk.config["prices"]["small"]
-        desk.configure()
+        del sandbox.config["prices"]["small"]
+        sandbox.configure()
     else:
         simulator.gone_models.add("small")
-    job_id = desk.finish("one").job.id if known_by == "the engine" else None
+    job_id = sandbox.finish("one").job.id if known_by == "the engine" else None
     assert "small can no longer be called" in models.swap("writer", "large").evidence
     if job_id:
-        desk.wait_until(job_id, "done")
+        sandbox.wait_until(job_id, "done")
 
 
-def test_a_model_that_was_also_the_judge_can_be_replaced(desk, models, simulator):
-    write_cases(desk, lettered("ab", RUBRIC))
+def test_a_model_that_was_also_the_judge_can_be_replaced(sandbox, models, simulator):
+    write_cases(sandbox, lettered("ab", RUBRIC))
     simulator.gone_models.add("small")
     assert "2 results are missing" in models.swap("writer", "large").evidence
 
 
-def test_a_stray_404_lets_no_worse_model_in(desk, models, simulator):
-    desk.configure(engine={"workers": 1})
+def test_a_stray_404_lets_no_worse_model_in(sandbox, models, simulator):
+    sandbox.configure(engine={"workers": 1})
     simulator.respond = failing(
         knowing(small="abc", large="a"),
         Fault.model_gone("small"),
@@ -236,28 +240,28 @@ def test_a_mistyped_candidate_or_a_bad_key_costs_nothing(models, simulator):
     assert billed(simulator) == 0
 
 
-def test_a_lenient_judge_does_not_win_even_with_more_cases_right(desk, models, simulator):
+def test_a_lenient_judge_does_not_win_even_with_more_cases_right(sandbox, models, simulator):
     outputs = {"Kind one": "pass", "Kind two": "pass", "Rude": "fail"}
     cases = [{"name": o, "output": o, "verdict": v, "checks": [RUBRIC]} for o, v in outputs.items()]
-    write_cases(desk, cases, "judge")
+    write_cases(sandbox, cases, "judge")
     simulator.respond = lambda asked: finding("pass" if asked.model == "large" else "fail")
     with pytest.raises(NeedsForce, match="lets 1 bad output through"):
         models.swap("judge", "large")
     (comparison,) = models.comparisons("judge")
     assert (states(comparison.current), states(comparison.candidate)) == ("ffp", "ppf")
-    write_cases(desk, cases[:2], "judge")
+    write_cases(sandbox, cases[:2], "judge")
     assert "passes anything" in models.plan("judge", "large").notes[0]
 
 
-def test_a_judge_with_no_readable_verdict_fails_its_case(desk, models, simulator):
+def test_a_judge_with_no_readable_verdict_fails_its_case(sandbox, models, simulator):
     write_cases(
-        desk, [{"name": "a", "output": "a", "verdict": "fail", "checks": [RUBRIC]}], "judge"
+        sandbox, [{"name": "a", "output": "a", "verdict": "fail", "checks": [RUBRIC]}], "judge"
     )
     simulator.respond = lambda asked: "Hmm." if asked.model == "large" else finding("fail")
     assert models.compare("judge", "large").verdict == "worse"
 
 
-def test_a_failing_listener_leaves_no_call_unaccounted_for(desk, models, simulator):
+def test_a_failing_listener_leaves_no_call_unaccounted_for(sandbox, models, simulator):
     def leave(done, cases):
         while not simulator.ledger:
             time.sleep(0.005)
@@ -266,20 +270,20 @@ def test_a_failing_listener_leaves_no_call_unaccounted_for(desk, models, simulat
     simulator.respond = lambda asked: Answer("right", seconds=0.1)
     with pytest.raises(LookupError):
         models.compare("writer", "large", leave)
-    assert desk.status().spent_today == billed(simulator)
+    assert sandbox.status().spent_today == billed(simulator)
 
 
-def test_effort_is_sent_and_a_change_of_it_asks_afresh(desk, models, simulator):
+def test_effort_is_sent_and_a_change_of_it_asks_afresh(sandbox, models, simulator):
     def respond(asked, answer=simulator.respond):
         efforts.append((bool(asked.schema), asked.effort))
         return answer(asked)
 
     efforts, simulator.respond = [], respond
-    write_cases(desk, lettered("a", RUBRIC))
+    write_cases(sandbox, lettered("a", RUBRIC))
     models.compare("writer", "large")
-    desk.configure(roles={"writer": {"effort": "max"}, "judge": {"effort": "low"}})
-    desk.close_workspace()
-    desk.workspace.models.compare("writer", "large")
+    sandbox.configure(roles={"writer": {"effort": "max"}, "judge": {"effort": "low"}})
+    sandbox.close_workspace()
+    sandbox.workspace.models.compare("writer", "large")
     unset, configured = [(False, None), (True, None)], [(False, "max"), (True, "low")]
     assert efforts == 2 * unset + 2 * configured
 
@@ -296,8 +300,8 @@ def test_a_case_that_thinking_cuts_off_says_so(models, simulator):
     assert "Thinking used up max_tokens" in reason
 
 
-def test_a_case_may_have_a_dict_in_its_schema_and_an_async_check(desk, simulator):
-    desk.write("""
+def test_a_case_may_have_a_dict_in_its_schema_and_an_async_check(sandbox, simulator):
+    sandbox.write("""
         class Stock(BaseModel):
             counts: dict[str, int]
 
@@ -305,5 +309,5 @@ def test_a_case_may_have_a_dict_in_its_schema_and_an_async_check(desk, simulator
             return None if stock.counts else "It is empty."
     """)
     case = {"name": "a", "prompt": "a", "schema": "pipelines:Stock"}
-    write_cases(desk, [case | {"checks": [{"check": "pipelines:is_filled"}]}])
-    assert states(desk.workspace.models.compare("writer", "large").candidate) == "p"
+    write_cases(sandbox, [case | {"checks": [{"check": "pipelines:is_filled"}]}])
+    assert states(sandbox.workspace.models.compare("writer", "large").candidate) == "p"

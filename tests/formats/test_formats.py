@@ -36,18 +36,18 @@ UNANSWERED = [
 
 
 class Frozen:
-    """A frozen workspace on the desk, and an operator's commands for it."""
+    """A frozen workspace on the sandbox, and an operator's commands for it."""
 
-    def __init__(self, source, desk, capsys):
-        self.source, self.desk, self._capsys = source, desk, capsys
-        shutil.copytree(source, desk.folder, dirs_exist_ok=True)
-        desk.database_path.parent.mkdir()
-        with closing(sqlite3.connect(desk.database_path)) as database:
+    def __init__(self, source, sandbox, capsys):
+        self.source, self.sandbox, self._capsys = source, sandbox, capsys
+        shutil.copytree(source, sandbox.folder, dirs_exist_ok=True)
+        sandbox.database_path.parent.mkdir()
+        with closing(sqlite3.connect(sandbox.database_path)) as database:
             database.executescript((source / "database.sql").read_text(encoding="utf-8"))
 
     def run(self, *arguments, code=0):
         self._capsys.readouterr()
-        ended = execute(["-c", str(self.desk.config_path), *map(str, arguments)])
+        ended = execute(["-c", str(self.sandbox.config_path), *map(str, arguments)])
         out, err = self._capsys.readouterr()
         assert ended == code, (arguments, out, err)
         return out
@@ -67,16 +67,16 @@ class Frozen:
         return {key: job["reason"] or job["status"] for key, job in jobs if job["status"] != "done"}
 
     def edit(self, name, old, new):
-        file = self.desk.folder / name
+        file = self.sandbox.folder / name
         text = file.read_text(encoding="utf-8")
         assert old in text
         file.write_text(text.replace(old, new), encoding="utf-8")
 
 
 @pytest.fixture(params=FORMATS, ids=lambda folder: f"format-{folder.name}")
-def frozen(request, desk, simulator, capsys):
+def frozen(request, sandbox, simulator, capsys):
     os.environ["ANTHROPIC_BASE_URL"] = simulator.url
-    return Frozen(request.param, desk, capsys)
+    return Frozen(request.param, sandbox, capsys)
 
 
 def select(path, query):
@@ -115,7 +115,7 @@ def format_of(path):
 
 
 def test_every_value_survives_the_upgrade(frozen):
-    path = frozen.desk.database_path
+    path = frozen.sandbox.database_path
     columns = columns_of(path)
     before = contents_of(path, columns)
     frozen.run("status", code=1)
@@ -133,7 +133,7 @@ def test_the_upgraded_schema_is_a_fresh_databases(frozen):
     frozen.run("status", code=1)
     frozen.edit("config.toml", "[engine]", '[engine]\ndatabase = "db/fresh.sqlite3"')
     frozen.run("pause")
-    upgraded, fresh = frozen.desk.database_path, frozen.desk.folder / "db/fresh.sqlite3"
+    upgraded, fresh = frozen.sandbox.database_path, frozen.sandbox.folder / "db/fresh.sqlite3"
     assert schema_of(upgraded) == schema_of(fresh)
     assert format_of(upgraded) == format_of(fresh)
 
@@ -172,14 +172,14 @@ def test_the_console_shows_it(frozen):
     screens = ("no_verdict", "yearly", "capped", "limited", "likeness", "Days unattended", "outage")
     frozen.run("status", code=1)  # a read-only console upgrades nothing
     with closing(Tmux()) as tmux:
-        tmux.start(frozen.desk.command("--read-only"), size=(140, 60))
+        tmux.start(frozen.sandbox.command("--read-only"), size=(140, 60))
         tmux.see("Heartbeats", "stocktake")
         for key, text in enumerate(screens, 2):
             tmux.press(key)
             tmux.see(text)
 
 
-def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, desk, simulator):
+def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, sandbox, simulator):
     asked = []
 
     def respond(request):
@@ -193,12 +193,12 @@ def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, desk, simu
         for key, job in before.items()
         if (job["pipeline"], job["reason"]) == ("studio.article", "review")
     )
-    (desk.folder / "mended").touch()
+    (sandbox.folder / "mended").touch()
     frozen.edit("pipelines.py", '"announce"', '"proclaim"')  # as it was when that job began
     frozen.edit("config.toml", "job_usd = 0.0001", "job_usd = 1.0")
 
     # Whatever waited or ran goes on by itself, and nothing else moves.
-    desk.daemon()
+    sandbox.daemon()
     held = {reason: reason for reason in f"{REASONS['failed']} {REASONS['quarantined']}".split()}
     held |= {"pause": "pause", "cancelled": "cancelled", article: "review"}
     held |= {"acting_unfindable": "unknown_outcome"}
@@ -230,18 +230,18 @@ def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, desk, simu
     assert again == {"reserved", "rejected", "agent"}  # lost in flight, retried, a second turn
     assert [each.tool_results for each in asked if each.tools] == [["counted A1", "counted B2"]]
 
-    outside = (desk.folder / "outside.txt").read_text().splitlines()
+    outside = (sandbox.folder / "outside.txt").read_text().splitlines()
     done = Counter(line.partition(" as ")[0] for line in outside)
     assert set(done.values()) == {1}, done
     silent = ("nightly", "roundup", "studio.cycle", "studio.article")
     posters = [key for key, job in after.items() if job["pipeline"] not in silent]
     assert {f"posted {subject}" for subject in (*posters, *URLS)} <= done.keys()
     (live,) = frozen.source.glob("articles/blog/*")
-    assert (desk.folder / "articles/blog" / live.name).read_bytes() == live.read_bytes()
-    assert len(list(desk.folder.glob("articles/blog/*"))) == 2
+    assert (sandbox.folder / "articles/blog" / live.name).read_bytes() == live.read_bytes()
+    assert len(list(sandbox.folder.glob("articles/blog/*"))) == 2
 
     # The old baseline still judges new work, and the old swap can be undone.
     frozen.run("enqueue", "note", "--site", "news", "--key", "brief")
     wait_for(lambda: frozen.unfinished() == {"brief": "drift"}, frozen.unfinished)
     frozen.run("swap", "--undo")
-    assert 'writer = "first"' in desk.config_path.read_text()
+    assert 'writer = "first"' in sandbox.config_path.read_text()

@@ -30,37 +30,37 @@ from tests.support.waiting import wait_for
 from tests.support.workspaces import KEY
 
 
-def test_each_transient_status_costs_an_attempt_and_no_money(desk, simulator):
+def test_each_transient_status_costs_an_attempt_and_no_money(sandbox, simulator):
     faults = [*map(Fault, (408, 409, 500, 502, 503, 504, 529)), Fault(400, should_retry=True)]
     failing(simulator, *faults, "Whole.")
-    desk.write(PIPELINES, retry={"max_attempts": 9, "backoff_seconds": 0})
-    detail = desk.finish("one")
+    sandbox.write(PIPELINES, retry={"max_attempts": 9, "backoff_seconds": 0})
+    detail = sandbox.finish("one")
     assert (detail.job.result, detail.job.attempts) == ("Whole.", 9)
     assert [call.state for call in detail.calls] == ["free"] * 8 + ["settled"]
     assert detail.job.cost == bill(real_calls(simulator))
-    probes = rows(desk, "SELECT job_id, site, output_tokens FROM calls WHERE purpose = 'probe'")
+    probes = rows(sandbox, "SELECT job_id, site, output_tokens FROM calls WHERE purpose = 'probe'")
     assert probes == [{"job_id": None, "site": "", "output_tokens": 1}] * 8
-    assert desk.status().spent_today == bill(simulator.ledger)
-    assert news_of(desk, "outage") == []
+    assert sandbox.status().spent_today == bill(simulator.ledger)
+    assert news_of(sandbox, "outage") == []
 
 
 @pytest.mark.parametrize("fault", [Fault(400), Fault(413), Fault(500, should_retry=False)], ids=str)
-def test_a_refused_request_fails_at_once(desk, simulator, fault):
+def test_a_refused_request_fails_at_once(sandbox, simulator, fault):
     simulator.script(fault)
-    desk.write(PIPELINES)
-    job = desk.finish("one").job
+    sandbox.write(PIPELINES)
+    job = sandbox.finish("one").job
     assert (job.reason, job.cost, len(simulator.ledger)) == ("error", 0, 1)
     assert str(fault.status) in job.detail
 
 
-def test_only_a_finished_reply_is_an_answer_and_each_is_paid_for(desk, simulator):
+def test_only_a_finished_reply_is_an_answer_and_each_is_paid_for(sandbox, simulator):
     unfinished = (
         *("max_tokens", "tool_use", "pause_turn", "refusal"),
         *("model_context_window_exceeded", "schema_enforcement_failed"),
     )
     simulator.script(*(Answer("Half", stop_reason=reason) for reason in unfinished), "Whole.")
-    desk.write(PIPELINES, retry={"max_attempts": 7})
-    detail = desk.finish("one")
+    sandbox.write(PIPELINES, retry={"max_attempts": 7})
+    detail = sandbox.finish("one")
     assert (detail.job.result, detail.job.cost) == ("Whole.", bill(simulator.ledger))
     assert [call.stop_reason for call in detail.calls] == [*unfinished, "end_turn"]
 
@@ -70,52 +70,54 @@ def test_only_a_finished_reply_is_an_answer_and_each_is_paid_for(desk, simulator
     [Fault.mid_stream_overload(), Fault.early_end(), Fault.broken(), Fault.drop()],
     ids=lambda fault: fault.name,
 )
-def test_a_bad_stream_is_no_answer_and_its_cost_is_kept(desk, simulator, fault):
+def test_a_bad_stream_is_no_answer_and_its_cost_is_kept(sandbox, simulator, fault):
     failing(simulator, fault, "Whole.")
-    desk.write(PIPELINES)
-    detail = desk.finish("one")
+    sandbox.write(PIPELINES)
+    detail = sandbox.finish("one")
     assert (detail.job.result, detail.job.attempts) == ("Whole.", 2)
     assert [call.state for call in detail.calls] == ["estimate", "settled"]
     assert detail.calls[0].cost >= bill(simulator.ledger[:1]) > 0
 
 
-def test_a_stalled_stream_is_given_up_and_its_cost_is_kept(desk, simulator):
+def test_a_stalled_stream_is_given_up_and_its_cost_is_kept(sandbox, simulator):
     limits = {"provider": {"stall_seconds": 0.3}, "engine": {"step_timeout_seconds": 2}}
-    start(desk, 0, retry={"backoff_seconds": 600}, **limits)
+    start(sandbox, 0, retry={"backoff_seconds": 600}, **limits)
     failing(simulator, Fault.stall(), Fault.stall(pings=False), Fault.hang())
     for _ in range(3):
-        desk.enqueue("one")
-    wait_for(lambda: all(job.cost and job.status == "queued" for job in desk.jobs()))
+        sandbox.enqueue("one")
+    wait_for(lambda: all(job.cost and job.status == "queued" for job in sandbox.jobs()))
     billed = bill(real_calls(simulator))
-    calls = rows(desk, "SELECT state, cost FROM calls WHERE job_id")
+    calls = rows(sandbox, "SELECT state, cost FROM calls WHERE job_id")
     assert {call["state"] for call in calls} - {"reserved"} == {"estimate"}
     assert sum(call["cost"] for call in calls) >= billed > 0
 
 
 @pytest.mark.parametrize("fault", [Fault(500), Fault.broken(), Fault.rate_limited(0.01)], ids=str)
-def test_requests_that_always_fail_end_at_max_attempts_and_fake_no_outage(desk, simulator, fault):
+def test_requests_that_always_fail_end_at_max_attempts_and_fake_no_outage(
+    sandbox, simulator, fault
+):
     failing(simulator, fault)
-    start(desk, 3)
-    wait_for_all(desk, "failed", "max_attempts")
-    assert {job.attempts for job in desk.jobs()} == {3}
-    assert news_of(desk, "outage") == []
+    start(sandbox, 3)
+    wait_for_all(sandbox, "failed", "max_attempts")
+    assert {job.attempts for job in sandbox.jobs()} == {3}
+    assert news_of(sandbox, "outage") == []
 
 
 @pytest.mark.parametrize("pipeline", ["one", "judged", "many"])
-def test_an_outage_uses_no_attempt_and_holds_no_other_work(desk, simulator, pipeline):
+def test_an_outage_uses_no_attempt_and_holds_no_other_work(sandbox, simulator, pipeline):
     simulator.stop()
-    start(desk, 2, pipeline, retry=ONE_ATTEMPT)
-    wait_for_all(desk, "queued", "outage")
-    desk.wait_until(desk.enqueue("plain"), "done")
-    assert (conditions(desk), desk.status().spent_today) == ({"outage": False}, 0)
+    start(sandbox, 2, pipeline, retry=ONE_ATTEMPT)
+    wait_for_all(sandbox, "queued", "outage")
+    sandbox.wait_until(sandbox.enqueue("plain"), "done")
+    assert (conditions(sandbox), sandbox.status().spent_today) == ({"outage": False}, 0)
     simulator.start()
-    wait_for_all(desk)
-    assert news_of(desk, "outage") == ["notice", "cleared"]
+    wait_for_all(sandbox)
+    assert news_of(sandbox, "outage") == ["notice", "cleared"]
 
 
 @pytest.mark.parametrize("jobs", [1, 1000])
-def test_a_two_hour_outage_fails_no_job(desk, simulator, monkeypatch, jobs):
-    desk.write(PIPELINES, retry={**ONE_ATTEMPT, "backoff_seconds": 30})
+def test_a_two_hour_outage_fails_no_job(sandbox, simulator, monkeypatch, jobs):
+    sandbox.write(PIPELINES, retry={**ONE_ATTEMPT, "backoff_seconds": 30})
     # The outage's clock moves only when its thread waits, and then at once.
     elapsed, probed_at, all_waiting = [1.0], [], threading.Event()
     monkeypatch.setattr(
@@ -131,38 +133,38 @@ def test_a_two_hour_outage_fails_no_job(desk, simulator, monkeypatch, jobs):
         elapsed[0] += seconds
 
     simulator.respond = respond
-    monkeypatch.setattr(desk.start().runtime.stopping, "wait", skip)
-    enqueue_many(desk, "one", jobs)
-    wait_for_all(desk, "queued", "outage")
+    monkeypatch.setattr(sandbox.start().runtime.stopping, "wait", skip)
+    enqueue_many(sandbox, "one", jobs)
+    wait_for_all(sandbox, "queued", "outage")
     assert len(real_calls(simulator)) <= 4  # one for each worker, before anyone knew
     all_waiting.set()
-    wait_for_all(desk)
+    wait_for_all(sandbox)
     gaps = [later - earlier for earlier, later in pairwise(probed_at)]
     assert gaps == [30, 60, 120, 240] + [300] * 23
-    assert news_of(desk, "outage") == ["notice", "alarm", "cleared"]
-    assert desk.status().healthy
+    assert news_of(sandbox, "outage") == ["notice", "alarm", "cleared"]
+    assert sandbox.status().healthy
 
 
-def test_a_long_outage_is_an_alarm_between_probes_and_survives_a_restart(desk, simulator):
+def test_a_long_outage_is_an_alarm_between_probes_and_survives_a_restart(sandbox, simulator):
     simulator.outage = Fault(503, retry_after=3000)
-    start(desk, 2, retry=ONE_ATTEMPT, engine={"silence_seconds": 0.1})
-    wait_for_all(desk, "queued", "outage")
-    wait_for(lambda: conditions(desk).get("outage"))
-    assert not desk.status().healthy
+    start(sandbox, 2, retry=ONE_ATTEMPT, engine={"silence_seconds": 0.1})
+    wait_for_all(sandbox, "queued", "outage")
+    wait_for(lambda: conditions(sandbox).get("outage"))
+    assert not sandbox.status().healthy
     sent = len(simulator.ledger)
-    desk.close_workspace()
-    desk.start()
+    sandbox.close_workspace()
+    sandbox.start()
     wait_for(lambda: len(simulator.ledger) > sent)
     assert [entry.prompt for entry in simulator.ledger[sent:]] == ["ping"]
-    assert conditions(desk)["outage"]
+    assert conditions(sandbox)["outage"]
 
     with Simulator() as other:  # an edited config is probed at once
-        desk.configure(provider={"base_url": other.url})
-        wait_for_all(desk)
-    assert news_of(desk, "outage") == ["notice", "alarm", "cleared"]
+        sandbox.configure(provider={"base_url": other.url})
+        wait_for_all(sandbox)
+    assert news_of(sandbox, "outage") == ["notice", "alarm", "cleared"]
 
 
-def test_a_call_that_hung_through_an_outage_uses_no_attempt(desk, simulator):
+def test_a_call_that_hung_through_an_outage_uses_no_attempt(sandbox, simulator):
     over, hung = threading.Event(), threading.Event()
 
     def respond(asked):
@@ -173,26 +175,28 @@ def test_a_call_that_hung_through_an_outage_uses_no_attempt(desk, simulator):
         return "Fine."
 
     simulator.respond = respond
-    start(desk, 0, retry=ONE_ATTEMPT)
-    desk.enqueue("one", {"prompt": "Slow."})
+    start(sandbox, 0, retry=ONE_ATTEMPT)
+    sandbox.enqueue("one", {"prompt": "Slow."})
     assert hung.wait(60)
     simulator.script(Fault(500), Fault(500))
-    desk.wait_until(desk.enqueue("one"), "done")
+    sandbox.wait_until(sandbox.enqueue("one"), "done")
     over.set()
-    wait_for_all(desk)
+    wait_for_all(sandbox)
 
 
-def test_a_probe_that_no_longer_fits_the_cap_counts_no_attempt(desk, simulator):
+def test_a_probe_that_no_longer_fits_the_cap_counts_no_attempt(sandbox, simulator):
     simulator.outage = Fault.broken()
-    start(desk, retry=ONE_ATTEMPT, budget={"day_usd": 0.0012}, engine={"timezone": zone_at_noon()})
-    wait_for_all(desk, "queued", "cap")
+    start(
+        sandbox, retry=ONE_ATTEMPT, budget={"day_usd": 0.0012}, engine={"timezone": zone_at_noon()}
+    )
+    wait_for_all(sandbox, "queued", "cap")
 
 
 @pytest.mark.parametrize(("jobs", "pipeline"), [(60, "one"), (2, "many")])
-def test_a_batch_far_above_the_rate_limit_finishes(desk, simulator, jobs, pipeline):
+def test_a_batch_far_above_the_rate_limit_finishes(sandbox, simulator, jobs, pipeline):
     simulator.requests_per_second = 25
-    start(desk, jobs, pipeline, retry=ONE_ATTEMPT, engine={"workers": 32})
-    wait_for_all(desk)
+    start(sandbox, jobs, pipeline, retry=ONE_ATTEMPT, engine={"workers": 32})
+    wait_for_all(sandbox)
     assert sum(entry.billed for entry in real_calls(simulator)) == 60
 
 
@@ -212,27 +216,33 @@ def test_the_pace_settles_close_to_the_limit():
     assert now < 1.25 * 600
 
 
-def test_a_429_holds_every_worker_on_that_model_and_no_other_for_an_hour_at_most(desk, simulator):
+def test_a_429_holds_every_worker_on_that_model_and_no_other_for_an_hour_at_most(
+    sandbox, simulator
+):
     simulator.script(Fault.rate_limited(86_400))
-    start(desk, models={"senior": "large"})
-    first = desk.wait_until(1, "queued", "rate_limit")
-    second = desk.wait_until(desk.enqueue("one"), "queued", "rate_limit")
-    desk.wait_until(desk.enqueue("one", {"role": "senior"}), "done")
+    start(sandbox, models={"senior": "large"})
+    first = sandbox.wait_until(1, "queued", "rate_limit")
+    second = sandbox.wait_until(sandbox.enqueue("one"), "queued", "rate_limit")
+    sandbox.wait_until(sandbox.enqueue("one", {"role": "senior"}), "done")
     assert [entry.model for entry in simulator.ledger] == ["small", "large"]
     assert [job.wake_at - time.time() for job in (first, second)] == pytest.approx([3600] * 2, 0.02)
 
 
 @pytest.mark.parametrize("by_run", [False, True])
-def test_retry_after_is_honoured_and_one_429_costs_no_attempt(desk, simulator, by_run):
+def test_retry_after_is_honoured_and_one_429_costs_no_attempt(sandbox, simulator, by_run):
     simulator.script(Fault.rate_limited(0.3))
-    desk.write(PIPELINES, retry=ONE_ATTEMPT)
-    job = desk.job(desk.workspace.hosting.run("one", {})) if by_run else desk.finish("one").job
+    sandbox.write(PIPELINES, retry=ONE_ATTEMPT)
+    job = (
+        sandbox.job(sandbox.workspace.hosting.run("one", {}))
+        if by_run
+        else sandbox.finish("one").job
+    )
     refused, answered = simulator.ledger
     assert job.status == "done"
     assert answered.time - refused.time >= 0.3
 
 
-def test_a_request_too_big_for_the_limit_ends_though_others_get_through(desk, simulator):
+def test_a_request_too_big_for_the_limit_ends_though_others_get_through(sandbox, simulator):
     def respond(asked):
         if asked.prompt != "Big.":
             return "Fine."
@@ -241,8 +251,8 @@ def test_a_request_too_big_for_the_limit_ends_though_others_get_through(desk, si
         return Fault.rate_limited(0.001)
 
     simulator.respond = respond
-    pace = start(desk, 0, retry=ONE_ATTEMPT).runtime.client.limiter.paces["small"]
-    desk.wait_until(desk.enqueue("one", {"prompt": "Big."}), "failed", "max_attempts")
+    pace = start(sandbox, 0, retry=ONE_ATTEMPT).runtime.client.limiter.paces["small"]
+    sandbox.wait_until(sandbox.enqueue("one", {"prompt": "Big."}), "failed", "max_attempts")
     assert len(real_calls(simulator)) == LONGEST_STREAK
 
 
@@ -257,60 +267,60 @@ def test_a_request_too_big_for_the_limit_ends_though_others_get_through(desk, si
         ([Fault(500), Fault(403)], "permissions"),  # it is the probe that meets it
     ],
 )
-def test_a_dead_account_pauses_everything_until_resume(desk, simulator, faults, fix):
+def test_a_dead_account_pauses_everything_until_resume(sandbox, simulator, faults, fix):
     simulator.script(*faults)
-    start(desk, 3, retry=ONE_ATTEMPT, engine={"workers": 1})
-    desk.drain()
-    (pause,) = desk.status().pauses
+    start(sandbox, 3, retry=ONE_ATTEMPT, engine={"workers": 1})
+    sandbox.drain()
+    (pause,) = sandbox.status().pauses
     assert (pause.site, fix in pause.detail, "resume" in pause.detail) == (None, True, True)
-    assert (states(desk), len(simulator.ledger)) == ({("queued", None): 3}, len(faults))
-    assert not desk.status().healthy
-    assert execute(["-c", str(desk.config_path), "resume"]) == 0
-    wait_for_all(desk)
+    assert (states(sandbox), len(simulator.ledger)) == ({("queued", None): 3}, len(faults))
+    assert not sandbox.status().healthy
+    assert execute(["-c", str(sandbox.config_path), "resume"]) == 0
+    wait_for_all(sandbox)
 
 
-def test_a_bad_key_is_cured_in_dotenv_with_no_restart(desk, simulator):
+def test_a_bad_key_is_cured_in_dotenv_with_no_restart(sandbox, simulator):
     del os.environ["ANTHROPIC_API_KEY"]
-    (desk.folder / ".env").write_text("ANTHROPIC_API_KEY=sk-expired-0123\n")
+    (sandbox.folder / ".env").write_text("ANTHROPIC_API_KEY=sk-expired-0123\n")
     simulator.api_key = KEY
-    start(desk, 8, retry=ONE_ATTEMPT)
-    desk.drain()
-    (trip,) = desk.events("tripped")
+    start(sandbox, 8, retry=ONE_ATTEMPT)
+    sandbox.drain()
+    (trip,) = sandbox.events("tripped")
     assert "ANTHROPIC_API_KEY in .env" in trip.message
-    (desk.folder / ".env").write_text(f"ANTHROPIC_API_KEY={KEY}\n")
-    assert execute(["-c", str(desk.config_path), "resume"]) == 0
-    wait_for_all(desk)
+    (sandbox.folder / ".env").write_text(f"ANTHROPIC_API_KEY={KEY}\n")
+    assert execute(["-c", str(sandbox.config_path), "resume"]) == 0
+    wait_for_all(sandbox)
 
 
-def test_a_gone_model_holds_the_jobs_of_each_role_until_that_role_is_swapped(desk, simulator):
+def test_a_gone_model_holds_the_jobs_of_each_role_until_that_role_is_swapped(sandbox, simulator):
     simulator.gone_models.add("small")
-    start(desk, 6, retry=ONE_ATTEMPT, models={"senior": "large", "router": "large"})
-    judged = desk.enqueue("judged")
-    desk.enqueue("one", {"role": "senior"})
-    desk.drain()
-    assert states(desk) == {("queued", "model"): 7, ("done", None): 1}
-    assert (conditions(desk), desk.status().pauses) == ({"model:small": True}, [])
+    start(sandbox, 6, retry=ONE_ATTEMPT, models={"senior": "large", "router": "large"})
+    judged = sandbox.enqueue("judged")
+    sandbox.enqueue("one", {"role": "senior"})
+    sandbox.drain()
+    assert states(sandbox) == {("queued", "model"): 7, ("done", None): 1}
+    assert (conditions(sandbox), sandbox.status().pauses) == ({"model:small": True}, [])
 
-    desk.configure(models={"writer": "large"})
-    wait_for(lambda: states(desk)["done", None] == 7)
-    assert (desk.job(judged).reason, conditions(desk)) == ("model", {"model:small": True})
-    desk.configure(models={"judge": "large"})
-    wait_for_all(desk)
-    wait_for(lambda: news_of(desk, "model:small") == ["alarm", "cleared"])
+    sandbox.configure(models={"writer": "large"})
+    wait_for(lambda: states(sandbox)["done", None] == 7)
+    assert (sandbox.job(judged).reason, conditions(sandbox)) == ("model", {"model:small": True})
+    sandbox.configure(models={"judge": "large"})
+    wait_for_all(sandbox)
+    wait_for(lambda: news_of(sandbox, "model:small") == ["alarm", "cleared"])
 
 
-def test_a_gone_model_is_tried_again_after_a_restart(desk, simulator):
+def test_a_gone_model_is_tried_again_after_a_restart(sandbox, simulator):
     simulator.gone_models.add("small")
-    start(desk)
-    wait_for_all(desk, "queued", "model")
-    desk.close_workspace()
+    start(sandbox)
+    wait_for_all(sandbox, "queued", "model")
+    sandbox.close_workspace()
     simulator.gone_models.clear()
-    desk.start()
-    wait_for_all(desk)
-    assert conditions(desk) == {}
+    sandbox.start()
+    wait_for_all(sandbox)
+    assert conditions(sandbox) == {}
 
 
-def test_a_key_that_the_server_echoes_is_nowhere_to_be_found(desk, simulator, capfd):
+def test_a_key_that_the_server_echoes_is_nowhere_to_be_found(sandbox, simulator, capfd):
     echo = f"Your key is {KEY}, it seems."
     replies = {
         "text": Answer(f"{'x' * 30} {echo}", thinking=echo),  # split between two stream events
@@ -342,28 +352,28 @@ def test_a_key_that_the_server_echoes_is_nowhere_to_be_found(desk, simulator, ca
         job.log(f"Using {os.environ['ANTHROPIC_API_KEY']}")
         raise ValueError(os.environ["ANTHROPIC_API_KEY"])
     """
-    desk.write(PIPELINES + code, retry=ONE_ATTEMPT, models={"old": "large"})
-    desk.enqueue("careless")
+    sandbox.write(PIPELINES + code, retry=ONE_ATTEMPT, models={"old": "large"})
+    sandbox.enqueue("careless")
     for name in list(replies)[:-1]:
-        desk.enqueue("one", {"prompt": name, "role": "old" if name == "404" else "writer"})
-    daemon = desk.cli("--daemon", "--drain")
+        sandbox.enqueue("one", {"prompt": name, "role": "old" if name == "404" else "writer"})
+    daemon = sandbox.cli("--daemon", "--drain")
     assert daemon.returncode == 0, daemon.stderr
     assert "DEBUG:anthropic" in daemon.stderr
-    desk.enqueue("one", {"prompt": "401"})
-    desk.drain()
+    sandbox.enqueue("one", {"prompt": "401"})
+    sandbox.drain()
     for command in (
         *(["run", "one", "--input", f'{{"prompt": "{name}"}}'] for name in ("text", "401")),
-        *(["show", str(job.id)] for job in desk.jobs()),
+        *(["show", str(job.id)] for job in sandbox.jobs()),
         *(["jobs", "--json"], ["status"], ["report"]),
     ):
-        execute(["-c", str(desk.config_path), *command])
+        execute(["-c", str(sandbox.config_path), *command])
     printed = "".join([daemon.stdout, daemon.stderr, *capfd.readouterr()])
     assert "Your key is [secret]" in printed
     assert KEY[:12] not in printed
 
     # By another process: closing a file of the database here would drop SQLite's locks on it.
     def files_with(text):
-        grep = ["grep", "-rlaF", text, desk.folder]
+        grep = ["grep", "-rlaF", text, sandbox.folder]
         return subprocess.run(grep, capture_output=True, check=False).stdout
 
     assert files_with("Your key is [secret]")

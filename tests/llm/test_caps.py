@@ -90,12 +90,12 @@ def held(simulator):
     release.set()
 
 
-def in_flight(desk):
-    return len(rows(desk, "SELECT 1 FROM calls WHERE state = 'reserved'"))
+def in_flight(sandbox):
+    return len(rows(sandbox, "SELECT 1 FROM calls WHERE state = 'reserved'"))
 
 
-def states(desk):
-    return [(job.status, job.reason) for job in desk.jobs()]
+def states(sandbox):
+    return [(job.status, job.reason) for job in sandbox.jobs()]
 
 
 def spends_all(asked):
@@ -114,10 +114,10 @@ def spends_all(asked):
         ("children", {"job_tokens": 7000}),
     ],
 )
-def test_every_kind_of_call_counts_against_the_jobs_cap(desk, simulator, pipeline, cap):
-    desk.write(PIPELINES, budget=cap)
+def test_every_kind_of_call_counts_against_the_jobs_cap(sandbox, simulator, pipeline, cap):
+    sandbox.write(PIPELINES, budget=cap)
     simulator.respond = spends_all
-    job = desk.finish(pipeline).job
+    job = sandbox.finish(pipeline).job
     assert (job.status, job.reason) == ("failed", "budget")
     assert f"budget.{next(iter(cap))}" in job.detail
     assert (job.cost, job.tokens) == (bill(simulator.ledger), sum(map(tokens, simulator.ledger)))
@@ -126,22 +126,22 @@ def test_every_kind_of_call_counts_against_the_jobs_cap(desk, simulator, pipelin
 
 
 def test_a_retry_gets_a_fresh_job_budget_and_a_sites_job_cap_replaces_the_shared_one(
-    desk, simulator
+    sandbox, simulator
 ):
-    desk.write(PIPELINES, budget={"job_usd": 0.001}, sites={"blog": {"job_usd": 0.035}})
+    sandbox.write(PIPELINES, budget={"job_usd": 0.001}, sites={"blog": {"job_usd": 0.035}})
     simulator.respond = lambda asked: FULL
-    job = desk.finish("steps", site="blog").job
+    job = sandbox.finish("steps", site="blog").job
     assert (job.reason, len(simulator.ledger)) == ("budget", 3)
-    desk.workspace.actions.retry([job.seen])
-    assert desk.wait_until(job.id, "done").cost == bill(simulator.ledger)
+    sandbox.workspace.actions.retry([job.seen])
+    assert sandbox.wait_until(job.id, "done").cost == bill(simulator.ledger)
     assert len(simulator.ledger) == 6
 
 
-def test_children_that_only_fit_one_by_one_take_turns(desk, simulator):
-    desk.write(PIPELINES, budget={"job_usd": 0.025})
+def test_children_that_only_fit_one_by_one_take_turns(sandbox, simulator):
+    sandbox.write(PIPELINES, budget={"job_usd": 0.025})
     simulator.respond = lambda asked: Answer("Short.", seconds=0.02)
-    assert desk.finish("children").job.result == ["Short."] * 6
-    calls = rows(desk, "SELECT started_at, finished_at FROM calls")
+    assert sandbox.finish("children").job.result == ["Short."] * 6
+    calls = rows(sandbox, "SELECT started_at, finished_at FROM calls")
     for call in calls:
         beside = [c for c in calls if c["started_at"] <= call["started_at"] < c["finished_at"]]
         assert len(beside) <= 2
@@ -156,132 +156,134 @@ def test_children_that_only_fit_one_by_one_take_turns(desk, simulator):
         ({"sites": {"default": {"day_usd": 0.01}}}, "sites.default.day_usd"),
     ],
 )
-def test_a_call_that_could_never_fit_fails_unsent_even_if_optional(desk, simulator, config, key):
-    desk.write(PIPELINES, **config)
-    job = desk.finish("one", {"optional": True}).job
+def test_a_call_that_could_never_fit_fails_unsent_even_if_optional(sandbox, simulator, config, key):
+    sandbox.write(PIPELINES, **config)
+    job = sandbox.finish("one", {"optional": True}).job
     assert (job.status, job.reason, job.attempts) == ("failed", "budget", 0)
     assert key in job.detail
     assert (simulator.ledger, simulator.count_requests) == ([], 0)
 
 
-def fill(desk, simulator, **config):
+def fill(sandbox, simulator, **config):
     """Four jobs of a cent each, of which two fit."""
-    desk.write(PIPELINES, **config)
+    sandbox.write(PIPELINES, **config)
     simulator.respond = lambda asked: FULL
     for _ in range(4):
-        desk.enqueue("one", site="blog")
-    desk.drain()
-    assert sorted(states(desk)) == [("done", None)] * 2 + [("queued", "cap")] * 2
-    assert bill(simulator.ledger) == desk.status().spent_today <= 2.5 * CENT
+        sandbox.enqueue("one", site="blog")
+    sandbox.drain()
+    assert sorted(states(sandbox)) == [("done", None)] * 2 + [("queued", "cap")] * 2
+    assert bill(simulator.ledger) == sandbox.status().spent_today <= 2.5 * CENT
 
 
-def wait_for_all(desk):
-    wait_for(lambda: set(states(desk)) == {("done", None)}, lambda: states(desk))
-    assert {job.attempts for job in desk.jobs()} == {1}
+def wait_for_all(sandbox):
+    wait_for(lambda: set(states(sandbox)) == {("done", None)}, lambda: states(sandbox))
+    assert {job.attempts for job in sandbox.jobs()} == {1}
 
 
 @pytest.mark.parametrize("table", ["budget", "sites.blog"])
 @pytest.mark.parametrize("cap", ["day_usd", "month_usd"])
-def test_jobs_wait_at_a_cap_and_go_on_when_it_is_raised(desk, simulator, table, cap):
+def test_jobs_wait_at_a_cap_and_go_on_when_it_is_raised(sandbox, simulator, table, cap):
     def config(usd):
         return {"budget": {cap: usd}} if table == "budget" else {"sites": {"blog": {cap: usd}}}
 
-    fill(desk, simulator, **config(0.025))
-    assert f"{table}.{cap} = $0.0250" in desk.jobs(status="queued")[0].detail
-    desk.configure(**config(1))
-    wait_for_all(desk)
+    fill(sandbox, simulator, **config(0.025))
+    assert f"{table}.{cap} = $0.0250" in sandbox.jobs(status="queued")[0].detail
+    sandbox.configure(**config(1))
+    wait_for_all(sandbox)
 
 
-def test_a_sites_cap_holds_no_other_site(desk, simulator):
-    fill(desk, simulator, sites={"blog": {"day_usd": 0.025}})
-    assert desk.finish("one", site="shop").job.status == "done"
+def test_a_sites_cap_holds_no_other_site(sandbox, simulator):
+    fill(sandbox, simulator, sites={"blog": {"day_usd": 0.025}})
+    assert sandbox.finish("one", site="shop").job.status == "done"
 
 
-def test_jobs_go_on_at_midnight_in_the_configs_zone(desk, simulator, set_clock):
-    fill(desk, simulator, budget={"day_usd": 0.025}, engine={"timezone": "Asia/Tokyo"})
+def test_jobs_go_on_at_midnight_in_the_configs_zone(sandbox, simulator, set_clock):
+    fill(sandbox, simulator, budget={"day_usd": 0.025}, engine={"timezone": "Asia/Tokyo"})
     set_clock("2031-03-30 15:00")
-    wait_for_all(desk)
-    assert desk.status().spent_today == bill(simulator.ledger[2:])
+    wait_for_all(sandbox)
+    assert sandbox.status().spent_today == bill(simulator.ledger[2:])
 
 
-def test_a_month_cap_outlasts_the_day_and_a_restart_but_not_the_month(desk, simulator, set_clock):
-    fill(desk, simulator, budget={"month_usd": 0.025})
-    desk.close_workspace()
+def test_a_month_cap_outlasts_the_day_and_a_restart_but_not_the_month(
+    sandbox, simulator, set_clock
+):
+    fill(sandbox, simulator, budget={"month_usd": 0.025})
+    sandbox.close_workspace()
     set_clock("2031-03-31 12:00")
-    desk.drain()
+    sandbox.drain()
     assert len(simulator.ledger) == 2
     set_clock("2031-04-01 00:00")
-    wait_for_all(desk)
+    wait_for_all(sandbox)
 
 
-def test_room_taken_by_calls_in_flight_makes_jobs_wait_with_no_worker(desk, held):
-    desk.write(PIPELINES, budget={"day_usd": 0.025})
+def test_room_taken_by_calls_in_flight_makes_jobs_wait_with_no_worker(sandbox, held):
+    sandbox.write(PIPELINES, budget={"day_usd": 0.025})
     for _ in range(12):
-        desk.enqueue("one")
-    desk.start()
-    wait_for(lambda: states(desk).count(("queued", "cap")) == 10)
-    assert in_flight(desk) == 2
-    assert "calls in flight" in desk.jobs(status="queued")[0].detail
+        sandbox.enqueue("one")
+    sandbox.start()
+    wait_for(lambda: states(sandbox).count(("queued", "cap")) == 10)
+    assert in_flight(sandbox) == 2
+    assert "calls in flight" in sandbox.jobs(status="queued")[0].detail
     held.set()
-    wait_for_all(desk)
+    wait_for_all(sandbox)
 
 
-def test_a_call_is_settled_on_the_day_it_was_reserved(desk, simulator, held, set_clock):
-    desk.write(PIPELINES)
-    desk.enqueue("one")
-    desk.start()
-    wait_for(lambda: in_flight(desk))
+def test_a_call_is_settled_on_the_day_it_was_reserved(sandbox, simulator, held, set_clock):
+    sandbox.write(PIPELINES)
+    sandbox.enqueue("one")
+    sandbox.start()
+    wait_for(lambda: in_flight(sandbox))
     set_clock("2031-04-01 00:00")
     held.set()
-    wait_for_all(desk)
-    totals = {row["period"]: row["cost"] for row in rows(desk, "SELECT * FROM totals")}
+    wait_for_all(sandbox)
+    totals = {row["period"]: row["cost"] for row in rows(sandbox, "SELECT * FROM totals")}
     assert totals == dict.fromkeys(["2031-03-30", "2031-03"], bill(simulator.ledger))
-    assert desk.status().spent_today == 0
+    assert sandbox.status().spent_today == 0
 
 
-def test_a_run_shares_the_caps_and_does_not_wait_for_tomorrow(desk, simulator):
-    fill(desk, simulator, budget={"day_usd": 0.025})
-    job = desk.job(desk.workspace.hosting.run("one", {}))
+def test_a_run_shares_the_caps_and_does_not_wait_for_tomorrow(sandbox, simulator):
+    fill(sandbox, simulator, budget={"day_usd": 0.025})
+    job = sandbox.job(sandbox.workspace.hosting.run("one", {}))
     assert (job.status, job.reason, len(simulator.ledger)) == ("failed", "budget", 2)
 
 
-def test_a_killed_call_keeps_its_worst_case_and_blocks_no_run_for_ever(desk, held, set_clock):
-    desk.write(
+def test_a_killed_call_keeps_its_worst_case_and_blocks_no_run_for_ever(sandbox, held, set_clock):
+    sandbox.write(
         PIPELINES,
         budget={"day_usd": 0.015},
         engine={"lease_seconds": 0.4, "timezone": zone_at_noon()},
     )
     set_clock(f"{datetime.now(UTC):%F %T.%f}")  # as in the other process
-    process = desk.spawn("run", "one")
-    wait_for(lambda: in_flight(desk), process.log)
+    process = sandbox.spawn("run", "one")
+    wait_for(lambda: in_flight(sandbox), process.log)
     process.kill()
     process.wait()
-    assert desk.job(desk.workspace.hosting.run("one", {})).reason == "budget"
-    (call,) = desk.detail(1).calls
-    assert (call.state, call.cost) == ("estimate", desk.status().spent_today)
+    assert sandbox.job(sandbox.workspace.hosting.run("one", {})).reason == "budget"
+    (call,) = sandbox.detail(1).calls
+    assert (call.state, call.cost) == ("estimate", sandbox.status().spent_today)
     assert call.cost > CENT
 
 
-def test_an_estimate_is_corrected_when_its_owner_was_alive_after_all(desk, simulator, held):
-    desk.write(PIPELINES, budget={"day_usd": 0.015})
-    desk.enqueue("one")
-    runtime = desk.start().runtime
-    wait_for(lambda: in_flight(desk))
+def test_an_estimate_is_corrected_when_its_owner_was_alive_after_all(sandbox, simulator, held):
+    sandbox.write(PIPELINES, budget={"day_usd": 0.015})
+    sandbox.enqueue("one")
+    runtime = sandbox.start().runtime
+    wait_for(lambda: in_flight(sandbox))
     runtime.persist(ledger.write_off, runtime.process_id)
-    waiting = desk.wait_until(desk.enqueue("one"), "queued", "cap")
+    waiting = sandbox.wait_until(sandbox.enqueue("one"), "queued", "cap")
     assert "day turns" in waiting.detail
     held.set()
-    wait_for_all(desk)
-    assert desk.status().spent_today == bill(simulator.ledger)
+    wait_for_all(sandbox)
+    assert sandbox.status().spent_today == bill(simulator.ledger)
 
 
-def test_a_reply_that_cannot_be_stored_is_paid_for_all_the_same(desk, simulator):
-    desk.write(PIPELINES)
-    runtime = desk.start().runtime
+def test_a_reply_that_cannot_be_stored_is_paid_for_all_the_same(sandbox, simulator):
+    sandbox.write(PIPELINES)
+    runtime = sandbox.start().runtime
     request = Request("small", opening("Write.", None)[1], 2000)
     with pytest.raises(ZeroDivisionError):
         runtime.client.call(request, keep=lambda sql, reply: 1 / 0)
-    assert (in_flight(desk), desk.status().spent_today) == (0, bill(simulator.ledger))
+    assert (in_flight(sandbox), sandbox.status().spent_today) == (0, bill(simulator.ledger))
 
 
 LONG = {"prompt": "word " * 4000, "max_tokens": 100}  # 20,000 bytes, and 5,000 tokens
@@ -297,84 +299,86 @@ LONG = {"prompt": "word " * 4000, "max_tokens": 100}  # 20,000 bytes, and 5,000 
     ],
 )
 def test_tokens_are_counted_only_when_the_cheap_bound_would_refuse(
-    desk, simulator, job_tokens, can_count, status, counts
+    sandbox, simulator, job_tokens, can_count, status, counts
 ):
-    desk.write(PIPELINES, budget={"job_tokens": job_tokens})
+    sandbox.write(PIPELINES, budget={"job_tokens": job_tokens})
     simulator.has_count_tokens = can_count
-    job = desk.finish("one", LONG).job
+    job = sandbox.finish("one", LONG).job
     assert (job.status, simulator.count_requests) == (status, counts)
     assert len(simulator.ledger) == (status == "done")
 
 
-def test_a_count_that_meets_an_outage_fails_no_job(desk, simulator):
-    desk.write(PIPELINES, budget={"job_tokens": 6000})
+def test_a_count_that_meets_an_outage_fails_no_job(sandbox, simulator):
+    sandbox.write(PIPELINES, budget={"job_tokens": 6000})
     simulator.outage = Fault.overloaded()
-    job_id = desk.enqueue("one", LONG)
-    desk.start()
-    desk.wait_until(job_id, "queued", "outage")
+    job_id = sandbox.enqueue("one", LONG)
+    sandbox.start()
+    sandbox.wait_until(job_id, "queued", "outage")
     simulator.outage = None
-    wait_for_all(desk)
+    wait_for_all(sandbox)
 
 
-def test_a_call_that_waits_for_room_is_counted_once(desk, simulator, held):
-    desk.write(PIPELINES, budget={"day_usd": 0.0125})
-    desk.enqueue("one")
-    desk.start()
-    wait_for(lambda: in_flight(desk))
-    job_id = desk.enqueue("one", LONG)
-    desk.wait_until(job_id, "queued", "cap")
+def test_a_call_that_waits_for_room_is_counted_once(sandbox, simulator, held):
+    sandbox.write(PIPELINES, budget={"day_usd": 0.0125})
+    sandbox.enqueue("one")
+    sandbox.start()
+    wait_for(lambda: in_flight(sandbox))
+    job_id = sandbox.enqueue("one", LONG)
+    sandbox.wait_until(job_id, "queued", "cap")
     held.set()
-    wait_for_all(desk)
+    wait_for_all(sandbox)
     assert simulator.count_requests == 1
 
 
 @pytest.mark.parametrize("can_count", [True, False])
 def test_a_backlog_behind_a_spent_cap_is_not_counted_job_by_job(
-    desk, simulator, monkeypatch, can_count
+    sandbox, simulator, monkeypatch, can_count
 ):
-    desk.write(PIPELINES, budget={"day_usd": 0.014}, engine={"workers": 16})
+    sandbox.write(PIPELINES, budget={"day_usd": 0.014}, engine={"workers": 16})
     simulator.script(FULL)
-    desk.finish("one")  # What is left would pay for their output, but not for their input.
+    sandbox.finish("one")  # What is left would pay for their output, but not for their input.
     simulator.has_count_tokens, counts, count_tokens = can_count, [], AnthropicProvider.count_tokens
     monkeypatch.setattr(
         AnthropicProvider, "count_tokens", lambda *a: counts.append(1) or count_tokens(*a)
     )
     inputs = [({"prompt": "word " * (1600 - n), "max_tokens": 500}, None) for n in range(300)]
-    desk.workspace.actions.enqueue("one", inputs)
-    desk.drain()
-    waiting = rows(desk, "SELECT detail FROM jobs WHERE reason = 'cap' AND detail LIKE '%turns%'")
+    sandbox.workspace.actions.enqueue("one", inputs)
+    sandbox.drain()
+    waiting = rows(
+        sandbox, "SELECT detail FROM jobs WHERE reason = 'cap' AND detail LIKE '%turns%'"
+    )
     assert (len(waiting), len(counts)) == (300, 1)
-    smaller = desk.finish("one", {"prompt": "word " * 800, "max_tokens": 100}).job
+    smaller = sandbox.finish("one", {"prompt": "word " * 800, "max_tokens": 100}).job
     assert (smaller.status, len(counts)) == ("done" if can_count else "queued", 2)
 
 
-def test_a_backlog_is_not_counted_while_a_call_in_flight_holds_the_room(desk, simulator, held):
-    desk.write(PIPELINES, budget={"day_usd": 0.0125})
-    desk.enqueue("one")
-    desk.start()
-    wait_for(lambda: in_flight(desk))
+def test_a_backlog_is_not_counted_while_a_call_in_flight_holds_the_room(sandbox, simulator, held):
+    sandbox.write(PIPELINES, budget={"day_usd": 0.0125})
+    sandbox.enqueue("one")
+    sandbox.start()
+    wait_for(lambda: in_flight(sandbox))
     for n in range(5):
-        desk.enqueue("one", {"prompt": f"{n} " + "word " * 2500, "max_tokens": 100})
-    wait_for(lambda: states(desk).count(("queued", "cap")) == 5)
+        sandbox.enqueue("one", {"prompt": f"{n} " + "word " * 2500, "max_tokens": 100})
+    wait_for(lambda: states(sandbox).count(("queued", "cap")) == 5)
     assert simulator.count_requests == 1
     simulator.bytes_per_token = 10  # so that all five fit once that call has settled
     held.set()
-    wait_for_all(desk)
+    wait_for_all(sandbox)
 
 
-def test_children_that_wait_for_room_sleep_until_a_sibling_settles(desk, held, monkeypatch):
-    desk.write(PIPELINES, budget={"job_usd": 0.015}, engine={"lease_seconds": 600})
+def test_children_that_wait_for_room_sleep_until_a_sibling_settles(sandbox, held, monkeypatch):
+    sandbox.write(PIPELINES, budget={"job_usd": 0.015}, engine={"lease_seconds": 600})
     tries, buy = [], MeteredClient._buy
     monkeypatch.setattr(
         MeteredClient, "_buy", lambda *a, **more: tries.append(1) or buy(*a, **more)
     )
-    desk.enqueue("children")
-    desk.start()
+    sandbox.enqueue("children")
+    sandbox.start()
     wait_for(lambda: len(tries) >= 4)
     time.sleep(0.6)  # Nothing is to happen, so there is no condition to wait for.
     assert len(tries) <= 6
     held.set()
-    desk.wait_until(1, "done")
+    sandbox.wait_until(1, "done")
 
 
 @pytest.fixture(scope="module")
@@ -419,57 +423,57 @@ def test_the_worst_case_holds_for_any_language_tools_schemas_and_cache_writes(
     assert nanos(server.ledger[-1]) <= worst.nanos
 
 
-def test_an_error_status_is_free_and_unknown_usage_keeps_the_worst_case(desk, simulator):
-    desk.write(PIPELINES)
+def test_an_error_status_is_free_and_unknown_usage_keeps_the_worst_case(sandbox, simulator):
+    sandbox.write(PIPELINES)
     replies = [Fault.overloaded(), Fault.broken(), Answer("Hi.", reports_usage=False)]
     simulator.respond = lambda asked: "Yes" if is_probe(asked) else replies.pop(0)
-    detail = desk.finish("one")
+    detail = sandbox.finish("one")
     refused, broken, unreported = detail.calls
     assert [call.state for call in detail.calls] == ["free", "estimate", "estimate"]
     assert (refused.cost, refused.tokens) == (0, 0)
     assert broken.cost == unreported.cost == detail.job.cost / 2 > CENT
     probes = bill(filter(is_probe, simulator.ledger))
-    assert desk.status().spent_today == detail.job.cost + probes > detail.job.cost
+    assert sandbox.status().spent_today == detail.job.cost + probes > detail.job.cost
 
 
 @pytest.mark.parametrize("tokens_per_search", [WEB_SEARCH_TOKENS, 4 * WEB_SEARCH_TOKENS])
 def test_web_search_has_an_allowance_and_an_overrun_is_booked_in_full(
-    desk, simulator, tokens_per_search
+    sandbox, simulator, tokens_per_search
 ):
-    desk.write(PIPELINES)
+    sandbox.write(PIPELINES)
     found = Answer(
         "Found.", use_all_tokens=True, web_searches=2, tokens_per_search=tokens_per_search
     )
     simulator.script(found)
-    job = desk.finish("turns", {"tools": "search"}).job
+    job = sandbox.finish("turns", {"tools": "search"}).job
     assert (job.status, job.cost) == ("done", bill(simulator.ledger))
-    overruns = [(e.job_id, "web searches" in e.message) for e in desk.events("overrun")]
+    overruns = [(e.job_id, "web searches" in e.message) for e in sandbox.events("overrun")]
     assert overruns == [(job.id, True)] * (tokens_per_search > WEB_SEARCH_TOKENS)
 
 
-def test_a_model_with_no_price_is_never_called(desk, simulator):
-    desk.write(PIPELINES, models={"writer": "mystery"})
-    job = desk.finish("one").job
+def test_a_model_with_no_price_is_never_called(sandbox, simulator):
+    sandbox.write(PIPELINES, models={"writer": "mystery"})
+    job = sandbox.finish("one").job
     assert (job.status, simulator.ledger) == ("failed", [])
     assert '[prices."mystery"]' in job.detail
 
 
-def test_a_second_attempt_reads_from_cache_and_the_saving_and_price_are_stored(desk, simulator):
-    desk.write(PIPELINES)
+def test_a_second_attempt_reads_from_cache_and_the_saving_and_price_are_stored(sandbox, simulator):
+    sandbox.write(PIPELINES)
     simulator.script("Short.", "Long enough.")
-    detail = desk.finish("twice")
+    detail = sandbox.finish("twice")
     first, second = detail.calls
     written = first.cache_write_tokens
     assert second.cache_read_tokens == written > 4000
     assert (first.saving, second.saving) == (-250 * written, 900 * written)
-    assert rows(desk, "SELECT saving FROM spend") == [{"saving": 650 * written}]
+    assert rows(sandbox, "SELECT saving FROM spend") == [{"saving": 650 * written}]
     assert detail.job.cost == bill(simulator.ledger)
     assert detail.job.tokens == sum(map(tokens, simulator.ledger)) < 2 * written
     assert second.price.items() >= {"source": "config.toml", **PRICE}.items()
 
 
-def test_an_agent_reads_its_earlier_turns_from_cache(desk, simulator):
-    desk.write(PIPELINES)
+def test_an_agent_reads_its_earlier_turns_from_cache(sandbox, simulator):
+    sandbox.write(PIPELINES)
     simulator.script(*(Answer(tool_calls=[("read", {"page": n})]) for n in range(3)), "Done.")
-    *_, before, last = desk.finish("turns").calls
+    *_, before, last = sandbox.finish("turns").calls
     assert last.cache_read_tokens == before.cache_read_tokens + before.cache_write_tokens > 3000

@@ -12,7 +12,7 @@ from csconsole.errors import Refused
 from csconsole.store import events, ledger, migrations, processes, retention
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.watch import history
-from tests.benchmarks.big_database import YEAR, add_finished_jobs
+from tests.support.big_database import YEAR, add_finished_jobs
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
@@ -107,7 +107,7 @@ def test_old_news_goes_and_trips_actions_and_the_last_downtime_stay(desk):
         events.add(sql, LONG_AGO, "paused", "By hand.", by_operator=True)
         events.add(sql, time.time(), "alarm", "Recent.")
         events.add(sql, LONG_AGO, "cleared", "The newest row.")
-        retention.prune_news(sql, time.time() - 60)
+        retention.prune_engine_events(sql, time.time() - 60)
         return history.last_attended(sql)["at"]
 
     desk.write(CODE)
@@ -238,7 +238,7 @@ def test_batches_are_small_and_an_idle_pass_reads_next_to_nothing(desk, monkeypa
         retention.prune(sql, before)
         retention.prune_failures(sql, before)
         retention.prune_calls(sql, before, retention.Cursor())
-        retention.prune_news(sql, before)
+        retention.prune_engine_events(sql, before)
         retention.old_processes(sql, before, 0)
         sql.connection.set_progress_handler(None, 0)
 

@@ -7,8 +7,8 @@ from tests.support.studio import Studio
 
 
 @pytest.fixture
-def studio(desk, simulator):
-    return Studio(desk, simulator)
+def studio(sandbox, simulator):
+    return Studio(sandbox, simulator)
 
 
 @pytest.fixture

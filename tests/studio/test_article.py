@@ -13,7 +13,7 @@ FAILED = {"criterion_1": {"reason": "Nothing says that rye cures colds.", "verdi
 
 
 def add_page(studio, name, title, extra=""):
-    folder = studio.desk.folder / "articles" / "blog"
+    folder = studio.sandbox.folder / "articles" / "blog"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{name}.md").write_text(f"---\ntitle: {title}\n{extra}---\nMine")
     return f"https://crumb.example/{name}/"
@@ -66,7 +66,7 @@ def test_an_edit_that_leaves_no_text_publishes_nothing(studio):
 
 def test_every_fault_reaches_the_writer_and_only_the_text_that_passed_is_published(studio):
     studio.configure(auto_publish=True, checks=[{"check": "avoids", "phrases": ["delve"]}])
-    studio.desk.configure(retry={"max_attempts": 9})
+    studio.sandbox.configure(retry={"max_attempts": 9})
     faults = {
         "87": lambda text: f"Some 87% agree. {text}",
         "shop.example": lambda text: f"See [this](https://shop.example/). {text}",
@@ -101,7 +101,7 @@ def test_an_unsupported_claim_is_never_published(studio, passes, fails_at):
 
 
 def test_the_routers_choice_writes_in_one_context_from_the_pack_alone(studio):
-    studio.desk.configure(models={"expert": "large"})
+    studio.sandbox.configure(models={"expert": "large"})
     studio.change("route", lambda _: {"role": "expert"})
     studio.change("research", lambda pack: {"facts": pack["facts"][1:]})
     detail = studio.article()
@@ -115,7 +115,7 @@ def test_the_routers_choice_writes_in_one_context_from_the_pack_alone(studio):
 
 def test_the_title_is_checked_and_links_go_only_to_live_pages(studio):
     studio.configure(auto_publish=True, checks=[{"check": "avoids", "phrases": ["ultimate"]}])
-    studio.desk.configure(retry={"max_attempts": 9})
+    studio.sandbox.configure(retry={"max_attempts": 9})
     live = add_page(studio, "wheat", "Choosing wheat flour")
     draft = add_page(studio, "tins", "Tins", "draft: true\n")
     faults = {
@@ -153,8 +153,8 @@ def test_a_link_goes_into_plain_prose(body, linked):
 
 
 def test_a_sites_own_prompt_replaces_the_shipped_one(studio):
-    (studio.desk.folder / "mine").mkdir()
-    (studio.desk.folder / "mine" / "write.md").write_text("\ufeffFor {{ audience }}, at $5.\r\n")
+    (studio.sandbox.folder / "mine").mkdir()
+    (studio.sandbox.folder / "mine" / "write.md").write_text("\ufeffFor {{ audience }}, at $5.\r\n")
     studio.configure(prompts="mine", audience="millers")
     studio.article()
     assert studio.asked_to("write")[0].system == "For millers, at $5."
@@ -162,12 +162,12 @@ def test_a_sites_own_prompt_replaces_the_shipped_one(studio):
 
 
 def test_a_simulated_workspace_publishes_to_a_folder_whatever_the_site_says(studio, web):
-    studio.desk.configure(provider={"simulated": True})
+    studio.sandbox.configure(provider={"simulated": True})
     wordpress = {"to": "wordpress", "url": web.url, "user": "me", "password": "a password"}
     studio.configure(auto_publish=True, publish=wordpress)
     studio.article()
     assert (list(studio.published), web.requests) == ([SLUG], [])
-    assert "\nsimulated: true\n" in (studio.desk.folder / f"articles/blog/{SLUG}.md").read_text()
+    assert "\nsimulated: true\n" in (studio.sandbox.folder / f"articles/blog/{SLUG}.md").read_text()
 
 
 def test_a_broken_edit_of_the_config_fails_no_article(studio):
@@ -177,7 +177,7 @@ def test_a_broken_edit_of_the_config_fails_no_article(studio):
 
 
 def test_a_dry_run_publishes_and_claims_nothing(studio):
-    hosting = studio.desk.workspace.hosting
+    hosting = studio.sandbox.workspace.hosting
     hosting.run("studio.article", {"subject": "Baking rye bread"}, "blog", dry_run=True)
     assert len(studio.asked_to("optimise")) == 1
     assert (studio.published, studio.overview.pieces("blog")) == ({}, [])

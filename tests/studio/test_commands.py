@@ -18,7 +18,7 @@ EXPORT = (
 @pytest.fixture
 def run(studio, capsys):
     def run(*arguments):
-        code = execute(["-c", str(studio.desk.config_path), *map(str, arguments)])
+        code = execute(["-c", str(studio.sandbox.config_path), *map(str, arguments)])
         return code, *capsys.readouterr()
 
     return run
@@ -46,8 +46,8 @@ def run(studio, capsys):
     ],
 )
 def test_a_wrong_table_stops_the_engines_start(studio, run, settings, said):
-    (studio.desk.folder / "mine").mkdir()
-    (studio.desk.folder / "mine" / "write.md").write_text("{{voise}}")
+    (studio.sandbox.folder / "mine").mkdir()
+    (studio.sandbox.folder / "mine" / "write.md").write_text("{{voise}}")
     studio.configure(**settings)
     code, _, error = run("--daemon", "--drain")
     assert (code, error.count("\n")) == (2, 1)
@@ -64,7 +64,7 @@ def test_a_wrong_table_reaches_check(studio, run):
 
 def test_a_schedule_for_a_site_without_a_table_is_refused(studio, run):
     nightly = {"cron": "0 3 * * *", "pipeline": "studio.cycle", "site": "blgo"}
-    studio.desk.configure(schedules={"nightly": nightly})
+    studio.sandbox.configure(schedules={"nightly": nightly})
     assert 'Did you mean "blog"' in run("--daemon", "--drain")[2]
 
 
@@ -76,7 +76,7 @@ def test_check_tests_each_source_and_the_login(studio, web):
         allow_private=True,
         publish={"to": "wordpress", "url": web.url, "user": "me", "password": "wrong password"},
     )
-    found = check_sites(load_config(studio.desk.config_path))
+    found = check_sites(load_config(studio.sandbox.config_path))
     assert [(each.what, each.ok) for each in found] == [
         *[("studio", True), ("source", True), ("source", False), ("source", True)],
         *[("feed", False), ("publish", False)],
@@ -87,15 +87,15 @@ def test_check_tests_each_source_and_the_login(studio, web):
 
 def test_check_sees_that_a_site_could_never_write(studio):
     studio.configure(sources="handbook.md")
-    found = check_sites(load_config(studio.desk.config_path))[0]
+    found = check_sites(load_config(studio.sandbox.config_path))[0]
     assert not found.ok
     assert "names 1 source, and min_sources is 2" in found.detail
 
 
 def test_an_import_gives_targets_and_a_cycle_gives_pieces(studio, run):
-    export = studio.desk.folder / "Queries.csv"
+    export = studio.sandbox.folder / "Queries.csv"
     export.write_text(EXPORT)
-    folder = studio.desk.folder / "articles" / "blog"
+    folder = studio.sandbox.folder / "articles" / "blog"
     folder.mkdir(parents=True)
     (folder / "mine.md").write_text("---\ntitle: Storing flour\n---\n")
     assert run("search", "import", "blgo", export)[0] == 2
@@ -117,7 +117,7 @@ def test_an_import_gives_targets_and_a_cycle_gives_pieces(studio, run):
 
 @pytest.mark.parametrize("host", ["crumb.example", "shop.crumb.example", "sr.crumb.co.example"])
 def test_the_brand_is_the_domains_name_and_not_a_subdomains(studio, host):
-    export = studio.desk.folder / "Queries.csv"
+    export = studio.sandbox.folder / "Queries.csv"
     export.write_text(f"{EXPORT}flour shop,0,300,0%,20\n")
     studio.configure(url=f"https://{host}")
     studio.overview.import_export("blog", export)
@@ -126,17 +126,17 @@ def test_the_brand_is_the_domains_name_and_not_a_subdomains(studio, host):
 
 
 def test_with_the_site_down_targets_go_by_the_titles_that_the_last_cycle_saw(studio, run):
-    (studio.desk.folder / "own.py").write_text(
+    (studio.sandbox.folder / "own.py").write_text(
         "from pathlib import Path\n"
         "def send(article, key): ...\n"
         "def posts(): return [{'title': Path(__file__).with_name('title').read_text(), 'url': ''}]"
     )
-    (studio.desk.folder / "title").write_text("Storing flour")
+    (studio.sandbox.folder / "title").write_text("Storing flour")
     studio.configure(publish={"to": "own.py"})
     studio.cycle()
-    (studio.desk.folder / "title").unlink()
-    (studio.desk.folder / "Queries.csv").write_text(EXPORT)
-    run("search", "import", "blog", studio.desk.folder / "Queries.csv")
+    (studio.sandbox.folder / "title").unlink()
+    (studio.sandbox.folder / "Queries.csv").write_text(EXPORT)
+    run("search", "import", "blog", studio.sandbox.folder / "Queries.csv")
     _, output, error = run("search", "targets", "blog")
     assert "improve  storing flour" in output
     assert "the last cycle saw" in error

@@ -15,17 +15,17 @@ ACCOUNT = {"key_file": "key.json", "property": PROPERTY}
 
 
 def subjects(studio):
-    return [job.input["subject"] for job in studio.desk.jobs(pipeline="studio.article")]
+    return [job.input["subject"] for job in studio.sandbox.jobs(pipeline="studio.article")]
 
 
 def test_topics_are_written_once_across_cycles_while_drafts_wait_or_are_turned_down(studio):
-    folder = studio.desk.folder / "articles" / "blog"
+    folder = studio.sandbox.folder / "articles" / "blog"
     folder.mkdir(parents=True)
     (folder / "mine.md").write_text("---\ntitle: A guide to storing your flour\n---\n")
     studio.configure(topics=TOPICS, articles_per_cycle=2)
     assert studio.cycle() == ["Baking rye bread", "Caraway seeds"]
-    waiting, turned_down = studio.desk.jobs(pipeline="studio.article")
-    studio.desk.workspace.actions.cancel([turned_down.seen])
+    waiting, turned_down = studio.sandbox.jobs(pipeline="studio.article")
+    studio.sandbox.workspace.actions.cancel([turned_down.seen])
     assert studio.cycle() == ["Wet dough"]
     studio.release(waiting.id)
     (folder / "baking-rye-bread.md").unlink()
@@ -42,10 +42,10 @@ def test_topics_are_written_once_across_cycles_while_drafts_wait_or_are_turned_d
 def test_cycles_and_articles_at_once_write_a_subject_once(studio):
     studio.configure(topics=TOPICS[:1], auto_publish=True)
     for subject in TOPICS[:2]:
-        studio.desk.enqueue("studio.cycle", site="blog")
-        studio.desk.enqueue("studio.article", {"subject": subject}, site="blog")
-    studio.desk.drain()
-    assert {job.status for job in studio.desk.jobs()} == {"done"}
+        studio.sandbox.enqueue("studio.cycle", site="blog")
+        studio.sandbox.enqueue("studio.article", {"subject": subject}, site="blog")
+    studio.sandbox.drain()
+    assert {job.status for job in studio.sandbox.jobs()} == {"done"}
     assert len(studio.published) == len(studio.asked_to("write")) == 1
 
 
@@ -67,8 +67,8 @@ def test_a_step_that_runs_again_after_its_work_keeps_its_subject(studio, monkeyp
 
 def test_a_dry_run_of_a_cycle_shows_its_choice_and_holds_no_subject(studio):
     studio.configure(topics=TOPICS)
-    job_id = studio.desk.workspace.hosting.run("studio.cycle", {}, "blog", dry_run=True)
-    (target,) = studio.desk.job(job_id).result
+    job_id = studio.sandbox.workspace.hosting.run("studio.cycle", {}, "blog", dry_run=True)
+    (target,) = studio.sandbox.job(job_id).result
     assert (target["subject"], "job" in target) == (TOPICS[0], False)
     assert studio.overview.topics_left("blog") == [TOPICS[0], *TOPICS[2:]]
 
@@ -77,12 +77,12 @@ def test_a_dry_run_of_a_cycle_shows_its_choice_and_holds_no_subject(studio):
 def test_a_cycle_pulls_measures_and_learns_but_not_from_a_stretch_that_tripped(
     studio, google, tripped, picked
 ):
-    store, then = studio.desk.workspace.resources.store, time.time() - 60 * DAY
+    store, then = studio.sandbox.workspace.resources.store, time.time() - 60 * DAY
     for subject in ("rye crackers", "spelt crackers"):
         SiteSearch(store, "blog", clock=lambda: then).record(subject, published=True)
     if tripped:
         store.write(pauses.add, then + 60, "blog", "rejections", "Three in a row.", {"jobs": []})
-        studio.desk.workspace.actions.resume("blog")
+        studio.sandbox.workspace.actions.resume("blog")
     google.rows = [
         ("rye crackers", 300, 2000, 6.0),
         ("spelt crackers", 2, 2000, 9.0),
@@ -100,6 +100,6 @@ def test_a_cycle_pulls_measures_and_learns_but_not_from_a_stretch_that_tripped(
 def test_a_refused_pull_is_reported_and_the_cycle_still_writes(studio, google):
     google.fail(QUERY_PATH, 403, refusal("forbidden"))
     studio.configure(topics=TOPICS, search_console=ACCOUNT)
-    detail = studio.desk.finish("studio.cycle", site="blog")
+    detail = studio.sandbox.finish("studio.cycle", site="blog")
     assert (detail.job.status, subjects(studio)) == ("failed", TOPICS[:1])
     assert "reader@a.example is one of its users" in detail.steps[0].detail

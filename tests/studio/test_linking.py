@@ -41,7 +41,7 @@ LANGUAGES = 'languages = { en.contentDir = "content/en", de.contentDir = "conten
 
 def build(studio, web, folder="content/posts", config="", without=None):
     """Builds and serves the site. Returns its files by their addresses' paths."""
-    site = studio.desk.folder / "site"
+    site = studio.sandbox.folder / "site"
     write(site / folder, PLAIN | ODD | NOT_BUILT)
     write(site, {"content/de/posts/brot.md": page("Brot")})
     built = {
@@ -83,13 +83,15 @@ def offered(studio, built):
 def test_the_sitemap_gives_each_built_page_and_no_other(studio, web, folder, config):
     built = build(studio, web, folder, config)
     assert offered(studio, built) == ALL
-    assert f"[wheat flour]({web.url}/" in next(studio.desk.folder.rglob("baking-*.md")).read_text()
+    assert (
+        f"[wheat flour]({web.url}/" in next(studio.sandbox.folder.rglob("baking-*.md")).read_text()
+    )
 
 
 @pytest.mark.parametrize("without", [None, "sitemap.xml"])
 def test_a_post_that_is_not_deployed_yet_is_not_linked_to(studio, web, without):
     built = build(studio, web, without=without)
-    write(studio.desk.folder / "site", {"content/posts/new.md": page("New")})
+    write(studio.sandbox.folder / "site", {"content/posts/new.md": page("New")})
     assert offered(studio, built) == (SAFE if without else ALL)
 
 
@@ -102,11 +104,11 @@ def test_a_placeholder_address_is_never_contacted_and_gets_only_safe_guesses(stu
 def test_other_permalinks_give_no_link_and_a_hint(studio, web):
     built = build(studio, web, config='permalinks.posts = "/read/:filename/"')
     assert offered(studio, built) == set()
-    assert "set publish.permalink" in studio.desk.events("log")[0].message
+    assert "set publish.permalink" in studio.sandbox.events("log")[0].message
 
 
 def test_with_the_site_down_the_article_goes_out_without_links(studio, web):
     built = build(studio, web)
     web.serve("/sitemap.xml", "", 503)
     assert offered(studio, built) == set()
-    assert "503" in studio.desk.events("log")[0].message
+    assert "503" in studio.sandbox.events("log")[0].message

@@ -14,14 +14,16 @@ def retitled(text):
 
 @pytest.mark.parametrize("recorded", [True, False])
 def test_it_says_first_that_it_will_not_publish_and_records_what_is_live(studio, recorded):
-    desk = studio.desk
+    sandbox = studio.sandbox
     first = studio.release(studio.article().job.id)
     live = studio.published
     if not recorded:  # As if the job had been stopped between "publish" and "record".
-        desk.workspace.resources.write(lambda sql: sql.run("UPDATE pieces SET published_at = NULL"))
+        sandbox.workspace.resources.write(
+            lambda sql: sql.run("UPDATE pieces SET published_at = NULL")
+        )
     studio.change("optimise", lambda plan: plan | {"title": "Baking rye bread, told afresh"})
-    assert WARNING in desk.cli("retry", first.id, "--from", "write").stderr.splitlines()[0]
-    desk.drain()
+    assert WARNING in sandbox.cli("retry", first.id, "--from", "write").stderr.splitlines()[0]
+    sandbox.drain()
     assert "told afresh" in studio.shown(first.id)["text"]
     if recorded:
         assert studio.overview.pieces("blog")[0].title == first.result["title"]
@@ -32,10 +34,10 @@ def test_it_says_first_that_it_will_not_publish_and_records_what_is_live(studio,
 
 
 def test_the_console_does_not_say_that_a_redone_text_goes_out(studio):
-    desk = studio.desk
+    sandbox = studio.sandbox
     job = studio.release(studio.article().job.id)
-    desk.workspace.actions.retry([Seen(job.id)], "review")
-    desk.drain()
+    sandbox.workspace.actions.retry([Seen(job.id)], "review")
+    sandbox.drain()
 
     async def play(console):
         await console.press("down", "a")
@@ -45,4 +47,4 @@ def test_the_console_does_not_say_that_a_redone_text_goes_out(studio):
         await console.press("enter")
         await console.see("Redo job 1 (", WARNING)
 
-    drive(desk.workspace, play)
+    drive(sandbox.workspace, play)

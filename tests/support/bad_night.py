@@ -26,27 +26,29 @@ PIPELINES = """
 ONE_ATTEMPT = {"max_attempts": 1}  # so that any attempt wrongly counted fails its job
 
 
-def start(desk, jobs=1, pipeline="one", **config):
-    desk.write(PIPELINES, **config)
-    enqueue_many(desk, pipeline, jobs)
-    return desk.start()
+def start(sandbox, jobs=1, pipeline="one", **config):
+    sandbox.write(PIPELINES, **config)
+    enqueue_many(sandbox, pipeline, jobs)
+    return sandbox.start()
 
 
-def states(desk):
-    counted = rows(desk, "SELECT status, reason, count(*) AS jobs FROM jobs GROUP BY 1, 2")
+def states(sandbox):
+    counted = rows(sandbox, "SELECT status, reason, count(*) AS jobs FROM jobs GROUP BY 1, 2")
     return Counter({(row["status"], row["reason"]): row["jobs"] for row in counted})
 
 
-def wait_for_all(desk, status="done", reason=None):
-    wait_for(lambda: set(states(desk)) == {(status, reason)}, lambda: states(desk), timeout=180)
+def wait_for_all(sandbox, status="done", reason=None):
+    wait_for(
+        lambda: set(states(sandbox)) == {(status, reason)}, lambda: states(sandbox), timeout=180
+    )
 
 
-def conditions(desk):
-    return {each.name: each.alarm for each in desk.status().conditions}
+def conditions(sandbox):
+    return {each.name: each.alarm for each in sandbox.status().conditions}
 
 
-def news_of(desk, condition):
-    return [e.kind for e in desk.events() if (e.data or {}).get("condition") == condition]
+def news_of(sandbox, condition):
+    return [e.kind for e in sandbox.events() if (e.data or {}).get("condition") == condition]
 
 
 def real_calls(simulator):

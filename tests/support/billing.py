@@ -6,7 +6,7 @@ from csconsole.store.sql import Sql
 
 
 def nanos(entry):
-    """At the desk's price for the model "small"."""
+    """At the sandbox's price for the model "small"."""
     return entry.billed * (
         entry.input_tokens * 1000
         + entry.output_tokens * 5000
@@ -32,8 +32,8 @@ def is_probe(request):
     return request.prompt == "ping"
 
 
-def rows(desk, query):
-    return [dict(row) for row in desk.workspace.resources.store.peek(Sql.rows, query)]
+def rows(sandbox, query):
+    return [dict(row) for row in sandbox.workspace.resources.store.peek(Sql.rows, query)]
 
 
 def zone_at_noon():

@@ -132,10 +132,10 @@ class Outcome:
 
 
 class Chaos:
-    def __init__(self, desk, simulator, seed):
-        self.desk, self.simulator, self.seed = desk, simulator, seed
+    def __init__(self, sandbox, simulator, seed):
+        self.sandbox, self.simulator, self.seed = sandbox, simulator, seed
         self.dice = random.Random(seed)
-        self.journal = desk.folder / "journal.txt"
+        self.journal = sandbox.folder / "journal.txt"
         self.journal.touch()
         self.engine = self.standby = self.ledger = None
 
@@ -147,7 +147,7 @@ class Chaos:
         self.simulator.respond = self._respond
         with Ledger(self.seed) as self.ledger:
             self._configure()
-            self.engine = self.desk.daemon()
+            self.engine = self.sandbox.daemon()
             for number, fault in enumerate(plan):
                 struck[fault] += self._strike(fault, keys[number::faults])
             with suppress(AssertionError):  # jobs that never end are reported as lost
@@ -159,7 +159,7 @@ class Chaos:
 
     def _configure(self):
         url = f"http://127.0.0.1:{self.ledger.server_port}/"
-        self.desk.write(
+        self.sandbox.write(
             CODE,
             engine={"workers": 8, "settle_seconds": SETTLE_SECONDS, "lease_seconds": LEASE_SECONDS},
             kill_switch={"drift": False, "cost_spike": False},
@@ -168,8 +168,8 @@ class Chaos:
 
     def _enqueue(self, keys):
         for key in keys:
-            self.desk.enqueue("article", site=self.dice.choice(SITES), key=key)
-        self.desk.close_workspace()  # so that a start with no standby has to recover the WAL
+            self.sandbox.enqueue("article", site=self.dice.choice(SITES), key=key)
+        self.sandbox.close_workspace()  # so that a start with no standby has to recover the WAL
 
     def _respond(self, asked):
         self._write(f"ran {asked.prompt} write\n")
@@ -181,7 +181,7 @@ class Chaos:
 
     def _unfinished(self):
         unfinished = "SELECT sum(jobs) FROM job_counts WHERE status IN ('queued', 'running')"
-        return query(self.desk, unfinished)[0][0]
+        return query(self.sandbox, unfinished)[0][0]
 
     def _strike(self, fault, keys):
         """Whether jobs were under way when it struck."""
@@ -189,7 +189,7 @@ class Chaos:
         if fault == "kill, no standby":
             self.standby = _end(self.standby)
         elif self.standby is None:
-            self.standby = self.desk.spawn("--daemon")
+            self.standby = self.sandbox.spawn("--daemon")
             wait_for(lambda: "Waiting to take over" in self.standby.log(), self.standby.log)
         strike_at = self.journal.stat().st_size + progress * len(keys) * JOURNAL_BYTES_A_JOB
         if fault == "kill in an act":
@@ -213,18 +213,18 @@ class Chaos:
         _end(self.engine)
         if self.standby:
             self._note_what_is_stored()
-        self.engine, self.standby = self.standby or self.desk.spawn("--daemon"), None
+        self.engine, self.standby = self.standby or self.sandbox.spawn("--daemon"), None
         wait_for(lambda: "engine started" in self.engine.log(), self.engine.log)
 
     def _note_what_is_stored(self):
         """A step may be on disk although its engine died before the pipeline heard of it."""
         stored = """SELECT key, path FROM jobs JOIN steps ON job_id = jobs.id
             WHERE status != 'done' AND state = 'done'"""
-        self._write("".join(f"stored {key} {path}\n" for key, path in query(self.desk, stored)))
+        self._write("".join(f"stored {key} {path}\n" for key, path in query(self.sandbox, stored)))
 
     def _outcome(self, keys, faults):
-        desk, landed = self.desk, Counter(self.ledger.landed)
-        jobs = {job.key: job for job in desk.jobs()}
+        sandbox, landed = self.sandbox, Counter(self.ledger.landed)
+        jobs = {job.key: job for job in sandbox.jobs()}
         quarantined = [job for job in jobs.values() if job.status == "quarantined"]
         held = {job.key for job in quarantined}
         parts = [f"parts[{part}]/do" for part in PARTS]
@@ -241,7 +241,7 @@ class Chaos:
             elif step in stored:
                 again.append(step)
         billed = bill(self.simulator.ledger)
-        ((booked,),) = query(desk, "SELECT sum(cost) FROM calls")
+        ((booked,),) = query(sandbox, "SELECT sum(cost) FROM calls")
         died = "SELECT count(*) FROM events WHERE message LIKE 'The engine died while%'"
         broken = {
             "no job is lost": [jobs.get(k, k) for k in keys if k not in held and not is_whole(k)],
@@ -250,7 +250,7 @@ class Chaos:
             "at most 1% end in quarantine": quarantined * (len(quarantined) > len(keys) / 100),
             "the books hold all that was billed": [(booked, billed)] * (booked < billed),
             "the file is intact": [
-                r for r in query(desk, "PRAGMA integrity_check") if r != ("ok",)
+                r for r in query(sandbox, "PRAGMA integrity_check") if r != ("ok",)
             ],
         }
-        return Outcome(faults, query(desk, died)[0][0], quarantined, broken)
+        return Outcome(faults, query(sandbox, died)[0][0], quarantined, broken)

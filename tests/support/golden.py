@@ -9,8 +9,8 @@ from csconsole.demo.simulator import Answer, Fault
 RUBRIC = {"check": "rubric", "criteria": ["Is kind"]}
 
 
-def write_cases(desk, cases, role="writer"):
-    file = desk.folder / "golden" / f"{role}.toml"
+def write_cases(sandbox, cases, role="writer"):
+    file = sandbox.folder / "golden" / f"{role}.toml"
     file.parent.mkdir(exist_ok=True)
     file.write_text(tomlkit.dumps({"case": cases}))
     return file
@@ -42,7 +42,7 @@ def finding(verdict):
 
 
 def billed(simulator):
-    """The provider's own total, in nano-dollars, at the Desk's prices."""
+    """The provider's own total, in nano-dollars, at the Sandbox's prices."""
     return sum(
         (entry.input_tokens * 1000 + entry.output_tokens * 5000) * (1 + (entry.model == "large"))
         for entry in simulator.ledger

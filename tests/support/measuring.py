@@ -32,20 +32,22 @@ def peak_mb(pid):
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-def query(desk, statement, *values):
-    with closing(sqlite3.connect(desk.database_path, timeout=30)) as database:
+def query(sandbox, statement, *values):
+    with closing(sqlite3.connect(sandbox.database_path, timeout=30)) as database:
         return database.execute(statement, values).fetchall()
 
 
-def enqueue_many(desk, pipeline, jobs):
+def enqueue_many(sandbox, pipeline, jobs):
     """Returns the ids."""
-    return [job_id for job_id, _ in desk.workspace.actions.enqueue(pipeline, [({}, None)] * jobs)]
+    return [
+        job_id for job_id, _ in sandbox.workspace.actions.enqueue(pipeline, [({}, None)] * jobs)
+    ]
 
 
-def wait_for_all(desk, daemon, meanwhile=lambda: None):
+def wait_for_all(sandbox, daemon, meanwhile=lambda: None):
     """For the default site. It looks seldom, so as to take no time from the engine."""
     left = "SELECT sum(jobs) FROM job_counts WHERE site = ? AND status IN ('queued', 'running')"
-    while query(desk, left, "default")[0][0]:
+    while query(sandbox, left, "default")[0][0]:
         meanwhile()
         assert daemon.poll() is None, daemon.log()[-2000:]
         time.sleep(0.1)

@@ -1,4 +1,4 @@
-"""A studio site on a desk, written for by the demo's simulated author."""
+"""A studio site on a sandbox, written for by the demo's simulated author."""
 
 import json
 from dataclasses import replace
@@ -23,26 +23,26 @@ NOTEBOOK = (
 class Studio:
     """`studio.configure(auto_publish=True)`, then `studio.article()` or `studio.cycle()`."""
 
-    def __init__(self, desk, simulator):
-        self.desk = desk
+    def __init__(self, sandbox, simulator):
+        self.sandbox = sandbox
         self.asked = []
         self._changes = {}
         simulator.respond = self._respond
-        (desk.folder / "handbook.md").write_text(f"# Handbook\n\n{HANDBOOK}")
-        (desk.folder / "notebook.md").write_text(f"# Notebook\n\n{NOTEBOOK}")
+        (sandbox.folder / "handbook.md").write_text(f"# Handbook\n\n{HANDBOOK}")
+        (sandbox.folder / "notebook.md").write_text(f"# Notebook\n\n{NOTEBOOK}")
         self.configure(
             url="https://crumb.example", sources=["handbook.md", "notebook.md"], min_words=40
         )
 
     def configure(self, **settings):
-        self.desk.configure(sites={"blog": {"studio": settings}})
+        self.sandbox.configure(sites={"blog": {"studio": settings}})
 
     def article(self, subject="Baking rye bread"):
-        return self.desk.finish("studio.article", {"subject": subject}, site="blog")
+        return self.sandbox.finish("studio.article", {"subject": subject}, site="blog")
 
     def cycle(self):
         """Returns the subjects that it started."""
-        job = self.desk.finish("studio.cycle", site="blog").job
+        job = self.sandbox.finish("studio.cycle", site="blog").job
         assert job.status == "done", job.detail
         return [target["subject"] for target in job.result]
 
@@ -54,23 +54,23 @@ class Studio:
         return [asked for asked in self.asked if task_of(asked) == task]
 
     def release(self, job_id, edit=lambda text: None):
-        job = self.desk.job(job_id)
-        self.desk.workspace.actions.release([job.seen], edit(self.shown(job_id)["text"]))
-        self.desk.drain()
-        return self.desk.job(job_id)
+        job = self.sandbox.job(job_id)
+        self.sandbox.workspace.actions.release([job.seen], edit(self.shown(job_id)["text"]))
+        self.sandbox.drain()
+        return self.sandbox.job(job_id)
 
     def shown(self, job_id):
-        return step(self.desk.detail(job_id), "review").shown
+        return step(self.sandbox.detail(job_id), "review").shown
 
     @property
     def published(self):
         """The text of each file, by its slug."""
-        files = (self.desk.folder / "articles" / "blog").glob("*.md")
+        files = (self.sandbox.folder / "articles" / "blog").glob("*.md")
         return {file.stem: file.read_text() for file in files}
 
     @property
     def overview(self):
-        return StudioOverview(self.desk.workspace)
+        return StudioOverview(self.sandbox.workspace)
 
     def _respond(self, asked):
         self.asked.append(asked)

@@ -63,18 +63,18 @@ def clear_environment():
 
 @contextmanager
 def scratch_desk():
-    """For a benchmark: a Desk in a temporary folder, and its simulated provider."""
+    """For a benchmark: a Sandbox in a temporary folder, and its simulated provider."""
     clear_environment()
     with (
         tempfile.TemporaryDirectory() as folder,
         Simulator() as simulator,
-        closing(Desk(Path(folder), simulator.url)) as desk,
+        closing(Sandbox(Path(folder), simulator.url)) as sandbox,
     ):
-        yield desk, simulator
+        yield sandbox, simulator
 
 
-class Desk:
-    """`desk.write(code, engine={"workers": 1})`, then enqueue, drain and look."""
+class Sandbox:
+    """`sandbox.write(code, engine={"workers": 1})`, then enqueue, drain and look."""
 
     def __init__(self, folder: Path, provider_url: str):
         self.folder = folder

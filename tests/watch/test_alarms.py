@@ -39,98 +39,98 @@ EVERY_MINUTE = {"often": {"cron": "* * * * *", "pipeline": "tick"}}
 
 
 @pytest.fixture(autouse=True)
-def code(desk, hook):
-    desk.write(CODE)
+def code(sandbox, hook):
+    sandbox.write(CODE)
 
 
-def alarm(desk, name, saying=""):
+def alarm(sandbox, name, saying=""):
     def raised():
-        found = (each for each in desk.status().conditions if each.name == name and each.alarm)
+        found = (each for each in sandbox.status().conditions if each.name == name and each.alarm)
         return next((each.message for each in found if saying in each.message), None)
 
-    return wait_for(raised, lambda: f"{name}: {desk.status().conditions}")
+    return wait_for(raised, lambda: f"{name}: {sandbox.status().conditions}")
 
 
-def test_silent_workers_are_one_alarm_and_one_alert(desk, hook):
-    desk.configure(engine={"silence_seconds": 0.2})
-    desk.enqueue("hang", site="blog")
-    desk.start()
-    assert alarm(desk, "silence").endswith('job 1 (blog/hang), step "download".')
-    assert not desk.status().healthy
+def test_silent_workers_are_one_alarm_and_one_alert(sandbox, hook):
+    sandbox.configure(engine={"silence_seconds": 0.2})
+    sandbox.enqueue("hang", site="blog")
+    sandbox.start()
+    assert alarm(sandbox, "silence").endswith('job 1 (blog/hang), step "download".')
+    assert not sandbox.status().healthy
     assert hook.wait().startswith("csconsole: A worker is silent")
-    desk.enqueue("hang")
-    alarm(desk, "silence", "job 2")
+    sandbox.enqueue("hang")
+    alarm(sandbox, "silence", "job 2")
 
-    desk.open("download")
-    wait_for(lambda: desk.status().healthy)
-    desk.start().flush_alerts()
+    sandbox.open("download")
+    wait_for(lambda: sandbox.status().healthy)
+    sandbox.start().flush_alerts()
     assert len(hook.alerts) == 1
 
 
-def test_a_long_streaming_call_is_not_silence(desk, simulator):
-    desk.finish("ask")  # the SDK takes a while to load
-    desk.configure(engine={"silence_seconds": 0.8})
+def test_a_long_streaming_call_is_not_silence(sandbox, simulator):
+    sandbox.finish("ask")  # the SDK takes a while to load
+    sandbox.configure(engine={"silence_seconds": 0.8})
     simulator.script(Answer("word " * 2000, seconds=1.8))
-    assert desk.finish("ask").job.status == "done"
-    assert desk.events("alarm") == []
+    assert sandbox.finish("ask").job.status == "done"
+    assert sandbox.events("alarm") == []
 
 
 @pytest.mark.parametrize(
-    ("name", "owner", "chore"),
+    ("name", "owner", "task"),
     [
         ("watchdog", Watchdog, "tick"),
         ("dispatcher", Dispatcher, "tick"),
         ("scheduler", scheduler.Scheduler, "_beat"),
     ],
 )
-def test_a_stalled_thread_is_an_alarm(desk, hook, monkeypatch, name, owner, chore):
+def test_a_stalled_thread_is_an_alarm(sandbox, hook, monkeypatch, name, owner, task):
     monkeypatch.setattr(scheduler, "BEAT_SECONDS", 0.05)
     monkeypatch.setattr(alarms, "STALL_SECONDS", 0.3)
     monkeypatch.setattr(alarms, "LISTED", 9)  # at this pace the slower threads seem stalled too
-    let_go, usual = threading.Event(), getattr(owner, chore)
-    monkeypatch.setattr(owner, chore, lambda *args: (let_go.wait(60), usual(*args)))
-    engine = desk.start(fire_schedules=True)
+    let_go, usual = threading.Event(), getattr(owner, task)
+    monkeypatch.setattr(owner, task, lambda *args: (let_go.wait(60), usual(*args)))
+    engine = sandbox.start(fire_schedules=True)
     try:
-        alarm(desk, "stalled", f"{name} thread has done nothing")
+        alarm(sandbox, "stalled", f"{name} thread has done nothing")
         assert not engine.is_responsive()
         assert hook.wait().startswith("csconsole: The engine has stalled")
     finally:
         monkeypatch.setattr(alarms, "STALL_SECONDS", 30)
         let_go.set()
-    wait_for(lambda: engine.is_responsive() and desk.status().healthy)
+    wait_for(lambda: engine.is_responsive() and sandbox.status().healthy)
 
 
-def test_status_sees_from_outside_that_the_alarms_have_stalled(desk, monkeypatch):
-    engine = desk.start()
-    wait_for(lambda: desk.status().services)
-    assert desk.status().healthy
+def test_status_sees_from_outside_that_the_alarms_have_stalled(sandbox, monkeypatch):
+    engine = sandbox.start()
+    wait_for(lambda: sandbox.status().services)
+    assert sandbox.status().healthy
     next(service for service in engine.services if service.name == "alarms").stop()
     monkeypatch.setattr(health, "UNWATCHED_SECONDS", 0.1)
-    alarm(desk, "stalled", "stopped watching")
+    alarm(sandbox, "stalled", "stopped watching")
 
 
-def test_a_schedule_that_did_not_fire_is_an_alarm_until_it_has(desk, hook, monkeypatch):
+def test_a_schedule_that_did_not_fire_is_an_alarm_until_it_has(sandbox, hook, monkeypatch):
     monkeypatch.setattr(scheduler, "BEAT_SECONDS", 0.05)
     monkeypatch.setattr(alarms, "LATE_SECONDS", 0.2)
-    desk.configure(schedules=EVERY_MINUTE)
+    sandbox.configure(schedules=EVERY_MINUTE)
     with monkeypatch.context() as broken:
         broken.setattr(scheduler, "scheduled_job", lambda *args: 1 / 0)
-        desk.start(fire_schedules=True)
-        desk.close_workspace()
-        desk.workspace.resources.write(lambda sql: sql.run("UPDATE schedules SET due_at = 1e9"))
-        desk.start(fire_schedules=True)
-        assert "ZeroDivisionError" in alarm(desk, "late", "Schedule often should have fired")
+        sandbox.start(fire_schedules=True)
+        sandbox.close_workspace()
+        sandbox.workspace.resources.write(lambda sql: sql.run("UPDATE schedules SET due_at = 1e9"))
+        sandbox.start(fire_schedules=True)
+        assert "ZeroDivisionError" in alarm(sandbox, "late", "Schedule often should have fired")
         assert hook.wait().startswith("csconsole: A schedule did not fire")
-    desk.wait_until(wait_for(desk.jobs)[0].id, "done")
-    wait_for(lambda: desk.status().healthy)
+    sandbox.wait_until(wait_for(sandbox.jobs)[0].id, "done")
+    wait_for(lambda: sandbox.status().healthy)
 
 
-def test_pings_go_out_while_healthy_and_only_then(desk, monkeypatch):
+def test_pings_go_out_while_healthy_and_only_then(sandbox, monkeypatch):
     monkeypatch.setattr(pinger, "PING_SECONDS", 0.01)
     with website() as outside:
-        desk.configure(alerts={"ping_url": outside.serve(f"/{TOKEN}")})
-        engine, write = desk.start(), desk.workspace.resources.write
-        desk.workspace.actions.pause()
+        sandbox.configure(alerts={"ping_url": outside.serve(f"/{TOKEN}")})
+        engine, write = sandbox.start(), sandbox.workspace.resources.write
+        sandbox.workspace.actions.pause()
         pings = len(outside.requests)
         wait_for(lambda: len(outside.requests) > pings + 1)
 
@@ -141,13 +141,13 @@ def test_pings_go_out_while_healthy_and_only_then(desk, monkeypatch):
         assert len(outside.requests) == pings
 
         outside.serve(f"/{TOKEN}", status=404)
-        desk.workspace.actions.resume()
-        (notice,) = wait_for(lambda: desk.status().conditions)
+        sandbox.workspace.actions.resume()
+        (notice,) = wait_for(lambda: sandbox.status().conditions)
         assert notice.message == "The pings to alerts.ping_url fail: it answered HTTP 404."
-        assert desk.status().healthy
+        assert sandbox.status().healthy
         outside.serve(f"/{TOKEN}")
-        wait_for(lambda: not desk.status().conditions)
-        desk.close_workspace()
+        wait_for(lambda: not sandbox.status().conditions)
+        sandbox.close_workspace()
 
 
 class Systemd:
@@ -171,18 +171,18 @@ def systemd():
             yield made
 
 
-def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(desk, systemd):
-    desk.start()
-    daemon = desk.spawn("--daemon", env=os.environ | systemd.environment)
+def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(sandbox, systemd):
+    sandbox.start()
+    daemon = sandbox.spawn("--daemon", env=os.environ | systemd.environment)
     assert systemd.next().startswith("READY=1\nSTATUS=Standing by. Another engine")
     assert [systemd.next(), systemd.next()] == ["WATCHDOG=1"] * 2
-    desk.close_workspace()
+    sandbox.close_workspace()
     assert systemd.next(past="WATCHDOG=1") == "READY=1\nSTATUS=Running."
     assert systemd.next() == "WATCHDOG=1"
 
-    job_id = desk.enqueue("tick")
-    desk.wait_until(job_id, "done")
-    assert desk.jobs()[0].result == [False, False]  # with no alert, Apprise is not loaded
+    job_id = sandbox.enqueue("tick")
+    sandbox.wait_until(job_id, "done")
+    assert sandbox.jobs()[0].result == [False, False]  # with no alert, Apprise is not loaded
     daemon.send_signal(signal.SIGTERM)
     assert systemd.next(past="WATCHDOG=1") == "STOPPING=1"
     assert daemon.wait(60) == 0

@@ -11,7 +11,7 @@ from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.services import alerts
 from csconsole.store import conditions, database, golden, notes
 from csconsole.store.jobs.actions import Seen
-from csconsole.watch import channels, messages, news
+from csconsole.watch import alert_text, channels, incidents
 from tests.support.servers.webhook import TOKEN, after_a_look, webhook
 from tests.support.waiting import wait_for
 
@@ -42,49 +42,49 @@ CODE = """
 
 
 @pytest.fixture(autouse=True)
-def code(desk):
-    desk.write(CODE)
+def code(sandbox):
+    sandbox.write(CODE)
 
 
-def alarms(desk):
-    return [condition.message for condition in desk.status().conditions if condition.alarm]
+def alarms(sandbox):
+    return [condition.message for condition in sandbox.status().conditions if condition.alarm]
 
 
-def all_told(desk, hook):
-    desk.start().flush_alerts()
+def all_told(sandbox, hook):
+    sandbox.start().flush_alerts()
     return hook.alerts
 
 
-def test_healed_retries_and_a_short_outage_send_nothing(desk, simulator, hook):
+def test_healed_retries_and_a_short_outage_send_nothing(sandbox, simulator, hook):
     simulator.script(Fault(500), "pong", Fault.overloaded(), Fault(503), Fault(503))
-    assert desk.finish("ask").job.status == "done"
-    assert [event.kind for event in desk.events("notice", "cleared")] == ["notice", "cleared"]
-    assert all_told(desk, hook) == []
+    assert sandbox.finish("ask").job.status == "done"
+    assert [event.kind for event in sandbox.events("notice", "cleared")] == ["notice", "cleared"]
+    assert all_told(sandbox, hook) == []
 
 
-def test_waiting_jobs_send_one_message_between_them_until_they_are_dealt_with(desk, hook):
-    ids = [desk.finish("review").job.id]
+def test_waiting_jobs_send_one_message_between_them_until_they_are_dealt_with(sandbox, hook):
+    ids = [sandbox.finish("review").job.id]
     assert hook.wait().endswith("csconsole show 1")
-    ids += [desk.finish("review", site=site).job.id for site in ("blog", "shop")]
-    assert len(all_told(desk, hook)) == 1
+    ids += [sandbox.finish("review", site=site).job.id for site in ("blog", "shop")]
+    assert len(all_told(sandbox, hook)) == 1
 
-    desk.finish("broken")
+    sandbox.finish("broken")
     assert "1 job of default failed (error)" in hook.wait(2)
-    desk.workspace.actions.release([Seen(ids[0])])
+    sandbox.workspace.actions.release([Seen(ids[0])])
     assert hook.wait(3).startswith("csconsole: 2 jobs need you")
-    assert len(all_told(desk, hook)) == 3
+    assert len(all_told(sandbox, hook)) == 3
 
 
-def test_a_long_outage_alerts_once(desk, simulator, hook):
-    desk.configure(engine={"silence_seconds": 2})
-    desk.finish("ask")
-    desk.configure(engine={"silence_seconds": 0.2})
+def test_a_long_outage_alerts_once(sandbox, simulator, hook):
+    sandbox.configure(engine={"silence_seconds": 2})
+    sandbox.finish("ask")
+    sandbox.configure(engine={"silence_seconds": 0.2})
     simulator.outage = Fault(503)
-    job_id = desk.enqueue("ask")
+    job_id = sandbox.enqueue("ask")
     wait_for(lambda: any("down for long" in alert for alert in hook.alerts))
     simulator.outage = None
-    desk.wait_until(job_id, "done")
-    (alert,) = (alert for alert in all_told(desk, hook) if "down for long" in alert)
+    sandbox.wait_until(job_id, "done")
+    (alert,) = (alert for alert in all_told(sandbox, hook) if "down for long" in alert)
     assert "503" in alert
     assert "go on by themselves" in alert
 
@@ -96,110 +96,112 @@ def test_a_long_outage_alerts_once(desk, simulator, hook):
         (Fault.model_gone("small"), "A model is gone", "csconsole models"),
     ],
 )
-def test_a_fault_that_waiting_cannot_cure_alerts_once(desk, simulator, hook, fault, title, command):
+def test_a_fault_that_waiting_cannot_cure_alerts_once(
+    sandbox, simulator, hook, fault, title, command
+):
     simulator.outage = fault
     for _ in range(3):
-        desk.enqueue("ask")
-    desk.drain()
+        sandbox.enqueue("ask")
+    sandbox.drain()
     hook.wait()
-    desk.close_workspace()
-    desk.drain()
-    (alert,) = all_told(desk, hook)
+    sandbox.close_workspace()
+    sandbox.drain()
+    (alert,) = all_told(sandbox, hook)
     assert alert.startswith(f"csconsole: {title}")
     assert alert.endswith(command)
 
 
-def test_overruns_of_web_search_alert_once(desk, simulator, hook):
-    desk.configure(budget={"job_tokens": 10**7})
+def test_overruns_of_web_search_alert_once(sandbox, simulator, hook):
+    sandbox.configure(budget={"job_tokens": 10**7})
     simulator.respond = lambda asked: Answer("Found.", web_searches=1, tokens_per_search=900_000)
     for _ in range(2):
-        assert desk.finish("search").job.status == "done"
-    assert len(desk.events("overrun")) == 2
-    (alert,) = all_told(desk, hook)
+        assert sandbox.finish("search").job.status == "done"
+    assert len(sandbox.events("overrun")) == 2
+    (alert,) = all_told(sandbox, hook)
     assert "cost more than was reserved" in alert
     assert "web search" in alert
 
 
-def test_an_undelivered_alert_shows_in_status_and_is_retried(desk, hook, capsys):
+def test_an_undelivered_alert_shows_in_status_and_is_retried(sandbox, hook, capsys):
     with webhook() as other:
-        desk.configure(alerts={"urls": [other.url, hook.url]})
+        sandbox.configure(alerts={"urls": [other.url, hook.url]})
         hook.status = 500
-        desk.finish("broken")
+        sandbox.finish("broken")
         wait_for(lambda: hook.refused >= 3)
-        assert execute(["-c", str(desk.config_path), "status", "--json"]) == 1
+        assert execute(["-c", str(sandbox.config_path), "status", "--json"]) == 1
         assert json.loads(capsys.readouterr().out)["alarms"] == [
             "1 alert could not be delivered yet. "
             "alerts.urls number 2 (json://): it answered HTTP 500."
         ]
-        desk.close_workspace()
+        sandbox.close_workspace()
         hook.status = 200
-        desk.start()
-        wait_for(lambda: desk.status().healthy)
-        assert len(all_told(desk, hook)) == 1
+        sandbox.start()
+        wait_for(lambda: sandbox.status().healthy)
+        assert len(all_told(sandbox, hook)) == 1
         assert other.alerts == hook.alerts
 
 
-def test_a_service_that_hangs_holds_up_no_job_and_no_other_service(desk, hook):
+def test_a_service_that_hangs_holds_up_no_job_and_no_other_service(sandbox, hook):
     asked, let_go = threading.Event(), threading.Event()
     hook.before_reply = lambda: (asked.set(), let_go.wait(60))
     with webhook() as other:
-        desk.configure(engine={"workers": 1}, alerts={"urls": [f"{hook.url}?rto=60", other.url]})
-        desk.finish("broken")
+        sandbox.configure(engine={"workers": 1}, alerts={"urls": [f"{hook.url}?rto=60", other.url]})
+        sandbox.finish("broken")
         assert asked.wait(60)
-        assert desk.finish("plain").job.status == "done"
+        assert sandbox.finish("plain").job.status == "done"
         other.wait()
         assert hook.alerts == []
         let_go.set()
         hook.wait()
 
 
-def test_a_bad_url_is_named_and_never_shown(desk, hook):
+def test_a_bad_url_is_named_and_never_shown(sandbox, hook):
     urls = [hook.url, f"nosuch://{TOKEN}", hook.url.replace("json:", "http:")]
-    desk.configure(alerts={"urls": urls})
-    watch = desk.workspace.watch
+    sandbox.configure(alerts={"urls": urls})
+    watch = sandbox.workspace.watch
     assert [said[:30] for said in watch.bad_alert_urls()] == [
         "alerts.urls number 2 (nosuch:/",
         "alerts.urls number 3 (http://)",
     ]
     assert [bool(why) for why in watch.send_test_alert().values()] == [False, True, True]
 
-    desk.finish("broken", {"said": "x"})
-    (alarm,) = wait_for(lambda: alarms(desk))
+    sandbox.finish("broken", {"said": "x"})
+    (alarm,) = wait_for(lambda: alarms(sandbox))
     assert "number 3 (http://): it is no Apprise URL" in alarm
-    desk.configure(alerts={"urls": [hook.url]})
-    wait_for(lambda: desk.status().healthy)
+    sandbox.configure(alerts={"urls": [hook.url]})
+    wait_for(lambda: sandbox.status().healthy)
     assert len(hook.alerts) == 2
-    stored = b"".join(file.read_bytes() for file in (desk.folder / "db").glob("*.sqlite3*"))
+    stored = b"".join(file.read_bytes() for file in (sandbox.folder / "db").glob("*.sqlite3*"))
     assert TOKEN.encode() not in stored + "".join(hook.alerts).encode()
 
 
-def test_outside_text_stays_text(desk, hook):
+def test_outside_text_stays_text(sandbox, hook):
     said = f"@everyone <!channel> [a](https://x.example)\ncsconsole cancel 1\x1b[2J {hook.url}"
-    desk.finish("broken", {"said": said})
+    sandbox.finish("broken", {"said": said})
     assert (
         "＠everyone ‹!channel› [a](https[://]x.example) csconsole cancel 1\ufffd[2J [secret]\n"
         in hook.wait()
     )
-    assert messages.quoted("ana@blog.example") == "ana@blog.example"
+    assert alert_text.quoted("ana@blog.example") == "ana@blog.example"
 
 
-def test_the_commands_fit_the_shortest_chat_message(desk, hook, monkeypatch):
-    monkeypatch.setattr(news, "GATHER_SECONDS", 3600)
+def test_the_commands_fit_the_shortest_chat_message(sandbox, hook, monkeypatch):
+    monkeypatch.setattr(incidents, "GATHER_SECONDS", 3600)
     for site in range(9):
-        desk.enqueue("broken", {"said": "long " * 900}, site=f"site-{site}")
-    desk.drain()
-    (alert,) = all_told(desk, hook)
+        sandbox.enqueue("broken", {"said": "long " * 900}, site=f"site-{site}")
+    sandbox.drain()
+    (alert,) = all_told(sandbox, hook)
     assert "And 5 more." in alert
     assert alert.endswith("csconsole report")
     assert len(alert) < 2000
 
 
-def test_a_database_that_cannot_be_written_is_told_past_the_outbox(desk, hook, monkeypatch):
+def test_a_database_that_cannot_be_written_is_told_past_the_outbox(sandbox, hook, monkeypatch):
     monkeypatch.setattr(database, "LOCK_PATIENCE_SECONDS", 0.05)
     monkeypatch.setattr(alerts, "LONGEST_TROUBLE_SECONDS", 0.1)
-    desk.configure(engine={"lease_seconds": 0.2})
-    engine = desk.start()
-    with closing(sqlite3.connect(desk.workspace.config.database_path)) as other:
+    sandbox.configure(engine={"lease_seconds": 0.2})
+    engine = sandbox.start()
+    with closing(sqlite3.connect(sandbox.workspace.config.database_path)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert "is locked by another process" in hook.wait()
         for _ in range(5):
@@ -207,16 +209,16 @@ def test_a_database_that_cannot_be_written_is_told_past_the_outbox(desk, hook, m
     assert len(hook.alerts) == 1
 
 
-def test_the_daily_report_is_sent_once_however_many_were_missed(desk, hook):
-    desk.configure(alerts={"report_cron": "0 0 1 1 *"})
-    desk.enqueue("ask")
-    engine = desk.start(fire_schedules=True)
-    desk.drain()
+def test_the_daily_report_is_sent_once_however_many_were_missed(sandbox, hook):
+    sandbox.configure(alerts={"report_cron": "0 0 1 1 *"})
+    sandbox.enqueue("ask")
+    engine = sandbox.start(fire_schedules=True)
+    sandbox.drain()
     after_a_look(engine)
     assert hook.alerts == []
 
     long_ago = json.dumps(["0 0 1 1 *", time.time() - 800 * 86_400, True])
-    desk.workspace.resources.write(notes.put, alerts.REPORTED, long_ago)
+    sandbox.workspace.resources.write(notes.put, alerts.REPORTED, long_ago)
     alert = hook.wait()
     assert alert.startswith("csconsole: Report: nothing needs you")
     assert "Cost per cycle: no data" in alert
@@ -225,25 +227,25 @@ def test_the_daily_report_is_sent_once_however_many_were_missed(desk, hook):
     assert len(hook.alerts) == 1
 
 
-def test_a_typo_in_the_config_is_told_only_if_it_stays(desk, hook):
-    engine = desk.start()
-    desk.configure(retry={"attempts": 1})
-    wait_for(lambda: alarms(desk))
+def test_a_typo_in_the_config_is_told_only_if_it_stays(sandbox, hook):
+    engine = sandbox.start()
+    sandbox.configure(retry={"attempts": 1})
+    wait_for(lambda: alarms(sandbox))
     after_a_look(engine)
     assert hook.alerts == []
     store, config = engine.runtime.store, engine.runtime.config.latest
-    store.write(news.post, time.time() + config.engine.silence_seconds + 1, config)
+    store.write(incidents.post, time.time() + config.engine.silence_seconds + 1, config)
     assert "retry.attempts: there is no such key" in hook.wait()
 
 
-def test_of_notices_only_a_model_s_retirement_is_told(desk, hook):
-    desk.configure(models={"writer": "large"})
-    write, now = desk.workspace.resources.write, time.time()
+def test_of_notices_only_a_model_s_retirement_is_told(sandbox, hook):
+    sandbox.configure(models={"writer": "large"})
+    write, now = sandbox.workspace.resources.write, time.time()
     write(golden.put_facts, now, "large", "deprecated", now + 86_400)
     write(conditions.report, now, "restart", "Soon.", alarm=False)
-    desk.start()
-    wait_for(lambda: "retirement:writer" in {each.name for each in desk.status().conditions})
-    (alert,) = all_told(desk, hook)
+    sandbox.start()
+    wait_for(lambda: "retirement:writer" in {each.name for each in sandbox.status().conditions})
+    (alert,) = all_told(sandbox, hook)
     assert alert.startswith("csconsole: A model is about to retire")
 
 
@@ -256,23 +258,23 @@ def test_a_send_that_never_ends_is_given_up(hook, monkeypatch):
     hook.wait()
 
 
-def test_alerts_survive_a_kill_and_a_drain_tries_them_before_it_exits(desk, hook):
+def test_alerts_survive_a_kill_and_a_drain_tries_them_before_it_exits(sandbox, hook):
     hook.status = 503
-    desk.configure(retry={"backoff_seconds": 600})
-    desk.enqueue("broken")
-    running = desk.enqueue("plain", {"wait": True})
-    daemon = desk.daemon()
-    desk.wait_at("work")
-    wait_for(lambda: alarms(desk))
+    sandbox.configure(retry={"backoff_seconds": 600})
+    sandbox.enqueue("broken")
+    running = sandbox.enqueue("plain", {"wait": True})
+    daemon = sandbox.daemon()
+    sandbox.wait_at("work")
+    wait_for(lambda: alarms(sandbox))
     daemon.kill()
     daemon.wait()
 
     hook.status = 200
-    desk.open("work")
-    desk.enqueue("review")
-    drained = desk.cli("--daemon", "--drain", "--log-json")
+    sandbox.open("work")
+    sandbox.enqueue("review")
+    drained = sandbox.cli("--daemon", "--drain", "--log-json")
     assert drained.returncode == 0
-    assert desk.job(running).status == "done"
+    assert sandbox.job(running).status == "done"
     died, failed, waiting = (
         next(alert for alert in hook.alerts if words in alert)
         for words in ("The engine died", "failed (error)", "in quarantine (review)")
@@ -287,12 +289,12 @@ def test_alerts_survive_a_kill_and_a_drain_tries_them_before_it_exits(desk, hook
     assert TOKEN not in daemon.log() + drained.stderr
 
 
-def test_an_engine_that_keeps_dying_is_one_incident(desk, hook):
+def test_an_engine_that_keeps_dying_is_one_incident(sandbox, hook):
     for _ in range(3):
-        desk.start()
-        desk.close_workspace()
-        desk.workspace.resources.write(
+        sandbox.start()
+        sandbox.close_workspace()
+        sandbox.workspace.resources.write(
             lambda sql: sql.run("UPDATE processes SET state = 'running' WHERE state = 'stopped'")
         )
-    assert len(all_told(desk, hook)) == 1
-    assert len(desk.events("died")) == 3
+    assert len(all_told(sandbox, hook)) == 1
+    assert len(sandbox.events("died")) == 3

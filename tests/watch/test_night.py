@@ -65,23 +65,23 @@ class Model:
         return self.writers[site].article(words, rng.randint(3, 7), rng.randint(2, 6))
 
 
-def play_night(desk, simulator):
-    daemon = desk.daemon()
+def play_night(sandbox, simulator):
+    daemon = sandbox.daemon()
     for when in TIMES:
-        (desk.folder / "clock").write_text(when)
+        (sandbox.folder / "clock").write_text(when)
         simulator.outage = Fault(503) if when == OUTAGE else None
         for site in SITES:
             with suppress(Refused):  # a paused site's last cycle is still queued
-                desk.workspace.actions.run_schedule(site)
+                sandbox.workspace.actions.run_schedule(site)
         if when == OUTAGE:
-            wait_for(lambda: len(desk.jobs(reason="outage")) == len(SITES))
+            wait_for(lambda: len(sandbox.jobs(reason="outage")) == len(SITES))
             simulator.outage = None
         if when == KILL:
-            desk.wait_at("kill", len(SITES))
+            sandbox.wait_at("kill", len(SITES))
             daemon.kill()
             daemon.wait()
-            daemon = desk.daemon()
-        wait_for(desk.workspace.hosting.drained_by_another, daemon.log)
+            daemon = sandbox.daemon()
+        wait_for(sandbox.workspace.hosting.drained_by_another, daemon.log)
     return daemon
 
 
@@ -93,32 +93,32 @@ def usd(entries):
 
 
 @pytest.mark.parametrize("decaying", ["bikes", None])
-def test_the_night(desk, simulator, hook, capsys, decaying):
+def test_the_night(sandbox, simulator, hook, capsys, decaying):
     simulator.respond = Model(decaying)
     schedules = {site: {"cron": "0 0 29 2 *", "pipeline": "cycle", "site": site} for site in SITES}
-    desk.write(CODE, schedules=schedules, retry={"max_attempts": 5})
+    sandbox.write(CODE, schedules=schedules, retry={"max_attempts": 5})
     dusk = time.time()
-    daemon = play_night(desk, simulator)
-    assert execute(["-c", str(desk.config_path), "report", "--json"]) == 0
+    daemon = play_night(sandbox, simulator)
+    assert execute(["-c", str(sandbox.config_path), "report", "--json"]) == 0
     report, dawn = json.loads(capsys.readouterr().out), time.time()
 
-    posts = [line.split() for line in desk.notes if not line.startswith("at ")]
+    posts = [line.split() for line in sandbox.notes if not line.startswith("at ")]
     for site in set(SITES) - {decaying}:
         assert [when for whose, when, _ in posts if whose == site] == TIMES
         assert report["sites"][site]["done"] == 2 * len(TIMES)
     assert sum(int(words) < 500 for *_, words in posts) <= bool(decaying)
-    paused = [(pause.site, pause.cause) for pause in desk.status().pauses]
+    paused = [(pause.site, pause.cause) for pause in sandbox.status().pauses]
     assert paused == [(decaying, "drift")] * bool(decaying)
-    assert desk.status().healthy == (report["needs"] == []) == (not decaying)
+    assert sandbox.status().healthy == (report["needs"] == []) == (not decaying)
 
     titles = [
         "csconsole: The engine died",
         *["csconsole: bikes is paused for drift"] * bool(decaying),
     ]
-    wait_for(lambda: len(desk.events("alert")) >= len(titles), daemon.log)
+    wait_for(lambda: len(sandbox.events("alert")) >= len(titles), daemon.log)
     daemon.terminate()
     assert daemon.wait(60) == 0
-    desk.start().flush_alerts()
+    sandbox.start().flush_alerts()
     assert sorted(alert.splitlines()[0] for alert in hook.alerts) == titles
 
     billed = [entry for entry in simulator.ledger if entry.billed]

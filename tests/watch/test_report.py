@@ -7,7 +7,7 @@ from csconsole.cli.app import execute
 from csconsole.store.jobs.actions import Seen
 from csconsole.watch import report
 from csconsole.watch.report import DAY_SECONDS
-from tests.benchmarks.big_database import YEAR, add_finished_jobs
+from tests.support.big_database import YEAR, add_finished_jobs
 
 CODE = """
     @pipeline
@@ -30,31 +30,31 @@ CODE = """
 
 
 @pytest.fixture(autouse=True)
-def code(desk):
-    desk.write(CODE)
+def code(sandbox):
+    sandbox.write(CODE)
 
 
 @pytest.fixture
-def printed(desk, capsys):
+def printed(sandbox, capsys):
     def run(*arguments, code=0):
-        assert execute(["-c", str(desk.config_path), "report", *arguments]) == code
+        assert execute(["-c", str(sandbox.config_path), "report", *arguments]) == code
         out, err = capsys.readouterr()
         return json.loads(out) if "--json" in arguments else out + err
 
     return run
 
 
-def change(desk, statement):
-    desk.workspace.resources.write(lambda sql: sql.run(statement))
+def change(sandbox, statement):
+    sandbox.workspace.resources.write(lambda sql: sql.run(statement))
 
 
-def started_days_ago(desk, days):
-    desk.drain()
-    change(desk, f"UPDATE processes SET started_at = started_at - {days * DAY_SECONDS}")
+def started_days_ago(sandbox, days):
+    sandbox.drain()
+    change(sandbox, f"UPDATE processes SET started_at = started_at - {days * DAY_SECONDS}")
 
 
-def days(desk):
-    return round(desk.workspace.watch.days_unattended(), 1)
+def days(sandbox):
+    return round(sandbox.workspace.watch.days_unattended(), 1)
 
 
 def test_no_data_is_not_zero(printed):
@@ -65,15 +65,15 @@ def test_no_data_is_not_zero(printed):
     assert "The engine is stopped" in printed()
 
 
-def test_a_cycle_is_a_scheduled_job_and_its_follow_ups_if_they_spent(desk, simulator, printed):
+def test_a_cycle_is_a_scheduled_job_and_its_follow_ups_if_they_spent(sandbox, simulator, printed):
     busy = {"cron": "@yearly", "pipeline": "cycle", "site": "blog"}
-    desk.configure(schedules={"busy": busy, "idle": busy | {"input": {"write": False}}})
+    sandbox.configure(schedules={"busy": busy, "idle": busy | {"input": {"write": False}}})
     simulator.script("Short.")
     for name in ("busy", "idle", "busy"):
-        desk.workspace.actions.run_schedule(name)
-        desk.drain()
+        sandbox.workspace.actions.run_schedule(name)
+        sandbox.drain()
     cycles_usd = sum(e.input_tokens + 5 * e.output_tokens for e in simulator.ledger) / 1e6
-    desk.finish("post", site="shop")
+    sandbox.finish("post", site="shop")
 
     found = printed("--json")
     assert found["cost_per_cycle_usd"] == pytest.approx(cycles_usd / 2)
@@ -85,39 +85,39 @@ def test_a_cycle_is_a_scheduled_job_and_its_follow_ups_if_they_spent(desk, simul
     assert 'no site "blgo"' in printed("--site", "blgo", code=2)
 
 
-def test_looking_reviews_and_planned_pauses_are_no_repair_but_a_retry_is(desk):
-    review, broken = desk.finish("review").job, desk.finish("broken").job
-    started_days_ago(desk, 3)
-    actions = desk.workspace.actions
-    desk.workspace.watch.report()
+def test_looking_reviews_and_planned_pauses_are_no_repair_but_a_retry_is(sandbox):
+    review, broken = sandbox.finish("review").job, sandbox.finish("broken").job
+    started_days_ago(sandbox, 3)
+    actions = sandbox.workspace.actions
+    sandbox.workspace.watch.report()
     actions.release([Seen(review.id)])
     actions.pause()
     actions.resume()
-    assert days(desk) == 3
+    assert days(sandbox) == 3
     actions.retry([Seen(broken.id)])
-    assert days(desk) == 0
-    assert desk.workspace.watch.report().unattended.why == "since job 2 was repaired"
+    assert days(sandbox) == 0
+    assert sandbox.workspace.watch.report().unattended.why == "since job 2 was repaired"
 
 
-def test_a_restart_keeps_the_days_and_downtime_ends_them(desk):
-    started_days_ago(desk, 3)
-    desk.close_workspace()
-    desk.drain()
-    assert days(desk) == 3
+def test_a_restart_keeps_the_days_and_downtime_ends_them(sandbox):
+    started_days_ago(sandbox, 3)
+    sandbox.close_workspace()
+    sandbox.drain()
+    assert days(sandbox) == 3
 
-    desk.close_workspace()
-    change(desk, "UPDATE processes SET renewed_at = renewed_at - 7200")
-    assert desk.workspace.watch.days_unattended() == 0
-    desk.drain()
-    found = desk.workspace.watch.report()
+    sandbox.close_workspace()
+    change(sandbox, "UPDATE processes SET renewed_at = renewed_at - 7200")
+    assert sandbox.workspace.watch.days_unattended() == 0
+    sandbox.drain()
+    found = sandbox.workspace.watch.report()
     assert found.unattended.why == "since the engine was down"
     assert [event.message for event in found.happened] == ["The engine was down for 2h."]
 
 
-def test_what_needs_a_person_comes_with_its_command_and_fits_the_screen(desk, printed):
+def test_what_needs_a_person_comes_with_its_command_and_fits_the_screen(sandbox, printed):
     for pipeline in ("review", "broken", "broken"):
-        desk.finish(pipeline, site="blog")
-    desk.workspace.actions.pause("shop")
+        sandbox.finish(pipeline, site="blog")
+    sandbox.workspace.actions.pause("shop")
     assert [need["command"] for need in printed("--json")["needs"]] == [
         "csconsole resume --site shop",
         "csconsole show 1",
@@ -128,20 +128,20 @@ def test_what_needs_a_person_comes_with_its_command_and_fits_the_screen(desk, pr
     assert max(map(len, text.splitlines())) <= 80
 
 
-def test_a_long_period_counts_the_jobs_that_retention_has_pruned(desk):
-    add_finished_jobs(desk.workspace.config.database_path, 1000)
-    total = desk.workspace.watch.report(time.time() - 2 * YEAR).total
+def test_a_long_period_counts_the_jobs_that_retention_has_pruned(sandbox):
+    add_finished_jobs(sandbox.workspace.config.database_path, 1000)
+    total = sandbox.workspace.watch.report(time.time() - 2 * YEAR).total
     assert (total.done, total.failed) == (990, 10)
 
 
-def test_a_day_s_report_does_not_read_the_jobs_of_the_years_before(desk):
+def test_a_day_s_report_does_not_read_the_jobs_of_the_years_before(sandbox):
     jobs, steps = 20_000, []
-    add_finished_jobs(desk.workspace.config.database_path, jobs)
+    add_finished_jobs(sandbox.workspace.config.database_path, jobs)
 
     def counted(sql):
         sql.connection.set_progress_handler(lambda: steps.append(100), 100)
         return report.compile_report(sql, time.time(), time.time() - DAY_SECONDS)
 
-    total = desk.workspace.resources.store.read(counted).total
+    total = sandbox.workspace.resources.store.read(counted).total
     assert total.done + total.failed == jobs // 365 + 1
     assert sum(steps) < jobs / 2  # of SQLite's machine, which takes several to pass one row

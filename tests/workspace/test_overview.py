@@ -42,8 +42,8 @@ def test_the_months_projection(costs, so_far, projected):
     assert project_month(days, so_far) == projected
 
 
-def test_polls_that_did_nothing_never_bury_real_work(desk):
-    desk.write(
+def test_polls_that_did_nothing_never_bury_real_work(sandbox):
+    sandbox.write(
         """
         @pipeline
         def poll(job: Job) -> None:
@@ -51,18 +51,18 @@ def test_polls_that_did_nothing_never_bury_real_work(desk):
         """,
         schedules={"often": {"cron": "* * * * *", "pipeline": "poll"}},
     )
-    real = desk.finish("poll").job.id
+    real = sandbox.finish("poll").job.id
     for _ in range(30):
-        desk.workspace.actions.run_schedule("often")
-        desk.drain()
-    overview = desk.workspace.overview
+        sandbox.workspace.actions.run_schedule("often")
+        sandbox.drain()
+    overview = sandbox.workspace.overview
     assert [job.id for job in overview.queue(Search(), 5)] == [real]
     assert len(overview.queue(Search(status="done"), 100)) == 31
     assert {line.job_id for line in overview.log(100)} == {real, None}
 
 
-def test_the_budget_splits_what_jobs_cost(desk):
-    desk.write(
+def test_the_budget_splits_what_jobs_cost(sandbox):
+    sandbox.write(
         """
         @pipeline
         def ask(job: Job, role: str) -> None:
@@ -71,9 +71,9 @@ def test_the_budget_splits_what_jobs_cost(desk):
         models={"judge": "large"},
         sites={"a": {"day_usd": 1.0}},
     )
-    one = desk.finish("ask", {"role": "writer"}, site="a").job.cost
-    other = desk.finish("ask", {"role": "judge"}, site="b").job.cost
-    budget = desk.workspace.overview.budget()
+    one = sandbox.finish("ask", {"role": "writer"}, site="a").job.cost
+    other = sandbox.finish("ask", {"role": "judge"}, site="b").job.cost
+    budget = sandbox.workspace.overview.budget()
     assert {cap.key: cap.use.spent for cap in budget.caps} == {
         "budget.day_usd": one + other,
         "budget.month_usd": one + other,
@@ -87,25 +87,25 @@ def test_the_budget_splits_what_jobs_cost(desk):
     assert [*budget.days.values()] == [*[0] * 13, one + other]
 
 
-def test_stopped_jobs_are_regrouped_when_they_trade_places(desk):
-    desk.write(
+def test_stopped_jobs_are_regrouped_when_they_trade_places(sandbox):
+    sandbox.write(
         """
         @pipeline
         def fails(job: Job, name: str) -> None:
             raise (KeyError if note(name) == 1 else ValueError)(name)
         """
     )
-    workspace = desk.workspace
+    workspace = sandbox.workspace
 
     def groups():
         matters = workspace.overview.inbox.matters(workspace.health.status())
         return [[job.id for job in matter.jobs] for matter in matters if matter.jobs]
 
     assert groups() == []
-    first, second = (desk.finish("fails", {"name": name}).job.id for name in "ab")
+    first, second = (sandbox.finish("fails", {"name": name}).job.id for name in "ab")
     assert groups() == [[second, first]]
     workspace.actions.retry([Seen(first)])
-    desk.drain()
+    sandbox.drain()
     assert groups() == [[second], [first]]
     workspace.actions.cancel([Seen(second)])
     assert groups() == [[first]]

@@ -9,7 +9,7 @@ import typer
 
 from csconsole.cli.arguments import not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
-from csconsole.cli.output import say, write
+from csconsole.cli.printing import say, write
 from csconsole.errors import BadInput
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import typer
 
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, one_of, parse_since
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import as_json, say, utc_time, write_json_array, write_table
+from csconsole.cli.printing import as_json, say, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
 from csconsole.text import data_without_secrets, duration, printable, state_of
 

@@ -11,7 +11,7 @@ import typer
 
 from csconsole.cli.arguments import AsJson, one_of
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import say, utc_time, write, write_json, write_table, write_wrapped
+from csconsole.cli.printing import say, utc_time, write, write_json, write_table, write_wrapped
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.money import dollars
 from csconsole.text import count, one_line
@@ -43,8 +43,8 @@ def models(context: typer.Context, in_json: AsJson = False) -> None:
     for role in roles:
         if role.price is None:
             say(f"{role.model} has no price, so the {role.role} cannot call it. Add [prices].")
-        for news in filter(None, (role.warning, role.golden_error)):
-            say(news)
+        for message in filter(None, (role.warning, role.golden_error)):
+            say(message)
 
 
 def golden_add(

@@ -9,7 +9,7 @@ from csconsole.cli.advice import say_what_holds_work
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.commands.listing import LARGEST_LIMIT, TABLE_ROWS
 from csconsole.cli.opening import import_pipelines, open_workspace
-from csconsole.cli.output import (
+from csconsole.cli.printing import (
     local_time,
     say,
     utc_time,

@@ -12,7 +12,7 @@ import typer
 from csconsole.cli.advice import say_what_holds_work
 from csconsole.cli.arguments import not_both, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
-from csconsole.cli.output import say, write, write_json
+from csconsole.cli.printing import say, write, write_json
 from csconsole.errors import BadInput, Refused
 from csconsole.money import dollars
 from csconsole.text import count, data_without_secrets, one_line, state_of

@@ -8,7 +8,14 @@ import typer
 
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import say, utc_time, write, write_json_array, write_table, write_wrapped
+from csconsole.cli.printing import (
+    say,
+    utc_time,
+    write,
+    write_json_array,
+    write_table,
+    write_wrapped,
+)
 from csconsole.text import excerpt, one_line
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import typer
 
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import say, write, write_json, write_wrapped
+from csconsole.cli.printing import say, write, write_json, write_wrapped
 from csconsole.errors import READ_ONLY, Refused
 from csconsole.text import count, redact
 

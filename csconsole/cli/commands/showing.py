@@ -14,7 +14,7 @@ from csconsole.cli.advice import START, resume_command
 from csconsole.cli.arguments import AsJson, JobId
 from csconsole.cli.commands.listing import job_record
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import (
+from csconsole.cli.printing import (
     as_json,
     local_time,
     utc_time,

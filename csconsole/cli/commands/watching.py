@@ -10,7 +10,7 @@ import typer
 from csconsole.cli.advice import need_record, write_need
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, parse_since
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import (
+from csconsole.cli.printing import (
     local_time,
     say,
     utc_time,

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, TypeVar, overload
 
 from csconsole.config import Config, config_error
-from csconsole.config.schema import expand_home
+from csconsole.config.settings import expand_home
 from csconsole.engine.pipelines.code_files import digest_of
 from csconsole.engine.pipelines.signature import Signature
 from csconsole.errors import BadInput, nearest

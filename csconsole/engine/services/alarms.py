@@ -11,7 +11,7 @@ from csconsole.engine.execution.clock import AwakeClock
 from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import next_due
-from csconsole.engine.services.service import Beating
+from csconsole.engine.services.service import Monitored
 from csconsole.step_paths import without_items
 from csconsole.store import conditions
 from csconsole.store.jobs import schedules
@@ -39,7 +39,7 @@ class Alarms:
     """It keeps time by a clock of its own, so a frozen or sleeping machine raises no alarm."""
 
     def __init__(
-        self, runtime: Runtime, pool: Pool, watched: Sequence[Beating], fires_schedules: bool
+        self, runtime: Runtime, pool: Pool, watched: Sequence[Monitored], fires_schedules: bool
     ) -> None:
         self._watched = watched
         self.stalled: list[str] = []

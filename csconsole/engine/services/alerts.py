@@ -15,8 +15,8 @@ from csconsole.store import conditions, events, notes
 from csconsole.store.sql import Corrupt, Row, Sql, Unavailable
 from csconsole.store.watch import outbox
 from csconsole.text import count
-from csconsole.watch import channels, messages, needs, news, report
-from csconsole.watch.standing import Outside
+from csconsole.watch import alert_text, channels, incidents, needs, report
+from csconsole.watch.open_needs import LiveState
 
 SHORTEST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 600.0
@@ -37,7 +37,7 @@ class AlertSender:
         self._taken: dict[int, set[str]] = {}
         self._trouble_due_at: float | None = None
         self._trouble_taken: set[str] = set()
-        self._complains = True  # the last engine may have left that alarm
+        self._alarm_raised = True  # the last engine may have left that alarm
 
     def tick(self) -> None:
         if self._working.locked():  # a flush, which may take long
@@ -47,10 +47,10 @@ class AlertSender:
             if config.alerts.urls != self._urls:  # the edit may be the cure
                 self._urls, self._retry_at = config.alerts.urls, {}
             if self._urls:
-                self._tell_of_trouble(config)
+                self._alert_on_storage_trouble(config)
                 with suppress(Unavailable):  # what is in the outbox can still go out
                     self._post(config)
-            if self._urls or self._complains:
+            if self._urls or self._alarm_raised:
                 self._deliver()
 
     def flush(self) -> None:
@@ -59,13 +59,13 @@ class AlertSender:
             config = self._runtime.config.latest
             self._urls = config.alerts.urls
             if self._urls:
-                self._store.write(news.post, time.time(), config, leaving=True)
+                self._store.write(incidents.post, time.time(), config, leaving=True)
                 for alert in self._store.peek(outbox.unsent):
                     self._try(alert)
 
     def _post(self, config: Config) -> None:
-        if self._store.read(news.is_waiting, time.time(), config):
-            self._store.write(lambda sql: news.post(sql, time.time(), config))
+        if self._store.read(incidents.is_waiting, time.time(), config):
+            self._store.write(lambda sql: incidents.post(sql, time.time(), config))
         if self._sends_report and (cron := config.alerts.report_cron):
             self._post_report(config, cron, time.time())
 
@@ -77,12 +77,12 @@ class AlertSender:
         elif last_due(cron, config.zone, at, now):
             since = at if sent else min(at, now - report.DAY_SECONDS)
             edited = needs.changed_code(changed_files(self._runtime.pipelines.code))
-            outside = Outside(pid=os.getpid(), conditions=edited)
-            found = self._store.read(report.compile_report, now, since, None, outside)
+            live_state = LiveState(pid=os.getpid(), conditions=edited)
+            found = self._store.read(report.compile_report, now, since, None, live_state)
 
             def post(sql: Sql) -> None:
                 notes.put(sql, REPORTED, json.dumps([cron, now, True]))
-                outbox.add(sql, now, "report", *messages.of_report(config, found))
+                outbox.add(sql, now, "report", *alert_text.of_report(config, found))
 
             self._store.write(post)
 
@@ -95,9 +95,9 @@ class AlertSender:
             is_due = self._retry_at.get(alert["id"], 0) <= time.monotonic()
             if is_due and not self._try(alert):
                 return
-        if self._complains and not unsent:
-            self._store.write(_stop_complaining, time.time())
-            self._complains = False
+        if self._alarm_raised and not unsent:
+            self._store.write(_clear_alarm, time.time())
+            self._alarm_raised = False
 
     def _try(self, alert: Row) -> bool:
         alert_id = alert["id"]
@@ -106,13 +106,13 @@ class AlertSender:
         first = max(self._runtime.config.latest.retry.backoff_seconds, SHORTEST_RETRY_SECONDS)
         wait = backoff(alert["tries"] + 1, first, longest=LONGEST_RETRY_SECONDS)
         self._retry_at[alert_id] = time.monotonic() + wait
-        self._complains |= bool(failures)
+        self._alarm_raised |= bool(failures)
         self._store.write(_record, time.time(), alert, taken, failures)
         if not failures:
             del self._retry_at[alert_id], self._taken[alert_id]
         return not failures
 
-    def _tell_of_trouble(self, config: Config) -> None:
+    def _alert_on_storage_trouble(self, config: Config) -> None:
         """A full disk cannot be told through the outbox, which is on it."""
         trouble, now = self._store.trouble, time.monotonic()
         patience = min(config.engine.silence_seconds, LONGEST_TROUBLE_SECONDS)
@@ -122,7 +122,7 @@ class AlertSender:
             self._trouble_due_at = now + patience
         elif now >= self._trouble_due_at:
             self._trouble_due_at = now + patience
-            message = messages.of_alarm(config, time.time(), "storage", trouble)
+            message = alert_text.of_alarm(config, time.time(), "storage", trouble)
             channels.deliver(self._urls, self._trouble_taken, *message)
 
 
@@ -136,9 +136,9 @@ def _record(sql: Sql, now: float, alert: Row, taken: set[str], failures: list[st
     outbox.mark_sent(sql, now, alert["id"])
     if taken:
         events.add(sql, now, "alert", f'Sent "{alert["title"]}".')
-    _stop_complaining(sql, now)
+    _clear_alarm(sql, now)
 
 
-def _stop_complaining(sql: Sql, now: float) -> None:
+def _clear_alarm(sql: Sql, now: float) -> None:
     if not outbox.unsent(sql):
         conditions.clear(sql, now, needs.UNDELIVERED, "No alert is waiting any more.")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store.sql import Gone
-from csconsole.watch import channels, messages, needs
+from csconsole.watch import alert_text, channels, needs
 
 ALERT_TRIES = 3
 ALERT_GAP_SECONDS = 1.0
@@ -46,7 +46,7 @@ class DatabaseWatch:
     def _alert(self) -> None:
         config, taken = self._runtime.config.latest, set[str]()
         said = needs.lost(self._runtime.store.path).message
-        message = messages.of_alarm(config, time.time(), needs.LOST, said)
+        message = alert_text.of_alarm(config, time.time(), needs.LOST, said)
         for _ in range(ALERT_TRIES):
             if not (config.alerts.urls and channels.deliver(config.alerts.urls, taken, *message)):
                 return

@@ -57,10 +57,10 @@ class Dispatcher:
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""
         if awaited := queue.awaited(sql):
-            standing = self.lasting_conditions() | self._runtime.client.breaker.down
+            in_force = self.lasting_conditions() | self._runtime.client.breaker.down
             if ledger.any_in_flight(sql):
-                standing.add(ROOM)
-            awaited = [condition for condition in awaited if condition not in standing]
+                in_force.add(ROOM)
+            awaited = [condition for condition in awaited if condition not in in_force]
         return queue.next_wake(sql), awaited
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from csconsole.config.live import LiveConfig
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.services.service import Beating, Service
+from csconsole.engine.services.service import Monitored, Service
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import notes, processes
 from csconsole.store.database import Store
@@ -47,7 +47,7 @@ class Heartbeat:
             Service("watchdog", WATCHDOG_SECONDS, self.runtime.watchdog.tick),
             Service("heartbeats", every, self._renew),
         ]
-        self.beating: Sequence[Beating] = self.services
+        self.monitored: Sequence[Monitored] = self.services
         self._kind = kind
         self._written: dict[str, Any] | None = None
         self._renewed_at = 0.0
@@ -80,7 +80,7 @@ class Heartbeat:
         every = min(LONGEST_RENEWAL_SECONDS, runtime.config.latest.engine.lease_seconds / 4)
         if beats != self._written or time.monotonic() - self._renewed_at >= every:
             self._written, self._renewed_at = beats, time.monotonic()
-            services = {service.name: service.beat_at for service in self.beating}
+            services = {service.name: service.beat_at for service in self.monitored}
             runtime.persist(self._store_renewal, {**beats, "services": services})
 
     def _store_renewal(self, sql: Sql, now: float, beats: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""The engine's slow chores: owners that have died, and outputs that have grown old."""
+"""The engine's slow tasks: owners that have died, and outputs that have grown old."""
 
 import os
 

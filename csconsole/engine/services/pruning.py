@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from csconsole.engine.runtime import Runtime
 from csconsole.store import retention
 from csconsole.store.sql import Sql
-from csconsole.store.watch import outbox, signals, tallies
+from csconsole.store.watch import counters, outbox, signals
 from csconsole.watch.drift import SMALLEST_BASELINE
 
 PRUNE_EVERY_SECONDS = 3600
@@ -47,7 +47,10 @@ class Pruning:
         while further := store.persist(retention.prune_calls, self._outputs_before(), cursor):
             cursor = further
             yield True
-        while store.persist(retention.prune_news, self._outputs_before()) == retention.BATCH_ROWS:
+        while (
+            store.persist(retention.prune_engine_events, self._outputs_before())
+            == retention.BATCH_ROWS
+        ):
             yield True
         self._runtime.persist(_prune_watching, self._outputs_before())
 
@@ -75,5 +78,5 @@ class Pruning:
 
 def _prune_watching(sql: Sql, now: float, before: float) -> None:
     outbox.prune(sql, now)
-    tallies.prune(sql)
+    counters.prune(sql)
     signals.prune(sql, before, SMALLEST_BASELINE)

@@ -60,18 +60,18 @@ def warning(role: str, facts: Row | None, now: float) -> str | None:
         return None
     retires_at = facts["retires_at"]
     if facts["lifecycle"] == GONE:
-        news = "is not among the provider's models"
+        state = "is not among the provider's models"
     elif retires_at is not None and retires_at - now <= WARNING_DAYS * DAY_SECONDS:
-        news = f"{'retires' if retires_at > now else 'retired'} on {day_of(retires_at)}"
+        state = f"{'retires' if retires_at > now else 'retired'} on {day_of(retires_at)}"
     elif facts["lifecycle"] == "retired":
-        news = "has retired"
+        state = "has retired"
     else:
         return None
-    return f"The {role}'s model, {facts['model']}, {news}. Swap it: csconsole swap {role} MODEL"
+    return f"The {role}'s model, {facts['model']}, {state}. Swap it: csconsole swap {role} MODEL"
 
 
 class Retirements:
-    """The engine's chore. It has a thread of its own, since the provider may be slow."""
+    """The engine's task. It has a thread of its own, since the provider may be slow."""
 
     def __init__(self, runtime: Runtime, providers: Providers) -> None:
         self._runtime = runtime

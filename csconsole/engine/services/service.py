@@ -1,4 +1,4 @@
-"""A chore that repeats on a thread of its own."""
+"""A task that repeats on a thread of its own."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from typing import Protocol
 from csconsole.text import describe
 
 
-class Beating(Protocol):
+class Monitored(Protocol):
     """One of the engine's own threads."""
 
     name: str
@@ -17,14 +17,14 @@ class Beating(Protocol):
 
 
 class Service:
-    """It outlives any error in its chore. `beat_at` and `failure` show how it is doing."""
+    """It outlives any error in its task. `beat_at` and `failure` show how it is doing."""
 
-    def __init__(self, name: str, every_seconds: float, chore: Callable[[], object]) -> None:
+    def __init__(self, name: str, every_seconds: float, task: Callable[[], object]) -> None:
         self.name = name
         self.beat_at = time.time()
         self.failure: str | None = None
         self._every_seconds = every_seconds
-        self._chore = chore
+        self._chore = task
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
 

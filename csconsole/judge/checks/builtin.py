@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from csconsole.errors import BadInput
-from csconsole.judge.outputs import select, text_of
+from csconsole.judge.output_text import select, text_of
 from csconsole.text import excerpt, one_line
 
 Check = Callable[[Any], str | None]

@@ -5,7 +5,7 @@ from functools import cache
 
 from csconsole.judge import figures, markdown
 from csconsole.judge.checks.builtin import BuiltIn, Check, listed, phrases, whole_number, wrong
-from csconsole.judge.outputs import select, text_of
+from csconsole.judge.output_text import select, text_of
 from csconsole.judge.quotations import is_in_wording, quotations_in, wording_of
 from csconsole.text import count
 

@@ -8,7 +8,7 @@ from csconsole.judge import languages
 from csconsole.judge.checks import builtin
 from csconsole.judge.checks.builtin import BuiltIn, Check, listed, wrong
 from csconsole.judge.markdown import prose
-from csconsole.judge.words import commonest_phrase, fold, tally
+from csconsole.judge.words import commonest_phrase, fold, word_stats
 
 # A pattern that backtracks without end would otherwise freeze every thread of the engine.
 PATTERN_SECONDS = 5.0
@@ -99,7 +99,7 @@ def no_repeats(max: float = 0.2, *, field: str | None = None) -> Check:
 
     def test(text: str) -> str | None:
         text = prose(text)
-        if (share := tally(text).repeated) <= max:
+        if (share := word_stats(text).repeated) <= max:
             return None
         phrase, times = commonest_phrase(text)
         return (

@@ -5,7 +5,7 @@ from peewee import SQL, FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, flag
 
 # The engine's own news, which retention drops by age. The studio reads trips for ever.
-ENGINE_NEWS = "job_id IS NULL AND NOT by_operator AND kind != 'tripped'"
+ENGINE_EVENTS = "job_id IS NULL AND NOT by_operator AND kind != 'tripped'"
 # What ends a run of unattended days. Undoing one's own pause or quarantine is no repair, and
 # neither is answering a review.
 ATTENDED = """(kind = 'downtime' OR by_operator AND (
@@ -52,7 +52,7 @@ Events.add_index(
     Events.index(Events.job_id, Events.mark, unique=True, where=SQL("mark IS NOT NULL"))
 )
 Events.add_index(Events.index(Events.at, where=SQL("by_operator"), name="events_by_operator"))
-Events.add_index(Events.index(Events.at, where=SQL(ENGINE_NEWS), name="events_news"))
+Events.add_index(Events.index(Events.at, where=SQL(ENGINE_EVENTS), name="events_news"))
 Events.add_index(Events.index(Events.at, where=SQL(ATTENDED), name="events_attended"))
 Events.add_index(Events.index(Events.at, where=SQL("kind = 'overrun'"), name="events_overrun"))
 Events.add_index(Events.index(Events.at, where=SQL("kind = 'optional'"), name="events_optional"))

@@ -1,4 +1,4 @@
-"""The engine's lock file. It also carries the engine's pulse, which is needed most when the
+"""The engine's lock file. It also carries the engine's holder, which is needed most when the
 database cannot be written or read: a frozen engine may hold its write lock, and a disk may be full.
 """
 
@@ -14,8 +14,8 @@ from csconsole.errors import BadInput
 from csconsole.store.database import create_private
 from csconsole.store.sqlite import path_lock
 
-# The pulse is rewritten in place at this size, so it needs no new room on the disk.
-PULSE_BYTES = 2048
+# The holder is rewritten in place at this size, so it needs no new room on the disk.
+HEARTBEAT_BYTES = 2048
 FROZEN_AFTER_SECONDS = 5.0
 
 # Closing any descriptor of a file drops the process's lock on it, so a process never opens a lock
@@ -25,7 +25,7 @@ _held_guard = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Pulse:
+class LockHolder:
     pid: int | None  # None for the moment between taking the lock and the first beat
     silent_seconds: float = 0
     frozen: bool = False
@@ -65,9 +65,9 @@ class EngineLock:
                 self._descriptor = None
 
     def beat(self, trouble: str | None = None) -> bool:
-        """Write the pulse. False if the lock is no longer ours."""
+        """Write the holder. False if the lock is no longer ours."""
         # The monotonic clock is shared by all processes, and ignores jumps and sleep.
-        pulse = {"pid": os.getpid(), "at": time.monotonic(), "trouble": trouble and trouble[:300]}
+        holder = {"pid": os.getpid(), "at": time.monotonic(), "trouble": trouble and trouble[:300]}
         with _held_guard:
             if self._descriptor is None:
                 return False
@@ -81,21 +81,21 @@ class EngineLock:
             except OSError:
                 return False
             with suppress(OSError):
-                os.pwrite(self._descriptor, json.dumps(pulse).encode().ljust(PULSE_BYTES), 0)
+                os.pwrite(self._descriptor, json.dumps(holder).encode().ljust(HEARTBEAT_BYTES), 0)
         return True
 
-    def pulse(self) -> Pulse | None:
-        """The pulse of the engine that holds the lock, or None if none does."""
+    def holder(self) -> LockHolder | None:
+        """The holder of the engine that holds the lock, or None if none does."""
         with _held_guard:
             if self.path in _held:
-                return _read_pulse(_held[self.path])
+                return _read_holder(_held[self.path])
             if not self.path.exists():
                 return None
             descriptor = self._open(os.O_RDONLY)
             try:
                 os.lockf(descriptor, os.F_TEST, 0)
             except OSError:
-                return _read_pulse(descriptor)
+                return _read_holder(descriptor)
             else:
                 return None
             finally:
@@ -108,18 +108,18 @@ class EngineLock:
             raise BadInput(f"Cannot open {self.path}: {error.strerror}.") from None
 
 
-def _read_pulse(descriptor: int) -> Pulse:
+def _read_holder(descriptor: int) -> LockHolder:
     try:
-        beat = json.loads(os.pread(descriptor, PULSE_BYTES, 0))
+        beat = json.loads(os.pread(descriptor, HEARTBEAT_BYTES, 0))
     except ValueError:
-        return Pulse(None)
+        return LockHolder(None)
     silent = max(0.0, time.monotonic() - beat["at"])
     frozen = silent > FROZEN_AFTER_SECONDS or _is_stopped(beat["pid"])
-    return Pulse(beat["pid"], silent, frozen, beat["trouble"])
+    return LockHolder(beat["pid"], silent, frozen, beat["trouble"])
 
 
 def _is_stopped(pid: int) -> bool:
-    """Linux tells of a SIGSTOP at once; elsewhere the pulse has to grow old."""
+    """Linux tells of a SIGSTOP at once; elsewhere the holder has to grow old."""
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"T")
     return False

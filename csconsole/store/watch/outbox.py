@@ -8,10 +8,10 @@ from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
 KEPT_SECONDS = 7 * 86_400
-STRANDED = ("quarantined", "failed")
+STOPPED_STATUSES = ("quarantined", "failed")
 
 
-_STILL_STRANDED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"
+_STILL_STOPPED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"
 # No trip can come of it any more: a job was done after the rejected one, or the two outputs after
 # the odd one were usual.
 _DECIDED = """(at < :undecided_since OR CASE reason
@@ -34,7 +34,7 @@ def add(sql: Sql, now: float, incident: str, title: str, body: str) -> None:
     )
 
 
-def last_said(sql: Sql, incident: str, until: float = math.inf) -> float | None:
+def last_alert_at(sql: Sql, incident: str, until: float = math.inf) -> float | None:
     said_at: float | None = sql.value(
         "SELECT max(created_at) FROM alerts WHERE incident = ? AND created_at <= ?",
         (incident, until),
@@ -62,7 +62,7 @@ def note_stopped(sql: Sql, now: float, job_id: int, status: str) -> None:
     sql.run("REPLACE INTO stranded (job_id, status, at) VALUES (?, ?, ?)", (job_id, status, now))
 
 
-def strand_crashed(sql: Sql, now: float) -> None:
+def note_crashed(sql: Sql, now: float) -> None:
     """The jobs that a takeover has just put in quarantine."""
     sql.run(
         """REPLACE INTO stranded (job_id, status, at) SELECT id, status, updated_at FROM jobs
@@ -81,38 +81,40 @@ def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
     )
 
 
-def told_of_any(sql: Sql, status: str, since: float, until: float) -> bool:
+def any_alerted(sql: Sql, status: str, since: float, until: float) -> bool:
     """Whether a job that was told of in that time still waits."""
     return bool(
         sql.value(
-            f"""SELECT 1 FROM {_STILL_STRANDED}
+            f"""SELECT 1 FROM {_STILL_STOPPED}
             WHERE stranded.status = ? AND told_at BETWEEN ? AND ? LIMIT 1""",
             (status, since, until),
         )
     )
 
 
-def has_untold(sql: Sql, status: str, before: float, undecided_since: float) -> bool:
+def any_unalerted(sql: Sql, status: str, before: float, undecided_since: float) -> bool:
     return bool(
         sql.value(
-            f"""SELECT 1 FROM {_STILL_STRANDED} WHERE stranded.status = :status
+            f"""SELECT 1 FROM {_STILL_STOPPED} WHERE stranded.status = :status
             AND told_at IS NULL AND at < :before AND {_DECIDED} LIMIT 1""",
             {"status": status, "before": before, "undecided_since": undecided_since},
         )
     )
 
 
-def mark_told(sql: Sql, now: float, statuses: Sequence[str], undecided_since: float) -> list[Row]:
+def mark_alerted(
+    sql: Sql, now: float, statuses: Sequence[str], undecided_since: float
+) -> list[Row]:
     """Returns the jobs that were untold, by site and reason, each with its first job's detail."""
     sql.run(
         f"""UPDATE stranded SET told_at = :now WHERE job_id IN (
-            SELECT job_id FROM {_STILL_STRANDED} WHERE told_at IS NULL AND {_DECIDED}
+            SELECT job_id FROM {_STILL_STOPPED} WHERE told_at IS NULL AND {_DECIDED}
             AND stranded.status IN (SELECT value FROM json_each(:statuses)))""",
         {"now": now, "statuses": json.dumps(statuses), "undecided_since": undecided_since},
     )
     return sql.rows(
         f"""SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id, detail, step
-        FROM {_STILL_STRANDED} WHERE told_at = ?
+        FROM {_STILL_STOPPED} WHERE told_at = ?
         GROUP BY jobs.status, reason, site ORDER BY jobs.status DESC, first_id""",
         (now,),
     )

@@ -74,7 +74,7 @@ def names(sql: Sql) -> list[Row]:
     return sql.rows("SELECT site, pipeline, step FROM series")
 
 
-def start_afresh(sql: Sql, site: str | None) -> None:
+def reset(sql: Sql, site: str | None) -> None:
     sql.run("UPDATE series SET counts_after = outputs WHERE site = coalesce(?, site)", (site,))
 
 

@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from csconsole.studio.publishing.content import Layout
+from csconsole.studio.publishing.custom import CustomDestination
 from csconsole.studio.publishing.folder import Folder
 from csconsole.studio.publishing.git import Git
 from csconsole.studio.publishing.git_remote import Remote
-from csconsole.studio.publishing.own import Own
 from csconsole.studio.publishing.settings import PublishTable
 from csconsole.studio.publishing.values import Article, Published
 from csconsole.studio.publishing.wordpress import WordPress
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Each has `posts()` and `check()`. `check` changes nothing, and returns a line to show.
 # Both methods raise PermanentError for what a person must fix, and TransientError otherwise.
-Destination = Folder | Git | WordPress | Own
+Destination = Folder | Git | WordPress | CustomDestination
 
 
 def open_destination(
@@ -43,7 +43,7 @@ def open_destination(
         )
     if settings.to == "wordpress":
         return WordPress(RestApi(settings.url or site_url, settings.user, settings.password))
-    return Own(settings.to, settings.options, config_folder)
+    return CustomDestination(settings.to, settings.options, config_folder)
 
 
 def publish(job: "Job", destination: Destination, article: Article) -> Published:

@@ -17,7 +17,7 @@ from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput, nearest
 from csconsole.spreadsheets import Table, limited, opened, quoted, read_lines, read_table, row_error
 from csconsole.text import count, one_line
-from csconsole.workspace.inputs.cells import Column
+from csconsole.workspace.inputs.columns import Column
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 

@@ -20,29 +20,29 @@ JUMPING_CLOCK = """
 """
 
 
-def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run_even_after_a_restart(desk):
+def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run_even_after_a_restart(sandbox):
     schedules = {"hourly": {"cron": "0 * * * *", "pipeline": "nightly"}}
-    desk.write(CODE + JUMPING_CLOCK, schedules=schedules)
-    waiting, running = desk.enqueue("waits"), desk.enqueue("gated")
-    engine = desk.daemon()
-    desk.wait_until(waiting, "queued", "backoff")
-    desk.wait_at("second")
+    sandbox.write(CODE + JUMPING_CLOCK, schedules=schedules)
+    waiting, running = sandbox.enqueue("waits"), sandbox.enqueue("gated")
+    engine = sandbox.daemon()
+    sandbox.wait_until(waiting, "queued", "backoff")
+    sandbox.wait_at("second")
 
     def jump(seconds):
-        before = len(desk.events("clock"))
-        (desk.folder / "jump.new").write_text(str(seconds))
-        (desk.folder / "jump.new").replace(desk.folder / "jump")
-        wait_for(lambda: len(desk.events("clock")) > before)
+        before = len(sandbox.events("clock"))
+        (sandbox.folder / "jump.new").write_text(str(seconds))
+        (sandbox.folder / "jump.new").replace(sandbox.folder / "jump")
+        wait_for(lambda: len(sandbox.events("clock")) > before)
 
-    started = {job.id for job in desk.jobs(pipeline="nightly")}
+    started = {job.id for job in sandbox.jobs(pipeline="nightly")}
     jump(10 * 3600)
-    caught_up = wait_for(lambda: {job.id for job in desk.jobs(pipeline="nightly")} - started)
+    caught_up = wait_for(lambda: {job.id for job in sandbox.jobs(pipeline="nightly")} - started)
     jump(0)
     jump(9 * 3600)
-    desk.open("second")
-    assert desk.wait_until(running, "done").attempts == 1
+    sandbox.open("second")
+    assert sandbox.wait_until(running, "done").attempts == 1
     engine.kill()
-    desk.daemon()
-    desk.wait_until(desk.enqueue("quick"), "done")
-    assert {job.id for job in desk.jobs(pipeline="nightly")} - started == caught_up
-    assert (len(caught_up), desk.notes.count("waits")) == (1, 1)
+    sandbox.daemon()
+    sandbox.wait_until(sandbox.enqueue("quick"), "done")
+    assert {job.id for job in sandbox.jobs(pipeline="nightly")} - started == caught_up
+    assert (len(caught_up), sandbox.notes.count("waits")) == (1, 1)

@@ -8,8 +8,8 @@ from tests.engine.faults.gated import CODE
 from tests.support.waiting import wait_for
 
 
-def test_after_kill_9_a_standby_finishes_the_job_and_repeats_or_buys_nothing(desk, simulator):
-    desk.write(
+def test_after_kill_9_a_standby_finishes_the_job_and_repeats_or_buys_nothing(sandbox, simulator):
+    sandbox.write(
         """
         def look(key):
             return "found" if noted("posted") else None
@@ -22,23 +22,23 @@ def test_after_kill_9_a_standby_finishes_the_job_and_repeats_or_buys_nothing(des
         """,
         engine={"lease_seconds": 3600},
     )
-    job_id = desk.enqueue("p")
-    engine = desk.daemon()
+    job_id = sandbox.enqueue("p")
+    engine = sandbox.daemon()
     for gate in ("check", "act"):
-        desk.wait_at(gate)
-        standby = desk.spawn("--daemon")
+        sandbox.wait_at(gate)
+        standby = sandbox.spawn("--daemon")
         wait_for(lambda: f"pid {engine.pid}" in standby.log(), standby.log)  # noqa: B023
         engine.kill()
         engine.wait()
-        desk.open(gate)
+        sandbox.open(gate)
         engine = standby
-    job = desk.wait_until(job_id, "done")
+    job = sandbox.wait_until(job_id, "done")
     assert (job.result, job.attempts, len(simulator.ledger)) == ("found", 1, 1)
-    assert (desk.notes.count("first"), desk.notes.count("posted")) == (1, 1)
+    assert (sandbox.notes.count("first"), sandbox.notes.count("posted")) == (1, 1)
 
 
-def test_a_forked_child_does_not_keep_a_dead_engines_lock(desk):
-    desk.write("""
+def test_a_forked_child_does_not_keep_a_dead_engines_lock(sandbox):
+    sandbox.write("""
         def fork():
             if note("fork") == 1:
                 os.fork()
@@ -49,29 +49,29 @@ def test_a_forked_child_does_not_keep_a_dead_engines_lock(desk):
         def p(job):
             job.step("fork", fork)
     """)
-    job_id = desk.enqueue("p")
-    engine = desk.daemon()
-    desk.wait_at("both", times=2)
+    job_id = sandbox.enqueue("p")
+    engine = sandbox.daemon()
+    sandbox.wait_at("both", times=2)
     engine.kill()
     engine.wait()
     try:
-        assert desk.status().engine == "dead"
-        desk.drain()
-        assert desk.job(job_id).status == "done"
+        assert sandbox.status().engine == "dead"
+        sandbox.drain()
+        assert sandbox.job(job_id).status == "done"
     finally:
-        desk.open("both")
+        sandbox.open("both")
 
 
-def test_a_lock_file_that_was_deleted_is_taken_again(desk):
-    desk.write(CODE)
-    engine = desk.daemon()
-    desk.workspace.resources.lock.path.unlink()
-    wait_for(lambda: desk.status().pid == engine.pid and desk.status().engine == "running")
-    assert desk.start() is None
+def test_a_lock_file_that_was_deleted_is_taken_again(sandbox):
+    sandbox.write(CODE)
+    engine = sandbox.daemon()
+    sandbox.workspace.resources.lock.path.unlink()
+    wait_for(lambda: sandbox.status().pid == engine.pid and sandbox.status().engine == "running")
+    assert sandbox.start() is None
 
 
-def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(desk):
-    desk.write(
+def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(sandbox):
+    sandbox.write(
         """
         import signal, sqlite3
 
@@ -88,23 +88,23 @@ def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(desk):
         """,
         engine={"lease_seconds": 0.5},
     )
-    engine = desk.daemon()
-    job_id = desk.enqueue("p")
-    wait_for(lambda: desk.notes and desk.status().engine == "frozen")
-    status = desk.cli("status")
+    engine = sandbox.daemon()
+    job_id = sandbox.enqueue("p")
+    wait_for(lambda: sandbox.notes and sandbox.status().engine == "frozen")
+    status = sandbox.cli("status")
     assert (status.returncode, f"pid {engine.pid}" in status.stdout) == (1, True)
-    blocked = desk.cli("pause")  # it takes longer to give up than the step's time-out
+    blocked = sandbox.cli("pause")  # it takes longer to give up than the step's time-out
     assert (blocked.returncode, f"pid {engine.pid}) is frozen" in blocked.stderr) == (1, True)
 
     engine.send_signal(signal.SIGCONT)
-    wait_for(lambda: desk.status().healthy)
-    desk.open("awake")
-    assert desk.wait_until(job_id, "done").attempts == 1
-    assert (desk.notes, desk.status().pauses) == (["freezing", "at awake"], [])
+    wait_for(lambda: sandbox.status().healthy)
+    sandbox.open("awake")
+    assert sandbox.wait_until(job_id, "done").attempts == 1
+    assert (sandbox.notes, sandbox.status().pauses) == (["freezing", "at awake"], [])
 
 
-def test_a_job_that_kills_the_process_is_isolated_and_its_neighbours_finish(desk):
-    desk.write(
+def test_a_job_that_kills_the_process_is_isolated_and_its_neighbours_finish(sandbox):
+    sandbox.write(
         """
         import ctypes
 
@@ -127,31 +127,33 @@ def test_a_job_that_kills_the_process_is_isolated_and_its_neighbours_finish(desk
         """,
         retry={"max_attempts": 2},
     )
-    poison = desk.enqueue("poison")
-    neighbours = [desk.enqueue("neighbour") for _ in range(3)]
-    codes = [desk.cli("--daemon", "--drain").returncode for _ in range(5)]
+    poison = sandbox.enqueue("poison")
+    neighbours = [sandbox.enqueue("neighbour") for _ in range(3)]
+    codes = [sandbox.cli("--daemon", "--drain").returncode for _ in range(5)]
     assert codes == [7, -signal.SIGSEGV, 7, -signal.SIGSEGV, 0]
-    job = desk.job(poison)
+    job = sandbox.job(poison)
     assert (job.status, job.reason, job.attempts) == ("quarantined", "crashed", 0)
-    assert [(desk.job(n).status, desk.job(n).attempts) for n in neighbours] == [("done", 1)] * 3
+    assert [(sandbox.job(n).status, sandbox.job(n).attempts) for n in neighbours] == [
+        ("done", 1)
+    ] * 3
 
 
-def test_the_engine_never_adopts_the_job_of_a_run_that_died(desk):
-    desk.write(CODE)
-    run = desk.spawn("run", "gated")
-    desk.wait_at("second")
-    desk.start()
-    desk.wait_until(desk.enqueue("quick"), "done")
+def test_the_engine_never_adopts_the_job_of_a_run_that_died(sandbox):
+    sandbox.write(CODE)
+    run = sandbox.spawn("run", "gated")
+    sandbox.wait_at("second")
+    sandbox.start()
+    sandbox.wait_until(sandbox.enqueue("quick"), "done")
     run.kill()
     run.wait()
-    desk.open("second")
-    assert "`run` command died" in desk.wait_until(1, "failed", "error").detail
-    desk.drain()
-    assert "third" not in desk.notes
+    sandbox.open("second")
+    assert "`run` command died" in sandbox.wait_until(1, "failed", "error").detail
+    sandbox.drain()
+    assert "third" not in sandbox.notes
 
 
-def test_a_run_that_lost_its_lease_can_write_only_the_cost_of_its_call(desk, simulator):
-    desk.write(
+def test_a_run_that_lost_its_lease_can_write_only_the_cost_of_its_call(sandbox, simulator):
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -163,20 +165,20 @@ def test_a_run_that_lost_its_lease_can_write_only_the_cost_of_its_call(desk, sim
 
     def respond(asked):
         # Frozen between two writes, as one that held the write lock would stop the engine too.
-        with closing(sqlite3.connect(desk.database_path, timeout=30)) as other:
+        with closing(sqlite3.connect(sandbox.database_path, timeout=30)) as other:
             other.execute("BEGIN IMMEDIATE")
             run.send_signal(signal.SIGSTOP)
-        desk.start()
+        sandbox.start()
         return "Too late."
 
     simulator.respond = respond
-    run = desk.spawn("run", "p")
+    run = sandbox.spawn("run", "p")
     wait_for(lambda: simulator.ledger)
-    desk.wait_until(1, "failed")
-    assert desk.detail(1).calls[0].state == "estimate"
+    sandbox.wait_until(1, "failed")
+    assert sandbox.detail(1).calls[0].state == "estimate"
     run.send_signal(signal.SIGCONT)
     assert run.wait(60) == 1
-    detail, (entry,) = desk.detail(1), simulator.ledger
-    assert detail.job.cost == desk.status().spent_today
+    detail, (entry,) = sandbox.detail(1), simulator.ledger
+    assert detail.job.cost == sandbox.status().spent_today
     assert detail.job.cost == entry.input_tokens * 1000 + entry.output_tokens * 5000
-    assert ([step.state for step in detail.steps], desk.notes) == (["open"], [])
+    assert ([step.state for step in detail.steps], sandbox.notes) == (["open"], [])

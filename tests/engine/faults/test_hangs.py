@@ -4,12 +4,12 @@ from tests.engine.faults.gated import CODE
 from tests.support.waiting import wait_for
 
 
-def stuck_steps(desk):
-    return [beat.step for beat in desk.status().heartbeats if beat.worker is None]
+def stuck_steps(sandbox):
+    return [beat.step for beat in sandbox.status().heartbeats if beat.worker is None]
 
 
-def test_a_hung_step_is_replaced_and_an_edited_config_followed_with_no_restart(desk):
-    desk.write(
+def test_a_hung_step_is_replaced_and_an_edited_config_followed_with_no_restart(sandbox):
+    sandbox.write(
         CODE
         + """
     @pipeline
@@ -20,25 +20,25 @@ def test_a_hung_step_is_replaced_and_an_edited_config_followed_with_no_restart(d
         engine={"workers": 1},
         retry={"max_attempts": 1},
     )
-    hung = desk.enqueue("hangs")
-    engine = desk.daemon()
-    desk.wait_until(desk.enqueue("quick"), "done")
-    assert wait_for(lambda: stuck_steps(desk)) == ["hang"]
-    desk.open("hang")
-    wait_for(lambda: not stuck_steps(desk))
-    assert (desk.job(hung).reason, "went on" in desk.notes) == ("max_attempts", False)
+    hung = sandbox.enqueue("hangs")
+    engine = sandbox.daemon()
+    sandbox.wait_until(sandbox.enqueue("quick"), "done")
+    assert wait_for(lambda: stuck_steps(sandbox)) == ["hang"]
+    sandbox.open("hang")
+    wait_for(lambda: not stuck_steps(sandbox))
+    assert (sandbox.job(hung).reason, "went on" in sandbox.notes) == ("max_attempts", False)
 
-    desk.configure(engine={"workers": 2, "modules": ["pipelines.py", "json"]})
+    sandbox.configure(engine={"workers": 2, "modules": ["pipelines.py", "json"]})
     wait_for(lambda: "engine.modules needs a restart" in engine.log())
-    desk.config_path.write_text("[engine]\nworkers = two\n")
+    sandbox.config_path.write_text("[engine]\nworkers = two\n")
     wait_for(lambda: "The last good config stays in force" in engine.log())
-    desk.enqueue("gated")
-    desk.enqueue("gated")
-    desk.wait_at("second", times=2)
+    sandbox.enqueue("gated")
+    sandbox.enqueue("gated")
+    sandbox.wait_at("second", times=2)
 
 
-def test_a_hung_step_on_a_thread_pool_of_its_own_keeps_no_drain_from_exiting(desk):
-    desk.write(
+def test_a_hung_step_on_a_thread_pool_of_its_own_keeps_no_drain_from_exiting(sandbox):
+    sandbox.write(
         """
         from concurrent.futures import ThreadPoolExecutor
 
@@ -51,6 +51,6 @@ def test_a_hung_step_on_a_thread_pool_of_its_own_keeps_no_drain_from_exiting(des
         """,
         retry={"max_attempts": 1},
     )
-    job_id = desk.enqueue("p")
-    assert desk.cli("--daemon", "--drain").returncode == 0
-    assert desk.job(job_id).reason == "max_attempts"
+    job_id = sandbox.enqueue("p")
+    assert sandbox.cli("--daemon", "--drain").returncode == 0
+    assert sandbox.job(job_id).reason == "max_attempts"

@@ -38,23 +38,23 @@ LOSSES = {
 
 
 @pytest.fixture
-def hook(desk):
+def hook(sandbox):
     with webhook() as made:
-        desk.write(CODE, alerts={"urls": [made.url]})
+        sandbox.write(CODE, alerts={"urls": [made.url]})
         yield made
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_the_engine_publishes_nothing_more_and_says_why(desk, hook, loss):
-    desk.enqueue("post")
-    desk.close_workspace()
-    daemon = desk.daemon()
-    desk.wait_at("write")
-    LOSSES[loss](desk.database_path)
-    desk.open("write")  # at once, so that no timer has looked yet
+def test_the_engine_publishes_nothing_more_and_says_why(sandbox, hook, loss):
+    sandbox.enqueue("post")
+    sandbox.close_workspace()
+    daemon = sandbox.daemon()
+    sandbox.wait_at("write")
+    LOSSES[loss](sandbox.database_path)
+    sandbox.open("write")  # at once, so that no timer has looked yet
 
     assert daemon.wait(60) == 3
-    assert "published" not in desk.notes
+    assert "published" not in sandbox.notes
     assert SAID in daemon.log().splitlines()[-1]
     assert "Traceback" not in daemon.log()
     (alert,) = hook.alerts
@@ -62,41 +62,41 @@ def test_the_engine_publishes_nothing_more_and_says_why(desk, hook, loss):
     assert SAID in alert
 
 
-def test_a_run_stops_too(desk, hook):
-    run = desk.spawn("run", "post")
-    desk.wait_at("write")
-    desk.database_path.unlink()
-    desk.open("write")
+def test_a_run_stops_too(sandbox, hook):
+    run = sandbox.spawn("run", "post")
+    sandbox.wait_at("write")
+    sandbox.database_path.unlink()
+    sandbox.open("write")
 
     assert run.wait(60) == 1
-    assert "published" not in desk.notes
+    assert "published" not in sandbox.notes
     assert SAID in " ".join(run.log().split())
     assert len(hook.alerts) == 1
 
 
-def test_no_engine_starts_on_a_new_file_until_the_last_act_has_ended(desk, hook):
-    desk.enqueue("slow_post")
-    desk.close_workspace()
-    first = desk.daemon()
-    desk.wait_at("act")
-    standby = desk.spawn("--daemon")
+def test_no_engine_starts_on_a_new_file_until_the_last_act_has_ended(sandbox, hook):
+    sandbox.enqueue("slow_post")
+    sandbox.close_workspace()
+    first = sandbox.daemon()
+    sandbox.wait_at("act")
+    standby = sandbox.spawn("--daemon")
     wait_for(lambda: "Waiting to take over" in standby.log())
-    desk.database_path.parent.rename(desk.folder / "db.before")
+    sandbox.database_path.parent.rename(sandbox.folder / "db.before")
     hook.wait()
     assert standby.wait(60) == 3
 
-    lock = EngineLock(desk.database_path)
+    lock = EngineLock(sandbox.database_path)
     assert not lock.acquire()
-    desk.open("act")
+    sandbox.open("act")
     assert first.wait(60) == 3
-    assert desk.notes == ["at act", "published"]
+    assert sandbox.notes == ["at act", "published"]
     assert lock.acquire()
     lock.release()
 
 
-def test_an_attached_console_does_not_take_its_old_file_for_the_present(desk, hook):
-    desk.daemon()
-    assert desk.status().healthy
-    desk.database_path.unlink()
-    assert not desk.status().healthy
-    assert "The database is gone" in [need.summary for need in desk.status().needs]
+def test_an_attached_console_does_not_take_its_old_file_for_the_present(sandbox, hook):
+    sandbox.daemon()
+    assert sandbox.status().healthy
+    sandbox.database_path.unlink()
+    assert not sandbox.status().healthy
+    assert "The database is gone" in [need.summary for need in sandbox.status().needs]

@@ -11,23 +11,23 @@ from tests.support.waiting import wait_for
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
-def test_a_signal_lets_the_step_in_flight_finish_and_hands_the_job_back(desk, stop):
-    desk.write(CODE)
-    job_id = desk.enqueue("gated")
-    engine = desk.daemon()
-    desk.wait_at("second")
+def test_a_signal_lets_the_step_in_flight_finish_and_hands_the_job_back(sandbox, stop):
+    sandbox.write(CODE)
+    job_id = sandbox.enqueue("gated")
+    engine = sandbox.daemon()
+    sandbox.wait_at("second")
     engine.send_signal(stop)
-    wait_for(lambda: desk.status().engine == "stopping")
-    desk.open("second")
+    wait_for(lambda: sandbox.status().engine == "stopping")
+    sandbox.open("second")
     assert engine.wait(60) == 0
-    assert (desk.job(job_id).status, desk.status().engine) == ("queued", "stopped")
-    desk.drain()
-    assert (desk.job(job_id).attempts, desk.notes) == (1, ["first", "at second", "third"])
+    assert (sandbox.job(job_id).status, sandbox.status().engine) == ("queued", "stopped")
+    sandbox.drain()
+    assert (sandbox.job(job_id).attempts, sandbox.notes) == (1, ["first", "at second", "third"])
 
 
-def test_a_signal_that_also_ends_a_steps_child_process_uses_no_attempt(desk):
+def test_a_signal_that_also_ends_a_steps_child_process_uses_no_attempt(sandbox):
     """Ctrl+C and a hang-up go to the whole process group."""
-    desk.write("""
+    sandbox.write("""
         import subprocess
 
         def shell(name):
@@ -42,18 +42,20 @@ def test_a_signal_that_also_ends_a_steps_child_process_uses_no_attempt(desk):
         def pushes(job):
             job.once("push", lambda key: shell("push"), find=lambda key: None)
     """)
-    ids = [desk.enqueue("builds"), desk.enqueue("pushes")]
-    engine = desk.daemon(start_new_session=True)
-    desk.wait_at("build")
-    desk.wait_at("push")
+    ids = [sandbox.enqueue("builds"), sandbox.enqueue("pushes")]
+    engine = sandbox.daemon(start_new_session=True)
+    sandbox.wait_at("build")
+    sandbox.wait_at("push")
     os.killpg(engine.pid, signal.SIGTERM)
     assert engine.wait(60) == 0
-    desk.drain()
-    assert [(desk.job(each).status, desk.job(each).attempts) for each in ids] == [("done", 1)] * 2
+    sandbox.drain()
+    assert [(sandbox.job(each).status, sandbox.job(each).attempts) for each in ids] == [
+        ("done", 1)
+    ] * 2
 
 
-def test_a_steps_forked_child_can_be_terminated(desk):
-    desk.write("""
+def test_a_steps_forked_child_can_be_terminated(sandbox):
+    sandbox.write("""
         import multiprocessing
 
         def fork():
@@ -70,33 +72,33 @@ def test_a_steps_forked_child_can_be_terminated(desk):
         def p(job):
             return job.step("fork", fork)
     """)
-    job_id = desk.enqueue("p")
-    desk.daemon()
-    assert desk.wait_until(job_id, "done").result == -signal.SIGTERM
+    job_id = sandbox.enqueue("p")
+    sandbox.daemon()
+    assert sandbox.wait_until(job_id, "done").result == -signal.SIGTERM
 
 
 @pytest.mark.parametrize(("grace", "signals"), [(0.1, 1), (3600, 2)])
-def test_a_stuck_step_keeps_no_process_from_exiting_and_counts_no_crash(desk, grace, signals):
-    desk.write(CODE, engine={"grace_seconds": grace})
-    job_id = desk.enqueue("gated")
-    engine = desk.daemon()
-    desk.wait_at("second")
+def test_a_stuck_step_keeps_no_process_from_exiting_and_counts_no_crash(sandbox, grace, signals):
+    sandbox.write(CODE, engine={"grace_seconds": grace})
+    job_id = sandbox.enqueue("gated")
+    engine = sandbox.daemon()
+    sandbox.wait_at("second")
     engine.terminate()
     if signals == 2:
-        wait_for(lambda: desk.status().engine == "stopping")
+        wait_for(lambda: sandbox.status().engine == "stopping")
         engine.terminate()
     assert engine.wait(60) == 0
-    desk.open("second")
-    desk.drain()
-    assert (desk.job(job_id).status, desk.job(job_id).attempts, desk.events("died")) == (
+    sandbox.open("second")
+    sandbox.drain()
+    assert (sandbox.job(job_id).status, sandbox.job(job_id).attempts, sandbox.events("died")) == (
         "done",
         1,
         [],
     )
 
 
-def test_the_daemon_logs_one_line_an_event_and_a_drain_prints_what_is_held(desk):
-    desk.write(
+def test_the_daemon_logs_one_line_an_event_and_a_drain_prints_what_is_held(sandbox):
+    sandbox.write(
         CODE
         + """
     @pipeline
@@ -105,10 +107,10 @@ def test_the_daemon_logs_one_line_an_event_and_a_drain_prints_what_is_held(desk)
         job.review("look", "Text")
     """
     )
-    desk.enqueue("noisy")
-    desk.enqueue("quick", site="blog")
-    desk.workspace.actions.pause("blog")
-    done = desk.cli("--daemon", "--drain", "--log-json")
+    sandbox.enqueue("noisy")
+    sandbox.enqueue("quick", site="blog")
+    sandbox.workspace.actions.pause("blog")
+    done = sandbox.cli("--daemon", "--drain", "--log-json")
     lines = [json.loads(line) for line in done.stderr.splitlines()]
     assert [line["event"] for line in lines] == [
         "engine",
@@ -121,5 +123,7 @@ def test_the_daemon_logs_one_line_an_event_and_a_drain_prints_what_is_held(desk)
     assert "1 job of blog queued (pause)" in done.stdout
     assert "1 job of default quarantined (review)" in done.stdout
 
-    desk.enqueue("noisy")
-    assert "job 3 default/noisy: two lines \ufffd[31m\n" in desk.cli("--daemon", "--drain").stderr
+    sandbox.enqueue("noisy")
+    assert (
+        "job 3 default/noisy: two lines \ufffd[31m\n" in sandbox.cli("--daemon", "--drain").stderr
+    )

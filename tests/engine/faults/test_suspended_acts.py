@@ -31,73 +31,73 @@ CODE = """
 """
 
 
-def suspend_in_act(desk, process):
-    desk.wait_at("act")
+def suspend_in_act(sandbox, process):
+    sandbox.wait_at("act")
     # Between two writes, as one that held the write lock would stop the engine too.
-    with closing(sqlite3.connect(desk.database_path, timeout=30)) as other:
+    with closing(sqlite3.connect(sandbox.database_path, timeout=30)) as other:
         other.execute("BEGIN IMMEDIATE")
         process.send_signal(signal.SIGSTOP)
-    desk.open("act")
+    sandbox.open("act")
 
 
-def suspended_run(desk, **engine):
-    desk.write(CODE, engine={"lease_seconds": 1, "step_timeout_seconds": 5, **engine})
-    run = desk.spawn("run", "p")
-    suspend_in_act(desk, run)
-    desk.start()
-    desk.wait_until(1, "quarantined", "unknown_outcome")
+def suspended_run(sandbox, **engine):
+    sandbox.write(CODE, engine={"lease_seconds": 1, "step_timeout_seconds": 5, **engine})
+    run = sandbox.spawn("run", "p")
+    suspend_in_act(sandbox, run)
+    sandbox.start()
+    sandbox.wait_until(1, "quarantined", "unknown_outcome")
     return run
 
 
-def wait_until_it_waits_for(desk, process):
+def wait_until_it_waits_for(sandbox, process):
     def settled():
-        return desk.job(1).status == "done" or "still running" in (desk.job(1).detail or "")
+        return sandbox.job(1).status == "done" or "still running" in (sandbox.job(1).detail or "")
 
     wait_for(settled)
-    assert f"still running, in pid {process.pid}" in (desk.job(1).detail or "")
+    assert f"still running, in pid {process.pid}" in (sandbox.job(1).detail or "")
 
 
 @pytest.mark.parametrize("from_step", ["write", None])
-def test_a_retry_waits_for_a_suspended_run_and_finds_what_it_did(desk, from_step):
-    run = suspended_run(desk, step_timeout_seconds=15)
-    said, actions = desk.job(1).detail, desk.workspace.actions
+def test_a_retry_waits_for_a_suspended_run_and_finds_what_it_did(sandbox, from_step):
+    run = suspended_run(sandbox, step_timeout_seconds=15)
+    said, actions = sandbox.job(1).detail, sandbox.workspace.actions
     actions.cancel([Seen(1)])
-    cancelled = desk.job(1).detail
+    cancelled = sandbox.job(1).detail
     actions.retry([Seen(1)], from_step)
-    wait_until_it_waits_for(desk, run)
+    wait_until_it_waits_for(sandbox, run)
     run.send_signal(signal.SIGCONT)
     run.wait(60)
-    assert (desk.wait_until(1, "done").result, desk.notes.count("posted")) == ("found", 1)
+    assert (sandbox.wait_until(1, "done").result, sandbox.notes.count("posted")) == ("found", 1)
     assert f"(pid {run.pid}) fell silent" in said
     assert '"post" may or may not have happened' in cancelled
-    assert any("happened after all" in event.message for event in desk.detail(1).history)
+    assert any("happened after all" in event.message for event in sandbox.detail(1).history)
 
 
-def test_did_not_happen_is_refused_until_the_run_is_dead_whatever_it_forked(desk):
-    (desk.folder / "notes.txt").write_text("fork\n")
+def test_did_not_happen_is_refused_until_the_run_is_dead_whatever_it_forked(sandbox):
+    (sandbox.folder / "notes.txt").write_text("fork\n")
     try:
-        run = suspended_run(desk)
+        run = suspended_run(sandbox)
         with pytest.raises(Refused, match=f"still running, in pid {run.pid}"):
-            desk.workspace.actions.resolve([Seen(1)], happened=False)
-        assert desk.job(1).reason == "unknown_outcome"
+            sandbox.workspace.actions.resolve([Seen(1)], happened=False)
+        assert sandbox.job(1).reason == "unknown_outcome"
         run.kill()
         run.wait()
-        desk.workspace.actions.resolve([Seen(1)], happened=False)
-        assert (desk.wait_until(1, "done").result, desk.notes.count("posted")) == ("sent", 1)
-        assert list(desk.database_path.parent.glob("*.act-*")) == []
+        sandbox.workspace.actions.resolve([Seen(1)], happened=False)
+        assert (sandbox.wait_until(1, "done").result, sandbox.notes.count("posted")) == ("sent", 1)
+        assert list(sandbox.database_path.parent.glob("*.act-*")) == []
     finally:
-        desk.open("child")
+        sandbox.open("child")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can claim a path with no file.")
-def test_a_suspended_engine_whose_lock_file_was_deleted_is_not_replaced_until_it_dies(desk):
-    desk.write(CODE)
-    desk.enqueue("p")
-    engine = desk.daemon()
-    suspend_in_act(desk, engine)
-    desk.workspace.resources.lock.path.unlink()
-    assert desk.start() is None
+def test_a_suspended_engine_whose_lock_file_was_deleted_is_not_replaced_until_it_dies(sandbox):
+    sandbox.write(CODE)
+    sandbox.enqueue("p")
+    engine = sandbox.daemon()
+    suspend_in_act(sandbox, engine)
+    sandbox.workspace.resources.lock.path.unlink()
+    assert sandbox.start() is None
     engine.kill()
     engine.wait()
-    desk.start()
-    assert (desk.wait_until(1, "done").result, desk.notes.count("posted")) == ("sent", 1)
+    sandbox.start()
+    assert (sandbox.wait_until(1, "done").result, sandbox.notes.count("posted")) == ("sent", 1)

@@ -24,20 +24,20 @@ BEFORE = """
 DONE_BEFORE = ["a", "b", "fetch", "post"]
 
 
-def released_after_edit(desk, old, new):
-    desk.write(BEFORE)
-    job = desk.finish("p", {"n": 1}).job
+def released_after_edit(sandbox, old, new):
+    sandbox.write(BEFORE)
+    job = sandbox.finish("p", {"n": 1}).job
     assert old in BEFORE
-    desk.write(BEFORE.replace(old, new))
-    desk.workspace.actions.release([job.seen])
-    desk.drain()
-    return desk.job(job.id)
+    sandbox.write(BEFORE.replace(old, new))
+    sandbox.workspace.actions.release([job.seen])
+    sandbox.drain()
+    return sandbox.job(job.id)
 
 
-def test_steps_match_by_name_whatever_their_arguments(desk):
+def test_steps_match_by_name_whatever_their_arguments(sandbox):
     edit = 'job.step("new", note, "new")\n        job.step("fetch", note, "other")'
-    job = released_after_edit(desk, 'job.step("fetch", note, "fetch")', edit)
-    assert (job.status, sorted(desk.notes)) == ("done", sorted([*DONE_BEFORE, "new", "tweet"]))
+    job = released_after_edit(sandbox, 'job.step("fetch", note, "fetch")', edit)
+    assert (job.status, sorted(sandbox.notes)) == ("done", sorted([*DONE_BEFORE, "new", "tweet"]))
 
 
 @pytest.mark.parametrize(
@@ -51,41 +51,43 @@ def test_steps_match_by_name_whatever_their_arguments(desk):
         ('job.map("all"', 'job.map("each"', 'without passing "all[a]/mail"'),
     ],
 )
-def test_an_edit_that_does_not_fit_holds_the_job_before_anything_is_repeated(desk, old, new, said):
-    job = released_after_edit(desk, old, new)
+def test_an_edit_that_does_not_fit_holds_the_job_before_anything_is_repeated(
+    sandbox, old, new, said
+):
+    job = released_after_edit(sandbox, old, new)
     assert (job.status, job.reason) == ("quarantined", "code_changed")
     assert said in job.detail
-    assert sorted(desk.notes) == DONE_BEFORE
+    assert sorted(sandbox.notes) == DONE_BEFORE
 
 
-def test_a_release_lets_a_job_go_on_past_an_action_that_was_taken_out(desk):
-    job = released_after_edit(desk, 'job.once("post", lambda key: note("post"))', "")
-    desk.workspace.actions.release([job.seen])
-    desk.drain()
-    assert (desk.job(job.id).status, desk.notes[-1]) == ("done", "tweet")
+def test_a_release_lets_a_job_go_on_past_an_action_that_was_taken_out(sandbox):
+    job = released_after_edit(sandbox, 'job.once("post", lambda key: note("post"))', "")
+    sandbox.workspace.actions.release([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).status, sandbox.notes[-1]) == ("done", "tweet")
 
 
-def test_status_says_when_the_engine_runs_older_code_than_the_file(desk):
-    desk.write(BEFORE)
-    desk.start()
-    assert desk.status().conditions == []
-    with (desk.folder / "pipelines.py").open("a") as file:
+def test_status_says_when_the_engine_runs_older_code_than_the_file(sandbox):
+    sandbox.write(BEFORE)
+    sandbox.start()
+    assert sandbox.status().conditions == []
+    with (sandbox.folder / "pipelines.py").open("a") as file:
         file.write("# edited\n")
-    (notice,) = desk.status().conditions
+    (notice,) = sandbox.status().conditions
     assert "pipelines.py" in notice.message
     assert "restart" in notice.message
 
 
 @pytest.mark.parametrize("place", ["behind_a_symlink", "inside_pythons_prefix"])
-def test_an_edit_to_a_module_that_the_pipelines_import_is_noticed(desk, monkeypatch, place):
-    helper, folder = desk.folder / f"{place}.py", desk.folder
+def test_an_edit_to_a_module_that_the_pipelines_import_is_noticed(sandbox, monkeypatch, place):
+    helper, folder = sandbox.folder / f"{place}.py", sandbox.folder
     helper.touch()
-    desk.write(f"import {place}")
+    sandbox.write(f"import {place}")
     if place == "behind_a_symlink":
-        folder = desk.folder / "current"
-        folder.symlink_to(desk.folder)
+        folder = sandbox.folder / "current"
+        folder.symlink_to(sandbox.folder)
     else:
-        monkeypatch.setattr(sys, "prefix", str(desk.folder))
+        monkeypatch.setattr(sys, "prefix", str(sandbox.folder))
     with closing(Workspace(folder / "config.toml")) as workspace:
         code = workspace.resources.pipelines.code
     helper.write_text("# edited\n")

@@ -17,50 +17,50 @@ from csconsole.errors import BadInput
         ("@pipeline\ndef pp(job): ...", 'no pipeline "p". Did you mean "pp"'),
     ],
 )
-def test_a_module_that_is_wrong_is_named_and_nothing_is_created(desk, code, said):
-    desk.write(code)
+def test_a_module_that_is_wrong_is_named_and_nothing_is_created(sandbox, code, said):
+    sandbox.write(code)
     with pytest.raises(BadInput, match=said):
-        desk.enqueue("p")
-    assert not (desk.folder / "db").exists()
+        sandbox.enqueue("p")
+    assert not (sandbox.folder / "db").exists()
 
 
-def test_modules_are_files_or_packages_and_steps_run_in_the_configs_folder(desk):
-    (desk.folder / "a_package").mkdir()
-    (desk.folder / "a_package/__init__.py").write_text("import a_package.inner")
+def test_modules_are_files_or_packages_and_steps_run_in_the_configs_folder(sandbox):
+    (sandbox.folder / "a_package").mkdir()
+    (sandbox.folder / "a_package/__init__.py").write_text("import a_package.inner")
     reads = "from csconsole import pipeline\n@pipeline\ndef {}(job): return open_text()\n"
     reads += "import pathlib\nopen_text = pathlib.Path('prompt.txt').read_text\n"
-    (desk.folder / "a_package/inner.py").write_text(reads.format("inner"))
-    (desk.folder / "queue.py").write_text(reads.format("namesake"))
-    (desk.folder / "prompt.txt").write_text("Here")
-    desk.write(engine={"modules": ["a_package", "queue.py"]})
-    assert [desk.finish(name).job.result for name in ("inner", "namesake")] == ["Here", "Here"]
+    (sandbox.folder / "a_package/inner.py").write_text(reads.format("inner"))
+    (sandbox.folder / "queue.py").write_text(reads.format("namesake"))
+    (sandbox.folder / "prompt.txt").write_text("Here")
+    sandbox.write(engine={"modules": ["a_package", "queue.py"]})
+    assert [sandbox.finish(name).job.result for name in ("inner", "namesake")] == ["Here", "Here"]
 
 
 @pytest.mark.parametrize("missing", ["gone.py", "~no-such-user/gone.py"])
-def test_a_listed_file_that_is_missing_is_an_error_but_the_default_is_not(desk, missing):
-    desk.configure()
-    assert desk.workspace.resources.pipelines.names == []
-    desk.write(engine={"modules": [missing]})
+def test_a_listed_file_that_is_missing_is_an_error_but_the_default_is_not(sandbox, missing):
+    sandbox.configure()
+    assert sandbox.workspace.resources.pipelines.names == []
+    sandbox.write(engine={"modules": [missing]})
     with pytest.raises(BadInput, match=r"engine\.modules: there is no file"):
-        desk.enqueue("p")
+        sandbox.enqueue("p")
 
 
 @pytest.mark.parametrize("wrong", [{"site": ""}, {"key": " "}, {"key": 7}, {"priority": 10**30}])
-def test_a_wrong_site_key_or_priority_is_refused(desk, wrong):
-    desk.write("@pipeline\ndef p(job): ...")
+def test_a_wrong_site_key_or_priority_is_refused(sandbox, wrong):
+    sandbox.write("@pipeline\ndef p(job): ...")
     with pytest.raises(ValueError, match=next(iter(wrong))):
-        desk.enqueue("p", **wrong)
+        sandbox.enqueue("p", **wrong)
 
 
-def test_enqueue_leaves_the_programs_working_directory_alone(desk):
-    desk.write("note(Path.cwd())\n@pipeline\ndef p(job): ...")
-    desk.enqueue("p")
-    assert desk.notes == [str(Path.cwd())] != [str(desk.folder)]
+def test_enqueue_leaves_the_programs_working_directory_alone(sandbox):
+    sandbox.write("note(Path.cwd())\n@pipeline\ndef p(job): ...")
+    sandbox.enqueue("p")
+    assert sandbox.notes == [str(Path.cwd())] != [str(sandbox.folder)]
 
 
-def test_a_module_may_read_a_relative_path_while_it_is_imported(desk):
-    (desk.folder / "prompt.txt").write_text("Here")
-    desk.write("""
+def test_a_module_may_read_a_relative_path_while_it_is_imported(sandbox):
+    (sandbox.folder / "prompt.txt").write_text("Here")
+    sandbox.write("""
         print("Loading")
         PROMPT = Path("prompt.txt").read_text()
 
@@ -69,10 +69,10 @@ def test_a_module_may_read_a_relative_path_while_it_is_imported(desk):
             return f"{PROMPT} {file}"
     """)
     here = Path.cwd()
-    assert desk.enqueue("p", {"file": Path("a")}) == 1
+    assert sandbox.enqueue("p", {"file": Path("a")}) == 1
     with pytest.raises(ValueError, match='lacks "file"'):
-        desk.enqueue("p")
+        sandbox.enqueue("p")
     assert Path.cwd() == here
-    assert desk.cli("enqueue", "p", "--input", '{"file": "b"}').stdout == "2\n"
-    desk.drain()
-    assert [job.result for job in desk.jobs()] == ["Here a", "Here b"]
+    assert sandbox.cli("enqueue", "p", "--input", '{"file": "b"}').stdout == "2\n"
+    sandbox.drain()
+    assert [job.result for job in sandbox.jobs()] == ["Here a", "Here b"]

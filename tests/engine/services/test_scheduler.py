@@ -61,7 +61,7 @@ def test_of_years_of_missed_runs_only_the_latest_is_due(cron, latest):
     assert due == moment(latest)
 
 
-def test_a_schedule_fires_into_the_queue_and_skips_while_its_last_run_lasts(desk, monkeypatch):
+def test_a_schedule_fires_into_the_queue_and_skips_while_its_last_run_lasts(sandbox, monkeypatch):
     # A sixth field, which no config may have, makes it fire every second.
     monkeypatch.setattr(
         "csconsole.engine.services.cron.CronSim", lambda line, at: CronSim(f"* {line}", at)
@@ -72,27 +72,29 @@ def test_a_schedule_fires_into_the_queue_and_skips_while_its_last_run_lasts(desk
         "site": "blog",
         "input": {"wait": True},
     }
-    desk.write(CODE, schedules={"fast": every_second})
-    desk.start(fire_schedules=True)
-    assert "job 1 has not ended" in wait_for(lambda: desk.events("skipped"))[0].message
-    (job,) = desk.jobs()
+    sandbox.write(CODE, schedules={"fast": every_second})
+    sandbox.start(fire_schedules=True)
+    assert "job 1 has not ended" in wait_for(lambda: sandbox.events("skipped"))[0].message
+    (job,) = sandbox.jobs()
     assert (job.site, job.key[:7], job.schedule) == ("blog", "fast@20", "fast")
-    desk.open("busy")
-    wait_for(lambda: len(desk.jobs(status="done")) >= 2)
+    sandbox.open("busy")
+    wait_for(lambda: len(sandbox.jobs(status="done")) >= 2)
 
 
-def test_after_downtime_one_run_catches_up_once_and_a_drain_fires_none(desk):
+def test_after_downtime_one_run_catches_up_once_and_a_drain_fires_none(sandbox):
     yearly = {"cron": "0 0 1 1 *", "pipeline": "tick"}
-    desk.write(CODE, schedules={"old": yearly, "new": yearly})
+    sandbox.write(CODE, schedules={"old": yearly, "new": yearly})
     long_ago = time.time() - 5 * 366 * 86_400
-    desk.workspace.resources.write(schedules.track, long_ago, {"old": yearly["cron"]})
-    desk.drain()
-    assert desk.jobs() == []
+    sandbox.workspace.resources.write(schedules.track, long_ago, {"old": yearly["cron"]})
+    sandbox.drain()
+    assert sandbox.jobs() == []
     for _ in range(2):
-        desk.write(CODE)
-        desk.start(fire_schedules=True)
-        desk.drain()
-        assert [job.key for job in desk.jobs()] == [f"old@{time.gmtime().tm_year}-01-01T00:00:00Z"]
+        sandbox.write(CODE)
+        sandbox.start(fire_schedules=True)
+        sandbox.drain()
+        assert [job.key for job in sandbox.jobs()] == [
+            f"old@{time.gmtime().tm_year}-01-01T00:00:00Z"
+        ]
 
 
 @pytest.mark.parametrize(
@@ -102,10 +104,10 @@ def test_after_downtime_one_run_catches_up_once_and_a_drain_fires_none(desk):
         ({"pipeline": "tick", "input": {"wait": "soon"}}, 'schedules.s.input: Input "wait"'),
     ],
 )
-def test_a_schedule_that_could_never_run_is_refused_at_the_start(desk, schedule, said):
-    desk.write(CODE, schedules={"s": {"cron": "@daily", **schedule}})
+def test_a_schedule_that_could_never_run_is_refused_at_the_start(sandbox, schedule, said):
+    sandbox.write(CODE, schedules={"s": {"cron": "@daily", **schedule}})
     with pytest.raises(BadInput, match=said):
-        desk.start()
+        sandbox.start()
 
 
 TAKING_TURNS = """
@@ -123,48 +125,48 @@ TAKING_TURNS = """
 
 
 @pytest.fixture
-def two_failed_runs(desk):
-    desk.write(TAKING_TURNS, schedules={"s": {"cron": "@yearly", "pipeline": "tick"}})
-    desk.start()
+def two_failed_runs(sandbox):
+    sandbox.write(TAKING_TURNS, schedules={"s": {"cron": "@yearly", "pipeline": "tick"}})
+    sandbox.start()
     for _ in range(2):
-        desk.wait_until(desk.workspace.actions.run_schedule("s"), "failed")
-    return desk.workspace.actions
+        sandbox.wait_until(sandbox.workspace.actions.run_schedule("s"), "failed")
+    return sandbox.workspace.actions
 
 
-def finish_in_turn(desk, *job_ids):
+def finish_in_turn(sandbox, *job_ids):
     for place, job_id in enumerate(job_ids):
-        desk.wait_at(f"run {job_id}")
-        assert {desk.job(later).reason for later in job_ids[place + 1 :]} <= {"schedule"}
-        desk.open(f"run {job_id}")
-    desk.drain()
-    assert [desk.job(job_id).status for job_id in job_ids] == ["done"] * len(job_ids)
+        sandbox.wait_at(f"run {job_id}")
+        assert {sandbox.job(later).reason for later in job_ids[place + 1 :]} <= {"schedule"}
+        sandbox.open(f"run {job_id}")
+    sandbox.drain()
+    assert [sandbox.job(job_id).status for job_id in job_ids] == ["done"] * len(job_ids)
 
 
-def test_retried_runs_wait_for_the_one_at_work_and_then_for_each_other(desk, two_failed_runs):
+def test_retried_runs_wait_for_the_one_at_work_and_then_for_each_other(sandbox, two_failed_runs):
     two_failed_runs.run_schedule("s")
-    desk.wait_at("run 3")
-    assert "It waits for job 3" in desk.cli("retry", 2, 1).stderr
-    assert desk.cli("jobs", "--reason", "schedule").stdout.count("tick") == 2
-    finish_in_turn(desk, 3, 1, 2)
+    sandbox.wait_at("run 3")
+    assert "It waits for job 3" in sandbox.cli("retry", 2, 1).stderr
+    assert sandbox.cli("jobs", "--reason", "schedule").stdout.count("tick") == 2
+    finish_in_turn(sandbox, 3, 1, 2)
 
 
-def test_a_run_that_falls_due_waits_for_a_retried_one(desk, two_failed_runs):
+def test_a_run_that_falls_due_waits_for_a_retried_one(sandbox, two_failed_runs):
     two_failed_runs.retry([Seen(1)])
-    due, resources = time.time() + 60, desk.workspace.resources
+    due, resources = time.time() + 60, sandbox.workspace.resources
     job = scheduled_job(resources.pipelines, resources.config, "s", due)
     resources.write(schedules.fire, time.time(), due, job)
-    finish_in_turn(desk, 1, 3)
+    finish_in_turn(sandbox, 1, 3)
 
 
-def test_a_cancelled_run_keeps_its_turn_until_its_step_has_ended(desk, two_failed_runs):
+def test_a_cancelled_run_keeps_its_turn_until_its_step_has_ended(sandbox, two_failed_runs):
     two_failed_runs.run_schedule("s")
-    desk.wait_at("run 3")
+    sandbox.wait_at("run 3")
     two_failed_runs.cancel([Seen(3)])
-    assert desk.job(two_failed_runs.run_schedule("s")).reason == "schedule"
-    desk.open("run 3")
-    desk.open("run 4")
+    assert sandbox.job(two_failed_runs.run_schedule("s")).reason == "schedule"
+    sandbox.open("run 3")
+    sandbox.open("run 4")
     # A held run is not at work, and its release takes a turn like a retry.
-    desk.wait_until(4, "quarantined", "review")
+    sandbox.wait_until(4, "quarantined", "review")
     two_failed_runs.retry([Seen(1)])
     two_failed_runs.release([Seen(4)])
-    finish_in_turn(desk, 1, 4)
+    finish_in_turn(sandbox, 1, 4)

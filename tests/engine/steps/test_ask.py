@@ -33,8 +33,8 @@ def provider(simulator):
     return script
 
 
-def asking(desk, arguments="", **config):
-    desk.write(
+def asking(sandbox, arguments="", **config):
+    sandbox.write(
         f"""
         class Card(BaseModel):
             title: str
@@ -51,10 +51,10 @@ def asking(desk, arguments="", **config):
     )
 
 
-def test_a_call_is_stored_with_its_model_tokens_cost_and_verdict(desk, provider, simulator):
-    asking(desk)
+def test_a_call_is_stored_with_its_model_tokens_cost_and_verdict(sandbox, provider, simulator):
+    asking(sandbox)
     provider.writer = ["A small database."]
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     (call,), (entry,) = detail.calls, simulator.ledger
     assert detail.job.result == ["str", "A small database."]
     assert (call.model, call.role, call.state) == ("small", "writer", "settled")
@@ -63,26 +63,26 @@ def test_a_call_is_stored_with_its_model_tokens_cost_and_verdict(desk, provider,
     assert (detail.attempts[0].outcome, call.attempt_id) == ("passed", detail.attempts[0].id)
 
 
-def test_a_missing_key_is_reported_before_any_job_uses_an_attempt(desk):
-    asking(desk)
-    job_id = desk.enqueue("p")
+def test_a_missing_key_is_reported_before_any_job_uses_an_attempt(sandbox):
+    asking(sandbox)
+    job_id = sandbox.enqueue("p")
     del os.environ["ANTHROPIC_API_KEY"]
     with pytest.raises(BadInput, match="ANTHROPIC_API_KEY is not set"):
-        desk.start()
-    assert (desk.job(job_id).status, desk.job(job_id).attempts) == ("queued", 0)
+        sandbox.start()
+    assert (sandbox.job(job_id).status, sandbox.job(job_id).attempts) == ("queued", 0)
 
 
-def test_a_stop_sequence_ends_a_whole_answer(desk, provider):
-    asking(desk)
+def test_a_stop_sequence_ends_a_whole_answer(sandbox, provider):
+    asking(sandbox)
     provider.writer = [Answer("Whole.", stop_reason="stop_sequence")]
-    assert desk.finish("p").job.result == ["str", "Whole."]
+    assert sandbox.finish("p").job.result == ["str", "Whole."]
 
 
-def test_the_reasons_reach_the_next_attempt_which_may_escalate(desk, provider):
+def test_the_reasons_reach_the_next_attempt_which_may_escalate(sandbox, provider):
     checks = 'checks=[checks.words(3, 9), checks.contains("SQLite")], escalate_to="senior"'
-    asking(desk, checks, models={"senior": "large"})
+    asking(sandbox, checks, models={"senior": "large"})
     provider.writer = ["Short.", "SQLite is a small database."]
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     first, second = provider.asked
     rejected = detail.attempts[0]
     assert (first.model, second.model, detail.job.attempts) == ("small", "large", 2)
@@ -104,28 +104,30 @@ def test_the_reasons_reach_the_next_attempt_which_may_escalate(desk, provider):
         (Answer(" "), "empty"),
     ],
 )
-def test_bad_output_gets_a_changed_input_each_time_and_ends_rejected(desk, provider, bad, said):
-    asking(desk)
+def test_bad_output_gets_a_changed_input_each_time_and_ends_rejected(sandbox, provider, bad, said):
+    asking(sandbox)
     provider.writer = [bad] * 3
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.status, job.reason, job.attempts) == ("failed", "rejected", 3)
     assert said in job.detail
     assert len({asked.prompt for asked in provider.asked}) == 3
 
 
-def test_a_retry_after_rejection_asks_afresh(desk, provider):
-    asking(desk, "checks=[checks.words(2)]", retry={"max_attempts": 2})
+def test_a_retry_after_rejection_asks_afresh(sandbox, provider):
+    asking(sandbox, "checks=[checks.words(2)]", retry={"max_attempts": 2})
     provider.writer = ["One.", "Two.", "Three words now."]
-    job = desk.finish("p").job
-    desk.workspace.actions.retry([job.seen])
-    desk.drain()
-    assert desk.job(job.id).result[1] == "Three words now."
+    job = sandbox.finish("p").job
+    sandbox.workspace.actions.retry([job.seen])
+    sandbox.drain()
+    assert sandbox.job(job.id).result[1] == "Three words now."
     assert provider.asked[2].prompt == provider.asked[0].prompt
 
 
-def test_a_schema_gives_an_instance_on_the_first_run_and_on_resume(desk, provider):
+def test_a_schema_gives_an_instance_on_the_first_run_and_on_resume(sandbox, provider):
     asking(
-        desk, 'schema=Card, checks=[checks.words(2, 5, field="title")]', retry={"max_attempts": 4}
+        sandbox,
+        'schema=Card, checks=[checks.words(2, 5, field="title")]',
+        retry={"max_attempts": 4},
     )
     good = {"title": "Two words", "stars": 5}
     provider.writer = [
@@ -134,33 +136,33 @@ def test_a_schema_gives_an_instance_on_the_first_run_and_on_resume(desk, provide
         {"title": "One", "stars": 5},
         f"```json\n{json.dumps(good)}\n```",
     ]
-    assert desk.finish("p").job.result == ["Card", good]
+    assert sandbox.finish("p").job.result == ["Card", good]
     assert provider.asked[0].schema["required"] == ["title", "stars"]
     assert '"properties"' in provider.asked[1].prompt
     assert 'JSON field "stars"' in provider.asked[2].prompt
 
 
-def test_an_optional_ask_gives_none(desk, provider):
-    asking(desk, "schema=Card, optional=True")
+def test_an_optional_ask_gives_none(sandbox, provider):
+    asking(sandbox, "schema=Card, optional=True")
     provider.writer = [Fault(400)]
-    assert desk.finish("p").job.result == ["NoneType", None]
+    assert sandbox.finish("p").job.result == ["NoneType", None]
 
 
-def test_a_reply_is_not_bought_again_when_its_check_had_a_bug(desk, provider):
-    asking(desk, 'checks=[lambda text: None if note("check") > 1 else 1 / 0]')
+def test_a_reply_is_not_bought_again_when_its_check_had_a_bug(sandbox, provider):
+    asking(sandbox, 'checks=[lambda text: None if note("check") > 1 else 1 / 0]')
     provider.writer = ["Paid for."]
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert job.reason == "error"
-    desk.workspace.actions.retry([job.seen])
-    desk.drain()
-    assert (desk.job(job.id).result[1], len(provider.asked)) == ("Paid for.", 1)
+    sandbox.workspace.actions.retry([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).result[1], len(provider.asked)) == ("Paid for.", 1)
 
 
-def test_a_rubric_is_paid_for_only_when_the_code_checks_pass(desk, provider):
-    asking(desk, 'checks=[checks.rubric("Is true"), checks.words(2)]')
+def test_a_rubric_is_paid_for_only_when_the_code_checks_pass(sandbox, provider):
+    asking(sandbox, 'checks=[checks.rubric("Is true"), checks.words(2)]')
     provider.writer = ["Short.", "Quite false.", "Quite true."]
     provider.judge = [verdict("fail", "It is false."), verdict("pass")]
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     assert (detail.job.result[1], len(provider.judged)) == ("Quite true.", 2)
     assert "It is false." in provider.asked[2].prompt
     assert detail.attempts[1].findings == [
@@ -168,46 +170,46 @@ def test_a_rubric_is_paid_for_only_when_the_code_checks_pass(desk, provider):
     ]
 
 
-def test_two_rubrics_that_differ_only_in_context_are_both_judged_and_not_cached(desk, provider):
+def test_two_rubrics_that_differ_only_in_context_are_both_judged_and_not_cached(sandbox, provider):
     rubrics = 'checks=[checks.rubric("Is true", context=letter * 5000) for letter in "ab"]'
-    asking(desk, rubrics, retry={"max_attempts": 1})
+    asking(sandbox, rubrics, retry={"max_attempts": 1})
     provider.writer, provider.judge = ["A claim."], [verdict("pass"), verdict("fail")]
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     assert (detail.job.reason, len(provider.judged)) == ("rejected", 2)
     assert [call.saving for call in detail.calls] == [0, 0, 0]
 
 
-def test_no_verdict_retries_the_judge_not_the_writer_and_then_holds_the_job(desk, provider):
-    asking(desk, 'checks=[checks.rubric("Is true")]')
+def test_no_verdict_retries_the_judge_not_the_writer_and_then_holds_the_job(sandbox, provider):
+    asking(sandbox, 'checks=[checks.rubric("Is true")]')
     provider.writer = ["The judge must pass this."]
     cut_off = Answer(json.dumps(verdict("pass")), stop_reason="max_tokens")
     provider.judge = ["PASS", Fault(500), cut_off, verdict("pass")]
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.status, job.reason, len(provider.judged)) == ("quarantined", "no_verdict", 3)
-    desk.workspace.actions.release([job.seen])
-    desk.drain()
-    assert (desk.job(job.id).status, len(provider.asked)) == ("done", 1)
+    sandbox.workspace.actions.release([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).status, len(provider.asked)) == ("done", 1)
 
 
-def test_a_rubric_on_a_plain_step_does_not_run_the_step_again(desk, provider):
-    desk.write("""
+def test_a_rubric_on_a_plain_step_does_not_run_the_step_again(sandbox, provider):
+    sandbox.write("""
         @pipeline
         def p(job):
             return job.step("s", lambda: f"Run {note('s')}", checks=[checks.rubric("Is true")])
     """)
     provider.judge = [Fault(500), verdict("pass")]
-    assert (desk.finish("p").job.result, desk.notes) == ("Run 1", ["s"])
+    assert (sandbox.finish("p").job.result, sandbox.notes) == ("Run 1", ["s"])
 
 
-def test_the_router_can_pick_only_a_role_that_was_offered(desk, provider):
-    desk.write("""
+def test_the_router_can_pick_only_a_role_that_was_offered(sandbox, provider):
+    sandbox.write("""
         @pipeline
         def p(job):
             roles = {"writer": "easy tasks", "senior": "hard tasks"}
             return [job.route(name, "Prove it", roles) for name in "ab"]
     """)
     provider.writer = [{"role": "judge"}, {"role": "senior"}, "writer"]
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     assert detail.job.result == ["senior", "writer"]
     assert {call.role for call in detail.calls} == {"router"}
 
@@ -231,11 +233,11 @@ def calling(*words):
     return Answer(tool_calls=[("look_up", {"word": word}) for word in words])
 
 
-def test_an_agent_repeats_no_turn_or_tool_call_after_a_failure_or_a_rejection(desk, provider):
-    desk.write(AGENT)
+def test_an_agent_repeats_no_turn_or_tool_call_after_a_failure_or_a_rejection(sandbox, provider):
+    sandbox.write(AGENT)
     provider.writer = [calling("cat", "dog"), Fault(500), "Pet.", "A cat is a pet."]
-    assert desk.finish("p").job.result == "A cat is a pet."
-    assert desk.notes == ["look up cat", "look up dog"]
+    assert sandbox.finish("p").job.result == "A cat is a pet."
+    assert sandbox.notes == ["look up cat", "look up dog"]
     _, _, results, answer, feedback = provider.asked[-1].messages
     assert [(r["content"], r["is_error"]) for r in results["content"]] == [
         ("a pet", False),
@@ -244,19 +246,19 @@ def test_an_agent_repeats_no_turn_or_tool_call_after_a_failure_or_a_rejection(de
     assert (answer["content"][0]["text"], "rejected" in feedback["content"]) == ("Pet.", True)
 
 
-def test_an_agent_stops_at_its_turn_limit(desk, provider):
-    desk.write(AGENT)
+def test_an_agent_stops_at_its_turn_limit(sandbox, provider):
+    sandbox.write(AGENT)
     provider.writer = [calling("cat")] * 9
-    job = desk.finish("p").job
-    assert (job.reason, len(provider.asked), len(desk.notes)) == ("rejected", 3, 2)
+    job = sandbox.finish("p").job
+    assert (job.reason, len(provider.asked), len(sandbox.notes)) == ("rejected", 3, 2)
     assert "last turn" in provider.asked[-1].prompt
 
 
-def test_a_paused_turn_goes_back_unchanged(desk, provider):
+def test_a_paused_turn_goes_back_unchanged(sandbox, provider):
     searching = AGENT.replace("[look_up]", "[WebSearch(max_uses=1)]")
-    desk.write(f"\n    from csconsole import WebSearch{searching}")
+    sandbox.write(f"\n    from csconsole import WebSearch{searching}")
     provider.writer = [Answer("Searching", stop_reason="pause_turn", web_searches=1), "Found it."]
-    assert desk.finish("p").job.result == "Found it."
+    assert sandbox.finish("p").job.result == "Found it."
     last = provider.asked[1].messages[-1]
     assert last["role"] == "assistant"
     assert "server_tool_use" in [block["type"] for block in last["content"]]

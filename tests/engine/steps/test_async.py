@@ -146,8 +146,8 @@ def test_a_coroutine_that_blocks_does_not_stop_later_ones_for_good():
         free.set()
 
 
-def test_an_act_is_not_cut_short_at_its_time_out_and_is_found_afterwards(desk):
-    desk.write(
+def test_an_act_is_not_cut_short_at_its_time_out_and_is_found_afterwards(sandbox):
+    sandbox.write(
         """
         import asyncio
 
@@ -161,11 +161,11 @@ def test_an_act_is_not_cut_short_at_its_time_out_and_is_found_afterwards(desk):
         """,
         engine={"step_timeout_seconds": 1, "settle_seconds": 0.5},
     )
-    desk.start()
-    job_id = desk.enqueue("p")
-    desk.wait_until(job_id, "queued", "settle")
-    desk.open("act")
-    assert (desk.wait_until(job_id, "done").result, desk.notes) == (1, ["at act", "sent"])
+    sandbox.start()
+    job_id = sandbox.enqueue("p")
+    sandbox.wait_until(job_id, "queued", "settle")
+    sandbox.open("act")
+    assert (sandbox.wait_until(job_id, "done").result, sandbox.notes) == (1, ["at act", "sent"])
 
 
 def yields(key):
@@ -225,28 +225,28 @@ SLOW_TOOL = """
 """
 
 
-def start_slow_tool(desk, simulator, tool, settle_seconds):
+def start_slow_tool(sandbox, simulator, tool, settle_seconds):
     engine = {"step_timeout_seconds": 1, "settle_seconds": settle_seconds}
-    desk.write(SLOW_TOOL.format(tool=tool), engine=engine)
+    sandbox.write(SLOW_TOOL.format(tool=tool), engine=engine)
     simulator.respond = lambda asked: (
         Answer(tool_calls=[(tool, {})]) if len(asked.messages) == 1 else "Done."
     )
-    desk.start()
-    return desk.enqueue("p")
+    sandbox.start()
+    return sandbox.enqueue("p")
 
 
 @pytest.mark.parametrize("tool", ["slow", "slow_aside"])
-def test_a_tool_that_timed_out_is_started_again_only_when_it_has_ended(desk, simulator, tool):
-    job_id = start_slow_tool(desk, simulator, tool, settle_seconds=9)
-    wait_for(lambda: "still running" in (desk.job(job_id).detail or ""), "the wait")
-    assert desk.notes == ["at tool"]
-    desk.open("tool")
-    assert desk.wait_until(job_id, "done").result == "Done."
+def test_a_tool_that_timed_out_is_started_again_only_when_it_has_ended(sandbox, simulator, tool):
+    job_id = start_slow_tool(sandbox, simulator, tool, settle_seconds=9)
+    wait_for(lambda: "still running" in (sandbox.job(job_id).detail or ""), "the wait")
+    assert sandbox.notes == ["at tool"]
+    sandbox.open("tool")
+    assert sandbox.wait_until(job_id, "done").result == "Done."
 
 
-def test_a_tool_that_never_ends_fails_its_job_and_no_retry_starts_it_again(desk, simulator):
-    job_id = start_slow_tool(desk, simulator, "slow", settle_seconds=0)
-    desk.workspace.actions.retry([desk.wait_until(job_id, "failed").seen])
-    assert "still running" in desk.wait_until(job_id, "failed").detail
-    assert desk.notes == ["at tool"]
-    desk.open("tool")
+def test_a_tool_that_never_ends_fails_its_job_and_no_retry_starts_it_again(sandbox, simulator):
+    job_id = start_slow_tool(sandbox, simulator, "slow", settle_seconds=0)
+    sandbox.workspace.actions.retry([sandbox.wait_until(job_id, "failed").seen])
+    assert "still running" in sandbox.wait_until(job_id, "failed").detail
+    assert sandbox.notes == ["at tool"]
+    sandbox.open("tool")

@@ -8,7 +8,7 @@ from typing import get_args, get_type_hints
 import pytest
 
 from csconsole.config import load_config
-from csconsole.config.schema import RoleTable
+from csconsole.config.settings import RoleTable
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import feedback
@@ -40,41 +40,41 @@ def script(provider):  # noqa: F811
     return provider
 
 
-def agent(desk, arguments=LOOKING_UP, **config):
-    desk.write(AGENT.format(arguments=arguments), **config)
+def agent(sandbox, arguments=LOOKING_UP, **config):
+    sandbox.write(AGENT.format(arguments=arguments), **config)
 
 
-def test_an_agents_history_is_only_ever_appended_to(desk, script):
-    agent(desk, retry={"max_attempts": 5})
+def test_an_agents_history_is_only_ever_appended_to(sandbox, script):
+    agent(sandbox, retry={"max_attempts": 5})
     script.writer = [SHORT, CALL, Fault(500), SHORT, CALL, "A cat is a pet."]
-    assert desk.finish("p").job.result == "A cat is a pet."
+    assert sandbox.finish("p").job.result == "A cat is a pet."
     last = script.asked[-1].messages
     assert all(asked.messages == last[: len(asked.messages)] for asked in script.asked)
     assert "rejected" in script.asked[1].prompt
 
 
-def test_a_resumed_agent_keeps_its_opening_and_stores_no_secret_with_it(desk, script):
+def test_a_resumed_agent_keeps_its_opening_and_stores_no_secret_with_it(sandbox, script):
     changing = """prompt=f"Run {note('run')}.", system=job.settings["token"], tools=[look_up]"""
-    agent(desk, changing, sites={"default": {"settings": {"token": "tk-0123456789"}}})
+    agent(sandbox, changing, sites={"default": {"settings": {"token": "tk-0123456789"}}})
     script.writer = [CALL, Fault(500), Fault(400), "A pet."]
-    failed = desk.finish("p").job
-    with closing(sqlite3.connect(desk.database_path)) as database:
+    failed = sandbox.finish("p").job
+    with closing(sqlite3.connect(sandbox.database_path)) as database:
         assert "tk-0123456789" not in str(database.execute("SELECT * FROM turns").fetchall())
-    desk.workspace.actions.retry([failed.seen])
-    assert desk.wait_until(failed.id, "done").result == "A pet."
+    sandbox.workspace.actions.retry([failed.seen])
+    assert sandbox.wait_until(failed.id, "done").result == "A pet."
     sent = {(asked.system, asked.messages[0]["content"][0]["text"]) for asked in script.asked}
-    assert (sent, len(desk.notes)) == ({("tk-0123456789", "Run 1.")}, 3)
+    assert (sent, len(sandbox.notes)) == ({("tk-0123456789", "Run 1.")}, 3)
 
 
 @pytest.mark.parametrize("signed_turn", [1, 2])
-def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(desk, simulator, signed_turn):
+def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(sandbox, simulator, signed_turn):
     """Format 1 put feedback in the prompt of the turn after a rejection, and of no later one."""
 
     def look_up(word: str) -> str: ...
 
-    agent(desk)
+    agent(sandbox)
     simulator.respond = lambda asked: Fault(400)
-    failed = desk.finish("p").job
+    failed = sandbox.finish("p").job
 
     reasons, history, tools = [["Too short."]], [], Toolbox([look_up]).definitions
     turns = {"rejections": {"reasons": reasons, "history": []}}
@@ -91,7 +91,7 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(desk, simulator
                 {"role": "assistant", "content": reply.content},
                 {"role": "user", "content": [{"type": "tool_result", **result}]},
             ]
-    with closing(sqlite3.connect(desk.database_path)) as database, database:
+    with closing(sqlite3.connect(sandbox.database_path)) as database, database:
         database.executemany(
             "INSERT INTO turns (job_id, path, slot, body) VALUES (?, 'find', ?, ?)",
             [(failed.id, slot, json.dumps(body)) for slot, body in turns.items()],
@@ -99,9 +99,9 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(desk, simulator
 
     answers = [SHORT, Fault(500), "A cat is a pet."]
     simulator.respond = lambda asked: answers.pop(0) if asked.max_tokens > 1 else "."
-    desk.workspace.actions.retry([failed.seen])
-    desk.drain()
-    assert desk.job(failed.id).result == "A cat is a pet."
+    sandbox.workspace.actions.retry([failed.seen])
+    sandbox.drain()
+    assert sandbox.job(failed.id).result == "A cat is a pet."
 
 
 @pytest.mark.parametrize("paused", [False, True])
@@ -112,53 +112,53 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(desk, simulator
         ("Fact", '{"text": "Dense."}', {"text": "Dense."}),
     ],
 )
-def test_the_answer_after_a_search_comes_alone(desk, script, paused, schema, text, result):
-    agent(desk, f'prompt="Rye?", tools=[WebSearch(2)], schema={schema}')
+def test_the_answer_after_a_search_comes_alone(sandbox, script, paused, schema, text, result):
+    agent(sandbox, f'prompt="Rye?", tools=[WebSearch(2)], schema={schema}')
     if paused:
         script.writer = [Answer("Still looking.", stop_reason="pause_turn", web_searches=1)]
     script.writer.append(Answer(text, web_searches=1, narration="I'll search for that."))
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.result, job.attempts) == (result, 1)
 
 
-def test_a_refusal_is_rejected_with_its_reason(desk, script):
-    asking(desk, retry={"max_attempts": 1})
+def test_a_refusal_is_rejected_with_its_reason(sandbox, script):
+    asking(sandbox, retry={"max_attempts": 1})
     details = {"refusal_category": "cyber", "refusal_explanation": "It asks for malware."}
     script.writer = [Answer("", stop_reason="refusal", **details)]
-    assert "cyber: It asks for malware." in desk.finish("p").job.detail
+    assert "cyber: It asks for malware." in sandbox.finish("p").job.detail
 
 
 def limits(calls):
     return [(asked.max_tokens, asked.effort) for asked in calls]
 
 
-def test_thinking_that_runs_out_gets_more_room_and_then_less_effort(desk, script):
-    asking(desk)
+def test_thinking_that_runs_out_gets_more_room_and_then_less_effort(sandbox, script):
+    asking(sandbox)
     script.writer = [Answer("A small database.", thinking_tokens=40_000)] * 3
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     assert detail.job.result[1] == "A small database."
     assert limits(script.asked) == [(8192, None), (32_000, None), (32_000, "low")]
     assert len({asked.prompt for asked in script.asked}) == 1
     assert "Thinking used up max_tokens" in detail.attempts[0].reasons[0]
 
 
-def test_an_answer_that_thinking_left_no_room_to_finish_gets_more_room_too(desk, script):
-    asking(desk, "max_tokens=1000")
+def test_an_answer_that_thinking_left_no_room_to_finish_gets_more_room_too(sandbox, script):
+    asking(sandbox, "max_tokens=1000")
     script.writer = [Answer("word " * 200, thinking_tokens=950)] * 2
-    assert desk.finish("p").job.status == "done"
+    assert sandbox.finish("p").job.status == "done"
     assert limits(script.asked) == [(1000, None), (8000, None)]
 
 
-def test_room_to_think_stays_within_the_caps_and_no_request_is_bought_twice(desk, script):
-    asking(desk, budget={"job_tokens": 30_000}, retry={"max_attempts": 9})
+def test_room_to_think_stays_within_the_caps_and_no_request_is_bought_twice(sandbox, script):
+    asking(sandbox, budget={"job_tokens": 30_000}, retry={"max_attempts": 9})
     script.writer = [Answer("Never.", thinking_tokens=10**6)] * 9
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.reason, "Thinking used up max_tokens" in job.detail) == ("rejected", True)
     assert limits(script.asked) == [(8192, None), (8192, "low")]
 
 
-def test_the_judge_and_the_router_get_room_to_think(desk, script):
-    desk.write("""
+def test_the_judge_and_the_router_get_room_to_think(sandbox, script):
+    sandbox.write("""
         @pipeline
         def p(job):
             role = job.route("pick", "Write.", {"writer": "always"})
@@ -166,22 +166,22 @@ def test_the_judge_and_the_router_get_room_to_think(desk, script):
     """)
     script.writer = [*[Answer('{"role": "writer"}', thinking_tokens=2000)] * 2, "True."]
     script.judge = [Answer(json.dumps(verdict("pass")), thinking_tokens=5000)] * 2
-    assert desk.finish("p").job.result == "True."
+    assert sandbox.finish("p").job.result == "True."
     assert [asked.max_tokens for asked in script.asked] == [1024, 8000, 8192]
     assert [asked.max_tokens for asked in script.judged] == [4096, 16_384]
 
 
-def test_a_judge_that_only_ever_thinks_holds_the_job_and_says_why(desk, script):
-    asking(desk, 'checks=[checks.rubric("Is true")]', retry={"max_attempts": 9})
+def test_a_judge_that_only_ever_thinks_holds_the_job_and_says_why(sandbox, script):
+    asking(sandbox, 'checks=[checks.rubric("Is true")]', retry={"max_attempts": 9})
     script.writer, script.judge = ["True."], [Answer("{}", thinking_tokens=10**6)] * 9
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.reason, "Thinking used up max_tokens" in job.detail) == ("no_verdict", True)
     assert limits(script.judged)[1:] == [(16_384, None), (32_000, None), (32_000, "low")]
 
 
-def test_each_role_is_sent_its_own_effort(desk, script):
+def test_each_role_is_sent_its_own_effort(sandbox, script):
     efforts = {"router": "low", "judge": "medium", "senior": "max"}
-    desk.write(
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -195,7 +195,7 @@ def test_each_role_is_sent_its_own_effort(desk, script):
         roles={role: {"effort": effort} for role, effort in efforts.items()},
     )
     script.writer, script.judge = ["writer", "One.", "Two words.", "True."], [verdict("pass")]
-    assert desk.finish("p").job.status == "done"
+    assert sandbox.finish("p").job.status == "done"
     sent = [asked.effort for asked in script.asked + script.judged]
     assert sent == ["low", None, "max", "max", "medium"]
 
@@ -214,14 +214,14 @@ def test_the_levels_of_effort_are_the_sdks():
         ({"writter": {"effort": "low"}}, r'line \d+: roles.writter: .*Did you mean "writer"'),
     ],
 )
-def test_a_wrong_role_or_effort_is_a_config_error(desk, roles, said):
-    desk.write(roles=roles)
+def test_a_wrong_role_or_effort_is_a_config_error(sandbox, roles, said):
+    sandbox.write(roles=roles)
     with pytest.raises(BadInput, match=said):
-        load_config(desk.config_path)
+        load_config(sandbox.config_path)
 
 
-def test_dicts_are_filled_and_stored_in_the_users_schema_or_else_warned_of(desk):
-    desk.write("""
+def test_dicts_are_filled_and_stored_in_the_users_schema_or_else_warned_of(sandbox):
+    sandbox.write("""
         from typing import Any
 
         class Shelf(BaseModel):
@@ -238,9 +238,9 @@ def test_dicts_are_filled_and_stored_in_the_users_schema_or_else_warned_of(desk)
                 raise TransientError("resume once")
             return shop
     """)
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     shop = detail.job.result
     assert (list(shop["shelves"].values()), shop["extra"]) == ([{"price": 1.0}] * 2, {})
     assert json.loads(detail.attempts[0].output) == shop
-    (warning,) = desk.events("warning")
+    (warning,) = sandbox.events("warning")
     assert ('"extra"' in warning.message, "shelves" in warning.message) == (True, False)

@@ -24,14 +24,14 @@ IN_A_MAP = 'job.map("all", lambda child, x: child.enqueue("start", post, {"text"
 MAILS = 'job.map("all", mail, ["a"])'
 
 
-def sent(desk):
-    return [line for line in desk.notes if line.startswith(("posted", "mailed"))]
+def sent(sandbox):
+    return [line for line in sandbox.notes if line.startswith(("posted", "mailed"))]
 
 
-def act(desk, action, *args):
-    getattr(desk.workspace.actions, action)([Seen(1)], *args)
-    desk.drain()
-    return desk.job(1)
+def act(sandbox, action, *args):
+    getattr(sandbox.workspace.actions, action)([Seen(1)], *args)
+    sandbox.drain()
+    return sandbox.job(1)
 
 
 @pytest.mark.parametrize("redo", [False, True])
@@ -49,77 +49,77 @@ def act(desk, action, *args):
         (MAILS, 'job.map("all", lambda child, x: None, ["a"]); mail(job, "a")'),
     ],
 )
-def test_an_action_that_is_renamed_or_moved_holds_the_job(desk, old, new, redo):
-    desk.write(CODE % old)
-    desk.finish("p")
-    desk.write(CODE % new)
-    job = act(desk, "retry", "write") if redo else act(desk, "release")
-    assert (job.reason, len(sent(desk))) == ("code_changed", 1)
-    act(desk, "release")
-    assert len(sent(desk)) == 2
+def test_an_action_that_is_renamed_or_moved_holds_the_job(sandbox, old, new, redo):
+    sandbox.write(CODE % old)
+    sandbox.finish("p")
+    sandbox.write(CODE % new)
+    job = act(sandbox, "retry", "write") if redo else act(sandbox, "release")
+    assert (job.reason, len(sent(sandbox))) == ("code_changed", 1)
+    act(sandbox, "release")
+    assert len(sent(sandbox)) == 2
 
 
 @pytest.mark.parametrize(
     ("new", "reason"),
     [('job.update("tally", "n", lambda old: note("counted"))', "code_changed"), ("pass", None)],
 )
-def test_an_update_may_be_removed_but_holds_the_job_if_renamed(desk, new, reason):
-    desk.write(CODE % 'job.update("count", "n", lambda old: note("counted"))')
-    desk.finish("p")
-    desk.write(CODE % new)
-    assert (act(desk, "release").reason, desk.notes.count("counted")) == (reason, 1)
+def test_an_update_may_be_removed_but_holds_the_job_if_renamed(sandbox, new, reason):
+    sandbox.write(CODE % 'job.update("count", "n", lambda old: note("counted"))')
+    sandbox.finish("p")
+    sandbox.write(CODE % new)
+    assert (act(sandbox, "release").reason, sandbox.notes.count("counted")) == (reason, 1)
     if reason:
-        assert (act(desk, "release").status, desk.notes.count("counted")) == ("done", 2)
+        assert (act(sandbox, "release").status, sandbox.notes.count("counted")) == ("done", 2)
 
 
-def test_unchanged_code_may_use_one_name_inside_and_after_a_map(desk):
+def test_unchanged_code_may_use_one_name_inside_and_after_a_map(sandbox):
     code = CODE.replace('"last", lambda', '"mail", lambda') % MAILS
-    desk.write(code)
-    desk.finish("p")
-    desk.write(code)
-    assert act(desk, "release").status == "done"
+    sandbox.write(code)
+    sandbox.finish("p")
+    sandbox.write(code)
+    assert act(sandbox, "release").status == "done"
 
 
-def test_a_renamed_enqueue_whose_key_names_the_same_job_goes_on(desk):
+def test_a_renamed_enqueue_whose_key_names_the_same_job_goes_on(sandbox):
     keyed = START.replace("})", '}, key="k")')
-    desk.write(CODE % keyed)
-    desk.finish("p")
-    desk.write(CODE % keyed.replace("start", "begin"))
-    assert (act(desk, "release").status, sent(desk)) == ("done", ["posted draft 1"])
+    sandbox.write(CODE % keyed)
+    sandbox.finish("p")
+    sandbox.write(CODE % keyed.replace("start", "begin"))
+    assert (act(sandbox, "release").status, sent(sandbox)) == ("done", ["posted draft 1"])
 
 
-def test_a_release_with_the_old_name_back_does_not_excuse_the_next_rename(desk):
+def test_a_release_with_the_old_name_back_does_not_excuse_the_next_rename(sandbox):
     renamed = START.replace("start", "begin")
-    desk.write(CODE % START)
-    desk.finish("p")
+    sandbox.write(CODE % START)
+    sandbox.finish("p")
     for line, reason in [(renamed, "code_changed"), (START, "review"), (renamed, "code_changed")]:
-        desk.write(CODE % line)
-        job = act(desk, "release") if line == START else act(desk, "retry", "look")
-        assert (job.reason, len(sent(desk))) == (reason, 1)
+        sandbox.write(CODE % line)
+        job = act(sandbox, "release") if line == START else act(sandbox, "retry", "look")
+        assert (job.reason, len(sent(sandbox))) == (reason, 1)
 
 
-def test_a_redo_keeps_its_follow_up_and_says_so(desk):
-    desk.write(CODE % START)
-    desk.finish("p")
-    assert "has started job 2 already" in desk.cli("retry", 1, "--from", "write").stderr
-    desk.drain()
-    assert (desk.job(1).reason, sent(desk)) == ("review", ["posted draft 1"])
-    assert any("was not done again" in event.message for event in desk.detail(1).history)
+def test_a_redo_keeps_its_follow_up_and_says_so(sandbox):
+    sandbox.write(CODE % START)
+    sandbox.finish("p")
+    assert "has started job 2 already" in sandbox.cli("retry", 1, "--from", "write").stderr
+    sandbox.drain()
+    assert (sandbox.job(1).reason, sent(sandbox)) == ("review", ["posted draft 1"])
+    assert any("was not done again" in event.message for event in sandbox.detail(1).history)
 
 
 @pytest.mark.parametrize("line", [START.replace("})", "}, key=text)"), IN_A_MAP])
-def test_a_redo_asks_before_it_starts_another_follow_up(desk, line):
-    desk.write(CODE % line)
-    desk.finish("p")
-    assert (act(desk, "retry", "write").reason, len(sent(desk))) == ("code_changed", 1)
-    assert act(desk, "release").reason == "review"
-    assert sent(desk) == ["posted draft 1", "posted draft 2"]
+def test_a_redo_asks_before_it_starts_another_follow_up(sandbox, line):
+    sandbox.write(CODE % line)
+    sandbox.finish("p")
+    assert (act(sandbox, "retry", "write").reason, len(sent(sandbox))) == ("code_changed", 1)
+    assert act(sandbox, "release").reason == "review"
+    assert sent(sandbox) == ["posted draft 1", "posted draft 2"]
 
 
-def test_a_second_redo_from_a_kept_action_leaves_the_steps_before_it(desk):
-    desk.write(CODE % 'mail(job, "a")')
-    desk.finish("p")
-    act(desk, "retry", "write")
-    assert [step.path for step in desk.detail(1).steps] == ["write", "mail", "look"]
-    act(desk, "retry", "mail")
-    assert desk.notes == ["write", "mailed a", "write"]
+def test_a_second_redo_from_a_kept_action_leaves_the_steps_before_it(sandbox):
+    sandbox.write(CODE % 'mail(job, "a")')
+    sandbox.finish("p")
+    act(sandbox, "retry", "write")
+    assert [step.path for step in sandbox.detail(1).steps] == ["write", "mail", "look"]
+    act(sandbox, "retry", "mail")
+    assert sandbox.notes == ["write", "mailed a", "write"]

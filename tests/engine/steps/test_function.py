@@ -7,19 +7,19 @@ from csconsole.store.jobs.actions import Seen
 from tests.support.waiting import wait_for
 
 
-def test_a_result_passes_through_json_on_the_first_run_too(desk):
-    desk.write("""
+def test_a_result_passes_through_json_on_the_first_run_too(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job, n: int):
             got = job.step("a", lambda x: {1: (x, x)}, n)
             return [got == {"1": [n, n]}, job.id, job.key, job.site]
     """)
-    job = desk.finish("p", {"n": 2}, key="k", site="blog").job
+    job = sandbox.finish("p", {"n": 2}, key="k", site="blog").job
     assert (job.status, job.attempts, job.result) == ("done", 1, [True, job.id, "k", "blog"])
 
 
-def test_a_stored_step_and_its_log_lines_are_not_repeated_after_a_backoff(desk):
-    desk.write("""
+def test_a_stored_step_and_its_log_lines_are_not_repeated_after_a_backoff(sandbox):
+    sandbox.write("""
         def flaky():
             if note("flaky") < 3:
                 raise ConnectionResetError("reset")
@@ -32,14 +32,14 @@ def test_a_stored_step_and_its_log_lines_are_not_repeated_after_a_backoff(desk):
             job.log("between")
             return job.step("flaky", flaky)
     """)
-    detail = desk.finish("p")
+    detail = sandbox.finish("p")
     assert (detail.job.status, detail.job.attempts, detail.job.result) == ("done", 3, "ok")
-    assert desk.notes == ["first", "flaky", "flaky", "flaky"]
+    assert sandbox.notes == ["first", "flaky", "flaky", "flaky"]
     assert [e.message[:7] for e in detail.history if e.kind == "log"] == ["startin", "between"]
 
 
-def test_attempts_end_at_the_ceiling_and_a_retry_gives_fresh_ones(desk):
-    desk.write("""
+def test_attempts_end_at_the_ceiling_and_a_retry_gives_fresh_ones(sandbox):
+    sandbox.write("""
         def down():
             if note("down") < 5:
                 raise TransientError("busy")
@@ -49,16 +49,16 @@ def test_attempts_end_at_the_ceiling_and_a_retry_gives_fresh_ones(desk):
             job.step("first", note, "first")
             job.step("down", down)
     """)
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.status, job.reason, job.attempts) == ("failed", "max_attempts", 3)
     assert job.detail == 'Step "down": busy (3 attempts)'
-    desk.workspace.actions.retry([job.seen])
-    desk.drain()
-    assert (desk.job(job.id).status, desk.job(job.id).attempts) == ("done", 2)
-    assert desk.notes == ["first"] + ["down"] * 5
+    sandbox.workspace.actions.retry([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).status, sandbox.job(job.id).attempts) == ("done", 2)
+    assert sandbox.notes == ["first"] + ["down"] * 5
 
 
-def test_a_restart_gives_no_attempt_back(desk):
+def test_a_restart_gives_no_attempt_back(sandbox):
     code = """
         @pipeline
         def p(job):
@@ -66,17 +66,17 @@ def test_a_restart_gives_no_attempt_back(desk):
                 raise TransientError("busy", retry_after=0.3 * note("down"))
             job.step("down", down)
     """
-    desk.write(code)
-    job_id = desk.enqueue("p")
-    desk.start()
-    desk.wait_until(job_id, "queued", "backoff")
-    desk.write(code)
-    desk.drain()
-    assert (desk.job(job_id).reason, len(desk.notes)) == ("max_attempts", 3)
+    sandbox.write(code)
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    sandbox.wait_until(job_id, "queued", "backoff")
+    sandbox.write(code)
+    sandbox.drain()
+    assert (sandbox.job(job_id).reason, len(sandbox.notes)) == ("max_attempts", 3)
 
 
-def test_a_job_in_backoff_holds_no_worker_and_honours_retry_after(desk):
-    desk.write(
+def test_a_job_in_backoff_holds_no_worker_and_honours_retry_after(sandbox):
+    sandbox.write(
         """
         @pipeline
         def slow(job):
@@ -90,10 +90,10 @@ def test_a_job_in_backoff_holds_no_worker_and_honours_retry_after(desk):
         """,
         engine={"workers": 1},
     )
-    slow, quick = desk.enqueue("slow"), desk.enqueue("quick")
-    desk.start()
-    desk.wait_until(quick, "done")
-    waiting = desk.job(slow)
+    slow, quick = sandbox.enqueue("slow"), sandbox.enqueue("quick")
+    sandbox.start()
+    sandbox.wait_until(quick, "done")
+    waiting = sandbox.job(slow)
     assert (waiting.status, waiting.reason) == ("queued", "backoff")
     assert waiting.wake_at - waiting.updated_at == pytest.approx(600, abs=30)
 
@@ -114,10 +114,10 @@ def test_a_job_in_backoff_holds_no_worker_and_honours_retry_after(desk):
         ('note("x"); job.ask("s", role="writter", prompt="Hi")', 'the config has "writer"'),
     ],
 )
-def test_a_bug_fails_the_job_at_once_and_keeps_the_traceback(desk, body, said):
-    desk.write(f"@pipeline\ndef p(job):\n    {body}\n")
-    detail = desk.finish("p")
-    assert (detail.job.status, detail.job.reason, desk.notes) == ("failed", "error", ["x"])
+def test_a_bug_fails_the_job_at_once_and_keeps_the_traceback(sandbox, body, said):
+    sandbox.write(f"@pipeline\ndef p(job):\n    {body}\n")
+    detail = sandbox.finish("p")
+    assert (detail.job.status, detail.job.reason, sandbox.notes) == ("failed", "error", ["x"])
     assert said in detail.job.detail
     assert detail.traceback.startswith("Traceback")
 
@@ -125,24 +125,24 @@ def test_a_bug_fails_the_job_at_once_and_keeps_the_traceback(desk, body, said):
 @pytest.mark.parametrize(
     "line", ['job.step("s", lambda: 1 / 0)', 'job.ask("s", role="x", prompt="Hi")']
 )
-def test_a_traceback_leads_to_the_pipelines_own_line(desk, line):
-    desk.write(f"@pipeline\ndef p(job):\n    {line}\n")
-    assert line in desk.finish("p").traceback
+def test_a_traceback_leads_to_the_pipelines_own_line(sandbox, line):
+    sandbox.write(f"@pipeline\ndef p(job):\n    {line}\n")
+    assert line in sandbox.finish("p").traceback
 
 
-def test_a_failed_check_rejects_a_plain_step_at_once(desk):
-    desk.write("""
+def test_a_failed_check_rejects_a_plain_step_at_once(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             job.step("s", lambda: f"run {note('s')}", checks=[checks.contains("SQLite")])
     """)
-    job = desk.finish("p").job
-    assert (job.status, job.reason, job.attempts, desk.notes) == ("failed", "rejected", 1, ["s"])
+    job = sandbox.finish("p").job
+    assert (job.status, job.reason, job.attempts, sandbox.notes) == ("failed", "rejected", 1, ["s"])
     assert "SQLite" in job.detail
 
 
-def test_a_pipeline_can_catch_neither_a_final_failure_nor_a_wait(desk):
-    desk.write("""
+def test_a_pipeline_can_catch_neither_a_final_failure_nor_a_wait(sandbox):
+    sandbox.write("""
         def down():
             raise TransientError("busy")
 
@@ -158,12 +158,17 @@ def test_a_pipeline_can_catch_neither_a_final_failure_nor_a_wait(desk):
             except BaseException:
                 return "swallowed"
     """)
-    job = desk.finish("p").job
-    assert (job.status, job.reason, job.result, desk.notes) == ("failed", "max_attempts", None, [])
+    job = sandbox.finish("p").job
+    assert (job.status, job.reason, job.result, sandbox.notes) == (
+        "failed",
+        "max_attempts",
+        None,
+        [],
+    )
 
 
-def test_an_optional_step_stores_none_and_the_reason(desk):
-    desk.write("""
+def test_an_optional_step_stores_none_and_the_reason(sandbox):
+    sandbox.write("""
         def down():
             raise TransientError(f"busy {note('down')}")
 
@@ -177,16 +182,16 @@ def test_an_optional_step_stores_none_and_the_reason(desk):
                 job.step("last", lambda: "went on"),
             ]
     """)
-    detail = desk.finish("p")
-    desk.open("never")
+    detail = sandbox.finish("p")
+    sandbox.open("never")
     assert detail.job.result == [None, None, None, None, "went on"]
     reasons = [step.reason for step in detail.steps]
     assert reasons == ["error", "rejected", "max_attempts", "max_attempts", None]
-    assert desk.notes.count("down") == 3
+    assert sandbox.notes.count("down") == 3
 
 
-def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(desk):
-    desk.write(
+def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(sandbox):
+    sandbox.write(
         """
         def hang(job):
             if note("try") == 1:
@@ -206,22 +211,22 @@ def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(desk
         """,
         engine={"workers": 1},
     )
-    job_id = desk.finish("p").job.id
+    job_id = sandbox.finish("p").job.id
 
     def stuck():
-        return [(beat.job_id, beat.step) for beat in desk.status().heartbeats if not beat.worker]
+        return [(beat.job_id, beat.step) for beat in sandbox.status().heartbeats if not beat.worker]
 
     assert wait_for(stuck) == [(job_id, "hang")]
-    desk.open("late")
-    wait_for(lambda: "woke" in desk.notes and not stuck())
-    detail = desk.detail(job_id)
+    sandbox.open("late")
+    wait_for(lambda: "woke" in sandbox.notes and not stuck())
+    detail = sandbox.detail(job_id)
     assert (detail.job.result, detail.job.attempts) == ("in time", 2)
-    assert "after late" not in desk.notes
+    assert "after late" not in sandbox.notes
     assert "late line" not in [event.message for event in detail.history]
 
 
-def test_the_code_between_steps_times_out_too(desk):
-    desk.write(
+def test_the_code_between_steps_times_out_too(sandbox):
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -231,14 +236,14 @@ def test_the_code_between_steps_times_out_too(desk):
         engine={"step_timeout_seconds": 0.2},
         retry={"max_attempts": 2},
     )
-    job = desk.finish("p").job
-    desk.open("never")
+    job = sandbox.finish("p").job
+    sandbox.open("never")
     assert (job.status, job.reason) == ("failed", "max_attempts")
     assert "timed out after 0.2 s" in job.detail
 
 
-def test_settings_are_read_from_the_config_and_never_stored(desk):
-    desk.write(
+def test_settings_are_read_from_the_config_and_never_stored(sandbox):
+    sandbox.write(
         """
         @pipeline
         def p(job):
@@ -247,13 +252,13 @@ def test_settings_are_read_from_the_config_and_never_stored(desk):
         """,
         sites={"blog": {"settings": {"token": "hunter2-hunter2", "colour": "!"}}},
     )
-    assert desk.finish("p", site="blog").job.detail == "ValueError: [secret]!"
-    desk.close_workspace()
-    assert b"hunter2" not in b"".join(file.read_bytes() for file in desk.folder.glob("db/*"))
+    assert sandbox.finish("p", site="blog").job.detail == "ValueError: [secret]!"
+    sandbox.close_workspace()
+    assert b"hunter2" not in b"".join(file.read_bytes() for file in sandbox.folder.glob("db/*"))
 
 
-def test_memory_belongs_to_the_site_and_a_recall_is_a_stored_step(desk):
-    desk.write("""
+def test_memory_belongs_to_the_site_and_a_recall_is_a_stored_step(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             before = job.recall("before", ["count", "other"])
@@ -262,12 +267,12 @@ def test_memory_belongs_to_the_site_and_a_recall_is_a_stored_step(desk):
                 raise TransientError("resume me")
             return before
     """)
-    results = [desk.finish("p", site=site).job.result for site in ("a", "a", "b", "a")]
+    results = [sandbox.finish("p", site=site).job.result for site in ("a", "a", "b", "a")]
     assert results == [{}, {"count": 1}, {}, {"count": 2}]
 
 
-def test_a_follow_up_starts_once_even_when_its_step_is_forgotten(desk):
-    desk.write("""
+def test_a_follow_up_starts_once_even_when_its_step_is_forgotten(sandbox):
+    sandbox.write("""
         @pipeline(name="child")
         def follow_up(job, n: int):
             return [n, job.site]
@@ -276,15 +281,15 @@ def test_a_follow_up_starts_once_even_when_its_step_is_forgotten(desk):
         def p(job):
             return job.enqueue("next", "child", {"n": 7})
     """)
-    parent = desk.finish("p", site="blog").job
-    desk.workspace.actions.retry([Seen(parent.id)], from_step="next")
-    desk.drain()
-    (child,) = desk.jobs(pipeline="child")
-    assert (child.id, child.result) == (desk.job(parent.id).result, [7, "blog"])
+    parent = sandbox.finish("p", site="blog").job
+    sandbox.workspace.actions.retry([Seen(parent.id)], from_step="next")
+    sandbox.drain()
+    (child,) = sandbox.jobs(pipeline="child")
+    assert (child.id, child.result) == (sandbox.job(parent.id).result, [7, "blog"])
 
 
-def test_retry_from_forgets_that_step_and_later_ones_but_never_a_once(desk):
-    desk.write("""
+def test_retry_from_forgets_that_step_and_later_ones_but_never_a_once(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             job.step("a", note, "a")
@@ -292,10 +297,10 @@ def test_retry_from_forgets_that_step_and_later_ones_but_never_a_once(desk):
             job.once("mail", lambda key: note("mail"))
             return job.step("c", note, "c")
     """)
-    job = desk.finish("p").job
-    desk.workspace.actions.retry([job.seen], from_step="b")
-    desk.drain()
-    assert (desk.notes, desk.job(job.id).result) == (["a", "b", "mail", "c", "b", "c"], 2)
+    job = sandbox.finish("p").job
+    sandbox.workspace.actions.retry([job.seen], from_step="b")
+    sandbox.drain()
+    assert (sandbox.notes, sandbox.job(job.id).result) == (["a", "b", "mail", "c", "b", "c"], 2)
 
 
 REVIEWED = """
@@ -306,31 +311,31 @@ REVIEWED = """
 """
 
 
-def test_a_review_returns_the_text_as_the_operator_released_it(desk):
-    desk.write(REVIEWED)
-    (desk.folder / "draft.txt").write_text("Draft")
-    detail = desk.finish("p")
-    assert (detail.job.status, detail.job.reason, desk.notes) == ("quarantined", "review", [])
+def test_a_review_returns_the_text_as_the_operator_released_it(sandbox):
+    sandbox.write(REVIEWED)
+    (sandbox.folder / "draft.txt").write_text("Draft")
+    detail = sandbox.finish("p")
+    assert (detail.job.status, detail.job.reason, sandbox.notes) == ("quarantined", "review", [])
     assert detail.review == {"text": "Draft", "context": "Sources"}
-    desk.workspace.actions.release([detail.job.seen], "Edited")
-    desk.drain()
-    assert desk.job(detail.job.id).result == [1, "Edited"]
+    sandbox.workspace.actions.release([detail.job.seen], "Edited")
+    sandbox.drain()
+    assert sandbox.job(detail.job.id).result == [1, "Edited"]
 
 
-def test_a_release_covers_only_the_text_that_was_shown(desk):
-    desk.write(REVIEWED)
-    (desk.folder / "draft.txt").write_text("Shown")
-    job = desk.finish("p").job
-    (desk.folder / "draft.txt").write_text("Never shown")
-    desk.workspace.actions.release([job.seen])
-    desk.drain()
-    assert (desk.detail(job.id).review["text"], desk.notes) == ("Never shown", [])
+def test_a_release_covers_only_the_text_that_was_shown(sandbox):
+    sandbox.write(REVIEWED)
+    (sandbox.folder / "draft.txt").write_text("Shown")
+    job = sandbox.finish("p").job
+    (sandbox.folder / "draft.txt").write_text("Never shown")
+    sandbox.workspace.actions.release([job.seen])
+    sandbox.drain()
+    assert (sandbox.detail(job.id).review["text"], sandbox.notes) == ("Never shown", [])
     with pytest.raises(Refused, match="has changed since you looked"):
-        desk.workspace.actions.release([job.seen])
+        sandbox.workspace.actions.release([job.seen])
 
 
-def test_a_log_line_is_a_sign_of_progress(desk):
-    desk.write("""
+def test_a_log_line_is_a_sign_of_progress(sandbox):
+    sandbox.write("""
         def work(job):
             gate("before")
             job.log("Half way.")
@@ -340,19 +345,19 @@ def test_a_log_line_is_a_sign_of_progress(desk):
         def p(job):
             job.step("work", work, job)
     """)
-    desk.enqueue("p")
-    engine = desk.start()
-    desk.wait_at("before")
+    sandbox.enqueue("p")
+    engine = sandbox.start()
+    sandbox.wait_at("before")
     (run,) = filter(None, engine.pool.runs.values())
     silent_since = run.progress_at
-    desk.open("before")
-    desk.wait_at("after")
+    sandbox.open("before")
+    sandbox.wait_at("after")
     assert run.progress_at > silent_since
-    desk.open("after")
+    sandbox.open("after")
 
 
-def test_a_dry_run_starts_remembers_and_does_nothing(desk):
-    desk.write("""
+def test_a_dry_run_starts_remembers_and_does_nothing(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             note(job.recall("before", ["seen"]))
@@ -361,5 +366,8 @@ def test_a_dry_run_starts_remembers_and_does_nothing(desk):
             job.once("post", lambda key: note("posted"))
     """)
     for _ in range(2):
-        desk.workspace.hosting.run("p", {}, dry_run=True)
-    assert ([job.status for job in desk.jobs()], desk.notes) == (["cancelled"] * 2, ["{}"] * 2)
+        sandbox.workspace.hosting.run("p", {}, dry_run=True)
+    assert ([job.status for job in sandbox.jobs()], sandbox.notes) == (
+        ["cancelled"] * 2,
+        ["{}"] * 2,
+    )

@@ -7,8 +7,8 @@ from csconsole.step_paths import labels
 from tests.support.waiting import wait_for
 
 
-def test_children_run_side_by_side_and_results_keep_their_order(desk):
-    desk.write(
+def test_children_run_side_by_side_and_results_keep_their_order(sandbox):
+    sandbox.write(
         """
         from threading import Barrier
         together = Barrier(3)
@@ -23,11 +23,11 @@ def test_children_run_side_by_side_and_results_keep_their_order(desk):
         """,
         engine={"workers": 1},
     )
-    assert desk.finish("p").job.result == [[[3, 30], [1, 10], [3, 30]], []]
+    assert sandbox.finish("p").job.result == [[[3, 30], [1, 10], [3, 30]], []]
 
 
-def test_a_resumed_map_keeps_the_items_that_it_stored(desk):
-    desk.write("""
+def test_a_resumed_map_keeps_the_items_that_it_stored(sandbox):
+    sandbox.write("""
         def child(job, who):
             if who == "c" and note("hiccup") == 1:
                 raise TransientError("later")
@@ -38,12 +38,14 @@ def test_a_resumed_map_keeps_the_items_that_it_stored(desk):
         def p(job):
             return job.map("mail", child, ["a", "b", "c"] if note("run") == 1 else ["d", "c", "b"])
     """)
-    assert desk.finish("p").job.result == ["a", "b", "c"]
-    assert sorted(line for line in desk.notes if "mailed" in line) == [f"mailed {x}" for x in "abc"]
+    assert sandbox.finish("p").job.result == ["a", "b", "c"]
+    assert sorted(line for line in sandbox.notes if "mailed" in line) == [
+        f"mailed {x}" for x in "abc"
+    ]
 
 
-def test_started_siblings_finish_before_the_parent_fails(desk):
-    desk.write("""
+def test_started_siblings_finish_before_the_parent_fails(sandbox):
+    sandbox.write("""
         def child(job, name):
             if name == "bad":
                 job.step("wait", gate, "bad")
@@ -55,21 +57,21 @@ def test_started_siblings_finish_before_the_parent_fails(desk):
         def p(job):
             return job.map("m", child, ["slow", "bad"])
     """)
-    job_id = desk.enqueue("p")
-    desk.start()
-    desk.wait_at("slow")
-    desk.open("bad")
-    wait_for(lambda: any(step.state == "failed" for step in desk.detail(job_id).steps))
-    assert desk.job(job_id).status == "running"
-    desk.open("slow")
-    job = desk.wait_until(job_id, "failed", "error")
-    assert (job.step, desk.notes.count("after")) == ("m[bad]/bug", 1)
-    desk.workspace.actions.retry([job.seen])
-    assert desk.wait_until(job_id, "done").result == [1, 1.0]
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    sandbox.wait_at("slow")
+    sandbox.open("bad")
+    wait_for(lambda: any(step.state == "failed" for step in sandbox.detail(job_id).steps))
+    assert sandbox.job(job_id).status == "running"
+    sandbox.open("slow")
+    job = sandbox.wait_until(job_id, "failed", "error")
+    assert (job.step, sandbox.notes.count("after")) == ("m[bad]/bug", 1)
+    sandbox.workspace.actions.retry([job.seen])
+    assert sandbox.wait_until(job_id, "done").result == [1, 1.0]
 
 
-def test_a_child_that_times_out_costs_its_siblings_nothing(desk):
-    desk.write("""
+def test_a_child_that_times_out_costs_its_siblings_nothing(sandbox):
+    sandbox.write("""
         def child(job, name):
             if name == "hung":
                 work = lambda: gate("never") if note("hung") == 1 else "second try"
@@ -80,28 +82,28 @@ def test_a_child_that_times_out_costs_its_siblings_nothing(desk):
         def p(job):
             return job.map("m", child, ["hung", "slow"])
     """)
-    job_id = desk.enqueue("p")
-    desk.start()
-    wait_for(lambda: desk.detail(job_id).attempts)
-    desk.open("slow")
-    assert desk.wait_until(job_id, "done").result == ["second try", None]
-    desk.open("never")
-    assert desk.notes.count("at slow") == 1
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    wait_for(lambda: sandbox.detail(job_id).attempts)
+    sandbox.open("slow")
+    assert sandbox.wait_until(job_id, "done").result == ["second try", None]
+    sandbox.open("never")
+    assert sandbox.notes.count("at slow") == 1
 
 
-def test_each_review_in_a_map_needs_its_own_release(desk):
-    desk.write("""
+def test_each_review_in_a_map_needs_its_own_release(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             return job.map("m", lambda child, text: child.review("look", text), ["one", "two"])
     """)
-    job_id = desk.finish("p").job.id
+    job_id = sandbox.finish("p").job.id
     shown = []
-    while (detail := desk.detail(job_id)).review:
+    while (detail := sandbox.detail(job_id)).review:
         shown.append(detail.review["text"])
-        desk.workspace.actions.release([detail.job.seen], shown[-1].upper())
-        desk.drain()
-    assert (sorted(shown), desk.job(job_id).result) == (["one", "two"], ["ONE", "TWO"])
+        sandbox.workspace.actions.release([detail.job.seen], shown[-1].upper())
+        sandbox.drain()
+    assert (sorted(shown), sandbox.job(job_id).result) == (["one", "two"], ["ONE", "TWO"])
 
 
 def test_a_child_is_named_after_its_item():
@@ -110,8 +112,8 @@ def test_a_child_is_named_after_its_item():
     assert not set("[]/") & set("".join(labels(["a]/b", "https://x.example/[1]"])))
 
 
-def test_children_that_must_wait_let_the_others_go_on_and_wait_together(desk):
-    desk.write("""
+def test_children_that_must_wait_let_the_others_go_on_and_wait_together(sandbox):
+    sandbox.write("""
         def work(n):
             if n % 10 == 0 and note(f"tried {n}") == 1:
                 raise TransientError("later")
@@ -123,13 +125,13 @@ def test_children_that_must_wait_let_the_others_go_on_and_wait_together(desk):
             each = lambda child, n: child.step("work", work, n)
             return job.map("m", each, range(100), concurrency=2)
     """)
-    assert desk.finish("p").job.result == list(range(100))
-    assert desk.notes.count("run") == 2
+    assert sandbox.finish("p").job.result == list(range(100))
+    assert sandbox.notes.count("run") == 2
 
 
-def test_a_childs_retry_after_stands_beside_a_sibling_that_waits_for_an_outage(desk, simulator):
+def test_a_childs_retry_after_stands_beside_a_sibling_that_waits_for_an_outage(sandbox, simulator):
     simulator.outage = Fault.overloaded()
-    desk.write("""
+    sandbox.write("""
         def refuse():
             raise TransientError("later", retry_after=3000)
 
@@ -142,14 +144,14 @@ def test_a_childs_retry_after_stands_beside_a_sibling_that_waits_for_an_outage(d
         def p(job):
             return job.map("m", child, ["fetch", "ask"])
     """)
-    job_id = desk.enqueue("p")
-    desk.start()
-    assert desk.wait_until(job_id, "queued", "backoff").wake_at > time.time() + 2900
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    assert sandbox.wait_until(job_id, "queued", "backoff").wake_at > time.time() + 2900
 
 
 @pytest.mark.parametrize("concurrency", [1, 40])
-def test_so_many_children_run_at_once_and_no_more(desk, concurrency):
-    desk.write(f"""
+def test_so_many_children_run_at_once_and_no_more(sandbox, concurrency):
+    sandbox.write(f"""
         from threading import Barrier, get_ident
         together = Barrier({concurrency})
 
@@ -160,14 +162,14 @@ def test_so_many_children_run_at_once_and_no_more(desk, concurrency):
         def p(job):
             return len(set(job.map("m", child, range(80), concurrency={concurrency})))
     """)
-    assert desk.finish("p").job.result == concurrency
+    assert sandbox.finish("p").job.result == concurrency
 
 
 @pytest.mark.parametrize("concurrency", [0, 513, 1.5, None])
-def test_a_wrong_concurrency_is_named(desk, concurrency):
-    desk.write(f"""
+def test_a_wrong_concurrency_is_named(sandbox, concurrency):
+    sandbox.write(f"""
         @pipeline
         def p(job):
             job.map("m", lambda child, n: n, [1], concurrency={concurrency})
     """)
-    assert "a whole number from 1 to 512" in desk.finish("p").job.detail
+    assert "a whole number from 1 to 512" in sandbox.finish("p").job.detail

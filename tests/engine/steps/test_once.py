@@ -24,132 +24,132 @@ POSTING = """
 """
 
 
-def acting(desk, body, **config):
-    desk.write(f"{POSTING}\n    def act(key):\n        {body}\n", **config)
+def acting(sandbox, body, **config):
+    sandbox.write(f"{POSTING}\n    def act(key):\n        {body}\n", **config)
 
 
-def test_find_comes_first_and_the_key_depends_on_no_row_id(desk):
-    acting(desk, 'note("act"); return key')
-    desk.finish("p", key="first")
-    key = desk.finish("p", key="k", site="blog").job.result
+def test_find_comes_first_and_the_key_depends_on_no_row_id(sandbox):
+    acting(sandbox, 'note("act"); return key')
+    sandbox.finish("p", key="first")
+    key = sandbox.finish("p", key="k", site="blog").job.result
     assert re.fullmatch("[0-9a-f]{32}", key)
-    assert desk.notes == ["find", "act"] * 2
-    acting(desk, "return key", engine={"database": "other.sqlite3"})
-    assert desk.finish("p", key="k", site="blog").job.result == key
-    assert desk.finish("p", key="k", site="shop").job.result != key
+    assert sandbox.notes == ["find", "act"] * 2
+    acting(sandbox, "return key", engine={"database": "other.sqlite3"})
+    assert sandbox.finish("p", key="k", site="blog").job.result == key
+    assert sandbox.finish("p", key="k", site="shop").job.result != key
 
 
-def test_only_a_transient_error_means_that_nothing_happened(desk):
-    acting(desk, 'if note("act") < 3: raise TransientError("Not sent")')
-    job = desk.finish("p", {"findable": False}).job
-    assert (job.status, job.attempts, desk.notes) == ("done", 3, ["act"] * 3)
+def test_only_a_transient_error_means_that_nothing_happened(sandbox):
+    acting(sandbox, 'if note("act") < 3: raise TransientError("Not sent")')
+    job = sandbox.finish("p", {"findable": False}).job
+    assert (job.status, job.attempts, sandbox.notes) == ("done", 3, ["act"] * 3)
 
 
-def test_a_500_that_landed_is_found_and_not_posted_again(desk):
-    acting(desk, 'note("posted"); raise server_error()')
-    assert desk.finish("p").job.result == "found"
-    assert desk.notes == ["find", "posted", "find"]
+def test_a_500_that_landed_is_found_and_not_posted_again(sandbox):
+    acting(sandbox, 'note("posted"); raise server_error()')
+    assert sandbox.finish("p").job.result == "found"
+    assert sandbox.notes == ["find", "posted", "find"]
 
 
-def test_find_is_not_believed_until_the_request_has_had_time_to_land(desk):
-    acting(desk, 'note("sent"); raise server_error()', engine={"settle_seconds": 600})
-    job_id = desk.enqueue("p")
-    desk.start()
-    job = desk.wait_until(job_id, "queued", "settle")
+def test_find_is_not_believed_until_the_request_has_had_time_to_land(sandbox):
+    acting(sandbox, 'note("sent"); raise server_error()', engine={"settle_seconds": 600})
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    job = sandbox.wait_until(job_id, "queued", "settle")
     # Nor can an operator hurry it by accident.
-    desk.workspace.actions.cancel([job.seen])
-    desk.workspace.actions.retry([Seen(job_id)])
-    job = desk.wait_until(job_id, "queued", "settle")
+    sandbox.workspace.actions.cancel([job.seen])
+    sandbox.workspace.actions.retry([Seen(job_id)])
+    job = sandbox.wait_until(job_id, "queued", "settle")
     assert job.wake_at - job.updated_at > 500
-    assert desk.notes == ["find", "sent"]
+    assert sandbox.notes == ["find", "sent"]
 
 
-def test_it_acts_again_only_after_find_says_no_and_only_up_to_the_ceiling(desk):
-    acting(desk, 'note("sent"); raise server_error()')
-    job = desk.finish("p").job
+def test_it_acts_again_only_after_find_says_no_and_only_up_to_the_ceiling(sandbox):
+    acting(sandbox, 'note("sent"); raise server_error()')
+    job = sandbox.finish("p").job
     assert (job.status, job.reason) == ("failed", "max_attempts")
-    assert desk.notes == ["find", "sent"] * 3 + ["find"]
+    assert sandbox.notes == ["find", "sent"] * 3 + ["find"]
 
 
-def test_a_permanent_error_is_looked_for_but_not_tried_again(desk):
-    acting(desk, 'note("sent"); raise PermanentError("Refused")')
-    job = desk.finish("p").job
-    assert (job.status, job.reason, desk.notes) == ("failed", "error", ["find", "sent", "find"])
+def test_a_permanent_error_is_looked_for_but_not_tried_again(sandbox):
+    acting(sandbox, 'note("sent"); raise PermanentError("Refused")')
+    job = sandbox.finish("p").job
+    assert (job.status, job.reason, sandbox.notes) == ("failed", "error", ["find", "sent", "find"])
 
 
 @pytest.mark.parametrize(("happened", "result", "sends"), [(True, {"id": 7}, 1), (False, 2, 2)])
-def test_with_no_find_only_resolve_settles_it(desk, happened, result, sends):
-    acting(desk, 'return 2 if note("sent") == 2 else 1 / 0')
-    job = desk.finish("p", {"findable": False}).job
-    actions = desk.workspace.actions
+def test_with_no_find_only_resolve_settles_it(sandbox, happened, result, sends):
+    acting(sandbox, 'return 2 if note("sent") == 2 else 1 / 0')
+    job = sandbox.finish("p", {"findable": False}).job
+    actions = sandbox.workspace.actions
     assert (job.status, job.reason) == ("quarantined", "unknown_outcome")
     with pytest.raises(Refused, match="resolve"):
         actions.release([job.seen])
     for from_step in (None, "post"):
         actions.cancel([Seen(job.id)])
         actions.retry([Seen(job.id)], from_step)
-        desk.drain()
-        assert (desk.job(job.id).reason, desk.notes) == ("unknown_outcome", ["sent"])
+        sandbox.drain()
+        assert (sandbox.job(job.id).reason, sandbox.notes) == ("unknown_outcome", ["sent"])
     actions.resolve([Seen(job.id)], happened, {"id": 7})
-    desk.drain()
-    assert (desk.job(job.id).result, len(desk.notes)) == (result, sends)
+    sandbox.drain()
+    assert (sandbox.job(job.id).result, len(sandbox.notes)) == (result, sends)
 
 
-def test_a_retry_does_not_forget_the_doubt_when_find_itself_failed(desk):
-    desk.write("""
+def test_a_retry_does_not_forget_the_doubt_when_find_itself_failed(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             find = (lambda key: noted("sent") / 0 if noted("sent") else None)
             job.once("post", lambda key: note("sent") / 0, find=None if noted("edited") else find)
     """)
-    job = desk.finish("p").job
+    job = sandbox.finish("p").job
     assert (job.status, job.reason) == ("failed", "error")
-    (desk.folder / "notes.txt").write_text("sent\nedited\n")
-    desk.workspace.actions.retry([job.seen])
-    desk.drain()
-    assert (desk.job(job.id).reason, desk.notes.count("sent")) == ("unknown_outcome", 1)
+    (sandbox.folder / "notes.txt").write_text("sent\nedited\n")
+    sandbox.workspace.actions.retry([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).reason, sandbox.notes.count("sent")) == ("unknown_outcome", 1)
 
 
-def test_an_act_that_timed_out_is_waited_for_before_find_is_asked(desk):
-    acting(desk, 'gate("slow"); note("posted")', engine={"step_timeout_seconds": 1})
-    job_id = desk.enqueue("p")
-    desk.start()
-    wait_for(lambda: "Waiting for it to end" in (desk.job(job_id).detail or ""))
-    desk.open("slow")
-    assert desk.wait_until(job_id, "done").result == "found"
-    assert desk.notes == ["find", "at slow", "posted", "find"]
+def test_an_act_that_timed_out_is_waited_for_before_find_is_asked(sandbox):
+    acting(sandbox, 'gate("slow"); note("posted")', engine={"step_timeout_seconds": 1})
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    wait_for(lambda: "Waiting for it to end" in (sandbox.job(job_id).detail or ""))
+    sandbox.open("slow")
+    assert sandbox.wait_until(job_id, "done").result == "found"
+    assert sandbox.notes == ["find", "at slow", "posted", "find"]
 
 
-def test_an_act_that_never_ends_is_an_unknown_outcome(desk):
-    acting(desk, 'gate("never")', engine={"step_timeout_seconds": 0.3})
-    job = desk.finish("p").job
-    desk.open("never")
-    assert (job.reason, desk.notes) == ("unknown_outcome", ["find", "at never"])
+def test_an_act_that_never_ends_is_an_unknown_outcome(sandbox):
+    acting(sandbox, 'gate("never")', engine={"step_timeout_seconds": 0.3})
+    job = sandbox.finish("p").job
+    sandbox.open("never")
+    assert (job.reason, sandbox.notes) == ("unknown_outcome", ["find", "at never"])
 
 
-def test_an_act_whose_result_is_not_json_has_still_happened(desk):
-    acting(desk, 'note("sent"); return object()')
-    job = desk.finish("p", {"findable": False}).job
+def test_an_act_whose_result_is_not_json_has_still_happened(sandbox):
+    acting(sandbox, 'note("sent"); return object()')
+    job = sandbox.finish("p", {"findable": False}).job
     assert (job.status, job.reason) == ("failed", "error")
     assert '"post" is not JSON' in job.detail
-    desk.workspace.actions.retry([job.seen])
-    desk.drain()
-    assert (desk.job(job.id).status, desk.notes) == ("done", ["sent"])
+    sandbox.workspace.actions.retry([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).status, sandbox.notes) == ("done", ["sent"])
 
 
-def test_a_pause_between_find_and_act_holds_the_act(desk):
-    desk.write("""
+def test_a_pause_between_find_and_act_holds_the_act(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             job.once("post", lambda key: note("sent"), find=lambda key: gate("find"))
     """)
-    job_id = desk.enqueue("p")
-    desk.start()
-    desk.wait_at("find")
-    desk.workspace.actions.pause()
-    desk.open("find")
-    desk.wait_until(job_id, "queued", "pause")
-    assert desk.notes == ["at find"]
-    desk.workspace.actions.resume()
-    desk.wait_until(job_id, "done")
-    assert desk.notes.count("sent") == 1
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    sandbox.wait_at("find")
+    sandbox.workspace.actions.pause()
+    sandbox.open("find")
+    sandbox.wait_until(job_id, "queued", "pause")
+    assert sandbox.notes == ["at find"]
+    sandbox.workspace.actions.resume()
+    sandbox.wait_until(job_id, "done")
+    assert sandbox.notes.count("sent") == 1

@@ -18,7 +18,7 @@ import pytest
 def test_a_part_of_the_domains_name_is_the_brand_if_the_data_says_so(
     studio, host, topics, rows, subjects
 ):
-    export = studio.desk.folder / "Queries.csv"
+    export = studio.sandbox.folder / "Queries.csv"
     lines = [f"{query},{clicks},{seen},1%,{position}\n" for query, clicks, seen, position in rows]
     export.write_text("Top queries,Clicks,Impressions,CTR,Position\n" + "".join(lines))
     studio.configure(url=f"https://{host}.example", topics=topics)

@@ -42,7 +42,7 @@ def webhook():
 
 
 def after_a_look(engine, *services):
-    """Returns when each of these threads has done its chore from start to end, in this order."""
+    """Returns when each of these threads has done its task from start to end, in this order."""
     for name in services or ("alarms", "alerts"):
         (service,) = (each for each in engine.services if each.name == name)
         for _ in range(2):

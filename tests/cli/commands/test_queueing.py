@@ -12,17 +12,17 @@ from csconsole.cli.arguments import parse_since
 from csconsole.cli.commands.listing import REASONS
 
 
-def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, desk):
+def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, sandbox):
     first = cli("enqueue", "echo", "--input", '{"text": "a"}', "--key", "v1-{text}", "--site", "s")
     assert (first.out, "No engine is running" in first.err) == ("1\n", True)
     again = cli("enqueue", "echo", "--key", "v1-a", "--site", "s")
     assert (again.out, "has this key already" in again.err) == ("1\n", True)
     cli("enqueue", "echo", "--priority", "-3")
-    assert [(job.site, job.priority) for job in desk.jobs()] == [("s", 0), ("default", -3)]
+    assert [(job.site, job.priority) for job in sandbox.jobs()] == [("s", 0), ("default", -3)]
 
 
-def test_a_file_as_a_spreadsheet_saves_it_is_queued_once(cli, desk):
-    file = desk.folder / "rows.csv"
+def test_a_file_as_a_spreadsheet_saves_it_is_queued_once(cli, sandbox):
+    file = sandbox.folder / "rows.csv"
     file.write_bytes(
         "\ufeffMy list;;\r\n\r\nTEXT;Times;Note\r\n007;2;x\r\n;;\r\nb;1;y\r\n".encode()
     )
@@ -30,12 +30,12 @@ def test_a_file_as_a_spreadsheet_saves_it_is_queued_once(cli, desk):
     assert (first.out, "Ignored 1 extra column" in first.err) == ("1\n2\n", True)
     again = cli("enqueue", "echo", "--from", file, "--key", "{text}")
     assert (again.out, "2 rows had a job already" in again.err) == ("1\n2\n", True)
-    inputs = [job.input for job in desk.jobs()]
+    inputs = [job.input for job in sandbox.jobs()]
     assert inputs == [{"text": "007", "times": 2}, {"text": "b", "times": 1}]
 
 
-def test_run_puts_steps_on_stderr_and_only_the_result_on_stdout(cli, desk):
-    desk.write(
+def test_run_puts_steps_on_stderr_and_only_the_result_on_stdout(cli, sandbox):
+    sandbox.write(
         "@pipeline\ndef loud(job):\n    print('noise')\n    return job.step('s', list, 'ab')"
     )
     cli("pause")
@@ -45,33 +45,33 @@ def test_run_puts_steps_on_stderr_and_only_the_result_on_stdout(cli, desk):
     assert "s: done" in ended.err
 
 
-def test_what_a_module_prints_when_imported_is_not_among_the_ids(cli, desk):
-    desk.write("print('loading')\n@pipeline\ndef quiet(job): pass")
+def test_what_a_module_prints_when_imported_is_not_among_the_ids(cli, sandbox):
+    sandbox.write("print('loading')\n@pipeline\ndef quiet(job): pass")
     assert cli("enqueue", "quiet").out == "1\n"
 
 
-def test_a_run_that_fails_exits_1_and_a_dry_run_stops_before_once(cli, desk):
+def test_a_run_that_fails_exits_1_and_a_dry_run_stops_before_once(cli, sandbox):
     assert "ZeroDivisionError" in cli("run", "shaky", code=1).err
     assert 'stopped before "send"' in cli("run", "mail", "--dry-run").err
-    assert "sent" not in desk.notes
+    assert "sent" not in sandbox.notes
 
 
-def test_a_missing_key_is_reported_before_a_job_uses_an_attempt(cli, desk):
-    desk.enqueue("write")
-    no_key(desk)
-    ended = desk.cli("--daemon", "--drain")
+def test_a_missing_key_is_reported_before_a_job_uses_an_attempt(cli, sandbox):
+    sandbox.enqueue("write")
+    no_key(sandbox)
+    ended = sandbox.cli("--daemon", "--drain")
     assert (ended.returncode, "ANTHROPIC_API_KEY is not set" in ended.stderr) == (2, True)
-    assert (desk.job(1).status, desk.job(1).attempts) == ("queued", 0)
+    assert (sandbox.job(1).status, sandbox.job(1).attempts) == ("queued", 0)
 
 
-def test_a_result_that_is_not_json_names_the_step(cli, desk):
-    desk.write("@pipeline\ndef odd(job):\n    job.step('make', object)")
+def test_a_result_that_is_not_json_names_the_step(cli, sandbox):
+    sandbox.write("@pipeline\ndef odd(job):\n    job.step('make', object)")
     assert '"make"' in cli("run", "odd", code=1).err
 
 
-def test_jobs_json_has_the_promised_fields(cli, desk, simulator):
+def test_jobs_json_has_the_promised_fields(cli, sandbox, simulator):
     simulator.script("Have some tea.")
-    desk.finish("write", site="blog", key="k")
+    sandbox.finish("write", site="blog", key="k")
     (job,) = cli("jobs", "--json").json
     for name in ("created_at", "updated_at"):
         assert datetime.fromisoformat(job.pop(name)).tzinfo == UTC
@@ -91,13 +91,13 @@ def test_jobs_json_has_the_promised_fields(cli, desk, simulator):
     }
 
 
-def test_jobs_filters(cli, desk):
+def test_jobs_filters(cli, sandbox):
     for pipeline, site in (("echo", "a"), ("shaky", "a"), ("reviewed", "b"), ("busy", "b")):
-        desk.enqueue(pipeline, site=site)
-    desk.start()
+        sandbox.enqueue(pipeline, site=site)
+    sandbox.start()
     for job_id, state in enumerate(["done", "failed", "quarantined"], 1):
-        desk.wait_until(job_id, state)
-    desk.wait_until(4, "queued", "backoff")
+        sandbox.wait_until(job_id, state)
+    sandbox.wait_until(4, "queued", "backoff")
 
     def ids(*flags):
         return [job["id"] for job in cli("jobs", "--json", *flags).json]
@@ -116,19 +116,19 @@ def test_jobs_takes_every_reason_that_the_engine_stores(cli):
     assert cli("jobs", "--reason", "rate-limit").err == "No job matches.\n"
 
 
-def test_the_table_stops_at_50_and_json_does_not(cli, desk):
-    desk.workspace.actions.enqueue("echo", [({}, None)] * 450)
+def test_the_table_stops_at_50_and_json_does_not(cli, sandbox):
+    sandbox.workspace.actions.enqueue("echo", [({}, None)] * 450)
     table = cli("jobs")
     assert (len(table.out.splitlines()), "--limit" in table.err) == (51, True)
     assert [job["id"] for job in cli("jobs", "--json").json] == list(range(450, 0, -1))
     assert len(cli("jobs", "--csv", "--limit", 201).out.splitlines()) == 202
 
 
-def test_no_cell_of_the_csv_runs_as_a_formula(cli, desk):
+def test_no_cell_of_the_csv_runs_as_a_formula(cli, sandbox):
     texts = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", 'a,"b"\n=c']
     for text in texts:
-        desk.enqueue("echo", {"text": text}, key=text, site=text)
-    desk.drain()
+        sandbox.enqueue("echo", {"text": text}, key=text, site=text)
+    sandbox.drain()
     rows = list(csv.DictReader(io.StringIO(cli("jobs", "--csv").out)))[::-1]
     assert [json.loads(row["input"])["text"] for row in rows] == texts
     assert (rows[0]["result"], rows[-1]["result"]) == ("'=1+1", texts[-1])
@@ -145,43 +145,43 @@ def test_since(text, seconds_ago):
     assert parse_since(text, now, UTC) == now - seconds_ago
 
 
-def break_config(desk):
-    desk.config_path.write_text("[engine]\n\nworkres = 2")
+def break_config(sandbox):
+    sandbox.config_path.write_text("[engine]\n\nworkres = 2")
 
 
-def break_cron(desk):
-    desk.configure(schedules={"nightly": {"cron": "0 25 * * *", "pipeline": "echo"}})
+def break_cron(sandbox):
+    sandbox.configure(schedules={"nightly": {"cron": "0 25 * * *", "pipeline": "echo"}})
 
 
-def break_module(desk):
-    (desk.folder / "pipelines.py").write_text("\nimport no_such_module")
+def break_module(sandbox):
+    (sandbox.folder / "pipelines.py").write_text("\nimport no_such_module")
 
 
-def bad_row(desk):
-    (desk.folder / "rows.csv").write_text("text,times\na,1\nb,many\n")
-    os.chdir(desk.folder)
+def bad_row(sandbox):
+    (sandbox.folder / "rows.csv").write_text("text,times\na,1\nb,many\n")
+    os.chdir(sandbox.folder)
 
 
-def huge_input(desk):
-    (desk.folder / "rows.jsonl").write_text(json.dumps({"text": "x" * 17 * 2**20}))
-    os.chdir(desk.folder)
+def huge_input(sandbox):
+    (sandbox.folder / "rows.jsonl").write_text(json.dumps({"text": "x" * 17 * 2**20}))
+    os.chdir(sandbox.folder)
 
 
-def newer_database(desk):
-    desk.jobs()
-    desk.close_workspace()
-    with closing(sqlite3.connect(desk.database_path)) as database:
+def newer_database(sandbox):
+    sandbox.jobs()
+    sandbox.close_workspace()
+    with closing(sqlite3.connect(sandbox.database_path)) as database:
         database.execute("PRAGMA user_version = 999")
 
 
-def no_key(desk):
+def no_key(sandbox):
     del os.environ["ANTHROPIC_API_KEY"]
 
 
 @pytest.mark.parametrize(
     ("spoil", "arguments", "said"),
     [
-        (lambda desk: desk.config_path.unlink(), ["jobs"], "There is no config at"),
+        (lambda sandbox: sandbox.config_path.unlink(), ["jobs"], "There is no config at"),
         (break_config, ["jobs"], "config.toml, line 3: engine.workres"),
         (break_cron, ["enqueue", "echo"], "not a cron line"),
         (break_module, ["enqueue", "echo"], "pipelines.py, line 2"),
@@ -222,12 +222,12 @@ def no_key(desk):
         (None, ["--demo"], "its own config"),
     ],
 )
-def test_bad_input_gets_a_line_or_two_and_changes_nothing(cli, desk, spoil, arguments, said):
+def test_bad_input_gets_a_line_or_two_and_changes_nothing(cli, sandbox, spoil, arguments, said):
     if spoil:
-        spoil(desk)
+        spoil(sandbox)
     ended = cli(*arguments, code=2)
     assert said in ended.err
     assert (ended.out, len(ended.err.splitlines()) <= 2) == ("", True)
-    if desk.database_path.exists():
-        with closing(sqlite3.connect(desk.database_path)) as database:
+    if sandbox.database_path.exists():
+        with closing(sqlite3.connect(sandbox.database_path)) as database:
             assert database.execute("SELECT count(*) FROM jobs").fetchone() == (0,)

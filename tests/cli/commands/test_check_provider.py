@@ -44,9 +44,9 @@ def other_server(status, body):
         (200, b'{"ok": true}'),
     ],
 )
-def test_a_server_with_no_messages_api_fails(cli, desk, status, body):
+def test_a_server_with_no_messages_api_fails(cli, sandbox, status, body):
     with other_server(status, body) as url:
-        desk.configure(provider={"base_url": url})
+        sandbox.configure(provider={"base_url": url})
         assert "FAIL models There is no Messages API" in cli("check", code=1).prose
 
 
@@ -59,15 +59,15 @@ def test_a_server_with_only_the_messages_api_passes(cli, simulator, can_count):
 
 @pytest.mark.parametrize("has_models_api", [True, False])
 def test_a_key_that_needs_its_workspace_fails_until_it_is_named(
-    cli, desk, simulator, has_models_api
+    cli, sandbox, simulator, has_models_api
 ):
     simulator.workspace_id, simulator.has_models_api = "wrkspc_1", has_models_api
     assert "Set provider.workspace_id" in cli("check", code=1).prose
-    desk.configure(provider={"workspace_id": "wrkspc_2"})
+    sandbox.configure(provider={"workspace_id": "wrkspc_2"})
     assert "Set provider.workspace_id" in cli("check", code=1).prose
-    desk.configure(provider={"workspace_id": "wrkspc 1\n"})
+    sandbox.configure(provider={"workspace_id": "wrkspc 1\n"})
     assert "provider.workspace_id" in cli("check", code=2).prose
-    desk.configure(provider={"workspace_id": "wrkspc_1"})
+    sandbox.configure(provider={"workspace_id": "wrkspc_1"})
     cli("check")
 
 

@@ -38,34 +38,34 @@ def shop(job):
 
 
 @pytest.fixture
-def cli(desk, capsys):
+def cli(sandbox, capsys):
     def run(*arguments):
-        code = execute(["-c", str(desk.config_path), *map(str, arguments)])
+        code = execute(["-c", str(sandbox.config_path), *map(str, arguments)])
         return code, *capsys.readouterr()
 
-    desk.write(PIPELINES)
+    sandbox.write(PIPELINES)
     return run
 
 
 @pytest.fixture
-def shop(desk, cli, simulator):
+def shop(sandbox, cli, simulator):
     """A finished job whose first answer was rejected, and escalated."""
     answers = [{"title": "Tea", "price": 99}, {"title": "Tea", "price": 3}, finding("pass")]
     simulator.script(*answers, {"title": "x"}, "judge.")
-    job = desk.finish("shop").job
+    job = sandbox.finish("shop").job
     assert job.status == "done"
     return job.id
 
 
-def cases(desk, role):
-    return tomllib.loads((desk.folder / "golden" / f"{role}.toml").read_text())["case"]
+def cases(sandbox, role):
+    return tomllib.loads((sandbox.folder / "golden" / f"{role}.toml").read_text())["case"]
 
 
-def test_a_real_call_becomes_a_case_that_asks_and_checks_the_same(desk, cli, shop, simulator):
+def test_a_real_call_becomes_a_case_that_asks_and_checks_the_same(sandbox, cli, shop, simulator):
     code, _, said = cli("golden", "add", shop, "describe")
     assert code == 0
     assert "pipelines:shop.<locals>.<lambda> was not carried over" in said
-    assert cases(desk, "writer") == [
+    assert cases(sandbox, "writer") == [
         {
             "name": f"shop describe, job {shop}",
             "system": "Be brief.",
@@ -94,21 +94,21 @@ def test_a_real_call_becomes_a_case_that_asks_and_checks_the_same(desk, cli, sho
 
 
 def test_a_route_expects_its_choice_and_a_verdict_makes_a_case_for_the_judge(
-    desk, cli, shop, simulator
+    sandbox, cli, shop, simulator
 ):
     assert cli("golden", "add", shop, "pick")[0] == 0
     simulator.respond = lambda asked: "*judge*" if asked.model == "small" else {"role": "writer"}
     assert "large passes 0 of 1 case, and small passes 1." in cli("swap", "router", "large")[2]
 
     assert cli("golden", "add", shop, "describe", "--verdict", "FAIL")[0] == 0
-    (case,) = cases(desk, "judge")
+    (case,) = cases(sandbox, "judge")
     assert (case["output"], case["verdict"], case["checks"]) == ("Tea", "fail", [RUBRIC])
     simulator.respond = lambda asked: finding("fail" if asked.model == "large" else "pass")
     assert cli("swap", "judge", "large")[0] == 0
 
 
-def test_a_wrong_call_says_why_and_changes_nothing(desk, cli, shop):
-    before = desk.config_path.read_text()
+def test_a_wrong_call_says_why_and_changes_nothing(sandbox, cli, shop):
+    before = sandbox.config_path.read_text()
     for arguments, expected, message in (
         (("golden", "add", 99, "describe"), 2, "99"),
         (("golden", "add", shop, "descibe"), 2, 'Did you mean "describe"?'),
@@ -127,16 +127,16 @@ def test_a_wrong_call_says_why_and_changes_nothing(desk, cli, shop):
         assert (code, shown) == (expected, ""), arguments
         assert message in said
         assert len(said.splitlines()) <= 2
-    assert desk.config_path.read_text() == before
-    assert not (desk.folder / "golden").exists()
+    assert sandbox.config_path.read_text() == before
+    assert not (sandbox.folder / "golden").exists()
 
 
-def test_a_swap_states_its_price_shows_its_evidence_and_is_undone(desk, cli, simulator):
-    write_cases(desk, lettered("abc"))
+def test_a_swap_states_its_price_shows_its_evidence_and_is_undone(sandbox, cli, simulator):
+    write_cases(sandbox, lettered("abc"))
     respond = knowing(small="ab", large="abc")
     simulator.respond = lambda asked: respond(asked) + "\x1b[2J"
     code, shown, said = cli("golden", "run", "writer", "large")
-    assert (code, desk.workspace.config.models["writer"]) == (0, "small")
+    assert (code, sandbox.workspace.config.models["writer"]) == (0, "small")
     assert "at most." in said.splitlines()[1]
     assert "| small is wrong." in shown
     assert "| large is right." in shown
@@ -161,8 +161,8 @@ def test_a_swap_states_its_price_shows_its_evidence_and_is_undone(desk, cli, sim
     ]
 
 
-def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(desk, cli, simulator, monkeypatch):
-    write_cases(desk, lettered("abc"))
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(sandbox, cli, simulator, monkeypatch):
+    write_cases(sandbox, lettered("abc"))
     simulator.respond = knowing(small="ab", large="abc")
     assert "3/3" not in cli("golden", "run", "writer", "large")[2]
     monkeypatch.setenv("TERM", "xterm")
@@ -171,9 +171,9 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(desk, cli, simulator
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl+C", "kill -9"])
-def test_an_interrupted_comparison_pays_for_no_reply_twice(desk, cli, simulator, how):
-    desk.configure(engine={"workers": 1})
-    write_cases(desk, lettered("abc"))
+def test_an_interrupted_comparison_pays_for_no_reply_twice(sandbox, cli, simulator, how):
+    sandbox.configure(engine={"workers": 1})
+    write_cases(sandbox, lettered("abc"))
     respond, reached, go_on = knowing(small="ab", large="abc"), threading.Event(), threading.Event()
 
     def held_at_b(asked):
@@ -183,14 +183,14 @@ def test_an_interrupted_comparison_pays_for_no_reply_twice(desk, cli, simulator,
         return Answer(respond(asked))
 
     simulator.respond = held_at_b
-    process = desk.spawn("swap", "writer", "large")
+    process = sandbox.spawn("swap", "writer", "large")
     wait_for(reached.is_set, process.log)
     process.send_signal(how)
     wait_for(lambda: "Waiting" in process.log() or process.poll(), process.log)
     go_on.set()
     assert process.wait(60) == (130 if how == signal.SIGINT else -how)
     assert "Traceback" not in process.log()
-    assert desk.workspace.config.models["writer"] == "small"
+    assert sandbox.workspace.config.models["writer"] == "small"
     assert cli("swap", "writer", "large")[0] == 0
     bought = Counter((entry.model, entry.prompt) for entry in simulator.ledger)
     # Only a reply that a killed process never received is asked for again.

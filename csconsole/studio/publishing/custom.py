@@ -17,7 +17,7 @@ from csconsole.text import one_line
 _importing = threading.RLock()
 
 
-class Own:
+class CustomDestination:
     """It has `send(article, key)`, and may have `find(key)`, `posts()` and `check()`."""
 
     def __init__(self, import_path: str, options: dict[str, Any], config_folder: Path) -> None:

@@ -36,7 +36,7 @@ _QUEUED = (
 def add_finished_jobs(path, jobs=1_000_000, *, pipeline="three_steps", sites=5):
     """A year of jobs on site-0, site-1, …, with three steps each. One in a hundred has failed.
 
-    Those that retention would have pruned are pruned, so an engine finds no such chore waiting.
+    Those that retention would have pruned are pruned, so an engine finds no such task waiting.
     """
     _insert(path, _FINISHED, jobs, pipeline=pipeline, sites=sites, gap=YEAR / jobs)
 

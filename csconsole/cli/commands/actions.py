@@ -9,7 +9,7 @@ import typer
 from csconsole.cli.advice import NO_ENGINE, resume_command, say_what_holds_work, site_or_everything
 from csconsole.cli.arguments import JobIds, OnlySite, not_both, parse_json
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.output import say
+from csconsole.cli.printing import say
 from csconsole.errors import BadInput, Refused, closest
 from csconsole.text import count, one_line
 

@@ -12,10 +12,10 @@ from csconsole.store import conditions, pauses
 from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import history, outbox
-from csconsole.watch import messages, needs
-from csconsole.watch.messages import Message
+from csconsole.watch import alert_text, needs
+from csconsole.watch.alert_text import Message
+from csconsole.watch.open_needs import pauses_of
 from csconsole.watch.report import DAY_SECONDS
-from csconsole.watch.standing import pauses_of
 
 # An alarm that comes and goes, or an engine that keeps dying, is one incident for so long.
 QUIET_SECONDS = 3600
@@ -29,43 +29,43 @@ EVIDENCE_SECONDS = 6 * 3600
 
 def is_waiting(sql: Sql, now: float, config: Config) -> bool:
     """Whether `post` has anything to do. It only reads, so an idle engine writes nothing."""
-    return bool(any(_incidents(sql, now, config)) or _stranded(sql, now, leaving=False))
+    return bool(any(_incidents(sql, now, config)) or _statuses_to_alert(sql, now, leaving=False))
 
 
 def post(sql: Sql, now: float, config: Config, leaving: bool = False) -> None:
     """Put all news in the outbox. An engine that is `leaving` waits for no more evidence."""
     for incident, message in list(_incidents(sql, now, config)):
         outbox.add(sql, now, incident, *message)
-    if statuses := _stranded(sql, now, leaving):
-        told = outbox.mark_told(sql, now, statuses, _undecided_since(now, leaving))
+    if statuses := _statuses_to_alert(sql, now, leaving):
+        told = outbox.mark_alerted(sql, now, statuses, _undecided_since(now, leaving))
         groups = ItemNames(sql).added_to(told, "first_id", "detail")
-        outbox.add(sql, now, "jobs", *messages.of_jobs(config, now, groups))
+        outbox.add(sql, now, "jobs", *alert_text.of_jobs(config, now, groups))
 
 
 def post_death(sql: Sql, now: float, config: Config, process: Row) -> None:
     """Runs in the transaction that takes over from a dead engine, before its jobs are freed."""
-    if config.alerts.urls and _last_said(sql, now, "died") < now - QUIET_SECONDS:
+    if config.alerts.urls and _last_alert_at(sql, now, "died") < now - QUIET_SECONDS:
         jobs = history.jobs_owned_by(sql, process["id"])
-        outbox.add(sql, now, "died", *messages.of_death(config, process, jobs))
+        outbox.add(sql, now, "died", *alert_text.of_death(config, process, jobs))
 
 
 def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Message]]:
     for pause in pauses_of(sql):
         incident = f"trip {pause['since']} {pause['site']}"
-        if pauses.is_trip(pause["cause"]) and outbox.last_said(sql, incident) is None:
-            yield incident, messages.of_trip(config, pause)
+        if pauses.is_trip(pause["cause"]) and outbox.last_alert_at(sql, incident) is None:
+            yield incident, alert_text.of_trip(config, pause)
     alarms = {row["name"]: row for row in conditions.current(sql) if needs.is_alerted(row)}
     for name, alarm in alarms.items():
-        said = _last_said(sql, now, incident := f"alarm {name}")
+        said = _last_alert_at(sql, now, incident := f"alarm {name}")
         is_new = said < min(alarm["since"], now - QUIET_SECONDS)
-        if is_new and _is_worth_telling(name, now - alarm["since"], alarms, config):
-            yield incident, messages.of_alarm(config, alarm["since"], name, alarm["message"])
-    said = _last_said(sql, now, "overrun")
+        if is_new and _deserves_alert(name, now - alarm["since"], alarms, config):
+            yield incident, alert_text.of_alarm(config, alarm["since"], name, alarm["message"])
+    said = _last_alert_at(sql, now, "overrun")
     if said < now - DAY_SECONDS and (last := history.overruns(sql, now - DAY_SECONDS, now)):
-        yield "overrun", messages.of_overruns(config, last)
+        yield "overrun", alert_text.of_overruns(config, last)
 
 
-def _is_worth_telling(name: str, age: float, alarms: dict[str, Row], config: Config) -> bool:
+def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Config) -> bool:
     if name == "config":  # whoever is editing it needs no message about a typo
         return age > config.engine.silence_seconds
     if name == needs.STUCK:
@@ -75,14 +75,14 @@ def _is_worth_telling(name: str, age: float, alarms: dict[str, Row], config: Con
     return name != needs.UNDELIVERED
 
 
-def _stranded(sql: Sql, now: float, leaving: bool) -> list[str]:
+def _statuses_to_alert(sql: Sql, now: float, leaving: bool) -> list[str]:
     """The statuses that have news. Each has its own, so a waiting review hides no failure."""
     gathered_at = math.inf if leaving else now - GATHER_SECONDS
     return [
         status
-        for status in outbox.STRANDED
-        if not outbox.told_of_any(sql, status, now - DAY_SECONDS, now)
-        and outbox.has_untold(sql, status, gathered_at, _undecided_since(now, leaving))
+        for status in outbox.STOPPED_STATUSES
+        if not outbox.any_alerted(sql, status, now - DAY_SECONDS, now)
+        and outbox.any_unalerted(sql, status, gathered_at, _undecided_since(now, leaving))
     ]
 
 
@@ -90,6 +90,6 @@ def _undecided_since(now: float, leaving: bool) -> float:
     return math.inf if leaving else now - EVIDENCE_SECONDS
 
 
-def _last_said(sql: Sql, now: float, incident: str) -> float:
+def _last_alert_at(sql: Sql, now: float, incident: str) -> float:
     """What a wrong clock has dated in the far future must not silence all that follows."""
-    return outbox.last_said(sql, incident, until=now + QUIET_SECONDS) or -math.inf
+    return outbox.last_alert_at(sql, incident, until=now + QUIET_SECONDS) or -math.inf

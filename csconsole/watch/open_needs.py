@@ -13,7 +13,7 @@ from csconsole.watch import needs
 from csconsole.watch.needs import Condition, Need
 
 # A little over a day, so that a nightly job's skip still stands when the next night's run ends.
-SKIP_STANDS_SECONDS = 26 * 3600
+SKIP_LISTED_SECONDS = 26 * 3600
 SKIPS_COUNTED_SECONDS = 31 * 86_400
 LISTED_SKIPS = 10
 # A run that outlasts a frequent schedule's interval is normal for so long.
@@ -21,7 +21,7 @@ BLOCKING_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Outside:
+class LiveState:
     """What the database cannot say of itself."""
 
     engine: str = "running"  # or stopping, frozen; with no process: stopped, dead
@@ -29,16 +29,16 @@ class Outside:
     conditions: Sequence[Condition] = ()
 
 
-def conditions_of(sql: Sql, outside: Outside) -> list[Condition]:
+def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
     stored = [
         Condition(row["name"], row["message"], bool(row["alarm"]), row["since"])
         for row in conditions.current(sql)
         # Threads end with their process, which then cannot clear its alarm.
-        if not (row["name"] == needs.STUCK and outside.engine in ("stopped", "dead"))
+        if not (row["name"] == needs.STUCK and live_state.engine in ("stopped", "dead"))
     ]
     names = {condition.name for condition in stored}
     unstored = (
-        each for each in outside.conditions if each.name != "config" or "config" not in names
+        each for each in live_state.conditions if each.name != "config" or "config" not in names
     )
     return [*unstored, *stored]
 
@@ -54,16 +54,18 @@ def pauses_of(sql: Sql) -> list[dict[str, Any]]:
     return found
 
 
-def what_needs_you(sql: Sql, now: float, outside: Outside, site: str | None = None) -> list[Need]:
+def what_needs_you(
+    sql: Sql, now: float, live_state: LiveState, site: str | None = None
+) -> list[Need]:
     """Worst first. It reads indexes of what is wrong, so a long past costs it nothing."""
     paused = [
         needs.of_pause(pause["site"], pause["cause"], pause["detail"], pause["since"])
         for pause in pauses_of(sql)
     ]
-    raised = [needs.of_condition(each, outside.pid) for each in conditions_of(sql, outside)]
+    raised = [needs.of_condition(each, live_state.pid) for each in conditions_of(sql, live_state)]
     stopped = ItemNames(sql).added_to(history.stopped_jobs(sql), "first_id", "detail")
     found = [
-        *needs.of_engine(outside.engine),
+        *needs.of_engine(live_state.engine),
         *paused,
         *raised,
         *map(needs.of_jobs, stopped),
@@ -76,6 +78,6 @@ def what_needs_you(sql: Sql, now: float, outside: Outside, site: str | None = No
 
 def _skipped_steps(sql: Sql, now: float, site: str | None) -> Iterator[Need]:
     names = ItemNames(sql)
-    since, lately = now - SKIPS_COUNTED_SECONDS, now - SKIP_STANDS_SECONDS
+    since, lately = now - SKIPS_COUNTED_SECONDS, now - SKIP_LISTED_SECONDS
     for skips in history.repeated_skips(sql, since, lately, site)[:LISTED_SKIPS]:
         yield needs.of_skips(skips, names.of(skips.job_ids[0], skips.step), now)

@@ -14,7 +14,7 @@ from tests.support.workspaces import KEY
 
 
 def test_init_writes_the_repositorys_own_starter_and_a_private_env(call, tmp_path):
-    folder = tmp_path / "new" / "desk"
+    folder = tmp_path / "new" / "sandbox"
     call("init", folder)
     for name in ("config.toml", "pipelines.py"):
         assert (folder / name).read_text() == (ROOT / name).read_text()
@@ -65,8 +65,8 @@ def test_what_the_starter_has_commented_out_is_valid(call, tmp_path, simulator):
     assert call("search", "targets", "blog").out.startswith("feeding a sourdough starter")
 
 
-def test_check_passes_a_good_workspace_and_spends_nothing(cli, desk, simulator):
-    desk.configure(
+def test_check_passes_a_good_workspace_and_spends_nothing(cli, sandbox, simulator):
+    sandbox.configure(
         alerts={"urls": ["json://127.0.0.1:9/alerts"]},
         schedules={"nightly": {"cron": "0 3 * * *", "pipeline": "echo"}},
     )
@@ -89,8 +89,8 @@ def test_check_passes_a_good_workspace_and_spends_nothing(cli, desk, simulator):
         ({"sites": {"a": {"studio": {"urll": "x"}}}}, 2, "sites.a.studio.urll"),
     ],
 )
-def test_check_names_a_fault_in_the_config(cli, desk, tables, code, said):
-    desk.configure(**tables)
+def test_check_names_a_fault_in_the_config(cli, sandbox, tables, code, said):
+    sandbox.configure(**tables)
     assert said in cli("check", code=code).prose
 
 
@@ -107,33 +107,33 @@ def test_check_asks_the_provider_about_the_key_and_each_model(cli, simulator):
     assert "FAIL models" in cli("check", code=1).prose
 
 
-def test_check_lists_every_problem_at_once(cli, desk):
-    (desk.folder / ".env").write_text("ANTHROPIC_API_KEY=another-key\n")
-    (desk.folder / ".env").chmod(0o644)
-    (desk.folder / "golden").mkdir()
-    (desk.folder / "golden/writer.toml").write_text('[[case]]\nname = "tea"\npromt = "Say tea."')
-    (desk.folder / "golden/riter.toml").touch()
-    (desk.folder / "pipelines.py").write_text("def broken(")
+def test_check_lists_every_problem_at_once(cli, sandbox):
+    (sandbox.folder / ".env").write_text("ANTHROPIC_API_KEY=another-key\n")
+    (sandbox.folder / ".env").chmod(0o644)
+    (sandbox.folder / "golden").mkdir()
+    (sandbox.folder / "golden/writer.toml").write_text('[[case]]\nname = "tea"\npromt = "Say tea."')
+    (sandbox.folder / "golden/riter.toml").touch()
+    (sandbox.folder / "pipelines.py").write_text("def broken(")
     said = cli("check", code=2).prose
     for part in ("chmod 600", "key in .env is not used", "promt", "riter.toml is named after no"):
         assert part in said
     assert said.count("Cannot import pipelines.py") == 1
 
 
-def test_check_reports_a_studio_source_that_is_missing(cli, desk):
+def test_check_reports_a_studio_source_that_is_missing(cli, sandbox):
     studio = {"url": "https://blog.example", "topics": ["tea"], "sources": ["notes/*.md"]}
     studio |= {"min_sources": 1, "publish": {"to": "folder", "folder": "articles"}}
-    desk.configure(sites={"blog": {"studio": studio}})
+    sandbox.configure(sites={"blog": {"studio": studio}})
     assert "FAIL sites blog" in cli("check", code=1).prose
-    (desk.folder / "notes").mkdir()
-    (desk.folder / "notes/tea.md").write_text("# Tea\n\n" + "Tea is brewed from leaves. " * 40)
+    (sandbox.folder / "notes").mkdir()
+    (sandbox.folder / "notes/tea.md").write_text("# Tea\n\n" + "Tea is brewed from leaves. " * 40)
     assert "ok sites blog" in cli("check").prose
 
 
-def test_send_test_delivers_an_alert_or_says_why_not(cli, desk):
+def test_send_test_delivers_an_alert_or_says_why_not(cli, sandbox):
     cli("check", "--send-test", code=2)
     with webhook() as receiver:
-        desk.configure(alerts={"urls": [receiver.url]})
+        sandbox.configure(alerts={"urls": [receiver.url]})
         cli("check")
         assert not receiver.alerts
         assert "took a test alert" in cli("check", "--send-test").prose
@@ -143,7 +143,7 @@ def test_send_test_delivers_an_alert_or_says_why_not(cli, desk):
 
 
 @needs("systemd-analyze")
-@pytest.mark.parametrize("name", ["plain", "my desk, 100%n $HOME ž"])
+@pytest.mark.parametrize("name", ["plain", "my sandbox, 100%n $HOME ž"])
 def test_the_unit_passes_systemds_own_check(call, tmp_path, name):
     folder = tmp_path / name
     folder.mkdir()

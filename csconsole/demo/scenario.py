@@ -21,7 +21,7 @@ NUMBER = "Studies show that 87% of people get this wrong."
 CLAIM = "Doctors agree that such bread is better for the heart."
 
 
-class Play:
+class Scenario:
     def __init__(self) -> None:
         self._overloaded = set(OVERLOADED)
 

@@ -14,7 +14,7 @@ class Spent(NamedTuple):
 
 
 @dataclass
-class Tally:
+class Counters:
     rejected: list[int] = field(default_factory=list)
     recent: list[Spent] = field(default_factory=list)
     usual: list[int] = field(default_factory=list)
@@ -36,19 +36,19 @@ def about_job(sql: Sql, job_id: int) -> Row:
     return job
 
 
-def from_row(row: Row) -> Tally:
-    rejected, recent, usual = (json.loads(row[name] or "[]") for name in vars(Tally()))
-    return Tally(rejected, [Spent(*spent) for spent in recent], usual)
+def from_row(row: Row) -> Counters:
+    rejected, recent, usual = (json.loads(row[name] or "[]") for name in vars(Counters()))
+    return Counters(rejected, [Spent(*spent) for spent in recent], usual)
 
 
-def save(sql: Sql, site: str, pipeline: str, tally: Tally) -> None:
+def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
     sql.run(
         "REPLACE INTO tallies (site, pipeline, rejected, recent, usual) VALUES (?, ?, ?, ?, ?)",
-        (site, pipeline, *map(json.dumps, vars(tally).values())),
+        (site, pipeline, *map(json.dumps, vars(counted).values())),
     )
 
 
-def start_afresh(sql: Sql, site: str | None) -> None:
+def reset(sql: Sql, site: str | None) -> None:
     """Forget what has been counted, and excuse the jobs that are under way. Baselines stay."""
     of_site = "site = coalesce(?, site)"
     sql.run(f"UPDATE tallies SET rejected = '[]', recent = '[]' WHERE {of_site}", (site,))
@@ -60,11 +60,11 @@ def start_afresh(sql: Sql, site: str | None) -> None:
     )
 
 
-def is_excused(sql: Sql, job_id: int) -> bool:
+def is_exempt(sql: Sql, job_id: int) -> bool:
     return bool(sql.value("SELECT 1 FROM excused WHERE job_id = ?", (job_id,)))
 
 
-def end_excuse(sql: Sql, job_id: int) -> None:
+def end_exemption(sql: Sql, job_id: int) -> None:
     sql.run("DELETE FROM excused WHERE job_id = ?", (job_id,))
 
 

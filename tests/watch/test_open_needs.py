@@ -10,10 +10,10 @@ from csconsole.console.headline import headline, read_state
 from csconsole.store import conditions, pauses
 from csconsole.store.jobs import schedules
 from csconsole.store.sql import Sql
-from csconsole.watch import news
-from csconsole.watch.standing import Outside, what_needs_you
-from tests.benchmarks.big_database import add_finished_jobs, add_queued_jobs
+from csconsole.watch import incidents
+from csconsole.watch.open_needs import LiveState, what_needs_you
 from tests.console.driving import drive
+from tests.support.big_database import add_finished_jobs, add_queued_jobs
 from tests.support.servers.webhook import after_a_look
 from tests.support.waiting import wait_for
 
@@ -61,74 +61,74 @@ FEEDS = {"urls": ["https://up.example/feeds/all.xml", DOWN]}
 
 
 @pytest.fixture(autouse=True)
-def code(desk, hook):
-    desk.write(CODE)
+def code(sandbox, hook):
+    sandbox.write(CODE)
 
 
 @pytest.fixture
-def printed(desk, capsys, monkeypatch):
+def printed(sandbox, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
 
     def run(*arguments):
         capsys.readouterr()
-        run.code = execute(["-c", str(desk.config_path), *map(str, arguments)])
+        run.code = execute(["-c", str(sandbox.config_path), *map(str, arguments)])
         out = capsys.readouterr().out
         return json.loads(out) if "--json" in arguments else " ".join(out.split())
 
     return run
 
 
-def write(desk, change, *values, **more):
-    desk.workspace.resources.store.write(change, *values, **more)
+def write(sandbox, change, *values, **more):
+    sandbox.workspace.resources.store.write(change, *values, **more)
 
 
-def spend_the_cap(desk, **config):
-    desk.configure(**config)
+def spend_the_cap(sandbox, **config):
+    sandbox.configure(**config)
     for period in (time.strftime(layout, time.gmtime()) for layout in ("%Y-%m-%d", "%Y-%m")):
         for site in ("", "blog"):
-            write(desk, Sql.run, "INSERT INTO totals VALUES (?, ?, 1000000000)", (period, site))
+            write(sandbox, Sql.run, "INSERT INTO totals VALUES (?, ?, 1000000000)", (period, site))
     for key in "abc":
-        desk.enqueue("ask", site="blog", key=key)
-    desk.drain()
+        sandbox.enqueue("ask", site="blog", key=key)
+    sandbox.drain()
 
 
-def old_failure(desk):
-    desk.finish("broken")
-    write(desk, Sql.run, "UPDATE jobs SET updated_at = updated_at - 7 * 86400")
+def old_failure(sandbox):
+    sandbox.finish("broken")
+    write(sandbox, Sql.run, "UPDATE jobs SET updated_at = updated_at - 7 * 86400")
 
 
-def pause(desk, site, cause):
-    desk.start()
-    write(desk, pauses.add, time.time(), site, cause, "The evidence.", {"jobs": [1]})
+def pause(sandbox, site, cause):
+    sandbox.start()
+    write(sandbox, pauses.add, time.time(), site, cause, "The evidence.", {"jobs": [1]})
 
 
-def condition(desk, name, alarm):
-    desk.start()
-    write(desk, conditions.report, time.time(), name, "The evidence.", alarm=alarm)
+def condition(sandbox, name, alarm):
+    sandbox.start()
+    write(sandbox, conditions.report, time.time(), name, "The evidence.", alarm=alarm)
 
 
-def edited_code(desk):
-    desk.start()
-    (desk.folder / "pipelines.py").write_text("")
+def edited_code(sandbox):
+    sandbox.start()
+    (sandbox.folder / "pipelines.py").write_text("")
 
 
-def stuck_step(desk):
-    desk.configure(retry={"max_attempts": 1})
-    desk.finish("spin")
-    wait_for(lambda: not desk.status().healthy)
+def stuck_step(sandbox):
+    sandbox.configure(retry={"max_attempts": 1})
+    sandbox.finish("spin")
+    wait_for(lambda: not sandbox.status().healthy)
 
 
-def blocked_schedule(desk):
-    job_id = desk.enqueue("busy")
-    desk.start()
-    desk.wait_until(job_id, "queued", "backoff")
-    write(desk, schedules.track, time.time() + 7200, {"hourly": "0 * * * *"})
-    write(desk, Sql.run, "UPDATE schedules SET job_id = ?", (job_id,))
+def blocked_schedule(sandbox):
+    job_id = sandbox.enqueue("busy")
+    sandbox.start()
+    sandbox.wait_until(job_id, "queued", "backoff")
+    write(sandbox, schedules.track, time.time() + 7200, {"hourly": "0 * * * *"})
+    write(sandbox, Sql.run, "UPDATE schedules SET job_id = ?", (job_id,))
 
 
-def two_nights(desk):
+def two_nights(sandbox):
     for night in "12":
-        desk.finish("digest", FEEDS, key=night)
+        sandbox.finish("digest", FEEDS, key=night)
 
 
 # How to get there, what all three must say, and whether `status` still exits 0.
@@ -155,9 +155,9 @@ STUCK = {
 
 
 @pytest.mark.parametrize("way", STUCK)
-def test_status_the_console_and_the_report_say_the_same(desk, printed, way):
+def test_status_the_console_and_the_report_say_the_same(sandbox, printed, way):
     get_stuck, said, is_healthy = STUCK[way]
-    get_stuck(desk)
+    get_stuck(sandbox)
 
     status = printed("status")
     assert printed.code == (0 if is_healthy else 1)
@@ -172,77 +172,79 @@ def test_status_the_console_and_the_report_say_the_same(desk, printed, way):
         assert "All is well" not in driver.screen
         assert "nothing needs you" not in driver.screen.lower()
 
-    drive(desk.workspace, look)
-    desk.open("crunch")
+    drive(sandbox.workspace, look)
+    sandbox.open("crunch")
 
 
-def assert_all_is_well(desk, printed):
+def assert_all_is_well(sandbox, printed):
     assert printed("status").startswith("All is well.")
     assert "Nothing needs you." in printed("report")
-    state = read_state(desk.workspace)
+    state = read_state(sandbox.workspace)
     assert (headline(state).why, state.matters) == ("All is well.", [])
 
 
-def test_a_spent_cap_is_counted_and_ends_when_it_is_raised(desk, printed, hook):
-    spend_the_cap(desk, budget={"day_usd": 1})
+def test_a_spent_cap_is_counted_and_ends_when_it_is_raised(sandbox, printed, hook):
+    spend_the_cap(sandbox, budget={"day_usd": 1})
     assert printed("status").startswith("Healthy, but a cap is spent: 3 jobs waiting.")
-    assert headline(read_state(desk.workspace)).why.startswith("3 jobs waiting")
-    desk.configure(budget={"day_usd": 5})
-    wait_for(lambda: desk.status().counts["done"] == 3)
-    assert_all_is_well(desk, printed)
+    assert headline(read_state(sandbox.workspace)).why.startswith("3 jobs waiting")
+    sandbox.configure(budget={"day_usd": 5})
+    wait_for(lambda: sandbox.status().counts["done"] == 3)
+    assert_all_is_well(sandbox, printed)
     assert hook.alerts == []
 
 
-def test_steps_that_run_past_their_time_out_are_one_alert_until_they_end(desk, hook, monkeypatch):
-    monkeypatch.setattr(news, "STUCK_SECONDS", 0)
-    desk.configure(retry={"max_attempts": 1})
+def test_steps_that_run_past_their_time_out_are_one_alert_until_they_end(
+    sandbox, hook, monkeypatch
+):
+    monkeypatch.setattr(incidents, "STUCK_SECONDS", 0)
+    sandbox.configure(retry={"max_attempts": 1})
     for key in "abc":
-        desk.enqueue("spin", key=key)
-    desk.drain()
+        sandbox.enqueue("spin", key=key)
+    sandbox.drain()
     said = 'Step "crunch" of spin timed out, and still runs on 3 threads (jobs 1, 2 and 3).'
-    wait_for(lambda: said in [each.message for each in desk.status().conditions])
-    after_a_look(desk.start())
-    desk.open("crunch")
-    wait_for(lambda: desk.status().healthy)
-    desk.start().flush_alerts()
+    wait_for(lambda: said in [each.message for each in sandbox.status().conditions])
+    after_a_look(sandbox.start())
+    sandbox.open("crunch")
+    wait_for(lambda: sandbox.status().healthy)
+    sandbox.start().flush_alerts()
     (alert,) = (each for each in hook.alerts if "still running" in each)
     assert 'Step "crunch" of spin' in alert
     assert "systemctl restart" in alert
 
 
-def test_a_stopped_engine_has_no_stuck_steps(desk):
-    desk.configure(retry={"max_attempts": 1})
-    desk.enqueue("spin")
-    daemon = desk.daemon()
-    wait_for(lambda: desk.status().conditions)
+def test_a_stopped_engine_has_no_stuck_steps(sandbox):
+    sandbox.configure(retry={"max_attempts": 1})
+    sandbox.enqueue("spin")
+    daemon = sandbox.daemon()
+    wait_for(lambda: sandbox.status().conditions)
     daemon.kill()
     daemon.wait()
-    assert desk.status().conditions == []
+    assert sandbox.status().conditions == []
 
 
-def test_a_skipped_feed_is_named_from_its_second_night_until_it_answers(desk, printed):
-    desk.finish("digest", FEEDS, key="1")
-    assert_all_is_well(desk, printed)
+def test_a_skipped_feed_is_named_from_its_second_night_until_it_answers(sandbox, printed):
+    sandbox.finish("digest", FEEDS, key="1")
+    assert_all_is_well(sandbox, printed)
     assert "1 optional step skipped" in printed("report")
-    detail = desk.finish("digest", FEEDS, key="2")
+    detail = sandbox.finish("digest", FEEDS, key="2")
     (path,) = (step.path for step in detail.steps if step.reason)
     assert DOWN not in path
     assert f'digest of default keeps skipping "{path}" ({DOWN}). 2 jobs in' in printed("report")
 
-    (desk.folder / "notes.txt").write_text("mended\n")
-    desk.finish("digest", FEEDS, key="3")
-    assert_all_is_well(desk, printed)
+    (sandbox.folder / "notes.txt").write_text("mended\n")
+    sandbox.finish("digest", FEEDS, key="3")
+    assert_all_is_well(sandbox, printed)
 
 
-def test_a_failed_child_is_shown_with_its_item_everywhere(desk, printed, hook):
-    job = desk.finish("digest", FEEDS | {"optional": False}).job
+def test_a_failed_child_is_shown_with_its_item_everywhere(sandbox, printed, hook):
+    job = sandbox.finish("digest", FEEDS | {"optional": False}).job
     beside = f'"{job.step}" ({DOWN})'
     for command in (["show", 1], ["status"], ["report"]):
         assert beside in printed(*command)
     assert f"{job.step.removesuffix('/fetch')} {DOWN}" in printed("show", 1)
     assert DOWN in [step["item"] for step in printed("show", 1, "--json")["steps"]]
     assert any(beside in line["message"] for line in printed("log", "--json"))
-    assert beside in desk.events("failed")[0].message  # the daemon's log
+    assert beside in sandbox.events("failed")[0].message  # the daemon's log
     assert beside.replace("://", "[://]") in hook.wait()
 
     async def look(driver):
@@ -251,12 +253,12 @@ def test_a_failed_child_is_shown_with_its_item_everywhere(desk, printed, hook):
         await driver.press("enter")
         await driver.see(f"item {DOWN}")
 
-    drive(desk.workspace, look)
+    drive(sandbox.workspace, look)
 
 
-def test_a_trip_names_the_item_that_was_rejected(desk, printed, hook):
-    desk.configure(kill_switch={"rejections": 1}, retry={"max_attempts": 1})
-    job = desk.finish("summaries", {"urls": [DOWN]}).job
+def test_a_trip_names_the_item_that_was_rejected(sandbox, printed, hook):
+    sandbox.configure(kill_switch={"rejections": 1}, retry={"max_attempts": 1})
+    job = sandbox.finish("summaries", {"urls": [DOWN]}).job
     assert f'The last: Step "{job.step}" ({DOWN})' in printed("status")
     assert "is paused" in hook.wait()
     assert DOWN.replace("://", "[://]") in hook.wait()
@@ -270,18 +272,18 @@ def test_a_trip_names_the_item_that_was_rejected(desk, printed, hook):
         {"url": "https://down.example/feed", "password": "hunter2hunter2"},
     ],
 )
-def test_an_item_keeps_its_secrets(desk, printed, hook, item):
-    detail = desk.finish("digest", {"urls": [item], "optional": False})
+def test_an_item_keeps_its_secrets(sandbox, printed, hook, item):
+    detail = sandbox.finish("digest", {"urls": [item], "optional": False})
     for text in (detail.job.detail, *detail.items.values(), printed("status"), hook.wait()):
         assert "down.example/feed" in text
         assert "hunter2" not in text
 
 
-def test_a_failed_dry_run_needs_nobody_and_is_offered_no_retry(desk, printed):
-    desk.start()
-    job_id = desk.workspace.hosting.run("broken", {}, dry_run=True)
-    assert desk.job(job_id).status == "failed"
-    assert_all_is_well(desk, printed)
+def test_a_failed_dry_run_needs_nobody_and_is_offered_no_retry(sandbox, printed):
+    sandbox.start()
+    job_id = sandbox.workspace.hosting.run("broken", {}, dry_run=True)
+    assert sandbox.job(job_id).status == "failed"
+    assert_all_is_well(sandbox, printed)
     assert printed("report", "--json")["failed"] == 0
     assert "csconsole retry" not in printed("show", job_id)
 
@@ -290,17 +292,17 @@ def test_a_failed_dry_run_needs_nobody_and_is_offered_no_retry(desk, printed):
         assert "retry" not in driver.screen
         assert "redo" not in driver.screen
 
-    drive(desk.workspace, look)
+    drive(sandbox.workspace, look)
 
 
-def test_the_list_reads_neither_the_past_nor_the_backlog(desk):
+def test_the_list_reads_neither_the_past_nor_the_backlog(sandbox):
     jobs, steps = 20_000, []
-    add_finished_jobs(desk.database_path, jobs)
-    add_queued_jobs(desk.database_path, jobs, site="blog")
+    add_finished_jobs(sandbox.database_path, jobs)
+    add_queued_jobs(sandbox.database_path, jobs, site="blog")
 
     def counted(sql):
         sql.connection.set_progress_handler(lambda: steps.append(100), 100)
-        return what_needs_you(sql, time.time(), Outside())
+        return what_needs_you(sql, time.time(), LiveState())
 
-    assert sum(need.jobs for need in desk.workspace.resources.store.read(counted)) == jobs / 100
+    assert sum(need.jobs for need in sandbox.workspace.resources.store.read(counted)) == jobs / 100
     assert sum(steps) < jobs / 2  # of SQLite's machine, which takes several to pass one row

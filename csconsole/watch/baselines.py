@@ -9,7 +9,7 @@ from zlib import crc32
 from csconsole.config import Config
 from csconsole.records import LeasedJob
 from csconsole.store.sql import Row, Sql
-from csconsole.store.watch import signals, tallies
+from csconsole.store.watch import counters, signals
 from csconsole.store.watch.signals import SIGNALS
 from csconsole.watch import drift, kill_switch
 from csconsole.watch.kill_switch import Trip, name_jobs
@@ -41,7 +41,7 @@ def observe(
     job_id = job.id
     series = signals.extend(sql, now, job.site, job.pipeline, step)
     output = measure(text, signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES))
-    excused, why = tallies.is_excused(sql, job_id), None
+    excused, why = counters.is_exempt(sql, job_id), None
     if passed:
         baseline = baseline_of(series)
         recent = signals.still_counted(sql, series, drift.WINDOW - 1)
