@@ -96,7 +96,11 @@ def test_the_page_has_every_json_field(cli, call, desk, simulator):
     wait_for(lambda: any(beat.job_id == 2 for beat in desk.status().heartbeats))
     cli("pause")
     call("init", demo := desk.folder / "demo", "--demo")
-    documented = {of.strip("`"): names_in(fields) for of, fields in rows_under("Of", COMMANDS)}
+    # A remark in brackets may name something that is no field.
+    documented = {
+        of.strip("`"): names_in(re.sub(r"\(.*?\)", "", fields))
+        for of, fields in rows_under("Of", COMMANDS)
+    }
     with_json = {name for name, command in every_command() if "--json" in flags_of(command)}
     assert {of.partition(".")[0] for of in documented} == with_json
     for of, fields in documented.items():
