@@ -170,7 +170,8 @@ CREATE TABLE jobs (
   routine INTEGER NOT NULL DEFAULT 0,
   pruned INTEGER NOT NULL DEFAULT 0,
   created_at REAL NOT NULL,
-  updated_at REAL NOT NULL
+  updated_at REAL NOT NULL,
+  code TEXT
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
@@ -337,7 +338,8 @@ CREATE TABLE steps (
   started_at REAL NOT NULL,
   finished_at REAL,
   shown TEXT,
-  result TEXT
+  result TEXT,
+  code TEXT
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 

@@ -36,6 +36,7 @@ class StoreJournal:
         self.job = job
         self._runtime = runtime
         self._store = runtime.store
+        self._code = runtime.pipelines.version(runtime.config.latest)
         self.progress("")
 
     def steps(self) -> list[Step]:
@@ -71,7 +72,7 @@ class StoreJournal:
 
         def admit(sql: Sql) -> None:
             self._admit(sql)
-            steps.save(sql, time.time(), job.lease, entry.step)
+            steps.save(sql, time.time(), job.lease, entry.step, self._code)
 
         def keep(sql: Sql, reply: Reply) -> None:
             turns = {**entry.turns, slot: reply.as_turn(request)}
@@ -144,7 +145,7 @@ class StoreJournal:
             self._admit(sql)
         if entry.effect:
             step = replace(step, result=self._apply(sql, now, entry.effect, step))
-        steps.save(sql, now, job.lease, step)
+        steps.save(sql, now, job.lease, step, self._code)
         if entry.drops_turns:
             steps.drop_turns(sql, job.id, step.path)
         for slot, body in entry.turns.items():
@@ -157,7 +158,7 @@ class StoreJournal:
                 text, passed = attempt.output or "", attempt.outcome == "passed"
                 if odd := baselines.observe(sql, now, config, job, name, attempt_id, text, passed):
                     step = replace(step, reason="drift", detail=odd)
-                    steps.save(sql, now, job.lease, step)
+                    steps.save(sql, now, job.lease, step, self._code)
         if entry.event:
             self._add_event(sql, now, entry.event)
         return step

@@ -39,6 +39,8 @@ UPGRADES: list[tuple[str, ...]] = [
             AND NOT dry_run""",
         "ALTER TABLE calls ADD COLUMN request_id TEXT",
         "ALTER TABLE calls ADD COLUMN stop_details TEXT",
+        "ALTER TABLE jobs ADD COLUMN code TEXT",
+        "ALTER TABLE steps ADD COLUMN code TEXT",
     ),
 ]
 

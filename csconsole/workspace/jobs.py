@@ -45,6 +45,7 @@ class JobRow:
     created_at: float
     updated_at: float
     dry_run: bool = field(default=False, kw_only=True)
+    code: str | None = field(default=None, kw_only=True)  # the code version of its latest step
 
     @property
     def seen(self) -> Seen:
@@ -74,6 +75,7 @@ class StepRow:
     finished_at: float | None
     shown: dict[str, Any] | None
     result: Any
+    code: str | None = None
 
 
 @dataclass(frozen=True)

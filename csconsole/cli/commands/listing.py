@@ -26,7 +26,7 @@ REASONS = (
 )
 FIELDS = (
     *("id", "key", "pipeline", "site", "status", "reason", "attempts", "tokens", "cost_usd"),
-    *("input", "result", "created_at", "updated_at"),
+    *("input", "result", "created_at", "updated_at", "code"),
 )
 
 

@@ -42,7 +42,7 @@ SHOWN_CHARACTERS = 600
 SHOWN_ROWS = 40
 SHOWN_TROUBLES = 5
 SECONDS = "%b %d %H:%M:%S"
-STEP_FIELDS = ("kind", "state", "attempts", "reason", "detail", "result")
+STEP_FIELDS = ("kind", "state", "attempts", "reason", "detail", "result", "code")
 ATTEMPT_FIELDS = (
     *("number", "outcome", "role", "model", "reasons", "findings", "feedback"),
     *("request", "output", "transcript"),
@@ -129,6 +129,8 @@ def _write_head(detail: "JobDetail", status: "Status", zone: tzinfo) -> None:
         "Key": job.key + (f" (priority {job.priority})" if job.priority else ""),
         "Used": f"{count(job.tokens, 'token')}, {dollars(job.cost)}"
         + " (simulated)" * status.simulated,
+        "Code": ", then ".join(dict.fromkeys(step.code for step in detail.steps if step.code))
+        or job.code,
         "Input": _short(job.input),
         "Result": None if job.result is None else _short(job.result),
         "Note": "Its steps' outputs were dropped for their age." if job.pruned else None,

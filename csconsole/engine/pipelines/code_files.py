@@ -1,8 +1,18 @@
-"""Whether the files that an engine loaded have been edited since."""
+"""The files that an engine loaded, and whether they have been edited since."""
 
 import hashlib
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+# A module also reads caches and data as it is imported, and those are no part of its code.
+PROMPT_SUFFIXES = (".md", ".txt", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
+
+_listening: list[set[str]] = []
 
 
 def digest_of(file: Path) -> str:
@@ -14,3 +24,28 @@ def digest_of(file: Path) -> str:
 
 def changed_files(code: Mapping[str, str]) -> list[str]:
     return [file for file, digest in code.items() if digest_of(Path(file)) != digest]
+
+
+@contextmanager
+def prompts_read() -> Iterator[set[str]]:
+    """Collects the prompts that modules read as they are imported, and so keep until a reload."""
+    _listen_for_opens()
+    _listening.append(found := set[str]())
+    try:
+        yield found
+    finally:
+        _listening.pop()
+
+
+@cache
+def _listen_for_opens() -> None:
+    """Python cannot remove an audit hook, so there is one for the life of the process."""
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if _listening and event == "open" and isinstance(arguments[0], str | Path):
+            file, _, flags = arguments
+            is_prompt = str(file).endswith(PROMPT_SUFFIXES) or "prompts" in Path(file).parts[-2:-1]
+            if is_prompt and flags & os.O_ACCMODE == os.O_RDONLY:
+                _listening[-1].add(os.path.realpath(file))
+
+    sys.addaudithook(hear)

@@ -14,7 +14,8 @@ from typing import Any, TypeVar, overload
 
 from csconsole.config import Config, config_error
 from csconsole.config.settings import expand_home
-from csconsole.engine.pipelines.code_files import digest_of
+from csconsole.engine.pipelines.code_files import digest_of, prompts_read
+from csconsole.engine.pipelines.code_version import CodeVersion
 from csconsole.engine.pipelines.signature import Signature
 from csconsole.errors import BadInput, nearest
 from csconsole.text import one_line
@@ -27,6 +28,7 @@ BUILT_IN_PREFIX, BUILT_IN_MODULE = "studio.", "csconsole.studio.pipelines"
 
 _decorated: list[Callable[..., Any]] = []
 _loaded_files: dict[Path, tuple[str, list[Callable[..., Any]]]] = {}
+_read_at_import: set[str] = set()  # It outlasts a load, as the imported modules do.
 _loading = threading.RLock()
 
 
@@ -66,6 +68,7 @@ class Pipelines:
         """`find` is asked for a pipeline that has not been added."""
         self._find = find
         self.code: dict[str, str] = {}  # the digest of each file, as it was loaded
+        self._version = CodeVersion(self.code)
         self._by_name: dict[str, Pipeline] = {}
 
     @classmethod
@@ -75,14 +78,24 @@ class Pipelines:
         with _loading, chdir(config.folder) if in_its_folder else nullcontext():
             if str(config.folder) not in sys.path:
                 sys.path.insert(0, str(config.folder))
-            for module in config.engine.modules:
-                loaded._load(config, module)
-        is_users_own = _users_files(config.folder)
-        for each in list(sys.modules.values()):
-            file = vars(each).get("__file__") if isinstance(each, ModuleType) else None
-            if isinstance(file, str) and is_users_own(file):
-                loaded.code.setdefault(file, digest_of(Path(file)))
+            with prompts_read() as read:
+                for module in config.engine.modules:
+                    loaded._load(config, module)
+            _read_at_import.update(read)
+        loaded._note_files(config.folder)
         return loaded
+
+    def version(self, config: Config) -> str:
+        """The version of the code and prompts that a job would run now."""
+        return self._version.current(config)
+
+    def _note_files(self, folder: Path) -> None:
+        modules = [each for each in list(sys.modules.values()) if isinstance(each, ModuleType)]
+        is_users_own = _users_files(folder)
+        for file in (*(vars(each).get("__file__") for each in modules), *_read_at_import):
+            is_new = isinstance(file, str) and is_users_own(file) and file not in self.code
+            if is_new and (digest := digest_of(Path(str(file)))):
+                self.code[str(file)] = digest
 
     def add(self, fn: Callable[..., Any]) -> None:
         name = name_of(fn)
@@ -133,6 +146,7 @@ class Pipelines:
             each.pipeline.startswith(BUILT_IN_PREFIX) for each in config.schedules.values()
         ):
             importlib.import_module(BUILT_IN_MODULE).check_config(config)
+            self._note_files(config.folder)  # That has imported the sites' own destinations.
 
     def _load(self, config: Config, module: str) -> None:
         is_file = module.endswith(".py") or "/" in module
@@ -211,7 +225,7 @@ def _users_files(folder: Path) -> Callable[[str], bool]:
     libraries = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[2]}/")
     return lambda file: (
         file.startswith(inside)
-        and file.endswith(".py")
+        and (file.endswith(".py") or file in _read_at_import)
         and not (file.startswith(libraries) or "/site-packages/" in file)
     )
 

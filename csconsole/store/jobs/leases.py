@@ -48,12 +48,21 @@ def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
         raise NotAdmitted
 
 
-def hold(sql: Sql, now: float, lease: Lease, *, attempts: int = 0, stored: bool = False) -> None:
+def hold(
+    sql: Sql,
+    now: float,
+    lease: Lease,
+    *,
+    attempts: int = 0,
+    stored: bool = False,
+    code: str | None = None,
+) -> None:
     """The fence before every write. A `stored` step is progress, which forgives past crashes."""
     if not sql.run(
-        """UPDATE jobs SET updated_at = ?, attempts = max(attempts, ?), crashes = iif(?, 0, crashes)
+        """UPDATE jobs SET updated_at = ?, attempts = max(attempts, ?),
+            crashes = iif(?, 0, crashes), code = coalesce(?, code)
         WHERE id = ? AND fence = ?""",
-        (now, attempts, stored, lease.job_id, lease.fence),
+        (now, attempts, stored, code, lease.job_id, lease.fence),
     ):
         raise LeaseLost
 

@@ -11,7 +11,7 @@ from csconsole.store.sql import Row, Sql
 REASON = f"iif(status = 'queued' AND {PAUSED}, 'pause', reason)"
 COLUMNS = f"""jobs.id, key, pipeline, site, status, {REASON} AS reason, detail, step, priority,
     wake_at, attempts, tokens, cost, schedule, parent_id, routine, pruned, created_at, updated_at,
-    dry_run"""
+    dry_run, jobs.code"""
 
 
 @dataclass(frozen=True)

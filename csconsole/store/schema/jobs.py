@@ -40,6 +40,7 @@ class Jobs(Record):
     pruned = flag()  # retention has dropped its outputs
     created_at = FloatField()
     updated_at = FloatField()
+    code = TextField(null=True)  # the code version that last wrote a step
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))
@@ -108,6 +109,7 @@ class Steps(Record):
     finished_at = FloatField(null=True)
     shown = TextField(null=True)  # JSON: what a review puts before the operator
     result = TextField(null=True)
+    code = TextField(null=True)  # the version of the code and prompts that ran it
 
 
 Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))
