@@ -77,7 +77,7 @@ class Console(App[None], inherit_bindings=False):
         self.workspace, self.actions, self.tabs = workspace, actions, tabs
         self.keyboard = Keyboard()
         self.footer = Footer()
-        self.dialogs = Dialogs(self.keyboard, self.footer)
+        self.dialogs = Dialogs(self.keyboard)
         self.drafts: dict[Seen, str] = {}  # edited reviews that are not released yet
         self.failure: str | None = None
         self.is_suspended = False
@@ -85,7 +85,7 @@ class Console(App[None], inherit_bindings=False):
         self._header = Header([tab.LABEL for tab in tabs])
         self._cached: dict[type, View[Any]] = {}
         self.views = [self.cached_view(tabs[0])]
-        self._body = Container(self.view, self.dialogs, id="body")
+        self._body = Container(self.view, id="body")
         self._loader = Loader(workspace, self.drafts)
         self._is_loaded = asyncio.Event()
         self._event_loop: asyncio.AbstractEventLoop | None = None
@@ -111,38 +111,39 @@ class Console(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
+        self.install_screen(self.dialogs, "dialogs")
         self.view.lay_out()
         self._show(self._first)
         self._is_loaded.set()
         self._handle_keys()
         self._poll()
 
-    def on_key(self, event: events.Key) -> None:
-        self.keyboard.press(event.key, event.character or "" if event.is_printable else "")
-
-    def on_paste(self, event: events.Paste) -> None:
-        """Pasted text can be typed into a filter, but presses no key."""
-        self.keyboard.press("paste", excerpt(event.text, 200))
+    async def on_event(self, event: events.Event) -> None:
+        """Keys skip Textual's routing by screen, which would reorder those that are typed ahead."""
+        if isinstance(event, events.Key):
+            self.keyboard.press(event.key, event.character or "" if event.is_printable else "")
+        elif isinstance(event, events.Paste):  # It can be typed into a filter, but presses no key.
+            self.keyboard.press("paste", excerpt(event.text, 200))
+        else:
+            await super().on_event(event)
 
     def action_press(self, key: str) -> None:
         """Textual calls this for a click on a tab or a hint."""
         self.keyboard.press(key)
 
     def on_click(self, event: events.Click) -> None:
-        pane = self._activate(event.widget)
-        is_row = isinstance(pane, Table) and pane.select_line(event.screen_y - pane.region.y)
-        if is_row and event.chain == 2:
-            self.keyboard.press("enter")
-        if pane:
-            self.move(0)
+        pane = event.widget
+        self._point_at(pane, 0)
+        if isinstance(pane, Table) and pane.select_line(event.screen_y - pane.region.y):
+            self.follow_cursor()
+            if event.chain == 2:
+                self.keyboard.press("enter")
 
     def on_mouse_scroll_down(self, event: events.MouseEvent) -> None:
-        if self._activate(event.widget):
-            self.move(WHEEL_LINES)
+        self._point_at(event.widget, WHEEL_LINES)
 
     def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
-        if self._activate(event.widget):
-            self.move(-WHEEL_LINES)
+        self._point_at(event.widget, -WHEEL_LINES)
 
     def available(self, selection: Selection) -> list[Action]:
         """At most one action for each key: the first that applies."""
@@ -156,9 +157,7 @@ class Console(App[None], inherit_bindings=False):
         if running := action.run(self, selection):
             await running
 
-    def move(self, lines: int) -> None:
-        if lines:
-            (self.dialogs.open or self.view.current).move(lines)
+    def follow_cursor(self) -> None:
         if self.view.follow_cursor():
             self.reload_soon()
         self._update_footer()
@@ -232,7 +231,8 @@ class Console(App[None], inherit_bindings=False):
                 self.reload_soon()
             self.show_notice("")
             if lines := lines_moved(key, self.view.current.size.height):
-                self.move(lines)
+                self.view.current.move(lines)
+                self.follow_cursor()
                 continue
             try:
                 await self._dispatch_key(key)
@@ -264,7 +264,7 @@ class Console(App[None], inherit_bindings=False):
         view = self.view
         if not view.is_mounted:
             view.display = False
-            await self._body.mount(view, before=self.dialogs)
+            await self._body.mount(view)
         if is_new := not view.has_data:
             await self.reload()
         with self.batch_update():
@@ -279,14 +279,13 @@ class Console(App[None], inherit_bindings=False):
             await self.screen.wait_for_refresh()
             await self.reload()
 
-    def _activate(self, widget: object) -> Pane | None:
-        """Make the pane under the mouse the current one, unless a dialog is open over it."""
-        if self.dialogs.open:
-            return self.dialogs.open if widget is self.dialogs.open else None
-        if not (isinstance(widget, Pane) and widget in self.view.panes):
-            return None
-        self.view.activate(widget)
-        return widget
+    def _point_at(self, pane: object, lines: int) -> None:
+        """Make the pane under the mouse the current one, and scroll it."""
+        if isinstance(pane, Pane):
+            if pane in self.view.panes:
+                self.view.activate(pane)
+            pane.move(lines)
+            self.follow_cursor()
 
     def _show(self, loaded: Loaded) -> None:
         self.state = loaded.state or self.state

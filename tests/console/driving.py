@@ -19,7 +19,7 @@ class Driver:
         """Each is a key's name, or a character."""
         for key in keys:
             character = key if len(key) == 1 else None
-            self.console.on_key(events.Key(NAMES.get(key, key), character))
+            await self.console.on_event(events.Key(NAMES.get(key, key), character))
         await self.settle()
 
     async def settle(self):

@@ -49,6 +49,15 @@ def test_only_y_confirms(failures):
     drive(failures.workspace, play)
 
 
+def test_the_screen_stays_live_under_a_dialog(failures):
+    async def play(console):
+        await console.press("c")
+        failures.workspace.actions.retry([Seen(1)])
+        await console.see("Cancel job 5", "1 queued")
+
+    drive(failures.workspace, play)
+
+
 def test_the_cursor_follows_its_job_when_others_arrive(failures):
     async def play(console):
         await console.press("j")

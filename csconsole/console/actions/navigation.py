@@ -70,7 +70,8 @@ async def back(console: Console, selection: Selection) -> None:
 def mark(console: Console, selection: Selection) -> None:
     if (table := console.view.current_table) and table.selected:
         table.marks ^= {table.selected.key}
-        console.move(1)
+        table.move(1)
+        console.follow_cursor()
 
 
 async def mark_all(console: Console, selection: Selection) -> None:

@@ -74,7 +74,7 @@ class Footer(LineWidget):
 
     @contextmanager
     def overridden(self, *hints: Hint) -> Iterator[None]:
-        """Show only these hints, while a dialog or a filter has the keyboard."""
+        """Show only these hints, while a filter has the keyboard."""
         self._override = hints
         self.paint()
         try:

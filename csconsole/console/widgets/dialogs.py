@@ -1,13 +1,14 @@
 """Questions, in a box over the screen. Each takes the keyboard until it is answered."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from itertools import islice
 from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
+from textual.screen import ModalScreen
 
 from csconsole.console.keyboard import Keyboard, edited, lines_moved
 from csconsole.console.widgets.bars import Footer, Hint
@@ -24,28 +25,29 @@ CANCEL_KEYS = ("escape", "ctrl+c")
 BACK = Hint("escape", "back")
 
 
-class Dialogs(Container):
-    def __init__(self, keyboard: Keyboard, footer: Footer) -> None:
+class Dialogs(ModalScreen[None], inherit_bindings=False):
+    """One installed screen serves every dialog, since mounting a new one is slow."""
+
+    def __init__(self, keyboard: Keyboard) -> None:
         super().__init__()
-        self.open: Pane | None = None
-        self._keyboard, self._footer = keyboard, footer
+        self._keyboard, self._footer = keyboard, Footer()
         self._page = Page("")
         self._choices = Table("", [Column("", 34), Column("")], "Nothing matches.")
         self._box = Vertical(self._page, self._choices, id="box")
         self._page.is_current = self._choices.is_current = True
 
     def compose(self) -> ComposeResult:
-        yield self._box
+        yield from (Container(self._box), self._footer)
 
     async def confirm(self, question: str, *more: Block, verb: str = "yes") -> bool:
         """Only `y` confirms. Enter does nothing, so that a double press cannot."""
-        with self._showing_text(
+        async with self._showing_text(
             "Confirm", [Para(question, BOLD), *more], Hint("y", verb), Hint("n", "no")
         ):
             return await self._answer(ignored="enter") == "y"
 
     async def tell(self, title: str, blocks: Sequence[Block]) -> None:
-        with self._showing_text(title, blocks, BACK, Hint("j", "scroll")):
+        async with self._showing_text(title, blocks, BACK, Hint("j", "scroll")):
             await self._answer()
 
     async def pick(
@@ -54,11 +56,9 @@ class Dialogs(Container):
         """The name of a choice. Typing narrows them, and with `or_typed` is a choice itself."""
         table, typed = self._choices, ""
         hints = [Hint("enter", "choose"), Hint("down", "move"), Hint("", "to narrow"), BACK]
-        with self._showing(table, title, len(choices) + bool(or_typed), hints):
+        self._narrow(choices, typed, or_typed)
+        async with self._showing(table, title, len(choices) + bool(or_typed), hints):
             while True:
-                table.note = f"{typed}▏"
-                table.reset()
-                table.show(_narrowed(choices, typed, or_typed))
                 while lines := _arrows(press := await self._keyboard.next(), table):
                     table.move(lines)
                 if press.key in CANCEL_KEYS:
@@ -66,6 +66,7 @@ class Dialogs(Container):
                 if press.key == "enter" and table.selected:
                     return str(table.selected.key)
                 typed = edited(typed, press)
+                self._narrow(choices, typed, or_typed)
 
     async def wait(
         self,
@@ -75,7 +76,7 @@ class Dialogs(Container):
         stop: Callable[[], None],
     ) -> T:
         """Show `progress` until the work is done. Esc calls `stop`."""
-        with self._showing_text(title, progress(), Hint("escape", "stop")):
+        async with self._showing_text(title, progress(), Hint("escape", "stop")):
             try:
                 while not work.done():
                     with suppress(TimeoutError):
@@ -87,6 +88,17 @@ class Dialogs(Container):
                 stop()
         return work.result()
 
+    def _narrow(self, choices: Sequence[tuple[str, Cell]], typed: str, or_typed: str) -> None:
+        wanted = typed.strip().casefold()
+        rows = [Row(name, (name, about)) for name, about in choices]
+        rows = [row for row in rows if wanted in row.text.casefold()]
+        rows.sort(key=lambda row: (str(row.key).casefold() != wanted, wanted not in str(row.key)))
+        if or_typed and wanted and all(row.key != typed.strip() for row in rows):
+            rows.append(Row(typed.strip(), (typed.strip(), or_typed)))
+        self._choices.note = f"{typed}▏"
+        self._choices.reset()
+        self._choices.show(rows)
+
     async def _answer(self, ignored: str = "") -> str:
         while True:
             key = (await self._keyboard.next()).key
@@ -95,24 +107,25 @@ class Dialogs(Container):
             elif key != ignored:
                 return key
 
-    @contextmanager
-    def _showing_text(self, title: str, blocks: Sequence[Block], *hints: Hint) -> Iterator[None]:
+    def _showing_text(
+        self, title: str, blocks: Sequence[Block], *hints: Hint
+    ) -> AbstractAsyncContextManager[None]:
+        self._page.show(blocks, object())
         lines = islice(wrap(blocks, self._width - FRAME), self.app.size.height)
-        with self._showing(self._page, title, len(list(lines)), hints):
-            self._page.show(blocks, object())
-            yield
+        return self._showing(self._page, title, len(list(lines)), hints)
 
-    @contextmanager
-    def _showing(self, pane: Pane, title: str, lines: int, hints: Sequence[Hint]) -> Iterator[None]:
-        self.open, pane.title = pane, title
+    @asynccontextmanager
+    async def _showing(
+        self, pane: Pane, title: str, lines: int, hints: Sequence[Hint]
+    ) -> AsyncIterator[None]:
+        pane.title = title
         self._page.display, self._choices.display = pane is self._page, pane is self._choices
         self._box.styles.width, self._box.styles.height = self._width, max(1, lines) + 3
-        self.display = True
-        try:
-            with self._footer.overridden(*hints):
-                yield
-        finally:
-            self.open, self.display = None, False
+        self._footer.show_hints(hints, ())
+        pane.paint()
+        await self.app.push_screen(self)
+        yield
+        await self.app.pop_screen()
 
     @property
     def _width(self) -> int:
@@ -122,13 +135,3 @@ class Dialogs(Container):
 def _arrows(press: tuple[str, str], table: Table) -> int:
     key, typed = press
     return 0 if typed or key == "ctrl+u" else lines_moved(key, table.size.height)
-
-
-def _narrowed(choices: Sequence[tuple[str, Cell]], typed: str, or_typed: str) -> list[Row]:
-    wanted = typed.strip().casefold()
-    rows = [Row(name, (name, about)) for name, about in choices]
-    rows = [row for row in rows if wanted in row.text.casefold()]
-    rows.sort(key=lambda row: (str(row.key).casefold() != wanted, wanted not in str(row.key)))
-    if or_typed and wanted and all(row.key != typed.strip() for row in rows):
-        rows.append(Row(typed.strip(), (typed.strip(), or_typed)))
-    return rows
