@@ -5,7 +5,7 @@ To give a command a key:
 1. Write `async def name(console, selection)` in this folder. `control.run_schedule` is a short
    example: it confirms, calls the Workspace through `console.perform`, and shows a notice.
 2. Add it to `ACTIONS`, with when it applies and the command that does the same.
-3. Add its row to the table of keys in the console's page of the manual. A test compares the two.
+3. Add its row to the table of keys in docs/reference/console.md. A test compares the two.
 
 To add a screen, subclass `TableView` as `views/schedules.py` does, and add it to `TABS`.
 """
