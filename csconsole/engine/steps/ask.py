@@ -83,9 +83,9 @@ def _usable(step: OpenStep, question: Question) -> Question:
     ):
         if wrong:
             raise BadInput(f'Step "{step.path}": {problem}.')
-    config = step.run.config.current()
     for role in (question.role, question.escalate_to or question.role):
-        config.model_for(role)
+        if role not in step.run.config.latest.models:
+            step.run.config.current().model_for(role)
     return replace(question, checks=usable_checks(step, question.checks))
 
 

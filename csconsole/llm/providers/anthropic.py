@@ -24,6 +24,7 @@ from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.providers.anthropic_replies import MALFORMED, StreamedMessage, reply_of
 from csconsole.llm.providers.client_pool import IDLE_SECONDS, ClientPool
 from csconsole.llm.providers.provider import ModelInfo
+from csconsole.llm.providers.stream_reader import read_in_batches
 from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ class AnthropicProvider:
             request_id = response.headers.get("request-id")
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):
-                    reply = self._read_stream(response, request, on_progress)
+                    with read_in_batches(response):
+                        reply = self._read_stream(response, request, on_progress)
                 else:
                     with _reading():
                         reply = reply_of(json.loads(response.read()))
