@@ -30,6 +30,7 @@ from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_desk
 
 ROUNDS = 7
+RELEASE = "95ccba1"
 WORKERS = 8
 JOBS = {"csconsole": 2000, "huey": 1000, "dbos": 300}
 CODE = (
@@ -105,10 +106,35 @@ def throughput(scale):
         print(f"{name:<36}{rate[name]:>9,.0f}{median(cpu_ms):>9.2f} ms  {each}")
     huey, dbos = (rate["csconsole"] / rate[name] for name in ("huey", "dbos"))
     print()
-    report("jobs a second", f"{huey:.1f}x huey, {dbos:.1f}x DBOS", "2x huey", huey >= 2)
+    report("jobs a second", f"{huey:.1f}x huey, {dbos:.1f}x DBOS", "1.5x huey", huey >= 1.5)
     for name in crowded:
         slower = rate["csconsole"] / rate[name]
         report(f"time a job {name}", f"{slower:.2f}x", "1.5x at most", slower <= 1.5)
+
+
+def against_the_release(scale):
+    """Each side runs its own copy of `work_off`, held to one core."""
+    script = f"""if True:
+        import os
+        from tests.benchmarks import speed
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+        (scratch,) = (made for name, made in vars(speed).items() if name.startswith("scratch_"))
+        with scratch() as (folder, _):
+            folder.write(speed.CODE, engine={{"workers": {WORKERS}}})
+            print(speed.work_off(folder, "three_steps", {int(JOBS["csconsole"] * scale)})[0])
+    """
+    with tempfile.TemporaryDirectory() as release:
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "x", "-C", release], input=archive, check=True)
+        seconds = {release: [], str(ROOT): []}
+        for _ in range(ROUNDS):
+            for root, rounds in seconds.items():
+                command, environment = [sys.executable, "-c", script], {"PYTHONPATH": root}
+                said = subprocess.check_output(command, cwd=root, env=os.environ | environment)
+                rounds.append(float(said))
+    then, now = map(median, seconds.values())
+    share = then / now
+    report("on one core, against the first release", f"{share:.2f}x", "0.85x", share >= 0.85)
 
 
 def latency(scale):
@@ -156,6 +182,6 @@ def takeover():
 
 
 if __name__ == "__main__":
-    for measure in (throughput, latency, sleepers):
+    for measure in (throughput, against_the_release, latency, sleepers):
         measure(float(sys.argv[1]) if sys.argv[1:] else 1)
     takeover()

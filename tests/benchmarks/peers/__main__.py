@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.peers huey|dbos FOLDER JOBS WORKERS
 
-Prints the seconds and the CPU seconds that the jobs took, without start-up.
+Prints the seconds and the CPU seconds from the start of a queued backlog to its last job's end.
 """
 
 import itertools
@@ -10,7 +10,6 @@ import sqlite3
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 DURABLE = ["wal", 2]
@@ -25,7 +24,7 @@ def timed():
 
 
 def huey(database, jobs, workers):
-    """The backlog is queued beforehand, like ours. No result is stored and nothing is logged."""
+    """No result is stored and nothing is logged."""
     from huey import SqliteHuey
 
     queue = SqliteHuey(filename=database, journal_mode="wal", fsync=True, timeout=60)
@@ -51,13 +50,15 @@ def huey(database, jobs, workers):
 
 
 def dbos(database, jobs, workers):
-    """Threads call the workflow directly, which spares it the polling of a queue."""
+    """Its queue has no limit but the threads, which spares it the waits between polls."""
     from dbos import DBOS
 
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("PRAGMA journal_mode = WAL")
     url = f"sqlite:///{database}"
-    instance = DBOS(config={"name": "peer", "system_database_url": url, "log_level": "ERROR"})
+    config = {"name": "peer", "system_database_url": url, "log_level": "ERROR"}
+    instance = DBOS(config={**config, "max_executor_threads": workers})
+    all_queued, ended, all_ended = threading.Event(), itertools.count(1), threading.Event()
 
     @DBOS.step()
     def step():
@@ -65,14 +66,21 @@ def dbos(database, jobs, workers):
 
     @DBOS.workflow()
     def three_steps(number):
+        all_queued.wait()
         for _ in range(3):
             step()
+        if next(ended) == jobs:
+            all_ended.set()
 
     DBOS.launch()
     with instance._sys_db.engine.connect() as connection:
         assert [connection.exec_driver_sql(pragma).scalar() for pragma in PRAGMAS] == DURABLE
-    with ThreadPoolExecutor(workers) as threads, timed():
-        list(threads.map(three_steps, range(jobs)))
+    queue = DBOS.register_queue("backlog", polling_interval_sec=0.1)
+    for number in range(jobs):
+        queue.enqueue(three_steps, number)
+    with timed():
+        all_queued.set()
+        assert all_ended.wait(600)
     DBOS.destroy()
 
 

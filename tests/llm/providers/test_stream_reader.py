@@ -9,18 +9,17 @@ import pytest
 
 from csconsole.llm.providers import stream_reader
 from csconsole.llm.providers.stream_reader import read_in_batches
-from tests.support.waiting import need
+from tests.support.waiting import needs
 
 HEAD = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
 PIECES = [b"5\r\n%05d\r\n" % n for n in range(50)]
 
 
-@pytest.fixture(params=["http", "https"])
+@pytest.fixture(params=["http", pytest.param("https", marks=needs("openssl"))])
 def stream(request, tmp_path, monkeypatch):
     """Opens a streamed reply whose server sends each piece when the one before has been read."""
     serving = trusting = None
     if request.param == "https":
-        need("openssl")
         key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
         options = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
         subprocess.run(
