@@ -29,20 +29,22 @@ def examples(page):
         ("docs/how-to/write-a-pipeline.md", 2, "answer", {"question": "Is A1 in stock?"}),
     ],
 )
-def test_an_example_pipeline_runs(desk, page, at, pipeline, input):
-    desk.write(examples(page)[at])
-    job = desk.finish(pipeline, input).job
+def test_an_example_pipeline_runs(sandbox, page, at, pipeline, input):
+    sandbox.write(examples(page)[at])
+    job = sandbox.finish(pipeline, input).job
     assert (job.status, job.detail) == ("done", None)
     assert job.tokens
 
 
-def test_another_program_enqueues_as_shown(desk, monkeypatch):
+def test_another_program_enqueues_as_shown(sandbox, monkeypatch):
     pipeline, *_ = examples("docs/how-to/write-a-pipeline.md")
     (program,) = examples("docs/how-to/queue-jobs.md")
-    desk.write(pipeline)
-    monkeypatch.chdir(desk.folder)
+    sandbox.write(pipeline)
+    monkeypatch.chdir(sandbox.folder)
     exec(program, {})
-    assert [(job.key, job.site, job.priority) for job in desk.jobs()] == [("notes-v1", "blog", 5)]
+    assert [(job.key, job.site, job.priority) for job in sandbox.jobs()] == [
+        ("notes-v1", "blog", 5)
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

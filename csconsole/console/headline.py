@@ -12,7 +12,7 @@ from csconsole.text import count, one_line
 from csconsole.watch.needs import LOST, TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
-from csconsole.workspace.inbox import Matter
+from csconsole.workspace.inbox import InboxItem
 
 PAUSED_FOR = {
     **TRIPPED_BY,
@@ -25,7 +25,7 @@ PAUSED_FOR = {
 @dataclass(frozen=True)
 class State:
     status: Status
-    matters: Sequence[Matter]
+    inbox: Sequence[InboxItem]
     days_unattended: float | None
     hosting: bool
     read_only: bool
@@ -39,7 +39,7 @@ def read_state(workspace: Workspace) -> State:
     status = workspace.health.status()
     return State(
         status,
-        workspace.overview.inbox.matters(status),
+        workspace.overview.inbox.items(status),
         workspace.watch.days_unattended(),
         hosting=workspace.hosting.engine is not None,
         read_only=workspace.resources.read_only,
@@ -50,8 +50,8 @@ def headline(state: State) -> Headline:
     status, days = state.status, state.days_unattended
     word, style, why = _situation(state)
     needs: Cell = ("nothing needs you ", DIM)
-    if matters := len(state.matters):
-        needs = (f" {matters:,} {'needs' if matters == 1 else 'need'} you ", f"{ATTENTION} reverse")
+    if items := len(state.inbox):
+        needs = (f" {items:,} {'needs' if items == 1 else 'need'} you ", f"{ATTENTION} reverse")
     if state.hosting:
         role = ("hosting the engine", "hosting")
     else:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from csconsole.store.jobs.actions import Seen
-from csconsole.workspace.inbox import Stopped
+from csconsole.workspace.inbox import StoppedJob
 from csconsole.workspace.jobs import JobRow
 
-ShownJob = JobRow | Stopped
+ShownJob = JobRow | StoppedJob
 
 
 @dataclass(frozen=True)

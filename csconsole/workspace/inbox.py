@@ -28,7 +28,7 @@ _PARTICULARS = re.compile(
 )
 
 
-class Stopped(NamedTuple):
+class StoppedJob(NamedTuple):
     id: int
     status: str
     reason: str | None
@@ -45,13 +45,13 @@ class Stopped(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Matter:
-    key: tuple[object, ...]  # stays the same while the matter stands
+class InboxItem:
+    key: tuple[object, ...]  # stays the same while the item is listed
     kind: str  # that of its need; for jobs in quarantine, their reason
     detail: str
     since: float | None = None
     pause: Pause | None = None
-    jobs: tuple[Stopped, ...] = ()  # newest first
+    jobs: tuple[StoppedJob, ...] = ()  # newest first
     need: Need | None = None  # unless it is stopped jobs
 
 
@@ -71,14 +71,14 @@ class Inbox:
         self._resources = resources
         self._stopped = _StoppedJobs()
 
-    def matters(self, status: Status) -> list[Matter]:
+    def items(self, status: Status) -> list[InboxItem]:
         """Worst first."""
         stopped = [need for need in status.needs if need.kind in STOPPED]
         groups = self._resources.store.read(self._stopped.by_cause, [n.jobs for n in stopped])
-        found: list[Matter] = []
+        found: list[InboxItem] = []
         for need in status.needs:
             if need.kind not in STOPPED:
-                found.append(_matter_of(need, status))
+                found.append(_need_item(need, status))
             elif need is stopped[0]:
                 found += groups
         return found
@@ -92,16 +92,16 @@ class _StoppedJobs:
     """Read once, and then kept up to date from the log, since there may be thousands."""
 
     def __init__(self) -> None:
-        self._jobs: dict[int, tuple[tuple[object, ...], Stopped]] = {}  # by id, with its cause
+        self._jobs: dict[int, tuple[tuple[object, ...], StoppedJob]] = {}  # by id, with its cause
         self._event_id: int | None = None
         self._counts: list[int] = []
         self._last_pruned: str | None = None
-        self._matters: list[Matter] = []
+        self._items: list[InboxItem] = []
 
-    def by_cause(self, sql: Sql, counts: list[int]) -> list[Matter]:
+    def by_cause(self, sql: Sql, counts: list[int]) -> list[InboxItem]:
         """The store runs one read at a time, so this needs no lock of its own."""
         if (last_pruned := retention.last_pruned_failure(sql)) != self._last_pruned:
-            self._jobs, self._counts, self._matters = {}, [], []
+            self._jobs, self._counts, self._items = {}, [], []
             self._last_pruned = last_pruned
         changed = [] if self._event_id is None else overview.changed_since(sql, self._event_id)
         changed = [row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED]
@@ -110,30 +110,30 @@ class _StoppedJobs:
             if len(self._jobs) != sum(counts):  # the first time, or with more than are listed
                 self._jobs = {}
                 self._update([row for status in STOPPED for row in overview.stopped(sql, status)])
-            self._matters = self._grouped(ItemNames(sql))
+            self._items = self._grouped(ItemNames(sql))
         self._event_id, self._counts = events.last_id(sql), counts
-        return self._matters
+        return self._items
 
     def _update(self, rows: list[Row]) -> None:
-        for job in map(Stopped._make, rows):
+        for job in map(StoppedJob._make, rows):
             if job.status in STOPPED:
                 self._jobs[job.id] = (cause_of(job), job)
             else:
                 del self._jobs[job.id]
 
-    def _grouped(self, names: ItemNames) -> list[Matter]:
-        groups: dict[tuple[object, ...], list[Stopped]] = defaultdict(list)
+    def _grouped(self, names: ItemNames) -> list[InboxItem]:
+        groups: dict[tuple[object, ...], list[StoppedJob]] = defaultdict(list)
         for job_id in sorted(self._jobs, reverse=True):
             cause, job = self._jobs[job_id]
             is_shown = len(groups[cause]) < SHOWN_JOBS
             if is_shown and job.step and (item := names.of(job.id, job.step)):
                 job = job._replace(detail=with_item(job.detail or "", job.step, item))
             groups[cause].append(job)
-        matters = (_matter(cause, jobs) for cause, jobs in groups.items())
-        return sorted(matters, key=lambda each: (each.kind == "review", each.kind == "failed"))
+        items = (_jobs_item(cause, jobs) for cause, jobs in groups.items())
+        return sorted(items, key=lambda each: (each.kind == "review", each.kind == "failed"))
 
 
-def cause_of(job: Stopped) -> tuple[object, ...]:
+def cause_of(job: StoppedJob) -> tuple[object, ...]:
     if job.reason in ONE_BY_ONE:
         return (job.reason, job.id)
     # The judge's reasons differ from output to output, and what they point to is the site's step.
@@ -146,14 +146,16 @@ def _in_general(text: str) -> str:
     return _PARTICULARS.sub(lambda found: found["code"] or "", text[:300])
 
 
-def _matter_of(need: Need, status: Status) -> Matter:
+def _need_item(need: Need, status: Status) -> InboxItem:
     pauses = status.pauses if need.kind in ("trip", "pause") else []
     pause = next((each for each in pauses if each.site == need.site), None)
     key = (need.kind, need.site, need.name)
-    return Matter(key, need.kind, need.detail or f"{need.summary}.", need.since, pause, need=need)
+    return InboxItem(
+        key, need.kind, need.detail or f"{need.summary}.", need.since, pause, need=need
+    )
 
 
-def _matter(key: tuple[object, ...], jobs: list[Stopped]) -> Matter:
+def _jobs_item(key: tuple[object, ...], jobs: list[StoppedJob]) -> InboxItem:
     newest = jobs[0]
     kind = newest.status if newest.status == "failed" else newest.reason or newest.status
-    return Matter(key, kind, newest.detail or "", newest.updated_at, jobs=tuple(jobs))
+    return InboxItem(key, kind, newest.detail or "", newest.updated_at, jobs=tuple(jobs))

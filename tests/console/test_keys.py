@@ -21,18 +21,18 @@ from tests.support.workspaces import KEY
 HOSTILE = "[/bold] [link=x]\x1b]0;title\x07\x1b[2J\x9b31m &#13;&#x202e; 日本語😀 <script>"
 
 
-def statuses(desk):
-    return [job.status for job in desk.jobs()]
+def statuses(sandbox):
+    return [job.status for job in sandbox.jobs()]
 
 
 @pytest.fixture
-def failures(desk):
+def failures(sandbox):
     """Jobs 1 to 3 of site a, and 4 and 5 of site b, have failed. No engine runs."""
-    desk.write(FETCH, engine={"workers": 1})
+    sandbox.write(FETCH, engine={"workers": 1})
     for item, site in enumerate("aaabb", 1):
-        desk.finish("fetch", {"item": item}, site=site)
-    desk.workspace.hosting.stop()
-    return desk
+        sandbox.finish("fetch", {"item": item}, site=site)
+    sandbox.workspace.hosting.stop()
+    return sandbox
 
 
 def test_only_y_confirms(failures):
@@ -111,9 +111,9 @@ def test_what_is_typed_after_the_slash():
     )
 
 
-def test_quarantine_release_and_the_palette(desk):
-    desk.write(FETCH)
-    desk.enqueue("fetch")
+def test_quarantine_release_and_the_palette(sandbox):
+    sandbox.write(FETCH)
+    sandbox.enqueue("fetch")
 
     async def play(console):
         assert "release" not in console.screen
@@ -122,8 +122,8 @@ def test_quarantine_release_and_the_palette(desk):
         await console.press(":", *"releas", "enter", "y")
         await console.see("Released job 1", "No engine is running")
 
-    drive(desk.workspace, play)
-    assert [event.kind for event in desk.events()] == ["quarantine", "release"]
+    drive(sandbox.workspace, play)
+    assert [event.kind for event in sandbox.events()] == ["quarantine", "release"]
 
 
 def test_the_mouse_selects_opens_and_presses_keys(failures):
@@ -190,15 +190,15 @@ def test_a_tripped_site_is_resumed_from_its_job_or_by_name(failures):
     drive(failures.workspace, play)
 
 
-def test_quitting_asks_when_it_would_stop_a_schedule(desk):
-    desk.write(FETCH, schedules={"yearly": {"cron": "0 0 29 2 *", "pipeline": "fetch"}})
-    desk.workspace.hosting.start()
+def test_quitting_asks_when_it_would_stop_a_schedule(sandbox):
+    sandbox.write(FETCH, schedules={"yearly": {"cron": "0 0 29 2 *", "pipeline": "fetch"}})
+    sandbox.workspace.hosting.start()
 
     async def play(console):
         await console.press("q")
         await console.see("Quit?", "No schedule fires")
 
-    drive(desk.workspace, play)
+    drive(sandbox.workspace, play)
 
 
 def test_read_only_changes_nothing(failures):
@@ -217,18 +217,21 @@ def test_read_only_changes_nothing(failures):
     assert (failures.events(), failures.config_path.read_text()) == before
 
 
-def test_resolve_redo_run_now_and_undo(desk, simulator):
+def test_resolve_redo_run_now_and_undo(sandbox, simulator):
     simulator.respond = night.respond
     schedule = {"cron": "0 3 * * *", "pipeline": "prices", "input": {"sku": 1}}
-    desk.write(night.PIPELINES, schedules={"nightly": schedule})
-    article, mail = desk.finish("article", {"subject": "rye"}).job, desk.finish("newsletter").job
-    desk.workspace.models.swap("writer", "large", force=True)
+    sandbox.write(night.PIPELINES, schedules={"nightly": schedule})
+    article, mail = (
+        sandbox.finish("article", {"subject": "rye"}).job,
+        sandbox.finish("newsletter").job,
+    )
+    sandbox.workspace.models.swap("writer", "large", force=True)
 
     async def play(console):
         await console.press("2", "o", "enter")
         await console.see("You have checked that it happened")
         await console.press("y")
-        desk.wait_until(mail.id, "done")
+        sandbox.wait_until(mail.id, "done")
         await console.press("1", "/", *"rye", "enter", "enter", "j", "j", "tab", "z")
         await console.see("Attempt 2 passed", "Changes since attempt 1", "+ Good rye takes")
         await console.press("z", "+", "y")
@@ -238,13 +241,13 @@ def test_resolve_redo_run_now_and_undo(desk, simulator):
         await console.press("3", "r", "y", "u", "y")
         await console.see("The writer's model is small again")
 
-    drive(desk.workspace, play)
-    assert [event.message for event in desk.events("retry")] == ['Retried from "write".']
-    assert desk.job(article.id + 2).schedule == "nightly"
+    drive(sandbox.workspace, play)
+    assert [event.message for event in sandbox.events("retry")] == ['Retried from "write".']
+    assert sandbox.job(article.id + 2).schedule == "nightly"
 
 
-def test_a_waiting_job_says_for_what_and_until_when(desk):
-    desk.write(
+def test_a_waiting_job_says_for_what_and_until_when(sandbox):
+    sandbox.write(
         """
         @pipeline
         def busy(job: Job) -> None:
@@ -253,20 +256,20 @@ def test_a_waiting_job_says_for_what_and_until_when(desk):
             job.step("call", call)
         """
     )
-    desk.start()
-    desk.wait_until(desk.enqueue("busy"), "queued", "backoff")
+    sandbox.start()
+    sandbox.wait_until(sandbox.enqueue("busy"), "queued", "backoff")
 
     async def play(console):
         await console.press("enter")
         await console.see("Waits for its next attempt, until", "Come back later")
 
-    drive(desk.workspace, play)
+    drive(sandbox.workspace, play)
 
 
 @pytest.mark.parametrize("size", [(40, 12), (160, 48)])
-def test_hostile_text_stays_text_on_every_screen(desk, simulator, size):
+def test_hostile_text_stays_text_on_every_screen(sandbox, simulator, size):
     simulator.respond = lambda asked: f"# {HOSTILE}\n\n{HOSTILE} {KEY}"
-    desk.write(
+    sandbox.write(
         """
         @pipeline
         def echo(job: Job, text: str, fail: bool = False) -> None:
@@ -276,8 +279,8 @@ def test_hostile_text_stays_text_on_every_screen(desk, simulator, size):
         """,
         kill_switch={"rejections": 1},
     )
-    desk.finish("echo", {"text": HOSTILE}, site="[b]日本語")
-    desk.finish("echo", {"text": HOSTILE, "fail": True}, site="[/b]")
+    sandbox.finish("echo", {"text": HOSTILE}, site="[b]日本語")
+    sandbox.finish("echo", {"text": HOSTILE, "fail": True}, site="[/b]")
 
     async def play(console):
         seen = ""
@@ -288,7 +291,7 @@ def test_hostile_text_stays_text_on_every_screen(desk, simulator, size):
         assert not set(seen) & set("\x1b\x07\x9b\r\n\u202e")
         assert KEY not in seen
 
-    drive(desk.workspace, play, size)
+    drive(sandbox.workspace, play, size)
 
 
 def test_a_crash_shows_no_local_variable_and_no_secret(failures, monkeypatch):

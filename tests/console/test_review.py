@@ -27,9 +27,9 @@ def lines_of(block, width=60):
     return [strip.text.rstrip() for strip in wrap([block], width)]
 
 
-def test_a_text_is_shown_line_for_line_and_released_as_it_is(desk):
-    desk.write(CODE)
-    job_id = desk.finish("letter", {"text": REFUND}).job.id
+def test_a_text_is_shown_line_for_line_and_released_as_it_is(sandbox):
+    sandbox.write(CODE)
+    job_id = sandbox.finish("letter", {"text": REFUND}).job.id
 
     async def play(console):
         await console.press("2")
@@ -42,13 +42,13 @@ def test_a_text_is_shown_line_for_line_and_released_as_it_is(desk):
         await console.see("goes out as it is")
         await console.press("y")
 
-    drive(desk.workspace, play, (120, 40))
-    assert desk.wait_until(job_id, "done").result == REFUND
+    drive(sandbox.workspace, play, (120, 40))
+    assert sandbox.wait_until(job_id, "done").result == REFUND
 
 
-def test_markdown_is_rendered_and_a_key_shows_it_as_it_is_written(desk):
-    desk.write(CODE)
-    desk.finish("letter", {"text": "It is **very** dense.", "markdown": True})
+def test_markdown_is_rendered_and_a_key_shows_it_as_it_is_written(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("letter", {"text": "It is **very** dense.", "markdown": True})
 
     async def play(console):
         await console.press("2", "enter")
@@ -56,30 +56,30 @@ def test_markdown_is_rendered_and_a_key_shows_it_as_it_is_written(desk):
         await console.press("v")
         await console.see("It is **very** dense.")
 
-    drive(desk.workspace, play, (120, 40))
+    drive(sandbox.workspace, play, (120, 40))
 
 
-def test_needs_you_shows_the_edit_that_a_release_would_let_out(desk):
-    desk.write(CODE)
-    job = desk.finish("letter", {"text": "Dear Ana\nWe owe you 5."}).job
+def test_needs_you_shows_the_edit_that_a_release_would_let_out(sandbox):
+    sandbox.write(CODE)
+    job = sandbox.finish("letter", {"text": "Dear Ana\nWe owe you 5."}).job
 
     async def play(console):
         console.console.drafts[job.seen] = "Dear Ana\nWe owe you 7."
         await console.press("2")
         await console.see("We owe you 7.")
 
-    drive(desk.workspace, play)
+    drive(sandbox.workspace, play)
 
 
-def test_a_hidden_secret_is_pointed_out(desk):
-    desk.write(CODE)
-    desk.finish("letter", {"text": f"Use {KEY}"})
+def test_a_hidden_secret_is_pointed_out(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("letter", {"text": f"Use {KEY}"})
 
     async def play(console):
         await console.press("2", "enter")
         await console.see("It holds a secret", "Use [secret]")
 
-    drive(desk.workspace, play)
+    drive(sandbox.workspace, play)
 
 
 @pytest.mark.parametrize(
@@ -108,14 +108,14 @@ def test_a_long_text_is_wrapped_and_never_cut():
         assert "".join(lines_of(block)).replace(" ", "").endswith(text.replace(" ", ""))
 
 
-def test_what_cannot_be_seen_is_named_in_the_console_and_in_show(desk, capsys):
+def test_what_cannot_be_seen_is_named_in_the_console_and_in_show(sandbox, capsys):
     text = "1\u200b0\r2\x1b[2J\u202e\U000e0041\u2028 a\ufe0f \u2764\ufe0f ž"
     named = "1<U+200B>0<U+000D>2<U+001B>[2J<U+202E><U+E0041><U+2028> a<U+FE0F> \u2764\ufe0f ž"
     assert lines_of(Exact(text), 100) == [named]
     assert "1<U+200B>0" in lines_of(Markdown(text), 100)[0]
-    desk.write(CODE)
-    desk.finish("letter", {"text": f"{REFUND}\n{text}"})
-    assert execute(["-c", str(desk.config_path), "show", "1"]) == 0
+    sandbox.write(CODE)
+    sandbox.finish("letter", {"text": f"{REFUND}\n{text}"})
+    assert execute(["-c", str(sandbox.config_path), "show", "1"]) == 0
     assert f"For review\n{REFUND}\n{named}\n" in capsys.readouterr().out
 
 
@@ -133,12 +133,12 @@ def test_an_edit_changes_only_what_the_operator_changed(text, added):
         assert changed == text.replace("5", "7")
 
 
-def test_the_driver_sees_nothing_once_the_console_has_exited(desk):
-    desk.write(CODE)
+def test_the_driver_sees_nothing_once_the_console_has_exited(sandbox):
+    sandbox.write(CODE)
 
     async def play(console):
         await console.press("ctrl+c")
         with pytest.raises(AssertionError, match="exited"):
             await console.see("anything at all")
 
-    drive(desk.workspace, play)
+    drive(sandbox.workspace, play)

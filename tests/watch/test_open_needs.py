@@ -180,7 +180,7 @@ def assert_all_is_well(sandbox, printed):
     assert printed("status").startswith("All is well.")
     assert "Nothing needs you." in printed("report")
     state = read_state(sandbox.workspace)
-    assert (headline(state).why, state.matters) == ("All is well.", [])
+    assert (headline(state).why, state.inbox) == ("All is well.", [])
 
 
 def test_a_spent_cap_is_counted_and_ends_when_it_is_raised(sandbox, printed, hook):

@@ -2,12 +2,12 @@ import pytest
 
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch.overview import Search
-from csconsole.workspace.inbox import Stopped, cause_of
+from csconsole.workspace.inbox import StoppedJob, cause_of
 from csconsole.workspace.overview import project_month
 
 
 def failed(detail, job_id=1, reason="error", step="fetch"):
-    return Stopped(job_id, "failed", reason, "shop", "prices", step, detail, 0)
+    return StoppedJob(job_id, "failed", reason, "shop", "prices", step, detail, 0)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +98,8 @@ def test_stopped_jobs_are_regrouped_when_they_trade_places(sandbox):
     workspace = sandbox.workspace
 
     def groups():
-        matters = workspace.overview.inbox.matters(workspace.health.status())
-        return [[job.id for job in matter.jobs] for matter in matters if matter.jobs]
+        items = workspace.overview.inbox.items(workspace.health.status())
+        return [[job.id for job in item.jobs] for item in items if item.jobs]
 
     assert groups() == []
     first, second = (sandbox.finish("fails", {"name": name}).job.id for name in "ab")

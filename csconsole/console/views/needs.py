@@ -15,7 +15,7 @@ from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.text import count, state_of
 from csconsole.watch.needs import RESTART_NOTICES
 from csconsole.workspace import Workspace
-from csconsole.workspace.inbox import SHOWN_JOBS, Matter, Sample
+from csconsole.workspace.inbox import SHOWN_JOBS, InboxItem, Sample
 
 COLUMNS = (
     Column("what", 28),
@@ -57,7 +57,7 @@ ADVICE = {
 
 @dataclass(frozen=True)
 class Entry:
-    matter: Matter
+    item: InboxItem
     jobs: Sequence[ShownJob]
     sample: Sample | None = None
     review: Mapping[str, Any] | None = None
@@ -74,31 +74,31 @@ class Needs(TableView):
         """Evidence is loaded in full for the selected line, and for those that it may move to."""
         at = self.table.cursor or 0
         near = slice(max(0, at - 1), at + 2)
-        shown = {each.key for each in self.table.rows[near]} | {m.key for m in state.matters[near]}
-        shown.update(matter.key for matter in state.matters if matter.pause)
-        return [_row(self._entry(matter, matter.key in shown), state) for matter in state.matters]
+        shown = {each.key for each in self.table.rows[near]} | {m.key for m in state.inbox[near]}
+        shown.update(item.key for item in state.inbox if item.pause)
+        return [_row(self._entry(item, item.key in shown), state) for item in state.inbox]
 
     def follow_cursor(self) -> bool:
         super().follow_cursor()
         return True  # The evidence of the next rows has to be loaded.
 
-    def _entry(self, matter: Matter, in_full: bool) -> Entry:
+    def _entry(self, item: InboxItem, in_full: bool) -> Entry:
         overview = self.workspace.overview
-        entry = Entry(matter, matter.jobs)
-        if matter.pause:
-            entry = Entry(matter, overview.jobs(matter.pause.evidence.get("jobs", ())))
+        entry = Entry(item, item.jobs)
+        if item.pause:
+            entry = Entry(item, overview.jobs(item.pause.evidence.get("jobs", ())))
         if not (in_full and entry.jobs):
             return entry
-        if matter.kind == "review":
+        if item.kind == "review":
             return replace(entry, review=self.workspace.jobs.detail(entry.jobs[0].id).review)
-        if matter.pause or entry.jobs[0].reason in ("rejected", "drift", "no_verdict"):
+        if item.pause or entry.jobs[0].reason in ("rejected", "drift", "no_verdict"):
             return replace(entry, sample=overview.inbox.sample([job.id for job in entry.jobs[:9]]))
         return entry
 
 
 def _row(entry: Entry, state: State) -> Row:
-    matter, jobs, pause = entry.matter, entry.jobs, entry.matter.pause
-    site, why = fmt.sites_of(jobs), matter.detail
+    item, jobs, pause = entry.item, entry.jobs, entry.item.pause
+    site, why = fmt.sites_of(jobs), item.detail
     selection = Selection(jobs, role=entry.sample.role if entry.sample else None)
     if pause:
         what, site = f"paused: {PAUSED_FOR.get(pause.cause, pause.cause)}", pause.site or "all"
@@ -108,42 +108,42 @@ def _row(entry: Entry, state: State) -> Row:
             selection = replace(
                 selection, series=(pause.site, about.get("pipeline"), about.get("step"))
             )
-    elif need := matter.need:
+    elif need := item.need:
         what, site, why = WHAT.get(need.kind, need.kind), need.site or "", need.sentence
         selection = replace(selection, job_id=need.job_id)
-    elif matter.kind == "review":
+    elif item.kind == "review":
         what = f"review job {jobs[0].id}"
-    elif matter.kind == "unknown_outcome":
+    elif item.kind == "unknown_outcome":
         what = f"outcome unknown, job {jobs[0].id}"
     else:
-        what = f"{len(jobs):,} {'failed' if matter.kind == 'failed' else 'held'}: {jobs[0].reason}"
-        if matter.kind == "drift":
+        what = f"{len(jobs):,} {'failed' if item.kind == 'failed' else 'held'}: {jobs[0].reason}"
+        if item.kind == "drift":
             selection = replace(selection, series=(jobs[0].site, jobs[0].pipeline, None))
-        elif matter.kind == "no_verdict":
+        elif item.kind == "no_verdict":
             selection = replace(selection, role="judge")
-    style = BAD if matter.kind in ("engine", "trip", "alarm", "failed") else ATTENTION
-    cells = ((what, style), site, (fmt.ago(matter.since), DIM), why)
-    return Row(matter.key, cells, selection, lambda: _evidence(entry, state))
+    style = BAD if item.kind in ("engine", "trip", "alarm", "failed") else ATTENTION
+    cells = ((what, style), site, (fmt.ago(item.since), DIM), why)
+    return Row(item.key, cells, selection, lambda: _evidence(entry, state))
 
 
-def _advice(matter: Matter) -> str:
-    if pause := matter.pause:
+def _advice(item: InboxItem) -> str:
+    if pause := item.pause:
         # Two causes of a pause share their names with reasons for quarantine.
         kind = {"drift": "drift trip", "operator": "by hand"}.get(pause.cause, pause.cause)
-    elif matter.need and matter.need.name in RESTART_NOTICES and matter.kind == "notice":
+    elif item.need and item.need.name in RESTART_NOTICES and item.kind == "notice":
         kind = "edit"
-    elif matter.jobs and not any(job.allows - {"cancel"} for job in matter.jobs):
+    elif item.jobs and not any(job.allows - {"cancel"} for job in item.jobs):
         return "Their steps were pruned, so they cannot be retried · c cancels"
     else:
-        kind = matter.kind
+        kind = item.kind
     return ADVICE.get(kind, "")
 
 
 def _evidence(entry: Entry, state: State) -> list[Block]:
-    matter, jobs = entry.matter, entry.jobs
-    blocks: list[Block] = [Para(matter.need.sentence if matter.need else matter.detail, BOLD)]
+    item, jobs = entry.item, entry.jobs
+    blocks: list[Block] = [Para(item.need.sentence if item.need else item.detail, BOLD)]
     if not state.read_only:  # A read-only console lacks the keys that the advice names.
-        blocks.append(Para(_advice(matter), "cyan"))
+        blocks.append(Para(_advice(item), "cyan"))
     if entry.review:
         return [*blocks, BLANK, *review_blocks(entry.review, state.drafts.get(seen(jobs[0])))]
     if sample := entry.sample:
