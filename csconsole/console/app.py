@@ -132,18 +132,17 @@ class Console(App[None], inherit_bindings=False):
         self.keyboard.press(key)
 
     def on_click(self, event: events.Click) -> None:
-        pane = event.widget
-        self._point_at(pane, 0)
+        pane = self._point_at(event, 0)
         if isinstance(pane, Table) and pane.select_line(event.screen_y - pane.region.y):
             self.follow_cursor()
             if event.chain == 2:
                 self.keyboard.press("enter")
 
     def on_mouse_scroll_down(self, event: events.MouseEvent) -> None:
-        self._point_at(event.widget, WHEEL_LINES)
+        self._point_at(event, WHEEL_LINES)
 
     def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
-        self._point_at(event.widget, -WHEEL_LINES)
+        self._point_at(event, -WHEEL_LINES)
 
     def available(self, selection: Selection) -> list[Action]:
         """At most one action for each key: the first that applies."""
@@ -279,13 +278,16 @@ class Console(App[None], inherit_bindings=False):
             await self.screen.wait_for_refresh()
             await self.reload()
 
-    def _point_at(self, pane: object, lines: int) -> None:
-        """Make the pane under the mouse the current one, and scroll it."""
-        if isinstance(pane, Pane):
-            if pane in self.view.panes:
-                self.view.activate(pane)
-            pane.move(lines)
-            self.follow_cursor()
+    def _point_at(self, event: events.MouseEvent, lines: int) -> Pane | None:
+        """Make the pane under the mouse the current one, scroll it, and return it."""
+        for pane, _ in self.screen.get_widgets_at(*event.screen_offset):
+            if isinstance(pane, Pane):
+                if pane in self.view.panes:
+                    self.view.activate(pane)
+                pane.move(lines)
+                self.follow_cursor()
+                return pane
+        return None
 
     def _show(self, loaded: Loaded) -> None:
         self.state = loaded.state or self.state

@@ -198,3 +198,18 @@ def test_resizing_copying_and_a_noisy_step(sandbox, tmux):
     tmux.see("RUNNING", "noisy")
     tmux.run("resize-window", "-x", 160, "-y", 48)
     tmux.see("Budget", "tokens", "z zoom")
+
+
+def test_the_wheel_moves_the_cursor_and_scrolls_a_dialog(sandbox, tmux):
+    """Textual's test pilot fills in parts of a mouse event that a terminal does not."""
+    wheel_down = "\x1b[<65;20;7M"
+    sandbox.write(FETCH)
+    sandbox.workspace.actions.enqueue("fetch", [({}, None)] * 20)
+    tmux.start(sandbox.command("--read-only"), size=(80, 20))
+    tmux.see("1/20")
+    tmux.press("-l", wheel_down)
+    tmux.see("4/20")
+    tmux.press("?")
+    tmux.see("Keys", "more ↓")
+    tmux.press("-l", wheel_down)
+    tmux.see("more ↑")

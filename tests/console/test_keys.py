@@ -3,7 +3,6 @@
 import shlex
 
 import pytest
-from textual import events
 from typer.main import get_command
 
 from csconsole import Workspace
@@ -136,10 +135,6 @@ def test_the_mouse_selects_opens_and_presses_keys(failures):
             "Footer", offset=(console.screen.splitlines()[-1].index("help"), 0)
         )
         await console.see("Only keys that apply")
-        await console.press("n", "1", "g")
-        await console.pilot._post_mouse_events([events.MouseScrollDown], "#queue", offset=(10, 3))
-        await console.press("c")
-        await console.see("Cancel job 2")
 
     drive(failures.workspace, play)
 
