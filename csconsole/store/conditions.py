@@ -1,6 +1,7 @@
 """What is wrong right now. Each condition is logged once as it begins, and once as it ends."""
 
 from csconsole.store import events
+from csconsole.store.schema.operations import Conditions
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
@@ -10,7 +11,7 @@ GONE = "model:"  # and the model's id
 
 def report(sql: Sql, now: float, name: str, message: str, *, alarm: bool) -> None:
     """Begin a condition, or reword it. One that has become an alarm stays one until it ends."""
-    was_alarm = sql.value("SELECT alarm FROM conditions WHERE name = ?", (name,))
+    was_alarm = sql.value(Conditions.select(Conditions.alarm).where(Conditions.name == name))
     sql.run(
         """INSERT INTO conditions (name, message, alarm, since) VALUES (?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET message = excluded.message, alarm = alarm OR excluded.alarm
@@ -22,7 +23,7 @@ def report(sql: Sql, now: float, name: str, message: str, *, alarm: bool) -> Non
 
 
 def clear(sql: Sql, now: float, name: str, message: str) -> None:
-    if sql.run("DELETE FROM conditions WHERE name = ?", (name,)):
+    if sql.run(Conditions.delete().where(Conditions.name == name)):
         events.add(sql, now, "cleared", message, data={"condition": name})
 
 

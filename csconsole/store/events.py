@@ -1,4 +1,4 @@
-"""The log. It is written in the transaction that it tells of, so it survives any crash."""
+"""The event log. An event is written in the same transaction as the change that it reports."""
 
 import json
 from typing import Any

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from csconsole.store import events, notes
+from csconsole.store.schema.golden import Comparisons, GoldenReplies, ModelFacts, Swaps
 from csconsole.store.sql import Row, Sql
 
 KEPT_COMPARISONS = 20  # for each role
@@ -11,59 +12,56 @@ LISTED = "listed_models"
 
 
 def reply(sql: Sql, key: str, since: float) -> Row | None:
-    return sql.row("SELECT * FROM golden_replies WHERE key = ? AND bought_at >= ?", (key, since))
+    recent = GoldenReplies.select().where(GoldenReplies.bought_at >= since)
+    return sql.row(recent.where(GoldenReplies.key == key))
 
 
 def keep_reply(
     sql: Sql, now: float, key: str, text: str, stop_reason: str, cost: int, seconds: float
 ) -> None:
-    values = (key, text, stop_reason, cost, seconds, now)
-    sql.run("REPLACE INTO golden_replies VALUES (?, ?, ?, ?, ?, ?)", values)
+    bought = {"text": text, "stop_reason": stop_reason, "cost": cost, "seconds": seconds}
+    sql.run(GoldenReplies.upsert(key=key, bought_at=now, **bought))
 
 
 def drop_replies(sql: Sql, keys: Iterable[str], before: float) -> None:
-    """These, and all that are older."""
-    sql.run_many("DELETE FROM golden_replies WHERE key = ?", [(key,) for key in keys])
-    sql.run("DELETE FROM golden_replies WHERE bought_at < ?", (before,))
+    """Drop the replies with these keys, and all that were bought before that time."""
+    unwanted = GoldenReplies.key.in_(list(keys)) | (GoldenReplies.bought_at < before)
+    sql.run(GoldenReplies.delete().where(unwanted))
 
 
 def add_comparison(sql: Sql, role: str, body: str) -> None:
-    sql.run("INSERT INTO comparisons (role, body) VALUES (?, ?)", (role, body))
-    sql.run(
-        """DELETE FROM comparisons WHERE id IN
-        (SELECT id FROM comparisons WHERE role = ? ORDER BY id DESC LIMIT -1 OFFSET ?)""",
-        (role, KEPT_COMPARISONS),
-    )
+    sql.run(Comparisons.insert(role=role, body=body))
+    ids = Comparisons.select(Comparisons.id).where(Comparisons.role == role)
+    old = ids.order_by(Comparisons.id.desc()).offset(KEPT_COMPARISONS)
+    sql.run(Comparisons.delete().where(Comparisons.id.in_(old)))
 
 
 def comparisons(sql: Sql, role: str | None, limit: int) -> list[str]:
-    rows = sql.rows(
-        "SELECT body FROM comparisons WHERE role = coalesce(?, role) ORDER BY id DESC LIMIT ?",
-        (role, limit),
-    )
-    return [row["body"] for row in rows]
+    newest = Comparisons.select().order_by(Comparisons.id.desc()).limit(limit)
+    return [row["body"] for row in sql.rows(newest.where(Comparisons.matching(role=role)))]
 
 
 def add_swap(
     sql: Sql, now: float, role: str, old: str, new: str, literal: str, forced: bool, evidence: str
 ) -> Row:
-    (swap,) = sql.rows(
-        """INSERT INTO swaps (at, role, old, new, old_literal, forced, evidence)
-        VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING *""",
-        (now, role, old, new, literal, forced, evidence),
+    insert = Swaps.insert(
+        at=now, role=role, old=old, new=new, old_literal=literal, forced=forced, evidence=evidence
     )
-    message = f"Swapped {role} from {old} to {new}{', by force' * forced}. {evidence}"
+    (swap,) = sql.rows(insert.returning(Swaps))
+    message = f"Swapped {role} from {old} to {new}{', by force' if forced else ''}. {evidence}"
     data = {"role": role, "from": old, "to": new, "forced": forced}
     events.add(sql, now, "swap", message, by_operator=True, data=data)
     return swap
 
 
 def last_swap_in_force(sql: Sql) -> Row | None:
-    return sql.row("SELECT * FROM swaps WHERE undone_at IS NULL ORDER BY id DESC LIMIT 1")
+    return sql.row(
+        Swaps.select().where(Swaps.undone_at.is_null()).order_by(Swaps.id.desc()).limit(1)
+    )
 
 
 def undo_swap(sql: Sql, now: float, swap_id: int) -> Row:
-    (swap,) = sql.rows("UPDATE swaps SET undone_at = ? WHERE id = ? RETURNING *", (now, swap_id))
+    (swap,) = sql.rows(Swaps.update(undone_at=now).where(Swaps.id == swap_id).returning(Swaps))
     message = f"Swapped {swap['role']} back from {swap['new']} to {swap['old']}."
     data = {"role": swap["role"], "from": swap["new"], "to": swap["old"], "undo": True}
     events.add(sql, now, "swap", message, by_operator=True, data=data)
@@ -71,15 +69,16 @@ def undo_swap(sql: Sql, now: float, swap_id: int) -> Row:
 
 
 def swaps(sql: Sql, limit: int) -> list[Row]:
-    return sql.rows("SELECT * FROM swaps ORDER BY id DESC LIMIT ?", (limit,))
+    return sql.rows(Swaps.select().order_by(Swaps.id.desc()).limit(limit))
 
 
 def facts(sql: Sql) -> dict[str, Row]:
-    return {row["model"]: row for row in sql.rows("SELECT * FROM model_facts")}
+    return {row["model"]: row for row in sql.rows(ModelFacts.select())}
 
 
 def put_facts(sql: Sql, now: float, model: str, lifecycle: str, retires_at: float | None) -> None:
-    sql.run("REPLACE INTO model_facts VALUES (?, ?, ?, ?)", (model, lifecycle, retires_at, now))
+    facts = {"lifecycle": lifecycle, "retires_at": retires_at, "checked_at": now}
+    sql.run(ModelFacts.upsert(model=model, **facts))
 
 
 def listed(sql: Sql) -> list[str]:

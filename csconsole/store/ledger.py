@@ -1,4 +1,4 @@
-"""The books: each call's reservation and settlement, and the totals that caps are held to."""
+"""The ledger: each call's reservation and settlement, and the totals that caps limit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -113,7 +113,7 @@ def reserve(
 def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     """Book a call on the day it was reserved. It needs no lease, as the money is spent anyway.
 
-    An estimate can be settled again, by an owner that was given up for dead and was not.
+    An estimate is settled a second time if its owner was declared dead and then woke up.
     """
     (call,) = sql.rows("SELECT * FROM calls WHERE id = ?", (call_id,))
     kept = settlement.state == "estimate" and not settlement.usage
@@ -134,7 +134,8 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     if not first_time:
         tokens, cost = tokens - call["tokens"], cost - call["cost"]
         for condition in queue.awaited(sql):
-            if condition.startswith(SPENT_CAP):  # the estimate may be all that held them
+            # They may have waited only because of the estimate.
+            if condition.startswith(SPENT_CAP):
                 queue.wake_waiting_for(sql, condition)
     day, site = call["day"], call["site"]
     sql.run_many(
@@ -161,7 +162,7 @@ def write_off(sql: Sql, now: float, owner: int) -> None:
 
 
 def write_off_silent(sql: Sql, now: float, since: float, but: int) -> bool:
-    """For owners that have not renewed since then. With no engine alive, nobody else would."""
+    """Write off the calls of owners that have not renewed since then, as an engine would."""
     silent = sql.rows(
         """SELECT id FROM processes WHERE renewed_at < ? AND id != ? AND id IN (
             SELECT owner FROM calls INDEXED BY calls_reserved WHERE state = 'reserved')""",

@@ -1,6 +1,7 @@
 """Single facts about the database."""
 
 from csconsole.errors import BadInput
+from csconsole.store.schema.operations import Notes
 from csconsole.store.sql import Sql
 
 
@@ -10,7 +11,7 @@ def get(sql: Sql, name: str) -> str | None:
 
 
 def put(sql: Sql, name: str, value: str) -> None:
-    sql.run("REPLACE INTO notes (name, value) VALUES (?, ?)", (name, value))
+    sql.run(Notes.upsert(name=name, value=value))
 
 
 def require_provider(sql: Sql, simulated: bool) -> None:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from csconsole.store import events
+from csconsole.store.schema.operations import Pauses
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
@@ -25,13 +26,11 @@ def add(
     evidence: dict[str, Any] | None = None,
 ) -> bool:
     """False if it was paused already. A trip replaces a pause by hand, to keep its evidence."""
-    in_force = sql.value("SELECT cause FROM pauses WHERE site = ?", (site or "",))
+    in_force = sql.value(Pauses.select(Pauses.cause).where(Pauses.site == (site or "")))
     if in_force and (in_force != BY_HAND or cause == BY_HAND):
         return False
-    sql.run(
-        "REPLACE INTO pauses (site, cause, detail, evidence, since) VALUES (?, ?, ?, ?, ?)",
-        (site or "", cause, redact(detail), json.dumps(evidence or {}), now),
-    )
+    why = {"cause": cause, "detail": redact(detail), "evidence": json.dumps(evidence or {})}
+    sql.run(Pauses.upsert(site=site or "", since=now, **why))
     by_hand = cause == BY_HAND
     data = {"cause": cause, "evidence": evidence or {}}
     kind = "paused" if by_hand else "tripped"
@@ -41,7 +40,7 @@ def add(
 
 def lift(sql: Sql, now: float, site: str | None) -> bool:
     """False if there was no such pause."""
-    cause = sql.value("DELETE FROM pauses WHERE site = ? RETURNING cause", (site or "",))
+    cause = sql.value(Pauses.delete().where(Pauses.site == (site or "")).returning(Pauses.cause))
     if cause:
         message = f"Resumed {site or 'everything'}."
         events.add(sql, now, "resumed", message, site=site, by_operator=True, data={"cause": cause})

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from csconsole.store import notes
 from csconsole.store.schema.jobs import UNPRUNED_FAILURE
-from csconsole.store.schema.operations import ENGINE_EVENTS
+from csconsole.store.schema.operations import ENGINE_EVENTS, Processes
 from csconsole.store.sql import Row, Sql
 
 BATCH_JOBS = 200
@@ -18,7 +18,7 @@ BATCH_ROWS = 2000
 _LAST_PRUNED_FAILURE = "last_pruned_failure"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
-# Each is run for one job. What a `once` has stored is its record, whether or not it is in doubt.
+# Each statement runs for one job. A `once` keeps what it stored, as the record of its action.
 _DROP_OUTPUTS = (
     "UPDATE jobs SET pruned = 1 WHERE id = ?",
     "UPDATE job_data SET traceback = NULL WHERE job_id = ? AND traceback IS NOT NULL",
@@ -60,7 +60,7 @@ def last_pruned_failure(sql: Sql) -> str | None:
 
 
 def prune_calls(sql: Sql, before: float, after: Cursor) -> Cursor | None:
-    """Drop old calls of pruned jobs and of none. Returns where to go on, or None at the end.
+    """Drop old calls whose job is pruned, or that have no job. Returns the next cursor, if any.
 
     The calls of a job that is kept whole stay, and the cursor steps over them. So does an estimate
     whose owner may yet wake and settle it.
@@ -88,7 +88,10 @@ def prune_calls(sql: Sql, before: float, after: Cursor) -> Cursor | None:
 
 
 def prune_engine_events(sql: Sql, before: float) -> int:
-    """One batch of the events of no job. The last downtime stays: unattended days count from it."""
+    """Drop one batch of events that belong to no job.
+
+    The last downtime stays, because the days unattended are counted from it.
+    """
     return sql.run(
         f"""DELETE FROM events WHERE id IN (
             SELECT id FROM events INDEXED BY events_news WHERE {ENGINE_EVENTS} AND at < ?
@@ -101,7 +104,7 @@ def prune_engine_events(sql: Sql, before: float) -> int:
 
 
 def old_processes(sql: Sql, before: float, after_id: int) -> list[Row]:
-    """One batch of those that ended before that time and are of no further use.
+    """One batch of the processes that ended before that time and are no longer needed.
 
     The first and the last engine stay, for the report and `status`. So does the first process that
     loaded the last engine's code, which dates the last edit.
@@ -122,7 +125,7 @@ def old_processes(sql: Sql, before: float, after_id: int) -> list[Row]:
 
 
 def drop_processes(sql: Sql, ids: Collection[int]) -> None:
-    sql.run(f"DELETE FROM processes WHERE id {_AMONG}", (json.dumps([*ids]),))
+    sql.run(Processes.delete().where(Processes.id.in_(list(ids))))
 
 
 def _prune_jobs(sql: Sql, index: str, unpruned: str, before: float) -> list[int]:

@@ -1,12 +1,13 @@
-"""The studio's tables: each site's search data, and the pieces that it has written."""
+"""Queries on each site's search data, and on the pieces that the studio has written."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from csconsole.store.schema.studio import SearchRows, SearchSnapshots
 from csconsole.store.sql import Row, Sql
 
 KEPT_SNAPSHOTS = 3
-# A trip spoils the pieces that were claimed this long before it.
+# A piece that was claimed up to this long before a trip is left out of the learning.
 STRETCH_SECONDS = 86_400
 
 
@@ -19,7 +20,7 @@ _TRIPS = """WITH trips AS MATERIALIZED (
 def add_snapshot(
     sql: Sql, site: str, snapshot: dict[str, Any], rows: Iterable[tuple[str, int, int, float]]
 ) -> bool:
-    """False if this data is known: the same rows, unless both are dated and the dates differ."""
+    """Returns False if the same rows are stored already, unless both have dates that differ."""
     values = {**snapshot, "site": site}
     known = sql.value(
         """SELECT id FROM search_snapshots WHERE site = :site AND digest = :digest
@@ -33,33 +34,27 @@ def add_snapshot(
             {**values, "id": known},
         )
         return False
-    added = sql.insert(
-        """INSERT INTO search_snapshots (site, digest, last_day, days, dated)
-        VALUES (:site, :digest, :last_day, :days, :dated)""",
-        values,
-    )
+    added = sql.insert(SearchSnapshots.insert(values))
     sql.run_many("INSERT INTO search_rows VALUES (?, ?, ?, ?, ?)", ((added, *row) for row in rows))
     return True
 
 
 def snapshots(sql: Sql, site: str) -> list[Row]:
-    """Those that still have their rows, the newest first."""
-    return sql.rows(
-        """SELECT id, last_day, days FROM search_snapshots WHERE site = ? AND NOT pruned
-        ORDER BY last_day DESC, id DESC""",
-        (site,),
-    )
+    """The snapshots that still have their rows, newest first."""
+    kept = SearchSnapshots.select().where(SearchSnapshots.site == site, ~SearchSnapshots.pruned)
+    return sql.rows(kept.order_by(SearchSnapshots.last_day.desc(), SearchSnapshots.id.desc()))
 
 
 def rows(sql: Sql, snapshot_id: int, make: Callable[[Row], Any]) -> list[Any]:
-    query = "SELECT query, clicks, impressions, position FROM search_rows WHERE snapshot_id = ?"
-    return list(map(make, sql.each(query, (snapshot_id,))))
+    columns = (SearchRows.query, SearchRows.clicks, SearchRows.impressions, SearchRows.position)
+    query = SearchRows.select(*columns).where(SearchRows.snapshot_id == snapshot_id)
+    return list(map(make, sql.each(query)))
 
 
 def prune(sql: Sql, site: str) -> None:
     for old in snapshots(sql, site)[KEPT_SNAPSHOTS:]:
-        sql.run("DELETE FROM search_rows WHERE snapshot_id = ?", (old["id"],))
-        sql.run("UPDATE search_snapshots SET pruned = 1 WHERE id = ?", (old["id"],))
+        sql.run(SearchRows.delete().where(SearchRows.snapshot_id == old["id"]))
+        sql.run(SearchSnapshots.update(pruned=True).where(SearchSnapshots.id == old["id"]))
 
 
 def pieces(sql: Sql, site: str) -> list[Row]:
@@ -73,7 +68,7 @@ def pieces(sql: Sql, site: str) -> list[Row]:
 
 
 def save_piece(sql: Sql, /, site: str, subject: str, now: float, **facts: Any) -> None:
-    """A fact that is None stays as it was, and the first time of publishing stands."""
+    """A fact that is None keeps its stored value, and `published_at` is set only once."""
     sql.run(
         """INSERT INTO pieces (site, subject, claimed_at, title, url, job_id, published_at)
         VALUES (:site, :subject, :now, :title, :url, :job_id, :published_at)
@@ -87,7 +82,7 @@ def save_piece(sql: Sql, /, site: str, subject: str, now: float, **facts: Any) -
 def save_results(
     sql: Sql, site: str, results: Iterable[tuple[float | None, float | None, bool, str]]
 ) -> None:
-    """Clicks before, clicks after, and the trip, which is kept since events are not."""
+    """Store each piece's clicks before and after, and whether a trip followed it."""
     sql.run_many(
         """UPDATE pieces SET clicks_before = ?, clicks_after = ?, tripped = ?
         WHERE subject = ? AND site = ?""",

@@ -1,14 +1,24 @@
-"""The handle that queries are written against, and what SQLite's failures mean."""
+"""The connection that queries run on, and what SQLite's failures mean.
+
+A statement is a peewee query or plain SQL. Building a query costs many times what sending it does,
+so what runs for every job, step, call or poll is plain SQL, and so is a query that names its index.
+"""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from peewee import Query, SqliteDatabase
+
 from csconsole.errors import BadInput, Refused
 
 Row = sqlite3.Row
+Statement = str | Query
 Values = Sequence[Any] | Mapping[str, Any]
+
+# It is never opened, and only spells queries. Binding the models would tie them to one file.
+_DIALECT = SqliteDatabase(None)
 
 
 class Unavailable(Refused):
@@ -34,35 +44,40 @@ class Sql:
         connection.row_factory = Row
         self.connection = connection
 
-    def run(self, statement: str, values: Values = ()) -> int:
+    def run(self, statement: Statement, values: Values = ()) -> int:
         """Returns how many rows it changed."""
-        return self.connection.execute(statement, values).rowcount
+        return self._execute(statement, values).rowcount
 
     def run_many(self, statement: str, values: Iterable[Values]) -> None:
         self.connection.executemany(statement, values)
 
-    def insert(self, statement: str, values: Values = ()) -> int:
+    def insert(self, statement: Statement, values: Values = ()) -> int:
         """Returns the new row's id."""
-        return self.connection.execute(statement, values).lastrowid or 0
+        return self._execute(statement, values).lastrowid or 0
 
-    def rows(self, statement: str, values: Values = ()) -> list[Row]:
-        return self.connection.execute(statement, values).fetchall()
+    def rows(self, statement: Statement, values: Values = ()) -> list[Row]:
+        return self._execute(statement, values).fetchall()
 
-    def each(self, statement: str, values: Values = ()) -> Iterator[Row]:
+    def each(self, statement: Statement, values: Values = ()) -> Iterator[Row]:
         """Rows one at a time. Use them up before the transaction ends."""
-        return self.connection.execute(statement, values)
+        return self._execute(statement, values)
 
-    def row(self, statement: str, values: Values = ()) -> Row | None:
-        rows = self.rows(statement, values)
+    def row(self, statement: Statement, values: Values = ()) -> Row | None:
+        rows = self._execute(statement, values).fetchall()
         return rows[0] if rows else None
 
-    def value(self, statement: str, values: Values = ()) -> Any:
+    def value(self, statement: Statement, values: Values = ()) -> Any:
         row = self.row(statement, values)
         return row[0] if row else None
 
+    def _execute(self, statement: Statement, values: Values) -> sqlite3.Cursor:
+        if isinstance(statement, str):
+            return self.connection.execute(statement, values)
+        return self.connection.execute(*_DIALECT.get_sql_context().parse(statement))
+
 
 def explain(error: BaseException, path: Path) -> BaseException:
-    """A failure of the file or the disk in the operator's words; any other error as it is."""
+    """Translate a failure of the file or the disk for the operator. Other errors stay as is."""
     cause = getattr(error, "orig", error)
     while hasattr(cause, "orig"):  # peewee wraps SQLite's error, sometimes twice
         cause = cause.orig

@@ -4,30 +4,27 @@ from collections.abc import Iterable
 
 from csconsole.records import ACTION_KINDS, KEPT, Lease
 from csconsole.store.jobs import leases
+from csconsole.store.schema.jobs import Steps
 from csconsole.store.sql import Row, Sql
 
 
 def begun(sql: Sql, job_id: int) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
-    return sql.rows(
-        f"""SELECT id, path, kind, state, detail, result FROM steps
-        WHERE job_id = ? AND kind IN {ACTION_KINDS} AND state IN ('done', 'acting') ORDER BY id""",
-        (job_id,),
-    )
+    actions = Steps.select().where(Steps.job_id == job_id, Steps.kind.in_(ACTION_KINDS))
+    return sql.rows(actions.where(Steps.state.in_(("done", "acting"))).order_by(Steps.id))
 
 
 def position(sql: Sql, job_id: int, path: str) -> int | None:
-    step_id: int | None = sql.value(
-        "SELECT id FROM steps WHERE job_id = ? AND path = ?", (job_id, path)
-    )
+    query = Steps.select(Steps.id).where(Steps.job_id == job_id, Steps.path == path)
+    step_id: int | None = sql.value(query)
     return step_id
 
 
 def mark(sql: Sql, now: float, lease: Lease, paths: Iterable[str], reason: str | None) -> None:
-    """An action is `skipped` until a release makes it `waived`: then the job need not pass it.
+    """Mark actions as `skipped`, or as `waived`, which means that the job need not reach them.
 
-    With no reason the job has reached it again, so a later edit that skips it is a new question.
-    A kept step then moves behind those that were redone, since `retry --from` goes by that order.
+    A reason of None clears the mark, because the job has reached the action again. A kept step then
+    moves behind those that were redone, since `retry --from` goes by that order.
     """
     leases.hold(sql, now, lease)
     if reason:

@@ -1,7 +1,7 @@
 """The keys that `job.claim` has taken. Each belongs to one step, and none is ever pruned.
 
-A cancelled job's keys are free from the moment that `_GIVES_BACK` is true of it. Nothing is written
-until another job takes one, so no way of outcome a job can forget to give them back.
+A cancelled job's keys are free as soon as `_GIVES_BACK` is true of it. Nothing is written until
+another job takes one, so the code that ends a job need not give them back.
 """
 
 import json
@@ -12,7 +12,7 @@ from csconsole.errors import Refused
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line
 
-# A follow-up is evidence of its own, whatever has become of the step that started it.
+# A follow-up job proves that an `enqueue` happened, even if that step is no longer stored.
 _GIVES_BACK = """status = 'cancelled' AND owner IS NULL
     AND NOT EXISTS (SELECT 1 FROM jobs AS follow_up WHERE follow_up.parent_id = jobs.id)
     AND NOT EXISTS (
@@ -56,7 +56,7 @@ def preview(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> list[str]:
 
 
 def take_again(sql: Sql, job_id: int) -> None:
-    """For a job that is retried: its stored steps say that these keys are its own."""
+    """Take back the keys of a job that is retried, because its stored steps rely on them."""
     lost = sql.rows("SELECT * FROM claims WHERE job_id = ? AND given_back ORDER BY id", (job_id,))
     holders = [_holder(sql, claim["site"], claim["name"], claim["key"]) for claim in lost]
     for claim, holder in zip(lost, holders, strict=True):

@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from csconsole.store.jobs import claims
+from csconsole.store.schema.jobs import Claims, JobData, Jobs, Memory
 from csconsole.store.sql import Sql
 
 NO_JOB = 0
 
 
 def whole_memory(sql: Sql, site: str) -> dict[str, str]:
-    return dict(map(tuple, sql.rows("SELECT key, value FROM memory WHERE site = ?", (site,))))
+    return {
+        row["key"]: row["value"] for row in sql.rows(Memory.select().where(Memory.site == site))
+    }
 
 
 def add_earlier_claims(sql: Sql, site: str, keys_by_name: Mapping[str, Sequence[str]]) -> None:
@@ -20,17 +23,13 @@ def add_earlier_claims(sql: Sql, site: str, keys_by_name: Mapping[str, Sequence[
 def all_claims(sql: Sql, site: str) -> dict[str, list[str]]:
     """The keys that are taken, by name, in the order of their taking."""
     found: dict[str, list[str]] = {}
-    query = "SELECT name, key FROM claims WHERE site = ? AND NOT given_back ORDER BY id"
-    for name, key in sql.rows(query, (site,)):
+    taken = Claims.select(Claims.name, Claims.key).where(Claims.site == site, ~Claims.given_back)
+    for name, key in sql.rows(taken.order_by(Claims.id)):
         found.setdefault(name, []).append(key)
     return found
 
 
 def follow_ups(sql: Sql, job_id: int) -> list[tuple[str, str]]:
     """The pipeline and input of each job that this one has enqueued."""
-    rows = sql.rows(
-        """SELECT pipeline, input FROM jobs JOIN job_data ON job_id = jobs.id
-        WHERE parent_id = ? ORDER BY jobs.id""",
-        (job_id,),
-    )
-    return list(map(tuple, rows))
+    jobs = Jobs.select(Jobs.pipeline, JobData.input).join(JobData, on=JobData.job_id == Jobs.id)
+    return list(map(tuple, sql.rows(jobs.where(Jobs.parent_id == job_id).order_by(Jobs.id))))

@@ -3,17 +3,16 @@
 from csconsole.records import NewJob, Outcome
 from csconsole.store import events
 from csconsole.store.jobs import leases, queue
+from csconsole.store.schema.jobs import Jobs, Schedules
 from csconsole.store.sql import Row, Sql
 
-# Further ahead than this, the clock was wrong when the schedule last fired.
+# A due time further ahead than this means that the clock was wrong at the last firing.
 FUTURE_LIMIT_SECONDS = 86_400
 
 
 def track(sql: Sql, now: float, crons: dict[str, str]) -> None:
     """A new or edited schedule starts from now, with nothing to catch up."""
-    for row in current(sql):
-        if row["name"] not in crons:
-            sql.run("DELETE FROM schedules WHERE name = ?", (row["name"],))
+    sql.run(Schedules.delete().where(Schedules.name.not_in(list(crons))))
     sql.run_many(
         f"""INSERT INTO schedules (name, cron, due_at) VALUES (?, ?, ?)
         ON CONFLICT DO UPDATE SET cron = ?2, due_at = ?3
@@ -27,15 +26,16 @@ def current(sql: Sql) -> list[Row]:
 
 
 def fired_until(sql: Sql, name: str) -> float | None:
-    due_at: float | None = sql.value("SELECT due_at FROM schedules WHERE name = ?", (name,))
+    due_at: float | None = sql.value(
+        Schedules.select(Schedules.due_at).where(Schedules.name == name)
+    )
     return due_at
 
 
 def fire(sql: Sql, now: float, due_at: float, job: NewJob) -> None:
     """Queue the run that is due, unless it was fired before or the last one has not ended."""
-    if not sql.run(
-        "UPDATE schedules SET due_at = ?1 WHERE name = ?2 AND due_at < ?1", (due_at, job.schedule)
-    ):
+    unfired = (Schedules.name == job.schedule) & (Schedules.due_at < due_at)
+    if not sql.run(Schedules.update(due_at=due_at).where(unfired)):
         return
     if busy := unfinished_run(sql, job.schedule):
         message = f"Schedule {job.schedule} skipped a run: job {busy} has not ended."
@@ -45,17 +45,15 @@ def fire(sql: Sql, now: float, due_at: float, job: NewJob) -> None:
 
 
 def unfinished_run(sql: Sql, name: str | None) -> int | None:
-    job_id: int | None = sql.value(
-        """SELECT id FROM jobs WHERE status IN ('queued', 'running')
-        AND id = (SELECT job_id FROM schedules WHERE name = ?)""",
-        (name,),
-    )
+    last = Schedules.select(Schedules.job_id).where(Schedules.name == name)
+    unfinished = Jobs.select(Jobs.id).where(Jobs.id == last, Jobs.status.in_(("queued", "running")))
+    job_id: int | None = sql.value(unfinished)
     return job_id
 
 
 def start_run(sql: Sql, now: float, job: NewJob) -> int:
     job_id, _ = queue.add(sql, now, job)
-    sql.run("UPDATE schedules SET job_id = ? WHERE name = ?", (job_id, job.schedule))
+    sql.run(Schedules.update(job_id=job_id).where(Schedules.name == job.schedule))
     events.add(sql, now, "fired", f"Schedule {job.schedule} fired.", job_id=job_id, site=job.site)
     wait_for_turn(sql, now, job_id, job.schedule)
     return job_id
@@ -66,10 +64,7 @@ def wait_for_turn(sql: Sql, now: float, job_id: int, name: str | None) -> None:
     if name is None or not (other := queue.run_at_work(sql, name, besides=job_id)):
         return
     detail = f"It waits for job {other}, since schedule {name} has one run at work at a time."
-    if sql.run(
-        """UPDATE jobs SET reason = 'schedule', detail = ?, waits_for = ?
-        WHERE id = ? AND status = 'queued'""",
-        (detail, queue.SCHEDULE + name, job_id),
-    ):
-        site = sql.value("SELECT site FROM jobs WHERE id = ?", (job_id,))
+    wait = Jobs.update(reason="schedule", detail=detail, waits_for=queue.SCHEDULE + name)
+    if sql.run(wait.where(Jobs.id == job_id, Jobs.status == "queued")):
+        site = sql.value(Jobs.select(Jobs.site).where(Jobs.id == job_id))
         leases.log_outcome(sql, now, job_id, site, Outcome("queued", "schedule", detail))

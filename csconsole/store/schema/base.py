@@ -1,8 +1,8 @@
 """What the tables have in common."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from peewee import SQL, BooleanField, IntegerField, Model
+from peewee import SQL, BooleanField, IntegerField, Model, NodeList, Query
 
 
 def counter() -> Any:
@@ -16,5 +16,20 @@ def flag() -> Any:
 class Record(Model):
     """Every subclass is a table of the database."""
 
+    id: ClassVar[Any]  # peewee adds it to a table that names no primary key.
+
     class Meta:
         legacy_table_names = False
+
+    @classmethod
+    def upsert(cls, **values: Any) -> Query:
+        """Insert a row, or replace the one that has the same primary key."""
+        key = {field.name: field for field in cls._meta.get_primary_keys()}
+        others = [field for field in cls._meta.sorted_fields if field.name not in key]
+        return cls.insert(**values).on_conflict(conflict_target=[*key.values()], preserve=others)
+
+    @classmethod
+    def matching(cls, **values: Any) -> NodeList:
+        """A condition that these columns have these values. A value of None matches every row."""
+        tests = [getattr(cls, name) == value for name, value in values.items() if value is not None]
+        return NodeList(tests or [SQL("TRUE")], " AND ", parens=True)

@@ -4,10 +4,10 @@ from peewee import SQL, FloatField, IntegerField, TextField
 
 from csconsole.store.schema.base import Record, flag
 
-# The engine's own news, which retention drops by age. The studio reads trips for ever.
+# The engine's own events, which retention drops by age. Trips stay, since the studio reads them.
 ENGINE_EVENTS = "job_id IS NULL AND NOT by_operator AND kind != 'tripped'"
-# What ends a run of unattended days. Undoing one's own pause or quarantine is no repair, and
-# neither is answering a review.
+# The events that restart the count of unattended days. Undoing one's own pause or quarantine does
+# not, and neither does answering a review.
 ATTENDED = """(kind = 'downtime' OR by_operator AND (
     kind IN ('resolve', 'new_normal')
     OR kind = 'resumed' AND json_extract(data, '$.cause') != 'operator'
@@ -34,7 +34,7 @@ class Conditions(Record):
 
 
 class Events(Record):
-    """The log: job history, operator actions and the engine's own news."""
+    """The log: each job's history, the operator's actions and the engine's own events."""
 
     at = FloatField()
     kind = TextField()

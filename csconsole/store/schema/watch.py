@@ -6,6 +6,8 @@ from csconsole.store.schema.base import Record, counter, flag
 
 
 class Tallies(Record):
+    """The kill switch's counters for one site and pipeline."""
+
     site = TextField()
     pipeline = TextField()
     rejected = TextField()  # JSON: the jobs that have ended rejected in a row
@@ -18,7 +20,7 @@ class Tallies(Record):
 
 
 class Excused(Record):
-    """Jobs that had begun when their site was resumed. Their evidence is old."""
+    """Jobs that had begun when their site was resumed. The kill switch does not count them."""
 
     job_id = IntegerField(primary_key=True)
 
@@ -73,12 +75,12 @@ Alerts.add_index(Alerts.index(Alerts.tries, where=SQL("sent_at IS NULL"), name="
 
 
 class Stranded(Record):
-    """Jobs that failed for good or wait for a person, until that is dealt with or a week old."""
+    """Failed and quarantined jobs, each kept until it is dealt with or a week old."""
 
     job_id = IntegerField(primary_key=True)
     status = TextField()
     at = FloatField()
-    told_at = FloatField(null=True)
+    told_at = FloatField(null=True)  # when an alert reported it
 
 
 Stranded.add_index(Stranded.index(Stranded.status, Stranded.told_at, name="stranded_told"))

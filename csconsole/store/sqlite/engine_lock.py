@@ -1,5 +1,7 @@
-"""The engine's lock file. It also carries the engine's holder, which is needed most when the
-database cannot be written or read: a frozen engine may hold its write lock, and a disk may be full.
+"""The engine's lock file, which also carries the engine's heartbeat.
+
+The heartbeat is needed most when the database cannot be used: a frozen engine may hold its write
+lock, and the disk may be full.
 """
 
 import json
@@ -14,7 +16,7 @@ from csconsole.errors import BadInput
 from csconsole.store.database import create_private
 from csconsole.store.sqlite import path_lock
 
-# The holder is rewritten in place at this size, so it needs no new room on the disk.
+# The heartbeat is rewritten in place at this size, so it needs no new room on the disk.
 HEARTBEAT_BYTES = 2048
 FROZEN_AFTER_SECONDS = 5.0
 
@@ -50,7 +52,7 @@ class EngineLock:
             except OSError:
                 os.close(descriptor)
                 return False
-            if not path_lock.take(self.path):  # by an engine whose lock file has gone
+            if not path_lock.take(self.path):  # An engine whose lock file was deleted has it.
                 os.close(descriptor)
                 return False
             _held[self.path] = self._descriptor = descriptor
@@ -65,7 +67,7 @@ class EngineLock:
                 self._descriptor = None
 
     def beat(self, trouble: str | None = None) -> bool:
-        """Write the holder. False if the lock is no longer ours."""
+        """Write the heartbeat. Returns False if the lock is no longer ours."""
         # The monotonic clock is shared by all processes, and ignores jumps and sleep.
         holder = {"pid": os.getpid(), "at": time.monotonic(), "trouble": trouble and trouble[:300]}
         with _held_guard:
@@ -85,7 +87,7 @@ class EngineLock:
         return True
 
     def holder(self) -> LockHolder | None:
-        """The holder of the engine that holds the lock, or None if none does."""
+        """The engine that holds the lock, or None if none does."""
         with _held_guard:
             if self.path in _held:
                 return _read_holder(_held[self.path])
@@ -119,7 +121,7 @@ def _read_holder(descriptor: int) -> LockHolder:
 
 
 def _is_stopped(pid: int) -> bool:
-    """Linux tells of a SIGSTOP at once; elsewhere the holder has to grow old."""
+    """Linux reports a SIGSTOP at once. Elsewhere it shows only as an old heartbeat."""
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"T")
     return False

@@ -25,7 +25,7 @@ _changing = threading.RLock()
 
 
 class InUse:
-    """One Store's share. The descriptors are the process's, and close after its last connection."""
+    """One Store's use of the file. The descriptors close after the process's last connection."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.resolve()
@@ -49,7 +49,8 @@ class InUse:
             if not _users[self._path]:
                 del _users[self._path]
                 descriptors = _descriptors.pop(self._path, [])
-            for descriptor in descriptors:  # or the last connection could not tidy up the WAL
+            # The last connection removes the WAL only if no lock is left.
+            for descriptor in descriptors:
                 with suppress(OSError):
                     _lock(descriptor, fcntl.F_UNLCK, 0, 0)
             close_connections()

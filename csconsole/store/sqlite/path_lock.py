@@ -39,7 +39,7 @@ def give_up(lock_file: Path) -> None:
 
 
 def _drop_in_child() -> None:
-    """Or a step's forked child would keep the claim after the engine had died."""
+    """Otherwise a step's forked child would keep the claim after the engine had died."""
     for lock_file in list(_descriptors):
         give_up(lock_file)
 

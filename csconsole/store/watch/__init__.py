@@ -1,1 +1,1 @@
-"""Queries for watching the work: signals, tallies, alerts, the report and the console's lists."""
+"""Queries for watching the work: signals, counters, alerts, the report and the console's lists."""

@@ -4,13 +4,14 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from csconsole.store.schema.watch import Excused, Tallies
 from csconsole.store.sql import Row, Sql
 
 
 class Spent(NamedTuple):
     job_id: int
     cost: int
-    whole: bool  # the job was done, and not in instalments
+    whole: bool  # The job was done without a retry, so this is its whole cost.
 
 
 @dataclass
@@ -49,12 +50,11 @@ def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
 
 
 def reset(sql: Sql, site: str | None) -> None:
-    """Forget what has been counted, and excuse the jobs that are under way. Baselines stay."""
-    of_site = "site = coalesce(?, site)"
-    sql.run(f"UPDATE tallies SET rejected = '[]', recent = '[]' WHERE {of_site}", (site,))
+    """Reset the counters, and exempt the jobs that are under way from them. Baselines stay."""
+    sql.run(Tallies.update(rejected="[]", recent="[]").where(Tallies.matching(site=site)))
     sql.run(
-        f"""INSERT OR IGNORE INTO excused SELECT id FROM jobs
-        WHERE status IN ('queued', 'running', 'quarantined') AND {of_site}
+        """INSERT OR IGNORE INTO excused SELECT id FROM jobs
+        WHERE status IN ('queued', 'running', 'quarantined') AND site = coalesce(?, site)
             AND (status = 'running' OR tokens > tokens_at_retry)""",
         (site,),
     )
@@ -65,16 +65,13 @@ def is_exempt(sql: Sql, job_id: int) -> bool:
 
 
 def end_exemption(sql: Sql, job_id: int) -> None:
-    sql.run("DELETE FROM excused WHERE job_id = ?", (job_id,))
+    sql.run(Excused.delete().where(Excused.job_id == job_id))
 
 
 def forget_usual_cost(sql: Sql, site: str, pipeline: str | None) -> int:
     """Returns for how many pipelines."""
-    return sql.run(
-        """UPDATE tallies SET recent = '[]', usual = '[]'
-        WHERE site = ? AND pipeline = coalesce(?, pipeline)""",
-        (site, pipeline),
-    )
+    wanted = Tallies.matching(site=site, pipeline=pipeline)
+    return sql.run(Tallies.update(recent="[]", usual="[]").where(wanted))
 
 
 def names(sql: Sql) -> list[Row]:
@@ -82,7 +79,7 @@ def names(sql: Sql) -> list[Row]:
 
 
 def prune(sql: Sql) -> None:
-    """A job that was cancelled by hand never reached the kill switch."""
+    """Drop the exemptions of cancelled jobs, which never reach the kill switch."""
     sql.run(
         "DELETE FROM excused WHERE (SELECT status FROM jobs WHERE id = job_id) = 'cancelled'",
     )

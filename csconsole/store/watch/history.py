@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from csconsole.store.pauses import PAUSED
-from csconsole.store.schema.jobs import STOPPED
+from csconsole.store.schema.jobs import STOPPED, JobCounts, Jobs
 from csconsole.store.schema.operations import ATTENDED
 from csconsole.store.sql import Row, Sql
 
@@ -52,7 +52,7 @@ def jobs_owned_by(sql: Sql, process_id: int) -> int:
 
 def step_of(sql: Sql, job_id: int) -> str | None:
     """The step at which a job stopped."""
-    step: str | None = sql.value("SELECT step FROM jobs WHERE id = ?", (job_id,))
+    step: str | None = sql.value(Jobs.select(Jobs.step).where(Jobs.id == job_id))
     return step
 
 
@@ -67,7 +67,7 @@ def overruns(sql: Sql, since: float, until: float) -> Row | None:
 
 
 def sites(sql: Sql) -> list[str]:
-    return [row["site"] for row in sql.rows("SELECT DISTINCT site FROM job_counts")]
+    return [row["site"] for row in sql.rows(JobCounts.select(JobCounts.site).distinct())]
 
 
 def jobs_ended(sql: Sql, since: float) -> list[Row]:
@@ -145,7 +145,7 @@ def stopped_jobs(sql: Sql) -> list[Row]:
 
 
 def blocked_schedules(sql: Sql, seconds: float) -> list[Row]:
-    """Those that have skipped a run because one from so long before it had not ended."""
+    """The schedules that have skipped a run because a job at least that old has not ended."""
     return sql.rows(
         f"""SELECT name, id, site, status, reason, created_at
         FROM schedules CROSS JOIN jobs ON jobs.id = job_id
@@ -204,7 +204,7 @@ def repeated_skips(sql: Sql, since: float, lately: float, site: str | None) -> l
 
 
 def notable_events(sql: Sql, since: float, site: str | None, limit: int) -> list[Row]:
-    """The last of them, oldest first."""
+    """The latest notable events, oldest first."""
     return sql.rows(
         f"""SELECT at, kind, site, message FROM (
             SELECT * FROM events INDEXED BY events_job WHERE job_id IS NULL AND kind IN {_NOTABLE}

@@ -1,9 +1,10 @@
-"""Alerts on their way out, and the jobs that the operator has yet to hear of."""
+"""The outbox of alerts, and the stopped jobs that no alert has reported yet."""
 
 import json
 import math
 from collections.abc import Iterable, Sequence
 
+from csconsole.store.schema.watch import Alerts, Stranded
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 
@@ -12,8 +13,8 @@ STOPPED_STATUSES = ("quarantined", "failed")
 
 
 _STILL_STOPPED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"
-# No trip can come of it any more: a job was done after the rejected one, or the two outputs after
-# the odd one were usual.
+# A stopped job is decided once it can no longer lead to a trip: another job was done after the
+# rejected one, or the two outputs after the odd one were usual.
 _DECIDED = """(at < :undecided_since OR CASE reason
     WHEN 'rejected' THEN NOT EXISTS (
         SELECT 1 FROM tallies, json_each(tallies.rejected)
@@ -27,11 +28,8 @@ _DECIDED = """(at < :undecided_since OR CASE reason
 
 
 def add(sql: Sql, now: float, incident: str, title: str, body: str) -> None:
-    sql.run(
-        """INSERT INTO alerts (incident, title, body, created_at, taken_by)
-        VALUES (?, ?, ?, ?, '[]')""",
-        (incident, redact(title), redact(body), now),
-    )
+    title, body = redact(title), redact(body)
+    sql.run(Alerts.insert(incident=incident, title=title, body=body, created_at=now, taken_by="[]"))
 
 
 def last_alert_at(sql: Sql, incident: str, until: float = math.inf) -> float | None:
@@ -48,22 +46,20 @@ def unsent(sql: Sql) -> list[Row]:
 
 
 def note_try(sql: Sql, alert_id: int, taken_by: Iterable[str]) -> None:
-    sql.run(
-        "UPDATE alerts SET tries = tries + 1, taken_by = ? WHERE id = ?",
-        (json.dumps(sorted(taken_by)), alert_id),
-    )
+    update = Alerts.update(tries=Alerts.tries + 1, taken_by=json.dumps(sorted(taken_by)))
+    sql.run(update.where(Alerts.id == alert_id))
 
 
 def mark_sent(sql: Sql, now: float, alert_id: int) -> None:
-    sql.run("UPDATE alerts SET sent_at = ? WHERE id = ?", (now, alert_id))
+    sql.run(Alerts.update(sent_at=now).where(Alerts.id == alert_id))
 
 
 def note_stopped(sql: Sql, now: float, job_id: int, status: str) -> None:
-    sql.run("REPLACE INTO stranded (job_id, status, at) VALUES (?, ?, ?)", (job_id, status, now))
+    sql.run(Stranded.upsert(job_id=job_id, status=status, at=now))
 
 
 def note_crashed(sql: Sql, now: float) -> None:
-    """The jobs that a takeover has just put in quarantine."""
+    """Note the jobs that an engine's takeover has just put in quarantine."""
     sql.run(
         """REPLACE INTO stranded (job_id, status, at) SELECT id, status, updated_at FROM jobs
         WHERE status = 'quarantined' AND reason = 'crashed' AND updated_at = ?""",
@@ -72,7 +68,7 @@ def note_crashed(sql: Sql, now: float) -> None:
 
 
 def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
-    """The trip's own message tells of these jobs, and of the site's held and rejected ones."""
+    """Send no alert for these jobs or the site's held and rejected ones: the trip's covers them."""
     sql.run(
         """DELETE FROM stranded WHERE told_at IS NULL AND EXISTS (
             SELECT 1 FROM jobs WHERE id = job_id AND site = ? AND (
@@ -82,7 +78,7 @@ def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
 
 
 def any_alerted(sql: Sql, status: str, since: float, until: float) -> bool:
-    """Whether a job that was told of in that time still waits."""
+    """Whether a job that an alert reported in that period is still stopped."""
     return bool(
         sql.value(
             f"""SELECT 1 FROM {_STILL_STOPPED}
@@ -105,7 +101,7 @@ def any_unalerted(sql: Sql, status: str, before: float, undecided_since: float) 
 def mark_alerted(
     sql: Sql, now: float, statuses: Sequence[str], undecided_since: float
 ) -> list[Row]:
-    """Returns the jobs that were untold, by site and reason, each with its first job's detail."""
+    """Returns the newly marked jobs by site and reason, each group with its first job's detail."""
     sql.run(
         f"""UPDATE stranded SET told_at = :now WHERE job_id IN (
             SELECT job_id FROM {_STILL_STOPPED} WHERE told_at IS NULL AND {_DECIDED}
@@ -122,7 +118,7 @@ def mark_alerted(
 
 def prune(sql: Sql, now: float) -> None:
     before = now - KEPT_SECONDS
-    sql.run("DELETE FROM alerts WHERE created_at < ?", (before,))
+    sql.run(Alerts.delete().where(Alerts.created_at < before))
     sql.run(
         """DELETE FROM stranded
         WHERE at < ? OR status != (SELECT status FROM jobs WHERE id = job_id)""",

@@ -4,14 +4,18 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from peewee import fn
+
 from csconsole.store.jobs.listing import COLUMNS, REASON
 from csconsole.store.schema import STATUSES
+from csconsole.store.schema.jobs import JobCounts
+from csconsole.store.schema.ledger import Spend
 from csconsole.store.sql import Row, Sql
 
 # Words are looked for in so many of the newest jobs or events that pass the other filters.
 SEARCHED = 20_000
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_STANDING = "id, status, reason, site, pipeline, step, detail, updated_at, pruned"
+_STOPPED_COLUMNS = "id, status, reason, site, pipeline, step, detail, updated_at, pruned"
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,8 @@ def has_words(text: str, words: Sequence[str]) -> bool:
 def stopped(sql: Sql, status: str) -> list[Row]:
     """Failed or quarantined jobs, newest first. A dry run waits for nobody, and is left out."""
     return sql.rows(
-        f"""SELECT {_STANDING} FROM jobs INDEXED BY jobs_status WHERE status = ? AND routine = 0
-        AND NOT dry_run ORDER BY id DESC LIMIT {SEARCHED}""",
+        f"""SELECT {_STOPPED_COLUMNS} FROM jobs INDEXED BY jobs_status
+        WHERE status = ? AND routine = 0 AND NOT dry_run ORDER BY id DESC LIMIT {SEARCHED}""",
         (status,),
     )
 
@@ -89,7 +93,7 @@ def stopped(sql: Sql, status: str) -> list[Row]:
 def changed_since(sql: Sql, event_id: int) -> list[Row]:
     """The jobs with a later event, whatever their status, in the columns of `stopped`."""
     return sql.rows(
-        f"""SELECT {_STANDING} FROM jobs
+        f"""SELECT {_STOPPED_COLUMNS} FROM jobs
         WHERE id IN (SELECT job_id FROM events NOT INDEXED WHERE id > ?) AND NOT dry_run""",
         (event_id,),
     )
@@ -119,15 +123,15 @@ def verdicts(sql: Sql, limit: int) -> list[Row]:
 
 def spend_by(sql: Sql, column: str, first_day: str) -> list[Row]:
     """`column` is day, site, role or model."""
-    return sql.rows(
-        f"""SELECT {column} AS name, sum(cost) AS cost, sum(saving) AS saving FROM spend
-        WHERE day >= ? GROUP BY 1 ORDER BY 2 DESC, 1""",
-        (first_day,),
+    name, cost = getattr(Spend, column), fn.sum(Spend.cost)
+    sums = Spend.select(
+        name.alias("name"), cost.alias("cost"), fn.sum(Spend.saving).alias("saving")
     )
+    return sql.rows(sums.where(Spend.day >= first_day).group_by(name).order_by(cost.desc(), name))
 
 
 def site_counts(sql: Sql) -> list[Row]:
-    return sql.rows("SELECT site, status, jobs FROM job_counts")
+    return sql.rows(JobCounts.select(JobCounts.site, JobCounts.status, JobCounts.jobs))
 
 
 def log(
