@@ -2,7 +2,7 @@
 
 A lost lease proves nothing, since its process may only be suspended, and a pid can be reused.
 
-It is `flock`, which belongs to one open file. So it also holds against other threads, and an act
+It uses `flock`, which belongs to one open file. So it also holds against other threads, and an act
 that opens and closes every file of the workspace does not drop it, as it would drop `lockf`.
 """
 

@@ -41,7 +41,7 @@ class Submitted:
                 futures.wait(self._threads.copy())
 
     def cancel(self) -> None:
-        """One that is not cancellable is only kept from beginning."""
+        """An awaitable that is not cancellable is only kept from beginning."""
         self._cancelled = True
         if self._outcome.cancel() and asyncio.iscoroutine(self._awaitable):
             self._awaitable.close()  # it never began

@@ -1,4 +1,4 @@
-"""The command line: a thin face over Workspace."""
+"""The command line, which is a thin layer over Workspace."""
 
 import atexit
 import gc
@@ -27,7 +27,7 @@ def main() -> NoReturn:
         atexit._run_exitfuncs()
         _flush()
         os._exit(code)
-    gc.freeze()  # nor is there any point in collecting on the way out
+    gc.freeze()  # A collection at exit would only cost time.
     sys.exit(code)
 
 

@@ -1,8 +1,8 @@
 """The table of commands, and the one place where an error becomes a message and an exit code.
 
 A command is a function of a `typer.Context` and its options, in the module of its subject. It gets
-its Workspace from `opening.open_workspace`, speaks through `output`, raises BadInput or Refused,
-and imports what is heavy inside its body: every run of csconsole imports every command.
+its Workspace from `opening.open_workspace`, prints through `printing`, and raises BadInput or
+Refused. It imports what is heavy inside its body, because every run imports every command.
 """
 
 import re

@@ -38,7 +38,7 @@ def named_config(name: str | Path) -> Path:
 def open_workspace(
     context: typer.Context, path: Path | None = None, *, strict: bool = False
 ) -> "Workspace":
-    """It is closed when the command ends.
+    """Open the workspace, which is closed when the command ends.
 
     A typo in the config must not take away the control of a live engine. Only a command that
     tests the file, or spends money by it, is `strict`.

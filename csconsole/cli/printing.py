@@ -1,4 +1,4 @@
-"""How commands speak. Messages go to stderr and data to stdout, and both are safe to print."""
+"""How commands print. Messages go to stderr and data to stdout, both made safe for a terminal."""
 
 import json
 import re

@@ -36,7 +36,7 @@ def set_model(file: Path, role: str, literal: str) -> str:
 
 
 def toml_string(text: str) -> str:
-    """JSON's escapes are TOML's too, but for DEL."""
+    """JSON's escapes are valid in TOML, which also needs DEL escaped."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -49,7 +49,7 @@ def parsed(text: str) -> dict[str, Any] | None:
 
 
 def read_exactly(file: Path) -> str:
-    """With its byte order mark and its own line ends."""
+    """The file's text with its byte order mark and its own line endings."""
     try:
         return file.read_bytes().decode()
     except OSError as error:
@@ -86,7 +86,7 @@ def replace_file(file: Path, text: str) -> None:
 
 
 def _inherit(handle: int, target: Path) -> None:
-    """A new file belongs with its folder, so that root's file does not lock a service out."""
+    """Copy the old file's owner and mode, or else the folder's, so root locks no service out."""
     exists = target.exists()
     old = (target if exists else target.parent).stat()
     for owner in (-1, old.st_uid):  # only root may give a file away, but a member may set its group

@@ -47,7 +47,7 @@ class LiveConfig:
 
     def keep_copy(self) -> None:
         """For the engine: leave the text in force, with no `${NAME}` filled in, for `last_good`."""
-        with self._reloading, suppress(OSError):  # jobs need no copy
+        with self._reloading, suppress(OSError):  # Jobs run just as well without the copy.
             if self._text_to_copy is not None:
                 copy = _copy_of(self._config.path)
                 partial = copy.with_name(f"{copy.name}.partial")
@@ -72,7 +72,7 @@ class LiveConfig:
         edited, self.needs_restart = _keep_what_needs_a_restart(self._config, edited)
         if edited != self._config:
             self._config = edited
-        if not self.needs_restart:  # or the copy could name a database that the engine is not on
+        if not self.needs_restart:  # Otherwise the copy could name a database that is not in use.
             self._text_to_copy = text
 
 

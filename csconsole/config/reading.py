@@ -97,7 +97,7 @@ def _parse_toml(file: Path, text: str) -> dict[str, Any]:
 
 
 def _stray_mark(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """Names a curly quote or no-break space where the parser stopped. The eye misses them."""
+    """Name a curly quote or no-break space where the parser stopped, as those are hard to see."""
     if place := re.search(r"line (\d+), column (\d+)", str(error)):
         mark = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if mark and not (mark.isascii() or mark.isalnum()):

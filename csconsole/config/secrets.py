@@ -31,7 +31,7 @@ _ABOUT_A_SECRET = re.compile(
     r"|public|max|min|stop) (keys?|tokens?)$"
 )
 _WEBHOOK = re.compile(r"\bwebhook ur[li]$")
-# A name like these is not enough to change work, but errors and logs take no chances.
+# A value with such a name stays in prompts and results, but is hidden in errors and logs.
 _PRIVATE_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASS|PASSWORD|DSN|WEBHOOK)(_|$)", re.IGNORECASE)
 
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -43,7 +43,7 @@ _URL_PATH = re.compile(r"https?://[^/]+(/.{16,})")
 
 
 def hide_variables(dotenv: Mapping[str, str]) -> None:
-    """Those of the environment, and those of .env, even where the environment overrides them."""
+    """Hide the secrets in the environment and in .env, even those that are overridden."""
     for name, value in (*os.environ.items(), *dotenv.items()):
         if name not in ("PWD", "OLDPWD"):
             _hide(value, is_secret([name], value))
@@ -84,7 +84,7 @@ def unknown_secrets(data: dict[str, Any]) -> list[str]:
 
 
 def is_secret(names: Sequence[str], value: str) -> bool:
-    """Whether its own name says so, or that of a table around it. Its own name comes last."""
+    """Whether the value's own name, which comes last, or a table's around it marks it as secret."""
     *outer, own = (" ".join(_WORD.findall(name)).lower() for name in names or [""])
     if _ABOUT_A_SECRET.search(own) and not _WEBHOOK.search(own):
         return False
@@ -145,7 +145,7 @@ def _listed(data: dict[str, Any]) -> dict[str, str]:
 
 
 def _is_listed(keys: Sequence[str], listed: Collection[str]) -> bool:
-    """By its key, a table around it, or several of those with dots between."""
+    """Whether `engine.secrets` names its key, a table around it, or a dotted path of those."""
     path = f".{'.'.join(keys)}.".lower()
     return keys[0] != "engine" and any(f".{name}." in path for name in listed)
 

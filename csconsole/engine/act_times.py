@@ -20,12 +20,12 @@ class ActTimes:
         self._ended.pop((job_id, path), None)
 
     def running_for(self, job_id: int, path: str) -> float | None:
-        """For an act whose lock is held. None if another process holds it."""
+        """For how long an act with a held lock has run. None if another process holds it."""
         self.forget(job_id, path)
         began = self.running.get((job_id, path))
         return None if began is None else self._clock.now() - began
 
     def ended_for(self, job_id: int, path: str) -> float:
-        """If it ended in another process, all that is sure is that it had ended by now."""
+        """How long ago the act ended. If that was in another process, count from now."""
         now = self._clock.now()
         return now - self._ended.setdefault((job_id, path), now)

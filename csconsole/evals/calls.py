@@ -1,4 +1,4 @@
-"""The calls of one comparison: each is bought once, under the caps and the stated most."""
+"""The calls of one comparison. Each is paid for once, within the caps and the stated maximum."""
 
 import hashlib
 import os
@@ -21,9 +21,9 @@ from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.text import without_secrets
 
-# Long enough to compare today and swap tomorrow. Later the name may stand for another model.
+# This is long enough to compare today and swap tomorrow. Later the name may mean a new model.
 KEEP_REPLIES_SECONDS = 7 * 86_400
-# Someone is watching, so waits are short.
+# A user is waiting for the result, so waits are short.
 FIRST_BACKOFF_SECONDS = 2.0
 LONGEST_WAIT_SECONDS = 60.0
 

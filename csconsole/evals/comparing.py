@@ -65,7 +65,9 @@ class ComparisonSpec:
         return Call(case.name, request)
 
     def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
-        """By the judge in force, unless the judge itself is on trial."""
+        """The call goes to the configured judge, unless `judge` names a model that is being
+        compared.
+        """
         question = rubric.question(output)
         system, messages = opening(question.prompt, question.system)
         model = judge or self.config.models[JUDGE]
@@ -163,7 +165,7 @@ class Comparing:
     def _all_cases(
         self, on_progress: Callable[[int, int], None], stop: threading.Event
     ) -> list[tuple[CaseResult, CaseResult]]:
-        """Short of KeyboardInterrupt it waits for the calls in flight, to keep their replies."""
+        """Except on KeyboardInterrupt, it waits for the calls in flight so that they are stored."""
         spec, results = self._spec, {}
         waiting: SimpleQueue[Case] = SimpleQueue()
         errors: list[BaseException] = []
@@ -198,7 +200,7 @@ class Comparing:
                     if told < len(results):
                         on_progress(told := len(results), len(spec.cases))
                     thread.join(STOP_POLL_SECONDS)
-        except Exception as error:  # the listener's
+        except Exception as error:  # It comes from `on_progress`.
             errors.append(error)
         finally:
             self._ending.set()

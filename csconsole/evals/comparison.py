@@ -99,7 +99,7 @@ class Comparison:
         """better, equal, worse, or undecided. An undecided case never helps the candidate."""
         old, new = self.current, self.candidate
         if old.gone:
-            # Any answer beats none. It may have no verdict, as the judge may be the same model.
+            # Any answer is better than none, even with no verdict: the judge may be the gone model.
             answered = any(outcome.output is not None for outcome in new.outcomes)
             return "better" if answered else "undecided"
         if new.passed + new.undecided < old.passed or new.lenient > old.lenient + old.undecided:

@@ -66,7 +66,7 @@ def unsupported(text: str, known: set[str]) -> Iterator[str]:
 
 
 def _values(digits: str, unit: str | None = None) -> set[str]:
-    """Both readings where there are two: 1.234 is a thousand and more in Serbian."""
+    """Every value that the digits may mean: 1.234 is a decimal in English, and 1234 in Serbian."""
     values = {digits}
     for notation in _NOTATIONS:
         if number := notation.fullmatch(digits):

@@ -125,7 +125,10 @@ def _plain(part: object) -> object:
 
 
 def _fenced(name: str, data: str) -> str:
-    """No text can hold its own hash, so none can close the tag; and none keeps an answer's key."""
+    """Wrap untrusted text in a tag that has its hash, so that the text cannot close the tag.
+
+    The answer's keys are respelled in it, so that an echo of the text is no verdict.
+    """
     data = data.replace(KEY, "criterion-")
     tag = f"{name}-{hashlib.sha256(data.encode(errors='replace')).hexdigest()[:20]}"
     return f"<{tag}>\n{data}\n</{tag}>"

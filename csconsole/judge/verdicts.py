@@ -16,8 +16,8 @@ from csconsole.llm.messages import Reply, json_bytes
 from csconsole.llm.output_schemas import Adapted, with_dicts, with_pairs
 from csconsole.text import one_line
 
-# The verdict itself is short; the rest is room for a model that always thinks first.
 JUDGE = "judge"  # the role
+# The verdict itself is short; the rest is room for a model that always thinks first.
 JUDGE_MAX_TOKENS = 4096
 LONGEST_REASON = 2000
 WHOLE = ("end_turn", "stop_sequence")
@@ -100,7 +100,7 @@ def parse(text: str, schema: type[BaseModel]) -> tuple[BaseModel | None, list[st
 
 
 def code_reasons(output: Any, checks: Sequence[Check]) -> list[str]:
-    """Every code check has its say, so that one more attempt can mend them all."""
+    """Run every code check, so that one more attempt can mend all the faults."""
     reasons = []
     for check in checks:
         if isinstance(check, Rubric) or (reason := awaited(check(output))) is None:

@@ -11,7 +11,7 @@ from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
 
 
 class Obstacle(IntEnum):
-    """From the mildest to the hardest."""
+    """Why a call does not fit, from the mildest reason to the hardest."""
 
     OWN_CALLS = 1  # the job's other calls in flight take the room
     CALLS_IN_FLIGHT = 2
@@ -99,7 +99,7 @@ def refusal(caps: list[Cap], worst: WorstCase) -> OverCap | None:
 
 
 def cap_condition(config: Config, day: str) -> str:
-    """What a job behind a spent cap waits for: a change to anything that went into the refusal."""
+    """What a job behind a spent cap waits for. It changes with the day, caps, models or prices."""
     site_caps = {name: (site.day_usd, site.month_usd) for name, site in config.sites.items()}
     inputs = repr((day, config.budget, site_caps, config.models, config.prices))
     return f"{SPENT_CAP}{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"

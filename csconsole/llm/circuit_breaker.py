@@ -100,7 +100,9 @@ class CircuitBreaker:
         }
 
     def restore(self) -> None:
-        """An outage outlives a restart. Whether a model is gone costs nothing to learn again."""
+        """Resume the outages after a restart. A gone model is tried again, since that costs
+        nothing.
+        """
         for condition in self._store.read(conditions.current):
             if condition["name"] == OUTAGE:
                 self._resume_outages(condition["message"], condition["since"])
@@ -110,7 +112,8 @@ class CircuitBreaker:
     def is_answering(self, model: str, since: float) -> bool:
         """A call that began at `since` has failed. Was it the request, or the provider?
 
-        One tiny call tells. Whatever else stops that call is raised, since it stops the job too.
+        A one-token probe decides. Any other failure of the probe is raised, since it stops the job
+        too.
         """
         failed_at = time.monotonic()
         with self._noting:
@@ -157,7 +160,7 @@ class CircuitBreaker:
         self._wait_out(model, now, gap)
 
     def _resume_outages(self, message: str, since: float) -> None:
-        """Waiting jobs name the models. If none does, as in format 1, any of them may be down."""
+        """The waiting jobs name the models that are down. In format 1 they do not, so probe all."""
         models, awaited = self._config.latest.models, self._store.read(queue.awaited)
         named = {its for role, its in models.items() if outage_condition(role, its) in awaited}
         down = named or set(models.values())
@@ -192,7 +195,7 @@ class CircuitBreaker:
         began_at = time.monotonic() - max(0.0, time.time() - since)
         probes, alarmed = 1, False
         while True:
-            # An edited config may be the cure, so it gets a probe at once.
+            # An edited config may have fixed it, so it gets a probe at once.
             config, probe_at = self._config.latest, time.monotonic() + wait
             while (now := time.monotonic()) < probe_at and self._config.latest is config:
                 if self._stopping.wait(min(LOOK_SECONDS, probe_at - now)):

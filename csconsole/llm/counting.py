@@ -49,7 +49,8 @@ class TokenCounter:
             raise _no_harder_than(over, floor.obstacle, floor.cap, bound)
         key = hashlib.sha256(json_bytes(request.content)).digest()
         count = self._counts.get(key)
-        # A backlog meets a day or month cap all at once, and the first count speaks for the rest.
+        # A backlog meets a day or month cap all at once, so count one call and judge the rest by
+        # it.
         shared = over.cap.period != "job" and count is None
         with self._one_at_a_time if shared else nullcontext():
             if count is None:
@@ -79,7 +80,7 @@ class TokenCounter:
         try:
             count = provider.count_tokens(request)
         except CallFailed:
-            # A job may wait on the cheap bound, but must not fail on it for the provider's sake.
+            # A job may wait because of the uncounted bound, but must not fail because counting did.
             if over.obstacle is Obstacle.NEVER:
                 raise
             return None
@@ -91,7 +92,7 @@ class TokenCounter:
 
 
 def _no_harder_than(over: OverCap, obstacle: Obstacle, cap: Cap, bound: WorstCase) -> OverCap:
-    """An uncounted call waits for what is surely in its way, and is looked at again after that."""
+    """The milder of two refusals. An uncounted call is refused only for what surely blocks it."""
     if over.obstacle <= obstacle:
         return over
     milder = OverCap(obstacle, cap, bound.tokens if cap.in_tokens else bound.nanos)

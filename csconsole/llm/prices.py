@@ -96,7 +96,7 @@ def price_of(model: str, prices: Mapping[str, PriceTable], day: date | None = No
     name = json.dumps(model, ensure_ascii=False)
     listed = (each.id for each in _library().models if _listed(each.id, day))
     meant = closest(model, [*prices, *listed], likeness=0.8)
-    if meant and _family(meant) == _family(model):  # another version, and no slip of the pen
+    if meant and _family(meant) == _family(model):  # It is another version, and no typo.
         meant = None
     advice = f'Did you mean "{meant}"? If not, add' if meant else "Add"
     raise UnknownPrice(

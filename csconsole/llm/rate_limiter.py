@@ -54,7 +54,7 @@ class Pace:
             return 0
         if self.next_start - now <= LONGEST_SLEEP_SECONDS:
             return self.next_start - now
-        # Those sent back return one by one, not all at the same moment.
+        # Jobs that go back to the queue return one by one, and not all at the same moment.
         turn = max(self.backlog_until, self.next_start) + self.gap
         self.backlog_until = min(turn, self.next_start + LONGEST_BACKLOG_SECONDS)
         return self.backlog_until - now
@@ -64,7 +64,7 @@ class Pace:
         self.gap = self.gap * EASING if self.gap > FIRST_GAP_SECONDS / 10 else 0
 
     def is_to_blame(self, streak: Streak) -> bool:
-        """Whether a request may never fit the limit. While others get through, it is the batch."""
+        """Whether this request seems too large for the limit, and not just one of too many."""
         nothing_else = streak.alone and self.answers == streak.answers and not self.in_flight
         return nothing_else or streak.length >= LONGEST_STREAK
 

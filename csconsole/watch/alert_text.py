@@ -111,7 +111,7 @@ def _commands(found: Sequence[Need]) -> list[str]:
 def _message(
     config: Config, at: float, title: str, lines: Sequence[str], commands: Sequence[str]
 ) -> Message:
-    """It carries its time, since it may be delivered much later."""
+    """A message states its own time, since it may be delivered much later."""
     name = "csconsole (simulated)" if config.provider.simulated else "csconsole"
     body = [f"{_time(config, at)}. {lines[0]}", *lines[1:], "", f"Next, in {config.folder}:"]
     return Message(

@@ -15,7 +15,8 @@ from csconsole.watch import drift, kill_switch
 from csconsole.watch.kill_switch import Trip, name_jobs
 from csconsole.watch.signals import RECENT_SKETCHES, Signals, measure
 
-# A map gives one job many outputs, all of one input and one moment. So many may join a baseline.
+# A map gives one job many outputs of the same input and moment, so only this many of them may join
+# a baseline.
 BASELINE_SHARE = 3
 
 
@@ -23,7 +24,7 @@ class Member(NamedTuple):
     """An output in a baseline."""
 
     job_id: int
-    lot: int  # draws a job's share by chance, since the children that finish first are the shortest
+    lot: int  # Picks a job's outputs at random, since the first to finish are the shortest.
     values: list[float]
 
 

@@ -1,4 +1,7 @@
-"""Apprise URLs and the ping. A URL is a secret, known by its position, scheme or digest alone."""
+"""Sends alerts through Apprise, and pings.
+
+A URL is a secret, so messages name it only by its position, its scheme or its digest.
+"""
 
 import hashlib
 import logging
@@ -74,7 +77,7 @@ def ping(url: str) -> str | None:
 
 
 def _side_by_side(sends: Sequence[Callable[[], str | None]]) -> list[str | None]:
-    """On daemon threads, so that a service that hangs delays no other, nor the process's exit."""
+    """Run each on a daemon thread, so that a service that hangs delays no other, nor the exit."""
     failures: list[str | None] = [UNREACHABLE] * len(sends)
 
     def run(index: int) -> None:
@@ -101,7 +104,7 @@ def _notify(service: "Apprise", url: str, title: str, body: str) -> str | None:
 
 
 def _open(url: str) -> "Apprise":
-    """Empty, and so false, if the URL is not valid."""
+    """The result is empty, and therefore false, if the URL is not valid."""
     from apprise import Apprise, AppriseAsset
 
     warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # its mail plugin imports that

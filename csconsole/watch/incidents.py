@@ -1,7 +1,7 @@
-"""Decides what the operator has yet to be told, so that one incident is one message.
+"""Decides which alerts to send, so that one incident makes one message.
 
-News is read from what stands in the database, so a crash between an incident and its alert loses
-nothing, and whatever heals first is never told.
+Incidents are read from the current state of the database. So a crash between an incident and its
+alert loses nothing, and a problem that ends before it is noticed sends no alert.
 """
 
 import math
@@ -17,13 +17,13 @@ from csconsole.watch.alert_text import Message
 from csconsole.watch.open_needs import pauses_of
 from csconsole.watch.report import DAY_SECONDS
 
-# An alarm that comes and goes, or an engine that keeps dying, is one incident for so long.
+# An alarm that comes and goes, or an engine that keeps dying, alerts at most once in this time.
 QUIET_SECONDS = 3600
-# Jobs that stop together are told together.
+# Jobs that stop within this time of each other share one alert.
 GATHER_SECONDS = 2
 # A step that ends just after its time-out is no reason to wake anyone.
 STUCK_SECONDS = 5
-# A held or rejected job may be the start of a trip, whose message would tell of it.
+# A held or rejected job may lead to a trip, whose alert would cover it, so it waits this long.
 EVIDENCE_SECONDS = 6 * 3600
 
 
@@ -33,7 +33,7 @@ def is_waiting(sql: Sql, now: float, config: Config) -> bool:
 
 
 def post(sql: Sql, now: float, config: Config, leaving: bool = False) -> None:
-    """Put all news in the outbox. An engine that is `leaving` waits for no more evidence."""
+    """Put an alert for each new incident in the outbox. A `leaving` engine does not wait."""
     for incident, message in list(_incidents(sql, now, config)):
         outbox.add(sql, now, incident, *message)
     if statuses := _statuses_to_alert(sql, now, leaving):
@@ -66,7 +66,7 @@ def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Mess
 
 
 def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Config) -> bool:
-    if name == "config":  # whoever is editing it needs no message about a typo
+    if name == "config":  # Someone who is editing the config needs no alert about a typo.
         return age > config.engine.silence_seconds
     if name == needs.STUCK:
         return age > min(STUCK_SECONDS, config.engine.silence_seconds)
@@ -76,7 +76,7 @@ def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Confi
 
 
 def _statuses_to_alert(sql: Sql, now: float, leaving: bool) -> list[str]:
-    """The statuses that have news. Each has its own, so a waiting review hides no failure."""
+    """The statuses with jobs to report. They count apart, so a waiting review hides no failure."""
     gathered_at = math.inf if leaving else now - GATHER_SECONDS
     return [
         status
@@ -91,5 +91,5 @@ def _undecided_since(now: float, leaving: bool) -> float:
 
 
 def _last_alert_at(sql: Sql, now: float, incident: str) -> float:
-    """What a wrong clock has dated in the far future must not silence all that follows."""
+    """Ignores an alert that a wrong clock dated far ahead, since it would silence later ones."""
     return outbox.last_alert_at(sql, incident, until=now + QUIET_SECONDS) or -math.inf

@@ -12,17 +12,17 @@ from csconsole.store.watch import history
 from csconsole.watch import needs
 from csconsole.watch.needs import Condition, Need
 
-# A little over a day, so that a nightly job's skip still stands when the next night's run ends.
+# This is a little over a day, so that a nightly job's skip is listed until the next run ends.
 SKIP_LISTED_SECONDS = 26 * 3600
 SKIPS_COUNTED_SECONDS = 31 * 86_400
 LISTED_SKIPS = 10
-# A run that outlasts a frequent schedule's interval is normal for so long.
+# A run may outlast its schedule's interval by this long before it is listed.
 BLOCKING_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class LiveState:
-    """What the database cannot say of itself."""
+    """What is known of the engine from its lock file and the disk, and not from the database."""
 
     engine: str = "running"  # or stopping, frozen; with no process: stopped, dead
     pid: int | None = None
@@ -57,7 +57,7 @@ def pauses_of(sql: Sql) -> list[dict[str, Any]]:
 def what_needs_you(
     sql: Sql, now: float, live_state: LiveState, site: str | None = None
 ) -> list[Need]:
-    """Worst first. It reads indexes of what is wrong, so a long past costs it nothing."""
+    """The needs, worst first. It reads only small indexes, so a long history costs nothing."""
     paused = [
         needs.of_pause(pause["site"], pause["cause"], pause["detail"], pause["since"])
         for pause in pauses_of(sql)

@@ -111,7 +111,7 @@ class Report:
 
 
 def unattended(sql: Sql, now: float) -> Unattended | None:
-    """A few index look-ups, however much is stored."""
+    """For how long the engine has run without a repair. It takes only a few index look-ups."""
     first_start, seen_at = history.engine_life(sql)
     if first_start is None or seen_at is None:
         return None

@@ -86,7 +86,7 @@ class Actions:
 
         def start(sql: Sql) -> int:
             notes.require_provider(sql, config.provider.simulated)
-            # One that no engine has met yet has no row to keep its last run in.
+            # A schedule that no engine has loaded yet has no row to keep its last run in.
             tracked = {row["name"]: row["cron"] for row in schedules.current(sql)}
             schedules.track(sql, time.time(), {name: config.schedules[name].cron} | tracked)
             if busy := schedules.unfinished_run(sql, name):

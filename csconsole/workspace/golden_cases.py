@@ -52,7 +52,8 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
     file = golden.file_of(resources.config, role)
     folder = os.open(resources.config.folder, os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # or two commands at once would each drop the other's
+        # Otherwise two commands at once would each drop the other's case.
+        fcntl.flock(folder, fcntl.LOCK_EX)
         return Added(role, file, name, golden_writing.append_case(file, name, case), notes)
     finally:
         os.close(folder)

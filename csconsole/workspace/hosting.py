@@ -49,9 +49,8 @@ class Hosting:
         resources = self._resources
         if self.engine:
             return self.engine
-        if (
-            "store" in vars(resources) and resources.store.is_gone()
-        ):  # or a standby would take over an empty one
+        # A standby whose database has gone must not take over a new, empty one.
+        if "store" in vars(resources) and resources.store.is_gone():
             from csconsole.engine.services.database_watch import error_for
 
             raise error_for(resources.store.path)
@@ -64,7 +63,7 @@ class Hosting:
             return None
         with ExitStack() as undo:
             undo.callback(resources.lock.release)
-            # Its own connections, so that no query of a console ever holds up a worker.
+            # The engine has its own connections, so that a console's query never holds up a worker.
             store = undo.enter_context(closing(Store(resources.config.database_path)))
             self.engine = Engine(
                 resources.lock,
@@ -85,7 +84,7 @@ class Hosting:
             return
         engine.stop(grace_seconds)
         self.engine = None
-        # The next engine takes a free lock as proof that no `act` is still running.
+        # Keep the lock while a step is running, so that no other engine starts its job again.
         if not engine.runtime.acts.running and not engine.busy:
             self._resources.lock.release()
         if engine.is_quiet():
@@ -138,11 +137,12 @@ class Hosting:
 
     @contextmanager
     def directly(self, pipelines: Pipelines | None = None) -> Iterator["Runtime"]:
-        """Own jobs and model calls beside the engine, under the same caps."""
+        """Let this process run jobs and model calls beside the engine, under the same caps."""
         from csconsole.engine.services.heartbeat import Heartbeat
 
         resources = self._resources
-        resources.write(lambda sql: None)  # a frozen engine is named before anything begins
+        # This fails early, naming the engine, if a frozen one has the lock.
+        resources.write(lambda sql: None)
         heartbeat = Heartbeat(
             processes.DIRECT,
             resources.store,

@@ -110,7 +110,10 @@ class Models:
         return add_case(self._resources, job_id, step, verdict)
 
     def plan(self, role: str, model: str) -> Plan:
-        """Free. Raises BadInput for a wrong role, model or file, and NeedsForce with no cases."""
+        """What a comparison would cost. It spends nothing.
+
+        Raises BadInput for a wrong role, model or file, and NeedsForce if there are no cases.
+        """
         return self._plan(self._spec(role, model))
 
     def compare(
@@ -207,7 +210,7 @@ class Models:
             raise
 
     def _valid_config(self) -> Config:
-        """An edit to a broken file would not come into force."""
+        """Raises BadInput if the file is broken, since an edit to it would not come into force."""
         config = self._resources.config
         if error := self._resources.live_config.error:
             raise BadInput(error)
@@ -265,7 +268,7 @@ def _require_proof(config: Config, role: str, model: str, comparison: Comparison
 
 
 def _in_time(look_up: Callable[[], T]) -> T:
-    """A silent server is given minutes to write an answer, but not for a look-up."""
+    """Run a look-up with a short time limit. The provider's own limit is minutes long."""
     result: Future[T] = Future()
 
     def work() -> None:

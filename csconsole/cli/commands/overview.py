@@ -1,4 +1,4 @@
-"""`schedules`, `sites` and `log`: the twins of the console's screens."""
+"""`schedules`, `sites` and `log`: the same lists as the console's screens."""
 
 import time
 from typing import TYPE_CHECKING, Annotated, Any

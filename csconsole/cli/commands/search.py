@@ -1,4 +1,4 @@
-"""`search`: Search Console data in; the next targets, and what each piece gained, out."""
+"""`search`: imports Search Console data, and shows the targets and each piece's results."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -46,7 +46,7 @@ def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> 
 
     studio = _open_studio(context)
     if site in studio.sites():
-        studio.pieces(site)  # a wrong table is an error, unlike a site that is down
+        studio.pieces(site)  # This raises for a wrong table. A site that is down is no error.
         try:
             studio.look_at_destination(site)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""`show`: the whole story of one job."""
+"""`show`: everything about one job."""
 
 import math
 import shlex
@@ -255,7 +255,7 @@ def _write_calls(detail: "JobDetail") -> None:
 
 
 def _write_history(detail: "JobDetail", zone: tzinfo) -> None:
-    # The verdicts above tell of these.
+    # The verdicts above already show these.
     events = [event for event in detail.history if event.kind not in ("passed", "rejected")]
     if events:
         write("", "History")

@@ -2,7 +2,8 @@
 
 import time
 
-# The watchdog ticks several times a second, so a longer gap is time that no step had either.
+# The watchdog ticks several times a second. A longer gap means that the whole process was frozen,
+# so it does not count against any step.
 LONGEST_TICK_SECONDS = 1.5
 
 

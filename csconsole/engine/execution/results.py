@@ -1,4 +1,7 @@
-"""Results pass through JSON, on the first run as on a later one."""
+"""Turns results into JSON and errors into tracebacks.
+
+A result passes through JSON on the first run too, so a resumed run gets the same value.
+"""
 
 import json
 import traceback
@@ -44,7 +47,7 @@ def traceback_of(error: BaseException) -> str:
 
 
 def traceback_of_call(error: BaseException) -> str:
-    """For a wrong call to the Job: the way to it through the pipeline, which is still running."""
+    """The pipeline's frames that led to a wrong call to the Job. They are still on the stack."""
     frames = dropwhile(
         lambda frame: not frame.filename.startswith(_PACKAGE), traceback.extract_stack()
     )
@@ -56,7 +59,7 @@ def traceback_of_call(error: BaseException) -> str:
 
 
 def _last_part(lines: list[str]) -> str:
-    """Secrets go first, since one that is cut in two would not be recognised."""
+    """Secrets are removed before the cut, since half of one would not be recognised."""
     return redact("".join(lines))[-LONGEST_TRACEBACK:]
 
 

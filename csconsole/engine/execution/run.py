@@ -60,7 +60,7 @@ class Run:
         return first_time
 
     def clear_marks(self, step: Step) -> None:
-        """For a stored step that this run has reached."""
+        """Clear the marks of a redo or an edit from a stored step that this run has reached."""
         if step.detail == KEPT or step.reason in ("skipped", "waived"):
             self.journal.mark_actions([step.path], None)
         if step.detail == KEPT and step.kind in ACTION_KINDS:
@@ -68,7 +68,7 @@ class Run:
             self.journal.log(Event("log", message, step.path))
 
     def hold_if_renamed(self, path: str, kinds: tuple[str, ...] = ACTION_KINDS) -> None:
-        """Call it before a new action, which may well be an old one about to be repeated."""
+        """Hold the job if the new action at `path` may be a stored one under another name."""
         if skipped := self.actions.skipped(path, kinds):
             self.hold_for(
                 skipped,

@@ -39,7 +39,7 @@ class StoredActions:
                 self._in_done_children.setdefault(group, []).append(path)
 
     def skipped(self, path: str, kinds: Collection[str]) -> list[str]:
-        """Those that unchanged code would have passed on its way here."""
+        """The stored actions that unchanged code would have passed on its way to `path`."""
         with self._lock:
             return sorted(
                 each
@@ -48,7 +48,7 @@ class StoredActions:
             )
 
     def namesakes(self, path: str, kinds: Collection[str]) -> list[str]:
-        """Those of done children whose name is in this one's: it may have left their map."""
+        """The actions of done children with a name like this one, which may have left their map."""
         with self._lock:
             return [
                 each
@@ -59,7 +59,7 @@ class StoredActions:
             ]
 
     def _in_a_sibling(self, action: str, path: str) -> bool:
-        """An item that a redone map no longer has is nobody's sibling."""
+        """Whether the action is in another child of an open map that still has its item."""
         return any(
             action[: item.end() - 1] in self._open_maps.get(action[: item.start()], ())
             and not path.startswith(action[: item.end()])

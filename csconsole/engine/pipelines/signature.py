@@ -81,7 +81,7 @@ class Signature:
 
 
 class _Field:
-    """One validator a parameter: a pydantic model would reserve names such as `json` and `_x`."""
+    """Validates one parameter. A pydantic model would reserve names such as `json` and `_x`."""
 
     def __init__(self, fn: Callable[..., Any], pipeline: str, parameter: inspect.Parameter) -> None:
         where = f'Parameter "{parameter.name}" of pipeline {pipeline}'

@@ -36,7 +36,7 @@ _next_due = lru_cache(maxsize=1024)(next_due)
 
 
 class Alarms:
-    """It keeps time by a clock of its own, so a frozen or sleeping machine raises no alarm."""
+    """It measures time with an AwakeClock, so a frozen or sleeping machine raises no alarm."""
 
     def __init__(
         self, runtime: Runtime, pool: Pool, watched: Sequence[Monitored], fires_schedules: bool
@@ -55,7 +55,7 @@ class Alarms:
         self._clock.tick()
         self._first_seen, self._seen = self._seen, {}
         store = self._runtime.store
-        if store.trouble:  # everything waits for the disk, which is an alarm of its own
+        if store.trouble:  # Every thread waits for the disk, which has its own alarm.
             self.stalled = []
             return
         with suppress(Unavailable, Corrupt):
@@ -71,7 +71,7 @@ class Alarms:
                 self._stored = raised
 
     def _age(self, *state: Hashable) -> float:
-        """For how long each look has found this."""
+        """For how many seconds every tick has found this same state."""
         now = self._clock.now()
         self._seen[state] = self._first_seen.get(state, now)
         return now - self._seen[state]

@@ -20,7 +20,7 @@ from csconsole.watch.open_needs import LiveState
 
 SHORTEST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 600.0
-# The database is often locked for a moment, which is no news.
+# The database is often locked for a moment, so only a longer trouble sends an alert.
 LONGEST_TROUBLE_SECONDS = 60.0
 REPORTED = "reported"  # the note that holds the report's cron line, and when it was last due
 
@@ -33,18 +33,19 @@ class AlertSender:
         self._working = threading.Lock()
         self._urls: list[str] = []
         self._retry_at: dict[int, float] = {}
-        # Digests of the URLs that took an alert, in case the database cannot be told.
+        # The digests of the URLs that have taken each alert, in case that cannot be stored.
         self._taken: dict[int, set[str]] = {}
         self._trouble_due_at: float | None = None
         self._trouble_taken: set[str] = set()
-        self._alarm_raised = True  # the last engine may have left that alarm
+        self._alarm_raised = True  # The last engine may have left that alarm raised.
 
     def tick(self) -> None:
-        if self._working.locked():  # a flush, which may take long
+        if self._working.locked():  # A flush is under way, and may take long.
             return
         with self._working, suppress(Unavailable, Corrupt):
             config = self._runtime.config.latest
-            if config.alerts.urls != self._urls:  # the edit may be the cure
+            # The edit may have fixed the URLs, so try at once.
+            if config.alerts.urls != self._urls:
                 self._urls, self._retry_at = config.alerts.urls, {}
             if self._urls:
                 self._alert_on_storage_trouble(config)
@@ -54,7 +55,7 @@ class AlertSender:
                 self._deliver()
 
     def flush(self) -> None:
-        """Tell all that is untold, and try each pending alert once more."""
+        """Put every open incident in the outbox, and try each pending alert once more."""
         with self._working, suppress(Unavailable, Corrupt):
             config = self._runtime.config.latest
             self._urls = config.alerts.urls
@@ -87,7 +88,7 @@ class AlertSender:
             self._store.write(post)
 
     def _deliver(self) -> None:
-        """One failure a tick at most, so that news never queues behind a service that hangs."""
+        """Stop at the first failure, so that new alerts never wait behind a service that hangs."""
         unsent = self._store.peek(outbox.unsent)
         for alert in unsent:
             if self._runtime.stopping.is_set():
@@ -113,10 +114,10 @@ class AlertSender:
         return not failures
 
     def _alert_on_storage_trouble(self, config: Config) -> None:
-        """A full disk cannot be told through the outbox, which is on it."""
+        """Send this alert directly, since the outbox is in the database that is failing."""
         trouble, now = self._store.trouble, time.monotonic()
         patience = min(config.engine.silence_seconds, LONGEST_TROUBLE_SECONDS)
-        if not trouble or self._store.is_gone():  # which has an alert of its own
+        if not trouble or self._store.is_gone():  # A lost database has an alert of its own.
             self._trouble_due_at, self._trouble_taken = None, set()
         elif self._trouble_due_at is None:
             self._trouble_due_at = now + patience

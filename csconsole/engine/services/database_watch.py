@@ -22,7 +22,7 @@ def error_for(database: Path) -> Gone:
 
 class DatabaseWatch:
     def __init__(self, runtime: Runtime) -> None:
-        self.error: Gone | None = None  # stays, even if the file comes back
+        self.error: Gone | None = None  # It stays set even if the file comes back.
         self._runtime = runtime
         self._looking = threading.Lock()
         self._alerting = threading.Thread(target=self._alert, name="last alert", daemon=True)

@@ -47,7 +47,7 @@ class Dispatcher:
             self._pool.nudge()
 
     def lasting_conditions(self) -> set[str]:
-        """Those that only a person or the calendar can end."""
+        """The conditions that only a person or a new day can end."""
         config = self._runtime.config.latest
         return {
             cap_condition(config, config.day_of(time.time())),

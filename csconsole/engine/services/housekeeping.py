@@ -1,4 +1,4 @@
-"""The engine's slow tasks: owners that have died, and outputs that have grown old."""
+"""The engine's occasional tasks: expiring dead processes' leases, and pruning old data."""
 
 import os
 
@@ -10,7 +10,8 @@ from csconsole.store import processes
 class Housekeeping:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        # By process: its last renewal, and when we first saw that. Our own clock cannot jump.
+        # By process: its last renewal, and when we first saw it by our own clock, which cannot
+        # jump.
         self._renewals: dict[int, tuple[float, float]] = {}
         self._pruning = Pruning(runtime, _exists)
 

@@ -1,4 +1,4 @@
-"""Pings `alerts.ping_url` while all is well. Its silence is what tells of a dead machine."""
+"""Pings `alerts.ping_url` while all is well, so that a monitor notices when the pings stop."""
 
 import math
 import time
@@ -34,7 +34,7 @@ class Pinger:
         if not failure:
             store.write(conditions.clear, time.time(), "ping", "No ping fails any more.")
         elif self._failures >= FAILURES_TO_NOTICE:
-            # No alarm, which would stop the pings for good.
+            # This is only a notice, because an alarm would stop the pings for good.
             message = f"The pings to alerts.ping_url fail: {failure}"
             store.write(conditions.report, time.time(), "ping", message, alarm=False)
 

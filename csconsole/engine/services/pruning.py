@@ -57,7 +57,7 @@ class Pruning:
     def _prune_processes(self) -> Iterator[bool]:
         store, after_id = self._runtime.store, 0
         while old := store.peek(retention.old_processes, self._outputs_before(), after_id):
-            # One that was only given up for dead may wake, and then needs its row.
+            # A process that was only declared dead may wake up, and then needs its row.
             gone = [
                 row for row in old if row["state"] != "died" or not self._pid_exists(row["pid"])
             ]

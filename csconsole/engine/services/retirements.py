@@ -44,7 +44,7 @@ def look_up(provider: Server, model: str) -> tuple[str, float | None]:
 
 
 def refresh(store: Store, provider: Server, models: Iterable[str]) -> None:
-    """Raises CallFailed, and then what was known stays."""
+    """Store what the Models API says of each model. If it raises CallFailed, the old facts stay."""
     for model in dict.fromkeys(models):
         store.write(golden.put_facts, time.time(), model, *look_up(provider, model))
     with suppress(CallFailed):  # the list only suggests candidates
@@ -71,7 +71,7 @@ def warning(role: str, facts: Row | None, now: float) -> str | None:
 
 
 class Retirements:
-    """The engine's task. It has a thread of its own, since the provider may be slow."""
+    """Keeps the warnings up to date. It has a thread of its own, since the provider may be slow."""
 
     def __init__(self, runtime: Runtime, providers: Providers) -> None:
         self._runtime = runtime

@@ -9,7 +9,7 @@ from csconsole.text import describe
 
 
 class Monitored(Protocol):
-    """One of the engine's own threads."""
+    """One of the engine's own threads, whose heartbeat the alarms watch."""
 
     name: str
     beat_at: float
@@ -17,7 +17,7 @@ class Monitored(Protocol):
 
 
 class Service:
-    """It outlives any error in its task. `beat_at` and `failure` show how it is doing."""
+    """The thread survives any error in its task. `beat_at` and `failure` show how it is doing."""
 
     def __init__(self, name: str, every_seconds: float, task: Callable[[], object]) -> None:
         self.name = name

@@ -23,7 +23,7 @@ from csconsole.records import Attempt, Event
 from csconsole.step_paths import without_items
 from csconsole.text import count, data_without_secrets
 
-REJECTIONS = "rejections"  # the turn that outlives a rejection, and carries it to the next attempt
+REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
 OPENING = "opening"  # the turn that keeps what an agent was first sent
 LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
 OVERDUE_TOOL_RECHECK_SECONDS = 5.0

@@ -36,7 +36,7 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
 
 
 def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
-    """A step that started this very job is this one under its old name, and nothing repeats."""
+    """A stored step that started this same job is this step under its old name, so waive it."""
     run = step.run
     for path in run.actions.skipped(step.path, ["enqueue"]):
         if run.stored[path].result == str(job_id):
@@ -45,7 +45,7 @@ def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
 
 
 def _hold_for_a_new_key(step: OpenStep) -> None:
-    """One release covers every follow-up of the redo."""
+    """Hold the job and mark every follow-up of the redo, so that one release covers them all."""
     run = step.run
     kept = [
         each.path for each in run.stored.values() if (each.kind, each.detail) == ("enqueue", KEPT)

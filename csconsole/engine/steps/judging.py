@@ -1,4 +1,4 @@
-"""The judge at work on one output: code checks first, and a rubric only when they pass."""
+"""Judges one output: code checks run first, and a rubric only when they pass."""
 
 import hashlib
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def judge(
 
 
 def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
-    """The judge has attempts of its own, so that its bad day costs the writer none."""
+    """The judge has attempts of its own, so that its failures use none of the step's."""
     question = rubric.question(output)
     # Each output is judged once, so a cache mark would cost a quarter more and never be read.
     messages = [{"role": "user", "content": [{"type": "text", "text": question.prompt}]}]
@@ -80,7 +80,7 @@ def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
             return [Finding(**finding) for finding in step.turns[slot]]
         if step.turns[miss].startswith(verdicts.OUT_OF_ROOM):
             ran_out += 1
-            # A later try that is stored was worth making, whatever the caps allow by now.
+            # If a later try is stored, go on to it, whatever the caps allow by now.
             is_latest = not any(later in step.turns for later in unread[number:])
             if is_latest and not thinking.has_more_to_try(step, request, ran_out):
                 break

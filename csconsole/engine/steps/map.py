@@ -19,7 +19,7 @@ from csconsole.step_paths import labels
 DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 512
 MOST_ITEMS = 100_000
-_GRAVITY = {"queued": 0, "cancelled": 1, "quarantined": 2, "failed": 3}
+_SEVERITY = {"queued": 0, "cancelled": 1, "quarantined": 2, "failed": 3}
 
 
 def map_items(
@@ -48,8 +48,8 @@ def map_items(
         step.run.open_maps.pop(step.path, None)
 
 
-def gravest(outcomes: list[Outcome | None]) -> Outcome | None:
-    """A failure before a hold before a wait, and of waits the longest.
+def most_severe(outcomes: list[Outcome | None]) -> Outcome | None:
+    """The map's outcome: a failure wins over a hold, a hold over a wait, and a longer wait wins.
 
     A wait for a time comes before a wait for a condition, which the next run looks at again.
     """
@@ -59,7 +59,7 @@ def gravest(outcomes: list[Outcome | None]) -> Outcome | None:
     return max(
         known,
         key=lambda end: (
-            _GRAVITY[end.status],
+            _SEVERITY[end.status],
             0 if end.waits_for else end.wake_at or 0,
             bool(end.waits_for),
         ),
@@ -91,7 +91,7 @@ class _Map:
         for _ in range(threads):
             self._threads_ended.acquire()
         if self._outcomes:
-            raise EndRun(gravest(self._outcomes))
+            raise EndRun(most_severe(self._outcomes))
         return self._results
 
     def _work(self) -> None:

@@ -77,7 +77,7 @@ class _Once:
             raise
 
     def _store_intent(self) -> None:
-        """The lock comes first, since the process can be suspended right after the commit."""
+        """Store the step as `acting`, after taking the lock, so that nobody finds it free."""
         step = self.step
         try:
             locked = self.lock.acquire()
@@ -124,7 +124,7 @@ class _Once:
         self.step.wait("settle", f"{doubt} Waiting for it to end.", recheck)
 
     def _let_it_settle(self, find: Action | None) -> None:
-        """A request can land after its sender has gone, so `find` is not believed at once."""
+        """Wait before calling `find`, since a request can arrive after its sender has gone."""
         step = self.step
         cause = step.step.detail or "No outcome was stored."
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'

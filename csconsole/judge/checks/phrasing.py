@@ -12,7 +12,7 @@ from csconsole.judge.words import commonest_phrase, fold, word_stats
 
 # A pattern that backtracks without end would otherwise freeze every thread of the engine.
 PATTERN_SECONDS = 5.0
-# Characters of prose that tell the language, and the share of letters that tell the script.
+# The language is judged on this many characters, and the script by these shares of the letters.
 LANGUAGE_SAMPLE = 50_000
 OWN_SCRIPT_SHARE = 0.3
 NAMED_SCRIPT_SHARE = 0.7

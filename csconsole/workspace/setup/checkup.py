@@ -42,7 +42,7 @@ class Finding:
 def check_up(
     workspace: Workspace, check_sites: Callable[[Config], Iterable[Said]], send_test: bool = False
 ) -> Iterator[Finding]:
-    """One problem hides no other. `check_sites` is the studio's, which lies above this layer."""
+    """Run every part, even after one fails. `check_sites` is passed in from the studio's layer."""
     config = workspace.config
     parts: dict[str, Callable[[], Iterable[Said]]] = {
         "config": partial(_config, config),
