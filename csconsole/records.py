@@ -10,6 +10,8 @@ ACTION_KINDS = ("once", "enqueue")
 KEPT = "Kept when the job was redone."
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
+# The reason of a job that is held because the process dies whenever it runs.
+CRASHED = "crashed"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class LeasedJob:
     input: str  # JSON
     dry_run: bool
     leased_at: float
+    isolated: bool = False  # It is to run in a process of its own.
 
     @property
     def id(self) -> int:
@@ -49,7 +52,7 @@ class LeasedJob:
     def heartbeat(self, step: str, progress_at: float) -> dict[str, object]:
         """What `status` shows of the thread that runs it."""
         whose = {"job_id": self.id, "pipeline": self.pipeline, "site": self.site}
-        return {**whose, "step": step, "progress_at": progress_at}
+        return {**whose, "step": step, "progress_at": progress_at, "isolated": self.isolated}
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Outcome:
     waits_for: str | None = None
     result: str | None = None
     traceback: str | None = None
+    fault: str | None = None  # How its own process died or froze, as in "exited with code 7".
 
 
 HANDED_BACK = Outcome("queued")

@@ -6,7 +6,7 @@ import html
 import json
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 HIDDEN = "[secret]"
@@ -28,6 +28,9 @@ class HiddenValues:
 
     def __contains__(self, value: str) -> bool:
         return value in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values.copy())
 
     def add(self, values: Iterable[str]) -> None:
         new = [value for value in values if value.strip() and value not in self._values]

@@ -37,6 +37,11 @@ def add_private(values: Iterable[str], shortest: int = SHORTEST_SECRET) -> None:
     _secret_or_private.add(value for value in values if len(value) >= shortest)
 
 
+def hidden_values() -> tuple[list[str], list[str]]:
+    """The secrets and the private values, for another process that must hide them too."""
+    return list(_secrets), list(_secret_or_private)
+
+
 def redact(text: str) -> str:
     """An error, log line or alert without secrets and private values."""
     return _encodable(_secret_or_private.hide(text))

@@ -171,11 +171,12 @@ CREATE TABLE jobs (
   pruned INTEGER NOT NULL DEFAULT 0,
   created_at REAL NOT NULL,
   updated_at REAL NOT NULL,
-  code TEXT
+  code TEXT,
+  own_crashes INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
-CREATE INDEX jobs_ready ON jobs (site, priority DESC) WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL;
+CREATE INDEX jobs_ready ON jobs (site, pipeline, priority DESC) WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL;
 CREATE INDEX jobs_wake_at ON jobs (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX jobs_waits_for ON jobs (waits_for) WHERE waits_for IS NOT NULL;
 CREATE INDEX jobs_owner ON jobs (owner) WHERE owner IS NOT NULL;

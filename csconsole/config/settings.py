@@ -181,15 +181,11 @@ class ScheduleTable(Table):
 
 class PipelineTable(Table):
     isolate: bool | None = None  # None: only on evidence
-    memory_mb: Annotated[int, Field(ge=1, le=2**24), Number] | None = None
+    memory_mb: Annotated[int, Field(ge=64, le=2**24), Number] | None = None
     concurrency: Concurrency | None = None
     rejections: Rejections | None = None
     cost_spike: CostSpike | None = None
     drift: bool | None = None
-
-    @property
-    def always_isolated(self) -> bool:
-        return bool(self.isolate or self.memory_mb)
 
 
 class SiteTable(Table):
@@ -249,9 +245,10 @@ class Config(Table):
         """A site needs no entry in the config."""
         return self.sites.get(name) or SiteTable.model_validate({})
 
-    def pipeline(self, name: str) -> PipelineTable:
-        """Nor does a pipeline."""
-        return self.pipelines.get(name) or PipelineTable()
+    @property
+    def isolated_pipelines(self) -> set[str]:
+        """Those that need no evidence to be isolated."""
+        return {name for name, table in self.pipelines.items() if table.isolate or table.memory_mb}
 
     def model_for(self, role: str) -> str:
         if role not in self.models:

@@ -11,7 +11,8 @@ from csconsole.store.jobs import leases
 def run_to_the_end(runtime: Runtime, job_id: int, skip_waits: bool = False) -> None:
     """Run a job that this process owns, through its backoffs, until it ends or is held."""
     while not runtime.stopping.is_set():
-        job = runtime.persist(leases.take, job_id, runtime.process_id)
+        isolated = runtime.config.latest.isolated_pipelines
+        job = runtime.persist(leases.take, job_id, runtime.process_id, isolated)
         if job is None:
             return
         outcome = outcome_of(runtime.runner, job, StoreJournal(runtime, job))

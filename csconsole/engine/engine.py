@@ -69,7 +69,7 @@ class Engine:
             Service("pulse", LOCK_HEARTBEAT_SECONDS, self._write_lock_heartbeat),
             Service("dispatcher", POLL_SECONDS, self._dispatcher.tick),
             Service("config", 0.5, self._follow_config),
-            Service("housekeeping", 1.0, self._housekeeping.tick),
+            Service("housekeeping", 1.0, self._keep_house),
         ]
         self._alert_sender = AlertSender(self.runtime, sends_report=fire_schedules)
         self.services += [
@@ -93,6 +93,7 @@ class Engine:
         runtime.persist(events.add, "engine", message + simulated)
         self._housekeeping.expire_leases()
         runtime.client.breaker.restore()
+        self.pool.isolation.start()
         if self.scheduler:
             self.scheduler.follow(config)
         self._heartbeat.start()
@@ -139,6 +140,8 @@ class Engine:
             time.sleep(0.02)
         if self.database.error:  # no step can be stored, so only the acts are worth waiting for
             self.database.finish(give_up_at - time.monotonic())
+        elif not self.runtime.store.trouble:  # A thread that spins may be why it is stopping.
+            self.pool.isolation.tick()
         self._heartbeat.leave()
         # Stopping it waits for its thread, which may be waiting for the database.
         if self.scheduler and not (self.database.error or self.runtime.store.trouble):
@@ -151,6 +154,10 @@ class Engine:
             time.sleep(0.005)
         ended = all(service.join(give_up_at) for service in self.services)
         return ended and not self.pool.runs and not self.runtime.watchdog.stuck()
+
+    def _keep_house(self) -> None:
+        self.pool.isolation.tick()
+        self._housekeeping.tick()
 
     def _heartbeats(self) -> dict[str, Any]:
         workers = [

@@ -6,11 +6,12 @@ from functools import partial
 
 from csconsole.engine.execution.context import ThreadAbandoned
 from csconsole.engine.execution.results import failure_from
+from csconsole.engine.isolation import Isolation
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
 from csconsole.records import LeasedJob, Outcome
 from csconsole.store import conditions
-from csconsole.store.jobs import leases, queue
+from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
 from csconsole.text import describe
 from csconsole.watch import kill_switch
@@ -21,9 +22,8 @@ FAILING = "workers"
 class Pool:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._round_robin = queue.RoundRobin()
+        self.isolation = Isolation(runtime)
         self._size = 0
-        self._concurrency: dict[str, int] = {}
         self._runs: dict[int, StoreJournal | None] = {}  # by worker number; None while it is idle
         self._changed = threading.Condition()
         self._idle = 0
@@ -36,11 +36,8 @@ class Pool:
 
     def follow_config(self) -> None:
         """A worker that is one too many leaves when its job has ended."""
-        config = self._runtime.config.latest
-        sites = config.sites.items()
-        self._concurrency = {name: site.concurrency for name, site in sites if site.concurrency}
         with self._changed:
-            self._size = config.engine.workers
+            self._size = self._runtime.config.latest.engine.workers
             for number in range(1, self._size + 1):
                 if number not in self._runs:
                     self._runs[number] = None
@@ -110,6 +107,7 @@ class Pool:
         persist(conditions.report, FAILING, message, alarm=True)
 
     def _end(self, sql: Sql, now: float, job: LeasedJob, outcome: Outcome) -> None:
+        outcome = self.isolation.after_run(sql, now, job, outcome)
         if leases.end(sql, now, job.lease, outcome):
             kill_switch.after_job(sql, now, self._runtime.config.latest, job, outcome)
 
@@ -121,7 +119,7 @@ class Pool:
             self._end(sql, now, job, outcome)
         if self._must_leave(number) or runtime.store.trouble:
             return None
-        return queue.lease_next(sql, now, runtime.process_id, self._round_robin, self._concurrency)
+        return self.isolation.lease_next(sql, now)
 
     def _wait_for_work(self, number: int) -> bool:
         """False if this worker is to leave."""

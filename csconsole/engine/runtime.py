@@ -12,8 +12,8 @@ from csconsole.engine.execution.clock import AwakeClock
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.runners.choosing import ChoosingRunner
 from csconsole.engine.runners.runner import Runner
-from csconsole.engine.runners.thread import ThreadRunner
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.providers.provider import Provider
 from csconsole.records import Step
@@ -49,7 +49,17 @@ class Runtime:
         self.client = MeteredClient(store, config, provider_for, process_id, self.stopping, direct)
         loaded_at = store.peek(processes.code_first_loaded, process_id)
         environment = Environment(config, pipelines, self.watchdog, store.path, loaded_at)
-        self.runner: Runner = ThreadRunner(environment)
+        self._runners = ChoosingRunner(environment)
+        self.runner: Runner = self._runners
+
+    def free_memory(self) -> None:
+        """For when no pipeline is isolated any more."""
+        if self._runners.processes:
+            self._runners.processes.free_memory()
+
+    def kill_isolated_runs(self) -> None:
+        if self._runners.processes:
+            self._runners.processes.close()
 
     def persist(
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs

@@ -41,6 +41,10 @@ UPGRADES: list[tuple[str, ...]] = [
         "ALTER TABLE calls ADD COLUMN stop_details TEXT",
         "ALTER TABLE jobs ADD COLUMN code TEXT",
         "ALTER TABLE steps ADD COLUMN code TEXT",
+        "ALTER TABLE jobs ADD COLUMN own_crashes INTEGER NOT NULL DEFAULT 0",
+        "DROP INDEX jobs_ready",
+        """CREATE INDEX jobs_ready ON jobs (site, pipeline, priority DESC)
+            WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL""",
     ),
 ]
 

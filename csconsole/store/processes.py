@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from csconsole.records import Lease, Outcome
+from csconsole.records import CRASHED, Lease, Outcome
 from csconsole.store import events, ledger
 from csconsole.store.jobs import leases
 from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
@@ -98,10 +98,10 @@ def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:
     if crashes - CRASHES_TO_RUN_ALONE < max_attempts:
         return Outcome("queued", detail="The engine died while it ran. No attempt was used.")
     detail = (
-        f"The process died {crashes} times while this job ran, {max_attempts} of them alone. "
+        f"The engine died {crashes} times while this job ran, with no step stored in between. "
         "Look for os._exit, a segfault or a lack of memory in its next step."
     )
-    return Outcome("quarantined", "crashed", detail)
+    return Outcome("quarantined", CRASHED, detail)
 
 
 def _orphaned(sql: Sql, job: Row, died: bool, how: str) -> Outcome:

@@ -15,6 +15,7 @@ from csconsole.text import count, duration, one_line, state_of
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
 STUCK, LOST = "stuck", "lost"
 RETIREMENT = "retirement"  # no alarm, but worth an alert while there is time
+ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
 RESTART_NOTICES = ("code", "restart")
 # The kinds of need, worst first. `queued` is jobs behind a spent cap.
@@ -110,6 +111,11 @@ _ADVICE = {
         "csconsole models",
     ),
     RETIREMENT: Advice("A model is about to retire", "Jobs go on until then.", "csconsole models"),
+    ISOLATED: Advice(
+        "A pipeline is isolated",
+        "Other pipelines are safe from it. Fix that line and reload. To run several of its jobs "
+        "at once as it is, set isolate = true under [pipelines.NAME].",
+    ),
     "config": Advice(
         "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"
     ),
@@ -129,7 +135,7 @@ _NOTICES = {
 
 
 def is_alerted(condition: Row) -> bool:
-    return bool(condition["alarm"] or condition["name"].startswith(RETIREMENT))
+    return bool(condition["alarm"] or condition["name"].startswith((RETIREMENT, ISOLATED)))
 
 
 def advice_for(condition: str) -> Advice:
@@ -210,7 +216,7 @@ def of_condition(condition: Condition, pid: int | None) -> Need:
         family = name.partition(":")[0]
         kind = "notice"
         summary = _NOTICES.get(family) or (summary if family in _ADVICE else "Notice")
-    if name in (STUCK, LOST):
+    if name in (STUCK, LOST) or name.startswith(ISOLATED):
         said += f" {advice_for(name).done}"
     return Need(kind, None, summary, said, command_for(name, pid), name=name, since=condition.since)
 

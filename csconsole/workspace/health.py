@@ -49,6 +49,7 @@ class Heartbeat:
     site: str = ""
     step: str = ""
     progress_at: float | None = None
+    isolated: bool = False  # The job runs in a process of its own.
 
 
 @dataclass(frozen=True)

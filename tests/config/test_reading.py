@@ -43,7 +43,7 @@ def path(tmp_path):
         ("[engine]\nworkers = true", "engine.workers: it should be a number"),
         ('[engine]\ndatabase = "a\\u0000"', "engine.database: it should be a name"),
         ("[pipelines.studio.article]\nisolate = true", r'quotes: \[pipelines."studio.article"'),
-        ("[pipelines.p]\nisolate = false\nmemory_mb = 9", "line 3: pipelines.p.memory_mb: only"),
+        ("[pipelines.p]\nisolate = false\nmemory_mb = 99", "line 3: pipelines.p.memory_mb: only"),
         ("models = 3", "should be a table"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],

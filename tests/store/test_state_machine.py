@@ -19,13 +19,14 @@ from csconsole.errors import Refused
 from csconsole.records import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, leases, queue, steps
+from csconsole.store.jobs import actions, choosing, leases, queue, steps
 from csconsole.store.sql import Sql
 
 MAX_ATTEMPTS = 1
 ALONE_AFTER = 2
-CONCURRENCY = {"a": 1}
-SITES = st.sampled_from("ab")
+RULES = choosing.Rules(sites={"a": 1}, pipelines={"q": 1}, never_isolated={"p"})
+PIPELINES = "pqpr"  # by a job's key
+SITES = st.sampled_from("abc")
 PICK = st.integers(0, 11)
 ENDINGS = st.sampled_from(
     [
@@ -49,6 +50,7 @@ ACTIONS = {
 class Expected:
     id: int
     site: str
+    pipeline: str
     priority: int
     status: str = "queued"
     earlier_status: str = "queued"  # what an operator with a stale screen sees
@@ -80,7 +82,7 @@ class Transitions(RuleBasedStateMachine):
         self.now = 1.0
         self.jobs, self.keys, self.leases, self.paused = {}, {}, [], set()
         self.sightings = []  # of a `run`: its row, and whether it has renewed since
-        self.round_robin, self.served = queue.RoundRobin(), ""
+        self.round_robin, self.served = choosing.RoundRobin(), ""
         self.engine = self.write(processes.register, processes.ENGINE, 1, {})
 
     def teardown(self):
@@ -113,27 +115,33 @@ class Transitions(RuleBasedStateMachine):
 
     @rule(site=SITES, key=st.integers(0, 3), priority=st.integers(0, 1))
     def enqueue(self, site, key, priority):
-        job_id, new = self.write(queue.add, queue.NewJob("p", site, str(key), "{}", priority))
+        job = queue.NewJob(PIPELINES[key], site, str(key), "{}", priority)
+        job_id, new = self.write(queue.add, job)
         assert new == ((site, key) not in self.keys)
         assert job_id == self.keys.setdefault((site, key), job_id)
-        self.jobs.setdefault(job_id, Expected(job_id, site, priority))
+        self.jobs.setdefault(job_id, Expected(job_id, site, job.pipeline, priority))
 
     @rule()
     def claim(self):
         running = [job for job in self.jobs.values() if job.owner == self.engine]
         busy = Counter(job.site for job in running)
+        by_pipeline = Counter(job.pipeline for job in running)
         ready = [
             job
             for job in self.jobs.values()
             if job.status == "queued"
             and not (job.owner or job.waiting or self.paused & {None, job.site})
-            and busy[job.site] < CONCURRENCY.get(job.site, 99)
+            and busy[job.site] < RULES.sites.get(job.site, 99)
+            and by_pipeline[job.pipeline] < RULES.pipelines.get(job.pipeline, 99)
         ]
         ready.sort(key=lambda job: (job.site <= self.served, job.site, -job.priority, job.id))
+        ready.sort(key=lambda job: busy[job.site])
         together = [*running, *ready[:1]]
-        if len(together) > 1 and any(job.crashes >= ALONE_AFTER for job in together):
+        if len(together) > 1 and any(
+            job.crashes >= ALONE_AFTER and job.pipeline == "p" for job in together
+        ):
             ready = []
-        claim = self.write(queue.lease_next, self.engine, self.round_robin, CONCURRENCY)
+        claim = self.write(choosing.lease_next, self.engine, self.round_robin, RULES)
         assert (claim and claim.lease.job_id) == (ready[0].id if ready else None)
         if claim:
             self.served = claim.site
@@ -186,7 +194,7 @@ class Transitions(RuleBasedStateMachine):
     def run_directly(self, site):
         owner = self.write(processes.register, processes.DIRECT, 2, {})
         job_id, _ = self.write(queue.add, queue.NewJob("p", site, f"run {owner}", "{}"), owner)
-        self.jobs[job_id] = Expected(job_id, site, 0, owner=owner)
+        self.jobs[job_id] = Expected(job_id, site, "p", 0, owner=owner)
         self.claim()  # which must pass it by
         self.take(self.write(leases.take, job_id, owner), owner)
         self.sightings.append([self.store.read(processes.living, processes.DIRECT)[-1], False])

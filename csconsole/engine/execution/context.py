@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 from csconsole import awaiting
+from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import traceback_of_call
@@ -101,7 +102,7 @@ class ExecutionContext:
     ) -> T:
         """Run the user's code for a step. What it raises, or a time-out, goes to `on_error`."""
         on_error = on_error or step.fail_with
-        self._arm(step.path, seconds, on_error)
+        self._arm(step, seconds, on_error)
         try:
             try:
                 return fn()
@@ -172,19 +173,23 @@ class ExecutionContext:
                 raise self._end
             self._between_steps().fail_with(error)
 
-        self._arm(self._place, None, on_error)
+        self._arm(None, None, on_error)
 
     def _arm(
-        self, path: str, seconds: float | None, on_error: Callable[[BaseException], NoReturn]
+        self,
+        step: OpenStep | None,
+        seconds: float | None,
+        on_error: Callable[[BaseException], NoReturn],
     ) -> None:
         limit = seconds or self.run.config.latest.engine.step_timeout_seconds
         thread = threading.current_thread()
 
         def take_over() -> None:
+            error = stacks.timeout_of(thread, limit)
             awaiting.cancel(thread)
             outcome: Outcome | None = HANDED_BACK  # an optional step: the job goes on from the top
             try:
-                on_error(TimeoutError(f"timed out after {limit:g} s"))
+                on_error(error)
             except EndRun as end:
                 outcome = end.outcome
             except OptionalStepFailed:
@@ -192,7 +197,9 @@ class ExecutionContext:
             self._on_timeout(outcome)
 
         at = self._watchdog.clock.now() + limit
-        self._deadline = Deadline(at, take_over, self.run.job, path)
+        path, stored = (step.path, step.step) if step else (self._place, None)
+        optional = bool(step and step.optional)
+        self._deadline = Deadline(at, take_over, self.run.job, path, limit, stored, optional)
         self._watchdog.arm(self._deadline)
 
     def _disarm(self) -> None:

@@ -2,11 +2,16 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from csconsole.engine.execution.clock import AwakeClock
-from csconsole.records import LeasedJob
+from csconsole.records import LeasedJob, Step
+
+# Threads that have used this much of a core, and for this long, are in a loop and not in a wait.
+SPINNING_SHARE = 0.1
+SPINNING_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -15,7 +20,12 @@ class Deadline:
     take_over: Callable[[], None]  # runs on a new thread, in place of the overdue one
     job: LeasedJob
     path: str
+    seconds: float
+    step: Step | None  # None between steps
+    optional: bool
     armed_at: float = field(default_factory=time.time)
+    thread: int = field(default_factory=threading.get_ident)
+    cpu_when_armed: float = field(default_factory=time.thread_time)
 
 
 class Watchdog:
@@ -59,6 +69,24 @@ class Watchdog:
             take_over = self._unreplaced[-1].take_over
             threading.Thread(target=take_over, name="replacement", daemon=True).start()
             self._unreplaced.pop()
+
+    def spinning(self) -> list[Deadline]:
+        """One stuck thread of each pipeline whose stuck threads still compute."""
+        if not hasattr(time, "pthread_getcpuclockid"):
+            return []
+        used: dict[str, float] = defaultdict(float)
+        oldest: dict[str, Deadline] = {}
+        with self._lock:  # A thread cannot end while it is in the set.
+            for each in sorted(self._stuck, key=lambda deadline: deadline.at - deadline.seconds):
+                cpu = time.clock_gettime(time.pthread_getcpuclockid(each.thread))
+                used[each.job.pipeline] += cpu - each.cpu_when_armed
+                oldest.setdefault(each.job.pipeline, each)
+        now = self.clock.now()
+        return [
+            each
+            for name, each in oldest.items()
+            if used[name] > max(SPINNING_SECONDS, SPINNING_SHARE * (now - each.at + each.seconds))
+        ]
 
     def stuck(self) -> list[dict[str, object]]:
         with self._lock:

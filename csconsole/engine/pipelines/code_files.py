@@ -3,16 +3,19 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 # A module also reads caches and data as it is imported, and those are no part of its code.
 PROMPT_SUFFIXES = (".md", ".txt", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
 
 _listening: list[set[str]] = []
+_given_sources: dict[str, bytes] = {}
 
 
 def digest_of(file: Path) -> str:
@@ -24,6 +27,31 @@ def digest_of(file: Path) -> str:
 
 def changed_files(code: Mapping[str, str]) -> list[str]:
     return [file for file, digest in code.items() if digest_of(Path(file)) != digest]
+
+
+def source_of(file: str) -> bytes:
+    return _given_sources[file] if file in _given_sources else Path(file).read_bytes()
+
+
+def use_sources(sources: Mapping[str, bytes]) -> None:
+    """For a second process, which must run the engine's code although a deploy has begun."""
+    _given_sources.update(sources)
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _GivenSourceFinder())
+
+
+class _GivenSourceFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin in _given_sources:
+            spec.loader = _GivenSourceLoader(name, spec.origin)
+        return spec
+
+
+class _GivenSourceLoader(SourceFileLoader):
+    def get_code(self, fullname: str | None) -> CodeType:
+        return compile(source_of(self.path), self.path, "exec", dont_inherit=True)
 
 
 @contextmanager

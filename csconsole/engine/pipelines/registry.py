@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import chdir, nullcontext
+from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -14,7 +14,7 @@ from typing import Any, TypeVar, overload
 
 from csconsole.config import Config, config_error
 from csconsole.config.settings import expand_home
-from csconsole.engine.pipelines.code_files import digest_of, prompts_read
+from csconsole.engine.pipelines.code_files import digest_of, prompts_read, source_of
 from csconsole.engine.pipelines.code_version import CodeVersion
 from csconsole.engine.pipelines.signature import Signature
 from csconsole.errors import BadInput, nearest
@@ -68,6 +68,7 @@ class Pipelines:
         """`find` is asked for a pipeline that has not been added."""
         self._find = find
         self.code: dict[str, str] = {}  # the digest of each file, as it was loaded
+        self.sources: dict[str, bytes] = {}  # the text of each Python file among them
         self._version = CodeVersion(self.code)
         self._by_name: dict[str, Pipeline] = {}
 
@@ -96,6 +97,10 @@ class Pipelines:
             is_new = isinstance(file, str) and is_users_own(file) and file not in self.code
             if is_new and (digest := digest_of(Path(str(file)))):
                 self.code[str(file)] = digest
+        for file in self.code.keys() - self.sources.keys():
+            with suppress(OSError):
+                if file.endswith(".py"):
+                    self.sources[file] = source_of(file)
 
     def add(self, fn: Callable[..., Any]) -> None:
         name = name_of(fn)
@@ -196,7 +201,7 @@ def _execute(file: Path) -> ModuleType:
     module.__file__ = str(file)
     try:
         # Compiled afresh: a cached .pyc can miss an edit made within the same second.
-        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
+        exec(compile(source_of(str(file)), file, "exec", dont_inherit=True), vars(module))
     except BaseException:
         del sys.modules[name]
         raise

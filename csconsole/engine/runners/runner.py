@@ -13,6 +13,10 @@ from csconsole.records import LeasedJob, Outcome
 OnTimeout = Callable[[Outcome | None], None]
 
 
+class CannotIsolate(Exception):
+    """A second process cannot load the pipelines. Nothing of the job has run."""
+
+
 class Runner(Protocol):
     def run(self, job: LeasedJob, journal: Journal, on_timeout: OnTimeout) -> Outcome | None:
         """The outcome, for the caller to store. None means that the lease was lost.

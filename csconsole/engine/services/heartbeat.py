@@ -60,6 +60,7 @@ class Heartbeat:
         """Stop the services, and hand back whatever is still held. No crash is counted."""
         runtime = self.runtime
         runtime.stopping.set()
+        runtime.kill_isolated_runs()
         for service in self.services:
             service.stop()
         give_up_at = time.monotonic() + 1

@@ -148,8 +148,8 @@ def _move(
 ) -> None:
     sql.run(
         """UPDATE jobs SET status = ?1, reason = ?2, detail = iif(?1 = 'queued', NULL, ?3),
-        step = NULL, wake_at = NULL, waits_for = NULL, crashes = 0, updated_at = ?4
-        WHERE id = ?5""",
+        step = NULL, wake_at = NULL, waits_for = NULL, crashes = 0, own_crashes = 0,
+        updated_at = ?4 WHERE id = ?5""",
         (status, reason, message, now, job["id"]),
     )
     was = {"status": job["status"], "reason": job["reason"]}

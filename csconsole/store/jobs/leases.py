@@ -8,6 +8,8 @@ These run for every job and step, so they do without RETURNING and IN, for each 
 builds a temporary table.
 """
 
+from collections.abc import Container
+
 from csconsole.records import Lease, LeasedJob, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import events
 from csconsole.store.sql import Sql
@@ -16,7 +18,10 @@ from csconsole.text import redact
 CRASHES_TO_RUN_ALONE = 2
 
 
-def take(sql: Sql, now: float, job_id: int, owner: int) -> LeasedJob | None:
+def take(
+    sql: Sql, now: float, job_id: int, owner: int, isolated: Container[str] = ()
+) -> LeasedJob | None:
+    """`isolated` has the pipelines whose runs get a process of their own."""
     if not sql.run(
         """UPDATE jobs SET status = 'running', owner = ?1, fence = fence + 1, updated_at = ?2,
             reason = NULL, detail = NULL, step = NULL, wake_at = NULL, waits_for = NULL
@@ -29,9 +34,16 @@ def take(sql: Sql, now: float, job_id: int, owner: int) -> LeasedJob | None:
         FROM jobs JOIN job_data ON job_id = id WHERE id = ?""",
         (job_id,),
     )
-    again = fence > 1
-    events.add(sql, now, "started", "Resumed." if again else "Started.", job_id=job_id, site=site)
-    return LeasedJob(Lease(job_id, fence), pipeline, site, key, input, bool(dry_run), now)
+    lease, is_isolated = Lease(job_id, fence), pipeline in isolated
+    message = "Resumed" if fence > 1 else "Started"
+    message += " in a process of its own." if is_isolated else "."
+    events.add(sql, now, "started", message, job_id=job_id, site=site)
+    return LeasedJob(lease, pipeline, site, key, input, bool(dry_run), now, is_isolated)
+
+
+def is_held(sql: Sql, lease: Lease) -> bool:
+    query = "SELECT 1 FROM jobs WHERE id = ? AND fence = ?"
+    return bool(sql.value(query, (lease.job_id, lease.fence)))
 
 
 def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
@@ -59,9 +71,9 @@ def hold(
 ) -> None:
     """The fence before every write. A `stored` step is progress, which forgives past crashes."""
     if not sql.run(
-        """UPDATE jobs SET updated_at = ?, attempts = max(attempts, ?),
-            crashes = iif(?, 0, crashes), code = coalesce(?, code)
-        WHERE id = ? AND fence = ?""",
+        """UPDATE jobs SET updated_at = ?1, attempts = max(attempts, ?2), code = coalesce(?4, code),
+            crashes = iif(?3, 0, crashes), own_crashes = iif(?3, 0, own_crashes)
+        WHERE id = ?5 AND fence = ?6""",
         (now, attempts, stored, code, lease.job_id, lease.fence),
     ):
         raise LeaseLost

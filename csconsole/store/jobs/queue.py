@@ -1,24 +1,11 @@
-"""Adding jobs, choosing the next one, and waking those that wait."""
+"""Adding jobs, and waking those that wait."""
 
-import json
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-
-from csconsole.records import ROOM, LeasedJob, NewJob
-from csconsole.store.jobs import leases
-from csconsole.store.schema.jobs import READY
-from csconsole.store.sql import Row, Sql
+from csconsole.records import ROOM, NewJob
+from csconsole.store.jobs import choosing
+from csconsole.store.sql import Sql
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
 SCHEDULE = "schedule:"
-
-
-@dataclass
-class RoundRobin:
-    """The site that was served last."""
-
-    site: str = ""
 
 
 def with_key_of(sql: Sql, job: NewJob) -> int | None:
@@ -43,45 +30,6 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
     )
     sql.run("INSERT INTO job_data (job_id, input) VALUES (?, ?)", (job_id, job.input))
     return job_id, True
-
-
-def lease_next(
-    sql: Sql, now: float, owner: int, round_robin: RoundRobin, concurrency: Mapping[str, int]
-) -> LeasedJob | None:
-    """Lease the next job: sites take turns, and within a site higher priority goes first."""
-    # A job that must run alone is the only one that runs, so a look at any one of them tells.
-    ((paused, crashes),) = sql.rows(
-        """SELECT (SELECT json_group_array(site) FROM pauses),
-            (SELECT crashes FROM jobs WHERE owner = ? LIMIT 1)""",
-        (owner,),
-    )
-    closed, running = set(json.loads(paused)), crashes is not None
-    if "" in closed or (running and crashes >= leases.CRASHES_TO_RUN_ALONE):
-        return None
-    if concurrency:
-        by_site = sql.rows("SELECT site, count(*) FROM jobs WHERE owner = ? GROUP BY 1", (owner,))
-        closed.update(site for site, jobs in by_site if jobs >= concurrency.get(site, math.inf))
-    job = _next_ready(sql, round_robin.site, closed)
-    if job is None and round_robin.site:
-        job = _next_ready(sql, "", closed)
-    # A job that must run alone keeps its turn while the others finish.
-    if job is None or (running and job["crashes"] >= leases.CRASHES_TO_RUN_ALONE):
-        return None
-    round_robin.site = job["site"]
-    return leases.take(sql, now, job["id"], owner)
-
-
-def _next_ready(sql: Sql, site: str, closed: set[str]) -> Row | None:
-    """Hops from site to site in the index, so a closed site's backlog costs nothing."""
-    while job := sql.row(
-        f"""SELECT id, site, crashes FROM jobs INDEXED BY jobs_ready
-        WHERE {READY} AND site > ? ORDER BY site, priority DESC, id LIMIT 1""",
-        (site,),
-    ):
-        site = job["site"]
-        if site not in closed:
-            return job
-    return None
 
 
 _WAKE = "UPDATE jobs SET wake_at = NULL, waits_for = NULL, reason = NULL, detail = NULL WHERE"
@@ -164,7 +112,7 @@ def has_work(sql: Sql, owner: int, held_by: set[str]) -> bool:
         return False
     unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL LIMIT 1"
     return bool(
-        _next_ready(sql, "", paused)
+        choosing.any_ready(sql, paused)
         or sql.value(
             f"SELECT 1 FROM jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}"
         )

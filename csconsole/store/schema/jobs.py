@@ -26,7 +26,7 @@ class Jobs(Record):
     waits_for = TextField(null=True)  # a condition that the dispatcher watches
     owner = IntegerField(null=True)  # the process that holds the lease
     fence = counter()  # the lease's fencing token
-    crashes = counter()  # since the last stored step
+    crashes = counter()  # deaths of the engine while it ran, since the last stored step
     attempts = counter()  # the most that any step used
     tokens = counter()
     cost = counter()
@@ -41,11 +41,14 @@ class Jobs(Record):
     created_at = FloatField()
     updated_at = FloatField()
     code = TextField(null=True)  # the code version that last wrote a step
+    own_crashes = counter()  # deaths of its own process, since the last stored step
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))
 Jobs.add_index(Jobs.index(Jobs.status, Jobs.routine, name="jobs_status"))
-Jobs.add_index(Jobs.index(Jobs.site, Jobs.priority.desc(), where=SQL(READY), name="jobs_ready"))
+Jobs.add_index(
+    Jobs.index(Jobs.site, Jobs.pipeline, Jobs.priority.desc(), where=SQL(READY), name="jobs_ready")
+)
 Jobs.add_index(Jobs.index(Jobs.wake_at, where=SQL("wake_at IS NOT NULL")))
 Jobs.add_index(Jobs.index(Jobs.waits_for, where=SQL("waits_for IS NOT NULL")))
 Jobs.add_index(Jobs.index(Jobs.owner, where=SQL("owner IS NOT NULL")))

@@ -1,0 +1,84 @@
+"""Where a thread stood when it timed out or its process died."""
+
+import os
+import re
+import sys
+import threading
+from dataclasses import dataclass
+from itertools import dropwhile
+from pathlib import Path
+from traceback import FrameSummary, StackSummary, extract_stack
+from types import TracebackType
+
+from csconsole.engine.execution.results import LONGEST_TRACEBACK
+from csconsole.text import redact
+
+_LIBRARIES = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[2]}/", "<")
+_ENGINE = f"{Path(__file__).parents[1]}/"
+_THREAD = re.compile(r"^(Current thread|Thread) 0x([0-9a-f]+).*\n((?:  .*\n)*)", re.MULTILINE)
+_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+
+
+@dataclass(frozen=True)
+class Dump:
+    """What faulthandler wrote as a process died."""
+
+    stacks: dict[int, StackSummary]  # by thread
+    failed: int | None  # the thread that caused a fatal signal
+
+    def of(self, thread: int | None) -> StackSummary:
+        return self.stacks.get(thread or 0, StackSummary())
+
+
+def read_dump(text: str) -> Dump:
+    stacks, failed = {}, None
+    for heading, number, lines in _THREAD.findall(text):
+        frames = [
+            FrameSummary(_unescaped(file), int(line), _unescaped(name))
+            for file, line, name in reversed(_FRAME.findall(lines))
+        ]
+        stacks[int(number, 16)] = StackSummary.from_list(frames)
+        if heading == "Current thread" and text.startswith("Fatal Python error"):
+            failed = int(number, 16)
+    return Dump(stacks, failed)
+
+
+def timeout_of(thread: threading.Thread, seconds: float) -> TimeoutError:
+    """The error that the thread would raise if it could be interrupted."""
+    frame = sys._current_frames().get(thread.ident or 0)
+    where = place(extract_stack(frame)) if frame else ""
+    trace = None
+    while frame and not frame.f_code.co_filename.startswith(_ENGINE):
+        trace = TracebackType(trace, frame, frame.f_lasti, frame.f_lineno or 0)
+        frame = frame.f_back
+    return TimeoutError(f"timed out after {seconds:g} s{where}").with_traceback(trace)
+
+
+def place(stack: StackSummary) -> str:
+    """As in " at shop.py, line 12": the innermost line that is the user's own, if any is."""
+    own = [frame for frame in stack if not _is_library(frame)]
+    if frames := own or _from_the_pipeline(stack):
+        return f" at {Path(frames[-1].filename).name}, line {frames[-1].lineno}"
+    return ""
+
+
+def as_traceback(stack: StackSummary, last_line: str) -> str | None:
+    if not (frames := _from_the_pipeline(stack)):
+        return None
+    lines = ["Traceback (most recent call last):\n", *StackSummary.from_list(frames).format()]
+    return redact("".join([*lines, last_line]))[-LONGEST_TRACEBACK:]
+
+
+def _from_the_pipeline(stack: StackSummary) -> list[FrameSummary]:
+    """Without the engine's frames, and those of the thread that it runs on."""
+    below = dropwhile(lambda frame: frame.filename == threading.__file__, stack)
+    return [frame for frame in below if not frame.filename.startswith(_ENGINE)]
+
+
+def _is_library(frame: FrameSummary) -> bool:
+    return frame.filename.startswith(_LIBRARIES) or "/site-packages/" in frame.filename
+
+
+def _unescaped(text: str) -> str:
+    """faulthandler writes ASCII, with the rest as Python's escapes."""
+    return text.encode().decode("unicode_escape", errors="replace")

@@ -1,0 +1,144 @@
+"""An isolated run, from inside its process."""
+
+import faulthandler
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from queue import SimpleQueue
+from typing import Any, cast
+
+from csconsole.config import Config
+from csconsole.config.live import LiveConfig
+from csconsole.engine.execution.clock import AwakeClock
+from csconsole.engine.execution.journal import Journal
+from csconsole.engine.execution.run import Environment
+from csconsole.engine.execution.watchdog import Deadline, Watchdog
+from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.runners.process import messages
+from csconsole.engine.runners.process.channel import Channel
+from csconsole.engine.runners.runner import outcome_of
+from csconsole.engine.runners.thread import ThreadRunner
+
+TICK_SECONDS = 0.1
+# It writes every thread's stack and ends the process, without needing the interpreter's lock.
+DUMP_AND_DIE = signal.SIGUSR2
+
+
+def run(channel: Channel, stacks: int, pipelines: Callable[[], Pipelines]) -> None:
+    """`stacks` is the descriptor of the file that gets the stacks if this process dies."""
+    faulthandler.enable(stacks)
+    signal.signal(DUMP_AND_DIE, signal.SIG_DFL)
+    faulthandler.register(DUMP_AND_DIE, stacks, chain=True)
+    start: messages.Start = channel.receive()
+    engine = _Engine(channel, start.settings)
+    watchdog = _ReportingWatchdog(channel)
+    config = _EngineConfig(engine)
+    environment = Environment(config, pipelines(), watchdog, **start.environment)
+    threading.Thread(target=engine.listen, name="engine", daemon=True).start()
+    threading.Thread(target=watchdog.tick_for_ever, name="watchdog", daemon=True).start()
+    journal = cast(Journal, JournalProxy(engine))
+    outcome = outcome_of(ThreadRunner(environment), start.job, journal)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):  # A step may have closed or replaced it.
+            stream.flush()
+    channel.send(messages.Ended(outcome))
+
+
+class _Engine:
+    """Calls from any number of threads, each of which waits for its own answer."""
+
+    def __init__(self, channel: Channel, settings: messages.Settings) -> None:
+        self.channel = channel
+        self.settings = settings
+        self._numbers = count()
+        self._waiting: dict[int, SimpleQueue[messages.Answer]] = {}
+        settings.adopt(dict(os.environ))
+
+    def call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        number = next(self._numbers)
+        answers = self._waiting[number] = SimpleQueue()
+        self.channel.send(messages.Call(number, method, args, kwargs))
+        answer = answers.get()
+        if answer.error:
+            raise answer.error
+        return answer.value
+
+    def listen(self) -> None:
+        try:
+            while (message := self.channel.receive()) is not None:
+                if isinstance(message, messages.Settings):
+                    message.adopt(self.settings.variables)
+                    self.settings = message
+                else:
+                    self._waiting.pop(message.number).put(message)
+        finally:  # The engine has gone, and nothing that this run does could be stored.
+            os.killpg(0, signal.SIGKILL)
+
+
+class JournalProxy:
+    """Has whatever methods the engine's Journal has."""
+
+    def __init__(self, engine: _Engine) -> None:
+        self._engine = engine
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._engine.call, method)
+
+    def progress(self, path: str) -> None:
+        self._engine.channel.send(messages.Call(None, "progress", (path,), {}))
+
+
+class _EngineConfig(LiveConfig):
+    """The engine reads the files, since only it knows the last good config."""
+
+    def __init__(self, engine: _Engine) -> None:
+        super().__init__(engine.settings.config, follows_edits=False)
+        self._engine = engine
+
+    @property
+    def latest(self) -> Config:
+        return self._engine.settings.config
+
+    def current(self) -> Config:
+        self._engine.call(messages.REFRESH_CONFIG)
+        return self.latest
+
+
+class _ReportingWatchdog(Watchdog):
+    """Tells the engine of each deadline, for the case that this interpreter freezes."""
+
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(AwakeClock())
+        self._channel = channel
+
+    def arm(self, deadline: Deadline) -> None:
+        take_over = deadline.take_over
+
+        def report_and_take_over() -> None:
+            self._channel.send(messages.Disarmed(id(deadline), timed_out=True))
+            take_over()
+
+        deadline.take_over = report_and_take_over
+        about = deadline.path, float(deadline.seconds), deadline.step, deadline.optional
+        threads = deadline.thread, threading.get_native_id()
+        self._channel.send(messages.Armed(id(deadline), *about, *threads))
+        super().arm(deadline)
+
+    def disarm(self, deadline: Deadline) -> bool:
+        in_time = super().disarm(deadline)
+        if in_time:
+            self._channel.send(messages.Disarmed(id(deadline), timed_out=False))
+        return in_time
+
+    def tick_for_ever(self) -> None:
+        while True:
+            time.sleep(TICK_SECONDS)
+            self._channel.send(messages.Alive())
+            with suppress(RuntimeError):  # No thread could be started. The next tick tries again.
+                self.tick()

@@ -1,0 +1,115 @@
+"""Which job a free worker gets. This runs once for every job, inside the write lock."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Collection, Container, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from csconsole.records import LeasedJob
+from csconsole.store.jobs import leases
+from csconsole.store.schema.jobs import READY
+from csconsole.store.sql import Row, Sql
+
+# The best job of the first site and pipeline that match. It also says whether the site has another
+# pipeline with jobs, so that a site with just one takes a single statement.
+_FIRST = f"""SELECT id, site, pipeline, priority, crashes, EXISTS (
+        SELECT 1 FROM jobs INDEXED BY jobs_ready
+        WHERE {READY} AND site = first.site AND pipeline > first.pipeline) AS has_more
+    FROM jobs AS first INDEXED BY jobs_ready
+    WHERE {READY} AND {{}} ORDER BY site, pipeline, priority DESC, id LIMIT 1"""
+_OF_NEXT_SITE = _FIRST.format("site > ?")
+_OF_NEXT_PIPELINE = _FIRST.format("site = ? AND pipeline > ?")
+
+
+@dataclass
+class RoundRobin:
+    """The site that was served last."""
+
+    site: str = ""
+
+
+@dataclass(frozen=True)
+class Rules:
+    sites: Mapping[str, int] = field(default_factory=dict)  # how many jobs each may run at a time
+    pipelines: Mapping[str, int] = field(default_factory=dict)  # the same
+    isolated: Collection[str] = ()  # pipelines
+    never_isolated: Container[str] = ()  # A job of these that keeps crashing runs alone instead.
+
+    def runs_alone(self, pipeline: str, crashes: int) -> bool:
+        return pipeline in self.never_isolated and crashes >= leases.CRASHES_TO_RUN_ALONE
+
+
+def lease_next(
+    sql: Sql, now: float, owner: int, round_robin: RoundRobin, rules: Rules
+) -> LeasedJob | None:
+    """The site with the fewest jobs running goes first, and within a site higher priority.
+
+    Sites with equally many take turns.
+    """
+    # A job that must run alone is the only one that runs, so a look at any one of them tells.
+    ((paused, pipeline, crashes),) = sql.rows(
+        """SELECT (SELECT json_group_array(site) FROM pauses), pipeline, crashes
+        FROM (SELECT 1) LEFT JOIN jobs ON owner = ? LIMIT 1""",
+        (owner,),
+    )
+    closed, is_busy = set(json.loads(paused)), pipeline is not None
+    if "" in closed or (is_busy and rules.runs_alone(pipeline, crashes)):
+        return None
+    running = None if is_busy else Counter[str]()  # It is counted only if it matters.
+    if rules.sites:
+        running = _running(sql, owner, "site")
+        closed.update(site for site, most in rules.sites.items() if running[site] >= most)
+    full: set[str] = set()
+    if rules.pipelines:
+        by_pipeline = _running(sql, owner, "pipeline")
+        full = {name for name, most in rules.pipelines.items() if by_pipeline[name] >= most}
+    chosen, fewest = None, math.inf
+    for first in _sites_in_turn(sql, round_robin.site):
+        site = first["site"]
+        if site in closed or not (job := _best_of_site(sql, first, full)):
+            continue
+        if chosen is None and site == round_robin.site:  # No other site has a job to run.
+            chosen = job
+            break
+        if running is None:
+            running = _running(sql, owner, "site")
+        if running[site] < fewest:
+            chosen, fewest = job, running[site]
+        if fewest == 0:
+            break
+    # A job that must run alone keeps its turn while the others finish.
+    if chosen is None or (is_busy and rules.runs_alone(chosen["pipeline"], chosen["crashes"])):
+        return None
+    round_robin.site = chosen["site"]
+    return leases.take(sql, now, chosen["id"], owner, rules.isolated)
+
+
+def any_ready(sql: Sql, closed: Container[str]) -> bool:
+    return any(first["site"] not in closed for first in _sites_in_turn(sql, ""))
+
+
+def _sites_in_turn(sql: Sql, last: str) -> Iterator[Row]:
+    """Hops from site to site in the index, so a closed site's backlog costs nothing."""
+    site = last
+    while first := sql.row(_OF_NEXT_SITE, (site,)):
+        yield first
+        site = first["site"]
+    site = ""
+    while site < last and (first := sql.row(_OF_NEXT_SITE, (site,))) and first["site"] <= last:
+        yield first
+        site = first["site"]
+
+
+def _best_of_site(sql: Sql, first: Row, full: set[str]) -> Row | None:
+    """Hops from pipeline to pipeline in the same way."""
+    found = [first]
+    while found[-1]["has_more"]:
+        found += sql.rows(_OF_NEXT_PIPELINE, (first["site"], found[-1]["pipeline"]))
+    open_ones = (job for job in found if job["pipeline"] not in full)
+    return min(open_ones, key=lambda job: (-job["priority"], job["id"]), default=None)
+
+
+def _running(sql: Sql, owner: int, column: str) -> Counter[str]:
+    rows = sql.rows(f"SELECT {column}, count(*) FROM jobs WHERE owner = ? GROUP BY 1", (owner,))
+    return Counter({row[0]: row[1] for row in rows})

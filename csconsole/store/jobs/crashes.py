@@ -1,0 +1,34 @@
+"""The crashes that each job has seen since it last stored a step."""
+
+import json
+from collections.abc import Iterable
+
+from csconsole.records import Lease
+from csconsole.store.sql import Sql
+
+_INTERRUPTED = "crashes > 0 AND (status = 'queued' OR status = 'running')"
+
+
+def interrupted(sql: Sql) -> dict[int, str]:
+    """The open jobs that were in flight when an engine died, each with its pipeline."""
+    rows = sql.rows(f"SELECT id, pipeline FROM jobs WHERE {_INTERRUPTED}")
+    return {row["id"]: row["pipeline"] for row in rows}
+
+
+def still_interrupted(sql: Sql, job_ids: Iterable[int]) -> dict[int, str]:
+    rows = sql.rows(
+        f"""SELECT jobs.id, pipeline FROM json_each(?) CROSS JOIN jobs ON jobs.id = value
+        WHERE {_INTERRUPTED}""",
+        (json.dumps(list(job_ids)),),
+    )
+    return {row["id"]: row["pipeline"] for row in rows}
+
+
+def count_own(sql: Sql, lease: Lease) -> int:
+    """The job's own process has died. Returns how often it has."""
+    sql.run(
+        "UPDATE jobs SET own_crashes = own_crashes + 1 WHERE id = ? AND fence = ?",
+        (lease.job_id, lease.fence),
+    )
+    times: int = sql.value("SELECT own_crashes FROM jobs WHERE id = ?", (lease.job_id,))
+    return times
