@@ -103,7 +103,7 @@ def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(sandbox):
     assert (sandbox.notes, sandbox.status().pauses) == (["freezing", "at awake"], [])
 
 
-def test_a_job_that_kills_the_process_is_isolated_and_its_neighbours_finish(sandbox):
+def test_with_isolate_false_a_job_that_kills_the_process_runs_alone_and_others_finish(sandbox):
     sandbox.write(
         """
         import ctypes
@@ -126,6 +126,7 @@ def test_a_job_that_kills_the_process_is_isolated_and_its_neighbours_finish(sand
             job.step("outlast", outlast)
         """,
         retry={"max_attempts": 2},
+        pipelines={name: {"isolate": False} for name in ("poison", "neighbour")},
     )
     poison = sandbox.enqueue("poison")
     neighbours = [sandbox.enqueue("neighbour") for _ in range(3)]
