@@ -124,7 +124,9 @@ def validate_table(model: type[M], data: Any, file: Path, table: Keys = ()) -> M
         problem = "it should be a table."
     else:
         problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    raise config_error(file, (*table, *keys), problem.rstrip(".") + "." * (problem[-1] != "?"))
+    if not problem.endswith("?"):
+        problem = f"{problem.rstrip('.')}."
+    raise config_error(file, (*table, *keys), problem)
 
 
 def config_error(file: Path, keys: Keys, problem: str) -> BadInput:

@@ -1,4 +1,4 @@
-"""What goes wrong in the demo, and how long each answer takes. Only its own models act in it."""
+"""What goes wrong in the demo, and how long each answer takes. Other models are not affected."""
 
 import json
 import re
@@ -36,7 +36,9 @@ class Scenario:
             return Fault.overloaded()
         text = _verdict(asked) or _route(asked) or _slip(asked, task.get("task"), subject, answer)
         seconds = SECONDS[asked.model] * Random(asked.prompt).uniform(0.6, 1.4)
-        return replace(answer, text=text or answer.text, seconds=seconds / (1 + (not answer.text)))
+        return replace(
+            answer, text=text or answer.text, seconds=seconds if answer.text else seconds / 2
+        )
 
 
 def _slip(asked: Asked, task: object, subject: str, answer: Answer) -> str | None:

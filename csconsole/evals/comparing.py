@@ -52,17 +52,8 @@ class ComparisonSpec:
     def answer_call(self, case: Case, model: str) -> Call:
         system, messages = opening(case.written.prompt or "", case.written.system)
         schema = case.json_schema and with_pairs(case.json_schema).schema
-        effort = self.config.effort_for(self.role)
-        request = Request(
-            model,
-            messages,
-            case.written.max_tokens,
-            system,
-            schema,
-            effort=effort,
-            origin=Origin("golden", self.role),
-        )
-        return Call(case.name, request)
+        request = Request(model, messages, case.written.max_tokens, system, schema)
+        return self._call_as(self.role, case, request)
 
     def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
         """The call goes to the configured judge, unless `judge` names a model that is being
@@ -71,17 +62,12 @@ class ComparisonSpec:
         question = rubric.question(output)
         system, messages = opening(question.prompt, question.system)
         model = judge or self.config.models[JUDGE]
-        limit, effort = verdicts.JUDGE_MAX_TOKENS, self.config.effort_for(JUDGE)
-        request = Request(
-            model,
-            messages,
-            limit,
-            system,
-            question.schema,
-            effort=effort,
-            origin=Origin("golden", JUDGE),
-        )
-        return Call(case.name, request)
+        request = Request(model, messages, verdicts.JUDGE_MAX_TOKENS, system, question.schema)
+        return self._call_as(JUDGE, case, request)
+
+    def _call_as(self, role: str, case: Case, request: Request) -> Call:
+        effort = self.config.effort_for(role)
+        return Call(case.name, replace(request, effort=effort, origin=Origin("golden", role)))
 
     def calls_to_buy(self, store: Store) -> Iterator[Call]:
         """Every call that may still be needed, with a stand-in for any answer not yet known."""

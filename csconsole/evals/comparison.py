@@ -105,7 +105,8 @@ class Comparison:
         if new.passed + new.undecided < old.passed or new.lenient > old.lenient + old.undecided:
             return "worse"
         lead = new.passed - old.passed - old.undecided
-        if lead < 0 or new.lenient + new.undecided * (self.role == JUDGE) > old.lenient:
+        maybe_lenient = new.undecided if self.role == JUDGE else 0
+        if lead < 0 or new.lenient + maybe_lenient > old.lenient:
             return "undecided"
         return "better" if lead else "equal"
 
@@ -124,7 +125,7 @@ class Comparison:
             if new.lenient > old.lenient:
                 bad = count(new.lenient, "bad output")
                 said += f" It lets {bad} through, and {old.model} {old.lenient}."
-        missing = new.undecided + old.undecided * (not old.gone)
+        missing = new.undecided + (0 if old.gone else old.undecided)
         if missing:
             said += f" {count(missing, 'result')} {'is' if missing == 1 else 'are'} missing"
             said += ", so it is still open." if self.verdict == "undecided" else "."

@@ -163,7 +163,8 @@ def _validated(table: object, for_judge: bool) -> Written:
         raise BadInput(_problem(invalid)) from None
     if case.output is None and case.verdict is None:
         if case.prompt is None:
-            raise BadInput("it needs a prompt" + ", or an output and a verdict" * for_judge + ".")
+            other = ", or an output and a verdict" if for_judge else ""
+            raise BadInput(f"it needs a prompt{other}.")
         if case.choices and case.answer_schema:
             raise BadInput("give choices or a schema, not both.")
     elif not for_judge:

@@ -77,7 +77,9 @@ def verdict_case(request: Table, text: str, verdict: str) -> tuple[Table, list[s
     if not output.strip():
         raise Refused("That step's last output is empty, so there is nothing to judge.")
     checks = [spec | {"field": None} for spec in rubrics if spec.get("field") == field]
-    notes = ["Its rubrics on other fields were not carried over."] * (len(checks) < len(rubrics))
+    notes = []
+    if len(checks) < len(rubrics):
+        notes.append("Its rubrics on other fields were not carried over.")
     return {"output": output, "verdict": verdict, "checks": checks}, notes
 
 

@@ -86,7 +86,8 @@ def _feed(site: Site, url: str) -> str:
 
 def _publish(site: Site) -> str:
     diverted = site.settings.publish not in (None, site.publish)
-    return "Simulated, so articles go to a folder. " * diverted + site.destination().check()
+    checked = site.destination().check()
+    return f"Simulated, so articles go to a folder. {checked}" if diverted else checked
 
 
 def _search_console(site: Site) -> str:

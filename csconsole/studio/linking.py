@@ -24,7 +24,8 @@ def related_pages(
 ) -> list[Post]:
     """The live pages nearest to the subject.
 
-    A destination's own addresses are believed. A file's is a guess, which the site must confirm.
+    An address that the destination reports is trusted. A file's address is a guess, which the site
+    must confirm.
     """
     posts = nearest_to(subject, {post: post.title for post in posts})
     files = [post for post in posts if isinstance(post, FilePost) and not post.withheld]

@@ -37,7 +37,7 @@ def pick(site: Site, titles: list[str]) -> list[dict[str, str]]:
 
 
 def assign(site: Site, jobs: dict[str, int]) -> None:
-    """Give each subject to its job now, so that cycles pass over it even if that never starts."""
+    """Claim each subject for its job now, so that later cycles skip it even if that never runs."""
     with site.search() as search:
         for subject, job_id in jobs.items():
             search.claim(subject, job_id)

@@ -20,7 +20,7 @@ def record_draft(job: Job, site: Site, subject: str, title: str) -> None:
 
 
 def record_live(job: Job, site: Site, subject: str, title: str, url: str | None) -> str:
-    """Returns the title that is live. It is `title` only if nothing shows that to be wrong."""
+    """Record the article as published, and return its live title, which a redo may not have."""
     if earlier := published_piece(site, subject):
         title = earlier.title or title
     # The article is out, so a destination that cannot list its posts just now fails no job.

@@ -36,7 +36,7 @@ class Fact:
 
     @property
     def url(self) -> str | None:
-        """Where a reader may be sent. Not to a local file, nor to an address with a token."""
+        """The address to link to. None for a local file, or an address with a token."""
         url = self.source.url
         return url if is_url(url) and "[secret]" not in url else None
 
@@ -71,7 +71,7 @@ def research(job: Job, site: Site, subject: str) -> list[Fact]:
         schema=FactPack,
         checks=[is_found_in_the_sources],
     )
-    # Not a check: to ask again for more sources would be to ask for a far-fetched fact.
+    # This is not a check, since asking again for more sources would invite far-fetched facts.
     used = len({fact.source for fact in pack.facts})
     _require_sources(job, site, used, f'had facts on "{subject}"', left_out)
     return [Fact(fact.claim, fact.quotation, pages[fact.source - 1]) for fact in pack.facts]

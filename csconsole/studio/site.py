@@ -34,7 +34,7 @@ _followed: dict[Path, LiveConfig] = {}
 
 
 class Site:
-    """Making one contacts nothing. A wrong table raises BadInput with its file, line and key."""
+    """Creating one makes no request. A wrong table raises BadInput with its file and line."""
 
     def __init__(self, config: Config, name: str) -> None:
         table = config.site(name).studio
@@ -57,7 +57,7 @@ class Site:
 
     @classmethod
     def of(cls, job: Job) -> "Site":
-        """As the config has it now or, during a broken edit, as it was last good."""
+        """The job's site from the current config, or from the last good one if that is broken."""
         if job.config_path not in _followed:
             check_config(load_config(job.config_path))
         return cls(_followed[job.config_path].current(), job.site)
@@ -76,7 +76,7 @@ class Site:
         return "researcher" if "researcher" in self.config.models else "writer"
 
     def require_roles(self) -> None:
-        needed = ["writer", "judge", *["router"] * (len(self.writers) > 1)]
+        needed = ["writer", "judge", "router"] if len(self.writers) > 1 else ["writer", "judge"]
         if missing := [role for role in needed if role not in self.config.models]:
             raise BadInput(f"The studio needs a model for {' and '.join(missing)} under [models].")
 

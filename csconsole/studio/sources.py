@@ -1,4 +1,4 @@
-"""Finds and reads a subject's sources. No model chooses a file, and no page chooses anything."""
+"""Finds and reads a subject's sources. Neither a model nor a page can choose a local file."""
 
 import json
 import re
@@ -76,7 +76,8 @@ def passages(text: str, subject: str) -> str:
             parts[-1] += f"{piece}\n"
     kept = nearest_to(subject, dict(enumerate(parts)), SOURCE_CHARACTERS // PASSAGE_CHARACTERS)
     return "".join(
-        GAP * (place > 0 and place - 1 not in kept) + parts[place] for place in sorted(kept)
+        (GAP if place > 0 and place - 1 not in kept else "") + parts[place]
+        for place in sorted(kept)
     ).strip()
 
 
@@ -106,7 +107,7 @@ def _named(site: Site, subject: str) -> dict[str, Any]:
 
 
 def _search_the_web(job: Job, site: Site, subject: str, form: dict[str, str]) -> list[str]:
-    """In a context of its own, so that nothing from a private source can reach a query or URL."""
+    """Search in a separate conversation, so that no private source can leak into a query."""
     # No schema: search results come with citations, which the API refuses beside a schema.
     answer: str | None = job.agent(
         "search",
@@ -162,7 +163,7 @@ def _entries(site: Site, subject: str, url: str) -> dict[str, Any]:
 
 
 def _with_secrets(site: Site, stored: str) -> str:
-    """An address in the config may hold a token, which is stored with no step."""
+    """The configured address behind a stored one, whose token was hidden when it was stored."""
     named = (*site.settings.sources, *site.settings.feeds)
     if HIDDEN not in stored:
         return stored

@@ -134,7 +134,7 @@ def _body_checks(site: Site, facts: Sequence[Fact], pages: Sequence[Post] = ()) 
     known_links = checks.links_from(allowed)
 
     def shows_only_known_links(body: str) -> str | None:
-        """By the reading that publishes it, which knows more spellings of a link."""
+        """Check the links as the publisher parses them, since it knows more spellings of one."""
         from csconsole.studio.publishing.markup import safe_html
 
         shown = re.findall(r'<a href="[^"]*">', safe_html(body))

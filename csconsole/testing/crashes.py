@@ -1,4 +1,4 @@
-"""Crashes a job at each of its boundaries in turn, and compares the world with a calm run's."""
+"""Crashes a job at each step boundary in turn, and compares the effects with a clean run's."""
 
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from copy import deepcopy
@@ -73,7 +73,7 @@ def crash_test(
 
 
 def _snapshot(observe: Callable[[], object]) -> object:
-    """A map's children publish in any order."""
+    """What `observe` sees, sorted if it is a list, since a map's children publish in any order."""
     seen = observe()
     if isinstance(seen, list | tuple | Iterator | KeysView | ValuesView | ItemsView):
         seen = sorted(seen, key=repr)

@@ -44,7 +44,8 @@ class Script:
         if not isinstance(verdicts, Mapping):
             raise TypeError("verdicts should be a dict by step name.")
         self.requests: list[Request] = []
-        self.mistake: BaseException | None = None  # the test's own, which no pipeline may absorb
+        # an error of the test, which no pipeline may catch
+        self.mistake: BaseException | None = None
         self._replies = replies
         self._verdicts = verdicts
         self._used: Counter[tuple[str, str]] = Counter()

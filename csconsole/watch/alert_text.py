@@ -98,7 +98,8 @@ def _listed(found: Sequence[Need]) -> list[str]:
         f"{quoted(need.summary, 200)}. {quoted(need.detail, LONGEST_LISTED_QUOTE)}".strip()
         for need in found[:LISTED_NEEDS]
     ]
-    return lines + [f"And {len(found) - len(lines)} more."] * (len(found) > len(lines))
+    more = len(found) - len(lines)
+    return [*lines, f"And {more} more."] if more else lines
 
 
 def _commands(found: Sequence[Need]) -> list[str]:

@@ -98,7 +98,7 @@ class Report:
     @property
     def summary(self) -> str:
         total = self.total
-        estimated = f" ({dollars(total.estimated)} of it estimated)" * bool(total.estimated)
+        estimated = f" ({dollars(total.estimated)} of it estimated)" if total.estimated else ""
         parts = [
             f"{count(total.done, 'job')} done",
             total.idle and f"{total.idle:,} with nothing to do",

@@ -10,12 +10,12 @@ from csconsole.store import events, retention
 from csconsole.store.jobs.map_items import ItemNames, with_item
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import overview
+from csconsole.store.watch.outbox import STOPPED_STATUSES
 from csconsole.watch.needs import Need
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.jobs import offered
 from csconsole.workspace.resources import Resources
 
-STOPPED = ("quarantined", "failed")
 # Each of these is a decision of its own, so they are never settled as a group.
 ONE_BY_ONE = ("review", "unknown_outcome")
 # The items of a map are looked up for so many jobs of each cause, which is as many as are shown.
@@ -73,11 +73,11 @@ class Inbox:
 
     def items(self, status: Status) -> list[InboxItem]:
         """Worst first."""
-        stopped = [need for need in status.needs if need.kind in STOPPED]
+        stopped = [need for need in status.needs if need.kind in STOPPED_STATUSES]
         groups = self._resources.store.read(self._stopped.by_cause, [n.jobs for n in stopped])
         found: list[InboxItem] = []
         for need in status.needs:
-            if need.kind not in STOPPED:
+            if need.kind not in STOPPED_STATUSES:
                 found.append(_need_item(need, status))
             elif need is stopped[0]:
                 found += groups
@@ -104,19 +104,23 @@ class _StoppedJobs:
             self._jobs, self._counts, self._items = {}, [], []
             self._last_pruned = last_pruned
         changed = [] if self._event_id is None else overview.changed_since(sql, self._event_id)
-        changed = [row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED]
+        changed = [
+            row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED_STATUSES
+        ]
         if changed or counts != self._counts:
             self._update(changed)
             if len(self._jobs) != sum(counts):  # the first time, or with more than are listed
                 self._jobs = {}
-                self._update([row for status in STOPPED for row in overview.stopped(sql, status)])
+                self._update(
+                    [row for status in STOPPED_STATUSES for row in overview.stopped(sql, status)]
+                )
             self._items = self._grouped(ItemNames(sql))
         self._event_id, self._counts = events.last_id(sql), counts
         return self._items
 
     def _update(self, rows: list[Row]) -> None:
         for job in map(StoppedJob._make, rows):
-            if job.status in STOPPED:
+            if job.status in STOPPED_STATUSES:
                 self._jobs[job.id] = (cause_of(job), job)
             else:
                 del self._jobs[job.id]

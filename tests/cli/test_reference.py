@@ -89,13 +89,13 @@ def test_the_page_has_every_status_and_reason():
     assert (set(names_in(statuses)), set(names_in(reasons))) == (set(STATUSES), set(REASONS))
 
 
-def test_the_page_has_every_json_field(cli, call, desk, simulator):
-    desk.configure(schedules={"nightly": {"cron": "@daily", "pipeline": "echo"}})
+def test_the_page_has_every_json_field(cli, call, sandbox, simulator):
+    sandbox.configure(schedules={"nightly": {"cron": "@daily", "pipeline": "echo"}})
     simulator.script("Have some tea.")
-    desk.finish("write"), desk.enqueue("gated")
-    wait_for(lambda: any(beat.job_id == 2 for beat in desk.status().heartbeats))
+    sandbox.finish("write"), sandbox.enqueue("gated")
+    wait_for(lambda: any(beat.job_id == 2 for beat in sandbox.status().heartbeats))
     cli("pause")
-    call("init", demo := desk.folder / "demo", "--demo")
+    call("init", demo := sandbox.folder / "demo", "--demo")
     # A remark in brackets may name something that is no field.
     documented = {
         of.strip("`"): names_in(re.sub(r"\(.*?\)", "", fields))
@@ -111,14 +111,14 @@ def test_the_page_has_every_json_field(cli, call, desk, simulator):
             found = cli(name, *[1] * (name == "show"), "--json").json
         found = found[part] if part else found
         assert set(found[-1] if isinstance(found, list) else found) == set(fields), of
-    desk.open("door")
+    sandbox.open("door")
 
 
-def test_the_manual_has_every_field_of_the_json_log(cli, desk):
+def test_the_manual_has_every_field_of_the_json_log(cli, sandbox):
     section = (
         (ROOT / "docs/reference/watching.md").read_text().partition("each is an object with")[2]
     )
-    first = json.loads(desk.cli("--daemon", "--drain", "--log-json").stderr.splitlines()[0])
+    first = json.loads(sandbox.cli("--daemon", "--drain", "--log-json").stderr.splitlines()[0])
     assert list(first) == names_in(section.partition(";")[0])
 
 

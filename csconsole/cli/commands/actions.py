@@ -213,4 +213,5 @@ def _say_queued(workspace: "Workspace", verb: str, jobs: "list[JobRow]") -> None
 
 def _say_stopped(verb: str, jobs: "list[JobRow]") -> None:
     running = any(job.status == "running" for job in jobs)
-    say(f"{verb} {_which(jobs)}." + " A step in flight finishes and is stored." * running)
+    note = " A step in flight finishes and is stored." if running else ""
+    say(f"{verb} {_which(jobs)}.{note}")

@@ -206,7 +206,7 @@ def _show_outcome(model: str, outcome: "CaseResult") -> None:
 
 def _totals(side: "Side") -> tuple[object, ...]:
     return (
-        side.model + " (gone)" * side.gone,
+        f"{side.model} (gone)" if side.gone else side.model,
         f"{side.passed}/{len(side.outcomes)}",
         "-" if side.pass_rate is None else f"{side.pass_rate:.0%}",
         side.undecided,

@@ -95,7 +95,8 @@ def log(
         say("No event matches." if words or site or operator else "Nothing has happened yet.")
     zone = workspace.config.zone
     for line in lines:
-        about = f"job {line.job_id} " * bool(line.job_id) + f"{line.site}: " * bool(line.site)
+        about = f"job {line.job_id} " if line.job_id else ""
+        about += f"{line.site}: " if line.site else ""
         at = local_time(line.at, zone, "%b %d %H:%M:%S")
         write_wrapped(one_line(about + line.message, 1000), f"{at} {line.kind:<11} ", " " * 16)
 

@@ -71,7 +71,9 @@ def enqueue(
     write(*(str(job_id) for job_id, _ in queued))
     new = sum(is_new for _, is_new in queued)
     if file:
-        known = f"; {count(len(queued) - new, 'row')} had a job already" * (new < len(queued))
+        known = (
+            f"; {count(len(queued) - new, 'row')} had a job already" if new < len(queued) else ""
+        )
         say(f"Queued {count(new, 'job')}{known}.")
     elif not new:
         job = workspace.jobs.detail(queued[0][0]).job
@@ -130,6 +132,6 @@ def _parse_input(text: str | None) -> dict[str, Any]:
 
 def _say_step(step: "Step") -> None:
     state = {"open": "not yet"}.get(step.state, step.state)
-    tries = f", attempt {step.attempts}" * (step.attempts > 1 or step.state == "open")
+    tries = f", attempt {step.attempts}" if step.attempts > 1 or step.state == "open" else ""
     why = f": {step.detail}" if step.detail else ""
     say(one_line(f"{time.time() - step.started_at:5.1f}s {step.path}: {state}{tries}{why}"))

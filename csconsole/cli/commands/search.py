@@ -93,7 +93,7 @@ def _open_studio(context: typer.Context) -> "StudioOverview":
 def _piece_cells(piece: "Piece") -> list[object]:
     clicks = (piece.clicks_before, piece.clicks_after)
     before, after = ("-" if each is None else f"{each:,.0f}" for each in clicks)
-    state = piece.state + "*" * bool(piece.tripped)
+    state = f"{piece.state}*" if piece.tripped else piece.state
     return [piece.job_id, piece.title or piece.subject, state, before, after]
 
 

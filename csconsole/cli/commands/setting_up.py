@@ -53,7 +53,8 @@ def init(
         written = write_starter(folder)
         say(f"Wrote {', '.join(sorted(filter(written.get, written)))} in {folder.resolve()}.")
         for name in (name for name, is_new in written.items() if not is_new):
-            say(f"Kept your {name}." + " It should list .env and db/." * (name == ".gitignore"))
+            advice = " It should list .env and db/." if name == ".gitignore" else ""
+            say(f"Kept your {name}.{advice}")
         steps += ["$EDITOR .env   # put your key in", "csconsole check"]
         if written["pipelines.py"]:
             steps.append("""csconsole run digest --input '{"source": "pipelines.py"}'""")

@@ -128,7 +128,7 @@ def _write_head(detail: "JobDetail", status: "Status", zone: tzinfo) -> None:
         "Queued": local_time(job.created_at, zone) + origin + changed,
         "Key": job.key + (f" (priority {job.priority})" if job.priority else ""),
         "Used": f"{count(job.tokens, 'token')}, {dollars(job.cost)}"
-        + " (simulated)" * status.simulated,
+        + (" (simulated)" if status.simulated else ""),
         "Code": ", then ".join(dict.fromkeys(step.code for step in detail.steps if step.code))
         or job.code,
         "Input": _short(job.input),

@@ -64,7 +64,7 @@ def _describe(status: "Status") -> None:
     write(_verdict(status), "")
     write_wrapped(status.engine + process, "Engine  ")
     write_wrapped(counts or "none yet", "Jobs    ")
-    write_wrapped(money + " (simulated)" * status.simulated, "Today   ")
+    write_wrapped(f"{money} (simulated)" if status.simulated else money, "Today   ")
     if beats:
         write("")
         headers = ("worker", "job", "site", "pipeline", "step", "quiet for")

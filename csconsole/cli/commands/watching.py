@@ -112,7 +112,8 @@ def _figures_record(figures: "Figures") -> dict[str, Any]:
 
 def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
     whose = f" of {one_line(report.site, 40)}" if report.site else ""
-    write(f"Report{whose} since {local_time(report.since, zone)}{' (simulated)' * simulated}", "")
+    title = f"Report{whose} since {local_time(report.since, zone)}"
+    write(f"{title} (simulated)" if simulated else title, "")
     for label, value, basis in report.headlines:
         write_wrapped(basis, f"{label:<17}{value:<9} ")
     write("", "Needs you" if report.needs else "Nothing needs you.")
@@ -123,7 +124,9 @@ def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
     if earlier := len(report.happened[:-SHOWN_EVENTS]):
         write(f"(--json has {earlier} earlier events.)")
     for event in report.happened[-SHOWN_EVENTS:]:
-        said = f"Paused {event.site or 'everything'}. " * (event.kind == "tripped") + event.message
+        said = event.message
+        if event.kind == "tripped":
+            said = f"Paused {event.site or 'everything'}. {said}"
         write_wrapped(one_line(said, 200), f"{local_time(event.at, zone, '%b %d %H:%M')}  ")
     if report.sites:
         write("")
@@ -158,7 +161,8 @@ def _describe_chart(chart: "Chart") -> None:
     for signal in accepted[0] if accepted else ():
         band = chart.bands.get(signal)
         latest = (
-            show_value(signal, values[signal]) + "!" * chart.is_out(signal, values[signal])
+            show_value(signal, values[signal])
+            + ("!" if chart.is_out(signal, values[signal]) else "")
             for values in accepted
         )
         usual = (show_value(signal, band.usual), show_band(signal, band)) if band else ("-", "-")

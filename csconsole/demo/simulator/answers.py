@@ -128,7 +128,8 @@ def _instance(schema: Json, definitions: Json, random: Random, depth: int) -> An
                 if not deep or name in schema.get("required", ())
             }
         case "array":
-            length = max(bounds.get("minItems", 0), min(bounds.get("maxItems", 2), 2 * (not deep)))
+            most = 0 if deep else min(bounds.get("maxItems", 2), 2)
+            length = max(bounds.get("minItems", 0), most)
             return [inner(schema.get("items", {"type": "integer"})) for _ in range(int(length))]
         case "string":
             return _FORMATS.get(schema.get("format", "")) or _string(bounds, random)

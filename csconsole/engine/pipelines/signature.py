@@ -65,7 +65,8 @@ class Signature:
             field.label if name in self.required else f"{field.label} (optional)"
             for name, field in self._fields.items()
         ]
-        shown += ["any other name"] * (self._rest is not None)
+        if self._rest is not None:
+            shown.append("any other name")
         return f"{self._name} takes {', '.join(shown) or 'no input'}"
 
     def _field(self, name: str) -> "_Field":

@@ -128,7 +128,7 @@ class Alarms:
 
 def _first_few(sentences: list[str]) -> str:
     more = len(sentences[LISTED:])
-    return " ".join(sentences[:LISTED]) + f" And {more} more." * bool(more)
+    return " ".join(sentences[:LISTED]) + (f" And {more} more." if more else "")
 
 
 def _store(sql: Sql, now: float, raised: dict[str, str]) -> None:

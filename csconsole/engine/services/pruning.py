@@ -8,9 +8,9 @@ from csconsole.store import retention
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.watch.drift import SMALLEST_BASELINE
+from csconsole.watch.report import DAY_SECONDS
 
 PRUNE_EVERY_SECONDS = 3600
-DAY_SECONDS = 86_400
 
 
 class Pruning:

@@ -110,7 +110,7 @@ def _get(url: httpx2.URL, address: str, deadline: float, most_bytes: int) -> Rep
 
 @contextmanager
 def _hung_up_at(deadline: float, connection: socket.socket, url: httpx2.URL) -> Iterator[None]:
-    """A timeout on each read would never end a server that sends one byte a second."""
+    """Cut the connection at the deadline. A read time-out would not stop a trickling server."""
     expired = threading.Event()
 
     def hang_up() -> None:

@@ -29,7 +29,7 @@ def open_destination(
     clones: Path,
     simulated: bool = False,
 ) -> Destination:
-    """Contacts nothing. Private git clones are kept in `clones`."""
+    """Opening one makes no request. Private git clones are kept in `clones`."""
     if settings.to == "folder":
         folder = config_folder / Path(settings.folder).expanduser()
         written = PurePosixPath(settings.folder)

@@ -46,7 +46,7 @@ class Folder:
         return file.receipt
 
     def _create(self, name: str, data: bytes, key: str) -> bool:
-        """A link appears whole or not at all and, unlike a rename, never replaces a file."""
+        """Create the file by a hard link, which is atomic and never replaces another file."""
         unfinished = self._unfinished(key)
         unfinished.unlink(missing_ok=True)
         try:

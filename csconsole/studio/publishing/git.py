@@ -60,7 +60,7 @@ class Git:
                     if tip in refused_on or len(refused_on) == MOST_PUSHES:
                         raise TransientError(refusal)
                     file = next(content.new_files(article, key))
-                    # Not the title: hosts obey words in a message, such as "[skip ci]".
+                    # The title stays out of it, since hosts obey words such as "[skip ci]".
                     message = f"Add {file.name}\n\n{_trailer(key)}\n"
                     commit = clone.commit(tip, self._layout.folder / file.name, file.data, message)
                 pushed = clone.push(commit, branch)
@@ -98,7 +98,7 @@ def _trailer(key: str) -> str:
 
 
 def _earlier(clone: Clone, tip: str | None, content: Content, key: str) -> Receipt | None:
-    """The file outlives a rewritten history, and the trailer outlives a deleted file."""
+    """Look for an earlier push by its file, and also by its trailer in case that was deleted."""
     if receipt := content.find(key):
         return receipt
     if tip and clone.mentions(tip, _trailer(key)):

@@ -96,7 +96,7 @@ class WordPress:
         return any(self._api.read(kind, slug=slug, _fields="id") for kind in ("pages", "posts"))
 
     def _require_login(self) -> None:
-        """To a wrong password a list of posts may answer `200 []`, which would read as "none"."""
+        """Check the login first, since with a wrong password a list of posts may be `200 []`."""
         user = self._api.read("users/me", context="edit", _fields="capabilities")
         if not (isinstance(user, dict) and user.get("capabilities", {}).get("publish_posts")):
             raise PermanentError(

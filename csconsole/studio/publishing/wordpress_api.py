@@ -20,7 +20,7 @@ PAGE_SIZE = 100
 
 
 class NoSuchPost(PermanentError):
-    """WordPress itself, not a proxy or a wrong address, said so."""
+    """WordPress itself says that the post does not exist, and not a proxy or a wrong address."""
 
 
 class RestApi:
@@ -126,7 +126,7 @@ class RestApi:
 
 @cache
 def _tls() -> "ssl.SSLContext":
-    """Loading the certificates can take longer than a request."""
+    """It is cached, since loading the certificates can take longer than a request."""
     import httpx2
 
     return httpx2.create_ssl_context()

@@ -31,7 +31,7 @@ def without_brand(rows: Sequence[QueryRow], domain: str, about: Subject) -> list
         is_a_subject = subject(row.query) <= about or ordinary > len(longer) / 2
         if _is_sought(row):
             brand.add(row)
-        # With nothing on the subject, only its name can have put the site on page one.
+        # A site with no page on the subject can only be on page one because of its name.
         if not is_a_subject and (_is_sought(row) or row.position <= 10):
             brand.update([row, *longer])
     return [row for row in rows if row not in brand]

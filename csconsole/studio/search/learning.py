@@ -34,7 +34,7 @@ def clicks_while_live(measured: float, before: float, days: int, days_live: floa
     return max(0.0, before + (measured - before) * max(1.0, days / days_live))
 
 
-class Taste:
+class WordWeights:
     """How pieces with each word did, against the site's typical piece with as much demand."""
 
     def __init__(self, pieces: Iterable[Piece], impressions: Mapping[str, int]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from csconsole.studio.search.learning import Taste
+from csconsole.studio.search.learning import WordWeights
 from csconsole.studio.search.subjects import Subject, Titles, one_word_fewer, plain, subject
 from csconsole.studio.search.values import DAY, SETTLING_DAYS, Action, Piece, QueryRow, Target
 from csconsole.text import count, excerpt
@@ -48,13 +48,13 @@ def targets(
     title_of = {piece.subject: piece.title for piece in settled if piece.title}
     groups = _groups(rows, brand)
     own = {piece.subject: groups.get(_key(subject(piece.subject))) for piece in pieces}
-    taste = Taste(pieces, {name: group.impressions for name, group in own.items() if group})
+    weights = WordWeights(pieces, {name: group.impressions for name, group in own.items() if group})
     found = []
     for key, group in groups.items():
         words = frozenset(key.split())
         if not busy.covering(words):
             page = pages.covering(words)
-            if target := _target(group, page and title_of.get(page, page), taste.factor(words)):
+            if target := _target(group, page and title_of.get(page, page), weights.factor(words)):
                 found.append(target)
     return sorted(found, key=lambda target: (-target.gain, target.query))
 
@@ -140,8 +140,8 @@ def _target(group: _Group, page: str | None, factor: float) -> Target | None:
     if gain <= 0:
         return None
     seen = f"{count(group.impressions, 'impression')} and {count(group.clicks, 'click')}"
-    seen += f" over {group.queries} similar queries" * (group.queries > 1)
-    learned = f" (×{factor:.1f} from how pieces near it did)" * (round(factor, 1) != 1)
+    seen += f" over {group.queries} similar queries" if group.queries > 1 else ""
+    learned = f" (×{factor:.1f} from how pieces near it did)" if round(factor, 1) != 1 else ""
     why = (
         f"{seen} at position {position:.1f}; {plan} "
         f"should add about {count(max(1, round(gain)), 'click')}{learned}."

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple
 
+from csconsole.text import state_of
+
 DAY = 86_400
 # A page needs about this long to find its place, and clicks are compared per this many days.
 SETTLING_DAYS = 28
@@ -68,7 +70,7 @@ class Piece:
             return "waits for review"
         if self.status in (None, "done"):
             return "not published"
-        return f"{self.status} ({self.reason})" if self.reason else str(self.status)
+        return state_of(str(self.status), self.reason)
 
     @property
     def gain(self) -> float | None:

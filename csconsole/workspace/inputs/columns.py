@@ -164,7 +164,7 @@ def _date_readings(cell: str) -> dict[str, datetime]:
     if found := _CLOCK.search(text):
         hour = int(found[1])
         if found[3]:
-            hour = hour % 12 + 12 * (found[3].lower() == "pm")
+            hour = hour % 12 + (12 if found[3].lower() == "pm" else 0)
         try:
             text, clock = (
                 text[: found.start()],

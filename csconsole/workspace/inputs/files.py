@@ -232,5 +232,5 @@ def _places(headers: list[str], signature: Signature) -> dict[str, int]:
 def _notices(ignored: list[str], signature: Signature) -> list[str]:
     if not ignored:
         return []
-    shown = ", ".join(map(quoted, ignored[:10])) + ", …" * (len(ignored) > 10)
+    shown = ", ".join(map(quoted, ignored[:10])) + (", …" if len(ignored) > 10 else "")
     return [f"Ignored {count(len(ignored), 'extra column')}: {shown} ({signature})."]

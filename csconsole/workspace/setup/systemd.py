@@ -73,7 +73,7 @@ def unit_for(config: Config, python: Path, user: str) -> str:
     # In an argument, and only there, $ starts a variable.
     config_argument = _quoted(file).replace("$", "$$")
     # The dash lets the service start before the database's folder exists.
-    writable = [str(folder)] + [f"-{data}"] * (not data.is_relative_to(folder))
+    writable = [str(folder)] if data.is_relative_to(folder) else [str(folder), f"-{data}"]
     hidden = any(
         path.is_relative_to(temporary)
         for path in (folder, data, python)

@@ -42,36 +42,36 @@ NEWSLETTER = """
 """
 
 
-def stored(desk, key, site="default"):
-    return desk.workspace.resources.store.read(memory.recall, site, [key]).get(key)
+def stored(sandbox, key, site="default"):
+    return sandbox.workspace.resources.store.read(memory.recall, site, [key]).get(key)
 
 
-def send(desk, items, site="default", **more):
-    return desk.finish("send", {"items": list(items), **more}, site=site).job
+def send(sandbox, items, site="default", **more):
+    return sandbox.finish("send", {"items": list(items), **more}, site=site).job
 
 
-def cancel(desk, job_id):
-    desk.workspace.actions.cancel([desk.job(job_id).seen])
+def cancel(sandbox, job_id):
+    sandbox.workspace.actions.cancel([sandbox.job(job_id).seen])
 
 
-def retry(desk, job_id, from_step=None):
-    desk.workspace.actions.retry([desk.job(job_id).seen], from_step)
-    desk.drain()
-    return desk.job(job_id)
+def retry(sandbox, job_id, from_step=None):
+    sandbox.workspace.actions.retry([sandbox.job(job_id).seen], from_step)
+    sandbox.drain()
+    return sandbox.job(job_id)
 
 
 @pytest.mark.parametrize(("jobs", "workers"), [(40, 8), (200, 200)])
-def test_jobs_side_by_side_count_exactly_and_call_fn_once_each(desk, jobs, workers):
-    desk.write(COUNTER, engine={"workers": workers})
+def test_jobs_side_by_side_count_exactly_and_call_fn_once_each(sandbox, jobs, workers):
+    sandbox.write(COUNTER, engine={"workers": workers})
     for _ in range(jobs):
-        desk.enqueue("count")
-    desk.drain()
-    assert sorted(job.result for job in desk.jobs()) == list(range(1, jobs + 1))
-    assert (stored(desk, "count"), desk.notes.count("fn")) == (str(jobs), jobs)
+        sandbox.enqueue("count")
+    sandbox.drain()
+    assert sorted(job.result for job in sandbox.jobs()) == list(range(1, jobs + 1))
+    assert (stored(sandbox, "count"), sandbox.notes.count("fn")) == (str(jobs), jobs)
 
 
-def test_fn_runs_outside_any_transaction_and_again_if_another_process_came_first(desk):
-    desk.write("""
+def test_fn_runs_outside_any_transaction_and_again_if_another_process_came_first(sandbox):
+    sandbox.write("""
         @pipeline
         def add(job, amount: int):
             def plus(old):
@@ -81,17 +81,21 @@ def test_fn_runs_outside_any_transaction_and_again_if_another_process_came_first
 
             return job.update("add", "count", plus)
     """)
-    slow = desk.enqueue("add", {"amount": 1})
-    desk.start()
-    desk.wait_at("fn")
-    assert desk.cli("run", "add", "--input", '{"amount": 10}').returncode == 0
-    desk.open("fn")
-    assert desk.wait_until(slow, "done").result == 11
-    assert [note for note in desk.notes if " to " in note] == ["1 to None", "10 to None", "1 to 10"]
+    slow = sandbox.enqueue("add", {"amount": 1})
+    sandbox.start()
+    sandbox.wait_at("fn")
+    assert sandbox.cli("run", "add", "--input", '{"amount": 10}').returncode == 0
+    sandbox.open("fn")
+    assert sandbox.wait_until(slow, "done").result == 11
+    assert [note for note in sandbox.notes if " to " in note] == [
+        "1 to None",
+        "10 to None",
+        "1 to 10",
+    ]
 
 
-def test_update_shares_the_sites_memory_with_recall_and_remember(desk):
-    desk.write("""
+def test_update_shares_the_sites_memory_with_recall_and_remember(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             first = job.update("first", "fresh", lambda old: [old])
@@ -100,46 +104,46 @@ def test_update_shares_the_sites_memory_with_recall_and_remember(desk):
             return [first, added, job.recall("get", ["seen"])]
     """)
     expected = [[None], ["a", "b"], {"seen": ["a", "b"]}]
-    assert [desk.finish("p", site=site).job.result for site in "xy"] == [expected] * 2
+    assert [sandbox.finish("p", site=site).job.result for site in "xy"] == [expected] * 2
 
 
 @pytest.mark.parametrize("from_step", ["first", "add"])
-def test_retry_from_does_not_add_twice(desk, from_step):
-    desk.write(COUNTER)
-    job = retry(desk, desk.finish("count").job.id, from_step)
-    assert (job.result, stored(desk, "count"), desk.notes.count("last")) == (1, "1", 2)
+def test_retry_from_does_not_add_twice(sandbox, from_step):
+    sandbox.write(COUNTER)
+    job = retry(sandbox, sandbox.finish("count").job.id, from_step)
+    assert (job.result, stored(sandbox, "count"), sandbox.notes.count("last")) == (1, "1", 2)
 
 
-def test_a_kept_update_keeps_its_place_for_the_next_redo(desk):
-    desk.write(COUNTER)
-    job_id = retry(desk, desk.finish("count").job.id, "first").id
-    assert [step.path for step in desk.detail(job_id).steps] == ["first", "add", "last"]
-    assert (retry(desk, job_id, "add").result, desk.notes.count("first")) == (1, 2)
+def test_a_kept_update_keeps_its_place_for_the_next_redo(sandbox):
+    sandbox.write(COUNTER)
+    job_id = retry(sandbox, sandbox.finish("count").job.id, "first").id
+    assert [step.path for step in sandbox.detail(job_id).steps] == ["first", "add", "last"]
+    assert (retry(sandbox, job_id, "add").result, sandbox.notes.count("first")) == (1, 2)
 
 
-def test_a_job_killed_after_its_claim_and_update_repeats_neither(desk):
-    desk.write("""
+def test_a_job_killed_after_its_claim_and_update_repeats_neither(sandbox):
+    sandbox.write("""
         @pipeline
         def p(job):
             got = [job.claim("new", ["a"]), job.update("add", "count", lambda old: (old or 0) + 1)]
             job.step("wait", gate, "wait")
             return got
     """)
-    job_id = desk.enqueue("p")
-    daemon = desk.daemon()
-    desk.wait_at("wait")
+    job_id = sandbox.enqueue("p")
+    daemon = sandbox.daemon()
+    sandbox.wait_at("wait")
     daemon.kill()
     daemon.wait()
-    desk.open("wait")
-    desk.drain()
-    assert (desk.job(job_id).result, stored(desk, "count")) == ([["a"], 1], "1")
-    shown = [line.split()[:3] for line in desk.cli("show", job_id).stdout.splitlines()]
+    sandbox.open("wait")
+    sandbox.drain()
+    assert (sandbox.job(job_id).result, stored(sandbox, "count")) == ([["a"], 1], "1")
+    shown = [line.split()[:3] for line in sandbox.cli("show", job_id).stdout.splitlines()]
     assert ["new", "claim", "done"] in shown
     assert ["add", "update", "done"] in shown
 
 
-def test_an_fn_that_hangs_holds_up_its_key_only_until_it_times_out(desk):
-    desk.write(
+def test_an_fn_that_hangs_holds_up_its_key_only_until_it_times_out(sandbox):
+    sandbox.write(
         """
         @pipeline
         def p(job, hang: bool):
@@ -148,15 +152,15 @@ def test_an_fn_that_hangs_holds_up_its_key_only_until_it_times_out(desk):
         engine={"step_timeout_seconds": 1},
         retry={"max_attempts": 1},
     )
-    hung = desk.enqueue("p", {"hang": True})
-    desk.start()
-    desk.wait_at("fn")
+    hung = sandbox.enqueue("p", {"hang": True})
+    sandbox.start()
+    sandbox.wait_at("fn")
     try:
-        assert desk.wait_until(desk.enqueue("p", {"hang": False}), "done").result == 1
-        assert "timed out" in desk.wait_until(hung, "failed").detail
+        assert sandbox.wait_until(sandbox.enqueue("p", {"hang": False}), "done").result == 1
+        assert "timed out" in sandbox.wait_until(hung, "failed").detail
     finally:
-        desk.open("fn")
-    assert stored(desk, "count") == "1"
+        sandbox.open("fn")
+    assert stored(sandbox, "count") == "1"
 
 
 @pytest.mark.parametrize(
@@ -172,8 +176,8 @@ def test_an_fn_that_hangs_holds_up_its_key_only_until_it_times_out(desk):
         ("job.claim('c', ['k', '\\ud800'])", "is not JSON"),
     ],
 )
-def test_a_wrong_call_fails_its_job_and_stores_nothing(desk, call, said):
-    desk.write(f"""
+def test_a_wrong_call_fails_its_job_and_stores_nothing(sandbox, call, said):
+    sandbox.write(f"""
         @pipeline
         def wrong(job):
             {call}
@@ -182,27 +186,27 @@ def test_a_wrong_call_fails_its_job_and_stores_nothing(desk, call, said):
         def right(job):
             return [job.claim("c", "k"), job.update("u", "k", repr)]
     """)
-    job = desk.finish("wrong").job
+    job = sandbox.finish("wrong").job
     assert job.status == "failed"
     assert said in job.detail
-    assert desk.finish("right").job.result == [["k"], "None"]
+    assert sandbox.finish("right").job.result == [["k"], "None"]
 
 
-def test_a_held_newsletter_is_not_sent_twice(desk):
-    desk.write(NEWSLETTER)
-    held = send(desk, "ab", then="review")
-    assert send(desk, "abc").result == ["c"]
-    desk.workspace.actions.release([held.seen])
-    assert desk.wait_until(held.id, "done").result == ["a", "b"]
-    assert [note for note in desk.notes if "sent" in note] == ["sent c", "sent a", "sent b"]
+def test_a_held_newsletter_is_not_sent_twice(sandbox):
+    sandbox.write(NEWSLETTER)
+    held = send(sandbox, "ab", then="review")
+    assert send(sandbox, "abc").result == ["c"]
+    sandbox.workspace.actions.release([held.seen])
+    assert sandbox.wait_until(held.id, "done").result == ["a", "b"]
+    assert [note for note in sandbox.notes if "sent" in note] == ["sent c", "sent a", "sent b"]
 
 
-def test_claims_keep_their_order_have_no_repeats_and_are_kept_by_name_and_site(desk):
-    desk.write(NEWSLETTER)
-    assert send(desk, "cabca").result == ["c", "a", "b"]
-    assert send(desk, "zbyz").result == ["z", "y"]
-    assert send(desk, "ab", name="renamed").result == ["a", "b"]
-    assert send(desk, "ab", site="other").result == ["a", "b"]
+def test_claims_keep_their_order_have_no_repeats_and_are_kept_by_name_and_site(sandbox):
+    sandbox.write(NEWSLETTER)
+    assert send(sandbox, "cabca").result == ["c", "a", "b"]
+    assert send(sandbox, "zbyz").result == ["z", "y"]
+    assert send(sandbox, "ab", name="renamed").result == ["a", "b"]
+    assert send(sandbox, "ab", site="other").result == ["a", "b"]
 
 
 MAP = """
@@ -217,91 +221,91 @@ MAP = """
 ITEMS = [f"item {n:02}" for n in range(24)]
 
 
-def test_two_children_of_a_map_never_share_a_key(desk):
-    desk.write(MAP)
-    assert (desk.finish("p").job.result, stored(desk, "count")) == (ITEMS, "20")
-    assert desk.finish("p").job.result == []
+def test_two_children_of_a_map_never_share_a_key(sandbox):
+    sandbox.write(MAP)
+    assert (sandbox.finish("p").job.result, stored(sandbox, "count")) == (ITEMS, "20")
+    assert sandbox.finish("p").job.result == []
 
 
-def test_a_dry_run_sees_what_a_real_one_would_and_stores_nothing(desk):
-    desk.write(MAP)
+def test_a_dry_run_sees_what_a_real_one_would_and_stores_nothing(sandbox):
+    sandbox.write(MAP)
     for expected, count in ((ITEMS, None), ([], "20")):
-        assert desk.cli("run", "p", "--dry-run").returncode == 0
-        assert (desk.jobs()[-1].result, stored(desk, "count")) == (expected, count)
-        assert desk.finish("p").job.result == expected
+        assert sandbox.cli("run", "p", "--dry-run").returncode == 0
+        assert (sandbox.jobs()[-1].result, stored(sandbox, "count")) == (expected, count)
+        assert sandbox.finish("p").job.result == expected
 
 
-def test_retry_from_keeps_a_claim(desk):
-    desk.write(NEWSLETTER)
-    job = retry(desk, send(desk, "ab").id, "fetch")
-    assert (job.result, desk.notes.count("fetch")) == (["a", "b"], 2)
+def test_retry_from_keeps_a_claim(sandbox):
+    sandbox.write(NEWSLETTER)
+    job = retry(sandbox, send(sandbox, "ab").id, "fetch")
+    assert (job.result, sandbox.notes.count("fetch")) == (["a", "b"], 2)
 
 
-def test_a_failed_job_keeps_its_claims_until_it_is_cancelled(desk):
-    desk.write(NEWSLETTER)
-    failed = send(desk, "ab", then="fail")
-    assert (failed.status, send(desk, "ab").result) == ("failed", [])
-    cancel(desk, failed.id)
-    assert send(desk, "ab").result == ["a", "b"]
-    assert send(desk, "ab").result == []
+def test_a_failed_job_keeps_its_claims_until_it_is_cancelled(sandbox):
+    sandbox.write(NEWSLETTER)
+    failed = send(sandbox, "ab", then="fail")
+    assert (failed.status, send(sandbox, "ab").result) == ("failed", [])
+    cancel(sandbox, failed.id)
+    assert send(sandbox, "ab").result == ["a", "b"]
+    assert send(sandbox, "ab").result == []
 
 
-def test_a_cancelled_job_gives_its_claims_back_only_once_its_run_has_ended(desk):
-    desk.write(NEWSLETTER)
-    running = desk.enqueue("send", {"items": ["a"], "then": "gate"})
-    desk.start()
-    desk.wait_at("wait")
-    cancel(desk, running)
-    assert desk.wait_until(desk.enqueue("send", {"items": ["a"]}), "done").result == []
-    desk.open("wait")
-    wait_for(desk.start().is_drained)
-    assert send(desk, "a").result == ["a"]
+def test_a_cancelled_job_gives_its_claims_back_only_once_its_run_has_ended(sandbox):
+    sandbox.write(NEWSLETTER)
+    running = sandbox.enqueue("send", {"items": ["a"], "then": "gate"})
+    sandbox.start()
+    sandbox.wait_at("wait")
+    cancel(sandbox, running)
+    assert sandbox.wait_until(sandbox.enqueue("send", {"items": ["a"]}), "done").result == []
+    sandbox.open("wait")
+    wait_for(sandbox.start().is_drained)
+    assert send(sandbox, "a").result == ["a"]
 
 
 @pytest.mark.parametrize("began", ["once", "doubt", "enqueue"])
 @pytest.mark.parametrize("redone", [False, True])
-def test_a_cancelled_job_that_began_an_action_keeps_its_claims(desk, began, redone):
-    desk.write(NEWSLETTER)
-    held = send(desk, "a", then=began)
+def test_a_cancelled_job_that_began_an_action_keeps_its_claims(sandbox, began, redone):
+    sandbox.write(NEWSLETTER)
+    held = send(sandbox, "a", then=began)
     if redone:
-        desk.workspace.actions.pause()
-        retry(desk, held.id, "fetch")
-    cancel(desk, held.id)
+        sandbox.workspace.actions.pause()
+        retry(sandbox, held.id, "fetch")
+    cancel(sandbox, held.id)
     if redone:
-        desk.workspace.actions.resume()
-    assert send(desk, "ab").result == ["b"]
+        sandbox.workspace.actions.resume()
+    assert send(sandbox, "ab").result == ["b"]
 
 
-def test_the_retry_of_a_cancelled_job_takes_the_same_keys_again(desk):
-    desk.write(NEWSLETTER)
-    first = send(desk, "ab", then="review")
-    cancel(desk, first.id)
-    second = send(desk, "b", then="review")
-    cancel(desk, second.id)
-    held_again = retry(desk, first.id)
-    assert send(desk, "abc").result == ["c"]
+def test_the_retry_of_a_cancelled_job_takes_the_same_keys_again(sandbox):
+    sandbox.write(NEWSLETTER)
+    first = send(sandbox, "ab", then="review")
+    cancel(sandbox, first.id)
+    second = send(sandbox, "b", then="review")
+    cancel(sandbox, second.id)
+    held_again = retry(sandbox, first.id)
+    assert send(sandbox, "abc").result == ["c"]
     with pytest.raises(Refused, match=f"job {first.id} now has"):
-        retry(desk, second.id)
-    desk.workspace.actions.release([held_again.seen])
-    assert desk.wait_until(first.id, "done").result == ["a", "b"]
+        retry(sandbox, second.id)
+    sandbox.workspace.actions.release([held_again.seen])
+    assert sandbox.wait_until(first.id, "done").result == ["a", "b"]
 
 
 @pytest.mark.parametrize("from_step", [None, "fetch"])
-def test_a_retry_is_refused_with_the_job_that_has_the_keys(desk, from_step):
-    desk.write(NEWSLETTER)
-    cancelled = send(desk, "ab", then="review")
-    cancel(desk, cancelled.id)
-    other = send(desk, "b")
+def test_a_retry_is_refused_with_the_job_that_has_the_keys(sandbox, from_step):
+    sandbox.write(NEWSLETTER)
+    cancelled = send(sandbox, "ab", then="review")
+    cancel(sandbox, cancelled.id)
+    other = send(sandbox, "b")
     with pytest.raises(Refused, match=f'job {other.id} now has "b" under "new"'):
-        retry(desk, cancelled.id, from_step)
-    assert (desk.job(cancelled.id).status, send(desk, "ab").result) == ("cancelled", ["a"])
+        retry(sandbox, cancelled.id, from_step)
+    assert (sandbox.job(cancelled.id).status, send(sandbox, "ab").result) == ("cancelled", ["a"])
 
 
-def test_the_manuals_newsletter_sends_each_link_once(desk):
+def test_the_manuals_newsletter_sends_each_link_once(sandbox):
     (example,) = (
         code for code in examples("docs/how-to/write-a-pipeline.md") if "job.claim" in code
     )
-    desk.write(example)
+    sandbox.write(example)
     nights = (["a", "b"], ["b"], ["b", "c"])
-    issues = [desk.finish("newsletter", {"links": links}).job.result for links in nights]
-    assert (issues, (desk.folder / "issue-2.txt").read_text()) == ([1, None, 2], "c")
+    issues = [sandbox.finish("newsletter", {"links": links}).job.result for links in nights]
+    assert (issues, (sandbox.folder / "issue-2.txt").read_text()) == ([1, None, 2], "c")
