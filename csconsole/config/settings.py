@@ -34,7 +34,7 @@ CRON_SHORTHANDS = {
 
 
 def expand_home(path: str | os.PathLike[str]) -> Path:
-    """As a shell does it. `Path.expanduser` raises for an unknown ~user."""
+    """Expand ~ as a shell does. `Path.expanduser` raises for an unknown ~user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

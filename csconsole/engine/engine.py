@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from csconsole.engine.services.scheduler import Scheduler
 
 LOCK_HEARTBEAT_SECONDS = 0.5
-# Jobs depend on these threads, so a restart is the cure when one stalls.
+# Jobs depend on these threads, so the engine needs a restart when one of them stalls.
 VITAL = {"watchdog", "heartbeats", "dispatcher", "scheduler"}
 
 
@@ -80,7 +80,7 @@ class Engine:
         self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
         self.services.append(Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick))
         self._heartbeat.monitored = [*watched, self.services[-1]]
-        # Not watched: it may rightly wait for minutes on a silent provider.
+        # This one is not monitored, since it may have to wait for minutes on a silent provider.
         task = retirements.Retirements(self.runtime, providers).tick
         self.services.append(Service("retirements", retirements.TICK_SECONDS, task))
 
@@ -88,7 +88,7 @@ class Engine:
         runtime, config = self.runtime, self.runtime.config.latest
         os.chdir(config.folder)
         runtime.config.keep_copy()
-        simulated = " The provider is simulated." * config.provider.simulated
+        simulated = " The provider is simulated." if config.provider.simulated else ""
         message = f"The engine started (pid {os.getpid()}, {config.engine.workers} workers)."
         runtime.persist(events.add, "engine", message + simulated)
         self._housekeeping.expire_leases()
@@ -129,8 +129,8 @@ class Engine:
     def stop(self, grace_seconds: float | None = None) -> None:
         """Wait for the steps in flight, but no longer than the grace period.
 
-        Release the lock only when the process is about to end: a stuck `act` may still be running,
-        and the next engine takes a free lock as proof that none is.
+        A step may still be running afterwards, so the caller decides when to release the lock. Each
+        `act` holds an ActLock, from which the next engine learns whether it has ended.
         """
         if grace_seconds is None:
             grace_seconds = self.runtime.config.latest.engine.grace_seconds

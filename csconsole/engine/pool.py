@@ -35,7 +35,7 @@ class Pool:
         return dict(sorted(self._runs.copy().items()))
 
     def follow_config(self) -> None:
-        """A worker that is one too many leaves when its job has ended."""
+        """Start or stop workers to match the config. A surplus worker first finishes its job."""
         with self._changed:
             self._size = self._runtime.config.latest.engine.workers
             for number in range(1, self._size + 1):
@@ -48,7 +48,7 @@ class Pool:
         self.wake_all()
 
     def nudge(self, workers: int = 1) -> None:
-        """There may be work. So many idle workers look, and each that finds some nudges more."""
+        """Wake this many idle workers to look for a job. Each that finds one wakes more."""
         with self._changed:
             self._nudges = max(self._nudges, min(self._nudges + workers, self._idle), 1)
             self._changed.notify(workers)
@@ -94,7 +94,9 @@ class Pool:
         return job
 
     def _recover(self, job: LeasedJob | None, outcome: Outcome | None, error: Exception) -> None:
-        """Either the end or the new lease has failed. The end is tried alone, to learn which."""
+        """Storing the outcome or taking the next lease has failed. Try the first alone to see
+        which.
+        """
         persist = self._runtime.persist
         if job and outcome:
             try:

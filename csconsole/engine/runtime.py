@@ -35,7 +35,7 @@ class Runtime:
         process_id: int,
         direct: bool,
     ) -> None:
-        """A `direct` one has someone watching: it ignores pauses, and waits out no outage."""
+        """A `direct` process has a user waiting, so it ignores pauses and waits out no outage."""
         self.store = store
         self.config = config
         self.pipelines = pipelines

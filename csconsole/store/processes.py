@@ -8,6 +8,8 @@ from csconsole.records import CRASHED, Lease, Outcome
 from csconsole.store import events, ledger
 from csconsole.store.jobs import leases
 from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
+from csconsole.store.schema.jobs import Jobs, Steps
+from csconsole.store.schema.operations import Processes
 from csconsole.store.sql import Row, Sql
 
 ENGINE = "engine"
@@ -24,7 +26,7 @@ def register(sql: Sql, now: float, kind: str, pid: int, code: Mapping[str, str])
 
 
 def renew(sql: Sql, now: float, process_id: int, heartbeats: Mapping[str, Any]) -> None:
-    """One that was given up for dead comes back to life, but its leases stay lost."""
+    """A process that was declared dead counts as running again, but its leases stay lost."""
     sql.run(
         """UPDATE processes SET renewed_at = ?, heartbeats = ?,
         state = iif(state = 'died', 'running', state) WHERE id = ?""",
@@ -33,12 +35,12 @@ def renew(sql: Sql, now: float, process_id: int, heartbeats: Mapping[str, Any]) 
 
 
 def begin_stopping(sql: Sql, process_id: int) -> None:
-    """From here on its death is no crash of its jobs."""
-    sql.run("UPDATE processes SET state = 'stopping' WHERE id = ?", (process_id,))
+    """After this, the process's death is not counted as a crash of its jobs."""
+    sql.run(Processes.update(state="stopping").where(Processes.id == process_id))
 
 
 def living(sql: Sql, kind: str) -> list[Row]:
-    """Those that have not been retired. Whether they really live is for the caller to find out."""
+    """The processes that have not been retired. The caller must check whether they are alive."""
     return sql.rows(f"SELECT * FROM processes WHERE {_ALIVE} AND kind = ?", (kind,))
 
 
@@ -68,22 +70,18 @@ def expire(sql: Sql, now: float, seen: Row, max_attempts: int, gone: bool = True
 
 def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool = True) -> None:
     """End every lease and reservation of a process that has stopped or died."""
-    (process,) = sql.rows("SELECT * FROM processes WHERE id = ?", (process_id,))
+    (process,) = sql.rows(Processes.select().where(Processes.id == process_id))
     died = process["state"] == "running"
-    sql.run(
-        "UPDATE processes SET state = ?, heartbeats = '{}' WHERE id = ?",
-        ("died" if died else "stopped", process_id),
-    )
+    state = "died" if died else "stopped"
+    sql.run(Processes.update(state=state, heartbeats="{}").where(Processes.id == process_id))
     ledger.write_off(sql, now, process_id)
     if process["kind"] == ENGINE:
-        message = f"The engine (pid {process['pid']}) {'died' if died else 'stopped'}."
-        events.add(sql, now, "died" if died else "stopped", message)
-    for job in sql.rows("SELECT * FROM jobs WHERE owner = ?", (process_id,)):
+        events.add(sql, now, state, f"The engine (pid {process['pid']}) {state}.")
+    for job in sql.rows(Jobs.select().where(Jobs.owner == process_id)):
         if process["kind"] == DIRECT:
             # It may be between two runs, and must not be left for the engine to find.
             sql.run(
-                "UPDATE jobs SET status = 'running' WHERE id = ? AND status = 'queued'",
-                (job["id"],),
+                Jobs.update(status="running").where(Jobs.id == job["id"], Jobs.status == "queued")
             )
             how = "died" if gone else f"(pid {process['pid']}) fell silent"
             outcome = _orphaned(sql, job, died, how if died else "was interrupted")
@@ -94,7 +92,7 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool 
 
 def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:
     crashes = job["crashes"] + 1
-    sql.run("UPDATE jobs SET crashes = ? WHERE id = ?", (crashes, job["id"]))
+    sql.run(Jobs.update(crashes=crashes).where(Jobs.id == job["id"]))
     if crashes - CRASHES_TO_RUN_ALONE < max_attempts:
         return Outcome("queued", detail="The engine died while it ran. No attempt was used.")
     detail = (
@@ -106,7 +104,9 @@ def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:
 
 def _orphaned(sql: Sql, job: Row, died: bool, how: str) -> Outcome:
     what = f"Its `run` command {how}"
-    acting = sql.value("SELECT path FROM steps WHERE job_id = ? AND state = 'acting'", (job["id"],))
+    acting = sql.value(
+        Steps.select(Steps.path).where(Steps.job_id == job["id"], Steps.state == "acting")
+    )
     if acting:
         detail = f'{what} in "{acting}", which may or may not have happened.'
         return Outcome("quarantined", "unknown_outcome", detail, acting)

@@ -14,7 +14,7 @@ from csconsole.text import count, duration, one_line, state_of
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
 STUCK, LOST = "stuck", "lost"
-RETIREMENT = "retirement"  # no alarm, but worth an alert while there is time
+RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
 RESTART_NOTICES = ("code", "restart")
@@ -147,7 +147,7 @@ def for_site(command: str, site: str | None) -> str:
 
 
 def resolve_command(job_id: int) -> str:
-    """With neither answer filled in, so that pasting it settles nothing."""
+    """The command has neither answer filled in, so that pasting it settles nothing."""
     return f"csconsole resolve {job_id}  # look first, then add --happened or --did-not-happen"
 
 
@@ -179,7 +179,7 @@ def lost(database: Path) -> Condition:
 
 
 def of_engine(state: str) -> list[Need]:
-    """A frozen engine is an alarm, which has its pid."""
+    """A frozen engine is left out here, because its alarm reports it with the pid."""
     if state not in _NO_ENGINE:
         return []
     return [Need("engine", None, f"The engine is {state}", _NO_ENGINE[state], "csconsole --daemon")]
@@ -192,7 +192,7 @@ def of_pause(site: str | None, cause: str, detail: str, since: float | None = No
     elif cause == BY_HAND:
         summary, said = f"{summary} by hand", ""
     elif cause == RESTORED:
-        since = None  # its time is the backup's, and that of the restore is not known
+        since = None  # The stored time is the backup's, and that of the restore is not known.
     return Need(kind, site, summary, said, for_site("resume", site), name=cause, since=since)
 
 

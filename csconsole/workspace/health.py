@@ -190,7 +190,7 @@ def _is_unwatched(holder: LockHolder, process: Row) -> bool:
 
 
 def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[Condition]:
-    """What an engine cannot be relied on to write about itself."""
+    """The conditions that an engine cannot be relied on to report about itself."""
     found: list[Condition] = []
     if holder is None:
         return found

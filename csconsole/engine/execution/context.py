@@ -1,4 +1,4 @@
-"""One thread's way through a pipeline: the job's function itself, or one child of a map."""
+"""The state of one thread in a pipeline: the job's function itself, or one child of a map."""
 
 import inspect
 import threading
@@ -65,7 +65,7 @@ class ExecutionContext:
     def call(
         self, kind: str, name: str, perform: Callable[[OpenStep], T], optional: bool = False
     ) -> T | None:
-        """The way into every Job call that is a step."""
+        """Perform one step. Every Job call that is a step goes through here."""
         if self._end:
             raise self._end
         if not self._in_call.acquire(blocking=False):
@@ -83,7 +83,7 @@ class ExecutionContext:
         except EndRun as end:
             self._end = self._end or end
             raise
-        except Refused as trouble:  # the database cannot be read just now: not the job's fault
+        except Refused as trouble:  # The database cannot be read, which is not the job's fault.
             self._end = EndRun(Outcome("queued", "backoff", str(trouble), wake_at=time.time() + 1))
             raise self._end from None
         except Exception as error:
@@ -114,7 +114,7 @@ class ExecutionContext:
             on_error(error)
 
     def log(self, message: str) -> None:
-        """Between steps a line is known by its place, so a resumed run does not write it again."""
+        """A line between steps is marked by its place, so a resumed run does not repeat it."""
         if self._deadline and self._watchdog.has_passed(self._deadline):
             raise ThreadAbandoned
         if self._end:
@@ -150,7 +150,7 @@ class ExecutionContext:
         return opened
 
     def _fail(self, error: Exception) -> NoReturn:
-        """A wrong call is a bug, which the pipeline can no more catch than a step's failure."""
+        """End the run over a wrong call to the Job. The pipeline cannot catch that."""
         path = self.scope + self._last_name
         outcome = Outcome(
             "failed", "error", describe(error), path, traceback=traceback_of_call(error)
@@ -187,7 +187,8 @@ class ExecutionContext:
         def take_over() -> None:
             error = stacks.timeout_of(thread, limit)
             awaiting.cancel(thread)
-            outcome: Outcome | None = HANDED_BACK  # an optional step: the job goes on from the top
+            # After an optional step the job goes on from the top.
+            outcome: Outcome | None = HANDED_BACK
             try:
                 on_error(error)
             except EndRun as end:

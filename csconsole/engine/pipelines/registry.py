@@ -74,7 +74,10 @@ class Pipelines:
 
     @classmethod
     def load(cls, config: Config, in_its_folder: bool = True) -> "Pipelines":
-        """The working directory is the whole process's, so only its owner may lend it."""
+        """Import the config's modules.
+
+        `in_its_folder` changes the working directory meanwhile, which affects the whole process.
+        """
         loaded = cls()
         with _loading, chdir(config.folder) if in_its_folder else nullcontext():
             if str(config.folder) not in sys.path:
@@ -187,7 +190,7 @@ def _load_file(file: Path) -> list[Callable[..., Any]]:
 
 
 def _execute(file: Path) -> ModuleType:
-    """Under the file's own name, so that `import pipelines` elsewhere gets the same module."""
+    """Run the file under its own name, so that `import pipelines` gets the same module."""
     name = file.stem
     namesake = sys.modules.get(name)
     other = Path(getattr(namesake, "__file__", None) or "").resolve()
@@ -224,9 +227,9 @@ def _is_pipeline(value: object) -> bool:
 
 
 def _users_files(folder: Path) -> Callable[[str], bool]:
-    """A test of file names. It compares text, since `Path` takes 0.2 s over all the modules."""
+    """A test for the user's own files. It compares text, as `Path` takes 0.2 s over all modules."""
     inside = tuple(f"{each}/".replace("//", "/") for each in (folder, folder.resolve()))
-    # Not all of sys.prefix, which may hold the workspace too: /usr and /usr/src/app.
+    # sys.prefix would be too wide, since it may hold the workspace too: /usr and /usr/src/app.
     libraries = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[2]}/")
     return lambda file: (
         file.startswith(inside)

@@ -90,6 +90,6 @@ class Heartbeat:
 
 
 def _note_any_gap(sql: Sql, now: float, kind: str) -> None:
-    """An engine that was frozen, asleep or without a disk was as much down as a stopped one."""
+    """Log a downtime if the engine was frozen, asleep or unable to write, as if it had stopped."""
     if kind == processes.ENGINE:
         note_downtime(sql, now, history.engine_life(sql)[1])

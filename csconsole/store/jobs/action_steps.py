@@ -10,8 +10,11 @@ from csconsole.store.sql import Row, Sql
 
 def begun(sql: Sql, job_id: int) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
-    actions = Steps.select().where(Steps.job_id == job_id, Steps.kind.in_(ACTION_KINDS))
-    return sql.rows(actions.where(Steps.state.in_(("done", "acting"))).order_by(Steps.id))
+    return sql.rows(
+        f"""SELECT id, path, kind, state, detail, result FROM steps
+        WHERE job_id = ? AND kind IN {ACTION_KINDS} AND state IN ('done', 'acting') ORDER BY id""",
+        (job_id,),
+    )
 
 
 def position(sql: Sql, job_id: int, path: str) -> int | None:

@@ -10,7 +10,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.text import state_of
 
 LARGEST_ID = 2**63 - 1
-# To do one of these again would repeat it, and not correct it.
+# `retry --from` keeps these kinds of step, because a second run would repeat their effect.
 _NEVER_FORGOTTEN = (*ACTION_KINDS, "claim", "update")
 
 

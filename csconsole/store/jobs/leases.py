@@ -1,7 +1,7 @@
 """One job, one owner: taking a lease, writing under it, and giving it up.
 
-Taking a lease and outcome it each raise the job's fence, and every write under a lease names the
-fence it was given. An operator's cancel or quarantine changes only the status, so the step in
+Taking a lease and ending it each raise the job's fence, and every write under a lease names the
+fence that it was given. An operator's cancel or quarantine changes only the status, so the step in
 flight is still stored, and nobody can take the job until its owner has let go.
 
 These run for every job and step, so they do without RETURNING and IN, for each of which SQLite
@@ -47,7 +47,7 @@ def is_held(sql: Sql, lease: Lease) -> bool:
 
 
 def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
-    """The gate before every step, attempt and act."""
+    """Raise unless the job may begin new work. It runs before every step, attempt and act."""
     job = sql.row(
         """SELECT status, EXISTS (SELECT 1 FROM pauses WHERE pauses.site = '')
             OR EXISTS (SELECT 1 FROM pauses WHERE pauses.site = jobs.site) AS paused
@@ -69,7 +69,7 @@ def hold(
     stored: bool = False,
     code: str | None = None,
 ) -> None:
-    """The fence before every write. A `stored` step is progress, which forgives past crashes."""
+    """Check the fence before a write. A `stored` step is progress, so it resets the crash count."""
     if not sql.run(
         """UPDATE jobs SET updated_at = ?1, attempts = max(attempts, ?2), code = coalesce(?4, code),
             crashes = iif(?3, 0, crashes), own_crashes = iif(?3, 0, own_crashes)
@@ -80,7 +80,7 @@ def hold(
 
 
 def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool = False) -> bool:
-    """Give the lease up. False if it was lost, or if an operator's word on the job stands."""
+    """Give up the lease. Returns False if it was lost, or an operator has changed the status."""
     values = {
         **vars(outcome),
         "detail": outcome.detail and redact(outcome.detail),
