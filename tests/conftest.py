@@ -5,8 +5,9 @@ import pytest
 from hypothesis import settings
 
 from csconsole.demo.simulator import Simulator
+from tests.support.runners import SANDBOXES
 from tests.support.servers.warm import warm_server
-from tests.support.workspaces import Sandbox, clear_environment
+from tests.support.workspaces import clear_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -37,8 +38,8 @@ def simulator():
 
 
 @pytest.fixture
-def sandbox(tmp_path, simulator, own_environment):
-    made = Sandbox(tmp_path, simulator.url)
+def sandbox(request, tmp_path, simulator, own_environment):
+    made = SANDBOXES[getattr(request, "param", "thread")](tmp_path, simulator.url)
     yield made
     made.close()
 

@@ -40,6 +40,35 @@ def test_a_site_keeps_to_its_concurrency_and_leaves_the_rest_to_others(sandbox):
     assert sandbox.status().counts["done"] == 6
 
 
+def test_a_freed_worker_goes_to_the_site_with_the_fewest_jobs_running(sandbox):
+    sandbox.write(CODE, engine={"workers": 3})
+    for _ in range(2):
+        sandbox.enqueue("gated", site="slow")
+    sandbox.start()
+    sandbox.wait_at("slow", times=2)
+    sandbox.workspace.actions.pause()
+    sandbox.enqueue("gated", site="slow")
+    for number in range(3):
+        sandbox.enqueue("quick", {"name": f"quick {number}"}, site="quick")
+    sandbox.workspace.actions.resume()
+    sandbox.wait_at("slow", times=3)  # With nobody else waiting, one site may fill every worker.
+    assert sandbox.notes[2:] == ["quick 0", "quick 1", "quick 2", "at slow"]
+    sandbox.open("slow")
+
+
+def test_a_pipeline_keeps_to_its_concurrency_over_all_sites_and_holds_up_no_other(sandbox):
+    sandbox.write(CODE, pipelines={"gated": {"concurrency": 2}})
+    for site in "aabb":
+        sandbox.enqueue("gated", site=site, priority=1)
+    sandbox.start()
+    sandbox.wait_until(sandbox.enqueue("quick", site="a"), "done")
+    assert [job.site for job in sandbox.jobs(status="running")] == ["a", "b"]
+    sandbox.open("a")
+    sandbox.open("b")
+    sandbox.drain()
+    assert sandbox.status().counts["done"] == 5
+
+
 def test_a_key_is_unique_for_its_pipeline_and_site_for_ever(sandbox):
     sandbox.write(CODE)
     first = sandbox.finish("quick", key="k").job.id

@@ -33,6 +33,7 @@ _SWAP_AND_RESUME = "m swaps the model · p resumes the site"
 ADVICE = {
     "engine": "h hosts the engine in this console. `csconsole --daemon` runs it with no screen.",
     "rejections": f"{_SWAP_AND_RESUME} · r retries the jobs · Enter opens them",
+    "crashes": "Fix what kills the process and reload · p resumes the site · a releases the jobs",
     "cost_spike": f"{_SWAP_AND_RESUME} · N takes this cost as the new normal",
     "drift trip": f"{_SWAP_AND_RESUME} · N takes these outputs as the new normal",
     "account": "Put the key or the account right, then p resumes everything.",

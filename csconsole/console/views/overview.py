@@ -101,6 +101,8 @@ def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
         if beat.progress_at and time.time() - beat.progress_at > silence_seconds:
             quiet = (f"SILENT {quiet}", BAD)
         step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", DIM)
+        if beat.isolated:
+            step = f"{step} (isolated)"
         cells = (name, str(beat.job_id or ""), quiet, beat.site, step)
         key = ("stuck", at) if beat.worker is None else beat.worker
         yield Row(key, cells, Selection(job_id=beat.job_id))

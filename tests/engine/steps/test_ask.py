@@ -7,6 +7,7 @@ import pytest
 
 from csconsole.demo.simulator import Answer, Fault, default_answer
 from csconsole.errors import BadInput
+from tests.support.runners import both_runners
 
 
 def verdict(word, reason="Because."):
@@ -78,6 +79,7 @@ def test_a_stop_sequence_ends_a_whole_answer(sandbox, provider):
     assert sandbox.finish("p").job.result == ["str", "Whole."]
 
 
+@both_runners
 def test_the_reasons_reach_the_next_attempt_which_may_escalate(sandbox, provider):
     checks = 'checks=[checks.words(3, 9), checks.contains("SQLite")], escalate_to="senior"'
     asking(sandbox, checks, models={"senior": "large"})
@@ -179,6 +181,7 @@ def test_two_rubrics_that_differ_only_in_context_are_both_judged_and_not_cached(
     assert [call.saving for call in detail.calls] == [0, 0, 0]
 
 
+@both_runners
 def test_no_verdict_retries_the_judge_not_the_writer_and_then_holds_the_job(sandbox, provider):
     asking(sandbox, 'checks=[checks.rubric("Is true")]')
     provider.writer = ["The judge must pass this."]
@@ -201,6 +204,7 @@ def test_a_rubric_on_a_plain_step_does_not_run_the_step_again(sandbox, provider)
     assert (sandbox.finish("p").job.result, sandbox.notes) == ("Run 1", ["s"])
 
 
+@both_runners
 def test_the_router_can_pick_only_a_role_that_was_offered(sandbox, provider):
     sandbox.write("""
         @pipeline
@@ -233,6 +237,7 @@ def calling(*words):
     return Answer(tool_calls=[("look_up", {"word": word}) for word in words])
 
 
+@both_runners
 def test_an_agent_repeats_no_turn_or_tool_call_after_a_failure_or_a_rejection(sandbox, provider):
     sandbox.write(AGENT)
     provider.writer = [calling("cat", "dog"), Fault(500), "Pet.", "A cat is a pet."]

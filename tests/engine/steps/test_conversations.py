@@ -16,6 +16,7 @@ from csconsole.llm.messages import Request, opening
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.tools import Toolbox
 from tests.engine.steps.test_ask import asking, provider, verdict  # noqa: F401
+from tests.support.runners import both_runners
 
 AGENT = """
     from csconsole import WebSearch
@@ -53,6 +54,7 @@ def test_an_agents_history_is_only_ever_appended_to(sandbox, script):
     assert "rejected" in script.asked[1].prompt
 
 
+@both_runners
 def test_a_resumed_agent_keeps_its_opening_and_stores_no_secret_with_it(sandbox, script):
     changing = """prompt=f"Run {note('run')}.", system=job.settings["token"], tools=[look_up]"""
     agent(sandbox, changing, sites={"default": {"settings": {"token": "tk-0123456789"}}})
@@ -149,6 +151,7 @@ def test_an_answer_that_thinking_left_no_room_to_finish_gets_more_room_too(sandb
     assert limits(script.asked) == [(1000, None), (8000, None)]
 
 
+@both_runners
 def test_room_to_think_stays_within_the_caps_and_no_request_is_bought_twice(sandbox, script):
     asking(sandbox, budget={"job_tokens": 30_000}, retry={"max_attempts": 9})
     script.writer = [Answer("Never.", thinking_tokens=10**6)] * 9

@@ -3,6 +3,7 @@
 import pytest
 
 from csconsole.store.jobs.actions import Seen
+from tests.support.runners import both_runners
 
 CODE = """
     @pipeline
@@ -98,6 +99,7 @@ def test_a_release_with_the_old_name_back_does_not_excuse_the_next_rename(sandbo
         assert (job.reason, len(sent(sandbox))) == (reason, 1)
 
 
+@both_runners
 def test_a_redo_keeps_its_follow_up_and_says_so(sandbox):
     sandbox.write(CODE % START)
     sandbox.finish("p")

@@ -4,6 +4,7 @@ import pytest
 
 from csconsole.errors import Refused
 from csconsole.store.jobs.actions import Seen
+from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
 
@@ -18,6 +19,7 @@ def test_a_result_passes_through_json_on_the_first_run_too(sandbox):
     assert (job.status, job.attempts, job.result) == ("done", 1, [True, job.id, "k", "blog"])
 
 
+@both_runners
 def test_a_stored_step_and_its_log_lines_are_not_repeated_after_a_backoff(sandbox):
     sandbox.write("""
         def flaky():
@@ -141,6 +143,7 @@ def test_a_failed_check_rejects_a_plain_step_at_once(sandbox):
     assert "SQLite" in job.detail
 
 
+@both_runners
 def test_a_pipeline_can_catch_neither_a_final_failure_nor_a_wait(sandbox):
     sandbox.write("""
         def down():
@@ -225,6 +228,7 @@ def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(sand
     assert "late line" not in [event.message for event in detail.history]
 
 
+@both_runners
 def test_the_code_between_steps_times_out_too(sandbox):
     sandbox.write(
         """
@@ -257,6 +261,7 @@ def test_settings_are_read_from_the_config_and_never_stored(sandbox):
     assert b"hunter2" not in b"".join(file.read_bytes() for file in sandbox.folder.glob("db/*"))
 
 
+@both_runners
 def test_memory_belongs_to_the_site_and_a_recall_is_a_stored_step(sandbox):
     sandbox.write("""
         @pipeline
@@ -271,6 +276,7 @@ def test_memory_belongs_to_the_site_and_a_recall_is_a_stored_step(sandbox):
     assert results == [{}, {"count": 1}, {}, {"count": 2}]
 
 
+@both_runners
 def test_a_follow_up_starts_once_even_when_its_step_is_forgotten(sandbox):
     sandbox.write("""
         @pipeline(name="child")
@@ -322,6 +328,7 @@ def test_a_review_returns_the_text_as_the_operator_released_it(sandbox):
     assert sandbox.job(detail.job.id).result == [1, "Edited"]
 
 
+@both_runners
 def test_a_release_covers_only_the_text_that_was_shown(sandbox):
     sandbox.write(REVIEWED)
     (sandbox.folder / "draft.txt").write_text("Shown")

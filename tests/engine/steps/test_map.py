@@ -4,6 +4,7 @@ import pytest
 
 from csconsole.demo.simulator import Fault
 from csconsole.step_paths import labels
+from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
 
@@ -26,6 +27,7 @@ def test_children_run_side_by_side_and_results_keep_their_order(sandbox):
     assert sandbox.finish("p").job.result == [[[3, 30], [1, 10], [3, 30]], []]
 
 
+@both_runners
 def test_a_resumed_map_keeps_the_items_that_it_stored(sandbox):
     sandbox.write("""
         def child(job, who):
@@ -44,6 +46,7 @@ def test_a_resumed_map_keeps_the_items_that_it_stored(sandbox):
     ]
 
 
+@both_runners
 def test_started_siblings_finish_before_the_parent_fails(sandbox):
     sandbox.write("""
         def child(job, name):
@@ -129,6 +132,7 @@ def test_children_that_must_wait_let_the_others_go_on_and_wait_together(sandbox)
     assert sandbox.notes.count("run") == 2
 
 
+@both_runners
 def test_a_childs_retry_after_stands_beside_a_sibling_that_waits_for_an_outage(sandbox, simulator):
     simulator.outage = Fault.overloaded()
     sandbox.write("""

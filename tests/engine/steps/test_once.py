@@ -6,6 +6,7 @@ import pytest
 
 from csconsole.errors import Refused
 from csconsole.store.jobs.actions import Seen
+from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
 POSTING = """
@@ -45,6 +46,7 @@ def test_only_a_transient_error_means_that_nothing_happened(sandbox):
     assert (job.status, job.attempts, sandbox.notes) == ("done", 3, ["act"] * 3)
 
 
+@both_runners
 def test_a_500_that_landed_is_found_and_not_posted_again(sandbox):
     acting(sandbox, 'note("posted"); raise server_error()')
     assert sandbox.finish("p").job.result == "found"
@@ -64,6 +66,7 @@ def test_find_is_not_believed_until_the_request_has_had_time_to_land(sandbox):
     assert sandbox.notes == ["find", "sent"]
 
 
+@both_runners
 def test_it_acts_again_only_after_find_says_no_and_only_up_to_the_ceiling(sandbox):
     acting(sandbox, 'note("sent"); raise server_error()')
     job = sandbox.finish("p").job
@@ -137,6 +140,7 @@ def test_an_act_whose_result_is_not_json_has_still_happened(sandbox):
     assert (sandbox.job(job.id).status, sandbox.notes) == ("done", ["sent"])
 
 
+@both_runners
 def test_a_pause_between_find_and_act_holds_the_act(sandbox):
     sandbox.write("""
         @pipeline
