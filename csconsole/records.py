@@ -12,6 +12,8 @@ KEPT = "Kept when the job was redone."
 ROOM = "room"
 # The reason of a job that is held because the process dies whenever it runs.
 CRASHED = "crashed"
+# The reason of a job that waits for the time that it was enqueued for.
+NOT_BEFORE = "not_before"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class NewJob:
     schedule: str | None = None
     parent_id: int | None = None
     dry_run: bool = False
+    label: str | None = None
+    not_before: float | None = None
 
 
 @dataclass(frozen=True)

@@ -172,7 +172,8 @@ CREATE TABLE jobs (
   created_at REAL NOT NULL,
   updated_at REAL NOT NULL,
   code TEXT,
-  own_crashes INTEGER NOT NULL DEFAULT 0
+  own_crashes INTEGER NOT NULL DEFAULT 0,
+  label TEXT
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
@@ -183,6 +184,8 @@ CREATE INDEX jobs_owner ON jobs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX jobs_cycle_id ON jobs (cycle_id) WHERE cycle_id IS NOT NULL;
 CREATE INDEX jobs_unpruned ON jobs (updated_at) WHERE status = 'done' AND NOT pruned;
 CREATE INDEX jobs_failures ON jobs (updated_at) WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned;
+CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned;
+CREATE INDEX jobs_label ON jobs (label) WHERE label IS NOT NULL;
 CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX jobs_stopped ON jobs (status, reason, site) WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run;
 CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN
@@ -343,6 +346,7 @@ CREATE TABLE steps (
   code TEXT
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
+CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL;
 
 CREATE TABLE stranded (
   job_id INTEGER NOT NULL PRIMARY KEY,

@@ -89,10 +89,10 @@ add(
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
 add(actions.pause, "pause", "pause --site blog")
 add(actions.resume, "resume", "resume --site blog")
-add(actions.retry, "retry 42 43", "retry 42 --from summarise")
-add(actions.cancel, "cancel 42 43")
+add(actions.retry, "retry 42 43", "retry 42 --from summarise", "retry --reason error --since 12h")
+add(actions.cancel, "cancel 42 43", "cancel --label spring --yes")
 add(actions.quarantine, "quarantine 42")
-add(actions.release, "release 42 43", "release 42 --edit")
+add(actions.release, "release 42 43", "release 42 --edit", "release --reason drift --site blog")
 add(
     actions.resolve,
     """resolve 42 --happened --result '{"post": 7}'""",

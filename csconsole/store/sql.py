@@ -6,6 +6,7 @@ so what runs for every job, step, call or poll is plain SQL, and so is a query t
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,18 @@ class Sql:
     def value(self, statement: Statement, values: Values = ()) -> Any:
         row = self.row(statement, values)
         return row[0] if row else None
+
+    @contextmanager
+    def undone_if_refused(self) -> Iterator[None]:
+        """For one part of a change, whose other parts go on without it."""
+        self.run("SAVEPOINT part")
+        try:
+            yield
+        except (BadInput, Refused):
+            self.run("ROLLBACK TO part")
+            self.run("RELEASE part")
+            raise
+        self.run("RELEASE part")
 
     def _execute(self, statement: Statement, values: Values) -> sqlite3.Cursor:
         if isinstance(statement, str):

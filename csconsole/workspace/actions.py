@@ -1,7 +1,8 @@
-"""What an operator can do. An action on several jobs is done to all of them or to none."""
+"""What an operator can do. An action on jobs that are named is done to all of them or to none."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,11 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.backup import write_backup
 from csconsole.text import one_line
 from csconsole.watch import kill_switch
+from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
+
+# Between two transactions of a long change, so that the engine gets the write lock too.
+TURN_SECONDS = 0.005
 
 
 class Actions:
@@ -32,10 +37,13 @@ class Actions:
         rows: Iterable[tuple[object, str | None]],
         site: str | None = None,
         priority: int = 0,
+        label: str | None = None,
+        not_before: float | None = None,
     ) -> list[tuple[int, bool]]:
         """One job for each input and key. Returns each one's id, and whether it is new."""
         resources = self._resources
         simulated = resources.config.provider.simulated
+        label = None if label is None else require_name("label", label)
         arguments = (pipeline, list(rows), site, priority)
         if self._can_import_here():
             jobs = self.check(*arguments)
@@ -48,7 +56,10 @@ class Actions:
         def add(sql: Sql) -> list[tuple[int, bool]]:
             notes.require_provider(sql, simulated)
             now = time.time()
-            return [queue.add(sql, now, job) for job in jobs]
+            return [
+                queue.add(sql, now, replace(job, label=label, not_before=not_before))
+                for job in jobs
+            ]
 
         return resources.write(add)
 
@@ -145,6 +156,34 @@ class Actions:
                 )
 
         self._each(jobs, resolve)
+
+    def where_possible(
+        self, action: str, jobs: Sequence[Seen], from_step: str | None = None
+    ) -> dict[int, str]:
+        """Retry, cancel or release each job that still allows it. Returns why the others did not.
+
+        Among thousands of jobs one has always moved on, so all or none would be none.
+        """
+        changes: dict[str, Callable[[Sql, float, Seen], None]] = {
+            "retry": lambda sql, now, seen: actions.retry(sql, now, seen, from_step),
+            # A job that has started since it was counted is still to be stopped.
+            "cancel": lambda sql, now, seen: actions.cancel(sql, now, Seen(seen.id)),
+            "release": actions.release,
+        }
+        refused: dict[int, str] = {}
+
+        def act(sql: Sql, part: Sequence[Seen]) -> None:
+            for seen in part:
+                try:
+                    with sql.undone_if_refused():
+                        changes[action](sql, time.time(), seen)
+                except (BadInput, Refused) as error:
+                    refused[seen.id] = str(error)
+
+        for part in pages(jobs):
+            self._resources.write(act, part)
+            time.sleep(TURN_SECONDS)
+        return refused
 
     def not_done_again(self, job_id: int, from_step: str | None = None) -> str:
         """A warning of the actions ahead that have happened already, or "" if there are none.

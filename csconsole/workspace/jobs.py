@@ -1,11 +1,12 @@
 """Lists of jobs, and everything about one."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from csconsole.store.jobs import actions, listing
+from csconsole.store.jobs import actions, listing, matching
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.jobs.map_items import ItemNames
@@ -15,6 +16,8 @@ from csconsole.workspace.resources import Resources
 T = TypeVar("T")
 
 PAGE = 200
+# `contains` reads so many of the newest jobs, unless a time or a label says which to read.
+SEARCHED_JOBS = 20_000
 JSON_COLUMNS = frozenset(
     {
         *("input", "result", "shown", "reasons", "findings", "request", "transcript"),
@@ -46,6 +49,7 @@ class JobRow:
     updated_at: float
     dry_run: bool = field(default=False, kw_only=True)
     code: str | None = field(default=None, kw_only=True)  # the code version of its latest step
+    label: str | None = field(default=None, kw_only=True)
 
     @property
     def seen(self) -> Seen:
@@ -170,14 +174,62 @@ class JobDetail:
         return next((step.shown for step in held if self.job.reason == "review"), None)
 
 
+@dataclass(frozen=True)
+class Matches:
+    ids: list[int]  # newest first
+    searched_back_to: float | None = None  # set if `contains` has left older jobs unread
+    some_pruned: bool = False  # `contains` has met jobs whose steps' outputs are gone
+
+
 class Jobs:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
 
-    def newest(self, wanted: JobFilter, limit: int, before_id: int | None = None) -> list[JobRow]:
-        return self._resources.store.read(
-            lambda sql: job_rows(sql, listing.newest(sql, wanted, limit, before_id))
-        )
+    def matching(self, wanted: JobFilter, limit: int | None = None) -> Matches:
+        store = self._resources.store
+        if wanted.contains is None:
+            return Matches(store.read(matching.ids, wanted, limit))
+        most = SEARCHED_JOBS + 1 if wanted.since is None and wanted.label is None else None
+        candidates = store.read(matching.ids, wanted, most)
+        unread = candidates.pop() if len(candidates) == most else None
+        found: list[int] = []
+        some_pruned = False
+        for ids in pages(candidates):
+            found += store.peek(matching.containing, ids, wanted.contains)
+            if limit is not None and len(found) >= limit:
+                return Matches(found[:limit])
+            some_pruned = some_pruned or store.peek(matching.any_pruned, ids)
+        back_to = None if unread is None else store.peek(actions.get, unread)["created_at"]
+        return Matches(found, back_to, some_pruned)
+
+    def newest(self, wanted: JobFilter, limit: int) -> list[JobRow]:
+        return self.listed(self.matching(wanted, limit).ids, wanted)
+
+    def listed(self, ids: Sequence[int], wanted: JobFilter) -> list[JobRow]:
+        """These jobs in this order, without those that no longer pass the filter."""
+        return self._resources.store.read(lambda sql: job_rows(sql, listing.page(sql, ids, wanted)))
+
+    def allowing(
+        self, action: str, ids: Sequence[int], wanted: JobFilter, from_step: str | None = None
+    ) -> tuple[list[JobRow], dict[str, int]]:
+        """The jobs that an action applies to, and how many of each other kind there are."""
+        store, jobs, left_out = self._resources.store, [], Counter[str]()
+        action = action if from_step is None else f"{action}_from"
+        for part in pages(ids):
+            with_step = (
+                part if from_step is None else store.peek(listing.with_step, part, from_step)
+            )
+            for row in store.peek(listing.page, part, wanted):
+                status, reason = row["status"], row["reason"]
+                if action not in actions.allowed(status, reason):
+                    left_out[f"held as {reason}" if status == "quarantined" else status] += 1
+                elif action not in offered(status, reason, row["dry_run"], row["pruned"]):
+                    left_out["run with --dry-run" if row["dry_run"] else "pruned"] += 1
+                elif row["id"] not in with_step:
+                    left_out["without that step"] += 1
+                else:
+                    jobs.append(build(JobRow, row))
+        return jobs, dict(left_out)
 
     def rows(self, ids: Iterable[int]) -> list[JobRow]:
         """Each job once, in the order given. Raises BadInput for one that does not exist."""
@@ -188,15 +240,14 @@ class Jobs:
         return [build(JobRow, row) for row in self._resources.store.read(read)]
 
     def with_data(self, wanted: JobFilter, limit: int | None = None) -> Iterator[JobWithData]:
-        """Newest first, a page at a time, so that a slow reader keeps no snapshot open."""
-        before_id, left = None, limit
-        while left is None or left > 0:
-            size = PAGE if left is None else min(PAGE, left)
-            rows = self._resources.store.peek(listing.newest, wanted, size, before_id, True)
+        """Newest first."""
+        return self.listed_with_data(self.matching(wanted, limit).ids, wanted)
+
+    def listed_with_data(self, ids: Sequence[int], wanted: JobFilter) -> Iterator[JobWithData]:
+        """`listed`, a page at a time, so that a slow reader keeps no snapshot open."""
+        for part in pages(ids):
+            rows = self._resources.store.peek(listing.page, part, wanted, True)
             yield from (build(JobWithData, row) for row in rows)
-            if len(rows) < size:
-                return
-            before_id, left = rows[-1]["id"], None if left is None else left - size
 
     def detail(self, job_id: int) -> JobDetail:
         def read(sql: Sql) -> JobDetail:
@@ -218,6 +269,10 @@ class Jobs:
             )
 
         return self._resources.store.read(read)
+
+
+def pages(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + PAGE] for start in range(0, len(items), PAGE))
 
 
 def offered(status: str, reason: str | None, dry_run: bool, pruned: bool) -> set[str]:

@@ -11,7 +11,7 @@ from typing import get_args
 import pytest
 
 from csconsole.cli.app import root_command
-from csconsole.cli.commands.listing import REASONS
+from csconsole.cli.filters import REASONS
 from csconsole.config import Config, Table, load_config
 from csconsole.evals.golden import read_cases
 from csconsole.store.schema import STATUSES
@@ -72,8 +72,11 @@ def test_the_public_names(module, names):
 
 
 def test_the_page_has_every_command_and_flag_and_no_other():
+    filters = " ".join(flag for flag, _ in rows_under("Filter", COMMANDS))
     documented = {
-        re.match("`([a-z ]*[a-z])", usage)[1]: set(re.findall(FLAG, usage))
+        re.match("`([a-z ]*[a-z])", usage)[1]: set(
+            re.findall(FLAG, usage.replace("FILTERS", filters))
+        )
         for usage, _ in rows_under("Command", COMMANDS)
     }
     documented[""] = set(re.findall(FLAG, " ".join(row[0] for row in rows_under("Flag", COMMANDS))))

@@ -1,6 +1,7 @@
 """The commands that change a job or a pause, and `backup`."""
 
 import re
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,16 @@ import typer
 
 from csconsole.cli.advice import NO_ENGINE, resume_command, say_what_holds_work, site_or_everything
 from csconsole.cli.arguments import JobIds, OnlySite, not_both, parse_json
+from csconsole.cli.filters import (
+    Filters,
+    IdsOrFilters,
+    Yes,
+    confirm,
+    counted_jobs,
+    require_ids_or_filters,
+    require_terminal,
+    with_filters,
+)
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import say
 from csconsole.errors import BadInput, Refused, closest
@@ -18,6 +29,7 @@ if TYPE_CHECKING:
     from csconsole.workspace.jobs import JobRow
 
 TYPO_LIKENESS = 0.75  # two letters of four, swapped
+NAMED_JOBS = 5  # of those that a filter has found, in a warning
 
 
 def pause(context: typer.Context, site: OnlySite = None) -> None:
@@ -59,9 +71,11 @@ def resume(context: typer.Context, site: OnlySite = None) -> None:
         say(NO_ENGINE)
 
 
+@with_filters
 def retry(
     context: typer.Context,
-    ids: JobIds,
+    ids: IdsOrFilters = None,
+    *,
     from_step: Annotated[
         str | None,
         typer.Option(
@@ -71,24 +85,39 @@ def retry(
             "It also takes done and quarantined jobs.",
         ),
     ] = None,
+    filters: Filters,
+    yes: Yes = False,
 ) -> None:
     """Queue failed or cancelled jobs again.
 
     Each keeps its stored steps, and gets fresh attempts and a fresh job budget.
     """
+    require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)
-    jobs = workspace.jobs.rows(ids)
-    _say_what_is_not_done_again(workspace, jobs, from_step)
-    workspace.actions.retry([job.seen for job in jobs], from_step)
-    _say_queued(workspace, "Retrying", jobs)
+    if ids:
+        jobs = workspace.jobs.rows(ids)
+        _say_what_is_not_done_again(workspace, jobs, from_step)
+        workspace.actions.retry([job.seen for job in jobs], from_step)
+    else:
+        jobs = _act_on_matching(workspace, "retry", filters, yes, from_step)
+    if jobs:
+        _say_queued(workspace, "Retrying", jobs)
 
 
-def cancel(context: typer.Context, ids: JobIds) -> None:
+@with_filters
+def cancel(
+    context: typer.Context, ids: IdsOrFilters = None, *, filters: Filters, yes: Yes = False
+) -> None:
     """Cancel jobs. `retry` brings one back."""
+    require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)
-    jobs = workspace.jobs.rows(ids)
-    workspace.actions.cancel([job.seen for job in jobs])
-    _say_stopped("Cancelled", jobs)
+    if ids:
+        jobs = workspace.jobs.rows(ids)
+        workspace.actions.cancel([job.seen for job in jobs])
+    else:
+        jobs = _act_on_matching(workspace, "cancel", filters, yes)
+    if jobs:
+        _say_stopped("Cancelled", jobs)
 
 
 def quarantine(context: typer.Context, ids: JobIds) -> None:
@@ -99,24 +128,36 @@ def quarantine(context: typer.Context, ids: JobIds) -> None:
     _say_stopped("Quarantined", jobs)
 
 
+@with_filters
 def release(
     context: typer.Context,
-    ids: JobIds,
+    ids: IdsOrFilters = None,
+    *,
     edit: Annotated[
         bool, typer.Option("--edit", help="First open a review's text in $EDITOR.")
     ] = False,
+    filters: Filters,
+    yes: Yes = False,
 ) -> None:
-    """Let quarantined jobs go on. `show` has what a review holds."""
+    """Let quarantined jobs go on. `show` has what a review holds.
+
+    Filters take reviews only with --reason review.
+    """
+    require_ids_or_filters(ids, filters)
+    if edit and len(set(ids or ())) != 1:
+        raise BadInput("--edit takes one job at a time, by its id.")
     workspace = open_workspace(context)
-    jobs = workspace.jobs.rows(ids)
-    if edit and len(jobs) > 1:
-        raise BadInput("--edit takes one job at a time.")
-    _say_what_is_not_done_again(workspace, jobs)
-    if edit:
-        _edit_and_release(workspace, jobs[0].id)
+    if ids:
+        jobs = workspace.jobs.rows(ids)
+        _say_what_is_not_done_again(workspace, jobs)
+        if edit:
+            _edit_and_release(workspace, jobs[0].id)
+        else:
+            workspace.actions.release([job.seen for job in jobs])
     else:
-        workspace.actions.release([job.seen for job in jobs])
-    _say_queued(workspace, "Released", jobs)
+        jobs = _act_on_matching(workspace, "release", filters, yes)
+    if jobs:
+        _say_queued(workspace, "Released", jobs)
 
 
 def resolve(
@@ -163,6 +204,31 @@ def backup(
     """
     open_workspace(context).actions.backup(file)
     say(f"Wrote {file} ({file.stat().st_size / 10**6:,.1f} MB).")
+
+
+def _act_on_matching(
+    workspace: "Workspace", action: str, filters: Filters, yes: bool, from_step: str | None = None
+) -> "list[JobRow]":
+    """Count, ask and act. Returns the jobs that were changed."""
+    jobs = counted_jobs(workspace, filters, action, from_step)
+    if action != "cancel":
+        warnings = filter(None, (workspace.actions.not_done_again(j.id, from_step) for j in jobs))
+        for warning in islice(warnings, NAMED_JOBS):
+            say(warning)
+        if next(warnings, None):
+            say("The same holds for more of them.")
+    if not jobs:
+        require_terminal(yes)
+        return []
+    confirm(f"{action.capitalize()} {_which(jobs)}?", yes)
+    refused = workspace.actions.where_possible(action, [job.seen for job in jobs], from_step)
+    for why in islice(refused.values(), NAMED_JOBS):
+        say(why)
+    if len(refused) == len(jobs):
+        raise Refused("Nothing was changed.")
+    if refused:
+        say(f"Left {count(len(refused), 'job')} unchanged.")
+    return [job for job in jobs if job.id not in refused]
 
 
 def _refuse_a_typo(site: str, known: list[str]) -> None:

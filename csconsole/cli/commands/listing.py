@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, one_of, parse_since
+from csconsole.cli.arguments import AsJson, not_both
+from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import as_json, say, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
@@ -19,39 +20,17 @@ if TYPE_CHECKING:
 
 TABLE_ROWS = 50
 LARGEST_LIMIT = 10**9
-REASONS = (
-    *("backoff", "pause", "cap", "outage", "rate_limit", "model", "settle", "schedule"),
-    *("max_attempts", "rejected", "budget", "error"),
-    *("operator", "review", "drift", "no_verdict", "unknown_outcome", "crashed", "code_changed"),
-)
 FIELDS = (
     *("id", "key", "pipeline", "site", "status", "reason", "attempts", "tokens", "cost_usd"),
-    *("input", "result", "created_at", "updated_at", "code"),
+    *("input", "result", "created_at", "updated_at", "code", "label"),
 )
 
 
+@with_filters
 def jobs(
     context: typer.Context,
-    status: Annotated[
-        str | None,
-        typer.Option(
-            "--status",
-            metavar="STATUS",
-            help="queued, running, done, failed, quarantined or cancelled.",
-        ),
-    ] = None,
-    reason: Annotated[
-        str | None,
-        typer.Option("--reason", metavar="REASON", help="Such as rejected, error or review."),
-    ] = None,
-    site: OnlySite = None,
-    pipeline: OnlyPipeline = None,
-    since: Annotated[
-        str | None,
-        typer.Option(
-            metavar="WHEN", help='Last changed since 12h, 2027-01-31 or "2027-01-31 07:00".'
-        ),
-    ] = None,
+    *,
+    filters: Filters,
     limit: Annotated[
         int | None,
         typer.Option(
@@ -62,23 +41,20 @@ def jobs(
     in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """List jobs, newest first."""
-    from csconsole.store.jobs.listing import JobFilter
-    from csconsole.store.schema import STATUSES
-
     not_both(json=in_json, csv=in_csv)
-    status, reason = one_of(STATUSES, status, "status"), one_of(REASONS, reason, "reason")
-    workspace, now = open_workspace(context), time.time()
-    start = None if since is None else parse_since(since, now, workspace.config.zone)
-    wanted = JobFilter(status, reason, site, pipeline, start)
+    workspace = open_workspace(context)
+    wanted = filters.read(workspace)
+    is_cut = limit is None and not (in_json or in_csv)
+    ids = matching_ids(workspace, wanted, TABLE_ROWS + 1 if is_cut else limit)
     if in_json:
-        write_json_array(map(job_record, workspace.jobs.with_data(wanted, limit)))
+        write_json_array(map(job_record, workspace.jobs.listed_with_data(ids, wanted)))
     elif in_csv:
-        _write_csv(map(job_record, workspace.jobs.with_data(wanted, limit)))
-    elif rows := workspace.jobs.newest(wanted, TABLE_ROWS + 1 if limit is None else limit):
-        _write_jobs(rows[: limit or TABLE_ROWS], now)
-        if limit is None and len(rows) > TABLE_ROWS:
+        _write_csv(map(job_record, workspace.jobs.listed_with_data(ids, wanted)))
+    elif rows := workspace.jobs.listed(ids[: limit or TABLE_ROWS], wanted):
+        _write_jobs(rows, time.time())
+        if is_cut and len(ids) > TABLE_ROWS:
             say(f"These are the newest {TABLE_ROWS}. --limit N shows more.")
-    elif wanted == JobFilter() and limit != 0:
+    elif filters == Filters() and limit != 0:
         say("There are no jobs yet. `csconsole enqueue PIPELINE` queues one.")
     else:
         say("No job matches.")

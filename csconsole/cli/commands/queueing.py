@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from csconsole.cli.advice import say_what_holds_work
-from csconsole.cli.arguments import not_both, parse_json
+from csconsole.cli.arguments import not_both, parse_at, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import say, write, write_json
 from csconsole.errors import BadInput, Refused
@@ -50,6 +50,14 @@ def enqueue(
     priority: Annotated[
         int, typer.Option(metavar="N", help="Within a site, higher goes first.")
     ] = 0,
+    label: Annotated[
+        str | None,
+        typer.Option("--label", metavar="LABEL", help="A name to find these jobs by."),
+    ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help='Start no sooner: 2h, 07:00 or "2027-01-31 07:00".'),
+    ] = None,
 ) -> None:
     """Queue jobs, and print their ids."""
     from csconsole.config import DEFAULT_SITE
@@ -58,6 +66,7 @@ def enqueue(
     not_both(**{"input": input, "from": file})
     given = _parse_input(input)
     workspace = open_workspace(context)
+    start = None if at is None else parse_at(at, time.time(), workspace.config.zone)
     signature = import_pipelines(workspace).get(pipeline).signature
     if file is None:
         checked = signature.check(given)
@@ -67,7 +76,7 @@ def enqueue(
         rows = inputs.rows
         for notice in inputs.notices:
             say(notice)
-    queued = workspace.actions.enqueue(pipeline, rows, site, priority)
+    queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start)
     write(*(str(job_id) for job_id, _ in queued))
     new = sum(is_new for _, is_new in queued)
     if file:

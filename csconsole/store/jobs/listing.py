@@ -1,7 +1,8 @@
 """Jobs as the operator sees them."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from csconsole.store.pauses import PAUSED
 from csconsole.store.schema import STATUSES
@@ -11,7 +12,7 @@ from csconsole.store.sql import Row, Sql
 REASON = f"iif(status = 'queued' AND {PAUSED}, 'pause', reason)"
 COLUMNS = f"""jobs.id, key, pipeline, site, status, {REASON} AS reason, detail, step, priority,
     wake_at, attempts, tokens, cost, schedule, parent_id, routine, pruned, created_at, updated_at,
-    dry_run, jobs.code"""
+    dry_run, jobs.code, label"""
 
 
 @dataclass(frozen=True)
@@ -21,32 +22,46 @@ class JobFilter:
     site: str | None = None
     pipeline: str | None = None
     since: float | None = None  # last changed at or after
+    until: float | None = None  # last changed before
+    label: str | None = None
+    code: str | None = None  # the version of any of its steps
+    contains: str | None = None
 
 
-def newest(
-    sql: Sql, wanted: JobFilter, limit: int, before_id: int | None = None, with_data: bool = False
-) -> list[Row]:
-    tests = {
-        "status": "status = :status",
-        "reason": f"{REASON} = :reason",
-        "site": "site = :site",
-        "pipeline": "+pipeline = :pipeline",  # its index would find them out of order
-        "since": "updated_at >= :since",
-        "before": "jobs.id < :before",
-    }
-    values: dict[str, Any] = {**vars(wanted), "before": before_id, "limit": limit}
-    where = " AND ".join(test for name, test in tests.items() if values[name] is not None) or "1"
-    ids = f"SELECT id FROM jobs WHERE {where} ORDER BY id DESC LIMIT :limit"
-    if wanted.status:
-        # The index of statuses is in order only within routine jobs, and within the others.
-        halves = (ids.replace("WHERE", f"WHERE routine = {flag} AND", 1) for flag in (0, 1))
-        ids = " UNION ALL ".join(f"SELECT * FROM ({half})" for half in halves)
+_TESTS = {
+    "status": "status = :status",
+    "site": "site = :site",
+    "pipeline": "pipeline = :pipeline",
+    "since": "updated_at >= :since",
+    "until": "updated_at < :until",
+    "label": "label = :label",
+    "reason": f"{REASON} = :reason",
+    "code": """EXISTS (SELECT 1 FROM steps INDEXED BY steps_code
+        WHERE steps.code = :code AND steps.job_id = jobs.id)""",
+}
+
+
+def conditions(wanted: JobFilter) -> str:
+    """The filter, but for `contains`, as SQL on `jobs`. Its values are `vars(wanted)`."""
+    tests = [test for name, test in _TESTS.items() if getattr(wanted, name) is not None]
+    return " AND ".join(tests) or "TRUE"
+
+
+def page(sql: Sql, ids: Sequence[int], wanted: JobFilter, with_data: bool = False) -> list[Row]:
+    """These jobs in this order, without those that no longer pass the filter."""
     data = (", input, result", "JOIN job_data ON job_id = jobs.id") if with_data else ("", "")
-    return sql.rows(
-        f"""SELECT {COLUMNS} {data[0]} FROM jobs {data[1]}
-        WHERE jobs.id IN ({ids}) ORDER BY jobs.id DESC LIMIT :limit""",
-        values,
+    rows = sql.rows(
+        f"""SELECT {COLUMNS} {data[0]} FROM jobs NOT INDEXED {data[1]}
+        WHERE jobs.id IN (SELECT value FROM json_each(:ids)) AND {conditions(wanted)}""",
+        {**vars(wanted), "ids": json.dumps(ids)},
     )
+    by_id = {row["id"]: row for row in rows}
+    return [by_id[job_id] for job_id in ids if job_id in by_id]
+
+
+def with_step(sql: Sql, ids: Sequence[int], path: str) -> set[int]:
+    query = "SELECT job_id FROM steps WHERE job_id IN (SELECT value FROM json_each(?)) AND path = ?"
+    return {row[0] for row in sql.rows(query, (json.dumps(ids), path))}
 
 
 def whole(sql: Sql, job_id: int) -> dict[str, list[Row]]:

@@ -1,11 +1,13 @@
 """Adding jobs, and waking those that wait."""
 
-from csconsole.records import ROOM, NewJob
+from csconsole.records import NOT_BEFORE, ROOM, NewJob
 from csconsole.store.jobs import choosing
 from csconsole.store.sql import Sql
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
 SCHEDULE = "schedule:"
+# A job that was queued for seven o'clock starts at seven, whatever the clock does meanwhile.
+_WAITS_A_SPAN = f"wake_at IS NOT NULL AND reason IS NOT '{NOT_BEFORE}'"
 
 
 def with_key_of(sql: Sql, job: NewJob) -> int | None:
@@ -23,13 +25,22 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
         return known, False
     job_id = sql.insert(
         """INSERT INTO jobs (pipeline, site, key, priority, schedule, parent_id, dry_run, owner,
-            status, created_at, updated_at, cycle_id)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'queued', ?9, ?9,
+            status, created_at, updated_at, label, cycle_id)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'queued', ?9, ?9, ?10,
             (SELECT iif(schedule IS NULL, cycle_id, id) FROM jobs WHERE id = ?6))""",
-        (*identity, job.priority, job.schedule, job.parent_id, job.dry_run, owner, now),
+        (*identity, job.priority, job.schedule, job.parent_id, job.dry_run, owner, now, job.label),
     )
     sql.run("INSERT INTO job_data (job_id, input) VALUES (?, ?)", (job_id, job.input))
+    if job.not_before is not None:
+        put_off(sql, job_id, job.not_before)
     return job_id, True
+
+
+def put_off(sql: Sql, job_id: int, until: float) -> None:
+    sql.run(
+        "UPDATE jobs SET wake_at = ?, reason = ?, detail = ? WHERE id = ?",
+        (until, NOT_BEFORE, "It was queued for a later time.", job_id),
+    )
 
 
 _WAKE = "UPDATE jobs SET wake_at = NULL, waits_for = NULL, reason = NULL, detail = NULL WHERE"
@@ -88,8 +99,8 @@ def offer_room(sql: Sql, site: str) -> None:
 def shift_waits(sql: Sql, now: float, jump: float) -> None:
     """The clock has jumped: each wait that began before it keeps the time that it had left."""
     sql.run(
-        """UPDATE jobs SET wake_at = wake_at + ?2, updated_at = min(updated_at, ?1)
-        WHERE wake_at IS NOT NULL AND updated_at NOT BETWEEN ?1 - 1 AND ?1 + 1""",
+        f"""UPDATE jobs SET wake_at = wake_at + ?2, updated_at = min(updated_at, ?1)
+        WHERE {_WAITS_A_SPAN} AND updated_at NOT BETWEEN ?1 - 1 AND ?1 + 1""",
         (now, jump),
     )
 
@@ -97,8 +108,8 @@ def shift_waits(sql: Sql, now: float, jump: float) -> None:
 def restart_waits_from_the_future(sql: Sql, now: float) -> None:
     """The clock was set back while no engine was watching."""
     sql.run(
-        """UPDATE jobs SET wake_at = ?1 + wake_at - updated_at, updated_at = ?1
-        WHERE wake_at IS NOT NULL AND updated_at > ?1""",
+        f"""UPDATE jobs SET wake_at = ?1 + wake_at - updated_at, updated_at = ?1
+        WHERE {_WAITS_A_SPAN} AND updated_at > ?1""",
         (now,),
     )
 

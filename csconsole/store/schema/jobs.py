@@ -42,6 +42,7 @@ class Jobs(Record):
     updated_at = FloatField()
     code = TextField(null=True)  # the code version that last wrote a step
     own_crashes = counter()  # deaths of its own process, since the last stored step
+    label = TextField(null=True)  # what the operator calls the jobs that were queued together
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))
@@ -57,6 +58,8 @@ Jobs.add_index(
     Jobs.index(Jobs.updated_at, where=SQL("status = 'done' AND NOT pruned"), name="jobs_unpruned")
 )
 Jobs.add_index(Jobs.index(Jobs.updated_at, where=SQL(UNPRUNED_FAILURE), name="jobs_failures"))
+Jobs.add_index(Jobs.index(Jobs.updated_at, where=SQL("pruned"), name="jobs_pruned"))
+Jobs.add_index(Jobs.index(Jobs.label, where=SQL("label IS NOT NULL")))
 Jobs.add_index(Jobs.index(Jobs.parent_id, where=SQL("parent_id IS NOT NULL")))
 Jobs.add_index(
     Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(STOPPED), name="jobs_stopped")
@@ -116,6 +119,9 @@ class Steps(Record):
 
 
 Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))
+Steps.add_index(
+    Steps.index(Steps.code, Steps.job_id, where=SQL("code IS NOT NULL"), name="steps_code")
+)
 
 
 class Turns(Record):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from csconsole.cli.arguments import parse_since
-from csconsole.cli.commands.listing import REASONS
+from csconsole.cli.filters import REASONS
 
 
 def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, sandbox):
@@ -78,8 +78,10 @@ def test_jobs_json_has_the_promised_fields(cli, sandbox, simulator):
     assert job.pop("tokens") == sum(e.input_tokens + e.output_tokens for e in simulator.ledger)
     billed = sum(each.input_tokens + 5 * each.output_tokens for each in simulator.ledger)
     assert job.pop("cost_usd") == pytest.approx(billed / 10**6)
+    assert len(job.pop("code")) == 8
     assert job == {
         "id": 1,
+        "label": None,
         "key": "k",
         "pipeline": "write",
         "site": "blog",
