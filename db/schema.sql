@@ -232,6 +232,10 @@ CREATE TABLE outputs (
   repeated REAL NOT NULL,
   likeness REAL NOT NULL,
   sketch BLOB NOT NULL,
+  relevance REAL,
+  reworded REAL,
+  input_words INTEGER,
+  stems BLOB,
   PRIMARY KEY (series_id, number)
 );
 

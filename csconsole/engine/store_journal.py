@@ -26,6 +26,7 @@ from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, leases, memory, queue, steps
 from csconsole.store.sql import Sql
 from csconsole.watch import baselines
+from csconsole.watch.drift.signals import Measurement
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -57,7 +58,7 @@ class StoreJournal:
             self._store.peek(self._admit)
 
     def save(self, entry: Entry) -> Step:
-        step = self._write(self._save, entry)
+        step = self._write(self._save, entry, self._measure(entry))
         self.progress(step.path)
         if step.state == "acting" and entry.begins_work:
             self._runtime.acts.began(self.job.id, step.path)
@@ -139,7 +140,14 @@ class StoreJournal:
             raise NotAdmitted
         leases.admit(sql, self.job.lease, ignore_pauses=self._runtime.direct)
 
-    def _save(self, sql: Sql, now: float, entry: Entry) -> Step:
+    def _measure(self, entry: Entry) -> Measurement | None:
+        """Of the entry's model output, if it has one that is to be watched."""
+        attempt = entry.attempt
+        if attempt and attempt.role and attempt.outcome in ("passed", "rejected"):
+            return None if self._runtime.direct else baselines.measure_attempt(attempt)
+        return None
+
+    def _save(self, sql: Sql, now: float, entry: Entry, output: Measurement | None = None) -> Step:
         job, step, attempt = self.job, entry.step, entry.attempt
         if entry.begins_work:
             self._admit(sql)
@@ -152,11 +160,11 @@ class StoreJournal:
             steps.add_turn(sql, job.id, step.path, slot, body)
         if attempt:
             attempt_id = steps.add_attempt(sql, now, job.lease, job.site, step, attempt)
-            is_model_output = attempt.role and attempt.outcome in ("passed", "rejected")
-            if is_model_output and not self._runtime.direct:
+            if output:
                 config, name = self._runtime.config.latest, without_items(step.path)
-                text, passed = attempt.output or "", attempt.outcome == "passed"
-                if odd := baselines.observe(sql, now, config, job, name, attempt_id, text, passed):
+                passed = attempt.outcome == "passed"
+                odd = baselines.observe(sql, now, config, job, name, attempt_id, output, passed)
+                if odd:
                     step = replace(step, reason="drift", detail=odd)
                     steps.save(sql, now, job.lease, step, self._code)
         if entry.event:

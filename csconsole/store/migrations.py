@@ -37,6 +37,10 @@ UPGRADES: list[tuple[str, ...]] = [
         """CREATE INDEX jobs_stopped ON jobs (status, reason, site)
             WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*')
             AND NOT dry_run""",
+        "ALTER TABLE outputs ADD COLUMN relevance REAL",
+        "ALTER TABLE outputs ADD COLUMN reworded REAL",
+        "ALTER TABLE outputs ADD COLUMN input_words INTEGER",
+        "ALTER TABLE outputs ADD COLUMN stems BLOB",
         "ALTER TABLE calls ADD COLUMN request_id TEXT",
         "ALTER TABLE calls ADD COLUMN stop_details TEXT",
         "ALTER TABLE jobs ADD COLUMN code TEXT",

@@ -2,22 +2,33 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
-from csconsole.records import LeasedJob
+from csconsole.records import Attempt, LeasedJob
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import counters, signals
-from csconsole.store.watch.signals import SIGNALS
-from csconsole.watch import drift, kill_switch
+from csconsole.watch import kill_switch
+from csconsole.watch.drift.norms import norms_of
+from csconsole.watch.drift.rules import WINDOW, assess
+from csconsole.watch.drift.signals import (
+    RECENT_SKETCHES,
+    Measurement,
+    Signals,
+    Sketches,
+    compare,
+    measure,
+)
 from csconsole.watch.kill_switch import Trip, name_jobs
-from csconsole.watch.signals import RECENT_SKETCHES, Signals, measure
 
 # A map gives one job many outputs of the same input and moment, so only this many of them may join
 # a baseline.
 BASELINE_SHARE = 3
+
+_FIELDS = [field.name for field in fields(Signals)]
 
 
 class Member(NamedTuple):
@@ -25,7 +36,23 @@ class Member(NamedTuple):
 
     job_id: int
     lot: int  # Picks a job's outputs at random, since the first to finish are the shortest.
-    values: list[float]
+    values: list[float | None]  # the fields of Signals; an older release stored fewer
+
+
+def measure_attempt(attempt: Attempt) -> Measurement:
+    """Call it outside any transaction, since every worker waits for the commit that they share.
+
+    The input is the prompt and what an agent's tools gave. A system prompt is the same each time.
+    """
+    tool_results = (
+        str(block["content"])
+        for turn in attempt.transcript
+        if isinstance(turn["content"], list)
+        for block in turn["content"]
+        if block["type"] == "tool_result"
+    )
+    prompt = (attempt.request or {}).get("prompt", "")
+    return measure(attempt.output or "", "\n".join([prompt, *tool_results]))
 
 
 def observe(
@@ -35,26 +62,29 @@ def observe(
     job: LeasedJob,
     step: str,
     attempt_id: int,
-    text: str,
+    measured: Measurement,
     passed: bool,
 ) -> str | None:
     """Runs in the transaction that stores the verdict. Returns why the job is to be held."""
     job_id = job.id
     series = signals.extend(sql, now, job.site, job.pipeline, step)
-    output = measure(text, signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES))
+    others = signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES)
+    output = compare(measured, [Sketches(row["sketch"], row["stems"]) for row in others])
+    sketch, stems = measured.sketches
     excused, why = counters.is_exempt(sql, job_id), None
     if passed:
         baseline = baseline_of(series)
-        recent = signals.still_counted(sql, series, drift.WINDOW - 1)
-        assessment = drift.assess(output, baseline, _signals_of(recent))
+        recent = signals.still_counted(sql, series, WINDOW - 1)
+        assessment = assess(output, baseline, [*map(signals_of, recent)])
         if assessment.joins_baseline:
-            _join_baseline(sql, series, job_id, output)
+            _join_baseline(sql, series, job_id, output, sketch)
         if assessment.hold and config.kill_switch_for(job.site, job.pipeline).drift:
             why = assessment.why
             if assessment.trip and not excused:
                 _trip_on_new_evidence(sql, now, series, job_id, output, recent)
     about = {"job_id": job_id, "attempt_id": attempt_id, "at": now, "passed": passed}
-    signals.add_output(sql, series, about | vars(output) | {"held": bool(why), "excused": excused})
+    found = {"held": bool(why), "excused": excused, "sketch": sketch, "stems": stems}
+    signals.add_output(sql, series, about | vars(output) | found)
     return why
 
 
@@ -64,20 +94,21 @@ def baseline_of(series: Row) -> Sequence[Signals]:
 
 @lru_cache(maxsize=256)
 def _read_baseline(stored: str) -> tuple[Signals, ...]:
-    return tuple(Signals(*values) for _, _, values in json.loads(stored))
+    members = json.loads(stored)
+    return tuple(Signals(*values + [None] * (len(_FIELDS) - len(values))) for *_, values in members)
 
 
-def _signals_of(rows: Sequence[Row]) -> list[Signals]:
-    return [Signals(*(row[name] for name in SIGNALS)) for row in rows]
+def signals_of(row: Row) -> Signals:
+    return Signals(*(row[name] for name in _FIELDS))
 
 
-def _join_baseline(sql: Sql, series: Row, job_id: int, output: Signals) -> None:
+def _join_baseline(sql: Sql, series: Row, job_id: int, output: Signals, sketch: bytes) -> None:
     members = [Member(*member) for member in json.loads(series["baseline"])]
-    lot = crc32(output.sketch, series["outputs"])
-    members.append(Member(job_id, lot, [getattr(output, name) for name in SIGNALS]))
+    lot = crc32(sketch, series["outputs"])
+    members.append(Member(job_id, lot, [getattr(output, name) for name in _FIELDS]))
     share = [member for member in members if member.job_id == job_id]
     if len(share) > BASELINE_SHARE:
-        members.remove(max(share))
+        members.remove(max(share, key=lambda member: member.lot))
     signals.save_baseline(sql, series, members)
 
 
@@ -86,7 +117,7 @@ def _trip_on_new_evidence(
 ) -> None:
     """The outputs of jobs that began before a resume can hold a job, but cannot trip the site."""
     recent, baseline = [row for row in recent if not row["excused"]], baseline_of(series)
-    assessment = drift.assess(output, baseline, _signals_of(recent))
+    assessment = assess(output, baseline, [*map(signals_of, recent)])
     if not (assessment.trip and (signal := assessment.signal)):
         return
     job_ids = list(dict.fromkeys([*(row["job_id"] for row in recent if row["held"]), job_id]))
@@ -96,7 +127,7 @@ def _trip_on_new_evidence(
         "jobs": job_ids,
         "signal": signal,
         "values": [*(row[signal] for row in recent), getattr(output, signal)],
-        **vars(drift.bands(baseline)[signal]),
+        **vars(norms_of(baseline).by_signal[signal].band(output)),
     }
     detail = (
         f'Step "{series["step"]}" of {series["pipeline"]} has drifted ({name_jobs(job_ids)}). '

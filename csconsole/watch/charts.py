@@ -4,13 +4,23 @@ from dataclasses import dataclass
 
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import signals
-from csconsole.store.watch.signals import SIGNALS
-from csconsole.watch import drift
-from csconsole.watch.baselines import baseline_of
-from csconsole.watch.drift import Band
+from csconsole.watch.baselines import baseline_of, signals_of
+from csconsole.watch.drift.norms import (
+    BASELINE_SIZE,
+    NEWER_SIGNALS,
+    SMALLEST_BASELINE,
+    Band,
+    Norms,
+    norms_of,
+)
 
-SHARES = ("repeated", "likeness")  # from 0 to 1; the other signals are counts
+SHARES = (*NEWER_SIGNALS, "likeness", "repeated")  # from 0 to 1; the other signals are counts
+SIGNALS = ("words", *SHARES, "headings", "sources")
 LISTED_STEPS = 200
+CARRIED_OVER = (
+    "The baseline is from an older release. Until a new normal is declared, relevance and reworded "
+    "are only shown, and length and cost are not expected from the input's size."
+)
 
 
 @dataclass(frozen=True)
@@ -19,7 +29,9 @@ class Point:
     at: float
     passed: bool  # a rejected output is measured, but never compared
     held: bool
-    values: dict[str, float]  # by signal
+    values: dict[str, float | None]  # by signal; None if it could not be measured
+    input_words: int | None
+    outside: dict[str, int]  # by signal: 1 if above the band for this output's input, -1 if below
 
 
 @dataclass(frozen=True)
@@ -28,22 +40,30 @@ class Chart:
     pipeline: str
     step: str
     baseline: int  # how many outputs it has
-    bands: dict[str, Band]  # by signal; empty unless the step is watched
+    bands: dict[str, Band]  # by signal, for the newest accepted output; empty unless watched
     points: list[Point]  # oldest first
+    remarks: dict[str, str]  # by signal: why it has no band, or what is special about its band
+    carried_over: bool
 
     @property
     def state(self) -> str:
         if self.bands:
             return "watched"
-        if self.baseline < drift.SMALLEST_BASELINE:
-            return f"learning, {self.baseline} of {drift.SMALLEST_BASELINE} outputs"
+        if self.baseline < SMALLEST_BASELINE:
+            return f"learning, {self.baseline} of {SMALLEST_BASELINE} outputs"
         return "too short to watch"
 
-    def is_out(self, signal: str, value: float) -> bool:
-        if not (band := self.bands.get(signal)):
-            return False
-        below = band.low is not None and value < band.low
-        return below or (band.high is not None and value > band.high)
+    def accepted(self) -> dict[str, list[tuple[float, int]]]:
+        """By signal, each accepted output's value and its side of the band: 1, -1 or 0."""
+        found = {
+            signal: [
+                (value, point.outside.get(signal, 0))
+                for point in self.points
+                if point.passed and (value := point.values[signal]) is not None
+            ]
+            for signal in SIGNALS
+        }
+        return {signal: values for signal, values in found.items() if values}
 
 
 def charts(sql: Sql, site: str | None, points: int) -> list[Chart]:
@@ -59,19 +79,42 @@ def show_band(signal: str, band: Band) -> str:
         return f"{show_value(signal, band.low)} to {show_value(signal, band.high)}"
     if band.high is not None:
         return f"up to {show_value(signal, min(band.high, 1))}"
+    if band.low and signal in SHARES:
+        return f"{show_value(signal, band.low)} or more"
     return f"{int(band.low) + 1:,} or more" if band.low else "any"
 
 
 def _chart(sql: Sql, series: Row, points: int) -> Chart:
-    baseline = baseline_of(series)
+    baseline, rows = baseline_of(series), signals.latest(sql, series, points)
+    norms = norms_of(baseline)
+    newest = next((signals_of(row) for row in reversed(rows) if row["passed"]), None)
     return Chart(
-        *(series["site"], series["pipeline"], series["step"], len(baseline)),
-        bands=drift.bands(baseline),
-        points=[
-            Point(
-                *(row["job_id"], row["at"], bool(row["passed"]), bool(row["held"])),
-                values={name: row[name] for name in SIGNALS},
-            )
-            for row in signals.latest(sql, series, points)
-        ],
+        *(series["site"], series["pipeline"], series["step"], min(len(baseline), BASELINE_SIZE)),
+        bands={signal: norm.band(newest) for signal, norm in norms.by_signal.items()},
+        points=[_point(row, norms) for row in rows],
+        remarks=_remarks(norms) if norms.by_signal else {},
+        carried_over=norms.carried_over,
     )
+
+
+def _point(row: Row, norms: Norms) -> Point:
+    output = signals_of(row)
+    sides = {signal: norm.side_out(output) for signal, norm in norms.by_signal.items()}
+    return Point(
+        *(row["job_id"], row["at"], bool(row["passed"]), bool(row["held"])),
+        values={signal: row[signal] for signal in SIGNALS},
+        input_words=output.input_words,
+        outside={signal: side for signal, side in sides.items() if side},
+    )
+
+
+def _remarks(norms: Norms) -> dict[str, str]:
+    remarks = {name: "follows the input" for name, norm in norms.by_signal.items() if norm.curve}
+    for signal in NEWER_SIGNALS:
+        if signal in norms.meaningless:
+            remarks[signal] = "means nothing here"
+        elif signal not in norms.by_signal:
+            remarks[signal] = "learning"
+        elif norms.carried_over:
+            remarks[signal] = "only shown"
+    return remarks

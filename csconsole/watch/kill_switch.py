@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import median_low
 from typing import Any
 
@@ -13,8 +14,9 @@ from csconsole.store import pauses
 from csconsole.store.jobs import steps
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, outbox, signals
-from csconsole.store.watch.counters import Counters, Spent
+from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.text import count, one_line
+from csconsole.watch import size_curve
 
 CAUSES = ("rejections", "cost_spike", "drift")
 RECENT_JOBS = 3
@@ -22,6 +24,8 @@ RECENT_JOBS = 3
 USUAL_JOBS = 20
 FEWEST_USUAL_JOBS = 5
 LISTED_JOBS = 10
+# Costs that differ by less, on a logarithmic scale, are never taken for outliers.
+LEAST_COST_SPREAD = 0.15
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
         counters.end_exemption(sql, job_id)
     elif about["cost"] or outcome.reason == "rejected" or about["rejected"] not in (None, "[]"):
         counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
-        spent = Spent(job_id, about["cost"], outcome.status == "done" and not about["retried"])
+        whole = outcome.status == "done" and not about["retried"]
+        spent = Spent(job_id, about["cost"], whole, about["size"])
         found = _count(counted, switch, job.pipeline, outcome, spent)
         counters.save(sql, job.site, job.pipeline, counted)
         if found:
@@ -61,8 +66,26 @@ def trip(sql: Sql, now: float, site: str, found: Trip) -> None:
         outbox.leave_to_trip(sql, site, found.evidence["jobs"])
 
 
-def usual_cost(counted: Counters) -> int | None:
-    return median_low(counted.usual) if len(counted.usual) >= FEWEST_USUAL_JOBS else None
+def usual_cost(counted: Counters, size: int) -> int | None:
+    """For a job with an input of that size, where the baseline shows that the size matters."""
+    if len(counted.usual) < FEWEST_USUAL_JOBS:
+        return None
+    if size and (curve := _cost_curve(tuple(counted.usual))):
+        return math.ceil(math.exp(curve.expected(size)[1]))
+    return median_low(job.cost for job in counted.usual)
+
+
+def add_cost(counted: Counters, pipeline: str, spent: Spent, factor: float) -> Trip | None:
+    """Counts a job's cost, and returns the spike that it completes."""
+    counted.recent.append(spent)
+    # A job can join the baseline only once it is no longer among those that are judged by it.
+    if len(counted.recent) > RECENT_JOBS:
+        oldest = counted.recent.pop(0)
+        if oldest.whole and len(counted.usual) < USUAL_JOBS:
+            usual = usual_cost(counted, oldest.size)
+            if usual is None or oldest.cost <= factor * usual:
+                counted.usual.append(Usual(oldest.cost, oldest.size))
+    return _cost_spike(pipeline, counted, factor)
 
 
 def name_jobs(job_ids: list[int]) -> str:
@@ -86,18 +109,13 @@ def _count(
         return _rejections(pipeline, counted.rejected, outcome) if in_full else None
     if not spent.cost:
         return None
-    _add_cost(counted, spent, switch.cost_spike or math.inf)
-    return _cost_spike(pipeline, counted, switch.cost_spike or math.inf)
+    return add_cost(counted, pipeline, spent, switch.cost_spike or math.inf)
 
 
-def _add_cost(counted: Counters, spent: Spent, factor: float) -> None:
-    """A job can join the baseline only once it is no longer among those that are judged by it."""
-    counted.recent.append(spent)
-    if len(counted.recent) > RECENT_JOBS:
-        oldest, usual = counted.recent.pop(0), usual_cost(counted)
-        is_spike = usual is not None and oldest.cost > factor * usual
-        if oldest.whole and not is_spike and len(counted.usual) < USUAL_JOBS:
-            counted.usual.append(oldest.cost)
+@lru_cache(maxsize=256)  # a full baseline never changes
+def _cost_curve(usual: tuple[Usual, ...]) -> size_curve.SizeCurve | None:
+    costs = [math.log(job.cost) for job in usual]
+    return size_curve.fit([job.size for job in usual], costs, LEAST_COST_SPREAD)
 
 
 def _rejections(pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
@@ -109,14 +127,17 @@ def _rejections(pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
 
 
 def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
-    usual = usual_cost(counted)
-    if usual is None or len(counted.recent) < RECENT_JOBS:
+    recent = counted.recent
+    compared = [(job.cost, usual) for job in recent if (usual := usual_cost(counted, job.size))]
+    if len(compared) < RECENT_JOBS:
         return None
-    job_ids, costs = [job.job_id for job in counted.recent], [job.cost for job in counted.recent]
-    if (times := median_low(costs) / usual) <= factor:
+    cost, usual = sorted(compared, key=lambda pair: pair[0] / pair[1])[RECENT_JOBS // 2]
+    if (times := cost / usual) <= factor:
         return None
+    job_ids, costs = [job.job_id for job in recent], [job.cost for job in recent]
+    by_size = " for the size of their input" if _cost_curve(tuple(counted.usual)) else ""
     detail = (
-        f"Jobs of {pipeline} cost {times:.1f} times the usual {dollars(usual)}: "
+        f"Jobs of {pipeline} cost {times:.1f} times the usual {dollars(usual)}{by_size}: "
         f"{', '.join(map(dollars, costs))} for {name_jobs(job_ids)}."
     )
     numbers = {"costs_usd": [to_usd(cost) for cost in costs], "usual_usd": to_usd(usual)}

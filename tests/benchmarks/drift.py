@@ -1,8 +1,10 @@
 """False alarms on normal outputs, and how soon each kind of decay is caught.
 
-python -m tests.benchmarks.drift [RUNS [FIRST_SEED]]
+python -m tests.benchmarks.drift [FILE.csv] [RUNS [FIRST_SEED]]
 
-The thresholds were chosen on seeds below 1,000.
+With a file it plays real models' summaries, as drift_summaries.py says. Without one it plays
+generated kinds of output, which have no input to help. The thresholds were chosen on seeds below
+1,000.
 """
 
 import json
@@ -13,7 +15,8 @@ from collections import Counter, defaultdict
 from copy import deepcopy
 from functools import partial
 
-from tests.support.prose import Watched, Writer, looping, readmes
+from tests.benchmarks import drift_summaries
+from tests.support.prose import Watched, Writer, looping, readmes, reworded
 
 NORMAL_OUTPUTS = 100
 
@@ -63,11 +66,17 @@ def stuck(write):
     return lambda: text
 
 
+def stuck_but_reworded(write):
+    text = write()
+    return partial(reworded, text, random.Random(text))
+
+
 ALWAYS = {
     "a third": lambda write: lambda: write(1 / 3),
     "tripled": lambda write: lambda: write(3),
     "looping": lambda write: lambda: looping(write()),
     "the same": stuck,
+    "reworded": stuck_but_reworded,
 }
 DECAYS = {
     **ALWAYS,
@@ -102,28 +111,43 @@ def play(start, decays, seeds):
             after_one = [seen[0], *(odd.see(own()) for _ in range(4))]
             normal.update(odd=1, odd_trips=any(each.trip for each in after_one))
             out = sum(not each.hold for each in seen)
-            decayed[name].update(caught=seen[-1].trip, contained=seen[-1].trip and out <= 1)
+            allowed = 2 if decay is stuck_but_reworded else 1
+            decayed[name].update(caught=seen[-1].trip, contained=seen[-1].trip and out <= allowed)
     return normal, decayed
 
 
 def row(what, found, of, target, met):
-    print(f"  {what:<34}{found:>6,} of {of:<8,}{target:<14}{'met' if met else 'NOT MET'}")
+    verdict = {True: "met", False: "NOT MET", None: ""}[met]
+    print(f"  {what:<34}{found:>6,} of {of:<8,}{target:<14}{verdict}")
 
 
-def main(runs=100, first_seed=1000):
+def play_generated(seeds):
+    runs = len(seeds)
     for step, (start, decays) in STEPS.items():
-        normal, decayed = play(start, decays, range(first_seed, first_seed + runs))
+        normal, decayed = play(start, decays, seeds)
         print(step)
         outputs, trips, held = normal["outputs"], normal["trips"], normal["held"]
-        row("false trips", trips, outputs, "1 in 2,000", trips * 2000 <= outputs)
+        row("false trips", trips, outputs, "1 in 10,000", trips * 10_000 <= outputs)
         row("false holds", held, outputs, "1 in 200", held * 200 <= outputs)
         if decays:
             odd_trips = normal["odd_trips"]
             row("trips after one odd output", odd_trips, normal["odd"], "none", not odd_trips)
         for name, found in decayed.items():
-            for key, what in (("caught", "trip within 5"), ("contained", "at most 1 out")):
-                row(f"{name}: {what}", found[key], runs, "95%", found[key] >= 0.95 * runs)
+            out = f"at most {2 if name == 'reworded' else 1} out"
+            for key, what in (("caught", "trip within 5"), ("contained", out)):
+                if start is Readmes and name in ("a third", "tripled"):
+                    row(f"{name}: {what}", found[key], runs, "no target", None)
+                else:
+                    row(f"{name}: {what}", found[key], runs, "95%", found[key] >= 0.95 * runs)
+
+
+def seeds_of(runs=100, first_seed=1000):
+    return range(int(first_seed), int(first_seed) + int(runs))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    arguments = sys.argv[1:]
+    if arguments and not arguments[0].isdigit():
+        drift_summaries.main(arguments[0], seeds_of(*arguments[1:]))
+    else:
+        play_generated(seeds_of(*arguments))

@@ -9,7 +9,7 @@ import sys
 import time
 
 from csconsole.judge import checks
-from csconsole.watch.signals import measure
+from csconsole.watch.drift.signals import measure
 
 # Four times the text may take twice four times as long; quadratic time would take sixteen.
 GROWTH = 8
@@ -45,7 +45,7 @@ CHECKS = {
     "numbers_from": lambda text: checks.numbers_from(text)(text),
     "quotes_from": lambda text: checks.quotes_from(text)(text),
     "rubric": lambda text: checks.rubric("a").question(text) and checks.rubric("a").read(text),
-    "signals": lambda text: measure(text, []),
+    "signals": lambda text: measure(text, text),
 }
 
 

@@ -2,8 +2,9 @@
 
 python -m tests.benchmarks.watching [JOBS [IDLE_SECONDS]]
 
-An output's cost is all that watching adds to its job's transactions: measuring, reading the
-baseline, assessing, storing the signals, and the kill switch's count. It adds no commit.
+An output's cost is all that watching adds to its job: measuring, reading the
+baseline, assessing, storing the signals, and the kill switch's count. It adds no commit. Each
+output has a prompt that is as long, which is measured too.
 """
 
 import json
@@ -27,14 +28,15 @@ TARGET_MS = 5
 OUTPUTS, LEARNING = 100, 20
 CYRILLIC = str.maketrans("abcdefgijklmnoruvz", "абцдефгијклмнорувз")
 FORMS = {
-    "Markdown": lambda text: text,
-    "Cyrillic letters": lambda text: text.translate(CYRILLIC),
-    "JSON": lambda text: json.dumps({"title": "A title", "parts": text.split("\n\n")}),
+    "Markdown": (2000, str),
+    "Cyrillic letters": (2000, lambda text: text.translate(CYRILLIC)),
+    "JSON": (2000, lambda text: json.dumps({"title": "A title", "parts": text.split("\n\n")})),
+    "a short answer": (150, str),
 }
 CODE = """
     @pipeline
-    def post(job):
-        job.ask("write", role="writer", prompt="Write.", max_tokens=20_000)
+    def post(job, prompt: str = "Write."):
+        job.ask("write", role="writer", prompt=prompt, max_tokens=20_000)
 
     @pipeline
     def broken(job):
@@ -61,18 +63,19 @@ def row(what, figure, target, met):
 
 
 def outputs_cost(sandbox, simulator):
-    observing, counting = timed(baselines, "observe"), timed(kill_switch, "after_job")
-    for name, form in FORMS.items():
+    parts = [timed(baselines, "measure_attempt"), timed(baselines, "observe")]
+    parts.append(timed(kill_switch, "after_job"))
+    simulator.respond = lambda asked: asked.prompt
+    for number, (name, (words, form)) in enumerate(FORMS.items()):
         writer = Writer(random.Random(1))
-        simulator.respond = lambda asked, f=form, w=writer: f(w.article(2000, 8, 6))
-        sandbox.workspace.actions.enqueue(
-            "post", [({}, None)] * (LEARNING + OUTPUTS), name.split()[0]
-        )
+        prompts = (form(writer.article(words, 8, 6)) for _ in range(LEARNING + OUTPUTS))
+        rows = [({"prompt": prompt}, None) for prompt in prompts]
+        sandbox.workspace.actions.enqueue("post", rows, f"site{number}")
         sandbox.drain()
         assert not sandbox.status().pauses
-        times = [sum(each) for each in zip(observing[-OUTPUTS:], counting[-OUTPUTS:], strict=True)]
+        times = [sum(each) for each in zip(*(part[-OUTPUTS:] for part in parts), strict=True)]
         figure = f"median {median(times):.2f} ms, worst {max(times):.2f}"
-        row(f"2,000 words, {name}", figure, f"under {TARGET_MS} ms", median(times) < TARGET_MS)
+        row(f"{words:,} words, {name}", figure, f"under {TARGET_MS} ms", median(times) < TARGET_MS)
     sandbox.close_workspace()
 
 

@@ -5,8 +5,8 @@ from functools import cache
 from importlib.metadata import distributions
 from pydoc_data.topics import topics
 
-from csconsole.watch.drift import assess
-from csconsole.watch.signals import measure
+from csconsole.watch.drift.rules import assess
+from csconsole.watch.drift.signals import compare, measure
 
 
 @cache
@@ -55,20 +55,34 @@ def looping(text):
     """As long as the text, but stuck on one sentence's worth of words from halfway."""
     words = text.split(" ")
     half = len(words) // 2
-    return " ".join(words[:half] + (words[half - 12 : half] * half)[:half])
+    return " ".join(words[:half] + (words[max(half - 12, 0) : half] * half)[:half])
+
+
+def reworded(text, rng):
+    """The same matter with no phrase left: a fifth of the words change, and all move about."""
+    words = [word for word in text.split(" ") if rng.random() < 0.8]
+    others = " ".join(rng.sample(paragraphs(), 40)).split()
+    words += others[: len(words) // 4]
+    return " ".join(rng.sample(words, len(words)))
 
 
 class Watched:
-    def __init__(self, baseline=(), recent=()):
-        self.baseline, self.recent = list(baseline), list(recent)
+    """A trip is followed by a resume at once."""
 
-    def see(self, text):
-        signals = measure(text, [row.sketch for row in self.recent])
+    def __init__(self, baseline=(), recent=(), sketches=()):
+        self.baseline, self.recent, self.sketches = list(baseline), list(recent), list(sketches)
+
+    def see(self, text, input_text=""):
+        return self.see_measured(measure(text, input_text))
+
+    def see_measured(self, measured):
+        signals = compare(measured, self.sketches)
         assessment = assess(signals, self.baseline, self.recent)
         if assessment.joins_baseline:
             self.baseline.append(signals)
         self.recent = [] if assessment.trip else [*self.recent[-4:], signals]
+        self.sketches = [*self.sketches[-4:], measured.sketches]
         return assessment
 
     def copy(self):
-        return Watched(self.baseline, self.recent)
+        return Watched(self.baseline, self.recent, self.sketches)

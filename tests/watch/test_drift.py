@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from csconsole.watch.drift import Assessment, assess, bands
-from csconsole.watch.signals import Signals
+from csconsole.watch.drift.norms import norms_of
+from csconsole.watch.drift.rules import Assessment, assess
+from csconsole.watch.drift.signals import Signals
 from tests.benchmarks.drift import DECAYS, articles, labels, play, verdicts
 from tests.support.prose import Watched, Writer
 
@@ -12,8 +13,18 @@ USUAL = Signals(words=600, headings=5, sources=4, repeated=0.0, likeness=0.0)
 BASELINE = [replace(USUAL, words=words) for words in range(505, 705, 10)]
 SHORT = replace(USUAL, words=200)
 
+# Summaries that grow with their input and level off, a tenth longer or shorter by turns.
+SUMMARIES = [
+    replace(USUAL, words=round(scatter * size * 300 / (size + 300)), input_words=size)
+    for size, scatter in zip(range(50, 1050, 50), [0.9, 1.1] * 10, strict=True)
+]
 
-def test_each_decay_of_real_prose_trips_with_at_most_one_output_out():
+
+def bands(baseline):
+    return {name: norm.band() for name, norm in norms_of(baseline).by_signal.items()}
+
+
+def test_each_decay_of_real_prose_trips_before_much_is_out():
     normal, decayed = play(articles(200, 300, (3, 6), (2, 5)), DECAYS, range(3))
     assert (normal["outputs"], normal["held"], normal["odd_trips"]) == (300, 0, 0)
     assert {name: found["contained"] for name, found in decayed.items()} == dict.fromkeys(DECAYS, 3)
@@ -93,3 +104,41 @@ def test_bands_are_in_each_signals_own_unit():
     assert 300 < found["words"].low < 505 < found["words"].usual < 700 < found["words"].high < 1100
     assert (found["repeated"].low, found["repeated"].high) == (None, pytest.approx(0.2))
     assert (found["sources"].low, found["sources"].high) == (pytest.approx(0.5), None)
+
+
+def test_length_is_expected_from_the_size_of_the_input():
+    brief = replace(USUAL, words=60)
+    assert not assess(replace(brief, input_words=70), SUMMARIES, []).hold
+    assert assess(replace(brief, input_words=900), SUMMARIES, []).why == (
+        "Length fell to 60 words in this output, from a usual 220 for an input of that size."
+    )
+
+
+@pytest.mark.parametrize(
+    ("input_words", "words", "held"),
+    [(9000, 230, False), (9000, 1500, False), (9000, 60, True), (20, 15, False), (1, 0, True)],
+)
+def test_beyond_the_sizes_seen_length_may_level_off_or_keep_in_proportion(input_words, words, held):
+    assert assess(replace(USUAL, words=words, input_words=input_words), SUMMARIES, []).hold == held
+
+
+def test_a_length_that_never_followed_its_input_is_not_excused_by_it():
+    unrelated = [replace(row, input_words=[50, 900][n % 2]) for n, row in enumerate(BASELINE)]
+    assert assess(replace(SHORT, input_words=10), unrelated, []).hold
+
+
+def test_after_one_length_that_is_out_the_next_is_held_for_less_but_not_by_an_old_baseline():
+    shortish = replace(USUAL, words=400)
+    assert not assess(shortish, BASELINE, [USUAL]).hold
+    assert assess(shortish, BASELINE, [SHORT]).hold
+    assert not assess(shortish, [replace(row, input_words=None) for row in BASELINE], [SHORT]).hold
+
+
+def test_one_story_that_comes_in_twice_is_not_held_but_a_run_of_it_is():
+    baseline = [replace(row, relevance=0.8) for row in SUMMARIES]
+    again = replace(baseline[10], likeness=0.9)
+    assert not assess(again, baseline, []).hold
+    assert assess(again, baseline, [again]).signal == "likeness"
+    assert assess(replace(again, relevance=0.39), baseline, []).signal == "likeness"
+    one_prompt = [replace(row, relevance=0.8, input_words=500) for row in BASELINE]
+    assert assess(replace(one_prompt[10], likeness=0.9), one_prompt, []).signal == "likeness"

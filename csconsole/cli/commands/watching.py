@@ -153,20 +153,24 @@ def _chart_record(chart: "Chart") -> dict[str, Any]:
 
 
 def _describe_chart(chart: "Chart") -> None:
-    from csconsole.watch.charts import show_band, show_value
+    from csconsole.watch.charts import CARRIED_OVER, show_band, show_value
+    from csconsole.watch.needs import for_site
 
     write(one_line(f"{chart.site} {chart.pipeline} {chart.step}: {chart.state}"))
-    accepted = [point.values for point in chart.points if point.passed][-SHOWN_VALUES:]
     rows = []
-    for signal in accepted[0] if accepted else ():
+    for signal, values in chart.accepted().items():
         band = chart.bands.get(signal)
         latest = (
-            show_value(signal, values[signal])
-            + ("!" if chart.is_out(signal, values[signal]) else "")
-            for values in accepted
+            show_value(signal, value) + ("!" if side else "")
+            for value, side in values[-SHOWN_VALUES:]
         )
         usual = (show_value(signal, band.usual), show_band(signal, band)) if band else ("-", "-")
         rows.append((signal, *usual, ", ".join(latest)))
     if rows:
         write_table(("signal", "usual", "band", "last accepted, newest last"), rows, ["usual"])
+    for signal, remark in chart.remarks.items():
+        write(f"{signal}: {remark}.")
+    if chart.carried_over:
+        write_wrapped(CARRIED_OVER)
+        write(f"  {for_site('signals --new-normal', chart.site)}")
     write("")

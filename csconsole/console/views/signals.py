@@ -9,7 +9,7 @@ from csconsole.console.views.view import TableView
 from csconsole.console.widgets.cells import ACTIVE, BAD, BOLD, DIM, GOOD, Cell, block
 from csconsole.console.widgets.page import Block, Line, Page, Para
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.watch.charts import Chart, show_band, show_value
+from csconsole.watch.charts import CARRIED_OVER, Chart, show_band, show_value
 from csconsole.workspace import Workspace
 
 COLUMNS = (
@@ -18,7 +18,7 @@ COLUMNS = (
     Column("step", 20),
     Column("state"),
 )
-EMPTY = "No signals yet. The length, structure and likeness of each model output show up here."
+EMPTY = "No signals yet. The length, shape and relevance of each model output show up here."
 LABEL_WIDTH = 10
 POINTS = 60
 RECENT = 5
@@ -60,31 +60,29 @@ def _row(chart: Chart) -> Row:
 
 
 def _lines(chart: Chart, width: int) -> list[Block]:
-    accepted = [point.values for point in chart.points if point.passed]
-    if not accepted:
+    if not (accepted := chart.accepted()):
         return [Para("No output of this step has been accepted yet.", DIM)]
-    return [
-        line
-        for signal in accepted[0]
-        for line in _signal(chart, signal, [each[signal] for each in accepted], width)
-    ]
+    blocks: list[Block] = [Para(f"{CARRIED_OVER} N declares one.")] if chart.carried_over else []
+    for signal, readings in accepted.items():
+        blocks += _signal(chart, signal, readings, width)
+    return blocks
 
 
-def _signal(chart: Chart, signal: str, values: list[float], width: int) -> Iterator[Line]:
+def _signal(
+    chart: Chart, signal: str, readings: list[tuple[float, int]], width: int
+) -> Iterator[Line]:
     """The outputs over time, then the newest as a dot on the line of its band."""
     room = max(8, min(POINTS, width - LABEL_WIDTH - 34))
-    values, band, newest = values[-room:], chart.bands.get(signal), values[-1]
-    top = max(values)
-
-    def mark(value: float) -> Cell:
-        if band and chart.is_out(signal, value):
-            return ("▲" if value > band.usual else "▼", BAD)
-        return (block(value, top), ACTIVE)
-
-    is_out = chart.is_out(signal, newest)
+    readings, band, (newest, is_out) = readings[-room:], chart.bands.get(signal), readings[-1]
+    top = max(value for value, _ in readings)
+    marks: list[Cell] = [
+        ("▲" if side > 0 else "▼", BAD) if side else (block(value, top), ACTIVE)
+        for value, side in readings
+    ]
     now = f"  now {show_value(signal, newest)}"
-    label, padding = (f"{signal:<{LABEL_WIDTH}}", BOLD), " " * (room - len(values))
-    yield (label, padding, *map(mark, values), (f"{now}, outside", BAD) if is_out else now)
+    label, padding = (f"{signal:<{LABEL_WIDTH}}", BOLD), " " * (room - len(readings))
+    remark = (f" ({chart.remarks[signal]})" if signal in chart.remarks else "", DIM)
+    yield (label, padding, *marks, (f"{now}, outside", BAD) if is_out else now, remark)
     if band:
         end = max(top, band.high or 0, band.usual) * 1.1 or 1
         low, high, dot = (

@@ -7,7 +7,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.store import retention
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, outbox, signals
-from csconsole.watch.drift import SMALLEST_BASELINE
+from csconsole.watch.drift.norms import SMALLEST_BASELINE
 from csconsole.watch.report import DAY_SECONDS
 
 PRUNE_EVERY_SECONDS = 3600

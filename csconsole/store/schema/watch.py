@@ -55,6 +55,10 @@ class Outputs(Record):
     repeated = FloatField()
     likeness = FloatField()
     sketch = BlobField()
+    relevance = FloatField(null=True)
+    reworded = FloatField(null=True)
+    input_words = IntegerField(null=True)
+    stems = BlobField(null=True)  # a sketch of its vocabulary
 
     class Meta:
         primary_key = CompositeKey("series_id", "number")

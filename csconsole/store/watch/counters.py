@@ -12,24 +12,39 @@ class Spent(NamedTuple):
     job_id: int
     cost: int
     whole: bool  # The job was done without a retry, so this is its whole cost.
+    size: int = 0  # the tokens of its largest prompt; 0 if that is not known
+
+
+class Usual(NamedTuple):
+    """A job of the baseline."""
+
+    cost: int
+    size: int = 0
 
 
 @dataclass
 class Counters:
     rejected: list[int] = field(default_factory=list)
     recent: list[Spent] = field(default_factory=list)
-    usual: list[int] = field(default_factory=list)
+    usual: list[Usual] = field(default_factory=list)
 
 
 def about_job(sql: Sql, job_id: int) -> Row:
     """All that the kill switch needs, in one statement, since it runs for every job.
 
     The cost leaves out estimates: a crash books the worst case of every call in flight.
+    The size is of each step's first call, so that retries and an agent's turns excuse no cost.
     """
     (job,) = sql.rows(
         """SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
             iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
                 WHERE job_id = ?1 AND state = 'settled'))) AS cost,
+            iif(cost = 0, 0, (SELECT coalesce(max(size), 0) FROM (
+                SELECT min(id),
+                    input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
+                        AS size
+                FROM calls WHERE job_id = ?1 AND state = 'settled' AND purpose != 'judge'
+                GROUP BY path))) AS size,
             EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
         FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1""",
         (job_id,),
@@ -39,6 +54,8 @@ def about_job(sql: Sql, job_id: int) -> Row:
 
 def from_row(row: Row) -> Counters:
     rejected, recent, usual = (json.loads(row[name] or "[]") for name in vars(Counters()))
+    # The first release stored a bare cost.
+    usual = [Usual(*job) if isinstance(job, list) else Usual(job) for job in usual]
     return Counters(rejected, [Spent(*spent) for spent in recent], usual)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from csconsole.store.sql import Row, Sql
 
 KEPT_OUTPUTS = 1000  # of each series
-SIGNALS = ("words", "headings", "sources", "repeated", "likeness")
 
 
 def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> Row:
@@ -31,13 +30,13 @@ def add_output(sql: Sql, series: Row, output: Mapping[str, Any]) -> None:
     sql.run(f"DELETE FROM outputs WHERE series_id = ? AND number <= ? - {KEPT_OUTPUTS}", key)
 
 
-def sketches_of_other_jobs(sql: Sql, series: Row, job_id: int, limit: int) -> list[bytes]:
-    rows = sql.rows(
-        """SELECT sketch FROM outputs WHERE series_id = ? AND passed AND job_id != ?
+def sketches_of_other_jobs(sql: Sql, series: Row, job_id: int, limit: int) -> list[Row]:
+    """Of their last accepted outputs, oldest first."""
+    return sql.rows(
+        """SELECT sketch, stems FROM outputs WHERE series_id = ? AND passed AND job_id != ?
         ORDER BY number DESC LIMIT ?""",
         (series["id"], job_id, limit),
-    )
-    return [row["sketch"] for row in reversed(rows)]
+    )[::-1]
 
 
 def still_counted(sql: Sql, series: Row, limit: int) -> list[Row]:

@@ -1,0 +1,128 @@
+"""An engine judges each output, and each job's cost, against its own input."""
+
+import json
+import random
+import string
+
+import pytest
+
+from csconsole.cli.app import execute
+from csconsole.demo.simulator import Answer
+from csconsole.store.watch.counters import Counters, Spent, Usual, from_row
+from csconsole.watch.kill_switch import add_cost
+
+CODE = """
+    @pipeline
+    def reply(job, email: str):
+        job.ask("write", role="writer", prompt=f"Summarise: {email}", max_tokens=5000)
+        job.once("send", lambda key: note("sent"))
+
+    @pipeline
+    def look_up(job, email: str):
+        def fetch() -> str:
+            "Gives the email."
+            return email
+
+        job.agent("write", role="writer", prompt="Sum it up.", tools=[fetch], max_turns=2)
+"""
+SIZES = [60, 150, 90, 120, 70, 140, 100, 80, 130]
+RNG = random.Random(1)
+
+
+def email(words):
+    return " ".join("".join(RNG.choices(string.ascii_lowercase, k=6)) for _ in range(words))
+
+
+def summary(asked):
+    return " ".join(asked.prompt.split()[1::2])
+
+
+def off_topic(asked):
+    return email(len(asked.prompt.split()) // 2)
+
+
+@pytest.fixture
+def play(sandbox, simulator):
+    sandbox.write(CODE, sites={"inbox": {"concurrency": 1}})
+
+    def play(respond, sizes, pipeline="reply"):
+        simulator.respond = respond
+        rows = [({"email": email(size)}, None) for size in sizes]
+        added = sandbox.workspace.actions.enqueue(pipeline, rows, "inbox")
+        sandbox.drain()
+        return [job.reason or job.status for job in (sandbox.job(each) for each, _ in added)]
+
+    return play
+
+
+@pytest.fixture
+def run(sandbox, capsys):
+    def run(*arguments):
+        execute(["-c", str(sandbox.config_path), *arguments])
+        return " ".join(" ".join(capsys.readouterr()).split())
+
+    return run
+
+
+def test_longer_emails_pause_nothing_and_answers_about_something_else_do(sandbox, play, run):
+    assert set(play(summary, [*SIZES, 900, 1200, 1000, 100])) == {"done"}
+    assert "words: follows the input" in run("signals")
+
+    assert play(off_topic, SIZES[:4]) == ["drift"] * 3 + ["pause"]
+    (pause,) = sandbox.status().pauses
+    assert pause.evidence["signal"] == "relevance"
+    assert "Relevance to the input fell to 0%, 0% and 0% in 3 of the last 3" in pause.detail
+    assert len(sandbox.notes) == len(SIZES) + 4
+
+
+def test_a_translation_learns_that_relevance_means_nothing_and_sees_a_rewording(play, run):
+    assert set(play(off_topic, SIZES)) == {"done"}
+    assert "relevance: means nothing here" in run("signals")
+
+    words = email(60).split()
+    states = play(lambda asked: " ".join(RNG.sample(words, 50)), [100] * 5)
+    assert states == ["done", "done", "drift", "drift", "pause"]
+
+
+def test_an_agents_input_includes_what_its_tools_gave(sandbox, play):
+    def respond(asked):
+        return asked.tool_results[0] if asked.tool_results else Answer(tool_calls=[("fetch", {})])
+
+    play(respond, [50], "look_up")
+    ((point,),) = (chart.points for chart in sandbox.workspace.watch.signals())
+    assert (point.input_words, point.values["relevance"]) == (53, 1)
+
+
+def test_beside_an_old_baseline_the_new_signals_are_only_shown(sandbox, play, run):
+    old = json.dumps([[-job, job, [40 + job, 0, 0, 0.0, 0.0]] for job in range(1, 21)])
+    play(summary, [100])
+    sandbox.workspace.resources.write(lambda sql: sql.run("UPDATE series SET baseline = ?", (old,)))
+    play(summary, [100] * 8)
+
+    assert play(off_topic, [100] * 3) == ["done"] * 3
+    shown, advice = run("signals"), "csconsole signals --new-normal --site inbox"
+    assert "0%!, 0%!, 0%!" in shown
+    assert "relevance: only shown" in shown
+    assert advice in shown
+    assert play(summary, [10]) == ["drift"]
+
+    run("signals", "--new-normal", "--site", "inbox")
+    assert play(summary, [100] * 8) + play(off_topic, [100]) == ["done"] * 8 + ["drift"]
+
+
+def spike(counted, *jobs):
+    *_, last = (add_cost(counted, "reply", Spent(1, cost, True, size), 3) for cost, size in jobs)
+    return last and last.detail
+
+
+def test_a_cost_is_a_spike_unless_its_baseline_shows_that_the_input_explains_it():
+    def learned(cost_of, sizes):
+        return Counters(usual=[Usual(cost_of(size) * 10**6, size) for size in sizes])
+
+    large, dear = [(2100 * 10**6, 2000)] * 3, [(2100 * 10**6, 100)] * 3
+    assert not spike(learned(lambda size: size + 100, SIZES), *large)
+    assert "for the size of their input" in spike(learned(lambda size: size + 100, SIZES), *dear)
+    assert spike(learned(lambda size: 200, SIZES), *large)
+    assert spike(learned(lambda size: size + 100, range(100, 108)), *large)
+    old = {"rejected": "[]", "recent": "[[1, 200, true]]", "usual": json.dumps([200] * 20)}
+    assert spike(from_row(old), *large)
