@@ -49,7 +49,7 @@ def _record(status: "Status") -> dict[str, Any]:
         "needs": [need_record(need) for need in status.needs],
         "workers": [
             {"worker": beat.worker, "job": beat.job_id, "step": beat.step or None}
-            | {"progress_at": utc_time(beat.progress_at)}
+            | {"progress_at": utc_time(beat.progress_at), "isolated": beat.isolated}
             for beat in _busy(status)
         ],
     }
@@ -87,7 +87,8 @@ def _busy(status: "Status") -> "list[Heartbeat]":
 def _worker_cells(beat: "Heartbeat") -> list[object]:
     quiet = None if beat.progress_at is None else duration(time.time() - beat.progress_at)
     worker = "stuck" if beat.worker is None else beat.worker
-    return [worker, beat.job_id, beat.site, beat.pipeline, beat.step, quiet]
+    pipeline = f"{beat.pipeline} (isolated)" if beat.isolated else beat.pipeline
+    return [worker, beat.job_id, beat.site, pipeline, beat.step, quiet]
 
 
 def _verdict(status: "Status") -> str:

@@ -33,7 +33,7 @@ NO_ROOM_SECONDS = 5.0
 class ProcessRunner:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
-        self._template = Template(environment)
+        self._template = Template(environment.config, environment.pipelines)
         self._runs = 0
         self._counting = threading.Lock()
 

@@ -12,7 +12,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from csconsole.engine.execution.run import Environment
+from csconsole.config.live import LiveConfig
+from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runners.process import messages
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.runner import CannotIsolate
@@ -74,26 +75,33 @@ class Child:
 class Template:
     """It starts when the first child is wanted, and again if it has died."""
 
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, config: LiveConfig, pipelines: Pipelines) -> None:
         self.is_closed = False
-        self._environment = environment
+        self.loads_before_fork = True
+        self._config = config
+        self._pipelines = pipelines
         self._process: subprocess.Popen[bytes] | None = None
         self._control: socket.socket | None = None
-        self._loads_before_fork = True
         self._forking = threading.Lock()
 
     def fork(self, pipeline: str) -> Child:
         """Raises CannotIsolate, or OSError if the machine has no room for a process just now."""
-        seconds = max(60.0, self._environment.config.latest.engine.step_timeout_seconds)
         with self._forking:
             if self._process and self._process.poll() is not None:
                 self._stop()
             try:
-                return Child(self._control or self._start(seconds), pipeline, seconds)
+                return Child(self._control or self._start(), pipeline, self._patience)
             except BaseException:
                 if not self._control or (self._process and self._process.poll() is not None):
                     self._stop()
                 raise
+
+    def start(self) -> int:
+        """Start it without a run, to see that it can be. Returns its pid."""
+        with self._forking:
+            self._start()
+            assert self._process
+            return self._process.pid
 
     def stop(self) -> None:
         """Its children are killed with it. The next `fork` starts another."""
@@ -106,8 +114,13 @@ class Template:
             process.kill()  # It is still loading, and `fork` waits for it.
         self.stop()
 
-    def _start(self, seconds: float) -> socket.socket:
-        environment = self._environment
+    @property
+    def _patience(self) -> float:
+        """An import may load a model, so it gets as long as a step."""
+        return max(60.0, self._config.latest.engine.step_timeout_seconds)
+
+    def _start(self) -> socket.socket:
+        config = self._config.latest
         control, far = socket.socketpair()
         with far, closing(Channel(control)) as channel:
             if self.is_closed:
@@ -117,25 +130,24 @@ class Template:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", MAIN, str(far.fileno()), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
-                cwd=environment.config.latest.folder,
+                cwd=config.folder,
                 env={**os.environ, "PYTHONPATH": path},
                 pass_fds=[far.fileno()],
                 start_new_session=True,
             )
             far.close()
-            control.settimeout(seconds)
-            settings = messages.Settings.here(environment.config.latest)
-            sources = environment.pipelines.sources
-            channel.send(messages.Load(settings, sources, self._loads_before_fork))
+            control.settimeout(self._patience)
+            settings, sources = messages.Settings.here(config), self._pipelines.sources
+            channel.send(messages.Load(settings, sources, self.loads_before_fork))
             answer = channel.receive()
             if answer == messages.READY:
                 self._control = control.dup()
                 return self._control
         self._stop()
-        if answer == messages.HAS_THREADS and self._loads_before_fork:
+        if answer == messages.HAS_THREADS and self.loads_before_fork:
             # A fork would leave a module's threads behind, so each child imports it afresh.
-            self._loads_before_fork = False
-            return self._start(seconds)
+            self.loads_before_fork = False
+            return self._start()
         raise CannotIsolate(answer or "The process that imports the pipelines died or hung.")
 
     def _stop(self) -> None:

@@ -44,6 +44,7 @@ class _Server:
         if self._pipelines is None:
             self._pipelines = Pipelines.load(self._config)
             self._pipelines.check_config(self._config)
+            self._config.site("")  # It builds a validator, which would cost each child 10 ms.
         return self._pipelines
 
     def serve(self) -> None:
