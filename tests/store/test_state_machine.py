@@ -135,7 +135,8 @@ class Transitions(RuleBasedStateMachine):
             and by_pipeline[job.pipeline] < RULES.pipelines.get(job.pipeline, 99)
         ]
         ready.sort(key=lambda job: (job.site <= self.served, job.site, -job.priority, job.id))
-        ready.sort(key=lambda job: busy[job.site])
+        at_work = Counter(job.site for job in self.jobs.values() if job.status == "running")
+        ready.sort(key=lambda job: at_work[job.site])
         together = [*running, *ready[:1]]
         if len(together) > 1 and any(
             job.crashes >= ALONE_AFTER and job.pipeline == "p" for job in together

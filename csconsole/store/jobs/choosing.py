@@ -11,11 +11,13 @@ from csconsole.store.jobs import leases
 from csconsole.store.schema.jobs import READY
 from csconsole.store.sql import Row, Sql
 
-# The best job of the first site and pipeline that match. It also says whether the site has another
-# pipeline with jobs, so that a site with just one takes a single statement.
+# The best job of the first site and pipeline that match, with how many jobs that site has running.
+# It also says whether the site has another pipeline with jobs, so one with none takes no more.
 _FIRST = f"""SELECT id, site, pipeline, priority, crashes, EXISTS (
         SELECT 1 FROM jobs INDEXED BY jobs_ready
-        WHERE {READY} AND site = first.site AND pipeline > first.pipeline) AS has_more
+        WHERE {READY} AND site = first.site AND pipeline > first.pipeline) AS has_more,
+        coalesce((SELECT jobs FROM job_counts WHERE site = first.site AND status = 'running'), 0)
+        AS running
     FROM jobs AS first INDEXED BY jobs_ready
     WHERE {READY} AND {{}} ORDER BY site, pipeline, priority DESC, id LIMIT 1"""
 _OF_NEXT_SITE = _FIRST.format("site > ?")
@@ -56,26 +58,18 @@ def lease_next(
     closed, is_busy = set(json.loads(paused)), pipeline is not None
     if "" in closed or (is_busy and rules.runs_alone(pipeline, crashes)):
         return None
-    running = None if is_busy else Counter[str]()  # It is counted only if it matters.
     if rules.sites:
-        running = _running(sql, owner, "site")
-        closed.update(site for site, most in rules.sites.items() if running[site] >= most)
+        by_site = _running(sql, owner, "site")
+        closed.update(site for site, most in rules.sites.items() if by_site[site] >= most)
     full: set[str] = set()
     if rules.pipelines:
         by_pipeline = _running(sql, owner, "pipeline")
         full = {name for name, most in rules.pipelines.items() if by_pipeline[name] >= most}
     chosen, fewest = None, math.inf
     for first in _sites_in_turn(sql, round_robin.site):
-        site = first["site"]
-        if site in closed or not (job := _best_of_site(sql, first, full)):
-            continue
-        if chosen is None and site == round_robin.site:  # No other site has a job to run.
-            chosen = job
-            break
-        if running is None:
-            running = _running(sql, owner, "site")
-        if running[site] < fewest:
-            chosen, fewest = job, running[site]
+        is_better = first["running"] < fewest and first["site"] not in closed
+        if is_better and (job := _best_of_site(sql, first, full)):
+            chosen, fewest = job, first["running"]
         if fewest == 0:
             break
     # A job that must run alone keeps its turn while the others finish.
@@ -103,6 +97,8 @@ def _sites_in_turn(sql: Sql, last: str) -> Iterator[Row]:
 
 def _best_of_site(sql: Sql, first: Row, full: set[str]) -> Row | None:
     """Hops from pipeline to pipeline in the same way."""
+    if not (first["has_more"] or full):
+        return first
     found = [first]
     while found[-1]["has_more"]:
         found += sql.rows(_OF_NEXT_PIPELINE, (first["site"], found[-1]["pipeline"]))
