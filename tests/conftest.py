@@ -44,11 +44,6 @@ def sandbox(request, tmp_path, simulator, own_environment):
     made.close()
 
 
-@pytest.fixture
-def desk(sandbox):
-    return sandbox
-
-
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("FAIL_ON_SKIP") and reporter and reporter.stats.get("skipped"):

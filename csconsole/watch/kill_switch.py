@@ -78,7 +78,7 @@ def usual_cost(counted: Counters, size: int) -> int | None:
 def add_cost(counted: Counters, pipeline: str, spent: Spent, factor: float) -> Trip | None:
     """Counts a job's cost, and returns the spike that it completes."""
     counted.recent.append(spent)
-    # A job can join the baseline only once it is no longer among those that are judged by it.
+    # A job joins the baseline only after it has left the recent jobs that are compared with it.
     if len(counted.recent) > RECENT_JOBS:
         oldest = counted.recent.pop(0)
         if oldest.whole and len(counted.usual) < USUAL_JOBS:
@@ -103,7 +103,7 @@ def _count(
     if outcome.status == "done" or not switch.rejections:
         counted.rejected = []
     elif outcome.reason == "rejected":
-        # Its attempts make a rejected job dear, but that is this switch's news, not a cost spike.
+        # A rejected job costs more because of its attempts, but it counts as a rejection only.
         counted.rejected = [*counted.rejected, spent.job_id][-switch.rejections :]
         in_full = len(counted.rejected) == switch.rejections
         return _rejections(pipeline, counted.rejected, outcome) if in_full else None

@@ -1,4 +1,4 @@
-"""A studio site on a sandbox, written for by the demo's simulated author."""
+"""A studio site in a sandbox, written for by the demo's simulated author."""
 
 import json
 from dataclasses import replace

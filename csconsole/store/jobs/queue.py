@@ -88,7 +88,7 @@ def _schedule_is_busy(sql: Sql, condition: str) -> bool:
 
 
 def offer_room(sql: Sql, site: str) -> None:
-    """A call has settled. Waking all who wait for room would replay a whole backlog each time."""
+    """Wake two jobs after a call has settled. Waking all would replay the backlog each time."""
     sql.run(
         f"""{_WAKE} id IN (SELECT id FROM jobs INDEXED BY jobs_waits_for
             WHERE waits_for = '{ROOM}' ORDER BY site != ?, id LIMIT 2)""",

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from csconsole.store.schema.watch import Outputs, Series
 from csconsole.store.sql import Row, Sql
 
 KEPT_OUTPUTS = 1000  # of each series
@@ -70,25 +71,21 @@ def busiest(sql: Sql, site: str | None, limit: int) -> list[Row]:
 
 
 def names(sql: Sql) -> list[Row]:
-    return sql.rows("SELECT site, pipeline, step FROM series")
+    return sql.rows(Series.select(Series.site, Series.pipeline, Series.step))
 
 
 def reset(sql: Sql, site: str | None) -> None:
-    sql.run("UPDATE series SET counts_after = outputs WHERE site = coalesce(?, site)", (site,))
+    sql.run(Series.update(counts_after=Series.outputs).where(Series.matching(site=site)))
 
 
 def forget_baselines(sql: Sql, site: str, pipeline: str | None, step: str | None) -> int:
     """Returns for how many steps."""
-    return sql.run(
-        """UPDATE series SET baseline = '[]', counts_after = outputs
-        WHERE site = ? AND pipeline = coalesce(?, pipeline) AND step = coalesce(?, step)""",
-        (site, pipeline, step),
-    )
+    wanted = Series.matching(site=site, pipeline=pipeline, step=step)
+    return sql.run(Series.update(baseline="[]", counts_after=Series.outputs).where(wanted))
 
 
 def prune(sql: Sql, before: float, fewest_outputs: int) -> None:
     """Drop idle series that never came to be watched, such as steps named after their input."""
-    idle = "updated_at < ? AND outputs < ?"
-    values = (before, fewest_outputs)
-    sql.run(f"DELETE FROM outputs WHERE series_id IN (SELECT id FROM series WHERE {idle})", values)
-    sql.run(f"DELETE FROM series WHERE {idle}", values)
+    idle = (Series.updated_at < before) & (Series.outputs < fewest_outputs)
+    sql.run(Outputs.delete().where(Outputs.series_id.in_(Series.select(Series.id).where(idle))))
+    sql.run(Series.delete().where(idle))
