@@ -60,7 +60,8 @@ CREATE TABLE calls (
   started_at REAL NOT NULL,
   finished_at REAL,
   request_id TEXT,
-  stop_details TEXT
+  stop_details TEXT,
+  fallback INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX calls_job_id ON calls (job_id);
 CREATE INDEX calls_started_at ON calls (started_at);

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from csconsole.workspace.jobs import JobRow
 
 REASONS = (
-    *("backoff", "pause", "cap", "outage", "rate_limit", "model", "settle", "schedule"),
+    *("backoff", "pause", "cap", "outage", "rate_limit", "account", "model", "settle", "schedule"),
     "not_before",
     *("max_attempts", "rejected", "budget", "error"),
     *("operator", "review", "drift", "no_verdict", "unknown_outcome", "crashed", "code_changed"),

@@ -17,7 +17,7 @@ def arguments_for_a_first_run() -> list[str]:
         config = load_config(named_config(os.environ.get("CSCONSOLE_CONFIG") or DEFAULT_CONFIG))
     except BadInput:
         return []  # csconsole will say what is wrong
-    if api_key() or config.provider.simulated:
+    if api_key() or config.provider.simulated or (config.models and not config.needs_api_key):
         return []
     say(f"{API_KEY_VARIABLE} is not set, so this is the demo.\nFor real work, put a key in .env.")
     return ["--demo"]

@@ -53,12 +53,26 @@ def parse_config(file: Path, text: str) -> Config:
         if table.memory_mb and table.isolate is False:
             problem = "only an isolated run can have a limit. Remove it, or isolate = false."
             raise config_error(file, ("pipelines", name, "memory_mb"), problem)
+    _check_providers(config)
     if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
         raise BadInput(
             f"{API_KEY_VARIABLE} has a character that no key has, such as a curly quote. "
             "Paste it afresh."
         )
     return config
+
+
+def _check_providers(config: Config) -> None:
+    for name, table in config.providers.items():
+        problem = None
+        if not re.fullmatch(r"[\w.-]+", name):
+            problem = "a provider's name is letters, digits and dashes, as in [providers.local]."
+        elif not (table.base_url or table.api_key or config.provider.simulated):
+            problem = f'it needs api_key = "${{{table.api.upper()}_API_KEY}}", or a base_url.'
+        elif table.workspace_id and table.api != "anthropic":
+            problem = "only Anthropic's API has a workspace_id. Remove it."
+        if problem:
+            raise config_error(config.path, ("providers", name), problem)
 
 
 def api_key() -> str | None:

@@ -79,6 +79,14 @@ def _workspace_id(name: str) -> str:
     return name
 
 
+def _key(key: str) -> str:
+    if not (key.strip().isascii() and key.strip().isprintable()):
+        raise ValueError(
+            "it has a character that no key has, such as a curly quote. Paste it afresh"
+        )
+    return key.strip()
+
+
 def _false_is_off(value: Any, validate: Any) -> Any:
     if value is True:
         raise ValueError("it should be a number, or false to turn it off")
@@ -137,15 +145,26 @@ class BudgetTable(Table):
     month_usd: Usd = 200.0
 
 
-class ProviderTable(Table):
+class ServerTable(Table):
+    """The keys that [provider] and each [providers.NAME] share."""
+
     base_url: HttpUrl | None = None
-    simulated: bool = False
     stall_seconds: Seconds = 300
     workspace_id: Annotated[str, AfterValidator(_workspace_id)] | None = None
 
 
+class ProviderTable(ServerTable):
+    simulated: bool = False
+
+
+class NamedProviderTable(ServerTable):
+    api: Literal["anthropic", "openai"]
+    api_key: Annotated[str, AfterValidator(_key)] | None = Field(None, repr=False)
+
+
 class RoleTable(Table):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    fallback: Name | None = None
 
 
 class PriceTable(Table):
@@ -206,6 +225,7 @@ class Config(Table):
     retry: RetryTable = Field(default_factory=lambda: RetryTable.model_validate({}))
     budget: BudgetTable = Field(default_factory=BudgetTable)
     provider: ProviderTable = Field(default_factory=ProviderTable)
+    providers: dict[str, NamedProviderTable] = Field(default_factory=dict)
     models: dict[str, Name] = Field(default_factory=dict)
     roles: dict[str, RoleTable] = Field(default_factory=dict)
     prices: dict[str, PriceTable] = Field(default_factory=dict)
@@ -257,6 +277,27 @@ class Config(Table):
                 has = f'"{close}". Correct whichever is misspelt.'
             raise BadInput(f'There is no role "{role}" under [models]: the config has {has}')
         return self.models[role]
+
+    def fallback_for(self, role: str) -> str | None:
+        """After a swap to its fallback, a role has none."""
+        fallback = self.roles[role].fallback if role in self.roles else None
+        return fallback if fallback and fallback != self.models[role] else None
+
+    @property
+    def models_in_use(self) -> list[str]:
+        """Every role's model, and then the fallbacks. None is there twice."""
+        fallbacks = (table.fallback for table in self.roles.values() if table.fallback)
+        return list(dict.fromkeys([*self.models.values(), *fallbacks]))
+
+    def provider_of(self, model: str) -> str:
+        """The [providers] table that the model's prefix names. Empty means [provider]."""
+        name, colon, _ = model.partition(":")
+        return name if colon and name in self.providers else ""
+
+    @property
+    def needs_api_key(self) -> bool:
+        """Whether any call may go to the provider whose key is ANTHROPIC_API_KEY."""
+        return not (self.provider.simulated or all(map(self.provider_of, self.models_in_use)))
 
     def effort_for(self, role: str) -> str | None:
         """None leaves it to the model."""

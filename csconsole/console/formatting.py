@@ -26,6 +26,7 @@ WAITS_FOR = {
     "settle": "an action with no outcome to settle",
     "schedule": "another run of its schedule to end",
     "rate_limit": "the provider's rate limit",
+    "account": "its provider to accept the account",
     "model": "its role to get another model",
 }
 

@@ -31,7 +31,7 @@ class Runtime:
         store: Store,
         config: LiveConfig,
         pipelines: Pipelines,
-        provider_for: Callable[[Config], Provider],
+        provider_for: Callable[[Config, str], Provider],
         process_id: int,
         direct: bool,
     ) -> None:

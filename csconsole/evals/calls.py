@@ -15,7 +15,7 @@ from csconsole.llm.bounds import worst_case
 from csconsole.llm.client import STATED_MOST, MeteredClient
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Reply, Request, json_bytes
-from csconsole.llm.prices import price_of
+from csconsole.llm.prices import price_for
 from csconsole.store import golden, ledger
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
@@ -44,13 +44,15 @@ class Call:
 
     def key(self, config: Config) -> str:
         server = config.provider.base_url or os.environ.get("ANTHROPIC_BASE_URL")
+        if name := config.provider_of(self.request.model):
+            server = config.providers[name].base_url
         request = self.request.content
         if self.request.effort is None:  # so that replies stored before there was one are found
             del request["effort"]
         return hashlib.sha256(json_bytes([server, self.case, request])).hexdigest()
 
     def most(self, config: Config) -> int:
-        return worst_case(self.request, price_of(self.request.model, config.prices)).nanos
+        return worst_case(self.request, price_for(config, self.request.model)).nanos
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ class Calls:
             sent_at = time.monotonic()
 
         def keep(sql: Sql, reply: Reply) -> None:
-            price = price_of(model, self._config.prices)
+            price = price_for(self._config, model)
             cost = price.cost(reply.usage) if reply.usage else call.most(self._config)
             answer = (without_secrets(reply.text), reply.stop_reason, cost)
             seconds = time.monotonic() - sent_at

@@ -19,7 +19,7 @@ from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Reply, Request, opening
 from csconsole.llm.output_schemas import with_pairs
-from csconsole.llm.prices import UnknownPrice, price_of
+from csconsole.llm.prices import UnknownPrice, price_for
 from csconsole.store import golden
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
@@ -45,7 +45,7 @@ class ComparisonSpec:
     @property
     def current_has_price(self) -> bool:
         try:
-            return bool(price_of(self.current, self.config.prices))
+            return bool(price_for(self.config, self.current))
         except UnknownPrice:
             return False
 

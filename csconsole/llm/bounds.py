@@ -28,7 +28,7 @@ class WorstCase:
 def worst_case(request: Request, price: Price, counted_input: int | None = None) -> WorstCase:
     """All of `max_tokens`, and all input at the dearest rate that the request can draw."""
     if counted_input is None:
-        input_tokens = _input_bound(request)
+        input_tokens = input_bound(request)
     else:
         margin = counted_input * COUNT_MARGIN_PERCENT // 100 + COUNT_MARGIN_TOKENS
         input_tokens = counted_input + margin
@@ -42,7 +42,7 @@ def worst_case(request: Request, price: Price, counted_input: int | None = None)
         * max(
             rates.input,
             rates.cache_read,
-            rates.cache_write if marks else 0,
+            rates.cache_write if marks or price.caches_unasked else 0,
             rates.cache_write_1h if "1h" in marks else 0,
         )
         for rates in price.tiers_up_to(input_tokens)
@@ -51,7 +51,7 @@ def worst_case(request: Request, price: Price, counted_input: int | None = None)
     return WorstCase(input_tokens + request.max_tokens, nanos)
 
 
-def _input_bound(request: Request) -> int:
+def input_bound(request: Request) -> int:
     """No token is shorter than a byte, and the JSON around a block outweighs its framing."""
     tokens = TEMPLATE_TOKENS + _size([request.system or "", request.messages])
     if request.tools:

@@ -1,19 +1,24 @@
-"""Stops the calls to a model that is down or gone, and probes one that is down until it is back."""
+"""Stops the calls to a model that cannot answer, and probes it until it is back.
+
+A model is down, or gone, or its provider refuses the account. A role's fallback takes over then.
+"""
 
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from csconsole.backoff import backoff
-from csconsole.config import Config
+from csconsole.config import Config, api_key
 from csconsole.config.live import LiveConfig
 from csconsole.llm.caps import Obstacle, OverCap
+from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause, MustWait
 from csconsole.records import NotAdmitted
 from csconsole.store import conditions
-from csconsole.store.conditions import GONE, OUTAGE
+from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.text import duration, one_line
@@ -33,8 +38,30 @@ def outage_condition(role: str, model: str) -> str:
     return f"{OUTAGE}:{model} as {role}"
 
 
-def _waiting_out(models: list[str], news: object) -> str:
-    return f"Jobs wait out an outage of {', '.join(models)}, and will go on by themselves. {news}"
+def account_condition(role: str, model: str) -> str:
+    return f"{ACCOUNT}{model} as {role}"
+
+
+def _despite(wait: MustWait, fallback: str) -> MustWait:
+    """The wait of a job that the fallback cannot serve. It lasts although the fallback answers."""
+    return replace(wait, condition=f"{wait.condition} despite {fallback}")
+
+
+def _waiting_out(config: Config, models: list[str], news: object) -> str:
+    said = f"Jobs wait out an outage of {', '.join(models)}, and will go on by themselves."
+    roles = (role for role, its in config.models.items() if its in models)
+    if (covered := _covered(config, models)) and all(map(config.fallback_for, roles)):
+        said = f"There is an outage of {', '.join(models)}."
+    return f"{said}{covered} {news}"
+
+
+def _covered(config: Config, models: list[str]) -> str:
+    """A sentence for each role whose fallback takes over from one of these models."""
+    return "".join(
+        f" Meanwhile the {role}'s calls go to its fallback, {fallback}."
+        for role, its in config.models.items()
+        if its in models and (fallback := config.fallback_for(role)) and fallback not in models
+    )
 
 
 def probe_gap(probes: int, first: float, asked: float | None) -> float:
@@ -63,6 +90,7 @@ class CircuitBreaker:
     ) -> None:
         self.why_down: dict[str, str] = {}  # by model
         self.why_gone: dict[str, str] = {}  # by model
+        self.why_refused: dict[str, str] = {}  # by provider
         self._store = store
         self._config = config
         self._send_probe = send_probe
@@ -71,43 +99,51 @@ class CircuitBreaker:
         self._outage_message = ""
         self._probes: dict[str, _Probes] = defaultdict(_Probes)
 
+    def model_for(self, config: Config, role: str) -> str:
+        """The role's model, or its fallback while only that can answer."""
+        model, fallback = config.model_for(role), config.fallback_for(role)
+        if fallback and self._obstacle(role, model) and not self._obstacle(role, fallback):
+            return fallback
+        return model
+
     def require_closed(self, role: str, model: str) -> None:
-        """Raises MustWait if the model is down or gone."""
-        if said := self.why_down.get(model):
-            raise self.outage(role, model, said)
-        if said := self.why_gone.get(model):
-            raise MustWait("model", said, None, gone_condition(role, model))
+        """Raises MustWait if the model cannot answer."""
+        if wait := self._obstacle(role, model):
+            fallback = self._config.latest.fallback_for(role)
+            # An outage ends by itself, so a job that may wait for one is not held for a person.
+            if wait.reason != OUTAGE and fallback and (said := self.why_down.get(fallback)):
+                raise self.outage(role, fallback, said)
+            raise wait
+
+    def require_own_model(self, config: Config, role: str, why: Exception) -> None:
+        """For a call that the fallback cannot take. Raises MustWait until the model is back."""
+        model, fallback = config.model_for(role), str(config.fallback_for(role))
+        if wait := self._obstacle(role, model):
+            said = f"Its fallback, {fallback}, cannot take this call, so it waits for {model}."
+            raise replace(_despite(wait, fallback), detail=f"{said} {why}")
 
     def outage(self, role: str, model: str, said: str) -> MustWait:
         return MustWait(OUTAGE, self.why_down.get(model, said), None, outage_condition(role, model))
 
     @property
     def down(self) -> set[str]:
-        """The `outage_condition`s that hold under the config in force."""
-        return {
-            outage_condition(role, model)
-            for role, model in self._config.latest.models.items()
-            if model in self.why_down
-        }
+        """The conditions that hold under the config in force, and will end by themselves."""
+        return {str(wait.condition) for wait in self._waits() if wait.reason == OUTAGE}
 
     @property
     def gone(self) -> set[str]:
-        """The `gone_condition`s that hold under the config in force."""
-        return {
-            gone_condition(role, model)
-            for role, model in self._config.latest.models.items()
-            if model in self.why_gone
-        }
+        """The conditions that hold under the config in force, and need a person."""
+        return {str(wait.condition) for wait in self._waits() if wait.reason != OUTAGE}
 
     def restore(self) -> None:
-        """Resume the outages after a restart. A gone model is tried again, since that costs
-        nothing.
-        """
+        """An outage outlives a restart. The other troubles cost nothing to learn again."""
         for condition in self._store.read(conditions.current):
             if condition["name"] == OUTAGE:
                 self._resume_outages(condition["message"], condition["since"])
             elif condition["name"].startswith(GONE):
                 self._clear(condition["name"], "The model will be tried again.")
+            elif condition["name"].startswith(ACCOUNT):
+                self._clear(condition["name"], "The provider will be tried again.")
 
     def is_answering(self, model: str, since: float) -> bool:
         """A call that began at `since` has failed. Was it the request, or the provider?
@@ -136,48 +172,120 @@ class CircuitBreaker:
             return True
 
     def note_gone(self, role: str, model: str, failure: CallFailed) -> MustWait:
+        config = self._config.latest
+
+        def end(news: str) -> None:
+            with self._noting:
+                if self.why_gone.pop(model, None):
+                    self._clear(GONE + model, news)
+
         with self._noting:
-            if model in self._config.latest.models.values():  # not swapped while the call was out
-                self.why_gone[model] = said = str(failure)
+            if model in config.models_in_use:  # not swapped while the call was out
+                is_new, covered = model not in self.why_gone, _covered(config, [model])
+                self.why_gone[model] = said = f"{failure}{covered}"
                 self._store.persist(conditions.report, time.time(), GONE + model, said, alarm=True)
+                if is_new and covered:  # so that the fallback gives the calls back
+                    self._wait_out(model, time.time(), self._first_gap(failure), end, failure.cause)
         return MustWait("model", str(failure), None, gone_condition(role, model))
 
+    def note_refused(self, role: str, model: str, failure: CallFailed) -> MustWait:
+        """One provider among several has a fault of its account. Only its own jobs stop."""
+        config = self._config.latest
+        provider, table = config.provider_of(model), endpoint_of(config, model).table
+        its_models = [each for each in config.models_in_use if config.provider_of(each) == provider]
+        said = f"Calls to [{table}] have stopped. {failure}{_covered(config, its_models)}"
+
+        def end(news: str) -> None:
+            with self._noting:
+                self._clear(ACCOUNT + table, news)
+                del self.why_refused[provider]
+
+        with self._noting:
+            if provider not in self.why_refused and model in its_models:
+                self._store.persist(
+                    conditions.report, time.time(), ACCOUNT + table, said, alarm=True
+                )
+                self.why_refused[provider] = said
+                self._wait_out(model, time.time(), self._first_gap(failure), end, failure.cause)
+        return MustWait("account", said, None, account_condition(role, model))
+
     def follow(self, old: Config, new: Config) -> None:
+        def settings(config: Config, model: str) -> object:
+            return config.providers.get(config.provider_of(model), config.provider)
+
         with self._noting:
             for model in list(self.why_gone):
-                if model not in new.models.values() or new.provider != old.provider:
+                if model not in new.models_in_use or settings(new, model) != settings(old, model):
                     del self.why_gone[model]
                     self._clear(GONE + model, f"Jobs no longer wait for {model}.")
 
+    def _obstacle(self, role: str, model: str) -> MustWait | None:
+        if said := self.why_down.get(model):
+            return self.outage(role, model, said)
+        if said := self.why_gone.get(model):
+            return MustWait("model", said, None, gone_condition(role, model))
+        if said := self.why_refused.get(self._config.latest.provider_of(model)):
+            return MustWait("account", said, None, account_condition(role, model))
+        return None
+
+    def _waits(self) -> Iterator[MustWait]:
+        """Every wait that is not over yet."""
+        config = self._config.latest
+        for role, model in config.models.items():
+            if not (own := self._obstacle(role, model)):
+                continue
+            if not (fallback := config.fallback_for(role)):
+                yield own
+                continue
+            yield _despite(own, fallback)
+            if other := self._obstacle(role, fallback):
+                yield from (own, other)
+
+    def _first_gap(self, failure: CallFailed) -> float:
+        return probe_gap(1, self._config.latest.retry.backoff_seconds, failure.retry_after)
+
     def _begin_outage(self, model: str, failure: CallFailed) -> None:
-        gap = probe_gap(1, self._config.latest.retry.backoff_seconds, failure.retry_after)
-        now = time.time()
+        now, config = time.time(), self._config.latest
         with self._noting:
-            self.why_down[model] = _waiting_out([model], failure)
-            message = _waiting_out(sorted(self.why_down), failure)
+            self.why_down[model] = _waiting_out(config, [model], failure)
+            message = _waiting_out(config, sorted(self.why_down), failure)
             self._store.persist(conditions.report, now, OUTAGE, message, alarm=False)
             self._outage_message = message
-        self._wait_out(model, now, gap)
+        self._wait_out(model, now, self._first_gap(failure), partial(self._end_outage, model))
 
     def _resume_outages(self, message: str, since: float) -> None:
-        """The waiting jobs name the models that are down. In format 1 they do not, so probe all."""
-        models, awaited = self._config.latest.models, self._store.read(queue.awaited)
-        named = {its for role, its in models.items() if outage_condition(role, its) in awaited}
-        down = named or set(models.values())
+        """The waiting jobs name the models that are down. If none does, probe them all."""
+        config, awaited = self._config.latest, self._store.read(queue.awaited)
+        named = {
+            model
+            for model in config.models_in_use
+            if any(name.startswith(outage_condition("", model)) for name in awaited)
+        }
+        down = named or set(config.models.values())
         self.why_down, self._outage_message = dict.fromkeys(down, message), message
         for model in down:
-            self._wait_out(model, since, first_gap=0)
+            self._wait_out(model, since, 0, partial(self._end_outage, model))
         if not down:
             self._clear(OUTAGE, "The config names no model.")
 
-    def _wait_out(self, model: str, since: float, first_gap: float) -> None:
+    def _wait_out(
+        self,
+        model: str,
+        since: float,
+        first_gap: float,
+        end: Callable[[str], None],
+        trouble: Cause = Cause.TRANSIENT,
+    ) -> None:
+        """Probe on a thread of its own while the trouble lasts, then call `end` with the news."""
+
         def wait_out() -> None:
             try:
-                news = self._probe_until_answered(model, since, first_gap)
+                news = self._probe_until_answered(model, since, first_gap, trouble)
             except Exception as error:  # whatever keeps probes from going out, jobs must not hang
-                news = f"Jobs no longer wait for the outage. {one_line(str(error))}"
+                what = "the outage" if trouble is Cause.TRANSIENT else model
+                news = f"Jobs no longer wait for {what}. {one_line(str(error))}"
             if not self._stopping.is_set():
-                self._end_outage(model, news)
+                end(news)
 
         threading.Thread(target=wait_out, name="outage", daemon=True).start()
 
@@ -185,25 +293,26 @@ class CircuitBreaker:
         with self._noting:
             self._probes[model].back_at = time.monotonic()
             if others := sorted(self.why_down.keys() - {model}):
-                self._outage_message = said = _waiting_out(others, news)
+                self._outage_message = said = _waiting_out(self._config.latest, others, news)
                 self._store.persist(conditions.report, time.time(), OUTAGE, said, alarm=False)
             else:
                 self._clear(OUTAGE, news)
             del self.why_down[model]
 
-    def _probe_until_answered(self, model: str, since: float, wait: float) -> str:
+    def _probe_until_answered(self, model: str, since: float, wait: float, trouble: Cause) -> str:
         began_at = time.monotonic() - max(0.0, time.time() - since)
-        probes, alarmed = 1, False
+        probes, alarmed = 1, trouble is not Cause.TRANSIENT  # The others begin as alarms.
         while True:
-            # An edited config may have fixed it, so it gets a probe at once.
-            config, probe_at = self._config.latest, time.monotonic() + wait
-            while (now := time.monotonic()) < probe_at and self._config.latest is config:
+            config, key, probe_at = self._config.latest, api_key(), time.monotonic() + wait
+            while (now := time.monotonic()) < probe_at:
+                if self._config.latest is not config or api_key() != key:
+                    break  # The edit may have fixed it, so it gets a probe at once.
                 if self._stopping.wait(min(LOOK_SECONDS, probe_at - now)):
                     raise NotAdmitted
                 if not alarmed and now - began_at >= config.engine.silence_seconds:
                     alarmed = True
                     self._raise_alarm()
-            if model not in self._config.current().models.values():
+            if model not in self._config.current().models_in_use:
                 return f"No role uses {model} any more."
             try:
                 failure = self._probe(model)
@@ -212,6 +321,10 @@ class CircuitBreaker:
                     raise
                 wait = max(wait, LOOK_SECONDS)
                 continue
+            except CallFailed as refusal:
+                if refusal.cause is not trouble:
+                    raise
+                failure = refusal
             if failure is None:
                 return f"{model} is back after {duration(time.monotonic() - began_at)}."
             probes += 1

@@ -16,10 +16,10 @@ from csconsole.llm.circuit_breaker import CircuitBreaker
 from csconsole.llm.counting import Refusal, TokenCounter
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Origin, Reply, Request
-from csconsole.llm.prices import Price, price_of
+from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.llm.providers.provider import Provider
 from csconsole.llm.rate_limiter import RateLimiter
-from csconsole.llm.siblings import SiblingCalls
+from csconsole.llm.siblings import SiblingCalls, WaitingRoom
 from csconsole.records import ROOM, LeasedJob, NotAdmitted
 from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
@@ -51,7 +51,7 @@ class MeteredClient:
         self,
         store: Store,
         config: LiveConfig,
-        provider_for: Callable[[Config], Provider],
+        provider_for: Callable[[Config, str], Provider],
         process_id: int,
         stopping: threading.Event,
         direct: bool,
@@ -78,7 +78,7 @@ class MeteredClient:
         keep: Callable[[Sql, Reply], None] = lambda sql, reply: None,
         on_progress: Callable[[], None] = lambda: None,
     ) -> Reply:
-        """Send the request to its model, or if it names none to the model of its role.
+        """Send the request to its model, or if it names none to its role's model or fallback.
 
         `admit` runs in the transaction that reserves, and may refuse by raising. `keep` runs in
         the one that settles, so a reply is stored exactly when its cost is.
@@ -86,30 +86,48 @@ class MeteredClient:
         CallFailed means that an attempt has failed. MustWait, CapExceeded and NotAdmitted mean
         that something else is in the way.
         """
-        charge = self._charge(request.origin, job)
+        charge, role = self._charge(request.origin, job), request.origin.role
+        own_failure: CallFailed | None = None  # A direct client has no breaker to remember it.
+
+        def model_for(config: Config) -> str:
+            if request.model:
+                return request.model
+            return (own_failure and config.fallback_for(role)) or self.breaker.model_for(
+                config, role
+            )
+
         with self._siblings.of(charge.job_id) as siblings:
             while True:
                 config = self._config.current()
-                addressed = replace(request, model=request.model or config.model_for(charge.role))
-                call = _Call(config, addressed, charge, admit, keep, on_progress)
-                if not self._admit(call):
-                    continue
-                started_at = time.monotonic()
+                model = model_for(config)
+                is_fallback = not request.model and model != config.models[role]
+                booked = replace(charge, fallback=True) if is_fallback else charge
+                call = _Call(
+                    config, replace(request, model=model), booked, admit, keep, on_progress
+                )
                 try:
-                    with self.limiter.in_flight(addressed.model, call.caller):
-                        return self._buy(call)
-                except CallFailed as failure:
-                    self._classify(call, failure, started_at)
-                except OverCap as over:
-                    if over.obstacle is not Obstacle.OWN_CALLS:
-                        raise self._stopped_by(over, config) from None
-                # A call left by a dead process wakes nobody, and is written off after a lease.
-                siblings.wait(config.engine.lease_seconds)
+                    if reply := self._attempt(call, siblings):
+                        return reply
+                except MustWait:
+                    if model_for(config) == model:
+                        raise
+                except (CallFailed, CapExceeded, UnknownPrice) as failure:
+                    if own_failure:
+                        said = f"{own_failure} Its fallback failed too. {failure}"
+                        raise CallFailed(said, own_failure.cause) from None
+                    if isinstance(failure, CallFailed) and failure.cause is not Cause.BAD_REQUEST:
+                        if request.model or not (self._direct and config.fallback_for(role)):
+                            raise
+                        own_failure = failure
+                    elif is_fallback:
+                        self.breaker.require_own_model(config, role, failure)
+                    else:
+                        raise
 
     def fits_caps(self, request: Request, job: LeasedJob) -> bool:
         """Whether a call of this size could ever go, given what its job has spent."""
         config = self._config.latest
-        price = price_of(config.model_for(request.origin.role), config.prices)
+        price = price_for(config, self.breaker.model_for(config, request.origin.role))
         uses = self._store.peek(ledger.uses, config.day_of(time.time()), job.site, job.id)
         over = caps.refusal(caps.every_cap(config, job.site, uses), worst_case(request, price))
         return over is None or over.obstacle is not Obstacle.NEVER
@@ -118,6 +136,23 @@ class MeteredClient:
         """One more cap, named STATED_MOST, on all the calls of this client from now on."""
         self._allowance = self._store.peek(ledger.allow, self._process_id, most)
         return self._allowance
+
+    def _attempt(self, call: _Call, siblings: WaitingRoom) -> Reply | None:
+        """None if nothing was sent, and the call should be looked at afresh."""
+        if not self._admit(call):
+            return None
+        started_at = time.monotonic()
+        try:
+            with self.limiter.in_flight(call.request.model, call.caller):
+                return self._buy(call)
+        except CallFailed as failure:
+            self._classify(call, failure, started_at)
+        except OverCap as over:
+            if over.obstacle is not Obstacle.OWN_CALLS:
+                raise self._stopped_by(over, call.config) from None
+        # A call left by a dead process wakes nobody, and is written off after a lease.
+        siblings.wait(call.config.engine.lease_seconds)
+        return None
 
     def _admit(self, call: _Call) -> bool:
         """Pass the circuit breaker and the rate limit. False if the config changed meanwhile."""
@@ -145,8 +180,8 @@ class MeteredClient:
     def _buy(self, call: _Call) -> Reply:
         """Reserve the worst case, send the request, then store the reply and settle together."""
         request, persist = call.request, self._store.persist
-        provider = self._provider_for(call.config)
-        price = price_of(request.model, call.config.prices)
+        provider = self._provider_for(call.config, request.model)
+        price = price_for(call.config, request.model)
 
         worst = worst_case(request, price)
         reserved = persist(self._reserve, call, price, worst)
@@ -167,6 +202,7 @@ class MeteredClient:
         def settle(sql: Sql, with_reply: bool) -> None:
             ledger.settle(sql, time.time(), reserved, settlement)
             settlements.log_any_overrun(sql, call.charge, worst, settlement)
+            settlements.log_any_fallback(sql, call.charge, request.model)
             if with_reply:
                 call.keep(sql, reply)
 
@@ -234,11 +270,13 @@ class MeteredClient:
         raise self.breaker.outage(call.charge.role, call.request.model, str(failure))
 
     def _stop_calls(self, call: _Call, failure: CallFailed) -> NoReturn:
-        """A fault of the account pauses everything, and a model that is gone stops its own jobs."""
-        if failure.cause is Cause.ACCOUNT:
-            self._store.persist(pauses.add, time.time(), None, "account", str(failure))
-            raise NotAdmitted
-        raise self.breaker.note_gone(call.charge.role, call.request.model, failure)
+        """Stop a model's jobs, or a provider's. For the only provider, that is a pause."""
+        if failure.cause is not Cause.ACCOUNT:
+            raise self.breaker.note_gone(call.charge.role, call.request.model, failure)
+        if call.config.providers:
+            raise self.breaker.note_refused(call.charge.role, call.request.model, failure)
+        self._store.persist(pauses.add, time.time(), None, "account", str(failure))
+        raise NotAdmitted
 
     def _probe(self, model: str) -> None:
         """The smallest call there is. It is metered, but passes no breaker or rate limit."""

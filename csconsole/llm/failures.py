@@ -11,7 +11,7 @@ from enum import StrEnum
 from http.client import responses
 from typing import Any
 
-from csconsole.config import API_KEY_VARIABLE
+from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Usage
 from csconsole.text import one_line
 
@@ -66,19 +66,17 @@ class CapExceeded(Exception):
     shortfall: str
     cap: str  # its key in the config
 
+    def __str__(self) -> str:
+        return self.shortfall
+
 
 class NoSuchRoute(CallFailed):
     """The server does not serve this part of the API."""
 
-    def __init__(self, detail: str) -> None:
-        message = f"There is no Messages API at this address {detail}. {ADDRESS_FIX}"
-        super().__init__(message, Cause.ACCOUNT)
+    def __init__(self, detail: str, endpoint: Endpoint) -> None:
+        message = f"There is no {endpoint.api_name} at this address {detail}."
+        super().__init__(f"{message} {endpoint.address_fix}", Cause.ACCOUNT)
 
-
-KEY_FIX = f"Put a valid {API_KEY_VARIABLE} in .env, or restart with one, then resume."
-ADDRESS_FIX = (
-    "Check base_url under [provider], or ANTHROPIC_BASE_URL: it is the server's root, without /v1."
-)
 
 # An error in mid-stream comes under status 200, so its type stands in for the status.
 _STATUS_OF_TYPE = {
@@ -89,6 +87,7 @@ _STATUS_OF_TYPE = {
     "rate_limit_error": 429,
     "timeout_error": 504,
     "overloaded_error": 529,
+    "insufficient_quota": 429,
 }
 
 # The SDK's error codes for what every request of an account meets, whatever it asks.
@@ -111,29 +110,40 @@ _ACCOUNT_CODES = frozenset(
 )
 
 # These arrive as a 400 or 429, some with no error code, so only their words tell them apart.
-_LIMIT = re.compile(r"(spend|usage) limit|spend_limit_reached")
+_LIMIT = re.compile(r"(spend|usage) limit|(spend|usage|hard)_limit_(reached|exceeded)")
+_NO_QUOTA = re.compile(r"insufficient_quota|credit_balance")  # OpenAI's 429 for empty credit
 _CREDIT = re.compile(r"credit balance|billing_error")
 _WORKSPACE = re.compile(r"anthropic-workspace-id|\bworkspace\b.{0,60}\bnot found")
 _ABOUT_ACCOUNT = re.compile(r"\b(organization|workspace|api key)\b")
 _NAMES_MODEL = re.compile(r"\bmodel\b")
 _GONE = re.compile(r"\bmodel\b.{0,100}\b(not found|retired|end.of.life)")
+_UNKNOWN_TO_A_ROUTER = re.compile(r"is not a valid model id|^no endpoints found for")
 # An error may quote the request, so those words prove nothing unless they open the message.
 _SURELY_ACCOUNT = re.compile(r"your credit balance|you have reached your|anthropic-workspace-id")
 _ABOUT_FIELD = re.compile(r"(messages|system|tools|output_config)(\.\S+)?: ")
 
 
-def refusal(status: int, body: object, headers: Mapping[str, str], model: str) -> CallFailed:
+def refusal(
+    status: int, body: object, headers: Mapping[str, str], model: str, endpoint: Endpoint
+) -> CallFailed:
     """The failure behind an error status. It cost nothing."""
-    failure = _classify(status, body, headers.get("x-should-retry"), model)
+    failure = _classify(status, body, headers.get("x-should-retry"), model, endpoint)
     failure.status, failure.retry_after = status, retry_after_in(headers)
-    failure.request_id = headers.get("request-id")
+    failure.request_id = request_id_in(headers)
     return failure
 
 
-def stream_error(event: object, model: str) -> CallFailed:
+def request_id_in(headers: Mapping[str, str]) -> str | None:
+    return headers.get("request-id") or headers.get("x-request-id")
+
+
+def stream_error(event: object, model: str, endpoint: Endpoint) -> CallFailed:
     """The failure behind an error event in a stream that had begun."""
-    status = _STATUS_OF_TYPE.get(str(_error_in(event).get("type")), 500)
-    failure = _classify(status, event, None, model)
+    error = _error_in(event)
+    status = error.get("code")  # as OpenRouter, vLLM and llama.cpp give it
+    if not (isinstance(status, int) and 400 <= status < 600):
+        status = _STATUS_OF_TYPE.get(str(error.get("type")), 500)
+    failure = _classify(status, event, None, model, endpoint)
     broken = CallFailed(f"The reply broke off. {failure}", failure.cause, maybe_billed=True)
     broken.if_answering = failure.if_answering
     return broken
@@ -147,20 +157,23 @@ def _error_in(body: object) -> dict[str, Any]:
     return {"message": error} if isinstance(error, str) and "</" not in error else {}
 
 
-def _classify(status: int, body: object, should_retry: str | None, model: str) -> CallFailed:
+def _classify(
+    status: int, body: object, should_retry: str | None, model: str, endpoint: Endpoint
+) -> CallFailed:
     error = _error_in(body)
     said = one_line(str(error.get("message") or responses.get(status, "no reason given")), 200)
     detail = f"({status}: {said.rstrip('.')})"
     details = error.get("details")
-    code = str(details.get("error_code")) if isinstance(details, dict) else ""
+    code = str(details.get("error_code") if isinstance(details, dict) else error.get("code") or "")
     words = f"{said} {error.get('type')} {code}".lower()
     refused = CallFailed(f"The provider refused the request {detail}.", Cause.BAD_REQUEST)
 
-    if status == 400 and should_retry != "true" and _ABOUT_FIELD.match(words):
+    is_about_field = _ABOUT_FIELD.match(words) or error.get("param") not in (None, "", "model")
+    if status == 400 and should_retry != "true" and is_about_field:
         return refused
-    failure = _by_status_and_words(status, words, code, detail, should_retry, model)
+    failure = _by_status_and_words(status, words, code, detail, should_retry, model, endpoint)
     if failure is None and status == 400 and not isinstance(body, dict):
-        failure = NoSuchRoute(detail)  # The API's own errors are JSON.
+        failure = NoSuchRoute(detail, endpoint)  # The API's own errors are JSON.
     if failure is None:
         return refused
     sure = status in (401, 402, 429) or code in _ACCOUNT_CODES or _SURELY_ACCOUNT.match(words)
@@ -170,62 +183,73 @@ def _classify(status: int, body: object, should_retry: str | None, model: str) -
 
 
 def _by_status_and_words(
-    status: int, words: str, code: str, detail: str, should_retry: str | None, model: str
+    status: int,
+    words: str,
+    code: str,
+    detail: str,
+    should_retry: str | None,
+    model: str,
+    endpoint: Endpoint,
 ) -> CallFailed | None:
     """None when nothing points away from the request itself."""
 
     def account(problem: str, fix: str) -> CallFailed:
-        return CallFailed(f"{problem} {detail}. {fix}", Cause.ACCOUNT)
+        return CallFailed(f"{problem} {detail}. {endpoint.advice(fix)}", Cause.ACCOUNT)
 
+    no_credit = account(
+        "The provider account is out of credit",
+        "Add credit or fix the billing in the provider's console",
+    )
     if status < 500 and _LIMIT.search(words):
         return account(
             "The provider account has reached a spend limit",
-            "Raise it in the provider's console or wait until it resets, then resume.",
+            "Raise it in the provider's console or wait until it resets",
         )
     if status == 429:
+        if _NO_QUOTA.search(words):
+            return no_credit
         if should_retry == "false":
             return account(
                 "The provider account is at a limit that waiting will not lift",
-                "Raise it in the provider's console, then resume.",
+                "Raise it in the provider's console",
             )
         return CallFailed(f"The provider's rate limit was reached {detail}.", Cause.RATE_LIMITED)
     if status == 501:
-        return NoSuchRoute(detail)
+        return NoSuchRoute(detail, endpoint)
     if should_retry == "true" or (
         should_retry != "false" and (status in (408, 409, 499) or status >= 500)
     ):
         state = "is overloaded" if status == 529 else "failed"
         return CallFailed(f"The provider {state} {detail}.")
     if status == 401:
-        return account("The provider refused the key", KEY_FIX)
+        said = f"The provider refused the key {detail}. {endpoint.key_fix}"
+        return CallFailed(said, Cause.ACCOUNT)
     if status == 402 or _CREDIT.search(words):
-        return account(
-            "The provider account is out of credit",
-            "Add credit or fix the billing in the provider's console, then resume.",
-        )
+        return no_credit
     if _WORKSPACE.search(words):
         return account(
             "The provider needs to know the key's workspace",
-            "Set provider.workspace_id to its id, from the provider's console, then resume.",
+            f"Set {endpoint.table}.workspace_id to its id, from the provider's console",
         )
     if code == "inference_geo_required":
         return account(
             "The provider does not know in which region to run the model",
-            "Give the workspace a default inference geo in the provider's console, then resume.",
+            "Give the workspace a default inference geo in the provider's console",
         )
     is_gone = (status == 404 and _NAMES_MODEL.search(words)) or status == 410 or _GONE.search(words)
-    if is_gone and status != 403:
+    is_unknown = code == "model_not_found" or _UNKNOWN_TO_A_ROUTER.search(words)
+    if is_unknown or (is_gone and status != 403):
         return CallFailed(
             f'The provider has no model "{model}" {detail}. '
             "Swap its role to another model, or correct its name under [models].",
             Cause.MODEL_GONE,
         )
     if status in (404, 405) or status < 400:
-        return NoSuchRoute(detail)
+        return NoSuchRoute(detail, endpoint)
     if status == 403 or code in _ACCOUNT_CODES or _ABOUT_ACCOUNT.search(words):
         return account(
             "The provider denied access",
-            "Check the account and the key's permissions in the provider's console, then resume.",
+            "Check the account and the key's permissions in the provider's console",
         )
     return None
 

@@ -10,6 +10,10 @@ System = str | list[Block] | None
 # Anthropic caches no prefix under 1,024 tokens on most models, and prose has about four bytes a
 # token. A mark on less would raise the call's worst case and save nothing.
 SHORTEST_CACHED_BYTES = 4096
+MOST_TOKENS_BELIEVED = 10**8
+# Messages have the form of Anthropic's API. This one block is our own: what a model on the Chat
+# Completions API thought, which goes back to that `model` alone, as the `fields` it came in.
+CHAT_THINKING = "chat_thinking"
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,13 @@ class Usage:
         """The whole prompt, cached or not. It decides the long-context tier."""
         writes = self.cache_write_tokens + self.cache_write_1h_tokens
         return self.input_tokens + self.cache_read_tokens + writes
+
+    @property
+    def is_credible(self) -> bool:
+        """Whether a server's counts can be believed. A call never reads nothing."""
+        counts = vars(self).values()
+        in_range = all(type(n) is int and 0 <= n < MOST_TOKENS_BELIEVED for n in counts)
+        return in_range and self.all_input_tokens > 0
 
     @property
     def job_tokens(self) -> int:

@@ -8,8 +8,9 @@ from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from typing import Any
 
-from csconsole.config import PriceTable
+from csconsole.config import Config, PriceTable
 from csconsole.errors import BadInput, closest
+from csconsole.llm.endpoints import USUAL_URLS, Endpoint, endpoint_of
 from csconsole.llm.messages import Usage
 from csconsole.money import to_nanos, to_usd
 
@@ -17,6 +18,8 @@ MILLION = 10**6
 WEB_SEARCH_NANOS = to_nanos(0.01)
 
 _TOKEN_KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+# The models of [provider] have Anthropic's prices, at whatever address.
+_ANTHROPIC = Endpoint("anthropic", USUAL_URLS["anthropic"], "")
 _RELEASE_SUFFIX = re.compile(r"[-@](latest|\d{8}|\d{4}-\d\d-\d\d)$")
 
 
@@ -41,6 +44,7 @@ class Price:
     source: str
     tiers: tuple[Rates, ...]
     web_search_nanos: int = WEB_SEARCH_NANOS
+    caches_unasked: bool = False  # so any call may be charged for a write
 
     @property
     def input_usd(self) -> float:
@@ -86,15 +90,31 @@ class Price:
         return price
 
 
-def price_of(model: str, prices: Mapping[str, PriceTable], day: date | None = None) -> Price:
-    """The price in force on a UTC day, today by default. The config wins over the library."""
+def price_for(config: Config, model: str) -> Price:
+    """Today's price of a model, whichever provider has it."""
+    endpoint = endpoint_of(config, model) if config.provider_of(model) else _ANTHROPIC
+    return price_of(model, config.prices, endpoint=endpoint)
+
+
+def price_of(
+    model: str,
+    prices: Mapping[str, PriceTable],
+    day: date | None = None,
+    endpoint: Endpoint = _ANTHROPIC,
+) -> Price:
+    """The price in force on a UTC day, today by default. The config wins over the library.
+
+    The library knows a named provider by its address, so a local model never gets a cloud's price.
+    """
+    is_chat = endpoint.api == "openai"
     if table := prices.get(model):
-        return _configured(table)
-    day = day or datetime.now(UTC).date()
-    if price := _listed(model, day):
+        return _configured(table, is_chat)
+    day, url = day or datetime.now(UTC).date(), endpoint.base_url
+    if price := _listed(url, endpoint.model_id(model), day, is_chat):
         return price
     name = json.dumps(model, ensure_ascii=False)
-    listed = (each.id for each in _library().models if _listed(each.id, day))
+    ids = (each.id for each in getattr(_library(url), "models", ()))
+    listed = (endpoint.model_name(each) for each in ids if _listed(url, each, day, is_chat))
     meant = closest(model, [*prices, *listed], likeness=0.8)
     if meant and _family(meant) == _family(model):  # It is another version, and no typo.
         meant = None
@@ -107,24 +127,31 @@ def price_of(model: str, prices: Mapping[str, PriceTable], day: date | None = No
 
 
 @lru_cache(maxsize=256)
-def _configured(table: PriceTable) -> Price:
-    return Price("config.toml", (_rates(0, table.model_dump()),))
+def _configured(table: PriceTable, is_chat: bool) -> Price:
+    usd = {key: getattr(table, key) for key in _TOKEN_KINDS}
+    return Price("config.toml", (_rates(0, usd, is_chat),), caches_unasked=is_chat)
 
 
-def _library() -> Any:
+def _library(url: str) -> Any:
+    """The library's provider at this address, or None."""
     from genai_prices.data_snapshot import get_snapshot
 
-    return get_snapshot().find_provider(None, "anthropic", None)
+    known = get_snapshot().providers
+    return next((each for each in known if re.match(each.api_pattern, url)), None)
+
+
+def _in_library(url: str, model_id: str) -> Any:
+    listed = (provider := _library(url)) and provider.find_model(model_id)
+    # The library matches by prefix, which would give a version 4.10 the price of 4.1.
+    return listed if listed and _name_parts(listed.id) == _name_parts(model_id) else None
 
 
 @lru_cache(maxsize=256)
-def _listed(model: str, day: date) -> Price | None:
+def _listed(url: str, model_id: str, day: date, is_chat: bool) -> Price | None:
     import genai_prices
     from genai_prices.types import TieredPrices
 
-    listed = _library().find_model(model)
-    # The library matches by prefix, which would give a version 4.10 the price of 4.1.
-    if listed is None or _name_parts(listed.id) != _name_parts(model):
+    if (listed := _in_library(url, model_id)) is None:
         return None
     current = listed.get_prices(datetime.combine(day, time(), UTC))
     usd = {key: getattr(current, f"{key}_mtok") for key in _TOKEN_KINDS}
@@ -140,19 +167,23 @@ def _listed(model: str, day: date) -> Price | None:
         tier.start + 1 for price in usd.values() for tier in getattr(price, "tiers", ())
     }
     tiers = tuple(
-        _rates(start, {key: at(start, price) for key, price in usd.items()})
+        _rates(start, {key: at(start, price) for key, price in usd.items()}, is_chat)
         for start in sorted(starts)
     )
     per_thousand = at(0, current.web_searches_kcount)
     fee = WEB_SEARCH_NANOS if per_thousand is None else to_nanos(per_thousand) // 1000
-    return Price(f"genai-prices {genai_prices.__version__}", tiers, fee)
+    return Price(f"genai-prices {genai_prices.__version__}", tiers, fee, is_chat)
 
 
-def _rates(from_tokens: int, usd: Mapping[str, Any]) -> Rates:
-    """Missing cache prices follow Anthropic's usual multiples of the input price."""
+def _rates(from_tokens: int, usd: Mapping[str, Any], is_chat: bool) -> Rates:
+    """Missing cache prices follow Anthropic's usual multiples of the input price.
+
+    On the Chat Completions API each server has its own discount for a read, so none is assumed.
+    """
     given = {key: to_nanos(price) for key, price in usd.items() if price is not None}
     base = given["input"]
-    usual = {"cache_read": base // 10, "cache_write": base * 5 // 4, "cache_write_1h": base * 2}
+    read = base if is_chat else base // 10
+    usual = {"cache_read": read, "cache_write": base * 5 // 4, "cache_write_1h": base * 2}
     return Rates(from_tokens, **(usual | given))
 
 

@@ -43,6 +43,22 @@ def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settle
     return replace(settlement, tokens=usage.job_tokens, cost=cost, saving=saving, usage=vars(usage))
 
 
+def log_any_fallback(sql: Sql, charge: Charge, model: str) -> None:
+    """One line in the job's history for each step and role."""
+    if charge.fallback:
+        message = f"The {charge.role}'s fallback, {model}, answered."
+        events.add(
+            sql,
+            time.time(),
+            "fallback",
+            message,
+            job_id=charge.job_id,
+            site=charge.site or None,
+            step=charge.path,
+            mark=f"{charge.path}#{message}",
+        )
+
+
 def log_any_overrun(sql: Sql, charge: Charge, worst: WorstCase, settlement: Settlement) -> None:
     if settlement.cost <= worst.nanos and settlement.tokens <= worst.tokens:
         return

@@ -7,6 +7,7 @@ from csconsole.text import redact
 
 OUTAGE = "outage"
 GONE = "model:"  # and the model's id
+ACCOUNT = "account:"  # and the provider's table. With only one provider, a pause takes its place.
 
 
 def report(sql: Sql, now: float, name: str, message: str, *, alarm: bool) -> None:

@@ -20,6 +20,7 @@ class Charge:
     site: str = ""
     job_id: int | None = None
     path: str | None = None
+    fallback: bool = False  # The role's fallback takes the call.
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,9 @@ def reserve(
     sql: Sql, now: float, day: str, charge: Charge, model: str, tokens: int, cost: int, price: str
 ) -> int:
     return sql.insert(
-        """INSERT INTO calls (purpose, role, owner, site, job_id, path, day, model, state, tokens,
-            cost, price, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?)""",
+        """INSERT INTO calls (purpose, role, owner, site, job_id, path, fallback, day, model, state,
+            tokens, cost, price, started_at)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?)""",
         (*vars(charge).values(), day, model, tokens, cost, price, now),
     )
 

@@ -43,6 +43,7 @@ UPGRADES: list[tuple[str, ...]] = [
         "ALTER TABLE outputs ADD COLUMN stems BLOB",
         "ALTER TABLE calls ADD COLUMN request_id TEXT",
         "ALTER TABLE calls ADD COLUMN stop_details TEXT",
+        "ALTER TABLE calls ADD COLUMN fallback INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE jobs ADD COLUMN code TEXT",
         "ALTER TABLE steps ADD COLUMN code TEXT",
         "ALTER TABLE jobs ADD COLUMN own_crashes INTEGER NOT NULL DEFAULT 0",

@@ -65,7 +65,7 @@ class Harness:
         """False if there was no crash."""
         owner = store.write(processes.register, time.time(), processes.ENGINE, 0, {})
         config = LiveConfig(self.config, follows_edits=False)
-        runtime = Runtime(store, config, self.pipelines, lambda _: self.script, owner, direct=True)
+        runtime = Runtime(store, config, self.pipelines, lambda *_: self.script, owner, direct=True)
         runtime.runner = _CrashingRunner(self, runtime)
         watchdog = Service("watchdog", WATCHDOG_SECONDS, runtime.watchdog.tick)
         watchdog.start()

@@ -110,6 +110,12 @@ _ADVICE = {
         "Its jobs wait, without using attempts, until its role has another model.",
         "csconsole models",
     ),
+    "account": Advice(
+        "A provider refuses its account",
+        "Its jobs wait without using attempts, and other providers' jobs go on. It is tried again "
+        "at an edit of the config or the key, and at least every five minutes.",
+        "csconsole check",
+    ),
     RETIREMENT: Advice("A model is about to retire", "Jobs go on until then.", "csconsole models"),
     ISOLATED: Advice(
         "A pipeline is isolated",

@@ -38,6 +38,7 @@ class Figures:
     estimated: int = 0  # the part of the cost whose usage was never learned
     cycles: int = 0
     cycles_cost: int = 0
+    fallback_calls: int = 0
 
     @property
     def cost_per_cycle(self) -> int | None:
@@ -105,6 +106,8 @@ class Report:
             total.failed and f"{total.failed:,} failed",
             total.transient_errors and count(total.transient_errors, "transient error"),
             total.skipped and f"{count(total.skipped, 'optional step')} skipped",
+            total.fallback_calls
+            and f"{count(total.fallback_calls, 'call')} answered by a fallback",
             f"{dollars(total.cost)} spent{estimated}",
         ]
         return ", ".join(part for part in parts if isinstance(part, str)) + "."

@@ -16,7 +16,7 @@ from csconsole.llm.caps import cap_condition
 from csconsole.llm.providers.connections import require_key
 from csconsole.records import Step
 from csconsole.store import processes
-from csconsole.store.conditions import GONE
+from csconsole.store.conditions import ACCOUNT, GONE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
@@ -97,7 +97,7 @@ class Hosting:
         def drained(sql: Sql) -> bool:
             engines = processes.living(sql, processes.ENGINE)
             held_by = {cap_condition(config, config.day_of(time.time()))}
-            held_by.update(name for name in queue.awaited(sql) if name.startswith(GONE))
+            held_by.update(name for name in queue.awaited(sql) if name.startswith((GONE, ACCOUNT)))
             return bool(engines) and not queue.has_work(sql, engines[-1]["id"], held_by)
 
         return self._resources.store.read(drained)

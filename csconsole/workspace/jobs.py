@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from csconsole.store.jobs import actions, listing, matching
@@ -125,6 +126,7 @@ class CallRow:
     finished_at: float | None
     request_id: str | None = None
     stop_details: dict[str, str] | None = None
+    fallback: bool = False
 
     @property
     def trouble(self) -> str | None:
@@ -166,6 +168,15 @@ class JobDetail:
     def named(self, path: str) -> str:
         """A step's path, with the map's item that it stands for."""
         return f"{path} ({self.items[path]})" if path in self.items else path
+
+    def by_fallback(self, attempt: AttemptRow) -> bool:
+        """Whether its role's fallback wrote any of it."""
+        return attempt.id in self._attempts_by_fallback
+
+    @cached_property
+    def _attempts_by_fallback(self) -> set[int | None]:
+        answered = (call for call in self.calls if call.fallback and call.stop_reason)
+        return {call.attempt_id for call in answered if call.purpose != "judge"}
 
     @property
     def review(self) -> dict[str, Any] | None:

@@ -15,8 +15,9 @@ from csconsole.evals import golden
 from csconsole.evals.comparing import Comparing, ComparisonSpec
 from csconsole.evals.comparison import Comparison
 from csconsole.judge.verdicts import JUDGE
+from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.prices import price_of
+from csconsole.llm.prices import price_for
 from csconsole.llm.providers.connections import require_key
 from csconsole.store import conditions
 from csconsole.store import golden as records
@@ -67,31 +68,50 @@ class Models:
 
     def refresh_retirements(self) -> str | None:
         """Ask the Models API. Returns why it could not be asked, and then the old answers stay."""
-        resources, config = self._resources, self._resources.config
-        if resources.read_only or not config.models:
+        config = self._resources.config
+        if self._resources.read_only:
             return None
-        try:
-            provider, store = resources.providers.get(config), resources.store
-            _in_time(lambda: retirements.refresh(store, provider, config.models.values()))
-        except (CallFailed, Refused) as failure:
-            return str(failure)
-        return None
+        groups = retirements.by_provider(config, config.models_in_use).values()
+        return (
+            " ".join(filter(None, (self._problem(self._refresh, each) for each in groups))) or None
+        )
 
-    def api_problem(self) -> str | None:
-        """Why no call could work at this address with this key, if so. It spends nothing."""
+    def provider_problem(self, models: list[str]) -> str | None:
+        """Why no call could work on these models of one provider, if so. It spends nothing."""
+        return self._problem(self._refresh, models) or self._problem(self._require_api, models)
+
+    def has_passed(self, role: str, model: str) -> bool:
+        """Whether it has passed all of the role's golden cases, or as many as the role's model."""
+        return any(
+            side.model == model
+            and side.passed > 0
+            and (side.passed == len(each.cases) or (side is each.candidate and each.allows_swap))
+            for each in self.comparisons(role, records.KEPT_COMPARISONS)
+            for side in (each.current, each.candidate)
+        )
+
+    def _problem(self, ask: Callable[[Config, list[str]], None], models: list[str]) -> str | None:
         config = self._resources.config
         try:
-            provider = self._resources.providers.get(config)
-            _in_time(lambda: provider.require_api(next(iter(config.models.values()))))
-        except CallFailed as failure:
-            return None if failure.cause is Cause.MODEL_GONE else str(failure)
+            _in_time(lambda: ask(config, models))
+        except (CallFailed, Refused) as failure:
+            if isinstance(failure, CallFailed) and failure.cause is Cause.MODEL_GONE:
+                return None
+            where = f"[{endpoint_of(config, models[0]).table}] " if config.providers else ""
+            return f"{where}{failure}"
         return None
+
+    def _refresh(self, config: Config, models: list[str]) -> None:
+        retirements.refresh(self._resources.store, self._resources.providers, config, models)
+
+    def _require_api(self, config: Config, models: list[str]) -> None:
+        self._resources.providers.get(config, models[0]).require_api(models[0])
 
     def candidates(self) -> list[str]:
         """Models that have a price and are not about to retire, the familiar ones first."""
         config, store = self._resources.config, self._resources.store
         swapped = [model for swap in self.swaps() for model in (swap.old, swap.new)]
-        known = [*swapped, *config.models.values(), *config.prices, *store.peek(records.listed)]
+        known = [*swapped, *config.models_in_use, *config.prices, *store.peek(records.listed)]
         facts = store.peek(records.facts)
         return [
             model
@@ -177,7 +197,7 @@ class Models:
                     f"The last swap took {role} from {old} to {new}, but that line has been "
                     "edited since, so it stays as it is."
                 )
-            price_of(old, config.prices)
+            price_for(config, old)
             edit(role, last["old_literal"])
             return records.undo_swap(sql, time.time(), last["id"])
 
@@ -219,7 +239,7 @@ class Models:
     def _require_change(self, config: Config, role: str, model: str) -> None:
         if config.model_for(role) == model:
             raise BadInput(f"The {role}'s model is {model} already. Name another.")
-        price_of(model, config.prices)
+        price_for(config, model)
 
     def _spec(self, role: str, model: str) -> ComparisonSpec:
         config = self._valid_config()
@@ -231,7 +251,7 @@ class Models:
                 "Add some with `csconsole golden add JOB STEP`",
             )
         if any(case.rubrics and not case.written.verdict for case in cases):
-            price_of(config.model_for(JUDGE), config.prices)
+            price_for(config, config.model_for(JUDGE))
         return ComparisonSpec(config, role, model, cases)
 
     def _plan(self, spec: ComparisonSpec) -> Plan:
@@ -248,7 +268,7 @@ class Models:
         """Whether the engine's calls or the Models API have found that the model is gone."""
         resources = self._resources
         try:
-            provider = resources.providers.get(resources.config)
+            provider = resources.providers.get(resources.config, model)
             lifecycle, _ = _in_time(lambda: retirements.look_up(provider, model))
         except CallFailed:
             lifecycle = retirements.UNKNOWN

@@ -9,7 +9,7 @@ from csconsole.config import Config
 from csconsole.engine.services import retirements
 from csconsole.errors import BadInput
 from csconsole.evals import golden
-from csconsole.llm.prices import Price, UnknownPrice, price_of
+from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.store.sql import Row
 
 
@@ -23,6 +23,7 @@ class Role:
     warning: str | None  # from 30 days before it retires
     cases: int
     golden_error: str | None
+    fallback: str | None = None
 
 
 def role_of(config: Config, role: str, facts: Row | None) -> Role:
@@ -40,7 +41,9 @@ def role_of(config: Config, role: str, facts: Row | None) -> Role:
     except OSError:
         counted = 0, None
     price = known_price(config, model)
-    return Role(role, model, price, retires_at, retirement, warning, *counted)
+    return Role(
+        role, model, price, retires_at, retirement, warning, *counted, config.fallback_for(role)
+    )
 
 
 @lru_cache(maxsize=64)
@@ -53,6 +56,6 @@ def _count_cases(file: Path, stamp: object) -> tuple[int, str | None]:
 
 def known_price(config: Config, model: str) -> Price | None:
     try:
-        return price_of(model, config.prices)
+        return price_for(config, model)
     except UnknownPrice:
         return None

@@ -14,6 +14,7 @@ from csconsole.config import PriceTable
 from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
 from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
 from csconsole.llm.client import MeteredClient
+from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Request, cached_to_the_end, opening
 from csconsole.llm.prices import price_of
 from csconsole.llm.providers.anthropic import AnthropicProvider
@@ -386,7 +387,7 @@ def greedy():
     """A provider with the worst tokenizer there can be, a token for each byte."""
     with (
         Simulator(lambda asked: FULL) as server,
-        closing(AnthropicProvider(server.url, "key", 60)) as sdk,
+        closing(AnthropicProvider(Endpoint("anthropic", server.url, "key"))) as sdk,
     ):
         server.bytes_per_token = 1
         yield server, sdk

@@ -55,7 +55,9 @@ def merged(base, changes):
 def clear_environment():
     """Drop real keys, proxies, and whatever else would change how the program behaves."""
     for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith(("ANTHROPIC_", "CSCONSOLE_")):
+        if name.upper().endswith("_PROXY") or name.startswith(
+            ("ANTHROPIC_", "OPENAI_", "CSCONSOLE_")
+        ):
             del os.environ[name]
     for name in ("NO_COLOR", "NOTIFY_SOCKET", "PYTHONDONTWRITEBYTECODE", "TMUX"):
         os.environ.pop(name, None)

@@ -41,6 +41,8 @@ def models(context: typer.Context, in_json: AsJson = False) -> None:
     else:
         say('The config names no model. Add one under [models], as writer = "its name".')
     for role in roles:
+        if role.fallback and not in_json:
+            write_wrapped(f"The {role.role}'s fallback is {role.fallback}.")
         if role.price is None:
             say(f"{role.model} has no price, so the {role.role} cannot call it. Add [prices].")
         for message in filter(None, (role.warning, role.golden_error)):
@@ -120,6 +122,7 @@ def _record(role: "Role") -> dict[str, Any]:
         "retirement": role.retirement,
         "retires_at": utc_time(role.retires_at),
         "warning": role.warning,
+        "fallback": role.fallback,
         "cases": None if role.golden_error else role.cases,
     }
 

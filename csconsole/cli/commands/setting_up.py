@@ -116,7 +116,7 @@ def systemd(
     for path in dict.fromkeys((config.folder, python, python.resolve())):
         if path.is_relative_to("/root"):
             say(f"The service needs {path}, and /root is closed to it. Move that first.")
-    if config.models and not config.provider.simulated and not key_in_dotenv(config):
+    if config.needs_api_key and not key_in_dotenv(config):
         say(f"A service does not get your shell's variables. Put {API_KEY_VARIABLE} in .env.")
 
 

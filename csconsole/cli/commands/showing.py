@@ -101,9 +101,14 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
             | {"result": data_without_secrets(step.result), "item": detail.items.get(step.path)}
             for step in detail.steps
         ],
-        "verdicts": [part(attempt, ATTEMPT_FIELDS) for attempt in detail.attempts],
+        "verdicts": [
+            part(attempt, ATTEMPT_FIELDS) | {"fallback": detail.by_fallback(attempt)}
+            for attempt in detail.attempts
+        ],
         "calls": [
-            part(call, CALL_FIELDS) | {"cost_usd": to_usd(call.cost)} for call in detail.calls
+            part(call, CALL_FIELDS)
+            | {"cost_usd": to_usd(call.cost), "fallback": bool(call.fallback)}
+            for call in detail.calls
         ],
         "history": [
             {"at": utc_time(event.at), "event": event.kind, "step": event.step}
@@ -152,6 +157,8 @@ def _waits_for(job: "JobRow", status: "Status", zone: tzinfo) -> Iterator[str]:
         yield "For room under the cap."
     elif job.reason == "outage":
         yield "Until the provider answers. The engine keeps probing it."
+    elif job.reason == "account":
+        yield "Until its provider accepts the account. The engine keeps trying it."
     elif job.reason == "model":
         yield "Until its role has another model. `csconsole models` lists them."
     elif status.engine == "running" and not pauses:
@@ -221,7 +228,8 @@ def _write_attempts(detail: "JobDetail") -> None:
     if attempts:
         write("", "Verdicts")
     for attempt in attempts[-SHOWN_ROWS:]:
-        model = f" ({attempt.model})" if attempt.model else ""
+        mark = ", the fallback" if detail.by_fallback(attempt) else ""
+        model = f" ({attempt.model}{mark})" if attempt.model else ""
         title = f"{detail.named(attempt.path)}, attempt {attempt.number}{model}: {attempt.outcome}"
         write_wrapped(excerpt(title), "  ")
         for reason in attempt.reasons:

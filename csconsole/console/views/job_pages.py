@@ -56,6 +56,8 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
     judged = ("passed", "rejected")
     verdict = (f"Attempt {attempt.number} {attempt.outcome}", fmt.STYLES.get(attempt.outcome, ""))
     model = f"  {attempt.model} as {attempt.role}" if attempt.model else ""
+    if detail.by_fallback(attempt):
+        model += ", by its fallback"
     blocks: list[Block] = [(verdict, model)]
     blocks += (Para(reason, label="- ") for reason in attempt.reasons)
     for finding in attempt.findings or ():

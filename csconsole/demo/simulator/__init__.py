@@ -1,4 +1,4 @@
-"""The simulated provider: a loopback server that speaks the Messages API to the real SDK."""
+"""The simulated provider: a loopback server that speaks both APIs to their real SDKs."""
 
 from csconsole.demo.simulator.answers import default_answer
 from csconsole.demo.simulator.exchange import Answer, Asked, Entry

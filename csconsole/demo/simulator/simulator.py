@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Self
 from urllib.parse import unquote
 
+from csconsole.demo.simulator import chat
 from csconsole.demo.simulator.answers import default_answer
 from csconsole.demo.simulator.composing import compose, cut_short, message_of
 from csconsole.demo.simulator.exchange import (
@@ -32,6 +33,8 @@ Response = Answer | str | Json | Fault
 
 class Simulator:
     """A provider on loopback. Every public attribute may be changed while it runs.
+
+    It speaks Anthropic's API at `url`, and OpenAI's at `url` + "/v1".
 
     A call meets, in this order: `api_key`, `workspace_id`, `outage` and `gone_models`, which
     hold on every route; then `model_outages`, `stream_outage`, `requests_per_second`, what is left
@@ -58,6 +61,7 @@ class Simulator:
         self.has_models_api = True
         self.listed_models: list[str] = []
         self.has_count_tokens = True
+        self.refuses_max_tokens = False  # As OpenAI's newer models do, for max_completion_tokens.
         self.bytes_per_token: float = 4
         self.ledger: list[Entry] = []
         self.ledger_limit = ledger_limit
@@ -99,11 +103,15 @@ class Simulator:
         try:
             if (method, path) == ("POST", "/v1/messages"):
                 return self._message(json.loads(raw), envelope)
+            if (method, path) == ("POST", chat.PATH):
+                return self._chat(json.loads(raw), envelope)
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
                 return self._count(json.loads(raw), envelope)
             if (method, path) == ("GET", "/v1/models") and self.has_models_api:
-                listed = [{"type": "model", "id": model} for model in self.listed_models]
-                return self._barrier("", envelope) or Delivery({"data": listed, "has_more": False})
+                listed = [self._facts(model) for model in self.listed_models]
+                return self._barrier("", envelope) or Delivery(
+                    {"object": "list", "data": listed, "has_more": False}
+                )
             if method == "GET" and path.startswith("/v1/models/") and self.has_models_api:
                 return self._model(unquote(path.removeprefix("/v1/models/")), envelope)
         except Exception as error:
@@ -133,6 +141,17 @@ class Simulator:
             self._enter(replace(entry, request_id=envelope.request_id))
             return response
         return self._serve(body, asked, envelope, default_answer(asked), response)
+
+    def _chat(self, body: Json, envelope: Envelope) -> Delivery | Fault:
+        if "messages" not in body:
+            return self._barrier("", envelope) or Fault(400, "Missing parameter: 'messages'.")
+        if self.refuses_max_tokens and "max_tokens" in body:
+            return Fault(400, chat.OLD_LIMIT_REFUSED)
+        served = self._message(chat.as_messages_request(body), envelope)
+        if isinstance(served, Fault):
+            return served
+        with_usage = not served.stream or body.get("stream_options", {}).get("include_usage")
+        return replace(served, body=chat.completion_of(served.body, bool(with_usage)))
 
     def _barrier(self, model: str, envelope: Envelope) -> Fault | None:
         if self.api_key is not None and envelope.api_key != self.api_key:
@@ -206,16 +225,22 @@ class Simulator:
         return self._barrier(model, envelope) or Delivery({"input_tokens": tokens})
 
     def _model(self, model: str, envelope: Envelope) -> Delivery | Fault:
+        return self._barrier(model, envelope) or Delivery(self._facts(model))
+
+    def _facts(self, model: str) -> Json:
+        """The two APIs ask at one address, so this has the fields of both."""
         retires_at = self.retires_at.get(model)
-        return self._barrier(model, envelope) or Delivery(
-            {
-                "type": "model",
-                "id": model,
-                "display_name": f"{model} (simulated)",
-                "created_at": "1970-01-01T00:00:00Z",
-                "lifecycle": "deprecated" if retires_at else "active",
-                "retires_at": retires_at.isoformat() if retires_at else None,
-                "max_input_tokens": 1_000_000,
-                "max_tokens": 128_000,
-            }
-        )
+        return {
+            "type": "model",
+            "id": model,
+            "display_name": f"{model} (simulated)",
+            "created_at": "1970-01-01T00:00:00Z",
+            "lifecycle": "deprecated" if retires_at else "active",
+            "retires_at": retires_at.isoformat() if retires_at else None,
+            "max_input_tokens": 1_000_000,
+            "max_tokens": 128_000,
+            "object": "model",
+            "created": 0,
+            "owned_by": "simulator",
+            "shutdown_date": retires_at.date().isoformat() if retires_at else None,
+        }

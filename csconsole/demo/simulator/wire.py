@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from secrets import token_hex
 from typing import Any
 
+from csconsole.demo.simulator import chat
 from csconsole.demo.simulator.composing import events_of
 from csconsole.demo.simulator.exchange import Envelope, Json
 from csconsole.demo.simulator.faults import Fault
@@ -96,6 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self._arrived_at = time.monotonic()
         self._request_id = f"req_{token_hex(12)}"
+        self._is_chat = self.path.startswith(chat.PATH)
         declared = self.headers.get("content-length", "0")
         if not declared.isdecimal() or int(declared) > LARGEST_REQUEST_BYTES:
             self.close_connection = True
@@ -119,11 +121,18 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST
 
     def _head(self, status: int, content_type: str, headers: dict[str, str]) -> bytes:
-        return _head(status, content_type, {"request-id": self._request_id, **headers})
+        name = "x-request-id" if self._is_chat else "request-id"
+        return _head(status, content_type, {name: self._request_id, **headers})
+
+    def _error(self, fault: Fault) -> tuple[int, Json]:
+        return (
+            chat.error_of(fault) if self._is_chat else (fault.status, fault.body(self._request_id))
+        )
 
     def _refuse(self, fault: Fault) -> None:
-        head = self._head(fault.status, "application/json", fault.headers())
-        self.wfile.write(head + _chunk(json.dumps(fault.body(self._request_id)).encode()) + _END)
+        status, body = self._error(fault)
+        head = self._head(status, "application/json", fault.headers())
+        self.wfile.write(head + _chunk(json.dumps(body).encode()) + _END)
 
     def _send(self, delivery: Delivery) -> None:
         head, body = self._head(200, "application/json", {}), json.dumps(delivery.body).encode()
@@ -135,15 +144,20 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(head + _chunk(body) + _END)
 
     def _stream(self, delivery: Delivery) -> None:
-        events = [_event(event) for event in events_of(delivery.body)]
-        if delivery.fault and delivery.fault.is_error_event:
-            del events[-_CLOSING_EVENTS:]
-        elif delivery.fault:
-            del events[max(1, len(events) // 2) :]
+        if self._is_chat:
+            events, closing = chat.chunks_of(delivery.body)
+        else:
+            events = [_event(event) for event in events_of(delivery.body)]
+            events, closing = events[:-_CLOSING_EVENTS], events[-_CLOSING_EVENTS:]
+        if not delivery.fault:
+            events += closing
+        elif not delivery.fault.is_error_event:
+            del events[len(events) // 2 + 1 :]
         self.wfile.write(self._head(200, "text/event-stream", {}))
         if delivery.thinking_seconds:
-            self.wfile.write(_chunk(b"".join(events[:_EVENTS_BEFORE_THINKING])))
-            del events[:_EVENTS_BEFORE_THINKING]
+            if not self._is_chat:
+                self.wfile.write(_chunk(b"".join(events[:_EVENTS_BEFORE_THINKING])))
+                del events[:_EVENTS_BEFORE_THINKING]
             self._ping_for(delivery.thinking_seconds)
         writes = max(1, min(len(events), int(delivery.seconds / WRITE_SECONDS)))
         began_at = self._arrived_at + delivery.thinking_seconds
@@ -155,14 +169,15 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             part = events[len(events) * index // writes : len(events) * (index + 1) // writes]
             ends = index + 1 == writes and not delivery.fault
-            self.wfile.write(_chunk(b"".join(part)) + (_END if ends else b""))
+            self.wfile.write(_chunk(b"".join(part) or b"\n") + (_END if ends else b""))
         if delivery.fault:
             self._fail(delivery.fault, streaming=True)
 
     def _fail(self, fault: Fault, *, streaming: bool = False) -> None:
         match fault.mishap:
             case "stream_error" | "mid_stream_overload":
-                self.wfile.write(_chunk(_event(fault.body(self._request_id))) + _END)
+                event = chat.event if self._is_chat else _event
+                self.wfile.write(_chunk(event(self._error(fault)[1])) + _END)
             case "early_end":
                 self.wfile.write(_END)
             case "stall" if streaming:
@@ -177,7 +192,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _ping_for(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         while time.monotonic() < until and not self._left_within(PING_SECONDS):
-            self.wfile.write(_chunk(_event({"type": "ping"})))
+            self.wfile.write(_chunk(b": ping\n\n" if self._is_chat else _event({"type": "ping"})))
 
     def _left_within(self, seconds: float | None) -> bool:
         """Waits, but no longer than the connection lasts."""

@@ -1,7 +1,7 @@
 """Asks the Models API when each model in use retires, and warns ahead of the day."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -43,12 +43,25 @@ def look_up(provider: Server, model: str) -> tuple[str, float | None]:
     return str(info.lifecycle or "deprecated"), retires_at
 
 
-def refresh(store: Store, provider: Server, models: Iterable[str]) -> None:
-    """Store what the Models API says of each model. If it raises CallFailed, the old facts stay."""
-    for model in dict.fromkeys(models):
+def refresh(store: Store, providers: Providers, config: Config, models: Sequence[str]) -> None:
+    """For models of one provider. Raises CallFailed, and then what was known stays."""
+    provider, name = providers.get(config, models[0]), config.provider_of(models[0])
+    for model in models:
         store.write(golden.put_facts, time.time(), model, *look_up(provider, model))
+
+    def put_listed(sql: Sql, names: list[str]) -> None:
+        others = [model for model in golden.listed(sql) if config.provider_of(model) != name]
+        golden.put_listed(sql, others + names)
+
     with suppress(CallFailed):  # the list only suggests candidates
-        store.write(golden.put_listed, provider.model_names())
+        store.write(put_listed, provider.model_names())
+
+
+def by_provider(config: Config, models: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for model in models:
+        groups.setdefault(config.provider_of(model), []).append(model)
+    return groups
 
 
 def day_of(retires_at: float) -> str:
@@ -97,11 +110,12 @@ class Retirements:
         runtime, now = self._runtime, time.time()
         facts = runtime.store.peek(golden.facts)
         fresh = {name for name, row in facts.items() if 0 <= now - row["checked_at"] < DAY_SECONDS}
-        if stale := [model for model in config.models.values() if model not in fresh]:
-            self._look_at = runtime.clock.now() + RETRY_SECONDS
-            with suppress(CallFailed):  # an outage or a bad key is for real calls to report
-                refresh(runtime.store, self._providers.get(config), stale)
-                self._look_at = 0
+        stale = [model for model in config.models_in_use if model not in fresh]
+        for models in by_provider(config, stale).values():
+            try:
+                refresh(runtime.store, self._providers, config, models)
+            except CallFailed:  # an outage or a bad key is for real calls to report
+                self._look_at = runtime.clock.now() + RETRY_SECONDS
 
 
 def _report(sql: Sql, now: float, warnings: dict[str, str]) -> None:

@@ -9,9 +9,7 @@ from collections import defaultdict
 from typing import Any
 
 from csconsole.llm.messages import Block, Reply, Usage, json_bytes
-
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-MOST_TOKENS_BELIEVED = 10**8
+from csconsole.llm.providers.transport import MALFORMED
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -80,7 +78,7 @@ class StreamedMessage:
             if field != "partial_json":
                 block[field] = (block.get(field) or "") + joined
             elif joined:
-                block["input"] = _tool_input(joined)
+                block["input"] = tool_input(joined)
         stop = {"stop_reason": self._stop_reason, "stop_details": self._stop_details}
         return reply_of({"content": list(self._blocks.values()), "usage": self._usage, **stop})
 
@@ -88,16 +86,23 @@ class StreamedMessage:
 def reply_of(message: dict[str, Any]) -> Reply:
     if not isinstance(message["stop_reason"], str):
         raise ValueError("it has no stop reason")
+    details = message.get("stop_details")
+    return checked_reply(message["content"], message["stop_reason"], _usage(message), details)
+
+
+def checked_reply(
+    blocks: list[Block], stop_reason: str, usage: Usage | None, details: object
+) -> Reply:
+    """A reply that can be stored, and sent back."""
     # The API refuses an empty text block that is sent back to it.
-    content = [block for block in message["content"] if block["type"] != "text" or block["text"]]
-    content, details = json.loads(json_bytes([content, message.get("stop_details")]))
-    details = details if isinstance(details, dict) else None
-    reply = Reply(content, message["stop_reason"], _usage(message), details)
+    content = [block for block in blocks if block["type"] != "text" or block["text"]]
+    content, details = json.loads(json_bytes([content, details]))
+    reply = Reply(content, stop_reason, usage, details if isinstance(details, dict) else None)
     _ = reply.text, reply.tool_calls  # A malformed block must fail here, not in the caller.
     return reply
 
 
-def _tool_input(text: str) -> dict[str, Any]:
+def tool_input(text: str) -> dict[str, Any]:
     """Arguments that were cut off or garbled are kept under a name that no tool accepts."""
     try:
         arguments = json.loads(text)
@@ -107,7 +112,6 @@ def _tool_input(text: str) -> dict[str, Any]:
 
 
 def _usage(message: dict[str, Any]) -> Usage | None:
-    """None unless the counts can be believed: a call never reads nothing."""
     try:
         reported = message["usage"]
         writes = reported.get("cache_creation") or {}
@@ -127,5 +131,4 @@ def _usage(message: dict[str, Any]) -> Usage | None:
         )
     except MALFORMED:
         return None
-    counts = all(type(n) is int and 0 <= n < MOST_TOKENS_BELIEVED for n in vars(usage).values())
-    return usage if counts and usage.all_input_tokens else None
+    return usage if usage.is_credible else None

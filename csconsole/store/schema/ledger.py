@@ -2,7 +2,7 @@
 
 from peewee import SQL, CompositeKey, FloatField, IntegerField, TextField
 
-from csconsole.store.schema.base import Record, counter
+from csconsole.store.schema.base import Record, counter, flag
 
 
 class Calls(Record):
@@ -34,6 +34,7 @@ class Calls(Record):
     finished_at = FloatField(null=True)
     request_id = TextField(null=True)  # what the provider's support asks for
     stop_details = TextField(null=True)  # JSON: a refusal's category and explanation
+    fallback = flag()  # The role's fallback took the call.
 
 
 Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))

@@ -106,10 +106,11 @@ def attempts(sql: Sql, since: float) -> list[Row]:
 def spending(sql: Sql, since: float) -> list[Row]:
     """By site, which is empty for probes and comparisons. Pruned calls count by whole days."""
     return sql.rows(
-        """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated
+        """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated,
+            sum(iif(fallback AND stop_reason IS NOT NULL, 1, 0)) AS fallback_calls
         FROM calls INDEXED BY calls_started_at WHERE started_at >= ?1 AND state != 'reserved'
         GROUP BY site UNION ALL
-        SELECT site, sum(cost), sum(estimated) FROM pruned_calls WHERE last_at >= ?1
+        SELECT site, sum(cost), sum(estimated), 0 FROM pruned_calls WHERE last_at >= ?1
         GROUP BY site""",
         (since,),
     )

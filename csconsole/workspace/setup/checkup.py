@@ -9,19 +9,21 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from csconsole.config import Config, api_key
+from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.config.reading import key_in_dotenv, read_toml
 from csconsole.config.secrets import unknown_secrets
 from csconsole.engine.services.cron import next_due
-from csconsole.engine.services.retirements import GONE, UNKNOWN
+from csconsole.engine.services.retirements import GONE, UNKNOWN, by_provider, warning
 from csconsole.errors import BadInput, Refused
 from csconsole.evals import golden
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.caps import every_cap, refusal
+from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.messages import Request
-from csconsole.llm.prices import Price, price_of
+from csconsole.llm.prices import Price, price_for
 from csconsole.llm.providers.connections import require_key
 from csconsole.money import dollars
+from csconsole.store import golden as records
 from csconsole.store import notes
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
@@ -52,6 +54,7 @@ def check_up(
         "prices": partial(_prices_and_caps, config),
         "models": partial(_models, workspace),
         "golden": partial(_golden, workspace),
+        "fallback": partial(_fallbacks, workspace),
         "sites": partial(check_sites, config),
         "alerts": partial(_alerts, workspace, send_test),
     }
@@ -93,6 +96,8 @@ def _key(config: Config) -> Iterator[Said]:
         yield "ok", "The provider is simulated, and needs none."
     elif not config.models:
         yield "ok", "The config names no model, so needs none."
+    elif not config.needs_api_key:
+        yield "ok", f"No model needs {API_KEY_VARIABLE}."
     elif (saved := key_in_dotenv(config)) in (None, api_key()):
         yield "ok", f"It is set in {'.env' if saved else 'the environment'}."
     else:
@@ -111,7 +116,7 @@ def _pipelines(workspace: Workspace) -> Iterator[Said]:
 def _prices_and_caps(config: Config) -> Iterator[Said]:
     for model, roles in _roles_by_model(config).items():
         try:
-            price = price_of(model, config.prices)
+            price = price_for(config, model)
         except BadInput as error:
             yield "wrong", str(error)
             continue
@@ -138,16 +143,30 @@ def _small_caps(config: Config, model: str, price: Price) -> Iterator[Said]:
 
 def _models(workspace: Workspace) -> Iterator[Said]:
     config = workspace.config
-    if not (config.models and (api_key() or config.provider.simulated)):
-        return
-    if workspace.resources.read_only:
+    groups = by_provider(config, config.models_in_use)
+    if config.needs_api_key and not api_key():
+        del groups[""]
+    if groups and workspace.resources.read_only:
         yield "warning", "The provider was not asked, since --read-only cannot store its answer."
         return
-    if problem := workspace.models.refresh_retirements() or workspace.models.api_problem():
-        yield "failed", one_line(problem, 600)
-        return
-    fine = {}
+    for models in groups.values():
+        if problem := workspace.models.provider_problem(models):
+            yield "failed", one_line(problem, 600)
+        else:
+            yield from _availability(workspace, models)
+
+
+def _availability(workspace: Workspace, models: list[str]) -> Iterator[Said]:
+    """Of the models of one provider, which has just been asked."""
+    fine, facts = {}, workspace.resources.store.peek(records.facts)
     for role in workspace.models.roles():
+        if role.fallback in models and warning(role.role, facts[role.fallback], time.time()):
+            said = f"The {role.role}'s fallback, {role.fallback}, is gone or about to retire."
+            yield "failed", f"{said} Change roles.{role.role}.fallback."
+        elif role.fallback in models:
+            yield "ok", f"The server of the {role.role}'s fallback, {role.fallback}, answers."
+        if role.model not in models:
+            continue
         if role.warning:
             has_time = role.retirement != GONE and (role.retires_at or 0) > time.time()
             yield "warning" if has_time else "failed", role.warning
@@ -155,9 +174,24 @@ def _models(workspace: Workspace) -> Iterator[Said]:
             fine[role.model] = role.retirement
     for model, retirement in fine.items():
         if retirement == UNKNOWN:
-            yield "ok", f"The server has the Messages API, but no Models API to confirm {model}."
+            api = endpoint_of(workspace.config, model).api_name
+            yield "ok", f"The server has the {api}, but no Models API to confirm {model}."
         else:
             yield "ok", f"{model} is available. Its retirement: {retirement}."
+
+
+def _fallbacks(workspace: Workspace) -> Iterator[Said]:
+    """A fallback takes over at night, with nobody watching."""
+    for role in workspace.models.roles():
+        said = f"The {role.role}'s fallback, {role.fallback},"
+        if not role.fallback:
+            continue
+        if workspace.models.has_passed(role.role, role.fallback):
+            yield "ok", f"{said} has passed its golden set."
+            continue
+        test = shlex.join(["csconsole", "golden", "run", role.role, role.fallback])
+        first = "Test it" if role.cases else "Add cases with `csconsole golden add JOB STEP`, then"
+        yield "warning", f"{said} has never passed its golden set. {first}: {test}"
 
 
 def _golden(workspace: Workspace) -> Iterator[Said]:
@@ -190,7 +224,9 @@ def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:
 
 
 def _roles_by_model(config: Config) -> dict[str, str]:
+    uses = [*config.models.items()]
+    uses += [(f"{role}'s fallback", config.fallback_for(role) or "") for role in config.models]
     return {
-        model: ", ".join(role for role, its in config.models.items() if its == model)
-        for model in config.models.values()
+        model: ", ".join(role for role, its in uses if its == model)
+        for model in config.models_in_use
     }

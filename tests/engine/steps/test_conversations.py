@@ -12,6 +12,7 @@ from csconsole.config.settings import RoleTable
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import feedback
+from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Request, opening
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.tools import Toolbox
@@ -80,7 +81,7 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(sandbox, simula
 
     reasons, history, tools = [["Too short."]], [], Toolbox([look_up]).definitions
     turns = {"rejections": {"reasons": reasons, "history": []}}
-    with closing(AnthropicProvider(simulator.url, "sk-test-0123456789abcdef", 10)) as api:
+    with closing(AnthropicProvider(Endpoint("anthropic", simulator.url, "key"))) as api:
         for number in range(1, signed_turn + 1):
             answer = CALL if number == signed_turn else Answer(tool_calls=CALL.tool_calls)
             simulator.respond = lambda asked, answer=answer: answer

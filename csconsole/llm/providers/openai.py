@@ -1,0 +1,121 @@
+"""The Provider for OpenAI's Chat Completions API and the servers that copy it, through its SDK."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+import openai
+
+from csconsole.llm.endpoints import USUAL_URLS, Endpoint
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Reply, Request, json_bytes
+from csconsole.llm.providers.openai_replies import Completion
+from csconsole.llm.providers.openai_requests import chat_request
+from csconsole.llm.providers.provider import ModelInfo
+from csconsole.llm.providers.transport import MALFORMED, Transport, moment_of, unsendable
+
+PATH = "/chat/completions"
+OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
+
+
+class OpenAIProvider:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._transport = Transport(endpoint, _Sdk(endpoint), comments_are_pings=True)
+        self._want_new_limit: set[str] = set()  # models
+
+    def limit_field(self, model: str) -> str:
+        """What `max_tokens` is called here.
+
+        OpenAI's newer models refuse the old name. Ollama ignores the new one and writes on without
+        limit, so any other server gets the old name until it objects.
+        """
+        is_new = _is_openai(self.endpoint) or model in self._want_new_limit
+        return NEW_LIMIT if is_new else OLD_LIMIT
+
+    def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
+        field = self.limit_field(request.model)
+        try:
+            return self._send(request, field, on_progress)
+        except CallFailed as failure:
+            if field == NEW_LIMIT or failure.status != 400 or f"'{NEW_LIMIT}'" not in str(failure):
+                raise
+        reply = self._send(request, NEW_LIMIT, on_progress)  # The refusal was free.
+        self._want_new_limit.add(request.model)
+        return reply
+
+    def count_tokens(self, request: Request) -> None:
+        """This API has no free count."""
+
+    def require_api(self, model: str) -> None:
+        self._transport.require_route(PATH, model)
+
+    def model_info(self, model: str) -> ModelInfo | None:
+        """A list leaves out aliases, so a model is gone only if the server says so when asked."""
+        name = self.endpoint.model_id(model)
+        found = self._listed().get(name)
+        found = found or self._transport.fetch(f"/models/{quote(name, safe='')}", model)
+        with suppress(*MALFORMED):
+            if found["id"]:
+                retires_at = moment_of(found.get("shutdown_date"))
+                return ModelInfo("deprecated" if retires_at else "active", retires_at)
+        return None
+
+    def model_names(self) -> list[str]:
+        return [self.endpoint.model_name(name) for name in self._listed()]
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _send(self, request: Request, limit_field: str, on_progress: Callable[[], None]) -> Reply:
+        more = {
+            limit_field: request.max_tokens,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        try:
+            body = json_bytes(chat_request(request, self.endpoint) | more)
+        except MALFORMED as error:
+            raise unsendable(error) from None
+        stream = Completion(request, self.endpoint)
+        return self._transport.call(PATH, request.model, body, stream, on_progress)
+
+    def _listed(self) -> dict[str, Any]:
+        try:
+            listed = self._transport.fetch("/models", "")
+        except CallFailed as failure:
+            if failure.cause is Cause.MODEL_GONE:
+                return {}
+            raise
+        with suppress(*MALFORMED):
+            return {str(model["id"]): model for model in listed["data"]}
+        return {}
+
+
+def _is_openai(endpoint: Endpoint) -> bool:
+    return endpoint.base_url.rstrip("/") == USUAL_URLS["openai"]
+
+
+class _Sdk:
+    error = openai.OpenAIError
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._headers: dict[str, Any] = {}
+        if not _is_openai(endpoint):  # What the environment holds for OpenAI is no other's to see.
+            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+            for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
+                if name.lower() != "authorization":
+                    self._headers[name] = openai.omit
+        self._headers["Authorization"] = f"Bearer {endpoint.api_key}"
+
+    def http_client(self, **options: Any) -> Any:
+        return openai.DefaultHttpxClient(**options)
+
+    def client(self, **options: Any) -> Any:
+        return openai.OpenAI(**options)
+
+    def headers(self) -> dict[str, Any]:
+        return dict(self._headers)

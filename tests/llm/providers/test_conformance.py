@@ -1,0 +1,235 @@
+"""What every Provider must do, through its real SDK and over HTTP."""
+
+import json
+import threading
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel, Field
+
+from csconsole.config import PriceTable
+from csconsole.demo.simulator import Answer, Fault, wire
+from csconsole.judge import verdicts
+from csconsole.llm.bounds import worst_case
+from csconsole.llm.failures import Cause
+from csconsole.llm.messages import Usage
+from csconsole.llm.prices import price_of
+from csconsole.llm.tools import Toolbox
+from tests.support.providers import KEY, ask, failure_of
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def api(request):
+    return request.param
+
+
+@pytest.fixture(params=["streamed", "plain"])
+def either_way(request, monkeypatch):
+    """A server may ignore `stream`, and send the reply whole."""
+    if request.param == "plain":
+        monkeypatch.setattr(wire._Handler, "_stream", wire._Handler._send)
+
+
+def usage_in(entry):
+    return Usage(*(getattr(entry, name) for name in vars(Usage())))
+
+
+def test_a_reply_has_the_text_the_usage_and_the_id_of_the_ledger(simulator, provider, either_way):
+    simulator.respond = lambda asked: f"{asked.system}\u2028{asked.prompt}"
+    reply = provider.send(ask("日本語", system="Ђорђе"))
+    (entry,) = simulator.ledger
+    assert (reply.text, reply.stop_reason) == ("Ђорђе\u2028日本語", "end_turn")
+    assert (reply.usage, reply.request_id) == (usage_in(entry), entry.request_id)
+
+
+def test_an_error_status_is_classified_free_and_not_retried(simulator, provider):
+    for fault, cause, words in [
+        (Fault(408), Cause.TRANSIENT, "408"),
+        (Fault(500), Cause.TRANSIENT, "500"),
+        (Fault.overloaded(), Cause.TRANSIENT, "Overloaded"),
+        (Fault.rate_limited(), Cause.RATE_LIMITED, "rate limit"),
+        (Fault.spend_limit("enforced"), Cause.ACCOUNT, "spend limit"),
+        (Fault.spend_limit("contract"), Cause.ACCOUNT, "spend limit"),
+        (Fault.usage_limit(), Cause.ACCOUNT, "provider's console"),
+        (Fault.empty_credit(), Cause.ACCOUNT, "Add credit"),
+        (Fault(402), Cause.ACCOUNT, "Add credit"),
+        (Fault(401, f"{KEY} is wrong"), Cause.ACCOUNT, "[secret] is wrong"),
+        (Fault(403), Cause.ACCOUNT, "permissions"),
+        (Fault(404), Cause.ACCOUNT, "base_url"),
+        (Fault.model_gone("m"), Cause.MODEL_GONE, "Swap"),
+        (Fault(400), Cause.BAD_REQUEST, "refused"),
+        (Fault(400, should_retry=True), Cause.TRANSIENT, "400"),
+        (Fault(500, should_retry=False), Cause.BAD_REQUEST, "500"),
+    ]:
+        simulator.outage = fault
+        failure = failure_of(provider.send, ask())
+        assert (failure.cause, failure.maybe_billed) == (cause, False), fault
+        assert words in str(failure)
+        entry = simulator.ledger.pop()
+        assert (entry.billed, entry.request_id, simulator.ledger) == (False, failure.request_id, [])
+
+
+def test_retry_after_is_passed_on(simulator, provider):
+    for header, seconds in [(7, 7), ("nan", None), ("Wed, 21 Oct 2015 07:28:00 GMT", 0)]:
+        simulator.script(Fault.rate_limited(header))
+        assert failure_of(provider.send, ask()).retry_after == seconds
+
+
+def test_a_bad_stream_is_never_an_answer_and_may_be_billed(simulator, provider_with):
+    provider = provider_with(stall_seconds=0.2, thinking_seconds=0.2)
+    for fault in [
+        *(Fault.mid_stream_overload(), Fault.early_end(), Fault.broken()),
+        *(Fault.stall(), Fault.stall(pings=False), Fault.hang(), Fault.drop()),
+    ]:
+        simulator.script(fault)
+        failure = failure_of(provider.send, ask())
+        assert (failure.cause, failure.maybe_billed) == (Cause.TRANSIENT, True), fault
+
+
+def test_an_overload_before_any_content_is_booked_without_the_output(simulator, provider):
+    simulator.script(Fault.stream_error())
+    failure = failure_of(provider.send, ask())
+    assert failure.cause is Cause.TRANSIENT
+    assert simulator.ledger[0].input_tokens <= failure.usage.job_tokens < 200
+
+
+def test_a_connection_never_made_is_free(simulator, provider):
+    simulator.stop()
+    failure = failure_of(provider.send, ask())
+    assert (failure.cause, failure.maybe_billed) == (Cause.TRANSIENT, False)
+
+
+def test_pings_keep_a_call_alive_for_a_time_and_silence_does_not(simulator, provider_with):
+    provider = provider_with(stall_seconds=0.5, thinking_seconds=1)
+    simulator.script(Fault.stall(), Fault.stall(pings=False))
+    assert "only pings for 1s" in str(failure_of(provider.send, ask()))
+    assert "timed out" in str(failure_of(provider.send, ask()))
+
+
+@pytest.mark.parametrize(("name", "connections"), [("other", 1), ("llama.cpp", 2)])
+def test_a_streams_connection_is_reused_except_with_llama_cpp(
+    provider, monkeypatch, name, connections
+):
+    head, threads = wire._head, set()
+
+    def named_head(status, content_type, headers):
+        threads.add(threading.current_thread())  # The server has one for each connection.
+        return head(status, content_type, {"server": name})
+
+    monkeypatch.setattr(wire, "_head", named_head)
+    provider.send(ask())
+    provider.send(ask())
+    assert len(threads) == connections
+
+
+def test_what_on_progress_raises_passes(provider):
+    def give_up():
+        raise ValueError("mine")
+
+    with pytest.raises(ValueError, match="mine"):
+        provider.send(ask(), give_up)
+
+
+class Slice(BaseModel):
+    grams: int = Field(ge=5, le=40)
+
+
+class Loaf(BaseModel):
+    flour: Literal["rye", "wheat"]
+    first: Slice = Field(description="The heel")
+    slices: list[Slice] = Field(min_length=3)
+    note: str | None = None
+    prices: dict[str, float]
+
+
+def test_a_schema_and_effort_are_sent(simulator, provider):
+    schema = verdicts.schema_to_send(Loaf).schema
+    loaf = Loaf.model_validate_json(verdicts.answer_of(provider.send(ask(schema=schema)), True))
+    assert (loaf.first.grams, len(loaf.slices), bool(loaf.prices)) == (40, 3, True)
+    simulator.respond = lambda asked: f"{asked.effort} {bool(asked.schema)}"
+    assert provider.send(ask()).text == "None False"
+    assert provider.send(ask(effort="low", schema=schema)).text == "low True"
+    untyped = {"type": "object", "properties": {"anything": {}}}
+    assert failure_of(provider.send, ask(schema=untyped)).cause is Cause.BAD_REQUEST
+    assert len(simulator.ledger) == 3
+
+
+def test_a_reply_that_is_no_answer_says_why(simulator, provider, either_way):
+    simulator.script(
+        Answer("word " * 99),
+        Answer("Hi", thinking_tokens=99),
+        Answer(stop_reason="refusal", refusal_explanation=KEY),
+        Answer("Hi", reports_usage=False),
+    )
+    too_long, thinking, refusal, uncounted = (provider.send(ask(max_tokens=20)) for _ in range(4))
+    assert (too_long.stop_reason, too_long.usage.output_tokens) == ("max_tokens", 20)
+    assert [verdicts.thinking_ran_out(each, 20) for each in (too_long, thinking)] == [False, True]
+    assert (refusal.stop_reason, refusal.stop_details["explanation"]) == ("refusal", "[secret]")
+    assert uncounted.usage is None
+
+
+def test_a_second_call_reads_from_cache(simulator, provider):
+    first, second = (provider.send(ask(prompt, system="rule " * 1000)).usage for prompt in "AB")
+    assert first.cache_write_tokens > 0
+    assert second.cache_read_tokens > 1000
+    assert [first, second] == [*map(usage_in, simulator.ledger)]
+
+
+def add(a: str) -> int:
+    """Adds."""
+
+
+def test_a_turn_with_thinking_and_tool_calls_can_be_sent_back(simulator, provider, either_way):
+    simulator.script(Answer(thinking="Hm", tool_calls=[("add", {"a": "x" * 99}), ("add", {})]))
+    request = ask(tools=Toolbox([add]).definitions)
+    reply = provider.send(request)
+    assert (reply.stop_reason, reply.text) == ("tool_use", "")
+    assert [call.input for call in reply.tool_calls] == [{"a": "x" * 99}, {}]
+    results = [
+        {"type": "tool_result", "tool_use_id": call.id, "content": said}
+        for call, said in zip(reply.tool_calls, "34", strict=True)
+    ]
+    turns = [
+        {"role": "assistant", "content": json.loads(json.dumps(reply.content))},
+        {"role": "user", "content": [*results, {"type": "text", "text": "Now answer."}]},
+    ]
+    simulator.respond = lambda asked: f"{asked.tools[0]['name']} {asked.tool_results}"
+    answer = provider.send(replace(request, messages=request.messages + turns))
+    assert answer.text == "add ['3', '4']"
+
+
+def test_a_named_provider_takes_and_gives_names_with_its_prefix(simulator, provider_with):
+    provider = provider_with(name="local", is_only=False)
+    simulator.listed_models = ["qwen:8b", "n"]
+    simulator.retires_at["qwen:8b"] = datetime(2027, 3, 1, tzinfo=UTC)
+    simulator.gone_models.add("old")
+    provider.require_api("local:qwen:8b")
+    assert not simulator.ledger
+    provider.send(ask(model="local:qwen:8b"))
+    assert simulator.ledger[0].model == "qwen:8b"
+    assert provider.model_names() == ["local:qwen:8b", "local:n"]
+    assert provider.model_info("local:qwen:8b").retires_at == simulator.retires_at["qwen:8b"]
+    assert failure_of(provider.model_info, "local:old").cause is Cause.MODEL_GONE
+    simulator.has_models_api = False
+    assert (provider.model_names(), provider.model_info("local:n")) == ([], None)
+    simulator.api_key = "another"
+    assert str(failure_of(provider.require_api, "local:n")).endswith(
+        "Correct providers.local.api_key, or its variable in .env."
+    )
+
+
+def test_the_worst_case_holds_at_a_token_a_byte(simulator, provider):
+    simulator.bytes_per_token = 1
+    simulator.respond = lambda asked: Answer("Hi", use_all_tokens=True)
+    price = price_of("m", {"m": PriceTable(input=1, output=5)}, endpoint=provider.endpoint)
+    for prompt in ("a", "日本語😀" * 500, "x" * 120_000):
+        # With no cache mark, as the judge asks.
+        messages = [{"role": "user", "content": prompt}]
+        request = replace(ask(schema={"type": "object"}), messages=messages)
+        usage = provider.send(request).usage
+        for count in (None, provider.count_tokens(request)):
+            worst = worst_case(request, price, count)
+            assert usage.job_tokens <= worst.tokens
+            assert price.cost(usage) <= worst.nanos <= 1.1 * price.cost(usage)
