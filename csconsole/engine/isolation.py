@@ -16,8 +16,8 @@ from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
 from csconsole.records import CRASHED, Lease, LeasedJob, Outcome
 from csconsole.store import conditions, events
-from csconsole.store.jobs import choosing, crashes, leases
-from csconsole.store.jobs.choosing import Rules
+from csconsole.store.jobs import crash_counts, leases, next_job
+from csconsole.store.jobs.next_job import Rules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.text import count
 from csconsole.watch.needs import ISOLATED
@@ -28,10 +28,10 @@ class Isolation:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._round_robin = choosing.RoundRobin()
+        self._round_robin = next_job.RoundRobin()
         self._config = runtime.config.latest
         self._by_config = _rules_of(self._config)
-        self._suspects = runtime.store.peek(crashes.interrupted)  # by job: its pipeline
+        self._suspects = runtime.store.peek(crash_counts.interrupted)  # by job: its pipeline
         self._proven = runtime.store.peek(_proven)  # by pipeline: the code version at fault
         self._runs: dict[Lease, str] = {}  # those isolated on evidence, with their pipelines
 
@@ -52,7 +52,7 @@ class Isolation:
         if self._suspects or self._proven or self._runs:
             on_evidence = self._on_evidence(sql)
             rules = self._with_evidence(rules, on_evidence)
-        job = choosing.lease_next(sql, now, self._runtime.process_id, self._round_robin, rules)
+        job = next_job.lease_next(sql, now, self._runtime.process_id, self._round_robin, rules)
         if job and job.pipeline in on_evidence:
             self._runs[job.lease] = job.pipeline
         return job
@@ -63,7 +63,7 @@ class Isolation:
             self._prove(sql, now, job.pipeline, f"The process of job {job.id} {outcome.fault}.")
         if outcome.reason != CRASHED:
             return outcome
-        retry, times = self._runtime.config.latest.retry, crashes.count_own(sql, job.lease)
+        retry, times = self._runtime.config.latest.retry, crash_counts.count_own(sql, job.lease)
         if times >= retry.max_attempts:
             return replace(outcome, detail=f"{outcome.detail} ({count(times, 'time')})")
         detail = f"{outcome.detail} No attempt was used (crash {times} of {retry.max_attempts})."
@@ -96,7 +96,7 @@ class Isolation:
 
     def _on_evidence(self, sql: Sql) -> set[str]:
         if self._suspects:
-            self._suspects = crashes.still_interrupted(sql, self._suspects)
+            self._suspects = crash_counts.still_interrupted(sql, self._suspects)
         self._runs = {
             lease: name for lease, name in self._runs.items() if leases.is_held(sql, lease)
         }

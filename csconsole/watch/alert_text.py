@@ -45,7 +45,7 @@ def of_trip(config: Config, pause: dict[str, Any]) -> Message:
         commands = [f"csconsole show {evidence['jobs'][-1]}"]
         if cause == "drift":
             done += " The odd outputs are held unpublished, for you to release or cancel."
-        if cause != "rejections":
+        if cause in ("drift", "cost_spike"):
             commands.append(f"{for_site('signals --new-normal', site)}  # if this is fine")
         commands.append(need.command)
     lines = [quoted(need.detail), done]

@@ -9,16 +9,16 @@ from typing import Any
 from csconsole.config import Config
 from csconsole.config.settings import KillSwitchTable
 from csconsole.money import dollars, to_usd
-from csconsole.records import LeasedJob, Outcome
+from csconsole.records import CRASHED, LeasedJob, Outcome
 from csconsole.store import pauses
-from csconsole.store.jobs import steps
+from csconsole.store.jobs import crash_counts, steps
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.text import count, one_line
 from csconsole.watch import size_curve
 
-CAUSES = ("rejections", "cost_spike", "drift")
+CAUSES = ("rejections", "crashes", "cost_spike", "drift")
 RECENT_JOBS = 3
 # The usual cost is the median of the first so many jobs that were no spike. Then it never moves.
 USUAL_JOBS = 20
@@ -40,19 +40,26 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
     job_id = job.id
     if outcome.status in outbox.STOPPED_STATUSES and not _belongs_to_a_trip(sql, job, outcome):
         outbox.note_stopped(sql, now, job_id, outcome.status)
-    if outcome.status not in ("done", "failed"):
+    is_bad = outcome.reason == "rejected" or _has_crashed(outcome)
+    if outcome.status not in ("done", "failed") and not is_bad:
         return
     about = counters.about_job(sql, job_id)
     if about["excused"]:
         counters.end_exemption(sql, job_id)
-    elif about["cost"] or outcome.reason == "rejected" or about["rejected"] not in (None, "[]"):
+    elif about["cost"] or is_bad or about["rejected"] not in (None, "[]"):
         counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
         whole = outcome.status == "done" and not about["retried"]
         spent = Spent(job_id, about["cost"], whole, about["size"])
-        found = _count(counted, switch, job.pipeline, outcome, spent)
+        found = _count(sql, counted, switch, job.pipeline, outcome, spent)
         counters.save(sql, job.site, job.pipeline, counted)
         if found:
             trip(sql, now, job.site, found)
+
+
+def after_engine_death(sql: Sql, now: float, config: Config) -> None:
+    """Runs in the transaction of a takeover, for the jobs that it has just put in quarantine."""
+    for job, detail in crash_counts.quarantined_at(sql, now):
+        after_job(sql, now, config, job, Outcome("quarantined", CRASHED, detail))
 
 
 def after_resume(sql: Sql, site: str | None) -> None:
@@ -97,16 +104,26 @@ def name_jobs(job_ids: list[int]) -> str:
     return f"jobs {', '.join(earlier)} and {last}" if earlier else f"job {last}"
 
 
+def _has_crashed(outcome: Outcome) -> bool:
+    """A job that has failed because its process froze counts too."""
+    return outcome.reason == CRASHED or (outcome.status == "failed" and outcome.fault is not None)
+
+
 def _count(
-    counted: Counters, switch: KillSwitchTable, pipeline: str, outcome: Outcome, spent: Spent
+    sql: Sql,
+    counted: Counters,
+    switch: KillSwitchTable,
+    pipeline: str,
+    outcome: Outcome,
+    spent: Spent,
 ) -> Trip | None:
     if outcome.status == "done" or not switch.rejections:
         counted.rejected = []
-    elif outcome.reason == "rejected":
+    elif outcome.reason == "rejected" or _has_crashed(outcome):
         # A rejected job costs more because of its attempts, but it counts as a rejection only.
         counted.rejected = [*counted.rejected, spent.job_id][-switch.rejections :]
         in_full = len(counted.rejected) == switch.rejections
-        return _rejections(pipeline, counted.rejected, outcome) if in_full else None
+        return _in_a_row(sql, pipeline, counted.rejected, outcome) if in_full else None
     if not spent.cost:
         return None
     return add_cost(counted, pipeline, spent, switch.cost_spike or math.inf)
@@ -118,12 +135,18 @@ def _cost_curve(usual: tuple[Usual, ...]) -> size_curve.SizeCurve | None:
     return size_curve.fit([job.size for job in usual], costs, LEAST_COST_SPREAD)
 
 
-def _rejections(pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
+def _in_a_row(sql: Sql, pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
+    cause, what = "rejections", "ended rejected"
+    if _has_crashed(outcome):
+        cause, what = "crashes", "crashed"
+    reasons = counters.reasons_of(sql, job_ids)
+    if "rejected" in reasons and reasons & {CRASHED, "max_attempts"}:
+        what = "crashed or ended rejected"
     detail = (
-        f"{count(len(job_ids), 'job')} of {pipeline} in a row ended rejected "
+        f"{count(len(job_ids), 'job')} of {pipeline} in a row {what} "
         f"({name_jobs(job_ids)}). The last: {one_line(outcome.detail or '')}"
     )
-    return Trip("rejections", detail, {"pipeline": pipeline, "jobs": job_ids})
+    return Trip(cause, detail, {"pipeline": pipeline, "jobs": job_ids})
 
 
 def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
@@ -146,7 +169,7 @@ def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
 
 def _belongs_to_a_trip(sql: Sql, job: LeasedJob, outcome: Outcome) -> bool:
     """A job that was in flight at a trip is part of that incident, and gets no alert of its own."""
-    if outcome.reason not in ("drift", "rejected"):
+    if outcome.reason not in ("drift", "rejected", CRASHED):
         return False
     if any(pause["site"] == job.site and pause["cause"] in CAUSES for pause in pauses.current(sql)):
         return True

@@ -26,6 +26,7 @@ KINDS = (
 
 TRIPPED_BY = {
     "rejections": "rejections in a row",
+    "crashes": "crashes in a row",
     "cost_spike": "a cost spike",
     "drift": "drift",
     "account": "a fault of the provider account",

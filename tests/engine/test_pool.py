@@ -1,6 +1,6 @@
 from threading import Barrier, Thread
 
-from csconsole.store.jobs import choosing
+from csconsole.store.jobs import next_job
 from tests.support.waiting import wait_for
 
 
@@ -20,7 +20,7 @@ def test_a_worker_outlives_an_error_in_claiming_and_the_last_job_keeps_its_resul
     sandbox.start()
     sandbox.wait_at("work")
     with monkeypatch.context() as patch:
-        patch.setattr(choosing, "lease_next", lambda *_: 1 / 0)
+        patch.setattr(next_job, "lease_next", lambda *_: 1 / 0)
         sandbox.open("work")
         assert sandbox.wait_until(first, "done").result == "done"
         wait_for(lambda: "ZeroDivisionError" in str(sandbox.status().conditions))

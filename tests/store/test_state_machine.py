@@ -19,12 +19,12 @@ from csconsole.errors import Refused
 from csconsole.records import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, choosing, leases, queue, steps
+from csconsole.store.jobs import actions, leases, next_job, queue, steps
 from csconsole.store.sql import Sql
 
 MAX_ATTEMPTS = 1
 ALONE_AFTER = 2
-RULES = choosing.Rules(sites={"a": 1}, pipelines={"q": 1}, never_isolated={"p"})
+RULES = next_job.Rules(sites={"a": 1}, pipelines={"q": 1}, never_isolated={"p"})
 PIPELINES = "pqpr"  # by a job's key
 SITES = st.sampled_from("abc")
 PICK = st.integers(0, 11)
@@ -82,7 +82,7 @@ class Transitions(RuleBasedStateMachine):
         self.now = 1.0
         self.jobs, self.keys, self.leases, self.paused = {}, {}, [], set()
         self.sightings = []  # of a `run`: its row, and whether it has renewed since
-        self.round_robin, self.served = choosing.RoundRobin(), ""
+        self.round_robin, self.served = next_job.RoundRobin(), ""
         self.engine = self.write(processes.register, processes.ENGINE, 1, {})
 
     def teardown(self):
@@ -142,7 +142,7 @@ class Transitions(RuleBasedStateMachine):
             job.crashes >= ALONE_AFTER and job.pipeline == "p" for job in together
         ):
             ready = []
-        claim = self.write(choosing.lease_next, self.engine, self.round_robin, RULES)
+        claim = self.write(next_job.lease_next, self.engine, self.round_robin, RULES)
         assert (claim and claim.lease.job_id) == (ready[0].id if ready else None)
         if claim:
             self.served = claim.site

@@ -12,7 +12,7 @@ from csconsole.records import Event, LeasedJob, Outcome
 from csconsole.text import one_line
 
 if TYPE_CHECKING:
-    from csconsole.engine.runners.process.runner import ProcessRunner
+    from csconsole.engine.runners.process.process_runner import ProcessRunner
 
 
 class ChoosingRunner:
@@ -38,7 +38,7 @@ class ChoosingRunner:
         return self._threads.run(job, journal, on_timeout)
 
     def _process_runner(self) -> "ProcessRunner":
-        from csconsole.engine.runners.process.runner import ProcessRunner
+        from csconsole.engine.runners.process.process_runner import ProcessRunner
 
         with self._making:
             self.processes = self.processes or ProcessRunner(self._environment)

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from csconsole.awaiting import awaited
+from csconsole.backoff import backoff
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Claim, Remember
@@ -19,6 +20,7 @@ from csconsole.errors import BadInput
 from csconsole.records import Conflict
 
 CONFLICT_PAUSE_SECONDS = 0.01
+LONGEST_CONFLICT_PAUSE_SECONDS = 2.0
 
 _key_locks: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
 _key_locks_guard = threading.Lock()
@@ -68,14 +70,19 @@ def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: 
 
     with holding:
         holding.enter_context(_lock_for(step.run.job.site, key))
+        conflicts = 0
         while True:
             step.journal.admit()
             old = step.journal.memory([key]).get(key)
             new = context.timed(partial(apply, old), step, on_error=fail)
             with suppress(Conflict):
                 return step.succeed_with(Remember({key: new}, expected={key: old}), new)
-            # Another process or a `remember` came first.
-            time.sleep(random.uniform(0, CONFLICT_PAUSE_SECONDS))
+            # Another process or a `remember` came first. Many isolated runs at one key spread out.
+            conflicts += 1
+            most = backoff(
+                conflicts, CONFLICT_PAUSE_SECONDS, longest=LONGEST_CONFLICT_PAUSE_SECONDS
+            )
+            time.sleep(random.uniform(0, most))
 
 
 def _lock_for(site: str, key: str) -> threading.Lock:

@@ -1,7 +1,7 @@
 """Adding jobs, and waking those that wait."""
 
 from csconsole.records import NOT_BEFORE, ROOM, NewJob
-from csconsole.store.jobs import choosing
+from csconsole.store.jobs import next_job
 from csconsole.store.sql import Sql
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
@@ -123,7 +123,7 @@ def has_work(sql: Sql, owner: int, held_by: set[str]) -> bool:
         return False
     unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL LIMIT 1"
     return bool(
-        choosing.any_ready(sql, paused)
+        next_job.any_ready(sql, paused)
         or sql.value(
             f"SELECT 1 FROM jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}"
         )

@@ -24,7 +24,7 @@ class Usual(NamedTuple):
 
 @dataclass
 class Counters:
-    rejected: list[int] = field(default_factory=list)
+    rejected: list[int] = field(default_factory=list)  # or crashed
     recent: list[Spent] = field(default_factory=list)
     usual: list[Usual] = field(default_factory=list)
 
@@ -64,6 +64,11 @@ def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
         "REPLACE INTO tallies (site, pipeline, rejected, recent, usual) VALUES (?, ?, ?, ?, ?)",
         (site, pipeline, *map(json.dumps, vars(counted).values())),
     )
+
+
+def reasons_of(sql: Sql, job_ids: list[int]) -> set[str | None]:
+    query = "SELECT reason FROM jobs WHERE id IN (SELECT value FROM json_each(?))"
+    return {row["reason"] for row in sql.rows(query, (json.dumps(job_ids),))}
 
 
 def reset(sql: Sql, site: str | None) -> None:

@@ -111,6 +111,11 @@ def _pipelines(workspace: Workspace) -> Iterator[Said]:
     for name, schedule in config.schedules.items():
         due = datetime.fromtimestamp(next_due(schedule.cron, config.zone, time.time()), config.zone)
         yield "ok", f"Schedule {name} next runs {schedule.pipeline} at {due:%Y-%m-%d %H:%M}."
+    if config.isolated_pipelines:
+        from csconsole.workspace.setup.isolation_check import check_isolation
+
+        for is_warning, said in check_isolation(workspace.resources):
+            yield "warning" if is_warning else "ok", said
 
 
 def _prices_and_caps(config: Config) -> Iterator[Said]:

@@ -259,6 +259,9 @@ def test_a_module_that_cannot_be_imported_twice_holds_the_job_and_says_so(sandbo
     )
     job = sandbox.finish("p").job
     assert (job.status, "the port is taken" in job.detail) == ("quarantined", True)
+    (sandbox.folder / "notes.txt").unlink()
+    checked = sandbox.cli("check", "--json")
+    assert (checked.returncode, "need a second process" in checked.stdout) == (2, True)
 
 
 @pytest.mark.parametrize("isolate", [True, False])
@@ -267,7 +270,6 @@ def test_the_run_command_honours_isolate(sandbox, isolate):
         """
         @pipeline
         def p(job):
-            job.step("say", print, "Hello from a step.")
             job.step("die", os.abort)
         """,
         pipelines={"p": {"isolate": isolate}},

@@ -20,7 +20,7 @@ from csconsole.engine.execution.journal import Journal
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import Deadline, Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.engine.runners.process import messages
+from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runners.thread import ThreadRunner
@@ -35,7 +35,7 @@ def run(channel: Channel, stacks: int, pipelines: Callable[[], Pipelines]) -> No
     faulthandler.enable(stacks)
     signal.signal(DUMP_AND_DIE, signal.SIG_DFL)
     faulthandler.register(DUMP_AND_DIE, stacks, chain=True)
-    start: messages.Start = channel.receive()
+    start: protocol.Start = channel.receive()
     engine = _Engine(channel, start.settings)
     watchdog = _ReportingWatchdog(channel)
     config = _EngineConfig(engine)
@@ -47,23 +47,23 @@ def run(channel: Channel, stacks: int, pipelines: Callable[[], Pipelines]) -> No
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):  # A step may have closed or replaced it.
             stream.flush()
-    channel.send(messages.Ended(outcome))
+    channel.send(protocol.Ended(outcome))
 
 
 class _Engine:
     """Calls from any number of threads, each of which waits for its own answer."""
 
-    def __init__(self, channel: Channel, settings: messages.Settings) -> None:
+    def __init__(self, channel: Channel, settings: protocol.Settings) -> None:
         self.channel = channel
         self.settings = settings
         self._numbers = count()
-        self._waiting: dict[int, SimpleQueue[messages.Answer]] = {}
+        self._waiting: dict[int, SimpleQueue[protocol.Answer]] = {}
         settings.adopt(dict(os.environ))
 
     def call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         number = next(self._numbers)
         answers = self._waiting[number] = SimpleQueue()
-        self.channel.send(messages.Call(number, method, args, kwargs))
+        self.channel.send(protocol.Call(number, method, args, kwargs))
         answer = answers.get()
         if answer.error:
             raise answer.error
@@ -72,7 +72,7 @@ class _Engine:
     def listen(self) -> None:
         try:
             while (message := self.channel.receive()) is not None:
-                if isinstance(message, messages.Settings):
+                if isinstance(message, protocol.Settings):
                     message.adopt(self.settings.variables)
                     self.settings = message
                 else:
@@ -91,7 +91,7 @@ class JournalProxy:
         return partial(self._engine.call, method)
 
     def progress(self, path: str) -> None:
-        self._engine.channel.send(messages.Call(None, "progress", (path,), {}))
+        self._engine.channel.send(protocol.Call(None, "progress", (path,), {}))
 
 
 class _EngineConfig(LiveConfig):
@@ -106,7 +106,7 @@ class _EngineConfig(LiveConfig):
         return self._engine.settings.config
 
     def current(self) -> Config:
-        self._engine.call(messages.REFRESH_CONFIG)
+        self._engine.call(protocol.REFRESH_CONFIG)
         return self.latest
 
 
@@ -121,24 +121,24 @@ class _ReportingWatchdog(Watchdog):
         take_over = deadline.take_over
 
         def report_and_take_over() -> None:
-            self._channel.send(messages.Disarmed(id(deadline), timed_out=True))
+            self._channel.send(protocol.Disarmed(id(deadline), timed_out=True))
             take_over()
 
         deadline.take_over = report_and_take_over
         about = deadline.path, float(deadline.seconds), deadline.step, deadline.optional
         threads = deadline.thread, threading.get_native_id()
-        self._channel.send(messages.Armed(id(deadline), *about, *threads))
+        self._channel.send(protocol.Armed(id(deadline), *about, *threads))
         super().arm(deadline)
 
     def disarm(self, deadline: Deadline) -> bool:
         in_time = super().disarm(deadline)
         if in_time:
-            self._channel.send(messages.Disarmed(id(deadline), timed_out=False))
+            self._channel.send(protocol.Disarmed(id(deadline), timed_out=False))
         return in_time
 
     def tick_for_ever(self) -> None:
         while True:
             time.sleep(TICK_SECONDS)
-            self._channel.send(messages.Alive())
+            self._channel.send(protocol.Alive())
             with suppress(RuntimeError):  # No thread could be started. The next tick tries again.
                 self.tick()

@@ -6,7 +6,7 @@ from typing import Any
 
 from csconsole.engine.execution.journal import Entry, Journal
 from csconsole.engine.execution.run import Environment
-from csconsole.engine.runners.process import messages
+from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.errors import Refused
 from csconsole.records import LeasedJob
@@ -16,9 +16,9 @@ class Link:
     def __init__(
         self, channel: Channel, environment: Environment, job: LeasedJob, journal: Journal
     ) -> None:
-        self.ended: messages.Ended | None = None
+        self.ended: protocol.Ended | None = None
         self.has_timed_out = False  # so a thread or a process of that step may still be running
-        self.armed: dict[int, tuple[messages.Armed, float]] = {}  # each with when it is due
+        self.armed: dict[int, tuple[protocol.Armed, float]] = {}  # each with when it is due
         self.acts: set[str] = set()  # those that have begun, and not ended
         self._channel = channel
         self._environment = environment
@@ -50,7 +50,7 @@ class Link:
         own = ("config", "pipelines", "watchdog")
         plain = {name: value for name, value in vars(self._environment).items() if name not in own}
         try:
-            self._channel.send(messages.Start(job, messages.Settings.here(self._config), plain))
+            self._channel.send(protocol.Start(job, protocol.Settings.here(self._config), plain))
             while (message := self._channel.receive()) is not None:
                 self._heard_at = self._clock.now()
                 self._note(message)
@@ -59,19 +59,19 @@ class Link:
 
     def _note(self, message: object) -> None:
         match message:
-            case messages.Call(number=None):
+            case protocol.Call(number=None):
                 self._method(message.method)(*message.args)
-            case messages.Call(number=int(number)):
+            case protocol.Call(number=int(number)):
                 self._begin(number, message)
-            case messages.Armed():
+            case protocol.Armed():
                 self.armed[message.number] = message, self._heard_at + message.seconds
-            case messages.Disarmed():
+            case protocol.Disarmed():
                 self.armed.pop(message.number, None)
                 self.has_timed_out |= message.timed_out
-            case messages.Ended():
+            case protocol.Ended():
                 self.ended = message
 
-    def _begin(self, number: int, call: messages.Call) -> None:
+    def _begin(self, number: int, call: protocol.Call) -> None:
         """Each call has a thread, since a map's children wait for their replies side by side."""
         thread = threading.Thread(
             target=self._answer, args=[number, call], name="call", daemon=True
@@ -81,26 +81,26 @@ class Link:
             thread.start()
         except RuntimeError as error:
             self._calls.discard(thread)
-            self._channel.send(messages.Answer(number, None, Refused(f"The engine {error}.")))
+            self._channel.send(protocol.Answer(number, None, Refused(f"The engine {error}.")))
 
-    def _answer(self, number: int, call: messages.Call) -> None:
+    def _answer(self, number: int, call: protocol.Call) -> None:
         try:
             value = self._method(call.method)(*call.args, **call.kwargs)
             self._follow_acts(call)
             self._tell_of_edits()
-            self._channel.send(messages.Answer(number, value, None))
+            self._channel.send(protocol.Answer(number, value, None))
         except BaseException as error:
-            self._channel.send(messages.Answer(number, None, error))
+            self._channel.send(protocol.Answer(number, None, error))
         finally:
             self._calls.discard(threading.current_thread())
 
     def _method(self, name: str) -> Callable[..., Any]:
-        if name == messages.REFRESH_CONFIG:
+        if name == protocol.REFRESH_CONFIG:
             return lambda: self._environment.config.current() and None
         method: Callable[..., Any] = getattr(self._journal, name)
         return method
 
-    def _follow_acts(self, call: messages.Call) -> None:
+    def _follow_acts(self, call: protocol.Call) -> None:
         match call.method, call.args:
             case "save", [Entry(step=step, begins_work=True)] if step.state == "acting":
                 self.acts.add(step.path)
@@ -111,4 +111,4 @@ class Link:
         with self._telling:
             if (config := self._environment.config.latest) is not self._config:
                 self._config = config
-                self._channel.send(messages.Settings.here(config))
+                self._channel.send(protocol.Settings.here(config))

@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from csconsole.config.live import LiveConfig
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.engine.runners.process import messages
+from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.runner import CannotIsolate
 
@@ -137,14 +137,14 @@ class Template:
             )
             far.close()
             control.settimeout(self._patience)
-            settings, sources = messages.Settings.here(config), self._pipelines.sources
-            channel.send(messages.Load(settings, sources, self.loads_before_fork))
+            settings, sources = protocol.Settings.here(config), self._pipelines.sources
+            channel.send(protocol.Load(settings, sources, self.loads_before_fork))
             answer = channel.receive()
-            if answer == messages.READY:
+            if answer == protocol.READY:
                 self._control = control.dup()
                 return self._control
         self._stop()
-        if answer == messages.HAS_THREADS and self.loads_before_fork:
+        if answer == protocol.HAS_THREADS and self.loads_before_fork:
             # A fork would leave a module's threads behind, so each child imports it afresh.
             self.loads_before_fork = False
             return self._start()

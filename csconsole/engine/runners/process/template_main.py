@@ -19,7 +19,7 @@ from typing import NoReturn
 
 from csconsole.engine.pipelines import code_files
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.engine.runners.process import child, messages
+from csconsole.engine.runners.process import child, protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.process.template import NUMBER
 from csconsole.errors import BadInput
@@ -32,7 +32,7 @@ _prctl = getattr(ctypes.CDLL(None), "prctl", None)  # Linux alone has it.
 
 
 class _Server:
-    def __init__(self, control: socket.socket, engine_pid: int, load: messages.Load) -> None:
+    def __init__(self, control: socket.socket, engine_pid: int, load: protocol.Load) -> None:
         self._control = control
         self._engine_pid = engine_pid
         self._config = load.settings.config
@@ -67,6 +67,8 @@ class _Server:
             for pid in self._children:
                 with suppress(OSError):
                     os.killpg(pid, signal.SIGKILL)
+            for pid in self._children:  # So this process ends only when their acts have.
+                os.waitpid(pid, 0)
 
     def _fork(self) -> bool:
         """False if the engine has gone."""
@@ -135,7 +137,7 @@ def _main(descriptor: int, engine_pid: int) -> None:
     try:
         if load.before_fork:
             server.pipelines()
-        answer = messages.READY if threading.active_count() == 1 else messages.HAS_THREADS
+        answer = protocol.READY if threading.active_count() == 1 else protocol.HAS_THREADS
     except BadInput as error:
         answer = str(error)
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -143,7 +145,7 @@ def _main(descriptor: int, engine_pid: int) -> None:
             stream.flush()
     channel.send(answer)
     channel.close()
-    if answer == messages.READY:
+    if answer == protocol.READY:
         server.serve()
 
 

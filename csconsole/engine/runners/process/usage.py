@@ -11,7 +11,7 @@ CHILDREN_SECONDS = 0.5
 BUSY_SECONDS = 0.05
 
 
-class Usage:
+class ProcessUsage:
     """A process that has just ended uses nothing."""
 
     def __init__(self, pid: int) -> None:

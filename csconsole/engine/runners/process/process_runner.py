@@ -14,9 +14,9 @@ from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.run import Environment, Run
 from csconsole.engine.runners.process.child import DUMP_AND_DIE
 from csconsole.engine.runners.process.link import Link
-from csconsole.engine.runners.process.messages import Armed
+from csconsole.engine.runners.process.protocol import Armed
 from csconsole.engine.runners.process.template import Child, Template
-from csconsole.engine.runners.process.usage import Usage
+from csconsole.engine.runners.process.usage import ProcessUsage
 from csconsole.engine.runners.runner import CannotIsolate, OnTimeout
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import Refused
@@ -83,7 +83,7 @@ class _WatchedRun:
         self._job = job
         self._journal = journal
         self._child = child
-        self._usage = Usage(child.pid)
+        self._usage = ProcessUsage(child.pid)
         self._cpu_when_silent: dict[int, float] | None = None
         self._kill: _Kill | None = None
         self._link = Link(child.channel, environment, job, journal)

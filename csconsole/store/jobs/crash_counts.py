@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from csconsole.records import Lease
-from csconsole.store.sql import Sql
+from csconsole.records import CRASHED, Lease, LeasedJob
+from csconsole.store.sql import Row, Sql
 
 _INTERRUPTED = "crashes > 0 AND (status = 'queued' OR status = 'running')"
 
@@ -22,6 +22,20 @@ def still_interrupted(sql: Sql, job_ids: Iterable[int]) -> dict[int, str]:
         (json.dumps(list(job_ids)),),
     )
     return {row["id"]: row["pipeline"] for row in rows}
+
+
+def quarantined_at(sql: Sql, moment: float) -> list[tuple[LeasedJob, str]]:
+    """The jobs that a takeover put in quarantine then, each with why. Their input is left out."""
+    rows = sql.rows(
+        "SELECT * FROM jobs WHERE status = 'quarantined' AND reason = ? AND updated_at = ?",
+        (CRASHED, moment),
+    )
+    return [(_as_leased(row, moment), row["detail"]) for row in rows]
+
+
+def _as_leased(row: Row, moment: float) -> LeasedJob:
+    lease = Lease(row["id"], row["fence"])
+    return LeasedJob(lease, row["pipeline"], row["site"], row["key"], "", False, moment)
 
 
 def count_own(sql: Sql, lease: Lease) -> int:
