@@ -43,7 +43,9 @@ class SizeCurve:
         """
         seen = min(max(size, self.smallest), self.largest)
         value = self.level + self.shape.at(seen)
-        further = value + math.log(max(size / seen, SMALLEST_SHARE))
+        # A prompt's own text hides how much smaller its material has become.
+        fixed = max(self.shape.fixed, 0) if size < seen else 0
+        further = value + math.log(max((size - fixed) / (seen - fixed), SMALLEST_SHARE))
         return min(value, further), max(value, further)
 
 
