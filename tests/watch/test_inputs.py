@@ -104,9 +104,11 @@ def test_beside_an_old_baseline_the_new_signals_are_only_shown(sandbox, play, ru
     assert "0%!, 0%!, 0%!" in shown
     assert "relevance: only shown" in shown
     assert advice in shown
+    assert advice in run("check")
     assert play(summary, [10]) == ["drift"]
 
     run("signals", "--new-normal", "--site", "inbox")
+    assert advice not in run("check")
     assert play(summary, [100] * 8) + play(off_topic, [100]) == ["done"] * 8 + ["drift"]
 
 

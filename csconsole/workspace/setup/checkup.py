@@ -27,6 +27,8 @@ from csconsole.store import golden as records
 from csconsole.store import notes
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
+from csconsole.watch.charts import CARRIED_OVER
+from csconsole.watch.needs import for_site
 from csconsole.workspace.workspace import Workspace
 
 # `wrong` is in the workspace's own files, and `failed` is outside them.
@@ -55,6 +57,7 @@ def check_up(
         "models": partial(_models, workspace),
         "golden": partial(_golden, workspace),
         "fallback": partial(_fallbacks, workspace),
+        "signals": partial(_signals, workspace),
         "sites": partial(check_sites, config),
         "alerts": partial(_alerts, workspace, send_test),
     }
@@ -212,6 +215,14 @@ def _golden(workspace: Workspace) -> Iterator[Said]:
             yield "wrong", str(error)
         else:
             yield "ok", f"golden/{file.name} has {count(len(cases), 'case')}."
+
+
+def _signals(workspace: Workspace) -> Iterator[Said]:
+    charts = workspace.watch.signals(points=0)
+    if sites := sorted({chart.site for chart in charts if chart.carried_over}):
+        renew = for_site("signals --new-normal", sites[0])
+        names = one_line(", ".join(sites), 200)
+        yield "warning", f"{names}: {CARRIED_OVER} If a site's outputs are good now: {renew}"
 
 
 def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:
