@@ -55,7 +55,8 @@ def looping(text):
     """As long as the text, but stuck on one sentence's worth of words from halfway."""
     words = text.split(" ")
     half = len(words) // 2
-    return " ".join(words[:half] + (words[max(half - 12, 0) : half] * half)[:half])
+    stuck_on = " ".join(words[:half]).split()[-12:]  # Indented code would give only spaces.
+    return " ".join(words[:half] + (stuck_on * half)[:half])
 
 
 def reworded(text, rng):

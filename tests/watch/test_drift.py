@@ -63,6 +63,13 @@ def test_a_shift_within_a_wide_variety_trips_on_its_mean_but_one_odd_output_does
     assert not trips(800, 850, 800, 880, 90_000)
 
 
+def test_where_lengths_differ_tenfold_a_few_long_ones_in_a_row_do_not_trip():
+    varied = [replace(USUAL, words=round(100 * 1.14**n)) for n in range(20)]
+    long, vast = replace(USUAL, words=2500), replace(USUAL, words=9000)
+    assert not assess(long, varied, [long] * 4).trip
+    assert assess(vast, varied, [vast] * 2).trip
+
+
 def test_old_evidence_trips_nothing_on_a_good_output():
     assert assess(USUAL, BASELINE, [SHORT] * 4) == Assessment()
 

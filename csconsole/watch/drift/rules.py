@@ -47,6 +47,9 @@ NEXT_SPREADS, NEXT_CHANGE = 1.0, math.log(1.3)
 MEAN_SPREADS, MEAN_CAP = 1.9, 3.0
 # A pause costs more than a hold, so it takes a larger change of length.
 TRIP_CHANGE = math.log(1.8)
+# With this spread, good outputs differ tenfold in length. Several long ones then come in a row by
+# chance, so only the rule that asks for the furthest may trip, and none is held for less.
+WIDE_SPREAD = math.log(10) / 4
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ def _leanings(norms: Norms, window: list[Signals]) -> Iterator[tuple[Norm, int, 
 
 def _trip(norms: Norms, norm: Norm, side: int, readings: list[_Reading]) -> _Evidence | None:
     least_change = TRIP_CHANGE if norm.gauge is LENGTH else None
+    if norm.gauge is LENGTH and norm.spread > WIDE_SPREAD:
+        return _beyond(norm.edge(side, TRIPS[0].spreads), TRIPS[0], readings)
     for rule in TRIPS:
         if evidence := _beyond(norm.edge(side, rule.spreads, least_change), rule, readings):
             return evidence
@@ -127,7 +132,8 @@ def _hold(norms: Norms, norm: Norm, side: int, readings: list[_Reading]) -> _Evi
         evidence = _beyond(norm.edge(side, rule.spreads), rule, readings)
         if evidence and not (rule is ALONE and _may_happen_once(norms, norm, readings[-1].output)):
             return evidence
-    if norm.gauge is LENGTH and len(readings) > 1 and not norms.carried_over:
+    is_narrow_length = norm.gauge is LENGTH and norm.spread <= WIDE_SPREAD
+    if is_narrow_length and len(readings) > 1 and not norms.carried_over:
         before, newest = readings[-2:]
         was_out = before.distance > norm.edge(side, TWICE.spreads)
         if was_out and newest.distance > norm.edge(side, NEXT_SPREADS, NEXT_CHANGE):
