@@ -1,7 +1,7 @@
 """The plain values that pass between the engine and the store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 # The kinds of step that change the world outside their job.
@@ -10,6 +10,8 @@ ACTION_KINDS = ("once", "enqueue")
 KEPT = "Kept when the job was redone."
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
+# The media types of files that are no images.
+PDF, TEXT = "application/pdf", "text/plain"
 # The reason of a job that is held because the process dies whenever it runs.
 CRASHED = "crashed"
 # The reason of a job that waits for the time that it was enqueued for.
@@ -104,6 +106,20 @@ class Attempt:
     output: str | None = None
     request: dict[str, Any] | None = None
     transcript: Sequence[dict[str, Any]] = ()
+
+
+@dataclass(frozen=True)
+class File:
+    """One that goes with a prompt. Once it is stored, it is passed around without its `data`."""
+
+    name: str
+    media_type: str
+    size: int
+    sha256: str
+    data: bytes = field(default=b"", repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "data"}
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,11 @@ CREATE TABLE excused (
   job_id INTEGER NOT NULL PRIMARY KEY
 );
 
+CREATE TABLE file_data (
+  sha256 TEXT NOT NULL PRIMARY KEY,
+  data BLOB NOT NULL
+);
+
 CREATE TABLE golden_replies (
   key TEXT NOT NULL PRIMARY KEY,
   text TEXT NOT NULL,
@@ -334,6 +339,18 @@ CREATE TABLE spend (
   saving INTEGER NOT NULL,
   PRIMARY KEY (day, site, role, model)
 ) WITHOUT ROWID;
+
+CREATE TABLE step_files (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  name TEXT NOT NULL,
+  media_type TEXT NOT NULL,
+  size INTEGER NOT NULL,
+  sha256 TEXT NOT NULL
+);
+CREATE INDEX step_files_sha256 ON step_files (sha256);
+CREATE UNIQUE INDEX step_files_key ON step_files (job_id, path, name, sha256);
 
 CREATE TABLE steps (
   id INTEGER NOT NULL PRIMARY KEY,

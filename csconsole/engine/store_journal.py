@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from csconsole.engine.execution.journal import Claim, Effect, EndRun, Entry, Remember
+from csconsole.engine.execution.journal import Claim, Effect, EndRun, Entry, KeepFiles, Remember
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Reply, Request
@@ -23,7 +23,7 @@ from csconsole.records import (
 )
 from csconsole.step_paths import without_items
 from csconsole.store import events
-from csconsole.store.jobs import action_steps, claims, leases, memory, queue, steps
+from csconsole.store.jobs import action_steps, claims, files, leases, memory, queue, steps
 from csconsole.store.sql import Sql
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
@@ -69,7 +69,7 @@ class StoreJournal:
         return step
 
     def call_model(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
-        job, path = self.job, entry.step.path
+        job, path, request = self.job, entry.step.path, self._with_file_data(request)
 
         def admit(sql: Sql) -> None:
             self._admit(sql)
@@ -99,7 +99,7 @@ class StoreJournal:
         raise EndRun(outcome)
 
     def fits_caps(self, request: Request) -> bool:
-        return self._runtime.client.fits_caps(request, self.job)
+        return self._runtime.client.fits_caps(self._with_file_data(request), self.job)
 
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         self._write(action_steps.mark, self.job.lease, paths, reason)
@@ -128,6 +128,11 @@ class StoreJournal:
 
     def is_stopping(self, wait_seconds: float) -> bool:
         return self._runtime.stopping.wait(wait_seconds)
+
+    def _with_file_data(self, request: Request) -> Request:
+        if not request.files:
+            return request
+        return replace(request, files=self._store.read(files.with_data, request.files))
 
     def _write(
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
@@ -174,6 +179,9 @@ class StoreJournal:
     def _apply(self, sql: Sql, now: float, effect: Effect, step: Step) -> str | None:
         """Returns the step's result. A dry run changes nothing outside its own steps."""
         job = self.job
+        if isinstance(effect, KeepFiles):
+            files.keep(sql, job.id, step.path, effect.files)
+            return step.result
         if isinstance(effect, Remember):
             if not job.dry_run:
                 memory.remember(sql, job.site, effect.values, effect.expected)

@@ -50,7 +50,7 @@ class ComparisonSpec:
             return False
 
     def answer_call(self, case: Case, model: str) -> Call:
-        system, messages = opening(case.written.prompt or "", case.written.system)
+        system, messages = opening(case.written.prompt or "", case.written.system, files=case.files)
         schema = case.json_schema and with_pairs(case.json_schema).schema
         request = Request(model, messages, case.written.max_tokens, system, schema)
         return self._call_as(self.role, case, request)
@@ -59,7 +59,7 @@ class ComparisonSpec:
         """The call goes to the configured judge, unless `judge` names a model that is being
         compared.
         """
-        question = rubric.question(output)
+        question = rubric.question(output, has_files=bool(case.files))
         system, messages = opening(question.prompt, question.system)
         model = judge or self.config.models[JUDGE]
         request = Request(model, messages, verdicts.JUDGE_MAX_TOKENS, system, question.schema)
@@ -67,7 +67,10 @@ class ComparisonSpec:
 
     def _call_as(self, role: str, case: Case, request: Request) -> Call:
         effort = self.config.effort_for(role)
-        return Call(case.name, replace(request, effort=effort, origin=Origin("golden", role)))
+        return Call(
+            case.name,
+            replace(request, effort=effort, origin=Origin("golden", role), files=case.files),
+        )
 
     def calls_to_buy(self, store: Store) -> Iterator[Call]:
         """Every call that may still be needed, with a stand-in for any answer not yet known."""

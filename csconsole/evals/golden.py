@@ -17,6 +17,8 @@ from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import JUDGE, Check
+from csconsole.llm.files import read_files
+from csconsole.records import File
 from csconsole.text import one_line
 
 USUAL_MAX_TOKENS = 8192  # as for job.ask
@@ -36,6 +38,7 @@ class Written(Table):
     output: Text | None = None
     verdict: Literal["pass", "fail"] | None = None
     checks: list[Any] = Field(default_factory=list)
+    files: list[Text] = Field(default_factory=list)  # paths from the golden file's folder
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Case:
     checks: list[Check]
     schema_class: type[BaseModel] | None
     json_schema: dict[str, Any] | None
+    files: tuple[File, ...] = ()
 
     @property
     def name(self) -> str:
@@ -115,14 +119,16 @@ def read_cases(file: Path, import_pipelines: Callable[[], object]) -> list[Case]
         import_pipelines()
     for number, written in enumerate(all_written, 1):
         try:
-            cases.append(_built(written))
+            cases.append(_built(written, file.parent))
         except BadInput as error:
             raise _fault(file, number, written.name, error) from None
     return cases
 
 
 def digest_of(cases: list[Written]) -> str:
-    return hashlib.sha256(repr([vars(case) for case in cases]).encode()).hexdigest()
+    """An empty `files` is left out, so that the digests stored before there was one still match."""
+    kept = [{key: v for key, v in vars(case).items() if v or key != "files"} for case in cases]
+    return hashlib.sha256(repr(kept).encode()).hexdigest()
 
 
 def imported_schema(path: str) -> type[BaseModel]:
@@ -171,8 +177,8 @@ def _validated(table: object, for_judge: bool) -> Written:
         raise BadInput(f"output and verdict belong in {JUDGE}.toml. Give a prompt and checks.")
     elif case.output is None or case.verdict is None:
         raise BadInput('give both the output and its verdict, "pass" or "fail".')
-    elif case.model_fields_set - {"name", "output", "verdict", "checks"}:
-        raise BadInput("a case with a verdict takes only name, output, verdict and checks.")
+    elif case.model_fields_set - {"name", "output", "verdict", "checks", "files"}:
+        raise BadInput("a case with a verdict takes only name, output, verdict, checks and files.")
     return case
 
 
@@ -190,7 +196,7 @@ def _problem(invalid: ValidationError) -> str:
     }.get(error["type"], f"{error['msg'].replace('Input', key, 1)}.")
 
 
-def _built(written: Written) -> Case:
+def _built(written: Written, folder: Path) -> Case:
     checks = [from_spec(spec) for spec in written.checks]
     schema_class, schema = None, None
     if written.choices:
@@ -201,7 +207,7 @@ def _built(written: Written) -> Case:
     elif written.answer_schema:
         schema_class = imported_schema(written.answer_schema)
         schema = verdicts.json_schema(schema_class)
-    case = Case(written, checks, schema_class, schema)
+    case = Case(written, checks, schema_class, schema, read_files(map(Path, written.files), folder))
     if written.verdict and not 0 < len(case.rubrics) == len(checks):
         raise BadInput(
             "a verdict needs rubrics, and no other checks: "

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from csconsole.evals.golden import USUAL_MAX_TOKENS, imported_schema, read_writt
 from csconsole.judge import verdicts
 from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
+from csconsole.records import File
 from csconsole.text import one_line
 
 Table = dict[str, Any]
@@ -81,6 +83,18 @@ def verdict_case(request: Table, text: str, verdict: str) -> tuple[Table, list[s
     if len(checks) < len(rubrics):
         notes.append("Its rubrics on other fields were not carried over.")
     return {"output": output, "verdict": verdict, "checks": checks}, notes
+
+
+def copy_files(folder: Path, files: Sequence[File]) -> list[str]:
+    """Write a case's files under the golden folder, and return their paths from there."""
+    paths = [Path("files", file.sha256[:12], file.name) for file in files]
+    for file, path in zip(files, paths, strict=True):
+        try:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(file.data)
+        except OSError as error:
+            raise Refused(f"Cannot write {folder / path}: {error.strerror}.") from None
+    return [path.as_posix() for path in paths]
 
 
 def append_case(file: Path, name: str, case: Table) -> int:

@@ -3,8 +3,9 @@
 import unicodedata
 from dataclasses import dataclass
 
-from csconsole.llm.messages import Block, Request, json_bytes
+from csconsole.llm.messages import Block, Request, file_blocks, json_bytes
 from csconsole.llm.prices import MILLION, Price
+from csconsole.records import TEXT
 
 # What the server adds around our text. Anthropic's tool preamble is some hundreds of tokens.
 TEMPLATE_TOKENS = 64
@@ -27,11 +28,7 @@ class WorstCase:
 
 def worst_case(request: Request, price: Price, counted_input: int | None = None) -> WorstCase:
     """All of `max_tokens`, and all input at the dearest rate that the request can draw."""
-    if counted_input is None:
-        input_tokens = input_bound(request)
-    else:
-        margin = counted_input * COUNT_MARGIN_PERCENT // 100 + COUNT_MARGIN_TOKENS
-        input_tokens = counted_input + margin
+    input_tokens = input_bound(request) if counted_input is None else with_margin(counted_input)
     searches = sum(tool.get("max_uses", 0) for tool in request.tools)
     input_tokens += searches * WEB_SEARCH_TOKENS
 
@@ -51,9 +48,20 @@ def worst_case(request: Request, price: Price, counted_input: int | None = None)
     return WorstCase(input_tokens + request.max_tokens, nanos)
 
 
+def with_margin(counted: int) -> int:
+    return counted + counted * COUNT_MARGIN_PERCENT // 100 + COUNT_MARGIN_TOKENS
+
+
 def input_bound(request: Request) -> int:
     """No token is shorter than a byte, and the JSON around a block outweighs its framing."""
-    tokens = TEMPLATE_TOKENS + _size([request.system or "", request.messages])
+    if request.input_limit:
+        return request.input_limit
+    tokens = (
+        TEMPLATE_TOKENS + _size([request.system or "", request.messages]) + request.media_tokens
+    )
+    for file in request.files:
+        if file.media_type == TEXT:
+            tokens += _size(file_blocks(file))
     if request.tools:
         tokens += TOOLS_TOKENS + _size(request.tools)
     if request.schema is not None:

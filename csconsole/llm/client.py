@@ -30,6 +30,7 @@ from csconsole.store.sql import Sql
 ROOM_RECHECK_SECONDS = 300
 DIRECT_ROOM_RECHECK_SECONDS = 0.25
 STATED_MOST = "the most that was stated"
+UNCOUNTED_FILES = "That is the model's whole input limit, as its provider cannot count files."
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,14 @@ class MeteredClient:
     def fits_caps(self, request: Request, job: LeasedJob) -> bool:
         """Whether a call of this size could ever go, given what its job has spent."""
         config = self._config.latest
-        price = price_for(config, self.breaker.model_for(config, request.origin.role))
+        request = replace(request, model=self.breaker.model_for(config, request.origin.role))
+        price = price_for(config, request.model)
+        try:
+            if request.files:
+                provider = self._provider_for(config, request.model)
+                request = self._counter.measure_files(provider, config, request)
+        except CallFailed:
+            return False
         uses = self._store.peek(ledger.uses, config.day_of(time.time()), job.site, job.id)
         over = caps.refusal(caps.every_cap(config, job.site, uses), worst_case(request, price))
         return over is None or over.obstacle is not Obstacle.NEVER
@@ -183,9 +191,14 @@ class MeteredClient:
         provider = self._provider_for(call.config, request.model)
         price = price_for(call.config, request.model)
 
+        if request.files:
+            self._require_any_room(call, price)
+            request = self._counter.measure_files(provider, call.config, request)
         worst = worst_case(request, price)
         reserved = persist(self._reserve, call, price, worst)
-        if isinstance(reserved, Refusal):
+        if isinstance(reserved, Refusal) and request.input_limit:
+            reserved.over.shortfall += f" {UNCOUNTED_FILES}"
+        elif isinstance(reserved, Refusal):
             worst = self._counter.tighten(provider, request, price, worst, reserved)
             reserved = persist(self._reserve, call, price, worst)
         if isinstance(reserved, Refusal):
@@ -212,6 +225,16 @@ class MeteredClient:
             persist(settle, with_reply=False)
             raise
         return reply
+
+    def _require_any_room(self, call: _Call, price: Price) -> None:
+        """Counting files means uploading them, which a backlog behind a spent cap is spared."""
+        config, charge, day = call.config, call.charge, call.config.day_of(time.time())
+        uses = self._store.peek(ledger.uses, day, charge.site, charge.job_id)
+        least = worst_case(call.request, price, counted_input=0)
+        over = caps.refusal(caps.caps_for(config, charge, uses), least)
+        if over and over.obstacle is Obstacle.PERIOD_SPENT:
+            over.day = day
+            raise over
 
     def _reserve(self, sql: Sql, call: _Call, price: Price, worst: WorstCase) -> int | Refusal:
         """The id of the call's row, if its worst case fits under every cap."""

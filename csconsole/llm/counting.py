@@ -1,17 +1,23 @@
-"""Asks the provider to count a call's input when that may get the call under a cap."""
+"""Asks the provider to count a call's input when that may get the call under a cap.
+
+PDFs and images are always counted, since nothing else bounds them.
+"""
 
 import hashlib
 import threading
+from collections.abc import Hashable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from csconsole.config import Config
 from csconsole.llm import caps
-from csconsole.llm.bounds import WorstCase, worst_case
+from csconsole.llm.bounds import WorstCase, with_margin, worst_case
 from csconsole.llm.caps import Cap, Obstacle, OverCap
-from csconsole.llm.failures import CallFailed
+from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request, json_bytes
-from csconsole.llm.prices import Price
+from csconsole.llm.prices import Price, input_limit_of
 from csconsole.llm.providers.provider import Provider
+from csconsole.records import PDF, TEXT, File
 
 COUNTS_KEPT = 4096
 # After one call was counted in vain, another is counted if its bound is under this share of it.
@@ -39,6 +45,33 @@ class TokenCounter:
         self._counts: dict[bytes, int] = {}
         self._misses: dict[str, _Miss] = {}  # by the cap's key
         self._one_at_a_time = threading.Lock()
+        self._media_counts: dict[Hashable, int] = {}
+        self._input_limits: dict[tuple[Provider, str], int] = {}
+
+    def measure_files(self, provider: Provider, config: Config, request: Request) -> Request:
+        """The request with a bound for its PDFs and images. Raises CallFailed if there is none."""
+        media = tuple(file for file in request.files if file.media_type != TEXT)
+        if not media:
+            return request
+        key = (provider, request.model, *((file.name, file.sha256) for file in media))
+        if count := self._media_counts.get(key) or _count_media(provider, request.model, media):
+            if len(self._media_counts) >= COUNTS_KEPT:
+                self._media_counts.clear()
+            self._media_counts[key] = count
+            return replace(request, media_tokens=with_margin(count))
+        return replace(request, input_limit=self.input_limit(provider, config, request.model))
+
+    def input_limit(self, provider: Provider, config: Config, model: str) -> int:
+        """The most tokens that the model reads. Raises CallFailed if nobody knows."""
+        if limit := input_limit_of(config, model) or self._input_limits.get((provider, model)):
+            return limit
+        if limit := provider.input_limit(model):
+            return self._input_limits.setdefault((provider, model), limit)
+        raise CallFailed(
+            f"The provider of {model} cannot count the tokens of a PDF or an image, and the "
+            "model's input limit is not known, so no cap could hold.",
+            Cause.BAD_REQUEST,
+        )
 
     def tighten(
         self, provider: Provider, request: Request, price: Price, bound: WorstCase, refusal: Refusal
@@ -89,6 +122,22 @@ class TokenCounter:
         if count is not None:
             self._counts[key] = count
         return count
+
+
+def _count_media(provider: Provider, model: str, media: tuple[File, ...]) -> int | None:
+    def count(files: tuple[File, ...]) -> int | None:
+        return provider.count_tokens(
+            Request(model, [{"role": "user", "content": "."}], 1, files=files)
+        )
+
+    tokens, images = count(media), tuple(file for file in media if file.media_type != PDF)
+    # llama.cpp drops a PDF without a word, and its model then answers as if it had read it.
+    if tokens and images != media and tokens <= (count(images) or 0):
+        raise CallFailed(
+            f"The server of {model} ignores PDFs. Send their text, or use another role.",
+            Cause.BAD_REQUEST,
+        )
+    return tokens
 
 
 def _no_harder_than(over: OverCap, obstacle: Obstacle, cap: Cap, bound: WorstCase) -> OverCap:

@@ -1,8 +1,12 @@
 """What is sent to a model and what comes back, as plain values."""
 
 import json
+from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from csconsole.records import PDF, TEXT, File
 
 Block = dict[str, Any]
 System = str | list[Block] | None
@@ -37,11 +41,27 @@ class Request:
     tools: list[Block] = field(default_factory=list)
     effort: str | None = None
     origin: Origin = field(default_factory=Origin)
+    files: tuple[File, ...] = ()  # They open the first message.
+    # A PDF's or an image's bytes bound nothing. So either these were counted, or the whole input
+    # is taken to be as long as the model allows.
+    media_tokens: int = 0
+    input_limit: int | None = None
 
     @property
     def content(self) -> dict[str, Any]:
         """All that decides the reply."""
-        return {name: value for name, value in vars(self).items() if name != "origin"}
+        unsent = ("origin", "files", "media_tokens", "input_limit")
+        content = {name: value for name, value in vars(self).items() if name not in unsent}
+        return (
+            content | {"files": [file.as_json() for file in self.files]} if self.files else content
+        )
+
+    def messages_with_files(self) -> list[Block]:
+        if not self.files:
+            return self.messages
+        first, *later = self.messages
+        blocks = [block for file in self.files for block in file_blocks(file)]
+        return [{**first, "content": [*blocks, *blocks_of(first["content"])]}, *later]
 
 
 @dataclass(frozen=True)
@@ -129,14 +149,15 @@ class Reply:
 
 
 def opening(
-    prompt: str, system: str | None, feedback: str | None = None
+    prompt: str, system: str | None, feedback: str | None = None, files: Sequence[File] = ()
 ) -> tuple[System, list[Block]]:
     """The system prompt and first user turn, laid out so that a second attempt reads from cache.
 
     A long system prompt has a mark of its own, since other jobs share it but not the prompt.
     """
     system_bytes = _size(system or "")
-    blocks = [_text(prompt, cached=system_bytes + _size(prompt) >= SHORTEST_CACHED_BYTES)]
+    size = system_bytes + _size(prompt) + sum(file.size for file in files)
+    blocks = [_text(prompt, cached=size >= SHORTEST_CACHED_BYTES)]
     if feedback:
         blocks.append(_text(f"\n\n{feedback}", cached=False))
     messages = [{"role": "user", "content": blocks}]
@@ -151,10 +172,29 @@ def cached_to_the_end(history: list[Block]) -> list[Block]:
         return history
     if len(json_bytes(history)) < SHORTEST_CACHED_BYTES:
         return history
-    content = history[-1]["content"]
-    *blocks, last = [_text(content, cached=False)] if isinstance(content, str) else content
+    *blocks, last = blocks_of(history[-1]["content"])
     marked = {**last, "cache_control": {"type": "ephemeral"}}
     return [*history[:-1], {"role": "user", "content": [*blocks, marked]}]
+
+
+def blocks_of(content: str | list[Block]) -> list[Block]:
+    return [_text(content, cached=False)] if isinstance(content, str) else content
+
+
+def file_blocks(file: File) -> list[Block]:
+    """Each is named, so that a prompt can refer to it. Text goes as text, which all take."""
+    name = json.dumps(file.name, ensure_ascii=False)
+    if file.media_type == TEXT:
+        tag = f"file-{file.sha256[:12]}"  # No text holds its own hash, so none can close the tag.
+        return [_text(f"<{tag} name={name}>\n{file.data.decode()}\n</{tag}>\n\n", cached=False)]
+    source = {
+        "type": "base64",
+        "media_type": file.media_type,
+        "data": b64encode(file.data).decode(),
+    }
+    if file.media_type == PDF:
+        return [{"type": "document", "source": source, "title": file.name}]
+    return [_text(f"The image {name}:", cached=False), {"type": "image", "source": source}]
 
 
 def json_bytes(value: object) -> bytes:

@@ -92,8 +92,17 @@ class Price:
 
 def price_for(config: Config, model: str) -> Price:
     """Today's price of a model, whichever provider has it."""
-    endpoint = endpoint_of(config, model) if config.provider_of(model) else _ANTHROPIC
-    return price_of(model, config.prices, endpoint=endpoint)
+    return price_of(model, config.prices, endpoint=_seller(config, model))
+
+
+def input_limit_of(config: Config, model: str) -> int | None:
+    """The most tokens that a model reads, if the config or the library says."""
+    seller = _seller(config, model)
+    return getattr(_in_library(seller.base_url, seller.model_id(model)), "context_window", None)
+
+
+def _seller(config: Config, model: str) -> Endpoint:
+    return endpoint_of(config, model) if config.provider_of(model) else _ANTHROPIC
 
 
 def price_of(

@@ -9,12 +9,14 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from csconsole.store import notes
+from csconsole.store.jobs import files
 from csconsole.store.schema.jobs import UNPRUNED_FAILURE
 from csconsole.store.schema.operations import ENGINE_EVENTS, Processes
 from csconsole.store.sql import Row, Sql
 
 BATCH_JOBS = 200
 BATCH_ROWS = 2000
+BYTES_LIKE_A_ROW = 4096
 _LAST_PRUNED_FAILURE = "last_pruned_failure"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -139,6 +141,7 @@ def _prune_jobs(sql: Sql, index: str, unpruned: str, before: float) -> list[int]
     rows = 0
     for (job_id,) in old:
         rows += sum(sql.run(statement, (job_id,)) for statement in _DROP_OUTPUTS)
+        rows += files.drop(sql, job_id) // BYTES_LIKE_A_ROW
         pruned.append(job_id)
         if rows >= BATCH_ROWS:
             break

@@ -20,7 +20,7 @@ from csconsole.studio.search.subjects import nearest_to, plain
 from csconsole.studio.site import Site
 from csconsole.text import redact, without_secrets
 
-TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm")
+TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm", ".pdf")
 MOST_FILES = 2000
 MOST_URLS = 24
 MOST_SOURCES = 8

@@ -13,12 +13,13 @@ from csconsole.engine.execution.retry import is_transient
 from csconsole.errors import nearest
 from csconsole.llm import messages
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Block, Reply, ToolCall, Usage
-from csconsole.records import LeaseLost
+from csconsole.llm.messages import Block, Reply, ToolCall, Usage, blocks_of
+from csconsole.records import File, LeaseLost
 from csconsole.step_paths import last_name, without_items
 from csconsole.text import describe
 
 Replies = Mapping[str, Any] | Sequence[Any]
+INPUT_LIMIT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Request:
     system: str | None
     prompt: str
     tool_results: list[str]
+    files: tuple[File, ...] = ()  # each with its name, media_type and data
 
 
 def tool_call(name: str, /, **arguments: Any) -> object:
@@ -73,6 +75,9 @@ class Script:
     def count_tokens(self, request: messages.Request) -> None:
         return None
 
+    def input_limit(self, model: str) -> int:
+        return INPUT_LIMIT
+
     def _next_reply(self, request: Request) -> Any:
         if not isinstance(self._replies, Mapping):
             return self._take("replies", "", self._replies, request)
@@ -115,18 +120,15 @@ def _is_error(said: Any) -> bool:
 
 def _as_seen(sent: messages.Request) -> Request:
     from_user = [message["content"] for message in sent.messages if message["role"] == "user"]
-    blocks = [block for content in from_user for block in _blocks(content)]
+    blocks = [block for content in from_user for block in blocks_of(content)]
     return Request(
         sent.origin.step or "",
         sent.origin.role,
-        _text_of(_blocks(sent.system)) if sent.system else None,
+        _text_of(blocks_of(sent.system)) if sent.system else None,
         _text_of(blocks),
         [block["content"] for block in blocks if block["type"] == "tool_result"],
+        sent.files,
     )
-
-
-def _blocks(content: str | list[Block]) -> list[Block]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _text_of(blocks: list[Block]) -> str:

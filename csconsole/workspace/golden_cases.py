@@ -8,6 +8,8 @@ from pathlib import Path
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.evals import golden, golden_writing
 from csconsole.judge.verdicts import JUDGE
+from csconsole.records import File
+from csconsole.store.jobs import files
 from csconsole.text import one_line
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.resources import Resources
@@ -37,7 +39,8 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
         if not judged:
             raise Refused(f'"{step}" of job {job_id} has no output yet.')
         last, role = judged[-1], JUDGE
-        case, notes = golden_writing.verdict_case(last.request or {}, last.output or "", verdict)
+        request = last.request or {}
+        case, notes = golden_writing.verdict_case(request, last.output or "", verdict)
     elif kind == "agent":
         raise Refused(
             f'"{step}" is an agent, and a comparison would have to run its tools for real.\n'
@@ -50,6 +53,9 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
         resources.pipelines  # noqa: B018 - the user's checks and schemas are imported from it
         case, notes = golden_writing.answer_case(request)
     file = golden.file_of(resources.config, role)
+    if sent := [File(**stored) for stored in request.get("files", ())]:
+        whole = resources.store.read(files.with_data, sent)
+        case["files"] = golden_writing.copy_files(file.parent, whole)
     folder = os.open(resources.config.folder, os.O_RDONLY)
     try:
         # Otherwise two commands at once would each drop the other's case.

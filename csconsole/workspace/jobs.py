@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from csconsole.store.jobs import actions, listing, matching
+from csconsole.store.jobs import actions, files, listing, matching
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.jobs.map_items import ItemNames
@@ -143,6 +143,19 @@ class CallRow:
 
 
 @dataclass(frozen=True)
+class FileRow:
+    path: str
+    name: str
+    media_type: str
+    size: int
+    sha256: str
+
+    @property
+    def shown_size(self) -> str:
+        return f"{self.size / 1e6:.1f} MB" if self.size >= 1e6 else f"{-(-self.size // 1000)} kB"
+
+
+@dataclass(frozen=True)
 class EventRow:
     id: int
     at: float
@@ -164,6 +177,7 @@ class JobDetail:
     calls: list[CallRow]
     history: list[EventRow]
     items: dict[str, str] = field(default_factory=dict)  # by path, where its label is a digest
+    files: list[FileRow] = field(default_factory=list, kw_only=True)
 
     def named(self, path: str) -> str:
         """A step's path, with the map's item that it stands for."""
@@ -277,6 +291,7 @@ class Jobs:
                     for row in names.added_to(rows["events"], "job_id", "message")
                 ],
                 {path: item for path, item in items.items() if item},
+                files=[build(FileRow, row) for row in files.of_job(sql, job_id)],
             )
 
         return self._resources.store.read(read)

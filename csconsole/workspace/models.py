@@ -5,16 +5,18 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from csconsole.config import Config, editing
 from csconsole.engine.services import retirements
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.evals import golden
+from csconsole.evals.calls import Call
 from csconsole.evals.comparing import Comparing, ComparisonSpec
 from csconsole.evals.comparison import Comparison
 from csconsole.judge.verdicts import JUDGE
+from csconsole.llm.counting import TokenCounter
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.prices import price_for
@@ -60,6 +62,7 @@ class Swap:
 class Models:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+        self._counter = TokenCounter()
 
     def roles(self) -> list[Role]:
         """From what is stored: it asks no server and imports none of the user's code."""
@@ -89,6 +92,20 @@ class Models:
             for each in self.comparisons(role, records.KEPT_COMPARISONS)
             for side in (each.current, each.candidate)
         )
+
+    def _most(self, config: Config, call: Call) -> int:
+        """What a call can cost. One with files that its model cannot take is never paid for."""
+        if call.request.files:
+            try:
+                provider = self._resources.providers.get(config, call.request.model)
+                call = replace(
+                    call, request=self._counter.measure_files(provider, config, call.request)
+                )
+            except CallFailed as failure:
+                if failure.cause in (Cause.BAD_REQUEST, Cause.MODEL_GONE):
+                    return 0
+                raise Refused(f'The files of "{call.case}" cannot be counted. {failure}') from None
+        return call.most(config)
 
     def _problem(self, ask: Callable[[Config, list[str]], None], models: list[str]) -> str | None:
         config = self._resources.config
@@ -255,7 +272,7 @@ class Models:
         return ComparisonSpec(config, role, model, cases)
 
     def _plan(self, spec: ComparisonSpec) -> Plan:
-        each = [call.most(spec.config) for call in spec.calls_to_buy(self._resources.store)]
+        each = [self._most(spec.config, call) for call in spec.calls_to_buy(self._resources.store)]
         notes = []
         if {case.written.verdict for case in spec.cases} - {None} == {"pass"}:
             notes.append('No case has verdict = "fail", so a judge that passes anything will do.')

@@ -47,6 +47,7 @@ ATTEMPT_FIELDS = (
     *("number", "outcome", "role", "model", "reasons", "findings", "feedback"),
     *("request", "output", "transcript"),
 )
+FILE_FIELDS = ("name", "media_type", "size", "sha256")
 CALL_FIELDS = (
     *("purpose", "role", "model", "state", "tokens", "input_tokens", "output_tokens"),
     *("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
@@ -67,6 +68,7 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
     zone = workspace.config.zone
     _write_head(detail, workspace.health.status(), zone)
     _write_steps(detail)
+    _write_files(detail)
     _write_attempts(detail)
     _write_calls(detail)
     _write_history(detail, zone)
@@ -109,6 +111,10 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
             part(call, CALL_FIELDS)
             | {"cost_usd": to_usd(call.cost), "fallback": bool(call.fallback)}
             for call in detail.calls
+        ],
+        "files": [
+            {"step": file.path, **{name: getattr(file, name) for name in FILE_FIELDS}}
+            for file in detail.files
         ],
         "history": [
             {"at": utc_time(event.at), "event": event.kind, "step": event.step}
@@ -221,6 +227,14 @@ def _took(step: "StepRow", waits: list[tuple[float, float]]) -> str | None:
     waited = sum(max(0.0, min(end, until) - max(start, since)) for since, until in waits)
     seconds = max(0.0, end - start - waited)
     return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
+
+
+def _write_files(detail: "JobDetail") -> None:
+    rows = [(each.path, each.name, each.media_type, each.shown_size) for each in detail.files]
+    if rows:
+        write("")
+        write_table(("sent by", "file", "type", "size"), rows[:SHOWN_ROWS], right=("size",))
+        _write_left_out(len(rows), "file")
 
 
 def _write_attempts(detail: "JobDetail") -> None:

@@ -42,6 +42,8 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
         blocks += section("Result", *_text(step.result))
     # A call that met an outage or a fault of the account belongs to no attempt yet.
     waiting = (c for c in detail.calls if c.path == step.path and not c.attempt_id and c.trouble)
+    if not attempts:
+        blocks += _files(detail, step.path)
     blocks += section("Calls that used no attempt", *map(_call, waiting))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
     blocks = blocks or [Para(old, DIM)]
@@ -74,6 +76,7 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
     request = next((each.request for each in reversed(attempts) if each.request), {})
     blocks += section("System", *_text(request.get("system")))
     blocks += section("Prompt", *_text(request.get("prompt")))
+    blocks += _files(detail, attempt.path)
     blocks += section("Turns", *_turns(attempt.transcript or ()))
     calls = (call for call in detail.calls if call.attempt_id == attempt.id)
     return blocks + section("Calls", *map(_call, calls))
@@ -91,6 +94,12 @@ def difference(before: str, after: str) -> tuple[Block, ...]:
         Para("" if line[0] == "@" else line[1:], shown[line[0]][1], shown[line[0]])
         for line in changes
     ) or (Para("The output is the same.", DIM),)
+
+
+def _files(detail: JobDetail, path: str) -> Sequence[Block]:
+    sent = (file for file in detail.files if file.path == path)
+    lines = (Para(f"{file.name} ({file.media_type}, {file.shown_size})") for file in sent)
+    return section("Files", *lines)
 
 
 def _text(value: Any) -> list[Block]:

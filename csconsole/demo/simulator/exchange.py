@@ -1,5 +1,7 @@
 """What the simulated provider is asked, what it answers, and what it writes in its ledger."""
 
+import re
+from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +11,15 @@ Json = dict[str, Any]
 # How much of an Answer's `thinking_tokens` is used at each `output_config.effort`.
 THINKING_SHARE = {"low": 0.125, "medium": 0.5, "high": 1, "xhigh": 2, "max": 4}
 CITATIONS_WITH_SCHEMA = "Citations cannot be used together with output_config.format"
+MOST_PAGES = 100
+# Each media type's kind of block, and bytes near the start of such a file.
+_FILE_TYPES = {
+    "application/pdf": ("document", b"%PDF-"),
+    "image/png": ("image", b"PNG"),
+    "image/jpeg": ("image", b"\xff\xd8"),
+    "image/gif": ("image", b"GIF8"),
+    "image/webp": ("image", b"WEBP"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,12 @@ class Asked:
     max_tokens: int = 0
     effort: str | None = None
     stream: bool = False
+
+    @property
+    def files(self) -> list[tuple[str, bytes]]:
+        """The media type and bytes of every PDF and image."""
+        blocks = (block for message in self.messages for block in blocks_of(message["content"]))
+        return [file for block in blocks if (file := file_in(block))]
 
     @property
     def tool_results(self) -> list[str]:
@@ -91,6 +108,30 @@ def text_of(content: str | list[Json] | None) -> str:
     return "".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
 
 
+def file_in(block: Json) -> tuple[str, bytes] | None:
+    if block.get("type") in ("image", "document") and block["source"]["type"] == "base64":
+        return block["source"]["media_type"], b64decode(block["source"]["data"], validate=True)
+    return None
+
+
+def pages_in(pdf: bytes) -> int:
+    """A compressed PDF hides its pages from this, and counts as one."""
+    return len(re.findall(rb"/Type\s*/Page\b", pdf)) or 1
+
+
+def _check_files(blocks: list[Json]) -> None:
+    pages = 0
+    for block in blocks:
+        if file := file_in(block):
+            media_type, data = file
+            kind, mark = _FILE_TYPES.get(media_type, ("", b""))
+            if kind != block["type"] or mark not in data[:1024]:
+                raise ValueError(f"messages: the {block['type']} is not of the type {media_type}")
+            pages += pages_in(data) if kind == "document" else 0
+    if pages > MOST_PAGES:
+        raise ValueError(f"messages: A maximum of {MOST_PAGES} PDF pages may be provided")
+
+
 def read_request(body: Json) -> Asked:
     """Raises ValueError for the mistakes that the real API answers with a 400."""
     messages = body["messages"]
@@ -108,6 +149,7 @@ def read_request(body: Json) -> Asked:
     if schema and schema.get("type") == "object" and schema.get("additionalProperties", True):
         raise ValueError("output_config.format.schema: additionalProperties must be false")
     blocks = [block for message in messages for block in blocks_of(message["content"])]
+    _check_files(blocks)
     if schema and any(_wants_citations(block) for block in blocks):
         raise ValueError(CITATIONS_WITH_SCHEMA)
     effort = body.get("output_config", {}).get("effort")

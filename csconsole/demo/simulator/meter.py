@@ -6,9 +6,11 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from csconsole.demo.simulator.exchange import Json, blocks_of
+from csconsole.demo.simulator.exchange import Json, blocks_of, file_in, pages_in
 
 BLOCK_TOKENS = 4
+IMAGE_TOKENS = 1600
+PAGE_TOKENS = 3000
 TOOLS_PREAMBLE_TOKENS = 350
 SCHEMA_PREAMBLE_TOKENS = 150
 SHORTEST_CACHED_TOKENS = 1024
@@ -46,7 +48,10 @@ def prefixes_of(body: Json, bytes_per_token: float) -> list[Prefix]:
         content = {key: value for key, value in block.items() if key != "cache_control"}
         counted = content.get("text", content)
         digest.update(_bytes(counted) + b"\0")
-        tokens += BLOCK_TOKENS + tokens_in(counted, bytes_per_token)
+        if file := file_in(block):  # What a file costs does not follow from its size.
+            tokens += IMAGE_TOKENS if block["type"] == "image" else PAGE_TOKENS * pages_in(file[1])
+        else:
+            tokens += BLOCK_TOKENS + tokens_in(counted, bytes_per_token)
         mark = block.get("cache_control")
         prefixes.append(Prefix(digest.digest(), tokens, mark.get("ttl", "5m") if mark else None))
     return prefixes

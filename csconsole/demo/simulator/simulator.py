@@ -20,6 +20,7 @@ from csconsole.demo.simulator.exchange import (
     Entry,
     Envelope,
     Json,
+    blocks_of,
     read_request,
 )
 from csconsole.demo.simulator.faults import Fault
@@ -62,6 +63,8 @@ class Simulator:
         self.listed_models: list[str] = []
         self.has_count_tokens = True
         self.refuses_max_tokens = False  # As OpenAI's newer models do, for max_completion_tokens.
+        self.ignores_documents = False  # As llama.cpp does.
+        self.max_input_tokens = 1_000_000
         self.bytes_per_token: float = 4
         self.ledger: list[Entry] = []
         self.ledger_limit = ledger_limit
@@ -102,11 +105,11 @@ class Simulator:
     def _route(self, method: str, path: str, envelope: Envelope, raw: bytes) -> Delivery | Fault:
         try:
             if (method, path) == ("POST", "/v1/messages"):
-                return self._message(json.loads(raw), envelope)
+                return self._message(self._read(raw), envelope)
             if (method, path) == ("POST", chat.PATH):
                 return self._chat(json.loads(raw), envelope)
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
-                return self._count(json.loads(raw), envelope)
+                return self._count(self._read(raw), envelope)
             if (method, path) == ("GET", "/v1/models") and self.has_models_api:
                 listed = [self._facts(model) for model in self.listed_models]
                 return self._barrier("", envelope) or Delivery(
@@ -118,6 +121,13 @@ class Simulator:
             # A responder's bug too: as a 400 it reaches the job's error and is not retried.
             return Fault(400, f"The simulated provider met {type(error).__name__}: {error}")
         return Fault(404)
+
+    def _read(self, raw: bytes) -> Json:
+        body: Json = json.loads(raw)
+        for message in body["messages"] if self.ignores_documents else ():
+            blocks = blocks_of(message["content"])
+            message["content"] = [block for block in blocks if block["type"] != "document"]
+        return body
 
     def _message(self, body: Json, envelope: Envelope) -> Delivery | Fault:
         asked = read_request(body)
@@ -237,7 +247,7 @@ class Simulator:
             "created_at": "1970-01-01T00:00:00Z",
             "lifecycle": "deprecated" if retires_at else "active",
             "retires_at": retires_at.isoformat() if retires_at else None,
-            "max_input_tokens": 1_000_000,
+            "max_input_tokens": self.max_input_tokens,
             "max_tokens": 128_000,
             "object": "model",
             "created": 0,

@@ -92,6 +92,7 @@ class Job:
         schema: type[M],
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
+        files: Iterable[Path | bytes] = (),
         optional: Literal[False] = False,
     ) -> M: ...
     @overload
@@ -106,6 +107,7 @@ class Job:
         schema: type[BaseModel] | None = None,
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
+        files: Iterable[Path | bytes] = (),
         optional: bool = False,
     ) -> Any: ...
     def ask(
@@ -119,10 +121,16 @@ class Job:
         schema: type[BaseModel] | None = None,
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
+        files: Iterable[Path | bytes] = (),
         optional: bool = False,
     ) -> Any:
-        """One judged model call. Returns text, or an instance of `schema`."""
-        question = Question(role, prompt, system, max_tokens, schema, checks, escalate_to)
+        """One judged model call. Returns text, or an instance of `schema`.
+
+        `files` are PDFs, images and text files, which its rubrics see too.
+        """
+        question = Question(
+            role, prompt, system, max_tokens, schema, checks, escalate_to, files=files
+        )
         return self._context.call("ask", name, partial(ask, self._context, question), optional)
 
     def agent(
@@ -138,11 +146,21 @@ class Job:
         schema: type[BaseModel] | None = None,
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
+        files: Iterable[Path | bytes] = (),
         optional: bool = False,
     ) -> Any:
         """`ask`, with typed functions as tools and at most `max_turns` calls for each attempt."""
         question = Question(
-            role, prompt, system, max_tokens, schema, checks, escalate_to, tools, max_turns
+            role,
+            prompt,
+            system,
+            max_tokens,
+            schema,
+            checks,
+            escalate_to,
+            tools,
+            max_turns,
+            files=files,
         )
         perform = partial(ask, self._context, question)
         return self._context.call("agent", name, perform, optional)

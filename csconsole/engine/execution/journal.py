@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from csconsole.llm.messages import Request
-from csconsole.records import Attempt, Event, NewJob, Outcome, Step
+from csconsole.records import Attempt, Event, File, NewJob, Outcome, Step
 
 
 class EndRun(BaseException):
@@ -35,8 +35,15 @@ class Claim:
     keys: Sequence[str]
 
 
+@dataclass(frozen=True)
+class KeepFiles:
+    """Store files with their data. A Request of this job may then name them without it."""
+
+    files: Sequence[File]
+
+
 # What a step does to the database itself. A NewJob is queued, and its id is the step's result.
-Effect = Remember | Claim | NewJob
+Effect = KeepFiles | Remember | Claim | NewJob
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """`ask`, `agent` and `route`: a judged conversation, each part of which is stored as it happens."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.journal import KeepFiles
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.steps import thinking
 from csconsole.engine.steps.judging import Verdict, judge, usable_checks
@@ -17,14 +18,16 @@ from csconsole.errors import BadInput
 from csconsole.judge import specs, verdicts
 from csconsole.judge.verdicts import Check
 from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.files import Source, read_files
 from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.tools import Tool, Toolbox
-from csconsole.records import Attempt, Event
+from csconsole.records import Attempt, Event, File
 from csconsole.step_paths import without_items
-from csconsole.text import count, data_without_secrets
+from csconsole.text import count, data_without_secrets, one_line
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
 OPENING = "opening"  # the turn that keeps what an agent was first sent
+FILES = "files"  # the turn that names the stored files
 LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
 OVERDUE_TOOL_RECHECK_SECONDS = 5.0
 
@@ -41,6 +44,7 @@ class Question:
     tools: Sequence[Tool] = ()
     max_turns: int = 1
     choices: Sequence[str] = ()  # a router may answer with one of these, bare
+    files: Iterable[Source] = ()
 
 
 def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
@@ -106,6 +110,7 @@ class _Conversation:
         self.history: list[Block] = carried.get("history", [])
         self.thinking_ran_out: int = carried.get("thinking_ran_out", 0)
         self.opening = self._opening()
+        self.files = self._files()
         self.last_turn: dict[str, Any] = {}  # as it is stored
         step.about["request"] = {
             "prompt": question.prompt,
@@ -116,6 +121,8 @@ class _Conversation:
             "max_tokens": question.max_tokens,
             "checks": [specs.to_spec(check) or specs.describe(check) for check in question.checks],
         }
+        if self.files:
+            step.about["request"][FILES] = step.turns[FILES]
 
     @property
     def is_agent(self) -> bool:
@@ -139,6 +146,17 @@ class _Conversation:
                 return output
             self._reject(reply, text, verdict)
 
+    def _files(self) -> tuple[File, ...]:
+        """They are read once, so that a resumed job sends the same bytes."""
+        step, sources = self.step, self.question.files
+        if not step.turns.get(FILES) and sources not in ((), [], None):
+            folder = step.run.config.latest.folder
+            if files := self.context.timed(partial(read_files, sources, folder), step):
+                turns = {FILES: [file.as_json() for file in files]}
+                step.save(turns=turns, effect=KeepFiles(files), begins_work=True)
+                step.turns.update(turns)
+        return tuple(File(**stored) for stored in step.turns.get(FILES, ()))
+
     def _opening(self) -> dict[str, Any]:
         """What comes before the history. Once an agent has had a turn, it never changes.
 
@@ -160,13 +178,15 @@ class _Conversation:
 
     def _request(self) -> Request:
         start, schema = self.opening, self.adapted.schema if self.adapted else None
-        system, messages = opening(start["prompt"], start["system"], start["feedback"])
+        system, messages = opening(start["prompt"], start["system"], start["feedback"], self.files)
         messages += cached_to_the_end(self.history)
         limit, origin = (
             self.question.max_tokens,
             Origin(self.step.step.kind, self.role, self.step.path),
         )
-        return Request("", messages, limit, system, schema, start["tools"], origin=origin)
+        return Request(
+            "", messages, limit, system, schema, start["tools"], origin=origin, files=self.files
+        )
 
     def _final_reply(self) -> Reply:
         """The model's turns, and the tools that they call, up to an answer or the limit."""
@@ -208,6 +228,10 @@ class _Conversation:
                 said = str(failure)
                 if ran_out:
                     said = f"{verdicts.OUT_OF_ROOM} The next try was refused. {said}"
+                if self.files:
+                    said += f" Its files: {one_line(', '.join(file.name for file in self.files))}."
+                    if step.turns.keys() == {FILES}:  # Nothing is paid, so a retry may mend them.
+                        step.keep_turn(FILES, [])
                 step.give_up("error", said, step.attempt("error", said))
             step.fail_for_now(str(failure), failure.retry_after)
         self._warn_of_empty_dicts()
@@ -265,7 +289,7 @@ class _Conversation:
         output, reasons = self.context.timed(lambda: _read(text, self.question), self.step)
         if reasons:
             return None, Verdict(reasons)
-        return output, judge(self.context, self.step, output, self.question.checks)
+        return output, judge(self.context, self.step, output, self.question.checks, self.files)
 
     def _accept(self, text: str, verdict: Verdict) -> None:
         step = self.step
@@ -318,6 +342,8 @@ class _Conversation:
                 "thinking_ran_out": self.thinking_ran_out,
             }
         }
+        if self.files:
+            carried[FILES] = self.step.turns[FILES]
         if self.is_agent:
             carried[OPENING] = data_without_secrets(self.opening)
         self.step.save(attempt, turns=carried, attempts=self.step.step.attempts + 1)

@@ -14,6 +14,7 @@ from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.verdicts import JUDGE, Check
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Reply, Request
+from csconsole.records import File
 from csconsole.text import count, one_line
 
 
@@ -38,7 +39,11 @@ def has_rubric(checks: Sequence[Check]) -> bool:
 
 
 def judge(
-    context: ExecutionContext, step: OpenStep, output: Any, checks: Sequence[Check]
+    context: ExecutionContext,
+    step: OpenStep,
+    output: Any,
+    checks: Sequence[Check],
+    files: tuple[File, ...] = (),
 ) -> Verdict:
     if checks and (reasons := context.timed(lambda: verdicts.code_reasons(output, checks), step)):
         return Verdict(reasons)
@@ -46,18 +51,22 @@ def judge(
         finding
         for check in checks
         if isinstance(check, Rubric)
-        for finding in _findings(step, check, output)
+        for finding in _findings(step, check, output, files)
     ]
     return Verdict(verdicts.rubric_reasons(findings), [vars(finding) for finding in findings])
 
 
-def _findings(step: OpenStep, rubric: Rubric, output: Any) -> list[Finding]:
+def _findings(
+    step: OpenStep, rubric: Rubric, output: Any, files: tuple[File, ...]
+) -> list[Finding]:
     """The judge has attempts of its own, so that its failures use none of the step's."""
-    question = rubric.question(output)
+    question = rubric.question(output, has_files=bool(files))
     # Each output is judged once, so a cache mark would cost a quarter more and never be read.
     messages = [{"role": "user", "content": [{"type": "text", "text": question.prompt}]}]
     limit, origin = verdicts.JUDGE_MAX_TOKENS, Origin("judge", JUDGE, step.path)
-    request = Request("", messages, limit, question.system, question.schema, origin=origin)
+    request = Request(
+        "", messages, limit, question.system, question.schema, origin=origin, files=files
+    )
     identity = ascii((rubric.criteria, rubric.field, rubric.context))
     slot = f"judge {hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]

@@ -16,6 +16,7 @@ from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
     ended_early,
+    input_limit_in,
     moment_of,
     unsendable,
 )
@@ -39,11 +40,15 @@ class AnthropicProvider:
             path = "/v1/messages/count_tokens"
             counted = self._transport.fetch(path, request.model, self._body(request))
         except CallFailed as failure:
-            if failure.cause is Cause.BAD_REQUEST:
+            if failure.cause is Cause.BAD_REQUEST and not request.files:
                 return None
             raise
         tokens = counted.get("input_tokens") if isinstance(counted, dict) else None
         return tokens if type(tokens) is int and tokens > 0 else None
+
+    def input_limit(self, model: str) -> int | None:
+        info = self.model_info(model)
+        return info.input_limit if info else None
 
     def require_api(self, model: str) -> None:
         if not self.count_tokens(Request(model, [{"role": "user", "content": "ping"}], 1)):
@@ -54,7 +59,8 @@ class AnthropicProvider:
         found = self._transport.fetch(f"/v1/models/{name}", model)
         with suppress(*MALFORMED):
             if found["id"]:
-                return ModelInfo(found.get("lifecycle"), moment_of(found.get("retires_at")))
+                retires_at = moment_of(found.get("retires_at"))
+                return ModelInfo(found.get("lifecycle"), retires_at, input_limit_in(found))
         return None
 
     def model_names(self) -> list[str]:
@@ -72,7 +78,7 @@ class AnthropicProvider:
         self._transport.close()
 
     def _body(self, request: Request, **more: object) -> bytes:
-        messages = request.messages
+        messages = request.messages_with_files()
         if len(messages) > 1:
             messages = [_as_our_own(message) for message in messages]
         body = {"model": self.endpoint.model_id(request.model), "messages": messages, **more}

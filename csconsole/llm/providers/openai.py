@@ -14,7 +14,13 @@ from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.providers.openai_replies import Completion
 from csconsole.llm.providers.openai_requests import chat_request
 from csconsole.llm.providers.provider import ModelInfo
-from csconsole.llm.providers.transport import MALFORMED, Transport, moment_of, unsendable
+from csconsole.llm.providers.transport import (
+    MALFORMED,
+    Transport,
+    input_limit_in,
+    moment_of,
+    unsendable,
+)
 
 PATH = "/chat/completions"
 OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
@@ -49,6 +55,10 @@ class OpenAIProvider:
     def count_tokens(self, request: Request) -> None:
         """This API has no free count."""
 
+    def input_limit(self, model: str) -> int | None:
+        info = self.model_info(model)
+        return info.input_limit if info else None
+
     def require_api(self, model: str) -> None:
         self._transport.require_route(PATH, model)
 
@@ -60,7 +70,8 @@ class OpenAIProvider:
         with suppress(*MALFORMED):
             if found["id"]:
                 retires_at = moment_of(found.get("shutdown_date"))
-                return ModelInfo("deprecated" if retires_at else "active", retires_at)
+                lifecycle = "deprecated" if retires_at else "active"
+                return ModelInfo(lifecycle, retires_at, input_limit_in(found))
         return None
 
     def model_names(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import CHAT_THINKING, Block, Request
+from csconsole.llm.messages import CHAT_THINKING, Block, Request, blocks_of
 
 Json = dict[str, Any]
 
@@ -17,8 +17,8 @@ _DROPPED = ("required", "additionalProperties", "discriminator")
 def chat_request(request: Request, endpoint: Endpoint) -> Json:
     """All but the output limit and the streaming. Cache marks go, as this API caches unasked."""
     messages = [{"role": "system", "content": _text(request.system)}] if request.system else []
-    for message in request.messages:
-        blocks = _blocks(message["content"])
+    for message in request.messages_with_files():
+        blocks = blocks_of(message["content"])
         if message["role"] == "assistant":
             messages.append(_assistant(blocks, request.model))
         else:
@@ -98,9 +98,21 @@ def _user(blocks: list[Block]) -> list[Json]:
         for block in blocks
         if block["type"] == "tool_result"
     ]
-    if said := _text(blocks):
+    if any("source" in block for block in blocks):
+        messages.append({"role": "user", "content": [_part(block) for block in blocks]})
+    elif said := _text(blocks):  # Plain text is the one form that every server takes.
         messages.append({"role": "user", "content": said})
     return messages
+
+
+def _part(block: Block) -> Json:
+    if block["type"] == "text":
+        return {"type": "text", "text": block["text"]}
+    url = "data:{media_type};base64,{data}".format_map(block["source"])
+    if block["type"] == "image":
+        return {"type": "image_url", "image_url": {"url": url}}
+    name = block["title"] if block["title"].endswith(".pdf") else f"{block['title']}.pdf"
+    return {"type": "file", "file": {"filename": name, "file_data": url}}
 
 
 def _result(block: Block) -> str:
@@ -109,9 +121,5 @@ def _result(block: Block) -> str:
     return f"Error: {text}" if block.get("is_error") else text
 
 
-def _blocks(content: str | list[Block]) -> list[Block]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-
 def _text(content: str | list[Block]) -> str:
-    return "".join(block["text"] for block in _blocks(content) if block["type"] == "text")
+    return "".join(block["text"] for block in blocks_of(content) if block["type"] == "text")

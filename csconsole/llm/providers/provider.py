@@ -20,11 +20,15 @@ class Provider(Protocol):
         Raises CallFailed for trouble that the call itself would meet too.
         """
 
+    def input_limit(self, model: str) -> int | None:
+        """The most tokens that the model reads. None when this server does not say."""
+
 
 @dataclass(frozen=True)
 class ModelInfo:
     lifecycle: str | None
     retires_at: datetime | None
+    input_limit: int | None = None
 
 
 class Server(Provider, Protocol):

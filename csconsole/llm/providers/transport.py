@@ -247,6 +247,13 @@ def unsendable(error: Exception) -> CallFailed:
     )
 
 
+def input_limit_in(model: dict[str, Any]) -> int | None:
+    """From a server's facts about a model, as Anthropic, OpenRouter, vLLM or llama.cpp gives it."""
+    facts = model | (model.get("meta") or {})
+    names = ("max_input_tokens", "context_length", "max_model_len", "n_ctx", "n_ctx_train")
+    return next((n for n in map(facts.get, names) if type(n) is int and n > 0), None)
+
+
 def moment_of(text: str | None) -> datetime | None:
     if not text:
         return None

@@ -1,6 +1,6 @@
 """Jobs, their steps and attempts, and what pipelines keep between jobs."""
 
-from peewee import SQL, Check, CompositeKey, FloatField, IntegerField, TextField
+from peewee import SQL, BlobField, Check, CompositeKey, FloatField, IntegerField, TextField
 
 from csconsole.store.schema.base import Record, counter, flag
 
@@ -134,6 +134,34 @@ class Turns(Record):
 
 
 Turns.add_index(Turns.index(Turns.job_id, Turns.path, Turns.slot, unique=True, name="turns_slot"))
+
+
+class StepFiles(Record):
+    """The files that a step has sent to a model."""
+
+    job_id = IntegerField()
+    path = TextField()
+    name = TextField()
+    media_type = TextField()
+    size = IntegerField()
+    sha256 = TextField(index=True)
+
+
+StepFiles.add_index(
+    StepFiles.index(
+        StepFiles.job_id,
+        StepFiles.path,
+        StepFiles.name,
+        StepFiles.sha256,
+        unique=True,
+        name="step_files_key",
+    )
+)
+
+
+class FileData(Record):
+    sha256 = TextField(primary_key=True)
+    data = BlobField()
 
 
 class Attempts(Record):

@@ -1,8 +1,10 @@
 """Turns what was fetched into a page's text, or says why it is no source."""
 
 import re
+import unicodedata
 import warnings
 
+from csconsole.llm.files import Unusable, open_pdf
 from csconsole.studio.fetching import visible
 from csconsole.studio.fetching.values import CHALLENGE, NotASource, Page
 from csconsole.text import excerpt, one_line, printable
@@ -17,6 +19,7 @@ FEWEST_CHARACTERS = 200
 # A longer text is an article, even when it is about captchas or 404s.
 LONGEST_NOTICE = 1200
 MOST_ELEMENTS = 50_000
+MOST_PDF_PAGES = 200
 
 _CHALLENGE = re.compile(
     r"just a moment|attention required|checking (if the site|your browser)|security check"
@@ -31,6 +34,7 @@ _ERROR_TITLE = re.compile(
     r"|under maintenance|account suspended|domain is for sale|nije pronađena|није пронађена",
     re.IGNORECASE,
 )
+_LIGATURE = re.compile("[\\ufb00-\\ufb06]")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \r]*\n(\w[\w-]* *[:=].*?\n)\1[ \r]*\n", re.DOTALL)
 _TITLE_FIELD = re.compile(r"^title *[:=](.*)", re.IGNORECASE | re.MULTILINE)
 
@@ -51,6 +55,20 @@ def html_page(url: str, markup: str) -> Page:
         if any(_ERROR_TITLE.search(excerpt(heading)) for heading in (tab, title)):
             raise NotASource(url, f'it is an error page, "{one_line(title or tab, 60)}"')
     return _judged(url, title, text)
+
+
+def pdf_page(url: str, data: bytes) -> Page:
+    """Only its text is read, so a scan is empty."""
+    try:
+        with open_pdf(data) as pdf:
+            if len(pdf.pages) > MOST_PDF_PAGES:
+                raise Unusable(f"it is too big, over {MOST_PDF_PAGES} pages")
+            text = "\n\n".join(page.extract_text() for page in pdf.pages)
+            title = str((pdf.metadata and pdf.metadata.title) or "")
+    except Unusable as problem:
+        raise NotASource(url, str(problem)) from None
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return _judged(url, title.strip() or text.lstrip().partition("\n")[0], text)
 
 
 def text_page(url: str, text: str) -> Page:

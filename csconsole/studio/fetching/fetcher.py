@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from csconsole.llm.files import is_pdf
+from csconsole.records import PDF
 from csconsole.studio.fetching.values import Entry, NotASource, Page, too_big
 
 if TYPE_CHECKING:
@@ -35,14 +37,16 @@ class Fetcher:
         self._most_bytes = most_bytes
 
     def read(self, url: str) -> Page:
-        """A web page. The URL may come from anyone: a page, a feed or a model."""
-        from csconsole.studio.fetching.extract import html_page, text_page
+        """A web page or a PDF. The URL may come from anyone: a page, a feed or a model."""
+        from csconsole.studio.fetching.extract import html_page, pdf_page, text_page
 
         reply = self._web.get(url)
         url, response = str(reply.url), reply.response
         kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        if kind == PDF or is_pdf(reply.body):  # Many servers send one as a plain download.
+            return pdf_page(url, reply.body)
         if kind not in HTML_TYPES + TEXT_TYPES:
-            raise NotASource(url, f"it is {kind}, not a web page or text")
+            raise NotASource(url, f"it is {kind}, not a web page, a PDF or text")
         return html_page(url, reply.text) if kind in HTML_TYPES else text_page(url, reply.text)
 
     def read_feed(self, url: str) -> list[Entry]:
@@ -66,10 +70,10 @@ class Fetcher:
         return True
 
     def read_file(self, path: str) -> Page:
-        """A text, Markdown or HTML file. The path must come from the config, and nowhere else."""
+        """Text, Markdown, HTML or PDF. The path must come from the config, and nowhere else."""
         from w3lib.encoding import html_to_unicode
 
-        from csconsole.studio.fetching.extract import html_page, text_page
+        from csconsole.studio.fetching.extract import html_page, pdf_page, text_page
 
         file = self._folder / Path(path).expanduser()
         try:
@@ -77,6 +81,8 @@ class Fetcher:
                 raise NotASource(path, f"there is no file at {file}")
             if file.stat().st_size > self._most_bytes:
                 raise too_big(path, self._most_bytes)
+            if file.suffix.lower() == ".pdf":
+                return pdf_page(f"file:{path}", file.read_bytes())
             if file.suffix.lower() in (".html", ".htm"):
                 return html_page(f"file:{path}", html_to_unicode(None, file.read_bytes())[1])
             return text_page(f"file:{path}", file.read_text(encoding="utf-8-sig"))

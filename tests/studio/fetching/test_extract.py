@@ -1,6 +1,7 @@
 import pytest
 
 from csconsole.studio.fetching import Entry, NotASource, Page
+from tests.support.files import pdf
 from tests.support.servers.website import PROSE, article
 
 SERBIAN = "Đorđe peče hleb u Čačku, a šećer ne stavlja. " * 8
@@ -77,11 +78,22 @@ def test_an_article_that_only_sounds_like_an_error_is_a_source(site, fetcher, pa
     assert PROSE in fetcher.read(site.serve("/", page)).text
 
 
-def test_plain_text_is_a_source_and_a_pdf_is_not(site, fetcher):
+def test_plain_text_is_a_source_and_an_archive_is_not(site, fetcher):
     url = site.serve("/a", f"Notes\x1b\n{PROSE}", content_type="text/plain")
     assert fetcher.read(url) == Page(url, "Notes\ufffd", f"Notes\ufffd\n{PROSE}")
-    with pytest.raises(NotASource, match="application/pdf"):
-        fetcher.read(site.serve("/b", PROSE, content_type="application/pdf"))
+    with pytest.raises(NotASource, match="application/zip"):
+        fetcher.read(site.serve("/b", PROSE, content_type="application/zip"))
+
+
+def test_a_pdf_is_read_from_the_web_and_from_a_file(site, fetcher, tmp_path):
+    (tmp_path / "a.PDF").write_bytes(data := pdf("Rye bread\nIt rises slowly.", PROSE))
+    url = site.serve("/a", data, content_type="application/octet-stream")
+    for page in (fetcher.read(url), fetcher.read_file("a.PDF")):
+        assert page.title == "Rye bread"
+        assert page.text.split() == f"Rye bread It rises slowly. {PROSE}".split()
+    for bad, why in [(pdf(""), "empty"), (data[:300], "damaged"), (pdf(*"A" * 201), "200 pages")]:
+        with pytest.raises(NotASource, match=why):
+            fetcher.read(site.serve("/b", bad, content_type="application/pdf"))
 
 
 def test_a_feed_gives_only_web_links(site, fetcher):

@@ -1,0 +1,158 @@
+"""Reads the files that go with a prompt, and refuses one that a provider would not take.
+
+The limits are those of Anthropic's API, the stricter one, so that any model can take over.
+"""
+
+import codecs
+import hashlib
+import io
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from csconsole.errors import BadInput
+from csconsole.records import PDF, TEXT, File
+from csconsole.text import one_line, without_secrets
+
+if TYPE_CHECKING:
+    from pypdf import PdfReader
+
+Source = Path | bytes
+
+# Base64 adds a third, and a request takes 32 MB and an image 10 MB.
+MOST_BYTES = 24_000_000
+MOST_IMAGE_BYTES = 7_500_000
+MOST_FILES = 100
+MOST_PAGES = 600
+LONGEST_SIDE_PIXELS = 8000
+
+_SIGNATURES = {
+    PDF: re.compile(rb"(\xef\xbb\xbf)?\s{0,1000}%PDF-"),
+    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
+    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
+    "image/gif": re.compile(rb"GIF8[79]a"),
+    "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
+}
+_BINARY_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+class Unusable(Exception):
+    """Says what is wrong with a file, as the end of a sentence that names it."""
+
+
+def read_files(sources: Iterable[Source] | Source, folder: Path) -> tuple[File, ...]:
+    """Raises BadInput, with the file's name. A relative path starts from the folder."""
+    if isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Iterable):
+        sources = [sources]
+    files: list[File] = []
+    room, pages = MOST_BYTES, 0
+    for number, source in enumerate(sources, 1):
+        name = f"file {number}"
+        try:
+            if isinstance(source, os.PathLike):
+                name = one_line(without_secrets(Path(source).name), 200)
+            if number > MOST_FILES:
+                raise Unusable(f"a call takes at most {MOST_FILES} files")
+            file = _file(name, _bytes(source, folder, room))
+            pages += _page_count(file.data) if file.media_type == PDF else 0
+            if pages > MOST_PAGES:
+                raise Unusable(f"a call takes {MOST_PAGES} pages, and it makes {pages:,}. Split it")
+        except Unusable as problem:
+            raise BadInput(f'Cannot send "{name}": {problem}.') from None
+        room -= file.size
+        files.append(file)
+    return tuple(files)
+
+
+def is_pdf(data: bytes) -> bool:
+    return bool(_SIGNATURES[PDF].match(data))
+
+
+@contextmanager
+def open_pdf(data: bytes) -> Iterator["PdfReader"]:
+    """Whatever goes wrong while it is being read raises Unusable."""
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It would write over the console.
+    try:
+        yield pypdf.PdfReader(io.BytesIO(data))
+    except Unusable:
+        raise
+    except pypdf.errors.FileNotDecryptedError:
+        raise Unusable("it needs a password. Save a copy that has none") from None
+    except Exception as error:  # A damaged PDF can raise anything.
+        raise Unusable(f"it is a damaged PDF ({one_line(str(error), 80)})") from None
+
+
+def _bytes(source: object, folder: Path, room: int) -> bytes:
+    if isinstance(source, os.PathLike):
+        path = folder / Path(source).expanduser()
+        try:
+            if not path.is_file():  # Opening a pipe would wait for ever.
+                raise Unusable(f"there is no file at {one_line(str(path))}")
+            with path.open("rb") as stream:
+                source = stream.read(room + 1)
+        except OSError as error:
+            raise Unusable(f"it cannot be read ({error.strerror})") from None
+    elif isinstance(source, str):
+        raise Unusable(f'"{one_line(source, 60)}" is a str. Pass Path(name), or text.encode()')
+    elif not isinstance(source, bytes | bytearray):
+        raise Unusable(f"it is a {type(source).__name__}, and should be a Path or bytes")
+    if len(source) > room:
+        raise Unusable(f"with it, the call's files are over {MOST_BYTES // 10**6} MB. Send less")
+    return bytes(source)
+
+
+def _file(name: str, data: bytes) -> File:
+    """Its content decides its type."""
+    media_type = next((kind for kind, start in _SIGNATURES.items() if start.match(data)), TEXT)
+    if media_type == TEXT:
+        data = _as_text(name, data)
+    elif media_type != PDF:
+        _check_image(data)
+    return File(name, media_type, len(data), hashlib.sha256(data).hexdigest(), data)
+
+
+def _as_text(name: str, data: bytes) -> bytes:
+    """As UTF-8 with plain line ends. It will be stored, so it loses its secrets."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-16" if is_utf16 else "utf-8-sig").read()
+    except UnicodeError:
+        text = "\0"
+    if not text.strip():
+        raise Unusable("it is empty")
+    if name.lower().endswith(_BINARY_SUFFIXES):
+        raise Unusable("its content is not what its name says. It may be a failed download")
+    if "\0" in text:
+        raise Unusable("it is no PDF, JPEG, PNG, GIF, WebP or UTF-8 text. Save it as one of these")
+    return without_secrets(text).encode()
+
+
+def _check_image(data: bytes) -> None:
+    import imagesize
+
+    if len(data) > MOST_IMAGE_BYTES:
+        raise Unusable(f"an image may have {MOST_IMAGE_BYTES / 10**6:g} MB. Make it smaller")
+    try:
+        width, height = imagesize.get(io.BytesIO(data))
+    except Exception:  # A damaged header can raise anything.
+        width = height = 0
+    if min(width, height) < 1:
+        raise Unusable("it is a damaged image")
+    if max(width, height) > LONGEST_SIDE_PIXELS:
+        most = f"a side may have {LONGEST_SIDE_PIXELS:,}"
+        raise Unusable(f"it has {width:,} by {height:,} pixels, and {most}. Make it smaller")
+
+
+def _page_count(data: bytes) -> int:
+    with open_pdf(data) as pdf:
+        if pdf.is_encrypted:
+            raise Unusable("it is encrypted. Save a copy that has no password or restrictions")
+        if not pdf.pages:
+            raise Unusable("it has no pages")
+        return len(pdf.pages)
