@@ -7,14 +7,14 @@ from csconsole.store.sql import Sql
 
 def nanos(entry):
     """At the sandbox's price for the model "small"."""
-    return entry.billed * (
+    of_tokens = (
         entry.input_tokens * 1000
         + entry.output_tokens * 5000
         + entry.cache_read_tokens * 100
         + entry.cache_write_tokens * 1250
         + entry.cache_write_1h_tokens * 2000
-        + entry.web_searches * 10**7
     )
+    return entry.billed * (of_tokens // (2 if entry.batch_id else 1) + entry.web_searches * 10**7)
 
 
 def tokens(entry):

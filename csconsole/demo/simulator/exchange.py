@@ -29,6 +29,9 @@ class Envelope:
     api_key: str
     workspace_id: str | None
     request_id: str
+    host: str = ""
+    query: str = ""
+    batch_id: str | None = None  # For a request inside a batch.
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,7 @@ class Entry:
     cache_write_1h_tokens: int = 0
     web_searches: int = 0
     request_id: str = ""
+    batch_id: str | None = None  # Its tokens cost half if it has one.
 
 
 def blocks_of(content: str | list[Json] | None) -> list[Json]:

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from csconsole.demo.simulator import chat
 from csconsole.demo.simulator.answers import default_answer
+from csconsole.demo.simulator.batches import Batches
 from csconsole.demo.simulator.composing import compose, cut_short, message_of
 from csconsole.demo.simulator.exchange import (
     CITATIONS_WITH_SCHEMA,
@@ -26,7 +27,7 @@ from csconsole.demo.simulator.exchange import (
 from csconsole.demo.simulator.faults import Fault
 from csconsole.demo.simulator.meter import PromptCache, prefixes_of
 from csconsole.demo.simulator.signatures import check_signatures
-from csconsole.demo.simulator.wire import HOST, Delivery, Listener
+from csconsole.demo.simulator.wire import BATCHES_PATH, HOST, Delivery, Listener
 
 # Text stands for an Answer with that text, and a dict for one with that JSON.
 Response = Answer | str | Json | Fault
@@ -66,6 +67,7 @@ class Simulator:
         self.ignores_documents = False  # As llama.cpp does.
         self.max_input_tokens = 1_000_000
         self.bytes_per_token: float = 4
+        self.batches = Batches(self._message)
         self.ledger: list[Entry] = []
         self.ledger_limit = ledger_limit
         self.count_requests = 0
@@ -106,6 +108,9 @@ class Simulator:
         try:
             if (method, path) == ("POST", "/v1/messages"):
                 return self._message(self._read(raw), envelope)
+            if path.startswith(BATCHES_PATH) and self.batches.is_served:
+                barrier = self._barrier("", envelope)
+                return barrier or self.batches.route(method, path, envelope, raw)
             if (method, path) == ("POST", chat.PATH):
                 return self._chat(json.loads(raw), envelope)
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
@@ -141,14 +146,14 @@ class Simulator:
             self._barrier(asked.model, envelope)
             or self.model_outages.get(asked.model)
             or (self.stream_outage if asked.stream else None)
-            or self._throttle()
+            or (None if envelope.batch_id else self._throttle())
             or self._response(asked)
         )
         if isinstance(response, Answer):
             return self._serve(body, asked, envelope, response, None)
         if response.mishap is None or (response.is_error_event and not asked.stream):
             entry = Entry(time.time(), asked.model, asked.prompt, response.name, billed=False)
-            self._enter(replace(entry, request_id=envelope.request_id))
+            self._enter(replace(entry, request_id=envelope.request_id, batch_id=envelope.batch_id))
             return response
         return self._serve(body, asked, envelope, default_answer(asked), response)
 
@@ -216,6 +221,7 @@ class Simulator:
             output_tokens=output.tokens,
             web_searches=output.web_searches,
             request_id=envelope.request_id,
+            batch_id=envelope.batch_id,
             **counts,
         )
         self._enter(entry)

@@ -22,6 +22,9 @@ from csconsole.demo.simulator.faults import Fault
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST_BYTES = 32 * 2**20  # As the real API.
+LARGEST_BATCH_BYTES = 256 * 2**20
+BATCHES_PATH = "/v1/messages/batches"
+LINES_A_WRITE = 100
 PING_SECONDS = 0.05
 WRITE_SECONDS = 0.05
 
@@ -35,6 +38,7 @@ class Delivery:
     seconds: float = 0
     fault: Fault | None = None
     thinking_seconds: float = 0
+    lines: list[bytes] | None = None  # JSON Lines, in place of the body.
 
 
 # Takes the method, the path, the headers that matter and the body.
@@ -99,20 +103,24 @@ class _Handler(BaseHTTPRequestHandler):
         self._request_id = f"req_{token_hex(12)}"
         self._is_chat = self.path.startswith(chat.PATH)
         declared = self.headers.get("content-length", "0")
-        if not declared.isdecimal() or int(declared) > LARGEST_REQUEST_BYTES:
+        largest = LARGEST_BATCH_BYTES if self.path == BATCHES_PATH else LARGEST_REQUEST_BYTES
+        if not declared.isdecimal() or int(declared) > largest:
             self.close_connection = True
             self._refuse(Fault(413))
             return
         body = self.rfile.read(int(declared))
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
-        path = self.path.partition("?")[0]
+        path, _, query = self.path.partition("?")
         key = self.headers.get("x-api-key", bearer)
-        envelope = Envelope(key, self.headers.get("anthropic-workspace-id"), self._request_id)
+        workspace_id, host = self.headers.get("anthropic-workspace-id"), self.headers["host"]
+        envelope = Envelope(key, workspace_id, self._request_id, host, query)
         result = self.server.route(self.command, path, envelope, body)
         if isinstance(result, Fault):
             self._refuse(result)
         elif result.fault and result.fault.mishap in ("hang", "drop"):
             self._fail(result.fault)
+        elif result.lines is not None:
+            self._send_lines(result.lines, result.fault)
         elif result.stream:
             self._stream(result)
         else:
@@ -142,6 +150,16 @@ class _Handler(BaseHTTPRequestHandler):
             self._fail(delivery.fault)
         else:
             self.wfile.write(head + _chunk(body) + _END)
+
+    def _send_lines(self, lines: list[bytes], fault: Fault | None) -> None:
+        self.wfile.write(self._head(200, "application/x-jsonl", {}))
+        lines = lines[: len(lines) // 2] if fault else lines
+        for start in range(0, len(lines), LINES_A_WRITE):
+            self.wfile.write(_chunk(b"".join(lines[start : start + LINES_A_WRITE])))
+        if fault:
+            self._fail(fault)
+        else:
+            self.wfile.write(_END)
 
     def _stream(self, delivery: Delivery) -> None:
         if self._is_chat:
