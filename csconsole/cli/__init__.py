@@ -10,8 +10,12 @@ from typing import NoReturn
 
 INTERRUPTED = 130
 
+is_main = False  # whether this process is the command, and not a program that calls it
+
 
 def main() -> NoReturn:
+    global is_main
+    is_main = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # JSON and CSV are UTF-8 in any locale
     gc.disable()  # imports make no garbage; opening a workspace turns it on again

@@ -41,9 +41,16 @@ def need_record(need: "Need") -> dict[str, Any]:
     return {name: getattr(need, name) for name in fields}
 
 
+def warn_of_older_code(workspace: "Workspace") -> None:
+    """For a command that is about to queue jobs."""
+    for condition in workspace.health.live_state().conditions:
+        if condition.name == "code":
+            say(f"{one_line(condition.message, 500)}\n    csconsole reload")
+
+
 def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:
-    """For a command that has queued jobs: why they will not start, or will run old code."""
-    from csconsole.watch.needs import RESTART_NOTICES, restart_commands
+    """For a command that has queued jobs: why they will not start."""
+    from csconsole.watch.needs import restart_commands
 
     status = workspace.health.status()
     if status.pid is None:
@@ -55,7 +62,7 @@ def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:
     if any(need.kind == "queued" and need.site in sites for need in status.needs):
         say("A cap is spent, so jobs that call a model may wait. `csconsole status` names it.")
     for condition in status.conditions:
-        if status.pid is not None and (condition.alarm or condition.name in RESTART_NOTICES):
+        if status.pid is not None and (condition.alarm or condition.name == "restart"):
             say(one_line(condition.message, 500))
-            if condition.name in RESTART_NOTICES:
+            if condition.name == "restart":
                 say("\n".join(f"    {command}" for command in restart_commands(status.pid)))

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 
@@ -15,13 +16,16 @@ from csconsole.text import one_line
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import LogLine
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 
 
 class DaemonLog:
     """Prints the stored events from its own thread, so a reader that stalls holds up no stop."""
 
-    def __init__(self, workspace: Workspace, as_json: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, as_json: bool, on_printed: Callable[[int], None]
+    ) -> None:
+        self._on_printed = on_printed
         self._workspace = workspace
         self._as_json = as_json
         self._printed = 0
@@ -29,8 +33,9 @@ class DaemonLog:
         self._finished = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def start_here(self) -> None:
-        self._printed = self._workspace.health.last_event_id()
+    def start_after(self, event_id: int | None) -> None:
+        """None stands for the latest event."""
+        self._printed = self._workspace.health.last_event_id() if event_id is None else event_id
 
     def note(self, kind: str, message: str) -> None:
         """A line that is not in the database."""
@@ -54,8 +59,9 @@ class DaemonLog:
 
     def _tail(self, engine: Engine) -> None:
         trouble, last = None, False
+        self._on_printed(self._printed)
         while not last:
-            last = self._finished.wait(POLL_SECONDS)
+            last = self._finished.is_set()
             if (now := engine.runtime.store.trouble) != trouble:
                 said = f"No new work starts. {now}" if now else "The database can be written again."
                 self.note("storage", said)
@@ -64,8 +70,10 @@ class DaemonLog:
                 while lines := self._workspace.health.events_after(self._printed):
                     self._print(*lines)
                     self._printed = lines[-1].id
+                    self._on_printed(self._printed)
             while self._notes:
                 self._print(self._notes.pop(0))
+            self._finished.wait(POLL_SECONDS)
 
     def _print(self, *lines: LogLine) -> None:
         text = "".join(f"{self._format(line)}\n" for line in lines).encode()

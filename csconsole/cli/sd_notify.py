@@ -11,10 +11,10 @@ LONGEST_GAP_SECONDS = 5.0
 BEATS_PER_TIMEOUT = 4
 
 
-class Supervisor:
+class Systemd:
     """Outside systemd it does nothing."""
 
-    def __init__(self, is_responsive: Callable[[], bool]) -> None:
+    def __init__(self) -> None:
         # Taken out of the environment, so that no program run by a step speaks for the daemon.
         self._address = os.environ.pop("NOTIFY_SOCKET", "")
         microseconds = os.environ.pop("WATCHDOG_USEC", "")
@@ -22,7 +22,7 @@ class Supervisor:
         every = LONGEST_GAP_SECONDS
         if microseconds.isdecimal() and int(microseconds):
             every = min(every, int(microseconds) / 1e6 / BEATS_PER_TIMEOUT)
-        self._is_responsive = is_responsive
+        self.is_well: Callable[[], bool] = lambda: True
         self._beats = Service("systemd", every, self._beat)
         self._ready = False
 
@@ -38,7 +38,7 @@ class Supervisor:
         self._notify("STOPPING=1")
 
     def _beat(self) -> None:
-        if self._is_responsive():
+        if self.is_well():
             self._notify("WATCHDOG=1")
 
     def _notify(self, *lines: str) -> None:

@@ -75,6 +75,11 @@ def _check_providers(config: Config) -> None:
             raise config_error(config.path, ("providers", name), problem)
 
 
+def environment_without_dotenv() -> dict[str, str]:
+    """For a child that reads .env itself, and would take these for variables that override it."""
+    return {name: value for name, value in os.environ.items() if _from_dotenv.get(name) != value}
+
+
 def api_key() -> str | None:
     return os.environ.get(API_KEY_VARIABLE, "").strip() or None
 

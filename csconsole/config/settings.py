@@ -109,6 +109,7 @@ Usd = Annotated[float, Field(ge=0, le=10**9), Number]
 Tokens = Annotated[int, Field(ge=0, le=10**15), Number]
 Concurrency = Annotated[int, Field(ge=1), Number]
 Rejections = Annotated[int, Field(ge=1), WrapValidator(_false_is_off)]
+FreezeSeconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS), WrapValidator(_false_is_off)]
 CostSpike = Annotated[float, Field(gt=1), WrapValidator(_false_is_off)]
 
 
@@ -127,6 +128,7 @@ class EngineTable(Table):
     step_timeout_seconds: Seconds = 900
     settle_seconds: Delay = 60
     grace_seconds: Delay = 20
+    freeze_seconds: FreezeSeconds = 120
     silence_seconds: Seconds = 600
     keep_outputs_days: Annotated[float, Field(gt=0, le=36_600), Number] = 90
     keep_failed_days: Annotated[float, Field(gt=0, le=36_600), Number] | None = None

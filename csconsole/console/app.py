@@ -300,9 +300,9 @@ class Console(App[None], inherit_bindings=False):
             loaded.view.show(loaded.data)
             loaded.view.has_data = True
         self._update_footer()
-        if (engine := self.workspace.hosting.engine) and engine.lock_lost:
-            engine.lock_lost = False
-            in_thread(self.workspace.hosting.stop)
+        if (child := self.workspace.hosting.child) and isinstance(child.error, BadInput):
+            self.show_notice(f"The engine cannot start again. {child.error}", BAD)
+            child.error = None
 
     def _update_footer(self) -> None:
         offered = self.available(self.view.selection())

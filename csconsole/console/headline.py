@@ -41,7 +41,7 @@ def read_state(workspace: Workspace) -> State:
         status,
         workspace.overview.inbox.items(status),
         workspace.watch.days_unattended(),
-        hosting=workspace.hosting.engine is not None,
+        hosting=workspace.hosting.is_host,
         read_only=workspace.resources.read_only,
     )
 
@@ -75,6 +75,8 @@ def _situation(state: State) -> tuple[str, str, str]:
         return "DATABASE GONE", BAD, "This is its last state. Press 2."
     if status.engine == "frozen":
         return "ENGINE FROZEN", BAD, f"pid {status.pid} is silent, so nothing runs."
+    if status.engine in ("dead", "stopped") and state.hosting:
+        return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
     if status.engine in ("dead", "stopped"):
         offer = "" if state.read_only else " Press h to host it here."
         return f"ENGINE {status.engine.upper()}", BAD, f"Nothing runs.{offer}"
@@ -94,6 +96,8 @@ def _situation(state: State) -> tuple[str, str, str]:
         return "ALARM", BAD, alarm.message
     if waiting := status.behind_a_cap:
         return "CAP REACHED", ATTENTION, f"{count(waiting, 'job')} waiting. Press 2."
+    if "code" in conditions and not state.read_only:
+        return "RUNNING", GOOD, "The code has changed. Press L to reload it."
     if "code" in conditions or "restart" in conditions:
         return "RUNNING", GOOD, "An edit is not in force yet. Press 2."
     if pauses:

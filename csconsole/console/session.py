@@ -11,6 +11,7 @@ from csconsole.console.app import Console
 from csconsole.console.terminal import Terminal
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import BadInput, Refused
+from csconsole.store.sql import Gone
 from csconsole.text import count
 from csconsole.workspace import Workspace
 
@@ -44,7 +45,7 @@ def run_console(workspace: Workspace) -> None:
 
 def _host(workspace: Workspace) -> None:
     try:
-        workspace.hosting.start()
+        workspace.hosting.supervise()
     except BadInput as error:
         if not workspace.config.database_path.exists():
             raise
@@ -59,31 +60,32 @@ class _Ending(threading.Thread):
         self.asked = False
         self.error: Refused | None = None  # why it ended by itself
         self._workspace, self._console, self._terminal = workspace, console, terminal
+        self._was_host = False
         self._closed = threading.Event()
         for number in STOP_SIGNALS:
             signal.signal(number, self._handle)
 
     def run(self) -> None:
         while not (self.asked or self._terminal.is_gone or self._closed.wait(POLL_SECONDS)):
-            if (engine := self._workspace.hosting.engine) and engine.database.error:
-                self.error = engine.database.error
+            if (child := self._workspace.hosting.child) and isinstance(child.error, Gone):
+                self.error = child.error
                 break
-        self.asked = True
+        self.asked, self._was_host = True, self._workspace.hosting.is_host
         self._console.exit_from_thread()
         self._workspace.hosting.stop()
         if not self._closed.wait(CLOSING_SECONDS):
             self._exit_now()
 
     def finish(self) -> None:
-        engine, started = self._workspace.hosting.engine, time.monotonic()
+        started = time.monotonic()
         self._closed.set()
         self.join(0.5)
-        if self.is_alive() and engine and engine.busy and not self.error:
+        if self.is_alive() and not self.error and (busy := self._workspace.hosting.busy()):
             left = self._workspace.config.engine.grace_seconds - (time.monotonic() - started)
-            jobs = count(engine.busy, "job")
+            jobs = count(busy, "job")
             self._say(f"Waiting up to {left:.0f} s for the steps of {jobs}. Ctrl+C exits at once.")
         self.join()
-        if engine and not self.error:
+        if self._was_host and not self.error:
             self._say("The engine has stopped. `csconsole --daemon` runs it with no screen.")
 
     def _say(self, message: str) -> None:
@@ -102,4 +104,6 @@ class _Ending(threading.Thread):
     def _exit_now(self) -> None:
         if not self._closed.is_set():
             self._terminal.reset()
+        if child := self._workspace.hosting.child:
+            child.kill()
         os._exit(1 if self.error else 0)

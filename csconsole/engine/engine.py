@@ -5,26 +5,25 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from csconsole.config import Config
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.pool import Pool
 from csconsole.engine.services import alarms, retirements
 from csconsole.engine.services.alerts import AlertSender
 from csconsole.engine.services.database_watch import DatabaseWatch
-from csconsole.engine.services.dispatcher import POLL_SECONDS, Dispatcher
+from csconsole.engine.services.dispatcher import Dispatcher
 from csconsole.engine.services.heartbeat import Heartbeat
 from csconsole.engine.services.housekeeping import Housekeeping
 from csconsole.engine.services.pinger import Pinger
 from csconsole.engine.services.service import Monitored, Service
+from csconsole.engine.supervision.link import Death
+from csconsole.engine.takeover import pipelines_now_there, take_over
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import conditions, events, processes
 from csconsole.store.database import Store
-from csconsole.store.jobs import queue
+from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
-from csconsole.store.watch import outbox
-from csconsole.watch import incidents
 
 if TYPE_CHECKING:
     from csconsole.engine.services.scheduler import Scheduler
@@ -46,10 +45,13 @@ class Engine:
         providers: Providers,
         *,
         fire_schedules: bool = True,
+        death: Death | None = None,
     ) -> None:
         self.lock_lost = False
         self._lock = lock
-        store.write(_take_over, time.time(), config.latest)
+        store.write(take_over, time.time(), config.latest, pipelines.code, death)
+        if found := pipelines_now_there(store, pipelines):
+            store.write(missing_pipelines.release, time.time(), found)
         self._heartbeat = Heartbeat(processes.ENGINE, store, config, pipelines, providers)
         self.runtime = self._heartbeat.runtime
         self.database = DatabaseWatch(self.runtime)
@@ -67,11 +69,13 @@ class Engine:
         self.services = self._heartbeat.services
         self.services += [
             Service("pulse", LOCK_HEARTBEAT_SECONDS, self._write_lock_heartbeat),
-            Service("dispatcher", POLL_SECONDS, self._dispatcher.tick),
+            Service("dispatcher", self._dispatcher, self._dispatcher.tick),
             Service("config", 0.5, self._follow_config),
             Service("housekeeping", 1.0, self._keep_house),
         ]
-        self._alert_sender = AlertSender(self.runtime, sends_report=fire_schedules)
+        self._alert_sender = AlertSender(
+            self.runtime, fire_schedules, lock.supervisor or os.getpid()
+        )
         self.services += [
             Service("alerts", alarms.LOOK_SECONDS, self._alert_sender.tick),
             Service("ping", alarms.LOOK_SECONDS, Pinger(self.runtime, self.is_responsive).tick),
@@ -89,7 +93,8 @@ class Engine:
         os.chdir(config.folder)
         runtime.config.keep_copy()
         simulated = " The provider is simulated." if config.provider.simulated else ""
-        message = f"The engine started (pid {os.getpid()}, {config.engine.workers} workers)."
+        facts = f"pid {os.getpid()}, {config.engine.workers} workers"
+        message = f"The engine started ({facts}, code {runtime.pipelines.version(config)})."
         runtime.persist(events.add, "engine", message + simulated)
         self._housekeeping.expire_leases()
         runtime.client.breaker.restore()
@@ -189,16 +194,6 @@ class Engine:
             self._reported_config = state
 
 
-def _take_over(sql: Sql, now: float, config: Config) -> None:
-    """The lock was free, so any engine that has not signed off is dead."""
-    for process in processes.living(sql, processes.ENGINE):
-        if process["state"] == "running":
-            incidents.post_death(sql, now, config, process)
-        processes.retire(sql, now, process["id"], config.retry.max_attempts)
-        outbox.note_crashed(sql, now)
-    queue.restart_waits_from_the_future(sql, now)
-
-
 def _report_config(sql: Sql, now: float, error: str | None, needs_restart: list[str]) -> None:
     if error:
         conditions.report(sql, now, "config", f"{STAYS_IN_FORCE} {error}", alarm=True)
@@ -206,6 +201,8 @@ def _report_config(sql: Sql, now: float, error: str | None, needs_restart: list[
         conditions.clear(sql, now, "config", "The config is valid again.")
     if needs_restart:
         message = f"The change to {', '.join(needs_restart)} needs a restart of the engine."
+        if needs_restart == ["engine.modules"]:
+            message += " `csconsole reload` is enough."
         conditions.report(sql, now, "restart", message, alarm=False)
     else:
         conditions.clear(sql, now, "restart", "The config needs no restart now.")

@@ -2,9 +2,19 @@
 
 import os
 import signal
+from collections.abc import Callable
 from functools import cache
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def handle_stop_signals(handler: Callable[[], None]) -> None:
+    """It also unblocks them, since they are blocked across the start of an engine's process."""
+    for number in STOP_SIGNALS:
+        # Under nohup a hang-up is ignored, and the operator means it to be.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: handler())
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
 
 @cache

@@ -17,6 +17,7 @@ from csconsole.store import migrations
 from csconsole.store.sql import Corrupt, Gone, Locked, Sql, Unavailable, explain
 from csconsole.store.sqlite.group_commit import GroupCommit, Write
 from csconsole.store.sqlite.in_use import InUse
+from csconsole.store.sqlite.wake_up import WakeUp
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,6 +37,7 @@ class Store:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self.read_only = read_only
+        self.on_change: Callable[[], None] = WakeUp(path).send  # after each commit that has one
         self._commits = GroupCommit(self._commit)
         self._retrying = threading.Lock()
         self._inodes: dict[str, int] = {}  # of the database and its WAL, by file name
@@ -180,6 +182,7 @@ class Store:
     def _commit(self, take_waiting: Callable[[], list[Write]]) -> None:
         try:
             self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
+            changes = self._writer.connection.total_changes
             while arrived := take_waiting():
                 for write in arrived:
                     self._apply(write)
@@ -191,6 +194,8 @@ class Store:
             if isinstance(error, Gone):  # If only the WAL has gone, this saves what it held.
                 self._checkpoint()
             raise explain(error, self.path) from None
+        if self._writer.connection.total_changes != changes:
+            self.on_change()
         if wal_bytes > CHECKPOINT_BYTES:
             self._checkpoint()
 

@@ -1,7 +1,6 @@
 """The wording of alerts: what happened, the evidence, what was done, and what to run next."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from datetime import datetime
@@ -53,17 +52,35 @@ def of_trip(config: Config, pause: dict[str, Any]) -> Message:
 
 
 def of_alarm(config: Config, at: float, name: str, message: str) -> Message:
-    advice, command = needs.advice_for(name), needs.command_for(name, os.getpid())
-    return _message(config, at, advice.summary, [quoted(message), advice.done], [command])
+    advice = needs.advice_for(name)
+    return _message(config, at, advice.summary, [quoted(message), advice.done], [advice.command])
 
 
-def of_death(config: Config, process: Row, jobs: int) -> Message:
+def of_death(
+    config: Config, process: Row, jobs: int, how: str | None, changes: str | None
+) -> Message:
+    """`how` is known only to the engine that the same supervisor started next."""
+    running = f"{count(jobs, 'job')} running"
+    what = f"{how}. It had {running}."
+    if not how:
+        what = (
+            f"ended without stopping, with {running}. "
+            "A kill, a power cut or a lack of memory does that."
+        )
     lines = [
-        f"The engine (pid {process['pid']}) ended without stopping, with {count(jobs, 'job')} "
-        "running. A kill, a power cut or a lack of memory does that.",
+        f"The engine (pid {process['pid']}) {what}",
         "A new engine has taken over, and no job is lost. Deaths in the next hour send no alert.",
+        *([quoted(changes)] if changes else []),
     ]
     return _message(config, process["renewed_at"], "The engine died", lines, ["csconsole report"])
+
+
+def of_failed_restart(config: Config, now: float, death: str | None, error: str) -> Message:
+    lines = [
+        f"{death or 'The engine was being replaced.'} The next one cannot start: {quoted(error)}",
+        "No job runs until that is mended and csconsole is started again. No job is lost.",
+    ]
+    return _message(config, now, "The engine cannot start again", lines, ["csconsole check"])
 
 
 def of_overruns(config: Config, last: Row) -> Message:

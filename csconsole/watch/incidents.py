@@ -42,11 +42,13 @@ def post(sql: Sql, now: float, config: Config, leaving: bool = False) -> None:
         outbox.add(sql, now, "jobs", *alert_text.of_jobs(config, now, groups))
 
 
-def post_death(sql: Sql, now: float, config: Config, process: Row) -> None:
+def post_death(
+    sql: Sql, now: float, config: Config, process: Row, how: str | None, changes: str | None
+) -> None:
     """Runs in the transaction that takes over from a dead engine, before its jobs are freed."""
     if config.alerts.urls and _last_alert_at(sql, now, "died") < now - QUIET_SECONDS:
         jobs = history.jobs_owned_by(sql, process["id"])
-        outbox.add(sql, now, "died", *alert_text.of_death(config, process, jobs))
+        outbox.add(sql, now, "died", *alert_text.of_death(config, process, jobs, how, changes))
 
 
 def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Message]]:

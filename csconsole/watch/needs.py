@@ -37,9 +37,10 @@ _JOBS_STATE = {
     "queued": "waiting",
 }
 _NO_ENGINE = {
-    "dead": "It died without stopping. No job runs until a new one takes over its jobs.",
+    "dead": "It died without stopping. If csconsole still runs, it starts a new one shortly.",
     "stopped": "No job runs and no schedule fires until an engine starts.",
-    "stopping": "Steps in flight are finishing. Then no job runs until an engine starts.",
+    "stopping": "Steps in flight are finishing. Then, unless it is being replaced, no job runs "
+    "until an engine starts.",
 }
 
 
@@ -82,15 +83,15 @@ _ADVICE = {
     ),
     STALLED: Advice(
         "The engine has stalled",
-        "If jobs depend on that thread, systemd's watchdog restarts the engine. Without systemd, "
-        "restart it yourself: no job is lost.",
+        "If jobs depend on that thread, the engine is replaced after engine.freeze_seconds. "
+        "No job is lost.",
     ),
     STUCK: Advice(
         "A step that timed out is still running",
-        "A thread cannot be stopped, so it may slow or starve other jobs until it ends. If it does "
-        "not, give its loop or request a time limit, and restart the engine: no job is lost.",
+        "A thread cannot be stopped, so the engine is replaced once its other steps have finished. "
+        "No job is lost. Give that step's loop or request a time limit of its own.",
     ),
-    "frozen": Advice("The engine is frozen", "No job runs."),
+    "frozen": Advice("The engine is frozen", "No job runs until it wakes or is replaced."),
     LOST: Advice(
         "The database is gone",
         "Nothing more is run or published. Put the file back with its -wal file, or restore a "
@@ -168,7 +169,9 @@ def restart_commands(pid: int) -> list[str]:
 
 
 def command_for(condition: str, pid: int | None) -> str:
-    if pid and condition in (*RESTART_NOTICES, STUCK):
+    if condition == "code":
+        return "csconsole reload"
+    if pid and condition == "restart":
         return "\n".join(restart_commands(pid))
     return advice_for(condition).command
 
@@ -176,7 +179,10 @@ def command_for(condition: str, pid: int | None) -> str:
 def changed_code(files: Sequence[str]) -> list[Condition]:
     """The notice, if any of the engine's pipeline files has changed."""
     names = ", ".join(Path(file).name for file in files)
-    message = f"{names} changed after the engine started. It needs a restart to run the new code."
+    message = (
+        f"{names} changed after the engine started, so the engine has older code. "
+        "A reload restarts it on the new code."
+    )
     return [Condition("code", message, alarm=False)] if files else []
 
 

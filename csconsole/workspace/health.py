@@ -166,7 +166,7 @@ def _live_state(
     holder: LockHolder | None, process: Row | None, unstored: list[Condition]
 ) -> LiveState:
     found = [*unstored, *_seen_from_outside(holder, process)]
-    return LiveState(_engine_state(holder, process), holder.pid if holder else None, found)
+    return LiveState(_engine_state(holder, process), holder.shown_pid if holder else None, found)
 
 
 def _engine_state(holder: LockHolder | None, process: Row | None) -> str:
@@ -196,9 +196,8 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
         return found
     if holder.frozen:
         message = (
-            f"The engine (pid {holder.pid}) is frozen, "
-            f"silent for {duration(holder.silent_seconds)}. "
-            f"Wake it with `kill -CONT {holder.pid}`, or kill it."
+            f"The engine (pid {holder.shown_pid}) is frozen, "
+            f"silent for {duration(holder.silent_seconds)}. {holder.how_to_wake}"
         )
         found.append(Condition("frozen", message, alarm=True))
     if holder.trouble:

@@ -1,10 +1,10 @@
-"""Running jobs in this process: as the engine, or one at a time with `run`."""
+"""Running jobs: as the engine, through an engine in a child process, or one with `run`."""
 
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,11 +20,14 @@ from csconsole.store.conditions import ACCOUNT, GONE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
+from csconsole.store.watch import history
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:  # imported where they are used, since an attached console needs neither
     from csconsole.engine.engine import Engine
     from csconsole.engine.runtime import Runtime
+    from csconsole.engine.supervision.link import Launch
+    from csconsole.workspace.supervised_engine import SupervisedEngine
 
 LOOK_SECONDS = 0.25
 
@@ -32,33 +35,65 @@ LOOK_SECONDS = 0.25
 class Hosting:
     def __init__(self, resources: Resources) -> None:
         self.engine: Engine | None = None
+        self.child: SupervisedEngine | None = None
         self._resources = resources
+
+    @property
+    def is_host(self) -> bool:
+        """Whether the engine ends when this process does."""
+        return bool(self.engine or (self.child and not self.child.has_ended))
+
+    def busy(self) -> int:
+        """How many jobs the hosted engine is running."""
+
+        def count(sql: Sql) -> int:
+            engines = processes.living(sql, processes.ENGINE)
+            return sum(history.jobs_owned_by(sql, engine["id"]) for engine in engines)
+
+        with suppress(Refused):
+            return self._resources.store.read(count) if self.is_host else 0
+        return 0
 
     def prepare(self) -> None:
         """Raises BadInput for whatever would keep an engine from working."""
-        if self._resources.read_only:
-            raise Refused("This is read-only, so it cannot host the engine.")
-        if error := self._resources.borrowed_for:
-            raise BadInput(error)
+        self._require_own_config()
         self._resources.may_change_directory = True
         self._resources.pipelines  # noqa: B018
         require_key(self._resources.config)
 
-    def start(self, *, fire_schedules: bool = True) -> "Engine | None":
+    def supervise(self) -> bool:
+        """Run the engine as a child, and keep it running. False if another one is alive."""
+        if self.is_host:
+            return True
+        self._require_same_database()
+        if self._resources.lock.holder():
+            return False
+        from csconsole.workspace.supervised_engine import SupervisedEngine
+
+        self._require_own_config()
+        self.child = SupervisedEngine(self._resources.config.path)
+        return self.child.start_and_wait()
+
+    def reload(self, on_waiting: Callable[[int], None] = lambda jobs: None) -> str:
+        """Move the engine, whoever hosts it, to the code on disk. Returns that code's version."""
+        from csconsole.workspace.reloading import reload
+
+        return reload(self._resources, on_waiting)
+
+    def start(
+        self, *, fire_schedules: bool = True, launch: "Launch | None" = None
+    ) -> "Engine | None":
         """Become the engine. None if another one is alive."""
         resources = self._resources
         if self.engine:
             return self.engine
-        # A standby whose database has gone must not take over a new, empty one.
-        if "store" in vars(resources) and resources.store.is_gone():
-            from csconsole.engine.services.database_watch import error_for
-
-            raise error_for(resources.store.path)
+        self._require_same_database()
         if resources.lock.holder():
             return None
         from csconsole.engine.engine import Engine
 
         self.prepare()
+        resources.lock.supervisor = launch.supervisor if launch else None
         if not resources.lock.acquire():
             return None
         with ExitStack() as undo:
@@ -72,6 +107,7 @@ class Hosting:
                 resources.pipelines,
                 resources.providers,
                 fire_schedules=fire_schedules,
+                death=launch.death if launch else None,
             )
             undo.pop_all()
         keep_handlers_from_forks()
@@ -80,6 +116,8 @@ class Hosting:
 
     def stop(self, grace_seconds: float | None = None) -> None:
         """Let the steps in flight finish, and hand the jobs back."""
+        if self.child:
+            self.child.stop()
         if not (engine := self.engine):
             return
         engine.stop(grace_seconds)
@@ -155,3 +193,16 @@ class Hosting:
             yield heartbeat.runtime
         finally:
             heartbeat.leave()
+
+    def _require_own_config(self) -> None:
+        if self._resources.read_only:
+            raise Refused("This is read-only, so it cannot host the engine.")
+        if error := self._resources.borrowed_for:
+            raise BadInput(error)
+
+    def _require_same_database(self) -> None:
+        """Otherwise a standby would take over an empty one."""
+        if "store" in vars(self._resources) and self._resources.store.is_gone():
+            from csconsole.engine.services.database_watch import error_for
+
+            raise error_for(self._resources.store.path)

@@ -81,8 +81,8 @@ class Resources:
             holder = self.lock.holder()
             if holder and holder.frozen:
                 raise Locked(
-                    f"The engine (pid {holder.pid}) is frozen and has the database locked, so "
-                    f"nothing was changed.\nWake it with `kill -CONT {holder.pid}`, or kill it."
+                    f"The engine (pid {holder.shown_pid}) is frozen and has the database locked, "
+                    f"so nothing was changed.\n{holder.how_to_wake}"
                 ) from None
             raise Locked(f"{locked} Nothing was changed. Try again when it lets go.") from None
 

@@ -4,7 +4,8 @@
 
 The real work is judged model calls through the SDK, a map and a `once`, with a schedule set. It
 comes before each look at the memory; the jobs in between are three-step no-ops. All the while
-another process reads the database ten times a second, as a console would.
+another process reads the database ten times a second, as a console would. The figures cover
+all of the daemon's processes, and memory is their PSS.
 """
 
 import sys
@@ -15,8 +16,8 @@ from tests.support.measuring import (
     THREE_STEPS,
     cpu_seconds,
     enqueue_many,
+    proportional_mb,
     report,
-    resident_mb,
     wait_for_all,
 )
 from tests.support.workspaces import scratch_desk
@@ -54,20 +55,25 @@ def main(scale):
             sandbox.jobs(status="running")
             wal_sizes.append(wal.stat().st_size / 1e6)
 
+        enqueue_many(sandbox, "three_steps", 20)
+        wait_for_all(sandbox, daemon)
+        before_a_call = proportional_mb(daemon.pid)
         for _ in range(BATCHES):
             enqueue_many(sandbox, "three_steps", batch - 20)
             enqueue_many(sandbox, "article", 20)
             wait_for_all(sandbox, daemon, meanwhile=look)
-            sizes.append(resident_mb(daemon.pid))
+            sizes.append(proportional_mb(daemon.pid))
         assert sandbox.status().counts["done"] >= batch * BATCHES, sandbox.status().counts
         time.sleep(2)
         cpu = cpu_seconds(daemon.pid)
         time.sleep(IDLE_SECONDS)
-        share, size = (cpu_seconds(daemon.pid) - cpu) / IDLE_SECONDS, resident_mb(daemon.pid)
+        share, size = (cpu_seconds(daemon.pid) - cpu) / IDLE_SECONDS, proportional_mb(daemon.pid)
 
     print(f"MB after each {batch:,} jobs: {', '.join(f'{each:.0f}' for each in sizes)}")
-    report("idle CPU", f"{share:.2%} of a core", "under 1%", share < 0.01)
-    report("idle memory", f"{size:.0f} MB", "under 180 MB", size < 180)
+    report("idle CPU", f"{share:.2%} of a core", "under 0.5%", share < 0.005)
+    figure = f"{before_a_call:.0f} MB"
+    report("memory before the first model call", figure, "under 70 MB", before_a_call < 70)
+    report("idle memory after it", f"{size:.0f} MB", "under 125 MB", size < 125)
     growth = f"{size - sizes[0]:+.1f} MB"
     measure = f"growth from {batch:,} to {batch * BATCHES:,} jobs"
     report(measure, growth, f"under {FLAT - 1:.0%}", size < FLAT * sizes[0])

@@ -149,7 +149,7 @@ def latency(scale):
             waits.append((sandbox.wait_until(job_id, "done").result - asked_at) * 1000)
     p95 = quantiles(waits, n=20, method="inclusive")[-1]
     figure = f"p50 {median(waits):.0f} ms, p95 {p95:.0f} ms"
-    report("from enqueue to the first step, when idle", figure, "p95 under 100 ms", p95 < 100)
+    report("from enqueue to the first step, when idle", figure, "p95 under 20 ms", p95 < 20)
 
 
 def sleepers(scale, workers=64):

@@ -1,5 +1,6 @@
 """The real program, driven by keys alone."""
 
+import os
 import re
 import signal
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from tests.console import night
+from tests.support.processes import engine_pid, has_ended
 from tests.support.waiting import needs, wait_for
 
 pytestmark = needs("tmux")
@@ -91,7 +93,7 @@ def test_when_its_daemon_freezes_or_dies_it_says_so_and_offers_to_host(sandbox, 
     daemon = sandbox.daemon()
     tmux.start(sandbox.command())
     tmux.see("RUNNING")
-    daemon.send_signal(signal.SIGSTOP)
+    os.kill(engine_pid(sandbox), signal.SIGSTOP)
     tmux.see("ENGINE FROZEN", f"pid {daemon.pid}")
     daemon.kill()
     tmux.see("ENGINE DEAD", "Press h to host it here")
@@ -99,6 +101,33 @@ def test_when_its_daemon_freezes_or_dies_it_says_so_and_offers_to_host(sandbox, 
     tmux.press("h", "y")
     tmux.see("hosting the engine", "1 failed")
     assert sandbox.job(job_id).status == "failed"
+
+
+def test_it_stays_up_through_a_crash_and_a_reload_and_takes_its_engine_along(sandbox, tmux):
+    sandbox.write(FETCH)
+    tmux.start(sandbox.command())
+    tmux.see("RUNNING", "hosting the engine")
+    console = sandbox.status().pid
+    os.kill(engine_pid(sandbox), signal.SIGKILL)
+    sandbox.enqueue("fetch")
+    tmux.see("RUNNING", "hosting the engine", "1 failed")
+
+    sandbox.write("def broken(:")
+    tmux.see("Press L to reload")
+    tmux.press("L", "y")
+    tmux.see("Cannot import pipelines.py")
+    sandbox.write(FETCH.replace("if not (HERE", "if (HERE"))
+    tmux.press("r")
+    tmux.see("the engine has older code")
+    tmux.press("n", "L", "y")
+    tmux.see("Reloaded.")
+    tmux.press("r", "y")
+    tmux.see("1 done")
+
+    engine = engine_pid(sandbox)
+    assert sandbox.status().pid == console
+    os.kill(console, signal.SIGKILL)
+    wait_for(lambda: has_ended(engine))
 
 
 def test_a_tripped_site_find_the_cause_swap_the_model_resume(studio, tmux):

@@ -1,17 +1,16 @@
 """The demo's whole play, through the real studio and with no waiting."""
 
+import os
 import re
 import socket
-import tempfile
+import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from csconsole import Workspace
-from csconsole.cli import daemon
-from csconsole.cli.app import execute
-from csconsole.cli.commands import engine
 from csconsole.demo import scenario, write_demo
 from csconsole.demo.simulator import Asked, Simulator, default_answer
 from csconsole.errors import BadInput
@@ -70,24 +69,32 @@ def test_it_heals_corrects_holds_and_trips_and_then_writes_every_subject(demo, t
     assert (len(ended), demo.health.status().pauses) == (24, [])
 
 
-def test_with_no_terminal_it_drains_on_loopback_and_leaves_its_articles(
-    tmp_path, monkeypatch, capsys
-):
+def test_the_simulator_listens_on_loopback_alone(monkeypatch):
     def listen(server, *backlog, listen=socket.socket.listen):
         listening.append(server.getsockname()[0])
         listen(server, *backlog)
 
     listening = []
     monkeypatch.setattr(socket.socket, "listen", listen)
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(engine, "has_terminal", lambda: False)
-    monkeypatch.setattr(daemon, "STOP_SIGNALS", ())
-    assert execute(["--demo"]) == 0
-    summary, said = capsys.readouterr()
+    with Simulator():
+        assert listening == ["127.0.0.1"]
+
+
+def test_with_no_terminal_it_drains_and_leaves_its_articles(tmp_path):
+    quick = "from csconsole.demo.scenario import SECONDS as s; s.update(dict.fromkeys(s, 0))"
+    ended = subprocess.run(
+        [sys.executable, "-c", f"{quick}; from csconsole.cli import main; main()", "--demo"],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    summary, said = ended.stdout, ended.stderr
+    assert said.count("To open it again") == 1
     assert re.match(r"Drained: .*\d+ done.* simulated money", summary)
     assert re.search(r"is paused for .*\n +csconsole resume --site", summary)
     assert list(Path(re.search("articles are in (.*)", said)[1]).glob("basta/*.md"))
-    assert listening == ["127.0.0.1"]
 
 
 def test_swap_has_a_better_and_a_worse_candidate(demo):

@@ -4,6 +4,7 @@ seen outside them: a ledger of actions, the provider's bill, and a journal of ea
 The seed fixes the faults and their order. Where each lands also depends on the machine's timing.
 """
 
+import os
 import random
 import signal
 import threading
@@ -14,11 +15,15 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from csconsole.store.sqlite.engine_lock import EngineLock
 from tests.support.billing import bill
 from tests.support.measuring import query
 from tests.support.waiting import wait_for
 
-FAULTS = ("kill in an act", "freeze", "kill", "kill, no standby", "freeze, then kill")
+# A kill strikes the supervisor, which takes its engine along. The others strike the engine alone.
+RESTARTED = ("crash", "freeze until replaced")
+FAULTS = ("kill in an act", "freeze", "kill", "kill, no standby", "freeze, then kill", *RESTARTED)
+FREEZE_SECONDS = 3
 SETTLE_SECONDS = 2.0
 LEASE_SECONDS = 0.5
 SITES = ("north", "south")
@@ -161,7 +166,12 @@ class Chaos:
         url = f"http://127.0.0.1:{self.ledger.server_port}/"
         self.sandbox.write(
             CODE,
-            engine={"workers": 8, "settle_seconds": SETTLE_SECONDS, "lease_seconds": LEASE_SECONDS},
+            engine={
+                "workers": 8,
+                "settle_seconds": SETTLE_SECONDS,
+                "lease_seconds": LEASE_SECONDS,
+                "freeze_seconds": FREEZE_SECONDS,
+            },
             kill_switch={"drift": False, "cost_spike": False},
             sites={site: {"settings": {"ledger": url}} for site in SITES},
         )
@@ -186,7 +196,7 @@ class Chaos:
     def _strike(self, fault, keys):
         """Whether jobs were under way when it struck."""
         progress, frozen_for = self.dice.random(), self.dice.uniform(0, 3 * LEASE_SECONDS)
-        if fault == "kill, no standby":
+        if fault in ("kill, no standby", *RESTARTED):
             self.standby = _end(self.standby)
         elif self.standby is None:
             self.standby = self.sandbox.spawn("--daemon")
@@ -199,15 +209,25 @@ class Chaos:
             wait_for(self.engine.poll, self.engine.log)
         else:
             wait_for(lambda: self.journal.stat().st_size > strike_at or not self._unfinished())
+        engine = None if fault == "kill in an act" else self._holder().pid
         under_way = bool(self._unfinished())
         if fault.startswith("freeze"):
-            self.engine.send_signal(signal.SIGSTOP)
+            os.kill(engine, signal.SIGSTOP)
             time.sleep(frozen_for)
+        if fault == "crash":
+            os.kill(engine, signal.SIGKILL)
         if fault == "freeze":
-            self.engine.send_signal(signal.SIGCONT)
+            with suppress(ProcessLookupError):  # On a busy machine, the sleep may run long.
+                os.kill(engine, signal.SIGCONT)
+        elif fault in RESTARTED:
+            wait_for(lambda: self._holder().pid != engine)
         else:
             self._kill()
         return under_way
+
+    def _holder(self):
+        lock = EngineLock(self.sandbox.database_path)
+        return wait_for(lambda: (holder := lock.holder()) and holder.pid and holder)
 
     def _kill(self):
         _end(self.engine)

@@ -6,6 +6,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from tests.support.processes import with_descendants
+
 THREE_STEPS = """
     def nothing():
         pass
@@ -18,8 +20,18 @@ THREE_STEPS = """
 
 
 def cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    """Of a process and all below it."""
+    ticks = 0
+    for each in with_descendants(pid):
+        ticks += sum(
+            map(int, Path(f"/proc/{each}/stat").read_text().rpartition(") ")[2].split()[11:15])
+        )
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def proportional_mb(pid):
+    """The PSS of a process and all below it, in which a shared page counts once."""
+    return sum(_megabytes(each, "smaps_rollup", "Pss") for each in with_descendants(pid))
 
 
 def resident_mb(pid):
@@ -28,8 +40,13 @@ def resident_mb(pid):
 
 
 def peak_mb(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    """Of the largest process, among this one and all below it."""
+    return max(_megabytes(each, "status", "VmHWM") for each in with_descendants(pid))
+
+
+def _megabytes(pid, file, field):
+    text = Path(f"/proc/{pid}/{file}").read_text()
+    return int(text.partition(f"\n{field}:")[2].split()[0]) * 1024 / 1e6
 
 
 def query(sandbox, statement, *values):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from csconsole.cli.sd_notify import Supervisor
+from csconsole.cli.sd_notify import Systemd as Notifier
 from csconsole.demo.simulator import Answer
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.services import alarms, pinger, scheduler
@@ -189,12 +189,13 @@ def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(sandbox
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="abstract sockets")
-def test_a_stalled_engine_does_not_feed_systemd_s_watchdog():
+def test_an_engine_that_stays_frozen_does_not_feed_systemd_s_watchdog():
     systemd, looks = Systemd(f"@csconsole-test-{os.getpid()}"), []
     os.environ.update(systemd.environment)
     with systemd.socket:
-        supervisor = Supervisor(is_responsive=lambda: looks.append(1))
-        supervisor.ready("Running.")
+        notifier = Notifier()
+        notifier.is_well = lambda: looks.append(1)
+        notifier.ready("Running.")
         wait_for(lambda: len(looks) > 2)
-        supervisor.stopping()
+        notifier.stopping()
         assert [systemd.next(), systemd.next()] == ["READY=1\nSTATUS=Running.", "STOPPING=1"]

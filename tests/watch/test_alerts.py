@@ -12,6 +12,7 @@ from csconsole.engine.services import alerts
 from csconsole.store import conditions, database, golden, notes
 from csconsole.store.jobs.actions import Seen
 from csconsole.watch import alert_text, channels, incidents
+from tests.support.processes import engine_pid
 from tests.support.servers.webhook import TOKEN, after_a_look, webhook
 from tests.support.waiting import wait_for
 
@@ -266,6 +267,7 @@ def test_alerts_survive_a_kill_and_a_drain_tries_them_before_it_exits(sandbox, h
     daemon = sandbox.daemon()
     sandbox.wait_at("work")
     wait_for(lambda: alarms(sandbox))
+    engine = engine_pid(sandbox)
     daemon.kill()
     daemon.wait()
 
@@ -279,7 +281,7 @@ def test_alerts_survive_a_kill_and_a_drain_tries_them_before_it_exits(sandbox, h
         next(alert for alert in hook.alerts if words in alert)
         for words in ("The engine died", "failed (error)", "in quarantine (review)")
     )
-    assert f"(pid {daemon.pid}) ended without stopping, with 1 job running" in died
+    assert f"(pid {engine}) ended without stopping, with 1 job running" in died
     assert sorted(hook.alerts) == sorted([died, failed, waiting])
 
     lines = [json.loads(line) for line in drained.stderr.splitlines()]

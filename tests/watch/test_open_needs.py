@@ -209,7 +209,7 @@ def test_steps_that_run_past_their_time_out_are_one_alert_until_they_end(
     sandbox.start().flush_alerts()
     (alert,) = (each for each in hook.alerts if "still running" in each)
     assert 'Step "crunch" of spin' in alert
-    assert "systemctl restart" in alert
+    assert "the engine is replaced" in alert
 
 
 def test_a_stopped_engine_has_no_stuck_steps(sandbox):

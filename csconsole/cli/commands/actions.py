@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csconsole.cli.advice import NO_ENGINE, resume_command, say_what_holds_work, site_or_everything
+from csconsole.cli.advice import (
+    NO_ENGINE,
+    resume_command,
+    say_what_holds_work,
+    site_or_everything,
+    warn_of_older_code,
+)
 from csconsole.cli.arguments import JobIds, OnlySite, not_both, parse_json
 from csconsole.cli.filters import (
     Filters,
@@ -94,6 +100,7 @@ def retry(
     """
     require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)
+    warn_of_older_code(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
         _say_what_is_not_done_again(workspace, jobs, from_step)
@@ -147,6 +154,7 @@ def release(
     if edit and len(set(ids or ())) != 1:
         raise BadInput("--edit takes one job at a time, by its id.")
     workspace = open_workspace(context)
+    warn_of_older_code(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
         _say_what_is_not_done_again(workspace, jobs)
@@ -184,6 +192,7 @@ def resolve(
     value = None if result is None else parse_json(result, "--result")
     workspace = open_workspace(context)
     jobs = workspace.jobs.rows(ids)
+    warn_of_older_code(workspace)
     workspace.actions.resolve([job.seen for job in jobs], happened, value)
     for job in jobs:
         does = "goes on after" if happened else "will do"

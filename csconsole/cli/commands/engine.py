@@ -1,9 +1,9 @@
-"""csconsole with no command: the console or the daemon."""
+"""csconsole with no command, which is the console or the daemon, and `reload`."""
 
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,7 @@ from csconsole.cli.arguments import not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
 from csconsole.cli.printing import say, write
 from csconsole.errors import BadInput
-
-if TYPE_CHECKING:
-    from csconsole.workspace import Workspace
+from csconsole.text import count
 
 
 def _print_version(asked: bool) -> None:
@@ -71,7 +69,20 @@ def start(
     if demo:
         _serve_the_demo(context, daemon, drain, log_json)
     else:
-        _serve(open_workspace(context, strict=daemon), daemon, drain, log_json)
+        _serve(context, None, daemon, drain, log_json)
+
+
+def reload(context: typer.Context) -> None:
+    """Test the code on disk, then move the running engine to it.
+
+    Steps in flight finish first, and no attempt is used. Broken code changes nothing.
+    """
+
+    def say_waiting(jobs: int) -> None:
+        say(f"The code passed its test. Waiting for the steps of {count(jobs, 'job')} to finish.")
+
+    version = open_workspace(context, strict=True).hosting.reload(say_waiting)
+    say(f"Reloaded. The engine runs code version {version}.")
 
 
 def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json: bool) -> None:
@@ -86,18 +97,21 @@ def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json:
         say("There is no terminal, so the demo runs headless to its end.")
         daemon = drain = True
     folder = Path(mkdtemp(prefix="csconsole-demo-"))
-    _serve(open_workspace(context, write_demo(folder)), daemon, drain, log_json)
+    _serve(context, write_demo(folder), daemon, drain, log_json)
     sys.stdout.flush()
     say(f"The demo's articles are in {folder / 'articles'}")
     say(f"To open it again: csconsole -c {shlex.quote(str(folder))}")
 
 
-def _serve(workspace: "Workspace", daemon: bool, drain: bool, log_json: bool) -> None:
+def _serve(
+    context: typer.Context, config: Path | None, daemon: bool, drain: bool, log_json: bool
+) -> None:
     if daemon:
         from csconsole.cli.daemon import run_daemon
 
-        run_daemon(workspace, drain=drain, json_log=log_json)
+        run_daemon(context, config, drain, log_json)
         return
+    workspace = open_workspace(context, config)
     if not has_terminal():
         raise BadInput(
             "The console needs a terminal (over SSH, use ssh -t).\n"

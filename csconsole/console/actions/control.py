@@ -2,10 +2,12 @@
 
 from csconsole.console.app import Console
 from csconsole.console.headline import PAUSED_FOR
+from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
+from csconsole.console.widgets.cells import BAD
 from csconsole.console.widgets.page import Para
-from csconsole.errors import Refused
-from csconsole.text import count
+from csconsole.errors import BadInput, Refused
+from csconsole.text import count, redact
 
 
 async def pause(console: Console, selection: Selection) -> None:
@@ -61,22 +63,41 @@ async def host(console: Console, selection: Selection) -> None:
     queued = count(console.state.status.counts["queued"], "queued job")
     text = Para(f"It runs {queued} and the schedules, for as long as this console is open.")
     if await console.dialogs.confirm("Host the engine here?", text, verb="host"):
-        if not await console.perform(console.workspace.hosting.start):
+        if not await console.perform(console.workspace.hosting.supervise):
             raise Refused("Another engine has just started, so this console is attached to it.")
         console.show_notice("This console hosts the engine now.")
 
 
+async def reload(console: Console, selection: Selection) -> None:
+    text = Para(
+        "The code on disk is tested first, and broken code changes nothing. Steps in flight "
+        "finish, and no attempt is used."
+    )
+    if await console.dialogs.confirm("Move the engine to the code on disk?", text, verb="reload"):
+        console.show_notice("Testing the code.")
+        console.run_worker(_reload(console))  # Steps may take minutes, and the keys go on working.
+
+
+async def _reload(console: Console) -> None:
+    try:
+        version = await in_thread(console.workspace.hosting.reload)
+    except (BadInput, Refused) as error:
+        console.show_notice(redact(str(error)), BAD)
+    else:
+        console.show_notice(f"Reloaded. The engine runs code version {version}.")
+
+
 async def quit_console(console: Console, selection: Selection) -> None:
-    warnings, engine = [], console.workspace.hosting.engine
+    warnings, hosting = [], console.workspace.hosting
     config = console.workspace.resources.live_config.latest
-    if engine and (busy := engine.busy):
+    if busy := await in_thread(hosting.busy):
         grace = config.engine.grace_seconds
         warnings.append(
             f"This console hosts the engine, with {count(busy, 'job')} running. Steps in flight "
             f"get {grace:g} s to finish. Then the jobs go back to the queue with no attempt used, "
             "and nothing runs until an engine starts. To keep it going, detach from tmux instead."
         )
-    elif engine and (config.schedules or console.state.status.counts["queued"]):
+    elif hosting.is_host and (config.schedules or console.state.status.counts["queued"]):
         warnings.append(
             "This console hosts the engine. No schedule fires and no queued job runs until an "
             "engine starts. To keep it going, detach from tmux instead."

@@ -116,6 +116,9 @@ async def _confirmed(
     blocks = [Para(fmt.list_ids(jobs)), Para(note)] if len(jobs) > 1 else [Para(note)]
     if others := len(selection.jobs) - len(jobs):
         blocks.append(Para(f"It does not apply to {count(others, 'other selected job')}."))
+    if verb not in ("Cancel", "Quarantine"):
+        older = (each for each in console.state.status.conditions if each.name == "code")
+        blocks += [Para(f"{each.message} To do that first, press n and then L.") for each in older]
     question = f"{verb} {fmt.describe_jobs(jobs)}?"
     return await console.dialogs.confirm(question, *blocks, verb=verb.lower())
 

@@ -63,6 +63,10 @@ def _is_paused(console: Console, selection: Selection) -> object:
     return console.state.pause_of(selection.site)
 
 
+def _has_older_code(console: Console, selection: Selection) -> bool:
+    return any(condition.name == "code" for condition in console.state.status.conditions)
+
+
 def _has_panes(console: Console, selection: Selection) -> bool:
     return len(console.view.panes) > 1
 
@@ -86,7 +90,9 @@ _hidden = partial(Action, in_footer=False)
 # fmt: off
 ACTIONS = (
     _writes("h", "host", "Run the engine in this console.", control.host,
-            lambda console, _: not console.state.status.pid, "--daemon"),
+            lambda console, _: not (console.state.status.pid or console.state.hosting), "--daemon"),
+    _writes("L", "reload", "Test the code on disk, then move the engine to it.", control.reload,
+            _has_older_code, "reload"),
     _writes("r", "run now", "Queue a run of this schedule now.", control.run_schedule,
             lambda _, selection: selection.schedule, "schedules --run NAME"),
     _writes("p", "resume site", "Lift this site's pause.", control.resume,
@@ -135,6 +141,8 @@ ACTIONS = (
     _writes("m", "swap", "Compare another model for a role, then swap to it.", models.swap,
             lambda console, _: console.workspace.resources.live_config.latest.models,
             "swap ROLE MODEL"),
+    _writes("L", "reload", "Test the code on disk, then move the engine to it.", control.reload,
+            lambda console, _: console.state.status.pid, "reload", in_footer=False),
     _writes("u", "undo swap", "Take back the last swap.", models.undo,
             command="swap --undo", in_footer=False),
     Action("slash", "filter", "Filter by words. The queue also takes status:, reason:, site: and "

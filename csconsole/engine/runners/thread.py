@@ -23,7 +23,8 @@ class ThreadRunner:
             arguments = pipeline.signature.arguments(json.loads(job.input))
         except Exception as error:
             advice = (
-                "If the code is newer than the engine, restart the engine. Then release the job."
+                "If the code is newer than the engine, run `csconsole reload`. A job that lacked "
+                "only its pipeline then goes on by itself. Any other needs a release."
             )
             return Outcome("quarantined", "code_changed", f"{describe(error)} {advice}")
         what = f'The result of pipeline "{job.pipeline}"'

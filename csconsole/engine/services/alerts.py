@@ -1,7 +1,6 @@
 """Fills the outbox and delivers it, on a thread of its own. No worker ever waits for either."""
 
 import json
-import os
 import threading
 import time
 from contextlib import suppress
@@ -26,7 +25,8 @@ REPORTED = "reported"  # the note that holds the report's cron line, and when it
 
 
 class AlertSender:
-    def __init__(self, runtime: Runtime, sends_report: bool) -> None:
+    def __init__(self, runtime: Runtime, sends_report: bool, shown_pid: int) -> None:
+        self._shown_pid = shown_pid
         self._runtime = runtime
         self._store = runtime.store
         self._sends_report = sends_report
@@ -78,7 +78,7 @@ class AlertSender:
         elif last_due(cron, config.zone, at, now):
             since = at if sent else min(at, now - report.DAY_SECONDS)
             edited = needs.changed_code(changed_files(self._runtime.pipelines.code))
-            live_state = LiveState(pid=os.getpid(), conditions=edited)
+            live_state = LiveState(pid=self._shown_pid, conditions=edited)
             found = self._store.read(report.compile_report, now, since, None, live_state)
 
             def post(sql: Sql) -> None:

@@ -9,9 +9,10 @@ from csconsole.records import ROOM
 from csconsole.store import events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
+from csconsole.store.sqlite.wake_up import WakeUp
 from csconsole.text import duration
 
-POLL_SECONDS = 0.07  # most of a new job's wait, and half of an idle engine's CPU
+POLL_SECONDS = 0.07  # while the database keeps changing, or where there are no wake-ups
 FULL_LOOK_SECONDS = 1.0  # the day can turn, and the config change, with nothing written
 SMALLEST_JUMP_SECONDS = 5.0
 
@@ -25,6 +26,22 @@ class Dispatcher:
         self._looked_at = 0.0
         self._next_wake: float | None = None
         self._clock_offset = time.time() - time.monotonic()
+        self._wake_up = WakeUp(runtime.store.path)
+        self._is_resting = False
+        runtime.store.on_change = self._wake_if_resting
+
+    def wait(self) -> None:
+        """Another process always wakes it. A busy engine's own commits would do so too often."""
+        seconds = FULL_LOOK_SECONDS if self._is_resting else POLL_SECONDS
+        if self._next_wake is not None:
+            seconds = min(seconds, max(POLL_SECONDS, self._next_wake - time.time()))
+        self._wake_up.wait(seconds)
+
+    def wake(self) -> None:
+        self._wake_up.send()
+
+    def close(self) -> None:
+        self._wake_up.close()
 
     def tick(self) -> None:
         runtime, now, steady = self._runtime, time.time(), time.monotonic()
@@ -32,8 +49,12 @@ class Dispatcher:
         if abs(jump) > SMALLEST_JUMP_SECONDS:
             runtime.persist(_follow_jump, jump)
             self.clock_jumps += 1
+        # Set before the look, so that a commit is either seen now or followed by a wake-up.
+        self._is_resting = self._wake_up.listen()
         version = runtime.store.version()
-        changed = version != self._version or steady - self._looked_at > FULL_LOOK_SECONDS
+        if version != self._version:
+            self._is_resting = False
+        changed = version != self._version or steady - self._looked_at >= FULL_LOOK_SECONDS
         if changed:
             self._version, self._looked_at = version, steady
             self._next_wake, over = runtime.store.read(self._look)
@@ -53,6 +74,11 @@ class Dispatcher:
             cap_condition(config, config.day_of(time.time())),
             *self._runtime.client.breaker.gone,
         }
+
+    def _wake_if_resting(self) -> None:
+        if self._is_resting:
+            self._is_resting = False
+            self.wake()
 
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""

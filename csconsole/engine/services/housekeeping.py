@@ -1,9 +1,8 @@
 """The engine's occasional tasks: expiring dead processes' leases, and pruning old data."""
 
-import os
-
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.pruning import Pruning
+from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.store import processes
 
 
@@ -13,7 +12,7 @@ class Housekeeping:
         # By process: its last renewal, and when we first saw it by our own clock, which cannot
         # jump.
         self._renewals: dict[int, tuple[float, float]] = {}
-        self._pruning = Pruning(runtime, _exists)
+        self._pruning = Pruning(runtime, is_alive)
 
     def tick(self) -> None:
         self.expire_leases()
@@ -28,16 +27,6 @@ class Housekeeping:
             if renewed_at != process["renewed_at"]:
                 seen_at = now
             self._renewals[process["id"]] = process["renewed_at"], seen_at
-            gone = not _exists(process["pid"])
+            gone = not is_alive(process["pid"])
             if gone or now - seen_at > config.engine.lease_seconds:
                 runtime.persist(processes.expire, process, config.retry.max_attempts, gone)
-
-
-def _exists(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True

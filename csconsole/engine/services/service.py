@@ -16,14 +16,22 @@ class Monitored(Protocol):
     failure: str | None
 
 
+class Waiter(Protocol):
+    """Decides when a task runs next, in place of a fixed interval."""
+
+    def wait(self) -> None: ...
+    def wake(self) -> None: ...
+    def close(self) -> None: ...
+
+
 class Service:
     """The thread survives any error in its task. `beat_at` and `failure` show how it is doing."""
 
-    def __init__(self, name: str, every_seconds: float, task: Callable[[], object]) -> None:
+    def __init__(self, name: str, every: float | Waiter, task: Callable[[], object]) -> None:
         self.name = name
         self.beat_at = time.time()
         self.failure: str | None = None
-        self._every_seconds = every_seconds
+        self._every = every
         self._chore = task
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
@@ -33,6 +41,8 @@ class Service:
 
     def stop(self) -> None:
         self._stopped.set()
+        if not isinstance(self._every, float | int):
+            self._every.wake()
 
     def join(self, until: float) -> bool:
         """Whether it has ended by that monotonic time."""
@@ -47,4 +57,9 @@ class Service:
                 self.beat_at, self.failure = time.time(), None
             except Exception as error:
                 self.failure = describe(error)
-            self._stopped.wait(self._every_seconds)
+            if isinstance(self._every, float | int):
+                self._stopped.wait(self._every)
+            elif not self._stopped.is_set():
+                self._every.wait()
+        if not isinstance(self._every, float | int):
+            self._every.close()

@@ -19,6 +19,7 @@ from csconsole.store.sqlite import path_lock
 # The heartbeat is rewritten in place at this size, so it needs no new room on the disk.
 HEARTBEAT_BYTES = 2048
 FROZEN_AFTER_SECONDS = 5.0
+DYING_SECONDS = 1.0
 
 # Closing any descriptor of a file drops the process's lock on it, so a process never opens a lock
 # file that it holds. `flock` has no such trap, but forked children would keep it after a crash.
@@ -32,12 +33,26 @@ class LockHolder:
     silent_seconds: float = 0
     frozen: bool = False
     trouble: str | None = None  # why the engine cannot write to the database
+    supervisor: int | None = None
+
+    @property
+    def shown_pid(self) -> int | None:
+        """The process that the user started, and so the one to stop."""
+        return self.supervisor or self.pid
+
+    @property
+    def how_to_wake(self) -> str:
+        pids = f"{self.supervisor} {self.pid}" if self.supervisor else self.pid
+        return (
+            f"If it is suspended, wake it with `kill -CONT {pids}`. If not, `kill -9 {self.pid}`."
+        )
 
 
 class EngineLock:
     def __init__(self, database: Path) -> None:
         database = database.resolve()
         self.path = database.with_name(f"{database.name}.lock")
+        self.supervisor: int | None = None  # of this process, for when it holds the lock
         self._descriptor: int | None = None
 
     def acquire(self) -> bool:
@@ -70,6 +85,7 @@ class EngineLock:
         """Write the heartbeat. Returns False if the lock is no longer ours."""
         # The monotonic clock is shared by all processes, and ignores jumps and sleep.
         holder = {"pid": os.getpid(), "at": time.monotonic(), "trouble": trouble and trouble[:300]}
+        holder["supervisor"] = self.supervisor
         with _held_guard:
             if self._descriptor is None:
                 return False
@@ -88,6 +104,13 @@ class EngineLock:
 
     def holder(self) -> LockHolder | None:
         """The engine that holds the lock, or None if none does."""
+        give_up_at = time.monotonic() + DYING_SECONDS
+        # An engine dies with its supervisor, but holds the lock for some milliseconds longer.
+        while (holder := self._holder()) and _is_orphan(holder) and time.monotonic() < give_up_at:
+            time.sleep(0.002)
+        return holder
+
+    def _holder(self) -> LockHolder | None:
         with _held_guard:
             if self.path in _held:
                 return _read_holder(_held[self.path])
@@ -117,11 +140,22 @@ def _read_holder(descriptor: int) -> LockHolder:
         return LockHolder(None)
     silent = max(0.0, time.monotonic() - beat["at"])
     frozen = silent > FROZEN_AFTER_SECONDS or _is_stopped(beat["pid"])
-    return LockHolder(beat["pid"], silent, frozen, beat["trouble"])
+    return LockHolder(beat["pid"], silent, frozen, beat["trouble"], beat.get("supervisor"))
 
 
 def _is_stopped(pid: int) -> bool:
-    """Linux reports a SIGSTOP at once. Elsewhere it shows only as an old heartbeat."""
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"T")
-    return False
+    """Linux tells of a SIGSTOP at once. Elsewhere the heartbeat has to grow old."""
+    return _state_and_parent(pid)[0] == "T"
+
+
+def _is_orphan(holder: LockHolder) -> bool:
+    if not (holder.pid and holder.supervisor):
+        return False
+    return _state_and_parent(holder.pid)[1] not in (None, holder.supervisor)
+
+
+def _state_and_parent(pid: int) -> tuple[str | None, int | None]:
+    with suppress(OSError, ValueError):
+        state, parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[:2]
+        return state.decode(), int(parent)
+    return None, None

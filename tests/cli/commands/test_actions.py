@@ -98,8 +98,8 @@ def test_retry_says_when_the_engine_still_runs_the_old_code(cli, sandbox):
     sandbox.drain()
     with (sandbox.folder / "pipelines.py").open("a") as file:
         file.write("# mended\n")
-    for said in (cli("retry", 1).prose, cli("status").prose):
-        assert re.search(f"needs a restart.*csconsole check.*systemctl.*kill {os.getpid()} ", said)
+    assert re.search("older code.*csconsole reload.*Retrying", cli("retry", 1).prose)
+    assert re.search("older code.*csconsole reload", cli("status").prose)
 
 
 def test_several_jobs_change_together_or_not_at_all(cli, sandbox):

@@ -1,10 +1,12 @@
 """A process that is killed, crashes or freezes, and what becomes of its jobs."""
 
+import os
 import signal
 import sqlite3
 from contextlib import closing
 
 from tests.engine.faults.gated import CODE
+from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
 
 
@@ -96,7 +98,7 @@ def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(sandbox):
     blocked = sandbox.cli("pause")  # it takes longer to give up than the step's time-out
     assert (blocked.returncode, f"pid {engine.pid}) is frozen" in blocked.stderr) == (1, True)
 
-    engine.send_signal(signal.SIGCONT)
+    os.kill(engine_pid(sandbox), signal.SIGCONT)
     wait_for(lambda: sandbox.status().healthy)
     sandbox.open("awake")
     assert sandbox.wait_until(job_id, "done").attempts == 1
@@ -130,8 +132,8 @@ def test_with_isolate_false_a_job_that_kills_the_process_runs_alone_and_others_f
     )
     poison = sandbox.enqueue("poison")
     neighbours = [sandbox.enqueue("neighbour") for _ in range(3)]
-    codes = [sandbox.cli("--daemon", "--drain").returncode for _ in range(5)]
-    assert codes == [7, -signal.SIGSEGV, 7, -signal.SIGSEGV, 0]
+    assert sandbox.cli("--daemon", "--drain").returncode == 0
+    assert len(sandbox.events("died")) == 4
     job = sandbox.job(poison)
     assert (job.status, job.reason, job.attempts) == ("quarantined", "crashed", 0)
     assert [(sandbox.job(n).status, sandbox.job(n).attempts) for n in neighbours] == [

@@ -10,6 +10,7 @@ import pytest
 
 from tests.engine.faults.gated import CODE
 from tests.support.measuring import query
+from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
 
 
@@ -40,15 +41,17 @@ def test_a_full_disk_stops_new_work_says_so_and_recovers(sandbox):
     first = sandbox.enqueue("gated")
     engine = sandbox.daemon()
     sandbox.wait_at("second")
-    _, most = resource.prlimit(engine.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(engine.pid, resource.RLIMIT_FSIZE, (4096, most))  # it can write no page now
+    _, most = resource.prlimit(engine_pid(sandbox), resource.RLIMIT_FSIZE)
+    resource.prlimit(
+        engine_pid(sandbox), resource.RLIMIT_FSIZE, (4096, most)
+    )  # it can write no page now
     second = sandbox.enqueue("quick")
     sandbox.open("second")
     assert "disk is full" in wait_for(lambda: alarms(sandbox))[0]
     wait_for(lambda: "disk is full" in engine.log())
     assert (sandbox.notes, sandbox.status().healthy) == (["first", "at second"], False)
 
-    resource.prlimit(engine.pid, resource.RLIMIT_FSIZE, (most, most))
+    resource.prlimit(engine_pid(sandbox), resource.RLIMIT_FSIZE, (most, most))
     sandbox.wait_until(first, "done")
     sandbox.wait_until(second, "done")
     wait_for(lambda: sandbox.status().healthy)

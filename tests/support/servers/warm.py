@@ -25,6 +25,7 @@ IMPORTED = (
     "anthropic",
     "csconsole.cli.app",
     "csconsole.cli.daemon",
+    "csconsole.cli.engine_process",
     "csconsole.engine.services.scheduler",
     "csconsole.workspace.hosting",
 )

@@ -1,0 +1,1 @@
+"""The process that the user started keeps the engine running, as its child."""

@@ -1,0 +1,46 @@
+"""Keeps processes from outliving the one that they belong to."""
+
+import os
+import signal
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+PR_SET_PDEATHSIG = 1
+
+
+def die_with_parent(parent: int) -> None:
+    """The kernel kills this process, even frozen, when the thread that started it ends."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+    if os.getppid() != parent:  # It ended before that was arranged.
+        os._exit(1)
+
+
+def is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
+
+
+def kill_descendants(pid: int) -> None:
+    """One that has left its parent's process group is meant to live on, and is spared."""
+    children, groups = defaultdict(list), {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):
+            _, parent, group = (folder / "stat").read_bytes().rpartition(b") ")[2].split()[:3]
+            children[int(parent)].append(int(folder.name))
+            groups[int(folder.name)] = int(group)
+    found = [pid]
+    for parent_pid in found:
+        found += [child for child in children[parent_pid] if groups[child] == groups.get(pid)]
+    for child in found[1:]:
+        with suppress(OSError):
+            os.kill(child, signal.SIGKILL)

@@ -1,0 +1,53 @@
+"""What a new engine does about the one before it, and about the code that has changed since."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from csconsole.config import Config
+from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.supervision.link import Death
+from csconsole.errors import BadInput
+from csconsole.store import events, processes
+from csconsole.store.database import Store
+from csconsole.store.jobs import missing_pipelines, queue
+from csconsole.store.sql import Sql
+from csconsole.store.watch import outbox
+from csconsole.watch import incidents
+
+
+def take_over(
+    sql: Sql, now: float, config: Config, code: Mapping[str, str], death: Death | None
+) -> None:
+    """The lock was free, so any engine that has not signed off is dead."""
+    last = processes.last_engine(sql)
+    changes = _changes(json.loads(last["code"]), code) if last else None
+    if death:
+        events.add(sql, now, "restart", f"{death} A new one takes its place.")
+    for process in processes.living(sql, processes.ENGINE):
+        if process["state"] == "running":
+            how = death.how if death and death.pid == process["pid"] else None
+            incidents.post_death(sql, now, config, process, how, changes)
+        processes.retire(sql, now, process["id"], config.retry.max_attempts)
+        outbox.note_crashed(sql, now)
+    if changes:
+        events.add(sql, now, "code", changes)
+    queue.restart_waits_from_the_future(sql, now)
+
+
+def pipelines_now_there(store: Store, pipelines: Pipelines) -> list[str]:
+    """Among those that jobs are held for, because an earlier engine did not have them."""
+    found = []
+    for name in store.peek(missing_pipelines.names):
+        with suppress(BadInput):
+            found.append(pipelines.get(name).name)
+    return found
+
+
+def _changes(before: Mapping[str, str], after: Mapping[str, str]) -> str | None:
+    old, new = (
+        {(Path(file).name, digest) for file, digest in code.items()} for code in (before, after)
+    )
+    names = ", ".join(sorted({name for name, _ in old ^ new}))
+    return f"The code has changed since the last engine started: {names}." if names else None

@@ -1,0 +1,61 @@
+"""`reload`: asks the running engine to move to the code on disk, and waits until it has."""
+
+import json
+import time
+from collections.abc import Callable
+
+from csconsole.engine.pipelines.code_version import CodeVersion
+from csconsole.engine.supervision.process_tree import is_alive
+from csconsole.errors import BadInput, Refused
+from csconsole.store import processes, reloads
+from csconsole.store.sql import Row
+from csconsole.store.watch import history
+from csconsole.workspace.code_test import TIME_LIMIT_SECONDS
+from csconsole.workspace.resources import Resources
+
+POLL_SECONDS = 0.05
+NOT_BACK = "The engine has stopped, and no new one has started. Run `csconsole check`."
+
+
+def reload(resources: Resources, on_waiting: Callable[[int], None]) -> str:
+    """Returns the new code version. `on_waiting` gets the number of jobs whose steps hold it up."""
+    resources.require_writable()
+    holder = resources.lock.holder()
+    if holder is None:
+        resources.pipelines  # noqa: B018
+        raise Refused(
+            "The code loads, but no engine is running. Start `csconsole` or `csconsole --daemon`."
+        )
+    old = resources.store.peek(processes.last_engine)
+    if holder.frozen:
+        raise Refused(f"The engine (pid {holder.shown_pid}) is frozen. {holder.how_to_wake}")
+    if not old or old["pid"] != holder.pid:
+        raise Refused("The engine is still starting. Try again in a moment.")
+    if not holder.supervisor:
+        raise Refused(f"The engine (pid {holder.pid}) cannot reload. Stop it and start it again.")
+    request = resources.write(reloads.ask, time.time(), old["id"])
+    new = _next_engine(resources, old, holder.supervisor, request, on_waiting)
+    return CodeVersion(json.loads(new["code"])).current(resources.config)
+
+
+def _next_engine(
+    resources: Resources, old: Row, supervisor: int, request: int, on_waiting: Callable[[int], None]
+) -> Row:
+    store, held_at, said = resources.store, time.monotonic(), False
+    while True:
+        if error := store.peek(reloads.refusal_of, request):
+            raise BadInput(f"{error}\nNothing was changed: the engine keeps the code that it has.")
+        last, holder = store.peek(processes.last_engine) or old, resources.lock.holder()
+        if last["id"] != old["id"]:
+            return last
+        if holder:
+            held_at = time.monotonic()
+        # A standby may take over from a supervisor that has been stopped, but does so at once.
+        patience = TIME_LIMIT_SECONDS if is_alive(supervisor) else 2
+        if time.monotonic() - held_at > patience:
+            raise Refused(NOT_BACK)
+        jobs = last["state"] == "stopping" and store.peek(history.jobs_owned_by, old["id"])
+        if jobs and not said:
+            on_waiting(jobs)
+            said = True
+        time.sleep(POLL_SECONDS)
