@@ -134,6 +134,16 @@ def duration(seconds: float) -> str:
     return f"{max(0, int(seconds))}s"
 
 
+def bar(share: float, width: int) -> str:
+    filled = min(width, max(share > 0, round(share * width)))
+    return "█" * filled + "░" * (width - filled)
+
+
+def is_formula(cell: str) -> bool:
+    """Whether a spreadsheet would run this text. After an apostrophe it would not."""
+    return cell.lstrip().startswith(("=", "+", "-", "@"))
+
+
 def describe(error: BaseException) -> str:
     """Our own exceptions carry a whole sentence; any other needs its type to make sense."""
     if isinstance(error, BadInput | PermanentError | TransientError) and str(error):

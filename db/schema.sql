@@ -191,7 +191,7 @@ CREATE INDEX jobs_cycle_id ON jobs (cycle_id) WHERE cycle_id IS NOT NULL;
 CREATE INDEX jobs_unpruned ON jobs (updated_at) WHERE status = 'done' AND NOT pruned;
 CREATE INDEX jobs_failures ON jobs (updated_at) WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned;
 CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned;
-CREATE INDEX jobs_label ON jobs (label) WHERE label IS NOT NULL;
+CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL;
 CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX jobs_stopped ON jobs (status, reason, site) WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run;
 CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN

@@ -11,12 +11,13 @@ from functools import cache
 from typing import cast
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
 from csconsole.cli.advice import START, SYSTEMD_RESTART
 from csconsole.cli.commands import (
     actions,
+    bulk,
     engine,
     listing,
     models,
@@ -65,10 +66,15 @@ app.callback(invoke_without_command=True, epilog=examples("", "--demo", "--daemo
 )
 
 
-def add(command: Callable[..., None], *calls: str, to: typer.Typer = app) -> None:
+def add(
+    command: Callable[..., None],
+    *calls: str,
+    to: typer.Typer = app,
+    cls: type[TyperCommand] | None = None,
+) -> None:
     """Add a command with the examples for its --help. The first example gives it its name."""
     name = calls[0].split()[0 if to is app else 1]
-    to.command(name, epilog=examples(*calls))(command)
+    to.command(name, cls=cls, epilog=examples(*calls))(command)
 
 
 def group(summary: str, *calls: str) -> typer.Typer:
@@ -85,8 +91,12 @@ add(
     queueing.enqueue,
     """enqueue digest --input '{"source": "notes.txt"}'""",
     "enqueue describe --from products.csv --key 'v1-{sku}' --site shop",
+    "enqueue describe --from shop.csv --column 'title=Name' --estimate",
+    cls=queueing.EnqueueCommand,
 )
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
+add(bulk.wait, "wait --label spring")
+add(bulk.export, "export results.csv --label spring --status done")
 add(actions.pause, "pause", "pause --site blog")
 add(actions.resume, "resume", "resume --site blog")
 add(actions.retry, "retry 42 43", "retry 42 --from summarise", "retry --reason error --since 12h")
@@ -102,7 +112,7 @@ add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
 add(overview.schedules, "schedules", "schedules --run nightly")
 add(overview.sites, "sites", "sites --json")
-add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected")
+add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected --follow")
 add(models.models, "models", "models --json")
 golden = group("Keep the cases that a model must pass.", "golden add 42 summarise")
 add(models.golden_add, "golden add 42 summarise", "golden add 42 write --verdict fail", to=golden)

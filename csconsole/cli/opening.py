@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from csconsole.cli.printing import say
+from csconsole.errors import Refused
 
 if TYPE_CHECKING:
     from csconsole.engine.pipelines.registry import Pipelines
@@ -59,6 +60,12 @@ def open_workspace(
         gc.freeze()
         gc.enable()
     return root.with_resource(workspace)
+
+
+def require_database(workspace: "Workspace") -> None:
+    """For a command that keeps looking: it would wait for ever on a file that has been replaced."""
+    if (store := workspace.resources.store).is_gone():
+        raise Refused(f"{store.path} was deleted, moved or replaced. Run this command again.")
 
 
 def import_pipelines(workspace: "Workspace") -> "Pipelines":

@@ -57,7 +57,7 @@ UPGRADES: list[tuple[str, ...]] = [
         """CREATE INDEX jobs_ready ON jobs (site, pipeline, priority DESC)
             WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL""",
         "ALTER TABLE jobs ADD COLUMN label TEXT",
-        "CREATE INDEX jobs_label ON jobs (label) WHERE label IS NOT NULL",
+        "CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL",
         "CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned",
         "CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL",
     ),

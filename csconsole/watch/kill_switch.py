@@ -1,6 +1,7 @@
 """Pauses a site whose jobs have gone bad. docs/reference/watching.md has the rules."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median_low
@@ -142,9 +143,11 @@ def _in_a_row(sql: Sql, pipeline: str, job_ids: list[int], outcome: Outcome) -> 
     reasons = counters.reasons_of(sql, job_ids)
     if "rejected" in reasons and reasons & {CRASHED, "max_attempts"}:
         what = "crashed or ended rejected"
+    name = pipeline if re.fullmatch(r"[\w-]+", pipeline, re.ASCII) else f'"{pipeline}"'
     detail = (
         f"{count(len(job_ids), 'job')} of {pipeline} in a row {what} "
-        f"({name_jobs(job_ids)}). The last: {one_line(outcome.detail or '')}"
+        f"({name_jobs(job_ids)}). The last: {one_line(outcome.detail or '')} "
+        f"If only their inputs are bad, raise rejections under [pipelines.{name}]."
     )
     return Trip(cause, detail, {"pipeline": pipeline, "jobs": job_ids})
 

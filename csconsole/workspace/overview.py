@@ -1,9 +1,10 @@
 """The lists that an operator looks through: jobs, verdicts, money, schedules, sites and the log."""
 
 import calendar
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -11,7 +12,7 @@ from csconsole.config import Config
 from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.money import to_nanos
-from csconsole.store import ledger, pauses
+from csconsole.store import events, ledger, pauses
 from csconsole.store.jobs import schedules
 from csconsole.store.schema import STATUSES
 from csconsole.store.sql import Sql
@@ -125,6 +126,21 @@ class Overview:
         return self._resources.store.read(
             lambda sql: log_lines(sql, overview.log(sql, limit, site, by_operator, words))
         )
+
+    def follow_log(
+        self, limit: int, site: str | None, by_operator: bool, words: Sequence[str]
+    ) -> Iterator[list[LogLine]]:
+        """The latest lines, and then at each turn all that have come since. Oldest first."""
+
+        def read(sql: Sql, after_id: int | None) -> tuple[list[LogLine], int]:
+            most = limit if after_id is None else sys.maxsize
+            rows = overview.log(sql, most, site, by_operator, words, after_id)
+            return log_lines(sql, rows[::-1]), events.last_id(sql)
+
+        last_id = None
+        while True:
+            lines, last_id = self._resources.store.read(read, last_id)
+            yield lines
 
 
 def project_month(days: dict[str, int], month_so_far: int) -> int:

@@ -13,7 +13,7 @@ from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import as_json, say, utc_time, write_json_array, write_table
 from csconsole.money import dollars, to_usd
-from csconsole.text import data_without_secrets, duration, printable, state_of
+from csconsole.text import data_without_secrets, duration, is_formula, printable, state_of
 
 if TYPE_CHECKING:
     from csconsole.workspace.jobs import JobRow, JobWithData
@@ -96,5 +96,4 @@ def _cell(value: object) -> str:
     if not isinstance(value, str):
         return "" if value is None else as_json(value)
     text = printable(value)
-    # A spreadsheet takes a cell that starts so for a formula, and one after an apostrophe for text.
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if is_formula(text) else text

@@ -1,6 +1,8 @@
 """`schedules`, `sites` and `log`: the same lists as the console's screens."""
 
+import sys
 import time
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,8 +10,9 @@ import typer
 from csconsole.cli.advice import say_what_holds_work
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.commands.listing import LARGEST_LIMIT, TABLE_ROWS
-from csconsole.cli.opening import import_pipelines, open_workspace
+from csconsole.cli.opening import import_pipelines, open_workspace, require_database
 from csconsole.cli.printing import (
+    as_json,
     local_time,
     say,
     utc_time,
@@ -25,6 +28,8 @@ from csconsole.text import duration, one_line
 if TYPE_CHECKING:
     from csconsole.workspace.health import LogLine
     from csconsole.workspace.overview import Schedule, Site
+
+FOLLOW_SECONDS = 0.25
 
 
 def schedules(
@@ -83,17 +88,32 @@ def log(
     limit: Annotated[
         int, typer.Option(metavar="N", min=0, max=LARGEST_LIMIT, help="How many of the latest.")
     ] = TABLE_ROWS,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep printing new ones, until Ctrl+C.")
+    ] = False,
     in_json: AsJson = False,
 ) -> None:
     """Print the latest events and operator actions, oldest first."""
     workspace = open_workspace(context)
+    if follow:
+        for lines in workspace.overview.follow_log(limit, site, operator, words or ()):
+            if in_json:
+                sys.stdout.writelines(f"{as_json(_event_record(line))}\n" for line in lines)
+            else:
+                _write_events(lines, workspace.config.zone)
+            sys.stdout.flush()
+            time.sleep(FOLLOW_SECONDS)
+            require_database(workspace)
     lines = workspace.overview.log(limit, site, operator, words or ())[::-1]
     if in_json:
         write_json_array(map(_event_record, lines))
         return
     if not lines:
         say("No event matches." if words or site or operator else "Nothing has happened yet.")
-    zone = workspace.config.zone
+    _write_events(lines, workspace.config.zone)
+
+
+def _write_events(lines: "list[LogLine]", zone: tzinfo) -> None:
     for line in lines:
         about = f"job {line.job_id} " if line.job_id else ""
         about += f"{line.site}: " if line.site else ""

@@ -3,22 +3,28 @@
 import signal
 import sys
 import time
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from csconsole.cli.advice import say_what_holds_work
 from csconsole.cli.arguments import not_both, parse_at, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
-from csconsole.cli.printing import say, write, write_json
+from csconsole.cli.printing import local_time, say, write, write_json
 from csconsole.errors import BadInput, Refused
 from csconsole.money import dollars
 from csconsole.text import count, data_without_secrets, one_line, state_of
 
 if TYPE_CHECKING:
     from csconsole.records import Step
+    from csconsole.workspace import Workspace
+
+ESTIMATED_ROWS = 10
 
 PipelineName = Annotated[str, typer.Argument(metavar="PIPELINE", help="The pipeline's name.")]
 Input = Annotated[
@@ -30,13 +36,30 @@ Site = Annotated[
 ]
 
 
+class EnqueueCommand(TyperCommand):
+    """Lets --estimate go without its number, for which Typer has no setting."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        filled = [
+            f"{word}={ESTIMATED_ROWS}" if word == "--estimate" and not after.isdecimal() else word
+            for word, after in pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, filled)
+
+
 def enqueue(
     context: typer.Context,
     pipeline: PipelineName,
     input: Input = None,
     file: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FILE", help="CSV or JSON Lines, one input a row."),
+        typer.Option(
+            "--from", metavar="FILE", help="CSV or JSON Lines, one input a row. - is stdin."
+        ),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", metavar="PARAM=HEADER", help="Take this input from that column."),
     ] = None,
     site: Site = None,
     key: Annotated[
@@ -58,24 +81,46 @@ def enqueue(
         str | None,
         typer.Option(metavar="WHEN", help='Start no sooner: 2h, 07:00 or "2027-01-31 07:00".'),
     ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Give corrected rows to the jobs of the same key.")
+    ] = False,
+    estimate: Annotated[
+        int | None,
+        typer.Option(
+            metavar="[N]", min=1, help="Queue nothing: try N rows (10), and project cost and time."
+        ),
+    ] = None,
 ) -> None:
     """Queue jobs, and print their ids."""
     from csconsole.config import DEFAULT_SITE
     from csconsole.workspace.inputs.files import fill_key, read_inputs
 
     not_both(**{"input": input, "from": file})
-    given = _parse_input(input)
-    workspace = open_workspace(context)
+    if columns and file is None:
+        raise BadInput("--column names the columns of a file. Add --from FILE.")
+    if update and key is None:
+        raise BadInput("--update finds each row's job by its key. Add the --key that queued them.")
+    given, mapped = _parse_input(input), _parse_columns(columns or [])
+    workspace = open_workspace(context, strict=estimate is not None)
     start = None if at is None else parse_at(at, time.time(), workspace.config.zone)
     signature = import_pipelines(workspace).get(pipeline).signature
     if file is None:
         checked = signature.check(given)
         rows = [(checked, key and fill_key(key, checked))]
     else:
-        inputs = read_inputs(file, signature, key)
+        inputs = read_inputs(file, signature, key, mapped)
         rows = inputs.rows
         for notice in inputs.notices:
             say(notice)
+    if estimate is not None:
+        from csconsole.cli.estimating import print_estimate
+        from csconsole.workspace.bulk.corrections import to_be_run
+
+        site = DEFAULT_SITE if site is None else site
+        to_run = to_be_run(workspace.resources, pipeline, site, rows, update)
+        with _sigterm_interrupts():
+            print_estimate(workspace, pipeline, site, to_run, estimate)
+        return
     queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start)
     write(*(str(job_id) for job_id, _ in queued))
     new = sum(is_new for _, is_new in queued)
@@ -87,7 +132,11 @@ def enqueue(
     elif not new:
         job = workspace.jobs.detail(queued[0][0]).job
         say(f"Job {job.id} has this key already. It is {state_of(job.status, job.reason)}.")
-    if new:
+    had_jobs = [(job[0], row[0]) for job, row in zip(queued, rows, strict=True) if not job[1]]
+    updated = _follow_up_known_rows(workspace, had_jobs, label, update, start) if had_jobs else 0
+    if start is not None and (new or updated):
+        say(f"None starts before {local_time(start, workspace.config.zone)}.")
+    if new or updated:
         say_what_holds_work(workspace, [site or DEFAULT_SITE])
 
 
@@ -109,15 +158,9 @@ def run(
 
     given = _parse_input(input)
     workspace = open_workspace(context, strict=True)
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with redirect_stdout(sys.stderr):  # what the pipeline prints is no part of its result
-            job_id = workspace.hosting.run(pipeline, given, site, dry_run, _say_step)
-    except KeyboardInterrupt:
-        say("Interrupted. The job is cancelled, and its stored steps are kept.")
-        raise
-    finally:
-        signal.signal(signal.SIGTERM, usual)
+    # What the pipeline prints is no part of its result.
+    with _sigterm_interrupts(), redirect_stdout(sys.stderr):
+        job_id = workspace.hosting.run(pipeline, given, site, dry_run, _say_step)
     job = workspace.jobs.detail(job_id).job
     used = f"{count(job.tokens, 'token')}, {dollars(job.cost)}"
     if job.status == "done":
@@ -130,6 +173,64 @@ def run(
             f"Job {job.id} ended {state_of(job.status, job.reason)}: {one_line(job.detail or '')}\n"
             f"`csconsole show {job.id}` has the whole story: {used}."
         )
+
+
+@contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Interrupted. The job is cancelled, and its stored steps are kept.")
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+def _parse_columns(pairs: list[str]) -> dict[str, str]:
+    mapped: dict[str, str] = {}
+    for pair in pairs:
+        parameter, _, header = (part.strip() for part in pair.partition("="))
+        if not (parameter and header):
+            raise BadInput(f"""Write --column "{one_line(pair, 40)}" as 'title=Product Name'.""")
+        if mapped.setdefault(parameter, header) != header:
+            raise BadInput(f'--column gives "{one_line(parameter, 40)}" twice.')
+    return mapped
+
+
+def _follow_up_known_rows(
+    workspace: "Workspace",
+    known: list[tuple[int, dict[str, Any]]],
+    label: str | None,
+    update: bool,
+    start: float | None,
+) -> int:
+    """Say which rows differ from their jobs, or with `update` replace the inputs.
+
+    Returns how many jobs that has queued afresh.
+    """
+    from csconsole.watch.kill_switch import name_jobs
+    from csconsole.workspace.bulk import corrections
+
+    compared = corrections.compare(workspace.resources, known, label)
+    if compared.other_label:
+        say(f"The label was not given to {count(compared.other_label, 'job')} queued earlier.")
+    if not update:
+        if ids := [job_id for job_id, _ in compared.differing]:
+            differ = "differs from its job's" if len(ids) == 1 else "differ from their jobs'"
+            say(
+                f"{count(len(ids), 'row')} {differ} input ({name_jobs(ids)}). "
+                "The old input stands, unless you add --update."
+            )
+        return 0
+    left = corrections.update(workspace.resources, compared.differing, start)
+    updated = len(compared.differing) - len(left)
+    say(f"Updated {count(updated, 'job')}.")
+    for why in dict.fromkeys(left.values()):
+        say(f"Not updated, being {why}: {name_jobs([each for each in left if left[each] == why])}.")
+    if left:
+        say("To run such a row again, give it a new key.")
+    return updated
 
 
 def _parse_input(text: str | None) -> dict[str, Any]:

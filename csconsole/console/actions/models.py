@@ -7,11 +7,10 @@ from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.console.views.models import comparison_blocks
-from csconsole.console.widgets.cells import bar
 from csconsole.console.widgets.page import Block, Para
 from csconsole.errors import NeedsForce, Refused
 from csconsole.money import dollars
-from csconsole.text import count
+from csconsole.text import bar, count
 
 if TYPE_CHECKING:
     from csconsole.evals.comparison import Comparison

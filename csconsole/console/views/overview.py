@@ -10,11 +10,13 @@ from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views import job_list
 from csconsole.console.views.budget import budget_lines
+from csconsole.console.views.progress import ProgressLines
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import BAD, DIM, Cell
 from csconsole.console.widgets.page import Page
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.workspace import Workspace
+from csconsole.workspace.bulk.progress import Progress
 from csconsole.workspace.health import Heartbeat, Status
 from csconsole.workspace.jobs import JobRow
 from csconsole.workspace.overview import Budget, Verdict
@@ -48,6 +50,7 @@ class Data:
     jobs: list[JobRow]
     verdicts: list[Verdict]
     budget: Budget
+    labels: dict[str, Progress]
 
 
 class Overview(View[Data]):
@@ -60,7 +63,9 @@ class Overview(View[Data]):
         waiting = "No verdicts yet. Each model output and its checks show up here."
         self.verdicts = Table("Judge verdicts", VERDICTS, waiting, "verdicts")
         self.heartbeats.is_compact = self.verdicts.is_compact = True
-        super().__init__(workspace, self.queue, self.heartbeats, self.budget, self.verdicts)
+        self.progress = ProgressLines(workspace)
+        panes = (self.queue, self.heartbeats, self.budget, self.verdicts)
+        super().__init__(workspace, self.progress, *panes)
 
     def load(self, state: State) -> Data:
         overview, queue = self.workspace.overview, self.queue
@@ -69,7 +74,8 @@ class Overview(View[Data]):
         jobs = overview.queue(
             job_list.search_for(queue.filter), queue.limit, [int(str(key)) for key in kept]
         )
-        return Data(state.status, jobs, overview.verdicts(self.verdicts.limit), overview.budget())
+        verdicts = overview.verdicts(self.verdicts.limit)
+        return Data(state.status, jobs, verdicts, overview.budget(), self.progress.load())
 
     def show(self, data: Data) -> None:
         status, config = data.status, self.workspace.resources.live_config.latest
@@ -77,6 +83,7 @@ class Overview(View[Data]):
         self.queue.note = " · ".join(
             f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
         )
+        self.progress.show(data.labels)
         steps = {beat.job_id: beat.step for beat in status.heartbeats}
         self.queue.filter_error = job_list.filter_error(self.queue.filter)
         self.queue.show([job_list.job_row(job, steps) for job in data.jobs])

@@ -78,8 +78,3 @@ def spread(left: Sequence[Cell], right: Sequence[Cell], width: int) -> Strip:
 def block(value: float, top: float) -> str:
     """A bar one character wide."""
     return _BLOCKS[min(len(_BLOCKS) - 1, round((len(_BLOCKS) - 1) * value / top)) if top else 0]
-
-
-def bar(share: float, width: int) -> str:
-    filled = min(width, max(share > 0, round(share * width)))
-    return "█" * filled + "░" * (width - filled)

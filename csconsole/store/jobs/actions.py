@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.records import ACTION_KINDS, KEPT
+from csconsole.records import ACTION_KINDS, KEPT, NOT_BEFORE
 from csconsole.store import events
-from csconsole.store.jobs import action_steps, claims, schedules
+from csconsole.store.jobs import action_steps, claims, queue, schedules
 from csconsole.store.sql import Row, Sql
 from csconsole.text import state_of
 
@@ -62,21 +62,38 @@ def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> Non
     claims.take_again(sql, job["id"])
     if from_step is not None:
         _forget_from(sql, job, from_step)
-    # An `acting` step keeps its state: a retry does not make its outcome known.
-    sql.run(
-        """UPDATE steps SET attempts = 0, reason = NULL, detail = NULL, finished_at = NULL,
-        state = iif(state = 'failed', 'open', state) WHERE job_id = ? AND state != 'done'""",
-        (job["id"],),
-    )
-    _ask_the_judge_again(sql, job)
-    sql.run(
-        """UPDATE jobs SET tokens_at_retry = tokens, cost_at_retry = cost, routine = 0,
-        attempts = (SELECT coalesce(max(attempts), 0) FROM steps WHERE job_id = ?1)
-        WHERE id = ?1""",
-        (job["id"],),
-    )
-    sql.run("UPDATE job_data SET result = NULL, traceback = NULL WHERE job_id = ?", (job["id"],))
+    _start_afresh(sql, job)
     _move(sql, now, job, "retry", f'Retried from "{from_step}".' if from_step else "Retried.")
+
+
+def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: float | None) -> None:
+    """Forget what the job made of its old input. A change to the site's memory is not repeated."""
+    if why := why_input_stays(sql, job_id):
+        raise Refused(why)
+    job = get(sql, job_id)
+    claims.drop(sql, job_id)
+    if first := sql.value("SELECT path FROM steps WHERE job_id = ? ORDER BY id LIMIT 1", (job_id,)):
+        _forget_from(sql, job, first)
+    sql.run("DELETE FROM steps WHERE job_id = ? AND state != 'done'", (job_id,))
+    sql.run("UPDATE job_data SET input = ? WHERE job_id = ?", (input, job_id))
+    _start_afresh(sql, job)
+    _move(sql, now, job, "new_input", "Given a corrected input.")
+    if not_before is None and job["reason"] == NOT_BEFORE:
+        not_before = job["wake_at"]
+    if not_before is not None:
+        queue.put_off(sql, job_id, not_before)
+
+
+def why_input_stays(sql: Sql, job_id: int) -> str | None:
+    """A word or two on why the job cannot take another input, or None if it can."""
+    job = get(sql, job_id)
+    if job["status"] in ("done", "cancelled"):
+        return str(job["status"])
+    if job["owner"]:
+        return "running"
+    if job["pruned"]:
+        return "pruned"
+    return "past the start of an action" if action_steps.begun(sql, job_id) else None
 
 
 def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None:
@@ -158,6 +175,24 @@ def _move(
     )
     if status == "queued":
         schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
+
+
+def _start_afresh(sql: Sql, job: Row) -> None:
+    """Fresh attempts and a fresh job budget."""
+    # An `acting` step keeps its state: a retry does not make its outcome known.
+    sql.run(
+        """UPDATE steps SET attempts = 0, reason = NULL, detail = NULL, finished_at = NULL,
+        state = iif(state = 'failed', 'open', state) WHERE job_id = ? AND state != 'done'""",
+        (job["id"],),
+    )
+    _ask_the_judge_again(sql, job)
+    sql.run(
+        """UPDATE jobs SET tokens_at_retry = tokens, cost_at_retry = cost, routine = 0,
+        attempts = (SELECT coalesce(max(attempts), 0) FROM steps WHERE job_id = ?1)
+        WHERE id = ?1""",
+        (job["id"],),
+    )
+    sql.run("UPDATE job_data SET result = NULL, traceback = NULL WHERE job_id = ?", (job["id"],))
 
 
 def _ask_the_judge_again(sql: Sql, job: Row) -> None:

@@ -70,6 +70,12 @@ def take_again(sql: Sql, job_id: int) -> None:
     sql.run("UPDATE claims SET given_back = 0 WHERE job_id = ? AND given_back", (job_id,))
 
 
+def drop(sql: Sql, job_id: int) -> None:
+    """For a job that starts afresh, and has begun no action."""
+    sql.run("DELETE FROM claims WHERE job_id = ?", (job_id,))
+    sql.run("DELETE FROM steps WHERE job_id = ? AND kind = 'claim'", (job_id,))
+
+
 def _free(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> dict[str, Row | None]:
     """Each free key, with the claim of the cancelled job that had it, if one did."""
     holders = {key: _holder(sql, claimant.site, claimant.name, key) for key in keys}

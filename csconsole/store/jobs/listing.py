@@ -26,6 +26,7 @@ class JobFilter:
     label: str | None = None
     code: str | None = None  # the version of any of its steps
     contains: str | None = None
+    dry_run: bool | None = None
 
 
 _TESTS = {
@@ -35,6 +36,7 @@ _TESTS = {
     "since": "updated_at >= :since",
     "until": "updated_at < :until",
     "label": "label = :label",
+    "dry_run": "dry_run = :dry_run",
     "reason": f"{REASON} = :reason",
     "code": """EXISTS (SELECT 1 FROM steps INDEXED BY steps_code
         WHERE steps.code = :code AND steps.job_id = jobs.id)""",

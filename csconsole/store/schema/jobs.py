@@ -59,7 +59,9 @@ Jobs.add_index(
 )
 Jobs.add_index(Jobs.index(Jobs.updated_at, where=SQL(UNPRUNED_FAILURE), name="jobs_failures"))
 Jobs.add_index(Jobs.index(Jobs.updated_at, where=SQL("pruned"), name="jobs_pruned"))
-Jobs.add_index(Jobs.index(Jobs.label, where=SQL("label IS NOT NULL")))
+Jobs.add_index(
+    Jobs.index(Jobs.label, Jobs.status, where=SQL("label IS NOT NULL"), name="jobs_label")
+)
 Jobs.add_index(Jobs.index(Jobs.parent_id, where=SQL("parent_id IS NOT NULL")))
 Jobs.add_index(
     Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(STOPPED), name="jobs_stopped")

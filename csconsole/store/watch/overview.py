@@ -135,12 +135,19 @@ def site_counts(sql: Sql) -> list[Row]:
 
 
 def log(
-    sql: Sql, limit: int, site: str | None, by_operator: bool, words: Sequence[str]
+    sql: Sql,
+    limit: int,
+    site: str | None,
+    by_operator: bool,
+    words: Sequence[str],
+    after_id: int | None = None,
 ) -> list[Row]:
     """Newest first, without each job's start and the jobs that found nothing to do."""
     source, newest = "events", f"events.id > (SELECT max(id) FROM events) - {SEARCHED}"
     order = "events.id"
-    if by_operator:
+    if after_id is not None:
+        newest = f"events.id > {after_id:d}" + (" AND by_operator" if by_operator else "")
+    elif by_operator:
         source, newest, order = "events INDEXED BY events_by_operator", "by_operator", "at"
     found: list[Row] = []
     for row in sql.each(

@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -20,6 +21,7 @@ from csconsole.text import count, one_line
 from csconsole.workspace.inputs.columns import Column
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+STDIN = "-"
 
 
 @dataclass(frozen=True)
@@ -31,22 +33,34 @@ class Inputs:
 class _Record(NamedTuple):
     line: int
     input: dict[str, Any]
-    extra: dict[str, Any]  # the columns that the pipeline does not take
+    extra: dict[str, Any]  # the columns that are mapped, or that the pipeline does not take
 
 
 def read_inputs(
-    path: str | os.PathLike[str], signature: Signature, key_template: str | None = None
+    path: str | os.PathLike[str],
+    signature: Signature,
+    key_template: str | None = None,
+    mapped: Mapping[str, str] | None = None,
 ) -> Inputs:
-    """Every row of the file, or BadInput for the first one that is wrong."""
-    name = str(path)
+    """Every row of the file, or BadInput for the first one that is wrong.
+
+    `mapped` has the header of each parameter that goes by another name in the file.
+    """
+    name, mapped = "stdin" if str(path) == STDIN else str(path), mapped or {}
+    for parameter in mapped:
+        if not signature.takes(parameter):
+            raise BadInput(f"--column names {quoted(parameter)}, but {signature}.")
+    if str(path) == STDIN and sys.stdin is None:
+        raise BadInput("stdin is closed. Pipe the rows in, or name a file.")
+    source = nullcontext(sys.stdin.buffer) if str(path) == STDIN else opened(Path(path))
     if key_template is not None:
         require_name("key", key_template)
     in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
     rows: list[tuple[dict[str, Any], str | None]] = []
     ignored: dict[str, None] = {}
     owners: dict[str, tuple[int, dict[str, Any]]] = {}
-    with opened(Path(path)) as stream, closing(read_lines(stream, name)) as lines:
-        for line, given, extra in _records(lines, name, signature):
+    with source as stream, closing(read_lines(stream, name)) as lines:
+        for line, given, extra in _records(lines, name, signature, mapped):
             try:
                 input = signature.check(given)
                 key = None if key_template is None else fill_key(key_template, extra | input)
@@ -63,9 +77,11 @@ def read_inputs(
             ignored.update(dict.fromkeys(extra))
     if not rows:
         raise BadInput(f"{name} has no rows to enqueue.")
-    return Inputs(
-        rows, _notices([each for each in ignored if _loose(each) not in in_key], signature)
-    )
+    for parameter, header in mapped.items():
+        if _match(header, ignored) is None:
+            raise _no_such_header(parameter, header, ignored)
+    used = in_key | set(map(_loose, mapped.values()))
+    return Inputs(rows, _notices([each for each in ignored if _loose(each) not in used], signature))
 
 
 def fill_key(template: str, input: Mapping[str, Any]) -> str:
@@ -115,19 +131,40 @@ def _match(header: str, names: Iterable[str]) -> str | None:
     return next((name for name in names if _loose(name) == loose), None)
 
 
-def _parameters(headers: Iterable[str], signature: Signature) -> dict[str, str]:
+def _parameters(
+    headers: Sequence[str], signature: Signature, mapped: Mapping[str, str]
+) -> dict[str, str]:
     """The header that feeds each parameter."""
     found: dict[str, str] = {}
+    for parameter, wanted in mapped.items():
+        alike = [header for header in headers if header == wanted]
+        alike = alike or [header for header in headers if _loose(header) == _loose(wanted)]
+        if len(alike) > 1:
+            raise BadInput(f"{len(alike)} columns are called {quoted(wanted)}. Rename the others.")
+        if alike:
+            found[parameter] = alike[0]
+    taken = set(found.values())
     for header in filter(None, headers):
         name = header if header in signature.names else _match(header, signature.names) or header
+        if name in mapped or header in taken:
+            continue
         if name in found:
             raise BadInput(f"{quoted(found[name])} and {quoted(header)} are one input. Remove one.")
         if signature.takes(name):
             found[name] = header
-    return found
+    # An export has the inputs in the order of the file.
+    place_of = {header: place for place, header in enumerate(headers)}
+    return dict(sorted(found.items(), key=lambda each: place_of[each[1]]))
 
 
-def _records(lines: Iterator[str], name: str, signature: Signature) -> Iterator[_Record]:
+def _no_such_header(parameter: str, header: str, headers: Iterable[str]) -> BadInput:
+    hint = one_line(nearest(header, filter(None, headers)))
+    return BadInput(f"There is no column {quoted(header)} for --column {parameter}. {hint}")
+
+
+def _records(
+    lines: Iterator[str], name: str, signature: Signature, mapped: Mapping[str, str]
+) -> Iterator[_Record]:
     top = []
     for line in lines:
         top.append(line)
@@ -135,21 +172,26 @@ def _records(lines: Iterator[str], name: str, signature: Signature) -> Iterator[
             break
     lines = chain(top, lines)
     if name.lower().endswith(JSON_SUFFIXES) or "".join(top).lstrip().startswith("{"):
-        return limited(_json_records(lines, name, signature), name)
-    wanted = set(map(_loose, signature.names))
+        return limited(_json_records(lines, name, signature, mapped), name)
+    wanted = set(map(_loose, [*signature.names, *mapped.values()]))
     table = read_table(lines, name, lambda cells: len(wanted.intersection(map(_loose, cells))))
-    return _table_records(table, name, signature)
+    return _table_records(table, name, signature, mapped)
 
 
-def _json_records(lines: Iterator[str], name: str, signature: Signature) -> Iterator[_Record]:
-    parameters = lru_cache(maxsize=64)(lambda keys: _parameters(keys, signature))
+def _json_records(
+    lines: Iterator[str], name: str, signature: Signature, mapped: Mapping[str, str]
+) -> Iterator[_Record]:
+    parameters = lru_cache(maxsize=64)(lambda keys: _parameters(keys, signature, mapped))
     whole = {each for each in signature.names if Column(signature.schema(each)).kind == "integer"}
     for line, text in enumerate(lines, 1):
         if not text.strip():
             continue
         try:
             extra = _json_object(text)
-            input = {each: extra.pop(key) for each, key in parameters(tuple(extra)).items()}
+            input = {
+                each: extra[key] if each in mapped else extra.pop(key)
+                for each, key in parameters(tuple(extra)).items()
+            }
         except BadInput as error:
             raise row_error(name, line, str(error)) from None
         # Data frames write a whole number as 12.0 when its column has a gap.
@@ -180,14 +222,17 @@ def _json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def _table_records(table: Table, name: str, signature: Signature) -> Iterator[_Record]:
+def _table_records(
+    table: Table, name: str, signature: Signature, mapped: Mapping[str, str]
+) -> Iterator[_Record]:
     headers = table.header.cells
     try:
-        places = _places(headers, signature)
+        places = _places(headers, signature, mapped)
     except BadInput as error:
         raise row_error(name, table.header.line, str(error)) from None
     columns = [(each, place, Column(signature.schema(each))) for each, place in places.items()]
-    others = sorted(set(range(len(headers))) - set(places.values()))
+    by_own_name = {place for each, place in places.items() if each not in mapped}
+    others = sorted(set(range(len(headers))) - by_own_name)
     rows = list(table.rows)
     conventions = {
         convention
@@ -216,14 +261,18 @@ def _table_records(table: Table, name: str, signature: Signature) -> Iterator[_R
         yield _Record(line, input, extra)
 
 
-def _places(headers: list[str], signature: Signature) -> dict[str, int]:
-    found = _parameters(headers, signature)
+def _places(headers: list[str], signature: Signature, mapped: Mapping[str, str]) -> dict[str, int]:
+    found = _parameters(headers, signature, mapped)
+    for parameter, header in mapped.items():
+        if parameter not in found:
+            raise _no_such_header(parameter, header, headers)
     missing = [each for each in signature.required if each not in found]
     if missing or (signature.names and not found):
         has = one_line(", ".join(filter(None, headers)), 120)
+        first = (missing or signature.names)[0]
         raise BadInput(
-            f'the header has no column "{(missing or signature.names)[0]}", only: {has}.\n'
-            f"Name the columns after the inputs: {signature}."
+            f'the header has no column "{first}", only: {has}.\n'
+            f"Name the columns after the inputs, or add --column {first}=HEADER: {signature}."
         )
     place_of = {header: place for place, header in enumerate(headers)}
     return {parameter: place_of[header] for parameter, header in found.items()}

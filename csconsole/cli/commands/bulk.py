@@ -1,0 +1,126 @@
+"""`wait` and `export`: following many jobs to their end, and taking their results away."""
+
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from csconsole.cli.advice import NO_ENGINE
+from csconsole.cli.filters import Filters, matching_ids, with_filters
+from csconsole.cli.opening import open_workspace, require_database
+from csconsole.cli.printing import say, screen_width
+from csconsole.errors import Refused
+from csconsole.money import dollars
+from csconsole.text import bar, count, one_line
+
+if TYPE_CHECKING:
+    from csconsole.workspace import Workspace
+    from csconsole.workspace.bulk.progress import Progress
+
+POLL_SECONDS = 0.25
+# The pause is also so many times as long as the last look took, so that the engine keeps the CPU.
+COST_FACTOR = 20
+LOG_LINE_SECONDS = 30
+WIDEST_BAR, NARROWEST_BAR = 30, 6
+ERASE_LINE = "\r\x1b[K"
+
+
+@with_filters
+def wait(context: typer.Context, *, filters: Filters) -> None:
+    """Show progress until jobs have ended or are held.
+
+    It follows the jobs that match now, and exits 1 unless all of them are done.
+    """
+    workspace = open_workspace(context)
+    ids = matching_ids(workspace, replace(filters.read(workspace), dry_run=False))
+    if not ids:
+        # To find no queued job is good news. To find none of a label is a typo.
+        if filters.status or filters.reason or filters == Filters():
+            say("There is no job to wait for.")
+            return
+        raise Refused("No job matches.")
+    progress = _follow(workspace, ids)
+    if (done := progress.jobs["done"]) < progress.total:
+        raise Refused(
+            f"{done:,} of {count(progress.total, 'job')} done, for {dollars(progress.cost)}: "
+            f"{', '.join(progress.troubles)}.\n`csconsole status` says what needs you."
+        )
+    say(f"{count(done, 'job')} done, for {dollars(progress.cost)}.")
+
+
+@with_filters
+def export(
+    context: typer.Context,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A .csv or .jsonl file. It is replaced.")
+    ],
+    *,
+    filters: Filters,
+) -> None:
+    """Write jobs' inputs and results to a file, oldest first."""
+    from csconsole.workspace.bulk import export
+
+    export.require_target(file)
+    workspace = open_workspace(context)
+    wanted = replace(filters.read(workspace), dry_run=False)
+    if not (ids := matching_ids(workspace, wanted)):
+        raise Refused(f"No job matches, so {file} was not written.")
+    ids.reverse()
+    exported = export.export(workspace.jobs.listed_with_data(ids, wanted), file)
+    say(f"Wrote {count(exported.jobs, 'job')} to {file}.")
+    if exported.unfinished:
+        say(f"Not done, and so without a result: {exported.unfinished:,}.")
+    if exported.formulas:
+        say(
+            f"An apostrophe keeps {count(exported.formulas, 'cell')} from being run as a formula. "
+            "A .jsonl file has the exact text."
+        )
+    if exported.digits:
+        say(
+            f'Excel would take "{one_line(exported.digits, 40)}" for a number. '
+            "Open the file with Data > From Text/CSV, and keep such columns as text."
+        )
+
+
+def _follow(workspace: "Workspace", ids: list[int]) -> "Progress":
+    from csconsole.workspace.bulk.progress import of_jobs
+
+    on_screen, logged_at, had_engine = sys.stderr.isatty(), None, True
+    try:
+        while True:
+            started = time.monotonic()
+            require_database(workspace)
+            progress = of_jobs(workspace.resources, ids)
+            if not progress.moving:
+                return progress
+            if on_screen:
+                sys.stderr.write(ERASE_LINE)
+            has_engine = workspace.resources.lock.holder() is not None
+            if had_engine and not has_engine:
+                say(NO_ENGINE)
+            had_engine = has_engine
+            if on_screen:
+                print(_line(progress, screen_width() - 1), end="", file=sys.stderr, flush=True)
+            elif logged_at is None or started - logged_at >= LOG_LINE_SECONDS:
+                say(_words(progress))
+                logged_at = started
+            time.sleep(max(POLL_SECONDS, COST_FACTOR * (time.monotonic() - started)))
+    finally:
+        if on_screen:
+            print(ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def _words(progress: "Progress") -> str:
+    share = f"{progress.through:,}/{progress.total:,}"
+    return "  ".join([share, *progress.figures, *progress.troubles])
+
+
+def _line(progress: "Progress", width: int) -> str:
+    words = _words(progress)
+    room = min(WIDEST_BAR, width - len(words) - 1)
+    if room < NARROWEST_BAR:
+        return words[:width]
+    return f"{bar(progress.through / progress.total, room)} {words}"

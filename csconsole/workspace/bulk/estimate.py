@@ -1,0 +1,117 @@
+"""`enqueue --estimate`: dry runs of a few rows, and what they say of all."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from statistics import median
+from typing import Any
+
+from csconsole.config import Config
+from csconsole.engine.steps.once import DRY_RUN_ENDED
+from csconsole.errors import Refused
+from csconsole.llm.caps import every_cap
+from csconsole.money import to_nanos
+from csconsole.store import ledger
+from csconsole.text import one_line, state_of
+from csconsole.workspace import Workspace
+from csconsole.workspace.bulk.projection import Projection, days_under, project, sample
+from csconsole.workspace.jobs import CallRow, JobDetail
+
+# If so many rows fail before any has run well, trying more would only cost money.
+FAILURES_TO_GIVE_UP = 3
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cost: Projection
+    days: int | None  # under the caps, if nothing else spends
+
+
+@dataclass(frozen=True)
+class Estimate:
+    tried: list[JobDetail]
+    full_price: Forecast
+    with_batches: Forecast | None  # None if no call could go in a batch
+    at_once: int
+    seconds: float
+
+    @property
+    def leaves_out_steps(self) -> bool:
+        """A dry run stops before a `once`, and starts no follow-up."""
+        return any(
+            each.job.status == "cancelled" or any(step.kind == "enqueue" for step in each.steps)
+            for each in self.tried
+            if ran_well(each)
+        )
+
+
+def ran_well(tried: JobDetail) -> bool:
+    return tried.job.status == "done" or (tried.job.detail or "").startswith(DRY_RUN_ENDED)
+
+
+def estimate(
+    workspace: Workspace,
+    pipeline: str,
+    site: str,
+    inputs: Sequence[dict[str, Any]],
+    rows_to_try: int,
+    on_tried: Callable[[JobDetail], None],
+) -> Estimate:
+    sizes = [len(json.dumps(input, ensure_ascii=False).encode()) for input in inputs]
+    tried: dict[int, JobDetail] = {}
+    for place in sample(sizes, rows_to_try):
+        job_id = workspace.hosting.run(pipeline, inputs[place], site, dry_run=True)
+        tried[place] = workspace.jobs.detail(job_id)
+        on_tried(tried[place])
+        if len(tried) >= FAILURES_TO_GIVE_UP and not any(map(ran_well, tried.values())):
+            break
+    if not any(map(ran_well, tried.values())):
+        job = next(iter(tried.values())).job
+        raise Refused(
+            f"No row ran to its end, so there is no estimate. Job {job.id} ended "
+            f"{state_of(job.status, job.reason)}: {one_line(job.detail or '')}\n"
+            f"`csconsole show {job.id}` has the whole story."
+        )
+    # A rejected row has cost what such rows will. One that met a cap or an error was cut short.
+    whole = {
+        at: each for at, each in tried.items() if ran_well(each) or each.job.reason == "rejected"
+    }
+    config = workspace.config
+    today = config.day_of(time.time())
+    caps = every_cap(config, site, workspace.resources.store.read(ledger.uses, today, site))
+
+    def forecast(costs: list[int]) -> Forecast:
+        cost = project([sizes[place] for place in whole], costs, sizes)
+        return Forecast(cost, days_under(caps, cost.likely, date.fromisoformat(today)))
+
+    full = [each.job.cost for each in whole.values()]
+    batched = [
+        each.job.cost - sum(_batch_saving(config, call) for call in each.calls)
+        for each in whole.values()
+    ]
+    at_once = _at_once(config, pipeline, site)
+    # The median, since the first run also pays for imports and connections.
+    seconds = median(each.job.updated_at - each.job.created_at for each in whole.values())
+    return Estimate(
+        tried=list(tried.values()),
+        full_price=forecast(full),
+        with_batches=None if batched == full else forecast(batched),
+        at_once=at_once,
+        seconds=seconds * math.ceil(len(inputs) / at_once),
+    )
+
+
+def _batch_saving(config: Config, call: CallRow) -> int:
+    """Anthropic halves the price of tokens, and not that of searches."""
+    if (name := config.provider_of(call.model)) and config.providers[name].api != "anthropic":
+        return 0
+    return (call.cost - call.web_searches * to_nanos(call.price.get("web_search", 0))) // 2
+
+
+def _at_once(config: Config, pipeline: str, site: str) -> int:
+    tables = (config.pipelines.get(pipeline), config.sites.get(site))
+    limits = [table.concurrency for table in tables if table and table.concurrency]
+    return min([config.engine.workers, *limits])

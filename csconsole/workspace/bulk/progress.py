@@ -1,0 +1,96 @@
+"""Progress, rate, cost and time left, which `wait` and the console show alike."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from csconsole.llm.caps import cap_condition
+from csconsole.money import dollars
+from csconsole.store.sql import Row, Sql
+from csconsole.store.watch import progress
+from csconsole.text import duration
+from csconsole.workspace.resources import Resources
+
+RATE_SECONDS = 900
+IDS_A_QUERY = 10_000
+# Jobs that a worker has taken as far as they go. Their times give the rate.
+WORKED = ("done", "failed", "quarantined")
+HELD = {"pause": "paused", "cap": "behind a cap", "model": "without a model"}
+
+
+@dataclass(frozen=True)
+class Progress:
+    jobs: Counter[str]  # by status, but a queued job that is held counts under a key of HELD
+    cost: int
+    final_cost: int | None  # if the rest cost what the others did
+    per_second: float | None
+
+    @property
+    def total(self) -> int:
+        return self.jobs.total()
+
+    @property
+    def moving(self) -> int:
+        return self.jobs["queued"] + self.jobs["running"]
+
+    @property
+    def through(self) -> int:
+        return sum(self.jobs[status] for status in (*WORKED, "cancelled"))
+
+    @property
+    def troubles(self) -> list[str]:
+        names = {"failed": "failed", "quarantined": "quarantined", "cancelled": "cancelled"} | HELD
+        return [f"{self.jobs[key]:,} {name}" for key, name in names.items() if self.jobs[key]]
+
+    @property
+    def figures(self) -> list[str]:
+        """As in "$3.10 of ~$12.50", "41/min" and "91m left"."""
+        cost = dollars(self.cost)
+        if self.final_cost and self.through < self.total:
+            cost += f" of ~{dollars(self.final_cost)}"
+        if not (self.moving and self.per_second):
+            return [cost]
+        minute = 60 * self.per_second
+        rate = f"{minute:,.0f}/min" if minute >= 5 else f"{60 * minute:.0f}/h"
+        return [cost, rate, f"{duration(self.moving / self.per_second)} left"]
+
+
+def summed(rows: Iterable[Row], now: float) -> Progress:
+    jobs, cost = Counter[str](), Counter[str]()
+    lately, first_at = 0, now
+    for row in rows:
+        jobs[row["state"]] += row["jobs"]
+        cost[row["state"]] += row["cost"]
+        if row["state"] in WORKED and row["lately"]:
+            lately, first_at = lately + row["lately"], min(first_at, row["first_at"])
+    final_cost = None
+    if ended := jobs["done"] + jobs["failed"]:
+        rest = jobs.total() - ended - jobs["cancelled"]
+        spent = cost["done"] + cost["failed"]
+        final_cost = max(cost.total(), spent + cost["cancelled"] + rest * spent // ended)
+    # The first of them only starts the clock.
+    rate = (lately - 1) / (now - first_at) if lately > 1 and now - first_at >= 1 else None
+    return Progress(jobs, cost.total(), final_cost, rate)
+
+
+def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
+    now = time.time()
+    cap = cap_condition(resources.config, resources.config.day_of(now))
+    parts = (ids[start : start + IDS_A_QUERY] for start in range(0, len(ids), IDS_A_QUERY))
+    tallies = (
+        resources.store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in parts
+    )
+    return summed((row for rows in tallies for row in rows), now)
+
+
+def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:
+    config, now = resources.config, time.time()
+
+    def read(sql: Sql) -> dict[str, Progress]:
+        if not (labels := progress.open_labels(sql, limit)):
+            return {}
+        since, cap = now - RATE_SECONDS, cap_condition(config, config.day_of(now))
+        return {label: summed(progress.of_label(sql, label, since, cap), now) for label in labels}
+
+    return resources.store.read(read)
