@@ -2,13 +2,16 @@
 
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from csconsole.errors import PermanentError
 
 # For each thread that waits for a coroutine: how to cancel that coroutine.
 _cancels: dict[threading.Thread, Callable[[], None]] = {}
+# For each thread: what to close if it times out, since it may never get to that itself.
+_closers: dict[threading.Thread, list[Callable[[], None]]] = {}
 
 
 def awaited(value: Any, *, cancellable: bool = True) -> Any:
@@ -26,9 +29,25 @@ def awaited(value: Any, *, cancellable: bool = True) -> Any:
 
 
 def cancel(thread: threading.Thread) -> None:
-    """Cancel what this thread awaits, if anything."""
+    """Cancel what this thread awaits, if anything, and close what it has left to `at_timeout`."""
     if cancel_it := _cancels.get(thread):
         cancel_it()
+    for close in list(_closers.get(thread, ())):
+        close()
+
+
+@contextmanager
+def at_timeout(close: Callable[[], None]) -> Iterator[None]:
+    """If this thread times out within the block, its replacement first calls `close`."""
+    thread = threading.current_thread()
+    closers = _closers.setdefault(thread, [])
+    closers.append(close)
+    try:
+        yield
+    finally:
+        closers.remove(close)
+        if not closers:
+            del _closers[thread]
 
 
 def carried_out(value: Any, what: str) -> Any:

@@ -1,4 +1,4 @@
-"""Finds the items that the labels of a map's children stand for."""
+"""Finds the items that the labels of a map's children stand for, and a tool call's arguments."""
 
 import json
 import re
@@ -34,6 +34,8 @@ class ItemNames:
         for digest in _DIGEST.finditer(path):
             items = self._items(job_id, path[: digest.start()])
             item = items.get(digest[1], digest[1])
+            if not items and digest.end() == len(path):
+                item = self._arguments(job_id, path) or item
             if str(item) != digest[1]:  # a readable label can look like a digest
                 found.append(_shown(item))
         return ", ".join(found) or None
@@ -45,6 +47,10 @@ class ItemNames:
             if row[text] and (item := self.of(row[job], row["step"])):
                 row[text] = with_item(row[text], row["step"], item)
         return named
+
+    def _arguments(self, job_id: int, path: str) -> Any:
+        query = "SELECT shown FROM steps WHERE job_id = ? AND path = ? AND kind = 'once'"
+        return json.loads(self._sql.value(query, (job_id, path)) or "{}").get("arguments")
 
     def _items(self, job_id: int, path: str) -> dict[str, Any]:
         if (job_id, path) not in self._maps:

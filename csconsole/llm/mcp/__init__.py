@@ -1,0 +1,1 @@
+"""MCP servers as an agent's tools. Only `connection` imports the `mcp` package."""
