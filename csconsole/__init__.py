@@ -8,11 +8,14 @@ if TYPE_CHECKING:
     from csconsole.engine.execution.job import Job
     from csconsole.engine.pipelines.registry import pipeline
     from csconsole.errors import PermanentError, TransientError
-    from csconsole.llm.tools import WebSearch
+    from csconsole.llm.mcp.server import McpServer
+    from csconsole.llm.tools import Irreversible, WebSearch
     from csconsole.workspace import Workspace
 
 __all__ = [
+    "Irreversible",
     "Job",
+    "McpServer",
     "PermanentError",
     "TransientError",
     "WebSearch",
@@ -23,7 +26,9 @@ __all__ = [
 
 # Each name is imported when first used, so that `csconsole status` loads no engine.
 _HOMES = {
+    "Irreversible": "llm.tools",
     "Job": "engine.execution.job",
+    "McpServer": "llm.mcp.server",
     "PermanentError": "errors",
     "TransientError": "errors",
     "WebSearch": "llm.tools",

@@ -29,11 +29,14 @@ class StoredActions:
         with self._lock:
             self._unvisited.discard(path)
 
+    def under(self, prefix: str) -> list[str]:
+        start, end = (bisect_left(self._paths, edge) for edge in (prefix, f"{prefix}\U0010ffff"))
+        return self._paths[start:end]
+
     def visit_all_under(self, child: str) -> None:
         """A map's child that is done does not run again, and has not skipped anything."""
-        start, end = (bisect_left(self._paths, edge) for edge in (child, f"{child}\U0010ffff"))
         with self._lock:
-            for path in self._paths[start:end]:
+            for path in self.under(child):
                 self._unvisited.discard(path)
                 group = (child.rpartition("[")[0], last_name(path))
                 self._in_done_children.setdefault(group, []).append(path)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +12,8 @@ from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import KeepFiles
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.steps import thinking
+from csconsole.engine.steps.agent_tools import AgentTools, agent_tools
+from csconsole.engine.steps.irreversible import pass_calls
 from csconsole.engine.steps.judging import Verdict, judge, usable_checks
 from csconsole.errors import BadInput
 from csconsole.judge import specs, verdicts
@@ -20,7 +21,7 @@ from csconsole.judge.verdicts import Check
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.files import Source, read_files
 from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
-from csconsole.llm.tools import Tool, Toolbox
+from csconsole.llm.tools import Tool
 from csconsole.records import Attempt, Event, File
 from csconsole.step_paths import without_items
 from csconsole.text import count, data_without_secrets, one_line
@@ -29,7 +30,6 @@ REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the 
 OPENING = "opening"  # the turn that keeps what an agent was first sent
 FILES = "files"  # the turn that names the stored files
 LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
-OVERDUE_TOOL_RECHECK_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,10 @@ class Question:
 
 def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
     if not step.done:
-        return _Conversation(context, step, _usable(step, question)).answer()
+        question, began = _usable(step, question), step.turns.get(OPENING, {}).get("began")
+        with agent_tools(context, step, question.tools, began) as tools:
+            return _Conversation(context, step, question, tools).answer()
+    pass_calls(step)
     if (stored := step.result) is None:
         return None
     output, reasons = _read(stored, question)
@@ -98,11 +101,11 @@ def _is_count(value: object) -> bool:
 
 
 class _Conversation:
-    def __init__(self, context: ExecutionContext, step: OpenStep, question: Question) -> None:
+    def __init__(self, context: ExecutionContext, step: OpenStep, question: Question, tools: AgentTools) -> None:
         self.context = context
         self.step = step
         self.question = question
-        self.toolbox = Toolbox(question.tools)
+        self.tools = tools
         self.adapted = verdicts.schema_to_send(question.schema) if question.schema else None
         carried = step.turns.get(REJECTIONS, {})
         self.rejections: list[list[str]] = carried.get("reasons", [])
@@ -170,7 +173,8 @@ class _Conversation:
             "prompt": question.prompt,
             "system": question.system,
             "feedback": verdicts.feedback(self.rejections) if is_first_turn else None,
-            "tools": self.toolbox.definitions,
+            "tools": self.tools.definitions,
+            "began": self.step.started_at,  # This tells one conversation of a step from the next.
         }
         # It is stored without secrets, so a part that has not changed is sent from the code.
         stored = turns.get(OPENING, {}).items()
@@ -252,32 +256,12 @@ class _Conversation:
         for number, call in enumerate(reply.tool_calls, 1):
             slot = f"turn {turn}/tool {number}"
             if slot not in step.turns:
-                self._wait_for_an_overdue_tool()
-                step.journal.admit()
-                outcome = self.context.timed(
-                    partial(self.toolbox.call, call.name, call.input), step
-                )
-                step.keep_turn(slot, outcome)
+                step.keep_turn(slot, self.tools.call(call, self.opening))
             text, failed = step.turns[slot]
             results.append(
                 {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
             )
         return results
-
-    def _wait_for_an_overdue_tool(self) -> None:
-        """A tool that timed out runs on, and a second start would repeat its work beside it."""
-        step, run = self.step, self.step.run
-        overdue = run.environment.watchdog.overdue_for(run.job.id, step.path)
-        if overdue is None:
-            return
-        settings = run.config.latest.engine
-        patience = settings.step_timeout_seconds + settings.settle_seconds
-        said = "A tool that timed out is still running"
-        if overdue > patience:
-            advice = "Retry when it has ended, or after a restart of the engine."
-            step.give_up("error", f"{said}, so it is not started again. {advice}", None)
-        recheck = min(patience / 10, OVERDUE_TOOL_RECHECK_SECONDS)
-        step.wait("backoff", f'Step "{step.path}": {said}. Waiting for it to end.', recheck)
 
     def _judged(self, reply: Reply, text: str) -> tuple[Any, Verdict]:
         if self._wants_another_turn(reply):
