@@ -131,7 +131,9 @@ def _offer(tool: Callable[..., object]) -> OfferedTool:
         try:
             valid = parameters.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            faults = "; ".join(
+                f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()
+            )
             raise ToolFailed(f"Wrong arguments for {definition['name']}. {faults}.") from None
         return {str(parameters.model_fields[field].alias): value for field, value in valid}
 

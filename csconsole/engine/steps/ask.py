@@ -101,7 +101,9 @@ def _is_count(value: object) -> bool:
 
 
 class _Conversation:
-    def __init__(self, context: ExecutionContext, step: OpenStep, question: Question, tools: AgentTools) -> None:
+    def __init__(
+        self, context: ExecutionContext, step: OpenStep, question: Question, tools: AgentTools
+    ) -> None:
         self.context = context
         self.step = step
         self.question = question

@@ -166,7 +166,9 @@ def _digest(arguments: dict[str, Any], schema: dict[str, Any]) -> str:
         return int(value) if (value := float(text)).is_integer() else value
 
     properties = schema.get("properties", {}).items()
-    defaults = {n: of["default"] for n, of in properties if isinstance(of, dict) and "default" in of}
+    defaults = {
+        n: of["default"] for n, of in properties if isinstance(of, dict) and "default" in of
+    }
     given = {n: value for n, value in arguments.items() if defaults.get(n, ...) != value}
     same = json.dumps(json.loads(json.dumps(given), parse_float=number), sort_keys=True)
     return hashlib.sha256(same.encode()).hexdigest()[:12]

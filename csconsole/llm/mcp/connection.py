@@ -52,12 +52,13 @@ class Connection:
         self._lock = threading.Lock()
         self._resources = ExitStack()
         self._is_closed = False
+        self._connected: Future[Client] = Future()
         self._stderr: TextIO | None = None
         self._http_status = 200  # of the latest request
 
     def open(self) -> list[OfferedTool]:
         """Start or reach the server, and describe the tools that the agent may use."""
-        server, connected = self.server, Future[Client]()
+        server = self.server
         if server.arguments and not shutil.which(server.arguments[0], path=server.env.get("PATH")):
             raise BadInput(
                 f'Cannot start the {server}: there is no program "{server.arguments[0]}". '
@@ -68,9 +69,9 @@ class Connection:
             if server.arguments:
                 self._stderr = self._resources.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
             self._portal = self._resources.enter_context(start_blocking_portal(name="mcp"))
-            self._session = self._portal.start_task_soon(self._stay_connected, connected)
+            self._session = self._portal.start_task_soon(self._stay_connected)
             self._resources.callback(self._session.cancel)
-        self._client = self._result_of(connected)
+        self._client = self._result_of(self._connected)
         listed = self._request(self._list_tools)
         for name in server.tools:
             if name not in listed:
@@ -83,7 +84,7 @@ class Connection:
             self._is_closed = True
             self._resources.close()
 
-    async def _stay_connected(self, connected: Future[Client]) -> None:
+    async def _stay_connected(self) -> None:
         server = self.server
         async with AsyncExitStack() as stack:
             if self._stderr:
@@ -104,7 +105,7 @@ class Connection:
                 )
             # A call has happened even if its result does not fit the server's own schema.
             client = Client(transport, cache=None, validate_tool_results=False)
-            connected.set_result(await stack.enter_async_context(client))
+            self._connected.set_result(await stack.enter_async_context(client))
             await anyio.sleep_forever()
 
     async def _note(self, response: httpx2.Response) -> None:
@@ -189,10 +190,10 @@ class Connection:
 
     def _failure(self, error: BaseException) -> ServerFailed:
         status = self._http_status
-        if 300 <= status < 500 and status not in (408, 429):
-            if status in (401, 403) or not hasattr(self, "_client"):
-                said = f"The {self.server} answered HTTP {status}. Check its url and headers."
-                return ServerFailed(said, is_permanent=True)
+        is_refused = 300 <= status < 500 and status not in (408, 429)
+        if status in (401, 403) or (is_refused and not self._connected.done()):
+            said = f"The {self.server} answered HTTP {status}. Check its url and headers."
+            return ServerFailed(said, is_permanent=True)
         with suppress(Exception):  # This is the cause, if it was what ended the request.
             error = self._session.exception(0) or error
         while isinstance(error, BaseExceptionGroup):

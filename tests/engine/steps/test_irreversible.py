@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from csconsole import Irreversible, PermanentError, TransientError, checks
+from csconsole import Irreversible, PermanentError, TransientError, checks, pipeline
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
 from csconsole.llm.tools import Toolbox
@@ -105,6 +105,7 @@ def test_a_dry_run_stops_before_the_call(sandbox, script):
 
 
 def agent_with(tool, **options):
+    @pipeline
     def p(job):
         return job.agent("pay", role="writer", prompt="Pay.", tools=[tool], max_turns=5, **options)
 
@@ -127,20 +128,25 @@ class Bank:
         return {"paid": euros} if (key, euros) in self.paid else None
 
 
-PAYING = [tool_call("pay", euros=5), tool_call("pay", euros=5.0), tool_call("pay", euros=6), "Paid."]
+PAYING = [
+    tool_call("pay", euros=5),
+    tool_call("pay", euros=5.0),
+    tool_call("pay", euros=6),
+    "Paid.",
+]
 
 
 @pytest.mark.parametrize("has_find", [True, False])
 def test_no_crash_repeats_a_call(has_find):
     bank = Bank()
-    pipeline = agent_with(Irreversible(bank.pay, bank.find if has_find else None))
+    paying = agent_with(Irreversible(bank.pay, bank.find if has_find else None))
     most = []
 
     def observe():
         most.append(len(bank.paid))
         return bank.paid
 
-    trials = crash_test(pipeline, replies=PAYING, observe=observe, reset=bank.paid.clear)
+    trials = crash_test(paying, replies=PAYING, observe=observe, reset=bank.paid.clear)
     held = [job for job in trials.values() if job.reason == "unknown_outcome"]
     assert (len(held), max(most)) == (0 if has_find else 4, 2)
 
@@ -170,11 +176,14 @@ def test_children_of_a_map_make_their_own_calls():
     bank = Bank()
     child = agent_with(Irreversible(bank.pay, bank.find), checks=[checks.words(1)])
 
-    def p(job):
+    @pipeline
+    def mapping(job):
         job.map("each", lambda each, _: child(each), ["a", "b"], concurrency=1)
         return job.once("tell", lambda key: "told", find=lambda key: None)
 
-    crash_test(p, replies={"pay": PAYING[2:]}, observe=lambda: bank.paid, reset=bank.paid.clear)
+    crash_test(
+        mapping, replies={"pay": PAYING[2:]}, observe=lambda: bank.paid, reset=bank.paid.clear
+    )
     assert len(set(bank.paid)) == 2
 
 

@@ -15,6 +15,7 @@ from csconsole.errors import BadInput
 from tests.engine.steps.test_ask import provider  # noqa: F401
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
+from tests.test_manual import examples
 
 SHOP = str(ROOT / "tests/support/servers/mcp_shop.py")
 TOKEN = "shop-0123456789"
@@ -242,3 +243,15 @@ def test_a_missing_extra_is_installed_by_path(monkeypatch):
 def test_the_package_is_imported_only_by_a_step_that_uses_it():
     code = "import sys, csconsole as c; c.Job, c.McpServer(command=['x'], tools=['y']); "
     subprocess.run([sys.executable, "-c", code + "assert 'mcp' not in sys.modules"], check=True)
+
+
+def test_the_manuals_recipes(sandbox, provider):  # noqa: F811
+    server, restock, support = examples("docs/how-to/use-mcp-and-irreversible-tools.md")
+    (sandbox.folder / "shop.py").write_text(server)
+    sandbox.write(restock + support)
+    provider.writer = [STOCK, call("order", sku="A1", count=6), "I ordered 6."]
+    assert sandbox.finish("restock", {"sku": "A1"}).job.result == "I ordered 6."
+    assert (sandbox.folder / "orders.txt").read_text() == "A1 6\n"
+    provider.writer = [call("refund", order="17", euros=5), "Sorry."]
+    assert sandbox.finish("support", {"complaint": "Stale."}).job.result == "Sorry."
+    assert [file.read_text() for file in sandbox.folder.glob("refund-*")] == ["17: 5"]
