@@ -21,7 +21,7 @@ from csconsole.errors import PermanentError, TransientError
 from csconsole.llm.messages import Block, ToolCall
 from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFailed
 from csconsole.records import Attempt, Step
-from csconsole.text import data_without_secrets, describe
+from csconsole.text import data_without_secrets, describe, one_line
 
 
 def begun_calls(agent: OpenStep) -> list[Step]:
@@ -99,10 +99,10 @@ class IrreversibleCalls:
         if not earlier or was_allowed or step.step.reason == "waived":
             return
         step.save(shown=shown, reason="skipped")  # A release makes it `waived`.
-        step.quarantine(
+        self._agent.quarantine(
             "code_changed",
-            f'The redone step wants to call "{step.path}", but made another call before: '
-            f'"{earlier[0].path}". Release the job only if both should happen.',
+            f'The redone step "{self._agent.path}" wants to call {_in_words(step.step)}, but it '
+            f"called {_in_words(earlier[0])} before. Release the job only if both should happen.",
         )
 
 
@@ -154,6 +154,11 @@ def _stored_form(result: object) -> object:
 def _about(step: Step) -> dict[str, Any]:
     about: dict[str, Any] = json.loads(step.shown or "{}")
     return about
+
+
+def _in_words(step: Step) -> str:
+    about = _about(step)
+    return f"{about['tool']} ({one_line(json.dumps(about['arguments'], ensure_ascii=False))})"
 
 
 def _digest(arguments: dict[str, Any], schema: dict[str, Any]) -> str:
