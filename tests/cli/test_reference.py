@@ -56,7 +56,10 @@ def names_in(cell):
 @pytest.mark.parametrize(
     ("module", "names"),
     [
-        ("csconsole", "Job PermanentError TransientError WebSearch Workspace checks pipeline"),
+        (
+            "csconsole",
+            "Irreversible Job McpServer PermanentError TransientError WebSearch Workspace checks pipeline",
+        ),
         ("csconsole.testing", "Rehearsal Request crash_test rehearse tool_call"),
         (
             "csconsole.checks",

@@ -193,8 +193,9 @@ def test_no_server_outlives_a_time_out(sandbox, shop, monkeypatch, hangs, reply,
     sandbox.open("tool")
 
 
-def test_a_killed_engine_takes_its_server_along_and_repeats_nothing(sandbox, shop):
-    shop.write(ORDER)
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_killed_engine_takes_its_server_along_and_repeats_nothing(sandbox, shop, isolate):
+    shop.write(ORDER, pipelines={"p": {"isolate": isolate}})
     shop.will("hang", "order")
     job_id = sandbox.enqueue("p")
     daemon = sandbox.daemon()
