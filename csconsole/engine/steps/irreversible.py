@@ -17,7 +17,7 @@ from csconsole.engine.execution.attempt import OpenStep, failure_of
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.steps.once import once
-from csconsole.errors import PermanentError, TransientError
+from csconsole.errors import TransientError
 from csconsole.llm.messages import Block, ToolCall
 from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFailed
 from csconsole.records import Attempt, Step
@@ -85,9 +85,9 @@ class IrreversibleCalls:
             try:
                 return _stored_form(carried_out(tool.run(**given), call.name))
             except ServerFailed as failure:
-                raise PermanentError(str(failure)) from None
+                raise ConnectionError(str(failure)) from None
             except ToolFailed as failure:  # MCP cannot say that nothing happened.
-                raise PermanentError(f"The server answered with an error: {failure}") from None
+                raise RuntimeError(f"The server answered with an error: {failure}") from None
 
         step.journal.progress(step.path)
         return once(self._context, act, _finder(tool, arguments), step)

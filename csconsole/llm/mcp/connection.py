@@ -216,7 +216,8 @@ class Connection:
             os.close(descriptor)
         # A line that was cut may begin with half a secret, which would not be recognised.
         whole = lines.strip().splitlines()[1 if start else 0 :]
-        return " ".join(one_line(line, 200) for line in whole[-3:])
+        last = " | ".join(one_line(line, 200) for line in whole[-3:])
+        return f"Its stderr ends: {last}" if last else ""
 
 
 def _faults(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:

@@ -118,7 +118,7 @@ def test_a_server_that_dies_in_a_read_is_started_again(sandbox, shop):
     shop.will("die", "stock")
     detail = sandbox.finish("p")
     assert [attempt.outcome for attempt in detail.attempts] == ["transient", "passed"]
-    assert "Out of flour It was killed by signal 9." in detail.attempts[0].reasons[0]
+    assert "Out of flour | It was killed by signal 9." in detail.attempts[0].reasons[0]
     assert shop.results() == [("4 left", False)]
 
 
