@@ -34,6 +34,8 @@ def job_page(detail: JobDetail, zone: tzinfo) -> list[Block]:
 
 def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) -> list[Block]:
     blocks: list[Block] = [Para(step.detail)] if step.detail and not attempts else []
+    arguments = (step.shown or {}).get("arguments")
+    blocks += section("Arguments", *_text(arguments))
     if attempts:
         blocks += attempt_page(detail, attempts)
     elif step.path == detail.job.step:
@@ -47,7 +49,7 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     blocks += section("Calls that used no attempt", *map(_call, waiting))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
     blocks = blocks or [Para(old, DIM)]
-    if item := detail.items.get(step.path):
+    if not arguments and (item := detail.items.get(step.path)):
         return [Para(item, label=("item ", DIM)), *blocks]
     return blocks
 

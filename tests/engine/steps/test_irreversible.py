@@ -5,6 +5,7 @@ import json
 import pytest
 
 from csconsole import Irreversible, PermanentError, TransientError, checks, pipeline
+from csconsole.console.views.job_pages import step_page
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
 from csconsole.llm.tools import Toolbox
@@ -85,7 +86,9 @@ def test_a_call_in_doubt_is_shown_and_keeps_its_claims_until_it_is_resolved(sand
     script.writer = [send("lost")]
     job = sandbox.finish("p").job
     shown = json.loads(sandbox.cli("show", job.id, "--json").stdout)["steps"][-1]
-    assert (shown["state"], shown["arguments"]) == ("acting", {"to": "lost"})
+    assert (shown["state"], shown["item"]) == ("acting", '{"to": "lost"}')
+    detail = sandbox.detail(job.id)
+    assert '"to": "lost"' in str(step_page(detail, detail.steps[-1], []))
     assert act(sandbox, "retry", job.id, "mail").reason == "unknown_outcome"
 
     act(sandbox, "cancel", job.id)
