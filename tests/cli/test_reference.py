@@ -58,7 +58,8 @@ def names_in(cell):
     [
         (
             "csconsole",
-            "Irreversible Job McpServer PermanentError TransientError WebSearch Workspace checks pipeline",
+            "Irreversible Job McpServer PermanentError TransientError WebSearch Workspace "
+            "checks pipeline",
         ),
         ("csconsole.testing", "Rehearsal Request crash_test rehearse tool_call"),
         (
