@@ -42,8 +42,8 @@ INSTEAD = {
         "`csconsole pause` only holds the jobs."
     ),
     "No such command 'restart'": (
-        f"Run `csconsole check` first. Then `{SYSTEMD_RESTART}`, or kill the pid that "
-        f"`csconsole status` gives and run `{START}`."
+        "`csconsole reload` restarts the engine on the code on disk. For a full restart, use "
+        f"`{SYSTEMD_RESTART}`, or kill the pid that `csconsole status` gives and run `{START}`."
     ),
     r"No such option: (-c|--config)\b": "It goes before the command: csconsole -c FILE COMMAND",
     "No such option: --read-only$": "It goes before the command: csconsole --read-only COMMAND",
@@ -108,6 +108,7 @@ add(
     """resolve 42 --happened --result '{"post": 7}'""",
     "resolve 42 43 --did-not-happen",
 )
+add(engine.reload, "reload")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
 add(overview.schedules, "schedules", "schedules --run nightly")

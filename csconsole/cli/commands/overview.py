@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.advice import say_what_holds_work
+from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.commands.listing import LARGEST_LIMIT, TABLE_ROWS
 from csconsole.cli.opening import import_pipelines, open_workspace, require_database
@@ -44,6 +44,7 @@ def schedules(
     not_both(run=run, json=in_json)
     workspace = open_workspace(context)
     if run is not None:
+        warn_of_older_code(workspace)
         import_pipelines(workspace)
         write(str(workspace.actions.run_schedule(run)))
         say_what_holds_work(workspace, [workspace.config.schedules[run].site])

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from csconsole.cli.advice import say_what_holds_work
+from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
 from csconsole.cli.arguments import not_both, parse_at, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import local_time, say, write, write_json
@@ -121,6 +121,7 @@ def enqueue(
         with _sigterm_interrupts():
             print_estimate(workspace, pipeline, site, to_run, estimate)
         return
+    warn_of_older_code(workspace)
     queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start)
     write(*(str(job_id) for job_id, _ in queued))
     new = sum(is_new for _, is_new in queued)
