@@ -21,10 +21,10 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.M | re.S)
 EDIT = re.compile(r"(?:Replace `(\S+)` with this|[Aa]dd this to `(\S+)`):\s*\Z")
 READERS_HOME = "/home/learner"
 READERS_URL = "ntfys://ntfy.sh/YOUR-TOPIC"
-# Dates, times, durations, process ids and keys differ by run, and prices by the library's release.
+# Dates, times, durations, process ids and keys differ by run, and prices and versions by release.
 VARYING = re.compile(
     r"\d{4}-\d\d-\d\d|[A-Z][a-z]{2} +\d+(?= \d\d:)|\d\d:\d\d(:\d\d)?|\b[\d.]+[sm]\b|pid \d+"
-    r"|\b[0-9a-f]{16}\b|\$[\d.]+|genai-prices [\d.]+|zone\s+\S+"
+    r"|\b[0-9a-f]{16}\b|\b[0-9a-f]{8}\b|\$[\d.]+|genai-prices [\d.]+|zone\s+\S+"
 )
 
 

@@ -16,7 +16,9 @@ from csconsole.text import one_line
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import LogLine
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
+IDLE_POLL_SECONDS = 1.0
+IDLE_AFTER_SECONDS = 10.0
 
 
 class DaemonLog:
@@ -58,7 +60,7 @@ class DaemonLog:
                 break
 
     def _tail(self, engine: Engine) -> None:
-        trouble, last = None, False
+        trouble, last, printed_at = None, False, time.monotonic()
         self._on_printed(self._printed)
         while not last:
             last = self._finished.is_set()
@@ -67,13 +69,17 @@ class DaemonLog:
                 self.note("storage", said)
                 trouble = now
             with suppress(Refused, BadInput):
-                while lines := self._workspace.health.events_after(self._printed):
+                health = self._workspace.health
+                while health.last_event_id() > self._printed and (
+                    lines := health.events_after(self._printed)
+                ):
                     self._print(*lines)
-                    self._printed = lines[-1].id
+                    self._printed, printed_at = lines[-1].id, time.monotonic()
                     self._on_printed(self._printed)
             while self._notes:
                 self._print(self._notes.pop(0))
-            self._finished.wait(POLL_SECONDS)
+            is_idle = time.monotonic() - printed_at > IDLE_AFTER_SECONDS
+            self._finished.wait(IDLE_POLL_SECONDS if is_idle else POLL_SECONDS)
 
     def _print(self, *lines: LogLine) -> None:
         text = "".join(f"{self._format(line)}\n" for line in lines).encode()

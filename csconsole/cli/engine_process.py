@@ -28,7 +28,7 @@ from csconsole.workspace import Workspace
 from csconsole.workspace.code_test import CodeTest
 
 POLL_SECONDS = 0.1
-IDLE_POLL_SECONDS = 0.5
+IDLE_POLL_SECONDS = 1.0
 # The systemd unit does not restart on this, or it would start afresh on an empty database.
 EXIT_DATABASE_GONE = 3
 

@@ -93,7 +93,8 @@ class Actions:
         resources, config = self._resources, self._resources.config
         if name not in config.schedules:
             raise BadInput(f'There is no schedule "{name}". {nearest(name, config.schedules)}')
-        job = scheduled_job(resources.pipelines, config, name, time.time())
+        with resources.pipelines_for_now() as pipelines:
+            job = scheduled_job(pipelines, config, name, time.time())
 
         def start(sql: Sql) -> int:
             notes.require_provider(sql, config.provider.simulated)

@@ -1,6 +1,7 @@
 """What every part of a Workspace works with. Each is opened when it is first needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
@@ -64,6 +65,16 @@ class Resources:
         pipelines = Pipelines.load(config, self.may_change_directory)
         pipelines.check_config(config)
         return pipelines
+
+    @contextmanager
+    def pipelines_for_now(self) -> Iterator["Pipelines"]:
+        """A console outlives reloads, so it must not go on judging the config by old code."""
+        was_loaded = "pipelines" in vars(self)
+        try:
+            yield self.pipelines
+        finally:
+            if not was_loaded:
+                vars(self).pop("pipelines", None)
 
     @cached_property
     def providers(self) -> "Providers":

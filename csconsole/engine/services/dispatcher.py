@@ -52,10 +52,9 @@ class Dispatcher:
         # Set before the look, so that a commit is either seen now or followed by a wake-up.
         self._is_resting = self._wake_up.listen()
         version = runtime.store.version()
-        if version != self._version:
+        if changed := version != self._version:
             self._is_resting = False
-        changed = version != self._version or steady - self._looked_at >= FULL_LOOK_SECONDS
-        if changed:
+        if changed or steady - self._looked_at >= FULL_LOOK_SECONDS:
             self._version, self._looked_at = version, steady
             self._next_wake, over = runtime.store.read(self._look)
             for condition in over:
