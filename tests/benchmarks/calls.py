@@ -1,4 +1,4 @@
-"""Slow model calls, many at once, beside the bare `AsyncAnthropic` at the same concurrency.
+"""Slow model calls, many at once, beside the API's bare async SDK at the same concurrency.
 
     python -m tests.benchmarks.calls [ROUNDS [WORD]]
 
@@ -20,7 +20,7 @@ from statistics import median
 
 from csconsole.demo.simulator import Simulator, default_answer
 from tests.support.measuring import cpu_seconds, peak_mb, query, report, wait_for_all
-from tests.support.workspaces import KEY, Sandbox, clear_environment
+from tests.support.workspaces import KEY, PRICE, Sandbox, clear_environment
 
 PROMPT = "Write 150 words on subject {}. " + "Here is a sentence of the source. " * 50
 MAX_TOKENS = 1024
@@ -49,6 +49,7 @@ class Case:
     seconds: float
     calls: int
     in_a_map: bool = False
+    sdk: str = "AsyncAnthropic"
 
     @property
     def ideal(self):
@@ -60,6 +61,7 @@ CASES = [
     Case("200 workers, 1 s", 200, 1, 3000),
     Case("500 workers, 5 s", 500, 5, 2500),
     Case("a map of 2,000 at 200, 1 s", 200, 1, 2000, in_a_map=True),
+    Case("OpenAI, 200 workers, 1 s", 200, 1, 3000, sdk="AsyncOpenAI"),
 ]
 SWEEP = [Case(f"{workers}", workers, 1, 5 * workers) for workers in (64, 128, 256, 384, 512)]
 
@@ -88,6 +90,12 @@ def through_the_engine(url, case):
     with tempfile.TemporaryDirectory() as folder, closing(Sandbox(Path(folder), url)) as sandbox:
         sandbox.write(PIPELINES, engine={"workers": 8 if case.in_a_map else case.at_once})
         sandbox.configure(budget=NO_CAPS)
+        if case.sdk == "AsyncOpenAI":
+            sandbox.configure(
+                providers={"chat": {"api": "openai", "base_url": f"{url}/v1", "api_key": KEY}},
+                models=dict.fromkeys(sandbox.config["models"], "chat:small"),
+                prices={"chat:small": PRICE},
+            )
         daemon = sandbox.daemon()
         sandbox.enqueue("one_ask", {"n": -1})
         wait_for_all(sandbox, daemon)
@@ -107,18 +115,36 @@ def through_the_engine(url, case):
         return case.calls / seconds, cpu / case.calls * 1000, peak_mb(daemon.pid)
 
 
+async def call_anthropic(client, request):
+    async with client.messages.stream(**request) as stream:
+        assert (await stream.get_final_message()).stop_reason == "end_turn"
+
+
+async def call_openai(client, request):
+    """With plain chunks, which cost the SDK much less than its `stream()` helper does."""
+    options = {"stream": True, "stream_options": {"include_usage": True}}
+    chunks = [chunk async for chunk in await client.chat.completions.create(**request, **options)]
+    assert "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices)
+    assert chunks[-1].usage
+
+
 def through_the_sdk(url, case):
-    import anthropic
+    if case.sdk == "AsyncOpenAI":
+        from openai import AsyncOpenAI as Client
+
+        call, url = call_openai, f"{url}/v1"
+    else:
+        from anthropic import AsyncAnthropic as Client
+
+        call = call_anthropic
 
     async def work(client, numbers):
         for n in numbers:
             messages = [{"role": "user", "content": PROMPT.format(n)}]
-            request = {"model": "small", "max_tokens": MAX_TOKENS, "messages": messages}
-            async with client.messages.stream(**request) as stream:
-                assert (await stream.get_final_message()).stop_reason == "end_turn"
+            await call(client, {"model": "small", "max_tokens": MAX_TOKENS, "messages": messages})
 
     async def run():
-        async with anthropic.AsyncAnthropic(base_url=url, api_key=KEY, max_retries=0) as client:
+        async with Client(base_url=url, api_key=KEY, max_retries=0) as client:
             await work(client, [-1])
             numbers, began, cpu = iter(range(case.calls)), time.monotonic(), time.process_time()
             await asyncio.gather(*(work(client, numbers) for _ in range(case.at_once)))
@@ -139,14 +165,14 @@ def compare(case, rounds):
         f"\n{case.name:<28}{'a second':>9}{'of ideal':>10}{'CPU a call':>12}{'memory':>9}  rounds"
     )
     medians = []
-    for name, figures in (("csconsole", ours), ("AsyncAnthropic", bare)):
+    for name, figures in (("csconsole", ours), (case.sdk, bare)):
         rate, cpu, memory = map(median, zip(*figures, strict=True))
         medians.append((rate, memory))
         each = ", ".join(f"{one[0]:.1f}" for one in figures)
         share = rate / case.ideal
         print(f"{name:<28}{rate:>9.1f}{share:>10.1%}{cpu:>9.2f} ms{memory:>6.0f} MB  {each}")
     (rate, memory), (bare_rate, _) = medians
-    least = 1 if case.at_once == 200 else 0.95
+    least = 1 if (case.at_once, case.sdk) == (200, "AsyncAnthropic") else 0.95
     report(
         "against the bare SDK", f"{rate / bare_rate:.2f}x", f"{least}x", rate > least * bare_rate
     )

@@ -1,37 +1,47 @@
 """No cap is passed, by the simulated provider's own ledger, whatever happens to the engine.
 
-python -m tests.benchmarks.caps_under_fire [ROUNDS]
+python -m tests.benchmarks.caps_under_fire [ROUNDS [CALLS]]
+
+Each round has a plain night and a mixed one, which has a provider on each API and sends files.
 """
 
 import json
 import os
 import random
+import re
 import sys
 import tempfile
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from csconsole.demo.simulator import Answer, Entry, Fault, Simulator
 from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
+from tests.support.files import pdf, png
 from tests.support.waiting import wait_for
-from tests.support.workspaces import Sandbox, clear_environment
+from tests.support.workspaces import PRICE, Sandbox, clear_environment
 
 WORKERS = 64
 MAX_TOKENS = 1000
 CALL_USD = 0.005  # about what one call costs
 JOB_USD, JOB_TOKENS = 0.022, 3500
+SITES = ("thrifty", "blog", "shop")
 MISHAPS = (Fault.broken(), Fault.early_end(), Fault.mid_stream_overload(), Fault.drop())
 # A reply that breaks off is billed by the length asked for, so this asks for more than fits.
 PIPELINES = f"""
-    def ask(job):
+    def ask(job, n):
+        role, files = "writer", []
+        if job.settings.get("mixed"):
+            role = ["writer", "other"][(job.id + n) % 2]
+            files = [[], [Path("page.pdf")], [Path("photo.png")]][(job.id + n) % 3]
         prompt = f"{{job.site}} {{job.id}} Write 900 words."
-        return job.ask("ask", role="writer", prompt=prompt, max_tokens={MAX_TOKENS})
+        return job.ask("ask", role=role, prompt=prompt, files=files, max_tokens={MAX_TOKENS})
 
     @pipeline
     def calls(job, count: int):
-        return job.map("each", lambda child, n: ask(child), range(count))
+        return job.map("each", lambda child, n: ask(child, n), range(count))
 """
 
 
@@ -57,7 +67,7 @@ class Night:
         return used / limit
 
 
-def night(folder, calls, kills, seed=0, cap="day_usd"):
+def night(folder, calls, kills, seed=0, cap="day_usd", mixed=False):
     """About `calls` fit under the cap, and twice as many are wanted. No kills means no faults."""
     chance, usd = random.Random(seed), calls * CALL_USD
 
@@ -66,7 +76,12 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
             return chance.choice(MISHAPS)
         return Answer("An answer.", use_all_tokens=True, seconds=chance.uniform(0, 0.3))
 
-    with Simulator(respond) as provider, closing(Sandbox(folder, provider.url)) as sandbox:
+    with (
+        Simulator(respond) as provider,
+        Simulator(respond) as other,
+        closing(Sandbox(folder, provider.url)) as sandbox,
+    ):
+        other.ledger = provider.ledger  # A cap covers both bills together.
         sandbox.write(
             PIPELINES,
             engine={"workers": WORKERS, "timezone": zone_at_noon()},
@@ -74,8 +89,10 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
             sites={"thrifty": {"day_usd": usd / 8, "job_tokens": JOB_TOKENS}},
             kill_switch={"rejections": False, "cost_spike": False, "drift": False},
         )
+        if mixed:
+            _add_a_provider_and_files(sandbox, other)
         for _ in range(calls):
-            site = chance.choice(["thrifty", "blog", "shop"])
+            site = chance.choice(SITES)
             sandbox.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
         killed, runs = _under_fire(sandbox, provider, chance, calls, kills) if kills else (0, 0)
         # Also after the kills, since what the last `run` had reserved may have been in the way.
@@ -88,7 +105,7 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
     by_site, by_job = defaultdict(list), defaultdict(list)
     for entry in provider.ledger:
         if not is_probe(entry):
-            site, job = entry.prompt.split()[:2]
+            site, job = re.search(r"([a-z]+) (\d+) Write", entry.prompt).groups()
             by_site[site].append(entry)
             by_job[site, int(job)].append(entry)
     thrifty_jobs = [entries for (site, _), entries in by_job.items() if site == "thrifty"]
@@ -100,6 +117,18 @@ def night(folder, calls, kills, seed=0, cap="day_usd"):
     }
     underbooked = [job for (_, job), entries in by_job.items() if costs[job] < bill(entries)]
     return Night(caps, provider.ledger, booked, underbooked, killed, runs)
+
+
+def _add_a_provider_and_files(sandbox, other):
+    other.max_input_tokens = 3200  # Its API cannot count, and a page takes 3,000.
+    (sandbox.folder / "page.pdf").write_bytes(pdf("A page"))
+    (sandbox.folder / "photo.png").write_bytes(png())
+    sandbox.configure(
+        providers={"other": {"api": "openai", "base_url": f"{other.url}/v1"}},
+        models={"other": "other:tiny"},
+        prices={"other:tiny": PRICE | {"cache_read": 0.1}},
+        sites={site: {"settings": {"mixed": True}} for site in SITES},
+    )
 
 
 def _under_fire(sandbox, provider, chance, calls, kills):
@@ -131,29 +160,31 @@ def _under_fire(sandbox, provider, chance, calls, kills):
     return kills - len(kill_at), runs
 
 
-def main(rounds=3):
+def main(rounds=3, calls=800):
     clear_environment()
     home, nights = Path.cwd(), []
     print(f"{WORKERS} workers. Each figure is what the provider billed, as a share of that cap.")
-    for seed in range(rounds + 1):
+    for seed, mixed in product(range(rounds + 1), (False, True)):
         with tempfile.TemporaryDirectory() as folder:
             cap = "month_usd" if seed % 2 else "day_usd"
-            result = night(Path(folder), calls=800, kills=5 * bool(seed), seed=seed, cap=cap)
+            result = night(Path(folder), calls, 5 * bool(seed), seed, cap, mixed)
             os.chdir(home)
         nights.append(result)
         broken = sum(entry.outcome in {fault.name for fault in MISHAPS} for entry in result.ledger)
         shares = (f"{name} {used / limit:.1%}" for name, (limit, used) in result.caps.items())
         print(
+            f"{'mixed' if mixed else 'plain'}: "
             f"{len(result.ledger)} calls, {broken} broken, {result.kills} kills, "
             f"{result.runs} runs: {', '.join(shares)}"
         )
-    calm = nights[0]
+    calm, calm_mixed = nights[:2]
     for target, met in {
         "no cap passed": not any(each.passed for each in nights),
         "no job booked at less than it was billed": not any(each.underbooked for each in nights),
         f"with no faults, at least 90% of the day's cap used ({calm.used:.1%})": calm.used >= 0.9,
         f"with no faults, booked equals billed ({calm.booked:,} and {bill(calm.ledger):,} "
         "nano-dollars)": calm.booked == bill(calm.ledger),
+        "the same with two providers and files": calm_mixed.booked == bill(calm_mixed.ledger),
     }.items():
         print(f"{target}: {'met' if met else 'NOT MET'}")
 

@@ -1,7 +1,7 @@
 """The short version of tests/benchmarks/caps_under_fire.py."""
 
 from tests.benchmarks.caps_under_fire import night
-from tests.support.billing import bill
+from tests.support.billing import bill, tokens
 
 
 def test_with_no_faults_the_cap_is_used_and_the_books_equal_the_bill(tmp_path):
@@ -11,7 +11,8 @@ def test_with_no_faults_the_cap_is_used_and_the_books_equal_the_bill(tmp_path):
     assert calm.booked == bill(calm.ledger)
 
 
-def test_no_cap_is_passed_under_kills_and_broken_streams(tmp_path):
-    rough = night(tmp_path, calls=80, kills=1)
+def test_no_cap_is_passed_under_kills_and_broken_streams_with_two_providers_and_files(tmp_path):
+    rough = night(tmp_path, calls=80, kills=1, mixed=True)
+    assert {entry.model for entry in rough.ledger if tokens(entry) > 2000} == {"small", "tiny"}
     assert (rough.passed, rough.underbooked, rough.kills) == ([], [], 1)
     assert rough.booked > bill(rough.ledger)
