@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 
-from csconsole.llm.messages import Block, Request, file_blocks, json_bytes
+from csconsole.llm.messages import Block, Relay, Request, file_blocks, json_bytes
 from csconsole.llm.prices import MILLION, Price
 from csconsole.records import TEXT
 
@@ -56,6 +56,8 @@ def input_bound(request: Request) -> int:
     """No token is shorter than a byte, and the JSON around a block outweighs its framing."""
     if request.input_limit:
         return request.input_limit
+    if relay := request.relay:
+        return request.media_tokens or _relayed_bound(relay)  # That count is of the whole request.
     tokens = (
         TEMPLATE_TOKENS + _size([request.system or "", request.messages]) + request.media_tokens
     )
@@ -70,6 +72,16 @@ def input_bound(request: Request) -> int:
     return tokens
 
 
+def _relayed_bound(relay: Relay) -> int:
+    body = relay.body
+    tokens = TEMPLATE_TOKENS + relay.hidden_tokens + _size(body)
+    if body.get("tools") or body.get("functions"):
+        tokens += TOOLS_TOKENS
+    if body.keys() & {"output_config", "output_format", "response_format"}:
+        tokens += SCHEMA_TOKENS
+    return tokens
+
+
 def _size(value: object) -> int:
     """UTF-8 bytes, allowing for a tokenizer that spells out ligatures before it counts."""
     raw = json_bytes(value)
@@ -80,6 +92,8 @@ def _size(value: object) -> int:
 
 def _cache_marks(request: Request) -> set[str]:
     """The lifetimes that the request's cache marks ask for."""
+    if request.relay:
+        return set(request.relay.cache_lifetimes)
     blocks: list[Block] = list(request.tools)
     for content in (request.system, *(message["content"] for message in request.messages)):
         if isinstance(content, list):

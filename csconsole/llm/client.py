@@ -43,7 +43,9 @@ class _Call:
     on_progress: Callable[[], None] = lambda: None
 
     @property
-    def caller(self) -> tuple[int | None, str | None]:
+    def caller(self) -> tuple[object, ...]:
+        if relay := self.request.relay:  # One step may have many of these in flight.
+            return self.charge.job_id, self.charge.path, id(relay)
         return self.charge.job_id, self.charge.path
 
 
@@ -140,6 +142,12 @@ class MeteredClient:
         over = caps.refusal(caps.every_cap(config, job.site, uses), worst_case(request, price))
         return over is None or over.obstacle is not Obstacle.NEVER
 
+    def count_tokens(self, request: Request) -> int | None:
+        """By its role's provider, for free. None if that does not count them."""
+        config = self._config.current()
+        model = self.breaker.model_for(config, request.origin.role)
+        return self._provider_for(config, model).count_tokens(replace(request, model=model))
+
     def limit_spending(self, most: int) -> ledger.Allowance:
         """One more cap, named STATED_MOST, on all the calls of this client from now on."""
         self._allowance = self._store.peek(ledger.allow, self._process_id, most)
@@ -191,7 +199,7 @@ class MeteredClient:
         provider = self._provider_for(call.config, request.model)
         price = price_for(call.config, request.model)
 
-        if request.files:
+        if request.has_files:
             self._require_any_room(call, price)
             request = self._counter.measure_files(provider, call.config, request)
         worst = worst_case(request, price)

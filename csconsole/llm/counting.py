@@ -50,6 +50,10 @@ class TokenCounter:
 
     def measure_files(self, provider: Provider, config: Config, request: Request) -> Request:
         """The request with a bound for its PDFs and images. Raises CallFailed if there is none."""
+        if request.relay and (whole := provider.count_tokens(request)):
+            return replace(request, media_tokens=with_margin(whole))
+        if request.relay:
+            return replace(request, input_limit=self.input_limit(provider, config, request.model))
         media = tuple(file for file in request.files if file.media_type != TEXT)
         if not media:
             return request

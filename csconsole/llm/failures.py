@@ -30,6 +30,7 @@ class CallFailed(Exception):
     # What a stream used before its error event: exact, or the most possible if `maybe_billed`.
     usage: Usage | None = None
     request_id: str | None = None
+    body: object = None  # what came with an error status
     # Set when the account is only suspected. It is the failure to report if a probe is answered.
     if_answering: "CallFailed | None" = None
 
@@ -129,7 +130,7 @@ def refusal(
     """The failure behind an error status. It cost nothing."""
     failure = _classify(status, body, headers.get("x-should-retry"), model, endpoint)
     failure.status, failure.retry_after = status, retry_after_in(headers)
-    failure.request_id = request_id_in(headers)
+    failure.request_id, failure.body = request_id_in(headers), body
     return failure
 
 

@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from csconsole.records import PDF, TEXT, File
 
@@ -14,6 +14,7 @@ System = str | list[Block] | None
 # Anthropic caches no prefix under 1,024 tokens on most models, and prose has about four bytes a
 # token. A mark on less would raise the call's worst case and save nothing.
 SHORTEST_CACHED_BYTES = 4096
+DEFAULT_MAX_TOKENS = 8192
 MOST_TOKENS_BELIEVED = 10**8
 # Messages have the form of Anthropic's API. This one block is our own: what a model on the Chat
 # Completions API thought, which goes back to that `model` alone, as the `fields` it came in.
@@ -27,6 +28,29 @@ class Origin:
     purpose: str = ""
     role: str = ""
     step: str | None = None
+
+
+class Receiver(Protocol):
+    """Takes a reply as the provider gives it."""
+
+    def event(self, data: str) -> None:
+        """The text of one `data:` line of a stream."""
+
+    def whole(self, data: str) -> None:
+        """The JSON of a reply that is no stream."""
+
+
+@dataclass(frozen=True)
+class Relay:
+    """A request that a caller of the gateway has written, and what its worst case depends on."""
+
+    api: str
+    body: Block  # without its output limit
+    receiver: Receiver
+    betas: str | None  # its anthropic-beta header
+    has_media: bool
+    cache_lifetimes: frozenset[str]
+    hidden_tokens: int  # what the server adds for its built-in tools
 
 
 @dataclass(frozen=True)
@@ -46,15 +70,22 @@ class Request:
     # is taken to be as long as the model allows.
     media_tokens: int = 0
     input_limit: int | None = None
+    relay: Relay | None = None  # If set, its body is sent, and `tools` has only its web searches.
 
     @property
     def content(self) -> dict[str, Any]:
         """All that decides the reply."""
-        unsent = ("origin", "files", "media_tokens", "input_limit")
+        if self.relay:
+            return {**self.relay.body, "model": self.model}
+        unsent = ("origin", "files", "media_tokens", "input_limit", "relay")
         content = {name: value for name, value in vars(self).items() if name not in unsent}
         return (
             content | {"files": [file.as_json() for file in self.files]} if self.files else content
         )
+
+    @property
+    def has_files(self) -> bool:
+        return self.relay.has_media if self.relay else bool(self.files)
 
     def messages_with_files(self) -> list[Block]:
         if not self.files:

@@ -12,6 +12,7 @@ from csconsole.llm.failures import CallFailed, Cause, stream_error
 from csconsole.llm.messages import CHAT_THINKING, Block, Reply, Request, json_bytes
 from csconsole.llm.providers.anthropic_replies import StreamedMessage, reply_of
 from csconsole.llm.providers.provider import ModelInfo
+from csconsole.llm.providers.relaying import Relayed
 from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
@@ -31,14 +32,20 @@ class AnthropicProvider:
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
         """Every call asks for a stream, so a probe meets whatever trouble a real call would."""
-        body = self._body(request, max_tokens=request.max_tokens, stream=True)
         stream = _Stream(request, self.endpoint)
+        if request.relay:
+            relayed = Relayed(request, self.endpoint, self._transport)
+            return relayed.call("/v1/messages", stream, on_progress, max_tokens=request.max_tokens)
+        body = self._body(request, max_tokens=request.max_tokens, stream=True)
         return self._transport.call("/v1/messages", request.model, body, stream, on_progress)
 
     def count_tokens(self, request: Request) -> int | None:
         try:
             path = "/v1/messages/count_tokens"
-            counted = self._transport.fetch(path, request.model, self._body(request))
+            if request.relay:
+                counted = Relayed(request, self.endpoint, self._transport).count(path)
+            else:
+                counted = self._transport.fetch(path, request.model, self._body(request))
         except CallFailed as failure:
             if failure.cause is Cause.BAD_REQUEST and not request.files:
                 return None

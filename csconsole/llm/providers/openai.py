@@ -14,6 +14,7 @@ from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.providers.openai_replies import Completion
 from csconsole.llm.providers.openai_requests import chat_request
 from csconsole.llm.providers.provider import ModelInfo
+from csconsole.llm.providers.relaying import Relayed
 from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
@@ -81,16 +82,21 @@ class OpenAIProvider:
         self._transport.close()
 
     def _send(self, request: Request, limit_field: str, on_progress: Callable[[], None]) -> Reply:
-        more = {
+        more: dict[str, object] = {
             limit_field: request.max_tokens,
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        stream = Completion(request, self.endpoint)
+        if request.relay:
+            if not request.relay.body.get("stream"):
+                more |= {"stream": None, "stream_options": None}
+            relayed = Relayed(request, self.endpoint, self._transport)
+            return relayed.call(PATH, stream, on_progress, **more)
         try:
             body = json_bytes(chat_request(request, self.endpoint) | more)
         except MALFORMED as error:
             raise unsendable(error) from None
-        stream = Completion(request, self.endpoint)
         return self._transport.call(PATH, request.model, body, stream, on_progress)
 
     def _listed(self) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -61,18 +61,27 @@ class Transport:
     def __init__(self, endpoint: Endpoint, sdk: Sdk, comments_are_pings: bool = False) -> None:
         add_secrets([endpoint.api_key])
         self._endpoint = endpoint
+        self._key_in_json = json.dumps(endpoint.api_key)[1:-1]
         self._sdk = sdk
         self._comments_are_pings = comments_are_pings
         self._clients = ClientPool(self._new_client)
 
     def call(
-        self, path: str, model: str, body: bytes, stream: Stream, on_progress: Callable[[], None]
+        self,
+        path: str,
+        model: str,
+        body: bytes,
+        stream: Stream,
+        on_progress: Callable[[], None],
+        headers: Mapping[str, str] = {},
+        live: bool = False,
     ) -> Reply:
-        with self.open(path, model, body) as response:
+        """A `live` stream gets each event as it comes."""
+        with self.open(path, model, body, headers) as response:
             request_id = request_id_in(response.headers)
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):
-                    with read_in_batches(response):
+                    with nullcontext() if live else read_in_batches(response):
                         reply = self._read_stream(response, stream, on_progress)
                 else:
                     with self.reading():
@@ -82,10 +91,12 @@ class Transport:
                 raise
         return self._without_the_key(replace(reply, request_id=request_id))
 
-    def fetch(self, path: str, model: str, body: bytes | None = None) -> Any:
+    def fetch(
+        self, path: str, model: str, body: bytes | None = None, headers: Mapping[str, str] = {}
+    ) -> Any:
         """The JSON of a request that costs nothing. None if the server has no such route."""
         try:
-            with self.open(path, model, body) as response, self.reading():
+            with self.open(path, model, body, headers) as response, self.reading():
                 raw = response.read()
         except NoSuchRoute as failure:
             if (failure.status or 0) < 400:  # A redirect is no missing route: the address is wrong.
@@ -105,11 +116,13 @@ class Transport:
                 raise
 
     @contextmanager
-    def open(self, path: str, model: str, body: bytes | None) -> Iterator["Response"]:
+    def open(
+        self, path: str, model: str, body: bytes | None, headers: Mapping[str, str] = {}
+    ) -> Iterator["Response"]:
         """Sends a request. The response has a good status, and its body is still to be read."""
         with (
             self._clients.lend() as client,
-            closing(self._request(client, path, model, body)) as response,
+            closing(self._request(client, path, model, body, headers)) as response,
         ):
             yield response
 
@@ -131,10 +144,20 @@ class Transport:
     def close(self) -> None:
         self._clients.close()
 
-    def _request(self, client: Any, path: str, model: str, body: bytes | None) -> "Response":
+    def hide_key(self, json_text: str) -> str:
+        """A reply is stored and published, so a key that it echoes goes no further than here."""
+        key = self._endpoint.api_key
+        if len(key) < SHORTEST_SECRET or key.isalpha():  # a mere word, given to a local server
+            return json_text
+        return json_text.replace(self._key_in_json, "[secret]")
+
+    def _request(
+        self, client: Any, path: str, model: str, body: bytes | None, headers: Mapping[str, str]
+    ) -> "Response":
         import httpx2
 
-        options = {"cast_to": httpx2.Response, "options": {"headers": self._sdk.headers()}}
+        headers = {**headers, **self._sdk.headers()}
+        options = {"cast_to": httpx2.Response, "options": {"headers": headers}}
         try:
             if body is None:
                 response: Response = client.get(path, **options)
@@ -223,16 +246,11 @@ class Transport:
         )
 
     def _without_the_key(self, reply: Reply) -> Reply:
-        """A reply is stored and published, so a key that it echoes goes no further than here."""
-        key = self._endpoint.api_key
-        if len(key) < SHORTEST_SECRET or key.isalpha():  # a mere word, given to a local server
-            return reply
-        spelt = json.dumps(key)[1:-1]
         whole = json.dumps([reply.content, reply.stop_reason, reply.stop_details])
-        if spelt not in whole:
+        if (hidden := self.hide_key(whole)) == whole:
             return reply
         with self.reading():
-            content, stop_reason, details = json.loads(whole.replace(spelt, "[secret]"))
+            content, stop_reason, details = json.loads(hidden)
         return replace(reply, content=content, stop_reason=stop_reason, stop_details=details)
 
 
