@@ -13,8 +13,7 @@ from csconsole.store import events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Sql
-from csconsole.store.watch import outbox
-from csconsole.watch import incidents
+from csconsole.watch import incidents, kill_switch
 
 
 def take_over(
@@ -30,7 +29,7 @@ def take_over(
             how = death.how if death and death.pid == process["pid"] else None
             incidents.post_death(sql, now, config, process, how, changes)
         processes.retire(sql, now, process["id"], config.retry.max_attempts)
-        outbox.note_crashed(sql, now)
+    kill_switch.after_engine_death(sql, now, config)
     if changes:
         events.add(sql, now, "code", changes)
     queue.restart_waits_from_the_future(sql, now)

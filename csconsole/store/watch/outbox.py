@@ -58,15 +58,6 @@ def note_stopped(sql: Sql, now: float, job_id: int, status: str) -> None:
     sql.run(Stranded.upsert(job_id=job_id, status=status, at=now))
 
 
-def note_crashed(sql: Sql, now: float) -> None:
-    """Note the jobs that an engine's takeover has just put in quarantine."""
-    sql.run(
-        """REPLACE INTO stranded (job_id, status, at) SELECT id, status, updated_at FROM jobs
-        WHERE status = 'quarantined' AND reason = 'crashed' AND updated_at = ?""",
-        (now,),
-    )
-
-
 def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
     """Send no alert for these jobs or the site's held and rejected ones: the trip's covers them."""
     sql.run(

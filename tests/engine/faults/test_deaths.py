@@ -128,14 +128,15 @@ def test_with_isolate_false_a_job_that_kills_the_process_runs_alone_and_others_f
             job.step("outlast", outlast)
         """,
         retry={"max_attempts": 2},
-        pipelines={name: {"isolate": False} for name in ("poison", "neighbour")},
+        pipelines={name: {"isolate": False, "rejections": 1} for name in ("poison", "neighbour")},
     )
-    poison = sandbox.enqueue("poison")
+    poison = sandbox.enqueue("poison", site="bad")
     neighbours = [sandbox.enqueue("neighbour") for _ in range(3)]
     assert sandbox.cli("--daemon", "--drain").returncode == 0
     assert len(sandbox.events("died")) == 4
     job = sandbox.job(poison)
     assert (job.status, job.reason, job.attempts) == ("quarantined", "crashed", 0)
+    assert [(pause.site, pause.cause) for pause in sandbox.status().pauses] == [("bad", "crashes")]
     assert [(sandbox.job(n).status, sandbox.job(n).attempts) for n in neighbours] == [
         ("done", 1)
     ] * 3

@@ -12,8 +12,8 @@ from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import SIGNAL_LAG_SECONDS, OpenStep, OptionalStepFailed
 from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.run import Environment, Run
-from csconsole.engine.runners.process.child import DUMP_AND_DIE
-from csconsole.engine.runners.process.link import Link
+from csconsole.engine.runners.process.isolated_run import DUMP_AND_DIE
+from csconsole.engine.runners.process.journal_server import JournalServer
 from csconsole.engine.runners.process.protocol import Armed
 from csconsole.engine.runners.process.template import Child, Template
 from csconsole.engine.runners.process.usage import ProcessUsage
@@ -86,12 +86,12 @@ class _WatchedRun:
         self._usage = ProcessUsage(child.pid)
         self._cpu_when_silent: dict[int, float] | None = None
         self._kill: _Kill | None = None
-        self._link = Link(child.channel, environment, job, journal)
+        self._server = JournalServer(child.channel, environment, job, journal)
 
     def wait(self) -> None:
         """Until the child has ended, and with it all that it asked of the Journal."""
-        child, link = self._child, self._link
-        while not (child.wait(LOOK_SECONDS) or link.ended or self._kill):
+        child, server = self._child, self._server
+        while not (child.wait(LOOK_SECONDS) or server.ended or self._kill):
             self._kill = self._over_its_memory() or self._frozen()
             if self._kill:
                 child.send_signal(DUMP_AND_DIE)
@@ -100,19 +100,19 @@ class _WatchedRun:
         if not child.wait(0.001):
             child.send_signal(signal.SIGKILL)
             child.wait(None)
-        link.stop_listening()
+        server.stop_listening()
         # After a run that went well, a process that a step has left on purpose lives on.
-        if link.has_timed_out or not link.ended:
+        if server.has_timed_out or not server.ended:
             child.kill_group()
-        link.wait_for_calls()
-        for path in link.acts:
+        server.wait_for_calls()
+        for path in server.acts:
             self._journal.act_ended(path)
 
     def outcome(self) -> Outcome | None:
-        if self._link.ended:
-            return self._link.ended.outcome
+        if self._server.ended:
+            return self._server.ended.outcome
         dump = stacks.read_dump(self._child.stack_dump())
-        armed = [each for each, _ in self._link.armed.values()]
+        armed = [each for each, _ in self._server.armed.values()]
         if self._kill is None:
             return self._died([each for each in armed if each.thread == dump.failed] or armed, dump)
         # One that woke just as it was killed has stored its result, and is not to blame.
@@ -131,7 +131,7 @@ class _WatchedRun:
 
     def _frozen(self) -> _Kill | None:
         """A child that can still run its watchdog sees to its own time-outs."""
-        silent = self._link.silent_seconds
+        silent = self._server.silent_seconds
         if silent < FROZEN_SECONDS / 2:
             self._cpu_when_silent = None
         elif self._cpu_when_silent is None:
@@ -143,13 +143,13 @@ class _WatchedRun:
         return None
 
     def _anything_is_due(self, silent: float) -> bool:
-        if due := [due_at for _, due_at in self._link.armed.copy().values()]:
+        if due := [due_at for _, due_at in self._server.armed.copy().values()]:
             return min(due) < self._now()
         return silent > self._environment.config.latest.engine.step_timeout_seconds
 
     def _suspects(self, since: dict[int, float]) -> list[tuple[Armed, float]]:
         """Of a map's children the one that has been computing, or all if none has."""
-        armed = list(self._link.armed.copy().values())
+        armed = list(self._server.armed.copy().values())
         busiest = self._usage.busiest_thread(since) if len(armed) > 1 else None
         return [each for each in armed if each[0].native_thread == busiest] or armed
 
@@ -193,7 +193,7 @@ class _WatchedRun:
         said = f"{describe(error)}. Its process was frozen, and was killed."
         trace = stacks.as_traceback(stack, said)
         try:
-            if armed.path not in self._link.acts:
+            if armed.path not in self._server.acts:
                 step.fail_for_now(said, trace=trace)
             # It stays in doubt, and the next run looks for it or holds the job.
             attempt = step.attempt("unknown", said, output=trace)

@@ -4,7 +4,7 @@ It has one thread, so that a fork is safe, and it runs no step, so that it is al
 the children when the engine dies.
 """
 
-import ctypes
+import ctypes  # noqa: F401  Each child needs it, to die with its parent.
 import gc
 import os
 import select
@@ -19,21 +19,20 @@ from typing import NoReturn
 
 from csconsole.engine.pipelines import code_files
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.engine.runners.process import child, protocol
+from csconsole.engine.runners.process import isolated_run, protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.process.template import NUMBER
+from csconsole.engine.supervision.process_tree import die_with_parent
 from csconsole.errors import BadInput
 
 LOOK_SECONDS = 0.5
 LONGEST_NAME_BYTES = 2**16
-PR_SET_PDEATHSIG = 1
-
-_prctl = getattr(ctypes.CDLL(None), "prctl", None)  # Linux alone has it.
 
 
 class _Server:
     def __init__(self, control: socket.socket, engine_pid: int, load: protocol.Load) -> None:
         self._control = control
+        self._pid = os.getpid()
         self._engine_pid = engine_pid
         self._config = load.settings.config
         self._pipelines: Pipelines | None = None
@@ -100,11 +99,10 @@ class _Server:
             own = (self._control, self._signals, self._wake_up, status, *self._children.values())
             for each in own:
                 each.close()
-            if _prctl:
-                _prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
-                with suppress(OSError):  # Short of memory, Linux is to kill a run, not the engine.
-                    Path("/proc/self/oom_score_adj").write_bytes(b"1000")
-            child.run(Channel(socket.socket(fileno=channel)), stacks, self.pipelines)
+            die_with_parent(self._pid)
+            with suppress(OSError):  # Short of memory, Linux is to kill a run, not the engine.
+                Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+            isolated_run.run(Channel(socket.socket(fileno=channel)), stacks, self.pipelines)
             os._exit(0)
         except BaseException:
             traceback.print_exc(limit=0)

@@ -12,7 +12,7 @@ from csconsole.errors import Refused
 from csconsole.records import LeasedJob
 
 
-class Link:
+class JournalServer:
     def __init__(
         self, channel: Channel, environment: Environment, job: LeasedJob, journal: Journal
     ) -> None:
