@@ -1,6 +1,7 @@
 """Real daemons work off a backlog while they are killed and frozen. The checks rely on what was
 seen outside them: a ledger of actions, the provider's bill, and a journal of each step that ran.
 
+Half of the jobs run on threads, and half in processes of their own.
 The seed fixes the faults and their order. Where each lands also depends on the machine's timing.
 """
 
@@ -18,14 +19,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from csconsole.store.sqlite.engine_lock import EngineLock
 from tests.support.billing import bill
 from tests.support.measuring import query
+from tests.support.processes import with_descendants
 from tests.support.waiting import wait_for
 
 # A kill strikes the supervisor, which takes its engine along. The others strike the engine alone.
 RESTARTED = ("crash", "freeze until replaced")
-FAULTS = ("kill in an act", "freeze", "kill", "kill, no standby", "freeze, then kill", *RESTARTED)
+ENGINE_DEATHS = ("kill in an act", "kill", "kill, no standby", "freeze, then kill", *RESTARTED)
+OF_A_RUN = ("kill a run", "kill a run in an act", "freeze a run")
+FAULTS = (*ENGINE_DEATHS, "freeze", *OF_A_RUN)
+# An engine's death costs twenty times the CPU of another fault, so a long run has fewer of them.
+LONG_MIX = (*ENGINE_DEATHS, *("freeze", *OF_A_RUN) * 40)
 FREEZE_SECONDS = 3
 SETTLE_SECONDS = 2.0
 LEASE_SECONDS = 0.5
+PIPELINES = ("article", "isolated_article")
 SITES = ("north", "south")
 JOURNAL_BYTES_A_JOB = 280  # a little under what a whole job writes
 PARTS = ["a", "b", "c"]
@@ -52,7 +59,8 @@ CODE = f"""
     @pipeline
     def article(job):
         def ledger(key, body=None):
-            with urllib.request.urlopen(job.settings["ledger"] + key, body, timeout=60) as reply:
+            sent = urllib.request.Request(job.settings["ledger"] + key, body, dict(Pid=os.getpid()))
+            with urllib.request.urlopen(sent, timeout=60) as reply:
                 return reply.read().decode() or None
 
         step(job, "fetch", "fetch")
@@ -62,6 +70,10 @@ CODE = f"""
         receipt = job.once("post", lambda key: ledger(key, job.key.encode()), find=ledger)
         step(job, "tidy", "tidy")
         return [parts, receipt]
+
+    @pipeline
+    def isolated_article(job):
+        return article(job)
 """
 
 
@@ -76,7 +88,7 @@ class Ledger(ThreadingHTTPServer):
         self.landed = []  # the key of each action's job
         self.receipts = {}  # by the action's key
         self.tries = Counter()
-        self.traps = []  # each is called in the middle of one act, before it lands
+        self.traps = []  # each is called with the pid of one act, before that lands
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -98,7 +110,7 @@ class _Clerk(BaseHTTPRequestHandler):
         ledger.tries[job] += 1
         luck = random.Random(f"{ledger.seed} {job}").random() if ledger.tries[job] == 1 else 1
         with suppress(IndexError):
-            ledger.traps.pop()()
+            ledger.traps.pop()(int(self.headers["Pid"]))
             luck = 1
         if luck > 0.02:
             ledger.landed.append(job)
@@ -115,7 +127,7 @@ class _Clerk(BaseHTTPRequestHandler):
         pass
 
 
-def _kill_before_it_lands(engine, standby):
+def _kill_before_it_lands(engine, standby, _):
     """The request outlives its sender, and lands when the next engine is already at work."""
     engine.kill()
     wait_for(lambda: "engine started" in standby.log())
@@ -131,7 +143,8 @@ def _end(process):
 @dataclass
 class Outcome:
     faults: Counter  # those that struck while there was work
-    interrupted: int  # how often a job was running when its engine died
+    jobs: int
+    interrupted: int  # how often a job was running when its engine or its own process died
     quarantined: list
     broken: dict  # for each promise, what breaks it
 
@@ -143,24 +156,27 @@ class Chaos:
         self.journal = sandbox.folder / "journal.txt"
         self.journal.touch()
         self.engine = self.standby = self.ledger = None
+        self.keys = []
 
-    def run(self, jobs, faults):
+    def run(self, jobs, faults, mix=FAULTS):
         """Each fault gets its share of the jobs just before it, so that the work lasts for all."""
-        keys, struck = [f"job-{self.seed}-{number}" for number in range(jobs)], Counter()
-        plan = [FAULTS[number % len(FAULTS)] for number in range(faults)]
+        plan = [mix[number % len(mix)] for number in range(faults)]
         self.dice.shuffle(plan)
         self.simulator.respond = self._respond
         with Ledger(self.seed) as self.ledger:
             self._configure()
             self.engine = self.sandbox.daemon()
             for number, fault in enumerate(plan):
-                struck[fault] += self._strike(fault, keys[number::faults])
+                strike = self._strike_a_run if fault in OF_A_RUN else self._strike
+                share = len(range(number, jobs, faults)) or 1
+                # One that came after the work had ended is repeated, with new jobs.
+                assert any(strike(fault, share) for _ in range(20)), f"{fault} never strikes"
             with suppress(AssertionError):  # jobs that never end are reported as lost
                 while left := self._unfinished():
                     wait_for(lambda: self._unfinished() < left)
             _end(self.standby)
             _end(self.engine)
-        return self._outcome(keys, struck)
+        return self._outcome(self.keys, Counter(plan))
 
     def _configure(self):
         url = f"http://127.0.0.1:{self.ledger.server_port}/"
@@ -172,14 +188,16 @@ class Chaos:
                 "lease_seconds": LEASE_SECONDS,
                 "freeze_seconds": FREEZE_SECONDS,
             },
-            kill_switch={"drift": False, "cost_spike": False},
+            kill_switch={"drift": False, "cost_spike": False, "rejections": False},
+            pipelines={"isolated_article": {"isolate": True}},
             sites={site: {"settings": {"ledger": url}} for site in SITES},
         )
 
-    def _enqueue(self, keys):
-        for key in keys:
-            self.sandbox.enqueue("article", site=self.dice.choice(SITES), key=key)
-        self.sandbox.close_workspace()  # so that a start with no standby has to recover the WAL
+    def _enqueue(self, jobs, first=None):
+        for number in range(jobs):
+            pipeline = self.dice.choice(PIPELINES) if number or not first else first
+            self.keys.append(f"job-{self.seed}-{len(self.keys)}")
+            self.sandbox.enqueue(pipeline, site=self.dice.choice(SITES), key=self.keys[-1])
 
     def _respond(self, asked):
         self._write(f"ran {asked.prompt} write\n")
@@ -193,18 +211,56 @@ class Chaos:
         unfinished = "SELECT sum(jobs) FROM job_counts WHERE status IN ('queued', 'running')"
         return query(self.sandbox, unfinished)[0][0]
 
-    def _strike(self, fault, keys):
+    def _strike_a_run(self, fault, jobs):
+        """Whether it found an isolated run to strike."""
+        engine, hit = self._holder().pid, []
+
+        def send(pid, number):
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+                hit.append(pid)
+
+        def trap(pid):
+            if pid in with_descendants(engine)[2:]:
+                send(pid, signal.SIGKILL)
+                time.sleep(SETTLE_SECONDS / 4)  # The request lands after its sender has died.
+
+        if fault == "kill a run in an act":
+            self.ledger.traps.append(trap)
+            self._enqueue(jobs, "isolated_article")
+            wait_for(lambda: hit or not self.ledger.traps or not self._unfinished())
+            self.ledger.traps.clear()
+            time.sleep(0.02)
+            return bool(hit)
+        strike_at = self._journal_size_after(self.dice.uniform(0, 0.8) * jobs)
+        self._enqueue(jobs, "isolated_article")
+        wait_for(lambda: self.journal.stat().st_size > strike_at or not self._unfinished())
+        runs = with_descendants(engine)[2:]  # after the engine and the template
+        if runs and fault == "kill a run":
+            send(self.dice.choice(runs), signal.SIGKILL)
+        elif runs:
+            send(run := self.dice.choice(runs), signal.SIGSTOP)
+            time.sleep(self.dice.uniform(0, 3 * LEASE_SECONDS))
+            send(run, signal.SIGCONT)
+        return bool(hit)
+
+    def _journal_size_after(self, jobs):
+        return self.journal.stat().st_size + jobs * JOURNAL_BYTES_A_JOB
+
+    def _strike(self, fault, jobs):
         """Whether jobs were under way when it struck."""
         progress, frozen_for = self.dice.random(), self.dice.uniform(0, 3 * LEASE_SECONDS)
         if fault in ("kill, no standby", *RESTARTED):
             self.standby = _end(self.standby)
-        elif self.standby is None:
+        elif self.standby is None and fault != "freeze":
             self.standby = self.sandbox.spawn("--daemon")
             wait_for(lambda: "Waiting to take over" in self.standby.log(), self.standby.log)
-        strike_at = self.journal.stat().st_size + progress * len(keys) * JOURNAL_BYTES_A_JOB
+        strike_at = self._journal_size_after(progress * jobs)
         if fault == "kill in an act":
             self.ledger.traps.append(partial(_kill_before_it_lands, self.engine, self.standby))
-        self._enqueue(keys)
+        self._enqueue(jobs)
+        if fault in ENGINE_DEATHS:  # A start with no standby then has to recover the WAL.
+            self.sandbox.close_workspace()
         if fault == "kill in an act":
             wait_for(self.engine.poll, self.engine.log)
         else:
@@ -262,7 +318,7 @@ class Chaos:
                 again.append(step)
         billed = bill(self.simulator.ledger)
         ((booked,),) = query(sandbox, "SELECT sum(cost) FROM calls")
-        died = "SELECT count(*) FROM events WHERE message LIKE 'The engine died while%'"
+        died = "SELECT count(*) FROM events WHERE message LIKE '%No attempt was used%'"
         broken = {
             "no job is lost": [jobs.get(k, k) for k in keys if k not in held and not is_whole(k)],
             "no stored step runs again": again,
@@ -273,4 +329,4 @@ class Chaos:
                 r for r in query(sandbox, "PRAGMA integrity_check") if r != ("ok",)
             ],
         }
-        return Outcome(faults, query(sandbox, died)[0][0], quarantined, broken)
+        return Outcome(faults, len(keys), query(sandbox, died)[0][0], quarantined, broken)

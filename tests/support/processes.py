@@ -16,10 +16,12 @@ def has_ended(pid):
 
 
 def with_descendants(pid):
-    stats = {int(each.name): _stat(each.name) for each in Path("/proc").glob("[0-9]*")}
     found = [pid]
     for parent in found:
-        found += [child for child, stat in stats.items() if stat and int(stat[1]) == parent]
+        with suppress(OSError):
+            for thread in Path(f"/proc/{parent}/task").iterdir():
+                with suppress(OSError):
+                    found += map(int, (thread / "children").read_text().split())
     return found
 
 

@@ -74,7 +74,7 @@ def test_a_frozen_run_is_killed_with_its_processes_and_the_guilty_child_is_blame
         def freeze(how):
             note(subprocess.Popen(["sleep", "600"]).pid)
             if how == "stop":
-                os.kill(os.getpid(), signal.SIGSTOP)
+                os.kill(os.getpid(), signal.SIGSTOP) or time.sleep(600)
             while not noted("waiting"):
                 time.sleep(0.01)
             {RUNAWAY}
