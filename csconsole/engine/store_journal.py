@@ -13,7 +13,9 @@ from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Reply, Request
 from csconsole.records import (
     HANDED_BACK,
+    TEXT,
     Event,
+    File,
     LeasedJob,
     LeaseLost,
     NewJob,
@@ -148,9 +150,13 @@ class StoreJournal:
     def _measure(self, entry: Entry) -> Measurement | None:
         """Of the entry's model output, if it has one that is to be watched."""
         attempt = entry.attempt
-        if attempt and attempt.role and attempt.outcome in ("passed", "rejected"):
-            return None if self._runtime.direct else baselines.measure_attempt(attempt)
-        return None
+        is_output = attempt and attempt.role and attempt.outcome in ("passed", "rejected")
+        if not (attempt and is_output) or self._runtime.direct:
+            return None
+        sent = (File(**file) for file in (attempt.request or {}).get("files", ()))
+        if texts := tuple(file for file in sent if file.media_type == TEXT):
+            texts = self._store.read(files.with_data, texts)
+        return baselines.measure_attempt(attempt, texts)
 
     def _save(self, sql: Sql, now: float, entry: Entry, output: Measurement | None = None) -> Step:
         job, step, attempt = self.job, entry.step, entry.attempt
@@ -168,7 +174,11 @@ class StoreJournal:
             if output:
                 config, name = self._runtime.config.latest, without_items(step.path)
                 passed = attempt.outcome == "passed"
-                odd = baselines.observe(sql, now, config, job, name, attempt_id, output, passed)
+                fallback = config.fallback_for(attempt.role or "")
+                by_fallback = bool(fallback) and attempt.model == fallback
+                odd = baselines.observe(
+                    sql, now, config, job, name, attempt_id, output, passed, by_fallback
+                )
                 if odd:
                     step = replace(step, reason="drift", detail=odd)
                     steps.save(sql, now, job.lease, step, self._code)

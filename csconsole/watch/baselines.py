@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
-from csconsole.records import Attempt, LeasedJob
+from csconsole.records import Attempt, File, LeasedJob
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import counters, signals
 from csconsole.watch import kill_switch
@@ -39,10 +39,11 @@ class Member(NamedTuple):
     values: list[float | None]  # the fields of Signals; an older release stored fewer
 
 
-def measure_attempt(attempt: Attempt) -> Measurement:
+def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Measurement:
     """Call it outside any transaction, since every worker waits for the commit that they share.
 
-    The input is the prompt and what an agent's tools gave. A system prompt is the same each time.
+    The input is the prompt, its text files and what an agent's tools gave. A system prompt is the
+    same each time.
     """
     tool_results = (
         str(block["content"])
@@ -52,7 +53,8 @@ def measure_attempt(attempt: Attempt) -> Measurement:
         if block["type"] == "tool_result"
     )
     prompt = (attempt.request or {}).get("prompt", "")
-    return measure(attempt.output or "", "\n".join([prompt, *tool_results]))
+    texts = (file.data.decode() for file in text_files)
+    return measure(attempt.output or "", "\n".join([*texts, prompt, *tool_results]))
 
 
 def observe(
@@ -64,8 +66,12 @@ def observe(
     attempt_id: int,
     measured: Measurement,
     passed: bool,
+    by_fallback: bool = False,
 ) -> str | None:
-    """Runs in the transaction that stores the verdict. Returns why the job is to be held."""
+    """Runs in the transaction that stores the verdict. Returns why the job is to be held.
+
+    A fallback's output teaches no baseline, or the role's own model would seem odd on its return.
+    """
     job_id = job.id
     series = signals.extend(sql, now, job.site, job.pipeline, step)
     others = signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES)
@@ -76,7 +82,7 @@ def observe(
         baseline = baseline_of(series)
         recent = signals.still_counted(sql, series, WINDOW - 1)
         assessment = assess(output, baseline, [*map(signals_of, recent)])
-        if assessment.joins_baseline:
+        if assessment.joins_baseline and not by_fallback:
             _join_baseline(sql, series, job_id, output, sketch)
         if assessment.hold and config.kill_switch_for(job.site, job.pipeline).drift:
             why = assessment.why

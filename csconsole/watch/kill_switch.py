@@ -49,7 +49,7 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
         counters.end_exemption(sql, job_id)
     elif about["cost"] or is_bad or about["rejected"] not in (None, "[]"):
         counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
-        whole = outcome.status == "done" and not about["retried"]
+        whole = outcome.status == "done" and not (about["retried"] or about["by_fallback"])
         spent = Spent(job_id, about["cost"], whole, about["size"])
         found = _count(sql, counted, switch, job.pipeline, outcome, spent)
         counters.save(sql, job.site, job.pipeline, counted)

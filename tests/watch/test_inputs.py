@@ -10,12 +10,17 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer
 from csconsole.store.watch.counters import Counters, Spent, Usual, from_row
 from csconsole.watch.kill_switch import add_cost
+from tests.support.waiting import wait_for
 
 CODE = """
     @pipeline
     def reply(job, email: str):
         job.ask("write", role="writer", prompt=f"Summarise: {email}", max_tokens=5000)
         job.once("send", lambda key: note("sent"))
+
+    @pipeline
+    def attached(job, email: str):
+        job.ask("write", role="writer", prompt="Sum it up.", files=[email.encode()])
 
     @pipeline
     def look_up(job, email: str):
@@ -91,6 +96,24 @@ def test_an_agents_input_includes_what_its_tools_gave(sandbox, play):
     play(respond, [50], "look_up")
     ((point,),) = (chart.points for chart in sandbox.workspace.watch.signals())
     assert (point.input_words, point.values["relevance"]) == (53, 1)
+
+
+def test_the_input_includes_a_text_file(sandbox, play):
+    play(lambda asked: asked.prompt.splitlines()[1], [50], "attached")
+    ((point,),) = (chart.points for chart in sandbox.workspace.watch.signals())
+    assert (point.input_words, point.values["relevance"]) == (53, 1)
+
+
+def test_a_night_on_a_cheap_and_terse_fallback_does_not_become_the_norm(sandbox, simulator, play):
+    sandbox.configure(
+        roles={"writer": {"fallback": "tiny"}}, prices={"tiny": {"input": 0.01, "output": 0.01}}
+    )
+    simulator.gone_models.add("small")
+    assert set(play(lambda asked: " ".join(asked.prompt.split()[1::20]), SIZES)) == {"done"}
+    simulator.gone_models.clear()
+    wait_for(lambda: not sandbox.status().conditions, "the model's return")
+    assert set(play(summary, SIZES[:4])) == {"done"}
+    assert sandbox.status().pauses == []
 
 
 def test_beside_an_old_baseline_the_new_signals_are_only_shown(sandbox, play, run):

@@ -11,7 +11,7 @@ from csconsole.store.sql import Row, Sql
 class Spent(NamedTuple):
     job_id: int
     cost: int
-    whole: bool  # The job was done without a retry, so this is its whole cost.
+    whole: bool  # It was done with no retry and no fallback, so its cost may count as usual.
     size: int = 0  # the tokens of its largest prompt; 0 if that is not known
 
 
@@ -45,6 +45,8 @@ def about_job(sql: Sql, job_id: int) -> Row:
                         AS size
                 FROM calls WHERE job_id = ?1 AND state = 'settled' AND purpose != 'judge'
                 GROUP BY path))) AS size,
+            cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1 AND fallback = 1)
+                AS by_fallback,
             EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
         FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1""",
         (job_id,),
