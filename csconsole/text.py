@@ -8,6 +8,7 @@ import re
 import traceback
 import unicodedata
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.redaction import HIDDEN, HiddenValues
@@ -132,6 +133,13 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{int(seconds // size)}{unit}"
     return f"{max(0, int(seconds))}s"
+
+
+def utc_time(at: float | None) -> str | None:
+    """A time as JSON and CSV give it."""
+    if at is None:
+        return None
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
 
 
 def bar(share: float, width: int) -> str:

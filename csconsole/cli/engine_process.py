@@ -20,6 +20,7 @@ from csconsole.engine.services.replacement import Replacement
 from csconsole.engine.supervision.link import Exit, Launch, Limits, Link
 from csconsole.engine.supervision.process_tree import kill_descendants
 from csconsole.errors import BadInput, Refused
+from csconsole.http.listener import Listener
 from csconsole.money import dollars
 from csconsole.store.sql import Gone, Unavailable
 from csconsole.text import count, one_line, redact
@@ -126,7 +127,9 @@ class _EngineProcess:
         if not self._link.launch.under_console:
             self.log.follow(engine)
         replacement, reason = Replacement(engine, self._test_code), None
+        listener = Listener(self._workspace)
         while not must_stop():
+            listener.follow_config()
             if self._drain and engine.is_drained():
                 engine.flush_alerts()
                 break
@@ -135,6 +138,7 @@ class _EngineProcess:
                 replacement.finish_steps(reason, must_stop)
                 break
             self._stop.sleep(POLL_SECONDS if self._drain else IDLE_POLL_SECONDS)
+        listener.stop()  # before the lock is free, so that the next engine finds the port free too
         if self._stop.asked and engine.busy:
             self.log.note(
                 "stopping",

@@ -5,9 +5,10 @@ import re
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 
 from csconsole.text import data_without_secrets, excerpt, printable, redact
+from csconsole.text import utc_time as utc_time
 
 GAP = "  "
 NARROWEST_COLUMN = 6
@@ -91,13 +92,6 @@ def write_wrapped(text: str, first: str = "", rest: str | None = None) -> None:
 
 def screen_width() -> int:
     return max(40, shutil.get_terminal_size().columns)
-
-
-def utc_time(at: float | None) -> str | None:
-    """A time as JSON and CSV give it."""
-    if at is None:
-        return None
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
 
 
 def local_time(at: float, zone: tzinfo, layout: str = "%Y-%m-%d %H:%M") -> str:

@@ -1,6 +1,7 @@
 """Every key of config.toml, with its type, limits and default."""
 
 import os
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -85,6 +86,19 @@ def _key(key: str) -> str:
             "it has a character that no key has, such as a curly quote. Paste it afresh"
         )
     return key.strip()
+
+
+def _listen(address: str) -> str:
+    found = re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*):(\d{1,5})", address)
+    if not (found and address.isascii() and 0 < int(found[3]) < 2**16):
+        raise ValueError('it should be a host and a port, as in "127.0.0.1:8787"')
+    return address
+
+
+def _token(token: str) -> str:
+    if not re.fullmatch("[!-~]+", token.strip()):
+        raise ValueError("it should be one word of ASCII. `openssl rand -hex 32` makes a good one")
+    return token.strip()
 
 
 def _false_is_off(value: Any, validate: Any) -> Any:
@@ -193,6 +207,16 @@ class AlertsTable(Table):
     report_cron: Cron | None = None
 
 
+class HttpTable(Table):
+    listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8787"
+    token: Annotated[str, AfterValidator(_token)] = Field(repr=False)
+
+    @property
+    def address(self) -> tuple[str, int]:
+        host, _, port = self.listen.rpartition(":")
+        return host.strip("[]"), int(port)
+
+
 class ScheduleTable(Table):
     cron: Cron
     pipeline: Name
@@ -233,6 +257,7 @@ class Config(Table):
     prices: dict[str, PriceTable] = Field(default_factory=dict)
     kill_switch: KillSwitchTable = Field(default_factory=KillSwitchTable)
     alerts: AlertsTable = Field(default_factory=lambda: AlertsTable.model_validate({}))
+    http: HttpTable | None = None
     schedules: dict[str, ScheduleTable] = Field(default_factory=dict)
     pipelines: dict[str, PipelineTable] = Field(default_factory=dict)
     sites: dict[str, SiteTable] = Field(default_factory=dict)

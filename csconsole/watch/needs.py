@@ -13,7 +13,7 @@ from csconsole.text import count, duration, one_line, state_of
 
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
-STUCK, LOST = "stuck", "lost"
+STUCK, LOST, HTTP = "stuck", "lost", "http"
 RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
@@ -103,6 +103,10 @@ _ADVICE = {
         "csconsole check",
     ),
     UNDELIVERED: Advice("Alerts are not getting through", "They are retried.", "csconsole check"),
+    HTTP: Advice(
+        "The HTTP port is not open",
+        "Jobs go on, but no webhook gets through. Free the port, or change http.listen.",
+    ),
     "outage": Advice(
         "The provider has been down for long",
         "Jobs wait without using attempts, and go on by themselves when it is back.",

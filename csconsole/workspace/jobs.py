@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from csconsole.money import to_usd
 from csconsole.store.jobs import actions, files, listing, matching
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
+from csconsole.text import data_without_secrets, utc_time
 from csconsole.workspace.resources import Resources
 
 T = TypeVar("T")
@@ -19,6 +21,10 @@ T = TypeVar("T")
 PAGE = 200
 # `contains` reads so many of the newest jobs, unless a time or a label says which to read.
 SEARCHED_JOBS = 20_000
+RECORD_FIELDS = (
+    *("id", "key", "pipeline", "site", "status", "reason", "attempts", "tokens", "cost_usd"),
+    *("input", "result", "created_at", "updated_at", "code", "label"),
+)
 JSON_COLUMNS = frozenset(
     {
         *("input", "result", "shown", "reasons", "findings", "request", "transcript"),
@@ -66,6 +72,17 @@ class JobRow:
 class JobWithData(JobRow):
     input: dict[str, Any]
     result: Any
+
+    def as_record(self) -> dict[str, Any]:
+        """The job as other programs get it, in JSON or CSV."""
+        values = vars(self) | {
+            "cost_usd": to_usd(self.cost),
+            "input": data_without_secrets(self.input),
+            "result": data_without_secrets(self.result),
+            "created_at": utc_time(self.created_at),
+            "updated_at": utc_time(self.updated_at),
+        }
+        return {name: values[name] for name in RECORD_FIELDS}
 
 
 @dataclass(frozen=True)

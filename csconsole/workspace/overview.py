@@ -52,6 +52,16 @@ class Budget:
 
 
 @dataclass(frozen=True)
+class ModelUsage:
+    site: str
+    role: str
+    model: str
+    calls: int
+    tokens: int
+    cost: int
+
+
+@dataclass(frozen=True)
 class Schedule:
     name: str
     cron: str
@@ -97,6 +107,10 @@ class Overview:
 
     def budget(self) -> Budget:
         return self._resources.store.read(_budget, self._resources.config, time.time())
+
+    def model_usage(self) -> list[ModelUsage]:
+        """Since the workspace began."""
+        return [build(ModelUsage, row) for row in self._resources.store.peek(overview.model_usage)]
 
     def schedules(self) -> list[Schedule]:
         config, now = self._resources.config, time.time()

@@ -169,7 +169,8 @@ def test_the_page_has_every_config_key_with_its_default():
     sections = dict(re.findall(r"^## \[(\w+).*?\n(.*?)(?=^## |\Z)", CONFIG, re.M | re.S))
     assert sections.keys() == Config.model_fields.keys()
     for name, field in Config.model_fields.items():
-        table = (get_args(field.annotation) or [field.annotation])[-1]
+        inner = [each for each in get_args(field.annotation) if each is not type(None)]
+        table = (inner or [field.annotation])[-1]
         keys = table.model_fields if isinstance(table, type) and issubclass(table, Table) else {}
         documented = {key.strip("`"): usual for key, usual, _ in rows_under("Key", sections[name])}
         assert documented.keys() == keys.keys()

@@ -11,19 +11,15 @@ import typer
 from csconsole.cli.arguments import AsJson, not_both
 from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import as_json, say, utc_time, write_json_array, write_table
-from csconsole.money import dollars, to_usd
-from csconsole.text import data_without_secrets, duration, is_formula, printable, state_of
+from csconsole.cli.printing import as_json, say, write_json_array, write_table
+from csconsole.money import dollars
+from csconsole.text import duration, is_formula, printable, state_of
 
 if TYPE_CHECKING:
-    from csconsole.workspace.jobs import JobRow, JobWithData
+    from csconsole.workspace.jobs import JobRow
 
 TABLE_ROWS = 50
 LARGEST_LIMIT = 10**9
-FIELDS = (
-    *("id", "key", "pipeline", "site", "status", "reason", "attempts", "tokens", "cost_usd"),
-    *("input", "result", "created_at", "updated_at", "code", "label"),
-)
 
 
 @with_filters
@@ -47,9 +43,9 @@ def jobs(
     is_cut = limit is None and not (in_json or in_csv)
     ids = matching_ids(workspace, wanted, TABLE_ROWS + 1 if is_cut else limit)
     if in_json:
-        write_json_array(map(job_record, workspace.jobs.listed_with_data(ids, wanted)))
+        write_json_array(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
     elif in_csv:
-        _write_csv(map(job_record, workspace.jobs.listed_with_data(ids, wanted)))
+        _write_csv(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
     elif rows := workspace.jobs.listed(ids[: limit or TABLE_ROWS], wanted):
         _write_jobs(rows, time.time())
         if is_cut and len(ids) > TABLE_ROWS:
@@ -58,18 +54,6 @@ def jobs(
         say("There are no jobs yet. `csconsole enqueue PIPELINE` queues one.")
     else:
         say("No job matches.")
-
-
-def job_record(job: "JobWithData") -> dict[str, Any]:
-    converted = {
-        "cost_usd": to_usd(job.cost),
-        "input": data_without_secrets(job.input),
-        "result": data_without_secrets(job.result),
-        "created_at": utc_time(job.created_at),
-        "updated_at": utc_time(job.updated_at),
-    }
-    values = vars(job) | converted
-    return {name: values[name] for name in FIELDS}
 
 
 def _write_jobs(rows: "list[JobRow]", now: float) -> None:
@@ -87,8 +71,10 @@ def _write_jobs(rows: "list[JobRow]", now: float) -> None:
 
 
 def _write_csv(records: Iterable[dict[str, Any]]) -> None:
+    from csconsole.workspace.jobs import RECORD_FIELDS
+
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(FIELDS)
+    writer.writerow(RECORD_FIELDS)
     writer.writerows(map(_cell, record.values()) for record in records)
 
 

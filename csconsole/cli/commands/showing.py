@@ -12,7 +12,6 @@ import typer
 
 from csconsole.cli.advice import START, resume_command
 from csconsole.cli.arguments import AsJson, JobId
-from csconsole.cli.commands.listing import job_record
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import (
     as_json,
@@ -89,7 +88,7 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
         return {"step": row.path, **{name: getattr(row, name) for name in names}, **times}
 
     job = detail.job
-    return job_record(job) | {
+    return job.as_record() | {
         "detail": job.detail,
         "step": job.step,
         "waits_until": utc_time(job.wake_at),

@@ -130,6 +130,13 @@ def spend_by(sql: Sql, column: str, first_day: str) -> list[Row]:
     return sql.rows(sums.where(Spend.day >= first_day).group_by(name).order_by(cost.desc(), name))
 
 
+def model_usage(sql: Sql) -> list[Row]:
+    return sql.rows(
+        """SELECT site, role, model, sum(calls) AS calls, sum(tokens) AS tokens, sum(cost) AS cost
+        FROM spend GROUP BY site, role, model"""
+    )
+
+
 def site_counts(sql: Sql) -> list[Row]:
     return sql.rows(JobCounts.select(JobCounts.site, JobCounts.status, JobCounts.jobs))
 

@@ -1,0 +1,1 @@
+"""`[http]`: a health check, metrics and a webhook, served by the engine's process."""

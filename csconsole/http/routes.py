@@ -1,0 +1,149 @@
+"""What each address answers. Whatever reads or writes the database runs off the event loop."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from secrets import compare_digest
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from csconsole.errors import BadInput, Refused
+from csconsole.http import metrics
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.sql import Corrupt
+from csconsole.text import data_without_secrets, describe, one_line
+from csconsole.workspace import Workspace
+
+LARGEST_BODY_BYTES = 2**20
+BODY_SECONDS = 30
+LINGER_SECONDS = 2
+LONGEST_ID = 18
+
+
+def application(workspace: Workspace) -> Starlette:
+    routes = _Routes(workspace)
+    return Starlette(
+        routes=[
+            Route("/healthz", routes.health),
+            Route("/metrics", routes.metrics),
+            Route("/jobs/{id}", routes.job),
+            Route("/jobs/{pipeline:path}", routes.enqueue, methods=["POST"]),
+        ],
+        exception_handlers=dict.fromkeys((HTTPException, BadInput, Refused, Exception), _refuse),
+    )
+
+
+class _Routes:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def health(self, request: Request) -> Response:
+        """It needs no token, so it gives no reason."""
+        healthy = False
+        with suppress(Exception):
+            healthy = self._workspace.health.status().healthy
+        return JSONResponse({"healthy": healthy}, 200 if healthy else 503)
+
+    def metrics(self, request: Request) -> Response:
+        self._require_token(request)
+        return Response(metrics.as_text(self._workspace), media_type=metrics.CONTENT_TYPE)
+
+    def job(self, request: Request) -> Response:
+        self._require_token(request)
+        given = request.path_params["id"]
+        ids = [int(given)] if given.isdecimal() and len(given) <= LONGEST_ID else []
+        for job in self._workspace.jobs.listed_with_data(ids, JobFilter()):
+            record = job.as_record() | {"detail": job.detail}
+            return JSONResponse(data_without_secrets(record, numbers=False))
+        raise HTTPException(404, f"There is no job {one_line(given, 40)}.")
+
+    async def enqueue(self, request: Request) -> Response:
+        self._require_token(request)
+        if [name for name, _ in request.query_params.multi_items()] not in ([], ["site"]):
+            raise BadInput("The address takes one ?site= and no more. The input is the body.")
+        job_id = await run_in_threadpool(self._store, request, await _body(request))
+        return JSONResponse({"id": job_id}, 202, {"Location": f"/jobs/{job_id}"})
+
+    def _store(self, request: Request, body: bytes) -> int:
+        pipeline, site = request.path_params["pipeline"], request.query_params.get("site")
+        try:
+            self._workspace.resources.pipelines.get(pipeline)
+        except BadInput as error:
+            raise HTTPException(404, str(error)) from None
+        if key := request.headers.get("Idempotency-Key"):  # Headers arrive read as Latin-1.
+            key = key.encode("latin-1").decode(errors="surrogateescape")
+        return self._workspace.enqueue(pipeline, _parse(body), site=site, key=key)
+
+    def _require_token(self, request: Request) -> None:
+        table = self._workspace.resources.live_config.latest.http
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        is_right = table and compare_digest(given.strip().encode(), table.token.encode())
+        if not (is_right and scheme.lower() == "bearer"):
+            said = "Send the header Authorization: Bearer TOKEN, with the config's http.token."
+            raise HTTPException(401, said, {"WWW-Authenticate": "Bearer"})
+
+
+async def _body(request: Request) -> bytes:
+    too_large = HTTPException(
+        413,
+        f"The body is over {LARGEST_BODY_BYTES // 2**20} MB. "
+        "Put the data in a file, and pass its path or address.",
+    )
+    if int(request.headers.get("Content-Length", 0)) > LARGEST_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > LARGEST_BODY_BYTES:
+                    raise too_large
+    except TimeoutError:
+        raise HTTPException(408, f"The body did not arrive within {BODY_SECONDS} s.") from None
+    return bytes(body)
+
+
+def _parse(body: bytes) -> Mapping[str, object]:
+    try:
+        input = json.loads(body.strip() or b"{}")
+    except RecursionError:
+        raise BadInput("The body is nested too deeply.") from None
+    except ValueError as error:
+        raise BadInput(f"The body is not JSON: {one_line(str(error), 120)}.") from None
+    if not isinstance(input, dict):
+        raise BadInput('The body should be a JSON object of the arguments: {"name": "value"}')
+    return input
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    headers: Mapping[str, str] | None = None
+    if isinstance(error, HTTPException):
+        status, said, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, Refused | Corrupt):
+        status, said, headers = 503, str(error), {"Retry-After": "10"}
+    else:
+        status, said = 400 if isinstance(error, BadInput) else 500, describe(error)
+    is_unread = request.method == "POST" and status in (401, 413)
+    kind = _EarlyResponse if is_unread else JSONResponse
+    return kind({"error": one_line(said, 1000)}, status, headers)
+
+
+class _EarlyResponse(JSONResponse):
+    """Closing a connection while its client still sends would reset it, and lose the answer."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        head = {"status": self.status_code, "headers": self.raw_headers}
+        await send({"type": "http.response.start", **head})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while (await receive()).get("more_body"):
+                    pass
+        await send({"type": "http.response.body"})
