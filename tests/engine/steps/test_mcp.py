@@ -8,10 +8,11 @@ import sys
 
 import pytest
 
-from csconsole import McpServer
+from csconsole import McpServer, pipeline
 from csconsole.demo.simulator import Answer
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.errors import BadInput
+from csconsole.testing import crash_test, tool_call
 from tests.engine.steps.test_ask import provider  # noqa: F401
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
@@ -46,8 +47,8 @@ class Shop:
         self.where = f"command={self.command!r}, env={{'SHOP_TOKEN': {TOKEN!r}}}"
         self.listener = socket.create_server(("127.0.0.1", 0))
         if transport == "http":
-            url = f"http://127.0.0.1:{self.listener.getsockname()[1]}/mcp"
-            self.where = f"url={url!r}, headers={{'Authorization': 'Bearer {TOKEN}'}}"
+            self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}/mcp"
+            self.where = f"url={self.url!r}, headers={{'Authorization': 'Bearer {TOKEN}'}}"
             descriptor = self.listener.fileno()
             self.process = subprocess.Popen(
                 [*self.command, str(descriptor)], pass_fds=[descriptor], start_new_session=True
@@ -207,6 +208,29 @@ def test_a_killed_engine_takes_its_server_along_and_repeats_nothing(sandbox, sho
     sandbox.drain()
     assert sandbox.job(job_id).reason == "unknown_outcome"
     assert (len(shop.noted("order")), len(shop.noted("pid"))) == (1, 2)
+
+
+@pytest.mark.parametrize("shop", ["http"], indirect=True)
+def test_no_crash_in_a_rehearsal_repeats_an_order(sandbox, shop):
+    server = McpServer(url=shop.url, headers={"Authorization": f"Bearer {TOKEN}"}, tools=["order"])
+    most = []
+
+    @pipeline
+    def buy(job):
+        return job.agent("buy", role="writer", prompt="Buy.", tools=[server], max_turns=3)
+
+    def observe():
+        most.append(len(shop.noted("order")))
+        return shop.noted("order")
+
+    trials = crash_test(
+        buy,
+        replies={"buy": [tool_call("order", sku="A1"), "Bought."]},
+        observe=observe,
+        reset=lambda: (sandbox.folder / "notes.txt").write_text(""),
+    )
+    endings = {trial.reason or trial.status for trial in trials.values()}
+    assert (endings, max(most)) == ({"done", "unknown_outcome"}, 1)
 
 
 def test_a_missing_program_fails_the_job_at_once(sandbox, shop):

@@ -1,7 +1,12 @@
-"""What every Provider must do, through its real SDK and over HTTP."""
+"""What every Provider must do. Those of the two APIs go through their real SDKs, over HTTP.
+
+The script of `rehearse` has no wire, so it takes only the tests of `anyone`.
+"""
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
@@ -9,15 +14,22 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from csconsole.config import PriceTable
+from csconsole.config import Config, PriceTable
 from csconsole.demo.simulator import Answer, Fault, wire
 from csconsole.judge import verdicts
 from csconsole.llm.bounds import worst_case
+from csconsole.llm.counting import TokenCounter
+from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import Cause
+from csconsole.llm.files import read_files
 from csconsole.llm.messages import Usage
 from csconsole.llm.prices import price_of
+from csconsole.llm.providers.connections import connect
 from csconsole.llm.tools import Toolbox
-from tests.support.providers import KEY, ask, failure_of
+from csconsole.testing.script import Script, tool_call
+from tests.support.billing import bill
+from tests.support.files import pdf, png
+from tests.support.providers import KEY, ask, failure_of, url_for
 
 
 @pytest.fixture(params=["anthropic", "openai"])
@@ -30,6 +42,63 @@ def either_way(request, monkeypatch):
     """A server may ignore `stream`, and send the reply whole."""
     if request.param == "plain":
         monkeypatch.setattr(wire._Handler, "_stream", wire._Handler._send)
+
+
+@pytest.fixture(params=["anthropic", "openai", "script"])
+def anyone(request, simulator):
+    """A provider whose model obeys the prompt, and otherwise repeats what it was sent."""
+    if request.param == "script":
+        acts = {"call": tool_call("add", a="1"), "fail": TimeoutError, "refuse": ValueError}
+        yield Script({"": lambda asked: obey(acts, asked, [f.data for f in asked.files])}, {})
+        return
+    acts = {"call": Answer(tool_calls=[("add", {"a": "1"})]), "fail": Fault(500)}
+    acts["refuse"] = Fault(400)
+    simulator.respond = lambda asked: obey(acts, asked, [data for _, data in asked.files])
+    with closing(
+        connect(Endpoint(request.param, url_for(request.param, simulator.url), KEY))
+    ) as it:
+        yield it
+
+
+def obey(acts, asked, files):
+    if asked.prompt in acts and not asked.tool_results:
+        return acts[asked.prompt]
+    return " ".join([*asked.tool_results, *map(bytes.hex, files)]) or asked.prompt
+
+
+def test_each_thread_gets_its_own_reply_with_credible_usage(anyone):
+    prompts = [f"Ђорђе {number}" for number in range(16)]
+    with ThreadPoolExecutor(8) as threads:
+        replies = list(threads.map(anyone.send, map(ask, prompts)))
+    assert [reply.text for reply in replies] == prompts
+    assert {(reply.stop_reason, reply.usage.is_credible) for reply in replies} == {
+        ("end_turn", True)
+    }
+
+
+def test_a_failure_says_whether_another_attempt_could_help(anyone):
+    causes = [failure_of(anyone.send, ask(prompt)).cause for prompt in ("fail", "refuse")]
+    assert causes == [Cause.TRANSIENT, Cause.BAD_REQUEST]
+
+
+def test_a_tool_is_called_and_its_result_is_read(anyone):
+    request = ask("call", tools=Toolbox([add]).definitions)
+    reply = anyone.send(request)
+    (call,) = reply.tool_calls
+    assert (reply.stop_reason, call.name, call.input) == ("tool_use", "add", {"a": "1"})
+    result = {"type": "tool_result", "tool_use_id": call.id, "content": "two"}
+    turns = [{"role": "assistant", "content": reply.content}, {"role": "user", "content": [result]}]
+    assert anyone.send(replace(request, messages=request.messages + turns)).text == "two"
+
+
+def test_files_arrive_whole_and_the_worst_case_holds_for_them(anyone, tmp_path):
+    sent = [pdf("Rye", "Wheat"), png(600, 600)]
+    request = ask(files=read_files(sent, tmp_path), max_tokens=4000)
+    reply = anyone.send(request)
+    assert reply.text.split() == [*map(bytes.hex, sent)]
+    price = price_of("m", {"m": PriceTable(input=1, output=5)})
+    worst = worst_case(TokenCounter().measure_files(anyone, Config(), request), price)
+    assert reply.usage.all_input_tokens <= worst.tokens - request.max_tokens
 
 
 def usage_in(entry):
@@ -175,6 +244,9 @@ def test_a_second_call_reads_from_cache(simulator, provider):
     assert first.cache_write_tokens > 0
     assert second.cache_read_tokens > 1000
     assert [first, second] == [*map(usage_in, simulator.ledger)]
+    table = PriceTable(input=1, output=5, cache_read=0.1, cache_write=1.25)
+    price = price_of("m", {"m": table}, endpoint=provider.endpoint)
+    assert price.cost(first) + price.cost(second) == bill(simulator.ledger)
 
 
 def add(a: str) -> int:
