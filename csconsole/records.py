@@ -10,6 +10,9 @@ ACTION_KINDS = ("once", "enqueue")
 KEPT = "Kept when the job was redone."
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
+# The reason of a job whose model calls are in a batch, and what it waits for.
+BATCH = "batch"
+IN_A_BATCH = "Its model calls go in a batch, which may take up to 24 hours."
 # The media types of files that are no images.
 PDF, TEXT = "application/pdf", "text/plain"
 # The reason of a job that is held because the process dies whenever it runs.
@@ -30,6 +33,7 @@ class NewJob:
     dry_run: bool = False
     label: str | None = None
     not_before: float | None = None
+    batch: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class LeasedJob:
     dry_run: bool
     leased_at: float
     isolated: bool = False  # It is to run in a process of its own.
+    batch: bool = False  # It was queued with --batch.
 
     @property
     def id(self) -> int:

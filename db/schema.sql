@@ -33,6 +33,68 @@ CREATE TABLE attempts (
 CREATE INDEX attempts_job_id ON attempts (job_id);
 CREATE INDEX attempts_finished_at ON attempts (finished_at);
 
+CREATE TABLE backlogs (
+  pipeline TEXT NOT NULL,
+  site TEXT NOT NULL,
+  version TEXT NOT NULL,
+  first_jobs TEXT NOT NULL,
+  cleared_to INTEGER NOT NULL,
+  PRIMARY KEY (pipeline, site)
+) WITHOUT ROWID;
+
+CREATE TABLE batch_requests (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT,
+  slot TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  site TEXT NOT NULL,
+  version TEXT NOT NULL,
+  provider TEXT NOT NULL,
+  purpose TEXT NOT NULL,
+  role TEXT NOT NULL,
+  model TEXT NOT NULL,
+  fallback INTEGER NOT NULL DEFAULT 0,
+  tokens INTEGER NOT NULL,
+  cost INTEGER NOT NULL,
+  price TEXT NOT NULL,
+  size INTEGER NOT NULL,
+  batch_id INTEGER,
+  call_id INTEGER,
+  answer TEXT,
+  context TEXT NOT NULL,
+  params BLOB
+);
+CREATE UNIQUE INDEX batch_requests_slot ON batch_requests (job_id, path, slot);
+CREATE INDEX batch_requests_pending ON batch_requests (job_id) WHERE answer IS NULL;
+CREATE INDEX batch_requests_sent ON batch_requests (batch_id) WHERE batch_id IS NOT NULL;
+CREATE INDEX batch_requests_unsent ON batch_requests (pipeline, site, version, job_id) WHERE batch_id IS NULL AND answer IS NULL;
+
+CREATE TABLE batch_totals (
+  period TEXT NOT NULL,
+  site TEXT NOT NULL,
+  tokens INTEGER NOT NULL,
+  cost INTEGER NOT NULL,
+  PRIMARY KEY (period, site)
+) WITHOUT ROWID;
+
+CREATE TABLE batches (
+  id INTEGER NOT NULL PRIMARY KEY,
+  provider TEXT NOT NULL,
+  model TEXT NOT NULL,
+  token TEXT NOT NULL,
+  state TEXT NOT NULL,
+  remote_id TEXT,
+  after_id TEXT,
+  after_time REAL,
+  requests INTEGER NOT NULL DEFAULT 0,
+  reserved INTEGER NOT NULL DEFAULT 0,
+  cancelled INTEGER NOT NULL DEFAULT 0,
+  detail TEXT,
+  sent_at REAL NOT NULL
+);
+CREATE INDEX batches_open ON batches (id) WHERE state != 'ended';
+
 CREATE TABLE calls (
   id INTEGER NOT NULL PRIMARY KEY,
   job_id INTEGER,
@@ -61,7 +123,8 @@ CREATE TABLE calls (
   finished_at REAL,
   request_id TEXT,
   stop_details TEXT,
-  fallback INTEGER NOT NULL DEFAULT 0
+  fallback INTEGER NOT NULL DEFAULT 0,
+  batch_saving INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX calls_job_id ON calls (job_id);
 CREATE INDEX calls_started_at ON calls (started_at);
@@ -179,7 +242,8 @@ CREATE TABLE jobs (
   updated_at REAL NOT NULL,
   code TEXT,
   own_crashes INTEGER NOT NULL DEFAULT 0,
-  label TEXT
+  label TEXT,
+  batch INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
@@ -369,6 +433,10 @@ CREATE TABLE steps (
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL;
+CREATE TRIGGER forget_batch_requests AFTER DELETE ON steps BEGIN
+  DELETE FROM batch_requests WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
+  UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;
+END;
 
 CREATE TABLE stranded (
   job_id INTEGER NOT NULL PRIMARY KEY,

@@ -9,8 +9,9 @@ from csconsole.engine.execution.results import failure_from
 from csconsole.engine.isolation import Isolation
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.records import LeasedJob, Outcome
+from csconsole.records import BATCH, HANDED_BACK, LeasedJob, Outcome
 from csconsole.store import conditions
+from csconsole.store.batches import requests
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
 from csconsole.text import describe
@@ -110,6 +111,8 @@ class Pool:
 
     def _end(self, sql: Sql, now: float, job: LeasedJob, outcome: Outcome) -> None:
         outcome = self.isolation.after_run(sql, now, job, outcome)
+        if outcome.waits_for == BATCH and not requests.is_waiting(sql, job.id):
+            outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
         if leases.end(sql, now, job.lease, outcome):
             kill_switch.after_job(sql, now, self._runtime.config.latest, job, outcome)
 

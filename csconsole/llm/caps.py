@@ -9,6 +9,9 @@ from csconsole.llm.bounds import WorstCase
 from csconsole.money import dollars, to_nanos
 from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
 
+# Batches may take a day, so they leave the rest of a day's or month's cap to urgent work.
+BATCH_PERCENT = 80
+
 
 class Obstacle(IntEnum):
     """Why a call does not fit, from the mildest reason to the hardest."""
@@ -96,6 +99,15 @@ def refusal(caps: list[Cap], worst: WorstCase) -> OverCap | None:
             obstacle = Obstacle.NEVER if per_job or need > cap.limit else Obstacle.PERIOD_SPENT
         found.append(OverCap(obstacle, cap, need))
     return max(found, key=lambda over: over.obstacle, default=None)
+
+
+def batch_refusal(caps: list[Cap], worst: WorstCase) -> OverCap | None:
+    """The first request always has a share, or one that is larger could never go."""
+    for cap in caps:
+        held = cap.use.batched
+        if cap.period != "job" and held and 100 * (held + worst.nanos) > BATCH_PERCENT * cap.limit:
+            return OverCap(Obstacle.CALLS_IN_FLIGHT, cap, worst.nanos)
+    return None
 
 
 def cap_condition(config: Config, day: str) -> str:

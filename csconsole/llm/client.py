@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import NoReturn, Protocol
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
@@ -14,7 +14,7 @@ from csconsole.llm.bounds import WorstCase, worst_case
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.circuit_breaker import CircuitBreaker
 from csconsole.llm.counting import Refusal, TokenCounter
-from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
+from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
 from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.llm.providers.provider import Provider
@@ -33,14 +33,27 @@ STATED_MOST = "the most that was stated"
 UNCOUNTED_FILES = "That is the model's whole input limit, as its provider cannot count files."
 
 
+Reserve = Callable[[Sql, "Call", Price, WorstCase], int | Refusal]
+
+
+class Gathering(Protocol):
+    """Keeps a call for a batch, in place of sending it."""
+
+    def takes(self, config: Config, model: str) -> bool: ...
+
+    def prepare(self, call: "Call") -> Reserve:
+        """The change that stores the request, in place of a reservation."""
+
+
 @dataclass(frozen=True)
-class _Call:
+class Call:
     config: Config
     request: Request
     charge: Charge
     admit: Callable[[Sql], None]
     keep: Callable[[Sql, Reply], None] = lambda sql, reply: None
     on_progress: Callable[[], None] = lambda: None
+    gathering: Gathering | None = None
 
     @property
     def caller(self) -> tuple[object, ...]:
@@ -80,6 +93,7 @@ class MeteredClient:
         admit: Callable[[Sql], None] = lambda sql: None,
         keep: Callable[[Sql, Reply], None] = lambda sql, reply: None,
         on_progress: Callable[[], None] = lambda: None,
+        gathering: Gathering | None = None,
     ) -> Reply:
         """Send the request to its model, or if it names none to its role's model or fallback.
 
@@ -87,7 +101,7 @@ class MeteredClient:
         the one that settles, so a reply is stored exactly when its cost is.
 
         CallFailed means that an attempt has failed. MustWait, CapExceeded and NotAdmitted mean
-        that something else is in the way.
+        that something else is in the way. With a `gathering` that takes it, it raises InBatch.
         """
         charge, role = self._charge(request.origin, job), request.origin.role
         own_failure: CallFailed | None = None  # A direct client has no breaker to remember it.
@@ -105,8 +119,14 @@ class MeteredClient:
                 model = model_for(config)
                 is_fallback = not request.model and model != config.models[role]
                 booked = replace(charge, fallback=True) if is_fallback else charge
-                call = _Call(
-                    config, replace(request, model=model), booked, admit, keep, on_progress
+                call = Call(
+                    config,
+                    replace(request, model=model),
+                    booked,
+                    admit,
+                    keep,
+                    on_progress,
+                    gathering,
                 )
                 try:
                     if reply := self._attempt(call, siblings):
@@ -153,24 +173,38 @@ class MeteredClient:
         self._allowance = self._store.peek(ledger.allow, self._process_id, most)
         return self._allowance
 
-    def _attempt(self, call: _Call, siblings: WaitingRoom) -> Reply | None:
+    def is_at_fault(self, call: Call, failure: CallFailed) -> bool:
+        """For a batched request that has failed. If it is not, what is at fault is stopped."""
+        try:
+            self._classify(call, failure, time.monotonic())
+        except CallFailed:
+            return True
+        except (MustWait, CapExceeded, NotAdmitted):
+            return False
+
+    def _attempt(self, call: Call, siblings: WaitingRoom) -> Reply | None:
         """None if nothing was sent, and the call should be looked at afresh."""
-        if not self._admit(call):
+        gathering = call.gathering
+        if gathering and not gathering.takes(call.config, call.request.model):
+            gathering = None
+        if not (gathering or self._admit(call)):
             return None
         started_at = time.monotonic()
         try:
+            if gathering:
+                self._gather(call, gathering)
             with self.limiter.in_flight(call.request.model, call.caller):
                 return self._buy(call)
         except CallFailed as failure:
             self._classify(call, failure, started_at)
         except OverCap as over:
-            if over.obstacle is not Obstacle.OWN_CALLS:
+            if over.obstacle is not Obstacle.OWN_CALLS or over.cap.use.batched:
                 raise self._stopped_by(over, call.config) from None
         # A call left by a dead process wakes nobody, and is written off after a lease.
         siblings.wait(call.config.engine.lease_seconds)
         return None
 
-    def _admit(self, call: _Call) -> bool:
+    def _admit(self, call: Call) -> bool:
         """Pass the circuit breaker and the rate limit. False if the config changed meanwhile."""
         model = call.request.model
 
@@ -193,37 +227,27 @@ class MeteredClient:
                     raise NotAdmitted
         return False
 
-    def _buy(self, call: _Call) -> Reply:
+    def _gather(self, call: Call, gathering: Gathering) -> NoReturn:
+        """Batches have rate limits of their own, so only the circuit breaker is passed."""
+        self.breaker.require_closed(call.charge.role, call.request.model)
+        price = price_for(call.config, call.request.model).in_a_batch()
+        provider = self._provider_for(call.config, call.request.model)
+        self._fit_under_caps(call, provider, price, gathering.prepare(call))
+        raise InBatch
+
+    def _buy(self, call: Call) -> Reply:
         """Reserve the worst case, send the request, then store the reply and settle together."""
-        request, persist = call.request, self._store.persist
-        provider = self._provider_for(call.config, request.model)
-        price = price_for(call.config, request.model)
-
-        if request.has_files:
-            self._require_any_room(call, price)
-            request = self._counter.measure_files(provider, call.config, request)
-        worst = worst_case(request, price)
-        reserved = persist(self._reserve, call, price, worst)
-        if isinstance(reserved, Refusal) and request.input_limit:
-            reserved.over.shortfall += f" {UNCOUNTED_FILES}"
-        elif isinstance(reserved, Refusal):
-            worst = self._counter.tighten(provider, request, price, worst, reserved)
-            reserved = persist(self._reserve, call, price, worst)
-        if isinstance(reserved, Refusal):
-            raise reserved.over
-
+        persist, provider = self._store.persist, self._provider_for(call.config, call.request.model)
+        price = price_for(call.config, call.request.model)
+        reserved, request, worst = self._fit_under_caps(call, provider, price, self.reserve)
         try:
             reply = replace(provider.send(request, call.on_progress), model=request.model)
         except BaseException as error:
-            persist(ledger.settle, time.time(), reserved, settlements.of_failure(error, price))
+            persist(settlements.book_failure, reserved, error, price)
             raise
 
-        settlement = settlements.of_reply(reply, price)
-
         def settle(sql: Sql, with_reply: bool) -> None:
-            ledger.settle(sql, time.time(), reserved, settlement)
-            settlements.log_any_overrun(sql, call.charge, worst, settlement)
-            settlements.log_any_fallback(sql, call.charge, request.model)
+            settlements.book_reply(sql, reserved, call.charge, worst, reply, price)
             if with_reply:
                 call.keep(sql, reply)
 
@@ -234,7 +258,26 @@ class MeteredClient:
             raise
         return reply
 
-    def _require_any_room(self, call: _Call, price: Price) -> None:
+    def _fit_under_caps(
+        self, call: Call, provider: Provider, price: Price, reserve: Reserve
+    ) -> tuple[int, Request, WorstCase]:
+        """What `reserve` gave, the request as measured, and its worst case. Raises OverCap."""
+        request, persist = call.request, self._store.persist
+        if request.has_files:
+            self._require_any_room(call, price)
+            request = self._counter.measure_files(provider, call.config, request)
+        worst = worst_case(request, price)
+        reserved = persist(reserve, call, price, worst)
+        if isinstance(reserved, Refusal) and request.input_limit:
+            reserved.over.shortfall += f" {UNCOUNTED_FILES}"
+        elif isinstance(reserved, Refusal):
+            worst = self._counter.tighten(provider, request, price, worst, reserved)
+            reserved = persist(reserve, call, price, worst)
+        if isinstance(reserved, Refusal):
+            raise reserved.over
+        return reserved, request, worst
+
+    def _require_any_room(self, call: Call, price: Price) -> None:
         """Counting files means uploading them, which a backlog behind a spent cap is spared."""
         config, charge, day = call.config, call.charge, call.config.day_of(time.time())
         uses = self._store.peek(ledger.uses, day, charge.site, charge.job_id)
@@ -244,7 +287,7 @@ class MeteredClient:
             over.day = day
             raise over
 
-    def _reserve(self, sql: Sql, call: _Call, price: Price, worst: WorstCase) -> int | Refusal:
+    def reserve(self, sql: Sql, call: Call, price: Price, worst: WorstCase) -> int | Refusal:
         """The id of the call's row, if its worst case fits under every cap."""
         call.admit(sql)
         now, config, charge = time.time(), call.config, call.charge
@@ -252,25 +295,28 @@ class MeteredClient:
         limits = caps.caps_for(config, charge, ledger.uses(sql, day, charge.site, charge.job_id))
         if most := self._allowance:
             limits.append(caps.Cap(STATED_MOST, "job", most.limit, ledger.use_of(sql, most)))
-        if not (over := caps.refusal(limits, worst)):
+        over = caps.refusal(limits, worst)
+        if price.is_batch:
+            over = over or caps.batch_refusal(limits, worst)
+        if not over:
             model, prices = call.request.model, json.dumps(price.as_json())
             return ledger.reserve(sql, now, day, charge, model, worst.tokens, worst.nanos, prices)
         if over.obstacle <= Obstacle.CALLS_IN_FLIGHT and ledger.write_off_silent(
-            sql, now, since=now - config.engine.lease_seconds, but=charge.owner
+            sql, now, since=now - config.engine.lease_seconds, but=self._process_id
         ):
-            return self._reserve(sql, call, price, worst)
+            return self.reserve(sql, call, price, worst)
         over.day = day
         return Refusal(over, limits)
 
     def _stopped_by(self, over: OverCap, config: Config) -> MustWait | CapExceeded:
-        if over.obstacle is Obstacle.CALLS_IN_FLIGHT:
+        if over.obstacle <= Obstacle.CALLS_IN_FLIGHT:
             seconds = DIRECT_ROOM_RECHECK_SECONDS if self._direct else ROOM_RECHECK_SECONDS
             return MustWait("cap", str(over), seconds, ROOM)
         if over.obstacle is Obstacle.PERIOD_SPENT and not self._direct:
             return MustWait("cap", str(over), None, caps.cap_condition(config, over.day))
         return CapExceeded(over.shortfall, over.cap.key)
 
-    def _classify(self, call: _Call, failure: CallFailed, started_at: float) -> NoReturn:
+    def _classify(self, call: Call, failure: CallFailed, started_at: float) -> NoReturn:
         """Decide who is at fault: the request, the rate limit, the model or the account."""
         model = call.request.model
         if failure.cause is Cause.RATE_LIMITED:
@@ -285,7 +331,7 @@ class MeteredClient:
             self._blame(call, failure.if_answering, started_at)
         self._stop_calls(call, failure)
 
-    def _blame(self, call: _Call, failure: CallFailed, started_at: float) -> NoReturn:
+    def _blame(self, call: Call, failure: CallFailed, started_at: float) -> NoReturn:
         """Count the attempt, unless a probe finds the fault at the provider's end."""
         if self._direct:
             raise failure
@@ -300,7 +346,7 @@ class MeteredClient:
             raise failure
         raise self.breaker.outage(call.charge.role, call.request.model, str(failure))
 
-    def _stop_calls(self, call: _Call, failure: CallFailed) -> NoReturn:
+    def _stop_calls(self, call: Call, failure: CallFailed) -> NoReturn:
         """Stop a model's jobs, or a provider's. For the only provider, that is a pause."""
         if failure.cause is not Cause.ACCOUNT:
             raise self.breaker.note_gone(call.charge.role, call.request.model, failure)
@@ -320,7 +366,7 @@ class MeteredClient:
 
         origin = Origin("probe", role)
         request = Request(model, [{"role": "user", "content": "ping"}], 1, origin=origin)
-        self._buy(_Call(config, request, self._charge(origin, None), admit))
+        self._buy(Call(config, request, self._charge(origin, None), admit))
 
     def _charge(self, origin: Origin, job: LeasedJob | None) -> Charge:
         site, job_id = (job.site, job.id) if job else ("", None)

@@ -60,6 +60,10 @@ class MustWait(Exception):
     condition: str | None = None
 
 
+class InBatch(Exception):
+    """The call goes in a batch. A later run of its job gets the answer."""
+
+
 @dataclass(eq=False)
 class CapExceeded(Exception):
     """The call does not fit under a cap, and waiting is no way out."""
@@ -148,6 +152,15 @@ def stream_error(event: object, model: str, endpoint: Endpoint) -> CallFailed:
     broken = CallFailed(f"The reply broke off. {failure}", failure.cause, maybe_billed=True)
     broken.if_answering = failure.if_answering
     return broken
+
+
+def error_in_a_batch(body: Mapping[str, Any], model: str, endpoint: Endpoint) -> CallFailed:
+    """The failure behind an errored result, which has a type and no status. It cost nothing."""
+    kind = str(_error_in(body).get("type"))
+    status = 404 if kind == "not_found_error" else _STATUS_OF_TYPE.get(kind, 500)
+    failure = _classify(status, body, None, model, endpoint)
+    failure.request_id = str(body.get("request_id") or "") or None
+    return failure
 
 
 def _error_in(body: object) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from typing import Any
@@ -45,6 +45,7 @@ class Price:
     tiers: tuple[Rates, ...]
     web_search_nanos: int = WEB_SEARCH_NANOS
     caches_unasked: bool = False  # so any call may be charged for a write
+    is_batch: bool = False
 
     @property
     def input_usd(self) -> float:
@@ -76,6 +77,26 @@ class Price:
         )
         return self.cost(uncached) - self.cost(usage)
 
+    def in_a_batch(self) -> "Price":
+        """Anthropic halves the price of every kind of token, and not that of a search."""
+        tiers = (
+            replace(rates, **{key: -(-getattr(rates, key) // 2) for key in _TOKEN_KINDS})
+            for rates in self.tiers
+        )
+        return replace(self, tiers=tuple(tiers), is_batch=True)
+
+    def batch_saving(self, usage: Usage) -> int:
+        return self.cost(replace(usage, web_searches=0)) if self.is_batch else 0
+
+    @classmethod
+    def from_json(cls, price: Mapping[str, Any]) -> "Price":
+        tiers = (
+            _rates(usd.get("from_tokens", 0), {key: usd[key] for key in _TOKEN_KINDS}, False)
+            for usd in (price, *price.get("tiers", ()))
+        )
+        fee = to_nanos(price["web_search"])
+        return cls(price["source"], tuple(tiers), fee, is_batch="batch" in price)
+
     def as_json(self) -> dict[str, Any]:
         """In USD per million tokens, under the names of a [prices] table."""
         base, *higher = (
@@ -87,7 +108,7 @@ class Price:
                 {"from_tokens": rates.from_tokens, **usd}
                 for rates, usd in zip(self.tiers[1:], higher, strict=True)
             ]
-        return price
+        return price | {"batch": True} if self.is_batch else price
 
 
 def price_for(config: Config, model: str) -> Price:

@@ -9,10 +9,23 @@ from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Reply, Usage
 from csconsole.llm.prices import Price
 from csconsole.money import dollars
-from csconsole.store import events
+from csconsole.store import events, ledger
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.sql import Sql
 from csconsole.text import one_line
+
+
+def book_reply(
+    sql: Sql, call_id: int, charge: Charge, worst: WorstCase, reply: Reply, price: Price
+) -> None:
+    settlement = of_reply(reply, price)
+    ledger.settle(sql, time.time(), call_id, settlement)
+    log_any_overrun(sql, charge, worst, settlement)
+    log_any_fallback(sql, charge, reply.model)
+
+
+def book_failure(sql: Sql, call_id: int, error: BaseException, price: Price) -> None:
+    ledger.settle(sql, time.time(), call_id, of_failure(error, price))
 
 
 def of_reply(reply: Reply, price: Price) -> Settlement:
@@ -39,8 +52,14 @@ def of_failure(error: BaseException, price: Price) -> Settlement:
 def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settlement:
     if usage is None:
         return settlement
-    cost, saving = price.cost(usage), price.cache_saving(usage)
-    return replace(settlement, tokens=usage.job_tokens, cost=cost, saving=saving, usage=vars(usage))
+    return replace(
+        settlement,
+        tokens=usage.job_tokens,
+        cost=price.cost(usage),
+        saving=price.cache_saving(usage),
+        batch_saving=price.batch_saving(usage),
+        usage=vars(usage),
+    )
 
 
 def log_any_fallback(sql: Sql, charge: Charge, model: str) -> None:

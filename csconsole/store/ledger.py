@@ -8,6 +8,9 @@ from csconsole.store.sql import Sql
 
 # How `waits_for` begins for a job behind a day or month cap that is spent.
 SPENT_CAP = "cap:"
+# The owner of a call in a batch. No process has this id, so the reservation outlives them all.
+NO_OWNER = 0
+_OF_PROCESSES = f"calls INDEXED BY calls_reserved WHERE state = 'reserved' AND owner > {NO_OWNER}"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Charge:
 class Use:
     spent: int = 0
     reserved: int = 0
+    batched: int = 0  # the part of `reserved` that batches hold
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Settlement:
     error: str | None = None
     request_id: str | None = None
     stop_details: str | None = None  # JSON
+    batch_saving: int = 0
 
 
 USAGE = (
@@ -81,11 +86,45 @@ def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
         ({total} (:day, :site)), sum(cost) FILTER (WHERE site = :site AND day = :day),
         ({total} (:month, :site)), sum(cost) FILTER (WHERE site = :site AND day LIKE :month || '%'),
         ({total} (:day, '')), sum(cost) FILTER (WHERE day = :day),
-        ({total} (:month, '')), sum(cost) FILTER (WHERE day LIKE :month || '%')
-        FROM calls INDEXED BY calls_reserved WHERE state = 'reserved'""",
+        ({total} (:month, '')), sum(cost) FILTER (WHERE day LIKE :month || '%'),
+        EXISTS (SELECT 1 FROM batch_totals) FROM {_OF_PROCESSES}""",
         values,
     )
-    return Uses(*(Use(row[at] or 0, row[at + 1] or 0) for at in range(0, len(row), 2)))
+    batched = _held_by_batches(sql, day, site, job_id) if row[-1] else [0] * 6
+    return Uses(
+        *(
+            Use(row[2 * at] or 0, (row[2 * at + 1] or 0) + held, held)
+            for at, held in enumerate(batched)
+        )
+    )
+
+
+def _held_by_batches(sql: Sql, day: str, site: str, job_id: int | None) -> list[int]:
+    """In the order of the fields of `Uses`."""
+    cost = "(SELECT cost FROM batch_totals WHERE period = {} AND site = {})".format
+    (row,) = sql.rows(
+        f"""SELECT (SELECT tokens FROM batch_totals WHERE period = :job AND site = ''),
+        {cost(":job", "''")}, {cost(":day", ":site")}, {cost(":month", ":site")},
+        {cost(":day", "''")}, {cost(":month", "''")}""",
+        {"day": day, "month": day[:7], "site": site, "job": f"#{job_id}"},
+    )
+    return [held or 0 for held in row]
+
+
+def _hold_for_batch(
+    sql: Sql, day: str, site: str, job_id: int | None, tokens: int, cost: int
+) -> None:
+    """Negative amounts give the room back."""
+    keys = [(period, whose) for period in (day, day[:7]) for whose in {site, ""}]
+    keys.append((f"#{job_id}", ""))
+    sql.run_many(
+        """INSERT INTO batch_totals VALUES (?, ?, ?, ?) ON CONFLICT (period, site) DO UPDATE
+        SET tokens = batch_totals.tokens + excluded.tokens,
+            cost = batch_totals.cost + excluded.cost""",
+        [(*key, tokens, cost) for key in keys],
+    )
+    if tokens < 0:
+        sql.run_many("DELETE FROM batch_totals WHERE period = ? AND site = ? AND tokens = 0", keys)
 
 
 def allow(sql: Sql, owner: int, limit: int) -> Allowance:
@@ -104,12 +143,19 @@ def use_of(sql: Sql, allowance: Allowance) -> Use:
 def reserve(
     sql: Sql, now: float, day: str, charge: Charge, model: str, tokens: int, cost: int, price: str
 ) -> int:
+    if charge.owner == NO_OWNER:
+        _hold_for_batch(sql, day, charge.site, charge.job_id, tokens, cost)
     return sql.insert(
         """INSERT INTO calls (purpose, role, owner, site, job_id, path, fallback, day, model, state,
             tokens, cost, price, started_at)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?)""",
         (*vars(charge).values(), day, model, tokens, cost, price, now),
     )
+
+
+def state_of(sql: Sql, call_id: int) -> str | None:
+    state: str | None = sql.value("SELECT state FROM calls WHERE id = ?", (call_id,))
+    return state
 
 
 def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
@@ -122,12 +168,12 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
     sql.run(
         f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
-            request_id, stop_details, {", ".join(USAGE)})
-            = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?""",
+            request_id, stop_details, batch_saving, {", ".join(USAGE)})
+            = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?""",
         (
             *(settlement.state, tokens, cost, settlement.saving),
             *(settlement.stop_reason, settlement.error, now),
-            *(settlement.request_id, settlement.stop_details),
+            *(settlement.request_id, settlement.stop_details, settlement.batch_saving),
             *(settlement.usage.get(name, 0) for name in USAGE),
             call_id,
         ),
@@ -140,6 +186,8 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
             if condition.startswith(SPENT_CAP):
                 queue.wake_waiting_for(sql, condition)
     day, site = call["day"], call["site"]
+    if first_time and call["owner"] == NO_OWNER:
+        _hold_for_batch(sql, day, site, call["job_id"], -call["tokens"], -call["cost"])
     sql.run_many(
         "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET cost = cost + ?3",
         [(period, whose, cost) for period in (day, day[:7]) for whose in {site, ""}],
@@ -166,8 +214,8 @@ def write_off(sql: Sql, now: float, owner: int) -> None:
 def write_off_silent(sql: Sql, now: float, since: float, but: int) -> bool:
     """Write off the calls of owners that have not renewed since then, as an engine would."""
     silent = sql.rows(
-        """SELECT id FROM processes WHERE renewed_at < ? AND id != ? AND id IN (
-            SELECT owner FROM calls INDEXED BY calls_reserved WHERE state = 'reserved')""",
+        f"""SELECT id FROM processes WHERE renewed_at < ? AND id != ?
+        AND id IN (SELECT owner FROM {_OF_PROCESSES})""",
         (since, but),
     )
     for process in silent:

@@ -60,6 +60,37 @@ UPGRADES: list[tuple[str, ...]] = [
         "CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL",
         "CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned",
         "CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL",
+        "ALTER TABLE jobs ADD COLUMN batch INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE calls ADD COLUMN batch_saving INTEGER NOT NULL DEFAULT 0",
+        """CREATE TABLE batches (id INTEGER NOT NULL PRIMARY KEY, provider TEXT NOT NULL,
+            model TEXT NOT NULL, token TEXT NOT NULL, state TEXT NOT NULL, remote_id TEXT,
+            after_id TEXT, after_time REAL, requests INTEGER NOT NULL DEFAULT 0,
+            reserved INTEGER NOT NULL DEFAULT 0, cancelled INTEGER NOT NULL DEFAULT 0,
+            detail TEXT, sent_at REAL NOT NULL)""",
+        "CREATE INDEX batches_open ON batches (id) WHERE state != 'ended'",
+        """CREATE TABLE batch_requests (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+            path TEXT, slot TEXT NOT NULL, pipeline TEXT NOT NULL, site TEXT NOT NULL,
+            version TEXT NOT NULL, provider TEXT NOT NULL, purpose TEXT NOT NULL,
+            role TEXT NOT NULL, model TEXT NOT NULL, fallback INTEGER NOT NULL DEFAULT 0,
+            tokens INTEGER NOT NULL, cost INTEGER NOT NULL, price TEXT NOT NULL,
+            size INTEGER NOT NULL, batch_id INTEGER, call_id INTEGER, answer TEXT,
+            context TEXT NOT NULL, params BLOB)""",
+        "CREATE UNIQUE INDEX batch_requests_slot ON batch_requests (job_id, path, slot)",
+        "CREATE INDEX batch_requests_pending ON batch_requests (job_id) WHERE answer IS NULL",
+        "CREATE INDEX batch_requests_sent ON batch_requests (batch_id) WHERE batch_id IS NOT NULL",
+        """CREATE INDEX batch_requests_unsent ON batch_requests (pipeline, site, version, job_id)
+            WHERE batch_id IS NULL AND answer IS NULL""",
+        """CREATE TABLE backlogs (pipeline TEXT NOT NULL, site TEXT NOT NULL, version TEXT NOT NULL,
+            first_jobs TEXT NOT NULL, cleared_to INTEGER NOT NULL, PRIMARY KEY (pipeline, site))
+            WITHOUT ROWID""",
+        """CREATE TABLE batch_totals (period TEXT NOT NULL, site TEXT NOT NULL,
+            tokens INTEGER NOT NULL, cost INTEGER NOT NULL, PRIMARY KEY (period, site))
+            WITHOUT ROWID""",
+        """CREATE TRIGGER forget_batch_requests AFTER DELETE ON steps BEGIN
+            DELETE FROM batch_requests
+                WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
+            UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;
+            END""",
     ),
 ]
 

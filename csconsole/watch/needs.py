@@ -14,6 +14,7 @@ from csconsole.text import count, duration, one_line, state_of
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
 STUCK, LOST, HTTP = "stuck", "lost", "http"
+BATCHES = "batches"
 RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
@@ -127,6 +128,11 @@ _ADVICE = {
         "A pipeline is isolated",
         "Other pipelines are safe from it. Fix that line and reload. To run several of its jobs "
         "at once as it is, set isolate = true under [pipelines.NAME].",
+    ),
+    BATCHES: Advice(
+        "Batches are held up",
+        "Their jobs wait without using attempts, and go on by themselves.",
+        "csconsole check",
     ),
     "config": Advice(
         "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"

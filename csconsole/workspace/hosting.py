@@ -14,8 +14,9 @@ from csconsole.engine.stop_signals import keep_handlers_from_forks
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.providers.connections import require_key
-from csconsole.records import Step
+from csconsole.records import BATCH, Step
 from csconsole.store import processes
+from csconsole.store.batches import backlogs, batches
 from csconsole.store.conditions import ACCOUNT, GONE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
@@ -134,9 +135,13 @@ class Hosting:
 
         def drained(sql: Sql) -> bool:
             engines = processes.living(sql, processes.ENGINE)
-            held_by = {cap_condition(config, config.day_of(time.time()))}
+            held_by = {cap_condition(config, config.day_of(time.time())), BATCH}
             held_by.update(name for name in queue.awaited(sql) if name.startswith((GONE, ACCOUNT)))
-            return bool(engines) and not queue.has_work(sql, engines[-1]["id"], held_by)
+            return bool(engines) and not (
+                queue.has_work(sql, engines[-1]["id"], held_by)
+                or any(batch["state"] != "missing" for batch in batches.unended(sql))
+                or backlogs.any_may_go(sql)
+            )
 
         return self._resources.store.read(drained)
 

@@ -5,7 +5,7 @@ import time
 from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.caps import cap_condition
-from csconsole.records import ROOM
+from csconsole.records import BATCH, ROOM
 from csconsole.store import events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
@@ -83,6 +83,7 @@ class Dispatcher:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""
         if awaited := queue.awaited(sql):
             in_force = self.lasting_conditions() | self._runtime.client.breaker.down
+            in_force.add(BATCH)  # Each of these jobs is woken with its last answer.
             if ledger.any_in_flight(sql):
                 in_force.add(ROOM)
             awaited = [condition for condition in awaited if condition not in in_force]

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause, stream_error
 from csconsole.llm.messages import CHAT_THINKING, Block, Reply, Request, json_bytes
+from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.anthropic_replies import StreamedMessage, reply_of
 from csconsole.llm.providers.provider import ModelInfo
 from csconsole.llm.providers.relaying import Relayed
@@ -29,6 +30,7 @@ class AnthropicProvider:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._transport = Transport(endpoint, _Sdk(endpoint))
+        self.batches = MessageBatches(self._transport, endpoint, self._body)
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
         """Every call asks for a stream, so a probe meets whatever trouble a real call would."""

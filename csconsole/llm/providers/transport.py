@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import IO, TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 
 from csconsole.llm.endpoints import Endpoint
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
     from httpx2 import Response
+
+Body = bytes | IO[bytes] | None
 
 CONNECT_SECONDS = 10
 # What JSON of the wrong shape raises.
@@ -89,7 +91,7 @@ class Transport:
             except CallFailed as failure:
                 failure.request_id = request_id
                 raise
-        return self._without_the_key(replace(reply, request_id=request_id))
+        return self.without_the_key(replace(reply, request_id=request_id))
 
     def fetch(
         self, path: str, model: str, body: bytes | None = None, headers: Mapping[str, str] = {}
@@ -117,7 +119,7 @@ class Transport:
 
     @contextmanager
     def open(
-        self, path: str, model: str, body: bytes | None, headers: Mapping[str, str] = {}
+        self, path: str, model: str, body: Body, headers: Mapping[str, str] = {}
     ) -> Iterator["Response"]:
         """Sends a request. The response has a good status, and its body is still to be read."""
         with (
@@ -152,7 +154,7 @@ class Transport:
         return json_text.replace(self._key_in_json, "[secret]")
 
     def _request(
-        self, client: Any, path: str, model: str, body: bytes | None, headers: Mapping[str, str]
+        self, client: Any, path: str, model: str, body: Body, headers: Mapping[str, str]
     ) -> "Response":
         import httpx2
 
@@ -199,7 +201,7 @@ class Transport:
         endpoint = self._endpoint
         heard_at = written_at = time.monotonic()
         with self.reading():
-            for line in _lines(response.iter_bytes()):
+            for line in lines_of(response.iter_bytes()):
                 if line.startswith(b"data:"):
                     is_ping = not stream.feed(line[5:].decode())
                 elif self._comments_are_pings and line.startswith(b":"):
@@ -245,7 +247,7 @@ class Transport:
             http_client=http_client,
         )
 
-    def _without_the_key(self, reply: Reply) -> Reply:
+    def without_the_key(self, reply: Reply) -> Reply:
         whole = json.dumps([reply.content, reply.stop_reason, reply.stop_details])
         if (hidden := self.hide_key(whole)) == whole:
             return reply
@@ -304,7 +306,7 @@ def _tls_context(verify: bool) -> "SSLContext":
     return httpx2.create_ssl_context(verify=verify)
 
 
-def _lines(chunks: Iterator[bytes]) -> Iterator[bytearray]:
+def lines_of(chunks: Iterator[bytes]) -> Iterator[bytearray]:
     """Splits on LF alone: httpx's `iter_lines` also splits on U+2028, which JSON may hold raw."""
     pending = bytearray()
     for chunk in chunks:

@@ -29,8 +29,8 @@ def take(
         (owner, now, job_id),
     ):
         return None
-    ((fence, pipeline, site, key, dry_run, input),) = sql.rows(
-        """SELECT fence, pipeline, site, key, dry_run, input
+    ((fence, pipeline, site, key, dry_run, input, batch),) = sql.rows(
+        """SELECT fence, pipeline, site, key, dry_run, input, batch
         FROM jobs JOIN job_data ON job_id = id WHERE id = ?""",
         (job_id,),
     )
@@ -38,7 +38,9 @@ def take(
     message = "Resumed" if fence > 1 else "Started"
     message += " in a process of its own." if is_isolated else "."
     events.add(sql, now, "started", message, job_id=job_id, site=site)
-    return LeasedJob(lease, pipeline, site, key, input, bool(dry_run), now, is_isolated)
+    return LeasedJob(
+        lease, pipeline, site, key, input, bool(dry_run), now, is_isolated, bool(batch)
+    )
 
 
 def is_held(sql: Sql, lease: Lease) -> bool:

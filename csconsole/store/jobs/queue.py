@@ -23,12 +23,13 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
     identity = (job.pipeline, job.site, job.key)
     if known := with_key_of(sql, job):
         return known, False
+    marks = (job.label, job.batch)
     job_id = sql.insert(
         """INSERT INTO jobs (pipeline, site, key, priority, schedule, parent_id, dry_run, owner,
-            status, created_at, updated_at, label, cycle_id)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'queued', ?9, ?9, ?10,
+            status, created_at, updated_at, label, batch, cycle_id)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'queued', ?9, ?9, ?10, ?11,
             (SELECT iif(schedule IS NULL, cycle_id, id) FROM jobs WHERE id = ?6))""",
-        (*identity, job.priority, job.schedule, job.parent_id, job.dry_run, owner, now, job.label),
+        (*identity, job.priority, job.schedule, job.parent_id, job.dry_run, owner, now, *marks),
     )
     sql.run("INSERT INTO job_data (job_id, input) VALUES (?, ?)", (job_id, job.input))
     if job.not_before is not None:
@@ -68,6 +69,10 @@ def wake_waiting_for(sql: Sql, condition: str) -> None:
         sql.run(f"{_WAKE} waits_for = ?", (condition,))
     elif not _schedule_is_busy(sql, condition):
         sql.run(f"{_WAKE} id = (SELECT min(id) FROM jobs WHERE waits_for = ?)", (condition,))
+
+
+def wake_job(sql: Sql, job_id: int, condition: str) -> None:
+    sql.run(f"{_WAKE} id = ? AND waits_for = ?", (job_id, condition))
 
 
 def run_at_work(sql: Sql, schedule: str, besides: int = 0) -> int | None:

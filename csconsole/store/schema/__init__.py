@@ -4,10 +4,19 @@ Times are seconds since the epoch, and money is nano-dollars. `store/migrations.
 change the schema.
 """
 
-from csconsole.store.schema import golden, jobs, ledger, operations, studio, watch  # noqa: F401
+from csconsole.store.schema import (  # noqa: F401
+    batches,
+    golden,
+    jobs,
+    ledger,
+    operations,
+    studio,
+    watch,
+)
 from csconsole.store.schema.base import Record
-from csconsole.store.schema.jobs import STATUSES, TRIGGERS
+from csconsole.store.schema.jobs import STATUSES
 
 __all__ = ["STATUSES", "TABLES", "TRIGGERS"]
 
 TABLES = tuple(Record.__subclasses__())
+TRIGGERS = (*jobs.TRIGGERS, *batches.TRIGGERS)

@@ -43,6 +43,7 @@ class Jobs(Record):
     code = TextField(null=True)  # the code version that last wrote a step
     own_crashes = counter()  # deaths of its own process, since the last stored step
     label = TextField(null=True)  # what the operator calls the jobs that were queued together
+    batch = flag()  # It was queued with --batch.
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))

@@ -16,7 +16,7 @@ class Calls(Record):
     role = TextField()
     model = TextField()
     day = TextField()
-    owner = IntegerField()
+    owner = IntegerField()  # a process, or 0 for a call in a batch
     state = TextField()  # reserved, settled, free, estimate
     tokens = IntegerField()  # tokens and cost are the worst case unless settled or free
     cost = IntegerField()
@@ -35,6 +35,7 @@ class Calls(Record):
     request_id = TextField(null=True)  # what the provider's support asks for
     stop_details = TextField(null=True)  # JSON: a refusal's category and explanation
     fallback = flag()  # The role's fallback took the call.
+    batch_saving = counter()  # what it would have cost more outside a batch
 
 
 Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))

@@ -1,0 +1,124 @@
+"""Anthropic's Message Batches. Nothing here retries, since a repeated creation is paid twice."""
+
+import json
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, replace
+from io import BytesIO
+from itertools import chain
+from typing import Any
+from urllib.parse import quote
+
+from csconsole.llm.endpoints import Endpoint
+from csconsole.llm.failures import CallFailed, error_in_a_batch
+from csconsole.llm.messages import Reply, Request
+from csconsole.llm.providers.anthropic_replies import reply_of
+from csconsole.llm.providers.transport import Body, Transport, lines_of, moment_of
+
+PATH = "/v1/messages/batches"
+PAGE = 100
+
+
+@dataclass(frozen=True)
+class RemoteBatch:
+    id: str
+    created_at: float  # by the provider's clock
+    requests: int
+    has_ended: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    custom_id: str
+    kind: str  # succeeded, errored, canceled or expired
+    body: dict[str, Any]
+
+
+class MessageBatches:
+    """Every method raises CallFailed."""
+
+    def __init__(
+        self, transport: Transport, endpoint: Endpoint, body: Callable[..., bytes]
+    ) -> None:
+        self.is_served = True  # until the server has said otherwise
+        self._transport = transport
+        self._endpoint = endpoint
+        self._body = body
+
+    def params(self, request: Request) -> bytes:
+        return self._body(request, max_tokens=request.max_tokens)
+
+    @staticmethod
+    def body_of(requests: Iterable[tuple[str, bytes]]) -> BytesIO:
+        """Takes each request's `custom_id` and `params`. A stream is sent without copies."""
+        body, comma = BytesIO(), b""
+        body.write(b'{"requests":[')
+        for custom_id, params in requests:
+            body.write(b'%b{"custom_id":"%b","params":%b}' % (comma, custom_id.encode(), params))
+            comma = b","
+        body.write(b"]}")
+        body.seek(0)
+        return body
+
+    def create(self, body: BytesIO) -> RemoteBatch:
+        return self._batch_at(PATH, body)
+
+    def get(self, batch_id: str) -> RemoteBatch:
+        return self._batch_at(_path_of(batch_id))
+
+    def cancel(self, batch_id: str) -> None:
+        self._batch_at(f"{_path_of(batch_id)}/cancel", b"{}")
+
+    def newest(self) -> RemoteBatch | None:
+        return next(self.newest_first(page=1), None)
+
+    def newest_first(self, page: int = PAGE) -> Iterator[RemoteBatch]:
+        after: str | None = ""
+        while after is not None:
+            path = f"{PATH}?limit={page}{after}"
+            with self._transport.open(path, "", None) as response, self._transport.reading():
+                listed = json.loads(response.read())
+                found = [_remote(each) for each in listed["data"]]
+                has_more = found and listed["has_more"]
+                after = f"&after_id={quote(found[-1].id, safe='')}" if has_more else None
+            yield from found
+
+    def results(self, batch_id: str) -> Generator[Result, None, None]:
+        """In any order. It does not follow `results_url`, so the key goes to no other address."""
+        path = f"{_path_of(batch_id)}/results"
+        with self._transport.open(path, "", None) as response, self._transport.reading():
+            for line in lines_of(chain(response.iter_bytes(), [b"\n"])):
+                if line.strip():
+                    each = json.loads(line)
+                    yield Result(str(each["custom_id"]), each["result"]["type"], each["result"])
+
+    def reply_in(self, result: Result, model: str) -> Reply:
+        """The reply to one request, or else its failure is raised."""
+        if result.kind == "expired":
+            raise CallFailed("Its batch expired before the provider got to this request.")
+        if result.kind == "canceled":
+            raise CallFailed("Its batch was cancelled before the provider got to this request.")
+        with self._transport.reading():
+            if result.kind == "errored":
+                raise error_in_a_batch(result.body["error"], model, self._endpoint)
+            reply = replace(reply_of(result.body["message"]), model=model)
+        return self._transport.without_the_key(reply)
+
+    def _batch_at(self, path: str, body: Body = None) -> RemoteBatch:
+        with self._transport.open(path, "", body) as response, self._transport.reading():
+            return _remote(json.loads(response.read()))
+
+
+def is_not_there(failure: CallFailed) -> bool:
+    """Whether the server has no such batch, or no batches at all."""
+    return failure.status in (404, 405, 410, 501)
+
+
+def _path_of(batch_id: str) -> str:
+    return f"{PATH}/{quote(batch_id, safe='')}"
+
+
+def _remote(batch: dict[str, Any]) -> RemoteBatch:
+    if not (created_at := moment_of(batch["created_at"])):
+        raise ValueError("a batch has no time")
+    requests, status = sum(batch["request_counts"].values()), batch["processing_status"]
+    return RemoteBatch(str(batch["id"]), created_at.timestamp(), requests, status == "ended")

@@ -1,0 +1,1 @@
+"""The queries of batched calls."""

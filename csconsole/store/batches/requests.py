@@ -1,0 +1,135 @@
+"""A batched request from gathering to answer, and the job that waits for it.
+
+A job waits while any of its requests is pending, and is woken with the change that ends the last.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from csconsole.records import BATCH
+from csconsole.store.jobs import queue
+from csconsole.store.sql import Row, Sql
+
+_WITHOUT_PARAMS = """batch_requests.id, job_id, path, batch_requests.site, provider, purpose, role,
+    model, fallback, batch_requests.tokens, batch_requests.cost, price, size, call_id"""
+
+
+@dataclass(frozen=True)
+class NewRequest:
+    """The schema says what each field means."""
+
+    job_id: int
+    path: str
+    slot: str
+    pipeline: str
+    site: str
+    version: str
+    provider: str
+    purpose: str
+    role: str
+    model: str
+    fallback: bool
+    tokens: int
+    cost: int
+    price: str
+    size: int
+    context: str
+    params: bytes | None
+
+
+def add(sql: Sql, request: NewRequest) -> int:
+    names = vars(request)
+    return sql.insert(
+        f"INSERT INTO batch_requests ({', '.join(names)}) VALUES (:{', :'.join(names)})", names
+    )
+
+
+def in_slot(sql: Sql, job_id: int, path: str, slot: str) -> Row | None:
+    return sql.row(
+        """SELECT id, fallback, answer, context FROM batch_requests
+        WHERE (job_id, path, slot) = (?, ?, ?)""",
+        (job_id, path, slot),
+    )
+
+
+def unsent(sql: Sql, request_id: int) -> Row | None:
+    """With its job's `status`, and whether its body `is_stored`."""
+    return sql.row(
+        f"""SELECT {_WITHOUT_PARAMS}, status, jobs.pipeline, version,
+            typeof(params) != 'null' AS is_stored
+        FROM batch_requests JOIN jobs ON jobs.id = job_id
+        WHERE batch_requests.id = ? AND batch_id IS NULL AND answer IS NULL""",
+        (request_id,),
+    )
+
+
+def in_batch(sql: Sql, batch_id: int, request_id: int) -> Row | None:
+    query = f"SELECT {_WITHOUT_PARAMS} FROM batch_requests WHERE id = ? AND batch_id = ?"
+    return sql.row(query, (request_id, batch_id))
+
+
+def of_batch(sql: Sql, batch_id: int, limit: int, after: int = 0) -> list[Row]:
+    return sql.rows(
+        f"""SELECT {_WITHOUT_PARAMS} FROM batch_requests INDEXED BY batch_requests_sent
+        WHERE batch_id = ? AND id > ? ORDER BY id LIMIT ?""",
+        (batch_id, after, limit),
+    )
+
+
+def bodies(sql: Sql, batch_id: int, limit: int, after: int) -> list[Row]:
+    return sql.rows(
+        """SELECT id, params FROM batch_requests INDEXED BY batch_requests_sent
+        WHERE batch_id = ? AND id > ? ORDER BY id LIMIT ?""",
+        (batch_id, after, limit),
+    )
+
+
+def is_waiting(sql: Sql, job_id: int) -> bool:
+    query = "SELECT 1 FROM batch_requests WHERE job_id = ? AND answer IS NULL AND path IS NOT NULL"
+    return bool(sql.value(f"{query} LIMIT 1", (job_id,)))
+
+
+def any_pending(sql: Sql) -> bool:
+    query = "SELECT 1 FROM batch_requests INDEXED BY batch_requests_pending WHERE answer IS NULL"
+    return bool(sql.value(f"{query} LIMIT 1"))
+
+
+def put_in(sql: Sql, request_id: int, batch_id: int, call_id: int) -> None:
+    query = "UPDATE batch_requests SET batch_id = ?, call_id = ? WHERE id = ?"
+    sql.run(query, (batch_id, call_id, request_id))
+
+
+def take_out(sql: Sql, request: Row) -> None:
+    """It was never bought, and waits for another batch."""
+    if request["path"] is None:
+        drop(sql, [request])
+    else:
+        query = "UPDATE batch_requests SET batch_id = NULL, call_id = NULL WHERE id = ?"
+        sql.run(query, (request["id"],))
+
+
+def answer(sql: Sql, request: Row, answer: str) -> None:
+    if request["path"] is None:
+        drop(sql, [request])
+        return
+    sql.run(
+        "UPDATE batch_requests SET answer = ?, batch_id = NULL, params = NULL WHERE id = ?",
+        (answer, request["id"]),
+    )
+    _wake(sql, [request["job_id"]])
+
+
+def drop(sql: Sql, requests: Sequence[Row]) -> None:
+    """Their jobs run again and ask afresh, so they meet whatever stands in the way by then."""
+    sql.run_many("DELETE FROM batch_requests WHERE id = ?", [(each["id"],) for each in requests])
+    _wake(sql, {each["job_id"] for each in requests})
+
+
+def mark_taken(sql: Sql, request_id: int) -> None:
+    sql.run("DELETE FROM batch_requests WHERE id = ?", (request_id,))
+
+
+def _wake(sql: Sql, job_ids: Iterable[int]) -> None:
+    for job_id in job_ids:
+        if not is_waiting(sql, job_id):
+            queue.wake_job(sql, job_id, BATCH)
