@@ -5,9 +5,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from csconsole.engine.execution.journal import Claim, Effect, EndRun, Entry, KeepFiles, Remember
+from csconsole.engine.call_outcomes import outcome_of_refusal
+from csconsole.engine.execution.journal import (
+    Claim,
+    Effect,
+    EndRun,
+    Entry,
+    Gateway,
+    GatewayEnd,
+    KeepFiles,
+    Remember,
+)
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Reply, Request
@@ -20,7 +31,6 @@ from csconsole.records import (
     LeaseLost,
     NewJob,
     NotAdmitted,
-    Outcome,
     Step,
 )
 from csconsole.step_paths import without_items
@@ -29,6 +39,9 @@ from csconsole.store.jobs import action_steps, claims, files, leases, memory, qu
 from csconsole.store.sql import Sql
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
+
+if TYPE_CHECKING:
+    from csconsole.engine.gateway.session import Session
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,6 +53,7 @@ class StoreJournal:
         self._runtime = runtime
         self._store = runtime.store
         self._code = runtime.pipelines.version(runtime.config.latest)
+        self._gateways: dict[str, Session] = {}  # by step
         self.progress("")
 
     def steps(self) -> list[Step]:
@@ -86,19 +100,27 @@ class StoreJournal:
                 reply = self._runtime.client.call(
                     request, job, admit=admit, keep=keep, on_progress=lambda: self.progress(path)
                 )
-        except MustWait as wait:
-            wake_at = None if wait.seconds is None else time.time() + wait.seconds
-            outcome = Outcome("queued", wait.reason, wait.detail, path, wake_at, wait.condition)
-        except CapExceeded as over:
-            advice = "Raise that cap or lower max_tokens, then retry."
-            outcome = Outcome("failed", "budget", f'Step "{path}": {over.shortfall} {advice}', path)
+        except (MustWait, CapExceeded) as refusal:
+            outcome = outcome_of_refusal(refusal, path)
         except CallFailed as failure:
             if failure.cause not in (Cause.ACCOUNT, Cause.MODEL_GONE):
                 raise
-            outcome = Outcome("failed", "error", f'Step "{path}": {failure}', path)
+            outcome = outcome_of_refusal(failure, path)
         else:
             return reply.as_turn(request)
         raise EndRun(outcome)
+
+    def open_gateway(self, step: Step, role: str) -> Gateway:
+        from csconsole.engine.gateway.session import Session
+
+        if (path := step.path) not in self._gateways:
+            self._write(steps.save, self.job.lease, step, self._code)
+            progress = partial(self.progress, path)
+            self._gateways[path] = Session(self._runtime, self.job, step, progress)
+        return self._gateways[path].open(role)
+
+    def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
+        return self._gateways.pop(path).close(has_failed)
 
     def fits_caps(self, request: Request) -> bool:
         return self._runtime.client.fits_caps(self._with_file_data(request), self.job)

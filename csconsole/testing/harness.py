@@ -58,6 +58,7 @@ class Harness:
         """Run a job until it ends or is held. After a crash a new engine takes over."""
         while self._run_until_crash(store, job_id):
             self.crash_at = None
+            self.script.note_crash()
         if self.script.mistake:
             raise self.script.mistake
 
@@ -110,6 +111,7 @@ class _CrashingRunner:
 
     def __init__(self, harness: Harness, runtime: Runtime) -> None:
         self.crashed = runtime.stopping
+        self.script = harness.script
         self._harness = harness
         self._runner = runtime.runner
 
@@ -152,6 +154,8 @@ class _CrashingJournal:
                 raise EndRun(None)
             step = self._journal.save(entry)
             self._states[path] = state
+            if entry.attempt:
+                runner.script.note_attempt(path)
             if is_new and runner.crashes_at(CrashPoint(path, state, True)):
                 raise EndRun(None)
         return step

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Block, Reply, ToolCall, Usage, blocks_of
 from csconsole.records import File, LeaseLost
 from csconsole.step_paths import last_name, without_items
+from csconsole.testing.relayed import as_own_request, deliver
 from csconsole.text import describe
 
 Replies = Mapping[str, Any] | Sequence[Any]
@@ -51,20 +52,36 @@ class Script:
         self._replies = replies
         self._verdicts = verdicts
         self._used: Counter[tuple[str, str]] = Counter()
+        # By step: the gateway's replies in an attempt that is not stored, and those to give again.
+        self._unstored: dict[str, list[Any]] = defaultdict(list)
+        self._repeats: dict[str, list[Any]] = {}
         self._lock = threading.Lock()
+
+    def note_attempt(self, path: str) -> None:
+        self._unstored.pop(path, None)
+
+    def note_crash(self) -> None:
+        """A plain step starts again from its top, and gets the replies that it got before."""
+        self._repeats, self._unstored = self._unstored, defaultdict(list)
 
     def send(
         self, sent: messages.Request, /, on_progress: Callable[[], None] = lambda: None
     ) -> Reply:
+        sent = as_own_request(sent, sent.relay) if sent.relay else sent
         request, judging = _as_seen(sent), sent.origin.purpose == "judge"
         try:
             with self._lock:
                 self.requests.append(request)
                 said = self._next_verdict(request) if judging else self._next_reply(request)
+                if sent.origin.purpose == "gateway":
+                    self._unstored[request.step].append(said)
             if callable(said) and not isinstance(said, type):
                 said = said(request)
             if not _is_error(said):
-                return _verdict(said, sent) if judging else _reply(said, request, sent)
+                reply = _verdict(said, sent) if judging else _reply(said, request, sent)
+                if sent.relay:
+                    deliver(reply, sent.relay)
+                return reply
         except BaseException as error:  # pytest.fail() raises no Exception
             self.mistake = self.mistake or error
             raise LeaseLost from None  # That ends the run, and stores nothing.
@@ -79,6 +96,8 @@ class Script:
         return INPUT_LIMIT
 
     def _next_reply(self, request: Request) -> Any:
+        if repeats := self._repeats.get(request.step):
+            return repeats.pop(0)
         if not isinstance(self._replies, Mapping):
             return self._take("replies", "", self._replies, request)
         if (name := _name_in(self._replies, request.step)) is None:

@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 from csconsole import awaiting
 from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
-from csconsole.engine.execution.journal import EndRun
+from csconsole.engine.execution.journal import EndRun, Gateway
 from csconsole.engine.execution.results import traceback_of_call
 from csconsole.engine.execution.run import Run
 from csconsole.engine.execution.watchdog import Deadline
@@ -31,6 +31,7 @@ class ExecutionContext:
         """`scope` begins each step's path. `on_timeout` is called on the replacement thread."""
         self.run = run
         self.scope = scope
+        self.open_gateway: Callable[[str], Gateway] | None = None  # that of the latest job.step
         self._on_timeout = on_timeout
         self._watchdog = run.environment.watchdog
         self._deadline: Deadline | None = None

@@ -10,20 +10,22 @@ from pydantic import BaseModel, create_model
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.journal import Gateway
 from csconsole.engine.steps import memory
 from csconsole.engine.steps.ask import Question, ask
 from csconsole.engine.steps.enqueue import enqueue
 from csconsole.engine.steps.function import run_function
+from csconsole.engine.steps.gateway import OUTSIDE_A_STEP
 from csconsole.engine.steps.map import DEFAULT_CONCURRENCY, map_items
 from csconsole.engine.steps.once import once
 from csconsole.engine.steps.review import review
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
+from csconsole.llm.messages import DEFAULT_MAX_TOKENS
 from csconsole.llm.tools import Tool
 
 M = TypeVar("M", bound=BaseModel)
 
-DEFAULT_MAX_TOKENS = 8192
 ROUTER = "router"
 ROUTER_MAX_TOKENS = 1024  # one word, and room for a model that always thinks first
 
@@ -31,8 +33,8 @@ ROUTER_MAX_TOKENS = 1024  # one word, and room for a model that always thinks fi
 class Job:
     """A pipeline's first argument.
 
-    Each call but `log` is a step, known by its name. A stored step never runs again: when the job
-    resumes, its function is called from the top and gets the stored results back.
+    Each call but `log` and `gateway` is a step, known by its name. A stored step never runs again:
+    when the job resumes, its function is called from the top and gets the stored results back.
     """
 
     def __init__(self, context: ExecutionContext) -> None:
@@ -164,6 +166,15 @@ class Job:
         )
         perform = partial(ask, self._context, question)
         return self._context.call("agent", name, perform, optional)
+
+    def gateway(self, role: str) -> Gateway:
+        """Inside a step: a `base_url`, `api_key` and `model` for any SDK or framework.
+
+        It speaks the API of the role's provider, and meters each call like an `ask`.
+        """
+        if not self._context.open_gateway:
+            raise BadInput(OUTSIDE_A_STEP)
+        return self._context.open_gateway(role)
 
     def route(self, name: str, task: str, roles: Mapping[str, str]) -> str:
         """The `router` role picks one key of `roles`, which says when to use each."""

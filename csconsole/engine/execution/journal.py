@@ -59,6 +59,25 @@ class Entry:
     begins_work: bool = False  # so the job must be admitted
 
 
+@dataclass(frozen=True)
+class Gateway:
+    """What an SDK needs to make metered calls. The key is good for one attempt of one step."""
+
+    base_url: str
+    api_key: str = field(repr=False)
+    model: str
+
+
+@dataclass(frozen=True)
+class GatewayEnd:
+    """What an attempt's calls through the gateway met."""
+
+    ends_run: bool = False
+    outcome: Outcome | None = None  # with which it ends, as in EndRun
+    uses_attempt: bool = False  # Calls were paid for.
+    failure: str | None = None  # the provider's transient failure, if the step failed after one
+
+
 class Journal(Protocol):
     """One lease's view of the store. A method raises EndRun when the run may not go on."""
 
@@ -85,6 +104,12 @@ class Journal(Protocol):
 
         Returns that turn. Raises CallFailed only when the request itself is to blame.
         """
+
+    def open_gateway(self, step: Step, role: str) -> Gateway:
+        """An endpoint for the calls of this step's attempt, on loopback."""
+
+    def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
+        """End the keys that the step has opened. `has_failed` if it raised or timed out."""
 
     def fits_caps(self, request: Request) -> bool:
         """Whether the caps would ever let this call go."""

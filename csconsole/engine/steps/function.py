@@ -8,6 +8,7 @@ from csconsole.awaiting import awaited
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.results import to_json
+from csconsole.engine.steps.gateway import StepGateways
 from csconsole.engine.steps.judging import has_rubric, judge, usable_checks
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
@@ -31,7 +32,12 @@ def run_function(
         result = step.turns[OUTPUT]
     else:
         step.journal.admit()
-        result = context.timed(lambda: to_json(awaited(fn()), "Its result"), step, timeout_seconds)
+        gateways = StepGateways(step)
+        context.open_gateway = gateways.open
+        result = context.timed(
+            lambda: to_json(awaited(fn()), "Its result"), step, timeout_seconds, gateways.fail_with
+        )
+        gateways.close()
         if has_rubric(checks):
             step.keep_turn(OUTPUT, result)
     if not checks:

@@ -32,7 +32,7 @@ class Relayed:
             )
 
     def call(
-        self, path: str, stream: Stream, on_progress: Callable[[], None], **more: object
+        self, path: str, stream: Stream, on_progress: Callable[[], None], /, **more: object
     ) -> Reply:
         """A field of `more` that is None is left out."""
         body = self._body({**self._relay.body, **more})

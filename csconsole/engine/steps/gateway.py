@@ -1,0 +1,67 @@
+"""`gateway`: a step's side of it. What the gateway met outranks what the step made of that."""
+
+import threading
+from typing import NoReturn
+
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.engine.execution.journal import EndRun, Gateway, GatewayEnd
+from csconsole.errors import BadInput, PermanentError
+from csconsole.records import Outcome
+from csconsole.text import count
+
+OUTSIDE_A_STEP = (
+    "job.gateway works inside the function of a job.step. In a map, call it on the child."
+)
+
+
+class StepGateways:
+    """Those of one attempt, by role. Most steps open none, and then this costs nothing."""
+
+    def __init__(self, step: OpenStep, repeats_calls: bool = True) -> None:
+        """`repeats_calls` says that the next attempt would buy this one's calls again."""
+        self._step = step
+        self._repeats_calls = repeats_calls
+        self._opened: dict[str, Gateway] = {}
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def open(self, role: str) -> Gateway:
+        if not isinstance(role, str):
+            raise BadInput('job.gateway takes the name of a role, like "writer".')
+        with self._lock:
+            if self._is_closed:
+                raise BadInput(OUTSIDE_A_STEP)
+            if role not in self._opened:
+                self._opened[role] = self._step.journal.open_gateway(self._step.step, role)
+            return self._opened[role]
+
+    def close(self, has_failed: bool = False) -> GatewayEnd | None:
+        """Ends the run if a call was refused, even though the step's code went on without it."""
+        with self._lock:
+            opened, self._opened, self._is_closed = self._opened, {}, True
+        if not opened:
+            return None
+        end = self._step.journal.close_gateway(self._step.path, has_failed)
+        if not end.ends_run:
+            return end
+        if end.outcome and end.uses_attempt and self._repeats_calls:
+            self._count_attempt(end.outcome)
+        raise EndRun(end.outcome)
+
+    def fail_with(self, error: BaseException) -> NoReturn:
+        end = self.close(has_failed=not isinstance(error, PermanentError))
+        if end and end.failure:
+            self._step.fail_for_now(end.failure)
+        self._step.fail_with(error)
+
+    def _count_attempt(self, outcome: Outcome) -> None:
+        step, said = self._step, outcome.detail or ""
+        used = step.step.attempts + 1
+        if outcome.status == "failed":
+            step.save(step.attempt("error", said), attempts=used)
+        elif used < step.max_attempts:
+            step.save(step.attempt("transient", said), attempts=used, detail=said)
+        else:
+            reason = "budget" if outcome.reason == "cap" else "max_attempts"
+            why = f"It has paid for calls in {count(used, 'attempt')}, and waits no more."
+            step.give_up(reason, f"{why} The last wait: {said}", step.attempt("transient", said))

@@ -1,0 +1,291 @@
+"""`job.gateway`, through the real SDKs."""
+
+import json
+
+import anthropic
+import pytest
+
+from csconsole import Job, pipeline
+from csconsole.demo.simulator import Answer, Fault
+from csconsole.testing import crash_test, rehearse, tool_call
+from tests.support.billing import bill
+from tests.support.waiting import wait_for
+from tests.support.workspaces import KEY
+
+both_apis = pytest.mark.parametrize("api", ["anthropic", "openai"])
+TWO_CALLS = "work = as_step(lambda gateway: [say(gateway), say(gateway)])"
+
+
+@both_apis
+def test_calls_are_answered_and_booked_as_the_provider_bills_them(sandbox, simulator, write, api):
+    write("work = as_step(lambda gateway: [say(gateway), say(gateway, stream=False)])", api)
+    simulator.script("Rye is dense. " * 9, "Spelt is sweet.")
+    detail = sandbox.finish("work")
+    assert detail.job.result == ["Rye is dense. " * 9, "Spelt is sweet."]
+    assert [(call.path, call.purpose, call.state) for call in detail.calls] == [
+        ("write", "gateway", "settled")
+    ] * 2
+    assert detail.job.cost == bill(simulator.ledger) > 0
+
+
+@both_apis
+def test_a_stream_is_passed_on_before_it_has_ended(sandbox, simulator, write, api):
+    write('work = as_step(lambda gateway: [note("piece") for _ in pieces(gateway)])', api)
+    simulator.script(Answer("Rye is dense. " * 25, seconds=3))
+    job_id = sandbox.enqueue("work")
+    sandbox.start()
+    wait_for(lambda: "piece" in sandbox.notes, "a piece")
+    assert sandbox.notes.count("piece") < 4
+    assert [call.state for call in sandbox.detail(job_id).calls] == ["reserved"]
+    simulator.stop()
+
+
+def test_the_key_is_not_the_real_one_and_ends_with_its_attempt(sandbox, simulator, write):
+    write("work = as_step(lambda gateway: [vars(gateway), say(gateway)])")
+    simulator.api_key = KEY
+    simulator.script(f"The key is {KEY}")
+    gateway, echo = sandbox.finish("work").job.result
+    assert KEY not in json.dumps([gateway, echo])
+    assert gateway["base_url"].startswith("http://127.0.0.1:")
+    with (
+        anthropic.Anthropic(base_url=gateway["base_url"], api_key=gateway["api_key"]) as client,
+        pytest.raises(anthropic.AuthenticationError, match="one attempt"),
+    ):
+        client.messages.create(model="small", max_tokens=9, messages=[])
+    assert len(simulator.ledger) == 1
+
+
+def test_what_cannot_be_metered_is_refused_unsent(sandbox, simulator, write):
+    write("""
+        def tries(gateway):
+            def refusal(call):
+                try:
+                    call()
+                except anthropic.APIStatusError as error:
+                    return error.status_code, error.body["error"]["message"]
+            with client_of(gateway) as client:
+                return [
+                    refusal(lambda: client.messages.batches.create(requests=[])),
+                    refusal(lambda: say(gateway, model="large")),
+                    refusal(lambda: say(gateway, tools=[{"type": "web_fetch_20250910"}])),
+                    refusal(lambda: say(gateway, extra_body={"speed": "fast"})),
+                    refusal(lambda: say(gateway, extra_body={"n": 2})),
+                    refusal(lambda: say(gateway, max_tokens=-1)),
+                    refusal(lambda: say(gateway, messages=[{"content": [{"cache_control": 1}]}])),
+                ]
+        work = as_step(tries)
+    """)
+    detail = sandbox.finish("work")
+    named = ["/v1/messages/batches", '"large"', "web_fetch", "speed", "n=2", "max_tokens", "API"]
+    assert [status for status, _ in detail.job.result] == [404, *[400] * 6]
+    for name, (_, said) in zip(named, detail.job.result, strict=True):
+        assert name in said
+        assert said in [event.message for event in detail.history]
+    assert simulator.ledger == detail.calls == []
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ('job.gateway("writer")', "inside the function of a job.step"),
+        ('job.step("a", lambda: 1), job.gateway("writer")', "inside the function of a job.step"),
+        ('job.step("a", lambda: job.gateway("poet").model)', "poet"),
+    ],
+)
+def test_a_gateway_needs_a_step_and_a_role(sandbox, body, said):
+    sandbox.write(f"@pipeline\ndef work(job): {body}")
+    job = sandbox.finish("work").job
+    assert (job.status, job.reason) == ("failed", "error")
+    assert said in job.detail
+
+
+def test_a_model_with_no_price_gets_no_key(sandbox, simulator, write):
+    write('work = as_step(lambda gateway: note("opened"))', models={"writer": "unheard-of"})
+    done = sandbox.cli("run", "work")
+    assert "No price is known" in done.stdout + done.stderr
+    assert "opened" not in sandbox.notes
+
+
+def test_a_request_with_no_limit_gets_one(sandbox, simulator, write):
+    write("work = as_step(lambda gateway: say(gateway, max_tokens=None))", "openai")
+    simulator.respond = lambda asked: str(asked.max_tokens)
+    assert sandbox.finish("work").job.result == "8192"
+
+
+def test_the_providers_own_refusal_reaches_the_caller(sandbox, simulator, write):
+    write(TWO_CALLS)
+    simulator.script(Fault(400, "prompt is too long"))
+    job = sandbox.finish("work").job
+    assert (job.status, job.reason) == ("failed", "error")
+    assert "BadRequestError" in job.detail
+    assert "400 prompt is too long (request_id: req_" in job.detail
+
+
+@pytest.mark.parametrize(("api", "reserved"), [("anthropic", "counted"), ("openai", "refused")])
+def test_an_image_is_counted_or_else_needs_the_input_limit(
+    sandbox, simulator, write, api, reserved
+):
+    source = {"type": "url", "url": "https://example.com/a.png"}
+    image = {"type": "image", "source": source}
+    write(f"work = as_step(lambda gateway: say(gateway, [{image}]))", api)
+    simulator.has_models_api = False
+    job = sandbox.finish("work").job
+    if reserved == "counted":
+        assert (job.status, simulator.count_requests) == ("done", 1)
+    else:
+        assert "no cap could hold" in job.detail
+        assert simulator.ledger == []
+
+
+SWALLOWING = """
+    def until_refused(gateway):
+        try:
+            while True:
+                say(gateway)
+        except Exception:
+            return "all is well"
+    work = as_step(until_refused)
+"""
+
+
+def test_a_job_cap_fails_the_job_whatever_the_step_made_of_it(sandbox, simulator, write):
+    write(SWALLOWING, budget={"job_usd": 0.002})
+    simulator.respond = lambda asked: Answer("Rye.", use_all_tokens=True)
+    job = sandbox.finish("work").job
+    assert (job.status, job.reason, job.result) == ("failed", "budget", None)
+    assert "budget.job_usd" in job.detail
+    assert 1_000_000 < bill(simulator.ledger) <= 2_000_000
+
+
+def test_a_spent_cap_uses_an_attempt_only_if_the_step_had_bought(sandbox, simulator, write):
+    write(SWALLOWING, budget={"day_usd": 0.002}, retry={"max_attempts": 2})
+    simulator.respond = lambda asked: Answer("Rye.", use_all_tokens=True)
+    sandbox.start()
+    first = sandbox.enqueue("work")
+    assert sandbox.wait_until(first, "queued", "cap").attempts == 1
+    second = sandbox.enqueue("work", key="second")
+    assert sandbox.wait_until(second, "queued", "cap").attempts == 0
+    assert sandbox.cli("cancel", second).returncode == 0
+    sandbox.configure(budget={"day_usd": 0.004})
+    assert "day_usd" in sandbox.wait_until(first, "failed", "budget").detail
+    assert bill(simulator.ledger) <= 4_000_000
+
+
+def test_a_pause_refuses_no_call_of_a_step_that_has_begun(sandbox, simulator, write):
+    write('work = as_step(lambda gateway: [say(gateway), gate("half"), say(gateway)])')
+    job_id = sandbox.enqueue("work")
+    sandbox.start()
+    sandbox.wait_at("half")
+    sandbox.workspace.actions.pause()
+    sandbox.open("half")
+    sandbox.wait_until(job_id, "done")
+    assert (sandbox.notes.count("began"), len(simulator.ledger)) == (1, 2)
+
+
+@both_apis
+def test_a_rate_limit_and_an_overload_are_waited_out_unseen(sandbox, simulator, write, api):
+    write(TWO_CALLS, api)
+    simulator.script("One.", Fault.rate_limited(0.1), Fault.stream_error(), "Probe.", "Two.")
+    job = sandbox.finish("work").job
+    assert (job.result, job.attempts, sandbox.notes) == (["One.", "Two."], 1, ["began"])
+
+
+def test_an_outage_holds_a_step_that_has_begun_and_no_other(sandbox, simulator, write):
+    write(TWO_CALLS)
+    simulator.outage = Fault(529)
+    first = sandbox.enqueue("work")
+    sandbox.start()
+    wait_for(lambda: sandbox.events("gateway"), "a wait")
+    second = sandbox.enqueue("work", key="second")
+    assert sandbox.wait_until(second, "queued", "outage").attempts == 0
+    assert sandbox.job(first).status == "running"
+    simulator.outage = None
+    sandbox.drain()
+    assert [job.status for job in sandbox.jobs()] == ["done", "done"]
+    assert sandbox.notes.count("began") == 3
+
+
+def test_an_outage_that_outlasts_the_step_makes_the_job_wait(sandbox, simulator, write):
+    write("work = as_step(say, timeout_seconds=2)")
+    simulator.outage = Fault(529)
+    sandbox.start()
+    assert sandbox.wait_until(sandbox.enqueue("work"), "queued", "outage").attempts == 0
+
+
+def test_a_stream_that_breaks_off_is_a_transient_failure(sandbox, simulator, write):
+    write("work = as_step(say)")
+    simulator.script(Fault.mid_stream_overload(), "Probe.", "Whole.")
+    detail = sandbox.finish("work")
+    assert (detail.job.result, detail.job.attempts) == ("Whole.", 2)
+    assert "broke off" in detail.attempts[0].reasons[0]
+
+
+@pytest.mark.parametrize("fallback", ["large", "chat:small"])
+def test_a_fallback_is_used_only_within_one_api(sandbox, simulator, write, fallback):
+    write("", "openai")
+    write(
+        "work = as_step(say)", models={"writer": "small"}, roles={"writer": {"fallback": fallback}}
+    )
+    simulator.gone_models = {"small"}
+    job_id = sandbox.enqueue("work")
+    sandbox.start()
+    if fallback == "large":
+        sandbox.wait_until(job_id, "done")
+        assert sandbox.detail(job_id).calls[-1].model == "large"
+    else:
+        assert "another API" in sandbox.wait_until(job_id, "queued", "model").detail
+
+
+def test_an_isolated_run_is_metered_and_stopped_alike(sandbox, simulator, write):
+    write(SWALLOWING, budget={"job_usd": 0.002}, pipelines={"work": {"isolate": True}})
+    simulator.respond = lambda asked: Answer("Rye.", use_all_tokens=True)
+    done = sandbox.cli("run", "work")
+    assert done.returncode == 1, done.stderr
+    (job,) = sandbox.jobs()
+    assert (job.reason, job.cost) == ("budget", bill(simulator.ledger))
+    assert job.cost > 0
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_rehearsal_answers_both_sdks(stream):
+    import openai
+
+    question = {"messages": [{"role": "user", "content": "Rye?"}], "max_tokens": 50}
+
+    def both(gateway):
+        access = {"base_url": gateway.base_url, "api_key": gateway.api_key}
+        asked = {"model": gateway.model, **question}
+        with anthropic.Anthropic(**access) as one, openai.OpenAI(**access) as other:
+            if stream:
+                with one.messages.stream(**asked) as a, other.chat.completions.stream(**asked) as b:
+                    message, completion = a.get_final_message(), b.get_final_completion()
+            else:
+                message = one.messages.create(**asked)
+                completion = other.chat.completions.create(**asked)
+        return [message.content[0].text, completion.choices[0].message.tool_calls[0].function.name]
+
+    @pipeline
+    def work(job: Job):
+        return job.step("write", lambda: both(job.gateway("writer")))
+
+    job = rehearse(work, replies={"write": ["Dense.", tool_call("weigh", grams=5)]})
+    assert job.result == ["Dense.", "weigh"], job
+    assert [(each.role, each.prompt) for each in job.requests] == [("writer", "Rye?")] * 2
+
+
+def test_a_crash_test_gives_a_repeated_step_the_same_replies():
+    sent = []
+
+    def write(gateway):
+        with anthropic.Anthropic(base_url=gateway.base_url, api_key=gateway.api_key) as client:
+            messages = [{"role": "user", "content": "Rye?"}]
+            reply = client.messages.create(model=gateway.model, max_tokens=9, messages=messages)
+        return reply.content[0].text
+
+    @pipeline
+    def work(job: Job):
+        text = job.step("write", lambda: write(job.gateway("writer")))
+        job.once("send", lambda key: sent.append(text), find=lambda key: sent or None)
+
+    trials = crash_test(work, replies=["Dense."], observe=lambda: sent, reset=sent.clear)
+    assert len(trials['after "write" has run, before it is stored'].requests) == 2
