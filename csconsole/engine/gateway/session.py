@@ -112,7 +112,7 @@ class Session:
             return replace(self._stop, uses_attempt=self._stop.uses_attempt and self._has_bought)
         if isinstance(hindrance, MustWait):
             return GatewayEnd(True, outcome_of_refusal(hindrance, self._path), self._has_bought)
-        return GatewayEnd(failure=hindrance and str(hindrance))
+        return GatewayEnd(failure=str(hindrance) if hindrance else None)
 
     def serve(
         self, key: _Key, route: str, betas: str | None, raw: bytes, response: Response
