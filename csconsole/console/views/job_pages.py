@@ -43,9 +43,12 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     if not (attempts and attempts[-1].role):
         blocks += section("Result", *_text(step.result))
     # A call that met an outage or a fault of the account belongs to no attempt yet.
-    waiting = (c for c in detail.calls if c.path == step.path and not c.attempt_id and c.trouble)
+    loose = [call for call in detail.calls if call.path == step.path and not call.attempt_id]
+    relayed = (call for call in loose if call.purpose == "gateway")
+    waiting = (call for call in loose if call.trouble and call.purpose != "gateway")
     if not attempts:
         blocks += _files(detail, step.path)
+    blocks += section("Calls through the gateway", *map(_call, relayed))
     blocks += section("Calls that used no attempt", *map(_call, waiting))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
     blocks = blocks or [Para(old, DIM)]
@@ -130,4 +133,4 @@ def _call(call: CallRow) -> Block:
         call.saving > 0 and f"saved {dollars(call.saving)}",
         call.trouble,
     )
-    return Para(", ".join(str(fact) for fact in facts if fact), label=(f"{call.purpose:<6}", DIM))
+    return Para(", ".join(str(fact) for fact in facts if fact), label=(f"{call.purpose:<5} ", DIM))

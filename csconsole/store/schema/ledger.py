@@ -11,7 +11,7 @@ class Calls(Record):
     job_id = IntegerField(null=True, index=True)
     path = TextField(null=True)
     attempt_id = IntegerField(null=True)
-    purpose = TextField()  # ask, agent, route, judge, probe, golden
+    purpose = TextField()  # ask, agent, route, gateway, judge, probe, golden
     site = TextField()  # empty when charged to no site
     role = TextField()
     model = TextField()
