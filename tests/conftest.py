@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from csconsole.config import reading
 from csconsole.demo.simulator import Simulator
 from tests.support.runners import SANDBOXES
 from tests.support.servers.warm import warm_server
@@ -28,6 +29,7 @@ def own_environment():
     yield
     os.environ.clear()
     os.environ.update(saved)
+    reading._from_dotenv.clear()
     os.chdir(folder)
 
 

@@ -8,7 +8,7 @@ from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, ComparisonStopped
 from csconsole.llm.messages import Request
-from csconsole.llm.providers import anthropic
+from csconsole.llm.providers.transport import Transport
 from csconsole.store import ledger
 from csconsole.store.sql import Sql
 from tests.support.golden import RUBRIC, billed, failing, finding, knowing, lettered, write_cases
@@ -47,12 +47,12 @@ def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(
 
 
 def test_latency_is_that_of_the_models_own_calls(sandbox, models, simulator, monkeypatch):
-    def new_client(*args, make=anthropic._new_client):
+    def new_client(*args, make=Transport._new_client):
         timed_while_loading.append(sandbox.workspace.resources.store.read(ledger.any_in_flight))
         return make(*args)
 
     timed_while_loading = []
-    monkeypatch.setattr(anthropic, "_new_client", new_client)
+    monkeypatch.setattr(Transport, "_new_client", new_client)
     slow = Answer("It is right.", seconds=0.2)
     simulator.respond = failing(simulator.respond, slow, lambda asked: asked.model == "large")
     assert models.compare("writer", "large").candidate.seconds >= 0.2

@@ -6,6 +6,7 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.config import load_config
+from csconsole.errors import BadInput
 from csconsole.studio import check_sites
 from tests.support.servers.website import article
 
@@ -16,10 +17,10 @@ EXPORT = (
 
 
 @pytest.fixture
-def run(studio, capsys):
+def run(studio, capfd):
     def run(*arguments):
         code = execute(["-c", str(studio.sandbox.config_path), *map(str, arguments)])
-        return code, *capsys.readouterr()
+        return code, *capfd.readouterr()
 
     return run
 
@@ -45,12 +46,13 @@ def run(studio, capsys):
         ({"prompts": "mine"}, 'placeholder {{voise}}. Did you mean "voice"'),
     ],
 )
-def test_a_wrong_table_stops_the_engines_start(studio, run, settings, said):
+def test_a_wrong_table_stops_the_engines_start(studio, settings, said):
     (studio.sandbox.folder / "mine").mkdir()
     (studio.sandbox.folder / "mine" / "write.md").write_text("{{voise}}")
     studio.configure(**settings)
-    code, _, error = run("--daemon", "--drain")
-    assert (code, error.count("\n")) == (2, 1)
+    with pytest.raises(BadInput) as raised:
+        studio.sandbox.start()
+    (error,) = str(raised.value).splitlines()
     assert said in error
     assert "config.toml, line" in error
 
@@ -65,7 +67,9 @@ def test_a_wrong_table_reaches_check(studio, run):
 def test_a_schedule_for_a_site_without_a_table_is_refused(studio, run):
     nightly = {"cron": "0 3 * * *", "pipeline": "studio.cycle", "site": "blgo"}
     studio.sandbox.configure(schedules={"nightly": nightly})
-    assert 'Did you mean "blog"' in run("--daemon", "--drain")[2]
+    code, _, error = run("--daemon", "--drain")
+    assert (code, error.count("\n")) == (2, 1)
+    assert 'Did you mean "blog"' in error
 
 
 def test_check_tests_each_source_and_the_login(studio, web):

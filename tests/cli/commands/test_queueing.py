@@ -216,7 +216,7 @@ def no_key(sandbox):
         (None, ["show", "x"], "ID"),
         (None, ["statsu"], "status"),
         (None, ["daemon"], "`csconsole --daemon`"),
-        (None, ["restart"], "`csconsole check` first"),
+        (None, ["restart"], "`csconsole reload`"),
         (None, ["stop"], "systemctl stop"),
         (None, ["status", "-c", "x"], "goes before the command"),
         (None, ["--drain"], "goes with --daemon"),
