@@ -118,6 +118,17 @@ def test_a_workspace_needs_no_anthropic_key_and_loads_only_its_own_sdk(sandbox, 
     assert sandbox.job(1).result == "good, by the other"
 
 
+def test_a_plain_workspace_loads_nothing_for_files_other_providers_or_mcp(sandbox):
+    sandbox.write(PIPELINES)
+    code = (
+        "import sys, csconsole; workspace = csconsole.Workspace(sys.argv[1]);"
+        "workspace.hosting.run('agent', {}); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, sandbox.config_path], text=True)
+    assert sandbox.job(1).status == "done"
+    assert not {"openai", "pypdf", "imagesize", "mcp", "jsonschema"} & set(loaded.split())
+
+
 def test_check_tests_each_provider(sandbox, simulator, other):
     other.api_key = "changed"
     checked = sandbox.cli("check")

@@ -99,6 +99,8 @@ def _page(role: Role, compared: list[Comparison], swaps: list[Swap], zone: tzinf
     blocks: list[Block] = [Para(text, BAD) for text in (role.warning, role.golden_error) if text]
     if role.price:
         blocks.append(Para(f"The price of {role.model} is from {role.price.source}.", DIM))
+    if role.fallback:
+        blocks.append(Para(f"Its fallback is {role.fallback}."))
     if not (role.cases or role.golden_error):
         advice = "It has no golden set to compare on. In a job, + makes a case of a model call."
         blocks.append(Para(advice))
