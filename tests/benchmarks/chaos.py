@@ -2,11 +2,12 @@
 
     python -m tests.benchmarks.chaos [JOBS FAULTS [SEED]]
 
-Most of a run is waiting, so each 1,000 faults get a workspace, and these run side by side.
+Most of a run is waiting, so each 2,000 faults get a workspace, and these run side by side.
 """
 
 import sys
 import time
+import traceback
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -15,12 +16,16 @@ from tests.support.chaos import FAULTS, LONG_MIX, Chaos
 from tests.support.servers.warm import warm_server
 from tests.support.workspaces import scratch_desk
 
-FAULTS_A_WORKSPACE = 1000
+FAULTS_A_WORKSPACE = 2000
 
 
 def in_one_workspace(jobs, faults, mix, seed):
     with scratch_desk() as (sandbox, simulator):
-        return Chaos(sandbox, simulator, seed).run(jobs, faults, mix)
+        try:
+            return Chaos(sandbox, simulator, seed).run(jobs, faults, mix)
+        except Exception:
+            traceback.print_exc()  # now, and not when the other workspaces have finished
+            raise
 
 
 def main(jobs=2000, faults=200, seed=1):

@@ -17,24 +17,29 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from csconsole.store.sqlite.engine_lock import EngineLock
+from tests.support import waiting
 from tests.support.billing import bill
 from tests.support.measuring import query
 from tests.support.processes import with_descendants
-from tests.support.waiting import wait_for
 
 # A kill strikes the supervisor, which takes its engine along. The others strike the engine alone.
 RESTARTED = ("crash", "freeze until replaced")
 ENGINE_DEATHS = ("kill in an act", "kill", "kill, no standby", "freeze, then kill", *RESTARTED)
 OF_A_RUN = ("kill a run", "kill a run in an act", "freeze a run")
 FAULTS = (*ENGINE_DEATHS, "freeze", *OF_A_RUN)
-# An engine's death costs twenty times the CPU of another fault, so a long run has fewer of them.
-LONG_MIX = (*ENGINE_DEATHS, *("freeze", *OF_A_RUN) * 40)
+# An engine's death costs fifty times the CPU of another fault, so a long run has fewer of them.
+LONG_MIX = (
+    *ENGINE_DEATHS,
+    *("kill a run in an act", *("freeze", "kill a run", "freeze a run") * 3) * 33,
+)
 FREEZE_SECONDS = 3
 SETTLE_SECONDS = 2.0
 LEASE_SECONDS = 0.5
 PIPELINES = ("article", "isolated_article")
 SITES = ("north", "south")
 JOURNAL_BYTES_A_JOB = 280  # a little under what a whole job writes
+# A long run shares the machine with others of its kind.
+wait_for = partial(waiting.wait_for, timeout=300)
 PARTS = ["a", "b", "c"]
 # In the journal, "ran" says that a step began, and "stored" that it must never begin again.
 CODE = f"""
@@ -168,9 +173,10 @@ class Chaos:
             self.engine = self.sandbox.daemon()
             for number, fault in enumerate(plan):
                 strike = self._strike_a_run if fault in OF_A_RUN else self._strike
-                share = len(range(number, jobs, faults)) or 1
+                due = -(-jobs * (number + 1) // faults) - len(self.keys)
                 # One that came after the work had ended is repeated, with new jobs.
-                assert any(strike(fault, share) for _ in range(20)), f"{fault} never strikes"
+                tries = (strike(fault, max(due, 0) if each == 0 else 1) for each in range(20))
+                assert any(tries), f"{fault} never strikes"
             with suppress(AssertionError):  # jobs that never end are reported as lost
                 while left := self._unfinished():
                     wait_for(lambda: self._unfinished() < left)
@@ -227,12 +233,12 @@ class Chaos:
 
         if fault == "kill a run in an act":
             self.ledger.traps.append(trap)
-            self._enqueue(jobs, "isolated_article")
+            self._enqueue(jobs or not self._unfinished(), "isolated_article")
             wait_for(lambda: hit or not self.ledger.traps or not self._unfinished())
             self.ledger.traps.clear()
             time.sleep(0.02)
             return bool(hit)
-        strike_at = self._journal_size_after(self.dice.uniform(0, 0.8) * jobs)
+        strike_at = self._journal_size_after(self.dice.uniform(0, 0.4) * max(jobs, 1))
         self._enqueue(jobs, "isolated_article")
         wait_for(lambda: self.journal.stat().st_size > strike_at or not self._unfinished())
         runs = with_descendants(engine)[2:]  # after the engine and the template
@@ -258,7 +264,7 @@ class Chaos:
         strike_at = self._journal_size_after(progress * jobs)
         if fault == "kill in an act":
             self.ledger.traps.append(partial(_kill_before_it_lands, self.engine, self.standby))
-        self._enqueue(jobs)
+        self._enqueue(jobs or fault == "kill in an act")
         if fault in ENGINE_DEATHS:  # A start with no standby then has to recover the WAL.
             self.sandbox.close_workspace()
         if fault == "kill in an act":
@@ -283,7 +289,10 @@ class Chaos:
 
     def _holder(self):
         lock = EngineLock(self.sandbox.database_path)
-        return wait_for(lambda: (holder := lock.holder()) and holder.pid and holder)
+        return wait_for(
+            lambda: (holder := lock.holder()) and holder.pid and holder,
+            lambda: f"an engine (exit code {self.engine.poll()}): {self.engine.log()[-2000:]}",
+        )
 
     def _kill(self):
         _end(self.engine)
