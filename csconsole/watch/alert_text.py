@@ -57,11 +57,18 @@ def of_alarm(config: Config, at: float, name: str, message: str) -> Message:
 
 
 def of_death(
-    config: Config, process: Row, jobs: int, how: str | None, changes: str | None
+    config: Config, process: Row, jobs: Sequence[str], how: str | None, changes: str | None
 ) -> Message:
-    """`how` is known only to the engine that the same supervisor started next."""
-    running = f"{count(jobs, 'job')} running"
+    """`jobs` has the pipeline of each job that was running.
+
+    `how` is known only to the engine that the same supervisor started next.
+    """
+    running = f"{count(len(jobs), 'job')} running"
+    if jobs:
+        running += f", of {quoted(', '.join(dict.fromkeys(jobs)), LONGEST_LISTED_QUOTE)}"
     what = f"{how}. It had {running}."
+    if how and "memory" in how:  # A slow leak does no harm in a process, so it leaves no evidence.
+        what += " If a pipeline takes too much memory, set memory_mb under its [pipelines.NAME]."
     if not how:
         what = (
             f"ended without stopping, with {running}. "

@@ -47,7 +47,7 @@ def post_death(
 ) -> None:
     """Runs in the transaction that takes over from a dead engine, before its jobs are freed."""
     if config.alerts.urls and _last_alert_at(sql, now, "died") < now - QUIET_SECONDS:
-        jobs = history.jobs_owned_by(sql, process["id"])
+        jobs = history.pipelines_owned_by(sql, process["id"])
         outbox.add(sql, now, "died", *alert_text.of_death(config, process, jobs, how, changes))
 
 

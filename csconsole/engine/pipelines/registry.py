@@ -29,6 +29,7 @@ BUILT_IN_PREFIX, BUILT_IN_MODULE = "studio.", "csconsole.studio.pipelines"
 _decorated: list[Callable[..., Any]] = []
 _loaded_files: dict[Path, tuple[str, list[Callable[..., Any]]]] = {}
 _read_at_import: set[str] = set()  # It outlasts a load, as the imported modules do.
+_users_folders: set[str] = set()  # those that a load has put on `sys.path`
 _loading = threading.RLock()
 
 
@@ -80,8 +81,7 @@ class Pipelines:
         """
         loaded = cls()
         with _loading, chdir(config.folder) if in_its_folder else nullcontext():
-            if str(config.folder) not in sys.path:
-                sys.path.insert(0, str(config.folder))
+            _search_first(config.folder)
             with prompts_read() as read:
                 for module in config.engine.modules:
                     loaded._load(config, module)
@@ -177,6 +177,21 @@ class Pipelines:
                 self.code[source] = digest_of(Path(source))
 
 
+def python_path() -> str:
+    """PYTHONPATH for a process that is to load the pipelines too.
+
+    That load adds the user's folders. Any earlier, a `queue.py` there would replace Python's own.
+    """
+    own = (each for each in sys.path if each not in _users_folders)
+    return os.pathsep.join(str(Path(each).absolute()) for each in own)
+
+
+def _search_first(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+        _users_folders.add(str(folder))
+
+
 def imported_as(name: str) -> list[Callable[..., Any]]:
     """Every function of this process that was made a pipeline of that name, the latest first."""
     return [fn for fn in reversed(_decorated) if name_of(fn) == name]
@@ -198,8 +213,7 @@ def _execute(file: Path) -> ModuleType:
         return namesake
     if name in sys.stdlib_module_names or (namesake and other not in _loaded_files):
         name = f"{name}_pipelines"
-    if str(file.parent) not in sys.path:
-        sys.path.insert(0, str(file.parent))
+    _search_first(file.parent)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(file)
     try:

@@ -26,16 +26,14 @@ def current(sql: Sql) -> list[Row]:
 
 
 def fired_until(sql: Sql, name: str) -> float | None:
-    due_at: float | None = sql.value(
-        Schedules.select(Schedules.due_at).where(Schedules.name == name)
-    )
+    due_at: float | None = sql.value("SELECT due_at FROM schedules WHERE name = ?", (name,))
     return due_at
 
 
 def fire(sql: Sql, now: float, due_at: float, job: NewJob) -> None:
     """Queue the run that is due, unless it was fired before or the last one has not ended."""
-    unfired = (Schedules.name == job.schedule) & (Schedules.due_at < due_at)
-    if not sql.run(Schedules.update(due_at=due_at).where(unfired)):
+    unfired = "UPDATE schedules SET due_at = ?1 WHERE name = ?2 AND due_at < ?1"
+    if not sql.run(unfired, (due_at, job.schedule)):
         return
     if busy := unfinished_run(sql, job.schedule):
         message = f"Schedule {job.schedule} skipped a run: job {busy} has not ended."
@@ -45,15 +43,17 @@ def fire(sql: Sql, now: float, due_at: float, job: NewJob) -> None:
 
 
 def unfinished_run(sql: Sql, name: str | None) -> int | None:
-    last = Schedules.select(Schedules.job_id).where(Schedules.name == name)
-    unfinished = Jobs.select(Jobs.id).where(Jobs.id == last, Jobs.status.in_(("queued", "running")))
-    job_id: int | None = sql.value(unfinished)
+    job_id: int | None = sql.value(
+        """SELECT id FROM jobs WHERE id = (SELECT job_id FROM schedules WHERE name = ?)
+        AND (status = 'queued' OR status = 'running')""",
+        (name,),
+    )
     return job_id
 
 
 def start_run(sql: Sql, now: float, job: NewJob) -> int:
     job_id, _ = queue.add(sql, now, job)
-    sql.run(Schedules.update(job_id=job_id).where(Schedules.name == job.schedule))
+    sql.run("UPDATE schedules SET job_id = ? WHERE name = ?", (job_id, job.schedule))
     events.add(sql, now, "fired", f"Schedule {job.schedule} fired.", job_id=job_id, site=job.site)
     wait_for_turn(sql, now, job_id, job.schedule)
     return job_id

@@ -50,6 +50,12 @@ def jobs_owned_by(sql: Sql, process_id: int) -> int:
     return jobs
 
 
+def pipelines_owned_by(sql: Sql, process_id: int) -> list[str]:
+    """The pipeline of each of its jobs."""
+    rows = sql.rows("SELECT pipeline FROM jobs WHERE owner = ? ORDER BY pipeline", (process_id,))
+    return [row["pipeline"] for row in rows]
+
+
 def step_of(sql: Sql, job_id: int) -> str | None:
     """The step at which a job stopped."""
     step: str | None = sql.value(Jobs.select(Jobs.step).where(Jobs.id == job_id))

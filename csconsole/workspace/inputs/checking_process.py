@@ -15,6 +15,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from csconsole.engine.pipelines.registry import python_path
 from csconsole.errors import BadInput
 from csconsole.records import NewJob
 from csconsole.text import one_line
@@ -26,7 +27,6 @@ def check_in_folder(config: Path, arguments: Sequence[Any]) -> list[NewJob]:
         request = json.dumps([str(config), arguments], default=_plain)
     except (TypeError, ValueError, RecursionError) as error:
         raise BadInput(f"The input is not JSON: {one_line(str(error), 120)}.") from None
-    path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
     child = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
         input=request,
@@ -34,7 +34,7 @@ def check_in_folder(config: Path, arguments: Sequence[Any]) -> list[NewJob]:
         text=True,
         errors="replace",
         cwd=config.parent,
-        env={**os.environ, "PYTHONPATH": path},
+        env={**os.environ, "PYTHONPATH": python_path()},
         check=False,
     )
     if not child.stdout:

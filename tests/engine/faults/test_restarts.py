@@ -51,7 +51,8 @@ def test_a_killed_engine_is_replaced_on_the_code_on_disk_with_one_alert(sandbox)
         assert daemon.wait(60) == 0
         assert sandbox.cli("--daemon", "--drain").returncode == 0  # This sends what is unsent.
         (alert,) = hook.alerts
-    assert all(part in alert for part in (f"pid {first}", "memory", "changed", "pipelines.py"))
+    assert all(part in alert for part in (f"pid {first}", "changed", "pipelines.py"))
+    assert "1 job running, of gated. If a pipeline takes too much memory, set memory_mb" in alert
     assert [f"pid {second}" in each.message for each in sandbox.events("restart")] == [False, True]
     assert len(sandbox.events("code")) == 1
 
@@ -111,7 +112,7 @@ def test_a_slow_step_a_locked_database_and_a_suspension_are_no_freeze(sandbox):
 def test_no_engine_outlives_its_supervisor_even_frozen(sandbox, stop):
     sandbox.write(RUNAWAY, engine={"freeze_seconds": False, "grace_seconds": 0})
     sandbox.enqueue("freezes")
-    daemon = sandbox.daemon()
+    daemon = sandbox.spawn("--daemon")  # It may freeze before it has printed a line.
     wait_for(lambda: len(sandbox.notes) == 2)
     engine, sleeper = engine_pid(sandbox), int(sandbox.notes[1])
     daemon.send_signal(stop)

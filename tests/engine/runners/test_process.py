@@ -246,6 +246,14 @@ def test_a_module_with_a_thread_works_and_a_lost_template_is_replaced(sandbox):
     assert sandbox.wait_until(job_id, "done").result == 42
 
 
+def test_a_file_named_like_a_module_of_python_does_not_replace_it(sandbox):
+    (sandbox.folder / "queue.py").write_text("raise SystemExit")
+    (sandbox.folder / "helper.py").write_text("ANSWER = 42")
+    code = "import helper\n@pipeline\ndef p(job): return helper.ANSWER"
+    sandbox.write(code, pipelines=ISOLATED)
+    assert sandbox.finish("p").job.result == 42
+
+
 def test_a_module_that_cannot_be_imported_twice_holds_the_job_and_says_so(sandbox):
     sandbox.write(
         """

@@ -9,11 +9,10 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 from csconsole.config.live import LiveConfig
-from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.pipelines.registry import Pipelines, python_path
 from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.runner import CannotIsolate
@@ -125,13 +124,12 @@ class Template:
         with far, closing(Channel(control)) as channel:
             if self.is_closed:
                 raise ConnectionAbortedError("the engine is stopping")
-            path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
             # In a session of its own, Ctrl+C does not reach a step that may still finish.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", MAIN, str(far.fileno()), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
                 cwd=config.folder,
-                env={**os.environ, "PYTHONPATH": path},
+                env={**os.environ, "PYTHONPATH": python_path()},
                 pass_fds=[far.fileno()],
                 start_new_session=True,
             )
