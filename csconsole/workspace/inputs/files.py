@@ -17,11 +17,12 @@ from csconsole.engine.pipelines.new_jobs import require_name
 from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput, nearest
 from csconsole.spreadsheets import Table, limited, opened, quoted, read_lines, read_table, row_error
-from csconsole.text import count, one_line
+from csconsole.text import count, is_formula, one_line
 from csconsole.workspace.inputs.columns import Column
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 STDIN = "-"
+EXPORT_HEADERS = ["key", "status"]
 
 
 @dataclass(frozen=True)
@@ -234,6 +235,8 @@ def _table_records(
     by_own_name = {place for each, place in places.items() if each not in mapped}
     others = sorted(set(range(len(headers))) - by_own_name)
     rows = list(table.rows)
+    if headers[:2] == EXPORT_HEADERS:
+        rows = [row._replace(cells=[*map(_as_before_export, row.cells)]) for row in rows]
     conventions = {
         convention
         for _, place, column in columns
@@ -259,6 +262,11 @@ def _table_records(
             if headers[place] or cells[place]
         }
         yield _Record(line, input, extra)
+
+
+def _as_before_export(cell: str) -> str:
+    """Without the apostrophe that kept it from being run as a formula."""
+    return cell[1:] if cell.startswith("'") and is_formula(cell[1:]) else cell
 
 
 def _places(headers: list[str], signature: Signature, mapped: Mapping[str, str]) -> dict[str, int]:

@@ -206,3 +206,14 @@ def test_log_follows_with_its_filters_and_repeats_nothing(cli, sandbox):
     lines = [json.loads(line) for line in following.log().splitlines() if line]
     assert lines == cli("log", "--json", "--site", "blog").json
     assert len(lines) == 2
+
+
+def test_an_export_can_be_corrected_and_given_back(shop, cli, sandbox):
+    shop("item", "name\n- 10%\n'tis\nbad\n", "--key", "={name}")
+    sandbox.drain()
+    cli("export", "out.csv")
+    rows = (sandbox.folder / "out.csv").read_text().replace('"bad"', '"good"')
+    said = shop("item", rows, "--key", "{key}", "--update").err
+    assert "Queued 0 jobs" in said
+    assert said.count("pdated") == 1
+    assert [job.input["name"] for job in sandbox.jobs()] == ["- 10%", "'tis", "good"]
