@@ -1,6 +1,6 @@
 """The exceptions that cross a layer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 READ_ONLY = "This is read-only: nothing was changed."
@@ -19,6 +19,18 @@ class TransientError(Exception):
 
 class PermanentError(Exception):
     """Raise this from a step to fail the job at once, with this message."""
+
+
+class Edited(Exception):
+    """An `act`, `update` or `undo` has done nothing, since it would destroy a person's work.
+
+    The job is held. If the operator releases this `difference`, `overwrite()` gives the result.
+    """
+
+    def __init__(self, message: str, difference: str, overwrite: Callable[[], object]) -> None:
+        super().__init__(message)
+        self.difference = difference
+        self.overwrite = overwrite
 
 
 class BadInput(ValueError):

@@ -8,6 +8,12 @@ from typing import Any
 ACTION_KINDS = ("once", "enqueue")
 # The `detail` of a step that `retry --from` did not forget, until the job reaches it again.
 KEPT = "Kept when the job was redone."
+# The update of a `once` is a step of its own, whose path is that of the `once` and this.
+UPDATE_SUFFIX = " (update)"
+# The reason of a job that is held because it would overwrite a person's work.
+EDITED = "edited"
+# The reason with which a replay ends when its `undo` has worked.
+UNDONE = "undone"
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
 # The reason of a job whose model calls are in a batch, and what it waits for.
@@ -55,6 +61,7 @@ class LeasedJob:
     leased_at: float
     isolated: bool = False  # It is to run in a process of its own.
     batch: bool = False  # It was queued with --batch.
+    undoing: str | None = None  # It is only replayed, to reach the `undo` of this step.
 
     @property
     def id(self) -> int:
@@ -97,6 +104,9 @@ class Step:
     detail: str | None = None
     shown: str | None = None
     result: str | None = None
+    updatable: bool = False
+    update_due: bool = False
+    corrected: str | None = None
 
 
 @dataclass(frozen=True)

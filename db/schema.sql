@@ -352,6 +352,31 @@ CREATE TABLE pruned_calls (
   PRIMARY KEY (day, site)
 ) WITHOUT ROWID;
 
+CREATE TABLE refreshes (
+  id INTEGER NOT NULL PRIMARY KEY,
+  site TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  action TEXT NOT NULL,
+  query TEXT NOT NULL,
+  job_id INTEGER NOT NULL,
+  claimed_at REAL NOT NULL,
+  published_at REAL,
+  clicks_before REAL,
+  clicks_after REAL
+);
+CREATE INDEX refreshes_site ON refreshes (site);
+
+CREATE TABLE retractions (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  owner INTEGER,
+  tries INTEGER NOT NULL DEFAULT 0,
+  wake_at REAL NOT NULL DEFAULT 0,
+  why_left TEXT
+);
+CREATE INDEX retractions_job_id ON retractions (job_id);
+
 CREATE TABLE schedules (
   name TEXT NOT NULL PRIMARY KEY,
   cron TEXT NOT NULL,
@@ -429,10 +454,14 @@ CREATE TABLE steps (
   finished_at REAL,
   shown TEXT,
   result TEXT,
-  code TEXT
+  code TEXT,
+  updatable INTEGER NOT NULL DEFAULT 0,
+  update_due INTEGER NOT NULL DEFAULT 0,
+  corrected TEXT
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL;
+CREATE INDEX steps_published ON steps (finished_at, job_id) WHERE kind = 'once' AND state = 'done';
 CREATE TRIGGER forget_batch_requests AFTER DELETE ON steps BEGIN
   DELETE FROM batch_requests WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
   UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;

@@ -91,6 +91,20 @@ UPGRADES: list[tuple[str, ...]] = [
                 WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
             UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;
             END""",
+        "ALTER TABLE steps ADD COLUMN updatable INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE steps ADD COLUMN update_due INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE steps ADD COLUMN corrected TEXT",
+        """CREATE INDEX steps_published ON steps (finished_at, job_id)
+            WHERE kind = 'once' AND state = 'done'""",
+        """CREATE TABLE retractions (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+            path TEXT NOT NULL, owner INTEGER, tries INTEGER NOT NULL DEFAULT 0,
+            wake_at REAL NOT NULL DEFAULT 0, why_left TEXT)""",
+        "CREATE INDEX retractions_job_id ON retractions (job_id)",
+        """CREATE TABLE refreshes (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
+            subject TEXT NOT NULL, action TEXT NOT NULL, query TEXT NOT NULL,
+            job_id INTEGER NOT NULL, claimed_at REAL NOT NULL, published_at REAL,
+            clicks_before REAL, clicks_after REAL)""",
+        "CREATE INDEX refreshes_site ON refreshes (site)",
     ),
 ]
 

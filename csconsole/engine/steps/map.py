@@ -79,7 +79,11 @@ class _Map:
         self._threads_ended = threading.Semaphore(0)
 
     def results(self, concurrency: int) -> list[Any]:
+        undoing = self._run.job.undoing or ""
         for index, path in enumerate(self._paths):
+            if undoing.startswith(f"{path}/"):
+                self._waiting = deque([index])
+                break
             if stored := self._run.stored.get(path):
                 self._results[index] = json.loads(stored.result or "null")
                 self._run.actions.visit_all_under(f"{path}/")
@@ -127,7 +131,8 @@ class _Map:
         path = self._paths[index]
         record = OpenStep(self._run, Step(path, "item", time.time()))
         try:
-            record.journal.admit()
+            if not self._run.job.undoing:
+                record.journal.admit()
         except EndRun:  # A pause or a stop holds for every child.
             self._waiting.clear()
             raise

@@ -4,20 +4,29 @@ The step is stored as `acting` before `act` is called, and stays so until the ou
 An OS lock is held from before that until `act` has ended, so nobody has to guess whether it has.
 """
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from csconsole.act_lock import ActLock
+from csconsole.addresses import with_address
 from csconsole.awaiting import carried_out, is_generator_function
 from csconsole.engine.execution.attempt import OpenStep, failure_of
 from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import to_json, traceback_of
 from csconsole.engine.execution.retry import retry_after
+from csconsole.engine.steps.correction import (
+    Correct,
+    hold_if_edited,
+    overwriting_if_released,
+    run_undo,
+    run_update,
+)
 from csconsole.errors import BadInput, PermanentError, Refused, TransientError
-from csconsole.records import Outcome
+from csconsole.records import Event, Outcome
 from csconsole.text import count, describe, one_line
 
 Action = Callable[[str], Any]
@@ -26,16 +35,40 @@ DRY_RUN_ENDED = "The dry run stopped before"
 STUCK_ACT_RECHECK_SECONDS = 5.0
 
 
-def once(context: ExecutionContext, act: Action, find: Action | None, step: OpenStep) -> Any:
-    if step.done:
-        return step.result
+def once(
+    context: ExecutionContext,
+    act: Action,
+    find: Action | None,
+    step: OpenStep,
+    update: Correct | None = None,
+    undo: Correct | None = None,
+) -> Any:
+    for given in (update, undo):
+        if not (given is None or callable(given)) or is_generator_function(given):
+            raise BadInput(
+                f'The update and undo of "{step.path}" should be functions of the key and the '
+                "result, with no yield."
+            )
+    if not step.done:
+        step.step.updatable = update is not None
+        _perform(context, act, find, step)
+    if step.run.job.undoing == step.path:
+        run_undo(context, undo, step)
+    if update and step.step.update_due and not step.run.job.undoing:
+        run_update(context, update, step)
+    return step.result
+
+
+def _perform(context: ExecutionContext, act: Action, find: Action | None, step: OpenStep) -> None:
+    if step.run.job.undoing:
+        step.journal.admit()  # That ends a replay.
     if not callable(act) or not (find is None or callable(find)):
         raise BadInput(f'The act and find of "{step.path}" should be functions of the key.')
     if is_generator_function(act) or is_generator_function(find):
         raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
     if step.run.job.dry_run:
         raise EndRun(Outcome("cancelled", None, f'{DRY_RUN_ENDED} "{step.path}".', step.path))
-    return _Once(context, step).perform(act, find)
+    _Once(context, step).perform(act, find)
 
 
 class _Once:
@@ -86,7 +119,7 @@ class _Once:
         if not locked:
             step.wait("settle", f'"{step.path}" was begun before.', self.settings.settle_seconds)
         try:
-            step.save(begins_work=True, state="acting", reason=None, detail=None)
+            step.save(begins_work=True, state="acting", reason=None, detail=None, update_due=False)
         except BaseException:
             self.lock.release()
             raise
@@ -94,7 +127,7 @@ class _Once:
     def _tracked(self, act: Action) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
         try:
-            self.returned.append(carried_out(act(self.key), "act"))
+            self.returned.append(overwriting_if_released(self.step, act, self.key))
             return self.returned[0]
         finally:
             self.journal.act_ended(self.step.path)
@@ -147,6 +180,7 @@ class _Once:
 
     def _act_failed(self, error: BaseException, find: Action | None) -> NoReturn:
         step = self.step
+        hold_if_edited(step, error)
         if isinstance(error, TransientError):
             step.step = replace(step.step, state="open")
             step.fail_with(error)
@@ -172,5 +206,6 @@ class _Once:
             # It has happened, whatever it returned. A retry goes on with None.
             step.save(result="null", detail=f"It happened, but: {error}", **done)
             raise EndRun(replace(failure_of(step.step), reason="error")) from None
-        step.save(result=text, detail=None, **done)
+        said = with_address(f'"{step.path}" happened', json.loads(text))
+        step.save(event=Event("published", said, step.path), result=text, detail=None, **done)
         return step.result

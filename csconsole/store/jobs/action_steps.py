@@ -1,5 +1,6 @@
 """The steps that change the world outside their job, and the marks that edits and redos leave."""
 
+import json
 from collections.abc import Iterable
 
 from csconsole.records import ACTION_KINDS, KEPT, Lease
@@ -11,10 +12,27 @@ from csconsole.store.sql import Row, Sql
 def begun(sql: Sql, job_id: int) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
     return sql.rows(
-        f"""SELECT id, path, kind, state, detail, result FROM steps
+        f"""SELECT id, path, kind, state, detail, shown, result, finished_at, corrected FROM steps
         WHERE job_id = ? AND kind IN {ACTION_KINDS} AND state IN ('done', 'acting') ORDER BY id""",
         (job_id,),
     )
+
+
+def mark_for_update(sql: Sql, job_id: int, from_path: str) -> None:
+    """An action in doubt is marked too, since it may turn out to have happened."""
+    sql.run(
+        """UPDATE steps SET update_due = 1
+        WHERE job_id = ?1 AND id >= (SELECT id FROM steps WHERE job_id = ?1 AND path = ?2)
+        AND kind = 'once' AND state IN ('done', 'acting') AND corrected IS NOT 'retracted'""",
+        (job_id, from_path),
+    )
+
+
+def allow_overwrite(sql: Sql, job_id: int, path: str) -> None:
+    """For a step that is held with a difference."""
+    step = (Steps.job_id == job_id) & (Steps.path == path)
+    shown = json.loads(sql.value(Steps.select(Steps.shown).where(step))) | {"released": True}
+    sql.run(Steps.update(state="open", shown=json.dumps(shown)).where(step))
 
 
 def position(sql: Sql, job_id: int, path: str) -> int | None:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.records import ACTION_KINDS, KEPT, NOT_BEFORE
+from csconsole.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUFFIX
 from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, queue, schedules
+from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.text import state_of
 
@@ -61,6 +62,8 @@ def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> Non
     job = _job_for(sql, "retry" if from_step is None else "retry_from", seen)
     claims.take_again(sql, job["id"])
     if from_step is not None:
+        from_step = from_step.removesuffix(UPDATE_SUFFIX)
+        action_steps.mark_for_update(sql, job["id"], from_step)
         _forget_from(sql, job, from_step)
     _start_afresh(sql, job)
     _move(sql, now, job, "retry", f'Retried from "{from_step}".' if from_step else "Retried.")
@@ -110,6 +113,8 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
         )
     if reason in ("review", "drift"):  # a review shows the evidence of drift too
         sql.run("UPDATE steps SET reason = NULL WHERE job_id = ? AND reason = 'drift'", key)
+    if reason == EDITED:
+        action_steps.allow_overwrite(sql, job["id"], job["step"])
     if reason == "code_changed":
         sql.run("UPDATE steps SET reason = 'waived' WHERE job_id = ? AND reason = 'skipped'", key)
     _ask_the_judge_again(sql, job)
@@ -151,6 +156,11 @@ def _job_for(sql: Sql, action: str, seen: Seen) -> Row:
         )
     if job["owner"] and action in ("retry", "retry_from"):
         raise Refused(f"Job {seen.id} is still finishing a step. Try again when that has ended.")
+    if action != "cancel" and retractions.is_pending(sql, seen.id):
+        raise Refused(
+            f"Job {seen.id} is being retracted. The engine finishes that, "
+            f"and so does `csconsole retract {seen.id}`."
+        )
     return job
 
 

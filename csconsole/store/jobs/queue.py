@@ -2,6 +2,7 @@
 
 from csconsole.records import NOT_BEFORE, ROOM, NewJob
 from csconsole.store.jobs import next_job
+from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
@@ -122,6 +123,8 @@ def restart_waits_from_the_future(sql: Sql, now: float) -> None:
 def has_work(sql: Sql, owner: int, held_by: set[str]) -> bool:
     """Whether any job can still move without a person, a new day, or a change to `held_by`."""
     if sql.value("SELECT 1 FROM jobs WHERE owner = ? LIMIT 1", (owner,)):
+        return True
+    if retractions.any_pending(sql):
         return True
     paused = {row["site"] for row in sql.rows("SELECT site FROM pauses")}
     if "" in paused:

@@ -18,21 +18,27 @@ def of_job(sql: Sql, job_id: int) -> list[Step]:
 
 
 def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None) -> None:
-    """An action that is found to have happened keeps the code version that began it."""
+    """An action that is found to have happened keeps the code version that began it.
+
+    One that is updated keeps the time at which it happened.
+    """
     done = step.state == "done"
     leases.hold(sql, now, lease, attempts=step.attempts, stored=done, code=code)
     sql.run(
         """INSERT INTO steps (job_id, path, kind, state, attempts, reason, detail, shown, result,
-            started_at, finished_at, code) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            started_at, finished_at, code, updatable, update_due, corrected)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT DO UPDATE
-        SET (kind, state, attempts, reason, detail, shown, result, finished_at, code)
-            = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?11,
+        SET (kind, state, attempts, reason, detail, shown, result, updatable, update_due, corrected,
+            finished_at, code)
+            = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?13, ?14, ?15,
+                iif(state = 'done' AND kind = 'once', finished_at, ?11),
                 iif(state = 'acting' AND ?4 != 'open' AND attempts >= ?5, code, ?12))""",
         (
             *(lease.job_id, step.path, step.kind, step.state, step.attempts, step.reason),
             *(step.detail and redact(step.detail), step.shown, step.result, step.started_at),
             now if step.state in ("done", "failed") else None,
-            code,
+            *(code, step.updatable, step.update_due, step.corrected),
         ),
     )
 

@@ -9,6 +9,7 @@ STATUSES = ("queued", "running", "done", "failed", "quarantined", "cancelled")
 _KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in STATUSES)
 READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
 UNPRUNED_FAILURE = "(status = 'failed' OR status = 'cancelled') AND NOT pruned"
+PUBLISHED = "kind = 'once' AND state = 'done'"
 # A dry run never goes on, so however it ended, it waits for nobody.
 STOPPED = "(status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run"
 
@@ -104,7 +105,8 @@ END""",
 class Steps(Record):
     job_id = IntegerField()
     path = TextField()  # the step's name, behind those of the maps around it
-    kind = TextField()  # the Job call; `item` for a map's child, `code` for between steps
+    # The Job call; or `item` (a map's child), `code` (between steps), `correction` (an update).
+    kind = TextField()
     # done; open (more attempts to come); failed or held (for good, until a person acts);
     # acting (a `once` whose outcome is not known).
     state = TextField()
@@ -119,12 +121,30 @@ class Steps(Record):
     shown = TextField(null=True)  # JSON: what a review puts before the operator
     result = TextField(null=True)
     code = TextField(null=True)  # the version of the code and prompts that ran it
+    # The rest is for a `once`.
+    updatable = flag()  # it had an `update` when it last ran
+    update_due = flag()  # set by `retry --from`
+    corrected = TextField(null=True)  # updated or retracted
 
 
 Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))
 Steps.add_index(
     Steps.index(Steps.code, Steps.job_id, where=SQL("code IS NOT NULL"), name="steps_code")
 )
+Steps.add_index(
+    Steps.index(Steps.finished_at, Steps.job_id, where=SQL(PUBLISHED), name="steps_published")
+)
+
+
+class Retractions(Record):
+    """Each `once` that `retract` is to undo, or has had to leave."""
+
+    job_id = IntegerField(index=True)
+    path = TextField()
+    owner = IntegerField(null=True)  # a process; the engine steps in for one that has ended
+    tries = counter()
+    wake_at = FloatField(constraints=[SQL("DEFAULT 0")])
+    why_left = TextField(null=True)
 
 
 class Turns(Record):

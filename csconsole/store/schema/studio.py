@@ -42,3 +42,17 @@ class Pieces(Record):
 
     class Meta:
         primary_key = CompositeKey("site", "subject")
+
+
+class Refreshes(Record):
+    """Each time that the studio has set out to improve or retitle one of its pieces."""
+
+    site = TextField(index=True)
+    subject = TextField()  # the piece's
+    action = TextField()
+    query = TextField()
+    job_id = IntegerField()
+    claimed_at = FloatField()
+    published_at = FloatField(null=True)
+    clicks_before = FloatField(null=True)
+    clicks_after = FloatField(null=True)

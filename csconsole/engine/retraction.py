@@ -1,0 +1,144 @@
+"""Carries out stored retractions. An `undo` is a closure, so its job is replayed to reach it."""
+
+import random
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NoReturn, cast
+
+from csconsole.backoff import backoff
+from csconsole.engine.execution.journal import EndRun, Entry, Journal
+from csconsole.engine.runners.runner import outcome_of
+from csconsole.engine.runtime import Runtime
+from csconsole.errors import Refused
+from csconsole.records import UNDONE, Event, Lease, LeasedJob, Outcome, Step
+from csconsole.store.jobs import steps
+from csconsole.store.publishing import retractions
+from csconsole.store.sql import Row
+from csconsole.text import count
+
+# So many deaths of the process are allowed beyond retry.max_attempts.
+SPARE_TRIES = 2
+
+
+class ReplayJournal:
+    """Gives a job's stored steps, and ends the run at anything else, so nothing new can start."""
+
+    def __init__(self, stored: list[Step]) -> None:
+        self._stored = stored
+        self._path = ""
+
+    def steps(self) -> list[Step]:
+        return self._stored
+
+    def progress(self, path: str) -> None:
+        self._path = path
+
+    def save(self, entry: Entry) -> Step:
+        if not entry.attempt:
+            self._stop()
+        said = " ".join(entry.attempt.reasons)
+        raise EndRun(Outcome("failed", "error", f"The replay of its job failed: {said}"))
+
+    def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
+        pass
+
+    def log(self, event: Event) -> None:
+        pass
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        return False
+
+    def __getattr__(self, name: str) -> Any:
+        return self._stop
+
+    def _stop(self, *args: object, **kwargs: object) -> NoReturn:
+        said = (
+            f'The replay stopped at "{self._path}", which the job has not stored. '
+            "The code has changed, or a redo has not got that far."
+        )
+        raise EndRun(Outcome("failed", "error", said))
+
+
+def retract_all(runtime: Runtime) -> None:
+    """Returns when this process has no retraction left, or is stopping."""
+    while (wake_at := _retract_due(runtime)) is not None:
+        if runtime.stopping.wait(wake_at - time.time()):
+            return
+
+
+class Retractor:
+    """In the engine: takes the retractions that the console asked for, or a dead command left."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._thread: threading.Thread | None = None
+
+    def tick(self) -> None:
+        runtime = self._runtime
+        if (self._thread and self._thread.is_alive()) or runtime.stopping.is_set():
+            return
+        if runtime.store.peek(retractions.any_for, time.time(), runtime.process_id):
+            self._thread = threading.Thread(target=self._work, name="retract", daemon=True)
+            self._thread.start()
+
+    def _work(self) -> None:
+        with suppress(Refused):  # The engine has closed its store, and the next one goes on.
+            self._runtime.store.write(retractions.adopt, self._runtime.process_id)
+            _retract_due(self._runtime)
+
+
+def _retract_due(runtime: Runtime) -> float | None:
+    """One try at each that is due. Returns when the next is, if any is left."""
+    waiting: dict[int, float] = {}  # by job, whose older actions wait behind the newer one
+    job_id, stored = 0, []
+    for row in runtime.store.read(retractions.pending, runtime.process_id):
+        if runtime.stopping.is_set():
+            return None
+        if row["job_id"] in waiting:
+            continue
+        if row["job_id"] != job_id:
+            job_id, stored = row["job_id"], runtime.store.read(steps.of_job, row["job_id"])
+        wake_at = row["wake_at"] if row["wake_at"] > time.time() else _try(runtime, row, stored)
+        if wake_at is not None:
+            waiting[job_id] = wake_at
+    return min(waiting.values(), default=None)
+
+
+def _try(runtime: Runtime, row: Row, stored: list[Step]) -> float | None:
+    """Returns when to try again, if ever."""
+    config, tries = runtime.config.latest, row["tries"] + 1
+    if tries > config.retry.max_attempts + SPARE_TRIES:
+        why = f"Its process died or failed {count(row['tries'], 'time')} in the undo."
+        runtime.persist(retractions.leave, row["id"], why)
+        return None
+    input = runtime.store.write(retractions.begin, row["id"], runtime.process_id)
+    if input is None:
+        return None
+    job = LeasedJob(
+        *(Lease(row["job_id"], 0), row["pipeline"], row["site"], row["key"], input),
+        dry_run=False,
+        leased_at=time.time(),
+        isolated=row["pipeline"] in config.isolated_pipelines,
+        undoing=row["path"],
+    )
+    outcome = outcome_of(runtime.runner, job, cast(Journal, ReplayJournal(stored)))
+    if outcome is None:
+        return None
+    if outcome.reason == UNDONE:
+        runtime.persist(retractions.finish, row["job_id"], row["path"])
+    elif outcome.status == "queued" and tries < config.retry.max_attempts:
+        wait = backoff(tries, config.retry.backoff_seconds, None, random.random())
+        wake_at = max(time.time() + wait, outcome.wake_at or 0)
+        runtime.persist(retractions.put_off, row["id"], wake_at, outcome.detail or "")
+        return wake_at
+    else:
+        runtime.persist(retractions.leave, row["id"], _why_left(outcome))
+    return None
+
+
+def _why_left(outcome: Outcome) -> str:
+    if outcome.reason == "code_changed":  # Its advice is for a job that is held.
+        return f"The code has changed. {(outcome.detail or '').partition('. ')[0].rstrip('.')}."
+    return outcome.detail or "The code has changed, and no longer reaches it."

@@ -1,0 +1,108 @@
+"""Puts right a `once` that has happened: its `update` after a redo, and its `undo` on `retract`.
+
+Both are safe to repeat, so neither is ever in doubt. They hold the lock of the `once`, so that one
+which has timed out cannot finish after the next.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from csconsole.act_lock import ActLock
+from csconsole.addresses import with_address
+from csconsole.awaiting import carried_out
+from csconsole.engine.execution import retry
+from csconsole.engine.execution.attempt import OpenStep
+from csconsole.engine.execution.context import ExecutionContext
+from csconsole.engine.execution.journal import EndRun
+from csconsole.engine.execution.results import to_json
+from csconsole.errors import Edited, TransientError
+from csconsole.records import EDITED, UNDONE, UPDATE_SUFFIX, Event, Outcome, Step
+from csconsole.text import describe, without_secrets
+
+Correct = Callable[[str, Any], Any]
+
+
+def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> None:
+    """It is a step of its own, with its own attempts, which the next redo forgets."""
+    run, path = once.run, once.path + UPDATE_SUFFIX
+    step = OpenStep(run, run.stored.get(path) or Step(path, "correction", time.time()))
+
+    def failed(error: BaseException) -> NoReturn:
+        hold_if_edited(step, error)
+        step.fail_with(error)
+
+    def call() -> str:
+        given = _locked(once, lambda key: overwriting_if_released(step, update, key, once.result))
+        return to_json(given, f'The result of the update of "{once.path}"')
+
+    if not step.done:
+        step.journal.progress(path)
+        step.hold_if_drifted()
+        step.journal.admit()
+        step.succeed(context.timed(call, step, on_error=failed))
+    result = once.step.result if step.result is None else step.step.result
+    said = with_address(f'"{once.path}" was updated', json.loads(result or "null"))
+    once.save(
+        event=Event("updated", said, once.path),
+        result=result,
+        reason=None,
+        detail=None,
+        corrected="updated",
+        update_due=False,
+        updatable=True,
+    )
+
+
+def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) -> NoReturn:
+    """Ends the replay. The undo runs where the pipeline gave it, while its variables still hold."""
+
+    def failed(error: BaseException) -> NoReturn:
+        if isinstance(error, Edited):
+            raise EndRun(Outcome("failed", EDITED, f"{error} Remove it by hand."))
+        status = "queued" if retry.is_transient(error) else "failed"
+        wake_at = time.time() + (retry.retry_after(error) or 0)
+        raise EndRun(
+            Outcome(status, "error", f"Its undo failed: {describe(error)}", wake_at=wake_at)
+        )
+
+    if undo is None:
+        raise EndRun(Outcome("failed", "error", "It has no undo."))
+    context.timed(
+        lambda: _locked(once, lambda key: carried_out(undo(key, once.result), "undo")),
+        once,
+        on_error=failed,
+    )
+    raise EndRun(Outcome("cancelled", UNDONE))
+
+
+def overwriting_if_released(step: OpenStep, write: Callable[..., Any], *arguments: Any) -> Any:
+    """A release covers the difference that was shown, so another edit needs another release."""
+    try:
+        return carried_out(write(*arguments), "act" if step.step.kind == "once" else "update")
+    except Edited as edited:
+        if json.loads(step.step.shown or "{}") != _shown(edited) | {"released": True}:
+            raise
+        return edited.overwrite()
+
+
+def hold_if_edited(step: OpenStep, error: BaseException) -> None:
+    if isinstance(error, Edited):
+        step.save(state="held", shown=json.dumps(_shown(error)), reason=None, detail=None)
+        step.quarantine(EDITED, f"{error} Release the job to overwrite it, or cancel to leave it.")
+
+
+def _shown(edited: Edited) -> dict[str, Any]:
+    return {"difference": without_secrets(edited.difference)}
+
+
+def _locked(once: OpenStep, work: Callable[[str], Any]) -> Any:
+    key = once.run.key_for(once.path)
+    lock = ActLock(once.run.environment.database, key)
+    if not lock.acquire():
+        raise TransientError(f'An earlier change to "{once.path}" is still running.')
+    try:
+        return work(key)
+    finally:
+        lock.release()

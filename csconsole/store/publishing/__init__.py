@@ -1,0 +1,1 @@
+"""What has gone out through a `once`, and its corrections."""
