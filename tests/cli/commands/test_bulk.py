@@ -209,11 +209,11 @@ def test_log_follows_with_its_filters_and_repeats_nothing(cli, sandbox):
 
 
 def test_an_export_can_be_corrected_and_given_back(shop, cli, sandbox):
+    sandbox.write("@pipeline\ndef item(job, name: str): assert name != 'bad'")
     shop("item", "name\n- 10%\n'tis\nbad\n", "--key", "={name}")
     sandbox.drain()
     cli("export", "out.csv")
     rows = (sandbox.folder / "out.csv").read_text().replace('"bad"', '"good"')
     said = shop("item", rows, "--key", "{key}", "--update").err
-    assert "Queued 0 jobs" in said
-    assert said.count("pdated") == 1
+    assert said.endswith("Queued 0 jobs; 3 rows had a job already.\nUpdated 1 job.\n")
     assert [job.input["name"] for job in sandbox.jobs()] == ["- 10%", "'tis", "good"]
