@@ -191,6 +191,7 @@ class PriceTable(Table):
     cache_read: Usd | None = None
     cache_write: Usd | None = None
     cache_write_1h: Usd | None = None
+    input_limit: Annotated[Tokens, Field(ge=1)] | None = None
 
 
 class KillSwitchTable(Table):

@@ -73,7 +73,8 @@ class TokenCounter:
             return self._input_limits.setdefault((provider, model), limit)
         raise CallFailed(
             f"The provider of {model} cannot count the tokens of a PDF or an image, and the "
-            "model's input limit is not known, so no cap could hold.",
+            "model's input limit is not known, so no cap could hold. Give its context length as "
+            f'input_limit under [prices."{model}"].',
             Cause.BAD_REQUEST,
         )
 

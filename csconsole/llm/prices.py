@@ -118,6 +118,8 @@ def price_for(config: Config, model: str) -> Price:
 
 def input_limit_of(config: Config, model: str) -> int | None:
     """The most tokens that a model reads, if the config or the library says."""
+    if (table := config.prices.get(model)) and table.input_limit:
+        return table.input_limit
     seller = _seller(config, model)
     return getattr(_in_library(seller.base_url, seller.model_id(model)), "context_window", None)
 

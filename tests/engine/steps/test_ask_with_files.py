@@ -91,6 +91,16 @@ def test_with_no_count_the_whole_input_limit_is_reserved_or_the_call_refused(
     assert simulator.ledger == []
 
 
+def test_the_config_can_give_an_input_limit_that_the_server_does_not(sandbox, simulator, asked):
+    simulator.has_models_api = False
+    job = sandbox.finish("read", {"role": "other"}).job
+    assert 'input_limit under [prices."other:small"]' in job.detail
+    sandbox.configure(prices={"other:small": {"input_limit": 250_000}})
+    assert "may use 250,099 tokens" in sandbox.finish("read", {"role": "other"}).job.detail
+    sandbox.configure(prices={"other:small": {"input_limit": 50_000}})
+    assert sandbox.finish("read", {"role": "other"}).job.result == "good"
+
+
 def test_a_server_that_would_drop_a_pdf_is_not_paid(sandbox, simulator, asked):
     simulator.ignores_documents = True
     job = sandbox.finish("read").job
