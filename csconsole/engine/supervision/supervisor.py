@@ -22,6 +22,8 @@ LONGEST_WAIT_SECONDS = 30.0
 STEADY_SECONDS = 60.0
 # A few heartbeats may be late on a busy machine.
 PATIENCE_SECONDS = 5.0
+# A console draws nothing until its engine is ready, so it cannot wait for ever.
+MOST_DEATHS_BEFORE_A_CONSOLE = 3
 
 
 class Supervisor:
@@ -45,6 +47,7 @@ class Supervisor:
         self._limits = Limits()
         self._silent_seconds = 0.0
         self._has_loaded = False
+        self._was_ready = False
         self._logged: int | None = None
         self._woken: SimpleQueue[None] = SimpleQueue()  # An Event is not safe in a signal handler.
 
@@ -62,6 +65,10 @@ class Supervisor:
             if not ending or time.monotonic() - began > STEADY_SECONDS:
                 deaths = 0
             deaths += ending is not None
+            is_awaited = self._under_console and not self._was_ready
+            if ending and is_awaited and deaths >= MOST_DEATHS_BEFORE_A_CONSOLE:
+                advice = "`csconsole --daemon` shows its error."
+                return Exit(1, f"The engine {ending.how} as it started.\n{advice}", False)
             while not (child := self._restart(deaths, ending)):
                 if self.is_stopping:
                     return Exit(0)
@@ -121,6 +128,7 @@ class Supervisor:
                 elif "loaded" in message:
                     self._has_loaded = True
                 elif "ready" in message:
+                    self._was_ready = True
                     self._on_ready(message["ready"])
                 elif "exit" in message:
                     said = Exit(**message["exit"])

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from csconsole.engine.supervision.process_tree import is_alive
+from csconsole.errors import Refused
 from tests.engine.faults.gated import CODE
 from tests.support.processes import engine_pid, has_ended
 from tests.support.servers.webhook import webhook
@@ -139,6 +140,16 @@ def test_an_import_that_kills_the_first_engine_is_an_error_and_no_loop(sandbox):
     sandbox.write("os._exit(0)")
     ended = sandbox.cli("--daemon")
     assert (ended.returncode, "exited with code 0 as it started" in ended.stderr) == (2, True)
+
+
+def test_a_console_does_not_wait_for_ever_for_an_engine_that_loads_and_then_dies(sandbox):
+    sandbox.write("""
+        from csconsole.engine.engine import Engine
+
+        Engine.start = lambda engine: os._exit(7)
+    """)
+    with pytest.raises(Refused, match="exited with code 7 as it started"):
+        sandbox.workspace.hosting.supervise()
 
 
 def test_a_thread_left_running_is_ended_by_a_new_engine_after_the_other_steps(sandbox):
