@@ -14,7 +14,7 @@ from csconsole.text import one_line
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.resources import Resources
 
-MODEL_KINDS = ("ask", "agent", "route")
+MODEL_KINDS = ("ask", "agent", "claude_agent", "route")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
         last, role = judged[-1], JUDGE
         request = last.request or {}
         case, notes = golden_writing.verdict_case(request, last.output or "", verdict)
-    elif kind == "agent":
+    elif kind in ("agent", "claude_agent"):
         raise Refused(
             f'"{step}" is an agent, and a comparison would have to run its tools for real.\n'
             "Add an ask or route step, or write a case by hand."

@@ -1,17 +1,14 @@
 """`McpServer`: where a server is, and which of its tools an agent may use."""
 
-import json
 import shlex
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from os import PathLike, fspath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from csconsole.config.secrets import hide_variables
 from csconsole.errors import BadInput
+from csconsole.extras import require_extra
 from csconsole.text import one_line
 
 
@@ -33,8 +30,7 @@ class McpServer:
     def __post_init__(self) -> None:
         if problem := self._problem():
             raise BadInput(f"McpServer {problem}.")
-        if find_spec("mcp") is None:
-            raise BadInput(f"McpServer needs the mcp extra. Install it: {_install_command()}")
+        require_extra("mcp", "mcp", "McpServer")
         # A password can also stand in the URL, or in a URL among the arguments.
         parts = {f"part {at}": part for at, part in enumerate([self.url or "", *self.arguments])}
         hide_variables({**parts, **self.env, **self.headers})
@@ -80,15 +76,3 @@ def _is_http(url: object) -> bool:
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
-
-
-def _install_command() -> str:
-    """By the clone's path, since the name on PyPI belongs to another project."""
-    from importlib.metadata import PackageNotFoundError, distribution
-
-    clone = "/path/to/your/clone"
-    with suppress(PackageNotFoundError):
-        origin = json.loads(distribution("csconsole").read_text("direct_url.json") or "{}")
-        if "dir_info" in origin:
-            clone = unquote(urlsplit(origin["url"]).path)
-    return shlex.join([sys.executable, "-m", "pip", "install", f"{clone}[mcp]"])
