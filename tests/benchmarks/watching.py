@@ -3,8 +3,8 @@
 python -m tests.benchmarks.watching [JOBS [IDLE_SECONDS]]
 
 An output's cost is all that watching adds to its job: measuring, reading the
-baseline, assessing, storing the signals, and the kill switch's count. It adds no commit. Each
-output has a prompt that is as long, which is measured too.
+baseline, assessing, storing the signals, and the kill switch's count. It adds no commit. In all
+rows but the first, an output has a prompt that is as long, which is measured too.
 """
 
 import json
@@ -27,7 +27,9 @@ from tests.support.workspaces import Sandbox
 TARGET_MS = 5
 OUTPUTS, LEARNING = 100, 20
 CYRILLIC = str.maketrans("abcdefgijklmnoruvz", "абцдефгијклмнорувз")
+NO_INPUT = "a one-word prompt"
 FORMS = {
+    NO_INPUT: (2000, str),
     "Markdown": (2000, str),
     "Cyrillic letters": (2000, lambda text: text.translate(CYRILLIC)),
     "JSON": (2000, lambda text: json.dumps({"title": "A title", "parts": text.split("\n\n")})),
@@ -65,11 +67,11 @@ def row(what, figure, target, met):
 def outputs_cost(sandbox, simulator):
     parts = [timed(baselines, "measure_attempt"), timed(baselines, "observe")]
     parts.append(timed(kill_switch, "after_job"))
-    simulator.respond = lambda asked: asked.prompt
     for number, (name, (words, form)) in enumerate(FORMS.items()):
         writer = Writer(random.Random(1))
-        prompts = (form(writer.article(words, 8, 6)) for _ in range(LEARNING + OUTPUTS))
-        rows = [({"prompt": prompt}, None) for prompt in prompts]
+        texts = [form(writer.article(words, 8, 6)) for _ in range(LEARNING + OUTPUTS)]
+        rows = [({} if name == NO_INPUT else {"prompt": text}, None) for text in texts]
+        simulator.respond = lambda asked, texts=texts: texts.pop(0)
         sandbox.workspace.actions.enqueue("post", rows, f"site{number}")
         sandbox.drain()
         assert not sandbox.status().pauses
