@@ -268,6 +268,22 @@ CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs BEGIN
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
 END;
 
+CREATE TABLE marks (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  attempt_id INTEGER NOT NULL,
+  site TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  at REAL NOT NULL,
+  lot REAL,
+  verdict TEXT,
+  marked_at REAL
+);
+CREATE INDEX marks_job_id ON marks (job_id);
+CREATE INDEX marks_at ON marks (at);
+CREATE INDEX marks_marked_at ON marks (marked_at);
+CREATE INDEX marks_waiting ON marks (lot) WHERE verdict IS NULL;
+
 CREATE TABLE memory (
   site TEXT NOT NULL,
   key TEXT NOT NULL,

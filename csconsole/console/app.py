@@ -26,6 +26,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import excerpt, printable, redact
 from csconsole.workspace import Workspace
+from csconsole.workspace.quality.spot_checks import Mark
 
 T = TypeVar("T")
 V = TypeVar("V", bound=View[Any])
@@ -79,6 +80,7 @@ class Console(App[None], inherit_bindings=False):
         self.footer = Footer()
         self.dialogs = Dialogs(self.keyboard)
         self.drafts: dict[Seen, str] = {}  # edited reviews that are not released yet
+        self.last_mark: Mark | None = None  # until it is made a golden case
         self.failure: str | None = None
         self.is_suspended = False
         self._share_terminal = share_terminal

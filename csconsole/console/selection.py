@@ -7,6 +7,7 @@ from functools import cached_property
 from csconsole.store.jobs.actions import Seen
 from csconsole.workspace.inbox import StoppedJob
 from csconsole.workspace.jobs import JobRow
+from csconsole.workspace.quality.spot_checks import Mark
 
 ShownJob = JobRow | StoppedJob
 
@@ -20,6 +21,8 @@ class Selection:
     schedule: str | None = None
     role: str | None = None
     series: tuple[str, str | None, str | None] | None = None  # site, pipeline and step
+    mark: Mark | None = None  # an output that is put before the operator
+    has_spot_checks: bool = False  # the row says that some wait
     full_text: str = ""  # what Enter shows, for a row that is cut short
 
     def allowing(self, action: str) -> list[ShownJob]:

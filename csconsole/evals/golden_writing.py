@@ -70,7 +70,7 @@ def verdict_case(request: Table, text: str, verdict: str) -> tuple[Table, list[s
     specs = [spec for spec in request["checks"] if isinstance(spec, dict)]
     rubrics = [spec for spec in specs if spec["check"] == "rubric"]
     if not rubrics:
-        raise BadInput("That step has no rubric, so the judge has no part in it. Drop --verdict.")
+        raise BadInput("That step has no rubric, so the judge has no part in it. Give it one.")
     field, output = rubrics[0].get("field"), text
     if request["schema"]:
         with suppress(ValueError):

@@ -32,6 +32,7 @@ _DROP_OUTPUTS = (
     "DELETE FROM batch_requests WHERE job_id = ? AND batch_id IS NULL",
     """DELETE FROM events
     WHERE job_id = ? AND NOT by_operator AND id < (SELECT max(id) FROM events)""",
+    "DELETE FROM marks WHERE job_id = ? AND verdict IS NULL",
     # A poll that found nothing to do leaves no more than its own row, and its verdicts.
     """DELETE FROM steps WHERE job_id = (SELECT id FROM jobs WHERE id = ?1 AND routine)
     AND kind != 'once' AND path NOT IN (SELECT path FROM attempts WHERE job_id = ?1)""",

@@ -4,13 +4,14 @@ docs/reference/watching.md defines it.
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from csconsole.money import dollars
 from csconsole.store import events
 from csconsole.store.sql import Sql
-from csconsole.store.watch import history
+from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line
+from csconsole.watch import sampling
 from csconsole.watch.needs import Need
 from csconsole.watch.open_needs import LiveState, what_needs_you
 
@@ -18,6 +19,8 @@ DAY_SECONDS = 86_400
 # A shorter gap between two engines is a restart.
 DOWNTIME_SECONDS = 300
 LISTED_EVENTS = 50
+# One night's sample would be too small to say anything.
+SHORTEST_SAMPLE_SECONDS = 30 * DAY_SECONDS
 NO_DATA = "no data"
 
 
@@ -50,6 +53,36 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """A pipeline's spot checks."""
+
+    pipeline: str
+    marked: int
+    bad: int
+    waiting: int
+
+    @property
+    def bad_rate(self) -> float | None:
+        return self.bad / self.marked if self.marked else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return sampling.interval(self.bad, self.marked) if self.marked else None
+
+    @property
+    def sentence(self) -> str:
+        if self.interval is None:
+            return f"{self.pipeline}: no output is marked yet."
+        (low, high), verb = self.interval, "is" if 1 in (self.bad, self.marked) else "are"
+        form = "{:.1%}" if high < 0.1 else "{:.0%}"
+        return (
+            f"{self.pipeline}: {self.bad:,} of {count(self.marked, 'marked output')} {verb} bad: "
+            f"{form.format(self.bad_rate)}, and likely between {form.format(low)} and "
+            f"{form.format(high)}."
+        )
+
+
+@dataclass(frozen=True)
 class Unattended:
     days: float
     since: float
@@ -74,6 +107,12 @@ class Report:
     sites: dict[str, Figures]
     needs: list[Need]  # worst first
     happened: list[NotableEvent]  # oldest first
+    spot_checks: list[Sample] = field(default_factory=list, kw_only=True)
+
+    @property
+    def spot_checks_title(self) -> str:
+        days = max(self.until - self.since, SHORTEST_SAMPLE_SECONDS) / DAY_SECONDS
+        return f"Spot checks of what passed in {days:,.0f} days"
 
     @property
     def headlines(self) -> list[tuple[str, str, str]]:
@@ -156,6 +195,10 @@ def compile_report(
         total=Figures(**sum(counted.values(), Counter[str]())),
         sites={name: Figures(**counted[name]) for name in sorted(counted) if name},
         needs=what_needs_you(sql, now, live_state or LiveState(), site),
+        spot_checks=[
+            Sample(*row)
+            for row in marks.sample_counts(sql, min(since, now - SHORTEST_SAMPLE_SECONDS), site)
+        ],
         happened=[
             NotableEvent(at, kind, whose, one_line(message, 600))
             for at, kind, whose, message in history.notable_events(sql, since, site, LISTED_EVENTS)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from csconsole.workspace.jobs import Jobs
     from csconsole.workspace.models import Models
     from csconsole.workspace.overview import Overview
+    from csconsole.workspace.quality.spot_checks import SpotChecks
     from csconsole.workspace.watch import Watch
 
 
@@ -91,6 +92,12 @@ class Workspace:
         from csconsole.workspace.overview import Overview
 
         return Overview(self.resources)
+
+    @cached_property
+    def spot_checks(self) -> "SpotChecks":
+        from csconsole.workspace.quality.spot_checks import SpotChecks
+
+        return SpotChecks(self.resources)
 
     @cached_property
     def watch(self) -> "Watch":

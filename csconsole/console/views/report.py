@@ -45,6 +45,8 @@ def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
     blocks.append(Para(report.summary))
     needs = [Para(need.sentence, label="- ") for need in report.needs]
     blocks += section("Needs you", *needs or [Para("Nothing.")])
+    samples = (Para(sample.sentence, label="- ") for sample in report.spot_checks)
+    blocks += section(report.spot_checks_title, *samples)
     if report.sites:
         name_width = min(20, max(map(len, report.sites)) + 1)
         columns = max(1, (width - name_width - 1) // 10)

@@ -64,6 +64,22 @@ class Outputs(Record):
         primary_key = CompositeKey("series_id", "number")
 
 
+class Marks(Record):
+    """Outputs that passed and were then put before the operator, and the verdict on each."""
+
+    job_id = IntegerField(index=True)
+    attempt_id = IntegerField()
+    site = TextField()
+    pipeline = TextField()
+    at = FloatField(index=True)
+    lot = FloatField(null=True)  # its place in the random sample; none for a rejection in review
+    verdict = TextField(null=True)  # pass or fail
+    marked_at = FloatField(null=True, index=True)
+
+
+Marks.add_index(Marks.index(Marks.lot, where=SQL("verdict IS NULL"), name="marks_waiting"))
+
+
 class Alerts(Record):
     incident = TextField()  # what it is about, so that it is said once
     title = TextField()

@@ -1,0 +1,88 @@
+"""Outputs that passed their checks, and what the operator says of them."""
+
+import json
+import time
+from dataclasses import dataclass
+
+from csconsole.errors import BadInput, Refused
+from csconsole.store import events
+from csconsole.store.sql import Sql
+from csconsole.store.watch import marks
+from csconsole.workspace.jobs import build
+from csconsole.workspace.resources import Resources
+
+IN_WORDS = {"pass": "good", "fail": "bad"}
+LARGEST_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Mark:
+    id: int
+    job_id: int
+    attempt_id: int
+    site: str
+    pipeline: str
+    path: str
+    at: float
+    lot: float | None  # None for a rejection in review
+    verdict: str | None  # pass or fail; None while it waits
+
+    @property
+    def about(self) -> str:
+        return f'"{self.path}" of job {self.job_id}'
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What the operator reads. The judge's findings are left out, so that they sway nobody."""
+
+    output: str
+    prompt: str
+    system: str | None
+
+
+class SpotChecks:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def waiting(self, limit: int) -> list[Mark]:
+        return [build(Mark, row) for row in self._resources.store.peek(marks.waiting, limit)]
+
+    def count_waiting(self) -> int:
+        return self._resources.store.peek(marks.count_waiting)
+
+    def marked(self, limit: int) -> list[Mark]:
+        """The last one first."""
+        return [build(Mark, row) for row in self._resources.store.peek(marks.latest, limit)]
+
+    def get(self, mark_id: int) -> Mark:
+        return self._resources.store.peek(_get, mark_id)
+
+    def shown(self, mark: Mark) -> Shown | None:
+        """None once its job has been pruned."""
+        row = self._resources.store.peek(marks.output_of, mark.attempt_id)
+        if row is None or row["output"] is None:
+            return None
+        request = json.loads(row["request"] or "{}")
+        return Shown(row["output"], request.get("prompt") or "", request.get("system"))
+
+    def mark(self, mark_id: int, verdict: str) -> Mark:
+        """A second mark replaces the first."""
+
+        def put(sql: Sql) -> Mark:
+            mark, now = _get(sql, mark_id), time.time()
+            if mark.lot is None:
+                raise Refused(f"{mark.about} was rejected in a review, and is no spot check.")
+            marks.put(sql, now, mark_id, verdict)
+            message = f'Marked "{mark.path}" as {IN_WORDS[verdict]}, in spot check {mark_id}.'
+            job_id, site = mark.job_id, mark.site
+            events.add(sql, now, "marked", message, job_id=job_id, site=site, by_operator=True)
+            return _get(sql, mark_id)
+
+        return self._resources.write(put)
+
+
+def _get(sql: Sql, mark_id: int) -> Mark:
+    if not (0 < mark_id <= LARGEST_ID and (row := marks.get(sql, mark_id))):
+        raise BadInput(f"There is no spot check {mark_id}. `csconsole spot-check` shows the next.")
+    return build(Mark, row)
