@@ -130,9 +130,10 @@ class _EngineProcess:
         listener = Listener(self._workspace)
         while not must_stop():
             listener.follow_config()
-            if self._drain and engine.is_drained():
-                engine.flush_alerts()
-                break
+            with suppress(Unavailable):  # The server is away.
+                if self._drain and engine.is_drained():
+                    engine.flush_alerts()
+                    break
             if reason := replacement.due():
                 self._wants_replacement = True
                 replacement.finish_steps(reason, must_stop)
@@ -151,7 +152,9 @@ class _EngineProcess:
         if engine.database.error:
             raise engine.database.error
         self.log.finish()
-        if engine.lock_lost:
+        if engine.lock_lost and engine.runtime.store.database.machine:
+            self._wants_replacement = not self._stop.asked  # This machine becomes a standby.
+        elif engine.lock_lost:
             raise Refused("Another engine has taken this database's lock, so this one stopped.")
 
     def _become_engine(self) -> Engine | None:
@@ -176,7 +179,7 @@ class _EngineProcess:
                 message = None
                 if holder and holder.pid:
                     self._keeps_its_code = False
-                    message = f"Another engine (pid {holder.shown_pid}) has this database."
+                    message = f"Another engine ({holder.where}) has this database."
                 elif not (holder or said):  # Its lock file went with its database's folder.
                     message = "Another engine is still stopping."
             except Unavailable as trouble:

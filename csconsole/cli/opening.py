@@ -65,7 +65,7 @@ def open_workspace(
 def require_database(workspace: "Workspace") -> None:
     """For a command that keeps looking: it would wait for ever on a file that has been replaced."""
     if (store := workspace.resources.store).is_gone():
-        raise Refused(f"{store.path} was deleted, moved or replaced. Run this command again.")
+        raise Refused(f"{store.name} was deleted, moved or replaced. Run this command again.")
 
 
 def import_pipelines(workspace: "Workspace") -> "Pipelines":

@@ -26,13 +26,38 @@ def set_model(file: Path, role: str, literal: str) -> str:
     if not isinstance(models, dict) or role not in models:
         raise BadInput(f'{file} is not valid TOML with a role "{role}" under [models]. Mend it.')
     old, models[role] = models[role], tomllib.loads(f"value = {literal}")["value"]
+    if not (change := _replaced(text, old, literal, wanted)):
+        raise Refused(f"Cannot find the line of models.{role} in {file}. Change it by hand.")
+    replace_file(file, change[0])
+    return change[1]
+
+
+def with_database(file: Path, database: str) -> str:
+    """The file's text with this `engine.database`. Nothing is written."""
+    text, literal = read_exactly(file), toml_string(database)
+    wanted = parsed(text) or {}
+    engine = wanted.setdefault("engine", {})
+    old, engine["database"] = engine.get("database"), database
+    if change := _replaced(text, old, literal, wanted):
+        return change[0]
+    end = "\r\n" if "\r\n" in text else "\n"
+    line = f"database = {literal}{end}"
+    headers = re.finditer(r"\[ *engine *\].*\n", text)
+    drafts = [text[: header.end()] + line + text[header.end() :] for header in headers]
+    for draft in (*drafts, f"{text}{end}[engine]{end}{line}"):
+        if parsed(draft) == wanted:
+            return draft
+    raise Refused(f"Cannot add engine.database to {file}. Write the line by hand, as it is now.")
+
+
+def _replaced(text: str, old: Any, literal: str, wanted: dict[str, Any]) -> tuple[str, str] | None:
+    """The text with the one string replaced that gives `wanted`, and that string as written."""
     for found in _STRING_VALUE.finditer(text):
         if parsed(f"value = {found[1]}") == {"value": old}:
             edited = text[: found.start(1)] + literal + text[found.end(1) :]
             if repr(parsed(edited)) == repr(wanted):  # by repr, since nan != nan
-                replace_file(file, edited)
-                return found[1]
-    raise Refused(f"Cannot find the line of models.{role} in {file}. Change it by hand.")
+                return edited, found[1]
+    return None
 
 
 def toml_string(text: str) -> str:

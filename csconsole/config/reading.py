@@ -8,10 +8,12 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
+from urllib.parse import quote
 
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, ValidationError
 
+from csconsole.config.database_url import is_url, passwords_in
 from csconsole.config.secrets import VARIABLE, hide_settings, hide_variables
 from csconsole.config.settings import Config, expand_home
 from csconsole.errors import BadInput, nearest
@@ -225,4 +227,7 @@ def _expand(value: Any, file: Path, keys: tuple[str, ...]) -> Any:
         return [_expand(inner, file, keys) for inner in value]
     if not isinstance(value, str):
         return value
+    if keys == ("engine", "database") and is_url(value):
+        for password in filter(VARIABLE.fullmatch, passwords_in(value)):  # It may hold @ or /.
+            value = value.replace(password, quote(VARIABLE.sub(look_up, password), safe=""))
     return VARIABLE.sub(look_up, value)

@@ -1,30 +1,53 @@
-"""Opens the SQLite file, and runs queries in transactions that are on disk when they return."""
+"""Runs queries in transactions that are on disk when they return, on either kind of database."""
 
-import os
-import sqlite3
+import copy
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
-from peewee import PeeweeException, SqliteDatabase
-
+from csconsole.config import Config
 from csconsole.errors import READ_ONLY, BadInput, Refused
-from csconsole.store import migrations
-from csconsole.store.sql import Corrupt, Gone, Locked, Sql, Unavailable, explain
-from csconsole.store.sqlite.group_commit import GroupCommit, Write
-from csconsole.store.sqlite.in_use import InUse
-from csconsole.store.sqlite.wake_up import WakeUp
+from csconsole.store.group_commit import GroupCommit, Write
+from csconsole.store.sql import Corrupt, Gone, InDoubt, Sql, Unavailable
+from csconsole.store.sqlite.engine_lock import EngineLock
+from csconsole.store.sqlite.file import SqliteFile
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-LOCK_PATIENCE_SECONDS = 4.0
 RETRY_SECONDS = 0.25
-CHECKPOINT_BYTES = 4 * 2**20
+DOUBT_PATIENCE_SECONDS = 15.0
+
+
+class WakeUps(Protocol):
+    """Lets one thread sleep until another process commits, or until `send`."""
+
+    def listen(self) -> bool: ...
+    def wait(self, seconds: float) -> None: ...
+    def send(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Database(Protocol):
+    """What SQLite and PostgreSQL each do in their own way. Both have one writer at a time."""
+
+    name: str  # for the operator: a path, or a URL with no password
+    machine: str | None  # this one's name, where several can share the database
+    on_change: Callable[[], None]  # after each commit of ours that has one
+    obeys_moves: bool  # False for `move` itself
+    checks_clock: bool  # Refuse to write while this machine's clock is far from the server's.
+
+    def read(self, query: Callable[[Sql], T]) -> T: ...
+    def peek(self, query: Callable[[Sql], T]) -> T: ...
+    def commit(self, take_waiting: Callable[[], list[Write]]) -> None: ...
+    def version(self) -> int: ...
+    def wake_up(self) -> WakeUps: ...
+    def is_gone(self) -> bool: ...
+    def close(self) -> None: ...
 
 
 class Store:
@@ -34,85 +57,77 @@ class Store:
     and must not call the Store itself.
     """
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False, url: str | None = None) -> None:
+        """With PostgreSQL's `url`, no file is at `path`, and only lock files are named after it."""
         self.path = path
         self.read_only = read_only
-        self.on_change: Callable[[], None] = WakeUp(path).send  # after each commit that has one
-        self._commits = GroupCommit(self._commit)
+        self.database: Database
+        if url:
+            _require_extra()
+            from csconsole.store.postgres.server import PostgresServer
+
+            self.database = PostgresServer(url, path, read_only)
+        else:
+            self.database = SqliteFile(path, read_only)
+        self.name = self.database.name
+        self._commits = GroupCommit(self.database.commit)
         self._retrying = threading.Lock()
-        self._inodes: dict[str, int] = {}  # of the database and its WAL, by file name
-        self._read_lock = threading.Lock()
         self._troubles: dict[int, str] = {}
-        self._connections: list[SqliteDatabase] = []
-        self._in_use = InUse(path)
-        try:
-            self._open()
-        except BaseException as error:
-            self.close()
-            raise explain(error, path) from None
+        self._waits_to_read = False
+
+    @classmethod
+    def of(cls, config: Config, *, read_only: bool = False) -> Self:
+        return cls(config.database_path, read_only=read_only, url=config.database_url)
+
+    @cached_property
+    def patient(self) -> Self:
+        """The same store for a job's own thread: a read waits for a server that is away."""
+        twin = copy.copy(self)
+        twin._waits_to_read = self.database.machine is not None
+        return twin
 
     def read(self, query: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a query on one snapshot. Keep it short: an open reader stops WAL checkpoints."""
-        with self._read_lock:
-            try:
-                self._reader.run("BEGIN")
-                try:
-                    return query(self._reader, *args, **kwargs)
-                finally:
-                    self._reader.connection.rollback()
-            except sqlite3.Error as error:
-                raise explain(error, self.path) from None
+        """Run a query on one snapshot. Keep it short: an open reader holds up the clean-up."""
+        return self._read(self.database.read, lambda sql: query(sql, *args, **kwargs))
 
     def peek(self, query: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """`read` for a query of one statement, which needs no transaction around it."""
-        with self._read_lock:
-            try:
-                return query(self._reader, *args, **kwargs)
-            except sqlite3.Error as error:
-                raise explain(error, self.path) from None
+        return self._read(self.database.peek, lambda sql: query(sql, *args, **kwargs))
 
     def version(self) -> int:
         """A number that changes whenever anyone commits."""
-        return cast(int, self.peek(Sql.value, "PRAGMA data_version"))
+        return self.database.version()
 
     def write(
         self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Make a change, all of it or none. Gives up within seconds if the database is locked."""
-        if self.read_only:
-            raise Refused(READ_ONLY)
         mine = Write(lambda sql: change(sql, *args, **kwargs))
-        self._commits.submit(mine)
-        if mine.error:
-            raise mine.error
+        try:
+            self._submit(mine)
+        except Unavailable:
+            if not (mine.was_committed and self._settle(mine.was_committed)):
+                raise
         return cast(T, mine.result)
 
     def persist(
         self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """`write`, for work that must not be lost: it waits out a full disk or a lock."""
-        try:
-            return self.write(change, *args, **kwargs)
-        except (Unavailable, Corrupt) as error:
-            self._troubles[threading.get_ident()] = str(error)
-        try:
-            with self._retrying:  # One writer keeps trying, and the others sleep behind it.
-                while True:
-                    try:
-                        return self.write(change, *args, **kwargs)
-                    except (Unavailable, Corrupt) as error:
-                        self._troubles[threading.get_ident()] = str(error)
-                        time.sleep(RETRY_SECONDS)
-        finally:
-            del self._troubles[threading.get_ident()]
+        """`write`, for work that must not be lost: it waits out a full disk, a lock or a server."""
+        mine: Write | None = None
+
+        def attempt() -> T:
+            nonlocal mine
+            if not (mine and mine.was_committed and mine.was_committed()):
+                mine = Write(lambda sql: change(sql, *args, **kwargs))
+                self._submit(mine)
+            return cast(T, mine.result)
+
+        return self._until_available(attempt)
 
     def is_gone(self) -> bool:
-        """Whether the database or its WAL has been deleted, moved or replaced since it opened."""
-        try:
-            self._wal_bytes()
-        except Gone:
-            return True
-        return False
+        """Whether the database has been deleted, moved or replaced since it opened."""
+        return self.database.is_gone()
 
     @property
     def trouble(self) -> str | None:
@@ -120,133 +135,58 @@ class Store:
         return next(iter(self._troubles.copy().values()), None)
 
     def close(self) -> None:
-        def close_connections() -> None:
-            while self._connections:
-                self._connections.pop().close()
+        self.database.close()
 
-        with self._read_lock:
-            self._in_use.end(close_connections)
+    def _read(self, read: Callable[[Callable[[Sql], T]], T], query: Callable[[Sql], T]) -> T:
+        return self._until_available(lambda: read(query)) if self._waits_to_read else read(query)
 
-    def _open(self) -> None:
-        if self.read_only and not self.path.exists():
-            raise Refused(f"There is no database at {self.path} yet. Start csconsole once first.")
-        create_private(self.path)
-        self._reader = Sql(self._connect(query_only=1).connection())
-        outdated = self.read(migrations.is_outdated, self.path)
+    def _submit(self, write: Write) -> None:
         if self.read_only:
-            if outdated:
-                raise Refused(f"{self.path} needs an upgrade. Run `csconsole status` once first.")
-            return
-        database = self._connect(
-            synchronous="FULL", wal_autocheckpoint=0, journal_size_limit=CHECKPOINT_BYTES
-        )
-        self._writer = Sql(database.connection())
-        self._despite_locks(partial(self._writer.run, "PRAGMA journal_mode = WAL"))
-        # SQLite's own waiting polls too rarely to get a turn beside a busy engine.
-        self._writer.run("PRAGMA busy_timeout = 0")
-        self._checkpointer = Sql(self._connect(synchronous="FULL").connection())
-        if outdated:
-            self.write(migrations.migrate, database, self.path)
-        self.version()  # the first read in WAL mode makes the -shm file
-        self._checkpointer.value("PRAGMA data_version")  # This opens the WAL while it is there.
-        self._in_use.mark()
-        # SQLite keeps the WAL beside the file that a symlink leads to.
-        for name in (str(self.path.absolute()), f"{self.path.resolve()}-wal"):
-            with suppress(OSError):
-                self._inodes[name] = os.stat(name).st_ino  # noqa: PTH116
+            raise Refused(READ_ONLY)
+        self._commits.submit(write)
+        if write.error:
+            raise write.error
 
-    def _connect(self, **pragmas: str | int) -> SqliteDatabase:
-        database = SqliteDatabase(
-            str(self.path),
-            pragmas={"temp_store": "MEMORY", **pragmas},
-            timeout=int(LOCK_PATIENCE_SECONDS),
-            thread_safe=False,
-            check_same_thread=False,
-        )
-        self._connections.append(database)
-        return database
-
-    def _despite_locks(self, action: Callable[[], object]) -> None:
-        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
-        while True:
+    def _settle(self, was_committed: Callable[[], bool]) -> bool:
+        give_up_at = time.monotonic() + DOUBT_PATIENCE_SECONDS
+        while time.monotonic() < give_up_at:
             try:
-                action()
-                return
-            except sqlite3.Error as error:
-                if not isinstance(explain(error, self.path), Locked):
-                    raise
-                if time.monotonic() > give_up_at:
-                    raise
-                time.sleep(0.002)
-
-    def _commit(self, take_waiting: Callable[[], list[Write]]) -> None:
-        try:
-            self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
-            changes = self._writer.connection.total_changes
-            while arrived := take_waiting():
-                for write in arrived:
-                    self._apply(write)
-            wal_bytes = self._wal_bytes()
-            self._writer.run("COMMIT")
-        except BaseException as error:
-            with suppress(sqlite3.Error):
-                self._writer.connection.rollback()
-            if isinstance(error, Gone):  # If only the WAL has gone, this saves what it held.
-                self._checkpoint()
-            raise explain(error, self.path) from None
-        if self._writer.connection.total_changes != changes:
-            self.on_change()
-        if wal_bytes > CHECKPOINT_BYTES:
-            self._checkpoint()
-
-    def _wal_bytes(self) -> int:
-        """Raises Gone, since SQLite would go on writing to a file that nobody can open again."""
-        size = 0
-        for name, inode in self._inodes.items():
-            try:
-                found = os.stat(name)  # noqa: PTH116
-            except (FileNotFoundError, NotADirectoryError):
-                found = None
-            except OSError:  # A folder that cannot be searched proves nothing.
-                continue
-            if found is None or found.st_ino != inode:
-                raise Gone(f"{name} was deleted, moved or replaced while it was in use.")
-            size = found.st_size
-        return size
-
-    def _checkpoint(self) -> None:
-        """Copy the WAL into the database while holding the write lock.
-
-        SQLite before 3.51.3 can lose commits if a write restarts the WAL just as a checkpoint
-        begins. Its automatic checkpoints run outside the lock, and even a FULL one goes on without
-        it when it is busy. So one connection holds the lock, and another does the copying.
-        """
-        with suppress(sqlite3.Error):  # The next commit tries again.
-            self._writer.run("BEGIN IMMEDIATE")
-            try:
-                self._checkpointer.rows("PRAGMA wal_checkpoint(PASSIVE)")
-            finally:
-                self._writer.connection.rollback()
-
-    def _apply(self, write: Write) -> None:
-        self._writer.run("SAVEPOINT change")
-        try:
-            write.result = write.change(self._writer)
-        except BaseException as error:
-            # After a failure of the disk SQLite may have undone the whole transaction.
-            from_sqlite = isinstance(error, sqlite3.Error | PeeweeException)
-            if from_sqlite and explain(error, self.path) is not error:
+                return was_committed()
+            except Gone:
                 raise
-            write.error = error
-            self._writer.run("ROLLBACK TO change")
-        self._writer.run("RELEASE change")
+            except Unavailable:
+                time.sleep(RETRY_SECONDS)
+        raise InDoubt(
+            f"{self.name} went away during a commit, so the change may or may not be stored.\n"
+            "When it is back, look before you repeat it."
+        )
+
+    def _until_available(self, attempt: Callable[[], T]) -> T:
+        try:
+            return attempt()
+        except (Unavailable, Corrupt) as error:
+            self._troubles[threading.get_ident()] = str(error)
+        try:
+            with self._retrying:  # One thread keeps trying, and the others sleep behind it.
+                while True:
+                    try:
+                        return attempt()
+                    except (Unavailable, Corrupt) as error:
+                        self._troubles[threading.get_ident()] = str(error)
+                        time.sleep(RETRY_SECONDS)
+        finally:
+            del self._troubles[threading.get_ident()]
 
 
-def create_private(path: Path) -> None:
-    """An existing file is not opened: closing it again would drop SQLite's locks on it."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise BadInput(f"Cannot create {path}: {error.strerror}.") from None
+def engine_lock(config: Config) -> EngineLock:
+    if not config.database_url:
+        return EngineLock(config.database_path)
+    _require_extra()
+    from csconsole.store.postgres.engine_lease import EngineLease
+
+    return EngineLease(config.database_url, config.database_path, config.engine.lease_seconds)
+
+
+def _require_extra() -> None:
+    if not (find_spec("psycopg") and find_spec("sqlglot")):
+        raise BadInput("PostgreSQL needs an extra. Install it: pip install 'csconsole[postgres]'")

@@ -2,6 +2,8 @@
 
 A statement is a peewee query or plain SQL. Building a query costs many times what sending it does,
 so what runs for every job, step, call or poll is plain SQL, and so is a query that names its index.
+
+Write SQLite's SQL. `store/postgres/translation.py` respells it, and says what it cannot.
 """
 
 import sqlite3
@@ -19,7 +21,8 @@ Statement = str | Query
 Values = Sequence[Any] | Mapping[str, Any]
 
 # It is never opened, and only spells queries. Binding the models would tie them to one file.
-_DIALECT = SqliteDatabase(None)
+DIALECT = SqliteDatabase(None)
+DIALECT.limit_max = 2**63 - 1  # PostgreSQL refuses the -1 that means no limit.
 
 
 class Unavailable(Refused):
@@ -31,7 +34,11 @@ class Locked(Unavailable):
 
 
 class Gone(Unavailable):
-    """The file that is open is no longer the one at the database's path."""
+    """The database that was opened is no longer the one at its path or URL."""
+
+
+class InDoubt(Unavailable):
+    """The exception to "nothing was written": the server went away before it answered a commit."""
 
 
 class Corrupt(BadInput):
@@ -40,6 +47,8 @@ class Corrupt(BadInput):
 
 class Sql:
     """One connection, inside a transaction that the Store opens and ends."""
+
+    machine: str | None = None  # this one's name, where several can share the database
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         connection.row_factory = Row
@@ -71,6 +80,14 @@ class Sql:
         row = self.row(statement, values)
         return row[0] if row else None
 
+    def dump(self, table: str, columns: Sequence[str]) -> Iterator[Sequence[Any]]:
+        """Every row of a table, however large."""
+        return self.each(f"SELECT {', '.join(columns)} FROM {table}")
+
+    def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        marks = ", ".join("?" * len(columns))
+        self.run_many(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows)
+
     @contextmanager
     def undone_if_refused(self) -> Iterator[None]:
         """For one part of a change, whose other parts go on without it."""
@@ -86,7 +103,7 @@ class Sql:
     def _execute(self, statement: Statement, values: Values) -> sqlite3.Cursor:
         if isinstance(statement, str):
             return self.connection.execute(statement, values)
-        return self.connection.execute(*_DIALECT.get_sql_context().parse(statement))
+        return self.connection.execute(*DIALECT.get_sql_context().parse(statement))
 
 
 def explain(error: BaseException, path: Path) -> BaseException:

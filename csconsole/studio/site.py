@@ -116,7 +116,7 @@ class Site:
     def search(self, titles: Iterable[str] = ()) -> Iterator[SiteSearch]:
         """The studio's own tables, for the length of a step."""
         try:
-            with closing(Store(self.config.database_path)) as store:
+            with closing(Store.of(self.config)) as store:
                 yield self.search_in(store, titles)
         except Unavailable as trouble:
             raise TransientError(str(trouble)) from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from csconsole.config.database_url import is_url
 from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row
 from csconsole.store.watch.history import Skips
@@ -196,9 +197,11 @@ def changed_code(files: Sequence[str]) -> list[Condition]:
     return [Condition("code", message, alarm=False)] if files else []
 
 
-def lost(database: Path) -> Condition:
-    message = f"{database} or its -wal file was deleted, moved or replaced while it was in use."
-    return Condition(LOST, message, alarm=True)
+def lost(database: str) -> Condition:
+    how = "was dropped, replaced or set back"
+    if not is_url(database):
+        how = "or its -wal file was deleted, moved or replaced"
+    return Condition(LOST, f"{database} {how} while it was in use.", alarm=True)
 
 
 def of_engine(state: str) -> list[Need]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from csconsole.errors import BadInput, Refused, nearest
 from csconsole.records import KEPT, NewJob
 from csconsole.step_paths import action_key
 from csconsole.store import notes, pauses
+from csconsole.store.database import Store
 from csconsole.store.jobs import action_steps, actions, queue, schedules
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Row, Sql
@@ -215,10 +217,15 @@ class Actions:
         return one_line(" ".join(said), 1000)
 
     def backup(self, target: Path) -> None:
-        if not (path := self._resources.config.database_path).exists():
+        config = self._resources.config
+        if config.database_url:
+            with closing(Store.of(config, read_only=True)) as server:  # It creates no tables.
+                write_backup(server, target, time.time())
+            return
+        if not (path := config.database_path).exists():
             # An empty copy would replace a good backup.
             raise Refused(f"There is no database at {path}, so there is nothing to back up.")
-        write_backup(self._resources.store.path, target, time.time())
+        write_backup(self._resources.store, target, time.time())
 
     def _each(self, jobs: Sequence[Seen], action: Callable[..., None], *args: Any) -> None:
         def act(sql: Sql) -> None:

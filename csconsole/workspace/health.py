@@ -138,7 +138,7 @@ class Health:
     def _unstored(self) -> list[Condition]:
         """What this process has found, and the engine may not have noticed yet."""
         store = self._resources.store
-        found = [needs.lost(store.path)] if store.is_gone() else []
+        found = [needs.lost(store.name)] if store.is_gone() else []
         if error := self._resources.borrowed_for:
             found.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))
         return found
@@ -196,7 +196,7 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
         return found
     if holder.frozen:
         message = (
-            f"The engine (pid {holder.shown_pid}) is frozen, "
+            f"The engine ({holder.where}) is frozen, "
             f"silent for {duration(holder.silent_seconds)}. {holder.how_to_wake}"
         )
         found.append(Condition("frozen", message, alarm=True))
@@ -205,6 +205,6 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
     elif not holder.frozen and process and _is_unwatched(holder, process):
         message = "The engine has stopped watching its own heartbeats. Restart it."
         found.append(Condition(STALLED, message, alarm=True))
-    if process:
+    if process and not holder.host:  # Its files are on its own machine.
         found += needs.changed_code(changed_files(json.loads(process["code"])))
     return found

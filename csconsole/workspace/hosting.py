@@ -100,7 +100,7 @@ class Hosting:
         with ExitStack() as undo:
             undo.callback(resources.lock.release)
             # The engine has its own connections, so that a console's query never holds up a worker.
-            store = undo.enter_context(closing(Store(resources.config.database_path)))
+            store = undo.enter_context(closing(Store.of(resources.config)))
             self.engine = Engine(
                 resources.lock,
                 store,
@@ -210,4 +210,4 @@ class Hosting:
         if "store" in vars(self._resources) and self._resources.store.is_gone():
             from csconsole.engine.services.database_watch import error_for
 
-            raise error_for(self._resources.store.path)
+            raise error_for(self._resources.store.name)

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 from csconsole.config import Config, load_config
 from csconsole.config.live import LiveConfig, last_good
 from csconsole.errors import READ_ONLY, BadInput, Refused
-from csconsole.store.database import Store
+from csconsole.store.database import Store, engine_lock
 from csconsole.store.sql import Locked, Sql
-from csconsole.store.sqlite.engine_lock import EngineLock
 
 if TYPE_CHECKING:
     from csconsole.engine.pipelines.registry import Pipelines
@@ -33,11 +32,11 @@ class Resources:
             config, self._borrowed = load_config(path), False
         except BadInput:
             kept = last_good(path) if borrow else None
-            if not (kept and EngineLock(kept.database_path).holder()):
+            if not (kept and engine_lock(kept).holder()):
                 raise
             config, self._borrowed = kept, True
         self.live_config = LiveConfig(config, self._check_edit)
-        self.lock = EngineLock(self.live_config.latest.database_path)
+        self.lock = engine_lock(self.live_config.latest)
         self._start_simulator = start_simulator
 
     @property
@@ -54,7 +53,7 @@ class Resources:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.config.database_path, read_only=self.read_only)
+        return Store.of(self.config, read_only=self.read_only)
 
     @cached_property
     def pipelines(self) -> "Pipelines":
@@ -92,7 +91,7 @@ class Resources:
             holder = self.lock.holder()
             if holder and holder.frozen:
                 raise Locked(
-                    f"The engine (pid {holder.shown_pid}) is frozen and has the database locked, "
+                    f"The engine ({holder.where}) is frozen and has the database locked, "
                     f"so nothing was changed.\n{holder.how_to_wake}"
                 ) from None
             raise Locked(f"{locked} Nothing was changed. Try again when it lets go.") from None

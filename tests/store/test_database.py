@@ -11,11 +11,14 @@ from pathlib import Path
 import pytest
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store import database, migrations, notes
+from csconsole.store import migrations, notes
 from csconsole.store.database import Store
 from csconsole.store.sql import Gone, Sql
+from csconsole.store.sqlite.file import CHECKPOINT_BYTES
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.sqlite_only
 
 
 @pytest.fixture
@@ -181,7 +184,7 @@ def test_the_wal_stays_small_beside_a_reader_that_keeps_polling(store, path):
         for number in range(100):
             store.write(notes.put, "big", f"{number % 10}" * 300_000)
             assert console.read(notes.get, "big")
-        assert Path(f"{path}-wal").stat().st_size <= 2 * database.CHECKPOINT_BYTES
+        assert Path(f"{path}-wal").stat().st_size <= 2 * CHECKPOINT_BYTES
         with pytest.raises(Refused, match="read-only"):
             console.write(notes.put, "a", "b")
 

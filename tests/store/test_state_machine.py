@@ -21,6 +21,7 @@ from csconsole.store import pauses, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, leases, next_job, queue, steps
 from csconsole.store.sql import Sql
+from tests.support.servers import postgres
 
 MAX_ATTEMPTS = 1
 ALONE_AFTER = 2
@@ -77,8 +78,10 @@ class Transitions(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.mkdtemp()
-        self.store = Store(Path(self.folder, "machine.sqlite3"))
-        self.store._writer.run("PRAGMA synchronous = OFF")  # no power is cut here
+        self.url = postgres.default and postgres.default.new_database()
+        self.store = Store(Path(self.folder, "machine.sqlite3"), url=self.url)
+        if not self.url:
+            self.store.database._writer.run("PRAGMA synchronous = OFF")  # no power is cut here
         self.now = 1.0
         self.jobs, self.keys, self.leases, self.paused = {}, {}, [], set()
         self.sightings = []  # of a `run`: its row, and whether it has renewed since
@@ -88,6 +91,8 @@ class Transitions(RuleBasedStateMachine):
     def teardown(self):
         self.store.close()
         shutil.rmtree(self.folder)
+        if self.url:
+            postgres.default.drop_database(self.url)
 
     def write(self, change, *args):
         self.now += 1

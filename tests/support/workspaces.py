@@ -6,6 +6,7 @@ import sys
 import tempfile
 import textwrap
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import tomlkit
@@ -13,7 +14,7 @@ import tomlkit
 from csconsole import Workspace
 from csconsole.demo.simulator import Simulator
 from csconsole.store.jobs.listing import JobFilter
-from tests.support.servers import warm
+from tests.support.servers import postgres, warm
 from tests.support.waiting import wait_for
 
 KEY = "sk-test-0123456789abcdef"
@@ -91,7 +92,11 @@ class Sandbox:
         }
         self._workspace = None
         self._processes = []
+        self._drop_database = lambda: None
         os.environ["ANTHROPIC_API_KEY"] = KEY
+        if server := postgres.default:
+            self.config["engine"]["database"] = url = server.new_database()
+            self._drop_database = partial(server.drop_database, url)
 
     def write(self, code="", **config):
         """Write pipelines.py (after PRELUDE) and config.toml, as for a fresh start."""
@@ -212,3 +217,4 @@ class Sandbox:
             process.kill()
             process.wait()
         self.close_workspace()
+        self._drop_database()

@@ -6,7 +6,6 @@ to stop waiting for those commits, and to send an alert that needs no database.
 
 import threading
 import time
-from pathlib import Path
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store.sql import Gone
@@ -16,7 +15,7 @@ ALERT_TRIES = 3
 ALERT_GAP_SECONDS = 1.0
 
 
-def error_for(database: Path) -> Gone:
+def error_for(database: str) -> Gone:
     return Gone(f"{needs.lost(database).message}\n{needs.advice_for(needs.LOST).done}")
 
 
@@ -33,7 +32,7 @@ class DatabaseWatch:
             if self.error is None and runtime.store.is_gone():
                 runtime.stopping.set()
                 self._alerting.start()
-                self.error = error_for(runtime.store.path)
+                self.error = error_for(runtime.store.name)
         return self.error
 
     def finish(self, grace_seconds: float) -> None:
@@ -45,7 +44,7 @@ class DatabaseWatch:
 
     def _alert(self) -> None:
         config, taken = self._runtime.config.latest, set[str]()
-        said = needs.lost(self._runtime.store.path).message
+        said = needs.lost(self._runtime.store.name).message
         message = alert_text.of_alarm(config, time.time(), needs.LOST, said)
         for _ in range(ALERT_TRIES):
             if not (config.alerts.urls and channels.deliver(config.alerts.urls, taken, *message)):

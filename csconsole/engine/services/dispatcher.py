@@ -9,7 +9,6 @@ from csconsole.records import BATCH, ROOM
 from csconsole.store import events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
-from csconsole.store.sqlite.wake_up import WakeUp
 from csconsole.text import duration
 
 POLL_SECONDS = 0.07  # while the database keeps changing, or where there are no wake-ups
@@ -26,9 +25,9 @@ class Dispatcher:
         self._looked_at = 0.0
         self._next_wake: float | None = None
         self._clock_offset = time.time() - time.monotonic()
-        self._wake_up = WakeUp(runtime.store.path)
+        self._wake_up = runtime.store.database.wake_up()
         self._is_resting = False
-        runtime.store.on_change = self._wake_if_resting
+        runtime.store.database.on_change = self._wake_if_resting
 
     def wait(self) -> None:
         """Another process always wakes it. A busy engine's own commits would do so too often."""

@@ -39,6 +39,7 @@ class Heartbeat:
             return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code)
 
         direct = kind == processes.DIRECT
+        store.database.checks_clock = True  # Waits, schedules and the day of a cap depend on it.
         process_id = store.write(register)
         self.runtime = Runtime(store, config, pipelines, providers.get, process_id, direct)
         self.heartbeats: Callable[[], dict[str, Any]] = dict

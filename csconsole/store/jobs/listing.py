@@ -87,7 +87,10 @@ def counts(sql: Sql) -> dict[str, int]:
 def held(sql: Sql) -> list[Row]:
     """How many jobs are queued or quarantined, by site and reason, with one of their details."""
     return sql.rows(
-        f"""SELECT status, {REASON} AS why, site, count(*) AS jobs, min(id) AS first_id, detail
-        FROM jobs WHERE status IN ('queued', 'quarantined') AND owner IS NULL
-        GROUP BY status, why, site"""
+        f"""SELECT groups.*, detail FROM (
+            SELECT status, {REASON} AS why, site, count(*) AS jobs, min(id) AS first_id
+            FROM jobs WHERE status IN ('queued', 'quarantined') AND owner IS NULL
+            GROUP BY status, why, site
+        ) AS groups CROSS JOIN jobs ON jobs.id = first_id
+        ORDER BY groups.status, why, groups.site"""
     )

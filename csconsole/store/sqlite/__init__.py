@@ -1,1 +1,1 @@
-"""What only a SQLite file needs: group commit, file locks and backups."""
+"""What only a SQLite file needs: its transactions, file locks and backups."""

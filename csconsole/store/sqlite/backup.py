@@ -1,4 +1,4 @@
-"""A consistent copy of a live database, which opens paused."""
+"""A consistent copy of a live database, of either kind, as a SQLite file that opens paused."""
 
 import os
 import sqlite3
@@ -7,7 +7,9 @@ from pathlib import Path
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import pauses
+from csconsole.store.database import Store
 from csconsole.store.migrations import copy_database
+from csconsole.store.moving import copying, marks
 from csconsole.store.sql import Sql
 
 WHY_PAUSED = (
@@ -16,8 +18,9 @@ WHY_PAUSED = (
 )
 
 
-def write_backup(path: Path, target: Path, now: float) -> None:
+def write_backup(store: Store, target: Path, now: float) -> None:
     """An earlier backup at `target` is replaced only when the new one is whole."""
+    path = store.path
     live = {
         path.with_name(path.name + suffix).resolve() for suffix in ("", "-wal", "-shm", ".lock")
     }
@@ -28,11 +31,15 @@ def write_backup(path: Path, target: Path, now: float) -> None:
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         _require_replaceable(target)
-        copy_database(path, partial)
+        if store.database.machine:
+            _copy_from_server(store, partial)
+        else:
+            copy_database(path, partial)
         with closing(sqlite3.connect(partial)) as connection, connection:
             copy = Sql(connection)
             if copy.value("PRAGMA quick_check(1)") != "ok":
                 raise Refused(f"{path} is corrupt, so no backup was written. Keep the older ones.")
+            marks.remove(copy)
             copy.run("DELETE FROM pauses WHERE site = ''")
             copy.run("UPDATE processes SET state = 'stopping' WHERE state = 'running'")
             pauses.add(copy, now, None, pauses.RESTORED, WHY_PAUSED)
@@ -42,6 +49,13 @@ def write_backup(path: Path, target: Path, now: float) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _copy_from_server(store: Store, target: Path) -> None:
+    with closing(Store(target)) as file:
+        store.read(lambda source: file.write(copying.copy, source))
+    with closing(sqlite3.connect(target)) as connection:
+        connection.execute("PRAGMA journal_mode = DELETE")
 
 
 def _require_replaceable(target: Path) -> None:

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csconsole.errors import BadInput
-from csconsole.store.database import create_private
 from csconsole.store.sqlite import path_lock
+from csconsole.store.sqlite.file import create_private
 
 # The heartbeat is rewritten in place at this size, so it needs no new room on the disk.
 HEARTBEAT_BYTES = 2048
@@ -34,6 +34,7 @@ class LockHolder:
     frozen: bool = False
     trouble: str | None = None  # why the engine cannot write to the database
     supervisor: int | None = None
+    host: str | None = None  # set if it runs on another machine
 
     @property
     def shown_pid(self) -> int | None:
@@ -41,7 +42,13 @@ class LockHolder:
         return self.supervisor or self.pid
 
     @property
+    def where(self) -> str:
+        return f"pid {self.shown_pid}" + (f" on {self.host}" if self.host else "")
+
+    @property
     def how_to_wake(self) -> str:
+        if self.host:
+            return f"Look at {self.host}. A standby takes over after engine.lease_seconds."
         pids = f"{self.supervisor} {self.pid}" if self.supervisor else self.pid
         return (
             f"If it is suspended, wake it with `kill -CONT {pids}`. If not, `kill -9 {self.pid}`."

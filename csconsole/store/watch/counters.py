@@ -39,12 +39,12 @@ def about_job(sql: Sql, job_id: int) -> Row:
         """SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
             iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
                 WHERE job_id = ?1 AND state = 'settled'))) AS cost,
-            iif(cost = 0, 0, (SELECT coalesce(max(size), 0) FROM (
-                SELECT min(id),
+            iif(cost = 0, 0, (SELECT coalesce(max(
                     input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
-                        AS size
-                FROM calls WHERE job_id = ?1 AND state = 'settled' AND purpose != 'judge'
-                GROUP BY path))) AS size,
+                ), 0) FROM (
+                    SELECT min(id) AS first_id FROM calls
+                    WHERE job_id = ?1 AND state = 'settled' AND purpose != 'judge' GROUP BY path
+                ) CROSS JOIN calls ON calls.id = first_id)) AS size,
             cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1 AND fallback = 1)
                 AS by_fallback,
             EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused

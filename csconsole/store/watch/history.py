@@ -65,9 +65,9 @@ def step_of(sql: Sql, job_id: int) -> str | None:
 def overruns(sql: Sql, since: float, until: float) -> Row | None:
     """The last call that cost more than was reserved, and how many `calls` did."""
     return sql.row(
-        """SELECT max(at) AS at, job_id, message, count(*) AS calls
+        """SELECT at, job_id, message, count(*) OVER () AS calls
         FROM events INDEXED BY events_overrun
-        WHERE kind = 'overrun' AND at BETWEEN ? AND ? GROUP BY kind""",
+        WHERE kind = 'overrun' AND at BETWEEN ? AND ? ORDER BY at DESC LIMIT 1""",
         (since, until),
     )
 

@@ -18,7 +18,7 @@ _STILL_STOPPED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status =
 _DECIDED = """(at < :undecided_since OR CASE reason
     WHEN 'rejected' THEN NOT EXISTS (
         SELECT 1 FROM tallies, json_each(tallies.rejected)
-        WHERE (tallies.site, tallies.pipeline, value) = (jobs.site, jobs.pipeline, jobs.id))
+        WHERE (tallies.site, tallies.pipeline) = (jobs.site, jobs.pipeline) AND value = jobs.id)
     WHEN 'drift' THEN NOT EXISTS (
         SELECT 1 FROM series WHERE (series.site, series.pipeline) = (jobs.site, jobs.pipeline)
         AND 1 IN (SELECT held FROM outputs
@@ -100,9 +100,10 @@ def mark_alerted(
         {"now": now, "statuses": json.dumps(statuses), "undecided_since": undecided_since},
     )
     return sql.rows(
-        f"""SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id, detail, step
-        FROM {_STILL_STOPPED} WHERE told_at = ?
-        GROUP BY jobs.status, reason, site ORDER BY jobs.status DESC, first_id""",
+        f"""SELECT groups.*, detail, step FROM (
+            SELECT site, jobs.status, reason, count(*) AS jobs, min(id) AS first_id
+            FROM {_STILL_STOPPED} WHERE told_at = ? GROUP BY jobs.status, reason, site
+        ) AS groups CROSS JOIN jobs ON jobs.id = first_id ORDER BY groups.status DESC, first_id""",
         (now,),
     )
 

@@ -88,9 +88,14 @@ def _config(config: Config) -> Iterator[Said]:
 
 def _database(workspace: Workspace) -> Iterator[Said]:
     store, simulated = workspace.resources.store, workspace.config.provider.simulated
+    store.database.checks_clock = True
     if not store.read_only:  # a write, so that a locked file or a full disk shows too
         workspace.resources.write(notes.require_provider, simulated)
-    yield "ok", f"{store.path} can be {'read' if store.read_only else 'written'}."
+    yield "ok", f"{store.name} can be {'read' if store.read_only else 'written'}."
+    if workspace.config.database_url:
+        from csconsole.store.postgres.settings_check import warnings
+
+        yield from (("warning", said) for said in store.peek(warnings))
 
 
 def _key(config: Config) -> Iterator[Said]:

@@ -15,6 +15,8 @@ class Write:
         self.change = change
         self.result: Any = None
         self.error: BaseException | None = None
+        # Set if the commit's answer was lost. It asks the server, and may raise Unavailable.
+        self.was_committed: Callable[[], bool] | None = None
         self.finished = False
         self.has_left = False
         self.turn = threading.Lock()  # It is released to wake the caller.

@@ -1,0 +1,1 @@
+"""Moving the records from one database to another."""

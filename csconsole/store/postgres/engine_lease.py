@@ -1,0 +1,105 @@
+"""The engine's lock on PostgreSQL: the lock file among one machine's processes, and a lease too.
+
+A session's lock would go with every restart of the server, and hand the work to a standby while
+the engine is well. The lease is timed by the server's clock, and not while the server was down.
+"""
+
+import json
+import os
+import threading
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from psycopg import errors
+
+from csconsole.store.postgres import tables
+from csconsole.store.postgres.connections import Connection, Pool, last_row
+from csconsole.store.postgres.machines import host_of, this_boot, this_machine
+from csconsole.store.sql import Unavailable
+from csconsole.store.sqlite.engine_lock import FROZEN_AFTER_SECONDS, EngineLock, LockHolder
+
+RENEWAL_SECONDS = 1.0
+_SILENCE = "extract(epoch FROM clock_timestamp() - greatest(at, pg_postmaster_start_time()))"
+# Whoever asks has found the lock file free, so a lease of this machine is a dead process's.
+_IS_HELD = f"token IS NOT NULL AND machine != %(machine)s AND {_SILENCE} < seconds"
+_TAKE = f"""UPDATE engine_lease SET token = %(token)s, machine = %(machine)s, holder = %(holder)s,
+    seconds = %(seconds)s, at = clock_timestamp() WHERE NOT ({_IS_HELD}) RETURNING 1"""
+# A renewal that a crash loses does no harm, so it waits for no disk.
+_RENEW = """SET LOCAL synchronous_commit = off;
+    UPDATE engine_lease SET holder = %(holder)s, at = clock_timestamp()
+    WHERE token = %(token)s RETURNING 1"""
+
+
+class EngineLease(EngineLock):
+    def __init__(self, url: str, path: Path, seconds: float) -> None:
+        super().__init__(path)
+        self._pool = Pool(url)
+        self._machine = f"{this_machine(path)}/{this_boot()}"
+        self._seconds = seconds
+        self._token: str | None = None
+        self._released = threading.Event()
+        self._is_lost = False
+        self._trouble: str | None = None
+
+    def acquire(self) -> bool:
+        if not super().acquire():
+            return False
+        if self._token:
+            return True
+        self._token, self._is_lost, is_taken = uuid.uuid4().hex, False, False
+        try:
+            self._pool.run(lambda connection: tables.create_if_missing(connection, self._pool.name))
+            is_taken = bool(self._ask(_TAKE))
+        finally:
+            if not is_taken:
+                self._token = None
+                super().release()
+        if is_taken:
+            self._released = threading.Event()
+            # On a thread of its own, so that a slow network never delays the lock file's beat.
+            renew = threading.Thread(target=self._renew, args=[self._released], name="lease")
+            renew.daemon = True
+            renew.start()
+        return is_taken
+
+    def release(self) -> None:
+        self._released.set()
+        if self._token:
+            with suppress(Unavailable):  # It then runs out.
+                self._ask("UPDATE engine_lease SET token = NULL WHERE token = %(token)s")
+            self._token = None
+        super().release()
+
+    def beat(self, trouble: str | None = None) -> bool:
+        self._trouble = trouble
+        return super().beat(trouble) and not self._is_lost
+
+    def holder(self) -> LockHolder | None:
+        if here := super().holder():
+            return here
+        row = self._ask(f"SELECT machine, holder, {_SILENCE} FROM engine_lease WHERE {_IS_HELD}")
+        if not row:
+            return None
+        machine, holder, silent = row
+        pid, supervisor, trouble = json.loads(holder)
+        frozen = silent > FROZEN_AFTER_SECONDS
+        return LockHolder(pid, silent, frozen, trouble, supervisor, host_of(machine))
+
+    def _renew(self, released: threading.Event) -> None:
+        while not released.wait(min(RENEWAL_SECONDS, self._seconds / 4)):
+            with suppress(Unavailable):
+                if not self._ask(_RENEW) and not released.is_set():
+                    self._is_lost = True
+                    return
+
+    def _ask(self, statement: str) -> Any:
+        holder = json.dumps([os.getpid(), self.supervisor, self._trouble])
+        values = {"token": self._token, "machine": self._machine, "seconds": self._seconds}
+
+        def ask(connection: Connection) -> Any:
+            with suppress(errors.UndefinedTable):  # No engine has ever run here.
+                return last_row(connection, statement, {**values, "holder": holder})
+
+        return self._pool.run(ask)

@@ -1,0 +1,69 @@
+"""Tells the engine that somebody has committed, by LISTEN and NOTIFY. It only saves time."""
+
+import select
+import socket
+import time
+from contextlib import suppress
+
+import psycopg
+
+from csconsole.store.postgres.connections import Connection, Pool
+
+CHANNEL = "csconsole"
+
+
+class Notifications:
+    def __init__(self, pool: Pool, own_sender: str) -> None:
+        """The engine learns of its own commits directly, so their notifications are ignored."""
+        self._pool = pool
+        self._own_sender = own_sender
+        self._listener: Connection | None = None
+        self._sockets: tuple[socket.socket, socket.socket] | None = None
+
+    def send(self) -> None:
+        if sockets := self._sockets:
+            with suppress(OSError):
+                sockets[0].send(b"!", socket.MSG_DONTWAIT)
+
+    def listen(self) -> bool:
+        """False while the server is away."""
+        self._sockets = self._sockets or socket.socketpair()
+        if self._listener is None:
+            try:
+                self._listener = self._pool.connect()
+                self._listener.execute(f"LISTEN {CHANNEL}")
+            except psycopg.Error:
+                self._hang_up()
+        return self._listener is not None
+
+    def wait(self, seconds: float) -> None:
+        give_up_at, poll = time.monotonic() + seconds, select.poll()
+        for source in filter(None, (self._sockets and self._sockets[1], self._listener)):
+            poll.register(source, select.POLLIN)
+        while (left := give_up_at - time.monotonic()) > 0 and poll.poll(left * 1000):
+            if self._was_sent() | self._was_notified():
+                return
+
+    def close(self) -> None:
+        self._hang_up()
+        sockets, self._sockets = self._sockets, None
+        for end in sockets or ():
+            end.close()
+
+    def _was_sent(self) -> bool:
+        with suppress(BlockingIOError):
+            return bool(self._sockets and self._sockets[1].recv(4096, socket.MSG_DONTWAIT))
+        return False
+
+    def _was_notified(self) -> bool:
+        try:
+            notices = list(self._listener.notifies(timeout=0)) if self._listener else []
+        except psycopg.Error:
+            self._hang_up()
+            return True
+        return any(notice.payload != self._own_sender for notice in notices)
+
+    def _hang_up(self) -> None:
+        if self._listener:
+            self._listener.close()
+            self._listener = None

@@ -1,0 +1,215 @@
+"""The SQLite file: transactions that are on disk when they return."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar, cast
+
+from peewee import PeeweeException, SqliteDatabase
+
+from csconsole.errors import BadInput, Refused
+from csconsole.store import migrations, notes
+from csconsole.store.group_commit import GroupCommit, Write
+from csconsole.store.moving import marks
+from csconsole.store.sql import Gone, Locked, Sql, explain
+from csconsole.store.sqlite.in_use import InUse
+from csconsole.store.sqlite.wake_up import WakeUp
+
+T = TypeVar("T")
+
+LOCK_PATIENCE_SECONDS = 4.0
+CHECKPOINT_BYTES = 4 * 2**20
+
+
+class SqliteFile:
+    def __init__(self, path: Path, read_only: bool) -> None:
+        self.path = path
+        self.name = str(path)
+        self.machine: str | None = None
+        self.on_change: Callable[[], None] = WakeUp(path).send
+        self.obeys_moves = False  # until the file has its tables
+        self.checks_clock = False  # There is only one.
+        self._inodes: dict[str, int] = {}  # of the database and its WAL, by file name
+        self._read_lock = threading.Lock()
+        self._connections: list[SqliteDatabase] = []
+        self._in_use = InUse(path)
+        try:
+            self._open(read_only)
+        except BaseException as error:
+            self.close()
+            raise explain(error, path) from None
+
+    def read(self, query: Callable[[Sql], T]) -> T:
+        with self._read_lock:
+            try:
+                self._reader.run("BEGIN")
+                try:
+                    return query(self._reader)
+                finally:
+                    self._reader.connection.rollback()
+            except sqlite3.Error as error:
+                raise explain(error, self.path) from None
+
+    def peek(self, query: Callable[[Sql], T]) -> T:
+        with self._read_lock:
+            try:
+                return query(self._reader)
+            except sqlite3.Error as error:
+                raise explain(error, self.path) from None
+
+    def version(self) -> int:
+        return cast(int, self.peek(lambda sql: sql.value("PRAGMA data_version")))
+
+    def wake_up(self) -> WakeUp:
+        return WakeUp(self.path)
+
+    def is_gone(self) -> bool:
+        """Whether the database or its WAL has been deleted, moved or replaced since it opened."""
+        try:
+            self._wal_bytes()
+        except Gone:
+            return True
+        return False
+
+    def close(self) -> None:
+        def close_connections() -> None:
+            while self._connections:
+                self._connections.pop().close()
+
+        with self._read_lock:
+            self._in_use.end(close_connections)
+
+    def _open(self, read_only: bool) -> None:
+        if read_only and not self.path.exists():
+            raise Refused(f"There is no database at {self.path} yet. Start csconsole once first.")
+        create_private(self.path)
+        self._reader = Sql(self._connect(query_only=1).connection())
+        outdated = self.read(lambda sql: migrations.is_outdated(sql, self.path))
+        if read_only:
+            if outdated:
+                raise Refused(f"{self.path} needs an upgrade. Run `csconsole status` once first.")
+            return
+        database = self._connect(
+            synchronous="FULL", wal_autocheckpoint=0, journal_size_limit=CHECKPOINT_BYTES
+        )
+        self._writer = Sql(database.connection())
+        self._despite_locks(partial(self._writer.run, "PRAGMA journal_mode = WAL"))
+        # SQLite's own waiting polls too rarely to get a turn beside a busy engine.
+        self._writer.run("PRAGMA busy_timeout = 0")
+        self._checkpointer = Sql(self._connect(synchronous="FULL").connection())
+        if outdated:
+            upgrade = Write(partial(migrations.migrate, database=database, path=self.path))
+            GroupCommit(self.commit).submit(upgrade)
+            if upgrade.error:
+                raise upgrade.error
+        self.obeys_moves = True
+        self.version()  # the first read in WAL mode makes the -shm file
+        self._checkpointer.value("PRAGMA data_version")  # This opens the WAL while it is there.
+        self._in_use.mark()
+        # SQLite keeps the WAL beside the file that a symlink leads to.
+        for name in (str(self.path.absolute()), f"{self.path.resolve()}-wal"):
+            with suppress(OSError):
+                self._inodes[name] = os.stat(name).st_ino  # noqa: PTH116
+
+    def _connect(self, **pragmas: str | int) -> SqliteDatabase:
+        database = SqliteDatabase(
+            str(self.path),
+            pragmas={"temp_store": "MEMORY", **pragmas},
+            timeout=int(LOCK_PATIENCE_SECONDS),
+            thread_safe=False,
+            check_same_thread=False,
+        )
+        self._connections.append(database)
+        return database
+
+    def _despite_locks(self, action: Callable[[], object]) -> None:
+        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
+        while True:
+            try:
+                action()
+                return
+            except sqlite3.Error as error:
+                if not isinstance(explain(error, self.path), Locked):
+                    raise
+                if time.monotonic() > give_up_at:
+                    raise
+                time.sleep(0.002)
+
+    def commit(self, take_waiting: Callable[[], list[Write]]) -> None:
+        try:
+            self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
+            if self.obeys_moves:
+                marks.refuse_writers(notes.get(self._writer, marks.NOTE), self.name)
+            changes = self._writer.connection.total_changes
+            while arrived := take_waiting():
+                for write in arrived:
+                    self._apply(write)
+            wal_bytes = self._wal_bytes()
+            self._writer.run("COMMIT")
+        except BaseException as error:
+            with suppress(sqlite3.Error):
+                self._writer.connection.rollback()
+            if isinstance(error, Gone):  # If only the WAL has gone, this saves what it held.
+                self._checkpoint()
+            raise explain(error, self.path) from None
+        if self._writer.connection.total_changes != changes:
+            self.on_change()
+        if wal_bytes > CHECKPOINT_BYTES:
+            self._checkpoint()
+
+    def _wal_bytes(self) -> int:
+        """Raises Gone, since SQLite would go on writing to a file that nobody can open again."""
+        size = 0
+        for name, inode in self._inodes.items():
+            try:
+                found = os.stat(name)  # noqa: PTH116
+            except (FileNotFoundError, NotADirectoryError):
+                found = None
+            except OSError:  # A folder that cannot be searched proves nothing.
+                continue
+            if found is None or found.st_ino != inode:
+                raise Gone(f"{name} was deleted, moved or replaced while it was in use.")
+            size = found.st_size
+        return size
+
+    def _checkpoint(self) -> None:
+        """Copy the WAL into the database while holding the write lock.
+
+        SQLite before 3.51.3 can lose commits if a write restarts the WAL just as a checkpoint
+        begins. Its automatic checkpoints run outside the lock, and even a FULL one goes on without
+        it when it is busy. So one connection holds the lock, and another does the copying.
+        """
+        with suppress(sqlite3.Error):  # The next commit tries again.
+            self._writer.run("BEGIN IMMEDIATE")
+            try:
+                self._checkpointer.rows("PRAGMA wal_checkpoint(PASSIVE)")
+            finally:
+                self._writer.connection.rollback()
+
+    def _apply(self, write: Write) -> None:
+        self._writer.run("SAVEPOINT change")
+        try:
+            write.result = write.change(self._writer)
+        except BaseException as error:
+            # After a failure of the disk SQLite may have undone the whole transaction.
+            from_sqlite = isinstance(error, sqlite3.Error | PeeweeException)
+            if from_sqlite and explain(error, self.path) is not error:
+                raise
+            write.error = error
+            self._writer.run("ROLLBACK TO change")
+        self._writer.run("RELEASE change")
+
+
+def create_private(path: Path) -> None:
+    """An existing file is not opened: closing it again would drop SQLite's locks on it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise BadInput(f"Cannot create {path}: {error.strerror}.") from None
