@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+from zlib import crc32
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -19,6 +20,7 @@ from pydantic import (
     WrapValidator,
 )
 
+from csconsole.config.database_url import is_url, without_password
 from csconsole.errors import BadInput, closest
 
 DEFAULT_SITE = "default"
@@ -56,6 +58,12 @@ def _cron(line: str) -> str:
 def _name(name: str) -> str:
     if not (name.strip() and name.isprintable()):
         raise ValueError("it should be a name on one line, and not empty")
+    return name
+
+
+def _database(name: str) -> str:
+    if "://" in name and not is_url(name):
+        raise ValueError("it should be a file's path, or a URL that starts with postgresql://")
     return name
 
 
@@ -134,7 +142,7 @@ class Table(BaseModel):
 
 
 class EngineTable(Table):
-    database: Name = "db/csconsole.sqlite3"
+    database: Annotated[Name, AfterValidator(_database)] = "db/csconsole.sqlite3"
     modules: list[Name] = Field(default_factory=lambda: ["pipelines.py"])
     workers: Annotated[int, Field(ge=1, le=512), Number] = 8
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
@@ -275,7 +283,14 @@ class Config(Table):
 
     @property
     def database_path(self) -> Path:
+        """The SQLite file. PostgreSQL has none, but this machine's lock files are named so."""
+        if url := self.database_url:
+            return self.folder / f"db/postgres-{crc32(without_password(url).encode()):08x}"
         return self.folder / expand_home(self.engine.database)
+
+    @property
+    def database_url(self) -> str | None:
+        return self.engine.database if is_url(self.engine.database) else None
 
     @property
     def zone(self) -> ZoneInfo:

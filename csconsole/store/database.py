@@ -189,4 +189,4 @@ def engine_lock(config: Config) -> EngineLock:
 
 def _require_extra() -> None:
     if not (find_spec("psycopg") and find_spec("sqlglot")):
-        raise BadInput("PostgreSQL needs an extra. Install it: pip install 'csconsole[postgres]'")
+        raise BadInput("PostgreSQL needs the postgres extra.")

@@ -93,6 +93,7 @@ class Pool:
             self._parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
         except psycopg.Error as error:
             raise BadInput(f"{self.name} is not a PostgreSQL URL: {_words(error)}") from None
+        self._parameters["client_encoding"] = "UTF8"
         self._idle: list[Connection] = []
         self._places = threading.Semaphore(POOL_SIZE)
         self._is_closed = False
@@ -101,7 +102,7 @@ class Pool:
     def connect(self) -> Connection:
         """libpq quotes the values into the statement, so the server infers their types."""
         connection = psycopg.connect(
-            **self._parameters | {"client_encoding": "UTF8"},
+            **self._parameters,
             autocommit=True,
             context=_ADAPTERS,
             cursor_factory=psycopg.ClientCursor,

@@ -38,8 +38,10 @@ class Notifications:
 
     def wait(self, seconds: float) -> None:
         give_up_at, poll = time.monotonic() + seconds, select.poll()
-        for source in filter(None, (self._sockets and self._sockets[1], self._listener)):
-            poll.register(source, select.POLLIN)
+        if self._sockets:
+            poll.register(self._sockets[1], select.POLLIN)
+        if self._listener:
+            poll.register(self._listener, select.POLLIN)
         while (left := give_up_at - time.monotonic()) > 0 and poll.poll(left * 1000):
             if self._was_sent() | self._was_notified():
                 return

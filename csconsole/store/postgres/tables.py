@@ -59,9 +59,7 @@ def identity(connection: Connection, name: str) -> str | None:
         return None
     if not is_ours:
         raise Corrupt(f'The schema "csconsole" of {name} is not ours. Name another database.')
-    version, found = last_row(
-        connection, "SELECT format, identity::text FROM store_state"
-    )
+    version, found = last_row(connection, "SELECT format, identity::text FROM store_state")
     if version != current_version():
         raise BadInput(
             f"{name} is from another release (format {version}; this one reads "

@@ -91,9 +91,8 @@ class Server:
         self.run(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
 
     def drop_connections(self):
-        self.run(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'csconsole'"
-        )
+        ours = "pg_stat_activity WHERE usename = 'csconsole'"
+        self.run(f"SELECT pg_terminate_backend(pid, 5000) FROM {ours}")
 
     def _url(self, name):
         return f"postgresql://csconsole:{PASSWORD}@127.0.0.1:{self.port}/{name}"
