@@ -1,6 +1,7 @@
 """The calls of one comparison. Each is paid for once, within the caps and the stated maximum."""
 
 import hashlib
+import json
 import os
 import random
 import threading
@@ -19,7 +20,7 @@ from csconsole.llm.prices import price_for
 from csconsole.store import golden, ledger
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
-from csconsole.text import without_secrets
+from csconsole.text import data_without_secrets, without_secrets
 
 # This is long enough to compare today and swap tomorrow. Later the name may mean a new model.
 KEEP_REPLIES_SECONDS = 7 * 86_400
@@ -41,6 +42,7 @@ class ComparisonStopped(Refused):
 class Call:
     case: str
     request: Request
+    draw: str = ""
 
     def key(self, config: Config) -> str:
         server = config.provider.base_url or os.environ.get("ANTHROPIC_BASE_URL")
@@ -49,7 +51,8 @@ class Call:
         request = self.request.content
         if self.request.effort is None:  # so that replies stored before there was one are found
             del request["effort"]
-        return hashlib.sha256(json_bytes([server, self.case, request])).hexdigest()
+        case = [self.case, self.draw] if self.draw else self.case
+        return hashlib.sha256(json_bytes([server, case, request])).hexdigest()
 
     def most(self, config: Config) -> int:
         return worst_case(self.request, price_for(config, self.request.model)).nanos
@@ -66,8 +69,9 @@ def stored(store: Store, config: Config, call: Call) -> Bought | None:
     row = store.peek(golden.reply, call.key(config), time.time() - KEEP_REPLIES_SECONDS)
     if row is None:
         return None
-    reply = Reply([{"type": "text", "text": row["text"]}], row["stop_reason"], None)
-    return Bought(reply, row["cost"], row["seconds"])
+    text = row["text"]
+    content = json.loads(text) if call.request.tools else [{"type": "text", "text": text}]
+    return Bought(Reply(content, row["stop_reason"], None), row["cost"], row["seconds"])
 
 
 class Calls:
@@ -121,7 +125,10 @@ class Calls:
         def keep(sql: Sql, reply: Reply) -> None:
             price = price_for(self._config, model)
             cost = price.cost(reply.usage) if reply.usage else call.most(self._config)
-            answer = (without_secrets(reply.text), reply.stop_reason, cost)
+            text = without_secrets(reply.text)
+            if call.request.tools:  # An agent's turn goes back to the model whole.
+                text = json.dumps(data_without_secrets(reply.content))
+            answer = (text, reply.stop_reason, cost)
             seconds = time.monotonic() - sent_at
             golden.keep_reply(sql, time.time(), call.key(self._config), *answer, seconds)
 

@@ -2,14 +2,23 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from csconsole.config import Config
 from csconsole.errors import Refused
-from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, Calls, ComparisonStopped, stored
+from csconsole.evals.agent_cases import wants_another_turn
+from csconsole.evals.calls import (
+    KEEP_REPLIES_SECONDS,
+    Bought,
+    Call,
+    Calls,
+    ComparisonStopped,
+    stored,
+)
 from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
 from csconsole.evals.golden import Case, digest_of
 from csconsole.judge import verdicts
@@ -17,13 +26,13 @@ from csconsole.judge.rubric import Rubric
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Origin, Reply, Request, opening
+from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.output_schemas import with_pairs
 from csconsole.llm.prices import UnknownPrice, price_for
 from csconsole.store import golden
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
-from csconsole.text import describe, one_line
+from csconsole.text import count, describe, one_line
 
 CASES_AT_ONCE = 4
 # An answer still to come is planned at this size, and the judge at a token for each of its bytes.
@@ -49,11 +58,24 @@ class ComparisonSpec:
         except UnknownPrice:
             return False
 
-    def answer_call(self, case: Case, model: str) -> Call:
+    def answer_call(self, case: Case, model: str, history: Sequence[Block] = ()) -> Call:
         system, messages = opening(case.written.prompt or "", case.written.system, files=case.files)
         schema = case.json_schema and with_pairs(case.json_schema).schema
-        request = Request(model, messages, case.written.max_tokens, system, schema)
+        messages += cached_to_the_end(list(history))
+        tools = case.agent.tools if case.agent else []
+        request = Request(model, messages, case.written.max_tokens, system, schema, tools)
         return self._call_as(self.role, case, request)
+
+    def converse(
+        self, case: Case, model: str, get: Callable[[Call], Bought | None]
+    ) -> tuple[list[Bought], list[Block] | None]:
+        """The model's turns. If `get` lacks one, also the history from which it would go on."""
+        turns: list[Bought] = []
+        history: list[Block] | None = []
+        while history is not None and (bought := get(self.answer_call(case, model, history))):
+            turns.append(bought)
+            history = case.agent.after(history, bought.reply, len(turns)) if case.agent else None
+        return turns, history
 
     def judge_call(self, case: Case, rubric: Rubric, output: Any, judge: str | None = None) -> Call:
         """The call goes to the configured judge, unless `judge` names a model that is being
@@ -70,6 +92,7 @@ class ComparisonSpec:
         return Call(
             case.name,
             replace(request, effort=effort, origin=Origin("golden", role), files=case.files),
+            case.draw,
         )
 
     def calls_to_buy(self, store: Store) -> Iterator[Call]:
@@ -84,19 +107,25 @@ class ComparisonSpec:
         if case.written.verdict:
             output = case.written.output
             return [self.judge_call(case, rubric, output, model) for rubric in case.rubrics]
-        call = self.answer_call(case, model)
-        if not (bought := stored(store, self.config, call)):
+        turns, history = self.converse(case, model, partial(stored, store, self.config))
+        if history is not None:
+            left = case.agent.max_turns - len(turns) if case.agent else 1
+            longest = case.agent.longest_turn(case.written.max_tokens) if case.agent else []
+            calls = [self.answer_call(case, model, history + longest * at) for at in range(left)]
             stand_in = "x" * (BYTES_PER_TOKEN * case.written.max_tokens)
             whole = (replace(rubric, field=None) for rubric in case.rubrics)
-            return [call, *(self.judge_call(case, rubric, stand_in) for rubric in whole)]
+            return [*calls, *(self.judge_call(case, rubric, stand_in) for rubric in whole)]
         if not case.rubrics:
             return []
-        output, early = _code_checked(case, bought.reply)
+        output, early = _code_checked(case, turns[-1].reply)
         return [] if early else [self.judge_call(case, rubric, output) for rubric in case.rubrics]
 
 
 def _code_checked(case: Case, reply: Reply) -> tuple[Any, CaseResult | None]:
     """The output, and the outcome if it is settled before the judge is asked."""
+    if case.agent and wants_another_turn(reply):
+        limit = count(case.agent.max_turns, "turn")
+        return None, CaseResult(FAILED, [f"The agent gave no answer within its limit of {limit}."])
     if problem := verdicts.unusable(reply):
         return None, CaseResult(FAILED, [problem])
     try:
@@ -151,6 +180,14 @@ class Comparing:
         self._store.persist(keep, time.time())
         return comparison
 
+    def results(
+        self, on_progress: Callable[[int, int], None], stop: threading.Event
+    ) -> tuple[list[CaseResult], int]:
+        """For a model that is its own candidate: each case's result, and what was spent."""
+        found = [result for _, result in self._all_cases(on_progress, stop)]
+        self._store.persist(golden.drop_replies, self._unread, time.time() - KEEP_REPLIES_SECONDS)
+        return found, self._calls.spent
+
     def _all_cases(
         self, on_progress: Callable[[int, int], None], stop: threading.Event
     ) -> list[tuple[CaseResult, CaseResult]]:
@@ -167,7 +204,10 @@ class Comparing:
                     case = waiting.get_nowait()
                     # The candidate goes first, so that a mistyped name costs nothing.
                     new = self._outcome(case, spec.candidate)
-                    results[case.name] = self._outcome(case, spec.current), new
+                    old = (
+                        new if spec.current == spec.candidate else self._outcome(case, spec.current)
+                    )
+                    results[case.name, case.draw] = old, new
             except Empty:
                 pass
             except BaseException as error:
@@ -197,7 +237,7 @@ class Comparing:
             thread.join()
         if errors or len(results) < len(spec.cases):
             raise errors[0] if errors else ComparisonStopped()
-        return [results[case.name] for case in spec.cases]
+        return [results[case.name, case.draw] for case in spec.cases]
 
     def _outcome(self, case: Case, model: str) -> CaseResult:
         is_candidate = model == self._spec.candidate
@@ -216,11 +256,13 @@ class Comparing:
             return CaseResult(FAILED if own_fault else UNDECIDED, [str(failure)])
 
     def _answer(self, case: Case, model: str) -> CaseResult:
-        bought = self._calls.get(self._spec.answer_call(case, model))
-        output, outcome = _code_checked(case, bought.reply)
+        turns, _ = self._spec.converse(case, model, self._calls.get)
+        reply = turns[-1].reply
+        output, outcome = _code_checked(case, reply)
         outcome = outcome or self._judged(case, output)
-        text = verdicts.answer_of(bought.reply, bool(case.json_schema))
-        return replace(outcome, output=text, cost=bought.cost, seconds=bought.seconds)
+        text = verdicts.answer_of(reply, bool(case.json_schema))
+        cost, seconds = sum(each.cost for each in turns), sum(each.seconds for each in turns)
+        return replace(outcome, output=text, cost=cost, seconds=seconds)
 
     def _judged(self, case: Case, output: Any) -> CaseResult:
         for rubric in case.rubrics:

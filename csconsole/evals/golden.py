@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from csconsole.config import Config, Table, read_toml
 from csconsole.errors import BadInput, nearest
+from csconsole.evals.agent_cases import Agent, ToolResult
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
 from csconsole.judge.specs import from_spec
@@ -22,6 +23,9 @@ from csconsole.records import File
 from csconsole.text import one_line
 
 USUAL_MAX_TOKENS = 8192  # as for job.ask
+USUAL_MAX_TURNS = 10
+MOST_TURNS = 200
+_NEWER_KEYS = ("files", "tools", "max_turns", "tool_results")
 
 Text = Annotated[str, Field(pattern=r"\S")]
 
@@ -39,6 +43,9 @@ class Written(Table):
     verdict: Literal["pass", "fail"] | None = None
     checks: list[Any] = Field(default_factory=list)
     files: list[Text] = Field(default_factory=list)  # paths from the golden file's folder
+    tools: Text | None = None  # an agent's, as JSON
+    max_turns: Annotated[StrictInt, Field(ge=1, le=MOST_TURNS)] | None = None
+    tool_results: list[ToolResult] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,8 @@ class Case:
     schema_class: type[BaseModel] | None
     json_schema: dict[str, Any] | None
     files: tuple[File, ...] = ()
+    agent: Agent | None = None
+    draw: str = ""  # With one, it is asked afresh, and shares no reply with another draw.
 
     @property
     def name(self) -> str:
@@ -126,8 +135,8 @@ def read_cases(file: Path, import_pipelines: Callable[[], object]) -> list[Case]
 
 
 def digest_of(cases: list[Written]) -> str:
-    """An empty `files` is left out, so that the digests stored before there was one still match."""
-    kept = [{key: v for key, v in vars(case).items() if v or key != "files"} for case in cases]
+    """Unused newer keys are left out, so that the digests stored before them still match."""
+    kept = [{k: v for k, v in vars(case).items() if v or k not in _NEWER_KEYS} for case in cases]
     return hashlib.sha256(repr(kept).encode()).hexdigest()
 
 
@@ -173,6 +182,8 @@ def _validated(table: object, for_judge: bool) -> Written:
             raise BadInput(f"it needs a prompt{other}.")
         if case.choices and case.answer_schema:
             raise BadInput("give choices or a schema, not both.")
+        if (case.max_turns or case.tool_results) and not case.tools:
+            raise BadInput("max_turns and tool_results need tools.")
     elif not for_judge:
         raise BadInput(f"output and verdict belong in {JUDGE}.toml. Give a prompt and checks.")
     elif case.output is None or case.verdict is None:
@@ -186,6 +197,8 @@ def _problem(invalid: ValidationError) -> str:
     # A mistyped key is also a missing one, and the typo is the cause.
     error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = one_line(str(error["loc"][0]), 40) if error["loc"] else "it"
+    if key == "tool_results":
+        return "each of tool_results has a tool, its arguments and a result, all as text."
     keys = [field.alias or name for name, field in Written.model_fields.items()]
     return {
         "extra_forbidden": f'there is no key "{key}". {nearest(key, keys)}',
@@ -207,7 +220,12 @@ def _built(written: Written, folder: Path) -> Case:
     elif written.answer_schema:
         schema_class = imported_schema(written.answer_schema)
         schema = verdicts.json_schema(schema_class)
-    case = Case(written, checks, schema_class, schema, read_files(map(Path, written.files), folder))
+    turns, files = (
+        written.max_turns or USUAL_MAX_TURNS,
+        read_files(map(Path, written.files), folder),
+    )
+    agent = Agent.read(written.tools, turns, written.tool_results) if written.tools else None
+    case = Case(written, checks, schema_class, schema, files, agent)
     if written.verdict and not 0 < len(case.rubrics) == len(checks):
         raise BadInput(
             "a verdict needs rubrics, and no other checks: "

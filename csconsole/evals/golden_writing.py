@@ -10,7 +10,8 @@ from typing import Any
 from csconsole.config.editing import parsed, read_exactly, replace_file, toml_string
 from csconsole.config.reading import LARGEST_TOML_BYTES
 from csconsole.errors import BadInput, Refused
-from csconsole.evals.golden import USUAL_MAX_TOKENS, imported_schema, read_written
+from csconsole.evals.agent_cases import recording_of
+from csconsole.evals.golden import MOST_TURNS, USUAL_MAX_TOKENS, imported_schema, read_written
 from csconsole.judge import verdicts
 from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
@@ -51,6 +52,21 @@ def answer_case(request: Table) -> tuple[Table, list[str]]:
     if not checks and not schema:
         notes.append("The case has no checks, so any whole answer passes. Add some.")
     return _asked(request) | {"schema": schema, "checks": checks}, notes
+
+
+def agent_case(request: Table, transcript: Sequence[Table]) -> tuple[Table, list[str]]:
+    """An answer's case, with the tools that were offered and what they gave."""
+    case, notes = answer_case(request)
+    if not (tools := request["tools"]):
+        return case, notes
+    if any("type" in tool for tool in tools):
+        notes.append("Its web search cannot be recorded. It runs, and is paid for, each time.")
+    names = {tool["name"] for tool in tools}  # A model may have called one that does not exist.
+    recording = [each for each in recording_of(transcript) if each["tool"] in names]
+    listed = ",\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)
+    turns = min(request["max_turns"], MOST_TURNS)
+    agent = {"max_turns": turns, "tools": f"[\n{listed}\n]", "tool_results": recording}
+    return case | agent, notes
 
 
 def route_case(request: Table, accepted: str | None) -> tuple[Table, list[str]]:

@@ -18,6 +18,7 @@ from csconsole.llm.messages import Block
 from csconsole.text import redact, without_secrets
 
 # Every later turn reads a result again, so one huge page would use up the job's tokens.
+LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
 LONGEST_RESULT_CHARACTERS = 50_000
 KEY_PARAMETER = "once_key"
 

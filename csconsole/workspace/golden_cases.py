@@ -7,11 +7,13 @@ from pathlib import Path
 
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.evals import golden, golden_writing
+from csconsole.evals.golden_writing import Table
 from csconsole.judge.verdicts import JUDGE
 from csconsole.records import File
 from csconsole.store.jobs import files
 from csconsole.text import one_line
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
+from csconsole.workspace.quality.spot_checks import Mark
 from csconsole.workspace.resources import Resources
 
 MODEL_KINDS = ("ask", "agent", "claude_agent", "route")
@@ -41,17 +43,47 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
         last, role = judged[-1], JUDGE
         request = last.request or {}
         case, notes = golden_writing.verdict_case(request, last.output or "", verdict)
-    elif kind in ("agent", "claude_agent"):
+    elif kind == "claude_agent":
         raise Refused(
-            f'"{step}" is an agent, and a comparison would have to run its tools for real.\n'
-            "Add an ask or route step, or write a case by hand."
+            f'"{step}" runs the Claude Agent SDK, whose tools cannot be replayed.\n'
+            "Add an ask, agent or route step, or write a case by hand."
         )
+    elif kind == "agent":
+        if "tools" not in request:
+            raise Refused(
+                f'"{step}" of job {job_id} ran before tools were recorded. Take a new job.'
+            )
+        ended = [each for each in attempts if each.outcome in ("passed", "rejected")]
+        if not ended:
+            raise Refused(f'"{step}" of job {job_id} has given no answer yet. Take another job.')
+        resources.pipelines  # noqa: B018
+        case, notes = golden_writing.agent_case(request, ended[-1].transcript or [])
     elif kind == "route":
         accepted = judged[-1].output if judged and judged[-1].outcome == "passed" else None
         case, notes = golden_writing.route_case(request, accepted)
     else:
         resources.pipelines  # noqa: B018 - the user's checks and schemas are imported from it
         case, notes = golden_writing.answer_case(request)
+    return _append(resources, role, name, request, case, notes)
+
+
+def add_marked_case(resources: Resources, mark: Mark) -> Added:
+    """It takes the very output that was marked, though its step may have been redone since."""
+    resources.require_writable()
+    if mark.verdict is None:
+        raise Refused(f"{mark.about} has no mark yet. Mark it as good or bad first.")
+    attempts = Jobs(resources).detail(mark.job_id).attempts
+    marked = next(each for each in attempts if each.id == mark.attempt_id)
+    if not (request := marked.request):
+        raise Refused(f"{mark.about} was dropped after engine.keep_outputs_days.")
+    case, notes = golden_writing.verdict_case(request, marked.output or "", mark.verdict)
+    name = f"{mark.pipeline} {mark.path}, job {mark.job_id}, output {mark.attempt_id}"
+    return _append(resources, JUDGE, name, request, case, notes)
+
+
+def _append(
+    resources: Resources, role: str, name: str, request: Table, case: Table, notes: list[str]
+) -> Added:
     file = golden.file_of(resources.config, role)
     if sent := [File(**stored) for stored in request.get("files", ())]:
         whole = resources.store.read(files.with_data, sent)

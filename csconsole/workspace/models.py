@@ -14,7 +14,7 @@ from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.evals import golden
 from csconsole.evals.calls import Call
 from csconsole.evals.comparing import Comparing, ComparisonSpec
-from csconsole.evals.comparison import Comparison
+from csconsole.evals.comparison import CaseResult, Comparison
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.counting import TokenCounter
 from csconsole.llm.endpoints import endpoint_of
@@ -25,9 +25,10 @@ from csconsole.store import conditions
 from csconsole.store import golden as records
 from csconsole.store.conditions import GONE
 from csconsole.store.sql import Row, Sql
-from csconsole.workspace.golden_cases import Added, add_case
+from csconsole.workspace.golden_cases import Added, add_case, add_marked_case
 from csconsole.workspace.hosting import Hosting
 from csconsole.workspace.jobs import build
+from csconsole.workspace.quality.spot_checks import Mark
 from csconsole.workspace.resources import Resources
 from csconsole.workspace.roles import Role, known_price, role_of
 
@@ -146,6 +147,10 @@ class Models:
         """With a verdict, the step's last output becomes a case for the judge."""
         return add_case(self._resources, job_id, step, verdict)
 
+    def add_marked_case(self, mark: Mark) -> Added:
+        """The marked output becomes a case for the judge, with the operator's verdict."""
+        return add_marked_case(self._resources, mark)
+
     def plan(self, role: str, model: str) -> Plan:
         """What a comparison would cost. It spends nothing.
 
@@ -172,6 +177,24 @@ class Models:
             retired = self._is_retired(spec.current)
             comparing = Comparing(runtime.store, runtime.client, spec, self._plan(spec).most)
             return comparing.run(on_progress, stop or threading.Event(), retired)
+
+    def own_spec(self, role: str) -> ComparisonSpec:
+        """For asking a role's own model alone."""
+        config = self._valid_config()
+        price_for(config, config.model_for(role))
+        return self._with_cases(config, role, config.models[role])
+
+    def most_for(self, spec: ComparisonSpec) -> int:
+        return self._plan(spec).most
+
+    def results(
+        self, spec: ComparisonSpec, on_progress: Callable[[int, int], None], stop: threading.Event
+    ) -> tuple[list[CaseResult], int]:
+        """Those of an `own_spec`, and what they cost. It raises what `compare` does."""
+        require_key(spec.config)
+        with Hosting(self._resources).directly() as runtime:
+            comparing = Comparing(runtime.store, runtime.client, spec, self.most_for(spec))
+            return comparing.results(on_progress, stop)
 
     def comparisons(self, role: str | None = None, limit: int = 10) -> list[Comparison]:
         """Newest first."""
@@ -261,6 +284,9 @@ class Models:
     def _spec(self, role: str, model: str) -> ComparisonSpec:
         config = self._valid_config()
         self._require_change(config, role, model)
+        return self._with_cases(config, role, model)
+
+    def _with_cases(self, config: Config, role: str, model: str) -> ComparisonSpec:
         os.chdir(config.folder)  # where the user's checks run in a job
         if not (cases := self.cases(role)):
             raise NeedsForce(

@@ -133,4 +133,4 @@ def test_the_manuals_cases_are_valid(tmp_path):
     manual = (ROOT / "docs/reference/models.md").read_text()
     blocks = re.findall(r"```toml\n(\[\[case\]\].*?)```", manual, re.DOTALL)
     cases = cases_of(tmp_path, "\n".join(blocks), "judge")
-    assert [case.written.verdict for case in cases] == [None, "fail"]
+    assert [case.written.verdict for case in cases] == [None, None, "fail"]

@@ -22,7 +22,7 @@ from csconsole.judge.verdicts import Check
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.files import Source, read_files
 from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
-from csconsole.llm.tools import Tool
+from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.records import Attempt, Event, File
 from csconsole.step_paths import without_items
 from csconsole.text import count, data_without_secrets, one_line
@@ -30,7 +30,6 @@ from csconsole.text import count, data_without_secrets, one_line
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
 OPENING = "opening"  # the turn that keeps what an agent was first sent
 FILES = "files"  # the turn that names the stored files
-LAST_TURN = "This is your last turn. Call no more tools, and give your final answer."
 
 
 @dataclass(frozen=True)
@@ -127,6 +126,8 @@ class _Conversation:
             "max_tokens": question.max_tokens,
             "checks": [specs.to_spec(check) or specs.describe(check) for check in question.checks],
         }
+        if self.is_agent:  # for a golden case
+            step.about["request"].update(tools=self.opening["tools"], max_turns=question.max_turns)
         if self.files:
             step.about["request"][FILES] = step.turns[FILES]
 

@@ -33,7 +33,6 @@ def shop(job):
     )
     job.ask("inner", role="writer", prompt="inner", schema=Inner)
     job.route("pick", "A poem", {"writer": "prose", "judge": "verdicts"})
-    job.agent("roam", role="writer", prompt="roam", tools=[], max_turns=2)
 """
 
 
@@ -113,7 +112,6 @@ def test_a_wrong_call_says_why_and_changes_nothing(sandbox, cli, shop):
         (("golden", "add", 99, "describe"), 2, "99"),
         (("golden", "add", shop, "descibe"), 2, 'Did you mean "describe"?'),
         (("golden", "add", shop, "plain"), 2, "no model call"),
-        (("golden", "add", shop, "roam"), 1, "is an agent"),
         (("golden", "add", shop, "inner", "--verdict", "pass"), 2, "no rubric"),
         (("--read-only", "golden", "add", shop, "describe"), 1, "read-only"),
         (("golden", "run", "writer", "large"), 1, "golden add JOB STEP"),
