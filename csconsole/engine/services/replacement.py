@@ -1,5 +1,6 @@
 """Decides when the engine makes way for a new one: on `reload`, or to be rid of a stuck thread."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from csconsole.store import conditions, events, reloads
 from csconsole.store.sql import Corrupt, Unavailable
+from csconsole.text import one_line
 from csconsole.watch.incidents import STUCK_SECONDS
 from csconsole.watch.needs import STUCK
 
@@ -18,6 +20,8 @@ RELOAD = "reload"
 # No step starts while those in flight finish, so it is best done when none of them is a long one.
 SHORT_STEP_SECONDS = 2.0
 LONGEST_DELAY_SECONDS = 60.0
+# How long the result of a test of the code holds, when nobody has asked for a reload.
+TEST_SECONDS = 20.0
 _REASONS = {
     RELOAD: "The code on disk has passed its test.",
     STUCK: "A step that timed out still runs, and only a new process can end it.",
@@ -33,6 +37,7 @@ class Replacement:
         self._last_request = 0
         self._testing: threading.Thread | None = None
         self._has_passed = False
+        self._own_test: tuple[float, str | None] = (-math.inf, None)  # when it ended, and its error
 
     def due(self) -> str | None:
         """RELOAD or STUCK, once the time has come."""
@@ -40,7 +45,8 @@ class Replacement:
             return RELOAD
         with suppress(Unavailable, Corrupt):
             self._take_request()
-            if self._runtime.watchdog.stuck() and self._can_end_stuck_threads():
+            is_wanted = self._runtime.watchdog.stuck() and self._can_end_stuck_threads()
+            if is_wanted and self._next_engine_can_start():
                 return STUCK
         return None
 
@@ -74,6 +80,23 @@ class Replacement:
             self._runtime.persist(reloads.refuse, request, error)
         else:
             self._has_passed = True
+
+    def _next_engine_can_start(self) -> bool:
+        """A stuck thread does less harm than a new engine that meets half an edit."""
+        tested_at, error = self._own_test
+        if time.monotonic() - tested_at < TEST_SECONDS:
+            return error is None
+        if not (self._testing and self._testing.is_alive()):
+            self._testing = threading.Thread(target=self._test_unasked, daemon=True)
+            self._testing.start()
+        return False
+
+    def _test_unasked(self) -> None:
+        error, known = self._test_code(), self._own_test[1]
+        self._own_test = time.monotonic(), error
+        if error and error != known:
+            said = f"The engine is not replaced, since no new one could start. {one_line(error)}"
+            self._runtime.persist(events.add, "replacing", said)
 
     def _can_end_stuck_threads(self) -> bool:
         runtime, now = self._runtime, time.time()

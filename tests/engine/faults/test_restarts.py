@@ -188,3 +188,21 @@ def test_a_thread_left_running_is_ended_by_a_new_engine_after_the_other_steps(sa
     assert has_ended(int((sandbox.folder / "child").read_text()))
     wait_for(lambda: sandbox.status().healthy)
     assert not sandbox.events("died")
+
+
+def test_a_thread_left_running_does_not_end_the_engine_while_the_code_on_disk_is_broken(sandbox):
+    code = """
+    @pipeline
+    def hangs(job):
+        job.step("hang", gate, "hang", timeout_seconds=0.1)
+    """
+    sandbox.write(CODE + code, engine={"silence_seconds": 0.1}, retry={"max_attempts": 1})
+    daemon = sandbox.daemon()
+    sandbox.enqueue("quick")
+    first = engine_pid(sandbox)
+    (sandbox.folder / "pipelines.py").write_text("def broken(:")
+    sandbox.enqueue("hangs")  # This process has the code from before.
+    wait_for(lambda: "no new one could start" in daemon.log(), daemon.log)
+    assert "SyntaxError" in daemon.log()
+    sandbox.wait_until(sandbox.enqueue("quick"), "done")
+    assert engine_pid(sandbox) == first
