@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from functools import lru_cache
+from itertools import dropwhile
 from typing import Any
 
 from csconsole.console import formatting as fmt
@@ -113,7 +114,7 @@ def _text(value: Any) -> list[Block]:
 
 
 def _turns(transcript: Sequence[dict[str, Any]]) -> Iterator[Block]:
-    for message in transcript[1:]:
+    for message in dropwhile(lambda opening: opening["role"] == "user", transcript):
         content = message["content"]
         for part in [{"text": content}] if isinstance(content, str) else content:
             body = part.get("text") or part.get("content") or part.get("input") or ""

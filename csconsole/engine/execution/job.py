@@ -13,6 +13,7 @@ from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Gateway
 from csconsole.engine.steps import memory
 from csconsole.engine.steps.ask import Question, ask
+from csconsole.engine.steps.claude_agent.task import Task, claude_agent
 from csconsole.engine.steps.enqueue import enqueue
 from csconsole.engine.steps.function import run_function
 from csconsole.engine.steps.gateway import OUTSIDE_A_STEP
@@ -166,6 +167,22 @@ class Job:
         )
         perform = partial(ask, self._context, question)
         return self._context.call("agent", name, perform, optional)
+
+    def claude_agent(
+        self,
+        name: str,
+        *,
+        role: str,
+        prompt: str,
+        max_turns: int,
+        options: Any = None,
+        checks: Sequence[Check] = (),
+        optional: bool = False,
+    ) -> Any:
+        """The Claude Agent SDK as one judged step. `options` is its `ClaudeAgentOptions`."""
+        task = Task(role, prompt, max_turns, options, checks)
+        perform = partial(claude_agent, self._context, task)
+        return self._context.call("claude_agent", name, perform, optional)
 
     def gateway(self, role: str) -> Gateway:
         """Inside a step: a `base_url`, `api_key` and `model` for any SDK or framework.

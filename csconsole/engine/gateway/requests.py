@@ -26,7 +26,7 @@ _FIELDS = {
     | {"max_completion_tokens", "stream_options", "stop", "seed", "user", "store", "verbosity"}
     | {"response_format", "parallel_tool_calls", "functions", "function_call", "reasoning_effort"}
     | {"frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "top_logprobs"}
-    | {"prompt_cache_key", "prompt_cache_retention", "safety_identifier"}
+    | {"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "safety_identifier"}
     | {"min_p", "repeat_penalty", "repetition_penalty", "reasoning", "chat_template_kwargs"},
 }
 # These fields are taken with the values that leave the price as it is.
@@ -37,6 +37,7 @@ _PLAIN_VALUES: dict[str, tuple[object, ...]] = {
     "inference_geo": ("global",),
     "modalities": (["text"],),
 }
+_INNER = ("content", "source", "tool_changes", "tool", "definition")
 _MEDIA = ("image", "document", "image_url", "file")
 _UNPRICED_BLOCKS = ("input_audio", "audio_url", "video_url", "container_upload")
 
@@ -53,8 +54,9 @@ def read_request(
         body = {name: value for name, value in json.loads(raw).items() if value is not None}
         _require_plain_fields(api, body, models)
         max_tokens = _take_output_limit(body)
-        searches, hidden_tokens = _read_tools(body)
         blocks = list(_blocks([body["messages"], body.get("system"), body.get("tools")]))
+        added = [block["definition"] for block in blocks if block.get("type") == "tool_definition"]
+        searches, hidden_tokens = _read_tools([*body.get("tools", ()), *added])
         marks = [mark for block in (body, *blocks) if (mark := block.get("cache_control"))]
         lifetimes = frozenset(mark.get("ttl") or "5m" for mark in marks)
         has_media = any([_is_media(block) for block in blocks])  # noqa: C419 - it checks each
@@ -91,10 +93,10 @@ def _take_output_limit(body: Block) -> int:
     return int(min(limits, default=DEFAULT_MAX_TOKENS))
 
 
-def _read_tools(body: Block) -> tuple[list[Block], int]:
+def _read_tools(tools: list[Block]) -> tuple[list[Block], int]:
     """The web search tools, each given a limit, and the input tokens that built-in tools add."""
     searches, hidden_tokens = [], 0
-    for tool in body.get("tools", ()):
+    for tool in tools:
         kind = tool.get("type") or "custom"
         if kind.startswith("web_search_20"):
             uses = tool["max_uses"] = tool.get("max_uses") or DEFAULT_SEARCHES
@@ -115,11 +117,11 @@ def _blocks(value: Any) -> Iterator[Block]:
             yield from _blocks(each)
     elif isinstance(value, dict):
         yield value
-        yield from _blocks([value.get("content"), value.get("source")])
+        yield from _blocks([value.get(name) for name in _INNER if name in value])
 
 
 def _is_media(block: Block) -> bool:
-    kind = block.get("type")
+    kind = "input_audio" if block.get("audio") else block.get("type")
     if kind in _UNPRICED_BLOCKS:
         raise Unmeterable(f'A content block of type "{kind}" has no price.')
     return kind in _MEDIA and block.get("source", {}).get("type") not in ("text", "content")

@@ -63,11 +63,13 @@ def test_what_cannot_be_metered_is_refused_unsent(sandbox, simulator, write):
                     call()
                 except anthropic.APIStatusError as error:
                     return error.status_code, error.body["error"]["message"]
+            fetch = {"type": "tool_definition", "definition": {"type": "web_fetch_20250910"}}
             with client_of(gateway) as client:
                 return [
                     refusal(lambda: client.messages.batches.create(requests=[])),
                     refusal(lambda: say(gateway, model="large")),
                     refusal(lambda: say(gateway, tools=[{"type": "web_fetch_20250910"}])),
+                    refusal(lambda: say(gateway, [{"type": "tool_addition", "tool": fetch}])),
                     refusal(lambda: say(gateway, extra_body={"speed": "fast"})),
                     refusal(lambda: say(gateway, extra_body={"n": 2})),
                     refusal(lambda: say(gateway, max_tokens=-1)),
@@ -76,8 +78,8 @@ def test_what_cannot_be_metered_is_refused_unsent(sandbox, simulator, write):
         work = as_step(tries)
     """)
     detail = sandbox.finish("work")
-    named = ["/v1/messages/batches", '"large"', "web_fetch", "speed", "n=2", "max_tokens", "API"]
-    assert [status for status, _ in detail.job.result] == [404, *[400] * 6]
+    named = ["/batches", '"large"', *["web_fetch"] * 2, "speed", "n=2", "max_tokens", "API"]
+    assert [status for status, _ in detail.job.result] == [404, *[400] * 7]
     for name, (_, said) in zip(named, detail.job.result, strict=True):
         assert name in said
         assert said in [event.message for event in detail.history]

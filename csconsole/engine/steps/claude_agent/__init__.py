@@ -1,0 +1,1 @@
+"""`claude_agent`: the Claude Agent SDK as one judged step."""
