@@ -85,7 +85,8 @@ class MessageBatches:
     def results(self, batch_id: str) -> Generator[Result, None, None]:
         """In any order. It does not follow `results_url`, so the key goes to no other address."""
         path = f"{_path_of(batch_id)}/results"
-        with self._transport.open(path, "", None) as response, self._transport.reading():
+        accept = {"Accept": "application/binary"}
+        with self._transport.open(path, "", None, accept) as response, self._transport.reading():
             for line in lines_of(chain(response.iter_bytes(), [b"\n"])):
                 if line.strip():
                     each = json.loads(line)

@@ -162,7 +162,7 @@ class Transport:
         options = {"cast_to": httpx2.Response, "options": {"headers": headers}}
         try:
             if body is None:
-                response: Response = client.get(path, **options)
+                response: Response = client.get(path, stream=True, **options)
             else:
                 response = client.post(path, content=body, stream=True, **options)
         except self._sdk.error as error:
