@@ -21,6 +21,7 @@ STYLES = {
 WAITS_FOR = {
     "pause": "the pause to be lifted",
     "backoff": "its next attempt",
+    "batch": "the answers of a batch",
     "cap": "room under a cap",
     "outage": "the provider to answer again",
     "settle": "an action with no outcome to settle",

@@ -14,6 +14,7 @@ from csconsole.errors import BadInput, Refused, nearest
 from csconsole.records import KEPT, NewJob
 from csconsole.step_paths import action_key
 from csconsole.store import notes, pauses
+from csconsole.store.batches import missing
 from csconsole.store.database import Store
 from csconsole.store.jobs import action_steps, actions, queue, schedules
 from csconsole.store.jobs.actions import Seen
@@ -41,6 +42,7 @@ class Actions:
         priority: int = 0,
         label: str | None = None,
         not_before: float | None = None,
+        batch: bool = False,
     ) -> list[tuple[int, bool]]:
         """One job for each input and key. Returns each one's id, and whether it is new."""
         resources = self._resources
@@ -59,7 +61,7 @@ class Actions:
             notes.require_provider(sql, simulated)
             now = time.time()
             return [
-                queue.add(sql, now, replace(job, label=label, not_before=not_before))
+                queue.add(sql, now, replace(job, label=label, not_before=not_before, batch=batch))
                 for job in jobs
             ]
 
@@ -143,11 +145,19 @@ class Actions:
         edited = None if edited_text is None else to_json(edited_text, "The edited text")
         self._each(jobs, actions.release, edited)
 
-    def resolve(self, jobs: Sequence[Seen], happened: bool, result: object = None) -> None:
+    def resolve(
+        self, jobs: Sequence[Seen], happened: bool, result: object = None
+    ) -> dict[int, str]:
+        """A job that is held for a batch settles all of it. Returns what became of those, by id."""
         text = to_json(result, "The result")
+        batched: dict[int, str] = {}
 
         def resolve(sql: Sql, now: float, seen: Seen) -> None:
             job = actions.get(sql, seen.id)
+            if whole := missing.resolve(sql, now, job, happened, text):
+                batched.update(dict.fromkeys(whole.job_ids, whole.news))
+            if seen.id in batched:
+                return
             actions.resolve(sql, now, seen, happened, text)
             key = action_key(job["pipeline"], job["site"], job["key"], job["step"])
             running = ActLock(self._resources.store.path, key).running()
@@ -159,6 +169,7 @@ class Actions:
                 )
 
         self._each(jobs, resolve)
+        return batched
 
     def where_possible(
         self, action: str, jobs: Sequence[Seen], from_step: str | None = None

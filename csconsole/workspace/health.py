@@ -17,6 +17,7 @@ from csconsole.text import duration
 from csconsole.watch import needs
 from csconsole.watch.needs import STALLED, Condition, Need
 from csconsole.watch.open_needs import LiveState, conditions_of, what_needs_you
+from csconsole.workspace.bulk.batches import OpenBatch, open_batches
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
 
@@ -65,6 +66,7 @@ class Status:
     heartbeats: list[Heartbeat]
     services: dict[str, float]  # when each of the engine's own threads last did its task
     needs: list[Need]  # worst first
+    batches: list[OpenBatch]
 
     @property
     def healthy(self) -> bool:
@@ -125,6 +127,7 @@ class Health:
                 ],
                 services=beats.get("services", {}),
                 needs=what_needs_you(sql, time.time(), live_state),
+                batches=open_batches(sql),
             )
 
         return self._resources.store.read(read)

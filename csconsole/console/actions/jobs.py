@@ -9,6 +9,7 @@ from csconsole.console.selection import Selection, ShownJob, seen
 from csconsole.console.views.review import Review
 from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
+from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, title_of
 from csconsole.workspace import editor
@@ -91,6 +92,11 @@ async def resolve(console: Console, selection: Selection) -> None:
         "it happened": "The job goes on, and the step's result is null.",
         "it did not happen": "The action is done again.",
     }
+    if (job.detail or "").endswith(missing.ADVICE):
+        answers = {
+            "it happened": "The batch stays booked, and all its jobs fail.",
+            "it did not happen": "The calls of all its jobs go in another batch.",
+        }
     answer = await console.dialogs.pick(f'"{job.step}" of job {job.id}', [*answers.items()])
     note = f"You have checked that {answer}. {answers.get(answer or '')}"
     if answer and await _confirmed(console, selection, [job], "Resolve", note):

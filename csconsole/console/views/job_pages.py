@@ -131,6 +131,7 @@ def _call(call: CallRow) -> Block:
         call.cache_read_tokens and f"{call.cache_read_tokens:,} from the cache",
         written and f"{written:,} to the cache",
         dollars(call.cost) + (" (an estimate)" if call.state == "estimate" else ""),
+        "batch" in call.price and "in a batch",
         call.saving > 0 and f"saved {dollars(call.saving)}",
         call.trouble,
     )

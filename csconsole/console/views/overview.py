@@ -83,7 +83,7 @@ class Overview(View[Data]):
         self.queue.note = " · ".join(
             f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
         )
-        self.progress.show(data.labels)
+        self.progress.show(data.labels, status.batches)
         steps = {beat.job_id: beat.step for beat in status.heartbeats}
         self.queue.filter_error = job_list.filter_error(self.queue.filter)
         self.queue.show([job_list.job_row(job, steps) for job in data.jobs])

@@ -1,4 +1,4 @@
-"""A line above the queue for each label that has jobs to do."""
+"""A line above the queue for each label that has jobs to do, and one for open batches."""
 
 import time
 
@@ -8,6 +8,7 @@ from csconsole.console.widgets.cells import ACTIVE, BAD, BOLD, Cell, fit, strip_
 from csconsole.console.widgets.pane import LineWidget
 from csconsole.text import bar
 from csconsole.workspace import Workspace
+from csconsole.workspace.bulk.batches import OpenBatch, summary
 from csconsole.workspace.bulk.progress import Progress, of_open_labels
 
 SHOWN_LABELS = 3
@@ -23,6 +24,7 @@ class ProgressLines(LineWidget):
         self._workspace = workspace
         self._counted: dict[str, Progress] = {}
         self._shown: dict[str, Progress] = {}
+        self._batches = ""
         self._count_at = 0.0
 
     def load(self) -> dict[str, Progress]:
@@ -33,10 +35,10 @@ class ProgressLines(LineWidget):
             self._count_at = time.monotonic() + max(RECOUNT_SECONDS, COST_FACTOR * cost)
         return self._counted
 
-    def show(self, labels: dict[str, Progress]) -> None:
-        if len(labels) != len(self._shown):
-            self.display, self.styles.height = bool(labels), len(labels)
-        self._shown = labels
+    def show(self, labels: dict[str, Progress], batches: list[OpenBatch]) -> None:
+        if (height := len(labels) + bool(batches)) != len(self._shown) + bool(self._batches):
+            self.display, self.styles.height = bool(height), height
+        self._shown, self._batches = labels, summary(batches) if batches else ""
         self.paint()
 
     def draw(self, width: int, height: int) -> list[Strip]:
@@ -52,4 +54,6 @@ class ProgressLines(LineWidget):
             if room >= NARROWEST_BAR:
                 words.insert(0, (f"{bar(progress.through / progress.total, room)} ", ACTIVE))
             lines.append(strip_of([name, *words], width))
+        if self._batches:
+            lines.append(strip_of([(" Batches ", BOLD), self._batches], width))
         return lines

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from csconsole.errors import Refused
 from csconsole.records import BATCH, IN_A_BATCH, Outcome
+from csconsole.store import events
 from csconsole.store.batches import batches
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Row, Sql
@@ -11,6 +12,7 @@ from csconsole.store.watch import outbox
 from csconsole.text import count
 
 UNKNOWN = "unknown_outcome"
+ADVICE = "The engine keeps looking. Resolving one job settles the whole batch."
 
 _JOBS = "batch_requests JOIN jobs ON jobs.id = job_id WHERE batch_id = ?1 AND path IS NOT NULL"
 _HELD = f"SELECT jobs.id FROM {_JOBS} AND reason = '{UNKNOWN}' AND step = path"
@@ -59,10 +61,15 @@ def resolve(sql: Sql, now: float, job: Row, happened: bool, result: str) -> Reso
         WHERE job_id = ? AND path = ? AND state = 'missing'""",
         (job["id"], job["step"]),
     )
-    if batch_id is None:
+    if batch_id is None or job["reason"] != UNKNOWN:
         return None
     if result != "null":
         raise Refused(f"Job {job['id']} is held for a whole batch, which takes no result.")
+    said = f"Resolved: its batch was {'bought' if happened else 'not bought'}."
+    was = {"status": job["status"], "reason": job["reason"]}
+    events.add(
+        sql, now, "resolve", said, job_id=job["id"], site=job["site"], by_operator=True, data=was
+    )
     batches.change(sql, batch_id, state="given_up" if happened else "filling")
     if not happened:
         ids = release_jobs(sql, now, batch_id)

@@ -13,12 +13,14 @@ from csconsole.config import Config
 from csconsole.engine.steps.once import DRY_RUN_ENDED
 from csconsole.errors import Refused
 from csconsole.llm.caps import every_cap
+from csconsole.llm.failures import CallFailed
 from csconsole.money import to_nanos
 from csconsole.store import ledger
 from csconsole.text import one_line, state_of
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.projection import Projection, days_under, project, sample
 from csconsole.workspace.jobs import CallRow, JobDetail
+from csconsole.workspace.setup.batch_check import has_batches
 
 # If so many rows fail before any has run well, trying more would only cost money.
 FAILURES_TO_GIVE_UP = 3
@@ -88,8 +90,10 @@ def estimate(
         return Forecast(cost, days_under(caps, cost.likely, date.fromisoformat(today)))
 
     full = [each.job.cost for each in whole.values()]
+    models = {call.model for each in whole.values() for call in each.calls}
+    halved = {model for model in models if _takes_batches(workspace, model)}
     batched = [
-        each.job.cost - sum(_batch_saving(config, call) for call in each.calls)
+        each.job.cost - sum(_batch_saving(call) for call in each.calls if call.model in halved)
         for each in whole.values()
     ]
     at_once = _at_once(config, pipeline, site)
@@ -104,10 +108,15 @@ def estimate(
     )
 
 
-def _batch_saving(config: Config, call: CallRow) -> int:
+def _takes_batches(workspace: Workspace, model: str) -> bool:
+    try:
+        return has_batches(workspace.resources, model)
+    except CallFailed:
+        return False
+
+
+def _batch_saving(call: CallRow) -> int:
     """Anthropic halves the price of tokens, and not that of searches."""
-    if (name := config.provider_of(call.model)) and config.providers[name].api != "anthropic":
-        return 0
     return (call.cost - call.web_searches * to_nanos(call.price.get("web_search", 0))) // 2
 
 

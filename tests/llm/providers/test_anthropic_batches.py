@@ -105,9 +105,7 @@ def test_each_request_is_the_one_that_the_sdk_sends(server, ours):
     asked = Request("m", [{"role": "user", "content": "Hi"}], 9, "Be brief.", schema, effort="low")
     params = ours.params(asked)
     request = {"custom_id": "a-1", "params": json.loads(params)}
-    assert TypeAdapter(SdkRequest).validate_python(request)["params"].keys() == {
-        *request["params"]
-    }
+    assert TypeAdapter(SdkRequest).validate_python(request)["params"].keys() == {*request["params"]}
 
     created = ours.create(ours.body_of([("a-1", params)]))
     ours.cancel("msgbatch_1"), ours.newest(), ours.get("msgbatch_1")
@@ -137,8 +135,7 @@ def test_every_result_of_the_sdk_is_read_as_it_arrives(server, ours):
             reply = ours.reply_in(result, "m")
             read.append((reply.text, reply.usage))
         except CallFailed as failure:
-            assert not failure.maybe_billed
-            read.append(failure.cause)
+            read.append("billed" if failure.maybe_billed else failure.cause)
         server.taken.release()
 
     assert read[0] == ("One\u2028line.", Usage(7, 3, cache_read_tokens=2))
