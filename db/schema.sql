@@ -355,7 +355,8 @@ CREATE TABLE processes (
   started_at REAL NOT NULL,
   renewed_at REAL NOT NULL,
   code TEXT NOT NULL,
-  heartbeats TEXT NOT NULL
+  heartbeats TEXT NOT NULL,
+  machine TEXT
 );
 CREATE INDEX processes_state ON processes (state);
 
@@ -473,7 +474,8 @@ CREATE TABLE steps (
   code TEXT,
   updatable INTEGER NOT NULL DEFAULT 0,
   update_due INTEGER NOT NULL DEFAULT 0,
-  corrected TEXT
+  corrected TEXT,
+  machine TEXT
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL;

@@ -46,7 +46,9 @@ class Runtime:
         self.clock = AwakeClock()
         self.watchdog = Watchdog(self.clock)
         self.acts = ActTimes(self.clock)
-        self.client = MeteredClient(store, config, provider_for, process_id, self.stopping, direct)
+        self.client = MeteredClient(
+            store.patient, config, provider_for, process_id, self.stopping, direct
+        )
         loaded_at = store.peek(processes.code_first_loaded, process_id)
         environment = Environment(config, pipelines, self.watchdog, store.path, loaded_at)
         self._runners = ChoosingRunner(environment)

@@ -36,6 +36,7 @@ from csconsole.records import (
 from csconsole.step_paths import without_items
 from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, files, leases, memory, queue, steps
+from csconsole.store.postgres.machines import host_of
 from csconsole.store.sql import Sql
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
@@ -51,7 +52,7 @@ class StoreJournal:
     def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
         self.job = job
         self._runtime = runtime
-        self._store = runtime.store
+        self._store = runtime.store.patient
         self._code = runtime.pipelines.version(runtime.config.latest)
         self._gateways: dict[str, Session] = {}  # by step
         self.progress("")
@@ -139,6 +140,10 @@ class StoreJournal:
         acts = self._runtime.acts
         return acts.running_for(self.job.id, path) if running else acts.ended_for(self.job.id, path)
 
+    def acted_elsewhere(self, path: str) -> str | None:
+        machine = self._store.peek(action_steps.other_machine, self.job.id, path)
+        return machine and host_of(machine)
+
     def log(self, event: Event) -> None:
         def add(sql: Sql, now: float) -> None:
             leases.hold(sql, now, self.job.lease)
@@ -187,6 +192,8 @@ class StoreJournal:
         if entry.effect:
             step = replace(step, result=self._apply(sql, now, entry.effect, step))
         steps.save(sql, now, job.lease, step, self._code)
+        if entry.begins_work and step.state == "acting":
+            action_steps.note_machine(sql, job.id, step.path)
         if entry.drops_turns:
             steps.drop_turns(sql, job.id, step.path)
         for slot, body in entry.turns.items():

@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
 from csconsole.config import Config
-from csconsole.errors import READ_ONLY, BadInput, Refused
+from csconsole.errors import READ_ONLY, Refused
+from csconsole.extras import require_extra
 from csconsole.store.group_commit import GroupCommit, Write
 from csconsole.store.sql import Corrupt, Gone, InDoubt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
@@ -188,5 +188,5 @@ def engine_lock(config: Config) -> EngineLock:
 
 
 def _require_extra() -> None:
-    if not (find_spec("psycopg") and find_spec("sqlglot")):
-        raise BadInput("PostgreSQL needs the postgres extra.")
+    for module in ("psycopg", "sqlglot"):
+        require_extra("postgres", module, "PostgreSQL")

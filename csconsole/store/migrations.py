@@ -112,6 +112,8 @@ UPGRADES: list[tuple[str, ...]] = [
             job_id INTEGER NOT NULL, claimed_at REAL NOT NULL, published_at REAL,
             clicks_before REAL, clicks_after REAL)""",
         "CREATE INDEX refreshes_site ON refreshes (site)",
+        "ALTER TABLE steps ADD COLUMN machine TEXT",
+        "ALTER TABLE processes ADD COLUMN machine TEXT",
     ),
 ]
 

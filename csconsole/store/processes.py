@@ -19,10 +19,15 @@ _ALIVE = "state IN ('running', 'stopping')"
 
 def register(sql: Sql, now: float, kind: str, pid: int, code: Mapping[str, str]) -> int:
     return sql.insert(
-        """INSERT INTO processes (kind, pid, state, started_at, renewed_at, code, heartbeats)
-        VALUES (?, ?, 'running', ?3, ?3, ?, '{}')""",
-        (kind, pid, now, json.dumps(code)),
+        """INSERT INTO processes (kind, pid, state, started_at, renewed_at, code, heartbeats,
+            machine) VALUES (?, ?, 'running', ?3, ?3, ?, '{}', ?)""",
+        (kind, pid, now, json.dumps(code), sql.machine),
     )
+
+
+def is_local(machine: str | None, process: Row) -> bool:
+    """Whether its pid means anything on that machine."""
+    return process["machine"] in (None, machine)
 
 
 def renew(sql: Sql, now: float, process_id: int, heartbeats: Mapping[str, Any]) -> None:
@@ -42,6 +47,11 @@ def begin_stopping(sql: Sql, process_id: int) -> None:
 def living(sql: Sql, kind: str) -> list[Row]:
     """The processes that have not been retired. The caller must check whether they are alive."""
     return sql.rows(f"SELECT * FROM processes WHERE {_ALIVE} AND kind = ?", (kind,))
+
+
+def others(sql: Sql, process_id: int) -> list[Row]:
+    """Of either kind: on PostgreSQL, an engine that was taken for dead may have woken up."""
+    return sql.rows(f"SELECT * FROM processes WHERE {_ALIVE} AND id != ?", (process_id,))
 
 
 def last_engine(sql: Sql) -> Row | None:

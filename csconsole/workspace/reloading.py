@@ -9,6 +9,7 @@ from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.errors import BadInput, Refused
 from csconsole.store import processes, reloads
 from csconsole.store.sql import Row
+from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
 from csconsole.workspace.code_test import TIME_LIMIT_SECONDS
 from csconsole.workspace.resources import Resources
@@ -28,18 +29,22 @@ def reload(resources: Resources, on_waiting: Callable[[int], None]) -> str:
         )
     old = resources.store.peek(processes.last_engine)
     if holder.frozen:
-        raise Refused(f"The engine (pid {holder.shown_pid}) is frozen. {holder.how_to_wake}")
+        raise Refused(f"The engine ({holder.where}) is frozen. {holder.how_to_wake}")
     if not old or old["pid"] != holder.pid:
         raise Refused("The engine is still starting. Try again in a moment.")
     if not holder.supervisor:
         raise Refused(f"The engine (pid {holder.pid}) cannot reload. Stop it and start it again.")
     request = resources.write(reloads.ask, time.time(), old["id"])
-    new = _next_engine(resources, old, holder.supervisor, request, on_waiting)
+    new = _next_engine(resources, old, holder, request, on_waiting)
     return CodeVersion(json.loads(new["code"])).current(resources.config)
 
 
 def _next_engine(
-    resources: Resources, old: Row, supervisor: int, request: int, on_waiting: Callable[[int], None]
+    resources: Resources,
+    old: Row,
+    engine: LockHolder,
+    request: int,
+    on_waiting: Callable[[int], None],
 ) -> Row:
     store, held_at, said = resources.store, time.monotonic(), False
     while True:
@@ -51,7 +56,8 @@ def _next_engine(
         if holder:
             held_at = time.monotonic()
         # A standby may take over from a supervisor that has been stopped, but does so at once.
-        patience = TIME_LIMIT_SECONDS if is_alive(supervisor) else 2
+        is_supervised = engine.host or (engine.supervisor and is_alive(engine.supervisor))
+        patience = TIME_LIMIT_SECONDS if is_supervised else 2
         if time.monotonic() - held_at > patience:
             raise Refused(NOT_BACK)
         jobs = last["state"] == "stopping" and store.peek(history.jobs_owned_by, old["id"])

@@ -123,6 +123,9 @@ class Journal(Protocol):
     def act_seconds(self, path: str, running: bool) -> float | None:
         """For how long an `act` has been running, or else how long ago it ended, if known."""
 
+    def acted_elsewhere(self, path: str) -> str | None:
+        """The other machine on which an `act` began. From here, nothing proves that it ended."""
+
     def log(self, event: Event) -> None: ...
 
     def progress(self, path: str) -> None:

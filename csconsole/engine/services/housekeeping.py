@@ -22,11 +22,12 @@ class Housekeeping:
         runtime, now = self._runtime, self._runtime.clock.now()
         config, known = runtime.config.latest, self._renewals
         self._renewals = {}
-        for process in runtime.store.peek(processes.living, processes.DIRECT):
+        for process in runtime.store.peek(processes.others, runtime.process_id):
             renewed_at, seen_at = known.get(process["id"], (None, now))
             if renewed_at != process["renewed_at"]:
                 seen_at = now
             self._renewals[process["id"]] = process["renewed_at"], seen_at
-            gone = not is_alive(process["pid"])
+            is_local = processes.is_local(runtime.store.database.machine, process)
+            gone = is_local and not is_alive(process["pid"])
             if gone or now - seen_at > config.engine.lease_seconds:
                 runtime.persist(processes.expire, process, config.retry.max_attempts, gone)

@@ -163,6 +163,9 @@ class _Once:
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
         if find is None:
             step.quarantine("unknown_outcome", f"{doubt} It has no find.")
+        if host := self.journal.acted_elsewhere(step.path):
+            where = f"It began on another machine, {host}, and may still be running there."
+            step.quarantine("unknown_outcome", f"{doubt} {where}")
         self._wait_while_it_runs(doubt)
         ended_ago = self.journal.act_seconds(step.path, running=False) or 0
         if (left := self.settings.settle_seconds - ended_ago) > 0:

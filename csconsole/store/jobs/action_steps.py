@@ -35,6 +35,20 @@ def allow_overwrite(sql: Sql, job_id: int, path: str) -> None:
     sql.run(Steps.update(state="open", shown=json.dumps(shown)).where(step))
 
 
+def note_machine(sql: Sql, job_id: int, path: str) -> None:
+    """Its `act` is about to begin here, and only this machine will see when that has ended."""
+    if sql.machine:
+        query = "UPDATE steps SET machine = ? WHERE job_id = ? AND path = ?"
+        sql.run(query, (sql.machine, job_id, path))
+
+
+def other_machine(sql: Sql, job_id: int, path: str) -> str | None:
+    """The machine on which its `act` last began, unless that is this one."""
+    query = "SELECT machine FROM steps WHERE job_id = ? AND path = ?"
+    machine: str | None = sql.value(query, (job_id, path))
+    return None if machine == sql.machine else machine
+
+
 def position(sql: Sql, job_id: int, path: str) -> int | None:
     query = Steps.select(Steps.id).where(Steps.job_id == job_id, Steps.path == path)
     step_id: int | None = sql.value(query)

@@ -4,7 +4,8 @@ These have no translation, so the queries do without them:
 
 - a column that is neither grouped by nor aggregated, beside GROUP BY, min() or max();
 - text and numbers in one column or CASE (`json_extract` and `json_each` give text);
-- NULL in a min() or max() of several arguments, which PostgreSQL ignores.
+- NULL in a min() or max() of several arguments, which PostgreSQL ignores;
+- a sum() that is divided, which PostgreSQL does not round down.
 """
 
 import re
@@ -158,6 +159,8 @@ def _wants_test(node: Any) -> bool:
 
 def _spelled(node: Any) -> Any:
     match node:
+        case exp.Identifier():
+            node.set("this", node.name.lower())
         case exp.Table():
             node.set("indexed", None)
         case exp.Join() if node.kind == "CROSS" and (node.args.get("on") or node.args.get("using")):

@@ -125,6 +125,7 @@ class Steps(Record):
     updatable = flag()  # it had an `update` when it last ran
     update_due = flag()  # set by `retry --from`
     corrected = TextField(null=True)  # updated or retracted
+    machine = TextField(null=True)  # on PostgreSQL: where its `act` last began
 
 
 Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))

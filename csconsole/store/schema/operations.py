@@ -68,6 +68,7 @@ class Processes(Record):
     renewed_at = FloatField()
     code = TextField()  # JSON: the digest of each pipeline file as it was loaded
     heartbeats = TextField()  # JSON
+    machine = TextField(null=True)  # on PostgreSQL: where it runs
 
 
 Processes.add_index(Processes.index(Processes.state))
