@@ -75,10 +75,10 @@ def clearance(sql: Sql, backlog: Backlog) -> Clearance:
     ids = [job["id"] for job in first]
     if len(ids) < FIRST_JOBS:
         more = sql.rows(
-            f"""SELECT DISTINCT job_id FROM {_OF_BACKLOG} AND job_id > ?4
+            f"""SELECT job_id FROM {_OF_BACKLOG} AND job_id > ?4
             AND job_id NOT IN (SELECT value FROM json_each(?5))
             AND (SELECT status = 'queued' OR status = 'running' FROM jobs WHERE id = request.job_id)
-            ORDER BY {_MOST_URGENT_FIRST} LIMIT ?6""",
+            GROUP BY job_id ORDER BY {_MOST_URGENT_FIRST} LIMIT ?6""",
             (*backlog, cleared_to, json.dumps(ids), FIRST_JOBS - len(ids)),
         )
         ids += [row["job_id"] for row in more]

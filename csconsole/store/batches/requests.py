@@ -56,7 +56,7 @@ def unsent(sql: Sql, request_id: int) -> Row | None:
     """With its job's `status`, and whether its body `is_stored`."""
     return sql.row(
         f"""SELECT {_WITHOUT_PARAMS}, status, jobs.pipeline, version,
-            typeof(params) != 'null' AS is_stored
+            length(params) IS NOT NULL AS is_stored
         FROM batch_requests JOIN jobs ON jobs.id = job_id
         WHERE batch_requests.id = ? AND batch_id IS NULL AND answer IS NULL""",
         (request_id,),
