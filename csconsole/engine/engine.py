@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.pool import Pool
+from csconsole.engine.retraction import Retractor
 from csconsole.engine.services import alarms, retirements
 from csconsole.engine.services.alerts import AlertSender
 from csconsole.engine.services.database_watch import DatabaseWatch
@@ -58,6 +59,7 @@ class Engine:
         self.pool = Pool(self.runtime)
         self._dispatcher = Dispatcher(self.runtime, self.pool)
         self._housekeeping = Housekeeping(self.runtime)
+        self._retractor = Retractor(self.runtime)
         self._followed = (config.latest, 0)
         self._reported_config: tuple[str | None, list[str]] | None = None
         self.scheduler: Scheduler | None = None
@@ -163,6 +165,7 @@ class Engine:
     def _keep_house(self) -> None:
         self.pool.isolation.tick()
         self._housekeeping.tick()
+        self._retractor.tick()
 
     def _heartbeats(self) -> dict[str, Any]:
         workers = [

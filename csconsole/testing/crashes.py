@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from copy import deepcopy
+from functools import partial
 from typing import Any, Unpack
 
+from csconsole.engine.steps.correction import UNDO_FAILED
+from csconsole.records import UNDONE, UPDATE_SUFFIX
 from csconsole.testing.harness import CrashPoint
 from csconsole.testing.rehearsal import Options, Rehearsal
 
@@ -12,6 +15,9 @@ ADVICE = (
     "What must not repeat belongs in job.once, with a find that returns what the act returns if "
     "it has happened, and None if not."
 )
+REPEAT_ADVICE = "An update or undo may run again after a crash, so it must be safe to repeat."
+
+Correct = Callable[[Rehearsal], Rehearsal]
 
 
 def crash_test(
@@ -25,17 +31,14 @@ def crash_test(
     """Raises AssertionError unless the job comes out the same wherever the engine dies.
 
     `observe()` returns what has been published, and `reset()` wipes that before each trial.
-    Reviews are released unchanged. Returns each trial, by the point of its crash.
+    Reviews are released unchanged. If a `once` has an `update` or an `undo`, the job is also
+    redone and retracted, with a crash in each. Returns each trial, by the point of its crash.
     """
     __tracebackhide__ = True
 
     def trial(crash_at: CrashPoint | None) -> tuple[Rehearsal, object]:
         reset()
-        job = Rehearsal(pipeline, input, options, crash_at)
-        for _ in range(MOST_REVIEWS):
-            if job.reason != "review":
-                break
-            job.release()
+        job = _reviewed(Rehearsal(pipeline, input, options, crash_at))
         return job, _snapshot(observe)
 
     reset()
@@ -54,7 +57,15 @@ def crash_test(
             "all that observe() sees, and observe() should leave out times and random ids."
         )
 
-    trials = {}
+    def corrected(correct: Correct, crash_at: CrashPoint | None) -> tuple[Rehearsal, object]:
+        job, _ = trial(None)
+        job._harness.crash_at = crash_at
+        return correct(job), _snapshot(observe)
+
+    retracted = _retract(again), _snapshot(observe)
+    trials = _crash_corrections(retracted, partial(corrected, _retract))
+    if calm._is_updatable:
+        trials |= _crash_corrections(corrected(_redo, None), partial(corrected, _redo))
     for point in dict.fromkeys(calm._harness.points):
         job, seen = trial(point)
         trials[str(point)] = job
@@ -69,6 +80,55 @@ def crash_test(
         else:
             continue
         raise AssertionError(f"With a crash {point}, {wrong}.\n{ADVICE}")
+    return trials
+
+
+def _reviewed(job: Rehearsal) -> Rehearsal:
+    for _ in range(MOST_REVIEWS):
+        if job.reason != "review":
+            break
+        job.release()
+    return job
+
+
+def _redo(job: Rehearsal) -> Rehearsal:
+    job._harness.script.rewind()
+    if _reviewed(job.retry(next(iter(job.steps)))).status == "failed":
+        raise AssertionError(f"A redo from the first step fails: {job}\n{_advice(job)}")
+    return job
+
+
+def _retract(job: Rehearsal) -> Rehearsal:
+    for path, why in job.retract().left.items():
+        if why.startswith(UNDO_FAILED):
+            raise AssertionError(f'"{path}" cannot be retracted. {why}\n{_advice(job)}')
+    return job
+
+
+def _advice(job: Rehearsal) -> str:
+    return REPEAT_ADVICE if any(map(_is_in_a_correction, job._harness.points)) else ""
+
+
+def _is_in_a_correction(point: CrashPoint) -> bool:
+    return point.state == UNDONE or (point.path.endswith(UPDATE_SUFFIX) and point.state == "done")
+
+
+def _crash_corrections(
+    baseline: tuple[Rehearsal, object], trial: Callable[[CrashPoint], tuple[Rehearsal, object]]
+) -> dict[str, Rehearsal]:
+    """Crash in each update or undo that the baseline has run."""
+    __tracebackhide__ = True
+    (calm, expected), trials = baseline, {}
+    for point in filter(_is_in_a_correction, dict.fromkeys(calm._harness.points)):
+        job, seen = trial(point)
+        trials[str(point)] = job
+        if seen != expected:
+            wrong = f"observe() gives {seen!r}, not {expected!r}"
+        elif (job.status, job.published) != (calm.status, calm.published):
+            wrong = f"the job is {job}, with {job.published}"
+        else:
+            continue
+        raise AssertionError(f"With a crash {point}, {wrong}.\n{REPEAT_ADVICE}")
     return trials
 
 

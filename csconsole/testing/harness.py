@@ -12,12 +12,14 @@ from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
 from csconsole.engine.execution.journal import EndRun, Entry, Journal
 from csconsole.engine.pipelines.registry import Pipelines, imported_as
+from csconsole.engine.retraction import retract_all
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Service
-from csconsole.records import LeasedJob, Outcome, Step
+from csconsole.records import UNDONE, LeasedJob, Outcome, Step
 from csconsole.store import processes
 from csconsole.store.database import Store
+from csconsole.store.publishing import retractions
 from csconsole.testing.script import Script
 
 MODEL = "scripted"
@@ -35,6 +37,8 @@ class CrashPoint:
     def __str__(self) -> str:
         if not self.path:
             return "after the function has ended, before the job's end is stored"
+        if self.state == UNDONE:
+            return f'after the undo of "{self.path}" has run, before that is stored'
         if self.state == "acting":
             intent = "after" if self.stored else "before"
             return f'before the act of "{self.path}", {intent} its intent is stored'
@@ -55,7 +59,10 @@ class Harness:
     points: list[CrashPoint] = field(default_factory=list)  # every one that was passed
 
     def run(self, store: Store, job_id: int) -> None:
-        """Run a job until it ends or is held. After a crash a new engine takes over."""
+        """Run a job until it ends or is held, and finish its retraction if it has one.
+
+        After a crash a new engine takes over.
+        """
         while self._run_until_crash(store, job_id):
             self.crash_at = None
             self.script.note_crash()
@@ -72,6 +79,9 @@ class Harness:
         watchdog.start()
         try:
             run_to_the_end(runtime, job_id, skip_waits=True)
+            if store.peek(retractions.any_pending):
+                store.write(retractions.adopt, owner)
+                retract_all(runtime)
             crashed = runtime.stopping.is_set()
         finally:
             runtime.stopping.set()
@@ -116,6 +126,11 @@ class _CrashingRunner:
         self._runner = runtime.runner
 
     def run(self, job: LeasedJob, journal: Journal, on_timeout: OnTimeout) -> Outcome | None:
+        if job.undoing:  # A replay stores nothing, so only its end is a boundary.
+            outcome = self._runner.run(job, journal, on_timeout)
+            is_undone = outcome and outcome.reason == UNDONE
+            crashes = is_undone and self.crashes_at(CrashPoint(job.undoing, UNDONE, stored=False))
+            return None if crashes else outcome
         crashing = cast(Journal, _CrashingJournal(journal, self))
         outcome = self._runner.run(job, crashing, lambda late: on_timeout(self._survives(late)))
         return self._survives(outcome)

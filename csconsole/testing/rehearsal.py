@@ -16,6 +16,7 @@ from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing, memory, queue, rehearsals
+from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.testing.harness import CrashPoint, Harness, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
@@ -59,6 +60,8 @@ class Rehearsal:
     memory: dict[str, Any]
     claims: dict[str, list[str]]  # the keys that are taken, by name
     review: str | None  # the text that waits for `release`
+    published: dict[str, str]  # each `once` that happened, by path: live, updated or retracted
+    left: dict[str, str]  # why `retract` has left one, by path
 
     def __init__(
         self,
@@ -103,6 +106,16 @@ class Rehearsal:
         self._go_on(lambda sql: actions.release(sql, time.time(), actions.Seen(self._id), edited))
         return self
 
+    def retry(self, from_step: str | None = None) -> Self:
+        """`csconsole retry`, or with a step `retry --from`. Lists of replies go on in order."""
+        self._go_on(lambda sql: actions.retry(sql, time.time(), actions.Seen(self._id), from_step))
+        return self
+
+    def retract(self) -> Self:
+        """`csconsole retract`. `left` then says why an action was not undone."""
+        self._go_on(lambda sql: retractions.ask(sql, time.time(), actions.get(sql, self._id), None))
+        return self
+
     def __repr__(self) -> str:
         """What pytest shows beside a failed assertion."""
         why = f" ({self.reason}): {self.detail}" if self.reason else ""
@@ -123,6 +136,12 @@ class Rehearsal:
         done = [step["path"] for step in rows["steps"] if step["state"] == "done"]
         self.steps = {path: results[path] for path in done}
         self.review = results[job["step"]] if self.reason == "review" else None
+        onces = [step for step in rows["steps"] if step["kind"] == "once"]
+        self._is_updatable = any(step["updatable"] for step in onces)
+        self.published = {
+            step["path"]: step["corrected"] or "live" for step in onces if step["state"] == "done"
+        }
+        self.left = {row["path"]: row["why_left"] for row in retractions.of_jobs(sql, [self._id])}
         self.requests = list(self._harness.script.requests)
         self.logs = [event["message"] for event in rows["events"] if event["kind"] == "log"]
         self.enqueued = [

@@ -60,6 +60,10 @@ class Script:
     def note_attempt(self, path: str) -> None:
         self._unstored.pop(path, None)
 
+    def rewind(self) -> None:
+        """Lists of replies and verdicts start again."""
+        self._used.clear()
+
     def note_crash(self) -> None:
         """A plain step starts again from its top, and gets the replies that it got before."""
         self._repeats, self._unstored = self._unstored, defaultdict(list)

@@ -3,11 +3,14 @@
 docs/reference/watching.md defines it.
 """
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from csconsole.addresses import address_in
 from csconsole.money import dollars
 from csconsole.store import events
+from csconsole.store.publishing import publications
 from csconsole.store.sql import Sql
 from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line
@@ -98,6 +101,21 @@ class NotableEvent:
 
 
 @dataclass(frozen=True)
+class PublishedAction:
+    at: float
+    job: int
+    site: str
+    step: str
+    address: str
+    state: str  # live, updated or retracted
+
+    @property
+    def sentence(self) -> str:
+        state = "" if self.state == "live" else f" ({self.state})"
+        return f'Job {self.job} of {self.site}, "{self.step}"{state}: {self.address or "done"}'
+
+
+@dataclass(frozen=True)
 class Report:
     since: float
     until: float
@@ -107,6 +125,8 @@ class Report:
     sites: dict[str, Figures]
     needs: list[Need]  # worst first
     happened: list[NotableEvent]  # oldest first
+    actions: int  # how many `once` steps happened
+    published: list[PublishedAction]  # the newest of them, oldest first
     spot_checks: list[Sample] = field(default_factory=list, kw_only=True)
 
     @property
@@ -187,6 +207,7 @@ def compile_report(
         numbers = dict(row)
         if (whose := numbers.pop("site")) == site or site is None:
             counted[whose].update(numbers)
+    actions, newest = publications.since(sql, since, site, LISTED_EVENTS)
     return Report(
         since=since,
         until=now,
@@ -202,6 +223,13 @@ def compile_report(
         happened=[
             NotableEvent(at, kind, whose, one_line(message, 600))
             for at, kind, whose, message in history.notable_events(sql, since, site, LISTED_EVENTS)
+        ],
+        actions=actions,
+        published=[
+            PublishedAction(
+                at, job, whose, step, address_in(json.loads(result or "null")), state or "live"
+            )
+            for at, job, whose, step, result, state in reversed(newest)
         ],
     )
 

@@ -98,6 +98,7 @@ class StepRow:
     shown: dict[str, Any] | None
     result: Any
     code: str | None = None
+    corrected: str | None = None  # of a `once`: updated or retracted
 
 
 @dataclass(frozen=True)
@@ -208,6 +209,12 @@ class JobDetail:
     def _attempts_by_fallback(self) -> set[int | None]:
         answered = (call for call in self.calls if call.fallback and call.stop_reason)
         return {call.attempt_id for call in answered if call.purpose != "judge"}
+
+    @property
+    def difference(self) -> str | None:
+        """Of a job that is held because it would overwrite a person's work."""
+        held = (step.shown or {} for step in self.steps if step.path == self.job.step)
+        return next(held, {}).get("difference") if self.job.reason == "edited" else None
 
     @property
     def review(self) -> dict[str, Any] | None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from csconsole.workspace.jobs import Jobs
     from csconsole.workspace.models import Models
     from csconsole.workspace.overview import Overview
+    from csconsole.workspace.publishing.published import Published
+    from csconsole.workspace.publishing.retracting import Retracting
     from csconsole.workspace.quality.spot_checks import SpotChecks
     from csconsole.workspace.watch import Watch
 
@@ -98,6 +100,18 @@ class Workspace:
         from csconsole.workspace.quality.spot_checks import SpotChecks
 
         return SpotChecks(self.resources)
+
+    @cached_property
+    def published(self) -> "Published":
+        from csconsole.workspace.publishing.published import Published
+
+        return Published(self.resources)
+
+    @cached_property
+    def retracting(self) -> "Retracting":
+        from csconsole.workspace.publishing.retracting import Retracting
+
+        return Retracting(self.resources, self.hosting)
 
     @cached_property
     def watch(self) -> "Watch":

@@ -87,7 +87,7 @@ def retry(
         typer.Option(
             "--from",
             metavar="STEP",
-            help="Forget this step and later ones, but never a `once` or a follow-up. "
+            help="Redo this step and later ones. A `once` is not repeated, but its `update` runs. "
             "It also takes done and quarantined jobs.",
         ),
     ] = None,
@@ -103,7 +103,7 @@ def retry(
     warn_of_older_code(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
-        _say_what_is_not_done_again(workspace, jobs, from_step)
+        _say_what_is_ahead(workspace, jobs, from_step)
         workspace.actions.retry([job.seen for job in jobs], from_step)
     else:
         jobs = _act_on_matching(workspace, "retry", filters, yes, from_step)
@@ -157,7 +157,7 @@ def release(
     warn_of_older_code(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
-        _say_what_is_not_done_again(workspace, jobs)
+        _say_what_is_ahead(workspace, jobs)
         if edit:
             _edit_and_release(workspace, jobs[0].id)
         else:
@@ -221,11 +221,7 @@ def _act_on_matching(
     """Count, ask and act. Returns the jobs that were changed."""
     jobs = counted_jobs(workspace, filters, action, from_step)
     if action != "cancel":
-        warnings = filter(None, (workspace.actions.not_done_again(j.id, from_step) for j in jobs))
-        for warning in islice(warnings, NAMED_JOBS):
-            say(warning)
-        if next(warnings, None):
-            say("The same holds for more of them.")
+        _say_what_is_ahead(workspace, jobs, from_step)
     if not jobs:
         require_terminal(yes)
         return []
@@ -266,12 +262,13 @@ def _which(jobs: "list[JobRow]") -> str:
     return f"job {jobs[0].id}" if len(jobs) == 1 else count(len(jobs), "job")
 
 
-def _say_what_is_not_done_again(
+def _say_what_is_ahead(
     workspace: "Workspace", jobs: "list[JobRow]", from_step: str | None = None
 ) -> None:
-    for job in jobs:
-        if warning := workspace.actions.not_done_again(job.id, from_step):
-            say(warning)
+    from csconsole.workspace.publishing.redo_preview import preview
+
+    for sentence in preview(workspace.resources, [job.id for job in jobs], from_step):
+        say(sentence)
 
 
 def _say_whose_turn_it_is(workspace: "Workspace", jobs: "list[JobRow]") -> None:

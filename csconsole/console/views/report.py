@@ -63,7 +63,14 @@ def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
         )
         for event in report.happened
     )
-    return blocks + section("What happened", *happened)
+    published = (
+        Para(action.sentence, label=(f"{fmt.clock(action.at, zone)} ", DIM))
+        for action in report.published
+    )
+    title = "Published"
+    if report.actions > len(report.published):
+        title += f", the last {len(report.published)} of {report.actions:,}"
+    return [*blocks, *section("What happened", *happened), *section(title, *published)]
 
 
 def _cells(figures: Figures) -> tuple[str, ...]:

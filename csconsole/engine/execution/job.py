@@ -206,10 +206,21 @@ class Job:
         return cast(str, self._context.call("route", name, perform))
 
     def once(
-        self, name: str, act: Callable[[str], Any], *, find: Callable[[str], Any] | None = None
+        self,
+        name: str,
+        act: Callable[[str], Any],
+        *,
+        find: Callable[[str], Any] | None = None,
+        update: Callable[[str, Any], Any] | None = None,
+        undo: Callable[[str, Any], Any] | None = None,
     ) -> Any:
-        """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None."""
-        return self._context.call("once", name, partial(once, self._context, act, find))
+        """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None.
+
+        `update(key, result)` corrects it after `retry --from`, and gives the new result or None.
+        `undo(key, result)` takes it back on `retract`. Both must be safe to repeat.
+        """
+        perform = partial(once, self._context, act, find, update=update, undo=undo)
+        return self._context.call("once", name, perform)
 
     def map(
         self,

@@ -23,6 +23,8 @@ from csconsole.text import describe, without_secrets
 
 Correct = Callable[[str, Any], Any]
 
+UNDO_FAILED = "Its undo failed:"
+
 
 def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> None:
     """It is a step of its own, with its own attempts, which the next redo forgets."""
@@ -63,9 +65,7 @@ def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) ->
             raise EndRun(Outcome("failed", EDITED, f"{error} Remove it by hand."))
         status = "queued" if retry.is_transient(error) else "failed"
         wake_at = time.time() + (retry.retry_after(error) or 0)
-        raise EndRun(
-            Outcome(status, "error", f"Its undo failed: {describe(error)}", wake_at=wake_at)
-        )
+        raise EndRun(Outcome(status, "error", f"{UNDO_FAILED} {describe(error)}", wake_at=wake_at))
 
     if undo is None:
         raise EndRun(Outcome("failed", "error", "It has no undo."))

@@ -1,0 +1,156 @@
+"""`published` and `retract`: what has gone out, and taking it back."""
+
+import shlex
+import time
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from csconsole.cli.arguments import AsJson
+from csconsole.cli.filters import (
+    Filters,
+    IdsOrFilters,
+    Yes,
+    confirm,
+    matching_ids,
+    require_ids_or_filters,
+    require_terminal,
+    with_filters,
+)
+from csconsole.cli.opening import open_workspace
+from csconsole.cli.printing import local_time, say, utc_time, write, write_json_array, write_table
+from csconsole.errors import Refused
+from csconsole.money import dollars, to_usd
+from csconsole.text import count, data_without_secrets, one_line
+
+if TYPE_CHECKING:
+    from csconsole.workspace import Workspace
+    from csconsole.workspace.publishing.published import Publication
+
+TABLE_ROWS = 50
+
+
+@with_filters
+def published(context: typer.Context, *, filters: Filters, in_json: AsJson = False) -> None:
+    """List what has gone out: every `once` that happened, newest first.
+
+    Here --since and --until are the time of the action.
+    """
+    workspace = open_workspace(context)
+    matches = workspace.published.matching(filters.read(workspace))
+    found = matches.found
+    if in_json:
+        write_json_array(map(_record, workspace.published.listed(found)))
+    elif found:
+        rows = list(workspace.published.listed(found[:TABLE_ROWS]))
+        _write_actions(rows, workspace.config.zone)
+        totals = f"{count(len(found), 'action')} of {count(len(matches.job_ids), 'job')}"
+        write(f"Total: {totals}, {dollars(matches.cost)}.")
+        if len(found) > TABLE_ROWS:
+            say(f"These are the newest {TABLE_ROWS}. --json has them all.")
+        _say_how_to_correct(workspace, rows)
+    else:
+        say("Nothing has been published yet." if filters == Filters() else "No action matches.")
+    if matches.is_partial:
+        say(
+            "--contains searched only the newest actions. "
+            "With --since or --label it searches all that they match."
+        )
+
+
+@with_filters
+def retract(
+    context: typer.Context, ids: IdsOrFilters = None, *, filters: Filters, yes: Yes = False
+) -> None:
+    """Take back what jobs have published, by the `undo` of each `once`.
+
+    It buys nothing and ignores pauses. What it cannot undo is named and left, with exit 1.
+    """
+    require_ids_or_filters(ids, filters)
+    workspace = open_workspace(context)
+    job_ids = [job.id for job in workspace.jobs.rows(ids)] if ids else _ask(workspace, filters, yes)
+    if not job_ids:
+        return
+    before, logged = workspace.retracting.standing(job_ids), workspace.health.last_event_id()
+    if not (before.out or before.retracted or before.left):
+        raise Refused("No such job has published anything, so there is nothing to retract.")
+    among = set(job_ids)
+
+    def say_what_is_new() -> None:
+        nonlocal logged
+        while lines := workspace.health.events_after(logged):
+            logged = lines[-1].id
+            for line in lines:
+                if line.kind in ("retracted", "undo_waits") and line.job_id in among:
+                    say(one_line(f"Job {line.job_id}: {line.message}", 600))
+
+    try:
+        refused = workspace.retracting.retract(job_ids, bool(ids), say_what_is_new)
+    except KeyboardInterrupt:
+        say("Interrupted. The rest is left as it is, and the same command goes on with it.")
+        raise
+    after = workspace.retracting.standing(job_ids)
+    after.left += refused
+    for why in after.left:
+        say(one_line(why, 1000))
+    say(after.summary(before))
+    if after.left or after.out:
+        raise typer.Exit(1)
+
+
+def _ask(workspace: "Workspace", filters: Filters, yes: bool) -> list[int]:
+    """The matching jobs that have something out, once the operator has agreed."""
+    wanted = filters.read(workspace)
+    workspace.resources.require_writable()
+    matched = matching_ids(workspace, wanted)
+    out = workspace.retracting.standing(matched).out
+    said = f"{count(len(matched), 'job')} {'matches' if len(matched) == 1 else 'match'}."
+    if others := len(matched) - len(out):
+        said += f" Left out, since retract does not apply: {others:,} with nothing out."
+    say(said if matched else "No job matches.")
+    if out:
+        confirm(f"Retract {count(sum(out.values()), 'action')} of {count(len(out), 'job')}?", yes)
+    require_terminal(yes)
+    return list(out)
+
+
+def _record(action: "Publication") -> dict[str, Any]:
+    return {
+        "job": action.job_id,
+        "site": action.site,
+        "step": action.step,
+        "result": data_without_secrets(action.result),
+        "code": action.code,
+        "cost_usd": to_usd(action.cost),
+        "at": utc_time(action.at),
+        "state": action.state,
+    }
+
+
+def _write_actions(actions: "list[Publication]", zone: tzinfo) -> None:
+    """The address is what tells the rows apart, so a column that is the same in all is left out."""
+    is_recent = time.time() - actions[-1].at < 86_400 if actions else True
+    columns: dict[str, list[Any]] = {
+        "job": [each.job_id for each in actions],
+        "at": [local_time(each.at, zone, "%H:%M" if is_recent else "%b %d") for each in actions],
+        "site": [each.site for each in actions],
+        "step": [each.step for each in actions],
+        "state": [each.under_way or each.state for each in actions],
+        "code": [each.code for each in actions],
+        "cost": [dollars(each.cost) for each in actions],
+        "result": [each.address for each in actions],
+    }
+    same = [name for name in ("site", "step") if len(set(columns[name])) == 1]
+    if same:
+        write("  ".join(f"{name.title()}: {one_line(columns.pop(name)[0], 60)}" for name in same))
+    write_table(list(columns), zip(*columns.values(), strict=True), right=("job", "cost", "code"))
+
+
+def _say_how_to_correct(workspace: "Workspace", actions: "list[Publication]") -> None:
+    from csconsole.workspace.publishing.redo_preview import model_steps
+
+    live = next((each for each in actions if each.state == "live"), None)
+    if live and (steps := model_steps(workspace.resources, live.job_id)):
+        say("With the same filters, `retry --from STEP` corrects and `retract` takes back.")
+        say(f"The model steps of job {live.job_id}: {one_line(', '.join(map(shlex.quote, steps)))}")

@@ -1,0 +1,1 @@
+"""What has gone out, and putting it right."""

@@ -1,0 +1,97 @@
+"""The list of every action that has happened."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from csconsole.addresses import address_in
+from csconsole.store.jobs import matching
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.publishing import publications
+from csconsole.store.publishing.publications import Found
+from csconsole.store.sql import Row
+from csconsole.workspace.jobs import SEARCHED_JOBS, pages
+from csconsole.workspace.resources import Resources
+
+
+@dataclass(frozen=True)
+class Publication:
+    job_id: int
+    site: str
+    pipeline: str
+    step: str
+    result: Any
+    code: str | None  # the version that wrote what is out now
+    cost: int
+    at: float
+    state: str  # live, updated or retracted
+    under_way: str | None  # updating or retracting
+    why_left: str | None  # by the last `retract`
+
+    @property
+    def address(self) -> str:
+        return address_in(self.result)
+
+
+@dataclass(frozen=True)
+class Matches:
+    found: list[Found]  # newest first
+    is_partial: bool  # older ones were not looked at
+
+    @property
+    def cost(self) -> int:
+        return sum(each.cost for each in self.found)
+
+    @property
+    def job_ids(self) -> list[int]:
+        return list(dict.fromkeys(each.job_id for each in self.found))
+
+
+class Published:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def matching(self, wanted: JobFilter, most: int | None = None) -> Matches:
+        """It looks at the `most` newest that pass every filter but `contains`."""
+        store = self._resources.store
+        if wanted.contains is not None and wanted.since is None and wanted.label is None:
+            most = most or SEARCHED_JOBS
+        found = store.read(publications.matching, wanted, most and most + 1)
+        matches = Matches(found[:most], most is not None and len(found) > most)
+        if wanted.contains is None:
+            return matches
+        with_text = {
+            job_id
+            for ids in pages(matches.job_ids)
+            for job_id in store.peek(matching.containing, ids, wanted.contains)
+        }
+        return Matches(
+            [one for one in matches.found if one.job_id in with_text], matches.is_partial
+        )
+
+    def listed(self, found: Sequence[Found]) -> Iterator[Publication]:
+        for part in pages(found):
+            rows = self._resources.store.peek(publications.page, [one.step_id for one in part])
+            yield from (_built(rows[one.step_id], one.cost) for one in part if one.step_id in rows)
+
+
+def _built(row: Row, cost: int) -> Publication:
+    under_way = None
+    if row["retraction"] and not row["why_left"]:
+        under_way = "retracting"
+    elif row["update_due"] and row["status"] in ("queued", "running", "quarantined"):
+        under_way = "updating"
+    return Publication(
+        job_id=row["job_id"],
+        site=row["site"],
+        pipeline=row["pipeline"],
+        step=row["path"],
+        result=json.loads(row["result"] or "null"),
+        code=row["code"],
+        cost=cost,
+        at=row["finished_at"],
+        state=row["corrected"] or "live",
+        under_way=under_way,
+        why_left=row["why_left"],
+    )

@@ -1,0 +1,130 @@
+"""Says beforehand what a redo asks again, what that may cost, and what it updates or leaves."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from csconsole.money import dollars
+from csconsole.records import KEPT, UPDATE_SUFFIX
+from csconsole.step_paths import without_items
+from csconsole.store.publishing import redos
+from csconsole.store.sql import Row, Sql
+from csconsole.text import count, one_line
+from csconsole.workspace.jobs import pages
+from csconsole.workspace.resources import Resources
+
+NAMED = 4
+
+
+@dataclass
+class _Steps:
+    """Steps of one fate: their names, and the jobs that have any."""
+
+    names: dict[str, None] = field(default_factory=dict)
+    jobs: set[int] = field(default_factory=set)
+
+    @property
+    def what(self) -> str:
+        names = [f'"{name}"' for name in self.names]
+        if len(names) > NAMED:
+            names[NAMED - 1 :] = [f"{len(names) - NAMED + 1:,} more"]
+        return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+    @property
+    def who_has(self) -> str:
+        return (
+            f"Job {min(self.jobs)} has" if len(self.jobs) == 1 else f"{len(self.jobs):,} jobs have"
+        )
+
+    @property
+    def where(self) -> str:
+        return f"job {min(self.jobs)}" if len(self.jobs) == 1 else count(len(self.jobs), "job")
+
+
+def preview(resources: Resources, job_ids: Sequence[int], from_step: str | None) -> list[str]:
+    """A few sentences. With no `from_step` they are of what an earlier redo has yet to reach."""
+    fates: dict[str, _Steps] = defaultdict(_Steps)
+    cost, known = 0, 0
+
+    def add(sql: Sql, ids: Sequence[int]) -> None:
+        nonlocal cost, known
+        for job_id in ids:
+            steps = redos.steps_with_costs(sql, job_id)
+            first = from_step and from_step.removesuffix(UPDATE_SUFFIX)
+            start = next((step["id"] for step in steps if step["path"] == first), None)
+            known += start is not None
+            for step in steps:
+                if fate := _fate(step, start is not None and step["id"] >= start):
+                    fates[fate].names[without_items(step["path"])] = None
+                    fates[fate].jobs.add(job_id)
+                    cost += (step["cost"] or 0) if fate == "asked" else 0
+
+    for part in pages(job_ids):
+        resources.store.read(add, part)
+    said = [_sentence(fate, fates[fate], cost) for fate in _SENTENCES if fate in fates]
+    if known and "asked" not in fates:
+        said.insert(0, "No model step that has run will be asked again.")
+    return [one_line(sentence, 600) for sentence in said]
+
+
+def first_steps(resources: Resources, job_ids: Sequence[int]) -> list[tuple[str, str]]:
+    """The steps that a redo of these jobs could start from, each with a few words about it."""
+    jobs, costs, kinds = Counter[str](), Counter[str](), {}
+
+    def add(sql: Sql, ids: Sequence[int]) -> None:
+        for step in (step for job_id in ids for step in redos.steps_with_costs(sql, job_id)):
+            if step["kind"] != "correction":
+                jobs[step["path"]] += 1
+                costs[step["path"]] += step["cost"] or 0
+                kinds[step["path"]] = step["kind"]
+
+    for part in pages(job_ids):
+        resources.store.read(add, part)
+    return [
+        (
+            path,
+            kinds[path]
+            + (f", {dollars(costs[path])}" if costs[path] else "")
+            + (f", in {count(jobs[path], 'job')} only" if jobs[path] < len(job_ids) else ""),
+        )
+        for path in kinds
+    ]
+
+
+def model_steps(resources: Resources, job_id: int) -> list[str]:
+    steps = resources.store.read(redos.steps_with_costs, job_id)
+    return [step["path"] for step in steps if step["cost"] is not None]
+
+
+_SENTENCES = {
+    "asked": "To be asked again: {what} of {where}. That may cost about {cost}, as before.",
+    "review": "To be reviewed again: {what} of {where}.",
+    "updated": "To be updated in place: {what} of {where}.",
+    "left": "{who_has} done {what} already, and will not publish or send that again. It had no "
+    "update, so what is out is left unchanged unless the code now gives it one.",
+    "retracted": "To be left retracted: {what} of {where}.",
+    "follow-up": "{who_has} started a follow-up already ({what}), and will not do that again: "
+    "a follow-up keeps its first input.",
+}
+
+
+def _fate(step: Row, is_redone: bool) -> str | None:
+    is_ahead = is_redone or step["detail"] == KEPT
+    if step["kind"] == "enqueue":
+        return "follow-up" if is_ahead and step["state"] == "done" else None
+    if step["kind"] == "once":
+        if step["state"] != "done":
+            return None
+        if step["corrected"] == "retracted":
+            return "retracted" if is_ahead else None
+        if step["updatable"]:
+            return "updated" if is_redone or step["update_due"] else None
+        return "left" if is_ahead else None
+    if is_redone and step["kind"] == "review":
+        return "review"
+    return "asked" if is_redone and step["cost"] is not None else None
+
+
+def _sentence(fate: str, steps: _Steps, cost: int) -> str:
+    words = {"what": steps.what, "where": steps.where, "who_has": steps.who_has}
+    return _SENTENCES[fate].format(cost=dollars(cost), **words)
