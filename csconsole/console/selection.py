@@ -20,6 +20,7 @@ class Selection:
     site: str | None = None  # set where a pause would be about this site alone
     schedule: str | None = None
     role: str | None = None
+    canary: str | None = None  # the role, where its canary has found a fall
     series: tuple[str, str | None, str | None] | None = None  # site, pipeline and step
     mark: Mark | None = None  # an output that is put before the operator
     has_spot_checks: bool = False  # the row says that some wait

@@ -111,6 +111,7 @@ def of_report(config: Config, report: Report) -> Message:
     lines = [
         *(f"{label}: {value} ({basis})" for label, value, basis in report.headlines),
         f"Since {_time(config, report.since)}: {report.summary}",
+        *(f"Spot checks of {quoted(each.sentence)}" for each in report.spot_checks[:LISTED_NEEDS]),
         *_listed(report.needs),
     ]
     title = "Report: " + ("something needs you" if report.needs else "nothing needs you")

@@ -18,12 +18,13 @@ STUCK, LOST, HTTP = "stuck", "lost", "http"
 BATCHES = "batches"
 RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
+CANARY = "canary"  # an alarm; the notice of one that could not run begins so too
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
 RESTART_NOTICES = ("code", "restart")
 # The kinds of need, worst first. `queued` is jobs behind a spent cap.
 KINDS = (
     *("engine", "trip", "alarm", "pause", "queued", "notice", "schedule"),
-    *("quarantined", "failed", "skipped"),
+    *("quarantined", "failed", "skipped", "spot_check"),
 )
 
 TRIPPED_BY = {
@@ -124,6 +125,16 @@ _ADVICE = {
         "at an edit of the config or the key, and at least every five minutes.",
         "csconsole check",
     ),
+    CANARY: Advice(
+        "A model has got worse",
+        "Nothing was paused. Read the cases, and then swap the model or take it as the new normal.",
+        "csconsole golden canary",
+    ),
+    f"{CANARY}_incomplete": Advice(
+        "A canary did not run in full",
+        "Jobs go on. It runs again when it is next due, or with --run.",
+        "csconsole golden canary",
+    ),
     RETIREMENT: Advice("A model is about to retire", "Jobs go on until then.", "csconsole models"),
     ISOLATED: Advice(
         "A pipeline is isolated",
@@ -154,7 +165,7 @@ _NOTICES = {
 
 
 def is_alerted(condition: Row) -> bool:
-    return bool(condition["alarm"] or condition["name"].startswith((RETIREMENT, ISOLATED)))
+    return bool(condition["alarm"] or condition["name"].startswith((CANARY, RETIREMENT, ISOLATED)))
 
 
 def advice_for(condition: str) -> Advice:
@@ -265,3 +276,9 @@ def of_skips(skips: Skips, item: str | None, now: float) -> Need:
     return Need(
         "skipped", skips.site, summary, one_line(said), command, job_id, jobs, name, skips.last_at
     )
+
+
+def of_spot_checks(waiting: int) -> list[Need]:
+    summary = f"{count(waiting, 'output')} {'waits' if waiting == 1 else 'wait'} for a spot check"
+    said = "No job is held. Your marks show how many bad outputs pass."
+    return [Need("spot_check", None, summary, said, "csconsole spot-check")] if waiting else []

@@ -8,7 +8,7 @@ from typing import Any
 from csconsole.store import conditions, pauses
 from csconsole.store.jobs.map_items import ItemNames, with_item
 from csconsole.store.sql import Sql
-from csconsole.store.watch import history
+from csconsole.store.watch import history, marks
 from csconsole.watch import needs
 from csconsole.watch.needs import Condition, Need
 
@@ -71,6 +71,7 @@ def what_needs_you(
         *map(needs.of_jobs, stopped),
         *map(needs.of_blocked_schedule, history.blocked_schedules(sql, BLOCKING_SECONDS)),
         *_skipped_steps(sql, now, site),
+        *needs.of_spot_checks(marks.count_waiting(sql, site)),
     ]
     wanted = (need for need in found if site is None or need.site in (None, site))
     return sorted(wanted, key=lambda need: needs.KINDS.index(need.kind))

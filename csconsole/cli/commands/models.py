@@ -142,14 +142,14 @@ def _compare(workspace_models: "Models", role: str, model: str) -> "Comparison":
         say(price if plan.calls else "Every reply is stored already, so it costs nothing.")
         for note in plan.notes:
             say(note)
-        with _stopped_by_signals() as stop, _progress_bar(plan.cases) as on_progress:
+        with stopped_by_signals() as stop, progress_bar(plan.cases, "cases") as on_progress:
             comparison = workspace_models.compare(role, model, on_progress, stop)
     _show(comparison)
     return comparison
 
 
 @contextmanager
-def _stopped_by_signals() -> Iterator[threading.Event]:
+def stopped_by_signals() -> Iterator[threading.Event]:
     """The first signal lets the calls in flight be stored, and the second does not wait."""
     stop = threading.Event()
 
@@ -174,14 +174,14 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def _progress_bar(cases: int) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(total: int, unit: str) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = (BarColumn(), MofNCompleteColumn(), "cases", TimeElapsedColumn())
+    columns = (BarColumn(), MofNCompleteColumn(), unit, TimeElapsedColumn())
     hidden = not sys.stderr.isatty()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("", total=cases)
+        task = bar.add_task("", total=total)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 

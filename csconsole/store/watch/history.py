@@ -84,7 +84,7 @@ def jobs_ended(sql: Sql, since: float) -> list[Row]:
     done = unpruned if is_recent else "jobs NOT INDEXED WHERE status = 'done'"
     return sql.rows(
         f"""SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
-        FROM {done} AND updated_at >= ?1 GROUP BY site
+        FROM {done} AND updated_at >= ?1 AND NOT dry_run GROUP BY site
         UNION ALL SELECT site, 0, 0, count(*) FROM jobs INDEXED BY jobs_status
         WHERE status = 'failed' AND updated_at >= ?1 AND NOT dry_run GROUP BY site""",
         (since,),
@@ -104,7 +104,7 @@ def attempts(sql: Sql, since: float) -> list[Row]:
         """SELECT site, sum(outcome IN ('passed', 'rejected')) AS judged,
             sum(outcome = 'rejected') AS rejected, sum(outcome = 'transient') AS transient_errors
         FROM attempts INDEXED BY attempts_finished_at CROSS JOIN jobs ON jobs.id = job_id
-        WHERE finished_at >= ? GROUP BY site""",
+        WHERE finished_at >= ? AND NOT dry_run GROUP BY site""",
         (since,),
     )
 
