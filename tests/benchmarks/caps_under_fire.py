@@ -1,8 +1,9 @@
 """No cap is passed, by the simulated provider's own ledger, whatever happens to the engine.
 
-python -m tests.benchmarks.caps_under_fire [ROUNDS [CALLS]]
+python -m tests.benchmarks.caps_under_fire [ROUNDS [CALLS [KIND...]]]
 
-Each round has a plain night and a mixed one, which has a provider on each API and sends files.
+Each round has a night of each kind. A mixed one has a provider on each API and sends files. In a
+gateway night both SDKs make the calls, streamed and not, and the step hides their errors.
 """
 
 import json
@@ -27,16 +28,34 @@ WORKERS = 64
 MAX_TOKENS = 1000
 CALL_USD = 0.005  # about what one call costs
 JOB_USD, JOB_TOKENS = 0.022, 3500
+KINDS = ("plain", "mixed", "gateway")
 SITES = ("thrifty", "blog", "shop")
 MISHAPS = (Fault.broken(), Fault.early_end(), Fault.mid_stream_overload(), Fault.drop())
 # A reply that breaks off is billed by the length asked for, so this asks for more than fits.
 PIPELINES = f"""
+    import contextlib, functools
+
+    @functools.cache
+    def client_for(role):
+        import anthropic, openai
+        return (anthropic.Anthropic if role == "writer" else openai.OpenAI)(api_key="none")
+
+    def through_the_gateway(job, role, prompt, stream):
+        gateway, messages = job.gateway(role), [{{"role": "user", "content": prompt}}]
+        client = client_for(role).with_options(base_url=gateway.base_url, api_key=gateway.api_key)
+        create = (client.messages if role == "writer" else client.chat.completions).create
+        with contextlib.suppress(Exception):
+            asked = {{"model": gateway.model, "max_tokens": {MAX_TOKENS}}}
+            list(create(**asked, messages=messages, stream=stream))
+
     def ask(job, n):
-        role, files = "writer", []
-        if job.settings.get("mixed"):
+        role, files, kind = "writer", [], job.settings.get("kind")
+        prompt = f"{{job.site}} {{job.id}} Write 900 words."
+        if kind:
             role = ["writer", "other"][(job.id + n) % 2]
             files = [[], [Path("page.pdf")], [Path("photo.png")]][(job.id + n) % 3]
-        prompt = f"{{job.site}} {{job.id}} Write 900 words."
+        if kind == "gateway":
+            return job.step("ask", through_the_gateway, job, role, prompt, bool(files))
         return job.ask("ask", role=role, prompt=prompt, files=files, max_tokens={MAX_TOKENS})
 
     @pipeline
@@ -67,7 +86,7 @@ class Night:
         return used / limit
 
 
-def night(folder, calls, kills, seed=0, cap="day_usd", mixed=False):
+def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
     """About `calls` fit under the cap, and twice as many are wanted. No kills means no faults."""
     chance, usd = random.Random(seed), calls * CALL_USD
 
@@ -89,8 +108,8 @@ def night(folder, calls, kills, seed=0, cap="day_usd", mixed=False):
             sites={"thrifty": {"day_usd": usd / 8, "job_tokens": JOB_TOKENS}},
             kill_switch={"rejections": False, "cost_spike": False, "drift": False},
         )
-        if mixed:
-            _add_a_provider_and_files(sandbox, other)
+        if kind != "plain":
+            _add_a_provider_and_files(sandbox, other, kind)
         for _ in range(calls):
             site = chance.choice(SITES)
             sandbox.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
@@ -119,7 +138,7 @@ def night(folder, calls, kills, seed=0, cap="day_usd", mixed=False):
     return Night(caps, provider.ledger, booked, underbooked, killed, runs)
 
 
-def _add_a_provider_and_files(sandbox, other):
+def _add_a_provider_and_files(sandbox, other, kind):
     other.max_input_tokens = 3200  # Its API cannot count, and a page takes 3,000.
     (sandbox.folder / "page.pdf").write_bytes(pdf("A page"))
     (sandbox.folder / "photo.png").write_bytes(png())
@@ -127,7 +146,7 @@ def _add_a_provider_and_files(sandbox, other):
         providers={"other": {"api": "openai", "base_url": f"{other.url}/v1"}},
         models={"other": "other:tiny"},
         prices={"other:tiny": PRICE | {"cache_read": 0.1}},
-        sites={site: {"settings": {"mixed": True}} for site in SITES},
+        sites={site: {"settings": {"kind": kind}} for site in SITES},
     )
 
 
@@ -160,34 +179,35 @@ def _under_fire(sandbox, provider, chance, calls, kills):
     return kills - len(kill_at), runs
 
 
-def main(rounds=3, calls=800):
+def main(rounds=3, calls=800, kinds=KINDS):
     clear_environment()
     home, nights = Path.cwd(), []
     print(f"{WORKERS} workers. Each figure is what the provider billed, as a share of that cap.")
-    for seed, mixed in product(range(rounds + 1), (False, True)):
+    for seed, kind in product(range(rounds + 1), kinds):
         with tempfile.TemporaryDirectory() as folder:
             cap = "month_usd" if seed % 2 else "day_usd"
-            result = night(Path(folder), calls, 5 * bool(seed), seed, cap, mixed)
+            result = night(Path(folder), calls, 5 * bool(seed), seed, cap, kind)
             os.chdir(home)
         nights.append(result)
         broken = sum(entry.outcome in {fault.name for fault in MISHAPS} for entry in result.ledger)
         shares = (f"{name} {used / limit:.1%}" for name, (limit, used) in result.caps.items())
         print(
-            f"{'mixed' if mixed else 'plain'}: "
-            f"{len(result.ledger)} calls, {broken} broken, {result.kills} kills, "
+            f"{kind}: {len(result.ledger)} calls, {broken} broken, {result.kills} kills, "
             f"{result.runs} runs: {', '.join(shares)}"
         )
-    calm, calm_mixed = nights[:2]
-    for target, met in {
+    targets = {
         "no cap passed": not any(each.passed for each in nights),
         "no job booked at less than it was billed": not any(each.underbooked for each in nights),
-        f"with no faults, at least 90% of the day's cap used ({calm.used:.1%})": calm.used >= 0.9,
-        f"with no faults, booked equals billed ({calm.booked:,} and {bill(calm.ledger):,} "
-        "nano-dollars)": calm.booked == bill(calm.ledger),
-        "the same with two providers and files": calm_mixed.booked == bill(calm_mixed.ledger),
-    }.items():
+    }
+    for kind, calm in zip(kinds, nights, strict=False):
+        said, billed = f"{kind}, with no faults:", bill(calm.ledger)
+        targets[f"{said} at least 90% of the day's cap used ({calm.used:.1%})"] = calm.used >= 0.9
+        targets[f"{said} booked equals billed ({calm.booked:,} and {billed:,} nano-dollars)"] = (
+            calm.booked == billed
+        )
+    for target, met in targets.items():
         print(f"{target}: {'met' if met else 'NOT MET'}")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), kinds=sys.argv[3:] or KINDS)
