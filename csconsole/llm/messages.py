@@ -36,6 +36,9 @@ class Receiver(Protocol):
     def event(self, data: str) -> None:
         """The text of one `data:` line of a stream."""
 
+    def caught_up(self) -> None:
+        """No more events have arrived for now."""
+
     def whole(self, data: str) -> None:
         """The JSON of a reply that is no stream."""
 

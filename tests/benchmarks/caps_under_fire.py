@@ -33,21 +33,6 @@ SITES = ("thrifty", "blog", "shop")
 MISHAPS = (Fault.broken(), Fault.early_end(), Fault.mid_stream_overload(), Fault.drop())
 # A reply that breaks off is billed by the length asked for, so this asks for more than fits.
 PIPELINES = f"""
-    import contextlib, functools
-
-    @functools.cache
-    def client_for(role):
-        import anthropic, openai
-        return (anthropic.Anthropic if role == "writer" else openai.OpenAI)(api_key="none")
-
-    def through_the_gateway(job, role, prompt, stream):
-        gateway, messages = job.gateway(role), [{{"role": "user", "content": prompt}}]
-        client = client_for(role).with_options(base_url=gateway.base_url, api_key=gateway.api_key)
-        create = (client.messages if role == "writer" else client.chat.completions).create
-        with contextlib.suppress(Exception):
-            asked = {{"model": gateway.model, "max_tokens": {MAX_TOKENS}}}
-            list(create(**asked, messages=messages, stream=stream))
-
     def ask(job, n):
         role, files, kind = "writer", [], job.settings.get("kind")
         prompt = f"{{job.site}} {{job.id}} Write 900 words."
@@ -61,6 +46,21 @@ PIPELINES = f"""
     @pipeline
     def calls(job, count: int):
         return job.map("each", lambda child, n: ask(child, n), range(count))
+"""
+# The clients are made at import, or each isolated run after a kill would load the SDKs afresh.
+SDKS = f"""
+    import anthropic, contextlib, openai
+
+    CLIENTS = {{"writer": anthropic.Anthropic(), "other": openai.OpenAI(api_key="none")}}
+    CLIENTS["writer"].messages, CLIENTS["other"].chat.completions
+
+    def through_the_gateway(job, role, prompt, stream):
+        gateway, messages = job.gateway(role), [{{"role": "user", "content": prompt}}]
+        client = CLIENTS[role].with_options(base_url=gateway.base_url, api_key=gateway.api_key)
+        create = (client.messages if role == "writer" else client.chat.completions).create
+        with contextlib.suppress(Exception):
+            asked = {{"model": gateway.model, "max_tokens": {MAX_TOKENS}}}
+            list(create(**asked, messages=messages, stream=stream))
 """
 
 
@@ -102,7 +102,7 @@ def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
     ):
         other.ledger = provider.ledger  # A cap covers both bills together.
         sandbox.write(
-            PIPELINES,
+            PIPELINES + (SDKS if kind == "gateway" else ""),
             engine={"workers": WORKERS, "timezone": zone_at_noon()},
             budget={"day_usd": 10**6, "month_usd": 10**6, "job_usd": JOB_USD} | {cap: usd},
             sites={"thrifty": {"day_usd": usd / 8, "job_tokens": JOB_TOKENS}},

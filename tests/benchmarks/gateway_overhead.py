@@ -97,8 +97,8 @@ def main(calls=150):
             direct, relayed = map(median, zip(*rounds, strict=True))
             verdict = "met" if relayed - direct < TARGET_MS else "NOT MET"
             print(
-                f"  {api + ', ' + said:<40}{direct:6.2f} ms direct, {relayed - direct:+.2f} through "
-                f"the gateway, under {TARGET_MS}: {verdict}"
+                f"  {api + ', ' + said:<40}{direct:6.2f} ms direct, {relayed - direct:+.2f} "
+                f"through the gateway, under {TARGET_MS}: {verdict}"
             )
 
 

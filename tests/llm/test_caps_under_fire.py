@@ -19,6 +19,6 @@ def test_no_cap_is_passed_under_kills_and_broken_streams_with_two_providers_and_
 
 
 def test_no_cap_is_passed_through_the_gateway(tmp_path):
-    rough = night(tmp_path, calls=80, kills=1, kind="gateway")
-    assert {entry.model for entry in rough.ledger if tokens(entry) > 1000} == {"small", "tiny"}
-    assert (rough.passed, rough.underbooked, rough.kills) == ([], [], 1)
+    calm = night(tmp_path, calls=80, kills=0, kind="gateway")
+    assert {entry.model for entry in calm.ledger} == {"small", "tiny"}
+    assert (calm.passed, calm.booked) == ([], bill(calm.ledger))

@@ -32,6 +32,7 @@ class Response:
         self._connection = connection
         self.is_broken = False
         self._held: list[bytes] = []
+        self._due: list[bytes] = []  # Events that arrive together are passed on together.
         self._whole: str | None = None
 
     @property
@@ -42,7 +43,7 @@ class Response:
         return self.is_broken or bool(poll.poll(0))
 
     def start_over(self) -> None:
-        self._held, self._whole = [], None
+        self._due, self._held, self._whole = [], [], None
 
     def whole(self, data: str) -> None:
         self._whole = data
@@ -57,11 +58,17 @@ class Response:
             return
         name = f"event: {kind}\n" if kind else ""
         self._held.append(f"{name}data: {data}\n\n".encode())
-        if kind != "message_stop" and (self.has_begun or _has_content(event)):
+        if kind != "message_stop" and (self.has_begun or self._due or _has_content(event)):
+            self._due += self._held
+            self._held = []
+
+    def caught_up(self) -> None:
+        if self._due:
             self._flush()
 
     def finish(self, request_id: str | None = None) -> None:
         if self._whole is None:
+            self._due += self._held
             self._flush(_LAST_CHUNK)
         else:
             self._send_json(200, self._whole, request_id)
@@ -71,7 +78,7 @@ class Response:
         error = {"type": _ERROR_TYPES.get(status, "api_error"), "message": message}
         data = without_secrets(json.dumps(body or {"type": "error", "error": error}))
         if self.has_begun:
-            self._held = [f"event: error\ndata: {data}\n\n".encode()]
+            self._due.append(f"event: error\ndata: {data}\n\n".encode())
             self._flush(_LAST_CHUNK)
         else:
             self._send_json(status, data, None)
@@ -85,7 +92,7 @@ class Response:
         self._write(_head(status, "application/json", headers) + body)
 
     def _flush(self, end: bytes = b"") -> None:
-        data, self._held = b"".join(self._held), []
+        data, self._due = b"".join(self._due), []
         head = b""
         if not self.has_begun:
             self.has_begun = True

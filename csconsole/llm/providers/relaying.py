@@ -37,8 +37,9 @@ class Relayed:
         """A field of `more` that is None is left out."""
         body = self._body({**self._relay.body, **more})
         stream = _RelayedStream(stream, self._relay, self._transport.hide_key)
+        caught_up = self._relay.receiver.caught_up
         return self._transport.call(
-            path, self._model, body, stream, on_progress, self._headers, live=True
+            path, self._model, body, stream, on_progress, self._headers, caught_up
         )
 
     def count(self, path: str) -> Any:

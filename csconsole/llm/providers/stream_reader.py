@@ -8,11 +8,11 @@ import selectors
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from socket import socket
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -39,6 +39,23 @@ def read_in_batches(response: "Response") -> Iterator[None]:
         batch = _collector().collect(connection, min(timeout, LONGEST_SLEEP_SECONDS))
         # With nothing collected, the client's own read waits on, and reports the end or the error.
         return batch or read_once(max_bytes, max(give_up_at - time.monotonic(), 0.001))
+
+    stream.read = read
+    try:
+        yield
+    finally:
+        del stream.read
+
+
+@contextmanager
+def read_live(response: "Response", before_waiting: Callable[[], None]) -> Iterator[None]:
+    """For a reply that is passed on as it arrives."""
+    stream = response.extensions["network_stream"]
+    read_once = stream.read
+
+    def read(max_bytes: int, timeout: float) -> Any:
+        before_waiting()
+        return read_once(max_bytes, timeout)
 
     stream.read = read
     try:

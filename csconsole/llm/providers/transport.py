@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -14,7 +14,7 @@ from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause, NoSuchRoute, refusal, request_id_in
 from csconsole.llm.messages import Reply, json_bytes
 from csconsole.llm.providers.client_pool import IDLE_SECONDS, ClientPool
-from csconsole.llm.providers.stream_reader import read_in_batches
+from csconsole.llm.providers.stream_reader import read_in_batches, read_live
 from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
@@ -76,14 +76,14 @@ class Transport:
         stream: Stream,
         on_progress: Callable[[], None],
         headers: Mapping[str, str] = {},
-        live: bool = False,
+        caught_up: Callable[[], None] | None = None,
     ) -> Reply:
-        """A `live` stream gets each event as it comes."""
+        """With `caught_up` a stream is read as it comes. It is called before each wait."""
         with self.open(path, model, body, headers) as response:
             request_id = request_id_in(response.headers)
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):
-                    with nullcontext() if live else read_in_batches(response):
+                    with read_live(response, caught_up) if caught_up else read_in_batches(response):
                         reply = self._read_stream(response, stream, on_progress)
                 else:
                     with self.reading():

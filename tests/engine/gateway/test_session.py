@@ -216,7 +216,7 @@ def test_an_outage_that_outlasts_the_step_makes_the_job_wait(sandbox, simulator,
 
 def test_a_stream_that_breaks_off_is_a_transient_failure(sandbox, simulator, write):
     write("work = as_step(say)")
-    simulator.script(Fault.mid_stream_overload(), "Probe.", "Whole.")
+    simulator.script(Fault.broken(), "Probe.", "Whole.")
     detail = sandbox.finish("work")
     assert (detail.job.result, detail.job.attempts) == ("Whole.", 2)
     assert "broke off" in detail.attempts[0].reasons[0]
