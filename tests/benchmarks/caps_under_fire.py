@@ -173,7 +173,8 @@ def _under_fire(sandbox, provider, chance, calls, kills):
             run, runs = start_run(), runs + 1
         return False
 
-    wait_for(drained, lambda: engine.log()[-2000:], timeout=170)
+    # After each kill, the jobs that it interrupted run one at a time.
+    wait_for(drained, lambda: engine.log()[-2000:], timeout=max(170, calls))
     assert engine.returncode == 0, engine.log()[-2000:]
     run.wait(60)
     return kills - len(kill_at), runs
