@@ -50,6 +50,8 @@ def _notes(found: Estimate) -> list[str]:
         f"At full price it takes about {duration(max(1, found.seconds))}, with "
         f"{count(found.at_once, 'job')} at once, unless a cap or a rate limit holds it up."
     ]
+    if found.with_batches:
+        notes.append("With --batch, each round of calls often takes an hour, and may take 24.")
     if failed := sum(not ran_well(each) for each in found.tried):
         notes.append(f"{failed} of the {len(found.tried)} rows that were tried did not end well.")
     if found.leaves_out_steps:

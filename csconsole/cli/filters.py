@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 REASONS = (
     *("backoff", "pause", "cap", "outage", "rate_limit", "account", "model", "settle", "schedule"),
-    "not_before",
+    *("not_before", "batch"),
     *("max_attempts", "rejected", "budget", "error"),
     *("operator", "review", "drift", "no_verdict", "unknown_outcome", "crashed", "code_changed"),
 )

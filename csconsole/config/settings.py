@@ -175,6 +175,7 @@ class ServerTable(Table):
     base_url: HttpUrl | None = None
     stall_seconds: Seconds = 300
     workspace_id: Annotated[str, AfterValidator(_workspace_id)] | None = None
+    batch_poll_seconds: Seconds = 60
 
 
 class ProviderTable(ServerTable):
@@ -237,6 +238,7 @@ class PipelineTable(Table):
     isolate: bool | None = None  # None: only on evidence
     memory_mb: Annotated[int, Field(ge=64, le=2**24), Number] | None = None
     concurrency: Concurrency | None = None
+    batch: bool = False
     rejections: Rejections | None = None
     cost_spike: CostSpike | None = None
     drift: bool | None = None
@@ -312,6 +314,9 @@ class Config(Table):
     def isolated_pipelines(self) -> set[str]:
         """Those that need no evidence to be isolated."""
         return {name for name, table in self.pipelines.items() if table.isolate or table.memory_mb}
+
+    def batches(self, pipeline: str) -> bool:
+        return pipeline in self.pipelines and self.pipelines[pipeline].batch
 
     def model_for(self, role: str) -> str:
         if role not in self.models:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
+from csconsole.engine.batches.batch_service import BatchService
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.pool import Pool
 from csconsole.engine.retraction import Retractor
@@ -20,6 +21,7 @@ from csconsole.engine.services.service import Monitored, Service
 from csconsole.engine.supervision.link import Death
 from csconsole.engine.takeover import pipelines_now_there, take_over
 from csconsole.llm.providers.connections import Providers
+from csconsole.records import BATCH
 from csconsole.store import conditions, events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
@@ -55,6 +57,7 @@ class Engine:
             store.write(missing_pipelines.release, time.time(), found)
         self._heartbeat = Heartbeat(processes.ENGINE, store, config, pipelines, providers)
         self.runtime = self._heartbeat.runtime
+        self.batches = self.runtime.batches = BatchService(self.runtime)
         self.database = DatabaseWatch(self.runtime)
         self.pool = Pool(self.runtime)
         self._dispatcher = Dispatcher(self.runtime, self.pool)
@@ -104,6 +107,7 @@ class Engine:
         if self.scheduler:
             self.scheduler.follow(config)
         self._heartbeat.start()
+        self.batches.start()
         self.pool.follow_config()
 
     @property
@@ -113,8 +117,13 @@ class Engine:
 
     def is_drained(self) -> bool:
         """Whether every job has ended, or is held by a pause, a cap, a model or quarantine."""
-        held_by = self._dispatcher.lasting_conditions()
-        return not self.runtime.store.read(queue.has_work, self.runtime.process_id, held_by)
+        held_by = self._dispatcher.lasting_conditions() | {BATCH}
+
+        def has_work(sql: Sql) -> bool:
+            owner = self.runtime.process_id
+            return queue.has_work(sql, owner, held_by) or self.batches.has_work(sql)
+
+        return not self.runtime.store.read(has_work)
 
     def is_responsive(self) -> bool:
         """Whether the threads that jobs depend on all do their work."""
@@ -145,6 +154,7 @@ class Engine:
         self.begin_stopping()
         while not self.database.look() and self.busy and time.monotonic() < give_up_at:
             time.sleep(0.02)
+        self.batches.finish_creating(give_up_at)
         if self.database.error:  # no step can be stored, so only the acts are worth waiting for
             self.database.finish(give_up_at - time.monotonic())
         elif not self.runtime.store.trouble:  # A thread that spins may be why it is stopping.
@@ -160,6 +170,7 @@ class Engine:
         while self.pool.runs and not self.busy and time.monotonic() < give_up_at:
             time.sleep(0.005)
         ended = all(service.join(give_up_at) for service in self.services)
+        ended = ended and self.batches.join(give_up_at)
         return ended and not self.pool.runs and not self.runtime.watchdog.stuck()
 
     def _keep_house(self) -> None:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
@@ -20,6 +20,9 @@ from csconsole.records import Step
 from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
+
+if TYPE_CHECKING:
+    from csconsole.engine.batches.batch_service import BatchService
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,6 +44,8 @@ class Runtime:
         self.pipelines = pipelines
         self.process_id = process_id
         self.direct = direct
+        self.provider_for = provider_for
+        self.batches: BatchService | None = None  # Only an engine has it.
         self.on_stored: Callable[[Step], None] = lambda step: None
         self.stopping = threading.Event()
         self.clock = AwakeClock()

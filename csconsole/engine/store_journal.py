@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from csconsole.engine.batches.batched_calls import BatchedCalls
 from csconsole.engine.call_outcomes import outcome_of_refusal
 from csconsole.engine.execution.journal import (
     Claim,
@@ -20,7 +21,7 @@ from csconsole.engine.execution.journal import (
     Remember,
 )
 from csconsole.engine.runtime import Runtime
-from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
+from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
 from csconsole.llm.messages import Reply, Request
 from csconsole.records import (
     HANDED_BACK,
@@ -55,6 +56,7 @@ class StoreJournal:
         self._store = runtime.store.patient
         self._code = runtime.pipelines.version(runtime.config.latest)
         self._gateways: dict[str, Session] = {}  # by step
+        self._batched = BatchedCalls(runtime, job, self._code)
         self.progress("")
 
     def steps(self) -> list[Step]:
@@ -98,9 +100,18 @@ class StoreJournal:
 
         try:
             with _ending_the_run_if_refused():
+                if turn := self._batched.take_answer(request, entry, slot, self._save):
+                    return turn
                 reply = self._runtime.client.call(
-                    request, job, admit=admit, keep=keep, on_progress=lambda: self.progress(path)
+                    request,
+                    job,
+                    admit=admit,
+                    keep=keep,
+                    on_progress=lambda: self.progress(path),
+                    gathering=self._batched.gatherer(request, entry, slot),
                 )
+        except InBatch:
+            outcome = self._batched.waiting_at(path)
         except (MustWait, CapExceeded) as refusal:
             outcome = outcome_of_refusal(refusal, path)
         except CallFailed as failure:

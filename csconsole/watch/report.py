@@ -45,6 +45,7 @@ class Figures:
     cycles: int = 0
     cycles_cost: int = 0
     fallback_calls: int = 0
+    batch_saving: int = 0
 
     @property
     def cost_per_cycle(self) -> int | None:
@@ -168,6 +169,7 @@ class Report:
             total.fallback_calls
             and f"{count(total.fallback_calls, 'call')} answered by a fallback",
             f"{dollars(total.cost)} spent{estimated}",
+            total.batch_saving and f"{dollars(total.batch_saving)} saved by batches",
         ]
         return ", ".join(part for part in parts if isinstance(part, str)) + "."
 

@@ -193,8 +193,10 @@ def resolve(
     workspace = open_workspace(context)
     jobs = workspace.jobs.rows(ids)
     warn_of_older_code(workspace)
-    workspace.actions.resolve([job.seen for job in jobs], happened, value)
-    for job in jobs:
+    batched = workspace.actions.resolve([job.seen for job in jobs], happened, value)
+    for news in dict.fromkeys(batched.values()):
+        say(news)
+    for job in (job for job in jobs if job.id not in batched):
         does = "goes on after" if happened else "will do"
         say(f'Job {job.id} {does} "{one_line(job.step or "")}".')
     _say_whose_turn_it_is(workspace, jobs)

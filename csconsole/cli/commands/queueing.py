@@ -81,6 +81,9 @@ def enqueue(
         str | None,
         typer.Option(metavar="WHEN", help='Start no sooner: 2h, 07:00 or "2027-01-31 07:00".'),
     ] = None,
+    batch: Annotated[
+        bool, typer.Option("--batch", help="Pay half, and wait: send the model calls in batches.")
+    ] = False,
     update: Annotated[
         bool, typer.Option("--update", help="Give corrected rows to the jobs of the same key.")
     ] = False,
@@ -122,7 +125,7 @@ def enqueue(
             print_estimate(workspace, pipeline, site, to_run, estimate)
         return
     warn_of_older_code(workspace)
-    queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start)
+    queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start, batch)
     write(*(str(job_id) for job_id, _ in queued))
     new = sum(is_new for _, is_new in queued)
     if file:
@@ -135,6 +138,8 @@ def enqueue(
         say(f"Job {job.id} has this key already. It is {state_of(job.status, job.reason)}.")
     had_jobs = [(job[0], row[0]) for job, row in zip(queued, rows, strict=True) if not job[1]]
     updated = _follow_up_known_rows(workspace, had_jobs, label, update, start) if had_jobs else 0
+    if batch and had_jobs:
+        say(f"--batch does not change the {count(len(had_jobs), 'job')} queued earlier.")
     if start is not None and (new or updated):
         say(f"None starts before {local_time(start, workspace.config.zone)}.")
     if new or updated:

@@ -52,10 +52,17 @@ def _record(status: "Status") -> dict[str, Any]:
             | {"progress_at": utc_time(beat.progress_at), "isolated": beat.isolated}
             for beat in _busy(status)
         ],
+        "batches": [
+            {"id": batch.id, "state": batch.state, "requests": batch.requests}
+            | {"reserved_usd": to_usd(batch.reserved), "sent_at": utc_time(batch.sent_at)}
+            for batch in status.batches
+        ],
     }
 
 
 def _describe(status: "Status") -> None:
+    from csconsole.workspace.bulk.batches import summary
+
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
     beats = _busy(status)
     busy = sum(beat.worker is not None for beat in beats)
@@ -65,6 +72,8 @@ def _describe(status: "Status") -> None:
     write_wrapped(status.engine + process, "Engine  ")
     write_wrapped(counts or "none yet", "Jobs    ")
     write_wrapped(f"{money} (simulated)" if status.simulated else money, "Today   ")
+    if status.batches:
+        write_wrapped(summary(status.batches), "Batches ")
     if beats:
         write("")
         headers = ("worker", "job", "site", "pipeline", "step", "quiet for")

@@ -102,10 +102,11 @@ def _figures_record(figures: "Figures") -> dict[str, Any]:
         "rejection_rate": figures.rejection_rate,
         "cost_usd": to_usd(figures.cost),
         "estimated_usd": to_usd(figures.estimated),
+        "batch_saving_usd": to_usd(figures.batch_saving),
         **{
             name: number
             for name, number in asdict(figures).items()
-            if name not in ("cost", "estimated", "cycles_cost")
+            if name not in ("cost", "estimated", "cycles_cost", "batch_saving")
         },
     }
 

@@ -113,10 +113,11 @@ def spending(sql: Sql, since: float) -> list[Row]:
     """By site, which is empty for probes and comparisons. Pruned calls count by whole days."""
     return sql.rows(
         """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated,
-            sum(iif(fallback AND stop_reason IS NOT NULL, 1, 0)) AS fallback_calls
+            sum(iif(fallback AND stop_reason IS NOT NULL, 1, 0)) AS fallback_calls,
+            sum(batch_saving) AS batch_saving
         FROM calls INDEXED BY calls_started_at WHERE started_at >= ?1 AND state != 'reserved'
         GROUP BY site UNION ALL
-        SELECT site, sum(cost), sum(estimated), 0 FROM pruned_calls WHERE last_at >= ?1
+        SELECT site, sum(cost), sum(estimated), 0, 0 FROM pruned_calls WHERE last_at >= ?1
         GROUP BY site""",
         (since,),
     )

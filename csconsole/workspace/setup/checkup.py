@@ -25,6 +25,7 @@ from csconsole.llm.providers.connections import require_key
 from csconsole.money import dollars
 from csconsole.store import golden as records
 from csconsole.store import notes
+from csconsole.store.batches import batches
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
 from csconsole.watch.charts import CARRIED_OVER
@@ -55,6 +56,7 @@ def check_up(
         "pipelines": partial(_pipelines, workspace),
         "prices": partial(_prices_and_caps, config),
         "models": partial(_models, workspace),
+        "batches": partial(_batches, workspace),
         "golden": partial(_golden, workspace),
         "fallback": partial(_fallbacks, workspace),
         "signals": partial(_signals, workspace),
@@ -191,6 +193,16 @@ def _availability(workspace: Workspace, models: list[str]) -> Iterator[Said]:
             yield "ok", f"The server has the {api}, but no Models API to confirm {model}."
         else:
             yield "ok", f"{model} is available. Its retirement: {retirement}."
+
+
+def _batches(workspace: Workspace) -> Iterator[Said]:
+    resources = workspace.resources
+    is_set = any(table.batch for table in workspace.config.pipelines.values())
+    if is_set or resources.store.peek(batches.any_asked_for):
+        from csconsole.workspace.setup.batch_check import check_batches
+
+        for is_warning, said in check_batches(resources):
+            yield "warning" if is_warning else "ok", said
 
 
 def _fallbacks(workspace: Workspace) -> Iterator[Said]:

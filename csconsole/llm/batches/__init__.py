@@ -1,0 +1,1 @@
+"""Calls at half price: gathered from jobs, sent in batches, and collected."""

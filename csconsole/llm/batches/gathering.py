@@ -1,0 +1,107 @@
+"""A job's side of a batched call: it leaves a request, and on a later run takes the answer."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from csconsole.config import Config
+from csconsole.llm import caps
+from csconsole.llm.bounds import WorstCase
+from csconsole.llm.caps import Obstacle
+from csconsole.llm.client import Call, Reserve
+from csconsole.llm.counting import Refusal
+from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.messages import Reply
+from csconsole.llm.prices import Price
+from csconsole.llm.providers.anthropic import AnthropicProvider
+from csconsole.llm.providers.anthropic_batches import MessageBatches
+from csconsole.llm.providers.provider import Provider
+from csconsole.records import LeasedJob
+from csconsole.store import ledger
+from csconsole.store.batches import requests
+from csconsole.store.sql import Sql
+from csconsole.text import holds_secret
+
+
+@dataclass
+class Gathered:
+    """What one engine knows of its requests, beyond what is stored."""
+
+    provider_for: Callable[[Config, str], Provider]
+    last_at: float = 0  # monotonic
+    # By request. These bodies hold a secret, so they are not stored, and a restart remakes them.
+    unstored: dict[int, bytes] = field(default_factory=dict)
+
+    def api(self, config: Config, model: str) -> MessageBatches:
+        provider = self.provider_for(config, model)
+        if not isinstance(provider, AnthropicProvider):
+            raise CallFailed(f"The provider of {model} does not have Anthropic's API.")
+        return provider.batches
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    """The metered client's `Gathering`, for one call."""
+
+    gathered: Gathered
+    job: LeasedJob
+    code: str  # the version that made the request
+    slot: str
+    context: dict[str, Any]  # It is given back with the answer.
+
+    def takes(self, config: Config, model: str) -> bool:
+        try:
+            return self.gathered.api(config, model).is_served
+        except CallFailed:  # An ordinary call meets a missing key too, and knows what to do.
+            return False
+
+    def prepare(self, call: Call) -> Reserve:
+        job, config, model, charge = self.job, call.config, call.request.model, call.charge
+        params = self.gathered.api(config, model).params(call.request)
+        is_secret = holds_secret(params.decode())
+        place = (job.id, str(charge.path), self.slot, job.pipeline, job.site)
+        version = version_of(config, self.code, job.pipeline, job.site)
+        whose = (config.provider_of(model), charge.purpose, charge.role, model, charge.fallback)
+        body = (len(params), json.dumps(self.context), None if is_secret else params)
+
+        def store(sql: Sql, call: Call, price: Price, worst: WorstCase) -> int | Refusal:
+            """Nothing is reserved until it is sent, but what no batch could take is refused now."""
+            call.admit(sql)
+            day = config.day_of(time.time())
+            limits = caps.caps_for(config, charge, ledger.uses(sql, day, job.site, job.id))
+            if (over := caps.refusal(limits, worst)) and over.obstacle > Obstacle.CALLS_IN_FLIGHT:
+                over.day = day
+                return Refusal(over, limits)
+            cost = (worst.tokens, worst.nanos, json.dumps(price.as_json()))
+            request = requests.NewRequest(*place, version, *whose, *cost, *body)
+            request_id = requests.add(sql, request)
+            if is_secret:
+                self.gathered.unstored[request_id] = params
+            self.gathered.last_at = time.monotonic()
+            return request_id
+
+        return store
+
+
+def version_of(config: Config, code: str, pipeline: str, site: str) -> str:
+    """It changes with whatever shapes a request, so that none is sent from before an edit."""
+    servers = {name: (table.api, table.base_url) for name, table in config.providers.items()}
+    settings = config.sites[site].settings if site in config.sites else {}
+    shape = (code, config.models, config.roles, config.prices, servers, settings)
+    return hashlib.sha256(ascii((shape, config.batches(pipeline))).encode()).hexdigest()[:12]
+
+
+def stored_answer(answer: Reply | CallFailed) -> str:
+    if isinstance(answer, CallFailed):
+        return json.dumps({"error": str(answer), "cause": answer.cause})
+    return json.dumps({"reply": vars(answer) | {"usage": None}})
+
+
+def read_answer(stored: str) -> Reply | CallFailed:
+    answer = json.loads(stored)
+    if "error" in answer:
+        return CallFailed(answer["error"], Cause(answer["cause"]))
+    return Reply(**answer["reply"])
