@@ -131,7 +131,7 @@ async def _confirmed(
 
 async def _apply(
     console: Console,
-    action: Callable[[list[Seen]], None],
+    action: Callable[[list[Seen]], object],
     jobs: Sequence[ShownJob],
     done: str,
     queued: bool = False,
