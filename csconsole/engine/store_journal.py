@@ -126,9 +126,8 @@ class StoreJournal:
         from csconsole.engine.gateway.session import Session
 
         if (path := step.path) not in self._gateways:
-            self._write(steps.save, self.job.lease, step, self._code)
             progress = partial(self.progress, path)
-            self._gateways[path] = Session(self._runtime, self.job, step, progress)
+            self._gateways[path] = Session(self._runtime, self.job, step, self._code, progress)
         return self._gateways[path].open(role)
 
     def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:

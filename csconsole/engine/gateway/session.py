@@ -7,6 +7,7 @@ call therefore waits inside its request wherever `job.ask` would give the worker
 import json
 import random
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -35,7 +36,7 @@ from csconsole.records import (
 )
 from csconsole.store import events
 from csconsole.store.conditions import OUTAGE
-from csconsole.store.jobs import leases
+from csconsole.store.jobs import leases, steps
 from csconsole.store.sql import Sql
 from csconsole.text import describe, one_line
 
@@ -72,10 +73,17 @@ class _Key:
 
 class Session:
     def __init__(
-        self, runtime: Runtime, job: LeasedJob, step: Step, on_progress: Callable[[], None]
+        self,
+        runtime: Runtime,
+        job: LeasedJob,
+        step: Step,
+        code: str,
+        on_progress: Callable[[], None],
     ) -> None:
         self._runtime = runtime
         self._job = job
+        self._step = step
+        self._code = code
         self._path = step.path
         self._purpose = "gateway" if step.kind == "step" else "agent"
         self._on_progress = on_progress
@@ -203,6 +211,7 @@ class Session:
         def admit(sql: Sql) -> None:
             self._require_wanted(response)
             self._admit(sql)
+            steps.save(sql, time.time(), self._job.lease, self._step, self._code)
             response.start_over()
 
         try:
