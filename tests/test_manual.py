@@ -36,6 +36,16 @@ def test_an_example_pipeline_runs(sandbox, page, at, pipeline, input):
     assert job.tokens
 
 
+def test_the_example_post_is_corrected_and_retracted(sandbox, simulator):
+    sandbox.write(examples("docs/how-to/correct-what-went-out.md")[0])
+    simulator.script("Wrong.", "Right.")
+    page = sandbox.folder / sandbox.finish("post", {"topic": "rye"}).job.result
+    sandbox.cli("retry", 1, "--from", "write")
+    sandbox.drain()
+    assert page.read_text() == "Right."
+    assert (sandbox.cli("retract", 1).returncode, page.exists()) == (0, False)
+
+
 def test_another_program_enqueues_as_shown(sandbox, monkeypatch):
     pipeline, *_ = examples("docs/how-to/write-a-pipeline.md")
     (program,) = examples("docs/how-to/queue-jobs.md")

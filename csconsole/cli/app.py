@@ -22,6 +22,7 @@ from csconsole.cli.commands import (
     listing,
     models,
     overview,
+    publishing,
     queueing,
     search,
     setting_up,
@@ -108,6 +109,8 @@ add(
     """resolve 42 --happened --result '{"post": 7}'""",
     "resolve 42 43 --did-not-happen",
 )
+add(publishing.published, "published --since 12h", "published --code 1a2b3c4d --json")
+add(publishing.retract, "retract 42 43", "retract --code 1a2b3c4d --site blog")
 add(engine.reload, "reload")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")

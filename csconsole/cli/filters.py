@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.arguments import OnlyPipeline, OnlySite, one_of, parse_since
+from csconsole.cli.arguments import OnlyPipeline, OnlySite, one_of
 from csconsole.cli.printing import local_time, say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import count
+from csconsole.times import parse_since
 
 if TYPE_CHECKING:
     from csconsole.store.jobs.listing import JobFilter
@@ -25,7 +26,10 @@ REASONS = (
     *("not_before", "batch"),
     *("max_attempts", "rejected", "budget", "error"),
     *("operator", "review", "drift", "no_verdict", "unknown_outcome", "crashed", "code_changed"),
+    "edited",
 )
+# These are released by someone who means to, and never along with other jobs.
+ONLY_BY_NAME = {"review": "waiting for a review", "edited": "about to overwrite an edit"}
 IdsOrFilters = Annotated[
     list[int] | None,
     typer.Argument(metavar="[ID]...", help="All of them change, or none. Or give filters."),
@@ -164,11 +168,11 @@ def counted_jobs(
     workspace.resources.require_writable()
     ids = matching_ids(workspace, wanted)[::-1]
     jobs, left_out = workspace.jobs.allowing(action, ids, wanted, from_step)
-    if action == "release" and wanted.reason != "review":
-        # A review is released by someone who means to, and never along with other jobs.
-        if reviews := sum(job.reason == "review" for job in jobs):
-            left_out["waiting for a review, which takes --reason review"] = reviews
-        jobs = [job for job in jobs if job.reason != "review"]
+    for reason, state in ONLY_BY_NAME.items():
+        if action == "release" and wanted.reason != reason:
+            if held := sum(job.reason == reason for job in jobs):
+                left_out[f"{state}, which takes --reason {reason}"] = held
+            jobs = [job for job in jobs if job.reason != reason]
     matched = len(jobs) + sum(left_out.values())
     if not matched:
         say("No job matches.")

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, tzinfo
+from itertools import zip_longest
 
 from csconsole.text import data_without_secrets, excerpt, printable, redact
 from csconsole.text import utc_time as utc_time
@@ -45,11 +46,15 @@ def as_json(value: object, indent: int | None = None) -> str:
 
 
 def write_table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    right: Collection[str] = (),
+    under: Sequence[str] = (),
 ) -> None:
     """Plain columns that fit the screen, or 80 columns in a pipe.
 
     Columns whose header is in `right` are aligned right and never cut. None is an empty cell.
+    `under` has a line to go below each row, for what must not be cut.
     """
     from rich.cells import cell_len, set_cell_size
 
@@ -70,7 +75,8 @@ def write_table(
             return set_cell_size(cell, width - 1) + "…"
         return cell.rjust(width) if header in right else set_cell_size(cell, width)
 
-    write(*(GAP.join(map(fitted, row, widths, headers)).rstrip() for row in table))
+    for row, below in zip_longest(table, ["", *under]):
+        write(GAP.join(map(fitted, row, widths, headers)).rstrip(), *filter(None, [below]))
 
 
 def write_wrapped(text: str, first: str = "", rest: str | None = None) -> None:

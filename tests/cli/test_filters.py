@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from csconsole.cli.arguments import parse_at
 from csconsole.store.jobs import matching, queue
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.times import parse_at
 from csconsole.workspace import jobs as workspace_jobs
 from tests.support.big_database import add_finished_jobs, add_queued_jobs
 

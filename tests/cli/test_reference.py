@@ -100,6 +100,8 @@ def test_the_page_has_every_json_field(cli, call, sandbox, simulator):
     sandbox.configure(schedules={"nightly": {"cron": "@daily", "pipeline": "echo"}})
     simulator.script("Have some tea.")
     sandbox.finish("write"), sandbox.enqueue("gated")
+    (sandbox.folder / "notes.txt").write_text("sent\n")
+    sandbox.wait_until(sandbox.enqueue("mail"), "done")
     wait_for(lambda: any(beat.job_id == 2 for beat in sandbox.status().heartbeats))
     cli("pause")
     call("init", demo := sandbox.folder / "demo", "--demo")

@@ -19,10 +19,19 @@ from csconsole.cli.filters import (
     with_filters,
 )
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import local_time, say, utc_time, write, write_json_array, write_table
+from csconsole.cli.printing import (
+    GAP,
+    local_time,
+    say,
+    screen_width,
+    utc_time,
+    write,
+    write_json_array,
+    write_table,
+)
 from csconsole.errors import Refused
 from csconsole.money import dollars, to_usd
-from csconsole.text import count, data_without_secrets, one_line
+from csconsole.text import count, data_without_secrets, excerpt, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -129,7 +138,7 @@ def _record(action: "Publication") -> dict[str, Any]:
 
 
 def _write_actions(actions: "list[Publication]", zone: tzinfo) -> None:
-    """The address is what tells the rows apart, so a column that is the same in all is left out."""
+    """The address is what tells the rows apart, so it gets room first, or a line of its own."""
     is_recent = time.time() - actions[-1].at < 86_400 if actions else True
     columns: dict[str, list[Any]] = {
         "job": [each.job_id for each in actions],
@@ -139,12 +148,19 @@ def _write_actions(actions: "list[Publication]", zone: tzinfo) -> None:
         "state": [each.under_way or each.state for each in actions],
         "code": [each.code for each in actions],
         "cost": [dollars(each.cost) for each in actions],
-        "result": [each.address for each in actions],
     }
     same = [name for name in ("site", "step") if len(set(columns[name])) == 1]
     if same:
         write("  ".join(f"{name.title()}: {one_line(columns.pop(name)[0], 60)}" for name in same))
-    write_table(list(columns), zip(*columns.values(), strict=True), right=("job", "cost", "code"))
+    addresses, under = [each.address for each in actions], []
+    cells = {**columns, "result": addresses}
+    widths = [max(len(str(cell)) for cell in [name, *column]) for name, column in cells.items()]
+    if sum(widths) + len(GAP) * (len(widths) - 1) > screen_width():
+        cells = columns
+        under = [
+            text and f"    {text if '://' in text else excerpt(text, 76)}" for text in addresses
+        ]
+    write_table(list(cells), zip(*cells.values(), strict=True), ("job", "cost", "code"), under)
 
 
 def _say_how_to_correct(workspace: "Workspace", actions: "list[Publication]") -> None:

@@ -13,12 +13,13 @@ import typer
 from typer.core import TyperCommand
 
 from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
-from csconsole.cli.arguments import not_both, parse_at, parse_json
+from csconsole.cli.arguments import not_both, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import local_time, say, write, write_json
 from csconsole.errors import BadInput, Refused
 from csconsole.money import dollars
 from csconsole.text import count, data_without_secrets, one_line, state_of
+from csconsole.times import parse_at
 
 if TYPE_CHECKING:
     from csconsole.records import Step

@@ -78,6 +78,8 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
         write("", "For review", visible(review["text"]))
         if review.get("context"):
             write("", "Context of the review", visible(review["context"]))
+    if detail.difference:
+        write("", "Difference", visible(detail.difference))
     if commands := list(_next_commands(detail.job)):
         write("", "Next", *(f"  csconsole {command}" for command in commands))
 
@@ -97,6 +99,7 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
         "parent_id": job.parent_id,
         "traceback": detail.traceback,
         "review": detail.review,
+        "difference": detail.difference,
         "steps": [
             part(step, STEP_FIELDS)
             | {"result": data_without_secrets(step.result), "item": detail.items.get(step.path)}
@@ -190,7 +193,7 @@ def _write_steps(detail: "JobDetail") -> None:
     waits = _waits(detail.history)
     rows = [
         (
-            *(step.path, step.kind, state_of(step.state, step.reason), step.attempts),
+            *(step.path, step.kind, _state_of_step(step), step.attempts),
             *(_took(step, waits), dollars(costs[step.path]) if costs[step.path] else None),
         )
         for step in detail.steps
@@ -209,6 +212,10 @@ def _write_steps(detail: "JobDetail") -> None:
         write("", "Items")
     for label, item in children.items():
         write_wrapped(one_line(f"{label}  {item}", SHOWN_CHARACTERS), "  ")
+
+
+def _state_of_step(step: "StepRow") -> str:
+    return state_of(step.state, step.reason or step.corrected)
 
 
 def _waits(history: "list[EventRow]") -> list[tuple[float, float]]:

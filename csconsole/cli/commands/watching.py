@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from csconsole.cli.advice import need_record, write_need
-from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both, parse_since
+from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import (
     local_time,
@@ -22,11 +22,13 @@ from csconsole.cli.printing import (
 from csconsole.errors import BadInput
 from csconsole.money import dollars, to_usd
 from csconsole.text import one_line
+from csconsole.times import parse_since
 
 if TYPE_CHECKING:
     from csconsole.watch.charts import Chart
     from csconsole.watch.report import Figures, Report
 
+SHOWN_ACTIONS = 5
 SHOWN_EVENTS = 10
 SHOWN_VALUES = 5
 
@@ -92,6 +94,8 @@ def _report_record(report: "Report") -> dict[str, Any]:
         "sites": {name: _figures_record(figures) for name, figures in report.sites.items()},
         "needs": [need_record(need) for need in report.needs],
         "happened": [asdict(event) | {"at": utc_time(event.at)} for event in report.happened],
+        "actions": report.actions,
+        "published": [asdict(each) | {"at": utc_time(each.at)} for each in report.published],
     }
 
 
@@ -129,6 +133,13 @@ def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
         if event.kind == "tripped":
             said = f"Paused {event.site or 'everything'}. {said}"
         write_wrapped(one_line(said, 200), f"{local_time(event.at, zone, '%b %d %H:%M')}  ")
+    if shown := report.published[-SHOWN_ACTIONS:]:
+        write("", "Published")
+        if earlier := report.actions - len(shown):
+            write(f"(`csconsole published` has {earlier:,} earlier ones.)")
+    for action in shown:
+        when = local_time(action.at, zone, "%b %d %H:%M")
+        write_wrapped(one_line(action.sentence, 500), f"{when}  ", "  ")
     if report.sites:
         write("")
         numbers = ("done", "failed", "held", "to do", "rejected", "spent", "per cycle")

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from csconsole.cli.arguments import parse_since
 from csconsole.cli.filters import REASONS
+from csconsole.times import parse_since
 
 
 def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, sandbox):
