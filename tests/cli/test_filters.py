@@ -8,11 +8,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from csconsole.store.database import Store
 from csconsole.store.jobs import matching, queue
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.moving import copying
 from csconsole.times import parse_at
 from csconsole.workspace import jobs as workspace_jobs
 from tests.support.big_database import add_finished_jobs, add_queued_jobs
+from tests.support.servers import postgres
 
 
 class Terminal(io.StringIO):
@@ -69,6 +72,9 @@ def test_every_plan_gives_what_a_plain_scan_does(sandbox, monkeypatch):
     add_queued_jobs(sandbox.database_path, 30, site="site-1", pipeline="other")
     with closing(sqlite3.connect(sandbox.database_path)) as database, database:
         database.execute("UPDATE steps SET code = 'c' || (job_id / 100) WHERE path = 'two'")
+    if postgres.default:
+        with closing(Store(sandbox.database_path)) as file:
+            file.read(lambda source: sandbox.store.write(copying.copy, source))
     everything, chance = sandbox.jobs()[::-1], random.Random(1)
     for _ in range(300):
         monkeypatch.setattr(matching, "FEW", chance.choice([3, 50, 1000]))

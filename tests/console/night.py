@@ -2,8 +2,6 @@
 
 import json
 import os
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from tests.support.workspaces import Sandbox
@@ -104,13 +102,11 @@ def play_the_night(sandbox):
     sandbox.workspace.hosting.stop()
     for subject in ("pizza", "lavash", "challah"):
         sandbox.enqueue("article", {"subject": subject}, site="bakery", key=subject)
-    database = sandbox.workspace.config.database_path
+    sandbox.store.write(_set_the_clocks)
     sandbox.close_workspace()
-    with closing(sqlite3.connect(database)) as connection, connection:
-        _set_the_clocks(connection)
 
 
-def _set_the_clocks(connection):
+def _set_the_clocks(sql):
     """Job N ran N quarters of an hour after one o'clock, and two are running now."""
     began = f"{MORNING - 6 * 3600} + 900 * coalesce({{}}, 21)".format
     order = "(SELECT count(*) FROM {0} AS e WHERE e.job_id IS {0}.job_id AND e.id < {0}.id)".format
@@ -121,8 +117,7 @@ def _set_the_clocks(connection):
         {"worker": 3},
     ]
     beats = {"workers": workers, "services": dict.fromkeys(("scheduler", "watchdog"), MORNING)}
-    connection.executescript(
-        f"""UPDATE jobs SET created_at = {began("id")}, updated_at = {began("id")} + 40;
+    script = f"""UPDATE jobs SET created_at = {began("id")}, updated_at = {began("id")} + 40;
         UPDATE jobs SET status = 'running' WHERE id IN (21, 22);
         UPDATE jobs SET key = 'weekly' WHERE schedule IS NOT NULL;
         UPDATE steps SET started_at = {began("job_id")} + 6 * {order("steps")};
@@ -140,20 +135,19 @@ def _set_the_clocks(connection):
         UPDATE totals SET period = substr('{day}', 1, length(period));
         UPDATE processes SET started_at = {MORNING - 12.5 * 86_400}, renewed_at = {MORNING},
             state = iif(kind = 'engine', 'running', state), code = '{{}}',
-            heartbeats = '{json.dumps(beats)}';"""
-    )
+            heartbeats = '{json.dumps(beats)}'"""
+    for statement in script.split(";"):
+        sql.run(statement)
     for back, cents in enumerate((31, 44, 38, 52, 12, 9, 41, 47, 36, 58, 40, 11), 1):
         row = (str(day - timedelta(days=back)), "bakery", "writer", "small", 1, 1, cents * 10**7, 0)
-        connection.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-        connection.execute(
+        sql.run("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        sql.run(
             "UPDATE totals SET cost = cost + ? WHERE length(period) = 7 AND site IN ('', 'bakery')",
             (cents * 10**7,),
         )
-    for row_id, body in connection.execute("SELECT id, body FROM comparisons").fetchall():
+    for row_id, body in sql.rows("SELECT id, body FROM comparisons"):
         comparison = json.loads(body) | {"at": MORNING - 600}
         for side in ("current", "candidate"):
             for outcome in comparison[side]["outcomes"]:
                 outcome["seconds"] = 1.5
-        connection.execute(
-            "UPDATE comparisons SET body = ? WHERE id = ?", (json.dumps(comparison), row_id)
-        )
+        sql.run("UPDATE comparisons SET body = ? WHERE id = ?", (json.dumps(comparison), row_id))

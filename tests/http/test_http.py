@@ -22,7 +22,6 @@ from csconsole.errors import BadInput
 from csconsole.http import routes, server
 from csconsole.http.listener import Listener
 from csconsole.money import to_usd
-from csconsole.store import database
 from tests.support.checkout import ROOT
 from tests.support.waiting import needs, wait_for
 
@@ -153,8 +152,9 @@ def test_silent_connections_make_way_for_new_ones(listener, client, port, monkey
         assert [each.recv(1) for each in silent[:3]] == [b""] * 3
 
 
+@pytest.mark.sqlite_only
 def test_a_locked_database_asks_the_sender_to_come_back(sandbox, port, client, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("csconsole.store.sqlite.file.LOCK_PATIENCE_SECONDS", 0.05)
     listener = Listener(sandbox.workspace)
     listener.follow_config()
     with closing(sqlite3.connect(sandbox.database_path)) as other:

@@ -26,6 +26,7 @@ CODE = """
 """
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_taken_mid_job_opens_paused_and_publishes_nothing_twice(sandbox):
     sandbox.write(CODE)
     job_id = sandbox.enqueue("p")
@@ -56,7 +57,8 @@ def test_a_backup_replaces_only_an_older_backup(sandbox):
     backup(sandbox.folder / "copy")
     for target in (
         sandbox.config_path,
-        sandbox.workspace.config.database_path,
+        sandbox.folder,
+        *sandbox.folder.glob("db/*.sqlite3"),
         sandbox.folder / "no/such",
     ):
         before = target.exists() and target.stat().st_mtime_ns

@@ -233,6 +233,7 @@ def test_a_running_engine_prunes_failures_by_itself(sandbox):
     wait_for(lambda: sandbox.job(failed.id).pruned)
 
 
+@pytest.mark.sqlite_only
 def test_batches_are_small_and_an_idle_pass_reads_next_to_nothing(sandbox, monkeypatch):
     def idle_pass(sql):
         sql.connection.set_progress_handler(lambda: steps.append(100), 100)

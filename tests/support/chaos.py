@@ -16,11 +16,11 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from csconsole.store.sqlite.engine_lock import EngineLock
 from tests.support import waiting
 from tests.support.billing import bill
 from tests.support.measuring import query
 from tests.support.processes import with_descendants
+from tests.support.servers import postgres
 
 # A kill strikes the supervisor, which takes its engine along. The others strike the engine alone.
 RESTARTED = ("crash", "freeze until replaced")
@@ -288,7 +288,7 @@ class Chaos:
         return under_way
 
     def _holder(self):
-        lock = EngineLock(self.sandbox.database_path)
+        lock = self.sandbox.workspace.resources.lock
         return wait_for(
             lambda: (holder := lock.holder()) and holder.pid and holder,
             lambda: f"an engine (exit code {self.engine.poll()}): {self.engine.log()[-2000:]}",
@@ -326,6 +326,7 @@ class Chaos:
             elif step in stored:
                 again.append(step)
         billed = bill(self.simulator.ledger)
+        integrity = [] if postgres.default else query(sandbox, "PRAGMA integrity_check")
         ((booked,),) = query(sandbox, "SELECT sum(cost) FROM calls")
         died = "SELECT count(*) FROM events WHERE message LIKE '%No attempt was used%'"
         broken = {
@@ -334,8 +335,6 @@ class Chaos:
             "no action lands twice": [key for key, times in landed.items() if times > 1],
             "at most 1% end in quarantine": quarantined * (len(quarantined) > len(keys) / 100),
             "the books hold all that was billed": [(booked, billed)] * (booked < billed),
-            "the file is intact": [
-                r for r in query(sandbox, "PRAGMA integrity_check") if r != ("ok",)
-            ],
+            "the file is intact": [r for r in integrity if r != ("ok",)],
         }
         return Outcome(faults, len(keys), query(sandbox, died)[0][0], quarantined, broken)

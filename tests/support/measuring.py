@@ -50,6 +50,8 @@ def _megabytes(pid, file, field):
 
 
 def query(sandbox, statement, *values):
+    if "://" in sandbox.config["engine"].get("database", ""):
+        return sandbox.store.peek(lambda sql: list(map(tuple, sql.rows(statement, values))))
     with closing(sqlite3.connect(sandbox.database_path, timeout=30)) as database:
         return database.execute(statement, values).fetchall()
 

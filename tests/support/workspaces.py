@@ -116,6 +116,10 @@ class Sandbox:
         self._workspace = self._workspace or Workspace(self.config_path)
         return self._workspace
 
+    @property
+    def store(self):
+        return self.workspace.resources.store
+
     def enqueue(self, pipeline, input=None, **options):
         return self.workspace.enqueue(pipeline, input or {}, **options)
 

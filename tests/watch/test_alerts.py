@@ -9,7 +9,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.services import alerts
-from csconsole.store import conditions, database, golden, notes
+from csconsole.store import conditions, golden, notes
 from csconsole.store.jobs.actions import Seen
 from csconsole.watch import alert_text, channels, incidents
 from tests.support.processes import engine_pid
@@ -197,8 +197,9 @@ def test_the_commands_fit_the_shortest_chat_message(sandbox, hook, monkeypatch):
     assert len(alert) < 2000
 
 
+@pytest.mark.sqlite_only
 def test_a_database_that_cannot_be_written_is_told_past_the_outbox(sandbox, hook, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("csconsole.store.sqlite.file.LOCK_PATIENCE_SECONDS", 0.05)
     monkeypatch.setattr(alerts, "LONGEST_TROUBLE_SECONDS", 0.1)
     sandbox.configure(engine={"lease_seconds": 0.2})
     engine = sandbox.start()

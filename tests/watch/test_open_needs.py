@@ -295,6 +295,7 @@ def test_a_failed_dry_run_needs_nobody_and_is_offered_no_retry(sandbox, printed)
     drive(sandbox.workspace, look)
 
 
+@pytest.mark.sqlite_only
 def test_the_list_reads_neither_the_past_nor_the_backlog(sandbox):
     jobs, steps = 20_000, []
     add_finished_jobs(sandbox.database_path, jobs)

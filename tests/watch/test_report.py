@@ -128,12 +128,14 @@ def test_what_needs_a_person_comes_with_its_command_and_fits_the_screen(sandbox,
     assert max(map(len, text.splitlines())) <= 80
 
 
+@pytest.mark.sqlite_only
 def test_a_long_period_counts_the_jobs_that_retention_has_pruned(sandbox):
     add_finished_jobs(sandbox.workspace.config.database_path, 1000)
     total = sandbox.workspace.watch.report(time.time() - 2 * YEAR).total
     assert (total.done, total.failed) == (990, 10)
 
 
+@pytest.mark.sqlite_only
 def test_a_day_s_report_does_not_read_the_jobs_of_the_years_before(sandbox):
     jobs, steps = 20_000, []
     add_finished_jobs(sandbox.workspace.config.database_path, jobs)

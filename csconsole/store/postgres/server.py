@@ -48,6 +48,9 @@ class PostgresServer:
         self._sender = self._writer = uuid.uuid4().hex
         self._committed = 0  # the version after our last commit
         self._is_gone = False
+        if not read_only:
+            with suppress(OSError):  # Only a process that takes a lock needs it.
+                path.parent.mkdir(exist_ok=True)
         try:
             find = tables.identity if read_only else tables.create_if_missing
             self._identity = self._pool.run(partial(find, name=self.name))

@@ -1,5 +1,7 @@
 """A wall clock that jumps, as it also does for a machine that slept."""
 
+import pytest
+
 from tests.engine.faults.gated import CODE
 from tests.support.waiting import wait_for
 
@@ -20,6 +22,7 @@ JUMPING_CLOCK = """
 """
 
 
+@pytest.mark.sqlite_only
 def test_a_clock_that_jumps_causes_no_stampede_and_no_double_run_even_after_a_restart(sandbox):
     schedules = {"hourly": {"cron": "0 * * * *", "pipeline": "nightly"}}
     sandbox.write(CODE + JUMPING_CLOCK, schedules=schedules)

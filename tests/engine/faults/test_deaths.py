@@ -2,8 +2,8 @@
 
 import os
 import signal
-import sqlite3
-from contextlib import closing
+
+import pytest
 
 from tests.engine.faults.gated import CODE
 from tests.support.processes import engine_pid
@@ -72,6 +72,7 @@ def test_a_lock_file_that_was_deleted_is_taken_again(sandbox):
     assert sandbox.start() is None
 
 
+@pytest.mark.sqlite_only
 def test_a_frozen_engine_is_named_and_loses_nothing_when_it_wakes(sandbox):
     sandbox.write(
         """
@@ -169,9 +170,7 @@ def test_a_run_that_lost_its_lease_can_write_only_the_cost_of_its_call(sandbox, 
 
     def respond(asked):
         # Frozen between two writes, as one that held the write lock would stop the engine too.
-        with closing(sqlite3.connect(sandbox.database_path, timeout=30)) as other:
-            other.execute("BEGIN IMMEDIATE")
-            run.send_signal(signal.SIGSTOP)
+        sandbox.store.persist(lambda sql: run.send_signal(signal.SIGSTOP))
         sandbox.start()
         return "Too late."
 

@@ -9,6 +9,8 @@ from csconsole.store.sqlite.engine_lock import EngineLock
 from tests.support.servers.webhook import webhook
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.sqlite_only
+
 CODE = """
     @pipeline
     def post(job):

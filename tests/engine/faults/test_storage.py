@@ -13,6 +13,8 @@ from tests.support.measuring import query
 from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.sqlite_only
+
 
 def alarms(sandbox):
     return [condition.message for condition in sandbox.status().conditions if condition.alarm]

@@ -1,9 +1,7 @@
 """A silent process is not a dead one: nothing acts again while the first `act` may yet land."""
 
 import signal
-import sqlite3
 import sys
-from contextlib import closing
 
 import pytest
 
@@ -34,9 +32,7 @@ CODE = """
 def suspend_in_act(sandbox, process):
     sandbox.wait_at("act")
     # Between two writes, as one that held the write lock would stop the engine too.
-    with closing(sqlite3.connect(sandbox.database_path, timeout=30)) as other:
-        other.execute("BEGIN IMMEDIATE")
-        process.send_signal(signal.SIGSTOP)
+    sandbox.store.persist(lambda sql: process.send_signal(signal.SIGSTOP))
     sandbox.open("act")
 
 

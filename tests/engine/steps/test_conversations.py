@@ -1,7 +1,6 @@
 """What the real API asks of a conversation: signed history, room to think, and closed schemas."""
 
 import json
-import sqlite3
 from contextlib import closing
 from typing import get_args, get_type_hints
 
@@ -16,7 +15,9 @@ from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Request, opening
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.tools import Toolbox
+from csconsole.store.jobs.steps import add_turn
 from tests.engine.steps.test_ask import asking, provider, verdict  # noqa: F401
+from tests.support.measuring import query
 from tests.support.runners import both_runners
 
 AGENT = """
@@ -61,8 +62,7 @@ def test_a_resumed_agent_keeps_its_opening_and_stores_no_secret_with_it(sandbox,
     agent(sandbox, changing, sites={"default": {"settings": {"token": "tk-0123456789"}}})
     script.writer = [CALL, Fault(500), Fault(400), "A pet."]
     failed = sandbox.finish("p").job
-    with closing(sqlite3.connect(sandbox.database_path)) as database:
-        assert "tk-0123456789" not in str(database.execute("SELECT * FROM turns").fetchall())
+    assert "tk-0123456789" not in str(query(sandbox, "SELECT * FROM turns"))
     sandbox.workspace.actions.retry([failed.seen])
     assert sandbox.wait_until(failed.id, "done").result == "A pet."
     sent = {(asked.system, asked.messages[0]["content"][0]["text"]) for asked in script.asked}
@@ -94,11 +94,8 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(sandbox, simula
                 {"role": "assistant", "content": reply.content},
                 {"role": "user", "content": [{"type": "tool_result", **result}]},
             ]
-    with closing(sqlite3.connect(sandbox.database_path)) as database, database:
-        database.executemany(
-            "INSERT INTO turns (job_id, path, slot, body) VALUES (?, 'find', ?, ?)",
-            [(failed.id, slot, json.dumps(body)) for slot, body in turns.items()],
-        )
+    for slot, body in turns.items():
+        sandbox.store.write(add_turn, failed.id, "find", slot, body)
 
     answers = [SHORT, Fault(500), "A cat is a pet."]
     simulator.respond = lambda asked: answers.pop(0) if asked.max_tokens > 1 else "."
