@@ -13,7 +13,7 @@ from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.opening import config_path, open_workspace
 from csconsole.cli.printing import write
 from csconsole.config import load_config
-from csconsole.config.live import last_good
+from csconsole.config.live import LiveConfig, last_good
 from csconsole.engine.engine import Engine
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.engine.services.replacement import Replacement
@@ -42,7 +42,7 @@ def run_engine(
     path = (config or config_path(context)).absolute()
     process = None
     try:
-        workspace = open_workspace(context, config, strict=True)
+        workspace = open_workspace(context, config, strict=True, is_restart=launch.is_restart)
         process = _EngineProcess(workspace, link, stop, code_test, drain, json_log)
         process.run()
     except Gone as gone:
@@ -91,7 +91,6 @@ class _EngineProcess:
         self.log = DaemonLog(workspace, json_log, link.logged)
         self._workspace, self._link, self._stop = workspace, link, stop
         self._code_test, self._drain = code_test, drain
-        self._live_config = workspace.resources.live_config
         self._wants_replacement = False
         self._keeps_its_code = False
 
@@ -111,6 +110,10 @@ class _EngineProcess:
             self._link.end_for_good(Exit(0))
             if self._drain:
                 _print_summary(self._workspace)
+
+    @property
+    def _live_config(self) -> LiveConfig:
+        return self._workspace.resources.live_config
 
     def _limits(self) -> Limits:
         settings = self._live_config.latest.engine

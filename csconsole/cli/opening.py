@@ -37,7 +37,11 @@ def named_config(name: str | Path) -> Path:
 
 
 def open_workspace(
-    context: typer.Context, path: Path | None = None, *, strict: bool = False
+    context: typer.Context,
+    path: Path | None = None,
+    *,
+    strict: bool = False,
+    is_restart: bool = False,
 ) -> "Workspace":
     """Open the workspace, which is closed when the command ends.
 
@@ -52,6 +56,7 @@ def open_workspace(
         read_only=root.params["read_only"],
         start_simulator=_start_simulator,
         borrow_config=not strict,
+        is_restart=is_restart,
     )
     workspace.resources.may_change_directory = True
     if error := workspace.resources.borrowed_for:

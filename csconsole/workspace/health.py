@@ -202,6 +202,8 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
             f"The engine ({holder.where}) is frozen, "
             f"silent for {duration(holder.silent_seconds)}. {holder.how_to_wake}"
         )
+        if holder.supervisor:
+            message += " Left alone, it is replaced after engine.freeze_seconds."
         found.append(Condition("frozen", message, alarm=True))
     if holder.trouble:
         found.append(Condition("storage", f"No new work starts. {holder.trouble}", alarm=True))

@@ -22,19 +22,28 @@ T = TypeVar("T")
 
 class Resources:
     def __init__(
-        self, path: Path, read_only: bool, start_simulator: Callable[[], str] | None, borrow: bool
+        self,
+        path: Path,
+        read_only: bool,
+        start_simulator: Callable[[], str] | None,
+        borrow: bool,
+        is_restart: bool = False,
     ) -> None:
-        """With `borrow`, a live engine's config stands in for a broken file."""
+        """With `borrow`, a live engine's config stands in for a broken file.
+
+        The engine of a restart goes on with that config too, as the one before it would have.
+        """
+        self._is_restart = is_restart
         self.read_only = read_only
         # True in a command or an engine, and never in a program that only enqueues.
         self.may_change_directory = False
         try:
             config, self._borrowed = load_config(path), False
         except BadInput:
-            kept = last_good(path) if borrow else None
-            if not (kept and engine_lock(kept).holder()):
+            kept = last_good(path) if borrow or is_restart else None
+            if not (kept and (is_restart or engine_lock(kept).holder())):
                 raise
-            config, self._borrowed = kept, True
+            config, self._borrowed = kept, not is_restart
         self.live_config = LiveConfig(config, self._check_edit)
         self.lock = engine_lock(self.live_config.latest)
         self._start_simulator = start_simulator
@@ -62,7 +71,14 @@ class Resources:
 
         config = self.config
         pipelines = Pipelines.load(config, self.may_change_directory)
-        pipelines.check_config(config)
+        try:
+            pipelines.check_config(config)
+        except BadInput:
+            kept = last_good(config.path) if self._is_restart else None
+            if not (kept and kept.engine.database == config.engine.database):
+                raise
+            pipelines.check_config(kept)
+            self.live_config = LiveConfig(kept, self._check_edit)
         return pipelines
 
     @contextmanager

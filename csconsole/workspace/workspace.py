@@ -32,8 +32,11 @@ class Workspace:
         read_only: bool = False,
         start_simulator: Callable[[], str] | None = None,
         borrow_config: bool = False,
+        is_restart: bool = False,
     ) -> None:
-        self.resources = Resources(Path(path_to_config), read_only, start_simulator, borrow_config)
+        self.resources = Resources(
+            Path(path_to_config), read_only, start_simulator, borrow_config, is_restart
+        )
 
     def enqueue(
         self,

@@ -124,6 +124,21 @@ def test_no_engine_outlives_its_supervisor_even_frozen(sandbox, stop):
         os.kill(sleeper, signal.SIGKILL)
 
 
+@pytest.mark.parametrize("typo", ["[engine ", '[schedules.s]\ncron = "@daily"\npipeline = "quik"'])
+def test_a_restart_goes_on_with_the_last_good_config(sandbox, typo):
+    sandbox.write(CODE)
+    daemon = sandbox.daemon()
+    sandbox.enqueue("quick")
+    sandbox.config_path.write_text(f"{sandbox.config_path.read_text()}\n{typo}")
+    os.kill(first := engine_pid(sandbox), signal.SIGKILL)
+    next_engine(sandbox, first)
+    sandbox.wait_until(sandbox.enqueue("quick"), "done")
+    wait_for(lambda: "last good config stays in force" in daemon.log(), daemon.log)
+    assert typo not in (sandbox.folder / ".config.toml.last-good").read_text()
+    sandbox.configure(engine={"workers": 2})
+    wait_for(lambda: "The config is valid again" in daemon.log(), daemon.log)
+
+
 def test_code_that_cannot_start_again_ends_the_daemon_with_an_alert(sandbox):
     with webhook() as hook:
         sandbox.write(CODE, alerts={"urls": [hook.url]})
