@@ -356,7 +356,8 @@ CREATE TABLE processes (
   renewed_at REAL NOT NULL,
   code TEXT NOT NULL,
   heartbeats TEXT NOT NULL,
-  machine TEXT
+  machine TEXT,
+  member TEXT
 );
 CREATE INDEX processes_state ON processes (state);
 

@@ -98,6 +98,9 @@ def _keep_what_needs_a_restart(old: Config, new: Config) -> tuple[Config, list[s
             # Whether the provider is simulated decides what its address means.
             update = vars(old.provider) if table == "provider" else {key: value}
             new = new.model_copy(update={table: getattr(new, table).model_copy(update=update)})
+    if new.cluster != old.cluster:
+        kept.append("[cluster]")
+        new = new.model_copy(update={"cluster": old.cluster})
     return new, kept
 
 

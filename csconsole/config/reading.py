@@ -56,6 +56,7 @@ def parse_config(file: Path, text: str) -> Config:
             problem = "only an isolated run can have a limit. Remove it, or isolate = false."
             raise config_error(file, ("pipelines", name, "memory_mb"), problem)
     _check_providers(config)
+    _check_cluster(config)
     if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
         raise BadInput(
             f"{API_KEY_VARIABLE} has a character that no key has, such as a curly quote. "
@@ -75,6 +76,14 @@ def _check_providers(config: Config) -> None:
             problem = "only Anthropic's API has a workspace_id. Remove it."
         if problem:
             raise config_error(config.path, ("providers", name), problem)
+
+
+def _check_cluster(config: Config) -> None:
+    if config.cluster and not config.database_url:
+        problem = "several machines need PostgreSQL. Take this table out, and run `csconsole move`."
+        raise config_error(config.path, ("cluster",), problem)
+    if config.cluster and bool(config.cluster.tls_cert) != bool(config.cluster.tls_key):
+        raise config_error(config.path, ("cluster",), "tls_cert and tls_key go together.")
 
 
 def environment_without_dotenv() -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -24,6 +25,7 @@ from csconsole.config.database_url import is_url, without_password
 from csconsole.errors import BadInput, closest
 
 DEFAULT_SITE = "default"
+DEFAULT_QUEUE = "default"
 YEAR_SECONDS = 366 * 86_400
 CRON_SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -96,10 +98,10 @@ def _key(key: str) -> str:
     return key.strip()
 
 
-def _listen(address: str) -> str:
+def _address(address: str, example: str) -> str:
     found = re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*):(\d{1,5})", address)
     if not (found and address.isascii() and 0 < int(found[3]) < 2**16):
-        raise ValueError('it should be a host and a port, as in "127.0.0.1:8787"')
+        raise ValueError(f'it should be a host and a port, as in "{example}"')
     return address
 
 
@@ -218,13 +220,24 @@ class AlertsTable(Table):
 
 
 class HttpTable(Table):
-    listen: Annotated[str, AfterValidator(_listen)] = "127.0.0.1:8787"
+    listen: Annotated[str, AfterValidator(partial(_address, example="127.0.0.1:8787"))] = (
+        "127.0.0.1:8787"
+    )
     token: Annotated[str, AfterValidator(_token)] = Field(repr=False)
 
     @property
     def address(self) -> tuple[str, int]:
         host, _, port = self.listen.rpartition(":")
         return host.strip("[]"), int(port)
+
+
+class ClusterTable(Table):
+    temporal: Annotated[str, AfterValidator(partial(_address, example="10.0.0.5:7233"))]
+    namespace: Name = "default"
+    api_key: Annotated[str, AfterValidator(_key)] | None = Field(None, repr=False)
+    tls_ca: Name | None = None
+    tls_cert: Name | None = None
+    tls_key: Name | None = None
 
 
 class ScheduleTable(Table):
@@ -239,6 +252,7 @@ class PipelineTable(Table):
     memory_mb: Annotated[int, Field(ge=64, le=2**24), Number] | None = None
     concurrency: Concurrency | None = None
     batch: bool = False
+    queue: Name = DEFAULT_QUEUE
     rejections: Rejections | None = None
     cost_spike: CostSpike | None = None
     drift: bool | None = None
@@ -269,6 +283,7 @@ class Config(Table):
     kill_switch: KillSwitchTable = Field(default_factory=KillSwitchTable)
     alerts: AlertsTable = Field(default_factory=lambda: AlertsTable.model_validate({}))
     http: HttpTable | None = None
+    cluster: ClusterTable | None = None
     schedules: dict[str, ScheduleTable] = Field(default_factory=dict)
     pipelines: dict[str, PipelineTable] = Field(default_factory=dict)
     sites: dict[str, SiteTable] = Field(default_factory=dict)
@@ -314,6 +329,9 @@ class Config(Table):
     def isolated_pipelines(self) -> set[str]:
         """Those that need no evidence to be isolated."""
         return {name for name, table in self.pipelines.items() if table.isolate or table.memory_mb}
+
+    def queue_of(self, pipeline: str) -> str:
+        return self.pipelines[pipeline].queue if pipeline in self.pipelines else DEFAULT_QUEUE
 
     def batches(self, pipeline: str) -> bool:
         return pipeline in self.pipelines and self.pipelines[pipeline].batch

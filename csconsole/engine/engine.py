@@ -2,38 +2,40 @@
 
 import os
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
+from csconsole.config.settings import DEFAULT_QUEUE
 from csconsole.engine.batches.batch_service import BatchService
-from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.engine.pool import Pool
+from csconsole.engine.pipelines.registry import BUILT_IN_PREFIX, Pipelines
+from csconsole.engine.pool import Pool, Workers
 from csconsole.engine.retraction import Retractor
-from csconsole.engine.services import alarms, retirements
-from csconsole.engine.services.alerts import AlertSender
+from csconsole.engine.services import alarms
 from csconsole.engine.services.database_watch import DatabaseWatch
-from csconsole.engine.services.dispatcher import Dispatcher
+from csconsole.engine.services.dispatcher import lasting_conditions
 from csconsole.engine.services.heartbeat import Heartbeat
-from csconsole.engine.services.housekeeping import Housekeeping
-from csconsole.engine.services.pinger import Pinger
 from csconsole.engine.services.service import Monitored, Service
+from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
-from csconsole.engine.takeover import pipelines_now_there, take_over
+from csconsole.engine.takeover import join_cluster, pipelines_now_there, take_over
+from csconsole.extras import require_extra
 from csconsole.llm.providers.connections import Providers
 from csconsole.records import BATCH
-from csconsole.store import conditions, events, processes
+from csconsole.store import cluster, events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
+from csconsole.text import count
 
 if TYPE_CHECKING:
-    from csconsole.engine.services.scheduler import Scheduler
+    from csconsole.engine.cluster.member import Member
 
 LOCK_HEARTBEAT_SECONDS = 0.5
 # Jobs depend on these threads, so the engine needs a restart when one of them stalls.
-VITAL = {"watchdog", "heartbeats", "dispatcher", "scheduler"}
+VITAL = {"watchdog", "heartbeats", "dispatcher", "delivery", "scheduler"}
 
 
 class Engine:
@@ -49,66 +51,75 @@ class Engine:
         *,
         fire_schedules: bool = True,
         death: Death | None = None,
+        queues: Sequence[str] = (),
     ) -> None:
         self.lock_lost = False
-        self._lock = lock
-        store.write(take_over, time.time(), config.latest, pipelines.code, death)
+        self._lock, self._providers, self._fire_schedules = lock, providers, fire_schedules
+        self._shown_pid = lock.supervisor or os.getpid()
+        joining = None
+        if config.latest.cluster:
+            require_extra("cluster", "temporalio", "[cluster]")
+            names = [*pipelines.names, BUILT_IN_PREFIX]
+            joining = cluster.Joining(self._shown_pid, list(queues or [DEFAULT_QUEUE]), names)
+        else:
+            store.write(take_over, time.time(), config.latest, pipelines.code, death)
         if found := pipelines_now_there(store, pipelines):
             store.write(missing_pipelines.release, time.time(), found)
-        self._heartbeat = Heartbeat(processes.ENGINE, store, config, pipelines, providers)
-        self.runtime = self._heartbeat.runtime
-        self.batches = self.runtime.batches = BatchService(self.runtime)
-        self.database = DatabaseWatch(self.runtime)
-        self.pool = Pool(self.runtime)
-        self._dispatcher = Dispatcher(self.runtime, self.pool)
-        self._housekeeping = Housekeeping(self.runtime)
-        self._retractor = Retractor(self.runtime)
-        self._followed = (config.latest, 0)
-        self._reported_config: tuple[str | None, list[str]] | None = None
-        self.scheduler: Scheduler | None = None
-        if fire_schedules:
-            from csconsole.engine.services import scheduler
+        self._heartbeat = Heartbeat(processes.ENGINE, store, config, pipelines, providers, joining)
+        self.runtime = runtime = self._heartbeat.runtime
+        self.batches = runtime.batches = BatchService(runtime)
+        self.database = DatabaseWatch(runtime)
+        self._member: Member | None = None
+        self._shared: SharedServices | None = None
+        self.pool: Workers
+        if joining:
+            from csconsole.engine.cluster import member
 
-            self.scheduler = scheduler.Scheduler(self.runtime)
-        self._heartbeat.heartbeats = self._heartbeats
-        self.services = self._heartbeat.services
-        self.services += [
+            store.write(join_cluster, time.time(), config.latest, runtime.process_id, death)
+            self._member = member.Member(runtime, self._new_shared_services)
+            self.pool = self._member.runs
+        else:
+            self.pool = pool = Pool(runtime)
+            self._shared = self._new_shared_services(pool.nudge)
+        self._retractor = Retractor(runtime)
+        self._followed = config.latest
+        self._reported_config: tuple[str | None, list[str]] | None = None
+        self._alarms = alarms.Alarms(runtime, self.pool, self._monitored)
+        self._heartbeat.heartbeats, self._heartbeat.monitored = self._heartbeats, self._monitored
+        self._heartbeat.services += [
             Service("pulse", LOCK_HEARTBEAT_SECONDS, self._write_lock_heartbeat),
-            Service("dispatcher", self._dispatcher, self._dispatcher.tick),
             Service("config", 0.5, self._follow_config),
-            Service("housekeeping", 1.0, self._keep_house),
+            Service("upkeep", 1.0, self._keep_up),
+            Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick),
         ]
-        self._alert_sender = AlertSender(
-            self.runtime, fire_schedules, lock.supervisor or os.getpid()
-        )
-        self.services += [
-            Service("alerts", alarms.LOOK_SECONDS, self._alert_sender.tick),
-            Service("ping", alarms.LOOK_SECONDS, Pinger(self.runtime, self.is_responsive).tick),
-        ]
-        watched: list[Monitored] = [*self.services, *([self.scheduler] if self.scheduler else [])]
-        self._alarms = alarms.Alarms(self.runtime, self.pool, watched, fire_schedules)
-        self.services.append(Service("alarms", alarms.LOOK_SECONDS, self._alarms.tick))
-        self._heartbeat.monitored = [*watched, self.services[-1]]
-        # This one is not monitored, since it may have to wait for minutes on a silent provider.
-        task = retirements.Retirements(self.runtime, providers).tick
-        self.services.append(Service("retirements", retirements.TICK_SECONDS, task))
 
     def start(self) -> None:
         runtime, config = self.runtime, self.runtime.config.latest
         os.chdir(config.folder)
         runtime.config.keep_copy()
         simulated = " The provider is simulated." if config.provider.simulated else ""
-        facts = f"pid {os.getpid()}, {config.engine.workers} workers"
+        process = runtime.machine or f"pid {os.getpid()}"
+        facts = f"{process}, {count(config.engine.workers, 'worker')}"
         message = f"The engine started ({facts}, code {runtime.pipelines.version(config)})."
         runtime.persist(events.add, "engine", message + simulated)
-        self._housekeeping.expire_leases()
-        runtime.client.breaker.restore()
-        self.pool.isolation.start()
-        if self.scheduler:
-            self.scheduler.follow(config)
+        if self._shared:
+            runtime.client.breaker.restore()
+            self.pool.isolation.start()
+            self._shared.start()
+            self.batches.start()
+        if self._member:
+            self._member.start()
         self._heartbeat.start()
-        self.batches.start()
         self.pool.follow_config()
+
+    @property
+    def shared(self) -> SharedServices | None:
+        """None while another machine of the cluster has them."""
+        return self._member.shared if self._member else self._shared
+
+    @property
+    def services(self) -> list[Service]:
+        return [*self._heartbeat.services, *(shared.services if (shared := self.shared) else ())]
 
     @property
     def busy(self) -> int:
@@ -117,13 +128,17 @@ class Engine:
 
     def is_drained(self) -> bool:
         """Whether every job has ended, or is held by a pause, a cap, a model or quarantine."""
-        held_by = self._dispatcher.lasting_conditions() | {BATCH}
+        runtime = self.runtime
+        held_by = lasting_conditions(runtime) | {BATCH}
 
         def has_work(sql: Sql) -> bool:
-            owner = self.runtime.process_id
-            return queue.has_work(sql, owner, held_by) or self.batches.has_work(sql)
+            if self.batches.has_work(sql):
+                return True
+            if self._member:
+                return cluster.has_work(sql, runtime.config.latest, held_by)
+            return queue.has_work(sql, runtime.process_id, held_by)
 
-        return not self.runtime.store.read(has_work)
+        return not runtime.store.read(has_work)
 
     def is_responsive(self) -> bool:
         """Whether the threads that jobs depend on all do their work."""
@@ -131,7 +146,8 @@ class Engine:
 
     def flush_alerts(self) -> None:
         """Try every pending alert once. It waits for the services, up to their time limit."""
-        self._alert_sender.flush()
+        if shared := self.shared:
+            shared.alerts.flush()
 
     def begin_stopping(self) -> None:
         """Admit nothing more. Each job is handed back as soon as its step in flight is stored."""
@@ -159,10 +175,11 @@ class Engine:
             self.database.finish(give_up_at - time.monotonic())
         elif not self.runtime.store.trouble:  # A thread that spins may be why it is stopping.
             self.pool.isolation.tick()
+        if self._member:
+            self._member.leave()
+        if self._shared:
+            self._shared.stop()
         self._heartbeat.leave()
-        # Stopping it waits for its thread, which may be waiting for the database.
-        if self.scheduler and not (self.database.error or self.runtime.store.trouble):
-            self.scheduler.stop()
 
     def is_quiet(self) -> bool:
         """After `stop`: whether no thread is left that could still use the store."""
@@ -173,9 +190,26 @@ class Engine:
         ended = ended and self.batches.join(give_up_at)
         return ended and not self.pool.runs and not self.runtime.watchdog.stuck()
 
-    def _keep_house(self) -> None:
+    def _new_shared_services(
+        self, on_work: Callable[[], None], are_ours: Callable[[], bool] = lambda: True
+    ) -> SharedServices:
+        return SharedServices(
+            self.runtime,
+            self._providers,
+            fire_schedules=self._fire_schedules,
+            shown_pid=self._shown_pid,
+            is_responsive=self.is_responsive,
+            on_work=on_work,
+            are_ours=are_ours,
+        )
+
+    def _monitored(self) -> list[Monitored]:
+        return [*self._heartbeat.services, *(shared.monitored if (shared := self.shared) else ())]
+
+    def _keep_up(self) -> None:
+        if self._member:
+            self._member.tick()
         self.pool.isolation.tick()
-        self._housekeeping.tick()
         self._retractor.tick()
 
     def _heartbeats(self) -> dict[str, Any]:
@@ -183,7 +217,8 @@ class Engine:
             {"worker": number, **(run.job.heartbeat(run.step, run.progress_at) if run else {})}
             for number, run in self.pool.runs.items()
         ]
-        return {"workers": workers, "stuck": self.runtime.watchdog.stuck()}
+        beats = {"workers": workers, "stuck": self.runtime.watchdog.stuck()}
+        return {**beats, "cluster": self._member.heartbeat()} if self._member else beats
 
     def _write_lock_heartbeat(self) -> None:
         is_ours = self._lock.beat(self.runtime.store.trouble)
@@ -193,30 +228,31 @@ class Engine:
 
     def _follow_config(self) -> None:
         live = self.runtime.config
-        (old, jumps), config = self._followed, live.current()
+        old, config = self._followed, live.current()
         live.keep_copy()
-        if config is not old or jumps != self._dispatcher.clock_jumps:
-            self._followed = (config, self._dispatcher.clock_jumps)
+        if shared := self.shared:
+            shared.follow_config(config)
+        if config is not old:
+            self._followed = config
             self.runtime.client.breaker.follow(old, config)
             self.pool.follow_config()
-            if self.scheduler:
-                self.scheduler.follow(config)
-            if config is not old:
-                self.runtime.persist(events.add, "config", "The edited config is in force.")
+            self.runtime.persist(events.add, "config", "The edited config is in force.")
         if (state := (live.error, live.needs_restart)) != self._reported_config:
-            self.runtime.persist(_report_config, *state)
+            self.runtime.persist(self._report_config, *state)
             self._reported_config = state
 
-
-def _report_config(sql: Sql, now: float, error: str | None, needs_restart: list[str]) -> None:
-    if error:
-        conditions.report(sql, now, "config", f"{STAYS_IN_FORCE} {error}", alarm=True)
-    else:
-        conditions.clear(sql, now, "config", "The config is valid again.")
-    if needs_restart:
-        message = f"The change to {', '.join(needs_restart)} needs a restart of the engine."
-        if needs_restart == ["engine.modules"]:
-            message += " `csconsole reload` is enough."
-        conditions.report(sql, now, "restart", message, alarm=False)
-    else:
-        conditions.clear(sql, now, "restart", "The config needs no restart now.")
+    def _report_config(
+        self, sql: Sql, now: float, error: str | None, needs_restart: list[str]
+    ) -> None:
+        conditions = self.runtime.conditions
+        if error:
+            conditions.report(sql, now, "config", f"{STAYS_IN_FORCE} {error}", alarm=True)
+        else:
+            conditions.clear(sql, now, "config", "The config is valid again.")
+        if needs_restart:
+            message = f"The change to {', '.join(needs_restart)} needs a restart of the engine."
+            if needs_restart == ["engine.modules"]:
+                message += " `csconsole reload` is enough."
+            conditions.report(sql, now, "restart", message, alarm=False)
+        else:
+            conditions.clear(sql, now, "restart", "The config needs no restart now.")

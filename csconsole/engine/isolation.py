@@ -45,14 +45,28 @@ class Isolation:
             )
             self._runtime.persist(events.add, "isolated", message)
 
-    def lease_next(self, sql: Sql, now: float) -> LeasedJob | None:
+    def refresh(self, sql: Sql, after_a_death: bool) -> None:
+        """In a cluster, other machines find evidence too."""
+        self._proven = _proven(sql)
+        if after_a_death:
+            self._suspects = crash_counts.interrupted(sql)
+
+    def isolates(self, lease: Lease, pipeline: str) -> bool:
+        """Of a job that has been leased already, maybe by another machine."""
+        on_evidence = lease.job_id in self._suspects or pipeline in self._proven
+        by_config = pipeline in self._by_config.isolated
+        return by_config or lease in self._runs or (on_evidence and self._is_undecided(pipeline))
+
+    def lease_next(
+        self, sql: Sql, now: float, owner: int, can_run: Callable[[str], bool] | None = None
+    ) -> LeasedJob | None:
         if (config := self._runtime.config.latest) is not self._config:
             self._config, self._by_config = config, _rules_of(config)
         rules, on_evidence = self._by_config, set[str]()
         if self._suspects or self._proven or self._runs:
             on_evidence = self._on_evidence(sql)
             rules = self._with_evidence(rules, on_evidence)
-        job = next_job.lease_next(sql, now, self._runtime.process_id, self._round_robin, rules)
+        job = next_job.lease_next(sql, now, owner, self._round_robin, rules, can_run)
         if job and job.pipeline in on_evidence:
             self._runs[job.lease] = job.pipeline
         return job
@@ -127,7 +141,7 @@ class Isolation:
         if version := self._proven.get(pipeline):
             message = f"{pipeline} is no longer isolated for a crash. {why}"
             conditions.clear(sql, now, _condition(version, pipeline), message)
-            del self._proven[pipeline]
+            self._proven.pop(pipeline, None)
 
 
 def _rules_of(config: Config) -> Rules:

@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
 
 from csconsole.engine.execution.context import ThreadAbandoned
 from csconsole.engine.execution.results import failure_from
@@ -18,6 +19,17 @@ from csconsole.text import describe
 from csconsole.watch import kill_switch
 
 FAILING = "workers"
+
+
+class Workers(Protocol):
+    """Those that lease their own jobs, or in a cluster those that are handed them."""
+
+    isolation: Isolation
+
+    @property
+    def runs(self) -> dict[int, StoreJournal | None]: ...
+    def follow_config(self) -> None: ...
+    def wake_all(self) -> None: ...
 
 
 class Pool:
@@ -101,7 +113,7 @@ class Pool:
         persist = self._runtime.persist
         if job and outcome:
             try:
-                persist(self._end, job, outcome)
+                persist(store_outcome, self._runtime, self.isolation, job, outcome)
             except Exception as own_error:
                 persist(leases.end, job.lease, failure_from(own_error))
                 return
@@ -109,22 +121,15 @@ class Pool:
         message = f"The workers cannot take a job, and keep trying: {describe(error)}"
         persist(conditions.report, FAILING, message, alarm=True)
 
-    def _end(self, sql: Sql, now: float, job: LeasedJob, outcome: Outcome) -> None:
-        outcome = self.isolation.after_run(sql, now, job, outcome)
-        if outcome.waits_for == BATCH and not requests.is_waiting(sql, job.id):
-            outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
-        if leases.end(sql, now, job.lease, outcome):
-            kill_switch.after_job(sql, now, self._runtime.config.latest, job, outcome)
-
     def _end_and_lease(
         self, sql: Sql, now: float, number: int, job: LeasedJob | None, outcome: Outcome | None
     ) -> LeasedJob | None:
         runtime = self._runtime
         if job and outcome:
-            self._end(sql, now, job, outcome)
+            store_outcome(sql, now, runtime, self.isolation, job, outcome)
         if self._must_leave(number) or runtime.store.trouble:
             return None
-        return self.isolation.lease_next(sql, now)
+        return self.isolation.lease_next(sql, now, runtime.process_id)
 
     def _wait_for_work(self, number: int) -> bool:
         """False if this worker is to leave."""
@@ -140,3 +145,13 @@ class Pool:
 
     def _must_leave(self, number: int) -> bool:
         return self._runtime.stopping.is_set() or number > self._size
+
+
+def store_outcome(
+    sql: Sql, now: float, runtime: Runtime, isolation: Isolation, job: LeasedJob, outcome: Outcome
+) -> None:
+    outcome = isolation.after_run(sql, now, job, outcome)
+    if outcome.waits_for == BATCH and not requests.is_waiting(sql, job.id):
+        outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
+    if leases.end(sql, now, job.lease, outcome):
+        kill_switch.after_job(sql, now, runtime.config.latest, job, outcome)

@@ -11,6 +11,7 @@ from csconsole.engine.act_times import ActTimes
 from csconsole.engine.execution.clock import AwakeClock
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import Watchdog
+from csconsole.engine.own_conditions import OwnConditions
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runners.choosing import ChoosingRunner
 from csconsole.engine.runners.runner import Runner
@@ -37,6 +38,7 @@ class Runtime:
         provider_for: Callable[[Config, str], Provider],
         process_id: int,
         direct: bool,
+        machine: str | None = None,
     ) -> None:
         """A `direct` process has a user waiting, so it ignores pauses and waits out no outage."""
         self.store = store
@@ -44,6 +46,9 @@ class Runtime:
         self.pipelines = pipelines
         self.process_id = process_id
         self.direct = direct
+        self.machine = machine  # in a cluster: how the operator knows this one
+        self.code_elsewhere: set[str] = set()  # the versions that its other machines have
+        self.conditions = OwnConditions(process_id, machine)
         self.provider_for = provider_for
         self.batches: BatchService | None = None  # Only an engine has it.
         self.on_stored: Callable[[Step], None] = lambda step: None

@@ -8,11 +8,12 @@ from pathlib import Path
 from csconsole.config import Config
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.supervision.link import Death
+from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.errors import BadInput
 from csconsole.store import events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Row, Sql
 from csconsole.watch import incidents, kill_switch
 
 
@@ -25,14 +26,33 @@ def take_over(
     if death:
         events.add(sql, now, "restart", f"{death} A new one takes its place.")
     for process in processes.living(sql, processes.ENGINE):
-        if process["state"] == "running":
-            how = death.how if death and death.pid == process["pid"] else None
-            incidents.post_death(sql, now, config, process, how, changes)
-        processes.retire(sql, now, process["id"], config.retry.max_attempts)
-    kill_switch.after_engine_death(sql, now, config)
+        retire_engine(sql, now, config, process, _how(process, death), changes)
     if changes:
         events.add(sql, now, "code", changes)
     queue.restart_waits_from_the_future(sql, now)
+
+
+def join_cluster(sql: Sql, now: float, config: Config, own_id: int, death: Death | None) -> None:
+    """It follows the engines that ran alone, and those of this machine that have ended."""
+    if death:
+        events.add(sql, now, "restart", f"{death} A new one takes its place.")
+    for process in processes.living(sql, processes.ENGINE):
+        has_ended = processes.is_local(sql.machine, process) and not is_alive(process["pid"])
+        if process["id"] != own_id and (has_ended or not process["member"]):
+            retire_engine(sql, now, config, process, _how(process, death))
+
+
+def retire_engine(
+    sql: Sql, now: float, config: Config, process: Row, how: str | None, changes: str | None = None
+) -> None:
+    if process["state"] == "running":
+        incidents.post_death(sql, now, config, process, how, changes)
+    processes.retire(sql, now, process["id"], config.retry.max_attempts)
+    kill_switch.after_engine_death(sql, now, config)
+
+
+def _how(process: Row, death: Death | None) -> str | None:
+    return death.how if death and death.pid == process["pid"] else None
 
 
 def pipelines_now_there(store: Store, pipelines: Pipelines) -> list[str]:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -81,7 +81,18 @@ class RateLimiter:
     def __init__(self) -> None:
         self.paces: dict[str, Pace] = defaultdict(Pace)  # by model
         self._streaks: dict[Hashable, tuple[Streak, str]] = {}  # by caller, with the last message
+        self._held_until: dict[str, float] = {}  # by model, on the clock that machines share
         self._lock = threading.Lock()
+
+    def holds(self) -> list[tuple[str, float]]:
+        """The waits that 429s have asked of this process, for the rest of a cluster."""
+        return [held for held in self._held_until.copy().items() if held[1] > time.time()]
+
+    def obey(self, holds: Iterable[tuple[str, float]]) -> None:
+        with self._lock:
+            for model, until in holds:
+                pace = self.paces[model]
+                pace.next_start = max(pace.next_start, time.monotonic() + until - time.time())
 
     def line(self, model: str) -> threading.Lock:
         """Held by the one call that sleeps until the model's next turn."""
@@ -117,6 +128,7 @@ class RateLimiter:
         with self._lock:
             pace, (streak, _) = self.paces[model], self._streaks.get(caller, (Streak(), ""))
             pace.limited(time.monotonic(), sent_at, seconds)
+            self._held_until[model] = max(self._held_until.get(model, 0), time.time() + seconds)
             self._streaks[caller] = streak.extended(pace.answers), str(failure)
         return MustWait("rate_limit", str(failure), seconds)
 

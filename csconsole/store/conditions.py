@@ -28,5 +28,14 @@ def clear(sql: Sql, now: float, name: str, message: str) -> None:
         events.add(sql, now, "cleared", message, data={"condition": name})
 
 
+def of_process(process_id: int) -> str:
+    """How the name of a condition ends, if it is about one machine of a cluster."""
+    return f":process {process_id}"
+
+
+def drop_those_of(sql: Sql, process_id: int) -> None:
+    sql.run("DELETE FROM conditions WHERE name LIKE ?", (f"%{of_process(process_id)}",))
+
+
 def current(sql: Sql) -> list[Row]:
     return sql.rows("SELECT * FROM conditions ORDER BY alarm DESC, since")

@@ -74,6 +74,7 @@ class Store:
         self._retrying = threading.Lock()
         self._troubles: dict[int, str] = {}
         self._waits_to_read = False
+        self._fence: Callable[[Sql], None] | None = None
 
     @classmethod
     def of(cls, config: Config, *, read_only: bool = False) -> Self:
@@ -84,6 +85,12 @@ class Store:
         """The same store for a job's own thread: a read waits for a server that is away."""
         twin = copy.copy(self)
         twin._waits_to_read = self.database.machine is not None
+        return twin
+
+    def fenced(self, fence: Callable[[Sql], None]) -> Self:
+        """The same store, where `fence` runs before each change and may refuse it by raising."""
+        twin = copy.copy(self)
+        twin._fence = fence
         return twin
 
     def read(self, query: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -143,6 +150,9 @@ class Store:
     def _submit(self, write: Write) -> None:
         if self.read_only:
             raise Refused(READ_ONLY)
+        if fence := self._fence:
+            change = write.change
+            write.change = lambda sql: (fence(sql), change(sql))[1]
         self._commits.submit(write)
         if write.error:
             raise write.error
@@ -182,9 +192,10 @@ def engine_lock(config: Config) -> EngineLock:
     if not config.database_url:
         return EngineLock(config.database_path)
     _require_extra()
-    from csconsole.store.postgres.engine_lease import EngineLease
+    from csconsole.store.postgres.engine_lease import EngineLease, Membership
 
-    return EngineLease(config.database_url, config.database_path, config.engine.lease_seconds)
+    kind = Membership if config.cluster else EngineLease
+    return kind(config.database_url, config.database_path, config.engine.lease_seconds)
 
 
 def _require_extra() -> None:

@@ -114,6 +114,7 @@ UPGRADES: list[tuple[str, ...]] = [
         "CREATE INDEX refreshes_site ON refreshes (site)",
         "ALTER TABLE steps ADD COLUMN machine TEXT",
         "ALTER TABLE processes ADD COLUMN machine TEXT",
+        "ALTER TABLE processes ADD COLUMN member TEXT",
     ),
 ]
 

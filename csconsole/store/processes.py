@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from csconsole.records import CRASHED, Lease, Outcome
-from csconsole.store import events, ledger
+from csconsole.store import conditions, events, ledger
+from csconsole.store.cluster import where
 from csconsole.store.jobs import leases
 from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
 from csconsole.store.schema.jobs import Jobs, Steps
@@ -17,17 +18,29 @@ DIRECT = "direct"
 _ALIVE = "state IN ('running', 'stopping')"
 
 
-def register(sql: Sql, now: float, kind: str, pid: int, code: Mapping[str, str]) -> int:
+def register(
+    sql: Sql, now: float, kind: str, pid: int, code: Mapping[str, str], member: str | None = None
+) -> int:
     return sql.insert(
         """INSERT INTO processes (kind, pid, state, started_at, renewed_at, code, heartbeats,
-            machine) VALUES (?, ?, 'running', ?3, ?3, ?, '{}', ?)""",
-        (kind, pid, now, json.dumps(code), sql.machine),
+            machine, member) VALUES (?, ?, 'running', ?3, ?3, ?, '{}', ?, ?)""",
+        (kind, pid, now, json.dumps(code), sql.machine, member),
     )
 
 
 def is_local(machine: str | None, process: Row) -> bool:
     """Whether its pid means anything on that machine."""
     return process["machine"] in (None, machine)
+
+
+def named(process: Row) -> str:
+    if process["member"]:
+        return where(process["machine"], json.loads(process["member"])["pid"])
+    return f"pid {process['pid']}"
+
+
+def by_id(sql: Sql, process_id: int) -> Row:
+    return sql.rows("SELECT * FROM processes WHERE id = ?", (process_id,))[0]
 
 
 def renew(sql: Sql, now: float, process_id: int, heartbeats: Mapping[str, Any]) -> None:
@@ -80,13 +93,14 @@ def expire(sql: Sql, now: float, seen: Row, max_attempts: int, gone: bool = True
 
 def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool = True) -> None:
     """End every lease and reservation of a process that has stopped or died."""
-    (process,) = sql.rows(Processes.select().where(Processes.id == process_id))
+    process = by_id(sql, process_id)
     died = process["state"] == "running"
     state = "died" if died else "stopped"
     sql.run(Processes.update(state=state, heartbeats="{}").where(Processes.id == process_id))
     ledger.write_off(sql, now, process_id)
     if process["kind"] == ENGINE:
-        events.add(sql, now, state, f"The engine (pid {process['pid']}) {state}.")
+        events.add(sql, now, state, f"The engine ({named(process)}) {state}.")
+        conditions.drop_those_of(sql, process_id)
     for job in sql.rows(Jobs.select().where(Jobs.owner == process_id)):
         if process["kind"] == DIRECT:
             # It may be between two runs, and must not be left for the engine to find.

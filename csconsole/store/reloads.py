@@ -10,7 +10,7 @@ ASKED, REFUSED = "reload asked", "reload refused"
 
 
 def ask(sql: Sql, now: float, process_id: int) -> int:
-    """Returns the request's number, which is higher than any before it."""
+    """Of every engine up to that one. Returns the request's number, higher than any before."""
     request: int = json.loads(notes.get(sql, ASKED) or "[0]")[0] + 1
     notes.put(sql, ASKED, json.dumps([request, process_id]))
     events.add(sql, now, "reload", "Asked the engine to reload its code.", by_operator=True)
@@ -19,7 +19,7 @@ def ask(sql: Sql, now: float, process_id: int) -> int:
 
 def latest_for(sql: Sql, process_id: int) -> int | None:
     request, asked_of = json.loads(notes.get(sql, ASKED) or "[0, 0]")
-    return request if asked_of == process_id else None
+    return request if asked_of >= process_id else None
 
 
 def refuse(sql: Sql, now: float, request: int, error: str) -> None:

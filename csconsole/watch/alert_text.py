@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from csconsole.config import Config
+from csconsole.store import processes
 from csconsole.store.sql import Row
 from csconsole.text import count, one_line, printable, redact
 from csconsole.watch import needs
@@ -75,7 +76,7 @@ def of_death(
             "A kill, a power cut or a lack of memory does that."
         )
     lines = [
-        f"The engine (pid {process['pid']}) {what}",
+        f"The engine ({processes.named(process)}) {what}",
         "A new engine has taken over, and no job is lost. Deaths in the next hour send no alert.",
         *([quoted(changes)] if changes else []),
     ]

@@ -68,12 +68,13 @@ def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Mess
 
 
 def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Config) -> bool:
+    name = name.partition(":")[0]
     if name == "config":  # Someone who is editing the config needs no alert about a typo.
         return age > config.engine.silence_seconds
     if name == needs.STUCK:
         return age > min(STUCK_SECONDS, config.engine.silence_seconds)
     if name == needs.LATE:
-        return needs.STALLED not in alarms
+        return not any(alarm.startswith(needs.STALLED) for alarm in alarms)
     return name != needs.UNDELIVERED
 
 

@@ -16,6 +16,7 @@ from csconsole.text import count, duration, one_line, state_of
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
 STUCK, LOST, HTTP = "stuck", "lost", "http"
 BATCHES = "batches"
+TEMPORAL, MIXED_CODE, UNSERVED = "temporal", "mixed code", "unserved"
 RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 CANARY = "canary"  # an alarm; the notice of one that could not run begins so too
@@ -146,6 +147,13 @@ _ADVICE = {
         "Their jobs wait without using attempts, and go on by themselves.",
         "csconsole check",
     ),
+    TEMPORAL: Advice(
+        "Temporal cannot be reached",
+        "Runs in flight go on. Other jobs wait, and go on by themselves when it is back.",
+        "csconsole check",
+    ),
+    MIXED_CODE: Advice("The machines have different code", "Each takes the jobs that it can run."),
+    UNSERVED: Advice("No machine can run some jobs", "They wait until one can."),
     "config": Advice(
         "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"
     ),
@@ -193,7 +201,7 @@ def restart_commands(pid: int) -> list[str]:
 def command_for(condition: str, pid: int | None) -> str:
     if condition == "code":
         return "csconsole reload"
-    if pid and condition == "restart":
+    if pid and condition.startswith("restart"):
         return "\n".join(restart_commands(pid))
     return advice_for(condition).command
 
@@ -253,7 +261,7 @@ def of_condition(condition: Condition, pid: int | None) -> Need:
         family = name.partition(":")[0]
         kind = "notice"
         summary = _NOTICES.get(family) or (summary if family in _ADVICE else "Notice")
-    if name in (STUCK, LOST) or name.startswith(ISOLATED):
+    if name.partition(":")[0] in (STUCK, LOST, ISOLATED, TEMPORAL):
         said += f" {advice_for(name).done}"
     return Need(kind, None, summary, said, command_for(name, pid), name=name, since=condition.since)
 

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -67,8 +67,8 @@ class Hosting:
         if self.is_host:
             return True
         self._require_same_database()
-        if self._resources.lock.holder():
-            return False
+        if self._resources.config.cluster or self._resources.lock.holder():
+            return False  # A cluster's machines are its daemons, and not whoever looks at it.
         from csconsole.workspace.supervised_engine import SupervisedEngine
 
         self._require_own_config()
@@ -82,14 +82,18 @@ class Hosting:
         return reload(self._resources, on_waiting)
 
     def start(
-        self, *, fire_schedules: bool = True, launch: "Launch | None" = None
+        self,
+        *,
+        fire_schedules: bool = True,
+        launch: "Launch | None" = None,
+        queues: Sequence[str] = (),
     ) -> "Engine | None":
         """Become the engine. None if another one is alive."""
         resources = self._resources
         if self.engine:
             return self.engine
         self._require_same_database()
-        if resources.lock.holder():
+        if resources.lock.rival():
             return None
         from csconsole.engine.engine import Engine
 
@@ -109,6 +113,7 @@ class Hosting:
                 resources.providers,
                 fire_schedules=fire_schedules,
                 death=launch.death if launch else None,
+                queues=queues,
             )
             undo.pop_all()
         keep_handlers_from_forks()

@@ -2,11 +2,14 @@
 
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store.batches import batches
-from csconsole.store.sql import Sql
+from csconsole.store.database import Store
+from csconsole.store.sql import Sql, Unavailable
 
 if TYPE_CHECKING:
     from csconsole.engine.batches.rounds import Rounds
@@ -16,7 +19,9 @@ LOOK_SECONDS = 0.5
 
 class BatchService:
     def __init__(self, runtime: Runtime) -> None:
+        self.are_ours: Callable[[], bool] = lambda: True  # In a cluster, one machine sends them.
         self._runtime = runtime
+        self._store = runtime.store
         self._rounds: Rounds | None = None
         self._thread: threading.Thread | None = None
         self._is_woken = False  # since the thread last began to look
@@ -26,6 +31,11 @@ class BatchService:
         """Take up what the last engine has left."""
         if self._runtime.store.read(batches.any_unfinished):
             self.wake()
+
+    def begin_afresh(self, store: Store) -> None:
+        """For a machine that has just got the services. What it knew of batches is out of date."""
+        with self._lock:
+            self._store, self._rounds = store, None
 
     def finish_creating(self, until: float) -> None:
         """To stop in the middle would leave a batch unconfirmed. The time is monotonic."""
@@ -46,7 +56,7 @@ class BatchService:
         from csconsole.engine.batches.rounds import Rounds
 
         with self._lock:
-            self._rounds = self._rounds or Rounds(self._runtime)
+            self._rounds = self._rounds or Rounds(self._runtime, self._store)
             return self._rounds
 
     def wake(self) -> None:
@@ -57,11 +67,13 @@ class BatchService:
                 self._thread.start()
 
     def _work(self) -> None:
-        runtime, rounds = self._runtime, self.rounds()
+        runtime = self._runtime
         while not runtime.stopping.is_set():
             with self._lock:
                 self._is_woken = False
-            has_more = rounds.tick()
+            has_more = False
+            with suppress(Unavailable):
+                has_more = self.are_ours() and self.rounds().tick()
             with self._lock:
                 if not (has_more or self._is_woken):
                     self._thread = None

@@ -20,6 +20,7 @@ from csconsole.llm.providers.anthropic_batches import MessageBatches, is_not_the
 from csconsole.store import conditions, events
 from csconsole.store.batches import backlogs, batches, missing, requests
 from csconsole.store.batches.backlogs import Backlog, Clearance
+from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.text import describe
 from csconsole.watch.needs import BATCHES
@@ -33,8 +34,9 @@ LONGEST_GATHERING_SECONDS = 600.0
 class Rounds:
     """Its times are monotonic."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        store, client, stopping = runtime.store, runtime.client, runtime.stopping
+    def __init__(self, runtime: Runtime, store: Store) -> None:
+        client, stopping = runtime.client, runtime.stopping
+        self._store = store
         self.gathered = Gathered(runtime.provider_for)
         self.sender = Sender(store, client, self.gathered.unstored, stopping)
         self._collector = Collector(store, client, self.sender, stopping)
@@ -50,7 +52,7 @@ class Rounds:
 
     def tick(self) -> bool:
         """False if no request is pending and no batch is left."""
-        store, config, has_more = self._runtime.store, self._runtime.config.latest, True
+        store, config, has_more = self._store, self._runtime.config.latest, True
         try:
             for batch in store.peek(batches.unended):
                 self._follow(config, batch)
@@ -79,7 +81,7 @@ class Rounds:
         return is_stale or backlogs.any_may_go(sql)
 
     def _follow(self, config: Config, batch: Row) -> None:
-        store, last = self._runtime.store, self._followed_at.get(batch["token"])
+        store, last = self._store, self._followed_at.get(batch["token"])
         if batch["state"] == "filling":  # The last engine left it, or the operator has resolved it.
             self.sender.undo(batch["id"])
         elif batch["state"] == "given_up":
@@ -94,7 +96,7 @@ class Rounds:
             self._followed_at[batch["token"]] = time.monotonic()
 
     def _send_due(self, config: Config) -> None:
-        store = self._runtime.store
+        store = self._store
         unsent, unpaused = store.read(backlogs.with_unsent), store.read(backlogs.unpaused)
         due: dict[Backlog, Clearance] = {}
         for backlog in unsent:
@@ -123,7 +125,7 @@ class Rounds:
 
     def _due(self, config: Config, backlog: Backlog) -> Clearance | None:
         """Which of its jobs' requests are to be sent now, if any."""
-        store, now, poll = self._runtime.store, time.monotonic(), _poll_seconds(config, "")
+        store, now, poll = self._store, time.monotonic(), _poll_seconds(config, "")
         if now - self._tried_at.get(backlog, -poll) < poll:
             return None
         if (
@@ -144,7 +146,7 @@ class Rounds:
         return None
 
     def _send(self, config: Config, provider: str, wanted: dict[Backlog, list[int]]) -> None:
-        store, ids = self._runtime.store, [each for some in wanted.values() for each in some]
+        store, ids = self._store, [each for some in wanted.values() for each in some]
         if not (first := store.peek(requests.unsent, ids[0])):
             return
         model, api = first["model"], None
@@ -188,7 +190,7 @@ class Rounds:
         else:  # One provider among several: its jobs wait for it, or go to their fallbacks.
             runtime.client.is_at_fault(booking.call_of(config, first), failure)
         for start in range(0, len(ids), CHUNK):
-            runtime.store.persist(self._drop_ids, ids[start : start + CHUNK])
+            self._store.persist(self._drop_ids, ids[start : start + CHUNK])
 
     @contextmanager
     def _minding_failures(
@@ -207,8 +209,10 @@ class Rounds:
             self._refusing.discard(provider)
 
     def _is_stale(self, config: Config, backlog: Backlog) -> bool:
-        code = self._runtime.pipelines.version(config)
-        return backlog.version != version_of(config, code, backlog.pipeline, backlog.site)
+        return all(
+            backlog.version != version_of(config, code, backlog.pipeline, backlog.site)
+            for code in (self._runtime.pipelines.version(config), *self._runtime.code_elsewhere)
+        )
 
     def _drop_some(self, sql: Sql, backlog: Backlog, is_stale: bool) -> bool:
         query = backlogs.some_requests if is_stale else backlogs.unwanted_requests

@@ -2,18 +2,18 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import cast
 
 from csconsole.engine.execution.clock import AwakeClock
-from csconsole.engine.pool import Pool
+from csconsole.engine.own_conditions import OwnConditions
+from csconsole.engine.pool import Workers
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.service import Monitored
 from csconsole.step_paths import without_items
-from csconsole.store import conditions
 from csconsole.store.jobs import schedules
 from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Corrupt, Sql, Unavailable
@@ -39,13 +39,12 @@ class Alarms:
     """It measures time with an AwakeClock, so a frozen or sleeping machine raises no alarm."""
 
     def __init__(
-        self, runtime: Runtime, pool: Pool, watched: Sequence[Monitored], fires_schedules: bool
+        self, runtime: Runtime, pool: Workers, watched: Callable[[], Sequence[Monitored]]
     ) -> None:
         self._watched = watched
         self.stalled: list[str] = []
         self._runtime = runtime
         self._pool = pool
-        self._fires_schedules = fires_schedules
         self._clock = AwakeClock()
         self._first_seen: dict[Hashable, float] = {}
         self._seen: dict[Hashable, float] = {}
@@ -67,7 +66,7 @@ class Alarms:
             }
             raised = {name: _first_few(sentences) for name, sentences in found.items()}
             if raised != self._stored:
-                store.write(_store, time.time(), raised)
+                store.write(_store, time.time(), self._runtime.conditions, raised)
                 self._stored = raised
 
     def _age(self, *state: Hashable) -> float:
@@ -77,7 +76,8 @@ class Alarms:
         return now - self._seen[state]
 
     def _stalls(self) -> list[str]:
-        stalled = [one for one in self._watched if self._age(one.name, one.beat_at) > STALL_SECONDS]
+        watched = self._watched()
+        stalled = [one for one in watched if self._age(one.name, one.beat_at) > STALL_SECONDS]
         self.stalled = [one.name for one in stalled]
         return [
             f"The engine's {one.name} thread has done nothing for over {duration(STALL_SECONDS)}."
@@ -114,7 +114,8 @@ class Alarms:
 
     def _late_runs(self) -> list[str]:
         config, late = self._runtime.config.latest, []
-        if not (self._fires_schedules and config.schedules):
+        schedulers = [one for one in self._watched() if one.name == "scheduler"]
+        if not (schedulers and config.schedules):
             return []
         zone = config.zone
         fired = {row["name"]: row["due_at"] for row in self._runtime.store.peek(schedules.current)}
@@ -122,7 +123,7 @@ class Alarms:
             due = _next_due(schedule.cron, zone, fired[name]) if name in fired else 0
             if due <= time.time() and self._age(LATE, name, due) > LATE_SECONDS:
                 late.append(f"Schedule {name} should have fired, and has not.")
-        failures = (one.failure for one in self._watched if one.name == "scheduler" and one.failure)
+        failures = (one.failure for one in schedulers if one.failure)
         return late and [*late, *(f"The scheduler says: {one_line(said)}" for said in failures)]
 
 
@@ -131,7 +132,7 @@ def _first_few(sentences: list[str]) -> str:
     return " ".join(sentences[:LISTED]) + (f" And {more} more." if more else "")
 
 
-def _store(sql: Sql, now: float, raised: dict[str, str]) -> None:
+def _store(sql: Sql, now: float, conditions: OwnConditions, raised: dict[str, str]) -> None:
     for name, message in raised.items():
         if message:
             conditions.report(sql, now, name, message, alarm=True)

@@ -48,7 +48,7 @@ class AlertSender:
             if config.alerts.urls != self._urls:
                 self._urls, self._retry_at = config.alerts.urls, {}
             if self._urls:
-                self._alert_on_storage_trouble(config)
+                self.watch_storage()
                 with suppress(Unavailable):  # what is in the outbox can still go out
                     self._post(config)
             if self._urls or self._alarm_raised:
@@ -113,9 +113,9 @@ class AlertSender:
             del self._retry_at[alert_id], self._taken[alert_id]
         return not failures
 
-    def _alert_on_storage_trouble(self, config: Config) -> None:
+    def watch_storage(self) -> None:
         """Send this alert directly, since the outbox is in the database that is failing."""
-        trouble, now = self._store.trouble, time.monotonic()
+        config, trouble, now = self._runtime.config.latest, self._store.trouble, time.monotonic()
         patience = min(config.engine.silence_seconds, LONGEST_TROUBLE_SECONDS)
         if not trouble or self._store.is_gone():  # A lost database has an alert of its own.
             self._trouble_due_at, self._trouble_taken = None, set()

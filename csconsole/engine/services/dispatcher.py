@@ -1,12 +1,12 @@
 """Notices what other processes have written, and ends the waits that are over."""
 
 import time
+from collections.abc import Callable
 
-from csconsole.engine.pool import Pool
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.caps import cap_condition
 from csconsole.records import BATCH, ROOM
-from csconsole.store import events, ledger
+from csconsole.store import cluster, events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.text import duration
@@ -17,10 +17,10 @@ SMALLEST_JUMP_SECONDS = 5.0
 
 
 class Dispatcher:
-    def __init__(self, runtime: Runtime, pool: Pool) -> None:
+    def __init__(self, runtime: Runtime, on_work: Callable[[], None]) -> None:
         self.clock_jumps = 0
         self._runtime = runtime
-        self._pool = pool
+        self._on_work = on_work
         self._version: int | None = None
         self._looked_at = 0.0
         self._next_wake: float | None = None
@@ -63,15 +63,7 @@ class Dispatcher:
             runtime.store.persist(queue.wake_due, now)
             changed = True
         if changed:
-            self._pool.nudge()
-
-    def lasting_conditions(self) -> set[str]:
-        """The conditions that only a person or a new day can end."""
-        config = self._runtime.config.latest
-        return {
-            cap_condition(config, config.day_of(time.time())),
-            *self._runtime.client.breaker.gone,
-        }
+            self._on_work()
 
     def _wake_if_resting(self) -> None:
         if self._is_resting:
@@ -81,12 +73,20 @@ class Dispatcher:
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""
         if awaited := queue.awaited(sql):
-            in_force = self.lasting_conditions() | self._runtime.client.breaker.down
+            in_force = lasting_conditions(self._runtime) | self._runtime.client.breaker.down
             in_force.add(BATCH)  # Each of these jobs is woken with its last answer.
+            if self._runtime.machine:
+                in_force.update(wait for each in cluster.living(sql) for wait in each.waits)
             if ledger.any_in_flight(sql):
                 in_force.add(ROOM)
             awaited = [condition for condition in awaited if condition not in in_force]
         return queue.next_wake(sql), awaited
+
+
+def lasting_conditions(runtime: Runtime) -> set[str]:
+    """The conditions that only a person or a new day can end."""
+    config = runtime.config.latest
+    return {cap_condition(config, config.day_of(time.time())), *runtime.client.breaker.gone}
 
 
 def _follow_jump(sql: Sql, now: float, jump: float) -> None:

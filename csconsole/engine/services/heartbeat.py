@@ -1,5 +1,6 @@
 """A process's row in the database: it renews the leases, and carries the heartbeats."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Monitored, Service
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import notes, processes
+from csconsole.store.cluster import Joining, where
 from csconsole.store.database import Store
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.watch import history
@@ -32,23 +34,26 @@ class Heartbeat:
         config: LiveConfig,
         pipelines: Pipelines,
         providers: Providers,
+        joining: Joining | None = None,
     ) -> None:
         def register(sql: Sql) -> int:
             notes.require_provider(sql, config.latest.provider.simulated)
             _note_any_gap(sql, time.time(), kind)
-            return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code)
+            member = json.dumps(vars(joining)) if joining else None
+            return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code, member)
 
         direct = kind == processes.DIRECT
         store.database.checks_clock = True  # Waits, schedules and the day of a cap depend on it.
         process_id = store.write(register)
-        self.runtime = Runtime(store, config, pipelines, providers.get, process_id, direct)
+        machine = where(str(store.database.machine), joining.pid) if joining else None
+        self.runtime = Runtime(store, config, pipelines, providers.get, process_id, direct, machine)
         self.heartbeats: Callable[[], dict[str, Any]] = dict
         every = min(HEARTBEAT_SECONDS, config.latest.engine.lease_seconds / 4)
         self.services = [
             Service("watchdog", WATCHDOG_SECONDS, self.runtime.watchdog.tick),
             Service("heartbeats", every, self._renew),
         ]
-        self.monitored: Sequence[Monitored] = self.services
+        self.monitored: Callable[[], Sequence[Monitored]] = lambda: self.services
         self._kind = kind
         self._written: dict[str, Any] | None = None
         self._renewed_at = 0.0
@@ -82,7 +87,7 @@ class Heartbeat:
         every = min(LONGEST_RENEWAL_SECONDS, runtime.config.latest.engine.lease_seconds / 4)
         if beats != self._written or time.monotonic() - self._renewed_at >= every:
             self._written, self._renewed_at = beats, time.monotonic()
-            services = {service.name: service.beat_at for service in self.monitored}
+            services = {service.name: service.beat_at for service in self.monitored()}
             runtime.persist(self._store_renewal, {**beats, "services": services})
 
     def _store_renewal(self, sql: Sql, now: float, beats: dict[str, Any]) -> None:

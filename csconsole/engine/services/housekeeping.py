@@ -23,6 +23,8 @@ class Housekeeping:
         config, known = runtime.config.latest, self._renewals
         self._renewals = {}
         for process in runtime.store.peek(processes.others, runtime.process_id):
+            if runtime.machine and process["member"]:  # Temporal watches those.
+                continue
             renewed_at, seen_at = known.get(process["id"], (None, now))
             if renewed_at != process["renewed_at"]:
                 seen_at = now

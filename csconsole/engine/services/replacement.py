@@ -103,7 +103,7 @@ class Replacement:
         settings = runtime.config.latest.engine
         alarms = {row["name"]: row["since"] for row in runtime.store.peek(conditions.current)}
         # By then the alarm is worth an alert, and a step that was only late has ended.
-        age = now - alarms.get(STUCK, now)
+        age = now - alarms.get(runtime.conditions.name(STUCK), now)
         if age <= min(STUCK_SECONDS, settings.silence_seconds):
             return False
         # An `act` that has timed out may yet succeed, until its job stops waiting for it.

@@ -29,15 +29,28 @@ def take(
         (owner, now, job_id),
     ):
         return None
+    job = _leased(sql, now, job_id, isolated)
+    message = "Resumed" if job.lease.fence > 1 else "Started"
+    message += " in a process of its own." if job.isolated else "."
+    events.add(sql, now, "started", message, job_id=job_id, site=job.site)
+    return job
+
+
+def delivered(sql: Sql, now: float, lease: Lease, owner: int, isolated: bool) -> LeasedJob | None:
+    """The job that another process has leased to this one, unless that lease has ended."""
+    query = "SELECT pipeline FROM jobs WHERE id = ? AND fence = ? AND owner = ?"
+    if pipeline := sql.value(query, (lease.job_id, lease.fence, owner)):
+        return _leased(sql, now, lease.job_id, [pipeline] if isolated else [])
+    return None
+
+
+def _leased(sql: Sql, now: float, job_id: int, isolated: Container[str]) -> LeasedJob:
     ((fence, pipeline, site, key, dry_run, input, batch),) = sql.rows(
         """SELECT fence, pipeline, site, key, dry_run, input, batch
         FROM jobs JOIN job_data ON job_id = id WHERE id = ?""",
         (job_id,),
     )
     lease, is_isolated = Lease(job_id, fence), pipeline in isolated
-    message = "Resumed" if fence > 1 else "Started"
-    message += " in a process of its own." if is_isolated else "."
-    events.add(sql, now, "started", message, job_id=job_id, site=site)
     return LeasedJob(
         lease, pipeline, site, key, input, bool(dry_run), now, is_isolated, bool(batch)
     )

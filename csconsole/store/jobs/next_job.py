@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from csconsole.records import LeasedJob
@@ -43,11 +43,16 @@ class Rules:
 
 
 def lease_next(
-    sql: Sql, now: float, owner: int, round_robin: RoundRobin, rules: Rules
+    sql: Sql,
+    now: float,
+    owner: int,
+    round_robin: RoundRobin,
+    rules: Rules,
+    can_run: Callable[[str], bool] | None = None,
 ) -> LeasedJob | None:
     """The site with the fewest jobs running goes first, and within a site higher priority.
 
-    Sites with equally many take turns.
+    Sites with equally many take turns. `can_run` says which pipelines a cluster's machine takes.
     """
     # A job that must run alone is the only one that runs, so a look at any one of them tells.
     ((paused, pipeline, crashes),) = sql.rows(
@@ -59,12 +64,14 @@ def lease_next(
     if "" in closed or (is_busy and rules.runs_alone(pipeline, crashes)):
         return None
     if rules.sites:
-        by_site = _running(sql, owner, "site")
+        by_site = _running(sql, "site")
         closed.update(site for site, most in rules.sites.items() if by_site[site] >= most)
     full: set[str] = set()
     if rules.pipelines:
-        by_pipeline = _running(sql, owner, "pipeline")
+        by_pipeline = _running(sql, "pipeline")
         full = {name for name, most in rules.pipelines.items() if by_pipeline[name] >= most}
+    if can_run:
+        full.update(name for _, name in ready(sql) if not can_run(name))
     chosen, fewest = None, math.inf
     for first in _sites_in_turn(sql, round_robin.site):
         is_better = first["running"] < fewest and first["site"] not in closed
@@ -79,8 +86,10 @@ def lease_next(
     return leases.take(sql, now, chosen["id"], owner, rules.isolated)
 
 
-def any_ready(sql: Sql, closed: Container[str]) -> bool:
-    return any(first["site"] not in closed for first in _sites_in_turn(sql, ""))
+def ready(sql: Sql) -> list[tuple[str, str]]:
+    """Each site and pipeline that has a job ready."""
+    firsts = (job for first in _sites_in_turn(sql, "") for job in _first_of_each(sql, first))
+    return [(job["site"], job["pipeline"]) for job in firsts]
 
 
 def _sites_in_turn(sql: Sql, last: str) -> Iterator[Row]:
@@ -96,16 +105,24 @@ def _sites_in_turn(sql: Sql, last: str) -> Iterator[Row]:
 
 
 def _best_of_site(sql: Sql, first: Row, full: set[str]) -> Row | None:
-    """Hops from pipeline to pipeline in the same way."""
     if not (first["has_more"] or full):
         return first
-    found = [first]
-    while found[-1]["has_more"]:
-        found += sql.rows(_OF_NEXT_PIPELINE, (first["site"], found[-1]["pipeline"]))
-    open_ones = (job for job in found if job["pipeline"] not in full)
+    open_ones = (job for job in _first_of_each(sql, first) if job["pipeline"] not in full)
     return min(open_ones, key=lambda job: (-job["priority"], job["id"]), default=None)
 
 
-def _running(sql: Sql, owner: int, column: str) -> Counter[str]:
-    rows = sql.rows(f"SELECT {column}, count(*) FROM jobs WHERE owner = ? GROUP BY 1", (owner,))
+def _first_of_each(sql: Sql, first: Row) -> list[Row]:
+    """Hops from pipeline to pipeline in the same way."""
+    found = [first]
+    while found[-1]["has_more"]:
+        found += sql.rows(_OF_NEXT_PIPELINE, (first["site"], found[-1]["pipeline"]))
+    return found
+
+
+def _running(sql: Sql, column: str) -> Counter[str]:
+    """On any engine. A `run` command is outside these limits."""
+    rows = sql.rows(
+        f"""SELECT {column}, count(*) FROM jobs INDEXED BY jobs_owner WHERE owner IS NOT NULL
+        AND (SELECT kind FROM processes WHERE id = owner) = 'engine' GROUP BY 1"""
+    )
     return Counter({row[0]: row[1] for row in rows})

@@ -1,5 +1,7 @@
 """Adding jobs, and waking those that wait."""
 
+from collections.abc import Callable
+
 from csconsole.records import NOT_BEFORE, ROOM, NewJob
 from csconsole.store.jobs import next_job
 from csconsole.store.publishing import retractions
@@ -120,7 +122,9 @@ def restart_waits_from_the_future(sql: Sql, now: float) -> None:
     )
 
 
-def has_work(sql: Sql, owner: int, held_by: set[str]) -> bool:
+def has_work(
+    sql: Sql, owner: int, held_by: set[str], can_run: Callable[[str], bool] = lambda pipeline: True
+) -> bool:
     """Whether any job can still move without a person, a new day, or a change to `held_by`."""
     if sql.value("SELECT 1 FROM jobs WHERE owner = ? LIMIT 1", (owner,)):
         return True
@@ -131,7 +135,7 @@ def has_work(sql: Sql, owner: int, held_by: set[str]) -> bool:
         return False
     unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL LIMIT 1"
     return bool(
-        next_job.any_ready(sql, paused)
+        any(site not in paused and can_run(pipeline) for site, pipeline in next_job.ready(sql))
         or sql.value(
             f"SELECT 1 FROM jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}"
         )

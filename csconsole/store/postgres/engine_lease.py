@@ -12,8 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from psycopg import errors
 
+from csconsole.store.cluster import SILENT_SHARE
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connections import Connection, Pool, last_row
 from csconsole.store.postgres.machines import host_of, this_boot, this_machine
@@ -30,6 +32,11 @@ _TAKE = f"""UPDATE engine_lease SET token = %(token)s, machine = %(machine)s, ho
 _RENEW = """SET LOCAL synchronous_commit = off;
     UPDATE engine_lease SET holder = %(holder)s, at = clock_timestamp()
     WHERE token = %(token)s RETURNING 1"""
+
+_MEMBERS = """SELECT json_agg(json_build_array(id, pid, machine, member, state, silence)) FROM (
+        SELECT *, extract(epoch FROM clock_timestamp()) - renewed_at AS silence FROM processes
+        WHERE member IS NOT NULL AND state IN ('running', 'stopping')) AS living
+    WHERE silence < %(seconds)s"""
 
 
 class EngineLease(EngineLock):
@@ -77,6 +84,22 @@ class EngineLease(EngineLock):
         return super().beat(trouble) and not self._is_lost
 
     def holder(self) -> LockHolder | None:
+        """Or one machine of a cluster, which keeps out a lone engine and a `move` just as well."""
+        return self._lone_engine() or self._member()
+
+    def _member(self) -> LockHolder | None:
+        """One that is well comes first, and among those one of this machine."""
+        found = []
+        for number, pid, machine, member, state, silent in (self._ask(_MEMBERS) or [[]])[0] or []:
+            host = None if self._machine.startswith(f"{machine}/") else host_of(machine)
+            if host or psutil.pid_exists(pid):
+                shown_pid, frozen = json.loads(member)["pid"], silent > self._seconds * SILENT_SHARE
+                supervisor = shown_pid if shown_pid != pid else None
+                holder = LockHolder(pid, silent, frozen, None, supervisor, host, number)
+                found.append(((frozen, state != "running", bool(host), number), holder))
+        return min(found)[1] if found else None
+
+    def _lone_engine(self) -> LockHolder | None:
         if here := super().holder():
             return here
         row = self._ask(f"SELECT machine, holder, {_SILENCE} FROM engine_lease WHERE {_IS_HELD}")
@@ -103,3 +126,16 @@ class EngineLease(EngineLock):
                 return last_row(connection, statement, {**values, "holder": holder})
 
         return self._pool.run(ask)
+
+
+class Membership(EngineLease):
+    """Stands in for the lock in a cluster, where any number of engines may run."""
+
+    def rival(self) -> LockHolder | None:
+        return self._lone_engine()
+
+    def acquire(self) -> bool:
+        return self.rival() is None
+
+    def beat(self, trouble: str | None = None) -> bool:
+        return True

@@ -69,6 +69,7 @@ class Processes(Record):
     code = TextField()  # JSON: the digest of each pipeline file as it was loaded
     heartbeats = TextField()  # JSON
     machine = TextField(null=True)  # on PostgreSQL: where it runs
+    member = TextField(null=True)  # JSON, in a cluster: its queues and pipelines
 
 
 Processes.add_index(Processes.index(Processes.state))

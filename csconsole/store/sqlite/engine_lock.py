@@ -35,6 +35,7 @@ class LockHolder:
     trouble: str | None = None  # why the engine cannot write to the database
     supervisor: int | None = None
     host: str | None = None  # set if it runs on another machine
+    member: int | None = None  # in a cluster: its row in `processes`
 
     @property
     def shown_pid(self) -> int | None:
@@ -47,6 +48,8 @@ class LockHolder:
 
     @property
     def how_to_wake(self) -> str:
+        if self.member:
+            return "No machine of the cluster answers. Look at each of them."
         if self.host:
             return f"Look at {self.host}. A standby takes over after engine.lease_seconds."
         pids = f"{self.supervisor} {self.pid}" if self.supervisor else self.pid
@@ -116,6 +119,10 @@ class EngineLock:
         while (holder := self._holder()) and _is_orphan(holder) and time.monotonic() < give_up_at:
             time.sleep(0.002)
         return holder
+
+    def rival(self) -> LockHolder | None:
+        """The engine that keeps this process from becoming one."""
+        return self.holder()
 
     def _holder(self) -> LockHolder | None:
         with _held_guard:

@@ -37,11 +37,13 @@ def last_attended(sql: Sql) -> Row | None:
 
 
 def engine_life(sql: Sql) -> tuple[float | None, float | None]:
-    """When the first engine started, and the last sign of life from the latest."""
+    """When the first engine started, and the last sign of life from the latest or its cluster."""
     engine = "FROM processes WHERE kind = 'engine' ORDER BY id"
-    ((first, last),) = sql.rows(
-        f"SELECT (SELECT started_at {engine} LIMIT 1), (SELECT renewed_at {engine} DESC LIMIT 1)"
-    )
+    query = f"""SELECT (SELECT started_at {engine} LIMIT 1), renewed_at, member
+        {engine} DESC LIMIT 1"""
+    first, last, is_member = sql.row(query) or (None, None, None)
+    if is_member:
+        last = sql.value("SELECT max(renewed_at) FROM processes WHERE member IS NOT NULL")
     return first, last
 
 

@@ -1,0 +1,1 @@
+"""Several machines as one engine. PostgreSQL decides, and Temporal moves the work."""
