@@ -80,7 +80,8 @@ def observe(
     excused, why = counters.is_exempt(sql, job_id), None
     if passed:
         baseline = baseline_of(series)
-        recent = signals.still_counted(sql, series, WINDOW - 1)
+        is_watched = _is_watched(series["baseline"])
+        recent = signals.still_counted(sql, series, WINDOW - 1) if is_watched else []
         assessment = assess(output, baseline, [*map(signals_of, recent)])
         if assessment.joins_baseline and not by_fallback:
             _join_baseline(sql, series, job_id, output, sketch)
@@ -102,6 +103,12 @@ def baseline_of(series: Row) -> Sequence[Signals]:
 def _read_baseline(stored: str) -> tuple[Signals, ...]:
     members = json.loads(stored)
     return tuple(Signals(*values + [None] * (len(_FIELDS) - len(values))) for *_, values in members)
+
+
+@lru_cache(maxsize=256)
+def _is_watched(stored: str) -> bool:
+    """A step of short outputs is not, which spares each of its calls a query."""
+    return bool(norms_of(_read_baseline(stored)).by_signal)
 
 
 def signals_of(row: Row) -> Signals:

@@ -28,7 +28,8 @@ def add_output(sql: Sql, series: Row, output: Mapping[str, Any]) -> None:
         VALUES (?, ?{", ?" * len(output)})""",
         (*key, *output.values()),
     )
-    sql.run(f"DELETE FROM outputs WHERE series_id = ? AND number <= ? - {KEPT_OUTPUTS}", key)
+    if series["outputs"] > KEPT_OUTPUTS:
+        sql.run(f"DELETE FROM outputs WHERE series_id = ? AND number <= ? - {KEPT_OUTPUTS}", key)
 
 
 def sketches_of_other_jobs(sql: Sql, series: Row, job_id: int, limit: int) -> list[Row]:
