@@ -23,6 +23,7 @@ from csconsole.cli.commands import (
     models,
     overview,
     publishing,
+    quality,
     queueing,
     search,
     setting_up,
@@ -96,6 +97,7 @@ add(
     cls=queueing.EnqueueCommand,
 )
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
+add(quality.try_pipeline, "try describe", "try describe --last 50 --site shop")
 add(bulk.wait, "wait --label spring")
 add(bulk.export, "export results.csv --label spring --status done")
 add(actions.pause, "pause", "pause --site blog")
@@ -114,6 +116,7 @@ add(publishing.retract, "retract 42 43", "retract --code 1a2b3c4d --site blog")
 add(engine.reload, "reload")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
+add(quality.spot_check, "spot-check", "spot-check 7 --bad --golden")
 add(overview.schedules, "schedules", "schedules --run nightly")
 add(overview.sites, "sites", "sites --json")
 add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected --follow")
@@ -121,6 +124,7 @@ add(models.models, "models", "models --json")
 golden = group("Keep the cases that a model must pass.", "golden add 42 summarise")
 add(models.golden_add, "golden add 42 summarise", "golden add 42 write --verdict fail", to=golden)
 add(models.golden_run, "golden run writer NEW-MODEL", to=golden)
+add(quality.canary, "golden canary", "golden canary writer --run", to=golden)
 add(models.swap, "swap writer NEW-MODEL", "swap --undo")
 searching = group("Bring in search data, and see what to write.", "search targets blog")
 add(search.import_export, "search import blog Performance-on-Search.zip", to=searching)

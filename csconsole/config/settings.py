@@ -192,6 +192,7 @@ class NamedProviderTable(ServerTable):
 class RoleTable(Table):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     fallback: Name | None = None
+    canary_cron: Cron | None = None
 
 
 class PriceTable(Table):
@@ -250,6 +251,7 @@ class ScheduleTable(Table):
 class PipelineTable(Table):
     isolate: bool | None = None  # None: only on evidence
     memory_mb: Annotated[int, Field(ge=64, le=2**24), Number] | None = None
+    spot_check: Annotated[float, Field(ge=0, le=1), Number] = 0
     concurrency: Concurrency | None = None
     batch: bool = False
     queue: Name = DEFAULT_QUEUE

@@ -1,6 +1,7 @@
 """The Journal of a run in the process that holds the lease: each entry is one transaction."""
 
 import json
+import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from csconsole.config import Config
 from csconsole.engine.batches.batched_calls import BatchedCalls
 from csconsole.engine.call_outcomes import outcome_of_refusal
 from csconsole.engine.execution.journal import (
@@ -39,6 +41,7 @@ from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, files, leases, memory, queue, steps
 from csconsole.store.postgres.machines import host_of
 from csconsole.store.sql import Sql
+from csconsole.store.watch import marks
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
 
@@ -218,6 +221,8 @@ class StoreJournal:
                 odd = baselines.observe(
                     sql, now, config, job, name, attempt_id, output, passed, by_fallback
                 )
+                if passed and step.kind != "route" and _is_drawn(config, job.pipeline):
+                    marks.add_to_sample(sql, now, job, attempt_id)
                 if odd:
                     step = replace(step, reason="drift", detail=odd)
                     steps.save(sql, now, job.lease, step, self._code)
@@ -244,6 +249,11 @@ class StoreJournal:
 
     def _add_event(self, sql: Sql, now: float, event: Event) -> None:
         events.add(sql, now, job_id=self.job.id, site=self.job.site, **vars(event))
+
+
+def _is_drawn(config: Config, pipeline: str) -> bool:
+    """Whether this output joins the sample for spot checks."""
+    return pipeline in config.pipelines and random.random() < config.pipelines[pipeline].spot_check
 
 
 @contextmanager

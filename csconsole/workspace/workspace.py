@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from csconsole.workspace.overview import Overview
     from csconsole.workspace.publishing.published import Published
     from csconsole.workspace.publishing.retracting import Retracting
+    from csconsole.workspace.quality.canaries import Canaries
     from csconsole.workspace.quality.spot_checks import SpotChecks
+    from csconsole.workspace.quality.trials import Trials
     from csconsole.workspace.watch import Watch
 
 
@@ -68,6 +70,12 @@ class Workspace:
         return Actions(self.resources)
 
     @cached_property
+    def canaries(self) -> "Canaries":
+        from csconsole.workspace.quality.canaries import Canaries
+
+        return Canaries(self.resources)
+
+    @cached_property
     def health(self) -> "Health":
         from csconsole.workspace.health import Health
 
@@ -115,6 +123,12 @@ class Workspace:
         from csconsole.workspace.publishing.retracting import Retracting
 
         return Retracting(self.resources, self.hosting)
+
+    @cached_property
+    def trials(self) -> "Trials":
+        from csconsole.workspace.quality.trials import Trials
+
+        return Trials(self.resources)
 
     @cached_property
     def watch(self) -> "Watch":

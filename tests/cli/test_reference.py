@@ -78,7 +78,7 @@ def test_the_public_names(module, names):
 def test_the_page_has_every_command_and_flag_and_no_other():
     filters = " ".join(flag for flag, _ in rows_under("Filter", COMMANDS))
     documented = {
-        re.match("`([a-z ]*[a-z])", usage)[1]: set(
+        re.match("`([a-z]+(?:[ -][a-z]+)*)", usage)[1]: set(
             re.findall(FLAG, usage.replace("FILTERS", filters))
         )
         for usage, _ in rows_under("Command", COMMANDS)

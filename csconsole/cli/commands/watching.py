@@ -93,6 +93,10 @@ def _report_record(report: "Report") -> dict[str, Any]:
         "until": utc_time(report.until),
         "sites": {name: _figures_record(figures) for name, figures in report.sites.items()},
         "needs": [need_record(need) for need in report.needs],
+        "spot_checks": [
+            asdict(sample) | {"bad_rate": sample.bad_rate, "interval": sample.interval}
+            for sample in report.spot_checks
+        ],
         "happened": [asdict(event) | {"at": utc_time(event.at)} for event in report.happened],
         "actions": report.actions,
         "published": [asdict(each) | {"at": utc_time(each.at)} for each in report.published],
@@ -124,6 +128,10 @@ def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
     write("", "Needs you" if report.needs else "Nothing needs you.")
     for need in report.needs:
         write_need(need)
+    if report.spot_checks:
+        write("", report.spot_checks_title)
+    for sample in report.spot_checks:
+        write_wrapped(sample.sentence, "", "  ")
     write("", "What happened")
     write_wrapped(report.summary)
     if earlier := len(report.happened[:-SHOWN_EVENTS]):

@@ -54,6 +54,14 @@ async def undo(console: Console, selection: Selection) -> None:
         console.show_notice(f"The {last.role}'s model is {last.old} again, from its next call.")
 
 
+async def accept_fall(console: Console, selection: Selection) -> None:
+    question = f"Take what the {selection.canary}'s model does now as normal?"
+    text = Para("The alarm ends, and the next canary sets its baseline afresh.")
+    if await console.dialogs.confirm(question, text, verb="new normal"):
+        canaries = console.workspace.canaries
+        console.show_notice(await console.perform(canaries.new_normal, selection.canary))
+
+
 async def add_case(console: Console, selection: Selection) -> None:
     (job,), step = selection.jobs, selection.step or ""
     question = f'Add "{step}" of job {job.id} to the golden set of the {selection.role}?'

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from csconsole.console.actions import control, help, jobs, models, navigation
+from csconsole.console.actions import control, help, jobs, models, navigation, spot_checks, trials
 from csconsole.console.app import Action, Console
 from csconsole.console.selection import Selection
 from csconsole.console.views.log import Log
@@ -93,6 +93,14 @@ ACTIONS = (
             lambda console, _: not (console.state.status.pid or console.state.hosting), "--daemon"),
     _writes("L", "reload", "Test the code on disk, then move the engine to it.", control.reload,
             _has_older_code, "reload"),
+    _writes("y", "good", "Mark this output as good.", partial(spot_checks.mark, "pass"),
+            spot_checks.can_mark, "spot-check NUMBER --good"),
+    _writes("n", "bad", "Mark this output as bad.", partial(spot_checks.mark, "fail"),
+            spot_checks.can_mark, "spot-check NUMBER --bad"),
+    _writes("plus", "judge's case", "Make a golden case for the judge of the marked output.",
+            spot_checks.add_case, spot_checks.mark_to_add, "spot-check NUMBER --golden"),
+    Action("enter right l", "open", "Show the outputs that wait.", spot_checks.open_all,
+           lambda _, selection: selection.has_spot_checks, "spot-check"),
     _writes("r", "run now", "Queue a run of this schedule now.", control.run_schedule,
             lambda _, selection: selection.schedule, "schedules --run NAME"),
     _writes("p", "resume site", "Lift this site's pause.", control.resume,
@@ -115,6 +123,8 @@ ACTIONS = (
             _only_job_allows("resolve"), "resolve ID --happened"),
     _writes("N", "new normal", "Learn the usual outputs afresh.", control.new_normal,
             lambda _, selection: selection.series, "signals --site SITE --new-normal"),
+    _writes("N", "new normal", "Forget the canary's baseline.", models.accept_fall,
+            lambda _, selection: selection.canary, "golden canary ROLE --new-normal"),
     _writes("v", "compare", "Compare another model, and change nothing.", models.compare,
             _on(Models), "golden run ROLE MODEL"),
     _writes("u", "undo swap", "Take back the last swap.", models.undo, _on(Models), "swap --undo"),
@@ -136,6 +146,8 @@ ACTIONS = (
             _allows("cancel"), "cancel ID"),
     _writes("R", "redo from", "Forget a step and those after it, and run them again.",
             jobs.retry_from, _only_job_allows("retry_from"), "retry ID --from STEP"),
+    _writes("T", "try", "Try today's code on the last jobs like this one.", trials.try_pipeline,
+            lambda _, selection: selection.jobs, "try PIPELINE", in_footer=False),
     _writes("plus", "golden", "Make a golden case of this model call.", models.add_case,
             lambda _, selection: selection.step and selection.role, "golden add JOB STEP"),
     _writes("m", "swap", "Compare another model for a role, then swap to it.", models.swap,
@@ -157,6 +169,8 @@ ACTIONS = (
             lambda console, _: console.view.next_pane(-1), _has_panes),
     Action("z", "zoom", "Give this pane the whole screen, or take that back.",
            lambda console, _: console.view.toggle_zoom(), _has_panes),
+    _hidden("S", "spot checks", "Show the outputs that wait for a mark, and your last marks.",
+            spot_checks.open_all, spot_checks.are_used, "spot-check"),
     _hidden("C", "copy", "Copy the row or text, also through tmux and SSH.", navigation.copy),
     _hidden("escape backspace left", "back", "Clear marks, filter or zoom, or else go back.",
             navigation.back),

@@ -18,6 +18,7 @@ from csconsole.money import dollars
 from csconsole.workspace import Workspace
 
 if TYPE_CHECKING:  # these bring the judge and the engine, which the first paint does not need
+    from csconsole.evals.canary import Canary
     from csconsole.evals.comparison import CaseResult, Comparison, Side
     from csconsole.workspace.models import Swap
     from csconsole.workspace.roles import Role
@@ -43,10 +44,27 @@ class Models(TableView):
     def load(self, state: State) -> list[Row]:
         models, zone = self.workspace.models, self.workspace.config.zone
         swaps = models.swaps()
-        return [
-            _row(role, partial(_page, role, models.comparisons(role.role, 1), swaps, zone))
-            for role in models.roles()
-        ]
+        rows = []
+        for role in models.roles():
+            canary, compared = (
+                self.workspace.canaries.last(role.role),
+                models.comparisons(role.role, 1),
+            )
+            rows.append(_row(role, canary, partial(_page, role, canary, compared, swaps, zone)))
+        return rows
+
+
+def canary_cases(canary: Canary) -> list[Block]:
+    blocks: list[Block] = []
+    for change in canary.differences:
+        blocks += section(
+            f"Case: {change.case}",
+            Para(f"It used to pass {change.usual}."),
+            Para(change.usual.good or "", DIM, "  "),
+            Para(f"Now it passes {change.now}. {change.now.why}"),
+            Para(change.now.bad or "", DIM, "  "),
+        )
+    return blocks
 
 
 def comparison_blocks(comparison: Comparison) -> list[Block]:
@@ -83,7 +101,7 @@ def _outcome(side: Side, outcome: CaseResult) -> list[Block]:
     ]
 
 
-def _row(role: Role, detail: Callable[[], list[Block]]) -> Row:
+def _row(role: Role, canary: Canary | None, detail: Callable[[], list[Block]]) -> Row:
     price = role.price
     cells = (
         *(role.role, role.model),
@@ -92,10 +110,13 @@ def _row(role: Role, detail: Callable[[], list[Block]]) -> Row:
         ("?", BAD) if role.golden_error else str(role.cases),
         (f"{role.retirement}: swap it", BAD) if role.warning else role.retirement,
     )
-    return Row(role.role, cells, Selection(role=role.role), detail)
+    fallen = role.role if canary and canary.has_fallen else None
+    return Row(role.role, cells, Selection(role=role.role, canary=fallen), detail)
 
 
-def _page(role: Role, compared: list[Comparison], swaps: list[Swap], zone: tzinfo) -> list[Block]:
+def _page(
+    role: Role, canary: Canary | None, compared: list[Comparison], swaps: list[Swap], zone: tzinfo
+) -> list[Block]:
     blocks: list[Block] = [Para(text, BAD) for text in (role.warning, role.golden_error) if text]
     if role.price:
         blocks.append(Para(f"The price of {role.model} is from {role.price.source}.", DIM))
@@ -104,6 +125,11 @@ def _page(role: Role, compared: list[Comparison], swaps: list[Swap], zone: tzinf
     if not (role.cases or role.golden_error):
         advice = "It has no golden set to compare on. In a job, + makes a case of a model call."
         blocks.append(Para(advice))
+    if canary:
+        said = Para(
+            f"{canary.conclusion} {canary.undecided or ''}", BAD if canary.has_fallen else ""
+        )
+        blocks += section(f"Canary at {fmt.clock(canary.at, zone)}", said, *canary_cases(canary))
     blocks += section("Swaps", *(_swap(swap, zone) for swap in swaps if swap.role == role.role))
     for comparison in compared:
         title = f"Compared at {fmt.clock(comparison.at, zone)}"

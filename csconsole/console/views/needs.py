@@ -7,11 +7,13 @@ from typing import Any
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import PAUSED_FOR, State
 from csconsole.console.selection import Selection, ShownJob, seen
+from csconsole.console.views.models import canary_cases
 from csconsole.console.views.review import review_blocks
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.cells import ATTENTION, BAD, BOLD, DIM
 from csconsole.console.widgets.page import BLANK, Block, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.store.watch.canaries import FALLEN
 from csconsole.text import count, state_of
 from csconsole.watch.needs import RESTART_NOTICES
 from csconsole.workspace import Workspace
@@ -28,6 +30,7 @@ WHAT = {
     "queued": "cap reached",
     "schedule": "runs skipped",
     "skipped": "keeps being skipped",
+    "spot_check": "spot checks",
 }
 _SWAP_AND_RESUME = "m swaps the model · p resumes the site"
 ADVICE = {
@@ -41,8 +44,10 @@ ADVICE = {
     "by hand": "p resumes.",
     "schedule": "Enter opens that run. The schedule goes on when it has ended or is cancelled.",
     "skipped": "The jobs went on without it. Mend or remove its source · Enter opens the last",
+    "spot_check": "Enter shows them one by one · y marks one as good · n as bad",
     "queued": "They go on by themselves. To go on now, raise the cap in config.toml.",
     "alarm": "It clears by itself when its cause has gone.",
+    "canary": "m swaps the model · N takes this as the new normal",
     "notice": "It clears by itself when its cause has gone.",
     "edit": "L tests the code and reloads it. Jobs go on from their last stored step.",
     "failed": "r retries from the step that failed · c cancels · Enter opens",
@@ -62,6 +67,7 @@ class Entry:
     jobs: Sequence[ShownJob]
     sample: Sample | None = None
     review: Mapping[str, Any] | None = None
+    cases: Sequence[Block] = ()  # those that a canary finds worse
 
 
 class Needs(TableView):
@@ -88,6 +94,9 @@ class Needs(TableView):
         entry = Entry(item, item.jobs)
         if item.pause:
             entry = Entry(item, overview.jobs(item.pause.evidence.get("jobs", ())))
+        if in_full and (role := _fallen_role(item)):
+            last = self.workspace.canaries.last(role)
+            return replace(entry, cases=canary_cases(last) if last else ())
         if not (in_full and entry.jobs):
             return entry
         if item.kind == "review":
@@ -112,6 +121,9 @@ def _row(entry: Entry, state: State) -> Row:
     elif need := item.need:
         what, site, why = WHAT.get(need.kind, need.kind), need.site or "", need.sentence
         selection = replace(selection, job_id=need.job_id)
+        selection = replace(selection, has_spot_checks=need.kind == "spot_check")
+        if role := _fallen_role(item):
+            selection = replace(selection, role=role, canary=role)
     elif item.kind == "review":
         what = f"review job {jobs[0].id}"
     elif item.kind == "unknown_outcome":
@@ -127,10 +139,17 @@ def _row(entry: Entry, state: State) -> Row:
     return Row(item.key, cells, selection, lambda: _evidence(entry, state))
 
 
+def _fallen_role(item: InboxItem) -> str | None:
+    name = item.need.name if item.need and item.kind == "alarm" else ""
+    return name.removeprefix(FALLEN) if name.startswith(FALLEN) else None
+
+
 def _advice(item: InboxItem) -> str:
     if pause := item.pause:
         # Two causes of a pause share their names with reasons for quarantine.
         kind = {"drift": "drift trip", "operator": "by hand"}.get(pause.cause, pause.cause)
+    elif _fallen_role(item):
+        kind = "canary"
     elif item.need and item.need.name in RESTART_NOTICES and item.kind == "notice":
         kind = "edit"
     elif item.jobs and not any(job.allows - {"cancel"} for job in item.jobs):
@@ -145,6 +164,7 @@ def _evidence(entry: Entry, state: State) -> list[Block]:
     blocks: list[Block] = [Para(item.need.sentence if item.need else item.detail, BOLD)]
     if not state.read_only:  # A read-only console lacks the keys that the advice names.
         blocks.append(Para(_advice(item), "cyan"))
+    blocks += entry.cases
     if entry.review:
         return [*blocks, BLANK, *review_blocks(entry.review, state.drafts.get(seen(jobs[0])))]
     if sample := entry.sample:

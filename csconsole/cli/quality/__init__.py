@@ -1,0 +1,1 @@
+"""What the commands on quality print. Each is imported only when it runs."""

@@ -1,0 +1,1 @@
+"""Screens on how good the work is."""

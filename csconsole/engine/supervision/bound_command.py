@@ -1,0 +1,10 @@
+"""`python -m` this with a pid and a command: it runs the command, which dies with that parent."""
+
+import os
+import sys
+
+from csconsole.engine.supervision.process_tree import die_with_parent
+
+if __name__ == "__main__":
+    die_with_parent(int(sys.argv[1]))
+    os.execv(sys.argv[2], sys.argv[2:])

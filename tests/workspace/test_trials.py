@@ -1,0 +1,207 @@
+import signal
+import threading
+
+import pytest
+
+from csconsole.cli.app import execute
+from csconsole.demo.simulator import Answer
+from csconsole.errors import BadInput, Refused
+from csconsole.evals.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Pair, Result, Trial
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.workspace.quality.columns import side_by_side
+from tests.console.driving import drive
+from tests.support.golden import billed
+from tests.support.runners import both_runners
+from tests.support.waiting import wait_for
+
+CODE = """
+    @pipeline
+    def post(job, subject: str):
+        taken = job.claim("subjects", [subject])
+        facts = job.step("fetch", lambda: f"{taken[0]} {note('fetched')} {job.key}")
+        rules = [checks.contains("good")]
+        text = job.ask("write", role="writer", prompt=f"OLD {facts}", max_tokens=50, checks=rules)
+        job.step("save", note, "saved")
+        job.remember("keep", {subject: text})
+        url = job.once("send", lambda key: f"url-{note('sent')}")
+        job.ask("announce", role="writer", prompt=f"Announce {url}", max_tokens=50)
+        job.enqueue("next", poll, {})
+
+    @pipeline
+    def poll(job):
+        pass
+"""
+
+
+@pytest.fixture
+def edited(sandbox, simulator):
+    """Three jobs have run on the old prompt, and the code on disk has a new one."""
+    simulator.respond = lambda asked: f"A good answer to {asked.prompt}"
+    sandbox.write(CODE, engine={"workers": 1})
+    for subject in ("tea", "jam", "rye"):
+        sandbox.enqueue("post", {"subject": subject}, key=f"k-{subject}")
+    sandbox.drain()
+    sandbox.write(CODE.replace("OLD", "NEW and longer"))
+    return sandbox
+
+
+def tried(sandbox, last=10, pipeline="post", **wanted):
+    trials, pairs = sandbox.workspace.trials, []
+    plan = trials.plan(pipeline, JobFilter(**wanted), last)
+    trials.run(plan, lambda *ids: pairs.append(ids), threading.Event())
+    return trials.compare(pairs)
+
+
+@both_runners
+def test_only_the_model_steps_run_again_and_nothing_leaves_a_trace(edited, simulator):
+    notes, before, jobs = edited.notes, billed(simulator), len(edited.jobs())
+    trial = tried(edited, last=2)
+    assert [pair.old.job_id for pair in trial.pairs] == [2, 3]
+    assert list(trial.pairs[0].texts()) == [
+        ("write", *(f"A good answer to {p} jam 2 k-jam" for p in ("OLD", "NEW and longer"))),
+        ("announce", *["A good answer to Announce url-2"] * 2),
+    ]
+    assert edited.notes == notes
+    assert len(edited.jobs()) == jobs + 2
+    assert {step.kind for step in edited.detail(jobs + 1).steps}.isdisjoint({"once", "claim"})
+    memory = edited.workspace.resources.store.read(lambda sql: sql.rows("SELECT value FROM memory"))
+    assert ["OLD" in row[0] for row in memory] == [True] * 3
+    assert trial.spent == billed(simulator) - before == sum(p.new.cost for p in trial.pairs)
+    assert trial.stale_steps == ["save"]
+    assert trial.totals[-1] == ("words a job", "14", "16")
+
+
+def test_a_trial_is_no_part_of_the_next_one_or_of_the_report(edited, simulator):
+    report = edited.workspace.watch.report().total
+    simulator.script("Poor.")
+    assert tried(edited).pairs[0].new.state == RETRIED
+    assert edited.workspace.trials.plan("post", JobFilter()).job_ids == [1, 2, 3]
+    after = edited.workspace.watch.report().total
+    assert (after.done, after.judged, after.rejected) == (report.done, report.judged, 0)
+    assert after.cost > report.cost
+
+
+def test_a_worse_prompt_trips_nothing_and_needs_nobody(edited, simulator):
+    simulator.respond = lambda asked: "Poor."
+    trial = tried(edited)
+    assert [pair.new.state for pair in trial.pairs] == [REJECTED] * 3
+    assert "too small to tell" in trial.conclusion
+    assert [need.kind for need in edited.status().needs] == ["engine"]
+
+
+def test_rejected_jobs_can_be_tried(sandbox, simulator):
+    simulator.respond = lambda asked: "Poor." if "OLD" in asked.prompt else "It is good."
+    sandbox.write(CODE)
+    sandbox.finish("post", {"subject": "tea"})
+    sandbox.write(CODE.replace("OLD", "NEW"))
+    with pytest.raises(Refused, match="no done job of post"):
+        tried(sandbox)
+    (pair,) = tried(sandbox, reason="rejected").pairs
+    assert (pair.old.state, pair.new.state) == (REJECTED, PASSED)
+    assert "sent" not in sandbox.notes
+
+
+def test_the_stated_most_holds_even_if_a_cap_is_raised_meanwhile(edited, simulator):
+    edited.configure(budget={"job_usd": 0.0006})
+    plan, before = edited.workspace.trials.plan("post", JobFilter()), billed(simulator)
+    assert plan.most == 1_800_000
+    edited.write(CODE, budget={"job_usd": 5})
+    simulator.respond = lambda asked: Answer("Poor.", use_all_tokens=True)
+    edited.workspace.trials.run(plan, lambda *ids: None, threading.Event())
+    assert plan.most / 2 < billed(simulator) - before <= plan.most
+
+
+def test_an_input_that_no_longer_fits_is_named_before_anything_is_spent(edited, simulator):
+    edited.write(CODE.replace("subject: str", "subject: str, size: int"))
+    before = billed(simulator)
+    with pytest.raises(BadInput, match="job 1 no longer fits"):
+        tried(edited)
+    with pytest.raises(Refused, match="called no model"):
+        tried(edited, pipeline="poll")
+    assert billed(simulator) == before
+
+
+def trial_of(*changes):
+    def result(state):
+        return Result(1, state, "", 1, {})
+
+    pairs = [Pair("", result(old), result(new)) for old, new, n in changes for _ in range(n)]
+    return Trial(pairs, 0, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ([(RETRIED, PASSED, 5), (PASSED, PASSED, 5)], "too small to tell"),
+        ([(RETRIED, PASSED, 6), (PASSED, PASSED, 4)], "checks better, by more than chance"),
+        ([(PASSED, REJECTED, 9), (RETRIED, PASSED, 1)], "checks worse, by more than chance"),
+        ([(PASSED, PASSED, 10)], "up to 28% of jobs could hide"),
+        ([(PASSED, PASSED, 40)], "about equally"),
+        ([(PASSED, UNFINISHED, 10)], "nothing to compare"),
+        ([(PASSED, RETRIED, 1100), (RETRIED, PASSED, 1100)], "about equally"),
+    ],
+)
+def test_the_conclusion_says_no_more_than_the_sample_shows(changes, said):
+    assert said in trial_of(*changes).conclusion
+
+
+def test_columns_keep_their_width_with_any_text():
+    lines = list(side_by_side("日本語のテキスト a\x1b[2J", "x" * 25 + "\n\n  - two words", 23))
+    assert lines == [
+        "日本語のテ │ xxxxxxxxxx",
+        "キスト     │ xxxxxxxxxx",
+        "a\ufffd[2J      │ xxxxx",
+        "           │",
+        "           │   - two",
+        "           │ words",
+    ]
+
+
+def test_the_command_states_its_most_first_and_fits_the_screen(edited, capsys, monkeypatch):
+    def call(*words, code=0):
+        assert execute(["-c", str(edited.config_path), "try", *words]) == code
+        return capsys.readouterr()
+
+    monkeypatch.setenv("COLUMNS", "80")
+    out, err = call("post", "--last", "2", "--contains", "tea")
+    assert "1 job of post" in err
+    assert "$2.00 at most" in err
+    assert max(map(len, out.splitlines())) <= 80
+    assert any("OLD tea" in line and "NEW and longer" in line for line in out.splitlines())
+    assert "too small to tell" in out
+    assert 'Did you mean "post"' in call("pots", code=2).err
+    call("post", "--last", "0", code=2)
+    edited.write(CODE.replace("OLD {facts}", "{1 / 0}"))
+    assert "ZeroDivisionError" in call("post", code=1).out
+
+
+def test_ctrl_c_shows_what_was_paid_for_and_leaves_no_job_behind(edited, simulator):
+    asked, answer = [], threading.Event()
+    simulator.respond = lambda each: (asked.append(each), answer.wait(30), "It is good.")[-1]
+    process = edited.spawn("try", "post")
+    wait_for(lambda: asked, process.log)
+    process.send_signal(signal.SIGINT)
+    wait_for(lambda: "Waiting for the calls" in process.log(), process.log)
+    answer.set()
+    assert process.wait(30) == 130
+    assert "It is good." in process.log()
+    assert {job.status for job in edited.jobs(dry_run=True)} <= {"cancelled", "done"}
+
+
+def test_the_console_tries_the_code_on_disk(edited):
+    edited.workspace.resources.pipelines  # noqa: B018
+    file = edited.folder / "pipelines.py"
+    file.write_text(file.read_text().replace("NEW and longer", "NEWEST"))
+
+    async def play(driver):
+        await driver.press("/", *"pipeline:post", "enter", "j", "T")
+        await driver.see("Try today's code on 3 jobs of post?", "$6.00 at most")
+        await driver.press("y")
+        await driver.see("too small to tell", "passed at once 3/3 (100%) 3/3 (100%)")
+        await driver.press("j")
+        await driver.see("OLD tea", "NEWEST tea")
+        file.write_text("import nothing_of_this_name")
+        await driver.press("q", "T", "y")
+        await driver.see("nothing_of_this_name")
+
+    drive(edited.workspace, play)
