@@ -1,6 +1,8 @@
 """`--daemon`: the supervisor of an engine with no screen."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import typer
@@ -14,7 +16,18 @@ from csconsole.engine.supervision.supervisor import Supervisor
 from csconsole.errors import BadInput
 
 
-def run_daemon(context: typer.Context, config: Path | None, drain: bool, json_log: bool) -> None:
+@dataclass(frozen=True)
+class DaemonFlags:
+    drain: bool
+    json_log: bool
+    queues: Sequence[str]
+
+    def as_arguments(self) -> list[str]:
+        flags = {"--daemon": True, "--drain": self.drain, "--log-json": self.json_log}
+        return [*filter(flags.get, flags), *(f"--queue={name}" for name in self.queues)]
+
+
+def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) -> None:
     """Returns when it has drained or was told to stop. `config` stands in for that of -c."""
     systemd = Systemd()
     # A fork returns through its callers, which is safe only if those are the command's own.
@@ -22,11 +35,10 @@ def run_daemon(context: typer.Context, config: Path | None, drain: bool, json_lo
     if isinstance(started, Launch):
         from csconsole.cli.engine_process import run_engine
 
-        run_engine(context, config, started, drain, json_log)
+        run_engine(context, config, started, flags)
 
     named = config or context.params["config"]
-    flags = {"--daemon": True, "--drain": drain, "--log-json": json_log}
-    arguments = ["-c", str(named), *filter(flags.get, flags)]
+    arguments = ["-c", str(named), *flags.as_arguments()]
     supervisor = Supervisor(arguments, os.environ, on_ready=systemd.ready)
     systemd.is_well = supervisor.is_in_control
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import typer
 
+from csconsole.cli.daemon import DaemonFlags
 from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.opening import config_path, open_workspace
 from csconsole.cli.printing import write
@@ -35,7 +36,7 @@ EXIT_DATABASE_GONE = 3
 
 
 def run_engine(
-    context: typer.Context, config: Path | None, launch: Launch, drain: bool, json_log: bool
+    context: typer.Context, config: Path | None, launch: Launch, flags: DaemonFlags
 ) -> NoReturn:
     stop, code_test = _Stop(), CodeTest()
     link = Link(launch, stop.ask)
@@ -43,7 +44,7 @@ def run_engine(
     process = None
     try:
         workspace = open_workspace(context, config, strict=True, is_restart=launch.is_restart)
-        process = _EngineProcess(workspace, link, stop, code_test, drain, json_log)
+        process = _EngineProcess(workspace, link, stop, code_test, flags)
         process.run()
     except Gone as gone:
         link.end_for_good(Exit(EXIT_DATABASE_GONE, str(gone)))
@@ -84,13 +85,12 @@ class _EngineProcess:
         link: Link,
         stop: _Stop,
         code_test: CodeTest,
-        drain: bool,
-        json_log: bool,
+        flags: DaemonFlags,
     ) -> None:
         self.engine: Engine | None = None
-        self.log = DaemonLog(workspace, json_log, link.logged)
+        self.log = DaemonLog(workspace, flags.json_log, link.logged)
         self._workspace, self._link, self._stop = workspace, link, stop
-        self._code_test, self._drain = code_test, drain
+        self._code_test, self._drain, self._queues = code_test, flags.drain, flags.queues
         self._wants_replacement = False
         self._keeps_its_code = False
 
@@ -99,6 +99,8 @@ class _EngineProcess:
         self._link.start_beating(
             self._limits, lambda: not self.engine or self.engine.is_responsive()
         )
+        if self._queues and not self._live_config.latest.cluster:
+            raise BadInput("--queue is for a cluster, and the config has no [cluster] table.")
         self._workspace.hosting.prepare()
         self._link.loaded()
         self.engine = self._become_engine()
@@ -130,7 +132,7 @@ class _EngineProcess:
         if not self._link.launch.under_console:
             self.log.follow(engine)
         replacement, reason = Replacement(engine, self._test_code), None
-        listener = Listener(self._workspace)
+        listener = Listener(self._workspace, engine.runtime.conditions)
         while not must_stop():
             listener.follow_config()
             with suppress(Unavailable):  # The server is away.
@@ -167,12 +169,12 @@ class _EngineProcess:
             try:
                 # What the last engine had no time to print is the best clue to its death.
                 self.log.start_after(None if said else launch.logged)
-                if not (holder := resources.lock.holder()) or resources.store.is_gone():
+                if not (holder := resources.lock.rival()) or resources.store.is_gone():
                     if said and self._has_older_code():
                         self._wants_replacement = True
                         return None
                     if engine := self._workspace.hosting.start(
-                        fire_schedules=not self._drain, launch=launch
+                        fire_schedules=not self._drain, launch=launch, queues=self._queues
                     ):
                         return engine
                 if launch.under_console or (

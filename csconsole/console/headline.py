@@ -9,7 +9,7 @@ from csconsole.money import dollars
 from csconsole.store.conditions import OUTAGE
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
-from csconsole.watch.needs import LOST, TRIPPED_BY
+from csconsole.watch.needs import LOST, TEMPORAL, TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.inbox import InboxItem
@@ -54,6 +54,9 @@ def headline(state: State) -> Headline:
         needs = (f" {items:,} {'needs' if items == 1 else 'need'} you ", f"{ATTENTION} reverse")
     if state.hosting:
         role = ("hosting the engine", "hosting")
+    elif status.pid and status.machines:
+        living = count(sum(each.state != "dead" for each in status.machines), "machine")
+        role = (f"attached to {living}", living)
     else:
         role = (f"attached to pid {status.pid}", "attached") if status.pid else ("no engine", "")
     spent, cap = dollars(status.spent_today), dollars(status.day_cap)
@@ -78,8 +81,10 @@ def _situation(state: State) -> tuple[str, str, str]:
     if status.engine in ("dead", "stopped") and state.hosting:
         return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
     if status.engine in ("dead", "stopped"):
-        offer = "" if state.read_only else " Press h to host it here."
+        offer = "" if state.read_only or status.machines else " Press h to host it here."
         return f"ENGINE {status.engine.upper()}", BAD, f"Nothing runs.{offer}"
+    if status.machines and TEMPORAL in conditions:
+        return "TEMPORAL DOWN", BAD, conditions[TEMPORAL].message
     if status.engine == "stopping":
         return "STOPPING", ATTENTION, "Steps in flight are finishing."
     if pause := state.pause_of(None):

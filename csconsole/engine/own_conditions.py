@@ -5,10 +5,10 @@ from csconsole.store.sql import Sql
 
 
 class OwnConditions:
-    def __init__(self, process_id: int, machine: str | None) -> None:
+    def __init__(self, process_id: int = 0, machine: str | None = None) -> None:
         """`machine` is how the operator knows this one, and None outside a cluster."""
         self._suffix = conditions.of_process(process_id) if machine else ""
-        self._prefix = f"On {machine}: " if machine else ""
+        self._prefix = f"In {machine}: " if machine else ""
 
     def name(self, name: str) -> str:
         return name + self._suffix

@@ -6,7 +6,8 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from csconsole.store import conditions, events
+from csconsole.engine.own_conditions import OwnConditions
+from csconsole.store import events
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.watch.needs import HTTP
 from csconsole.workspace import Workspace
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 
 class Listener:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, conditions: OwnConditions | None = None) -> None:
+        self._conditions = conditions or OwnConditions()
         self._workspace = workspace
         self._server: Server | None = None
         self._listen: str | None = None
@@ -39,7 +41,7 @@ class Listener:
                 problem = f"Cannot listen on {listen}: {why}."
         if (listen, problem) != self._reported:
             with suppress(Unavailable, Corrupt):
-                self._workspace.resources.store.write(_report, time.time(), listen, problem)
+                self._workspace.resources.store.write(self._report, time.time(), listen, problem)
                 self._reported = (listen, problem)
 
     def stop(self) -> None:
@@ -47,11 +49,12 @@ class Listener:
             self._server.stop()
         self._server = self._listen = None
 
-
-def _report(sql: Sql, now: float, listen: str | None, problem: str | None) -> None:
-    if problem:
-        conditions.report(sql, now, HTTP, problem, alarm=True)
-        return
-    conditions.clear(sql, now, HTTP, "The HTTP port is open." if listen else "[http] is off.")
-    if listen:
-        events.add(sql, now, "http", f"Listening on http://{listen}")
+    def _report(self, sql: Sql, now: float, listen: str | None, problem: str | None) -> None:
+        if problem:
+            self._conditions.report(sql, now, HTTP, problem, alarm=True)
+            return
+        self._conditions.clear(
+            sql, now, HTTP, "The HTTP port is open." if listen else "[http] is off."
+        )
+        if listen:
+            events.add(sql, now, "http", f"Listening on http://{listen}")

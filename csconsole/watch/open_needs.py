@@ -34,7 +34,7 @@ def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
         Condition(row["name"], row["message"], bool(row["alarm"]), row["since"])
         for row in conditions.current(sql)
         # Threads end with their process, which then cannot clear its alarm.
-        if not (row["name"] == needs.STUCK and live_state.engine in ("stopped", "dead"))
+        if not (row["name"].startswith(needs.STUCK) and live_state.engine in ("stopped", "dead"))
     ]
     names = {condition.name for condition in stored}
     unstored = (

@@ -19,6 +19,7 @@ from csconsole.watch.needs import STALLED, Condition, Need
 from csconsole.watch.open_needs import LiveState, conditions_of, what_needs_you
 from csconsole.workspace.bulk.batches import OpenBatch, open_batches
 from csconsole.workspace.jobs import EventRow, build
+from csconsole.workspace.machines import MachineRow, machine_rows
 from csconsole.workspace.resources import Resources
 
 UNWATCHED_SECONDS = 60
@@ -51,6 +52,7 @@ class Heartbeat:
     step: str = ""
     progress_at: float | None = None
     isolated: bool = False  # The job runs in a process of its own.
+    machine: int | None = None  # in a cluster: the id of its MachineRow
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Status:
     services: dict[str, float]  # when each of the engine's own threads last did its task
     needs: list[Need]  # worst first
     batches: list[OpenBatch]
+    machines: list[MachineRow]  # empty without a cluster
 
     @property
     def healthy(self) -> bool:
@@ -106,8 +109,16 @@ class Health:
         unstored = self._unstored()
 
         def read(sql: Sql) -> Status:
-            process = processes.last_engine(sql)
+            process = _process_of(sql, holder)
             beats = json.loads(process["heartbeats"]) if holder and process else {}
+            heartbeats, machines = _heartbeats(beats), []
+            if process and process["member"]:
+                machines = machine_rows(sql, time.time(), config)
+                heartbeats = [
+                    beat
+                    for each in processes.living(sql, processes.ENGINE)
+                    for beat in _heartbeats(json.loads(each["heartbeats"]), each["id"])
+                ]
             live_state = _live_state(holder, process, unstored)
             return Status(
                 engine=live_state.engine,
@@ -121,13 +132,11 @@ class Health:
                     for row in pauses.current(sql)
                 ],
                 conditions=conditions_of(sql, live_state),
-                heartbeats=[
-                    Heartbeat(**beat)
-                    for beat in (*beats.get("workers", ()), *beats.get("stuck", ()))
-                ],
+                heartbeats=heartbeats if holder else [],
                 services=beats.get("services", {}),
                 needs=what_needs_you(sql, time.time(), live_state),
                 batches=open_batches(sql),
+                machines=machines,
             )
 
         return self._resources.store.read(read)
@@ -135,7 +144,7 @@ class Health:
     def live_state(self) -> LiveState:
         holder = self._resources.lock.holder()
         return _live_state(
-            holder, self._resources.store.peek(processes.last_engine), self._unstored()
+            holder, self._resources.store.peek(_process_of, holder), self._unstored()
         )
 
     def _unstored(self) -> list[Condition]:
@@ -163,6 +172,17 @@ class Health:
 
 def log_lines(sql: Sql, rows: list[Row]) -> list[LogLine]:
     return [build(LogLine, row) for row in ItemNames(sql).added_to(rows, "job_id", "message")]
+
+
+def _process_of(sql: Sql, holder: LockHolder | None) -> Row | None:
+    if holder and holder.member:
+        return processes.by_id(sql, holder.member)
+    return processes.last_engine(sql)
+
+
+def _heartbeats(beats: dict[str, Any], machine: int | None = None) -> list[Heartbeat]:
+    listed = (*beats.get("workers", ()), *beats.get("stuck", ()))
+    return [Heartbeat(**beat, machine=machine) for beat in listed]
 
 
 def _live_state(
@@ -202,7 +222,7 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
             f"The engine ({holder.where}) is frozen, "
             f"silent for {duration(holder.silent_seconds)}. {holder.how_to_wake}"
         )
-        if holder.supervisor:
+        if holder.supervisor and not holder.member:
             message += " Left alone, it is replaced after engine.freeze_seconds."
         found.append(Condition("frozen", message, alarm=True))
     if holder.trouble:

@@ -12,6 +12,7 @@ from csconsole.store.sql import Row
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
 from csconsole.workspace.code_test import TIME_LIMIT_SECONDS
+from csconsole.workspace.machines import reload_all
 from csconsole.workspace.resources import Resources
 
 POLL_SECONDS = 0.05
@@ -27,9 +28,11 @@ def reload(resources: Resources, on_waiting: Callable[[int], None]) -> str:
         raise Refused(
             "The code loads, but no engine is running. Start `csconsole` or `csconsole --daemon`."
         )
-    old = resources.store.peek(processes.last_engine)
     if holder.frozen:
         raise Refused(f"The engine ({holder.where}) is frozen. {holder.how_to_wake}")
+    if holder.member:
+        return reload_all(resources, on_waiting)
+    old = resources.store.peek(processes.last_engine)
     if not old or old["pid"] != holder.pid:
         raise Refused("The engine is still starting. Try again in a moment.")
     if not holder.supervisor:

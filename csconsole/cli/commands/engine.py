@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,10 @@ def start(
     log_json: Annotated[
         bool, typer.Option("--log-json", help="With --daemon: log one JSON object a line.")
     ] = False,
+    queue: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --daemon, in a cluster: serve only these queues."),
+    ] = None,
     demo: Annotated[
         bool, typer.Option("--demo", help="Use a throwaway simulated workspace. It needs no key.")
     ] = False,
@@ -56,20 +61,21 @@ def start(
     ] = False,
 ) -> None:
     """Run LLM pipelines unattended. With no command, open the console."""
+    for_a_daemon = {"--drain": drain, "--log-json": log_json, "--queue": bool(queue)}
     if command := context.invoked_subcommand:
-        flags = {"--daemon": daemon, "--drain": drain, "--log-json": log_json, "--demo": demo}
+        flags = {"--daemon": daemon, **for_a_daemon, "--demo": demo}
         for flag in filter(flags.get, flags):
             raise BadInput(f"{flag} takes no command. Leave out {flag} or {command}.")
         return
     not_both(daemon=daemon, read_only=read_only)
     not_both(demo=demo, read_only=read_only)
-    if (drain or log_json) and not daemon:
-        flag = "--drain" if drain else "--log-json"
+    if not daemon and (flag := next(filter(for_a_daemon.get, for_a_daemon), "")):
         raise BadInput(f"{flag} goes with --daemon: csconsole --daemon {flag}")
+    not_both(demo=demo, queue=bool(queue))
     if demo:
         _serve_the_demo(context, daemon, drain, log_json)
     else:
-        _serve(context, None, daemon, drain, log_json)
+        _serve(context, None, daemon, drain, log_json, queue or ())
 
 
 def reload(context: typer.Context) -> None:
@@ -104,12 +110,17 @@ def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json:
 
 
 def _serve(
-    context: typer.Context, config: Path | None, daemon: bool, drain: bool, log_json: bool
+    context: typer.Context,
+    config: Path | None,
+    daemon: bool,
+    drain: bool,
+    log_json: bool,
+    queues: Sequence[str] = (),
 ) -> None:
     if daemon:
-        from csconsole.cli.daemon import run_daemon
+        from csconsole.cli.daemon import DaemonFlags, run_daemon
 
-        run_daemon(context, config, drain, log_json)
+        run_daemon(context, config, DaemonFlags(drain, log_json, queues))
         return
     workspace = open_workspace(context, config)
     if not has_terminal():

@@ -14,6 +14,7 @@ from csconsole.text import count, duration, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Heartbeat, Status
+    from csconsole.workspace.machines import MachineRow
 
 SHOWN_WORKERS = 8
 SHOWN_NEEDS = 8
@@ -57,6 +58,12 @@ def _record(status: "Status") -> dict[str, Any]:
             | {"reserved_usd": to_usd(batch.reserved), "sent_at": utc_time(batch.sent_at)}
             for batch in status.batches
         ],
+        "machines": [
+            {"host": each.host, "pid": each.pid, "state": each.state, "queues": each.queues}
+            | {"workers": each.workers, "busy": each.busy, "code": each.code}
+            | {"services": each.has_services, "seen_at": utc_time(each.seen_at)}
+            for each in status.machines
+        ],
     }
 
 
@@ -67,6 +74,8 @@ def _describe(status: "Status") -> None:
     beats = _busy(status)
     busy = sum(beat.worker is not None for beat in beats)
     process = f" (pid {status.pid}), {count(busy, 'worker')} busy" if status.pid else ""
+    if status.pid and status.machines:
+        process = f", {count(busy, 'worker')} busy"
     money = f"{dollars(status.spent_today)} of {dollars(status.day_cap)}"
     write(_verdict(status), "")
     write_wrapped(status.engine + process, "Engine  ")
@@ -74,10 +83,14 @@ def _describe(status: "Status") -> None:
     write_wrapped(f"{money} (simulated)" if status.simulated else money, "Today   ")
     if status.batches:
         write_wrapped(summary(status.batches), "Batches ")
+    if status.machines:
+        write("")
+        headers = ("machine", "pid", "state", "busy", "queues", "code", "seen")
+        write_table(headers, map(_machine_cells, status.machines), right=("pid", "busy", "seen"))
     if beats:
         write("")
-        headers = ("worker", "job", "site", "pipeline", "step", "quiet for")
-        write_table(headers, map(_worker_cells, beats[:SHOWN_WORKERS]), right=("job", "quiet for"))
+        columns = ("worker", "job", "site", "pipeline", "step", "quiet for")
+        write_table(columns, map(_worker_cells, beats[:SHOWN_WORKERS]), right=("job", "quiet for"))
     if len(beats) > SHOWN_WORKERS:
         write(f"(--json has all {len(beats)}.)")
     for need in status.needs[:SHOWN_NEEDS]:
@@ -98,6 +111,13 @@ def _worker_cells(beat: "Heartbeat") -> list[object]:
     worker = "stuck" if beat.worker is None else beat.worker
     pipeline = f"{beat.pipeline} (isolated)" if beat.isolated else beat.pipeline
     return [worker, beat.job_id, beat.site, pipeline, beat.step, quiet]
+
+
+def _machine_cells(machine: "MachineRow") -> list[object]:
+    state = f"{machine.state}, with the services" if machine.has_services else machine.state
+    busy, queues = f"{machine.busy}/{machine.workers}", ", ".join(machine.queues)
+    seen = duration(max(0.0, time.time() - machine.seen_at))
+    return [machine.host, machine.pid, state, busy, queues, machine.code, seen]
 
 
 def _verdict(status: "Status") -> str:

@@ -60,6 +60,8 @@ async def new_normal(console: Console, selection: Selection) -> None:
 
 
 async def host(console: Console, selection: Selection) -> None:
+    if console.workspace.config.cluster:
+        raise Refused("A console runs no jobs of a cluster. Start `csconsole --daemon` somewhere.")
     queued = count(console.state.status.counts["queued"], "queued job")
     text = Para(f"It runs {queued} and the schedules, for as long as this console is open.")
     if await console.dialogs.confirm("Host the engine here?", text, verb="host"):

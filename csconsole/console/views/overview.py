@@ -102,16 +102,27 @@ def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
     def order(beat: Heartbeat) -> tuple[bool, bool, int]:
         return (beat.worker is not None, beat.job_id is None, beat.worker or 0)
 
+    for machine in status.machines:
+        said = f"{machine.host}, pid {machine.pid}: {machine.state}"
+        is_well = machine.state == "running"
+        name: Cell = said if is_well else (said, BAD)
+        busy = f"{machine.busy}/{machine.workers}" if machine.workers else ""
+        yield Row(("machine", machine.id), ("", busy, fmt.ago(machine.seen_at), "", name))
+    hosts = {machine.id: machine.host for machine in status.machines}
     for at, beat in enumerate(sorted(status.heartbeats, key=order)):
-        name: Cell = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
+        if beat.machine and not beat.job_id:  # Its machine's row counts the idle ones.
+            continue
+        name = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
         quiet: Cell = fmt.ago(beat.progress_at)
         if beat.progress_at and time.time() - beat.progress_at > silence_seconds:
             quiet = (f"SILENT {quiet}", BAD)
         step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", DIM)
         if beat.isolated:
             step = f"{step} (isolated)"
+        if beat.machine in hosts:
+            step = f"{step} on {hosts[beat.machine]}"
         cells = (name, str(beat.job_id or ""), quiet, beat.site, step)
-        key = ("stuck", at) if beat.worker is None else beat.worker
+        key = ("stuck", at) if beat.worker is None else (beat.machine, beat.worker)
         yield Row(key, cells, Selection(job_id=beat.job_id))
     for service, beat_at in status.services.items():
         yield Row(service, ("", "", (fmt.ago(beat_at), DIM), "", (service, DIM)))

@@ -27,8 +27,6 @@ from csconsole.watch.needs import TEMPORAL
 
 BEAT_SECONDS = 0.25
 KEEP_SECONDS = 1.0
-# Temporal is restarted now and then, so only a longer trouble is an alarm.
-LONGEST_TROUBLE_SECONDS = 60.0
 LEAVE_SECONDS = 3.0
 
 NewSharedServices = Callable[[Callable[[], None], Callable[[], bool]], SharedServices]
@@ -97,8 +95,9 @@ class Member:
     def _report_trouble(self, sql: Sql, trouble: str) -> None:
         config, now = self._runtime.config.latest, time.time()
         assert config.cluster
-        patience = min(config.engine.silence_seconds, LONGEST_TROUBLE_SECONDS)
-        alarm = time.monotonic() - (self._trouble_since or time.monotonic()) > patience
+        # Temporal is restarted now and then, so only a longer trouble is an alarm.
+        lasted = time.monotonic() - (self._trouble_since or time.monotonic())
+        alarm = lasted > config.engine.lease_seconds
         message = f"Temporal at {config.cluster.temporal} cannot be used: {trouble}"
         conditions.report(sql, now, TEMPORAL, message, alarm=alarm)
 

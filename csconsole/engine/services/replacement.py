@@ -77,7 +77,8 @@ class Replacement:
 
     def _test(self, request: int) -> None:
         if error := self._test_code():
-            self._runtime.persist(reloads.refuse, request, error)
+            place = f"In {self._runtime.machine}: " if self._runtime.machine else ""
+            self._runtime.persist(reloads.refuse, request, place + error)
         else:
             self._has_passed = True
 

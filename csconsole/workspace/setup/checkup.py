@@ -30,6 +30,7 @@ from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
 from csconsole.watch.charts import CARRIED_OVER
 from csconsole.watch.needs import for_site
+from csconsole.workspace.setup.cluster_check import check_cluster
 from csconsole.workspace.workspace import Workspace
 
 # `wrong` is in the workspace's own files, and `failed` is outside them.
@@ -52,6 +53,7 @@ def check_up(
     parts: dict[str, Callable[[], Iterable[Said]]] = {
         "config": partial(_config, config),
         "database": partial(_database, workspace),
+        "cluster": partial(check_cluster, workspace),
         "key": partial(_key, config),
         "pipelines": partial(_pipelines, workspace),
         "prices": partial(_prices_and_caps, config),

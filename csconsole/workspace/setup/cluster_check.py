@@ -1,0 +1,85 @@
+"""What `check` finds out about Temporal, the machines, and what only one of them has."""
+
+import time
+from collections.abc import Iterator
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
+
+from csconsole.config import Config
+from csconsole.config.settings import DEFAULT_QUEUE
+from csconsole.extras import require_extra
+from csconsole.store import cluster
+from csconsole.text import count
+from csconsole.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from csconsole.workspace.setup.checkup import Said
+
+
+def check_cluster(workspace: Workspace) -> Iterator["Said"]:
+    config = workspace.config
+    queues = {table.queue for table in config.pipelines.values()} - {DEFAULT_QUEUE}
+    if not config.cluster:
+        if queues:
+            yield "warning", "A pipeline's queue has no effect without [cluster]."
+        return
+    require_extra("cluster", "temporalio", "[cluster]")
+    from csconsole.engine.cluster.temporal import trouble_with
+
+    address, namespace = config.cluster.temporal, config.cluster.namespace
+    if trouble := trouble_with(config):
+        yield "failed", f"Temporal at {address} cannot be used: {trouble}"
+    else:
+        yield "ok", f'Temporal at {address} has the namespace "{namespace}".'
+    if not (config.cluster.api_key or config.cluster.tls_ca or _is_private(address)):
+        yield "warning", "The way to Temporal is not encrypted. Set cluster.tls_ca."
+    if not config.engine.timezone:
+        yield "warning", "Set engine.timezone, or each machine reads schedules and days in its own."
+    yield from _machines(workspace, config, queues)
+    yield from _folders(config)
+
+
+def _machines(workspace: Workspace, config: Config, queues: set[str]) -> Iterator["Said"]:
+    now, lease_seconds = time.time(), config.engine.lease_seconds
+    machines = workspace.resources.store.peek(cluster.living)
+    if not (machines := [each for each in machines if not each.is_silent(now, lease_seconds)]):
+        return
+    yield "ok", f"{count(len(machines), 'machine')} at work."
+    for queue in sorted({DEFAULT_QUEUE, *queues}):
+        if not any(queue in machine.queues for machine in machines):
+            yield "warning", f'No machine serves "{queue}": csconsole --daemon --queue {queue}'
+    own = workspace.resources.pipelines.version(config)
+    if odd := [
+        f"{each.where} has {each.code}" for each in machines if each.code not in (own, None)
+    ]:
+        yield "warning", f"The code here is {own}, but {', '.join(odd)}."
+
+
+def _folders(config: Config) -> Iterator["Said"]:
+    """Any machine may run any step of the studio."""
+    for name, site in config.sites.items():
+        if site.studio is None:
+            continue
+        publish = site.studio.get("publish")
+        if config.provider.simulated or not isinstance(publish, dict) or _is_folder(publish):
+            yield (
+                "warning",
+                f"{name} publishes to a folder, so each article stays on the machine that wrote "
+                "it. Publish to git or WordPress, or share that folder.",
+            )
+        sources = site.studio.get("sources") or []
+        for source in [sources] if isinstance(sources, str) else sources:
+            if "://" not in str(source):
+                yield "warning", f"{name} reads {source} from disk, so every machine needs a copy."
+
+
+def _is_folder(publish: dict[str, object]) -> bool:
+    return str(publish.get("to")).lower() == "folder"
+
+
+def _is_private(address: str) -> bool:
+    host = address.rpartition(":")[0].strip("[]")
+    try:
+        return ip_address(host).is_private
+    except ValueError:
+        return host == "localhost"
