@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import IO, TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause, NoSuchRoute, refusal, request_id_in
@@ -67,6 +68,8 @@ class Transport:
         self._sdk = sdk
         self._comments_are_pings = comments_are_pings
         self._clients = ClientPool(self._new_client)
+        self._http_clients: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # by SDK client
+        self._targets: dict[str, tuple[Any, dict[str, str]]] = {}  # each path's URL and headers
 
     def call(
         self,
@@ -78,8 +81,12 @@ class Transport:
         headers: Mapping[str, str] = {},
         caught_up: Callable[[], None] | None = None,
     ) -> Reply:
-        """With `caught_up` a stream is read as it comes. It is called before each wait."""
-        with self.open(path, model, body, headers) as response:
+        """`caught_up` makes it a relay, which is read as it comes. It is called before a wait."""
+        send = self._relay if caught_up else self._request
+        with (
+            self._clients.lend() as client,
+            closing(send(client, path, model, body, headers)) as response,
+        ):
             request_id = request_id_in(response.headers)
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):
@@ -170,15 +177,36 @@ class Transport:
                 refused: Response = getattr(error, "response")  # noqa: B009
                 said = _error_body(refused)
                 raise refusal(status, said, refused.headers, model, self._endpoint) from None
-            unsent = (
-                httpx2.ConnectError,
-                httpx2.ConnectTimeout,
-                httpx2.PoolTimeout,
-                httpx2.ProxyError,
-            )
-            billed = body is not None and not isinstance(error.__cause__, unsent)
-            raise CallFailed(f"No answer from the provider. {error}", maybe_billed=billed) from None
+            raise _unanswered(error, error.__cause__, has_body=body is not None) from None
         return response
+
+    def _relay(
+        self, client: Any, path: str, model: str, body: bytes, headers: Mapping[str, str]
+    ) -> "Response":
+        """The caller's SDK has built this request. Building it again took a quarter of the CPU."""
+        import httpx2
+
+        if path not in self._targets:
+            given = (*client.default_headers.items(), *self._sdk.headers().items())
+            latest = {name.lower(): value for name, value in given}
+            sent = {name: value for name, value in latest.items() if isinstance(value, str)}
+            url = client.base_url.copy_with(path=client.base_url.path.rstrip("/") + path)
+            self._targets[path] = url, sent
+        url, ours = self._targets[path]
+        limits = {"timeout": client.timeout.as_dict()}
+        request = httpx2.Request(
+            "POST", url, headers={**ours, **headers}, content=body, extensions=limits
+        )
+        try:
+            response: Response = self._http_clients[client].send(request, stream=True)
+        except httpx2.HTTPError as error:
+            raise _unanswered(error, error, has_body=True) from None
+        if response.is_success:
+            return response
+        with closing(response), suppress(httpx2.HTTPError):
+            response.read()
+        said = _error_body(response)
+        raise refusal(response.status_code, said, response.headers, model, self._endpoint)
 
     def _read_stream(
         self, response: "Response", stream: Stream, on_progress: Callable[[], None]
@@ -239,13 +267,15 @@ class Transport:
         except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
             said = f"Cannot connect to the provider: {error}. {endpoint.address_fix}"
             raise CallFailed(said, Cause.ACCOUNT) from None
-        return self._sdk.client(
+        client = self._sdk.client(
             api_key=key,
             base_url=endpoint.base_url,
             max_retries=0,
             timeout=httpx2.Timeout(endpoint.stall_seconds, connect=CONNECT_SECONDS),
             http_client=http_client,
         )
+        self._http_clients[client] = http_client
+        return client
 
     def without_the_key(self, reply: Reply) -> Reply:
         whole = json.dumps([reply.content, reply.stop_reason, reply.stop_details])
@@ -279,6 +309,14 @@ def moment_of(text: str | None) -> datetime | None:
         return None
     moment = datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _unanswered(error: Exception, cause: BaseException | None, has_body: bool) -> CallFailed:
+    import httpx2
+
+    unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+    billed = has_body and not isinstance(cause, unsent)
+    return CallFailed(f"No answer from the provider. {error}", maybe_billed=billed)
 
 
 def _error_body(response: "Response") -> object:

@@ -6,7 +6,7 @@ import anthropic
 import pytest
 
 from csconsole import Job, pipeline
-from csconsole.demo.simulator import Answer, Fault
+from csconsole.demo.simulator import Answer, Fault, wire
 from csconsole.testing import crash_test, rehearse, tool_call
 from tests.support.billing import bill
 from tests.support.waiting import wait_for
@@ -291,3 +291,30 @@ def test_a_crash_test_gives_a_repeated_step_the_same_replies():
 
     trials = crash_test(work, replies=["Dense."], observe=lambda: sent, reset=sent.clear)
     assert len(trials['after "write" has run, before it is stored'].requests) == 2
+
+
+@both_apis
+def test_a_relay_has_the_headers_of_an_ask(sandbox, simulator, write, api, monkeypatch):
+    seen, answer = [], wire._Handler.do_POST
+
+    def watching(handler):
+        sent = {name.lower(): value for name, value in handler.headers.items()}
+        seen.append((handler.path, sent))
+        answer(handler)
+
+    monkeypatch.setattr(wire._Handler, "do_POST", watching)
+    code = """
+        @pipeline
+        def work(job: Job):
+            job.ask("ask", role="writer", prompt="Hello")
+            beta = {"anthropic-beta": "rye-2026"}
+            job.step("say", lambda: say(job.gateway("writer"), extra_headers=beta))
+    """
+    write(code, api, provider={"workspace_id": "wrkspc_1"})
+    assert sandbox.finish("work").job.status == "done"
+    (path, asked), (relayed_path, relayed) = seen
+    assert (relayed_path, relayed.pop("anthropic-beta")) == (path, "rye-2026")
+    unsaid = ("x-stainless", "accept-encoding", "connection", "content-length")
+    assert {name: value for name, value in relayed.items() if not name.startswith(unsaid)} == {
+        name: value for name, value in asked.items() if not name.startswith(unsaid)
+    }
