@@ -24,7 +24,7 @@ LOOK_SECONDS = 0.1
 
 def run_apart(config: Path, plan: TrialPlan, on_tried: OnTried, stop: threading.Event) -> None:
     """`Trials.run`, for a process that outlives an edit, or must outlive a crash."""
-    command = [*python_command(__name__), config, json.dumps(asdict(plan)), str(os.getpid())]
+    command = python_command(__name__, str(config), json.dumps(asdict(plan)), str(os.getpid()))
     pipe, environment, error = subprocess.PIPE, environment_without_dotenv(), None
     with subprocess.Popen(
         command, bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment
