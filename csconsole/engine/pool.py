@@ -13,7 +13,7 @@ from csconsole.engine.store_journal import StoreJournal
 from csconsole.records import BATCH, HANDED_BACK, LeasedJob, Outcome
 from csconsole.store import conditions
 from csconsole.store.batches import requests
-from csconsole.store.jobs import leases
+from csconsole.store.jobs import crash_counts, leases
 from csconsole.store.sql import Sql
 from csconsole.text import describe
 from csconsole.watch import kill_switch
@@ -151,7 +151,10 @@ def store_outcome(
     sql: Sql, now: float, runtime: Runtime, isolation: Isolation, job: LeasedJob, outcome: Outcome
 ) -> None:
     outcome = isolation.after_run(sql, now, job, outcome)
-    if outcome.waits_for == BATCH and not requests.is_waiting(sql, job.id):
-        outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
+    if outcome.waits_for == BATCH:
+        # Or its pipeline would stay isolated, and run one job at a time, for as long as it waits.
+        crash_counts.clear(sql, job.lease)
+        if not requests.is_waiting(sql, job.id):
+            outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
     if leases.end(sql, now, job.lease, outcome):
         kill_switch.after_job(sql, now, runtime.config.latest, job, outcome)

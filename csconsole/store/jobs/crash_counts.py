@@ -38,6 +38,14 @@ def _as_leased(row: Row, moment: float) -> LeasedJob:
     return LeasedJob(lease, row["pipeline"], row["site"], row["key"], "", False, moment)
 
 
+def clear(sql: Sql, lease: Lease) -> None:
+    sql.run(
+        """UPDATE jobs SET crashes = 0, own_crashes = 0
+        WHERE id = ? AND fence = ? AND crashes + own_crashes > 0""",
+        (lease.job_id, lease.fence),
+    )
+
+
 def count_own(sql: Sql, lease: Lease) -> int:
     """The job's own process has died. Returns how often it has."""
     sql.run(

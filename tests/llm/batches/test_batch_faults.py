@@ -1,6 +1,8 @@
 """Whatever goes wrong with a batch, no request is bought twice."""
 
 import math
+import threading
+import time
 
 import pytest
 
@@ -171,3 +173,39 @@ def test_a_refused_batch_is_halved_until_one_request_is_to_blame(shop, simulator
     assert [job.status for job in shop.jobs()] == ["failed", "done", "done", "done"]
     assert not any(map(billing.is_probe, simulator.ledger))
     assert_booked_as_billed(shop, simulator)
+
+
+def test_a_job_that_waits_for_a_batch_is_no_longer_suspected_of_a_crash(shop, simulator):
+    simulator.batches.seconds = math.inf
+    code = shop.folder / "pipelines.py"
+    code.write_text(code.read_text().replace("n: int = 0):", 'n: int = 0):\n    gate("top")'))
+    shop.rows(1)
+    daemon = shop.daemon()
+    shop.wait_at("top")
+    daemon.kill()
+    daemon.wait()
+    shop.open("top")
+    wait_for(shop.start, "the lock")
+    shop.wait_until(1, "queued", "batch")
+    shop.wait_until(shop.rows(1, first=1)[0], "queued", "batch")
+
+    assert [event.message for event in shop.events("started")] == [
+        *("Started.", "Resumed in a process of its own.", "Started.")
+    ]
+
+
+def test_a_stop_waits_for_the_id_of_a_batch_that_is_being_created(shop, simulator):
+    creating, route = threading.Event(), simulator.batches.route
+
+    def slow_to_create(method, *more):
+        if method == "POST":
+            creating.set()
+            wait_for(engine.runtime.stopping.is_set, "the stop")
+            time.sleep(0.3)
+        return route(method, *more)
+
+    simulator.batches.route, engine = slow_to_create, shop.start()
+    shop.rows(2)
+    assert creating.wait(60)
+    shop.workspace.hosting.stop(grace_seconds=30)
+    assert [batch.state for batch in shop.status().batches] == ["open"]
