@@ -4,7 +4,7 @@ BIN := .venv/bin
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(2 * os.cpu_count(), 12))')
 ONLY ?= $(basename $(notdir $(shell grep -l '^if __name__' tests/benchmarks/*.py)))
 
-.PHONY: run test lint bench schema
+.PHONY: run test lint bench cluster schema
 .PRECIOUS: .venv/with-%
 
 # With no ARGS and no key, this opens the demo.
@@ -25,6 +25,10 @@ bench: .venv/with-test .venv/peers
 	    printf '\n== %s\n' $$name; \
 	    $(BIN)/python -m tests.benchmarks.$$name $(ARGS) || failed=1; \
 	done; exit $$failed
+
+# The demo on PostgreSQL, Temporal and three daemons, all on this machine.
+cluster: .venv/with-cluster
+	@$(BIN)/python -m tests.support.cluster_demo
 
 schema: .venv/installed
 	$(BIN)/python -m tests.support.write_schema

@@ -20,7 +20,6 @@ from tests.support import waiting
 from tests.support.billing import bill
 from tests.support.measuring import query
 from tests.support.processes import with_descendants
-from tests.support.servers import postgres
 
 # A kill strikes the supervisor, which takes its engine along. The others strike the engine alone.
 RESTARTED = ("crash", "freeze until replaced")
@@ -87,8 +86,8 @@ class Ledger(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, seed):
-        super().__init__(("127.0.0.1", 0), _Clerk)
+    def __init__(self, seed, host="127.0.0.1"):
+        super().__init__((host, 0), _Clerk)
         self.seed = seed
         self.landed = []  # the key of each action's job
         self.receipts = {}  # by the action's key
@@ -326,7 +325,8 @@ class Chaos:
             elif step in stored:
                 again.append(step)
         billed = bill(self.simulator.ledger)
-        integrity = [] if postgres.default else query(sandbox, "PRAGMA integrity_check")
+        is_a_file = not sandbox.workspace.config.database_url
+        integrity = query(sandbox, "PRAGMA integrity_check") if is_a_file else []
         ((booked,),) = query(sandbox, "SELECT sum(cost) FROM calls")
         died = "SELECT count(*) FROM events WHERE message LIKE '%No attempt was used%'"
         broken = {

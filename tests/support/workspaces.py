@@ -91,6 +91,7 @@ class Sandbox:
             "prices": {"small": PRICE, "large": {"input": 2.0, "output": 10.0}},
         }
         self._workspace = None
+        self.prefix = []  # before each command that it starts cold
         self._processes = []
         self._drop_database = lambda: None
         os.environ["ANTHROPIC_API_KEY"] = KEY
@@ -199,7 +200,11 @@ class Sandbox:
                 process = warm.Forked(command[command.index("-c") :], out, err, **options)
             else:
                 process = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, **options
+                    [*self.prefix, *command],
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    **options,
                 )
         self._processes.append(process)
         return process

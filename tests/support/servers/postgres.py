@@ -34,6 +34,7 @@ class Server:
     def __init__(self, *settings):
         self.folder = Path(tempfile.mkdtemp(prefix="csconsole-postgres-"))
         self._settings = settings or ("fsync=off",)
+        self.host = "127.0.0.1"  # as its URLs name it
         self._numbers = itertools.count()
         self._has_template = False
         self._as = {"cwd": self.folder}
@@ -95,7 +96,7 @@ class Server:
         self.run(f"SELECT pg_terminate_backend(pid, 5000) FROM {ours}")
 
     def _url(self, name):
-        return f"postgresql://csconsole:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://csconsole:{PASSWORD}@{self.host}:{self.port}/{name}"
 
     def _answers(self):
         import psycopg

@@ -1,0 +1,69 @@
+"""Temporal's development server, on loopback, with its state in a temporary folder."""
+
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import closing, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from tests.support.checkout import ROOT
+from tests.support.waiting import wait_for
+
+MISSING = "it needs the `temporal` program (conda-forge's temporalio-cli) and the cluster extra"
+
+
+def program():
+    """`.ci/run` installs it beside the virtual environment."""
+    found = shutil.which("temporal") or shutil.which(ROOT / ".venv/temporal/bin/temporal")
+    return found if find_spec("temporalio") else None
+
+
+def free_port():
+    with closing(socket.create_server(("127.0.0.1", 0))) as free:
+        return free.getsockname()[1]
+
+
+class Server:
+    def __init__(self, host="127.0.0.1", with_ui=False):
+        self.folder = Path(tempfile.mkdtemp(prefix="csconsole-temporal-"))
+        self.host, self.port = host, free_port()
+        self.address = f"{host}:{self.port}"
+        self.ui_port = free_port() if with_ui else None
+        self.start()
+
+    def start(self):
+        command = [program(), "server", "start-dev", "--ip", self.host, "--port", str(self.port)]
+        command += ["--db-filename", self.folder / "state.db", "--log-level", "never"]
+        command += ["--ui-port", str(self.ui_port)] if self.ui_port else ["--headless"]
+        command += ["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"]
+        with (self.folder / "log").open("a") as log:
+            self._process = subprocess.Popen(
+                command, stdout=log, stderr=log, env={"HOME": self.folder}, start_new_session=True
+            )
+        wait_for(self._answers, lambda: f"Temporal: {(self.folder / 'log').read_text()}")
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def wipe(self):
+        """Only while it is stopped."""
+        for file in self.folder.glob("state.db*"):
+            file.unlink()
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def ask(self, *arguments):
+        """What its own command line says, as JSON."""
+        command = [program(), *arguments, "--address", self.address, "--output", "json"]
+        return json.loads(subprocess.check_output(command, env={"HOME": self.folder}))
+
+    def _answers(self):
+        with suppress(OSError):
+            socket.create_connection((self.host, self.port), 1).close()
+            return True
