@@ -64,5 +64,5 @@ def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:
     for condition in status.conditions:
         if status.pid is not None and (condition.alarm or condition.name == "restart"):
             say(one_line(condition.message, 500))
-            if condition.name == "restart":
+            if condition.name == "restart" and not status.host:
                 say("\n".join(f"    {command}" for command in restart_commands(status.pid)))

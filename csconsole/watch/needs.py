@@ -95,6 +95,7 @@ _ADVICE = {
         "A thread cannot be stopped, so the engine is replaced once its other steps have finished. "
         "No job is lost. Give that step's loop or request a time limit of its own.",
     ),
+    "move": Advice("A move has closed the database", "No job runs or is queued here."),
     "frozen": Advice("The engine is frozen", "No job runs until it wakes or is replaced."),
     LOST: Advice(
         "The database is gone",

@@ -11,6 +11,7 @@ from csconsole.money import to_nanos
 from csconsole.store import events, ledger, pauses, processes
 from csconsole.store.jobs import listing
 from csconsole.store.jobs.map_items import ItemNames
+from csconsole.store.moving import marks
 from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.text import duration
@@ -59,6 +60,7 @@ class Heartbeat:
 class Status:
     engine: str  # running, stopping, frozen; or with no process: stopped, dead
     pid: int | None
+    host: str | None  # set if the engine runs on another machine
     simulated: bool
     counts: dict[str, int]
     spent_today: int
@@ -70,6 +72,10 @@ class Status:
     needs: list[Need]  # worst first
     batches: list[OpenBatch]
     machines: list[MachineRow]  # empty without a cluster
+
+    @property
+    def where(self) -> str:
+        return f"pid {self.pid}" + (f" on {self.host}" if self.host else "")
 
     @property
     def healthy(self) -> bool:
@@ -122,7 +128,8 @@ class Health:
             live_state = _live_state(holder, process, unstored)
             return Status(
                 engine=live_state.engine,
-                pid=live_state.pid,
+                pid=holder and holder.shown_pid,
+                host=holder and holder.host,
                 simulated=config.provider.simulated,
                 counts=listing.counts(sql),
                 spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,
@@ -151,6 +158,8 @@ class Health:
         """What this process has found, and the engine may not have noticed yet."""
         store = self._resources.store
         found = [needs.lost(store.name)] if store.is_gone() else []
+        if (mark := store.peek(marks.get)) and (refusal := mark.refusal(store.name)):
+            found.append(Condition("move", str(refusal), alarm=True))
         if error := self._resources.borrowed_for:
             found.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))
         return found
@@ -189,7 +198,8 @@ def _live_state(
     holder: LockHolder | None, process: Row | None, unstored: list[Condition]
 ) -> LiveState:
     found = [*unstored, *_seen_from_outside(holder, process)]
-    return LiveState(_engine_state(holder, process), holder.shown_pid if holder else None, found)
+    pid = holder.shown_pid if holder and not holder.host else None  # It ends up in `kill` advice.
+    return LiveState(_engine_state(holder, process), pid, found)
 
 
 def _engine_state(holder: LockHolder | None, process: Row | None) -> str:

@@ -105,6 +105,7 @@ class Hosting:
             undo.callback(resources.lock.release)
             # The engine has its own connections, so that a console's query never holds up a worker.
             store = undo.enter_context(closing(Store.of(resources.config)))
+            store.database.checks_clock = True  # before it takes anything over
             self.engine = Engine(
                 resources.lock,
                 store,

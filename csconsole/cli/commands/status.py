@@ -73,7 +73,7 @@ def _describe(status: "Status") -> None:
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
     beats = _busy(status)
     busy = sum(beat.worker is not None for beat in beats)
-    process = f" (pid {status.pid}), {count(busy, 'worker')} busy" if status.pid else ""
+    process = f" ({status.where}), {count(busy, 'worker')} busy" if status.pid else ""
     if status.pid and status.machines:
         process = f", {count(busy, 'worker')} busy"
     money = f"{dollars(status.spent_today)} of {dollars(status.day_cap)}"

@@ -29,7 +29,7 @@ class BatchService:
 
     def start(self) -> None:
         """Take up what the last engine has left."""
-        if self._runtime.store.read(batches.any_unfinished):
+        if self._runtime.store.patient.read(batches.any_unfinished):
             self.wake()
 
     def begin_afresh(self, store: Store) -> None:

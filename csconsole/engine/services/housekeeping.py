@@ -22,7 +22,8 @@ class Housekeeping:
         runtime, now = self._runtime, self._runtime.clock.now()
         config, known = runtime.config.latest, self._renewals
         self._renewals = {}
-        for process in runtime.store.peek(processes.others, runtime.process_id):
+        # It waits for the server, because it also runs while the engine starts.
+        for process in runtime.store.patient.peek(processes.others, runtime.process_id):
             if runtime.machine and process["member"]:  # Temporal watches those.
                 continue
             renewed_at, seen_at = known.get(process["id"], (None, now))

@@ -36,6 +36,12 @@ def copy(target: Sql, source: Sql) -> None:
         target.load(table, columns, _rows(source, table))
 
 
+def adopt(sql: Sql, machine: str | None) -> None:
+    """The machine that moved the records has another name now, and none of its work is running."""
+    for table in ("processes", "steps") if machine else ():
+        sql.run(f"UPDATE {table} SET machine = NULL WHERE machine = ?", (machine,))
+
+
 def summary(sql: Sql) -> Summary:
     """It does not depend on the order of the rows, and takes no more memory for many."""
     rows, hashes = Counter[str](), Counter[str]()

@@ -76,7 +76,8 @@ class PostgresSql(Sql):
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         self._take_long()
         self._send(f"ALTER TABLE {table} DISABLE TRIGGER USER")  # What they keep is copied too.
-        with self._cursor().copy(f"COPY {table} ({_quoted(columns)}) FROM STDIN") as copy:
+        statement = f"COPY {table} ({_quoted(columns)}) FROM STDIN"
+        with self._connection.cursor().copy(statement) as copy:
             for row in rows:
                 copy.write_row(tuple(row))
         self._send(f"ALTER TABLE {table} ENABLE TRIGGER USER; ANALYZE {table}")

@@ -82,6 +82,7 @@ def test_a_frozen_engine_is_killed_with_its_children_and_the_job_goes_on(sandbox
     assert daemon.poll() is None
 
 
+@pytest.mark.sqlite_only
 def test_a_slow_step_a_locked_database_and_a_suspension_are_no_freeze(sandbox):
     sandbox.write(
         """
