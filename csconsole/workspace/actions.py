@@ -11,16 +11,15 @@ from csconsole.act_lock import ActLock
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.new_jobs import new_job, require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.records import KEPT, NewJob
+from csconsole.records import NewJob
 from csconsole.step_paths import action_key
 from csconsole.store import notes, pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
-from csconsole.store.jobs import action_steps, actions, queue, schedules
+from csconsole.store.jobs import actions, queue, schedules
 from csconsole.store.jobs.actions import Seen
-from csconsole.store.sql import Row, Sql
+from csconsole.store.sql import Sql
 from csconsole.store.sqlite.backup import write_backup
-from csconsole.text import one_line
 from csconsole.watch import kill_switch
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
@@ -199,34 +198,6 @@ class Actions:
             time.sleep(TURN_SECONDS)
         return refused
 
-    def not_done_again(self, job_id: int, from_step: str | None = None) -> str:
-        """A warning of the actions ahead that have happened already, or "" if there are none.
-
-        Ahead are those from `from_step` on, and those that an earlier redo has yet to reach.
-        """
-
-        def ahead(sql: Sql) -> list[Row]:
-            start = from_step and action_steps.position(sql, job_id, from_step)
-            return [
-                step
-                for step in action_steps.begun(sql, job_id)
-                if step["state"] == "done"
-                and (step["detail"] == KEPT or (start and step["id"] >= start))
-            ]
-
-        steps, said = self._resources.store.read(ahead), []
-        if done := [f'"{step["path"]}"' for step in steps if step["kind"] == "once"]:
-            said.append(
-                f"Job {job_id} has done {_some(done)} already, and will not publish or send that "
-                "again: what is out stays unchanged, whatever the job writes now."
-            )
-        if started := [f"job {step['result']}" for step in steps if step["kind"] == "enqueue"]:
-            said.append(
-                f"Job {job_id} has started {_some(started)} already, and will not do that again: "
-                "a follow-up keeps its first input."
-            )
-        return one_line(" ".join(said), 1000)
-
     def backup(self, target: Path) -> None:
         config = self._resources.config
         if config.database_url:
@@ -244,9 +215,3 @@ class Actions:
                 action(sql, time.time(), seen, *args)
 
         self._resources.write(act)
-
-
-def _some(names: list[str]) -> str:
-    if len(names) > 3:
-        return f"{', '.join(names[:2])} and {len(names) - 2:,} more"
-    return " and ".join(names)

@@ -17,7 +17,7 @@ from csconsole.workspace.jobs import offered
 from csconsole.workspace.resources import Resources
 
 # Each of these is a decision of its own, so they are never settled as a group.
-ONE_BY_ONE = ("review", "unknown_outcome")
+ONE_BY_ONE = ("review", "unknown_outcome", "edited")
 # The items of a map are looked up for so many jobs of each cause, which is as many as are shown.
 SHOWN_JOBS = 50
 # What differs between two jobs that stopped for one cause: a map's item, a quoted value, a URL or

@@ -9,47 +9,54 @@ from csconsole.console.selection import Selection, ShownJob, seen
 from csconsole.console.views.review import Review
 from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
+from csconsole.records import EDITED
 from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, title_of
 from csconsole.workspace import editor
+from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 
 async def retry(console: Console, selection: Selection) -> None:
     jobs = selection.allowing("retry")
     note = "Stored steps are kept. Attempts and the job's budget start afresh."
-    if await _confirmed(console, selection, jobs, "Retry", note):
+    if await confirmed(console, selection, jobs, "Retry", note):
         await _apply(console, console.workspace.actions.retry, jobs, "Retried", queued=True)
 
 
 async def retry_from(console: Console, selection: Selection) -> None:
-    (job,), step = selection.jobs, selection.step
+    jobs, workspace = selection.allowing("retry_from"), console.workspace
+    ids, step = [job.id for job in jobs], selection.step
     if step is None:
-        steps = (await in_thread(console.workspace.jobs.detail, job.id)).steps
-        if not steps:
-            raise Refused(f"Job {job.id} has no stored step.")
-        choices = [(each.path, fmt.styled(each.state)) for each in steps]
-        step = await console.dialogs.pick(f"Redo job {job.id} from", choices)
+        if not (choices := await in_thread(first_steps, workspace.resources, ids)):
+            raise Refused(f"There is no stored step in {fmt.describe_jobs(jobs)}.")
+        step = await console.dialogs.pick(f"Redo {fmt.describe_jobs(jobs)} from", choices)
     if not step:
         return
-    actions = console.workspace.actions
-    warning = await in_thread(actions.not_done_again, job.id, step)
-    note = f'{warning} "{step}" and the steps after it run again.'.strip()
-    if await _confirmed(console, selection, [job], "Redo", note):
-        await _apply(console, lambda ids: actions.retry(ids, step), [job], "Retried", queued=True)
+    ahead = await in_thread(preview, workspace.resources, ids, step)
+    note = "\n".join([f'"{step}" and the steps after it run again.', *ahead])
+    if not await confirmed(console, selection, jobs, "Redo", note):
+        return
+    refused = await console.perform(
+        workspace.actions.where_possible, "retry", [*map(seen, jobs)], step
+    )
+    if not (jobs := [job for job in jobs if job.id not in refused]):
+        raise Refused(refused[ids[0]])
+    left = f"Left {len(refused):,}: {next(iter(refused.values()))}" if refused else ""
+    console.show_notice(f"Retried {fmt.describe_jobs(jobs)}. {left} {_blockers(console, jobs)}")
 
 
 async def cancel(console: Console, selection: Selection) -> None:
     jobs = selection.allowing("cancel")
     note = "A step in flight finishes. A cancelled job can be retried."
-    if await _confirmed(console, selection, jobs, "Cancel", note):
+    if await confirmed(console, selection, jobs, "Cancel", note):
         await _apply(console, console.workspace.actions.cancel, jobs, "Cancelled")
 
 
 async def quarantine(console: Console, selection: Selection) -> None:
     """It costs nothing and can be undone, so one job needs no confirmation."""
     jobs, note = selection.allowing("quarantine"), "They wait until you release them."
-    if selection.only_job or await _confirmed(console, selection, jobs, "Quarantine", note):
+    if selection.only_job or await confirmed(console, selection, jobs, "Quarantine", note):
         await _apply(console, console.workspace.actions.quarantine, jobs, "Quarantined")
 
 
@@ -60,7 +67,7 @@ async def release(console: Console, selection: Selection) -> None:
         raise Refused("You have edited one of these. Release that one by itself first.")
     draft = drafts[0] if drafts else None
     verb, note = "Release", "It goes on, and publishes if that is its next step."
-    warning = await in_thread(_first_warning, console, jobs)
+    warning = await in_thread(_what_is_ahead, console, jobs)
     if len(jobs) > 1:
         note = f"{warning} They go on, and publish if that is their next step.".strip()
     elif warning:
@@ -68,7 +75,7 @@ async def release(console: Console, selection: Selection) -> None:
     elif jobs[0].reason == "review":
         title = title_of(draft or await _review_text(console, jobs[0]))
         verb, note = "Publish", f'"{title}" goes out{" with your edits" if draft else " as it is"}.'
-    if await _confirmed(console, selection, jobs, verb, note):
+    if await confirmed(console, selection, jobs, verb, note):
         await _apply(console, lambda ids: actions.release(ids, draft), jobs, "Released", True)
         console.drafts.pop(seen(jobs[0]), None)
         if isinstance(console.view, Review):
@@ -99,14 +106,16 @@ async def resolve(console: Console, selection: Selection) -> None:
         }
     answer = await console.dialogs.pick(f'"{job.step}" of job {job.id}', [*answers.items()])
     note = f"You have checked that {answer}. {answers.get(answer or '')}"
-    if answer and await _confirmed(console, selection, [job], "Resolve", note):
+    if answer and await confirmed(console, selection, [job], "Resolve", note):
         happened, actions = answer == "it happened", console.workspace.actions
         await _apply(console, lambda ids: actions.resolve(ids, happened), [job], "Resolved", True)
 
 
-def _first_warning(console: Console, jobs: Sequence[ShownJob]) -> str:
-    warnings = (console.workspace.actions.not_done_again(job.id) for job in jobs)
-    return next(filter(None, warnings), "")
+def _what_is_ahead(console: Console, jobs: Sequence[ShownJob]) -> str:
+    said = preview(console.workspace.resources, [job.id for job in jobs], None)
+    if edited := sum(job.reason == EDITED for job in jobs):
+        said.insert(0, f"This overwrites {count(edited, 'post')} that someone may have edited.")
+    return " ".join(said)
 
 
 async def _review_text(console: Console, job: ShownJob) -> str:
@@ -116,7 +125,7 @@ async def _review_text(console: Console, job: ShownJob) -> str:
     return str(detail.review["text"])
 
 
-async def _confirmed(
+async def confirmed(
     console: Console, selection: Selection, jobs: Sequence[ShownJob], verb: str, note: str
 ) -> bool:
     blocks = [Para(fmt.list_ids(jobs)), Para(note)] if len(jobs) > 1 else [Para(note)]

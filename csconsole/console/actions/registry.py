@@ -14,13 +14,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from csconsole.console.actions import control, help, jobs, models, navigation, spot_checks, trials
+from csconsole.console.actions import (
+    control,
+    help,
+    jobs,
+    models,
+    navigation,
+    retracting,
+    spot_checks,
+    trials,
+)
 from csconsole.console.app import Action, Console
 from csconsole.console.selection import Selection
 from csconsole.console.views.log import Log
 from csconsole.console.views.models import Models
 from csconsole.console.views.needs import Needs
 from csconsole.console.views.overview import Overview
+from csconsole.console.views.published import PublishedView
 from csconsole.console.views.report import ReportView
 from csconsole.console.views.review import Review
 from csconsole.console.views.schedules import Schedules
@@ -40,6 +50,7 @@ TABS: dict[type[View[Any]], str] = {
     Signals: "signals",
     ReportView: "report",
     Log: "log",
+    PublishedView: "published",
 }
 
 
@@ -145,7 +156,9 @@ ACTIONS = (
     _writes("c", "cancel", "Cancel. A step in flight finishes.", jobs.cancel,
             _allows("cancel"), "cancel ID"),
     _writes("R", "redo from", "Forget a step and those after it, and run them again.",
-            jobs.retry_from, _only_job_allows("retry_from"), "retry ID --from STEP"),
+            jobs.retry_from, _allows("retry_from"), "retry ID --from STEP"),
+    _writes("X", "retract", "Take back what these jobs have published.", retracting.retract,
+            retracting.applies, "retract ID"),
     _writes("T", "try", "Try today's code on the last jobs like this one.", trials.try_pipeline,
             lambda _, selection: selection.jobs, "try PIPELINE", in_footer=False),
     _writes("plus", "golden", "Make a golden case of this model call.", models.add_case,

@@ -7,6 +7,7 @@ from typing import Any
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import PAUSED_FOR, State
 from csconsole.console.selection import Selection, ShownJob, seen
+from csconsole.console.views.job_pages import difference_blocks
 from csconsole.console.views.models import canary_cases
 from csconsole.console.views.review import review_blocks
 from csconsole.console.views.view import TableView
@@ -57,6 +58,7 @@ ADVICE = {
     "no_verdict": "a asks the judge again · m swaps the judge's model · c cancels",
     "crashed": "Fix what kills the process · L reloads · a releases · c cancels",
     "code_changed": "a lets it go on with the new code · R redoes it from a step · c cancels",
+    "edited": "a overwrites the post · c cancels, and leaves it as it is",
     "operator": "a releases · c cancels",
 }
 
@@ -67,6 +69,7 @@ class Entry:
     jobs: Sequence[ShownJob]
     sample: Sample | None = None
     review: Mapping[str, Any] | None = None
+    difference: str | None = None
     cases: Sequence[Block] = ()  # those that a canary finds worse
 
 
@@ -101,6 +104,9 @@ class Needs(TableView):
             return entry
         if item.kind == "review":
             return replace(entry, review=self.workspace.jobs.detail(entry.jobs[0].id).review)
+        if item.kind == "edited":
+            detail = self.workspace.jobs.detail(entry.jobs[0].id)
+            return replace(entry, difference=detail.difference)
         if item.pause or entry.jobs[0].reason in ("rejected", "drift", "no_verdict"):
             return replace(entry, sample=overview.inbox.sample([job.id for job in entry.jobs[:9]]))
         return entry
@@ -167,6 +173,8 @@ def _evidence(entry: Entry, state: State) -> list[Block]:
     blocks += entry.cases
     if entry.review:
         return [*blocks, BLANK, *review_blocks(entry.review, state.drafts.get(seen(jobs[0])))]
+    if entry.difference:
+        return [*blocks, *difference_blocks(entry.difference)]
     if sample := entry.sample:
         title = (
             f'What {sample.model} ({sample.role}) wrote for "{sample.path}" of job {sample.job_id}'

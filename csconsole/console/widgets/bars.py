@@ -44,13 +44,14 @@ class Header(LineWidget):
     def draw(self, width: int, height: int) -> list[Strip]:
         line = self.headline
         full, short = (" · ".join(filter(None, (fact[at] for fact in line.facts))) for at in (0, 1))
-        labels_fit = sum(len(tab) + 3 for tab in self._tabs) <= width
-        tabs = [
-            _button(str(number), " ", (f"{number} {tab}", "bold underline"))
-            if tab == self.tab
-            else _button(str(number), (f" {number}", BOLD), (f" {tab}" if labels_fit else "", DIM))
-            for number, tab in enumerate(self._tabs, 1)
-        ]
+        spare = width - sum(len(tab) + 2 for tab in self._tabs)
+        gap = " " if spare >= len(self._tabs) else ""
+        tabs = []
+        for number, tab in enumerate(self._tabs, 1):
+            label: list[Cell] = [(str(number), BOLD), (f"{gap}{tab}" if spare >= 0 else "", DIM)]
+            if tab == self.tab:
+                label = [(f"{number} {tab}", "bold underline")]
+            tabs.append(_button(str(number), " " if number > 1 or spare else "", *label))
         return [
             spread([line.state, " ", line.why], [" ", line.needs], width),
             strip_of([" ", full if width_of(full) < width else short], width),

@@ -49,12 +49,6 @@ def other_machine(sql: Sql, job_id: int, path: str) -> str | None:
     return None if machine == sql.machine else machine
 
 
-def position(sql: Sql, job_id: int, path: str) -> int | None:
-    query = Steps.select(Steps.id).where(Steps.job_id == job_id, Steps.path == path)
-    step_id: int | None = sql.value(query)
-    return step_id
-
-
 def mark(sql: Sql, now: float, lease: Lease, paths: Iterable[str], reason: str | None) -> None:
     """Mark actions as `skipped`, or as `waived`, which means that the job need not reach them.
 

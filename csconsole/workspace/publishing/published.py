@@ -14,6 +14,8 @@ from csconsole.store.sql import Row
 from csconsole.workspace.jobs import SEARCHED_JOBS, pages
 from csconsole.workspace.resources import Resources
 
+_UPDATE_BY_STATUS = {"queued": "updating", "running": "updating", "quarantined": "held"}
+
 
 @dataclass(frozen=True)
 class Publication:
@@ -26,7 +28,7 @@ class Publication:
     cost: int
     at: float
     state: str  # live, updated or retracted
-    under_way: str | None  # updating or retracting
+    under_way: str | None  # retracting, updating, or held on the way to an update
     why_left: str | None  # by the last `retract`
 
     @property
@@ -80,8 +82,8 @@ def _built(row: Row, cost: int) -> Publication:
     under_way = None
     if row["retraction"] and not row["why_left"]:
         under_way = "retracting"
-    elif row["update_due"] and row["status"] in ("queued", "running", "quarantined"):
-        under_way = "updating"
+    elif row["update_due"]:
+        under_way = _UPDATE_BY_STATUS.get(row["status"])
     return Publication(
         job_id=row["job_id"],
         site=row["site"],

@@ -10,6 +10,7 @@ from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
 from csconsole.llm.tools import Toolbox
 from csconsole.testing import crash_test, rehearse, tool_call
+from csconsole.workspace.publishing.redo_preview import preview
 from tests.engine.steps.test_ask import provider  # noqa: F401
 
 MAILING = """
@@ -56,7 +57,7 @@ def act(sandbox, action, job_id, *args):
 def test_the_same_call_gets_its_result_after_a_rejection_and_a_redo(sandbox, script):
     script.writer = [send("ana"), "Short.", send("ana", text="Hello"), send("bo"), "Both sent."]
     job = sandbox.finish("p").job
-    assert '"mail/send[' in sandbox.workspace.actions.not_done_again(job.id, "mail")
+    assert '"mail/send[' in " ".join(preview(sandbox.workspace.resources, [job.id], "mail"))
     script.writer = [send("bo"), "Sent again."]
     assert act(sandbox, "retry", job.id, "mail").result == "Sent again."
     assert script.asked[-1].messages[-1]["content"][0]["content"] == "sent to bo"
