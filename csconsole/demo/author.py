@@ -40,6 +40,9 @@ def answer(asked: Asked) -> Answer:
             return _as_json({"facts": facts(task["subject"], texts)})
         case {"task": "write", "facts": _}:
             return Answer(_article(task["facts"], asked))
+        case {"task": "optimise", "refresh": {"title": old, "queries": [query, *_]}}:
+            title = f"{query}, step by step" if query.lower() == old.lower() else query
+            return _as_json(_extras(title, task["article"], task["pages"]))
         case {"task": "optimise", "article": _}:
             return _as_json(_extras(task["subject"], task["article"], task["pages"]))
     return default_answer(asked)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from csconsole.store.schema.studio import SearchRows, SearchSnapshots
+from csconsole.store.schema.studio import Refreshes, SearchRows, SearchSnapshots
 from csconsole.store.sql import Row, Sql
 
 KEPT_SNAPSHOTS = 3
@@ -15,6 +15,11 @@ _TRIPPED = f"""tripped OR EXISTS (
     SELECT 1 FROM trips WHERE claimed_at BETWEEN trips.at - {STRETCH_SECONDS} AND trips.at)"""
 _TRIPS = """WITH trips AS MATERIALIZED (
     SELECT at FROM events WHERE kind = 'tripped' AND site = :site)"""
+# What a piece's or a refresh's job has done. One that is retracted no longer counts as published.
+_JOB = """LEFT JOIN jobs ON jobs.id = work.job_id LEFT JOIN steps
+    ON steps.job_id = work.job_id AND path = 'publish' AND corrected = 'retracted'"""
+_OUTCOME = """work.job_id, iif(steps.id IS NULL, published_at, NULL) AS published_at,
+    iif(steps.id IS NULL, 0, 1) AS retracted, clicks_before, clicks_after, status, jobs.reason"""
 
 
 def add_snapshot(
@@ -59,9 +64,8 @@ def prune(sql: Sql, site: str) -> None:
 
 def pieces(sql: Sql, site: str) -> list[Row]:
     return sql.rows(
-        f"""{_TRIPS} SELECT subject, claimed_at, title, url, job_id, published_at, clicks_before,
-        clicks_after, {_TRIPPED} AS tripped, status, reason
-        FROM pieces LEFT JOIN jobs ON jobs.id = job_id WHERE pieces.site = :site
+        f"""{_TRIPS} SELECT subject, claimed_at, title, url, {_OUTCOME}, {_TRIPPED} AS tripped
+        FROM pieces AS work {_JOB} WHERE work.site = :site
         ORDER BY claimed_at DESC, subject""",
         {"site": site},
     )
@@ -88,3 +92,43 @@ def save_results(
         WHERE subject = ? AND site = ?""",
         ((*result, site) for result in results),
     )
+
+
+def refreshes(sql: Sql, site: str) -> list[Row]:
+    return sql.rows(
+        f"""SELECT subject, action, query, claimed_at, {_OUTCOME}
+        FROM refreshes AS work {_JOB} WHERE work.site = ? ORDER BY work.id""",
+        (site,),
+    )
+
+
+def actions_on(sql: Sql, site: str, subject: str) -> list[Row]:
+    """Each `once` that a piece's article and refreshes have done, the newest first."""
+    return sql.rows(
+        """SELECT job_id, pipeline, key, path, result, corrected
+        FROM steps JOIN jobs ON jobs.id = job_id
+        WHERE kind = 'once' AND state = 'done' AND job_id IN (
+            SELECT job_id FROM pieces WHERE site = ?1 AND subject = ?2
+            UNION SELECT job_id FROM refreshes WHERE site = ?1 AND subject = ?2)
+        ORDER BY job_id DESC""",
+        (site, subject),
+    )
+
+
+def add_refresh(sql: Sql, site: str, job_id: int, facts: dict[str, Any]) -> None:
+    if not sql.rows(Refreshes.select().where(Refreshes.matching(site=site, job_id=job_id))):
+        sql.run(Refreshes.insert(site=site, job_id=job_id, **facts))
+
+
+def note_refresh_live(sql: Sql, site: str, job_id: int, now: float) -> None:
+    unpublished = Refreshes.matching(site=site, job_id=job_id), Refreshes.published_at.is_null()
+    sql.run(Refreshes.update(published_at=now).where(*unpublished))
+
+
+def save_refresh_result(
+    sql: Sql, site: str, job_id: int, before: float | None, after: float | None
+) -> bool:
+    """False if another import has measured it meanwhile."""
+    unmeasured = Refreshes.matching(site=site, job_id=job_id), Refreshes.clicks_after.is_null()
+    change = Refreshes.update(clicks_before=before, clicks_after=after).where(*unmeasured)
+    return bool(sql.run(change))

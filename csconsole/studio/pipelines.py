@@ -1,21 +1,22 @@
-"""The studio's two pipelines. They use nothing of the engine but `Job`, so copy them freely."""
+"""The studio's pipelines. They use nothing of the engine but `Job`, so copy them freely."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from csconsole import Job, PermanentError, pipeline
-from csconsole.studio import planning, recording, review
-from csconsole.studio.publishing import Post, publish
+from csconsole.studio import planning, recording, refreshing, review
+from csconsole.studio.publishing import Post, publish, republish
 from csconsole.studio.research import research
 from csconsole.studio.settings import Subject
 from csconsole.studio.site import Site, check_config, check_site
 from csconsole.studio.writing import optimise, write
 
-__all__ = ["article", "check_config", "check_site", "cycle"]
+__all__ = ["article", "check_config", "check_site", "cycle", "refresh"]
 
 
 @pipeline(name="studio.cycle")
 def cycle(job: Job) -> list[dict[str, Any]]:
-    """Measure, learn, pick what to write next, and start a job for each article."""
+    """Measure, learn, pick what to write or refresh next, and start a job for each."""
     site = Site.of(job)
     pulls = site.settings.search_console and not job.dry_run
     measured = pulls and job.step("measure", planning.measure, site, optional=True)
@@ -34,6 +35,16 @@ def cycle(job: Job) -> list[dict[str, Any]]:
     if jobs and not job.dry_run:
         job.step("assign", planning.assign, site, jobs)
 
+    refreshes = []
+    if site.settings.refreshes_per_cycle:
+        refreshes = job.step("pick refreshes", refreshing.pick, job, site, titles)
+    for number, target in enumerate(refreshes, 1):
+        input = {name: target[name] for name in ("subject", "action", "query")}
+        if started := job.enqueue(f"refresh {number}", refresh, input, key=target.pop("key")):
+            target["job"] = started
+    if refreshes and not job.dry_run:
+        job.step("assign refreshes", refreshing.assign, site, refreshes)
+
     # The articles are under way. Failing now is what tells the operator.
     if pulls and not measured:
         raise PermanentError(
@@ -41,8 +52,8 @@ def cycle(job: Job) -> list[dict[str, Any]]:
             f'`csconsole show {job.id}` has the cause under "measure". The next cycle tries again.'
         )
     if job.dry_run:  # it started no job
-        return list(picked)
-    return [target | {"job": jobs[target["subject"]]} for target in picked]
+        return [*picked, *refreshes]
+    return [*(target | {"job": jobs[target["subject"]]} for target in picked), *refreshes]
 
 
 @pipeline(name="studio.article")
@@ -69,9 +80,58 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
             draft, job.review("review", review.as_markdown(draft), context=context, markdown=True)
         )
 
-    published = publish(job, site.destination(), draft)
+    draft = draft.model_copy(update={"front_matter": site.settings.front_matter})
+    refreshes = partial(refreshing.records, site, subject, besides=job.id)
+    published = publish(job, site.destination(), draft, refreshes)
     if published.veto:
         return {"title": draft.title, "url": None, "not_published": published.veto}
-    live = job.step("record", recording.record_live, job, site, subject, draft.title, published.url)
+    live = job.step("record", recording.record_live, job, site, subject, draft.title, published)
     # An earlier release stored no title in that step.
     return {"title": live or draft.title, "url": published.url, "reviewed": needs_review}
+
+
+@pipeline(name="studio.refresh")
+def refresh(
+    job: Job,
+    subject: Subject,
+    action: Literal["improve", "retitle"] = "improve",
+    query: Subject | None = None,
+) -> dict[str, Any]:
+    """Rewrite or retitle a live piece at its address, so that it does better for a query."""
+    site = Site.of(job)
+    site.require_roles()
+    found = job.step("page", refreshing.open_piece, job, site, subject, action, query or subject)
+    if isinstance(found, str):
+        return {"url": None, "not_published": found}
+    piece = refreshing.LivePiece(**found)
+    old, url = piece.article, piece.place.url
+    brief = {"title": old.title, "description": old.description, "queries": piece.queries}
+
+    # Only a body that is on record has passed the checks, and can stay as it is.
+    if action == "retitle" and piece.is_on_record:
+        facts, draft = [], optimise(job, site, subject, [], old.body, [], brief)
+    else:
+        facts = research(job, site, subject, piece.queries)
+        body = write(job, site, subject, facts, brief | {"text": old.body})
+        draft = optimise(job, site, subject, facts, body, piece.related, brief)
+
+    if needs_review := job.step("draft", lambda: not site.settings.auto_publish):
+        context = review.change(old, draft, piece.queries)
+        context += f"\n\n{review.evidence(site, draft, facts, url)}" if facts else ""
+        draft = review.edited(
+            draft, job.review("review", review.as_markdown(draft), context=context, markdown=True)
+        )
+
+    published = republish(
+        job,
+        site.destination(),
+        piece.place,
+        draft.model_copy(update={"front_matter": site.settings.front_matter}),
+        others=partial(refreshing.records, site, subject, besides=job.id),
+        before=old if piece.is_on_record else None,
+        on_undone=partial(planning.record, job, site, subject, title=old.title),
+    )
+    if published.veto or not published.article:
+        return {"title": draft.title, "url": None, "not_published": published.veto}
+    job.step("record", refreshing.record_live, job, site, subject, published.article.title)
+    return {"title": published.article.title, "url": published.url, "reviewed": needs_review}

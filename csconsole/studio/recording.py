@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from csconsole import Job
 from csconsole.studio import planning
+from csconsole.studio.publishing import Record
 from csconsole.studio.search import Piece
 from csconsole.studio.site import Site
 
@@ -19,9 +20,12 @@ def record_draft(job: Job, site: Site, subject: str, title: str) -> None:
         planning.record(job, site, subject, title=title)
 
 
-def record_live(job: Job, site: Site, subject: str, title: str, url: str | None) -> str:
+def record_live(job: Job, site: Site, subject: str, title: str, published: Record) -> str:
     """Record the article as published, and return its live title, which a redo may not have."""
-    if earlier := published_piece(site, subject):
+    url = published.url
+    if published.article:
+        title = published.article.title
+    elif earlier := published_piece(site, subject):
         title = earlier.title or title
     # The article is out, so a destination that cannot list its posts just now fails no job.
     with suppress(Exception):

@@ -41,8 +41,10 @@ class Fact:
         return url if is_url(url) and "[secret]" not in url else None
 
 
-def research(job: Job, site: Site, subject: str) -> list[Fact]:
-    pages, left_out = gather(job, site, subject)
+def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) -> list[Fact]:
+    """`queries` are further searches that the facts should answer."""
+    topic = "; ".join(dict.fromkeys([subject, *queries]))
+    pages, left_out = gather(job, site, topic)
     for reason in left_out:
         job.log(reason)
     _require_sources(job, site, len(pages), "could be read", left_out)
@@ -64,7 +66,7 @@ def research(job: Job, site: Site, subject: str) -> list[Fact]:
         "research",
         role=site.researcher,
         system=site.prompts["research"],
-        prompt=material("research", subject=subject, sources=listed),
+        prompt=material("research", subject=topic, sources=listed),
         tools=[read_source],
         max_turns=4,
         max_tokens=16_000,

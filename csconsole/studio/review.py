@@ -1,11 +1,13 @@
 """An article as a person reviews it, and as it is after their edits."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 from csconsole import PermanentError
 from csconsole.judge.words import count_words
 from csconsole.studio.publishing import Article
+from csconsole.studio.publishing.revising import difference
 from csconsole.studio.research import Fact
 from csconsole.studio.site import Site
 from csconsole.text import count, excerpt
@@ -40,7 +42,9 @@ def edited(article: Article, released: str) -> Article:
     )
 
 
-def evidence(site: Site, article: Article, facts: Sequence[Fact]) -> str:
+def evidence(
+    site: Site, article: Article, facts: Sequence[Fact], live_at: str | None = None
+) -> str:
     """What a reviewer wants beside the text: the verdict, and each source with its quotations."""
     own = ", ".join(name for name, _ in site.own_checks())
     lines = [
@@ -51,7 +55,9 @@ def evidence(site: Site, article: Article, facts: Sequence[Fact]) -> str:
         "",
         f"The judge passed: {_plain(site.prompts['rubric'])}",
         "",
-        f"Releasing it publishes `{article.slug}` to {_plain(_place(site))}.",
+        f"Releasing it replaces the text at {_plain(live_at)}."
+        if live_at
+        else f"Releasing it publishes `{article.slug}` to {_plain(_place(site))}.",
         "",
         "## Sources",
     ]
@@ -59,6 +65,13 @@ def evidence(site: Site, article: Article, facts: Sequence[Fact]) -> str:
         lines += ["", f"**{_plain(source.title or 'Untitled')}** ({_plain(source.url)})", ""]
         lines += [f"- “{_plain(fact.quotation)}”" for fact in facts if fact.source == source]
     return "\n".join(lines)
+
+
+def change(before: Article, after: Article, queries: Sequence[str]) -> str:
+    """What a refresh would do to a page, and for which searches."""
+    shown = difference(as_markdown(before), as_markdown(after), ("now", "refreshed"))
+    searches = ", ".join(f"“{_plain(query)}”" for query in queries)
+    return f"## Change\n\nFor {searches}.\n\n{textwrap.indent(shown, '    ')}"
 
 
 def _place(site: Site) -> str:

@@ -1,5 +1,7 @@
 """Every key of a `[sites.NAME.studio]` table, with its limits and default."""
 
+import json
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -15,6 +17,7 @@ from csconsole import checks as built_in
 from csconsole.config import Table
 from csconsole.config.settings import HttpUrl, Number
 from csconsole.studio.publishing import PublishTable
+from csconsole.studio.publishing.content import OWN_FIELDS
 from csconsole.studio.search.ranking import LONGEST_QUERY
 
 
@@ -28,6 +31,23 @@ def _known_language(code: str) -> str:
     except ValueError as error:
         raise ValueError(str(error).removeprefix("checks.language: ")) from None
     return code
+
+
+def _front_matter(fields: dict[str, Any]) -> dict[str, Any]:
+    """As JSON, which is how it is stored and written. A date becomes text."""
+    for name in fields:
+        if name.lower() in OWN_FIELDS:
+            raise ValueError(f'the studio writes "{name}" itself')
+        if not re.fullmatch(r"[^\W\d][\w-]*", name):
+            raise ValueError(f'"{name}" should be one word of letters, digits, - and _')
+    if len({name.lower() for name in fields}) < len(fields):
+        raise ValueError("two of its fields differ only in letter case")
+    text = json.dumps(
+        fields, ensure_ascii=False, allow_nan=False, default=lambda at: at.isoformat()
+    )
+    if re.search("[\x7f-\x9f\ufeff\ufffe\uffff]", text):
+        raise ValueError("it holds a control character, which YAML forbids")
+    return dict(json.loads(text))
 
 
 Listed = BeforeValidator(_one_or_more)
@@ -47,6 +67,7 @@ class StudioTable(Table):
     voice: Text = "plain, direct and practical"
     topics: Annotated[list[Subject], Listed] = Field(default_factory=list)
     articles_per_cycle: Annotated[int, Field(ge=0, le=100), Number] = 1
+    refreshes_per_cycle: Annotated[int, Field(ge=0, le=100), Number] = 0
 
     sources: Annotated[list[Text], Listed] = Field(default_factory=list, repr=False)
     feeds: Annotated[list[HttpUrl], Listed] = Field(default_factory=list, repr=False)
@@ -62,6 +83,9 @@ class StudioTable(Table):
 
     auto_publish: bool = False
     publish: PublishTable | None = None
+    front_matter: Annotated[dict[str, Any], AfterValidator(_front_matter)] = Field(
+        default_factory=dict
+    )
 
     brand: Annotated[list[Text], Listed] | None = None
     search_console: SearchConsoleTable | None = None

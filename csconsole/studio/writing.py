@@ -1,7 +1,8 @@
 """Writes and optimises an article. Each call carries the checks of the text that it produces."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -19,6 +20,8 @@ MOST_INTERNAL_LINKS = 5
 _NOT_PROSE = (
     r"(?s:```.*?```|~~~.*?~~~)|`[^`\n]*`|(?m:^(?:#|    ).*)|\[[^\[\]]*\](?:\(\S*)?|\w+://\S+"
 )
+# For a page that is live: its title, description and text, and the queries to serve better.
+Refresh = Mapping[str, object]
 
 
 class Link(BaseModel):
@@ -33,7 +36,9 @@ class Optimised(BaseModel):
     links: list[Link]
 
 
-def write(job: Job, site: Site, subject: str, facts: Sequence[Fact]) -> str:
+def write(
+    job: Job, site: Site, subject: str, facts: Sequence[Fact], refresh: Refresh | None = None
+) -> str:
     """The article's body, in one context and from the facts alone."""
     role, *others = site.writers
     if others:
@@ -42,8 +47,7 @@ def write(job: Job, site: Site, subject: str, facts: Sequence[Fact]) -> str:
     body: str = job.ask(
         "write",
         role=role,
-        system=site.prompts["write"],
-        prompt=material("write", subject=subject, facts=_shown(facts)),
+        **_prompts(site, "write", refresh, subject=subject, facts=_shown(facts)),
         max_tokens=8192 + 3 * site.settings.max_words,
         checks=[*_body_checks(site, facts), _rubric(site, _shown(facts))],
     )
@@ -51,7 +55,13 @@ def write(job: Job, site: Site, subject: str, facts: Sequence[Fact]) -> str:
 
 
 def optimise(
-    job: Job, site: Site, subject: str, facts: Sequence[Fact], body: str, pages: Sequence[Post]
+    job: Job,
+    site: Site,
+    subject: str,
+    facts: Sequence[Fact],
+    body: str,
+    pages: Sequence[Post],
+    refresh: Refresh | None = None,
 ) -> Article:
     """The body with its title, description, slug and links to the site's own pages."""
 
@@ -95,8 +105,7 @@ def optimise(
     extras = job.ask(
         "optimise",
         role="writer",
-        system=site.prompts["optimise"],
-        prompt=material("optimise", subject=subject, article=body, pages=listed),
+        **_prompts(site, "optimise", refresh, subject=subject, article=body, pages=listed),
         schema=Optimised,
         checks=[
             checks.characters(*TITLE_CHARACTERS, field="title"),
@@ -154,6 +163,13 @@ def _body_checks(site: Site, facts: Sequence[Fact], pages: Sequence[Post] = ()) 
         shows_only_known_links,
         *(check for name, check in site.own_checks() if name != "title"),
     ]
+
+
+def _prompts(site: Site, task: str, refresh: Refresh | None, **parts: object) -> dict[str, Any]:
+    system = site.prompts[task]
+    if refresh:
+        system, parts = f"{system}\n\n{site.prompts['refresh']}", parts | {"refresh": refresh}
+    return {"system": system, "prompt": material(task, **parts)}
 
 
 def _rubric(site: Site, context: object) -> Check:

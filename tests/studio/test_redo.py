@@ -1,39 +1,28 @@
 """`retry --from` on an article that is out."""
 
-import pytest
-
 from csconsole.store.jobs.actions import Seen
 from tests.console.driving import drive
 
-WARNING = 'has done "publish" already, and will not publish'
+AHEAD = 'To be updated in place: "publish" of job 1.'
 
 
-def retitled(text):
-    return "# A title that never went out\n" + text.partition("\n")[2]
-
-
-@pytest.mark.parametrize("recorded", [True, False])
-def test_it_says_first_that_it_will_not_publish_and_records_what_is_live(studio, recorded):
+def test_it_says_first_what_it_will_update_and_records_only_what_is_live(studio):
     sandbox = studio.sandbox
     first = studio.release(studio.article().job.id)
-    live = studio.published
-    if not recorded:  # As if the job had been stopped between "publish" and "record".
-        sandbox.workspace.resources.write(
-            lambda sql: sql.run("UPDATE pieces SET published_at = NULL")
-        )
     studio.change("optimise", lambda plan: plan | {"title": "Baking rye bread, told afresh"})
-    assert WARNING in sandbox.cli("retry", first.id, "--from", "write").stderr.splitlines()[0]
+    said = sandbox.cli("retry", first.id, "--from", "write").stderr
+    assert all(text in said for text in (AHEAD, '"write" and "optimise"', "reviewed again"))
     sandbox.drain()
     assert "told afresh" in studio.shown(first.id)["text"]
-    if recorded:
-        assert studio.overview.pieces("blog")[0].title == first.result["title"]
-    again = studio.release(first.id, retitled)
+    assert studio.overview.pieces("blog")[0].title == first.result["title"]
+    again = studio.release(first.id, lambda text: "# My own title\n" + text.partition("\n")[2])
     (piece,) = studio.overview.pieces("blog")
-    assert (studio.published, again.result) == (live, first.result)
-    assert (piece.title, piece.url) == (first.result["title"], first.result["url"])
+    assert again.result == first.result | {"title": "My own title"}
+    assert (piece.title, piece.url) == ("My own title", first.result["url"])
+    assert list(studio.published) == ["baking-rye-bread"]
 
 
-def test_the_console_does_not_say_that_a_redone_text_goes_out(studio):
+def test_the_console_says_that_a_redone_text_replaces_the_post(studio):
     sandbox = studio.sandbox
     job = studio.release(studio.article().job.id)
     sandbox.workspace.actions.retry([Seen(job.id)], "review")
@@ -41,10 +30,9 @@ def test_the_console_does_not_say_that_a_redone_text_goes_out(studio):
 
     async def play(console):
         await console.press("down", "a")
-        await console.see(WARNING)
-        assert "goes out" not in console.screen
+        await console.see(AHEAD)
         await console.press("n", "R")
         await console.press("enter")
-        await console.see("Redo job 1 (", WARNING)
+        await console.see("Redo job 1 (", AHEAD)
 
     drive(sandbox.workspace, play)

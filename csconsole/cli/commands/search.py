@@ -20,7 +20,7 @@ from csconsole.text import excerpt, one_line
 
 if TYPE_CHECKING:
     from csconsole.studio.overview import StudioOverview
-    from csconsole.studio.search import Piece
+    from csconsole.studio.search import Piece, Refresh
 
 SHOWN_TARGETS = 10
 SHOWN_PIECES = 50
@@ -75,7 +75,7 @@ def pieces(context: typer.Context, site: SiteName, in_json: AsJson = False) -> N
     elif not found:
         say("The studio has written nothing for this site yet.")
     else:
-        rows = map(_piece_cells, found[:SHOWN_PIECES])
+        rows = [row for piece in found[:SHOWN_PIECES] for row in _piece_rows(piece)]
         write_table(("job", "piece", "state", "before", "after"), rows, ("job", "before", "after"))
         say("Before and after are clicks in 28 days; a result takes that long after publishing.")
         if any(piece.tripped for piece in found[:SHOWN_PIECES]):
@@ -90,11 +90,16 @@ def _open_studio(context: typer.Context) -> "StudioOverview":
     return StudioOverview(open_workspace(context))
 
 
-def _piece_cells(piece: "Piece") -> list[object]:
-    clicks = (piece.clicks_before, piece.clicks_after)
-    before, after = ("-" if each is None else f"{each:,.0f}" for each in clicks)
+def _piece_rows(piece: "Piece") -> list[list[object]]:
+    def cells(work: "Piece | Refresh", name: str, state: str) -> list[object]:
+        clicks = (work.clicks_before, work.clicks_after)
+        return [work.job_id, name, state, *("-" if n is None else f"{n:,.0f}" for n in clicks)]
+
     state = f"{piece.state}*" if piece.tripped else piece.state
-    return [piece.job_id, piece.title or piece.subject, state, before, after]
+    return [
+        cells(piece, piece.title or piece.subject, state),
+        *(cells(each, f"└ {each.action}: {each.query}", each.state) for each in piece.refreshes),
+    ]
 
 
 def _piece_record(piece: "Piece") -> dict[str, Any]:
@@ -102,10 +107,20 @@ def _piece_record(piece: "Piece") -> dict[str, Any]:
         "subject": piece.subject,
         "title": piece.title,
         "url": piece.url,
-        "job": piece.job_id,
-        "state": piece.state,
-        "published_at": utc_time(piece.published_at),
-        "clicks_before": piece.clicks_before,
-        "clicks_after": piece.clicks_after,
+        **_outcome_record(piece),
         "tripped": bool(piece.tripped),
+        "refreshes": [
+            {"action": each.action, "query": each.query, **_outcome_record(each)}
+            for each in piece.refreshes
+        ],
+    }
+
+
+def _outcome_record(work: "Piece | Refresh") -> dict[str, Any]:
+    return {
+        "job": work.job_id,
+        "state": work.state,
+        "published_at": utc_time(work.published_at),
+        "clicks_before": work.clicks_before,
+        "clicks_after": work.clicks_after,
     }

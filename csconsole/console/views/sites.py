@@ -17,7 +17,7 @@ from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Site
 
 if TYPE_CHECKING:
-    from csconsole.studio.search import Piece, Target
+    from csconsole.studio.search import Piece, Refresh, Target
 
 # Ranking a large export takes seconds, and changes only with an import or a cycle.
 RANK_AGAIN_SECONDS = 60
@@ -98,7 +98,8 @@ class Sites(View[tuple[list[Site], Studio]]):
             rows += (Row(("topic", t), ("write", t, why)) for t in studio.topics_left(site))
             self._ranked[site] = (time.monotonic() + RANK_AGAIN_SECONDS, rows)
         none = f"No target or topic is left. Add topics, or `csconsole search import {site} FILE`."
-        return Studio(self._ranked[site][1], [*map(_piece_row, studio.pieces(site))], none)
+        pieces = [row for piece in studio.pieces(site) for row in _piece_rows(piece)]
+        return Studio(self._ranked[site][1], pieces, none)
 
 
 def _site_row(site: Site) -> Row:
@@ -120,10 +121,15 @@ def _target_row(target: "Target") -> Row:
     return Row(target.query, cells, Selection(full_text=text))
 
 
-def _piece_row(piece: "Piece") -> Row:
+def _piece_rows(piece: "Piece") -> list[Row]:
+    refreshes = (_piece_row(each, f"└ {each.action}: {each.query}") for each in piece.refreshes)
+    return [_piece_row(piece, piece.title or piece.subject), *refreshes]
+
+
+def _piece_row(piece: "Piece | Refresh", name: str) -> Row:
     clicks = "" if piece.published_at is None else "not yet"
     if piece.clicks_after is not None:
         clicks = f"{piece.clicks_before or 0:,.0f} → {piece.clicks_after:,.0f}"
-    state = (piece.state, "" if piece.published_at is None else GOOD)
-    cells = (str(piece.job_id or ""), state, clicks, piece.title or piece.subject)
+    state = (piece.state, GOOD if piece.state == "published" else "")
+    cells = (str(piece.job_id or ""), state, clicks, name)
     return Row((piece.subject, piece.claimed_at), cells, Selection(job_id=piece.job_id))

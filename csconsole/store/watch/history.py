@@ -10,7 +10,7 @@ from csconsole.store.sql import Row, Sql
 
 _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
-    *("died", "downtime", "new_normal", "clock", "swap"),
+    *("died", "downtime", "new_normal", "clock", "swap", "lost_clicks"),
 )
 # However busy the workspace, a look for repeated skips reads no more than this.
 _SKIPS_READ, _JOBS_READ = 2000, 20_000

@@ -8,7 +8,7 @@ from pathlib import Path
 from csconsole.errors import BadInput, nearest
 
 SHIPPED = Path(__file__).parent
-NAMES = ("search", "research", "write", "optimise", "rubric")
+NAMES = ("search", "research", "write", "optimise", "refresh", "rubric")
 LARGEST_BYTES = 2**20
 _PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
 

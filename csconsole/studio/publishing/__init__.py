@@ -1,15 +1,23 @@
 """Puts an article on a site, once: in a folder, a git remote, WordPress or a user's own place."""
 
-from csconsole.studio.publishing.destinations import Destination, open_destination, publish
+from csconsole.studio.publishing.destinations import (
+    Destination,
+    open_destination,
+    publish,
+    republish,
+)
 from csconsole.studio.publishing.settings import PublishTable
-from csconsole.studio.publishing.values import Article, Post, Published
+from csconsole.studio.publishing.values import Article, Place, Post, Published, Record
 
 __all__ = [
     "Article",
     "Destination",
+    "Place",
     "Post",
     "PublishTable",
     "Published",
+    "Record",
     "open_destination",
     "publish",
+    "republish",
 ]

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -11,12 +11,16 @@ from typing import Any
 from urllib.parse import quote
 
 from csconsole.errors import PermanentError
-from csconsole.studio.publishing.values import Article, Post, Published, Receipt
+from csconsole.studio.publishing.values import Article, Live, Place, Post, Published, Receipt
 from csconsole.studio.slugs import free_slugs, slugify
 
 KEY_FIELD = "csconsole_key"
 PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".html")
 FRONT_MATTER_BYTES = 64 * 1024
+# These make a post's address, so a correction keeps them as it finds them.
+ADDRESS_FIELDS = ("slug", "url", "aliases", "date")
+OWN_FIELDS = (*ADDRESS_FIELDS, "title", "description", "language", "simulated", KEY_FIELD)
+_ADDRESS_LINE = re.compile(rf"^(?:{'|'.join(ADDRESS_FIELDS)}): .*\n", re.MULTILINE)
 _LANGUAGE = re.compile(r"[a-z]{2}(-[a-zA-Z]{2,4})?")
 # Hugo builds these as they are written, but for case and spaces.
 _PLAIN_PATH = re.compile(r"[\w/-]+( [\w/-]+)*")
@@ -54,6 +58,34 @@ class Layout:
             return self.absolute("/".join([*self.section, *subfolder, slug, ""]).lower())
         year, month, day = date.date().isoformat().split("-")
         return self.absolute(self.permalink.format(slug=slug, year=year, month=month, day=day))
+
+    def file_text(self, article: Article, key: str, address: Mapping[str, Any]) -> str:
+        """`address` has some of the ADDRESS_FIELDS."""
+        from csconsole.studio.publishing.markup import safe_markdown
+
+        fields = {
+            "title": article.title,
+            "description": article.description,
+            **{name: value for name, value in address.items() if name != "date"},
+            "language": article.language,
+            **article.front_matter,
+            KEY_FIELD: key,
+            **({"simulated": True} if self.simulated else {}),
+        }
+        # JSON is YAML, unless an emoji is escaped as surrogates.
+        lines = [
+            f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items()
+        ]
+        lines += [f"date: {address['date'].isoformat()}\n"] if "date" in address else []
+        return f"---\n{''.join(lines)}---\n\n{safe_markdown(article.body)}"
+
+    def corrected(self, article: Article, key: str, live: Live) -> bytes:
+        """The file with another text, at the same address."""
+        fields = front_matter(live.stored)
+        address = {name: fields.get(name) for name in ADDRESS_FIELDS}
+        address["date"] = _time(address["date"])
+        kept = {name: value for name, value in address.items() if value}
+        return self.file_text(article, key, kept).encode()
 
     def absolute(self, path: str) -> str:
         if "://" in path:
@@ -97,6 +129,22 @@ class Content:
                 return Published(url=self._post(path).url).model_dump()
         return None
 
+    def read(self, place: Place, whole: Callable[[PurePosixPath], bytes]) -> Live | None:
+        """A person may have copied the post's key to another file, or deleted it from this one."""
+
+        def likeness(path: PurePosixPath) -> tuple[bool, bool]:
+            return self._pages[path].get(KEY_FIELD) == place.key, self._post(path).url == place.url
+
+        path = max(self._pages, key=likeness, default=None)
+        if path is None or not any(likeness(path)):
+            return None
+        stored = whole(path)
+        head, fence, body = (
+            stored.decode(errors="replace").replace("\r\n", "\n").partition("---\n\n")
+        )
+        text = _ADDRESS_LINE.sub("", head) + fence + body if fence else head
+        return Live(text, Published(url=self._post(path).url), name=str(path), stored=stored)
+
     def require_room(self) -> None:
         if self._layout.section and PurePosixPath("index.md") in self._pages:
             raise PermanentError(
@@ -106,26 +154,10 @@ class Content:
 
     def new_files(self, article: Article, key: str) -> Iterator[NewFile]:
         """The article under each name that would replace no page, best first."""
-        from csconsole.studio.publishing.markup import safe_markdown
-
         # Hugo silently leaves out a post dated in the future, or with no offset.
         date = self._now.replace(microsecond=0)
-        body = safe_markdown(article.body)
         for slug in free_slugs(article.slug, self._taken()):
-            fields = {
-                "title": article.title,
-                "description": article.description,
-                "slug": slug,
-                "language": article.language,
-                KEY_FIELD: key,
-                **({"simulated": True} if self._layout.simulated else {}),
-            }
-            # A JSON string is a quoted YAML string, unless an emoji is escaped as surrogates.
-            head = "".join(
-                f"{name}: {json.dumps(value, ensure_ascii=False)}\n"
-                for name, value in fields.items()
-            )
-            text = f"---\n{head}date: {date.isoformat()}\n---\n\n{body}"
+            text = self._layout.file_text(article, key, {"slug": slug, "date": date})
             receipt = Published(url=self._layout.url(slug, date)).model_dump()
             yield NewFile(f"{slug}.md", text.encode(), receipt)
 

@@ -10,15 +10,15 @@ from types import ModuleType
 from typing import Any
 
 from csconsole.awaiting import awaited, carried_out, is_generator_function
-from csconsole.errors import BadInput
-from csconsole.studio.publishing.values import Article, Post, Published, Receipt
+from csconsole.errors import BadInput, PermanentError
+from csconsole.studio.publishing.values import Article, Live, Place, Post, Published, Receipt
 from csconsole.text import one_line
 
 _importing = threading.RLock()
 
 
 class CustomDestination:
-    """It has `send(article, key)`, and may have `find(key)`, `posts()` and `check()`."""
+    """It has `send(article, key)`, and may have the others in docs/studio/publishing.md."""
 
     def __init__(self, import_path: str, options: dict[str, Any], config_folder: Path) -> None:
         self._name = import_path
@@ -29,8 +29,9 @@ class CustomDestination:
             raise BadInput(f'Cannot load the destination "{import_path}". {reason}') from None
         if not callable(getattr(self._theirs, "send", None)):
             raise BadInput(f'The destination "{import_path}" needs a send(article, key) function.')
-        if is_generator_function(self._theirs.send):
-            raise BadInput(f'The send of "{import_path}" would never run. Remove its yield.')
+        for name in ("send", "update_post", "retract_post"):
+            if is_generator_function(getattr(self._theirs, name, None)):
+                raise BadInput(f'The {name} of "{import_path}" would never run. Remove its yield.')
         # With no `find`, the engine asks a person rather than risk sending twice.
         self.find: Callable[[str], Receipt | None] | None = (
             self._find if hasattr(self._theirs, "find") else None
@@ -50,9 +51,39 @@ class CustomDestination:
     def send(self, article: Article, key: str) -> Receipt:
         return _receipt(carried_out(self._theirs.send(article, key), "send"))
 
+    def has(self, function: str) -> bool:
+        return hasattr(self._theirs, function)
+
+    def text_of(self, article: Article, key: str) -> str:
+        return _text(article.title, article.html)
+
+    def read(self, place: Place) -> Live | None:
+        """With no `read_post` an edit cannot be seen, though `find` shows that a post is gone."""
+        where = Published(url=place.url)
+        if not self.has("read_post"):
+            return Live(None, where) if not self.find or self.find(place.key) else None
+        match carried_out(self._theirs.read_post(place.key), "read_post"):
+            case None:
+                return None
+            case {"title": str(title), "html": str(html)}:
+                return Live(_text(title, html), where)
+        raise PermanentError(
+            f'The read_post of "{self._name}" should return a dict with title and html, or None.'
+        )
+
+    def replace(self, place: Place, live: Live, article: Article) -> None:
+        carried_out(self._theirs.update_post(article, place.key), "update_post")
+
+    def remove(self, place: Place, live: Live) -> None:
+        carried_out(self._theirs.retract_post(place.key), "retract_post")
+
     def _find(self, key: str) -> Receipt | None:
         url = carried_out(self._theirs.find(key), "find")
         return None if url is None or url is False else _receipt(url)
+
+
+def _text(title: str, html: str) -> str:
+    return f"{title}\n\n{html}".strip()
 
 
 def _receipt(url: object) -> Receipt:

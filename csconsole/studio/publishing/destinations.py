@@ -1,25 +1,32 @@
 """Opens the destination that a site names, and publishes to it through `job.once`."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from csconsole.errors import Edited
+from csconsole.studio.publishing import revising
 from csconsole.studio.publishing.content import Layout
 from csconsole.studio.publishing.custom import CustomDestination
 from csconsole.studio.publishing.folder import Folder
 from csconsole.studio.publishing.git import Git
 from csconsole.studio.publishing.git_remote import Remote
 from csconsole.studio.publishing.settings import PublishTable
-from csconsole.studio.publishing.values import Article, Published
+from csconsole.studio.publishing.values import Article, Place, Published, Receipt, Record
 from csconsole.studio.publishing.wordpress import WordPress
 from csconsole.studio.publishing.wordpress_api import RestApi
 
 if TYPE_CHECKING:
     from csconsole import Job
 
+PUBLISH, CREATE_DRAFT = "publish", "create draft"
+
 # Each has `posts()` and `check()`. `check` changes nothing, and returns a line to show.
 # Both methods raise PermanentError for what a person must fix, and TransientError otherwise.
 Destination = Folder | Git | WordPress | CustomDestination
+# What other jobs have written to the same post, the newest first.
+Others = Callable[[], Sequence[Record]]
 
 
 def open_destination(
@@ -46,19 +53,110 @@ def open_destination(
     return CustomDestination(settings.to, settings.options, config_folder)
 
 
-def publish(job: "Job", destination: Destination, article: Article) -> Published:
+def can_update(destination: Destination) -> bool:
+    return not isinstance(destination, CustomDestination) or destination.has("update_post")
+
+
+def publish(
+    job: "Job", destination: Destination, article: Article, others: Others = tuple
+) -> Record:
     """Takes the step name "publish", and for WordPress "create draft" too."""
+    post_id = None
+    send: Callable[[str], Receipt]
+    find: Callable[[str], Receipt | None] | None
     if isinstance(destination, WordPress):
         # A request may land after its sender has died. A second draft is harmless, and so is
         # publishing one id twice, whereas a second "create as published" is a second post.
-        post_id = job.once(
-            "create draft", partial(destination.create_draft, article), find=destination.find_draft
-        )
-        receipt = job.once(
-            "publish",
-            lambda _: destination.go_live(post_id),
-            find=lambda _: destination.find_outcome(post_id),
-        )
+        wordpress, post_id = destination, _create_draft(job, destination, article)
+        send, find = lambda _: wordpress.go_live(post_id), lambda _: wordpress.find_outcome(post_id)
     else:
-        receipt = job.once("publish", partial(destination.send, article), find=destination.find)
-    return Published.model_validate(receipt)
+        send, find = partial(destination.send, article), destination.find
+
+    def recorded(key: str, receipt: Receipt | None) -> Receipt | None:
+        return receipt and revising.recorded(destination, article, key, Published(**receipt))
+
+    def place_and_records(key: str, result: Receipt | None) -> tuple[Place, list[Record]]:
+        own = Record.model_validate(result or {})
+        return Place(key=key, url=own.url, post_id=post_id), [*others(), own]
+
+    def update(key: str, result: Receipt | None) -> Receipt:
+        place, known = place_and_records(key, result)
+        return revising.correct(destination, place, article, known)
+
+    def undo(key: str, result: Receipt | None) -> None:
+        revising.take_down(destination, *place_and_records(key, result))
+
+    can_undo = not isinstance(destination, CustomDestination) or destination.has("retract_post")
+    receipt = job.once(
+        PUBLISH,
+        lambda key: recorded(key, send(key)),
+        find=(lambda key: recorded(key, find(key))) if find else None,
+        update=update if can_update(destination) else None,
+        undo=undo if can_undo else None,
+    )
+    return Record.model_validate(receipt)
+
+
+def republish(
+    job: "Job",
+    destination: Destination,
+    place: Place,
+    article: Article,
+    others: Others,
+    before: Article | None,
+    on_undone: Callable[[], None],
+) -> Record:
+    """Replace the text of another job's post, as the step "publish". Its undo restores `before`."""
+
+    def write(key: str, result: Receipt | None = None) -> Receipt:
+        own = [Record.model_validate(result)] if result else []
+        return revising.correct(destination, place, article, [*own, *others()])
+
+    def undo(key: str, result: Receipt) -> None:
+        assert before
+        revising.correct(destination, place, before, [Record.model_validate(result)])
+        on_undone()
+
+    receipt = job.once(
+        PUBLISH,
+        write,
+        find=lambda _: revising.already_correct(destination, place, article),
+        update=write,
+        undo=undo if before else None,
+    )
+    return Record.model_validate(receipt)
+
+
+def draft_id(result: Any) -> int:
+    """An earlier release stored the id alone."""
+    return int(result["id"] if isinstance(result, dict) else result)
+
+
+def _create_draft(job: "Job", wordpress: WordPress, article: Article) -> int:
+    def recorded(post_id: int | None) -> Receipt | None:
+        digest = revising.recorded(wordpress, article, "", Published())["digest"]
+        return None if post_id is None else {"id": post_id, "digest": digest}
+
+    def update(key: str, result: Any) -> Receipt | None:
+        """Or a job that was stopped before "publish" would go on to publish its old text."""
+        place = Place(key=key, post_id=draft_id(result))
+        if not ((live := wordpress.read(place)) and live.is_draft):
+            return None
+        digest = result["digest"] if isinstance(result, dict) else None
+        try:
+            revising.correct(wordpress, place, article, [Record(digest=digest)])
+        except Edited as edited:
+            overwrite = edited.overwrite
+            edited.overwrite = lambda: overwrite() and recorded(place.post_id)
+            raise
+        return recorded(place.post_id)
+
+    return draft_id(
+        job.once(
+            CREATE_DRAFT,
+            lambda key: recorded(wordpress.create_draft(article, key)),
+            find=lambda key: recorded(wordpress.find_draft(key)),
+            update=update,
+            undo=lambda key, result: None,  # A draft is not out.
+        )
+    )

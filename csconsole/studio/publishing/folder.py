@@ -1,11 +1,12 @@
 """Publishes Markdown files into a folder on this machine."""
 
 import os
+import shutil
 from pathlib import Path, PurePosixPath
 
-from csconsole.errors import PermanentError
+from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing.content import FRONT_MATTER_BYTES, Content, Layout, is_page
-from csconsole.studio.publishing.values import Article, Post, Receipt, nothing_sent_yet
+from csconsole.studio.publishing.values import Article, Live, Place, Post, Receipt, nothing_sent_yet
 from csconsole.text import count
 
 
@@ -38,22 +39,39 @@ class Folder:
             files = self._content().new_files(article, key)
             file = next(file for file in files if self._create(file.name, file.data, key))
         self._unfinished(key).unlink(missing_ok=True)
-        folder = os.open(self._path, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        _sync(self._path)
         return file.receipt
+
+    def text_of(self, article: Article, key: str) -> str:
+        return self._layout.file_text(article, key, {})
+
+    def read(self, place: Place) -> Live | None:
+        if not self._path.is_dir():  # It may only be unmounted, with the post still in it.
+            raise PermanentError(f"There is no folder {self._path}. Check publish.folder.")
+        return self._content().read(place, lambda path: (self._path / path).read_bytes())
+
+    def replace(self, place: Place, live: Live, article: Article) -> None:
+        file, unfinished = (self._path / live.name).resolve(), self._unfinished(place.key)
+        try:
+            _write_new(unfinished, self._layout.corrected(article, place.key, live))
+            shutil.copymode(file, unfinished)
+            _require_unchanged(file, live)
+            unfinished.replace(file)
+        finally:
+            unfinished.unlink(missing_ok=True)
+        _sync(file.parent)
+
+    def remove(self, place: Place, live: Live) -> None:
+        file = self._path / live.name
+        _require_unchanged(file, live)
+        file.unlink()
+        _sync(file.parent)
 
     def _create(self, name: str, data: bytes, key: str) -> bool:
         """Create the file by a hard link, which is atomic and never replaces another file."""
         unfinished = self._unfinished(key)
-        unfinished.unlink(missing_ok=True)
         try:
-            with unfinished.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+            _write_new(unfinished, data)
             os.link(unfinished, self._path / name)
         except FileExistsError:
             return False
@@ -84,6 +102,27 @@ class Folder:
         depth = len(self._layout.section)
         neighbours = self._path.parents[depth - 1].glob("*") if depth else ()
         return Content(self._layout, pages, (each.name for each in neighbours))
+
+
+def _write_new(path: Path, data: bytes) -> None:
+    path.unlink(missing_ok=True)
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _require_unchanged(file: Path, live: Live) -> None:
+    if file.read_bytes() != live.stored:
+        raise TransientError(f"{file} has just been changed.")
 
 
 def _start_of(path: Path) -> bytes:

@@ -4,6 +4,7 @@ A commit is only ever built on a tip whose history lacks the job's trailer, and 
 So of two pushes for one job, however late the first arrives, the remote can accept only one.
 """
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
@@ -13,9 +14,20 @@ from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing.content import Content, Layout
 from csconsole.studio.publishing.git_clone import Clone, open_clone
 from csconsole.studio.publishing.git_remote import Remote
-from csconsole.studio.publishing.values import Article, Post, Published, Receipt, nothing_sent_yet
+from csconsole.studio.publishing.values import (
+    Article,
+    Live,
+    Place,
+    Post,
+    Published,
+    Receipt,
+    nothing_sent_yet,
+)
 
 MOST_PUSHES = 5
+
+# What to push on this tip: a commit, or None if there is nothing to do.
+Build = Callable[[Clone, str | None], str | None]
 
 
 class Git:
@@ -47,25 +59,74 @@ class Git:
         return None
 
     def send(self, article: Article, key: str) -> Receipt:
+        receipt: Receipt | None = None
+
+        def add(clone: Clone, tip: str | None) -> str | None:
+            nonlocal receipt
+            content = self._content(clone, tip)
+            if receipt := _earlier(clone, tip, content, key):
+                return None
+            file = next(content.new_files(article, key))
+            receipt = file.receipt
+            # The title stays out of it, since hosts obey words such as "[skip ci]".
+            message = f"Add {file.name}\n\n{_trailer(key)}\n"
+            return clone.commit(tip, self._layout.folder / file.name, file.data, message)
+
+        self._push(add)
+        assert receipt
+        return receipt
+
+    def text_of(self, article: Article, key: str) -> str:
+        return self._layout.file_text(article, key, {})
+
+    def read(self, place: Place) -> Live | None:
+        with self._clone() as clone:
+            branch, tip = clone.fetch(self._branch)
+            live = self._read(clone, tip, place)
+            if not (live or (tip and clone.mentions(tip, _trailer(place.key)))):
+                raise PermanentError(
+                    f"The post was never on {branch} of {self._remote.name}. "
+                    "Put the site's publish table back as it was."
+                )
+        return live
+
+    def replace(self, place: Place, live: Live, article: Article) -> None:
+        self._change(place, live, "Update", self._layout.corrected(article, place.key, live))
+
+    def remove(self, place: Place, live: Live) -> None:
+        self._change(place, live, "Remove", None)
+
+    def _change(self, place: Place, live: Live, verb: str, data: bytes | None) -> None:
+        def change(clone: Clone, tip: str | None) -> str | None:
+            now = self._read(clone, tip, place)
+            if (now and now.stored) == data:
+                return None
+            if now != live:
+                raise TransientError(f"{live.name} has just been changed.")
+            message = f"{verb} {live.name}\n\n{_trailer(place.key)}\n"
+            return clone.commit(tip, self._layout.folder / live.name, data, message)
+
+        self._push(change)
+
+    def _read(self, clone: Clone, tip: str | None, place: Place) -> Live | None:
+        content = self._content(clone, tip)
+        return content.read(place, lambda path: clone.file(tip or "", self._layout.folder / path))
+
+    def _push(self, build: Build) -> None:
         refused_on: list[str | None] = []
         refusal = ""
         with self._clone() as clone:
             while True:
                 with nothing_sent_yet():
                     branch, tip = clone.fetch(self._branch)
-                    content = self._content(clone, tip)
-                    if receipt := _earlier(clone, tip, content, key):
-                        return receipt
+                    if (commit := build(clone, tip)) is None:
+                        return
                     # If the branch has not moved, the push was refused for more than being late.
                     if tip in refused_on or len(refused_on) == MOST_PUSHES:
                         raise TransientError(refusal)
-                    file = next(content.new_files(article, key))
-                    # The title stays out of it, since hosts obey words such as "[skip ci]".
-                    message = f"Add {file.name}\n\n{_trailer(key)}\n"
-                    commit = clone.commit(tip, self._layout.folder / file.name, file.data, message)
                 pushed = clone.push(commit, branch)
                 if pushed.returncode == 0:
-                    return file.receipt
+                    return
                 refusal = self._remote.problem(pushed)
                 if b"\t[rejected]" not in pushed.stdout and b"\t[remote rej" not in pushed.stdout:
                     raise ConnectionError(f"{refusal}\nThe commit may have arrived.")

@@ -83,14 +83,17 @@ class Clone:
             pages[path] = batch.read(size + 1)[: min(size, FRONT_MATTER_BYTES)]
         return pages
 
-    def commit(self, tip: str | None, path: PurePosixPath, data: bytes, message: str) -> str:
-        """A commit on top of `tip` that adds one file."""
-        blob = self._git("hash-object", "-w", "--stdin", stdin=data)
+    def file(self, tip: str, path: PurePosixPath) -> bytes:
+        return self._remote.output(self._path, "cat-file", "blob", f"{tip}:{path}")
+
+    def commit(self, tip: str | None, path: PurePosixPath, data: bytes | None, message: str) -> str:
+        """A commit on top of `tip` that writes one file, or with no `data` removes it."""
+        blob = self._git("hash-object", "-w", "--stdin", stdin=data or b"")
         index = self._path / f"index-{uuid4().hex}"
-        entry = f"100644,{blob},{path}"
+        entry = f"{0 if data is None else 100644} {blob}\t{path}\0".encode()
         try:
             self._git("read-tree", tip or "--empty", GIT_INDEX_FILE=str(index))
-            self._git("update-index", "--add", "--cacheinfo", entry, GIT_INDEX_FILE=str(index))
+            self._git("update-index", "-z", "--index-info", stdin=entry, GIT_INDEX_FILE=str(index))
             tree = self._git("write-tree", GIT_INDEX_FILE=str(index))
         finally:
             index.unlink(missing_ok=True)

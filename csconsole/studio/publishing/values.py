@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.slugs import slugify
 from csconsole.text import printable
 
-# A result of `job.once`: a `Published` as JSON.
-Receipt = dict[str, str | None]
+# A result of `job.once`: a `Published` or a `Record` as JSON.
+Receipt = dict[str, Any]
 
 
 def _storable(text: object) -> object:
@@ -36,6 +37,7 @@ class Article(Value):
     slug: Annotated[Text, AfterValidator(slugify)]
     body: Text
     language: Line
+    front_matter: dict[str, Any] = Field(default_factory=dict)  # the site's own fields
 
     @property
     def html(self) -> str:
@@ -58,6 +60,32 @@ class Published(Value):
 
     url: str | None = None
     veto: str | None = None
+
+
+class Record(Published):
+    """With what was published. An earlier release kept neither field."""
+
+    article: Article | None = None
+    digest: str | None = None  # of the text that the destination got
+
+
+class Place(Value):
+    """How to find a post again."""
+
+    key: str  # of the `once` that published it
+    url: str | None = None
+    post_id: int | None = None  # in WordPress
+
+
+@dataclass(frozen=True)
+class Live:
+    """A post as it is now."""
+
+    text: str | None  # None if the destination cannot tell
+    where: Published
+    is_draft: bool = False
+    name: str = ""  # of its file, below the folder
+    stored: bytes = b""  # exactly as the destination has it
 
 
 @contextmanager

@@ -5,7 +5,15 @@ import re
 from typing import Any
 
 from csconsole.errors import PermanentError
-from csconsole.studio.publishing.values import Article, Post, Published, Receipt, nothing_sent_yet
+from csconsole.studio.publishing.values import (
+    Article,
+    Live,
+    Place,
+    Post,
+    Published,
+    Receipt,
+    nothing_sent_yet,
+)
 from csconsole.studio.publishing.wordpress_api import NoSuchPost, RestApi
 from csconsole.studio.slugs import free_slugs
 
@@ -17,6 +25,7 @@ VETOES = {
     "pending": "held it for review",
     "future": "scheduled it for later",
 }
+_MARKER = re.compile(r"<!-- csconsole \w+ -->")
 _URL_AT_A_START = re.compile(r"((?:^|>)[^\S\n]*https?):", re.IGNORECASE | re.MULTILINE)
 
 
@@ -62,13 +71,7 @@ class WordPress:
     def create_draft(self, article: Article, key: str) -> int:
         with nothing_sent_yet():
             slug = next(slug for slug in free_slugs(article.slug) if not self._is_taken(slug))
-        fields = {
-            "status": "draft",
-            "slug": slug,
-            "title": _inert(html.escape(article.title, quote=False)),
-            "excerpt": _inert(html.escape(article.description, quote=False)),
-            "content": _inert(article.html) + _marker(key),
-        }
+        fields = {"status": "draft", "slug": slug, **_fields(article, _marker(key))}
         return int(self._api.write("posts", fields)["id"])
 
     def find_outcome(self, post_id: int) -> Receipt | None:
@@ -83,6 +86,34 @@ class WordPress:
                 return outcome
         post = self._api.write(f"posts/{post_id}", {"status": "publish"})
         return _receipt(post) or _veto(post_id, "kept it a draft")
+
+    def text_of(self, article: Article, key: str) -> str:
+        return _text(_fields(article, ""))
+
+    def read(self, place: Place) -> Live | None:
+        if place.post_id is None:
+            raise PermanentError("The post went to another destination than this WordPress.")
+        self._require_login()
+        try:
+            post = self._api.read(f"posts/{place.post_id}", context="edit")
+        except NoSuchPost:
+            return None
+        if post["status"] == "trash":
+            return None
+        fields = {name: post[name]["raw"] for name in ("title", "excerpt", "content")}
+        where = Published.model_validate(_receipt(post) or _veto(post["id"], "made it a draft"))
+        return Live(
+            _text(fields), where, post["status"] == "draft", stored=fields["content"].encode()
+        )
+
+    def replace(self, place: Place, live: Live, article: Article) -> None:
+        """The slug and the status are not sent, so both stay."""
+        marker = "".join(_MARKER.findall(live.stored.decode())[-1:])
+        self._api.write(f"posts/{place.post_id}", _fields(article, marker))
+
+    def remove(self, place: Place, live: Live) -> None:
+        """A draft is kept for good, whereas the trash is emptied."""
+        self._api.write(f"posts/{place.post_id}", {"status": "draft"})
 
     def _outcome(self, post_id: int) -> Receipt | None:
         try:
@@ -107,6 +138,19 @@ class WordPress:
 
 def _marker(key: str) -> str:
     return f"<!-- csconsole {key} -->"
+
+
+def _fields(article: Article, marker: str) -> dict[str, str]:
+    return {
+        "title": _inert(html.escape(article.title, quote=False)),
+        "excerpt": _inert(html.escape(article.description, quote=False)),
+        "content": _inert(article.html) + marker,
+    }
+
+
+def _text(fields: dict[str, str]) -> str:
+    """WordPress spells entities in its own way, depending on the user's role."""
+    return html.unescape(_MARKER.sub("", "\n\n".join(fields.values()))).strip()
 
 
 def _inert(markup: str) -> str:

@@ -6,26 +6,26 @@ from math import exp, log
 from statistics import fmean
 
 from csconsole.studio.search.subjects import Subject, subject
-from csconsole.studio.search.values import SETTLING_DAYS, Piece, QueryRow
+from csconsole.studio.search.values import NOISE_CLICKS, SETTLING_DAYS, Piece, QueryRow
 
-# A few clicks either way are chance.
-NOISE_CLICKS = 5
 STRONGEST_LEAN = 4.0
 
+# What a page is measured by: its subject, and for a refresh its query too.
+Topics = tuple[str, ...]
 
-def clicks_on(subjects: Iterable[str], rows: Iterable[QueryRow], days: int) -> dict[str, float]:
-    """For each subject, the clicks per SETTLING_DAYS of the queries that hold all its words."""
-    clicks = dict.fromkeys(subjects, 0.0)
+
+def clicks_on(pages: Iterable[Topics], rows: Iterable[QueryRow], days: int) -> dict[Topics, float]:
+    """For each page, the clicks per SETTLING_DAYS of the queries with all the words of a topic."""
+    clicks = dict.fromkeys(pages, 0.0)
     by_word = defaultdict(list)
-    for text in clicks:
-        words = subject(text)
-        by_word[max(words, key=len, default="")].append((words, text))
+    for page in clicks:
+        for words in map(subject, page):
+            by_word[max(words, key=len, default="")].append((words, page))
     for row in rows:
         asked = subject(row.query) if row.clicks else frozenset()
-        for word in asked:
-            for words, text in by_word.get(word, ()):
-                if words <= asked:
-                    clicks[text] += row.clicks * SETTLING_DAYS / days
+        near = (each for word in asked for each in by_word.get(word, ()))
+        for page in {page for words, page in near if words <= asked}:
+            clicks[page] += row.clicks * SETTLING_DAYS / days
     return clicks
 
 

@@ -40,10 +40,9 @@ def targets(
     titles: Iterable[str] = (),
     pieces: Sequence[Piece] = (),
 ) -> list[Target]:
-    """The best first. Subjects in the works, or published too lately to judge, are left out."""
-    young = now - SETTLING_DAYS * DAY
-    settled = [p for p in pieces if p.published_at is not None and p.published_at <= young]
-    busy = Titles(names(p for p in pieces if p.published_at is None or p.published_at > young))
+    """The best first. Subjects in the works, or changed too lately to judge, are left out."""
+    settled = [piece for piece in pieces if has_settled(piece, now)]
+    busy = Titles(names(piece for piece in pieces if not has_settled(piece, now)))
     pages = Titles([*titles, *names(settled)])
     title_of = {piece.subject: piece.title for piece in settled if piece.title}
     groups = _groups(rows, brand)
@@ -57,6 +56,21 @@ def targets(
             if target := _target(group, page and title_of.get(page, page), weights.factor(words)):
                 found.append(target)
     return sorted(found, key=lambda target: (-target.gain, target.query))
+
+
+def has_settled(piece: Piece, now: float) -> bool:
+    is_old = piece.published_at is not None and piece.published_at <= now - SETTLING_DAYS * DAY
+    return is_old and not any(refresh.is_open(now) for refresh in piece.refreshes)
+
+
+def queries_near(
+    rows: Iterable[QueryRow], topics: Iterable[str], brand: Iterable[str]
+) -> list[str]:
+    """The queries that hold all the words of one of these topics, the most seen first."""
+    wanted, is_brand = [subject(topic) for topic in topics], _brand_test(brand)
+    near = [row for row in rows if any(words <= subject(row.query) for words in wanted)]
+    near.sort(key=attrgetter("impressions"), reverse=True)
+    return [row.query for row in near if not (_is_junk(row.query) or is_brand(row.query))]
 
 
 def names(pieces: Iterable[Piece]) -> list[str]:

@@ -3,20 +3,30 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from operator import attrgetter
 from pathlib import Path
 
-from csconsole.store import search
+from csconsole.store import events, search
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.studio.search import ranking
 from csconsole.studio.search.brand import without_brand
 from csconsole.studio.search.exports import read_export
-from csconsole.studio.search.learning import clicks_on, clicks_while_live
+from csconsole.studio.search.learning import Topics, clicks_on, clicks_while_live
 from csconsole.studio.search.subjects import Titles, subject
-from csconsole.studio.search.values import SETTLING_DAYS, Export, Imported, Piece, QueryRow, Target
+from csconsole.studio.search.values import (
+    SETTLING_DAYS,
+    Export,
+    Imported,
+    Piece,
+    QueryRow,
+    Refresh,
+    Target,
+)
+from csconsole.text import excerpt
 
 # A lone CSV does not give its period. Search Console's default is three months.
 UNDATED_DAYS = 90
@@ -108,6 +118,38 @@ class SiteSearch:
         live = now if published else None
         self._store.write(search.save_piece, self._site, topic, now, published_at=live, **facts)
 
+    def to_refresh(self, most: int) -> list[tuple[Piece, Target]]:
+        """The best target of each of the best pieces. Data from before a piece says nothing."""
+        newest, now = self._store.read(search.snapshots, self._site)[:1], self._clock()
+        by_name = {
+            name: piece
+            for piece in self.pieces()
+            if newest and ranking.has_settled(piece, now)
+            if str(_day(piece.published_at or now)) <= newest[0]["last_day"]
+            for name in ranking.names([piece])
+        }
+        chosen: dict[str, tuple[Piece, Target]] = {}
+        for target in self.targets() if by_name else ():
+            if target.action != "write" and (piece := by_name.get(target.page or "")):
+                chosen.setdefault(piece.subject, (piece, target))
+        return list(chosen.values())[:most]
+
+    def queries_near(self, topics: Iterable[str]) -> list[str]:
+        newest = self._store.read(search.snapshots, self._site)[:1]
+        return ranking.queries_near(self._rows(newest[0]) if newest else [], topics, self._brand)
+
+    def actions_on(self, topic: str) -> list[Row]:
+        return self._store.read(search.actions_on, self._site, topic)
+
+    def claim_refresh(self, topic: str, action: str, query: str, job_id: int) -> None:
+        """Safe to repeat."""
+        facts = {"subject": topic, "action": action, "query": query, "claimed_at": self._clock()}
+        self._store.write(search.add_refresh, self._site, job_id, facts)
+
+    def record_refresh(self, job_id: int) -> None:
+        """Note that it is live. Safe to repeat."""
+        self._store.write(search.note_refresh_live, self._site, job_id, self._clock())
+
     def _add(self, export: Export) -> Imported:
         if not export.rows:
             return Imported(0, new=True)
@@ -127,36 +169,92 @@ class SiteSearch:
         return Imported(len(rows), new)
 
     def _measure(self) -> None:
-        """Before is the last period that ended before a piece went live; after is the newest."""
-        snapshots = self._store.read(search.snapshots, self._site)
-        live = [(piece, _day(piece.published_at)) for piece in self.pieces() if piece.published_at]
+        pieces = self.pieces()
+        live = [piece for piece in pieces if piece.published_at]
+        # A refresh is measured once, so that nothing that happens later is put down to it.
+        waiting = [
+            refresh
+            for piece in live
+            for refresh in piece.refreshes
+            if refresh.published_at and refresh.clicks_after is None
+        ]
         if not live:
             return
-        unmeasured = defaultdict(list)
-        for piece, day in live:
-            earlier = [each for each in snapshots if each["last_day"] <= str(day)]
-            if earlier and piece.clicks_before is None:
-                unmeasured[earlier[0]].append(piece.subject)
-        baselines: dict[str, float] = {}
-        for snapshot, subjects in unmeasured.items():
-            baselines |= clicks_on(subjects, self._rows(snapshot), snapshot["days"])
-        newest, days = snapshots[0], snapshots[0]["days"]
-        latest = clicks_on([piece.subject for piece, _ in live], self._rows(newest), days)
-        results = []
-        for piece, day in live:
-            before, after = baselines.get(piece.subject, piece.clicks_before), piece.clicks_after
+        clicks = self._before_and_after([*live, *waiting])
+        results = [(*clicks[at], piece.tripped, piece.subject) for at, piece in enumerate(live)]
+        measured = [
+            replace(refresh, clicks_before=before, clicks_after=after)
+            for refresh, (before, after) in zip(waiting, clicks[len(live) :], strict=True)
+        ]
+        urls, now = {piece.subject: piece.url for piece in live}, self._clock()
+
+        def save(sql: Sql) -> None:
+            search.save_results(sql, self._site, results)
+            for each in measured:
+                is_new = search.save_refresh_result(
+                    sql, self._site, each.job_id, each.clicks_before, each.clicks_after
+                )
+                if is_new and each.has_lost:
+                    said = _loss(each, urls[each.subject])
+                    events.add(sql, now, "lost_clicks", said, site=self._site)
+
+        self._store.write(save)
+
+    def _before_and_after(
+        self, live: Sequence[Piece | Refresh]
+    ) -> list[tuple[float | None, float | None]]:
+        """Before is the last period that ended before a text went live; after is the newest."""
+        snapshots = self._store.read(search.snapshots, self._site)
+        days_of = [_day(each.published_at or 0) for each in live]
+        baseline_of, unmeasured = {}, defaultdict(list)
+        for at, (each, day) in enumerate(zip(live, days_of, strict=True)):
+            earlier = [
+                n for n, snapshot in enumerate(snapshots) if snapshot["last_day"] <= str(day)
+            ]
+            if earlier and each.clicks_before is None:
+                baseline_of[at] = earlier[0]
+                unmeasured[earlier[0]].append(_topics(each))
+        unmeasured[0] += map(_topics, live)
+        clicks = {
+            n: clicks_on(pages, self._rows(snapshots[n]), snapshots[n]["days"])
+            for n, pages in unmeasured.items()
+        }
+        newest, results = snapshots[0], []
+        for at, (each, day) in enumerate(zip(live, days_of, strict=True)):
+            before, after = each.clicks_before, each.clicks_after
+            if at in baseline_of:
+                before = clicks[baseline_of[at]][_topics(each)]
             days_live = (date.fromisoformat(newest["last_day"]) - day).days
             if days_live >= SETTLING_DAYS:
-                after = clicks_while_live(latest[piece.subject], before or 0, days, days_live)
-            results.append((before, after, piece.tripped, piece.subject))
-        self._store.write(search.save_results, self._site, results)
+                latest = clicks[0][_topics(each)]
+                after = clicks_while_live(latest, before or 0, newest["days"], days_live)
+            results.append((before, after))
+        return results
 
     def _rows(self, snapshot: Row) -> list[QueryRow]:
         return self._store.read(search.rows, snapshot["id"], QueryRow._make)
 
 
 def _pieces(sql: Sql, site: str) -> list[Piece]:
-    return [Piece(**dict(row)) for row in search.pieces(sql, site)]
+    refreshes = defaultdict(list)
+    for row in search.refreshes(sql, site):
+        refreshes[row["subject"]].append(Refresh(**dict(row)))
+    return [
+        Piece(**dict(row), refreshes=tuple(refreshes[row["subject"]]))
+        for row in search.pieces(sql, site)
+    ]
+
+
+def _topics(work: Piece | Refresh) -> Topics:
+    return (work.subject, work.query) if isinstance(work, Refresh) else (work.subject,)
+
+
+def _loss(refresh: Refresh, url: str | None) -> str:
+    page = url or f'"{excerpt(refresh.subject, 80)}"'
+    return (
+        f"The refresh of {page} lost clicks: {refresh.clicks_before:,.0f} before, "
+        f"{refresh.clicks_after:,.0f} after. `csconsole retract {refresh.job_id}` undoes it."
+    )
 
 
 def _day(moment: float) -> date:

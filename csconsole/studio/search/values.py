@@ -9,6 +9,8 @@ from csconsole.text import state_of
 DAY = 86_400
 # A page needs about this long to find its place, and clicks are compared per this many days.
 SETTLING_DAYS = 28
+# A few clicks either way are chance, and so is this share of many.
+NOISE_CLICKS, NOISE_SHARE = 5, 0.1
 
 Action = Literal["write", "improve", "retitle"]
 
@@ -49,6 +51,39 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Refresh:
+    subject: str  # the piece's
+    action: str
+    query: str
+    job_id: int
+    claimed_at: float
+    published_at: float | None = None
+    clicks_before: float | None = None  # per SETTLING_DAYS, like clicks_after
+    clicks_after: float | None = None
+    status: str | None = None  # its job's
+    reason: str | None = None
+    retracted: bool = False
+
+    @property
+    def state(self) -> str:
+        return "lost clicks" if self.has_lost and not self.retracted else _state(self)
+
+    @property
+    def has_lost(self) -> bool:
+        before, after = self.clicks_before, self.clicks_after
+        if before is None or after is None:
+            return False
+        return before - after > max(NOISE_CLICKS, NOISE_SHARE * before)
+
+    def is_open(self, now: float) -> bool:
+        """Whether it is too early to refresh the piece again."""
+        if self.published_at is not None:
+            return self.clicks_after is None
+        is_recent = self.claimed_at > now - SETTLING_DAYS * DAY
+        return is_recent or self.status in ("queued", "running", "quarantined")
+
+
+@dataclass(frozen=True)
 class Piece:
     subject: str
     claimed_at: float
@@ -61,17 +96,25 @@ class Piece:
     tripped: bool = False  # from a stretch that ended in a trip
     status: str | None = None  # its job's
     reason: str | None = None
+    retracted: bool = False  # and so it has no `published_at`
+    refreshes: tuple[Refresh, ...] = ()  # oldest first
 
     @property
     def state(self) -> str:
-        if self.published_at is not None:
-            return "published"
-        if self.reason == "review":
-            return "waits for review"
-        if self.status in (None, "done"):
-            return "not published"
-        return state_of(str(self.status), self.reason)
+        return _state(self)
 
     @property
     def gain(self) -> float | None:
         return None if self.clicks_after is None else self.clicks_after - (self.clicks_before or 0)
+
+
+def _state(work: Piece | Refresh) -> str:
+    if work.retracted:
+        return "retracted"
+    if work.published_at is not None:
+        return "published"
+    if work.reason == "review":
+        return "waits for review"
+    if work.status in (None, "done"):
+        return "not published"
+    return state_of(str(work.status), work.reason)

@@ -28,8 +28,12 @@ def test_the_example_in_the_docs_works(tmp_path):
     first = rehearse(publishing(outbox, article(body="*Flour* <b>"))).result
     (page,) = (tmp_path / "out").iterdir()
     assert page.read_text() == "<p><em>Flour</em> &lt;b&gt;</p>\n"
-    assert first == {"url": page.as_uri(), "veto": None} == outbox.find(page.stem)
+    assert outbox.find(page.stem) == {"url": first["url"], "veto": None}
+    assert first["url"] == page.as_uri()
     assert (outbox.find(KEY), outbox.posts()) == (None, [])
+    job = rehearse(publishing(outbox, article(body="Rye."))).retry("publish")
+    assert page.read_text() == "<p>Rye.</p>\n"
+    assert (job.retract().left, page.exists()) == ({}, False)
 
 
 def test_a_file_of_functions_will_do_and_no_find_is_passed_on_as_none(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from csconsole.store import pauses
 from csconsole.store.database import Store
 from csconsole.studio.search import SiteSearch
-from tests.benchmarks.search_world import clicks_won
+from tests.benchmarks.search_world import simulate
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
 HEADER = "Top queries,Clicks,Impressions,CTR,Position\n"
@@ -86,6 +86,13 @@ def test_a_subject_is_claimed_once(site):
 
 def test_learning_wins_more_clicks_in_a_simulated_world(tmp_path):
     without, learned = (
-        sum(clicks_won(tmp_path, seed, learning) for seed in range(3)) for learning in (False, True)
+        sum(simulate(tmp_path, seed, learning).clicks for seed in range(3))
+        for learning in (False, True)
     )
     assert learned > 1.1 * without
+
+
+def test_the_refreshes_that_are_named_in_a_simulated_world_did_worse(tmp_path):
+    refreshes = simulate(tmp_path, 0, learning=True, refreshing=True).refreshes
+    named, others = ([e for e, lost in refreshes if lost == wanted] for wanted in (True, False))
+    assert sum(named) / len(named) < 1 < sum(others) / len(others)
