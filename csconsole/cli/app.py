@@ -134,6 +134,12 @@ add(setting_up.init, "init ~/newsroom", "init ~/rehearsal --demo")
 add(setting_up.check, "check", "check --send-test")
 add(setting_up.systemd, "systemd | sudo tee /etc/systemd/system/csconsole.service")
 add(actions.backup, "backup ~/backups/csconsole.sqlite3")
+add(
+    setting_up.move,
+    "move 'postgresql://me:${DB_PASSWORD}@db.example/desk'",
+    "move db/back.sqlite3",
+    "move --abort",
+)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""`init`, `check` and `systemd`: from an empty folder to a service."""
+"""`init`, `check`, `systemd` and `move`: from an empty folder to a service."""
 
 import pwd
 import shlex
@@ -13,7 +13,7 @@ import typer
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import say, write, write_json, write_wrapped
-from csconsole.errors import READ_ONLY, Refused
+from csconsole.errors import READ_ONLY, BadInput, Refused
 from csconsole.text import count, redact
 
 if TYPE_CHECKING:
@@ -118,6 +118,28 @@ def systemd(
             say(f"The service needs {path}, and /root is closed to it. Move that first.")
     if config.needs_api_key and not key_in_dotenv(config):
         say(f"A service does not get your shell's variables. Put {API_KEY_VARIABLE} in .env.")
+
+
+def move(
+    context: typer.Context,
+    url: Annotated[
+        str | None,
+        typer.Argument(metavar="[URL]", help="A postgresql:// URL, or a new file's path."),
+    ] = None,
+    abort: Annotated[
+        bool, typer.Option("--abort", help="Give up a move that was cut short.")
+    ] = False,
+) -> None:
+    """Move a stopped workspace to PostgreSQL, or back to a file.
+
+    It copies everything, verifies the copy, and changes engine.database in the config.
+    """
+    from csconsole.workspace.setup import moving
+
+    if bool(url) == abort:
+        raise BadInput("Give either a URL or --abort. `csconsole move --help` has examples.")
+    resources = open_workspace(context, strict=True).resources
+    say(moving.move(resources, url, say) if url else moving.abort(resources))
 
 
 def _check_sites(config: "Config") -> "Iterator[Said]":
