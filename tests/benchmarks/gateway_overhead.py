@@ -58,7 +58,7 @@ def serve(pipe):
         pipe.recv()
 
 
-def main(calls=150):
+def main(calls=75):
     clear_environment()
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.Process(target=serve, args=[theirs], daemon=True).start()

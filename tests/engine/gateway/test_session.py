@@ -8,7 +8,7 @@ import pytest
 from csconsole import Job, pipeline
 from csconsole.demo.simulator import Answer, Fault, wire
 from csconsole.testing import crash_test, rehearse, tool_call
-from tests.support.billing import bill
+from tests.support.billing import bill, rows
 from tests.support.waiting import wait_for
 from tests.support.workspaces import KEY
 
@@ -167,10 +167,29 @@ def test_a_spent_cap_uses_an_attempt_only_if_the_step_had_bought(sandbox, simula
     assert sandbox.wait_until(first, "queued", "cap").attempts == 1
     second = sandbox.enqueue("work", key="second")
     assert sandbox.wait_until(second, "queued", "cap").attempts == 0
-    assert sandbox.cli("cancel", second).returncode == 0
+    sandbox.workspace.actions.cancel([sandbox.job(second)])
     sandbox.configure(budget={"day_usd": 0.004})
     assert "day_usd" in sandbox.wait_until(first, "failed", "budget").detail
     assert bill(simulator.ledger) <= 4_000_000
+
+
+def test_a_bad_key_pauses_the_work_whatever_the_step_made_of_it(sandbox, simulator, write):
+    write(SWALLOWING)
+    simulator.api_key = "another"
+    job_id = sandbox.enqueue("work")
+    sandbox.start()
+    wait_for(lambda: sandbox.status().pauses, "a pause")
+    assert sandbox.wait_until(job_id, "queued").attempts == 0
+
+
+def test_a_cancel_ends_a_call_that_waits(sandbox, simulator, write):
+    write("work = as_step(say)")
+    simulator.outage = Fault(529)
+    job_id = sandbox.enqueue("work")
+    sandbox.start()
+    wait_for(lambda: sandbox.events("gateway"), "a wait")
+    sandbox.workspace.actions.cancel([sandbox.job(job_id)])
+    wait_for(lambda: rows(sandbox, "SELECT 1 FROM jobs WHERE owner IS NULL"), "the run's end")
 
 
 def test_a_pause_refuses_no_call_of_a_step_that_has_begun(sandbox, simulator, write):

@@ -108,6 +108,8 @@ class _Agent:
     def _run_sdk(self, conversation: Conversation) -> ResultMessage:
         step, task, config = self._step, self._task, self._step.run.config.latest
         step.journal.admit()
+        if not conversation.session_id:  # A redone step must not find the files of the last try.
+            shutil.rmtree(self._folder, ignore_errors=True)
         launch = Launch(self._folder, task.options)
         run = SdkRun(step, conversation, launch)
         gateways = StepGateways(step, repeats_calls=False)

@@ -146,6 +146,17 @@ def test_an_agent_that_never_answers_is_rejected_at_its_limit(sandbox, agent):
     assert "limit of 2 turns" in job.detail
 
 
+def test_a_failed_step_leaves_its_files_and_a_retry_begins_without_them(sandbox, agent):
+    code = 'OPTIONS = ClaudeAgentOptions(allowed_tools=["Bash"])'
+    asked = agent(code, call("Bash", command="ls; touch crumbs"))
+    job = sandbox.finish("work", {"max_turns": 2}).job
+    assert len(list(sandbox.folder.glob("db/agents/*/work/crumbs"))) == 1
+    sandbox.workspace.actions.retry([job])
+    sandbox.drain()
+    assert len(asked) == 4
+    assert "crumbs" not in asked[3].tool_results[0]
+
+
 def test_a_schema_gives_data(sandbox, agent):
     code = """
         schema = {"type": "object", "properties": {"grams": {"type": "integer"}}}
