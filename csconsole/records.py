@@ -25,6 +25,8 @@ PDF, TEXT = "application/pdf", "text/plain"
 CRASHED = "crashed"
 # The reason of a job that waits for the time that it was enqueued for.
 NOT_BEFORE = "not_before"
+# Work that was admitted longer ago than this asks again before it begins.
+STALE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)

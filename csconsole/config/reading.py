@@ -82,8 +82,8 @@ def _check_cluster(config: Config) -> None:
     if config.cluster and not config.database_url:
         problem = "several machines need PostgreSQL. Take this table out, and run `csconsole move`."
         raise config_error(config.path, ("cluster",), problem)
-    if config.cluster and bool(config.cluster.tls_cert) != bool(config.cluster.tls_key):
-        raise config_error(config.path, ("cluster",), "tls_cert and tls_key go together.")
+    if config.cluster and bool(config.cluster.tls_cert_file) != bool(config.cluster.tls_key_file):
+        raise config_error(config.path, ("cluster",), "tls_cert_file and tls_key_file go together.")
 
 
 def environment_without_dotenv() -> dict[str, str]:

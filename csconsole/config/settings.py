@@ -236,9 +236,9 @@ class ClusterTable(Table):
     temporal: Annotated[str, AfterValidator(partial(_address, example="10.0.0.5:7233"))]
     namespace: Name = "default"
     api_key: Annotated[str, AfterValidator(_key)] | None = Field(None, repr=False)
-    tls_ca: Name | None = None
-    tls_cert: Name | None = None
-    tls_key: Name | None = None
+    tls_ca_file: Name | None = None
+    tls_cert_file: Name | None = None
+    tls_key_file: Name | None = None
 
 
 class ScheduleTable(Table):

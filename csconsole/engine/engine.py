@@ -59,6 +59,9 @@ class Engine:
         joining = None
         if config.latest.cluster:
             require_extra("cluster", "temporalio", "[cluster]")
+            from csconsole.engine.cluster.temporal import tls_of
+
+            tls_of(config.latest)  # A missing file stops the start.
             names = [*pipelines.names, BUILT_IN_PREFIX]
             joining = cluster.Joining(self._shown_pid, list(queues or [DEFAULT_QUEUE]), names)
         else:

@@ -27,6 +27,7 @@ from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, Must
 from csconsole.llm.messages import Reply, Request
 from csconsole.records import (
     HANDED_BACK,
+    STALE_SECONDS,
     TEXT,
     Event,
     File,
@@ -76,11 +77,16 @@ class StoreJournal:
         return self._store.peek(queue.with_key_of, job)
 
     def admit(self) -> None:
+        asked_at = time.monotonic()
         with _ending_the_run_if_refused():
             self._store.peek(self._admit)
+        self._confirm_lease(asked_at)
 
     def save(self, entry: Entry) -> Step:
+        asked_at = time.monotonic()
         step = self._write(self._save, entry, self._measure(entry))
+        if entry.begins_work:
+            self._confirm_lease(asked_at)
         self.progress(step.path)
         if step.state == "acting" and entry.begins_work:
             self._runtime.acts.began(self.job.id, step.path)
@@ -186,6 +192,12 @@ class StoreJournal:
         if self._runtime.stopping.is_set():
             raise NotAdmitted
         leases.admit(sql, self.job.lease, ignore_pauses=self._runtime.direct)
+
+    def _confirm_lease(self, asked_at: float) -> None:
+        """An admission may be old when it is read, if this process was frozen meanwhile."""
+        is_late = time.monotonic() - asked_at > STALE_SECONDS
+        if is_late and not self._store.peek(leases.is_held, self.job.lease):
+            raise EndRun(None)
 
     def _measure(self, entry: Entry) -> Measurement | None:
         """Of the entry's model output, if it has one that is to be watched."""

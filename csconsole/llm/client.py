@@ -20,7 +20,7 @@ from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.llm.providers.provider import Provider
 from csconsole.llm.rate_limiter import RateLimiter
 from csconsole.llm.siblings import SiblingCalls, WaitingRoom
-from csconsole.records import ROOM, LeasedJob, NotAdmitted
+from csconsole.records import ROOM, STALE_SECONDS, LeasedJob, NotAdmitted
 from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
@@ -34,6 +34,10 @@ UNCOUNTED_FILES = "That is the model's whole input limit, as its provider cannot
 
 
 Reserve = Callable[[Sql, "Call", Price, WorstCase], int | Refusal]
+
+
+class _WrittenOff(Exception):
+    pass
 
 
 class Gathering(Protocol):
@@ -235,13 +239,29 @@ class MeteredClient:
         self._fit_under_caps(call, provider, price, gathering.prepare(call))
         raise InBatch
 
-    def _buy(self, call: Call) -> Reply:
-        """Reserve the worst case, send the request, then store the reply and settle together."""
+    def _buy(self, call: Call) -> Reply | None:
+        """Reserve the worst case, send the request, then store the reply and settle together.
+
+        None if this process was taken for dead in between, and so nothing was sent.
+        """
         persist, provider = self._store.persist, self._provider_for(call.config, call.request.model)
         price = price_for(call.config, call.request.model)
+        began_at: float | None = time.monotonic()
         reserved, request, worst = self._fit_under_caps(call, provider, price, self.reserve)
+
+        def on_progress() -> None:
+            nonlocal began_at
+            is_late = began_at is not None and time.monotonic() - began_at > STALE_SECONDS
+            began_at = None
+            if is_late and self._store.peek(ledger.state_of, reserved) != "reserved":
+                raise _WrittenOff("It was never sent.")
+            call.on_progress()
+
         try:
-            reply = replace(provider.send(request, call.on_progress), model=request.model)
+            reply = replace(provider.send(request, on_progress), model=request.model)
+        except _WrittenOff as unsent:
+            persist(settlements.book_failure, reserved, CallFailed(str(unsent)), price)
+            return None
         except BaseException as error:
             persist(settlements.book_failure, reserved, error, price)
             raise

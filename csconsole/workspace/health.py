@@ -128,8 +128,8 @@ class Health:
             live_state = _live_state(holder, process, unstored)
             return Status(
                 engine=live_state.engine,
-                pid=holder and holder.shown_pid,
-                host=holder and holder.host,
+                pid=live_state.pid,
+                host=holder.host if holder else None,
                 simulated=config.provider.simulated,
                 counts=listing.counts(sql),
                 spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,

@@ -15,7 +15,7 @@ from temporalio.exceptions import ApplicationError
 from csconsole.engine.cluster import deaths, notices, workflows
 from csconsole.engine.cluster.delivered_runs import DeliveredRuns
 from csconsole.engine.cluster.delivery import Assignment, Delivery
-from csconsole.engine.cluster.temporal import Temporal, tls_of, words_of
+from csconsole.engine.cluster.temporal import Temporal, words_of
 from csconsole.engine.cluster.workflows import Task
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.shared_services import SharedServices
@@ -34,7 +34,6 @@ NewSharedServices = Callable[[Callable[[], None], Callable[[], bool]], SharedSer
 
 class Member:
     def __init__(self, runtime: Runtime, new_shared_services: NewSharedServices) -> None:
-        tls_of(runtime.config.latest)  # A missing file stops the start.
         self.runs = DeliveredRuns(runtime)
         self.shared: SharedServices | None = None  # while this machine has them
         self._runtime, self._new_shared_services = runtime, new_shared_services
@@ -123,11 +122,10 @@ class Member:
             temporal.own_worker(runtime.process_id, [self._run_job, self._be_present]),
             temporal.shared_worker(self._run_services),
         ):
-            self._is_serving = True
             while not self._is_leaving:
                 try:
                     await temporal.keep_services()
-                    self._trouble = self._trouble_since = None
+                    self._is_serving, self._trouble, self._trouble_since = True, None, None
                 except Exception as error:
                     self._note_trouble(error)
                 await self._pause(KEEP_SECONDS)

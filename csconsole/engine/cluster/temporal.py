@@ -132,18 +132,19 @@ def tls_of(config: Config) -> TLSConfig | bool | None:
     assert config.cluster
     settings = config.cluster
 
-    def read(file: str | None) -> bytes | None:
+    def read(key: str) -> bytes | None:
+        file = getattr(settings, key)
         try:
             return (config.folder / expand_home(file)).read_bytes() if file else None
         except OSError as error:
-            raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
+            raise BadInput(f"Cannot read cluster.{key}: {error.strerror}.") from None
 
-    if not (settings.tls_ca or settings.tls_cert):
+    if not (settings.tls_ca_file or settings.tls_cert_file):
         return None
     return TLSConfig(
-        server_root_ca_cert=read(settings.tls_ca),
-        client_cert=read(settings.tls_cert),
-        client_private_key=read(settings.tls_key),
+        server_root_ca_cert=read("tls_ca_file"),
+        client_cert=read("tls_cert_file"),
+        client_private_key=read("tls_key_file"),
     )
 
 

@@ -12,7 +12,10 @@ class Provider(Protocol):
     """Safe to share between threads. It never retries, so that every attempt is counted."""
 
     def send(self, request: Request, /, on_progress: Callable[[], None] = ...) -> Reply:
-        """The model's whole reply. Raises CallFailed, or what `on_progress` raises."""
+        """The model's whole reply. Raises CallFailed, or what `on_progress` raises.
+
+        That is called just before the request leaves, and then as pieces arrive.
+        """
 
     def count_tokens(self, request: Request) -> int | None:
         """The request's input tokens, which is free. None when this server does not count them.

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -83,10 +83,9 @@ class Transport:
     ) -> Reply:
         """`caught_up` makes it a relay, which is read as it comes. It is called before a wait."""
         send = self._relay if caught_up else self._request
-        with (
-            self._clients.lend() as client,
-            closing(send(client, path, model, body, headers)) as response,
-        ):
+        with self._clients.lend() as client, ExitStack() as stack:
+            on_progress()
+            response = stack.enter_context(closing(send(client, path, model, body, headers)))
             request_id = request_id_in(response.headers)
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):

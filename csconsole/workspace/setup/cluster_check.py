@@ -31,8 +31,8 @@ def check_cluster(workspace: Workspace) -> Iterator["Said"]:
         yield "failed", f"Temporal at {address} cannot be used: {trouble}"
     else:
         yield "ok", f'Temporal at {address} has the namespace "{namespace}".'
-    if not (config.cluster.api_key or config.cluster.tls_ca or _is_private(address)):
-        yield "warning", "The way to Temporal is not encrypted. Set cluster.tls_ca."
+    if not (config.cluster.api_key or config.cluster.tls_ca_file or _is_private(address)):
+        yield "warning", "The way to Temporal is not encrypted. Set cluster.tls_ca_file."
     if not config.engine.timezone:
         yield "warning", "Set engine.timezone, or each machine reads schedules and days in its own."
     yield from _machines(workspace, config, queues)

@@ -67,6 +67,22 @@ def test_limits_and_pauses_hold_across_machines(cluster):
     assert operator.job(waiting).status == "queued"
 
 
+def test_rejections_on_different_machines_add_up_to_a_trip(cluster):
+    rejected = """
+        @pipeline
+        def rejected(job):
+            job.step("meet", lambda: (note(f"on {ME}"), gate("door")))
+            job.ask("write", role="writer", prompt="Write.", checks=[lambda text: "No."])
+    """
+    cluster.write(rejected, engine={"workers": 1}, kill_switch={"rejections": 2})
+    operator = cluster.operator
+    cluster.start("a", "b")
+    operator.enqueue("rejected"), operator.enqueue("rejected")
+    operator.wait_at("door", times=2)
+    operator.open("door")
+    assert [pause.cause for pause in wait_for(lambda: operator.status().pauses)] == ["rejections"]
+
+
 def test_sites_take_turns_and_priorities_hold(cluster):
     cluster.write(CODE, engine={"workers": 1})
     operator = cluster.operator

@@ -35,7 +35,9 @@ class Server:
         self.start()
 
     def start(self):
-        command = [program(), "server", "start-dev", "--ip", self.host, "--port", str(self.port)]
+        # Its parts reach each other on loopback. Another host is only for a network of our own.
+        listens_on = self.host if self.host == "127.0.0.1" else "0.0.0.0"
+        command = [program(), "server", "start-dev", "--ip", listens_on, "--port", str(self.port)]
         command += ["--db-filename", self.folder / "state.db", "--log-level", "never"]
         command += ["--ui-port", str(self.ui_port)] if self.ui_port else ["--headless"]
         command += ["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"]

@@ -1,0 +1,105 @@
+"""The [cluster] table, and what `check` says of it."""
+
+import asyncio
+import ssl
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from csconsole.config import load_config
+from csconsole.errors import BadInput
+from csconsole.workspace.setup.cluster_check import check_cluster
+from tests.support.waiting import needs
+
+URL = "postgresql://me@127.0.0.1:1/desk"
+
+
+def said(sandbox):
+    return {message: level for level, message in check_cluster(sandbox.workspace)}
+
+
+@pytest.mark.parametrize(
+    ("database", "table", "problem"),
+    [
+        ("db/a.sqlite3", {"temporal": "127.0.0.1:7233"}, "several machines need PostgreSQL"),
+        (URL, {"temporal": "http://127.0.0.1"}, "a host and a port"),
+        (URL, {"temporal": "127.0.0.1:7233", "tls_cert_file": "a.pem"}, "go together"),
+    ],
+)
+def test_a_wrong_table_is_refused_with_its_line(sandbox, database, table, problem):
+    sandbox.write(engine={"database": database}, cluster=table)
+    with pytest.raises(BadInput, match=problem) as raised:
+        load_config(sandbox.config_path)
+    assert "config.toml, line" in str(raised.value)
+
+
+def test_a_queue_needs_a_cluster(sandbox):
+    sandbox.write("@pipeline\ndef heavy(job): pass", pipelines={"heavy": {"queue": "gpu"}})
+    assert said(sandbox) == {"A pipeline's queue has no effect without [cluster].": "warning"}
+    ended = sandbox.cli("--daemon", "--queue", "gpu")
+    assert (ended.returncode, "has no [cluster]" in ended.stderr) == (2, True)
+    assert sandbox.finish("heavy").job.status == "done"
+
+
+def test_check_names_a_missing_namespace_and_what_only_one_machine_has(cluster):
+    studio = {"topics": ["rye"], "sources": ["notes", "http://127.0.0.1:1/a"]}
+    cluster.write(cluster={"namespace": "nowhere"}, sites={"blog": {"studio": studio}})
+    (missing, folder, source) = said(cluster.operator).items()
+    assert (missing[1], "nowhere is not found" in missing[0]) == ("failed", True)
+    assert (folder[1], "blog publishes to a folder" in folder[0]) == ("warning", True)
+    assert source == ("blog reads notes from disk, so every machine needs a copy.", "warning")
+
+
+@contextmanager
+def behind_tls(port, folder):
+    """The development server has no TLS, so this stands before it, and asks for a certificate."""
+
+    def openssl(name, *more):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+        files = ["-keyout", f"{name}.key", "-out", f"{name}.pem", "-subj", f"/CN={name}"]
+        command = ["openssl", "req", "-x509", *key, *files, *more]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    openssl("ca")
+    for name in ("server", "client"):
+        leaf = ["-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1"]
+        openssl(name, "-CA", "ca.pem", "-CAkey", "ca.key", *leaf)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=folder / "ca.pem")
+    context.load_cert_chain(folder / "server.pem", folder / "server.key")
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.set_alpn_protocols(["h2"])
+
+    async def copy(reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(65536):
+                writer.write(data)
+        writer.transport.abort()
+
+    async def relay(reader, writer):
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
+        await asyncio.gather(copy(reader, to_server), copy(from_server, writer))
+
+    with asyncio.Runner() as runner:
+        server = runner.run(asyncio.start_server(relay, "127.0.0.1", 0, ssl=context))
+        loop = runner.get_loop()
+        (thread := threading.Thread(target=loop.run_forever)).start()
+        try:
+            yield f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            server.close()
+
+
+@needs("openssl")
+def test_temporal_is_reached_over_tls_with_a_client_certificate(cluster, temporal_server):
+    with behind_tls(temporal_server.port, cluster.operator.folder) as address:
+        cluster.write(cluster={"temporal": address, "tls_ca_file": "ca.pem"})
+        assert "Temporal" in (refused := cluster.operator.cli("check")).stderr
+        assert refused.returncode == 1
+        cluster.write(cluster={"tls_cert_file": "client.pem", "tls_key_file": "client.key"})
+        assert cluster.operator.cli("check").returncode == 0
+        cluster.write(cluster={"tls_key_file": "missing.key"})
+        assert "tls_key_file: No such file" in cluster.operator.cli("--daemon").stderr
