@@ -46,6 +46,13 @@ def test_the_example_post_is_corrected_and_retracted(sandbox, simulator):
     assert (sandbox.cli("retract", 1).returncode, page.exists()) == (0, False)
 
 
+def test_the_review_page_holds_a_draft_with_fields(sandbox):
+    sandbox.write(examples("docs/how-to/review-drafts.md")[0])
+    held = sandbox.finish("answer", {"customer": "Ana", "question": "Where is my mug?"})
+    sandbox.workspace.reviews.release(held.job.seen, '{"subject": "Mug", "body": "Sent."}')
+    assert sandbox.wait_until(1, "done").result == {"subject": "Mug", "body": "Sent."}
+
+
 def test_another_program_enqueues_as_shown(sandbox, monkeypatch):
     pipeline, *_ = examples("docs/how-to/write-a-pipeline.md")
     (program,) = examples("docs/how-to/queue-jobs.md")

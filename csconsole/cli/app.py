@@ -20,6 +20,7 @@ from csconsole.cli.commands import (
     bulk,
     engine,
     listing,
+    memory,
     models,
     overview,
     publishing,
@@ -106,6 +107,7 @@ add(actions.retry, "retry 42 43", "retry 42 --from summarise", "retry --reason e
 add(actions.cancel, "cancel 42 43", "cancel --label spring --yes")
 add(actions.quarantine, "quarantine 42")
 add(actions.release, "release 42 43", "release 42 --edit", "release --reason drift --site blog")
+add(actions.reject, "reject 42 --note 'Leave out the prices.' --from write")
 add(
     actions.resolve,
     """resolve 42 --happened --result '{"post": 7}'""",
@@ -119,6 +121,7 @@ add(watching.signals, "signals", "signals --site blog --new-normal")
 add(quality.spot_check, "spot-check", "spot-check 7 --bad --golden")
 add(overview.schedules, "schedules", "schedules --run nightly")
 add(overview.sites, "sites", "sites --json")
+add(memory.memory, "memory --site blog", "memory https://news.example/7 --forget")
 add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected --follow")
 add(models.models, "models", "models --json")
 golden = group("Keep the cases that a model must pass.", "golden add 42 summarise")

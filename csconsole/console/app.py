@@ -19,7 +19,7 @@ from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
 from csconsole.console.widgets.bars import Footer, Header, Hint
 from csconsole.console.widgets.cells import BAD, BOLD, GOOD
-from csconsole.console.widgets.dialogs import Dialogs
+from csconsole.console.widgets.dialogs import LONGEST_ANSWER, Dialogs
 from csconsole.console.widgets.pane import Pane
 from csconsole.console.widgets.table import Table
 from csconsole.errors import BadInput, Refused
@@ -125,7 +125,7 @@ class Console(App[None], inherit_bindings=False):
         if isinstance(event, events.Key):
             self.keyboard.press(event.key, event.character or "" if event.is_printable else "")
         elif isinstance(event, events.Paste):  # It can be typed into a filter, but presses no key.
-            self.keyboard.press("paste", excerpt(event.text, 200))
+            self.keyboard.press("paste", excerpt(event.text, LONGEST_ANSWER))
         else:
             await super().on_event(event)
 

@@ -4,6 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 FAR = 10**9
+LONGEST_LINE = 200
 VIM_KEYS = {"j": "down", "k": "up", "ctrl+d": "pagedown", "ctrl+u": "pageup"}
 VIM_KEYS |= {"G": "end", "g": "home"}
 
@@ -40,9 +41,9 @@ def lines_moved(key: str, height: int) -> int:
     return moves.get(VIM_KEYS.get(key, key), 0)
 
 
-def edited(line: str, press: Press) -> str:
+def edited(line: str, press: Press, longest: int = LONGEST_LINE) -> str:
     if press.key in ("backspace", "ctrl+h"):
         return line[:-1]
     if press.key == "ctrl+w":
         return line[: line.rstrip().rfind(" ") + 1]
-    return "" if press.key == "ctrl+u" else (line + press.typed)[:200]
+    return "" if press.key == "ctrl+u" else (line + press.typed)[:longest]

@@ -128,6 +128,13 @@ def rubric_reasons(findings: Sequence[Finding]) -> list[str]:
     ]
 
 
+def redraft(draft: str | None, notes: Sequence[str]) -> str:
+    """What a step is told after a person has turned its answer down. The newest note is last."""
+    earlier = f"Your earlier answer was:\n<draft>\n{draft}\n</draft>\n\n" if draft else ""
+    listed = "\n".join(f"- {note}" for note in notes)
+    return f"{earlier}A reviewer asks for these changes:\n{listed}\n\nAnswer again in full."
+
+
 def feedback(rejections: Sequence[Sequence[str]]) -> str | None:
     """What the next attempt is told. Earlier reasons stay, so that old faults do not come back."""
     if not rejections:

@@ -59,7 +59,7 @@ class Rehearsal:
     enqueued: list[tuple[str, dict[str, Any]]]  # each follow-up's pipeline and input
     memory: dict[str, Any]
     claims: dict[str, list[str]]  # the keys that are taken, by name
-    review: str | None  # the text that waits for `release`
+    review: Any  # the text, or the draft's fields, that wait for `release`
     published: dict[str, str]  # each `once` that happened, by path: live, updated or retracted
     left: dict[str, str]  # why `retract` has left one, by path
 
@@ -100,10 +100,19 @@ class Rehearsal:
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._go_on(add)
 
-    def release(self, text: str | None = None) -> Self:
-        """Release the held job as an operator would, with `text` as their edit, and go on."""
+    def release(self, text: Any = None) -> Self:
+        """Release the held job as an operator would, with `text` as their edit, and go on.
+
+        For a draft with fields, the edit is a dict or a pydantic instance.
+        """
         edited = None if text is None else to_json(text, "The edited text")
         self._go_on(lambda sql: actions.release(sql, time.time(), actions.Seen(self._id), edited))
+        return self
+
+    def reject(self, note: str, from_step: str | None = None) -> Self:
+        """Turn the review down as an operator would, and go on."""
+        job = actions.Seen(self._id)
+        self._go_on(lambda sql: actions.reject(sql, time.time(), job, note, from_step))
         return self
 
     def retry(self, from_step: str | None = None) -> Self:
@@ -121,7 +130,7 @@ class Rehearsal:
         why = f" ({self.reason}): {self.detail}" if self.reason else ""
         return f"<Rehearsal {self.status}{why}>"
 
-    def _go_on(self, first: Callable[[Sql], None]) -> None:
+    def _go_on(self, first: Callable[[Sql], object]) -> None:
         with closing(Store(self._folder / "rehearsal.sqlite3")) as store:
             store.write(first)
             self._harness.run(store, self._id)

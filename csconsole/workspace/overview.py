@@ -1,6 +1,8 @@
 """The lists that an operator looks through: jobs, verdicts, money, schedules, sites and the log."""
 
 import calendar
+import json
+import re
 import sys
 import time
 from collections import defaultdict
@@ -8,23 +10,29 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from pydantic_core import from_json
+
 from csconsole.config import Config
 from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.money import to_nanos
 from csconsole.store import events, ledger, pauses
-from csconsole.store.jobs import schedules
+from csconsole.store.jobs import listing, matching, schedules
 from csconsole.store.schema import STATUSES
 from csconsole.store.sql import Sql
 from csconsole.store.watch import overview
 from csconsole.store.watch.overview import Search
+from csconsole.text import data_without_secrets, excerpt
 from csconsole.workspace.health import LogLine, log_lines
 from csconsole.workspace.inbox import Inbox
-from csconsole.workspace.jobs import JobRow, build, job_rows
+from csconsole.workspace.jobs import JobRow, build, job_rows, pages
 from csconsole.workspace.resources import Resources
 
 CHARTED_DAYS = 14
 PROJECTED_FROM_DAYS = 7
+LONGEST_NAME = 80
+# The key of a job that was given none, and that of a follow-up.
+_MADE_UP_KEY = re.compile("[0-9a-f]{16}|[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -88,16 +96,39 @@ class Overview:
 
     def queue(self, search: Search, limit: int, kept: Collection[int] = ()) -> list[JobRow]:
         """With no search, what changed last. The `kept` jobs stay listed however old they get."""
+        store = self._resources.store
+        if search == Search():
+            ids = [*dict.fromkeys([*store.peek(overview.lately_changed, limit), *kept])]
+        else:
+            ids = self.matching(search, limit)
+        jobs = {job.id: job for job in self.jobs(ids)}
+        return [jobs[job_id] for job_id in ids]
 
-        def read(sql: Sql) -> list[JobRow]:
-            if search == Search():
-                ids = [*dict.fromkeys([*overview.lately_changed(sql, limit), *kept])]
-            else:
-                ids = overview.matching(sql, search, limit)
-            jobs = {job.id: job for job in job_rows(sql, overview.jobs_by_id(sql, ids))}
-            return [jobs[job_id] for job_id in ids]
+    def matching(self, search: Search, limit: int | None = None) -> list[int]:
+        """Newest first. With a limit, text is looked for only in the newest that pass the rest."""
+        store, wanted, found = self._resources.store, search.filter, list[int]()
+        if search.among is not None:
+            ids = [row["id"] for row in store.peek(listing.page, search.among, wanted)]
+        else:
+            has_text = search.words or search.contains
+            ids = store.read(
+                matching.ids, wanted, overview.SEARCHED if limit and has_text else limit
+            )
+        for part in pages(ids):
+            if search.words:
+                part = store.peek(overview.with_words, part, search.words)
+            if search.contains:
+                part = store.peek(matching.containing, part, search.contains)
+            found += part
+            if limit and len(found) >= limit:
+                break
+        return found[:limit]
 
-        return self._resources.store.read(read)
+    def names(self, jobs: Sequence[JobRow]) -> dict[int, str]:
+        """What tells each job from the others: its key, or its input if the key was made up."""
+        keyless = [job.id for job in jobs if _MADE_UP_KEY.fullmatch(job.key)]
+        inputs = self._resources.store.peek(overview.input_starts, keyless)
+        return {job.id: _values_of(inputs[job.id]) if job.id in inputs else job.key for job in jobs}
 
     def jobs(self, ids: Collection[int]) -> list[JobRow]:
         return self._resources.store.read(lambda sql: job_rows(sql, overview.jobs_by_id(sql, ids)))
@@ -155,6 +186,16 @@ class Overview:
         while True:
             lines, last_id = self._resources.store.read(read, last_id)
             yield lines
+
+
+def _values_of(start: str) -> str:
+    """The values in the start of an input's JSON."""
+    input = from_json(start, allow_partial="trailing-strings")
+    texts = (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in map(data_without_secrets, input.values())
+    )
+    return excerpt(", ".join(texts), LONGEST_NAME)
 
 
 def project_month(days: dict[str, int], month_so_far: int) -> int:

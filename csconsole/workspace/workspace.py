@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from csconsole.workspace.quality.canaries import Canaries
     from csconsole.workspace.quality.spot_checks import SpotChecks
     from csconsole.workspace.quality.trials import Trials
+    from csconsole.workspace.reviews.reviews import Reviews
     from csconsole.workspace.watch import Watch
 
 
@@ -123,6 +124,12 @@ class Workspace:
         from csconsole.workspace.publishing.retracting import Retracting
 
         return Retracting(self.resources, self.hosting)
+
+    @cached_property
+    def reviews(self) -> "Reviews":
+        from csconsole.workspace.reviews.reviews import Reviews
+
+        return Reviews(self.resources)
 
     @cached_property
     def trials(self) -> "Trials":

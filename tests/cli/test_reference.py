@@ -14,6 +14,7 @@ from csconsole.cli.app import root_command
 from csconsole.cli.filters import REASONS
 from csconsole.config import Config, Table, load_config
 from csconsole.evals.golden import read_cases
+from csconsole.store.jobs import memory
 from csconsole.store.schema import STATUSES
 from csconsole.studio.publishing.settings import BUILT_IN, OWN
 from csconsole.studio.settings import StudioTable
@@ -104,6 +105,7 @@ def test_the_page_has_every_json_field(cli, call, sandbox, simulator):
     sandbox.wait_until(sandbox.enqueue("mail"), "done")
     wait_for(lambda: any(beat.job_id == 2 for beat in sandbox.status().heartbeats))
     cli("pause")
+    sandbox.workspace.resources.write(memory.remember, "blog", {"last": "7"})
     call("init", demo := sandbox.folder / "demo", "--demo")
     # A remark in brackets may name something that is no field.
     documented = {

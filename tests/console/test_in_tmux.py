@@ -141,10 +141,7 @@ def test_a_tripped_site_find_the_cause_swap_the_model_resume(studio, tmux):
     tmux.see("Compare small with large on 2 cases?", "It can cost $")
     tmux.press("y")
     tmux.see("Swap the writer to large?", "large passes 2 of 2 cases, and small passes 1")
-    tmux.press("y", "r")
-    tmux.see("Retry 3 jobs of bikes?")
-    tmux.press("y", "p")
-    tmux.see("Resume bikes, which is paused for rejections in a row?")
+    tmux.see("y also resumes bikes and retries 3 jobs")
     tmux.press("y")
     tmux.see("All is well", "Nothing needs you")
     for job_id in jobs:

@@ -1,6 +1,7 @@
 """What keys and the mouse do, against a real store and engine."""
 
 import shlex
+from datetime import UTC
 
 import pytest
 from typer.main import get_command
@@ -8,7 +9,7 @@ from typer.main import get_command
 from csconsole import Workspace
 from csconsole.cli.app import app
 from csconsole.console.actions.registry import ACTIONS
-from csconsole.console.views.job_list import search_for
+from csconsole.console.views.typed_filter import search_for
 from csconsole.store import pauses
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch.overview import Search
@@ -105,8 +106,11 @@ def test_filter_mark_and_act_on_several(failures):
 
 
 def test_what_is_typed_after_the_slash():
-    assert search_for("Failed Site:Blog pipeline:a.b time: out") == Search(
+    assert search_for("Failed Site:Blog pipeline:a.b time: out label:", UTC) == Search(
         status="failed", site="Blog", pipeline="a.b", words=("time:", "out")
+    )
+    assert search_for('label:"a b" code:AB12 until:"1970-01-01 01:00" http://a', UTC) == Search(
+        label="a b", code="ab12", until=3600, words=("http://a",)
     )
 
 
@@ -167,7 +171,7 @@ def test_a_mistyped_status_is_named(failures):
         await console.press("/", *"status:fialed", "enter")
         await console.see('There is no status "fialed". Did you mean "failed"?')
         await console.press("escape", "/", *"status:fai", "enter")
-        await console.see("5 b fetch failed")
+        await console.see("5 b fetch 5 failed")
 
     drive(failures.workspace, play)
 

@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from csconsole.cli.app import execute
+from csconsole.console.views import review
 from csconsole.console.widgets.page import Exact, Markdown, wrap
-from csconsole.workspace.editor import edited
+from csconsole.workspace.reviews.editor import edited
 from tests.console.driving import drive
 from tests.support.workspaces import KEY
 
@@ -140,5 +141,54 @@ def test_the_driver_sees_nothing_once_the_console_has_exited(sandbox):
         await console.press("ctrl+c")
         with pytest.raises(AssertionError, match="exited"):
             await console.see("anything at all")
+
+    drive(sandbox.workspace, play)
+
+
+def test_one_key_settles_a_review_and_shows_the_next(sandbox, monkeypatch):
+    sandbox.write(CODE)
+    for name in ("Ana", "Bo", "Cy"):
+        sandbox.finish("letter", {"text": f"Dear {name}"})
+
+    async def play(console):
+        monkeypatch.setattr(review, "GUARD_SECONDS", 60)
+        await console.press("2", "j", "enter", "y", "y")
+        await console.see("Job 1 quarantined", "Dear Ana", "only just appeared")
+        assert [event.job_id for event in sandbox.events("release")] == [2]
+        monkeypatch.setattr(review, "GUARD_SECONDS", 0)
+        await console.press("c", "y")
+        await console.see("Dear Cy", "Cancelled job 1", "1 review left")
+        await console.press("y")
+        await console.see("That was the last review", "Nothing needs you")
+
+    drive(sandbox.workspace, play)
+    sandbox.drain()
+    assert [job.result for job in sandbox.jobs()] == [None, "Dear Bo", "Dear Cy"]
+
+
+def test_a_draft_is_shown_by_field_and_rejected_with_a_note(sandbox, simulator):
+    simulator.respond = lambda asked: "Hi,\nAna" if "- be brief" in asked.prompt else "Dear\nAna"
+    sandbox.write(
+        """
+        @pipeline
+        def letter(job):
+            body = job.ask("write", role="writer", prompt="Write.")
+            job.ask("name", role="writer", prompt="Name it.")
+            job.review("read", {"body": body, "cc": []}, title="To Ana")
+        """
+    )
+    sandbox.finish("letter")
+
+    async def play(console):
+        await console.press("2", "enter")
+        await console.see('"To Ana" waits')
+        lines = [strip.text.strip() for strip in console.console.view.article._strips[1:7]]
+        assert lines == ["body", "Dear", "Ana", "", "cc", "[]"]
+        await console.press("v")
+        await console.see('"body": "Dear\\nAna"')
+        await console.press("n", "down", "enter", "enter", *"be brief")
+        await console.see('"write" is asked again', "› be brief")
+        await console.press("enter")
+        await console.see("body Hi, Ana")
 
     drive(sandbox.workspace, play)

@@ -258,3 +258,13 @@ def test_claims_and_updates_are_scripted_shown_and_survive_every_crash():
     trials = crash_test(newsletter, observe=sent.values, reset=sent.clear)
     assert {'after "feeds[a]/new" is stored', 'after "number" is stored'} <= trials.keys()
     assert all(job.memory == {"items": 3, "issue": 1} for job in trials.values())
+
+
+def test_a_review_with_fields_is_rejected_and_then_released_with_an_edit():
+    @pipeline
+    def lettered(job):
+        return job.review("read", {"body": job.ask("write", role="writer", prompt="Write.")})
+
+    job = rehearse(lettered, replies=["Long.", "Short."]).reject("Be brief.")
+    assert job.review == {"body": "Short."}
+    assert job.release({"body": "Mine."}).result == {"body": "Mine."}

@@ -1,6 +1,7 @@
 """The commands that change a job or a pause, and `backup`."""
 
 import re
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +15,7 @@ from csconsole.cli.advice import (
     site_or_everything,
     warn_of_older_code,
 )
-from csconsole.cli.arguments import JobIds, OnlySite, not_both, parse_json
+from csconsole.cli.arguments import JobId, JobIds, OnlySite, not_both, parse_json
 from csconsole.cli.filters import (
     Filters,
     IdsOrFilters,
@@ -143,6 +144,10 @@ def release(
     edit: Annotated[
         bool, typer.Option("--edit", help="First open a review's text in $EDITOR.")
     ] = False,
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", metavar="FILE", help="Release a review with this text instead."),
+    ] = None,
     filters: Filters,
     yes: Yes = False,
 ) -> None:
@@ -151,21 +156,47 @@ def release(
     Filters take reviews only with --reason review.
     """
     require_ids_or_filters(ids, filters)
-    if edit and len(set(ids or ())) != 1:
-        raise BadInput("--edit takes one job at a time, by its id.")
+    not_both(edit=edit, file=file)
+    if (edit or file) and len(set(ids or ())) != 1:
+        raise BadInput(f"--{'edit' if edit else 'file'} takes one job at a time, by its id.")
     workspace = open_workspace(context)
     warn_of_older_code(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
         _say_what_is_ahead(workspace, jobs)
-        if edit:
-            _edit_and_release(workspace, jobs[0].id)
+        if edit or file:
+            _edit_and_release(workspace, jobs[0].id, file)
         else:
             workspace.actions.release([job.seen for job in jobs])
     else:
         jobs = _act_on_matching(workspace, "release", filters, yes)
     if jobs:
         _say_queued(workspace, "Released", jobs)
+
+
+def reject(
+    context: typer.Context,
+    job_id: JobId,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="What the model should change.")],
+    from_step: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="STEP", help="The model step to ask again, if not the last one."
+        ),
+    ] = None,
+) -> None:
+    """Turn a review down, and have it drafted again.
+
+    The model gets its draft and your note. The new draft comes back for review.
+    """
+    workspace = open_workspace(context)
+    warn_of_older_code(workspace)
+    jobs = workspace.jobs.rows([job_id])
+    step = workspace.reviews.reject(jobs[0].seen, note, from_step)
+    say(f'Rejected job {job_id}. "{one_line(step)}" is asked again, with your note.')
+    _say_what_is_ahead(workspace, jobs)
+    _say_whose_turn_it_is(workspace, jobs)
+    say_what_holds_work(workspace, {jobs[0].site})
 
 
 def resolve(
@@ -249,15 +280,17 @@ def _refuse_a_typo(site: str, known: list[str]) -> None:
         )
 
 
-def _edit_and_release(workspace: "Workspace", job_id: int) -> None:
-    from csconsole.workspace.editor import edited
+def _edit_and_release(workspace: "Workspace", job_id: int, file: Path | None) -> None:
+    from csconsole.workspace.reviews.editor import edited, from_file
 
     detail = workspace.jobs.detail(job_id)
     workspace.resources.require_writable()
     if not detail.review:
         raise Refused(f"Job {job_id} waits for no review, so it has no text to edit.")
-    with edited(detail.review["text"]) as text:
-        workspace.actions.release([detail.job.seen], text)
+    shown = detail.review["text"]
+    is_json = bool(detail.review.get("structured"))
+    with nullcontext(from_file(file, shown)) if file else edited(shown, is_json) as text:
+        workspace.reviews.release(detail.job.seen, text)
 
 
 def _which(jobs: "list[JobRow]") -> str:

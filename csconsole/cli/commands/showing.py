@@ -307,6 +307,7 @@ def _next_commands(job: "JobRow") -> Iterator[str]:
         yield f"release {job.id}"
     if job.reason == "review":
         yield f"release {job.id} --edit"
+        yield f"reject {job.id} --note 'WHAT TO CHANGE'"
     if job.reason in ("drift", "code_changed") and job.step:
         yield f"retry {job.id} --from {shlex.quote(job.step)}"
     if "resolve" in job.allows:

@@ -1,19 +1,19 @@
 """Actions on the selected jobs. Each is refused if a job has changed since it was drawn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from csconsole.console import formatting as fmt
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, ShownJob, seen
-from csconsole.console.views.review import Review
 from csconsole.console.widgets.page import Para
+from csconsole.console.widgets.table import Table
 from csconsole.errors import Refused
 from csconsole.records import EDITED
 from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen
-from csconsole.text import count, title_of
-from csconsole.workspace import editor
+from csconsole.text import count
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 
@@ -21,7 +21,7 @@ async def retry(console: Console, selection: Selection) -> None:
     jobs = selection.allowing("retry")
     note = "Stored steps are kept. Attempts and the job's budget start afresh."
     if await confirmed(console, selection, jobs, "Retry", note):
-        await _apply(console, console.workspace.actions.retry, jobs, "Retried", queued=True)
+        await apply(console, console.workspace.actions.retry, jobs, "Retried")
 
 
 async def retry_from(console: Console, selection: Selection) -> None:
@@ -37,9 +37,10 @@ async def retry_from(console: Console, selection: Selection) -> None:
     note = "\n".join([f'"{step}" and the steps after it run again.', *ahead])
     if not await confirmed(console, selection, jobs, "Redo", note):
         return
-    refused = await console.perform(
-        workspace.actions.where_possible, "retry", [*map(seen, jobs)], step
-    )
+    with _to_the_next_row(console):
+        refused = await console.perform(
+            workspace.actions.where_possible, "retry", [*map(seen, jobs)], step
+        )
     if not (jobs := [job for job in jobs if job.id not in refused]):
         raise Refused(refused[ids[0]])
     left = f"Left {len(refused):,}: {next(iter(refused.values()))}" if refused else ""
@@ -47,50 +48,35 @@ async def retry_from(console: Console, selection: Selection) -> None:
 
 
 async def cancel(console: Console, selection: Selection) -> None:
+    await cancelled(console, selection)
+
+
+async def cancelled(console: Console, selection: Selection) -> str | None:
+    """What the notice says, or None if the operator said no."""
     jobs = selection.allowing("cancel")
     note = "A step in flight finishes. A cancelled job can be retried."
     if await confirmed(console, selection, jobs, "Cancel", note):
-        await _apply(console, console.workspace.actions.cancel, jobs, "Cancelled")
+        return await apply(console, console.workspace.actions.cancel, jobs, "Cancelled")
+    return None
 
 
 async def quarantine(console: Console, selection: Selection) -> None:
     """It costs nothing and can be undone, so one job needs no confirmation."""
     jobs, note = selection.allowing("quarantine"), "They wait until you release them."
     if selection.only_job or await confirmed(console, selection, jobs, "Quarantine", note):
-        await _apply(console, console.workspace.actions.quarantine, jobs, "Quarantined")
+        await apply(console, console.workspace.actions.quarantine, jobs, "Quarantined")
 
 
 async def release(console: Console, selection: Selection) -> None:
-    jobs, actions = selection.allowing("release"), console.workspace.actions
-    drafts = [console.drafts[seen(job)] for job in jobs if seen(job) in console.drafts]
-    if drafts and len(jobs) > 1:
+    jobs = selection.allowing("release")
+    if any(seen(job) in console.drafts for job in jobs):
         raise Refused("You have edited one of these. Release that one by itself first.")
-    draft = drafts[0] if drafts else None
-    verb, note = "Release", "It goes on, and publishes if that is its next step."
-    warning = await in_thread(_what_is_ahead, console, jobs)
+    warning = await in_thread(what_is_ahead, console, jobs)
+    note = warning or "It goes on, and publishes if that is its next step."
     if len(jobs) > 1:
         note = f"{warning} They go on, and publish if that is their next step.".strip()
-    elif warning:
-        note = warning
-    elif jobs[0].reason == "review":
-        title = title_of(draft or await _review_text(console, jobs[0]))
-        verb, note = "Publish", f'"{title}" goes out{" with your edits" if draft else " as it is"}.'
-    if await confirmed(console, selection, jobs, verb, note):
-        await _apply(console, lambda ids: actions.release(ids, draft), jobs, "Released", True)
-        console.drafts.pop(seen(jobs[0]), None)
-        if isinstance(console.view, Review):
-            await console.close_view()
-
-
-async def edit(console: Console, selection: Selection) -> None:
-    (job,) = selection.jobs
-    text = console.drafts.get(seen(job)) or await _review_text(console, job)
-    with console.suspended(), editor.edited(text) as changed:
-        if changed:
-            console.drafts[seen(job)] = changed
-    if not isinstance(console.view, Review):
-        await console.open_view(Review(console.workspace, job.id))
-    console.show_notice("Edited. Press a to publish it." if changed else "The text is unchanged.")
+    if await confirmed(console, selection, jobs, "Release", note):
+        await apply(console, console.workspace.actions.release, jobs, "Released")
 
 
 async def resolve(console: Console, selection: Selection) -> None:
@@ -108,21 +94,14 @@ async def resolve(console: Console, selection: Selection) -> None:
     note = f"You have checked that {answer}. {answers.get(answer or '')}"
     if answer and await confirmed(console, selection, [job], "Resolve", note):
         happened, actions = answer == "it happened", console.workspace.actions
-        await _apply(console, lambda ids: actions.resolve(ids, happened), [job], "Resolved", True)
+        await apply(console, lambda ids: actions.resolve(ids, happened), [job], "Resolved")
 
 
-def _what_is_ahead(console: Console, jobs: Sequence[ShownJob]) -> str:
+def what_is_ahead(console: Console, jobs: Sequence[ShownJob]) -> str:
     said = preview(console.workspace.resources, [job.id for job in jobs], None)
     if edited := sum(job.reason == EDITED for job in jobs):
         said.insert(0, f"This overwrites {count(edited, 'post')} that someone may have edited.")
     return " ".join(said)
-
-
-async def _review_text(console: Console, job: ShownJob) -> str:
-    detail = await in_thread(console.workspace.jobs.detail, job.id)
-    if seen(detail.job) != seen(job) or not detail.review:
-        raise Refused(f"Job {job.id} has changed since you looked.")
-    return str(detail.review["text"])
 
 
 async def confirmed(
@@ -138,17 +117,28 @@ async def confirmed(
     return await console.dialogs.confirm(question, *blocks, verb=verb.lower())
 
 
-async def _apply(
-    console: Console,
-    action: Callable[[list[Seen]], object],
-    jobs: Sequence[ShownJob],
-    done: str,
-    queued: bool = False,
-) -> None:
-    await console.perform(action, [*map(seen, jobs)])
-    console.show_notice(
-        f"{done} {fmt.describe_jobs(jobs)}. {_blockers(console, jobs) if queued else ''}"
-    )
+async def apply(
+    console: Console, action: Callable[[list[Seen]], object], jobs: Sequence[ShownJob], done: str
+) -> str:
+    """Returns what the notice says."""
+    with _to_the_next_row(console):
+        await console.perform(action, [*map(seen, jobs)])
+    blockers = "" if done in ("Cancelled", "Quarantined") else _blockers(console, jobs)
+    said = f"{done} {fmt.describe_jobs(jobs)}. {blockers}".strip()
+    console.show_notice(said)
+    return said
+
+
+@contextmanager
+def _to_the_next_row(console: Console) -> Iterator[None]:
+    """The cursor stays on a row that also has a pause to lift."""
+    table, following = console.view.panes[0], None
+    if isinstance(table, Table) and table.can_mark and not console.view.selection().site:
+        following = table.key_after_selection()
+    yield
+    if isinstance(table, Table) and following is not None:
+        table.select(following)
+        console.follow_cursor()
 
 
 def _blockers(console: Console, jobs: Sequence[ShownJob]) -> str:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
-from csconsole.console.selection import Selection
+from csconsole.console.selection import Selection, seen
 from csconsole.console.views.models import comparison_blocks
+from csconsole.console.widgets.bars import Hint
+from csconsole.console.widgets.cells import BOLD
 from csconsole.console.widgets.page import Block, Para
 from csconsole.errors import NeedsForce, Refused
 from csconsole.money import dollars
@@ -29,9 +31,27 @@ async def swap(console: Console, selection: Selection) -> None:
         shown = [Para(error.why), Para("Nothing shows that the new model is as good.")]
     force = not (comparison and comparison.allows_swap)
     question = f"Swap the {role} to {model}{' anyway' if force else ''}?"
-    if await console.dialogs.confirm(question, *shown, verb="force the swap" if force else "swap"):
-        await console.perform(console.workspace.models.swap, role, model, comparison, force)
-        console.show_notice(f"The {role}'s model is {model} from its next call. u undoes that.")
+    answers = [Hint("y", "force the swap" if force else "swap")]
+    pause = console.state.pause_of(selection.site) if selection.site else None
+    failed = [job for job in selection.allowing("retry") if job.status == "failed"]
+    if trip := pause if pause and pause.is_trip else None:
+        retries = f" and retries {count(len(failed), 'job')}" if failed else ""
+        shown.insert(0, Para(f"y also resumes {trip.site}{retries}. s only swaps.", BOLD))
+        answers = [Hint("y", "swap and resume"), Hint("s", "swap only")]
+    if not (answer := await console.dialogs.choose(question, shown, *answers)):
+        return
+    await console.perform(console.workspace.models.swap, role, model, comparison, force)
+    said = f"The {role}'s model is {model}"
+    if trip and answer == "y":
+        actions = console.workspace.actions
+        try:
+            await console.perform(actions.retry, [*map(seen, failed)])
+            await console.perform(actions.resume, trip.site, trip.since)
+        except Refused as error:
+            raise Refused(f"{said}, but {trip.site} is still paused. {error}") from None
+        console.show_notice(f"{said}. Resumed {trip.site} and retried {count(len(failed), 'job')}.")
+    else:
+        console.show_notice(f"{said} from its next call. u undoes that.")
 
 
 async def compare(console: Console, selection: Selection) -> None:

@@ -6,10 +6,11 @@ from csconsole.console.keyboard import edited
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.console.views.job_detail import JobView
-from csconsole.console.views.job_list import JobList
+from csconsole.console.views.job_list import JobList, JobTable
 from csconsole.console.views.log import Log
 from csconsole.console.views.report import PERIOD_HOURS, ReportView
 from csconsole.console.views.review import Review
+from csconsole.console.views.typed_filter import unknown_filter
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.page import Para
 from csconsole.console.widgets.table import MAX_ROWS, Table
@@ -17,6 +18,7 @@ from csconsole.store.watch.overview import Search
 from csconsole.text import count, printable
 
 ALL_SITES = "all sites"
+UNSORTED = "the usual order"
 # Terminals drop a longer OSC 52 sequence.
 MAX_COPY_LENGTH = 70_000
 
@@ -33,17 +35,17 @@ def can_open(console: Console, selection: Selection) -> bool:
 
 async def open_selection(console: Console, selection: Selection) -> None:
     workspace, job = console.workspace, selection.only_job
-    overview, ids = workspace.overview, [job.id for job in selection.jobs]
+    ids = tuple(job.id for job in selection.jobs)
     if job and job.reason == "review":
         await console.open_view(Review(workspace, job.id))
     elif job_id := (job.id if job else selection.job_id):
         await _open_job(console, job_id, selection.step)
     elif ids:
         title = count(len(ids), "job")
-        await console.open_view(JobList(workspace, title, lambda n: overview.jobs(ids[:n])))
+        await console.open_view(JobList(workspace, title, Search(among=ids)))
     elif selection.site:
         title, search = f"Jobs of {selection.site}", Search(site=selection.site)
-        await console.open_view(JobList(workspace, title, lambda n: overview.queue(search, n)))
+        await console.open_view(JobList(workspace, title, search))
     else:
         await console.dialogs.tell(console.view.current.title, [Para(selection.full_text)])
 
@@ -96,8 +98,29 @@ async def filter_rows(console: Console, selection: Selection) -> None:
             _filter(console, table, "" if cancelled else edited(table.filter, press))
             if cancelled:
                 break
-    console.show_notice("")
     await console.reload(timeout=None)
+    unknown = unknown_filter(table.filter) if isinstance(table, JobTable) and table.rows else ""
+    console.show_notice(unknown and f"Looked for as text. {unknown}", "bold")
+
+
+def can_sort(console: Console, selection: Selection) -> bool:
+    table = console.view.current_table
+    return bool(table and table.rows and not isinstance(console.view, JobView))
+
+
+async def sort_rows(console: Console, selection: Selection) -> None:
+    """Numbers start with the largest. The same column again turns the order round."""
+    if not (table := console.view.current_table):
+        return
+    places = {column.title: at for at, column in enumerate(table.columns) if column.title}
+    choices = [
+        (name, "the other way" if at == table.sorted_by else "") for name, at in places.items()
+    ]
+    if name := await console.dialogs.pick("Sort by", [*choices, (UNSORTED, "")]):
+        by = places.get(name)
+        largest_first = by is not None and table.columns[by].right
+        table.sort(by, not table.is_descending if by == table.sorted_by else largest_first)
+        await console.reload(timeout=None)
 
 
 async def copy(console: Console, selection: Selection) -> None:
@@ -125,8 +148,9 @@ async def choose_site(console: Console, selection: Selection) -> None:
         await console.reload()
 
 
-def shows_markdown(console: Console, selection: Selection) -> bool:
-    return isinstance(console.view, Review) and console.view.is_markdown
+def shows_rendered(console: Console, selection: Selection) -> bool:
+    view = console.view
+    return isinstance(view, Review) and (view.is_markdown or view.is_structured)
 
 
 async def toggle_exact(console: Console, selection: Selection) -> None:

@@ -1,47 +1,83 @@
-"""Lists of jobs, and the filter that is typed after `/`."""
+"""Lists of jobs."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
+from datetime import tzinfo
 
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.views.view import TableView
+from csconsole.console.views.typed_filter import search_for, unknown_filter
+from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import DIM
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.errors import nearest
-from csconsole.store.schema import STATUSES
-from csconsole.store.watch.overview import Search
+from csconsole.errors import BadInput
+from csconsole.store.watch.overview import SEARCHED, Search
 from csconsole.text import duration
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import JobRow
 
 COLUMNS = (
     Column("id", 9, right=True),
-    Column("site", 12, from_width=50),
-    Column("pipeline", 16),
+    Column("site", 12, from_width=70),
+    Column("pipeline", 14),
+    Column("key or input", 20, from_width=56),
     Column("status", 11),
-    Column("tries", 5, right=True, from_width=90),
-    Column("tokens", 9, right=True, from_width=90),
-    Column("cost", 8, right=True, from_width=70),
-    Column("ago", 4, right=True, from_width=60),
+    Column("tries", 5, right=True, from_width=120),
+    Column("tokens", 9, right=True, from_width=120),
+    Column("cost", 8, right=True, from_width=90),
+    Column("ago", 4, right=True, from_width=70),
     Column("note"),
 )
-FIELDS = ("status", "reason", "site", "pipeline")
+
+Listed = tuple[list[Row], str]  # the rows, and what to say if the filter leaves none
 
 
-class JobList(TableView):
-    """The jobs behind one row of another screen. `find` is given how many are wanted."""
+class JobTable(Table):
+    """Its filter is a query, which narrows `scope`."""
 
-    def __init__(self, workspace: Workspace, title: str, find: Callable[[int], list[JobRow]]):
-        super().__init__(workspace, Table(title, COLUMNS, "There are no such jobs."))
-        self._find = find
+    def __init__(self, title: str, empty: str, scope: Search, id: str | None = None) -> None:
+        super().__init__(title, COLUMNS, empty, id, filtered_by_query=True)
+        self.scope = scope
 
-    def load(self, state: State) -> list[Row]:
-        return [job_row(job, {}) for job in self._find(self.table.limit)]
+    def search(self, zone: tzinfo) -> Search:
+        return search_for(self.filter, zone, self.scope)
+
+    def load(self, workspace: Workspace, state: State, kept: Collection[int] = ()) -> Listed:
+        """Runs on a thread."""
+        typed = self.filter
+        try:
+            search = search_for(typed, workspace.config.zone, self.scope)
+        except BadInput as error:
+            return [], str(error)
+        jobs = workspace.overview.queue(search, self.limit, kept)
+        names = workspace.overview.names(jobs)
+        steps = {beat.job_id: beat.step for beat in state.status.heartbeats}
+        why_none = unknown_filter(typed)
+        if (search.words or search.contains) and sum(state.status.counts.values()) > SEARCHED:
+            why_none = why_none or f"Nothing matches in the newest {SEARCHED:,} jobs."
+        return [job_row(job, names[job.id], steps) for job in jobs], why_none
+
+    def show_loaded(self, listed: Listed) -> None:
+        rows, self.filter_error = listed
+        self.show(rows)
 
 
-def job_row(job: JobRow, steps: Mapping[int | None, str]) -> Row:
+class JobList(View[Listed]):
+    """The jobs behind one row of another screen."""
+
+    def __init__(self, workspace: Workspace, title: str, scope: Search):
+        self.table = JobTable(title, "There are no such jobs.", scope)
+        super().__init__(workspace, self.table)
+
+    def load(self, state: State) -> Listed:
+        return self.table.load(self.workspace, state)
+
+    def show(self, data: Listed) -> None:
+        self.table.show_loaded(data)
+
+
+def job_row(job: JobRow, name: str, steps: Mapping[int | None, str]) -> Row:
     """`steps` are those that running jobs are in."""
     note = f"{job.reason}: {job.detail}" if job.reason and job.detail else job.reason or job.detail
     if job.status == "running":
@@ -53,34 +89,8 @@ def job_row(job: JobRow, steps: Mapping[int | None, str]) -> Row:
     elif job.status == "done" and job.attempts > 1:
         note = f"after {job.attempts} attempts"
     cells = (
-        *(str(job.id), job.site, job.pipeline, fmt.styled(job.status)),
+        *(str(job.id), job.site, job.pipeline, name, fmt.styled(job.status)),
         *(fmt.number(job.attempts), fmt.number(job.tokens), fmt.money(job.cost)),
         *((fmt.ago(job.updated_at), DIM), note or ""),
     )
     return Row(job.id, cells, Selection(jobs=[job]))
-
-
-def search_for(typed: str) -> Search:
-    """`site:blog failed timeout` is a site, a status, and a word to look for."""
-    fields, rest = {}, []
-    for word in typed.split():
-        name, colon, value = word.partition(":")
-        if colon and name.lower() in FIELDS:
-            name = name.lower()
-            fields[name] = value.lower() if name in ("status", "reason") else value
-        elif word.lower() in STATUSES:
-            fields["status"] = word.lower()
-        else:
-            rest.append(word)
-    if (status := fields.get("status")) is not None:
-        begun = [name for name in STATUSES if name.startswith(status)]
-        fields["status"] = begun[0] if len(begun) == 1 else status
-    return Search(**fields, words=tuple(rest))
-
-
-def filter_error(typed: str) -> str:
-    """So that a mistyped status does not read as "no such jobs"."""
-    status = search_for(typed).status
-    if status and status not in STATUSES:
-        return f'There is no status "{status}". {nearest(status, STATUSES)}'
-    return ""

@@ -33,7 +33,7 @@ WHAT = {
     "skipped": "keeps being skipped",
     "spot_check": "spot checks",
 }
-_SWAP_AND_RESUME = "m swaps the model · p resumes the site"
+_SWAP_AND_RESUME = "m swaps the model and resumes · p only resumes"
 ADVICE = {
     "engine": "h hosts the engine in this console. `csconsole --daemon` runs it with no screen.",
     "rejections": f"{_SWAP_AND_RESUME} · r retries the jobs · Enter opens them",
@@ -52,7 +52,7 @@ ADVICE = {
     "notice": "It clears by itself when its cause has gone.",
     "edit": "L tests the code and reloads it. Jobs go on from their last stored step.",
     "failed": "r retries from the step that failed · c cancels · Enter opens",
-    "review": "Enter shows it beside its sources · a publishes · e edits · c cancels",
+    "review": "Enter shows it beside its sources · a publishes · n rejects · e edits · c cancels",
     "unknown_outcome": "Look whether it happened, then o records the answer · Enter opens",
     "drift": "a releases · R redoes it from a step · c cancels · N takes it as the new normal",
     "no_verdict": "a asks the judge again · m swaps the judge's model · c cancels",

@@ -15,15 +15,17 @@ from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import BAD, DIM, Cell
 from csconsole.console.widgets.page import Page
 from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.store.watch.overview import Search
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.progress import Progress
 from csconsole.workspace.health import Heartbeat, Status
-from csconsole.workspace.jobs import JobRow
 from csconsole.workspace.overview import Budget, Verdict
 
 NO_JOBS = (
     "No jobs yet. Queue one with `csconsole enqueue PIPELINE`, or add a schedule to config.toml."
 )
+# From this size on, the budget has a column of its own, in which all of it fits.
+ROOMY_WIDTH, ROOMY_HEIGHT = 110, 30
 HEARTBEATS = (
     Column("", 5, right=True),
     Column("job", 9, right=True),
@@ -47,7 +49,7 @@ VERDICTS = (
 @dataclass(frozen=True)
 class Data:
     status: Status
-    jobs: list[JobRow]
+    jobs: job_list.Listed
     verdicts: list[Verdict]
     budget: Budget
     labels: dict[str, Progress]
@@ -57,7 +59,7 @@ class Overview(View[Data]):
     LABEL = "Overview"
 
     def __init__(self, workspace: Workspace) -> None:
-        self.queue = Table("Queue", job_list.COLUMNS, NO_JOBS, "queue", filtered_by_query=True)
+        self.queue = job_list.JobTable("Queue", NO_JOBS, Search(), "queue")
         self.heartbeats = Table("Heartbeats", HEARTBEATS, "No engine is running.", "heartbeats")
         self.budget = Page("Budget", "budget")
         waiting = "No verdicts yet. Each model output and its checks show up here."
@@ -71,9 +73,7 @@ class Overview(View[Data]):
         overview, queue = self.workspace.overview, self.queue
         rows, cursor = queue.rows, queue.cursor or 0
         kept = [*queue.marks.copy(), *(row.key for row in rows[cursor : cursor + 1])]
-        jobs = overview.queue(
-            job_list.search_for(queue.filter), queue.limit, [int(str(key)) for key in kept]
-        )
+        jobs = queue.load(self.workspace, state, [int(str(key)) for key in kept])
         verdicts = overview.verdicts(self.verdicts.limit)
         return Data(state.status, jobs, verdicts, overview.budget(), self.progress.load())
 
@@ -84,15 +84,21 @@ class Overview(View[Data]):
             f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
         )
         self.progress.show(data.labels, status.batches)
-        steps = {beat.job_id: beat.step for beat in status.heartbeats}
-        self.queue.filter_error = job_list.filter_error(self.queue.filter)
-        self.queue.show([job_list.job_row(job, steps) for job in data.jobs])
+        self.queue.show_loaded(data.jobs)
         workers = [beat for beat in status.heartbeats if beat.worker is not None]
         busy = sum(beat.job_id is not None for beat in workers)
         self.heartbeats.note = f"{busy} of {len(workers)} busy" if workers else ""
         self.heartbeats.show([*_heartbeat_rows(status, config.engine.silence_seconds)])
         self.budget.show(partial(budget_lines, data.budget, config))
         self.verdicts.show([*map(_verdict_row, data.verdicts)])
+
+    def lay_out(self) -> None:
+        width, height = self.app.size
+        is_roomy = width >= ROOMY_WIDTH and height >= ROOMY_HEIGHT
+        if is_roomy != self.has_class("roomy") and self.budget.parent:
+            self.set_class(is_roomy, "roomy")
+            self.move_child(self.budget, after=self.queue if is_roomy else self.heartbeats)
+        super().lay_out()
 
     def selection(self) -> Selection:
         return Selection() if self.current is self.budget else super().selection()

@@ -10,10 +10,10 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.screen import ModalScreen
 
-from csconsole.console.keyboard import Keyboard, edited, lines_moved
+from csconsole.console.keyboard import FAR, Keyboard, edited, lines_moved
 from csconsole.console.widgets.bars import Footer, Hint
 from csconsole.console.widgets.cells import BOLD, Cell
-from csconsole.console.widgets.page import Block, Page, Para, wrap
+from csconsole.console.widgets.page import BLANK, Block, Page, Para, wrap
 from csconsole.console.widgets.pane import Pane
 from csconsole.console.widgets.table import Column, Row, Table
 
@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 MAX_WIDTH = 110
 FRAME = 5  # the border, the padding and the margin of a page
+ANSWER_LINES, LONGEST_ANSWER = 4, 2000
 CANCEL_KEYS = ("escape", "ctrl+c")
 BACK = Hint("escape", "back")
 
@@ -41,10 +42,14 @@ class Dialogs(ModalScreen[None], inherit_bindings=False):
 
     async def confirm(self, question: str, *more: Block, verb: str = "yes") -> bool:
         """Only `y` confirms. Enter does nothing, so that a double press cannot."""
-        async with self._showing_text(
-            "Confirm", [Para(question, BOLD), *more], Hint("y", verb), Hint("n", "no")
-        ):
-            return await self._answer(ignored="enter") == "y"
+        return await self.choose(question, more, Hint("y", verb)) is not None
+
+    async def choose(self, question: str, more: Sequence[Block], *answers: Hint) -> str | None:
+        """The key of one of these answers. Any other key but Enter means no."""
+        blocks = [Para(question, BOLD), *more]
+        async with self._showing_text("Confirm", blocks, *answers, Hint("n", "no")):
+            key = await self._answer(ignored="enter")
+        return key if any(key == answer.key for answer in answers) else None
 
     async def tell(self, title: str, blocks: Sequence[Block]) -> None:
         async with self._showing_text(title, blocks, BACK, Hint("j", "scroll")):
@@ -67,6 +72,20 @@ class Dialogs(ModalScreen[None], inherit_bindings=False):
                     return str(table.selected.key)
                 typed = edited(typed, press)
                 self._narrow(choices, typed, or_typed)
+
+    async def type_in(self, title: str, about: Block, verb: str, typed: str = "") -> str | None:
+        """A line of text, which starts as `typed`. None if the operator goes back."""
+        room = [about, *[BLANK] * ANSWER_LINES]
+        async with self._showing_text(title, room, Hint("enter", verb), BACK):
+            while True:
+                self._page.show([about, Para(f"{typed}▏", BOLD, "› ")], title)
+                self._page.move(FAR if typed else 0)
+                press = await self._keyboard.next()
+                if press.key in CANCEL_KEYS:
+                    return None
+                if press.key == "enter" and typed.strip():
+                    return typed.strip()
+                typed = edited(typed, press, LONGEST_ANSWER)
 
     async def wait(
         self,

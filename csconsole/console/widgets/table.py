@@ -1,5 +1,6 @@
 """A pane of rows. Its cursor and marks follow a row's key, not its position."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,10 +13,14 @@ from csconsole.console.widgets.cells import ATTENTION, DIM, Cell, fit, parts, st
 from csconsole.console.widgets.page import Content, Para, wrap
 from csconsole.console.widgets.pane import Pane
 from csconsole.store.watch.overview import has_words
+from csconsole.times import UNIT_SECONDS
 
 PAGE_ROWS = 50
 MAX_ROWS = 5_000
 WIDE_LAST_COLUMN = 30
+# A cell that is a number, an amount of money, a share or a span, as in 1,200, $0.04, 7% or 3h.
+_QUANTITY = re.compile(r"([-+]?)[$#]?(\d[\d,]*(?:\.\d+)?)([smhd%]?)")
+_UNITS = {name[0]: seconds for name, seconds in UNIT_SECONDS.items()}
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,23 @@ class Table(Pane):
         self.is_compact = False  # its cells explain themselves, so a low pane needs no heading
         self.marks: set[Hashable] = set()
         self.filter = self.filter_error = ""
-        self.limit = PAGE_ROWS  # how many rows its view should load
+        self.sorted_by: int | None = None  # the place of a column
+        self.is_descending = False
+        self._limit = PAGE_ROWS
         self.cursor: int | None = None
         self._is_acting = False
         self._filtered_by_query = filtered_by_query
         self._widths = [len(column.title) for column in columns]
         self._top = self._height = 0
+
+    @property
+    def limit(self) -> int:
+        """How many rows its view should load."""
+        return self._limit if self.sorted_by is None else MAX_ROWS
+
+    @limit.setter
+    def limit(self, rows: int) -> None:
+        self._limit = rows
 
     @property
     def selected(self) -> Row | None:
@@ -75,6 +91,8 @@ class Table(Pane):
     def show(self, rows: Sequence[Row]) -> None:
         if self.filter and not self._filtered_by_query:
             rows = [row for row in rows if has_words(row.text, self.filter.split())]
+        if (by := self.sorted_by) is not None:
+            rows = sorted(rows, key=lambda row: _order(row.cells[by]), reverse=self.is_descending)
         was, was_at, was_empty = self.selected, self.cursor or 0, not self.rows
         self.rows = list(rows)
         places = {row.key: at for at, row in enumerate(rows)}
@@ -100,6 +118,20 @@ class Table(Pane):
             self._is_acting = False
         self.marks.clear()
         self.paint()
+
+    def key_after_selection(self) -> Hashable:
+        """That of the row below the cursor and the marks, or else of the nearest one above."""
+        chosen = self.marks or {self.selected and self.selected.key}
+        last = max((at for at, row in enumerate(self.rows) if row.key in chosen), default=None)
+        others = [] if last is None else [*self.rows[last + 1 : last + 2], *self.rows[last::-1]]
+        return next((row.key for row in others if row.key not in chosen), None)
+
+    def sort(self, by: int | None, descending: bool = False) -> None:
+        """The rows come in that order with the next load."""
+        self.sorted_by, self.is_descending = by, descending
+        marks = set(self.marks)
+        self.reset()
+        self.marks = marks
 
     def reset(self) -> None:
         self.rows, self.limit = [], PAGE_ROWS
@@ -136,6 +168,10 @@ class Table(Pane):
             self.filter and f"/{self.filter}",
             f"{len(self.marks):,} marked" if self.marks else "",
         ]
+        if self.sorted_by is not None:
+            of = f" of the newest {MAX_ROWS:,}" if len(self.rows) >= MAX_ROWS else ""
+            way = "↓" if self.is_descending else "↑"
+            facts.append(f"by {self.columns[self.sorted_by].title} {way}{of}")
         if len(self.rows) > self._visible_rows:
             more = "+" if len(self.rows) >= self.limit and self._filtered_by_query else ""
             facts.append(
@@ -180,12 +216,16 @@ class Table(Pane):
         """As new rows push the selected one down, it is kept on the last visible line."""
         if self._top:
             self._top = max(0, self._top + now_at - was_at)
-        elif self.size.height and was_at < self._visible_rows <= now_at:
+        elif self.sorted_by is None and self.size.height and was_at < self._visible_rows <= now_at:
             self.cursor = self._visible_rows - 1
             self.rows.insert(self.cursor, self.rows.pop(now_at))
 
     def _fitted(self, cells: Sequence[Cell], width: int) -> list[Cell]:
-        shown = [at for at, column in enumerate(self.columns) if column.from_width <= width]
+        shown = [
+            at
+            for at, column in enumerate(self.columns)
+            if column.from_width <= width or at == self.sorted_by
+        ]
         taken = sum(self._widths[at] + 2 for at in shown[:-1])
         gap = "  " if width - taken >= WIDE_LAST_COLUMN else " "
         fitted: list[Cell] = []
@@ -195,3 +235,12 @@ class Table(Pane):
                 text = fit(text, self._widths[at], self.columns[at].right)
             fitted += [(text, style), gap]
         return fitted[:-1]
+
+
+def _order(cell: Cell) -> tuple[int, float, str]:
+    """Empty cells, then quantities by size, then text in which item-9 comes before item-10."""
+    text = parts(cell)[0].strip()
+    if found := _QUANTITY.fullmatch(text):
+        return 1, float(found[1] + found[2].replace(",", "")) * _UNITS.get(found[3], 1), ""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), text[:100].casefold())
+    return 2 if text else 0, 0, padded

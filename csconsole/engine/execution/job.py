@@ -19,13 +19,14 @@ from csconsole.engine.steps.function import run_function
 from csconsole.engine.steps.gateway import OUTSIDE_A_STEP
 from csconsole.engine.steps.map import DEFAULT_CONCURRENCY, map_items
 from csconsole.engine.steps.once import once
-from csconsole.engine.steps.review import review
+from csconsole.engine.steps.review import Draft, review
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.llm.messages import DEFAULT_MAX_TOKENS
 from csconsole.llm.tools import Tool
 
 M = TypeVar("M", bound=BaseModel)
+D = TypeVar("D", bound=Draft)
 
 ROUTER = "router"
 ROUTER_MAX_TOKENS = 1024  # one word, and room for a model that always thinks first
@@ -251,15 +252,22 @@ class Job:
         return cast(int, self._context.call("enqueue", name, perform))
 
     def review(
-        self, name: str, text: str, *, context: str | None = None, markdown: bool = False
-    ) -> str:
+        self,
+        name: str,
+        text: D,
+        *,
+        context: str | None = None,
+        title: str | None = None,
+        markdown: bool = False,
+    ) -> D:
         """Hold the job until a person releases this text, and return it with their edits.
 
-        `context`, such as the text's sources, is shown beside it. Both are shown exactly as they
+        A dict or a pydantic instance comes back as the same type. `title` names it in lists, and
+        `context`, such as its sources, is shown beside it. Both texts are shown exactly as they
         are, unless `markdown` has the console render them.
         """
-        perform = partial(review, text, context, markdown=markdown)
-        return cast(str, self._context.call("review", name, perform))
+        perform = partial(review, text, context, title, markdown)
+        return cast(D, self._context.call("review", name, perform))
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
         """What the site's memory holds under these keys. A key that it lacks is left out."""

@@ -176,13 +176,19 @@ class _Conversation:
         now = {
             "prompt": question.prompt,
             "system": question.system,
-            "feedback": verdicts.feedback(self.rejections) if is_first_turn else None,
+            "feedback": self._feedback(self.rejections if is_first_turn else ()),
             "tools": self.tools.definitions,
             "began": self.step.started_at,  # This tells one conversation of a step from the next.
         }
         # It is stored without secrets, so a part that has not changed is sent from the code.
         stored = turns.get(OPENING, {}).items()
         return now | {key: was for key, was in stored if data_without_secrets(now[key]) != was}
+
+    def _feedback(self, rejections: Sequence[Sequence[str]]) -> str | None:
+        """A person's notes, which `reject` has left on the step, and then the checks' reasons."""
+        told = json.loads(self.step.step.shown or "{}")
+        notes = verdicts.redraft(told["draft"], told["notes"]) if "notes" in told else None
+        return "\n\n".join(filter(None, (notes, verdicts.feedback(rejections)))) or None
 
     def _request(self) -> Request:
         start, schema = self.opening, self.adapted.schema if self.adapted else None
@@ -304,7 +310,7 @@ class _Conversation:
                 self.history.append({"role": "assistant", "content": reply.content})
             self.history.append({"role": "user", "content": feedback})
         else:
-            self.opening["feedback"] = feedback
+            self.opening["feedback"] = self._feedback(self.rejections)
         self._try_again(replace(attempt, feedback=feedback))
 
     def _rejected(self, text: str, verdict: Verdict, is_final: bool) -> Attempt:

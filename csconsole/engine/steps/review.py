@@ -1,27 +1,123 @@
-"""`review`: the job is held until a person releases a text."""
+"""`review`: the job is held until a person releases a text, or a draft that has fields.
+
+The step's `shown` has what the person sees. A draft with fields is shown and edited as JSON.
+"""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from pydantic import BaseModel, ValidationError
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.results import to_json
-from csconsole.errors import BadInput
-from csconsole.text import title_of
+from csconsole.errors import BadInput, nearest
+from csconsole.text import excerpt, one_line, title_of
+
+Draft = str | dict[str, Any] | BaseModel
 
 
-def review(text: str, context: str | None, step: OpenStep, markdown: bool = False) -> Any:
-    if not (isinstance(text, str) and isinstance(context, str | None)):
-        raise BadInput(f'The review "{step.path}" takes text.')
+def review(
+    draft: Draft, context: str | None, title: str | None, markdown: bool, step: OpenStep
+) -> Any:
+    if not (isinstance(draft, str | dict | BaseModel) and isinstance(context, str | None)):
+        raise BadInput(
+            f'The review "{step.path}" takes text, a dict or a pydantic model, and text as context.'
+        )
+    if not isinstance(title, str | None):
+        raise BadInput(f'The title of "{step.path}" should be text.')
+    what = f'The text of "{step.path}"'
+    result = to_json(_plain(draft), what)
+    shown = {**_shown(draft, result), "context": context}
+    shown |= {name: value for name, value in (("markdown", markdown), ("title", title)) if value}
     # A release covers the text that was shown, so another text needs another release.
-    if step.done and json.loads(step.step.shown or "{}").get("text") == text:
-        return step.result
-    result = to_json(text, f'The text of "{step.path}"')
-    display = {"markdown": True} if markdown else {}
-    shown = to_json({"text": text, "context": context, **display}, f'The text of "{step.path}"')
+    if step.done and _is_same(shown, json.loads(step.step.shown or "{}")):
+        return _released(draft, shown, step)
     step.journal.admit()
     if step.run.job.dry_run:
-        return step.succeed(result)
-    changed = "The text has changed since it was released. " if step.done else ""
-    step.save(state="held", shown=shown, result=result, attempts=1)
-    detail = f'{changed}"{title_of(text) or step.path}" waits for review. {step.run.drift_evidence}'
+        step.succeed(result, shown=to_json(shown, what))
+        return _released(draft, shown, step)
+    _hold(step, shown, result, "The text has changed since it was released. " if step.done else "")
+
+
+def edit_as_json(shown: Mapping[str, Any], text: str) -> str:
+    """The result of a review that is released with this text."""
+    if not shown.get("structured"):
+        return to_json(text, "The edited text")
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"The edit is not valid JSON: {one_line(str(error), 120)}.") from None
+    if not isinstance(fields, dict):
+        raise BadInput('The edit should be a JSON object, as the draft was: {"name": "value"}')
+    return to_json(fields, "The edit")
+
+
+def read_edit(result: str, schema: type[BaseModel]) -> BaseModel:
+    """A field with a misspelt name is refused, since pydantic would drop it for the default."""
+    if schema.model_config.get("extra") != "allow" and not schema.__pydantic_root_model__:
+        for name in json.loads(result).keys() - schema.model_fields.keys():
+            hint = nearest(name, schema.model_fields)
+            raise BadInput(f'The edit does not fit: it has no field "{one_line(name, 40)}". {hint}')
+    try:
+        return schema.model_validate_json(result, by_alias=False, by_name=True)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    field = ".".join(map(str, error["loc"])) or schema.__name__
+    raise BadInput(one_line(f'The edit does not fit: "{field}": {error["msg"].rstrip(".")}.'))
+
+
+def _plain(draft: Draft) -> object:
+    if isinstance(draft, BaseModel):
+        return draft.model_dump(mode="json", by_alias=False, round_trip=True)
+    return draft
+
+
+def _shown(draft: Draft, result: str) -> dict[str, Any]:
+    if isinstance(draft, str):
+        return {"text": draft}
+    if not isinstance(json.loads(result), dict):
+        raise BadInput(f"A review cannot show a {type(draft).__name__}. Put it in a field.")
+    shown = {"text": _indented(result), "structured": True}
+    if isinstance(draft, BaseModel):
+        shown["schema_class"] = f"{type(draft).__module__}:{type(draft).__qualname__}"
+    return shown
+
+
+def _indented(result: str) -> str:
+    return json.dumps(json.loads(result), ensure_ascii=False, indent=2)
+
+
+def _is_same(shown: Mapping[str, Any], stored: Mapping[str, Any]) -> bool:
+    old = stored.get("unedited", stored.get("text"))
+    if shown.get("structured") and stored.get("structured"):  # The order of fields may differ.
+        return bool(json.loads(shown["text"]) == json.loads(old))
+    return shown.get("structured") == stored.get("structured") and shown["text"] == old
+
+
+def _released(draft: Draft, shown: dict[str, Any], step: OpenStep) -> Any:
+    if not isinstance(draft, BaseModel):
+        return step.result
+    if step.result == json.loads(shown["text"]):
+        return draft
+    edit = step.step.result or "{}"
+    try:
+        return read_edit(edit, type(draft))
+    except BadInput as error:
+        _hold(step, shown | {"text": _indented(edit), "unedited": shown["text"]}, edit, f"{error} ")
+
+
+def _hold(step: OpenStep, shown: dict[str, Any], result: str, why: str) -> NoReturn:
+    stored = to_json(shown, f'The text of "{step.path}"')
+    step.save(state="held", shown=stored, result=result, attempts=1)
+    name = title_of_review(shown) or step.path
+    detail = f'{why}"{name}" waits for review. {step.run.drift_evidence}'
     step.quarantine("review", detail.strip())
+
+
+def title_of_review(shown: Mapping[str, Any]) -> str:
+    """The pipeline's title, or else the first line of the text or of the first field with text."""
+    if title := shown.get("title"):
+        return excerpt(title, 120)
+    texts = json.loads(shown["text"]).values() if shown.get("structured") else [shown["text"]]
+    return next((title_of(text) for text in texts if isinstance(text, str)), "")

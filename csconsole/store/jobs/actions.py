@@ -1,16 +1,20 @@
 """What an operator can do to a job, and when."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUFFIX
+from csconsole.step_paths import without_items
 from csconsole.store import events
-from csconsole.store.jobs import action_steps, claims, queue, schedules
+from csconsole.store.jobs import action_steps, claims, queue, redrafts, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.text import state_of
 
 LARGEST_ID = 2**63 - 1
+LONGEST_NOTE = 10_000
 # `retry --from` keeps these kinds of step, because a second run would repeat their effect.
 _NEVER_FORGOTTEN = (*ACTION_KINDS, "claim", "update")
 
@@ -121,6 +125,30 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
     _move(sql, now, job, "release", "Released." if edited is None else "Edited and released.")
 
 
+def in_review(sql: Sql, job_id: int) -> Row:
+    job = get(sql, job_id)
+    if job["reason"] != "review":
+        state = state_of(job["status"], job["reason"])
+        raise Refused(f"Job {job_id} waits for no review: it is {state}.")
+    return job
+
+
+def reject(sql: Sql, now: float, seen: Seen, note: str, from_step: str | None = None) -> str:
+    """Have a model step redraft what is in review. Returns that step's name."""
+    if not (note.strip() and len(note) <= LONGEST_NOTE):
+        raise BadInput(f"A note is text of 1 to {LONGEST_NOTE:,} characters.")
+    in_review(sql, seen.id)
+    job = _job_for(sql, "release", seen)
+    drafts = redrafts.chosen(sql, job, from_step)
+    _forget(sql, job, redrafts.following(sql, job["id"], drafts))
+    for draft in drafts:
+        redrafts.reopen(sql, draft["id"], note.strip())
+    _start_afresh(sql, job)
+    name: str = drafts[0]["path"] if len(drafts) == 1 else without_items(drafts[0]["path"])
+    _move(sql, now, job, "reject", f'Rejected, and "{name}" is asked again: {note.strip()}')
+    return name
+
+
 def resolve(sql: Sql, now: float, seen: Seen, happened: bool, result: str = "null") -> None:
     job = _job_for(sql, "resolve", seen)
     sql.run(
@@ -217,15 +245,18 @@ def _forget_from(sql: Sql, job: Row, path: str) -> None:
     }
     if path not in stored:
         raise BadInput(f'Job {job["id"]} has no step "{path}". {nearest(path, stored)}')
-    later = "SELECT path FROM steps WHERE job_id = ?1 AND id >= ?2"
-    values = (job["id"], stored[path])
-    sql.run(f"DELETE FROM turns WHERE job_id = ?1 AND path IN ({later})", values)
-    sql.run(f"UPDATE events SET mark = NULL WHERE job_id = ?1 AND step IN ({later})", values)
+    _forget(sql, job, [each for each, step_id in stored.items() if step_id >= stored[path]])
+
+
+def _forget(sql: Sql, job: Row, paths: Sequence[str]) -> None:
+    among, values = "IN (SELECT value FROM json_each(?2))", (job["id"], json.dumps(paths))
+    sql.run(f"DELETE FROM turns WHERE job_id = ?1 AND path {among}", values)
+    sql.run(f"UPDATE events SET mark = NULL WHERE job_id = ?1 AND step {among}", values)
     sql.run(
-        f"DELETE FROM steps WHERE job_id = ?1 AND id >= ?2 AND kind NOT IN {_NEVER_FORGOTTEN}",
+        f"DELETE FROM steps WHERE job_id = ?1 AND path {among} AND kind NOT IN {_NEVER_FORGOTTEN}",
         values,
     )
     sql.run(
-        "UPDATE steps SET detail = ?3 WHERE job_id = ?1 AND id >= ?2 AND state = 'done'",
+        f"UPDATE steps SET detail = ?3 WHERE job_id = ?1 AND path {among} AND state = 'done'",
         (*values, KEPT),
     )

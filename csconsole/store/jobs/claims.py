@@ -5,10 +5,11 @@ another job takes one, so the code that ends a job need not give them back.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from csconsole.errors import Refused
+from csconsole.store.jobs.memory import narrowed
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line
 
@@ -62,7 +63,7 @@ def take_again(sql: Sql, job_id: int) -> None:
     for claim, holder in zip(lost, holders, strict=True):
         if holder and not _gives_back(sql, holder["job_id"]):
             raise Refused(
-                f"Cannot retry job {job_id}: it gave back its claims when it was cancelled, and "
+                f"Cannot retry job {job_id}: its claims were given back or forgotten, and "
                 f'job {holder["job_id"]} now has "{one_line(claim["key"], 80)}" under '
                 f'"{claim["name"]}". Enqueue a new job for the keys that are still free.'
             )
@@ -74,6 +75,38 @@ def drop(sql: Sql, job_id: int) -> None:
     """For a job that starts afresh, and has begun no action."""
     sql.run("DELETE FROM claims WHERE job_id = ?", (job_id,))
     sql.run("DELETE FROM steps WHERE job_id = ? AND kind = 'claim'", (job_id,))
+
+
+def page(
+    sql: Sql, site: str | None, keys: Sequence[str], before: int | None, limit: int
+) -> list[Row]:
+    """The claims that stand, newest first."""
+    where, values = narrowed(site, keys)
+    if before is not None:
+        where += f" AND id < {before:d}"
+    return sql.rows(
+        f"""SELECT id, site, name, key, job_id FROM claims WHERE {where} AND NOT given_back
+        AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id = claims.job_id AND {_GIVES_BACK})
+        ORDER BY id DESC LIMIT {limit:d}""",
+        values,
+    )
+
+
+def forget(sql: Sql, site: str, keys: Sequence[str]) -> int:
+    """The rows stay, so that a retry of their job takes the keys again or is refused."""
+    where, values = narrowed(site, keys)
+    where += " AND NOT given_back"
+    if held := sql.row(
+        f"""SELECT key, job_id FROM claims WHERE {where} AND EXISTS (
+            SELECT 1 FROM jobs WHERE jobs.id = claims.job_id
+            AND (owner IS NOT NULL OR status IN ('queued', 'running', 'quarantined'))) LIMIT 1""",
+        values,
+    ):
+        raise Refused(
+            f'Job {held["job_id"]} has claimed "{one_line(held["key"], 80)}" and has not ended, so '
+            "nothing was forgotten. Let it end, or cancel it."
+        )
+    return sql.run(f"UPDATE claims SET given_back = 1 WHERE {where}", values)
 
 
 def _free(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> dict[str, Row | None]:

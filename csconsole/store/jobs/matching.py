@@ -52,7 +52,8 @@ def ids(sql: Sql, wanted: JobFilter, limit: int | None = None) -> list[int]:
 def containing(sql: Sql, job_ids: Sequence[int], text: str) -> list[int]:
     """Those with this text, in any letter case, in their key, input, result or a step's output.
 
-    A rejected output counts only while its step has no accepted one.
+    A rejected output counts only while its step has no accepted one, and a draft that a person
+    has turned down does not count.
     """
     folded = text.casefold()
     in_json = json.dumps(folded, ensure_ascii=False)[1:-1]
@@ -60,7 +61,8 @@ def containing(sql: Sql, job_ids: Sequence[int], text: str) -> list[int]:
     rows = sql.each(
         f"""SELECT id, key, NULL FROM jobs WHERE id {among}
         UNION ALL SELECT job_id, input, result FROM job_data WHERE job_id {among}
-        UNION ALL SELECT job_id, shown, result FROM steps WHERE job_id {among}
+        UNION ALL SELECT job_id, iif(kind IN ('ask', 'agent'), NULL, shown), result FROM steps
+            WHERE job_id {among}
         UNION ALL SELECT job_id, output, NULL FROM attempts JOIN steps USING (job_id, path)
             WHERE job_id {among} AND outcome = 'rejected' AND state != 'done'""",
         {"ids": json.dumps(job_ids)},

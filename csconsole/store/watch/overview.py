@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from peewee import fn
 
-from csconsole.store.jobs.listing import COLUMNS, REASON
+from csconsole.store.jobs.listing import COLUMNS, REASON, JobFilter
 from csconsole.store.schema import STATUSES
 from csconsole.store.schema.jobs import JobCounts
 from csconsole.store.schema.ledger import Spend
@@ -19,12 +19,15 @@ _STOPPED_COLUMNS = "id, status, reason, site, pipeline, step, detail, updated_at
 
 
 @dataclass(frozen=True)
-class Search:
-    status: str | None = None
-    reason: str | None = None
-    site: str | None = None
-    pipeline: str | None = None
+class Search(JobFilter):
+    """The filters that commands take, and what only the console adds."""
+
     words: tuple[str, ...] = ()
+    among: tuple[int, ...] | None = None  # only these jobs
+
+    @property
+    def filter(self) -> JobFilter:
+        return JobFilter(**{field.name: getattr(self, field.name) for field in fields(JobFilter)})
 
 
 def jobs_by_id(sql: Sql, ids: Collection[int]) -> list[Row]:
@@ -48,32 +51,19 @@ def lately_changed(sql: Sql, limit: int) -> list[int]:
     return [row[0] for row in rows]
 
 
-def matching(sql: Sql, search: Search, limit: int) -> list[int]:
-    """Newest first."""
-    tests = {
-        "reason": f"{REASON} = :reason",
-        "site": "site = :site",
-        "pipeline": "+pipeline = :pipeline",  # its index would find them out of order
-    }
-    where = " AND ".join(test for name, test in tests.items() if getattr(search, name)) or "1"
-    newest = f"SELECT id FROM jobs WHERE {{}} AND {where} ORDER BY id DESC LIMIT :searched"
-    # The index of statuses is in order only within routine jobs, and within the others.
-    parts = [f"status = :status AND routine = {flag}" for flag in (0, 1)] if search.status else [1]
-    ids = " UNION ALL ".join(f"SELECT * FROM ({newest.format(part)})" for part in parts)
-    values = vars(search) | {"searched": SEARCHED if search.words else limit}
+def with_words(sql: Sql, ids: Sequence[int], words: Sequence[str]) -> list[int]:
+    """Those of these jobs that have every word in what a list shows of them, or in their input."""
     rows = sql.each(
-        f"""SELECT id, printf('%d %s %s %s %s %s %s %s %s', id, key, pipeline, site, status,
-            {REASON}, step, detail, substr(input, 1, 2000))
-        FROM jobs JOIN job_data ON job_id = id WHERE id IN ({ids}) ORDER BY id DESC""",
-        values,
+        f"""SELECT id, key, pipeline, site, status, {REASON}, step, detail, substr(input, 1, 2000)
+        FROM jobs JOIN job_data ON job_id = id WHERE id {_AMONG} ORDER BY id DESC""",
+        (json.dumps(ids),),
     )
-    found: list[int] = []
-    for job_id, text in rows:
-        if len(found) == limit:
-            break
-        if has_words(text, search.words):
-            found.append(job_id)
-    return found
+    return [row[0] for row in rows if has_words(" ".join(map(str, filter(None, row))), words)]
+
+
+def input_starts(sql: Sql, ids: Collection[int]) -> dict[int, str]:
+    query = f"SELECT job_id, substr(input, 1, 2000) FROM job_data WHERE job_id {_AMONG}"
+    return {row[0]: row[1] for row in sql.rows(query, (json.dumps([*ids]),))}
 
 
 def has_words(text: str, words: Sequence[str]) -> bool:

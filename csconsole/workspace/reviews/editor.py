@@ -1,4 +1,4 @@
-"""Lets the operator change a text in their own editor."""
+"""Lets the operator change a text in their own editor, or give one in a file."""
 
 import os
 import shlex
@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from csconsole.engine.execution.results import LARGEST_RESULT_BYTES
 from csconsole.errors import BadInput, Refused
 
 
 @contextmanager
-def edited(text: str) -> Iterator[str | None]:
+def edited(text: str, is_json: bool = False) -> Iterator[str | None]:
     """Yields the new text, or None if unchanged. If the block is refused, the edit is kept."""
-    handle, name = tempfile.mkstemp(prefix="csconsole-review-", suffix=".md")
+    handle, name = tempfile.mkstemp(
+        prefix="csconsole-review-", suffix=".json" if is_json else ".md"
+    )
     os.close(handle)
     file, keep = Path(name), False
     try:
@@ -35,6 +38,17 @@ def edited(text: str) -> Iterator[str | None]:
     finally:
         if not keep:
             file.unlink(missing_ok=True)
+
+
+def from_file(file: Path, original: str) -> str | None:
+    """The text to release in place of the original, or None if it is the same."""
+    try:
+        text = _in_the_form_of(original, _read(file))
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
+    if not text.strip():
+        raise BadInput(f"{file} is empty, so nothing was released.")
+    return None if text == original else text
 
 
 def _in_the_form_of(original: str, saved: str) -> str:
@@ -59,7 +73,12 @@ def _run_editor(file: Path) -> None:
 
 
 def _read(file: Path) -> str:
+    with file.open("rb") as stream:
+        saved = stream.read(LARGEST_RESULT_BYTES + 1)
+    if len(saved) > LARGEST_RESULT_BYTES:
+        most = LARGEST_RESULT_BYTES // 2**20
+        raise BadInput(f"The text is over {most} MB, so nothing was released.")
     try:
-        return file.read_bytes().decode()
+        return saved.decode()
     except UnicodeDecodeError:
         raise BadInput("The text was not saved as UTF-8, so nothing was released.") from None

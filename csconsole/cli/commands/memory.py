@@ -1,0 +1,61 @@
+"""`memory`: what the sites' pipelines have remembered and claimed."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from csconsole.cli.arguments import AsJson, OnlySite, not_both
+from csconsole.cli.commands.listing import TABLE_ROWS
+from csconsole.cli.filters import confirm
+from csconsole.cli.opening import open_workspace
+from csconsole.cli.printing import as_json, say, write_json_array, write_table
+from csconsole.errors import BadInput
+from csconsole.text import data_without_secrets, one_line
+
+
+def memory(
+    context: typer.Context,
+    keys: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY]...", help="Only these keys.")
+    ] = None,
+    site: OnlySite = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Drop them, so that the next job finds them new.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Forget all of a site without asking.")
+    ] = False,
+    in_json: AsJson = False,
+) -> None:
+    """Show or forget what pipelines have remembered and claimed."""
+    from csconsole.workspace import memory
+
+    not_both(forget=forget, json=in_json)
+    if forget and not (keys or site):
+        raise BadInput("Say what to forget: some keys, or --site for all that a site has.")
+    resources = open_workspace(context).resources
+    found = memory.kept(resources, site, keys or [])
+    if in_json:
+        write_json_array(vars(each) | {"value": data_without_secrets(each.value)} for each in found)
+        return
+    rows = list(islice(found, TABLE_ROWS + 1))
+    if forget and (keys or rows):
+        if not keys:
+            what = f"all memory and claims of {one_line(site or '', 60)}"
+            confirm(f"Forget {what}? Its jobs may then do things a second time.", yes)
+        say(memory.forget(resources, site, keys or []))
+    elif rows:
+        write_table(
+            ("site", "key", "value"),
+            (
+                (each.site, each.key, f'claimed by job {each.job} as "{each.name}"')
+                if each.kind == "claim"
+                else (each.site, each.key, as_json(data_without_secrets(each.value)))
+                for each in rows[:TABLE_ROWS]
+            ),
+        )
+        if len(rows) > TABLE_ROWS:
+            say(f"These are the first {TABLE_ROWS}. Name a key, or add --json for all.")
+    else:
+        say("Nothing is remembered or claimed" + (" there." if keys or site else " yet."))

@@ -1,0 +1,84 @@
+"""`reject`: which steps are asked again with the operator's note, and what they are told."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+from csconsole.errors import BadInput, Refused, nearest
+from csconsole.step_paths import MAP_ITEM, without_items
+from csconsole.store.sql import Row, Sql
+from csconsole.text import without_secrets
+
+MODEL_KINDS = ("ask", "agent")
+
+
+def drafts_before(sql: Sql, job: Row) -> dict[str, list[Row]]:
+    """The model steps that led to the job's review, the last one first.
+
+    The children of a map share a name, unless the review is in one of them.
+    """
+    rows = sql.rows(
+        f"""SELECT id, path FROM steps WHERE job_id = ?1 AND kind IN {MODEL_KINDS}
+        AND state = 'done' AND id < (SELECT id FROM steps WHERE job_id = ?1 AND path = ?2)
+        ORDER BY id DESC""",
+        (job["id"], job["step"]),
+    )
+    own = dict(_children(job["step"]))
+    found: dict[str, list[Row]] = {}
+    for row in rows:
+        if all(own.get(name, child) == child for name, child in _children(row["path"])):
+            found.setdefault(without_items(row["path"]), []).append(row)
+    if not found:
+        raise Refused(
+            f"No model step came before the review of job {job['id']}, so none can take a note. "
+            "Edit the text, or cancel the job."
+        )
+    return found
+
+
+def chosen(sql: Sql, job: Row, name: str | None) -> list[Row]:
+    drafts = drafts_before(sql, job)
+    if name is None:
+        return next(iter(drafts.values()))
+    one = [row for rows in drafts.values() for row in rows if row["path"] == name]
+    if not (found := one or drafts.get(name)):
+        raise BadInput(
+            f'Job {job["id"]} has no model step "{name}" before its review. {nearest(name, drafts)}'
+        )
+    return found
+
+
+def following(sql: Sql, job_id: int, drafts: Sequence[Row]) -> list[str]:
+    """The steps that may have used these drafts. Other children of a map have not."""
+    first: dict[str, float] = {}  # by child
+    maps = set()
+    for draft in drafts:
+        for name, child in _children(draft["path"]):
+            maps.add(name)
+            first[child] = min(draft["id"], first.get(child, math.inf))
+    ids, found = {draft["id"] for draft in drafts}, []
+    start = min(ids)
+    for step in sql.rows("SELECT id, path FROM steps WHERE job_id = ? AND id > ?", (job_id, start)):
+        # With the slash, a child's own record counts as a step in that child.
+        around = _children(f"{step['path']}/")
+        limits = [first.get(child, math.inf) for name, child in around if name in maps]
+        if step["id"] not in ids and step["id"] > max(limits, default=start):
+            found.append(step["path"])
+    return found
+
+
+def reopen(sql: Sql, step_id: int, note: str) -> None:
+    """The step keeps its place, and its `shown` has the draft and every note so far."""
+    ((shown, result),) = sql.rows("SELECT shown, result FROM steps WHERE id = ?", (step_id,))
+    notes = [*json.loads(shown or "{}").get("notes", []), without_secrets(note)]
+    draft = json.loads(result)
+    told = {"notes": notes, "draft": draft and without_secrets(draft)}
+    sql.run(
+        "UPDATE steps SET state = 'open', result = NULL, shown = ? WHERE id = ?",
+        (json.dumps(told, ensure_ascii=False), step_id),
+    )
+
+
+def _children(path: str) -> Iterator[tuple[str, str]]:
+    """Each map around a step, with the child of it that the step is in."""
+    return ((path[: found.start()], path[: found.end()]) for found in MAP_ITEM.finditer(path))

@@ -1,0 +1,46 @@
+"""What an operator can do to one job in review."""
+
+import time
+from contextlib import suppress
+
+from csconsole.engine.steps.review import edit_as_json, read_edit
+from csconsole.errors import BadInput
+from csconsole.evals.golden import imported_schema
+from csconsole.store.jobs import actions, redrafts
+from csconsole.store.jobs.actions import Seen
+from csconsole.workspace.jobs import Jobs
+from csconsole.workspace.resources import Resources
+
+
+class Reviews:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def release(self, job: Seen, edit: str | None = None) -> None:
+        """The edit of a draft with fields is JSON."""
+        result = None if edit is None else self.check_edit(job.id, edit)
+        self._resources.write(actions.release, time.time(), job, result)
+
+    def check_edit(self, job_id: int, edit: str) -> str:
+        """The review's result as JSON, or BadInput for an edit that the job could not use.
+
+        If a draft's class cannot be imported here, the job checks the edit as it resumes.
+        """
+        shown = Jobs(self._resources).detail(job_id).review or {}
+        result, schema = edit_as_json(shown, edit), None
+        if path := shown.get("schema_class"):
+            with suppress(BadInput), self._resources.pipelines_for_now():
+                schema = imported_schema(path)
+        if schema:
+            read_edit(result, schema)
+        return result
+
+    def reject(self, job: Seen, note: str, from_step: str | None = None) -> str:
+        """Returns the name of the step that is asked again."""
+        return self._resources.write(actions.reject, time.time(), job, note, from_step)
+
+    def steps_to_redraft(self, job_id: int) -> list[str]:
+        """What `reject` takes as `from_step`. Its default is first."""
+        return self._resources.store.read(
+            lambda sql: list(redrafts.drafts_before(sql, actions.in_review(sql, job_id)))
+        )
