@@ -12,6 +12,7 @@ from csconsole.demo.simulator import Simulator
 from csconsole.store.sqlite.engine_lock import EngineLock, LockHolder
 from tests.console import night
 from tests.console.driving import Driver, console_for
+from tests.support.servers import postgres
 
 pytestmark = pytest.mark.xdist_group("snapshots")
 both_sizes = pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["small", "large"])
@@ -44,6 +45,8 @@ def played(tmp_path_factory):
 @pytest.fixture
 def morning(played, tmp_path, monkeypatch):
     shutil.copytree(played, tmp_path, dirs_exist_ok=True)
+    if postgres.default:
+        postgres.default.give_own_copy(tmp_path / "config.toml")
     monkeypatch.setattr(time, "time", lambda: night.MORNING)
     monkeypatch.setattr(EngineLock, "holder", lambda lock: LockHolder(4242))
     with Workspace(tmp_path / "config.toml") as workspace:

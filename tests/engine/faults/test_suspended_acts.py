@@ -95,5 +95,5 @@ def test_a_suspended_engine_whose_lock_file_was_deleted_is_not_replaced_until_it
     assert sandbox.start() is None
     engine.kill()
     engine.wait()
-    sandbox.start()
+    wait_for(sandbox.start)  # The engine dies a moment after its supervisor.
     assert (sandbox.wait_until(1, "done").result, sandbox.notes.count("posted")) == ("sent", 1)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -87,6 +88,15 @@ class Server:
         template = "with_tables" if with_tables else "template0"
         self.run(f"CREATE DATABASE {name} OWNER csconsole TEMPLATE {template}")
         return self._url(name)
+
+    def give_own_copy(self, config):
+        """For a copied workspace, whose config still names the original's database."""
+        text, name = config.read_text(), f"test_{next(self._numbers)}"
+        original = re.search(r"/(test_\d+)\"", text)[1]
+        users = f"pg_stat_activity WHERE datname = '{original}'"
+        self.run(f"SELECT pg_terminate_backend(pid, 5000) FROM {users}")
+        self.run(f"CREATE DATABASE {name} OWNER csconsole TEMPLATE {original}")
+        config.write_text(text.replace(f'/{original}"', f'/{name}"'))
 
     def drop_database(self, url):
         self.run(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
