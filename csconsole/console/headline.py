@@ -58,7 +58,7 @@ def headline(state: State) -> Headline:
         living = count(sum(each.state != "dead" for each in status.machines), "machine")
         role = (f"attached to {living}", living)
     else:
-        role = (f"attached to pid {status.pid}", "attached") if status.pid else ("no engine", "")
+        role = (f"attached to {status.where}", "attached") if status.pid else ("no engine", "")
     spent, cap = dollars(status.spent_today), dollars(status.day_cap)
     facts = [
         ("simulated", "simulated") if status.simulated else ("", ""),
@@ -77,7 +77,7 @@ def _situation(state: State) -> tuple[str, str, str]:
     if LOST in conditions:
         return "DATABASE GONE", BAD, "This is its last state. Press 2."
     if status.engine == "frozen":
-        return "ENGINE FROZEN", BAD, f"pid {status.pid} is silent, so nothing runs."
+        return "ENGINE FROZEN", BAD, f"{status.where} is silent, so nothing runs."
     if status.engine in ("dead", "stopped") and state.hosting:
         return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
     if status.engine in ("dead", "stopped"):
