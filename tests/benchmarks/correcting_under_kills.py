@@ -18,6 +18,7 @@ from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_desk
 
 ARTICLES, KILLS = 60, 15
+KINDS = {"Folder": InFolder, "Git": InGit, "WordPress": InWordPress, "Own": InOwn}
 MENDED = "This paragraph is the mended one."
 
 
@@ -41,15 +42,15 @@ def correct_and_retract(studio, site, articles=ARTICLES, kills=KILLS):
     wanted = {f"{title} {season}": f"{slug}-{season}" for season, (title, slug) in names}
     ids = [sandbox.enqueue("studio.article", {"subject": each}, site="blog") for each in wanted]
     sandbox.enqueue("studio.article", {"subject": "A bystander"}, site="blog")
-    sandbox.drain()
+    _drain(sandbox)
     workspace.actions.release([job.seen for job in sandbox.jobs()])
-    sandbox.drain()
+    _drain(sandbox)
     bystander = [page for page in site.pages() if page[0] == "a-bystander"]
     assert (len(site.pages()), len(bystander)) == (articles + 1, 1)
 
     # All are released together, so that the kills land among the updates.
     workspace.actions.retry([Seen(job_id) for job_id in ids], "review")
-    sandbox.drain()
+    _drain(sandbox)
     sandbox.close_workspace()
     for job_id, title in zip(ids, wanted, strict=True):
         sandbox.workspace.actions.release([Seen(job_id)], f"# {title}, mended\n\n{MENDED}")
@@ -67,6 +68,10 @@ def correct_and_retract(studio, site, articles=ARTICLES, kills=KILLS):
     if isinstance(site, InGit):
         assert site.commits() == 3 * articles + 1
     return updates, retractions
+
+
+def _drain(sandbox):
+    wait_for(sandbox.start().is_drained, "a drain", timeout=600)
 
 
 def _jobs_with(sandbox, state):
@@ -106,12 +111,13 @@ def _run_and_kill(sandbox, commands, most_kills, state):
         cut_short += len(running(stale))
 
 
-def main(articles):
+def main(articles=ARTICLES, *names):
+    """`60 Git Own` runs only those destinations."""
     met = True
-    for kind in (InFolder, InGit, InWordPress, InOwn):
+    for kind in map(KINDS.__getitem__, names or KINDS):
         with scratch_desk() as (sandbox, simulator), ExitStack() as stack:
             site = kind(stack.enter_context(wordpress()) if kind is InWordPress else sandbox.folder)
-            phases = correct_and_retract(Studio(sandbox, simulator), site, articles)
+            phases = correct_and_retract(Studio(sandbox, simulator), site, int(articles))
         for name, phase in zip(("updates", "retractions"), phases, strict=True):
             print(
                 f"{kind.__name__[2:]}: {articles} {name}, {phase.wrong} posts wrong; "
@@ -123,4 +129,4 @@ def main(articles):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else ARTICLES)
+    main(*sys.argv[1:])

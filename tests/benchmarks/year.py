@@ -38,7 +38,7 @@ POLL_SECONDS = 300
 STEADY_DAY = 120
 # docs/reference/retention.md says of these that they keep something for ever.
 GROWING = {"jobs", "job_data", "steps", "attempts", "totals", "spend", "pruned_calls"}
-GROWING |= {"memory", "claims", "swaps", "pieces", "outputs"}
+GROWING |= {"memory", "claims", "swaps", "pieces", "refreshes", "outputs"}
 IN_NAMESPACE = "TESTS_OWN_MOUNTS"
 
 

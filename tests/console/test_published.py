@@ -19,7 +19,7 @@ def test_a_filtered_list_is_redone_after_a_preview(night, simulator):
 
     async def play(console):
         await console.press("9")
-        await console.see("4 actions, $", "blog.example/tea", "Schedules")
+        await console.see("4 actions, $", "/oat", "https://blog.example/tea", "Schedules")
         await console.press(*"/sinse:1h", "enter")
         await console.see('There is no filter "sinse:". Did you mean "since"?')
         await console.press("escape", *"/site:blog since:1h", "enter", "A", "R", "enter")

@@ -1,6 +1,8 @@
 """The commands that change a job or a pause, and `backup`."""
 
 import re
+import sys
+import textwrap
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
@@ -27,7 +29,7 @@ from csconsole.cli.filters import (
     with_filters,
 )
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import say
+from csconsole.cli.printing import say, screen_width
 from csconsole.errors import BadInput, Refused, closest
 from csconsole.text import count, one_line
 
@@ -256,6 +258,8 @@ def _act_on_matching(
     if action != "cancel":
         _say_what_is_ahead(workspace, jobs, from_step)
     if not jobs:
+        if from_step:
+            say("`csconsole show ID` lists a job's steps.")
         require_terminal(yes)
         return []
     confirm(f"{action.capitalize()} {_which(jobs)}?", yes)
@@ -303,7 +307,7 @@ def _say_what_is_ahead(
     from csconsole.workspace.publishing.redo_preview import preview
 
     for sentence in preview(workspace.resources, [job.id for job in jobs], from_step):
-        say(sentence)
+        say(textwrap.fill(sentence, screen_width()) if sys.stderr.isatty() else sentence)
 
 
 def _say_whose_turn_it_is(workspace: "Workspace", jobs: "list[JobRow]") -> None:

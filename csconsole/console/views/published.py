@@ -1,6 +1,7 @@
 """Every action that has gone out."""
 
 import json
+import re
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -23,7 +24,7 @@ from csconsole.workspace.publishing.published import Publication
 COLUMNS = (
     Column("job", 9, right=True),
     Column("at", 12, right=True),
-    Column("site", 12, from_width=100),
+    Column("site", 10, from_width=76),
     Column("step", 14, from_width=110),
     Column("state", 10),
     Column("code", 8, from_width=60),
@@ -83,11 +84,16 @@ def _row(action: Publication, job: JobRow, zone: tzinfo, read_only: bool) -> Row
     cells = (
         *(str(job.id), (fmt.clock(action.at, zone), DIM), action.site, action.step),
         (state, STYLES.get(state, ACTIVE if action.under_way else "")),
-        *(action.code or "", fmt.money(action.cost), action.address.removeprefix("https://")),
+        *(action.code or "", fmt.money(action.cost), _short(action.address)),
     )
     return Row(
         (job.id, action.step), cells, Selection(jobs=[job]), lambda: _page(action, job, read_only)
     )
+
+
+def _short(address: str) -> str:
+    """Without the host, which the site's name stands for. The page below has it in full."""
+    return re.sub(r"^https?://[^/\s]+(?=/.)", "", address)
 
 
 def _page(action: Publication, job: JobRow, read_only: bool) -> list[Block]:

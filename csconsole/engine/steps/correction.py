@@ -62,7 +62,7 @@ def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) ->
 
     def failed(error: BaseException) -> NoReturn:
         if isinstance(error, Edited):
-            raise EndRun(Outcome("failed", EDITED, f"{error} Remove it by hand."))
+            raise EndRun(Outcome("failed", EDITED, f"{error} Undo it by hand."))
         status = "queued" if retry.is_transient(error) else "failed"
         wake_at = time.time() + (retry.retry_after(error) or 0)
         raise EndRun(Outcome(status, "error", f"{UNDO_FAILED} {describe(error)}", wake_at=wake_at))

@@ -100,8 +100,8 @@ _SENTENCES = {
     "asked": "To be asked again: {what} of {where}. That may cost about {cost}, as before.",
     "review": "To be reviewed again: {what} of {where}.",
     "updated": "To be updated in place: {what} of {where}.",
-    "left": "{who_has} done {what} already, and will not publish or send that again. It had no "
-    "update, so what is out is left unchanged unless the code now gives it one.",
+    "left": "{who_has} done {what} already, and will not publish or send that again. What is out "
+    "is left unchanged, unless you have since given that step an update.",
     "retracted": "To be left retracted: {what} of {where}.",
     "follow-up": "{who_has} started a follow-up already ({what}), and will not do that again: "
     "a follow-up keeps its first input.",
