@@ -73,6 +73,8 @@ def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Confi
         return age > config.engine.silence_seconds
     if name == needs.STUCK:
         return age > min(STUCK_SECONDS, config.engine.silence_seconds)
+    if name == needs.ISOLATED:  # It does no harm, so it is not told again when its alert is pruned.
+        return age < outbox.KEPT_SECONDS
     if name == needs.LATE:
         return not any(alarm.startswith(needs.STALLED) for alarm in alarms)
     return name != needs.UNDELIVERED

@@ -11,6 +11,7 @@ from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.services import alerts
 from csconsole.store import conditions, golden, notes
 from csconsole.store.jobs.actions import Seen
+from csconsole.store.watch import outbox
 from csconsole.watch import alert_text, channels, incidents
 from tests.support.processes import engine_pid
 from tests.support.servers.webhook import TOKEN, after_a_look, webhook
@@ -74,6 +75,18 @@ def test_waiting_jobs_send_one_message_between_them_until_they_are_dealt_with(sa
     sandbox.workspace.actions.release([Seen(ids[0])])
     assert hook.wait(3).startswith("csconsole: 2 jobs need you")
     assert len(all_told(sandbox, hook)) == 3
+
+
+@pytest.mark.parametrize(("name", "is_told_again"), [("isolated:v1:p", False), ("stalled", True)])
+def test_after_a_week_an_alarm_is_told_again_but_not_an_isolation(
+    sandbox, hook, name, is_told_again
+):
+    store, config, now = sandbox.workspace.resources.store, sandbox.workspace.config, time.time()
+    store.write(conditions.report, now, name, "So it is.", alarm=is_told_again)
+    assert store.read(incidents.is_waiting, now + 1, config)
+    store.write(incidents.post, now + 1, config)
+    store.write(outbox.prune, later := now + 8 * 86_400)
+    assert store.read(incidents.is_waiting, later, config) == is_told_again
 
 
 def test_a_long_outage_alerts_once(sandbox, simulator, hook):

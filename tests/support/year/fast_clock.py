@@ -132,6 +132,8 @@ class _Skipper:
         engine.pool._changed.wait = lambda timeout: _rested.put(None) or wait_for_work(timeout)
 
     def run(self):
+        from csconsole.store.jobs.queue import next_wake as next_wake_of_jobs
+
         while not self._runtime.stopping.is_set():
             self._come_to_rest()
             now, limit = time.time(), shared[LIMIT]
@@ -142,7 +144,7 @@ class _Skipper:
                     time.sleep(0.005)
                 continue
             stride = (now // STRIDE_SECONDS + 1) * STRIDE_SECONDS
-            next_wake = self._engine._dispatcher._next_wake or math.inf
+            next_wake = self._runtime.store.peek(next_wake_of_jobs) or math.inf
             if self._runtime.store.trouble:
                 next_wake = math.inf
             if not self._skip_to(min(stride, limit, next_wake) + 0.001):
@@ -152,7 +154,8 @@ class _Skipper:
                 self._wake_everything()
             else:
                 self._wake(WOKEN_AT_EVERY_SKIP)
-                self._wake(["dispatcher"])
+                # It may have looked just before the commit, and would look again in a moment.
+                self._wake(["dispatcher"], due_or_not=True)
 
     def _skip_to(self, moment):
         clock = self._runtime.clock
