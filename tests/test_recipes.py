@@ -36,7 +36,7 @@ def test_the_shops_spreadsheet(sandbox, simulator, monkeypatch):
         "It is 99 cm wide." if "???" in asked.prompt else default_answer(asked)
     )
     sandbox.start()
-    assert [run(estimate), run(queue), run(look)] == [[0], [0, 1], [0]]
+    assert [run(estimate), run(queue), run(look)] == [[0], [0, 1], [0, 0]]
     file.write_text(products)
     assert [run(correct), run(export)] == [[0, 0], [0]]
     text = (sandbox.folder / "translated.csv").read_text("utf-8-sig")

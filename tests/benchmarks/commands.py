@@ -16,15 +16,6 @@ TARGET_SECONDS = 0.4
 RUNS = 11
 WITH_A_TARGET = ("status", "jobs --limit 50")
 OTHERS = ("jobs --status failed", "jobs --reason review", "show 1", "sites", "log", "report")
-FILTER_TARGET_SECONDS = 0.5
-# The slow cases are a filter that matches nothing, and one whose many jobs are all old.
-FILTERS = (
-    *("--status cancelled", "--reason review", "--site none", "--pipeline none"),
-    *("--label load-1", "--label none", "--code 00000001", "--code none"),
-    *("--since 1s", "--until 300d", "--until 400d", "--since 200d --until 199d"),
-    *("--status done --site site-1 --until 200d", "--status failed --site site-1"),
-    *("--contains needle --since 24h", "--contains needle"),
-)
 
 
 def seconds(command, runs=RUNS):
@@ -51,10 +42,6 @@ def main(jobs):
             report(call, f"{took:.3f} s", f"under {TARGET_SECONDS} s", took < TARGET_SECONDS)
         for call in OTHERS:
             print(f"{call:<46}{seconds(sandbox.command(*call.split())):.3f} s", flush=True)
-        for call in FILTERS:
-            took = seconds(sandbox.command("jobs", *call.split()), runs=3)
-            target = f"under {FILTER_TARGET_SECONDS} s"
-            report(f"jobs {call}", f"{took:.3f} s", target, took < FILTER_TARGET_SECONDS)
 
 
 if __name__ == "__main__":

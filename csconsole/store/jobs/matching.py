@@ -30,8 +30,8 @@ def ids(sql: Sql, wanted: JobFilter, limit: int | None = None) -> list[int]:
     """Newest first. It leaves `contains` to `containing`."""
     values: dict[str, Any] = vars(wanted)
 
-    def among(scope: str) -> list[int]:
-        query = f"SELECT id FROM jobs NOT INDEXED WHERE {scope} AND {conditions(wanted)}"
+    def among(test: str) -> list[int]:
+        query = f"SELECT id FROM jobs NOT INDEXED WHERE {test} AND {conditions(wanted)}"
         query += " ORDER BY id DESC" if limit is None else f" ORDER BY id DESC LIMIT {limit:d}"
         return [row[0] for row in sql.each(query, values)]
 
@@ -39,14 +39,21 @@ def ids(sql: Sql, wanted: JobFilter, limit: int | None = None) -> list[int]:
         newest = among(f"id > (SELECT max(id) FROM jobs) - {FEW}")
         if len(newest) == limit:
             return newest
+    found = scope(sql, wanted)
+    return among(f"id {found}" if found else "TRUE")
+
+
+def scope(sql: Sql, wanted: JobFilter) -> str | None:
+    """A quick test of a job's id, such as `IN (…)`, that every wanted job passes."""
+    values: dict[str, Any] = vars(wanted)
     for offered in _offers(wanted):
         if sql.value(f"SELECT count(*) FROM ({offered} LIMIT {FEW})", values) < FEW:
-            return among(f"id IN ({offered})")
+            return f"IN ({offered})"
     # Jobs of one label, code version or time lie close together, and often far from the newest.
     for offered in _close_together(wanted):
         ((first, last),) = sql.rows(f"SELECT min(id), max(id) FROM ({offered})", values)
-        return among(f"id BETWEEN {first} AND {last}")
-    return among("TRUE")
+        return f"BETWEEN {first} AND {last}"
+    return None
 
 
 def containing(sql: Sql, job_ids: Sequence[int], text: str) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from csconsole.store.jobs.listing import JobFilter, conditions
+from csconsole.store.jobs.matching import scope
 from csconsole.store.schema.jobs import PUBLISHED
 from csconsole.store.sql import Row, Sql
 
@@ -20,14 +21,16 @@ class Found(NamedTuple):
 
 def matching(sql: Sql, wanted: JobFilter, limit: int | None = None) -> list[Found]:
     """Newest first. The times are the action's, and `contains` is left to the caller."""
-    times = [PUBLISHED]
-    times += ["finished_at >= :since"] if wanted.since is not None else []
-    times += ["finished_at < :until"] if wanted.until is not None else []
+    tests = [PUBLISHED]
+    tests += ["finished_at >= :since"] if wanted.since is not None else []
+    tests += ["finished_at < :until"] if wanted.until is not None else []
+    of_jobs = replace(wanted, since=None, until=None)
+    tests += [f"job_id {test}"] if (test := scope(sql, of_jobs)) else []
     rows = sql.rows(
         f"""SELECT step_id, job_id, cost FROM (
-            SELECT id AS step_id, job_id, finished_at FROM steps WHERE {" AND ".join(times)}
+            SELECT id AS step_id, job_id, finished_at FROM steps WHERE {" AND ".join(tests)}
         ) AS done JOIN jobs ON jobs.id = job_id
-        WHERE {conditions(replace(wanted, since=None, until=None))}
+        WHERE {conditions(of_jobs)}
         ORDER BY finished_at DESC {"" if limit is None else f"LIMIT {limit:d}"}""",
         vars(wanted),
     )
