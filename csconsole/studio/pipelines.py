@@ -1,7 +1,7 @@
 """The studio's pipelines. They use nothing of the engine but `Job`, so copy them freely."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from csconsole import Job, PermanentError, pipeline
 from csconsole.studio import planning, recording, refreshing, review
@@ -11,7 +11,7 @@ from csconsole.studio.settings import Subject
 from csconsole.studio.site import Site, check_config, check_site
 from csconsole.studio.writing import optimise, write
 
-__all__ = ["article", "check_config", "check_site", "cycle", "refresh"]
+__all__ = ["article", "check_config", "check_site", "cycle", "improve", "retitle"]
 
 
 @pipeline(name="studio.cycle")
@@ -39,7 +39,8 @@ def cycle(job: Job) -> list[dict[str, Any]]:
     if site.settings.refreshes_per_cycle:
         refreshes = job.step("pick refreshes", refreshing.pick, job, site, titles)
     for number, target in enumerate(refreshes, 1):
-        input = {name: target[name] for name in ("subject", "action", "query")}
+        refresh = retitle if target["action"] == "retitle" else improve
+        input = {"subject": target["subject"], "query": target["query"]}
         if started := job.enqueue(f"refresh {number}", refresh, input, key=target.pop("key")):
             target["job"] = started
     if refreshes and not job.dry_run:
@@ -90,17 +91,23 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
     return {"title": live or draft.title, "url": published.url, "reviewed": needs_review}
 
 
-@pipeline(name="studio.refresh")
-def refresh(
-    job: Job,
-    subject: Subject,
-    action: Literal["improve", "retitle"] = "improve",
-    query: Subject | None = None,
-) -> dict[str, Any]:
-    """Rewrite or retitle a live piece at its address, so that it does better for a query."""
+# These are two pipelines because the kill switch expects one pipeline's jobs to cost alike.
+@pipeline(name="studio.improve")
+def improve(job: Job, subject: Subject, query: Subject | None = None) -> dict[str, Any]:
+    """Research and write a live piece afresh, so that it does better for a query."""
+    return _refresh(job, subject, "improve", query or subject)
+
+
+@pipeline(name="studio.retitle")
+def retitle(job: Job, subject: Subject, query: Subject | None = None) -> dict[str, Any]:
+    """Give a live piece a title and description that more searchers will click."""
+    return _refresh(job, subject, "retitle", query or subject)
+
+
+def _refresh(job: Job, subject: str, action: str, query: str) -> dict[str, Any]:
     site = Site.of(job)
     site.require_roles()
-    found = job.step("page", refreshing.open_piece, job, site, subject, action, query or subject)
+    found = job.step("page", refreshing.open_piece, job, site, subject, action, query)
     if isinstance(found, str):
         return {"url": None, "not_published": found}
     piece = refreshing.LivePiece(**found)

@@ -13,6 +13,7 @@ from csconsole.studio.publishing.content import front_matter
 from csconsole.studio.search.values import DAY
 from csconsole.studio.site import Site
 from csconsole.testing import rehearse
+from tests.benchmarks.correcting_under_kills import correct_and_retract
 from tests.studio.publishing.helpers import article, destination, hugo, publishing
 from tests.support.destinations import OWN, InFolder, InGit, InOwn, InWordPress
 from tests.support.servers.wordpress import WORDPRESS_MARKS, wordpress
@@ -197,7 +198,7 @@ def test_a_refresh_keeps_the_address_and_its_undo_restores_the_text(studio, site
     before = site.pages()
     assert studio.cycle() == [FIRST]
     job = studio.sandbox.job(3)
-    assert (job.pipeline, job.status) == ("studio.refresh", "done"), job.detail
+    assert (job.pipeline, job.status) == ("studio.improve", "done"), job.detail
     assert titles(site) == [(SLUG, "Rye bread baking")]
     assert "pumpernickel" in studio.asked_to("research")[-1].prompt
     assert (redo(studio, 3).job.status, titles(site)) == ("done", [(SLUG, SECOND)])
@@ -211,6 +212,7 @@ def test_a_retitle_keeps_the_body_and_its_review_shows_the_change(studio):
     studio.sandbox.close_workspace()
     body, calls = studio.published[SLUG].split("---")[2], len(studio.asked_to("research"))
     studio.cycle()
+    assert studio.sandbox.job(3).pipeline == "studio.retitle"
     assert f"-# {FIRST}\n    +# Rye bread baking" in studio.shown(3)["context"]
     assert (studio.cycle(), len(studio.asked_to("research"))) == ([], calls)
     assert studio.release(3).result["title"] == "Rye bread baking"
@@ -259,5 +261,10 @@ def test_only_its_own_settled_pieces_are_refreshed_and_only_if_asked(studio):
     studio.configure(refreshes_per_cycle=0)
     studio.sandbox.close_workspace()
     assert studio.cycle() == []
-    job = studio.sandbox.finish("studio.refresh", {"subject": "Kettles"}, site="blog").job
+    job = studio.sandbox.finish("studio.improve", {"subject": "Kettles"}, site="blog").job
     assert "no live piece" in job.result["not_published"]
+
+
+def test_every_post_is_right_though_the_corrections_are_killed(studio):
+    phases = correct_and_retract(studio, InOwn(studio.sandbox.folder), articles=4, kills=1)
+    assert [phase.wrong for phase in phases] == [0, 0]
