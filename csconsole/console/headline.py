@@ -13,6 +13,7 @@ from csconsole.watch.needs import LOST, TEMPORAL, TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.inbox import InboxItem
+from csconsole.workspace.quality.spot_checks import Mark
 
 PAUSED_FOR = {
     **TRIPPED_BY,
@@ -30,6 +31,7 @@ class State:
     hosting: bool
     read_only: bool
     drafts: Mapping[Seen, str] = field(default_factory=dict)
+    last_mark: Mark | None = None  # of a spot check, or a review that was turned down
 
     def pause_of(self, site: str | None) -> Pause | None:
         return next((pause for pause in self.status.pauses if pause.site == site), None)
@@ -43,6 +45,7 @@ def read_state(workspace: Workspace) -> State:
         workspace.watch.days_unattended(),
         hosting=workspace.hosting.is_host,
         read_only=workspace.resources.read_only,
+        last_mark=next(iter(workspace.spot_checks.marked(1)), None),
     )
 
 

@@ -23,6 +23,7 @@ class Answer:
     """The last output of one model step."""
 
     text: str
+    words: int
     rejections: list[str]  # the reasons, for each attempt that was rejected
 
 
@@ -36,7 +37,7 @@ class Result:
 
     @property
     def words(self) -> int:
-        return sum(len(answer.text.split()) for answer in self.answers.values())
+        return sum(answer.words for answer in self.answers.values())
 
     @property
     def summary(self) -> str:

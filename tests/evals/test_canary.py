@@ -182,6 +182,13 @@ def test_the_command_shows_both_answers_and_takes_a_new_normal(watched, simulato
     assert not raised(watched)
 
 
+def test_check_warns_of_a_canary_with_nothing_to_ask(watched, capsys):
+    for cases in ("abc", ""):
+        write_cases(watched, lettered(cases))
+        execute(["-c", str(watched.config_path), "check"])
+        assert ("canary_cron" in "".join(capsys.readouterr())) == (not cases)
+
+
 def test_the_console_shows_the_cases_and_takes_a_new_normal(watched, simulator):
     run(watched)
     simulator.respond = knowing(small="ac")

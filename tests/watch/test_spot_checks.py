@@ -157,3 +157,36 @@ def test_one_key_marks_and_one_more_makes_a_case(sampled):
     drive(sampled.workspace, play)
     (case,) = sampled.workspace.models.cases("judge")
     assert (case.written.output, case.written.verdict) == (first, "fail")
+
+
+@pytest.mark.parametrize("step", ["body", "title"])
+def test_a_review_that_is_turned_down_becomes_a_case_and_is_no_part_of_the_sample(sampled, step):
+    sampled.write(
+        CODE
+        + """
+    @pipeline
+    def reviewed(job):
+        rules = [checks.rubric("Is kind")]
+        body = job.ask("body", role="writer", prompt="tea at length", max_tokens=50, checks=rules)
+        job.ask("title", role="writer", prompt="tea", max_tokens=50, checks=rules)
+        job.review("read", body)
+    """
+    )
+    kept, turned_down = (sampled.finish("reviewed").job for _ in range(2))
+    output = "About tea at length." if step == "body" else "About tea."
+    if step == "body":  # A cancel names no step, so it is about the longest output.
+        sampled.workspace.actions.cancel([turned_down.seen])
+    else:
+        sampled.workspace.reviews.reject(turned_down.seen, "Too short.", step)
+    sampled.workspace.actions.release([kept.seen])
+
+    async def play(driver):
+        await driver.press("+")
+        await driver.see(f'1 case now, with "{step}" of job 2')
+        await driver.press("S")
+        await driver.see("rejected", output)
+
+    drive(sampled.workspace, play)
+    (case,) = sampled.workspace.models.cases("judge")
+    assert (case.written.output, case.written.verdict) == (output, "fail")
+    assert sampled.workspace.watch.report().spot_checks == []

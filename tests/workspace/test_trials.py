@@ -8,7 +8,7 @@ from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput, Refused
 from csconsole.evals.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Pair, Result, Trial
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.workspace.quality.columns import side_by_side
+from csconsole.workspace.quality.columns import indented, side_by_side
 from tests.console.driving import drive
 from tests.support.golden import billed
 from tests.support.runners import both_runners
@@ -23,7 +23,7 @@ CODE = """
         text = job.ask("write", role="writer", prompt=f"OLD {facts}", max_tokens=50, checks=rules)
         job.step("save", note, "saved")
         job.remember("keep", {subject: text})
-        url = job.once("send", lambda key: f"url-{note('sent')}")
+        url = job.once("send", lambda key: f"url-{note('sent')}", update=lambda *_: note("updated"))
         job.ask("announce", role="writer", prompt=f"Announce {url}", max_tokens=50)
         job.enqueue("next", poll, {})
 
@@ -154,6 +154,15 @@ def test_columns_keep_their_width_with_any_text():
         "           │",
         "           │   - two",
         "           │ words",
+    ]
+
+
+def test_only_a_json_answer_is_indented():
+    assert indented('{"a": "č"}') == '{\n "a": "č"\n}'
+    assert [indented(text) for text in ("1.50", "{not", "[" * 10**5)] == [
+        "1.50",
+        "{not",
+        "[" * 10**5,
     ]
 
 

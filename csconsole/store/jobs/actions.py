@@ -11,6 +11,7 @@ from csconsole.store import events
 from csconsole.store.jobs import action_steps, claims, queue, redrafts, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
+from csconsole.store.watch import marks
 from csconsole.text import state_of
 
 LARGEST_ID = 2**63 - 1
@@ -207,6 +208,8 @@ def _move(
         updated_at = ?4 WHERE id = ?5""",
         (status, reason, message, now, job["id"]),
     )
+    if job["reason"] == "review" and action in ("cancel", "reject"):
+        marks.add_rejection(sql, now, job)
     was = {"status": job["status"], "reason": job["reason"]}
     events.add(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was

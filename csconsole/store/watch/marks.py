@@ -15,6 +15,28 @@ def add_to_sample(sql: Sql, now: float, job: LeasedJob, attempt_id: int) -> None
     sql.run(Marks.insert(attempt_id=attempt_id, at=now, lot=random.random(), **whose))
 
 
+def add_rejection(sql: Sql, now: float, job: Row) -> None:
+    """The operator has turned down the job's review, and so an output that the judge passed.
+
+    That is the one which is to be redrafted, or else the longest. Only a rubric makes it a case.
+    """
+    scope, bracket, _ = (job["step"] or "").rpartition("]/")  # the review's item of a map
+    passed = sql.rows(
+        """SELECT attempts.id, attempts.path, state, length(output) AS size, findings
+        FROM attempts JOIN steps ON steps.job_id = attempts.job_id AND steps.path = attempts.path
+        WHERE attempts.job_id = ? AND outcome = 'passed' AND request IS NOT NULL
+        ORDER BY attempts.id""",
+        (job["id"],),
+    )
+    latest = {row["path"]: row for row in passed}.values()
+    redrafted = [row for row in latest if row["state"] != "done"]
+    in_scope = [row for row in latest if row["path"].startswith(scope + bracket)]
+    if judged := [row for row in redrafted or in_scope if row["findings"]]:
+        whose = {"job_id": job["id"], "site": job["site"], "pipeline": job["pipeline"]}
+        attempt_id = max(judged, key=lambda row: row["size"])["id"]
+        sql.run(Marks.insert(attempt_id=attempt_id, at=now, verdict="fail", marked_at=now, **whose))
+
+
 def put(sql: Sql, now: float, mark_id: int, verdict: str) -> None:
     sql.run(Marks.update(verdict=verdict, marked_at=now).where(Marks.id == mark_id))
 
@@ -29,8 +51,11 @@ def waiting(sql: Sql, limit: int) -> list[Row]:
 
 
 def latest(sql: Sql, limit: int) -> list[Row]:
-    marked = _with_step().where(Marks.marked_at.is_null(False))
-    return sql.rows(marked.order_by(Marks.marked_at.desc()).limit(limit))
+    return sql.rows(
+        """SELECT marks.*, path FROM marks JOIN attempts ON attempts.id = attempt_id
+        WHERE marked_at IS NOT NULL ORDER BY marked_at DESC LIMIT ?""",
+        (limit,),
+    )
 
 
 def output_of(sql: Sql, attempt_id: int) -> Row | None:

@@ -1,5 +1,6 @@
-"""Two texts side by side, for the command line and the console alike."""
+"""Lays outputs out for reading, on the command line and in the console alike."""
 
+import json
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -8,6 +9,17 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from csconsole.text import printable
 
 DIVIDER = " │ "
+
+
+def indented(output: str) -> str:
+    """A JSON answer with a line for each value. Any other text stays as it is."""
+    try:
+        value = json.loads(output)
+        return (
+            json.dumps(value, ensure_ascii=False, indent=1) if isinstance(value, dict) else output
+        )
+    except (ValueError, RecursionError):
+        return output
 
 
 def side_by_side(left: str, right: str, width: int) -> Iterator[str]:

@@ -9,6 +9,7 @@ from csconsole.store import events
 from csconsole.store.sql import Sql
 from csconsole.store.watch import marks
 from csconsole.workspace.jobs import build
+from csconsole.workspace.quality.columns import indented
 from csconsole.workspace.resources import Resources
 
 IN_WORDS = {"pass": "good", "fail": "bad"}
@@ -26,6 +27,7 @@ class Mark:
     at: float
     lot: float | None  # None for a rejection in review
     verdict: str | None  # pass or fail; None while it waits
+    marked_at: float | None
 
     @property
     def about(self) -> str:
@@ -64,7 +66,7 @@ class SpotChecks:
         if row is None or row["output"] is None:
             return None
         request = json.loads(row["request"] or "{}")
-        return Shown(row["output"], request.get("prompt") or "", request.get("system"))
+        return Shown(indented(row["output"]), request.get("prompt") or "", request.get("system"))
 
     def mark(self, mark_id: int, verdict: str) -> Mark:
         """A second mark replaces the first."""

@@ -8,6 +8,7 @@ from csconsole.records import Step
 from csconsole.step_paths import without_items
 from csconsole.text import one_line, state_of
 from csconsole.workspace.jobs import AttemptRow, JobDetail, StepRow
+from csconsole.workspace.quality.columns import indented
 
 # With a `once`'s old result the job goes on past it, and nothing is done. A map's items are
 # listed afresh, since they may be a model's answer, or be prompts themselves.
@@ -75,7 +76,7 @@ def _answer(step: StepRow, attempts: list[AttemptRow]) -> Answer:
         is_text = isinstance(step.result, str)
         output = step.result if is_text else json.dumps(step.result, ensure_ascii=False)
     rejections = [" ".join(each.reasons) for each in judged if each.outcome == "rejected"]
-    return Answer(output or "", rejections)
+    return Answer(indented(output or ""), len((output or "").split()), rejections)
 
 
 def _reused(job: JobDetail) -> list[StepRow]:

@@ -234,6 +234,10 @@ def _golden(workspace: Workspace) -> Iterator[Said]:
             yield "wrong", str(error)
         else:
             yield "ok", f"golden/{file.name} has {count(len(cases), 'case')}."
+    for role in workspace.models.roles():
+        if role.role in workspace.canaries.roles() and not (role.cases or role.golden_error):
+            said = f"The {role.role} has a canary_cron, and no golden case to ask."
+            yield "warning", f"{said} Add some with `csconsole golden add JOB STEP`."
 
 
 def _signals(workspace: Workspace) -> Iterator[Said]:

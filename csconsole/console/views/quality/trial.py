@@ -55,5 +55,6 @@ def _outputs(pair: Pair, width: int) -> list[Block]:
     blocks: list[Block] = [((line, BOLD),) for line in side_by_side(*pair.headings, width)]
     for path, old, new in pair.texts():
         lines = side_by_side(old[:MAX_TEXT_LENGTH], new[:MAX_TEXT_LENGTH], width)
-        blocks += section(f"{path}: the same" if old == new else path, *((each,) for each in lines))
+        shown = [Para("The same as before.", DIM)] if old == new else [(each,) for each in lines]
+        blocks += section(path, *shown)
     return blocks
