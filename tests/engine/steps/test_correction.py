@@ -106,9 +106,9 @@ def test_each_redo_updates_once_and_never_acts_again(desk):
     (action,) = published(desk)
     assert (action.state, action.result, action.at) == ("updated", "text 2", first.at)
     assert noted(desk, "act") == ["act"]
-    assert [event.message for event in desk.events("published", "updated")][:2] == [
+    assert [event.message for event in desk.events("published", "updated")] == [
         '"publish" happened: text 1',
-        '"publish" was updated: text 2',
+        *['"publish" was updated: text 2'] * 2,
     ]
 
 
