@@ -27,7 +27,7 @@ from csconsole.store.sql import Gone, Unavailable
 from csconsole.text import count, one_line, redact
 from csconsole.watch import alert_text, channels, needs
 from csconsole.workspace import Workspace
-from csconsole.workspace.code_test import CodeTest
+from csconsole.workspace.engines.code_test import CodeTest
 
 POLL_SECONDS = 0.1
 IDLE_POLL_SECONDS = 1.0

@@ -13,9 +13,9 @@ from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
 from csconsole.records import UNDONE, Event, Lease, LeasedJob, Outcome, Step
-from csconsole.store.jobs import steps
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row
+from csconsole.store.steps import steps
 from csconsole.text import count
 
 # So many deaths of the process are allowed beyond retry.max_attempts.

@@ -39,15 +39,16 @@ from csconsole.records import (
 )
 from csconsole.step_paths import without_items
 from csconsole.store import events
-from csconsole.store.jobs import action_steps, claims, files, leases, memory, queue, steps
-from csconsole.store.postgres.machines import host_of
+from csconsole.store.jobs import leases, queue
+from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Sql
+from csconsole.store.steps import action_steps, claims, files, memory, steps
 from csconsole.store.watch import marks
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
 
 if TYPE_CHECKING:
-    from csconsole.engine.gateway.session import Session
+    from csconsole.engine.gateway.metering import Session
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -132,7 +133,7 @@ class StoreJournal:
         raise EndRun(outcome)
 
     def open_gateway(self, step: Step, role: str) -> Gateway:
-        from csconsole.engine.gateway.session import Session
+        from csconsole.engine.gateway.metering import Session
 
         if (path := step.path) not in self._gateways:
             progress = partial(self.progress, path)

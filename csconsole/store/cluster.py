@@ -11,7 +11,7 @@ from csconsole.errors import Refused
 from csconsole.records import Lease
 from csconsole.store import notes
 from csconsole.store.jobs import queue
-from csconsole.store.postgres.machines import host_of
+from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Row, Sql
 
 # A machine that has not renewed for this share of a lease has missed two renewals.

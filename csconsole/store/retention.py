@@ -9,10 +9,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from csconsole.store import notes
-from csconsole.store.jobs import files
 from csconsole.store.schema.jobs import UNPRUNED_FAILURE
 from csconsole.store.schema.operations import ENGINE_EVENTS, Processes
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import files
 
 BATCH_JOBS = 200
 BATCH_ROWS = 2000

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from csconsole.errors import BadInput, nearest
-from csconsole.store.jobs import memory
+from csconsole.store.steps import memory
 from csconsole.studio import planning
 from csconsole.studio.search import Imported, Piece, SiteSearch, Target
 from csconsole.studio.site import Site, studio_sites

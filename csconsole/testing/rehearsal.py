@@ -15,9 +15,10 @@ from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, listing, memory, queue, rehearsals
+from csconsole.store.jobs import actions, listing, queue, rehearsals
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
+from csconsole.store.steps import memory
 from csconsole.testing.harness import CrashPoint, Harness, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from csconsole.config import Config
 from csconsole.store import conditions, pauses
-from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps.map_items import ItemNames
 from csconsole.store.watch import history, outbox
 from csconsole.watch import alert_text, needs
 from csconsole.watch.alert_text import Message

@@ -12,8 +12,9 @@ from csconsole.config.settings import KillSwitchTable
 from csconsole.money import dollars, to_usd
 from csconsole.records import CRASHED, LeasedJob, Outcome
 from csconsole.store import pauses
-from csconsole.store.jobs import crash_counts, steps
+from csconsole.store.jobs import crash_counts
 from csconsole.store.sql import Sql
+from csconsole.store.steps import steps
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.text import count, one_line

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from csconsole.store import conditions, pauses
-from csconsole.store.jobs.map_items import ItemNames, with_item
 from csconsole.store.sql import Sql
+from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.watch import history, marks
 from csconsole.watch import needs
 from csconsole.watch.needs import Condition, Need

@@ -10,7 +10,7 @@ from csconsole.evals import golden, golden_writing
 from csconsole.evals.golden_writing import Table
 from csconsole.judge.verdicts import JUDGE
 from csconsole.records import File
-from csconsole.store.jobs import files
+from csconsole.store.steps import files
 from csconsole.text import one_line
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.quality.spot_checks import Mark

@@ -10,17 +10,17 @@ from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.money import to_nanos
 from csconsole.store import events, ledger, pauses, processes
 from csconsole.store.jobs import listing
-from csconsole.store.jobs.map_items import ItemNames
-from csconsole.store.moving import marks
+from csconsole.store.moving import move_marks
 from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.engine_lock import LockHolder
+from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
 from csconsole.watch import needs
 from csconsole.watch.needs import STALLED, Condition, Need
 from csconsole.watch.open_needs import LiveState, conditions_of, what_needs_you
 from csconsole.workspace.bulk.batches import OpenBatch, open_batches
+from csconsole.workspace.engines.machines import MachineRow, machine_rows
 from csconsole.workspace.jobs import EventRow, build
-from csconsole.workspace.machines import MachineRow, machine_rows
 from csconsole.workspace.resources import Resources
 
 UNWATCHED_SECONDS = 60
@@ -158,7 +158,7 @@ class Health:
         """What this process has found, and the engine may not have noticed yet."""
         store = self._resources.store
         found = [needs.lost(store.name)] if store.is_gone() else []
-        if (mark := store.peek(marks.get)) and (refusal := mark.refusal(store.name)):
+        if (mark := store.peek(move_marks.get)) and (refusal := mark.refusal(store.name)):
             found.append(Condition("move", str(refusal), alarm=True))
         if error := self._resources.borrowed_for:
             found.append(Condition("config", f"{STAYS_IN_FORCE} {error}", alarm=True))

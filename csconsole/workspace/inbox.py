@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from csconsole.store import events, retention
-from csconsole.store.jobs.map_items import ItemNames, with_item
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.watch import overview
 from csconsole.store.watch.outbox import STOPPED_STATUSES
 from csconsole.watch.needs import Need

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from csconsole.money import to_usd
-from csconsole.store.jobs import actions, files, listing, matching
+from csconsole.store.jobs import actions, listing, matching
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.store.jobs.map_items import ItemNames
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import files
+from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.workspace.resources import Resources
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from csconsole.errors import BadInput
 from csconsole.store import events
-from csconsole.store.jobs import claims, memory
 from csconsole.store.sql import Sql
+from csconsole.store.steps import claims, memory
 from csconsole.text import count, one_line
 from csconsole.workspace.resources import Resources
 

@@ -25,8 +25,8 @@ from csconsole.store import conditions
 from csconsole.store import golden as records
 from csconsole.store.conditions import GONE
 from csconsole.store.sql import Row, Sql
+from csconsole.workspace.engines.hosting import Hosting
 from csconsole.workspace.golden_cases import Added, add_case, add_marked_case
-from csconsole.workspace.hosting import Hosting
 from csconsole.workspace.jobs import build
 from csconsole.workspace.quality.spot_checks import Mark
 from csconsole.workspace.resources import Resources

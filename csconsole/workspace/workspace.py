@@ -11,8 +11,8 @@ from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:
     from csconsole.workspace.actions import Actions
+    from csconsole.workspace.engines.hosting import Hosting
     from csconsole.workspace.health import Health
-    from csconsole.workspace.hosting import Hosting
     from csconsole.workspace.jobs import Jobs
     from csconsole.workspace.models import Models
     from csconsole.workspace.overview import Overview
@@ -84,7 +84,7 @@ class Workspace:
 
     @cached_property
     def hosting(self) -> "Hosting":
-        from csconsole.workspace.hosting import Hosting
+        from csconsole.workspace.engines.hosting import Hosting
 
         # It holds the engine, so two threads that get here together must share one.
         return cast(Hosting, vars(self).setdefault("hosting", Hosting(self.resources)))

@@ -19,7 +19,7 @@ from tests.support.batches import bought_twice
 from tests.support.billing import bill, zone_at_noon
 from tests.support.measuring import cpu_seconds, peak_mb, query, report
 from tests.support.servers.warm import warm_server
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 ROWS, KILLS, MAX_TOKENS = 5000, 50, 400
 KILLED_ROWS, USD_A_ROW = 200, 0.00167
@@ -66,7 +66,7 @@ def respond(asked):
 
 @contextmanager
 def shop(rows, batch=True):
-    with scratch_desk() as (sandbox, simulator):
+    with scratch_sandbox() as (sandbox, simulator):
         simulator.respond, simulator.ledger_limit = respond, 10 * rows
         sandbox.write(
             PIPELINE,

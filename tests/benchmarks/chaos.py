@@ -14,13 +14,13 @@ from functools import partial
 
 from tests.support.chaos import FAULTS, LONG_MIX, Chaos
 from tests.support.servers.warm import warm_server
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 FAULTS_A_WORKSPACE = 2000
 
 
 def in_one_workspace(jobs, faults, mix, seed):
-    with scratch_desk() as (sandbox, simulator):
+    with scratch_sandbox() as (sandbox, simulator):
         try:
             return Chaos(sandbox, simulator, seed).run(jobs, faults, mix)
         except Exception:

@@ -10,7 +10,7 @@ from statistics import median
 
 from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, report
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 TARGET_SECONDS = 0.4
 RUNS = 11
@@ -29,7 +29,7 @@ def seconds(command, runs=RUNS):
 
 
 def main(jobs):
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(THREE_STEPS)
         add_finished_jobs(sandbox.database_path, jobs)
         sandbox.daemon()

@@ -13,7 +13,7 @@ from csconsole.console.loading import ATTENTION_SECONDS
 from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, cpu_seconds, query, report, resident_mb
 from tests.support.terminal import OnTerminal
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 JOBS_A_SECOND = 50
 STARTS, ROUNDS = 7, 25
@@ -134,7 +134,7 @@ def measure_idling(sandbox, terminal, minutes):
 
 
 def main(jobs=1_000_000, minutes=1):
-    with scratch_desk() as (big, _), scratch_desk() as (empty, _):
+    with scratch_sandbox() as (big, _), scratch_sandbox() as (empty, _):
         for sandbox in (big, empty):
             sandbox.write(THREE_STEPS)
         add_finished_jobs(big.database_path, int(jobs))

@@ -15,7 +15,7 @@ from tests.support.destinations import InFolder, InGit, InOwn, InWordPress
 from tests.support.servers.wordpress import wordpress
 from tests.support.studio import Studio
 from tests.support.waiting import wait_for
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 ARTICLES, KILLS = 60, 15
 KINDS = {"Folder": InFolder, "Git": InGit, "WordPress": InWordPress, "Own": InOwn}
@@ -115,7 +115,7 @@ def main(articles=ARTICLES, *names):
     """`60 Git Own` runs only those destinations."""
     met = True
     for kind in map(KINDS.__getitem__, names or KINDS):
-        with scratch_desk() as (sandbox, simulator), ExitStack() as stack:
+        with scratch_sandbox() as (sandbox, simulator), ExitStack() as stack:
             site = kind(stack.enter_context(wordpress()) if kind is InWordPress else sandbox.folder)
             phases = correct_and_retract(Studio(sandbox, simulator), site, int(articles))
         for name, phase in zip(("updates", "retractions"), phases, strict=True):

@@ -9,12 +9,12 @@ import time
 from contextlib import closing
 from statistics import median
 
-from csconsole.console.views.typed_filter import search_for
+from csconsole.console.views.jobs.typed_filter import search_for
 from csconsole.workspace.jobs import SEARCHED_JOBS
 from tests.benchmarks.commands import seconds
 from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, report
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 TARGET_SECONDS = 0.5
 RUNS = 3
@@ -68,7 +68,7 @@ def measure(sandbox):
 
 
 def main(jobs):
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(THREE_STEPS)
         fill(sandbox, jobs)
         print(f"{jobs:,} jobs stored; the median of {RUNS} runs")

@@ -20,7 +20,7 @@ from tests.support.measuring import (
     report,
     wait_for_all,
 )
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 BATCHES = 10
 IDLE_SECONDS = 30
@@ -40,7 +40,7 @@ CODE = (
 
 def main(scale):
     batch = int(100_000 * scale / BATCHES)
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(
             CODE,
             engine={"workers": 8},

@@ -14,7 +14,7 @@ import psutil
 
 from tests.support.measuring import THREE_STEPS, enqueue_many, query, report, wait_for_all
 from tests.support.waiting import wait_for
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 HEALTHY_JOBS = 2500
 STARTS = 100
@@ -56,7 +56,7 @@ ENGINE = {"workers": 8, "freeze_seconds": 3}
 
 
 def deaths():
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(CODE, engine=ENGINE, kill_switch={"rejections": False})
         enqueue_many(sandbox, "segfaults", 8)
         sandbox.cli("--daemon", "--drain")
@@ -75,7 +75,7 @@ def healthy_rate(sandbox, daemon):
 def neighbours():
     """Each rate beside a bad site stands between two of the healthy site alone."""
     for bad in ("spins", "freezes", "segfaults"):
-        with scratch_desk() as (sandbox, _):
+        with scratch_sandbox() as (sandbox, _):
             sandbox.write(CODE, engine=ENGINE, kill_switch={"rejections": False})
             daemon = sandbox.daemon()
             alone = [healthy_rate(sandbox, daemon)]
@@ -100,7 +100,7 @@ def has_recovered(sandbox):
 
 
 def start():
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         isolated = {name: {"isolate": True} for name in ("starts", "article")}
         sandbox.write(CODE, engine={"workers": 1}, pipelines=isolated)
         daemon = sandbox.daemon()

@@ -8,7 +8,7 @@ from csconsole.workspace.setup.moving import move
 from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import enqueue_many, wait_for_all
 from tests.support.servers import postgres
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 CODE = """
     @pipeline
@@ -38,7 +38,7 @@ def work(desk, name, jobs):
 
 
 def main(jobs=1000, past=50_000):
-    with closing(postgres.Server("fsync=on")) as server, scratch_desk() as (desk, _):
+    with closing(postgres.Server("fsync=on")) as server, scratch_sandbox() as (desk, _):
         url = server.new_database(with_tables=False).replace(postgres.PASSWORD, "${DB_PASSWORD}")
         (desk.folder / ".env").write_text(f"DB_PASSWORD={postgres.PASSWORD}\n")
         add_finished_jobs(desk.database_path, past)

@@ -14,7 +14,7 @@ from tests.studio.publishing.helpers import git, hugo
 from tests.support.servers.wordpress import wordpress
 from tests.support.studio import Studio
 from tests.support.waiting import wait_for
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 ARTICLES = 60
 # The version that runs as a test.
@@ -125,7 +125,7 @@ def _run_and_kill(sandbox, most_kills, longest_life):
 def main(articles):
     met = True
     for name in ("WordPress", "git and Hugo"):
-        with scratch_desk() as (sandbox, simulator):
+        with scratch_sandbox() as (sandbox, simulator):
             studio = Studio(sandbox, simulator)
             if name == "WordPress":
                 with wordpress() as site:

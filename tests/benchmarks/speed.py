@@ -27,7 +27,7 @@ from tests.support.measuring import (
     wait_for_all,
 )
 from tests.support.waiting import wait_for
-from tests.support.workspaces import scratch_desk
+from tests.support.workspaces import scratch_sandbox
 
 ROUNDS = 7
 RELEASE = "95ccba1"
@@ -82,17 +82,19 @@ def throughput(scale):
     crowded = [f"with {finished:,} finished jobs", f"with {queued:,} behind a pause"]
     rounds = defaultdict(list)
     with ExitStack() as stack:
-        desks = {name: stack.enter_context(scratch_desk())[0] for name in ["csconsole", *crowded]}
-        for sandbox in desks.values():
+        sandboxes = {
+            name: stack.enter_context(scratch_sandbox())[0] for name in ["csconsole", *crowded]
+        }
+        for sandbox in sandboxes.values():
             sandbox.write(CODE, engine={"workers": WORKERS})
-        _, old, blocked = desks.values()
+        _, old, blocked = sandboxes.values()
         big_database.add_finished_jobs(old.database_path, finished)
         big_database.add_queued_jobs(blocked.database_path, queued, site="held")
         blocked.workspace.actions.pause("held")
         for _ in range(ROUNDS):
-            for name in ("huey", *desks, "dbos"):
+            for name in ("huey", *sandboxes, "dbos"):
                 jobs = max(50, int(JOBS.get(name, JOBS["csconsole"]) * scale))
-                ours = desks.get(name)
+                ours = sandboxes.get(name)
                 seconds, cpu = work_off(ours, "three_steps", jobs) if ours else peer(name, jobs)
                 rounds[name].append((jobs / seconds, cpu / jobs * 1000))
 
@@ -138,7 +140,7 @@ def against_the_release(scale):
 
 
 def latency(scale):
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(CODE, engine={"workers": WORKERS})
         sandbox.daemon()
         dice, waits = random.Random(1), []
@@ -153,7 +155,7 @@ def latency(scale):
 
 
 def sleepers(scale, workers=64):
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(CODE, engine={"workers": workers})
         waves = max(1, int(3 * scale))
         seconds, _ = work_off(sandbox, "sleeps", workers * waves)
@@ -163,7 +165,7 @@ def sleepers(scale, workers=64):
 
 def takeover():
     """A new daemon's time includes starting Python. Its predecessor's lease has 30 s to run."""
-    with scratch_desk() as (sandbox, _):
+    with scratch_sandbox() as (sandbox, _):
         sandbox.write(CODE)
         sandbox.enqueue("stalls")
         daemon, waits = sandbox.daemon(), defaultdict(list)

@@ -43,7 +43,9 @@ def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, s
 
 
 def test_the_console_opens_without_importing_the_engine_or_the_judge(tmp_path):
-    script = "import sys, csconsole.console, csconsole.workspace.hosting; print(*sys.modules)"
+    script = (
+        "import sys, csconsole.console, csconsole.workspace.engines.hosting; print(*sys.modules)"
+    )
     imported = run(sys.executable, "-c", script, cwd=tmp_path).stdout.split()
     assert "csconsole.console.app" in imported
     assert not {"csconsole.engine.runtime", "csconsole.judge.checks"}.intersection(imported)

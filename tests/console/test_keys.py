@@ -9,7 +9,7 @@ from typer.main import get_command
 from csconsole import Workspace
 from csconsole.cli.app import app
 from csconsole.console.actions.registry import ACTIONS
-from csconsole.console.views.typed_filter import search_for
+from csconsole.console.views.jobs.typed_filter import search_for
 from csconsole.store import pauses
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch.overview import Search

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from csconsole.console.views.job_pages import step_page
+from csconsole.console.views.jobs.job_pages import step_page
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.demo.simulator.faults import ACCOUNT_ERRORS
 from tests.support.bad_night import (

@@ -19,8 +19,9 @@ from csconsole.errors import Refused
 from csconsole.records import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, leases, next_job, queue, steps
+from csconsole.store.jobs import actions, leases, next_job, queue
 from csconsole.store.sql import Sql
+from csconsole.store.steps import steps
 from tests.support.servers import postgres
 
 MAX_ATTEMPTS = 1

@@ -65,7 +65,7 @@ def clear_environment():
 
 
 @contextmanager
-def scratch_desk():
+def scratch_sandbox():
     """For a benchmark: a Sandbox in a temporary folder, and its simulated provider."""
     clear_environment()
     with (

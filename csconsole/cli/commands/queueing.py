@@ -97,7 +97,7 @@ def enqueue(
 ) -> None:
     """Queue jobs, and print their ids."""
     from csconsole.config import DEFAULT_SITE
-    from csconsole.workspace.inputs.files import fill_key, read_inputs
+    from csconsole.workspace.inputs.row_files import fill_key, read_inputs
 
     not_both(**{"input": input, "from": file})
     if columns and file is None:

@@ -13,8 +13,8 @@ from csconsole.money import dollars, to_usd
 from csconsole.text import count, duration, one_line
 
 if TYPE_CHECKING:
+    from csconsole.workspace.engines.machines import MachineRow
     from csconsole.workspace.health import Heartbeat, Status
-    from csconsole.workspace.machines import MachineRow
 
 SHOWN_WORKERS = 8
 SHOWN_NEEDS = 8

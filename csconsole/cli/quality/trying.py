@@ -10,7 +10,7 @@ from csconsole.errors import Refused
 from csconsole.evals.trial import UNFINISHED, Pair, Trial
 from csconsole.text import excerpt
 from csconsole.workspace import Workspace
-from csconsole.workspace.quality.columns import side_by_side
+from csconsole.workspace.quality.side_by_side import side_by_side
 from csconsole.workspace.quality.trials import TrialPlan
 
 SHOWN_LINES = 12  # of an output on a screen; a pipe gets it all

@@ -7,7 +7,7 @@ from csconsole.config.settings import expand_home
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.views.job_list import JobTable
+from csconsole.console.views.jobs.job_list import JobTable
 from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
 from csconsole.text import count

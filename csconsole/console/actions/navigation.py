@@ -5,12 +5,12 @@ from csconsole.console.app import Console
 from csconsole.console.keyboard import edited
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.views.job_detail import JobView
-from csconsole.console.views.job_list import JobList, JobTable
+from csconsole.console.views.jobs.job_detail import JobView
+from csconsole.console.views.jobs.job_list import JobList, JobTable
+from csconsole.console.views.jobs.typed_filter import unknown_filter
 from csconsole.console.views.log import Log
 from csconsole.console.views.report import PERIOD_HOURS, ReportView
 from csconsole.console.views.review import Review
-from csconsole.console.views.typed_filter import unknown_filter
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.page import Para
 from csconsole.console.widgets.table import MAX_ROWS, Table

@@ -7,7 +7,7 @@ from typing import Any
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import PAUSED_FOR, State
 from csconsole.console.selection import Selection, ShownJob, seen
-from csconsole.console.views.job_pages import difference_blocks
+from csconsole.console.views.jobs.job_pages import difference_blocks
 from csconsole.console.views.models import canary_cases
 from csconsole.console.views.review import review_blocks
 from csconsole.console.views.view import TableView

@@ -8,8 +8,8 @@ from functools import partial
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.views import job_list
 from csconsole.console.views.budget import budget_lines
+from csconsole.console.views.jobs import job_list
 from csconsole.console.views.progress import ProgressLines
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import BAD, DIM, Cell

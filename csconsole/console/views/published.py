@@ -8,7 +8,7 @@ from datetime import tzinfo
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.views.typed_filter import read_filter
+from csconsole.console.views.jobs.typed_filter import read_filter
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ACTIVE, ATTENTION, BAD, BOLD, DIM, GOOD
 from csconsole.console.widgets.page import Block, Page, Para

@@ -7,7 +7,7 @@ from typing import Any
 
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection, seen
-from csconsole.console.views.job_detail import Summary
+from csconsole.console.views.jobs.job_detail import Summary
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ATTENTION, BOLD, DIM
 from csconsole.console.widgets.page import BLANK, Block, Exact, Markdown, Page, Para

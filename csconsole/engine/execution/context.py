@@ -185,7 +185,7 @@ class ExecutionContext:
         limit = seconds or self.run.config.latest.engine.step_timeout_seconds
         thread = threading.current_thread()
 
-        def take_over() -> None:
+        def replace_thread() -> None:
             error = stacks.timeout_of(thread, limit)
             awaiting.cancel(thread)
             # After an optional step the job goes on from the top.
@@ -201,7 +201,7 @@ class ExecutionContext:
         at = self._watchdog.clock.now() + limit
         path, stored = (step.path, step.step) if step else (self._place, None)
         optional = bool(step and step.optional)
-        self._deadline = Deadline(at, take_over, self.run.job, path, limit, stored, optional)
+        self._deadline = Deadline(at, replace_thread, self.run.job, path, limit, stored, optional)
         self._watchdog.arm(self._deadline)
 
     def _disarm(self) -> None:

@@ -17,7 +17,7 @@ SPINNING_SECONDS = 1.0
 @dataclass(eq=False)
 class Deadline:
     at: float
-    take_over: Callable[[], None]  # runs on a new thread, in place of the overdue one
+    replace_thread: Callable[[], None]  # runs on a new thread, in place of the overdue one
     job: LeasedJob
     path: str
     seconds: float
@@ -66,8 +66,8 @@ class Watchdog:
         self._unreplaced += overdue
         # A machine that is short of memory may refuse a thread. The next tick then tries again.
         while self._unreplaced:
-            take_over = self._unreplaced[-1].take_over
-            threading.Thread(target=take_over, name="replacement", daemon=True).start()
+            replace_thread = self._unreplaced[-1].replace_thread
+            threading.Thread(target=replace_thread, name="replacement", daemon=True).start()
             self._unreplaced.pop()
 
     def spinning(self) -> list[Deadline]:

@@ -8,9 +8,10 @@ from csconsole.errors import BadInput, Refused, nearest
 from csconsole.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUFFIX
 from csconsole.step_paths import without_items
 from csconsole.store import events
-from csconsole.store.jobs import action_steps, claims, queue, redrafts, schedules
+from csconsole.store.jobs import queue, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import action_steps, claims, redrafts
 from csconsole.store.watch import marks
 from csconsole.text import state_of
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from csconsole.store.jobs import claims
 from csconsole.store.schema.jobs import Claims, JobData, Jobs, Memory
 from csconsole.store.sql import Sql
+from csconsole.store.steps import claims
 
 NO_JOB = 0
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from csconsole.store.moving import marks
+from csconsole.store.moving import move_marks
 from csconsole.store.schema import TABLES
 from csconsole.store.sql import Sql
 
@@ -54,8 +54,10 @@ def summary(sql: Sql) -> Summary:
 
 def _rows(sql: Sql, table: str) -> Iterator[Sequence[Any]]:
     rows = sql.dump(table, _COLUMNS[table])
-    return (row for row in rows if row[0] != marks.NOTE) if table == "notes" else rows
+    return (row for row in rows if row[0] != move_marks.NOTE) if table == "notes" else rows
 
 
 def _clear(sql: Sql, table: str) -> None:
-    sql.run(f"DELETE FROM {table}" + (f" WHERE name != '{marks.NOTE}'" if table == "notes" else ""))
+    sql.run(
+        f"DELETE FROM {table}" + (f" WHERE name != '{move_marks.NOTE}'" if table == "notes" else "")
+    )

@@ -13,10 +13,10 @@ from psycopg import errors
 
 from csconsole.errors import Refused
 from csconsole.store.group_commit import Write
-from csconsole.store.moving import marks
+from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connections import WRITE_LOCK, Connection, Pool, last_row
-from csconsole.store.postgres.machines import this_machine
+from csconsole.store.postgres.machine_names import this_machine
 from csconsole.store.postgres.notifications import CHANNEL, Notifications
 from csconsole.store.postgres.statements import PostgresSql
 from csconsole.store.sql import Gone, Sql, Unavailable
@@ -27,7 +27,7 @@ T = TypeVar("T")
 LARGEST_SKEW_SECONDS = 5.0
 _BEGIN = f"""{WRITE_LOCK}; SAVEPOINT change;
     SELECT identity::text, version, extract(epoch FROM clock_timestamp()),
-        (SELECT value FROM notes WHERE name = '{marks.NOTE}') FROM store_state"""
+        (SELECT value FROM notes WHERE name = '{move_marks.NOTE}') FROM store_state"""
 # The row in `last_commits` is how a writer learns the fate of a commit whose answer it has lost.
 # A transaction's id would not do: after a crash the server can give it to another.
 _COMMIT = f"""UPDATE store_state SET version = %(version)s;
@@ -96,7 +96,7 @@ class PostgresServer:
         def transaction(connection: Connection) -> bool:
             version, mark = self._begin(connection)
             if self.obeys_moves:
-                marks.refuse_writers(mark, self.name)
+                move_marks.refuse_writers(mark, self.name)
             sql = self._sql(connection)
             while arrived := take_waiting():
                 for write in arrived:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from csconsole.addresses import with_address
 from csconsole.errors import Refused
 from csconsole.store import events
-from csconsole.store.jobs import action_steps
 from csconsole.store.schema.jobs import Retractions
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import action_steps
 from csconsole.text import redact
 
 PENDING = "retractions.why_left IS NULL"

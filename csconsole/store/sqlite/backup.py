@@ -9,7 +9,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import pauses
 from csconsole.store.database import Store
 from csconsole.store.migrations import copy_database
-from csconsole.store.moving import copying, marks
+from csconsole.store.moving import copying, move_marks
 from csconsole.store.sql import Sql
 
 WHY_PAUSED = (
@@ -39,7 +39,7 @@ def write_backup(store: Store, target: Path, now: float) -> None:
             copy = Sql(connection)
             if copy.value("PRAGMA quick_check(1)") != "ok":
                 raise Refused(f"{path} is corrupt, so no backup was written. Keep the older ones.")
-            marks.remove(copy)
+            move_marks.remove(copy)
             copy.run("DELETE FROM pauses WHERE site = ''")
             copy.run("UPDATE processes SET state = 'stopping' WHERE state = 'running'")
             pauses.add(copy, now, None, pauses.RESTORED, WHY_PAUSED)

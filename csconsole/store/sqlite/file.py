@@ -15,7 +15,7 @@ from peewee import PeeweeException, SqliteDatabase
 from csconsole.errors import BadInput, Refused
 from csconsole.store import migrations, notes
 from csconsole.store.group_commit import GroupCommit, Write
-from csconsole.store.moving import marks
+from csconsole.store.moving import move_marks
 from csconsole.store.sql import Gone, Locked, Sql, explain
 from csconsole.store.sqlite.in_use import InUse
 from csconsole.store.sqlite.wake_up import WakeUp
@@ -144,7 +144,7 @@ class SqliteFile:
         try:
             self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
             if self.obeys_moves:
-                marks.refuse_writers(notes.get(self._writer, marks.NOTE), self.name)
+                move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
             changes = self._writer.connection.total_changes
             while arrived := take_waiting():
                 for write in arrived:

@@ -9,7 +9,7 @@ from csconsole.store import events
 from csconsole.store.sql import Sql
 from csconsole.store.watch import marks
 from csconsole.workspace.jobs import build
-from csconsole.workspace.quality.columns import indented
+from csconsole.workspace.quality.side_by_side import indented
 from csconsole.workspace.resources import Resources
 
 IN_WORDS = {"pass": "good", "fail": "bad"}

@@ -8,7 +8,7 @@ from csconsole.records import Step
 from csconsole.step_paths import without_items
 from csconsole.text import one_line, state_of
 from csconsole.workspace.jobs import AttemptRow, JobDetail, StepRow
-from csconsole.workspace.quality.columns import indented
+from csconsole.workspace.quality.side_by_side import indented
 
 # With a `once`'s old result the job goes on past it, and nothing is done. A map's items are
 # listed afresh, since they may be a model's answer, or be prompts themselves.

@@ -22,7 +22,7 @@ from csconsole.store import ledger
 from csconsole.store.jobs import queue
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count, excerpt, one_line
-from csconsole.workspace.hosting import Hosting
+from csconsole.workspace.engines.hosting import Hosting
 from csconsole.workspace.jobs import JobRow, Jobs, pages
 from csconsole.workspace.quality import trial_results
 from csconsole.workspace.resources import Resources

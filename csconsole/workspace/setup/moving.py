@@ -26,8 +26,8 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import listing
-from csconsole.store.moving import copying, marks
-from csconsole.store.moving.marks import ARRIVED, ARRIVING, MOVED, MOVING, Mark
+from csconsole.store.moving import copying, move_marks
+from csconsole.store.moving.move_marks import ARRIVED, ARRIVING, MOVED, MOVING, Mark
 from csconsole.store.sql import Sql
 from csconsole.text import count
 from csconsole.workspace.resources import Resources
@@ -41,7 +41,7 @@ def move(resources: Resources, typed: str, on_step: Callable[[str], None] = lamb
     destination = _with_database(config, typed)
     if destination.database_path.resolve() == config.database_path.resolve():
         with _opened(config) as store:
-            if (mark := store.peek(marks.get)) and (refusal := mark.refusal(store.name)):
+            if (mark := store.peek(move_marks.get)) and (refusal := mark.refusal(store.name)):
                 raise refusal
             return f"The config already names {store.name}."
     if not os.access(config.path, os.W_OK):
@@ -51,7 +51,7 @@ def move(resources: Resources, typed: str, on_step: Callable[[str], None] = lamb
         try:
             if mark.state == MOVING:
                 _fill(source, target, mark, on_step)
-                source.write(marks.put, replace(mark, state=MOVED))
+                source.write(move_marks.put, replace(mark, state=MOVED))
             target.write(_activate, mark, source.name, source.database.machine)
             editing.replace_file(config.path, editing.with_database(config.path, typed))
         except (BadInput, Refused) as error:
@@ -65,25 +65,25 @@ def move(resources: Resources, typed: str, on_step: Callable[[str], None] = lamb
 
 def abort(resources: Resources) -> str:
     with _stopped(resources) as source:
-        mark = source.peek(marks.get)
+        mark = source.peek(move_marks.get)
         if not mark or mark.state not in (MOVING, MOVED):
             raise Refused(f"No move from {source.name} is under way.")
         left = ""
         try:
             with _opened(_with_database(resources.config, mark.target)) as target:
                 if mark.state == MOVED:
-                    if target.peek(marks.get) != replace(mark, state=ARRIVING):
+                    if target.peek(move_marks.get) != replace(mark, state=ARRIVING):
                         raise Refused(
                             f"It is too late to abort: {target.name} has been opened to writers.\n"
                             f"Finish with `csconsole move '{mark.target}'`."
                         )
-                    source.write(marks.put, mark := replace(mark, state=MOVING))
+                    source.write(move_marks.put, mark := replace(mark, state=MOVING))
                 target.write(_give_up, mark)
         except (BadInput, Refused) as error:
             if mark.state == MOVED:  # Only the target knows whether it has been opened.
                 raise
             left = f"\nAny copy in the target stays there, closed to writers. {error}"
-        source.write(marks.remove)
+        source.write(move_marks.remove)
         return f"Aborted the move. {source.name} takes changes again.{left}"
 
 
@@ -131,7 +131,7 @@ def _stopped(resources: Resources) -> Iterator[Store]:
 
 def _close_source(source: Store, target: Store, config: Config, typed: str) -> Mark:
     """Returns the mark of this move, which may have been begun before."""
-    mark = source.peek(marks.get)
+    mark = source.peek(move_marks.get)
     if mark and (refusal := mark.refusal(source.name)):
         if mark.state == ARRIVING or mark.target != typed:
             raise refusal
@@ -147,14 +147,14 @@ def _close_source(source: Store, target: Store, config: Config, typed: str) -> M
                 raise Refused(
                     f"A `run` or a comparison is at work (pid {process['pid']}). Let it end first."
                 )
-        marks.put(sql, mark)
+        move_marks.put(sql, mark)
 
     source.write(close)
     return mark
 
 
 def _require_room(sql: Sql, mark: Mark, name: str) -> None:
-    found = marks.get(sql)
+    found = move_marks.get(sql)
     if found != replace(mark, state=ARRIVING) and (found or not copying.is_empty(sql)):
         raise Refused(f"{name} is not empty, and is never overwritten. Name a new database.")
 
@@ -162,7 +162,7 @@ def _require_room(sql: Sql, mark: Mark, name: str) -> None:
 def _fill(source: Store, target: Store, mark: Mark, on_step: Callable[[str], None]) -> None:
     def claim(sql: Sql) -> None:
         _require_room(sql, mark, target.name)
-        marks.put(sql, replace(mark, state=ARRIVING))
+        move_marks.put(sql, replace(mark, state=ARRIVING))
 
     target.write(claim)
     on_step(f"Copying {source.name} to {target.name}.")
@@ -175,9 +175,9 @@ def _fill(source: Store, target: Store, mark: Mark, on_step: Callable[[str], Non
 
 
 def _activate(sql: Sql, mark: Mark, source: str, machine: str | None) -> None:
-    found = marks.get(sql)
+    found = move_marks.get(sql)
     if found == replace(mark, state=ARRIVING):
-        marks.put(sql, replace(mark, state=ARRIVED))
+        move_marks.put(sql, replace(mark, state=ARRIVED))
         copying.adopt(sql, machine)
         events.add(sql, time.time(), "moved", f"Moved here from {source}.", by_operator=True)
     elif found != replace(mark, state=ARRIVED):
@@ -185,6 +185,6 @@ def _activate(sql: Sql, mark: Mark, source: str, machine: str | None) -> None:
 
 
 def _give_up(sql: Sql, mark: Mark) -> None:
-    if marks.get(sql) == replace(mark, state=ARRIVING):
+    if move_marks.get(sql) == replace(mark, state=ARRIVING):
         copying.clear(sql)
-        marks.remove(sql)
+        move_marks.remove(sql)

@@ -15,7 +15,7 @@ from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Request, opening
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.tools import Toolbox
-from csconsole.store.jobs.steps import add_turn
+from csconsole.store.steps.steps import add_turn
 from tests.engine.steps.test_ask import asking, provider, verdict  # noqa: F401
 from tests.support.measuring import query
 from tests.support.runners import both_runners

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from csconsole import Irreversible, PermanentError, TransientError, checks, pipeline
-from csconsole.console.views.job_pages import step_page
+from csconsole.console.views.jobs.job_pages import step_page
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
 from csconsole.llm.tools import Toolbox

@@ -3,7 +3,7 @@
 import pytest
 
 from csconsole.errors import Refused
-from csconsole.store.jobs import memory
+from csconsole.store.steps import memory
 from tests.support.waiting import wait_for
 from tests.test_manual import examples
 

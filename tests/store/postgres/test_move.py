@@ -40,7 +40,8 @@ KILLED_MOVE = """
 import os, signal, sys
 from csconsole import Workspace
 from csconsole.config import editing
-from csconsole.store.moving import copying, marks
+from csconsole.store.moving import copying
+from csconsole.store.moving import move_marks
 from csconsole.workspace.setup import moving
 
 def die_after(module, name, step_of):

@@ -27,7 +27,7 @@ IMPORTED = (
     "csconsole.cli.daemon",
     "csconsole.cli.engine_process",
     "csconsole.engine.services.scheduler",
-    "csconsole.workspace.hosting",
+    "csconsole.workspace.engines.hosting",
 )
 
 

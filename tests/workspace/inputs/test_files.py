@@ -6,7 +6,7 @@ import pytest
 
 from csconsole.engine.pipelines.signature import Signature
 from csconsole.errors import BadInput
-from csconsole.workspace.inputs.files import fill_key, read_inputs
+from csconsole.workspace.inputs.row_files import fill_key, read_inputs
 
 
 def describe(

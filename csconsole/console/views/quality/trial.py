@@ -10,7 +10,7 @@ from csconsole.console.widgets.page import BLANK, MAX_TEXT_LENGTH, Block, Page, 
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.evals.trial import PASSED, REJECTED, Pair, Result, Trial
 from csconsole.workspace import Workspace
-from csconsole.workspace.quality.columns import side_by_side
+from csconsole.workspace.quality.side_by_side import side_by_side
 
 COLUMNS = (Column("job", 9, right=True), Column("then", 17), Column("now", 17), Column("input"))
 

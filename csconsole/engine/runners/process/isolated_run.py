@@ -118,13 +118,13 @@ class _ReportingWatchdog(Watchdog):
         self._channel = channel
 
     def arm(self, deadline: Deadline) -> None:
-        take_over = deadline.take_over
+        replace_thread = deadline.replace_thread
 
-        def report_and_take_over() -> None:
+        def report_and_replace() -> None:
             self._channel.send(protocol.Disarmed(id(deadline), timed_out=True))
-            take_over()
+            replace_thread()
 
-        deadline.take_over = report_and_take_over
+        deadline.replace_thread = report_and_replace
         about = deadline.path, float(deadline.seconds), deadline.step, deadline.optional
         threads = deadline.thread, threading.get_native_id()
         self._channel.send(protocol.Armed(id(deadline), *about, *threads))

@@ -9,7 +9,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, reloads
 from csconsole.store.sql import Sql
 from csconsole.watch.needs import TEMPORAL
-from csconsole.workspace.code_test import TIME_LIMIT_SECONDS
+from csconsole.workspace.engines.code_test import TIME_LIMIT_SECONDS
 from csconsole.workspace.resources import Resources
 
 LISTED_DEAD_SECONDS = 86_400

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from csconsole.errors import TransientError
-from csconsole.studio.fetching import Fetcher, NotASource, guard
-from csconsole.studio.fetching.guard import is_public
+from csconsole.studio.fetching import Fetcher, NotASource, address_filter
+from csconsole.studio.fetching.address_filter import is_public
 from tests.support.servers.website import PROSE, article, website
 from tests.support.waiting import needs
 
@@ -50,9 +50,9 @@ def test_a_redirect_to_a_private_address_gets_no_request(site, guarded, redirect
 def test_one_private_address_among_a_hosts_is_enough(monkeypatch):
     found = [(0, 0, 0, "", (address, 0)) for address in ("127.0.0.2", "127.0.0.1")]
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
-    monkeypatch.setattr(guard, "is_public", lambda address: address == "127.0.0.2")
+    monkeypatch.setattr(address_filter, "is_public", lambda address: address == "127.0.0.2")
     with pytest.raises(NotASource, match="private address"):
-        guard.checked_addresses("http://mixed.test/", "mixed.test", False)
+        address_filter.checked_addresses("http://mixed.test/", "mixed.test", False)
 
 
 def test_the_connection_goes_to_the_address_that_was_checked(site, guarded, lookups):

@@ -11,8 +11,8 @@ from csconsole.store import processes, reloads
 from csconsole.store.sql import Row
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
-from csconsole.workspace.code_test import TIME_LIMIT_SECONDS
-from csconsole.workspace.machines import reload_all
+from csconsole.workspace.engines.code_test import TIME_LIMIT_SECONDS
+from csconsole.workspace.engines.machines import reload_all
 from csconsole.workspace.resources import Resources
 
 POLL_SECONDS = 0.05

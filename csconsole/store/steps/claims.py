@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from csconsole.errors import Refused
-from csconsole.store.jobs.memory import narrowed
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps.memory import narrowed
 from csconsole.text import one_line
 
 # A follow-up job proves that an `enqueue` happened, even if that step is no longer stored.

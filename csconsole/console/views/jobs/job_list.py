@@ -7,7 +7,7 @@ from datetime import tzinfo
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.views.typed_filter import search_for, unknown_filter
+from csconsole.console.views.jobs.typed_filter import search_for, unknown_filter
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import DIM
 from csconsole.console.widgets.table import Column, Row, Table

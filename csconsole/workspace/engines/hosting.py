@@ -28,7 +28,7 @@ if TYPE_CHECKING:  # imported where they are used, since an attached console nee
     from csconsole.engine.engine import Engine
     from csconsole.engine.runtime import Runtime
     from csconsole.engine.supervision.link import Launch
-    from csconsole.workspace.supervised_engine import SupervisedEngine
+    from csconsole.workspace.engines.supervised_engine import SupervisedEngine
 
 LOOK_SECONDS = 0.25
 
@@ -69,7 +69,7 @@ class Hosting:
         self._require_same_database()
         if self._resources.config.cluster or self._resources.lock.holder():
             return False  # A cluster's machines are its daemons, and not whoever looks at it.
-        from csconsole.workspace.supervised_engine import SupervisedEngine
+        from csconsole.workspace.engines.supervised_engine import SupervisedEngine
 
         self._require_own_config()
         self.child = SupervisedEngine(self._resources.config.path)
@@ -77,7 +77,7 @@ class Hosting:
 
     def reload(self, on_waiting: Callable[[int], None] = lambda jobs: None) -> str:
         """Move the engine, whoever hosts it, to the code on disk. Returns that code's version."""
-        from csconsole.workspace.reloading import reload
+        from csconsole.workspace.engines.reloading import reload
 
         return reload(self._resources, on_waiting)
 

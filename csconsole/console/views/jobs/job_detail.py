@@ -11,7 +11,7 @@ from textual.strip import Strip
 from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.views import job_pages
+from csconsole.console.views.jobs import job_pages
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ACTIVE, BOLD, DIM, Cell
 from csconsole.console.widgets.page import Block, Page, Para, wrap

@@ -36,8 +36,9 @@ from csconsole.records import (
 )
 from csconsole.store import events
 from csconsole.store.conditions import OUTAGE
-from csconsole.store.jobs import leases, steps
+from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
+from csconsole.store.steps import steps
 from csconsole.text import describe, one_line
 
 COUNT_ROUTE = "POST /v1/messages/count_tokens"

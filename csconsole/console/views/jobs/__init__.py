@@ -1,0 +1,1 @@
+"""Lists of jobs, and the pages of one."""

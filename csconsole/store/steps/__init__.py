@@ -1,0 +1,1 @@
+"""What a job's steps store: results, actions, files, memory and claims."""

@@ -1,0 +1,1 @@
+"""Starting, reloading and looking at engines, wherever they run."""
