@@ -104,7 +104,10 @@ class ClusterChaos(chaos.Chaos):
         ((booked,),) = query(self.sandbox, "SELECT sum(cost) FROM calls")
         billed = bill(self.simulator.ledger)
         room = billed // len(self.keys) * jobs // 2 + 600_000  # and one call's worst case
+        self._wait_until_all_are_well()
+        edits = len(self.sandbox.events("config"))
         self._set_cap(booked + room)
+        wait_for(lambda: len(self.sandbox.events("config")) >= edits + len(self.hosts))
         for fault in ("freeze", "cut off from PostgreSQL", "kill a machine"):
             self._while_at_work(fault, jobs // 3)
         wait_for(lambda: self.sandbox.status().behind_a_cap == self._unfinished())
@@ -114,22 +117,23 @@ class ClusterChaos(chaos.Chaos):
         return [(spent, room)] * (spent > room)
 
     def _set_cap(self, nanos):
-        edits = len(self.sandbox.events("config"))
         for name in self.hosts:
             self.cluster.machine(name).configure(budget={"day_usd": nanos / 1e9})
-        wait_for(lambda: len(self.sandbox.events("config")) >= edits + len(self.hosts))
 
     def _start(self, name):
         machine = self.cluster.machine(name)
         machine.prefix = self.hosts[name].prefix
         self.daemons[name] = machine.spawn("--daemon")
 
-    def _while_at_work(self, fault, jobs):
+    def _wait_until_all_are_well(self):
         def all_are_well():
             with suppress(Refused):
                 return all(self.cluster.state_of(one) == "running" for one in self.daemons.values())
 
         wait_for(all_are_well, self.cluster.machines)
+
+    def _while_at_work(self, fault, jobs):
+        self._wait_until_all_are_well()
         strike_at = self._journal_size_after(self.dice.uniform(0.05, 0.5) * jobs)
         self._enqueue(max(jobs, 3))
         give_up_at = time.monotonic() + 2 * LEASE_SECONDS  # They may all wait for the cap.
