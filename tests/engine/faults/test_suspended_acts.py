@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -30,9 +31,14 @@ CODE = """
 
 
 def suspend_in_act(sandbox, process):
+    def stop(sql):
+        process.send_signal(signal.SIGSTOP)
+        threads = Path(f"/proc/{process.pid}/task")
+        wait_for(lambda: all(") T " in stat.read_text() for stat in threads.glob("*/stat")))
+
     sandbox.wait_at("act")
     # Between two writes, as one that held the write lock would stop the engine too.
-    sandbox.store.persist(lambda sql: process.send_signal(signal.SIGSTOP))
+    sandbox.store.persist(stop)
     sandbox.open("act")
 
 

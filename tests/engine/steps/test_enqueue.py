@@ -103,7 +103,8 @@ def test_a_release_with_the_old_name_back_does_not_excuse_the_next_rename(sandbo
 def test_a_redo_keeps_its_follow_up_and_says_so(sandbox):
     sandbox.write(CODE % START)
     sandbox.finish("p")
-    assert "has started job 2 already" in sandbox.cli("retry", 1, "--from", "write").stderr
+    said = sandbox.cli("retry", 1, "--from", "write").stderr
+    assert 'has started a follow-up already ("start")' in said
     sandbox.drain()
     assert (sandbox.job(1).reason, sent(sandbox)) == ("review", ["posted draft 1"])
     assert any("was not done again" in event.message for event in sandbox.detail(1).history)

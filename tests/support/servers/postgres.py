@@ -136,7 +136,11 @@ class Proxy:
         with suppress(OSError):
             while True:
                 client = self._listener.accept()[0]
-                server = socket.create_connection(("127.0.0.1", self._port))
+                try:
+                    server = socket.create_connection(("127.0.0.1", self._port))
+                except OSError:  # The server is being restarted.
+                    _hang_up(client)
+                    continue
                 is_muted = threading.Event()
                 for ends in ((client, server, True), (server, client, False)):
                     threading.Thread(target=self._pass, args=[*ends, is_muted], daemon=True).start()

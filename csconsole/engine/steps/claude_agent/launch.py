@@ -153,7 +153,7 @@ def _bundled_program() -> Path:
     program = Path(claude_agent_sdk.__file__).parent / "_bundled/claude"
     if not program.exists():
         raise BadInput(
-            "This build of claude-agent-sdk has no program of its own. "
+            "This build of the Agent SDK has no program of its own. "
             "Install Claude Code, and name it in options.cli_path."
         )
     return program
