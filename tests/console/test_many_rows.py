@@ -137,7 +137,9 @@ def test_a_swap_on_a_trip_also_mends_the_site_unless_told_not_to(sandbox, simula
         sandbox.finish("article", {"subject": subject}, site="bikes")
 
     async def play(console):
-        await console.press("2", "m", "enter", key)
+        await console.press("2")
+        await console.see("m swaps the model and resumes")
+        await console.press("m", "enter", key)
         await console.see("The writer's model is large")
 
     drive(sandbox.workspace, play)

@@ -52,6 +52,7 @@ def write_backup(store: Store, target: Path, now: float) -> None:
 
 
 def _copy_from_server(store: Store, target: Path) -> None:
+    target.touch(0o600)  # A Store would create a folder that was mistyped.
     with closing(Store(target)) as file:
         store.read(lambda source: file.write(copying.copy, source))
     with closing(sqlite3.connect(target)) as connection:

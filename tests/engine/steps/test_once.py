@@ -114,7 +114,9 @@ def test_a_retry_does_not_forget_the_doubt_when_find_itself_failed(sandbox):
 
 
 def test_an_act_that_timed_out_is_waited_for_before_find_is_asked(sandbox):
-    acting(sandbox, 'gate("slow"); note("posted")', engine={"step_timeout_seconds": 1})
+    # The job waits for twice the time-out and the settling, and the test must look in that time.
+    engine = {"step_timeout_seconds": 2, "settle_seconds": 2}
+    acting(sandbox, 'gate("slow"); note("posted")', engine=engine)
     job_id = sandbox.enqueue("p")
     sandbox.start()
     wait_for(lambda: "Waiting for it to end" in (sandbox.job(job_id).detail or ""))
