@@ -30,7 +30,10 @@ from csconsole.store.sql import Sql
 ROOM_RECHECK_SECONDS = 300
 DIRECT_ROOM_RECHECK_SECONDS = 0.25
 STATED_MOST = "the most that was stated"
-UNCOUNTED_FILES = "That is the model's whole input limit, as its provider cannot count files."
+UNCOUNTED_FILES = (
+    "That is the model's whole input limit, as its provider cannot count files, so a lower "
+    "max_tokens will hardly help."
+)
 
 
 Reserve = Callable[[Sql, "Call", Price, WorstCase], int | Refusal]

@@ -70,8 +70,8 @@ def test_a_backup_replaces_only_an_older_backup(sandbox):
 def test_retention_drops_old_outputs_and_keeps_keys_totals_memory_and_once_records(sandbox):
     sandbox.write(CODE)
     old = sandbox.finish("writes", key="old").job
-    held = sandbox.enqueue("writes", site="paused")
     sandbox.workspace.actions.pause("paused")
+    held = sandbox.enqueue("writes", site="paused")
     assert sandbox.workspace.resources.write(retention.prune, time.time() - 86_400) == 0
     sandbox.write(CODE, engine={"keep_outputs_days": 1e-9})
     sandbox.start()

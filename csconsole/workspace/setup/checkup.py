@@ -180,6 +180,8 @@ def _availability(workspace: Workspace, models: list[str]) -> Iterator[Said]:
         if role.fallback in models and warning(role.role, facts[role.fallback], time.time()):
             said = f"The {role.role}'s fallback, {role.fallback}, is gone or about to retire."
             yield "failed", f"{said} Change roles.{role.role}.fallback."
+        elif role.fallback in models and workspace.config.provider.simulated:
+            yield "ok", f"The {role.role}'s fallback is simulated, so its server was not asked."
         elif role.fallback in models:
             yield "ok", f"The server of the {role.role}'s fallback, {role.fallback}, answers."
         if role.model not in models:

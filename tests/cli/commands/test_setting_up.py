@@ -176,3 +176,9 @@ def test_the_unit_never_runs_as_root_nor_takes_a_line_from_a_name(cli, call, tmp
     (folder := tmp_path / "a\nUser=root").mkdir()
     (folder / "config.toml").touch()
     assert "Rename it" in call("-c", folder, "systemd", code=2).err
+
+
+def test_check_names_the_line_of_an_import_that_crashes_the_process(sandbox):
+    sandbox.write("import ctypes\nctypes.string_at(0)")
+    line = len((sandbox.folder / "pipelines.py").read_text().splitlines())
+    assert f'pipelines.py", line {line}' in sandbox.cli("check").stderr

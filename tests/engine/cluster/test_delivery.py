@@ -177,4 +177,4 @@ def test_a_drain_ends_and_a_lone_engine_stands_by(cluster):
     lone.configure()
     standby = lone.spawn("--daemon")
     wait_for(lambda: "Waiting to take over" in standby.log(), standby.log)
-    assert "Stop it first" in operator.cli("move", "back.sqlite3").stderr
+    assert "Stop it first" in lone.cli("move", "back.sqlite3").stderr

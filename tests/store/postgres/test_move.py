@@ -53,7 +53,7 @@ def die_after(module, name, step_of):
         return result
     setattr(module, name, dying)
 
-die_after(marks, "put", lambda sql, mark: mark.state)  # before its commit
+die_after(move_marks, "put", lambda sql, mark: mark.state)  # before its commit
 die_after(copying, "_clear", lambda sql, table: table == "steps" and "copy")
 die_after(copying, "summary", lambda sql: "verify")
 die_after(editing, "_inherit", lambda *args: "config")
