@@ -1,5 +1,6 @@
 """A silent process is not a dead one: nothing acts again while the first `act` may yet land."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from csconsole.errors import Refused
 from csconsole.store.jobs.actions import Seen
+from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
 
 CODE = """
@@ -30,10 +32,10 @@ CODE = """
 """
 
 
-def suspend_in_act(sandbox, process):
+def suspend_in_act(sandbox, pid):
     def stop(sql):
-        process.send_signal(signal.SIGSTOP)
-        threads = Path(f"/proc/{process.pid}/task")
+        os.kill(pid, signal.SIGSTOP)
+        threads = Path(f"/proc/{pid}/task")
         wait_for(lambda: all(") T " in stat.read_text() for stat in threads.glob("*/stat")))
 
     sandbox.wait_at("act")
@@ -45,7 +47,7 @@ def suspend_in_act(sandbox, process):
 def suspended_run(sandbox, **engine):
     sandbox.write(CODE, engine={"lease_seconds": 1, "step_timeout_seconds": 5, **engine})
     run = sandbox.spawn("run", "p")
-    suspend_in_act(sandbox, run)
+    suspend_in_act(sandbox, run.pid)
     sandbox.start()
     sandbox.wait_until(1, "quarantined", "unknown_outcome")
     return run
@@ -96,7 +98,7 @@ def test_a_suspended_engine_whose_lock_file_was_deleted_is_not_replaced_until_it
     sandbox.write(CODE)
     sandbox.enqueue("p")
     engine = sandbox.daemon()
-    suspend_in_act(sandbox, engine)
+    suspend_in_act(sandbox, engine_pid(sandbox))
     sandbox.workspace.resources.lock.path.unlink()
     assert sandbox.start() is None
     engine.kill()
