@@ -1,7 +1,12 @@
 """The wrong night, put right from the console alone."""
 
+import csv
+import json
+
 import pytest
 
+from csconsole.console.views import published as published_view
+from csconsole.workspace.publishing import published
 from tests.cli.commands.test_publishing import PIPELINES
 from tests.console.driving import drive
 
@@ -42,3 +47,26 @@ def test_marked_rows_are_retracted_and_what_is_left_is_named(night):
 
     drive(night.workspace, play)
     assert [file.stem for file in night.folder.glob("???.txt")] == ["tea"]
+
+
+def test_a_filtered_list_is_exported_whole_and_marks_narrow_it(night, monkeypatch):
+    for module in (published, published_view):
+        monkeypatch.setattr(module, "SEARCHED_JOBS", 2)
+
+    async def play(console):
+        await console.press("9", *"/site:blog example", "enter")
+        await console.see("of the newest 2")
+        await console.press("E")
+        await console.see("Export 3 actions")
+        await console.press("ctrl+u", *"a.csv", "enter")
+        await console.see("Wrote 3 actions to a.csv")
+        await console.press("j", " ", "E", "ctrl+u", *"b.jsonl", "enter")
+        await console.see("Wrote 1 action to b.jsonl")
+
+    drive(night.workspace, play)
+    rye, mail, oat = csv.DictReader((night.folder / "a.csv").read_text("utf-8-sig").splitlines())
+    assert (rye["address"], mail["step"]) == ("https://blog.example/rye", "mail")
+    assert (oat["job"], oat["key"], oat["state"]) == ("2", night.job(2).key, "live")
+    assert float(oat["cost_usd"]) == night.job(2).cost / 1e9
+    marked = json.loads((night.folder / "b.jsonl").read_text())
+    assert (marked["job"], marked["step"]) == (1, "mail")

@@ -24,14 +24,13 @@ from csconsole.cli.printing import (
     local_time,
     say,
     screen_width,
-    utc_time,
     write,
     write_json_array,
     write_table,
 )
 from csconsole.errors import Refused
-from csconsole.money import dollars, to_usd
-from csconsole.text import count, data_without_secrets, excerpt, one_line
+from csconsole.money import dollars
+from csconsole.text import count, excerpt, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -50,7 +49,7 @@ def published(context: typer.Context, *, filters: Filters, in_json: AsJson = Fal
     matches = workspace.published.matching(filters.read(workspace))
     found = matches.found
     if in_json:
-        write_json_array(map(_record, workspace.published.listed(found)))
+        write_json_array(each.as_record() for each in workspace.published.listed(found))
     elif found:
         rows = list(workspace.published.listed(found[:TABLE_ROWS]))
         _write_actions(rows, workspace.config.zone)
@@ -122,19 +121,6 @@ def _ask(workspace: "Workspace", filters: Filters, yes: bool) -> list[int]:
         confirm(f"Retract {count(sum(out.values()), 'action')} of {count(len(out), 'job')}?", yes)
     require_terminal(yes)
     return list(out)
-
-
-def _record(action: "Publication") -> dict[str, Any]:
-    return {
-        "job": action.job_id,
-        "site": action.site,
-        "step": action.step,
-        "result": data_without_secrets(action.result),
-        "code": action.code,
-        "cost_usd": to_usd(action.cost),
-        "at": utc_time(action.at),
-        "state": action.state,
-    }
 
 
 def _write_actions(actions: "list[Publication]", zone: tzinfo) -> None:

@@ -186,6 +186,8 @@ ACTIONS = (
     Action("s", "sort", "Sort by a column.", navigation.sort_rows, navigation.can_sort),
     Action("E", "export", "Write the marked jobs, or all that match, to a file.",
            exporting.export_jobs, exporting.can_export, "export FILE"),
+    Action("E", "export", "Write the marked actions, or all that match, to a file.",
+           exporting.export_actions, exporting.can_export_actions, "published --json"),
     Action("space", "mark", "Mark this row, so that one key acts on several.", navigation.mark,
            navigation.can_mark),
     _hidden("A", "mark all", "Mark every row, or none.", navigation.mark_all, navigation.can_mark),

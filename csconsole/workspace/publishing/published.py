@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from csconsole.addresses import address_in
+from csconsole.money import to_usd
 from csconsole.store.jobs import matching
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing import publications
 from csconsole.store.publishing.publications import Found
 from csconsole.store.sql import Row
+from csconsole.text import data_without_secrets, utc_time
 from csconsole.workspace.jobs import SEARCHED_JOBS, pages
 from csconsole.workspace.resources import Resources
 
@@ -34,6 +36,19 @@ class Publication:
     @property
     def address(self) -> str:
         return address_in(self.result)
+
+    def as_record(self) -> dict[str, Any]:
+        """The action as other programs get it, in JSON or CSV."""
+        return {
+            "job": self.job_id,
+            "site": self.site,
+            "step": self.step,
+            "result": data_without_secrets(self.result),
+            "code": self.code,
+            "cost_usd": to_usd(self.cost),
+            "at": utc_time(self.at),
+            "state": self.state,
+        }
 
 
 @dataclass(frozen=True)
