@@ -11,6 +11,7 @@ from csconsole.money import to_usd
 from csconsole.store.jobs import actions, listing, matching
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.publishing import redos
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import files
 from csconsole.store.steps.map_items import ItemNames
@@ -269,6 +270,7 @@ class Jobs:
             with_step = (
                 part if from_step is None else store.peek(listing.with_step, part, from_step)
             )
+            in_vain = set() if from_step is None else self.redone_in_vain(part, from_step)
             for row in store.peek(listing.page, part, wanted):
                 status, reason = row["status"], row["reason"]
                 if action not in actions.allowed(status, reason):
@@ -277,9 +279,16 @@ class Jobs:
                     left_out["run with --dry-run" if row["dry_run"] else "pruned"] += 1
                 elif row["id"] not in with_step:
                     left_out["without that step"] += 1
+                elif row["id"] in in_vain:
+                    left_out["retracted, which would publish nothing"] += 1
                 else:
                     jobs.append(build(JobRow, row))
         return jobs, dict(left_out)
+
+    def redone_in_vain(self, ids: Sequence[int], from_step: str) -> set[int]:
+        """Those that were retracted, so that a redo from this step could publish nothing."""
+        peek = self._resources.store.peek
+        return {job_id for part in pages(ids) for job_id in peek(redos.in_vain, part, from_step)}
 
     def rows(self, ids: Iterable[int]) -> list[JobRow]:
         """Each job once, in the order given. Raises BadInput for one that does not exist."""

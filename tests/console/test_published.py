@@ -70,3 +70,15 @@ def test_a_filtered_list_is_exported_whole_and_marks_narrow_it(night, monkeypatc
     assert float(oat["cost_usd"]) == night.job(2).cost / 1e9
     marked = json.loads((night.folder / "b.jsonl").read_text())
     assert (marked["job"], marked["step"]) == (1, "mail")
+
+
+def test_a_redo_leaves_out_what_was_retracted(night):
+    async def play(console):
+        await console.press("9", "X", "y")
+        await console.see("Retracted 1 action.")
+        await console.press("g", "R", "enter")
+        await console.see("Job 3 was retracted, so a redo would publish nothing.")
+        await console.press("A", "R", "enter")
+        await console.see("Redo 2 jobs of blog?", "Left out: 1 retracted job", '"write" of 2 jobs')
+
+    drive(night.workspace, play)

@@ -12,7 +12,7 @@ from csconsole.console.widgets.table import Table
 from csconsole.errors import Refused
 from csconsole.records import EDITED
 from csconsole.store.batches import missing
-from csconsole.store.jobs.actions import Seen
+from csconsole.store.jobs.actions import Seen, why_in_vain
 from csconsole.text import count
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
@@ -33,7 +33,15 @@ async def retry_from(console: Console, selection: Selection) -> None:
         step = await console.dialogs.pick(f"Redo {fmt.describe_jobs(jobs)} from", choices)
     if not step:
         return
+    in_vain = await in_thread(workspace.jobs.redone_in_vain, ids, step)
+    if not (jobs := [job for job in jobs if job.id not in in_vain]):
+        raise Refused(why_in_vain(ids[0]))
+    ids = [job.id for job in jobs]
     ahead = await in_thread(preview, workspace.resources, ids, step)
+    if in_vain:
+        ahead.append(
+            f"Left out: {count(len(in_vain), 'retracted job')}, which would publish nothing."
+        )
     note = "\n".join([f'"{step}" and the steps after it run again.', *ahead])
     if not await confirmed(console, selection, jobs, "Redo", note):
         return

@@ -9,7 +9,7 @@ from csconsole.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUF
 from csconsole.step_paths import without_items
 from csconsole.store import events
 from csconsole.store.jobs import queue, schedules
-from csconsole.store.publishing import retractions
+from csconsole.store.publishing import redos, retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps, claims, redrafts
 from csconsole.store.watch import marks
@@ -66,6 +66,8 @@ def quarantine(sql: Sql, now: float, seen: Seen) -> None:
 
 def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> None:
     job = _job_for(sql, "retry" if from_step is None else "retry_from", seen)
+    if from_step is not None and redos.in_vain(sql, [job["id"]], from_step):
+        raise Refused(why_in_vain(job["id"]))
     claims.take_again(sql, job["id"])
     if from_step is not None:
         from_step = from_step.removesuffix(UPDATE_SUFFIX)
@@ -73,6 +75,13 @@ def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> Non
         _forget_from(sql, job, from_step)
     _start_afresh(sql, job)
     _move(sql, now, job, "retry", f'Retried from "{from_step}".' if from_step else "Retried.")
+
+
+def why_in_vain(job_id: int) -> str:
+    return (
+        f"Job {job_id} was retracted, so a redo would publish nothing. "
+        "To publish it again, enqueue a new job with another key."
+    )
 
 
 def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: float | None) -> None:

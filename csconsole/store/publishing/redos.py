@@ -1,5 +1,9 @@
 """What `retry --from` would forget and keep of a job."""
 
+import json
+from collections.abc import Sequence
+
+from csconsole.records import KEPT, UPDATE_SUFFIX
 from csconsole.store.sql import Row, Sql
 
 
@@ -16,3 +20,21 @@ def steps_with_costs(sql: Sql, job_id: int) -> list[Row]:
         WHERE job_id = :job ORDER BY steps.id""",
         {"job": job_id},
     )
+
+
+def in_vain(sql: Sql, job_ids: Sequence[int], from_step: str) -> set[int]:
+    """The jobs whose redo would reach a retracted `once`, and none that can act or update."""
+    rows = sql.rows(
+        """SELECT ahead.job_id, ahead.state, ahead.corrected, ahead.updatable
+        FROM steps AS chosen JOIN steps AS ahead ON ahead.job_id = chosen.job_id
+        WHERE chosen.job_id IN (SELECT value FROM json_each(:ids)) AND chosen.path = :path
+            AND ahead.kind = 'once' AND (ahead.id >= chosen.id OR ahead.detail = :kept)""",
+        {"ids": json.dumps(job_ids), "path": from_step.removesuffix(UPDATE_SUFFIX), "kept": KEPT},
+    )
+    retracted, can_change = set(), set()
+    for job_id, state, corrected, updatable in rows:
+        if corrected == "retracted":
+            retracted.add(job_id)
+        elif updatable or state != "done":
+            can_change.add(job_id)
+    return retracted - can_change

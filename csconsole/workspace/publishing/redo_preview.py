@@ -48,7 +48,8 @@ def preview(resources: Resources, job_ids: Sequence[int], from_step: str | None)
 
     def add(sql: Sql, ids: Sequence[int]) -> None:
         nonlocal cost, known
-        for job_id in ids:
+        refused = redos.in_vain(sql, ids, from_step) if from_step else set()
+        for job_id in (each for each in ids if each not in refused):
             steps = redos.steps_with_costs(sql, job_id)
             first = from_step and from_step.removesuffix(UPDATE_SUFFIX)
             start = next((step["id"] for step in steps if step["path"] == first), None)

@@ -191,11 +191,15 @@ def test_the_newest_is_undone_first_and_the_rest_is_named(desk):
     assert retract(desk, 1).retracted == len(noted(desk, "undo")) == 4
 
 
-def test_a_retracted_action_never_acts_or_updates_again(desk):
+def test_a_retracted_action_never_acts_or_updates_again(desk, monkeypatch):
     desk.finish("post")
     tell(desk, "flaky")
     retract(desk, 1)
     assert noted(desk, "undo") == ["undo text 1"] * 2
+    with pytest.raises(Refused, match="would publish nothing"):
+        redo(desk)
+    # A job that has another action to update is let through.
+    monkeypatch.setattr("csconsole.store.publishing.redos.in_vain", lambda *_: set())
     assert redo(desk).result == "text 1"
     assert (noted(desk, "update"), noted(desk, "act")) == ([], ["act"])
     assert published(desk)[0].state == "retracted"
