@@ -192,6 +192,8 @@ class Console(App[None], inherit_bindings=False):
 
     async def switch_tab(self, tab: type[View[Any]]) -> None:
         await self._set_views([self.cached_view(tab)])
+        if self.view.point_at_urgent():
+            self.follow_cursor()
 
     def cached_view(self, kind: type[V]) -> V:
         """The one view of its kind, which stays mounted from its first use."""

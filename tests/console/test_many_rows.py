@@ -1,10 +1,12 @@
 """A long list: which job a row is, sorting, filters, the cursor, and export."""
 
+import asyncio
 import csv
 import json
 
 import pytest
 
+from csconsole.console.views.needs import Needs
 from csconsole.console.widgets.table import _order
 from csconsole.store import pauses
 from tests.console import night
@@ -15,6 +17,11 @@ CODE = """
     @pipeline
     def item(job, name: str, size: int = 0):
         return job.step("make", lambda: f"made {name}")
+"""
+HELD = """
+@pipeline
+def held(job):
+    job.review("look", "A draft.")
 """
 
 
@@ -146,3 +153,21 @@ def test_a_swap_on_a_trip_also_mends_the_site_unless_told_not_to(sandbox, simula
     sandbox.drain()
     assert [row["site"] for row in sandbox.workspace.resources.store.peek(pauses.current)] == paused
     assert {job.status for job in sandbox.jobs()} == {"failed" if paused else "done"}
+
+
+@pytest.mark.parametrize("screen", ["1", "2"])
+def test_a_trip_is_mended_with_the_same_keys_from_a_review(sandbox, simulator, screen):
+    simulator.respond = night.respond
+    sandbox.write(night.PIPELINES + HELD)
+    sandbox.finish("held")
+
+    async def play(console):
+        await console.press("2", screen)
+        for subject in ("chain oil", "chain wear", "chain links"):
+            await asyncio.to_thread(sandbox.finish, "article", {"subject": subject}, site="bikes")
+        await console.see("1 SITE PAUSED")
+        assert console.console.cached_view(Needs).selection().only_job.reason == "review"
+        await console.press("2", "m", "enter", "y")
+        assert "Resumed bikes" in console.screen
+
+    drive(sandbox.workspace, play)

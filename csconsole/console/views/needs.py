@@ -92,6 +92,17 @@ class Needs(TableView):
         super().follow_cursor()
         return True  # The evidence of the next rows has to be loaded.
 
+    def point_at_urgent(self) -> bool:
+        """A trip goes before the row that the cursor was left on, unless that is a trip too."""
+        trips = [
+            row for row in self.table.rows if isinstance(row.key, tuple) and row.key[0] == "trip"
+        ]
+        if not trips or self.table.marks or self.table.selected in trips:
+            return False
+        self.activate(self.table)
+        self.table.select(trips[0].key)
+        return True
+
     def _entry(self, item: InboxItem, in_full: bool) -> Entry:
         overview = self.workspace.overview
         entry = Entry(item, item.jobs)

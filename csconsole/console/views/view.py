@@ -45,6 +45,10 @@ class View(Container, Generic[T]):
         """Update the other panes after the cursor moved. Returns whether to load again."""
         return False
 
+    def point_at_urgent(self) -> bool:
+        """Called when its number key is pressed. Returns whether the cursor has moved."""
+        return False
+
     def selection(self) -> Selection:
         """The marked rows, or else the cursor's. On a page, those of the first table."""
         table = self.current_table or self.panes[0]
