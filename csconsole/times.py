@@ -1,7 +1,7 @@
 """Reads a time as a person types it: a span, a date or a time of day."""
 
 import re
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 
 from csconsole.errors import BadInput
 from csconsole.text import one_line
@@ -9,11 +9,17 @@ from csconsole.text import one_line
 UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
 _SPAN = r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+)"
 SPAN_AGO, SPAN_AHEAD = re.compile(rf"{_SPAN}(?: ago)?"), re.compile(rf"(?:in |\+)?{_SPAN}")
+CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
 LONGEST_WAIT_SECONDS = 3653 * 86_400
 
 
 def parse_since(text: str, now: float, zone: tzinfo, flag: str = "--since") -> float:
-    """A span back from now, or a date or time. One with no offset is in the workspace's zone."""
+    """A span back from now, the last time that the clock showed 07:00, or a date or time.
+
+    One with no offset is in the workspace's zone.
+    """
+    if clock := CLOCK.fullmatch(text.strip()):
+        return _last_shown(time(int(clock[1]), int(clock[2])), now, zone)
     seconds = _span(text, SPAN_AGO)
     return _moment(text, zone, flag) if seconds is None else now - seconds
 
@@ -24,7 +30,7 @@ def parse_at(text: str, now: float, zone: tzinfo) -> float:
         if seconds > LONGEST_WAIT_SECONDS:
             raise BadInput(f'--at "{one_line(text, 40)}" is over ten years away.')
         return now + seconds
-    if clock := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", text.strip()):
+    if clock := CLOCK.fullmatch(text.strip()):
         today = datetime.fromtimestamp(now, zone).replace(
             hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0
         )
@@ -32,6 +38,19 @@ def parse_at(text: str, now: float, zone: tzinfo) -> float:
     if (moment := _moment(text, zone, "--at")) > now + LONGEST_WAIT_SECONDS:
         raise BadInput(f'--at "{one_line(text, 40)}" is over ten years away.')
     return moment
+
+
+def _last_shown(clock: time, now: float, zone: tzinfo) -> float:
+    """When the clocks change, a day shows some times twice, or never."""
+    today = datetime.fromtimestamp(now, zone).date()
+    moments = (
+        datetime.combine(today - timedelta(days=back), clock, zone).replace(fold=fold).timestamp()
+        for back in range(3)
+        for fold in (0, 1)
+    )
+    return max(
+        at for at in moments if at <= now and datetime.fromtimestamp(at, zone).time() == clock
+    )
 
 
 def _span(text: str, pattern: re.Pattern[str]) -> float | None:
@@ -49,5 +68,5 @@ def _moment(text: str, zone: tzinfo, flag: str) -> float:
     except (ValueError, OverflowError):
         raise BadInput(
             f'{flag} cannot read "{one_line(text, 40)}". Give a span (30m, 12h, 7d), '
-            'a date (2027-01-31) or a time ("2027-01-31 07:00").'
+            'a date (2027-01-31) or a time (07:00, "2027-01-31 07:00").'
         ) from None

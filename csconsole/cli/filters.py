@@ -61,7 +61,7 @@ class Filters:
     since: Annotated[
         str | None,
         typer.Option(
-            metavar="WHEN", help='Last changed since 12h, 2027-01-31 or "2027-01-31 07:00".'
+            metavar="WHEN", help='Last changed since 12h, 07:00, 2027-01-31 or "2027-01-31 07:00".'
         ),
     ] = None
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="Last changed before.")] = None

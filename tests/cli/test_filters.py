@@ -12,7 +12,7 @@ from csconsole.store.database import Store
 from csconsole.store.jobs import matching, queue
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.moving import copying
-from csconsole.times import parse_at
+from csconsole.times import parse_at, parse_since
 from csconsole.workspace import jobs as workspace_jobs
 from tests.support.big_database import add_finished_jobs, add_queued_jobs
 from tests.support.servers import postgres
@@ -167,3 +167,27 @@ def test_a_time_of_day_is_the_next_one_in_the_workspaces_zone():
     now = datetime(2027, 3, 27, 22, tzinfo=zone).timestamp()  # The clocks go forward that night.
     hours = [(parse_at(text, now, zone) - now) / 3600 for text in ("23:30", "7:00", "in 2h")]
     assert hours == [1.5, 8, 2]
+
+
+@pytest.mark.parametrize(
+    ("now", "typed", "meant"),
+    [
+        ("2027-01-31 08:00+01:00", "06:44", "2027-01-31 06:44+01:00"),
+        ("2027-01-31 06:44+01:00", "6:44", "2027-01-31 06:44+01:00"),
+        ("2027-01-31 00:30+01:00", "22:00", "2027-01-30 22:00+01:00"),
+        ("2027-03-28 08:00+02:00", "22:00", "2027-03-27 22:00+01:00"),
+        ("2027-03-28 08:00+02:00", "02:30", "2027-03-27 02:30+01:00"),  # The clocks skipped it.
+        ("2027-10-31 02:10+01:00", "02:30", "2027-10-31 02:30+02:00"),  # They show it twice.
+        ("2027-10-31 08:00+01:00", "02:30", "2027-10-31 02:30+01:00"),
+    ],
+)
+def test_in_a_filter_a_time_of_day_is_the_last_one(now, typed, meant):
+    now, meant = (datetime.fromisoformat(each).timestamp() for each in (now, meant))
+    assert parse_since(typed, now, ZoneInfo("Europe/Belgrade")) == meant
+
+
+def test_the_filters_take_a_time_of_day(cli, sandbox):
+    sandbox.enqueue("echo")
+    earlier = f"{datetime.fromtimestamp(time.time() - 600, sandbox.workspace.config.zone):%H:%M}"
+    assert (found(cli, "--since", earlier), found(cli, "--until", earlier)) == ([1], [])
+    assert "--until cannot read" in cli("jobs", "--until", "24:00", code=2).err
