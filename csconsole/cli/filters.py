@@ -145,16 +145,12 @@ def require_ids_or_filters(ids: list[int] | None, filters: Filters) -> None:
         raise BadInput("Say which jobs: their ids, or filters such as --status failed.")
 
 
-def require_terminal(yes: bool) -> None:
-    if not (yes or (sys.stdin and sys.stdin.isatty())):
-        raise BadInput("There is no terminal to ask on, so nothing was changed. Add --yes.")
-
-
 def confirm(question: str, yes: bool) -> None:
     """Returns only if the operator agrees."""
-    require_terminal(yes)
     if yes:
         return
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise BadInput("There is no terminal to ask on, so nothing was changed. Add --yes.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Refused("Nothing was changed.")

@@ -103,13 +103,25 @@ def test_contains_says_what_it_has_not_searched(cli, sandbox, monkeypatch):
     assert (len(ended.json), ended.err) == (1, "")
 
 
-@pytest.mark.parametrize("command", ["retry", "cancel", "release"])
-def test_it_takes_ids_or_filters_and_never_acts_unasked(cli, sandbox, command):
+@pytest.mark.parametrize(
+    ("command", "first"), [("retry", "cancel"), ("cancel", "quarantine"), ("release", "quarantine")]
+)
+def test_it_takes_ids_or_filters_and_never_acts_unasked(cli, sandbox, command, first):
     sandbox.enqueue("echo")
+    cli(first, 1)
+    before = statuses(sandbox)
     assert "Say which jobs" in cli(command, "--yes", code=2).err
     assert "not both" in cli(command, 1, "--site", "default", code=2).err
     assert "Add --yes" in cli(command, "--site", "default", code=2).err
-    assert statuses(sandbox) == ["queued"]
+    assert statuses(sandbox) == before
+
+
+@pytest.mark.parametrize("command", ["retry", "cancel", "release", "retract"])
+def test_with_nothing_to_do_it_needs_no_yes(cli, sandbox, command):
+    sandbox.finish("echo")
+    said = cli(command, "--site", "default").err
+    assert ("Left out" in said, "--yes" in said) == (True, False)
+    assert cli(command, "--site", "none").err == "No job matches.\n"
 
 
 def test_it_acts_on_exactly_the_jobs_that_it_counted(cli, sandbox, monkeypatch):

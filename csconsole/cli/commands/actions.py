@@ -25,7 +25,6 @@ from csconsole.cli.filters import (
     confirm,
     counted_jobs,
     require_ids_or_filters,
-    require_terminal,
     with_filters,
 )
 from csconsole.cli.opening import open_workspace
@@ -260,7 +259,6 @@ def _act_on_matching(
     if not jobs:
         if from_step:
             say("`csconsole show ID` lists a job's steps.")
-        require_terminal(yes)
         return []
     confirm(f"{action.capitalize()} {_which(jobs)}?", yes)
     refused = workspace.actions.where_possible(action, [job.seen for job in jobs], from_step)

@@ -15,7 +15,6 @@ from csconsole.cli.filters import (
     confirm,
     matching_ids,
     require_ids_or_filters,
-    require_terminal,
     with_filters,
 )
 from csconsole.cli.opening import open_workspace
@@ -119,7 +118,6 @@ def _ask(workspace: "Workspace", filters: Filters, yes: bool) -> list[int]:
     say(said if matched else "No job matches.")
     if out:
         confirm(f"Retract {count(sum(out.values()), 'action')} of {count(len(out), 'job')}?", yes)
-    require_terminal(yes)
     return list(out)
 
 
