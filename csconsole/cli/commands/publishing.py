@@ -32,6 +32,7 @@ from csconsole.money import dollars
 from csconsole.text import count, excerpt, one_line
 
 if TYPE_CHECKING:
+    from csconsole.store.publishing.publications import Total
     from csconsole.workspace import Workspace
     from csconsole.workspace.publishing.published import Publication
 
@@ -45,20 +46,18 @@ def published(context: typer.Context, *, filters: Filters, in_json: AsJson = Fal
     Here --since and --until are the time of the action.
     """
     workspace = open_workspace(context)
-    matches = workspace.published.matching(filters.read(workspace))
-    found = matches.found
+    wanted = filters.read(workspace)
     if in_json:
-        write_json_array(each.as_record() for each in workspace.published.listed(found))
-    elif found:
-        rows = list(workspace.published.listed(found[:TABLE_ROWS]))
-        _write_actions(rows, workspace.config.zone)
-        totals = f"{count(len(found), 'action')} of {count(len(matches.job_ids), 'job')}"
-        write(f"Total: {totals}, {dollars(matches.cost)}.")
-        if len(found) > TABLE_ROWS:
-            say(f"These are the newest {TABLE_ROWS}. --json has them all.")
-        _say_how_to_correct(workspace, rows)
+        matches = workspace.published.matching(wanted)
+        write_json_array(each.as_record() for each in workspace.published.listed(matches.found))
     else:
-        say("Nothing has been published yet." if filters == Filters() else "No action matches.")
+        matches, total = workspace.published.newest(wanted, TABLE_ROWS)
+        if matches.found:
+            _write_newest(workspace, list(workspace.published.listed(matches.found)), total)
+        elif filters == Filters():
+            say("Nothing has been published yet.")
+        else:
+            say("No action matches.")
     if matches.is_partial:
         say(
             "--contains searched only the newest actions. "
@@ -119,6 +118,15 @@ def _ask(workspace: "Workspace", filters: Filters, yes: bool) -> list[int]:
     if out:
         confirm(f"Retract {count(sum(out.values()), 'action')} of {count(len(out), 'job')}?", yes)
     return list(out)
+
+
+def _write_newest(workspace: "Workspace", actions: "list[Publication]", total: "Total") -> None:
+    _write_actions(actions, workspace.config.zone)
+    counted = f"{count(total.actions, 'action')} of {count(total.jobs, 'job')}"
+    write(f"Total: {counted}, {dollars(total.cost)}.")
+    if total.actions > TABLE_ROWS:
+        say(f"These are the newest {TABLE_ROWS}. --json has them all.")
+    _say_how_to_correct(workspace, actions)
 
 
 def _write_actions(actions: "list[Publication]", zone: tzinfo) -> None:

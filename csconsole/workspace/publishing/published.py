@@ -10,7 +10,7 @@ from csconsole.money import to_usd
 from csconsole.store.jobs import matching
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing import publications
-from csconsole.store.publishing.publications import Found
+from csconsole.store.publishing.publications import Found, Total
 from csconsole.store.sql import Row
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.workspace.jobs import SEARCHED_JOBS, pages
@@ -86,6 +86,15 @@ class Published:
         return Matches(
             [one for one in matches.found if one.job_id in with_text], matches.is_partial
         )
+
+    def newest(self, wanted: JobFilter, limit: int) -> tuple[Matches, Total]:
+        """The start of `matching`, and the total of all of it."""
+        if wanted.contains is None:
+            found, total = self._resources.store.read(publications.newest_and_total, wanted, limit)
+            return Matches(found, False), total
+        every = self.matching(wanted)
+        total = Total(len(every.found), len(every.job_ids), every.cost)
+        return Matches(every.found[:limit], every.is_partial), total
 
     def listed(self, found: Sequence[Found]) -> Iterator[Publication]:
         for part in pages(found):

@@ -4,6 +4,8 @@ import pytest
 
 from csconsole.money import dollars
 from csconsole.store import retention
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.publishing import publications
 
 PIPELINES = """
     @pipeline
@@ -70,6 +72,25 @@ def test_it_takes_the_filters_with_the_time_of_the_action(night, cli):
         ("--reason", "review"): [],
     }.items():
         assert [each["job"] for each in cli("published", *filters, "--json").json] == jobs, filters
+
+
+def test_the_table_totals_every_match_and_fetches_only_the_newest(night, cli, monkeypatch):
+    published = night.workspace.published
+    # Job 1 has two actions, so each one's share of this is rounded.
+    night.workspace.resources.write(lambda sql: sql.run("UPDATE jobs SET cost = 1001 WHERE id = 1"))
+    mailed = night.detail(1).steps[-1].finished_at
+    for wanted in (
+        *(JobFilter(), JobFilter(site="blog"), JobFilter(site="none"), JobFilter(since=mailed)),
+        *(JobFilter(code=night.job(1).code), JobFilter(contains="example/")),
+    ):
+        every, (newest, total) = published.matching(wanted), published.newest(wanted, 2)
+        assert newest.found == every.found[:2], wanted
+        assert total == (len(every.found), len(every.job_ids), every.cost), wanted
+    monkeypatch.setattr("csconsole.cli.commands.publishing.TABLE_ROWS", 1)
+    monkeypatch.delattr(publications, "matching")
+    ended = cli("published")
+    assert "Total: 3 actions of 2 jobs" in ended.out
+    assert ("/rye" in ended.out, "the newest 1." in ended.err) == (False, True)
 
 
 def test_a_redo_first_says_what_it_asks_costs_updates_and_leaves(night, cli):
