@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from string import Formatter
 from typing import Any, NamedTuple
 
 from csconsole.engine.pipelines.new_jobs import require_name
@@ -94,18 +93,16 @@ def fill_key(template: str, input: Mapping[str, Any]) -> str:
 
 @lru_cache(maxsize=8)
 def _key_parts(template: str) -> list[tuple[str, str | None]]:
-    wrong = BadInput(
-        f"The key {quoted(template)} may hold only plain names in braces, as in v1-{{sku}}. "
-        "For a brace itself, write {{ or }}."
-    )
-    try:
-        parts = list(Formatter().parse(template))
-    except ValueError:
-        raise wrong from None
-    for _, field, spec, conversion in parts:
-        if spec or conversion or not (field is None or re.fullmatch(r"[\w -]+", field)):
-            raise wrong
-    return [(text, field) for text, field, _, _ in parts]
+    """Not Python's format syntax, in which a header like `Art.-Nr.` or `g:id` is no name."""
+    parts: list[tuple[str, str | None]] = []
+    for text, brace, field, stray in re.findall(r"([^{}]+)|(\{\{|\}\})|\{([^{}]+)\}|(.)", template):
+        if stray:
+            raise BadInput(
+                f"The key {quoted(template)} may hold only names in braces, as in v1-{{sku}}. "
+                "For a brace itself, write {{ or }}."
+            )
+        parts.append((text or brace[:1], field or None))
+    return parts
 
 
 def _key_value(field: str, input: Mapping[str, Any]) -> str:

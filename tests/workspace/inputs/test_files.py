@@ -162,7 +162,13 @@ def test_values_in_a_key_stay_text():
     assert fill_key("{{{a}}}-{n}", {"a": "{n}", "n": 0}) == "{{n}}-0"
 
 
+@pytest.mark.parametrize("header", ["Art.-Nr.", "SKU (intern)", "g:id", "Item #", "Code [EAN]"])
+def test_a_key_may_name_a_header_with_punctuation(read, header):
+    result = read(f"sku;{header}\na;007\n", key=f"v1-{{{header}}}")
+    assert (result.rows, result.notices) == ([({"sku": "a"}, "v1-007")], [])
+
+
 @pytest.mark.parametrize("key", ["{a.__class__}", "{a[0]}", "{a!r}", "{a:>9}", "{}", "{a", "a}"])
-def test_a_key_takes_plain_names_only(key):
-    with pytest.raises(BadInput, match="only plain names"):
+def test_a_key_takes_names_only(key):
+    with pytest.raises(BadInput, match=r"only names in braces|has no such value"):
         fill_key(key, {"a": "x"})
