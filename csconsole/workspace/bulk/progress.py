@@ -1,12 +1,18 @@
 """Progress, rate, cost and time left, which `wait` and the console show alike."""
 
+import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from csconsole.llm.caps import cap_condition
 from csconsole.money import dollars
+from csconsole.records import BATCH
+from csconsole.store.batches import backlogs
+from csconsole.store.jobs import listing
+from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import progress
 from csconsole.text import duration
@@ -56,7 +62,8 @@ class Progress:
         return [cost, rate, f"{duration(self.moving / self.per_second)} left"]
 
 
-def summed(rows: Iterable[Row], now: float) -> Progress:
+def summed(rows: Iterable[Row], now: float, stuck: Iterable[str] = ()) -> Progress:
+    """`stuck` has a key of HELD for each queued job that is held only by the jobs before it."""
     jobs, cost = Counter[str](), Counter[str]()
     lately, first_at = 0, now
     for row in rows:
@@ -64,6 +71,8 @@ def summed(rows: Iterable[Row], now: float) -> Progress:
         cost[row["state"]] += row["cost"]
         if row["state"] in WORKED and row["lately"]:
             lately, first_at = lately + row["lately"], min(first_at, row["first_at"])
+    for why in islice(stuck, jobs["queued"]):
+        jobs.update({"queued": -1, why: 1})
     final_cost = None
     if ended := jobs["done"] + jobs["failed"]:
         rest = jobs.total() - ended - jobs["cancelled"]
@@ -75,13 +84,12 @@ def summed(rows: Iterable[Row], now: float) -> Progress:
 
 
 def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
-    now = time.time()
+    store, now = resources.store, time.time()
     cap = cap_condition(resources.config, resources.config.day_of(now))
-    parts = (ids[start : start + IDS_A_QUERY] for start in range(0, len(ids), IDS_A_QUERY))
-    tallies = (
-        resources.store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in parts
-    )
-    return summed((row for rows in tallies for row in rows), now)
+    tallies = (store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in _parts(ids))
+    rows = [row for tally in tallies for row in tally]
+    stuck = store.read(_behind_held_first_jobs, cap)
+    return summed(rows, now, (stuck[job_id] for job_id in stuck.keys() & ids))
 
 
 def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:
@@ -91,6 +99,39 @@ def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:
         if not (labels := progress.open_labels(sql, limit)):
             return {}
         since, cap = now - RATE_SECONDS, cap_condition(config, config.day_of(now))
-        return {label: summed(progress.of_label(sql, label, since, cap), now) for label in labels}
+        stuck = _behind_held_first_jobs(sql, cap)
+        return {
+            label: summed(
+                progress.of_label(sql, label, since, cap),
+                now,
+                (stuck[job_id] for job_id in _waiting_for_batch(sql, list(stuck), label)),
+            )
+            for label in labels
+        }
 
     return resources.store.read(read)
+
+
+def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:
+    """The jobs whose backlog's first jobs are held, each with that key of HELD.
+
+    They wait as `batch`, but none of their calls is sent until the first jobs have ended.
+    """
+    stuck: dict[int, str] = {}
+    for backlog in backlogs.unpaused(sql):
+        cleared = backlogs.clearance(sql, backlog)
+        states = {row["state"] for row in progress.of_ids(sql, cleared.first_jobs, 0, cap)}
+        if states.isdisjoint(("queued", "running")) and (held := states & HELD.keys()):
+            unsent = {row["job_id"] for row in backlogs.some_requests(sql, backlog, sys.maxsize)}
+            rest = [each for each in unsent - set(cleared.first_jobs) if each > cleared.cleared_to]
+            stuck |= dict.fromkeys(_waiting_for_batch(sql, rest), min(held))
+    return stuck
+
+
+def _waiting_for_batch(sql: Sql, ids: Sequence[int], label: str | None = None) -> list[int]:
+    wanted = JobFilter(status="queued", reason=BATCH, label=label)
+    return [row["id"] for part in _parts(ids) for row in listing.page(sql, part, wanted)]
+
+
+def _parts(ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (ids[start : start + IDS_A_QUERY] for start in range(0, len(ids), IDS_A_QUERY))

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import math
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from csconsole.cli.app import execute
+from csconsole.demo.simulator import Answer
 from csconsole.text import add_secrets
+from csconsole.workspace.bulk.progress import of_open_labels
+from tests.support.billing import zone_at_noon
 from tests.support.waiting import wait_for
 
 PIPELINES = """
@@ -153,6 +157,29 @@ def test_wait_names_what_is_not_done(shop, cli, sandbox):
         assert pool.submit(execute, ["wait", "--label", "dear"]).result(60) == 1
     said = cli("wait", code=1).err
     assert re.search(r"1 failed, 1 quarantined, 1 paused, \d behind a cap", said), said
+
+
+def test_a_backlog_is_held_with_its_first_jobs(shop, sandbox, simulator):
+    simulator.respond = lambda asked: Answer("Long.", use_all_tokens=True)
+    sandbox.configure(
+        budget={"day_usd": 0.001},
+        engine={"timezone": zone_at_noon()},
+        provider={"batch_poll_seconds": 0.02},
+    )
+    for label, rows in ("first", 22), ("rest", 3):
+        shop("write", "text\n" + "tea\n" * rows, "--label", label, "--batch")
+    sandbox.drain()
+    assert {job.reason for job in sandbox.jobs(label="rest")} == {"batch"}
+
+    waiting = sandbox.spawn("wait", "--label", "rest")
+    assert waiting.wait(30) == 1
+    assert "0 of 3 jobs done, for $0.00: 3 behind a cap" in waiting.log()
+    shown = of_open_labels(sandbox.workspace.resources, 5)
+    assert (shown["first"].moving, shown["rest"].troubles) == (0, ["3 behind a cap"])
+
+    simulator.batches.seconds = math.inf
+    sandbox.configure(budget={"day_usd": 1})
+    wait_for(lambda: of_open_labels(sandbox.workspace.resources, 5)["rest"].moving == 3, "room")
 
 
 def test_export_keeps_every_value_apart_and_text_as_text(shop, cli, sandbox):
