@@ -358,7 +358,7 @@ def test_a_key_that_the_server_echoes_is_nowhere_to_be_found(sandbox, simulator,
         sandbox.enqueue("one", {"prompt": name, "role": "old" if name == "404" else "writer"})
     daemon = sandbox.cli("--daemon", "--drain")
     assert daemon.returncode == 0, daemon.stderr
-    assert "DEBUG:anthropic" in daemon.stderr
+    assert "DEBUG:httpcore2" in daemon.stderr
     sandbox.enqueue("one", {"prompt": "401"})
     sandbox.drain()
     for command in (

@@ -82,10 +82,9 @@ class Transport:
         caught_up: Callable[[], None] | None = None,
     ) -> Reply:
         """`caught_up` makes it a relay, which is read as it comes. It is called before a wait."""
-        send = self._relay if caught_up else self._request
         with self._clients.lend() as client, ExitStack() as stack:
             on_progress()
-            response = stack.enter_context(closing(send(client, path, model, body, headers)))
+            response = stack.enter_context(closing(self._post(client, path, model, body, headers)))
             request_id = request_id_in(response.headers)
             try:
                 if "text/event-stream" in response.headers.get("content-type", ""):
@@ -179,10 +178,10 @@ class Transport:
             raise _unanswered(error, error.__cause__, has_body=body is not None) from None
         return response
 
-    def _relay(
+    def _post(
         self, client: Any, path: str, model: str, body: bytes, headers: Mapping[str, str]
     ) -> "Response":
-        """The caller's SDK has built this request. Building it again took a quarter of the CPU."""
+        """It keeps the address and headers that the SDK would work out anew for each call."""
         import httpx2
 
         if path not in self._targets:
@@ -198,7 +197,7 @@ class Transport:
         )
         try:
             response: Response = self._http_clients[client].send(request, stream=True)
-        except httpx2.HTTPError as error:
+        except (httpx2.HTTPError, OSError, ValueError) as error:
             raise _unanswered(error, error, has_body=True) from None
         if response.is_success:
             return response
