@@ -1,6 +1,7 @@
 """Isolation on evidence, and the trip of a site whose jobs keep crashing."""
 
 import os
+import sys
 
 import pytest
 
@@ -167,9 +168,13 @@ def test_a_thread_that_spins_past_its_time_out_is_evidence_and_one_that_waits_is
         """,
         retry={"max_attempts": 1},
     )
+    usual_turn = sys.getswitchinterval()
     try:
         assert sandbox.finish("p").job.reason == "max_attempts"
         sandbox.start().pool.isolation.tick()
         assert ("went on computing" in str(notices(sandbox))) == isolated
+        # Other threads get their turns sooner while it spins.
+        wait_for(lambda: (sys.getswitchinterval() < usual_turn) == isolated)
     finally:
         sandbox.open("loop")
+    wait_for(lambda: sys.getswitchinterval() == pytest.approx(usual_turn, rel=0.01))

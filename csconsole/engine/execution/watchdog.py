@@ -1,5 +1,6 @@
 """Time-outs. Python cannot stop a thread, so an overdue one is given up and replaced."""
 
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -12,6 +13,9 @@ from csconsole.records import LeasedJob, Step
 # Threads that have used this much of a core, and for this long, are in a loop and not in a wait.
 SPINNING_SHARE = 0.1
 SPINNING_SECONDS = 1.0
+# After each system call, a thread waits for every spinning one to have its turn at Python's lock.
+# With the usual turns of 5 ms, an engine with eight of them took minutes to hand over.
+SHORT_TURN_SECONDS = 0.0001
 
 
 @dataclass(eq=False)
@@ -34,6 +38,7 @@ class Watchdog:
         self._armed: set[Deadline] = set()
         self._stuck: set[Deadline] = set()
         self._unreplaced: list[Deadline] = []
+        self._usual_turn_seconds: float | None = None  # set while turns are short
         self._lock = threading.Lock()
 
     def arm(self, deadline: Deadline) -> None:
@@ -64,11 +69,20 @@ class Watchdog:
             self._armed -= overdue
             self._stuck |= overdue
         self._unreplaced += overdue
+        self._shorten_turns(bool(self._stuck and self.spinning()))
         # A machine that is short of memory may refuse a thread. The next tick then tries again.
         while self._unreplaced:
             replace_thread = self._unreplaced[-1].replace_thread
             threading.Thread(target=replace_thread, name="replacement", daemon=True).start()
             self._unreplaced.pop()
+
+    def _shorten_turns(self, is_needed: bool) -> None:
+        if is_needed and not self._usual_turn_seconds:
+            self._usual_turn_seconds = sys.getswitchinterval()
+            sys.setswitchinterval(SHORT_TURN_SECONDS)
+        elif self._usual_turn_seconds and not is_needed:
+            sys.setswitchinterval(self._usual_turn_seconds)
+            self._usual_turn_seconds = None
 
     def spinning(self) -> list[Deadline]:
         """One stuck thread of each pipeline whose stuck threads still compute."""
