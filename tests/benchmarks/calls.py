@@ -9,6 +9,7 @@ to warm it up. With a WORD, only the cases that have it in their name are run.
 
 import asyncio
 import multiprocessing
+import random
 import sys
 import tempfile
 import time
@@ -50,6 +51,7 @@ class Case:
     calls: int
     in_a_map: bool = False
     sdk: str = "AsyncAnthropic"
+    spread: float = 0  # the share by which a call may be shorter or longer
 
     @property
     def ideal(self):
@@ -59,6 +61,7 @@ class Case:
 CASES = [
     Case("32 workers, 1 s", 32, 1, 320),
     Case("200 workers, 1 s", 200, 1, 3000),
+    Case("200 workers, 0.7 to 1.3 s", 200, 1, 3000, spread=0.3),
     Case("500 workers, 5 s", 500, 5, 2500),
     Case("a map of 2,000 at 200, 1 s", 200, 1, 2000, in_a_map=True),
     Case("OpenAI, 200 workers, 1 s", 200, 1, 3000, sdk="AsyncOpenAI"),
@@ -66,9 +69,12 @@ CASES = [
 SWEEP = [Case(f"{workers}", workers, 1, 5 * workers) for workers in (64, 128, 256, 384, 512)]
 
 
-def serve(pipe, seconds):
+def serve(pipe, seconds, spread):
+    dice = random.Random(1)
+
     def respond(asked):
-        return replace(default_answer(asked), seconds=seconds)
+        length = seconds * dice.uniform(1 - spread, 1 + spread)
+        return replace(default_answer(asked), seconds=length)
 
     with Simulator(respond, ledger_limit=1) as simulator:
         pipe.send(simulator.url)
@@ -76,9 +82,9 @@ def serve(pipe, seconds):
 
 
 @contextmanager
-def provider(seconds):
+def provider(seconds, spread=0):
     ours, theirs = SPAWN.Pipe()
-    server = SPAWN.Process(target=serve, args=[theirs, seconds], daemon=True)
+    server = SPAWN.Process(target=serve, args=[theirs, seconds, spread], daemon=True)
     server.start()
     yield ours.recv()
     server.kill()
@@ -156,7 +162,7 @@ def through_the_sdk(url, case):
 
 def compare(case, rounds):
     ours, bare = [], []
-    with provider(case.seconds) as url:
+    with provider(case.seconds, case.spread) as url:
         for _ in range(rounds):
             ours.append(through_the_engine(url, case))
             with ProcessPoolExecutor(1, SPAWN) as process:
