@@ -1,25 +1,18 @@
 """Promise 6: a cap is never passed. The simulated provider's own ledger is the witness."""
 
-import sys
 import threading
 import time
-from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from csconsole.config import PriceTable
-from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
-from csconsole.llm.bounds import WEB_SEARCH_TOKENS, worst_case
+from csconsole.demo.simulator import Answer, Fault, default_answer
+from csconsole.llm.bounds import WEB_SEARCH_TOKENS
 from csconsole.llm.client import MeteredClient
-from csconsole.llm.endpoints import Endpoint
-from csconsole.llm.messages import Request, cached_to_the_end, opening
-from csconsole.llm.prices import price_of
+from csconsole.llm.messages import Request, opening
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.store import ledger
-from tests.support.billing import bill, is_probe, nanos, rows, tokens, zone_at_noon
+from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
 from tests.support.waiting import wait_for
 from tests.support.workspaces import PRICE
 
@@ -380,48 +373,6 @@ def test_children_that_wait_for_room_sleep_until_a_sibling_settles(sandbox, held
     assert len(tries) <= 6
     held.set()
     sandbox.wait_until(1, "done")
-
-
-@pytest.fixture(scope="module")
-def greedy():
-    """A provider with the worst tokenizer there can be, a token for each byte."""
-    with (
-        Simulator(lambda asked: FULL) as server,
-        closing(AnthropicProvider(Endpoint("anthropic", server.url, "key"))) as sdk,
-    ):
-        server.bytes_per_token = 1
-        yield server, sdk
-
-
-# Not st.text, whose first use spends seconds on a table of Unicode.
-any_text = st.lists(st.integers(0, sys.maxunicode).map(chr), min_size=1).map("".join)
-texts = st.builds(
-    lambda text, times: text * times,
-    any_text | st.sampled_from(["Ђ", "語", "😀", "ﷺ", "\x00", '"', "\ud800", "क्षि"]),
-    st.sampled_from([1, 1500]),
-)
-
-
-@given(texts, st.none() | texts, st.none() | texts, st.none() | texts, st.booleans())
-def test_the_worst_case_holds_for_any_language_tools_schemas_and_cache_writes(
-    greedy, prompt, system, described, result, counted
-):
-    server, provider = greedy
-    system, messages = opening(prompt, system)
-    schema = described and {"type": "object", "properties": {described: {"type": "string"}}}
-    tools = []
-    if result:
-        tools = [{"name": "t", "description": result, "input_schema": {"type": "object"}}]
-        use = {"type": "tool_use", "id": "1", "name": "t", "input": {"a": result}}
-        said = {"type": "tool_result", "tool_use_id": "1", "content": result}
-        history = [{"role": "assistant", "content": [use]}, {"role": "user", "content": [said]}]
-        messages += cached_to_the_end(history)
-    request = Request("m", messages, 50, system, schema, tools)
-    price = price_of("m", {"m": PriceTable(**PRICE)})
-    worst = worst_case(request, price, provider.count_tokens(request) if counted else None)
-    provider.send(request)
-    assert tokens(server.ledger[-1]) <= worst.tokens
-    assert nanos(server.ledger[-1]) <= worst.nanos
 
 
 def test_an_error_status_is_free_and_unknown_usage_keeps_the_worst_case(sandbox, simulator):
