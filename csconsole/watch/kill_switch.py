@@ -52,6 +52,11 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
         counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
         whole = outcome.status == "done" and not (about["retried"] or about["by_fallback"])
         spent = Spent(job_id, about["cost"], whole, about["size"])
+        if outcome.reason == "rejected" and (job.batch or config.batches(job.pipeline)):
+            # Rejected jobs take the most rounds, so they end together wherever their rows lie.
+            counted.rejected = [
+                each for each in counted.rejected if not counters.has_done_between(sql, job, each)
+            ]
         found = _count(sql, counted, switch, job.pipeline, outcome, spent)
         counters.save(sql, job.site, job.pipeline, counted)
         if found:

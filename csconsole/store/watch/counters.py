@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from csconsole.records import LeasedJob
 from csconsole.store.schema.watch import Excused, Tallies
 from csconsole.store.sql import Row, Sql
 
@@ -71,6 +72,13 @@ def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
 def reasons_of(sql: Sql, job_ids: list[int]) -> set[str | None]:
     query = "SELECT reason FROM jobs WHERE id IN (SELECT value FROM json_each(?))"
     return {row["reason"] for row in sql.rows(query, (json.dumps(job_ids),))}
+
+
+def has_done_between(sql: Sql, job: LeasedJob, other_id: int) -> bool:
+    """Whether a job of the same site and pipeline that was queued between these two is done."""
+    query = """SELECT 1 FROM jobs WHERE id > ? AND id < ? AND status = 'done'
+        AND site = ? AND pipeline = ? LIMIT 1"""
+    return bool(sql.value(query, (*sorted((job.id, other_id)), job.site, job.pipeline)))
 
 
 def reset(sql: Sql, site: str | None) -> None:

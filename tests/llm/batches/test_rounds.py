@@ -122,6 +122,18 @@ def test_the_first_twenty_go_alone_and_a_mended_prompt_replaces_the_rest(shop, s
     assert len(shop.jobs(status="done")) == 30
 
 
+@pytest.mark.parametrize(("bad", "causes"), [((1, 4, 7), []), ((3, 4, 5), ["rejections"])])
+def test_rejected_rows_trip_the_site_only_if_they_lie_together(shop, simulator, bad, causes):
+    def respond(asked):
+        return "No." if int(asked.prompt.split()[1]) in bad else "This one has enough words."
+
+    simulator.respond = respond
+    shop.rows(9, "picky")
+    shop.drain()
+    assert [job.input["n"] for job in shop.jobs(reason="rejected")] == list(bad)
+    assert [pause.cause for pause in shop.status().pauses] == causes
+
+
 def test_a_backlog_over_the_cap_goes_in_parts_and_leaves_room(shop, simulator):
     """Each call reserves about $0.00032, and costs far less."""
     simulator.batches.seconds, cap = math.inf, to_nanos(0.002)
