@@ -34,7 +34,7 @@ def digest(job, path: str):
     return job.ask("write", role="writer", prompt=path)
 
 @pipeline
-def echo(job, **payload):
+def echo(job, /, **payload):
     return payload
 """
 
@@ -76,6 +76,12 @@ def test_a_posted_job_runs_and_can_be_read_back(sandbox, listener, client):
     assert client.post("/jobs/echo").json() == {"id": 2}
     for missing in ("3", "echo", "9" * 5000, "-1"):
         assert client.get(f"/jobs/{missing}").status_code == 404
+
+
+def test_a_payload_may_have_a_field_that_is_called_job(sandbox, listener, client):
+    assert client.post("/jobs/echo", json={"job": "build"}).status_code == 202
+    sandbox.drain()
+    assert sandbox.job(1).result == {"job": "build"}
 
 
 def test_a_key_sent_many_times_at_once_makes_one_job(sandbox, listener, client):

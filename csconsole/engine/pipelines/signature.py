@@ -26,7 +26,8 @@ class Signature:
         job, *others = _parameters(fn, self._name)
         named = [each for each in others if each.kind not in (job.VAR_KEYWORD, job.VAR_POSITIONAL)]
         rest = [each for each in others if each.kind is job.VAR_KEYWORD]
-        self._job_name = job.name
+        # A positional-only job leaves its name free for an input.
+        self._job_name = None if job.kind is job.POSITIONAL_ONLY else job.name
         self._fields = {each.name: _Field(fn, self._name, each) for each in named}
         self._rest = _Field(fn, self._name, rest[0]) if rest else None
         self.names = tuple(self._fields)
