@@ -141,8 +141,12 @@ def enqueue(
     updated = _follow_up_known_rows(workspace, had_jobs, label, update, start) if had_jobs else 0
     if batch and had_jobs:
         say(f"--batch does not change the {count(len(had_jobs), 'job')} queued earlier.")
-    if start is not None and (new or updated):
-        say(f"None starts before {local_time(start, workspace.config.zone)}.")
+    if start is not None:
+        if unmoved := len({job_id for job_id, _ in queued}) - new - updated:
+            say(f"--at does not change {count(unmoved, 'job')} queued earlier.")
+        if (new or updated) and start > time.time():
+            which = "None of the others" if unmoved else "None"
+            say(f"{which} starts before {local_time(start, workspace.config.zone)}.")
     if new or updated:
         say_what_holds_work(workspace, [site or DEFAULT_SITE])
 

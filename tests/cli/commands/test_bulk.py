@@ -99,6 +99,14 @@ def test_rows_that_differ_are_counted_and_with_update_replace_the_input(shop, cl
     assert "Add the --key" in shop("item", corrected, "--update", code=2).err
 
 
+def test_at_names_the_jobs_that_it_does_not_move(shop):
+    key = ("--key", "{name}")
+    assert "starts before" not in shop("item", "name\na\n", *key, "--at", "2020-01-01").prose
+    said = shop("item", "name\na\nb\n", *key, "--at", "1h").prose
+    assert "--at does not change 1 job queued earlier. None of the others starts before" in said
+    assert "None starts before" in shop("item", "name\nc\nc\n", *key, "--at", "1h").prose
+
+
 def test_an_update_claims_afresh_and_repeats_no_change(shop, cli, sandbox):
     shop("post", "id,name\n1,old\n", "--key", "{id}")
     sandbox.drain()
