@@ -39,8 +39,18 @@ _NUMBER = {
 T = TypeVar("T")
 
 
+class Position(NamedTuple):
+    """A spreadsheet counts rows and an editor lines. They part after a cell with a line break."""
+
+    row: int
+    line: int  # that the row starts on
+
+    def __str__(self) -> str:
+        return str(self.row) if self.row == self.line else f"{self.row} (line {self.line})"
+
+
 class Row(NamedTuple):
-    line: int
+    at: Position
     cells: list[str]
 
 
@@ -96,11 +106,11 @@ def read_table(lines: Iterator[str], name: str, fit: Callable[[list[str]], int])
     _, header, separator = max(candidates, key=lambda candidate: candidate[0])
     if len(header.cells) == 1 and len(separators) > 1:
         separator = NO_SEPARATOR
-    rows = _rows(chain(top[header.line - 1 :], lines), name, separator, header.line)
+    rows = _rows(chain(top[header.at.line - 1 :], lines), name, separator, header.at)
     header = next(rows)
     if len(header.cells) > MOST_COLUMNS:
-        raise row_error(name, header.line, f"it has over {MOST_COLUMNS:,} columns.")
-    header = Row(header.line, [cell.strip() for cell in header.cells])
+        raise row_error(name, header.at, f"it has over {MOST_COLUMNS:,} columns.")
+    header = Row(header.at, [cell.strip() for cell in header.cells])
     return Table(header, _body(limited(rows, name), name, header.cells), separator)
 
 
@@ -111,9 +121,8 @@ def limited(rows: Iterable[T], name: str) -> Iterator[T]:
         raise BadInput(f"{name} has over {MOST_ROWS:,} rows. Split it into several files.")
 
 
-def row_error(name: str, line: int, problem: str) -> BadInput:
-    """Rows are numbered by the line of the file that they start on."""
-    return BadInput(f"{name}, row {line}: {problem}")
+def row_error(name: str, at: Position | int, problem: str) -> BadInput:
+    return BadInput(f"{name}, row {at}: {problem}")
 
 
 def quoted(cell: str) -> str:
@@ -157,34 +166,34 @@ def _header_candidates(
         (line[:TOP_CHARACTERS] for line in top), delimiter=separator, skipinitialspace=True
     )
     rows, line = [], 1
-    for cells in reader:
+    for number, cells in enumerate(reader, 1):
         if "".join(cells).strip(SEPARATORS + " \n"):
-            rows.append(Row(line, [cell.strip() for cell in cells]))
+            rows.append(Row(Position(number, line), [cell.strip() for cell in cells]))
         line = reader.line_num + 1
     widths = Counter(len(row.cells) for row in rows)
     for row in rows:
         filled = sum(map(bool, row.cells))
         rows_alike = widths[len(row.cells)] if filled > 1 else 0
-        yield (fit(row.cells), rows_alike, filled, -row.line, len(row.cells)), row, separator
+        yield (fit(row.cells), rows_alike, filled, -row.at.line, len(row.cells)), row, separator
 
 
-def _rows(lines: Iterable[str], name: str, separator: str, first_line: int) -> Iterator[Row]:
+def _rows(lines: Iterable[str], name: str, separator: str, first: Position) -> Iterator[Row]:
     # Strict, or one unclosed quote would silently swallow every row after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = first_line
+    at = first
     try:
         for cells in reader:
             if "".join(cells).strip():
                 bare = list(map(str.strip, cells))
-                yield Row(line, bare if bare == cells else list(map(_unpadded, cells)))
-            line = first_line + reader.line_num
+                yield Row(at, bare if bare == cells else list(map(_unpadded, cells)))
+            at = Position(at.row + 1, first.line + reader.line_num)
     except csv.Error as error:
         problem = (
             f"a cell is over {LONGEST_LINE // 2**20} MB, or its quote is never closed."
             if "field limit" in str(error)
             else 'a quoted cell does not end at its closing quote. Close it, and write " as "".'
         )
-        raise row_error(name, line, problem) from None
+        raise row_error(name, at, problem) from None
 
 
 def _unpadded(cell: str) -> str:
@@ -199,7 +208,7 @@ def _body(rows: Iterator[Row], name: str, header: list[str]) -> Iterator[Row]:
         if len(cells) != width:
             if any(cells[width:]):
                 problem = f"it has {len(cells)} cells, but the header has {width}."
-                raise row_error(name, row.line, f"{problem} Quote a cell that holds the separator.")
+                raise row_error(name, row.at, f"{problem} Quote a cell that holds the separator.")
             cells[:] = cells[:width] + [""] * (width - len(cells))
         # Files joined end to end repeat their header.
         if width == 1 or cells != header:

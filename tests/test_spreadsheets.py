@@ -41,10 +41,10 @@ def test_a_header_that_nobody_expects_is_found_by_its_shape():
     assert (header.cells, len(rows)) == (["id", "name", "note"], 2)
 
 
-def test_rows_keep_the_line_that_they_start_on():
+def test_rows_keep_their_number_and_the_line_that_they_start_on():
     header, rows = read('Title\n\nsku,name\n1,"a\r\n b "\n\n2\n')
-    assert header.line == 3
-    assert rows == [(4, ["1", "a\n b "]), (7, ["2", ""])]
+    assert header.at == (3, 3)
+    assert rows == [((4, 4), ["1", "a\n b "]), ((6, 7), ["2", ""])]
 
 
 def test_in_a_single_column_a_comma_is_text():

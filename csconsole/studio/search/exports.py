@@ -122,7 +122,7 @@ def _queries(table: Table, name: str) -> list[QueryRow]:
         )
     key, clicks, impressions, position = (named[place] for place in places)
     rows: dict[str, QueryRow] = {}
-    for line, cells in chain(top, table.rows):
+    for at, cells in chain(top, table.rows):
         try:
             seen = _count(cells[impressions], "impressions")
             query, clicked = _spelled_once(cells[key]), _count(cells[clicks], "clicks")
@@ -132,7 +132,7 @@ def _queries(table: Table, name: str) -> list[QueryRow]:
             if seen and query and query not in rows:
                 rows[query] = QueryRow(query, clicked, seen, _position(cells[position]))
         except ValueError as error:
-            raise row_error(name, line, str(error)) from None
+            raise row_error(name, at, str(error)) from None
     if not rows:
         error_type = BadInput if _QUERIES.search(_title(table)) else _OtherTable
         raise error_type(f"{name} has no queries with impressions. Export a longer period.")

@@ -15,7 +15,16 @@ from typing import Any, NamedTuple
 from csconsole.engine.pipelines.new_jobs import require_name
 from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput, nearest
-from csconsole.spreadsheets import Table, limited, opened, quoted, read_lines, read_table, row_error
+from csconsole.spreadsheets import (
+    Position,
+    Table,
+    limited,
+    opened,
+    quoted,
+    read_lines,
+    read_table,
+    row_error,
+)
 from csconsole.text import count, is_formula, one_line
 from csconsole.workspace.inputs.columns import Column
 
@@ -31,7 +40,7 @@ class Inputs:
 
 
 class _Record(NamedTuple):
-    line: int
+    at: Position | int
     input: dict[str, Any]
     extra: dict[str, Any]  # the columns that are mapped, or that the pipeline does not take
 
@@ -58,19 +67,19 @@ def read_inputs(
     in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
     rows: list[tuple[dict[str, Any], str | None]] = []
     ignored: dict[str, None] = {}
-    owners: dict[str, tuple[int, dict[str, Any]]] = {}
+    owners: dict[str, tuple[Position | int, dict[str, Any]]] = {}
     with source as stream, closing(read_lines(stream, name)) as lines:
-        for line, given, extra in _records(lines, name, signature, mapped):
+        for at, given, extra in _records(lines, name, signature, mapped):
             try:
                 input = signature.check(given)
                 key = None if key_template is None else fill_key(key_template, extra | input)
             except BadInput as error:
-                raise row_error(name, line, str(error)) from None
+                raise row_error(name, at, str(error)) from None
             if key is not None:
-                first_line, first_input = owners.setdefault(key, (line, input))
+                first_at, first_input = owners.setdefault(key, (at, input))
                 if first_input != input or (rows and not in_key):
                     raise BadInput(
-                        f"{name}: rows {first_line} and {line} would share the key {quoted(key)}, "
+                        f"{name}: rows {first_at} and {at} would share the key {quoted(key)}, "
                         "so only one would run. In --key, name a column that differs: v1-{id}."
                     )
             rows.append((input, key))
@@ -227,7 +236,7 @@ def _table_records(
     try:
         places = _places(headers, signature, mapped)
     except BadInput as error:
-        raise row_error(name, table.header.line, str(error)) from None
+        raise row_error(name, table.header.at, str(error)) from None
     columns = [(each, place, Column(signature.schema(each))) for each, place in places.items()]
     by_own_name = {place for each, place in places.items() if each not in mapped}
     others = sorted(set(range(len(headers))) - by_own_name)
@@ -240,7 +249,7 @@ def _table_records(
         for cell in {row.cells[place] for row in rows}
         for convention in column.conventions(cell)
     }
-    for line, cells in rows:
+    for at, cells in rows:
         input = {}
         for parameter, place, column in columns:
             cell = cells[place]
@@ -248,17 +257,17 @@ def _table_records(
                 try:
                     input[parameter] = column.value(cell, conventions, table.separator)
                 except ValueError as error:
-                    raise row_error(name, line, f"{parameter} {quoted(cell)} {error}") from None
+                    raise row_error(name, at, f"{parameter} {quoted(cell)} {error}") from None
             elif parameter in signature.required:
                 if not column.nullable:
-                    raise row_error(name, line, f"{parameter} is empty, and has no default.")
+                    raise row_error(name, at, f"{parameter} is empty, and has no default.")
                 input[parameter] = None
         extra = {
             headers[place] or f"column {place + 1}": cells[place]
             for place in others
             if headers[place] or cells[place]
         }
-        yield _Record(line, input, extra)
+        yield _Record(at, input, extra)
 
 
 def _as_before_export(cell: str) -> str:

@@ -99,6 +99,7 @@ def test_commas_between_cells_make_the_point_a_decimal_mark(read):
         ("sku,tags\na,[1]\n", 'row 2: Input "tags.0" is 1'),
         ("sku,size\na,XL\n", "row 2: .* 'S' or 'M'"),
         ("sku,count\n,1\n", "row 2: sku is empty"),
+        ('sku,note\na,"x\ny\nz"\n,1\n', r"row 3 \(line 5\): sku is empty"),
         ("code,count\na,1\n", 'row 1: the header has no column "sku", only: code, count'),
         ("sku,SKU\na,b\n", '"sku" and "SKU" are one input'),
         ("sku\n", "no rows"),
