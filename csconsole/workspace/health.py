@@ -59,7 +59,7 @@ class Heartbeat:
 @dataclass(frozen=True)
 class Status:
     engine: str  # running, stopping, frozen; or with no process: stopped, dead
-    pid: int | None
+    pid: int | None  # on `host`, if that is set
     host: str | None  # set if the engine runs on another machine
     simulated: bool
     counts: dict[str, int]
@@ -128,7 +128,7 @@ class Health:
             live_state = _live_state(holder, process, unstored)
             return Status(
                 engine=live_state.engine,
-                pid=live_state.pid,
+                pid=holder.shown_pid if holder else None,
                 host=holder.host if holder else None,
                 simulated=config.provider.simulated,
                 counts=listing.counts(sql),

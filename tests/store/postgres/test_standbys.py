@@ -107,3 +107,9 @@ def test_an_engine_that_stops_hands_over_at_once(here, there):
     assert there.status().host == socket.gethostname()
     here.close_workspace()
     assert there.start()
+
+
+def test_an_engine_on_another_machine_is_not_taken_for_none(here, there):
+    daemon = here.daemon()
+    assert "No engine" not in there.cli("enqueue", "steps").stderr
+    assert f"running (pid {daemon.pid} on {socket.gethostname()})" in there.cli("status").stdout
