@@ -21,7 +21,7 @@ from pydantic import (
     WrapValidator,
 )
 
-from csconsole.config.database_url import is_url, without_password
+from csconsole.config.database_url import is_mistyped_url, is_url, without_password
 from csconsole.errors import BadInput, closest
 
 DEFAULT_SITE = "default"
@@ -64,7 +64,7 @@ def _name(name: str) -> str:
 
 
 def _database(name: str) -> str:
-    if "://" in name and not is_url(name):
+    if is_mistyped_url(name):
         raise ValueError("it should be a file's path, or a URL that starts with postgresql://")
     return name
 

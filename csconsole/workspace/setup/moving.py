@@ -18,7 +18,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from csconsole.config import Config, editing
-from csconsole.config.database_url import is_url, passwords_in, without_password
+from csconsole.config.database_url import is_mistyped_url, passwords_in
 from csconsole.config.reading import parse_config
 from csconsole.config.secrets import VARIABLE
 from csconsole.engine.supervision.process_tree import is_alive
@@ -33,6 +33,7 @@ from csconsole.text import count
 from csconsole.workspace.resources import Resources
 
 CUT_SHORT = "The move is unfinished. Run the same command again, or `csconsole move --abort`."
+EXAMPLE = "csconsole move 'postgresql://USER:${DB_PASSWORD}@HOST/NAME'"
 
 
 def move(resources: Resources, typed: str, on_step: Callable[[str], None] = lambda _: None) -> str:
@@ -91,11 +92,10 @@ def _with_database(config: Config, typed: str) -> Config:
     if not all(map(VARIABLE.fullmatch, passwords_in(typed))):
         raise BadInput(
             "The URL goes into the config as it is typed, so it may not hold a password.\n"
-            "Put DB_PASSWORD=… in .env, and keep the single quotes: "
-            "csconsole move 'postgresql://USER:${DB_PASSWORD}@HOST/NAME'"
+            f"Put DB_PASSWORD=… in .env, and keep the single quotes: {EXAMPLE}"
         )
-    if "://" in typed and not is_url(typed):
-        raise BadInput(f"{without_password(typed)} is neither a postgresql:// URL nor a path.")
+    if is_mistyped_url(typed):  # It is not repeated, since a password could be anywhere in it.
+        raise BadInput(f"That is neither a postgresql:// URL nor a path. Write it so: {EXAMPLE}")
     for variable in VARIABLE.finditer(typed):
         if variable[1] not in os.environ:
             raise BadInput(f"{variable[0]} is not set. Set it in .env beside the config.")

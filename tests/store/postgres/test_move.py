@@ -205,6 +205,9 @@ def test_what_it_refuses_leaves_the_source_open(sandbox, typed, url, store):
         (typed.replace("DB_", "NO_"), "is not set"),
         (typed.replace("/test_", "/other_"), "does not exist"),
         (typed.replace("postgresql", "mysql"), "neither"),
+        (typed.replace("://", ":/"), "neither"),
+        (url.removeprefix("postgresql://"), "neither"),
+        (f"host=127.0.0.1 dbname=desk password={PASSWORD}", "neither"),
         ("pipelines.py", "corrupt"),
     ]:
         with pytest.raises((BadInput, Refused), match=said) as failure:
