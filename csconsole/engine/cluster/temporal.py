@@ -105,14 +105,8 @@ class Temporal:
 
 def trouble_with(config: Config) -> str | None:
     """Why this machine cannot use Temporal. It starts nothing there."""
-
-    async def ask() -> None:
-        client = await _client(config, "check")
-        request = DescribeNamespaceRequest(namespace=client.namespace)
-        await client.workflow_service.describe_namespace(request, timeout=REQUEST_TIMEOUT)
-
     try:
-        asyncio.run(ask())
+        asyncio.run(_client(config, "check"))
     except BadInput:
         raise
     except Exception as error:
@@ -150,7 +144,7 @@ def tls_of(config: Config) -> TLSConfig | bool | None:
 
 async def _client(config: Config, identity: str) -> Client:
     assert config.cluster
-    return await Client.connect(
+    client = await Client.connect(
         config.cluster.temporal,
         namespace=config.cluster.namespace,
         api_key=config.cluster.api_key,
@@ -159,6 +153,10 @@ async def _client(config: Config, identity: str) -> Client:
         connect_timeout=REQUEST_TIMEOUT,
         runtime=_quiet_runtime(),
     )
+    # A worker that finds no namespace cancels the task that started it, and does not say why.
+    request = DescribeNamespaceRequest(namespace=client.namespace)
+    await client.workflow_service.describe_namespace(request, timeout=REQUEST_TIMEOUT)
+    return client
 
 
 @cache

@@ -11,7 +11,7 @@ import pytest
 from csconsole.config import load_config
 from csconsole.errors import BadInput
 from csconsole.workspace.setup.cluster_check import check_cluster
-from tests.support.waiting import needs
+from tests.support.waiting import needs, wait_for
 
 URL = "postgresql://me@127.0.0.1:1/desk"
 
@@ -50,6 +50,16 @@ def test_check_names_a_missing_namespace_and_what_only_one_machine_has(cluster):
     assert (missing[1], "nowhere is not found" in missing[0]) == ("failed", True)
     assert (folder[1], "blog publishes to a folder" in folder[0]) == ("warning", True)
     assert source == ("blog reads notes from disk, so every machine needs a copy.", "warning")
+
+
+def test_a_daemon_names_a_missing_namespace_and_joins_once_it_is_there(cluster, temporal_server):
+    cluster.write("@pipeline\ndef quick(job): pass", cluster={"namespace": "later"})
+    operator, daemon = cluster.operator, cluster.machine("a").spawn("--daemon")
+    wait_for(lambda: "later is not found" in daemon.log() or "Traceback" in daemon.log())
+    assert "Traceback" not in daemon.log()
+    wait_for(lambda: cluster.state_of(daemon) == "no Temporal")
+    temporal_server.add_namespace("later")
+    operator.wait_until(operator.enqueue("quick"), "done")
 
 
 @contextmanager

@@ -65,6 +65,10 @@ class Server:
         command = [program(), *arguments, "--address", self.address, "--output", "json"]
         return json.loads(subprocess.check_output(command, env={"HOME": self.folder}))
 
+    def add_namespace(self, name):
+        command = [program(), "operator", "namespace", "create", "--namespace", name]
+        subprocess.check_output([*command, "--address", self.address], env={"HOME": self.folder})
+
     def _answers(self):
         with suppress(OSError):
             socket.create_connection((self.host, self.port), 1).close()
