@@ -78,6 +78,11 @@ def identity(sql: Sql) -> str:
     return found
 
 
+def forget_identity(sql: Sql) -> None:
+    """Two databases with one name in Temporal would take each other's services and runs."""
+    sql.run("DELETE FROM notes WHERE name = ?", (_IDENTITY,))
+
+
 def take_services(sql: Sql, token: str) -> None:
     notes.put(sql, _SERVICES, token)
 

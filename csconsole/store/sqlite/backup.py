@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store import pauses
+from csconsole.store import cluster, pauses
 from csconsole.store.database import Store
 from csconsole.store.migrations import copy_database
 from csconsole.store.moving import copying, move_marks
@@ -40,6 +40,7 @@ def write_backup(store: Store, target: Path, now: float) -> None:
             if copy.value("PRAGMA quick_check(1)") != "ok":
                 raise Refused(f"{path} is corrupt, so no backup was written. Keep the older ones.")
             move_marks.remove(copy)
+            cluster.forget_identity(copy)
             copy.run("DELETE FROM pauses WHERE site = ''")
             copy.run("UPDATE processes SET state = 'stopping' WHERE state = 'running'")
             pauses.add(copy, now, None, pauses.RESTORED, WHY_PAUSED)

@@ -4,12 +4,14 @@ import asyncio
 import ssl
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
 from csconsole.config import load_config
 from csconsole.errors import BadInput
+from csconsole.store.cluster import identity
+from csconsole.store.database import Store
 from csconsole.workspace.setup.cluster_check import check_cluster
 from tests.support.waiting import needs, wait_for
 
@@ -60,6 +62,16 @@ def test_a_daemon_names_a_missing_namespace_and_joins_once_it_is_there(cluster, 
     wait_for(lambda: cluster.state_of(daemon) == "no Temporal")
     temporal_server.add_namespace("later")
     operator.wait_until(operator.enqueue("quick"), "done")
+
+
+def test_a_restored_backup_shares_no_name_in_temporal_with_its_original(cluster):
+    cluster.write()
+    operator, file = cluster.operator, cluster.operator.folder / "copy.sqlite3"
+    original = operator.store.write(identity)
+    assert operator.cli("backup", file).returncode == 0
+    with closing(Store(file)) as restored:
+        assert restored.write(identity) != original
+    assert operator.store.write(identity) == original
 
 
 @contextmanager
