@@ -22,9 +22,10 @@ class Mark:
         if self.state == ARRIVED:
             return None
         if self.state == MOVED:
+            where = "" if "://" in self.target else " on the machine that has that file"
             return Gone(
                 f"{database} has moved to {self.target}, and takes no more changes.\n"
-                f"If the config still names it, run {command}. Then start this again."
+                f"If the config still names it, run {command}{where}. Then start this again."
             )
         doing = "being moved" if self.state == MOVING else "the target of a move"
         return Unavailable(
