@@ -149,7 +149,7 @@ _ADVICE = {
         "csconsole check",
     ),
     TEMPORAL: Advice(
-        "Temporal cannot be reached",
+        "Temporal cannot be used",
         "Runs in flight go on. Other jobs wait, and go on by themselves when it is back.",
         "csconsole check",
     ),

@@ -21,6 +21,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.engine.shared_services import SharedServices
 from csconsole.records import Lease
 from csconsole.store import cluster, conditions, events
+from csconsole.store.cluster import Machine
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.sql import Sql, Unavailable
 from csconsole.watch.needs import TEMPORAL
@@ -28,6 +29,12 @@ from csconsole.watch.needs import TEMPORAL
 BEAT_SECONDS = 0.25
 KEEP_SECONDS = 1.0
 LEAVE_SECONDS = 3.0
+# Beyond a lease, the services need this long at most to find a machine.
+HANDOVER_SECONDS = 10.0
+NO_SERVICES = (
+    "Temporal has given no machine the services, so no job is handed out. If a copy of this "
+    "database runs there too, give the copy another cluster.namespace."
+)
 
 NewSharedServices = Callable[[Callable[[], None], Callable[[], bool]], SharedServices]
 
@@ -43,6 +50,7 @@ class Member:
         self._temporal: Temporal | None = None
         self._trouble: str | None = None  # with Temporal
         self._trouble_since: float | None = None
+        self._services_seen_at = time.monotonic()
         self._is_serving = False
         self._is_leaving = False
         self._given_up: SharedServices | None = None
@@ -79,6 +87,8 @@ class Member:
 
     def tick(self) -> None:
         runtime, store = self._runtime, self._runtime.store
+        if self.shared or self._trouble or store.trouble:
+            self._services_seen_at = time.monotonic()
         if not store.trouble:
             self._given_up = None
         elif self._given_up:  # No machine may be able to take them, so this one sends the alert.
@@ -90,6 +100,16 @@ class Member:
             runtime.client.limiter.obey(hold for each in others for hold in each.holds)
             if self._trouble:
                 store.write(self._report_trouble, self._trouble)
+            self._look_for_services(others)
+
+    def _look_for_services(self, others: list[Machine]) -> None:
+        """The services report all else that is wrong, but cannot report their own absence."""
+        runtime, now = self._runtime, time.monotonic()
+        if any(each.has_services for each in others):
+            self._services_seen_at = now
+        patience = runtime.config.latest.engine.lease_seconds + HANDOVER_SECONDS
+        if now - self._services_seen_at > patience:
+            runtime.store.write(conditions.report, time.time(), TEMPORAL, NO_SERVICES, alarm=True)
 
     def _report_trouble(self, sql: Sql, trouble: str) -> None:
         config, now = self._runtime.config.latest, time.time()

@@ -1,6 +1,7 @@
 """The [cluster] table, and what `check` says of it."""
 
 import asyncio
+import signal
 import ssl
 import subprocess
 import threading
@@ -10,9 +11,11 @@ import pytest
 
 from csconsole.config import load_config
 from csconsole.errors import BadInput
+from csconsole.store import notes
 from csconsole.store.cluster import identity
 from csconsole.store.database import Store
 from csconsole.workspace.setup.cluster_check import check_cluster
+from tests.support.cluster import Cluster, signal_all
 from tests.support.waiting import needs, wait_for
 
 URL = "postgresql://me@127.0.0.1:1/desk"
@@ -72,6 +75,27 @@ def test_a_restored_backup_shares_no_name_in_temporal_with_its_original(cluster)
     with closing(Store(file)) as restored:
         assert restored.write(identity) != original
     assert operator.store.write(identity) == original
+
+
+def test_a_copy_that_gets_no_services_is_unhealthy_until_it_does(
+    cluster, postgres_server, simulator, tmp_path
+):
+    cluster.write()
+    (original,) = cluster.start("a")
+    cluster.with_the_services([original])
+    (folder := tmp_path / "copy").mkdir()
+    address = cluster.operator.config["cluster"]["temporal"]
+    url = postgres_server.new_database()
+    with closing(Cluster(folder, simulator.url, url, address)) as copy:
+        copy.write("@pipeline\ndef quick(job): pass")
+        copy.operator.store.write(notes.put, "cluster", cluster.operator.store.write(identity))
+        copy.start("b")
+        wait_for(lambda: not copy.operator.status().healthy)
+        assert "another cluster.namespace" in " ".join(copy.operator.cli("status").stdout.split())
+        signal_all(original, signal.SIGKILL)
+        copy.operator.wait_until(copy.operator.enqueue("quick"), "done")
+        wait_for(lambda: copy.operator.status().healthy)
+    postgres_server.drop_database(url)
 
 
 @contextmanager
