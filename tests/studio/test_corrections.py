@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from csconsole.errors import BadInput
+from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.actions import Seen
 from csconsole.studio.publishing import destinations
 from csconsole.studio.publishing.content import front_matter
@@ -80,7 +80,8 @@ def test_a_post_is_corrected_at_its_address_and_then_retracted(studio, site):
     assert studio.overview.pieces("blog")[0].title == SECOND
     assert (retract(studio), site.pages()) == ([], [])
     assert studio.overview.pieces("blog")[0].state == "retracted"
-    assert (redo(studio).job.status, site.pages()) == ("done", [])
+    with pytest.raises(Refused, match="would publish nothing"):
+        redo(studio)
 
 
 def test_an_edited_post_is_overwritten_only_after_a_release(studio, site):

@@ -23,18 +23,16 @@ def steps_with_costs(sql: Sql, job_id: int) -> list[Row]:
 
 
 def in_vain(sql: Sql, job_ids: Sequence[int], from_step: str) -> set[int]:
-    """The jobs whose redo would reach a retracted `once`, and none that can act or update."""
+    """The jobs whose redo would reach a retracted `once`, and no other.
+
+    Any other may be a live post, which today's code can update even if the code that ran could not.
+    """
     rows = sql.rows(
-        """SELECT ahead.job_id, ahead.state, ahead.corrected, ahead.updatable
+        """SELECT ahead.job_id, ahead.corrected
         FROM steps AS chosen JOIN steps AS ahead ON ahead.job_id = chosen.job_id
         WHERE chosen.job_id IN (SELECT value FROM json_each(:ids)) AND chosen.path = :path
             AND ahead.kind = 'once' AND (ahead.id >= chosen.id OR ahead.detail = :kept)""",
         {"ids": json.dumps(job_ids), "path": from_step.removesuffix(UPDATE_SUFFIX), "kept": KEPT},
     )
-    retracted, can_change = set(), set()
-    for job_id, state, corrected, updatable in rows:
-        if corrected == "retracted":
-            retracted.add(job_id)
-        elif updatable or state != "done":
-            can_change.add(job_id)
-    return retracted - can_change
+    still_out = {job_id for job_id, corrected in rows if corrected != "retracted"}
+    return {job_id for job_id, _ in rows} - still_out

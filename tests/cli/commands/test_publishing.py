@@ -143,15 +143,14 @@ def test_one_job_at_work_stops_a_retraction_by_ids(night, cli):
 
 def test_a_redo_leaves_out_a_retracted_job(night, cli):
     night.close_workspace()
-    cli("retract", 1, code=1)  # Its mail stays out, and has no update.
-    said = cli("retry", 2, 1, "--from", "write", code=1).prose
-    assert "Job 1 was retracted" in said
+    cli("retract", 2)
+    said = cli("retry", 1, 2, "--from", "write", code=1).prose
+    assert "Job 2 was retracted" in said
     assert {job.status for job in night.jobs()} == {"done"}
     said = cli("retry", "--from", "write", "--pipeline", "post", "--yes").prose
     assert "1 retracted, which would publish nothing" in said
-    assert f'"write" of job 2. That may cost about {dollars(night.job(2).cost)}' in said
-    assert [job.status for job in night.jobs()] == ["done", "queued", "done"]
-    assert "Retrying job 1." in cli("retry", 1, "--from", "mail").prose
+    assert f'"write" of job 1. That may cost about {dollars(night.job(1).cost)}' in said
+    assert [job.status for job in night.jobs()] == ["queued", "done", "done"]
 
 
 def test_a_retracted_job_is_redone_for_an_action_that_it_can_update(night, cli):
