@@ -80,7 +80,7 @@ def identity(sql: Sql) -> str:
 
 def forget_identity(sql: Sql) -> None:
     """Two databases with one name in Temporal would take each other's services and runs."""
-    sql.run("DELETE FROM notes WHERE name = ?", (_IDENTITY,))
+    notes.remove(sql, _IDENTITY)
 
 
 def take_services(sql: Sql, token: str) -> None:

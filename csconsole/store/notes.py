@@ -14,6 +14,10 @@ def put(sql: Sql, name: str, value: str) -> None:
     sql.run(Notes.upsert(name=name, value=value))
 
 
+def remove(sql: Sql, name: str) -> None:
+    sql.run("DELETE FROM notes WHERE name = ?", (name,))
+
+
 def require_provider(sql: Sql, simulated: bool) -> None:
     """Simulated and real work never share a database. One that is still unused takes either."""
     wanted, held = "simulated" if simulated else "real", get(sql, "provider")

@@ -331,8 +331,8 @@ class Jobs:
         return self._resources.store.read(read)
 
 
-def pages(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + PAGE] for start in range(0, len(items), PAGE))
+def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def offered(status: str, reason: str | None, dry_run: bool, pruned: bool) -> set[str]:

@@ -14,7 +14,7 @@ from csconsole.records import LeasedJob, Step
 SPINNING_SHARE = 0.1
 SPINNING_SECONDS = 1.0
 # After each system call, a thread waits for every spinning one to have its turn at Python's lock.
-# With the usual turns of 5 ms, an engine with eight of them took minutes to hand over.
+# With the usual turns of 5 ms, eight of them make a handover last over a minute.
 SHORT_TURN_SECONDS = 0.0001
 
 
@@ -69,7 +69,7 @@ class Watchdog:
             self._armed -= overdue
             self._stuck |= overdue
         self._unreplaced += overdue
-        self._shorten_turns(bool(self._stuck and self.spinning()))
+        self._shorten_turns(bool(self.spinning()))
         # A machine that is short of memory may refuse a thread. The next tick then tries again.
         while self._unreplaced:
             replace_thread = self._unreplaced[-1].replace_thread

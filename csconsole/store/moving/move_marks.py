@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 
+from csconsole.config.database_url import is_url
 from csconsole.store import notes
 from csconsole.store.sql import Gone, Sql, Unavailable
 
@@ -22,7 +23,7 @@ class Mark:
         if self.state == ARRIVED:
             return None
         if self.state == MOVED:
-            where = "" if "://" in self.target else " on the machine that has that file"
+            where = "" if is_url(self.target) else " on the machine that has that file"
             return Gone(
                 f"{database} has moved to {self.target}, and takes no more changes.\n"
                 f"If the config still names it, run {command}{where}. Then start this again."
@@ -49,4 +50,4 @@ def put(sql: Sql, mark: Mark) -> None:
 
 
 def remove(sql: Sql) -> None:
-    sql.run("DELETE FROM notes WHERE name = ?", (NOTE,))
+    notes.remove(sql, NOTE)

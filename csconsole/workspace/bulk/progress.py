@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,6 +16,7 @@ from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import progress
 from csconsole.text import duration
+from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 
 RATE_SECONDS = 900
@@ -86,7 +87,8 @@ def summed(rows: Iterable[Row], now: float, stuck: Iterable[str] = ()) -> Progre
 def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
     store, now = resources.store, time.time()
     cap = cap_condition(resources.config, resources.config.day_of(now))
-    tallies = (store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in _parts(ids))
+    parts = pages(ids, IDS_A_QUERY)
+    tallies = (store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in parts)
     rows = [row for tally in tallies for row in tally]
     stuck = store.read(_behind_held_first_jobs, cap)
     return summed(rows, now, (stuck[job_id] for job_id in stuck.keys() & ids))
@@ -130,8 +132,5 @@ def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:
 
 def _waiting_for_batch(sql: Sql, ids: Sequence[int], label: str | None = None) -> list[int]:
     wanted = JobFilter(status="queued", reason=BATCH, label=label)
-    return [row["id"] for part in _parts(ids) for row in listing.page(sql, part, wanted)]
-
-
-def _parts(ids: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (ids[start : start + IDS_A_QUERY] for start in range(0, len(ids), IDS_A_QUERY))
+    parts = pages(ids, IDS_A_QUERY)
+    return [row["id"] for part in parts for row in listing.page(sql, part, wanted)]
