@@ -153,6 +153,14 @@ def test_a_redo_leaves_out_a_retracted_job(night, cli):
     assert [job.status for job in night.jobs()] == ["queued", "done", "done"]
 
 
+def test_a_job_with_an_action_still_out_can_be_redone(night, cli):
+    night.close_workspace()
+    cli("retract", 1, code=1)  # Its mail stays out, and has no update.
+    assert "Retrying job 1." in cli("retry", 1, "--from", "mail").prose
+    cli("cancel", 1)
+    assert "Retrying job 1." in cli("retry", 1, "--from", "write").prose
+
+
 def test_a_retracted_job_is_redone_for_an_action_that_it_can_update(night, cli):
     night.close_workspace()
     night.write(PIPELINES.replace('sent")', 'sent", update=lambda key, result: "mended")'))

@@ -169,7 +169,13 @@ def test_a_key_may_name_a_header_with_punctuation(read, header):
     assert (result.rows, result.notices) == ([({"sku": "a"}, "v1-007")], [])
 
 
-@pytest.mark.parametrize("key", ["{a.__class__}", "{a[0]}", "{a!r}", "{a:>9}", "{}", "{a", "a}"])
+@pytest.mark.parametrize("key", ["{a.__class__}", "{a[0]}", "{a!r}", "{a:>9}"])
+def test_format_syntax_in_a_key_is_only_a_name(key):
+    with pytest.raises(BadInput, match="has no such value"):
+        fill_key(key, {"a": "x"})
+
+
+@pytest.mark.parametrize("key", ["{}", "{a", "a}"])
 def test_a_key_takes_names_only(key):
-    with pytest.raises(BadInput, match=r"only names in braces|has no such value"):
+    with pytest.raises(BadInput, match="only names in braces"):
         fill_key(key, {"a": "x"})
