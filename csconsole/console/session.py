@@ -84,7 +84,9 @@ class _Ending(threading.Thread):
             left = self._workspace.config.engine.grace_seconds - (time.monotonic() - started)
             jobs = count(busy, "job")
             self._say(f"Waiting up to {left:.0f} s for the steps of {jobs}. Ctrl+C exits at once.")
-        self.join()
+        # Python runs a signal's handler only when this thread wakes, and a signal may not wake it.
+        while self.is_alive():
+            self.join(POLL_SECONDS)
         if self._was_host and not self.error:
             self._say("The engine has stopped. `csconsole --daemon` runs it with no screen.")
 

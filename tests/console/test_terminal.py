@@ -1,5 +1,6 @@
 """A hosting console whose terminal fails it."""
 
+import os
 import re
 import signal
 
@@ -43,7 +44,18 @@ def test_jobs_keep_running_while_the_terminal_does_not_read(sandbox):
     assert sandbox.status().engine == "stopped"
 
 
-def test_a_second_ctrl_c_exits_at_once(sandbox):
+def press_ctrl_c(terminal):
+    terminal.type(b"\x03")
+
+
+def interrupt_another_thread(terminal):
+    """Linux offers a signal first to the thread whose id it was sent to."""
+    threads = {int(name) for name in os.listdir(f"/proc/{terminal.process.pid}/task")}
+    os.kill(min(threads - {terminal.process.pid}), signal.SIGINT)
+
+
+@pytest.mark.parametrize("interrupt", [press_ctrl_c, interrupt_another_thread])
+def test_a_second_ctrl_c_exits_at_once(sandbox, interrupt):
     sandbox.write(FETCH, engine={"grace_seconds": 600})
     sandbox.enqueue("slow")
     with OnTerminal(sandbox.command()) as terminal:
@@ -51,5 +63,5 @@ def test_a_second_ctrl_c_exits_at_once(sandbox):
         sandbox.wait_at("first")
         terminal.type(b"\x03")
         terminal.read_until(b"Ctrl+C exits at once")
-        terminal.type(b"\x03")
+        interrupt(terminal)
         assert terminal.process.wait(60) == 0
