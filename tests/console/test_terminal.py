@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +51,7 @@ def press_ctrl_c(terminal):
 
 def interrupt_another_thread(terminal):
     """Linux offers a signal first to the thread whose id it was sent to."""
-    threads = {int(name) for name in os.listdir(f"/proc/{terminal.process.pid}/task")}
+    threads = {int(each.name) for each in Path(f"/proc/{terminal.process.pid}/task").iterdir()}
     os.kill(min(threads - {terminal.process.pid}), signal.SIGINT)
 
 
