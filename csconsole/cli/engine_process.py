@@ -21,11 +21,11 @@ from csconsole.engine.services.replacement import Replacement
 from csconsole.engine.supervision.link import Exit, Launch, Limits, Link
 from csconsole.engine.supervision.process_tree import kill_descendants
 from csconsole.errors import BadInput, Refused
-from csconsole.http.listener import Listener
-from csconsole.money import dollars
 from csconsole.store.sql import Gone, Unavailable
 from csconsole.text import count, one_line, redact
+from csconsole.values.money import dollars
 from csconsole.watch import alert_text, channels, needs
+from csconsole.web.listener import Listener
 from csconsole.workspace import Workspace
 from csconsole.workspace.engines.code_test import CodeTest
 

@@ -5,8 +5,8 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from csconsole.cli.printing import say, write, write_table, write_wrapped
-from csconsole.money import dollars
 from csconsole.text import count, duration, one_line, state_of
+from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.estimate import Estimate, Forecast, estimate, ran_well
 from csconsole.workspace.jobs import JobDetail

@@ -14,7 +14,7 @@ from csconsole.cli.arguments import OnlyPipeline, OnlySite, one_of
 from csconsole.cli.printing import local_time, say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import count
-from csconsole.times import parse_since
+from csconsole.text.times import parse_since
 
 if TYPE_CHECKING:
     from csconsole.store.jobs.listing import JobFilter

@@ -6,8 +6,8 @@ from datetime import datetime, tzinfo
 
 from csconsole.console.selection import ShownJob
 from csconsole.console.widgets.cells import ACTIVE, ATTENTION, BAD, DIM, GOOD, Cell
-from csconsole.money import dollars
 from csconsole.text import count, duration, one_line
+from csconsole.values.money import dollars
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.workspace.jobs import JobRow
 

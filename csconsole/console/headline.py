@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from csconsole.console.widgets.bars import Headline
 from csconsole.console.widgets.cells import ATTENTION, BAD, DIM, GOOD, Cell
-from csconsole.money import dollars
 from csconsole.store.conditions import OUTAGE
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
+from csconsole.values.money import dollars
 from csconsole.watch.needs import LOST, TEMPORAL, TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status

@@ -3,7 +3,7 @@
 import time
 
 from csconsole.llm.failures import CallFailed, CapExceeded, MustWait
-from csconsole.records import Outcome
+from csconsole.values.records import Outcome
 
 
 def outcome_of_refusal(refusal: MustWait | CapExceeded | CallFailed, path: str) -> Outcome:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.records import LeasedJob
 from csconsole.store.jobs import leases
+from csconsole.values.records import LeasedJob
 
 
 def run_to_the_end(

@@ -20,15 +20,15 @@ from csconsole.engine.services.service import Monitored, Service
 from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
 from csconsole.engine.takeover import join_cluster, pipelines_now_there, take_over
-from csconsole.extras import require_extra
 from csconsole.llm.providers.connections import Providers
-from csconsole.records import BATCH
 from csconsole.store import cluster, events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
+from csconsole.system.extras import require_extra
 from csconsole.text import count
+from csconsole.values.records import BATCH
 
 if TYPE_CHECKING:
     from csconsole.engine.cluster.member import Member

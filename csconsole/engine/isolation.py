@@ -11,15 +11,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from csconsole.backoff import backoff
 from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
-from csconsole.records import CRASHED, Lease, LeasedJob, Outcome
 from csconsole.store import conditions, events
 from csconsole.store.jobs import crash_counts, leases, next_job
 from csconsole.store.jobs.next_job import Rules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.text import count
+from csconsole.values.backoff import backoff
+from csconsole.values.records import CRASHED, Lease, LeasedJob, Outcome
 from csconsole.watch.needs import ISOLATED
 
 

@@ -10,12 +10,12 @@ from csconsole.engine.execution.results import failure_from
 from csconsole.engine.isolation import Isolation
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.records import BATCH, HANDED_BACK, LeasedJob, Outcome
 from csconsole.store import conditions
 from csconsole.store.batches import requests
 from csconsole.store.jobs import crash_counts, leases
 from csconsole.store.sql import Sql
 from csconsole.text import describe
+from csconsole.values.records import BATCH, HANDED_BACK, LeasedJob, Outcome
 from csconsole.watch import kill_switch
 
 FAILING = "workers"

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, cast
 
-from csconsole.backoff import backoff
 from csconsole.engine.execution.journal import EndRun, Entry, Journal
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
-from csconsole.records import UNDONE, Event, Lease, LeasedJob, Outcome, Step
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row
 from csconsole.store.steps import steps
 from csconsole.text import count
+from csconsole.values.backoff import backoff
+from csconsole.values.records import UNDONE, Event, Lease, LeasedJob, Outcome, Step
 
 # So many deaths of the process are allowed beyond retry.max_attempts.
 SPARE_TRIES = 2

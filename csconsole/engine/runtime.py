@@ -17,10 +17,10 @@ from csconsole.engine.runners.choosing import ChoosingRunner
 from csconsole.engine.runners.runner import Runner
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.providers.provider import Provider
-from csconsole.records import Step
 from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
+from csconsole.values.records import Step
 
 if TYPE_CHECKING:
     from csconsole.engine.batches.batch_service import BatchService

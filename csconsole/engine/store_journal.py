@@ -25,7 +25,13 @@ from csconsole.engine.execution.journal import (
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
 from csconsole.llm.messages import Reply, Request
-from csconsole.records import (
+from csconsole.store import events
+from csconsole.store.jobs import leases, queue
+from csconsole.store.postgres.machine_names import host_of
+from csconsole.store.sql import Sql
+from csconsole.store.steps import action_steps, claims, files, memory, steps
+from csconsole.store.watch import marks
+from csconsole.values.records import (
     HANDED_BACK,
     STALE_SECONDS,
     TEXT,
@@ -37,13 +43,7 @@ from csconsole.records import (
     NotAdmitted,
     Step,
 )
-from csconsole.step_paths import without_items
-from csconsole.store import events
-from csconsole.store.jobs import leases, queue
-from csconsole.store.postgres.machine_names import host_of
-from csconsole.store.sql import Sql
-from csconsole.store.steps import action_steps, claims, files, memory, steps
-from csconsole.store.watch import marks
+from csconsole.values.step_paths import without_items
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.records import LeasedJob, Step
+from csconsole.values.records import LeasedJob, Step
 
 
 class TrialJournal(StoreJournal):

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from csconsole.awaiting import awaited
 from csconsole.errors import BadInput
 from csconsole.judge.checks.builtin import Check as Check
 from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.specs import describe
 from csconsole.llm.messages import Reply, json_bytes
 from csconsole.llm.output_schemas import Adapted, with_dicts, with_pairs
+from csconsole.system.awaiting import awaited
 from csconsole.text import one_line
 
 JUDGE = "judge"  # the role

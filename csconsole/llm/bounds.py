@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from csconsole.llm.messages import Block, Relay, Request, file_blocks, json_bytes
 from csconsole.llm.prices import MILLION, Price
-from csconsole.records import TEXT
+from csconsole.values.records import TEXT
 
 # What the server adds around our text. Anthropic's tool preamble is some hundreds of tokens.
 TEMPLATE_TOKENS = 64

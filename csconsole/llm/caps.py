@@ -6,8 +6,8 @@ from enum import IntEnum
 
 from csconsole.config import Config
 from csconsole.llm.bounds import WorstCase
-from csconsole.money import dollars, to_nanos
 from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
+from csconsole.values.money import dollars, to_nanos
 
 # Batches may take a day, so they leave the rest of a day's or month's cap to urgent work.
 BATCH_PERCENT = 80

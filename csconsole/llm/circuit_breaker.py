@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from csconsole.backoff import backoff
 from csconsole.config import Config, api_key
 from csconsole.config.live import LiveConfig
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause, MustWait
-from csconsole.records import NotAdmitted
 from csconsole.store import conditions
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.text import duration, one_line
+from csconsole.values.backoff import backoff
+from csconsole.values.records import NotAdmitted
 
 SHORTEST_PROBE_GAP_SECONDS = 0.05
 LONGEST_PROBE_GAP_SECONDS = 300.0

@@ -20,11 +20,11 @@ from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.llm.providers.provider import Provider
 from csconsole.llm.rate_limiter import RateLimiter
 from csconsole.llm.siblings import SiblingCalls, WaitingRoom
-from csconsole.records import ROOM, STALE_SECONDS, LeasedJob, NotAdmitted
 from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
+from csconsole.values.records import ROOM, STALE_SECONDS, LeasedJob, NotAdmitted
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
 ROOM_RECHECK_SECONDS = 300

@@ -17,7 +17,7 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Request, json_bytes
 from csconsole.llm.prices import Price, input_limit_of
 from csconsole.llm.providers.provider import Provider
-from csconsole.records import PDF, TEXT, File
+from csconsole.values.records import PDF, TEXT, File
 
 COUNTS_KEPT = 4096
 # After one call was counted in vain, another is counted if its bound is under this share of it.

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csconsole.errors import BadInput
-from csconsole.records import PDF, TEXT, File
 from csconsole.text import one_line, without_secrets
+from csconsole.values.records import PDF, TEXT, File
 
 if TYPE_CHECKING:
     from pypdf import PdfReader

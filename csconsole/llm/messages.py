@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from csconsole.records import PDF, TEXT, File
+from csconsole.values.records import PDF, TEXT, File
 
 Block = dict[str, Any]
 System = str | list[Block] | None

@@ -12,7 +12,7 @@ from csconsole.config import Config, PriceTable
 from csconsole.errors import BadInput, closest
 from csconsole.llm.endpoints import USUAL_URLS, Endpoint, endpoint_of
 from csconsole.llm.messages import Usage
-from csconsole.money import to_nanos, to_usd
+from csconsole.values.money import to_nanos, to_usd
 
 MILLION = 10**6
 WEB_SEARCH_NANOS = to_nanos(0.01)

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from csconsole.backoff import LONGEST_WAIT_SECONDS
 from csconsole.llm.failures import CallFailed, MustWait
+from csconsole.values.backoff import LONGEST_WAIT_SECONDS
 
 FIRST_GAP_SECONDS = 0.05
 LONGEST_GAP_SECONDS = 30.0

@@ -8,11 +8,11 @@ from csconsole.llm.bounds import WorstCase
 from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Reply, Usage
 from csconsole.llm.prices import Price
-from csconsole.money import dollars
 from csconsole.store import events, ledger
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.sql import Sql
 from csconsole.text import one_line
+from csconsole.values.money import dollars
 
 
 def book_reply(

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_json
 
-from csconsole.awaiting import awaited, is_generator_function
 from csconsole.errors import BadInput, nearest
 from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.messages import Block
+from csconsole.system.awaiting import awaited, is_generator_function
 from csconsole.text import redact, without_secrets
 
 # Every later turn reads a result again, so one huge page would use up the job's tokens.

@@ -8,11 +8,11 @@ from typing import Any
 
 from csconsole.config import Config
 from csconsole.errors import Refused
-from csconsole.records import Lease
 from csconsole.store import notes
 from csconsole.store.jobs import queue
 from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import Lease
 
 # A machine that has not renewed for this share of a lease has missed two renewals.
 SILENT_SHARE = 0.6

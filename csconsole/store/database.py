@@ -10,11 +10,11 @@ from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
 from csconsole.config import Config
 from csconsole.errors import READ_ONLY, Refused
-from csconsole.extras import require_extra
 from csconsole.store.group_commit import GroupCommit, Write
 from csconsole.store.sql import Corrupt, Gone, InDoubt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.store.sqlite.file import SqliteFile
+from csconsole.system.extras import require_extra
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from csconsole.records import CRASHED, Lease, Outcome
 from csconsole.store import conditions, events, ledger
 from csconsole.store.cluster import where
 from csconsole.store.jobs import leases
@@ -12,6 +11,7 @@ from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
 from csconsole.store.schema.jobs import Jobs, Steps
 from csconsole.store.schema.operations import Processes
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import CRASHED, Lease, Outcome
 
 ENGINE = "engine"
 DIRECT = "direct"

@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from csconsole import Job
-from csconsole.step_paths import action_key
 from csconsole.studio import planning
 from csconsole.studio.linking import related_pages
 from csconsole.studio.publishing import Article, Place, Post, Record, revising
 from csconsole.studio.publishing.destinations import CREATE_DRAFT, PUBLISH, can_update, draft_id
 from csconsole.studio.search.subjects import subject as words_of
 from csconsole.studio.site import Site
+from csconsole.values.step_paths import action_key
 
 MOST_QUERIES = 8
 

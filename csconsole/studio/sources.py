@@ -13,12 +13,12 @@ from typing import Any
 from csconsole import Job, WebSearch
 from csconsole.judge.markdown import links
 from csconsole.judge.verdicts import bare_json
-from csconsole.redaction import HIDDEN
 from csconsole.studio.fetching import NotASource, Page
 from csconsole.studio.prompts import material
 from csconsole.studio.search.subjects import nearest_to, plain
 from csconsole.studio.site import Site
 from csconsole.text import redact, without_secrets
+from csconsole.text.redaction import HIDDEN
 
 TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm", ".pdf")
 MOST_FILES = 2000

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, Unpack
 
 from csconsole.engine.steps.correction import UNDO_FAILED
-from csconsole.records import UNDONE, UPDATE_SUFFIX
 from csconsole.testing.harness import CrashPoint
 from csconsole.testing.rehearsal import Options, Rehearsal
+from csconsole.values.records import UNDONE, UPDATE_SUFFIX
 
 MOST_REVIEWS = 100
 ADVICE = (

@@ -16,11 +16,11 @@ from csconsole.engine.retraction import retract_all
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Service
-from csconsole.records import UNDONE, LeasedJob, Outcome, Step
 from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.publishing import retractions
 from csconsole.testing.script import Script
+from csconsole.values.records import UNDONE, LeasedJob, Outcome, Step
 
 MODEL = "scripted"
 WATCHDOG_SECONDS = 0.01

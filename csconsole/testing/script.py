@@ -14,10 +14,10 @@ from csconsole.errors import nearest
 from csconsole.llm import messages
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Block, Reply, ToolCall, Usage, blocks_of
-from csconsole.records import File, LeaseLost
-from csconsole.step_paths import last_name, without_items
 from csconsole.testing.relayed import as_own_request, deliver
 from csconsole.text import describe
+from csconsole.values.records import File, LeaseLost
+from csconsole.values.step_paths import last_name, without_items
 
 Replies = Mapping[str, Any] | Sequence[Any]
 INPUT_LIMIT = 1_000_000

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
-from csconsole.records import Attempt, File, LeasedJob
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import counters, signals
+from csconsole.values.records import Attempt, File, LeasedJob
 from csconsole.watch import kill_switch
 from csconsole.watch.drift.norms import norms_of
 from csconsole.watch.drift.rules import WINDOW, assess

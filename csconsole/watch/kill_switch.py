@@ -9,8 +9,6 @@ from typing import Any
 
 from csconsole.config import Config
 from csconsole.config.settings import KillSwitchTable
-from csconsole.money import dollars, to_usd
-from csconsole.records import CRASHED, LeasedJob, Outcome
 from csconsole.store import pauses
 from csconsole.store.jobs import crash_counts
 from csconsole.store.sql import Sql
@@ -18,6 +16,8 @@ from csconsole.store.steps import steps
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.text import count, one_line
+from csconsole.values.money import dollars, to_usd
+from csconsole.values.records import CRASHED, LeasedJob, Outcome
 from csconsole.watch import size_curve
 
 CAUSES = ("rejections", "crashes", "cost_spike", "drift")

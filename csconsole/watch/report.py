@@ -7,13 +7,13 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from csconsole.addresses import address_in
-from csconsole.money import dollars
 from csconsole.store import events
 from csconsole.store.publishing import publications
 from csconsole.store.sql import Sql
 from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line
+from csconsole.values.addresses import address_in
+from csconsole.values.money import dollars
 from csconsole.watch import sampling
 from csconsole.watch.needs import Need
 from csconsole.watch.open_needs import LiveState, what_needs_you

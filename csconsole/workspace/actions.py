@@ -7,12 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from csconsole.act_lock import ActLock
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.new_jobs import new_job, require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.records import NewJob
-from csconsole.step_paths import action_key
 from csconsole.store import notes, pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
@@ -20,6 +17,9 @@ from csconsole.store.jobs import actions, queue, schedules
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Sql
 from csconsole.store.sqlite.backup import write_backup
+from csconsole.system.act_lock import ActLock
+from csconsole.values.records import NewJob
+from csconsole.values.step_paths import action_key
 from csconsole.watch import kill_switch
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources

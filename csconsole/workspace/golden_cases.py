@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.evals import golden, golden_writing
-from csconsole.evals.golden_writing import Table
+from csconsole.experiments import golden, golden_writing
+from csconsole.experiments.golden_writing import Table
 from csconsole.judge.verdicts import JUDGE
-from csconsole.records import File
 from csconsole.store.steps import files
 from csconsole.text import one_line
+from csconsole.values.records import File
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.quality.spot_checks import Mark
 from csconsole.workspace.resources import Resources

@@ -7,7 +7,6 @@ from typing import Any
 
 from csconsole.config.live import STAYS_IN_FORCE
 from csconsole.engine.pipelines.code_files import changed_files
-from csconsole.money import to_nanos
 from csconsole.store import events, ledger, pauses, processes
 from csconsole.store.jobs import listing
 from csconsole.store.moving import move_marks
@@ -15,6 +14,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
+from csconsole.values.money import to_nanos
 from csconsole.watch import needs
 from csconsole.watch.needs import STALLED, Condition, Need
 from csconsole.watch.open_needs import LiveState, conditions_of, what_needs_you

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from csconsole.money import to_usd
 from csconsole.store.jobs import actions, listing, matching
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
@@ -16,6 +15,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import files
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
+from csconsole.values.money import to_usd
 from csconsole.workspace.resources import Resources
 
 T = TypeVar("T")

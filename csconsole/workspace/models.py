@@ -11,10 +11,10 @@ from typing import TypeVar
 from csconsole.config import Config, editing
 from csconsole.engine.services import retirements
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.evals import golden
-from csconsole.evals.calls import Call
-from csconsole.evals.comparing import Comparing, ComparisonSpec
-from csconsole.evals.comparison import CaseResult, Comparison
+from csconsole.experiments import golden
+from csconsole.experiments.calls import Call
+from csconsole.experiments.comparing import Comparing, ComparisonSpec
+from csconsole.experiments.comparison import CaseResult, Comparison
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.counting import TokenCounter
 from csconsole.llm.endpoints import endpoint_of

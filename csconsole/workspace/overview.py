@@ -15,7 +15,6 @@ from pydantic_core import from_json
 from csconsole.config import Config
 from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
-from csconsole.money import to_nanos
 from csconsole.store import events, ledger, pauses
 from csconsole.store.jobs import listing, matching, schedules
 from csconsole.store.schema import STATUSES
@@ -23,6 +22,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.watch import overview
 from csconsole.store.watch.overview import Search
 from csconsole.text import data_without_secrets, excerpt
+from csconsole.values.money import to_nanos
 from csconsole.workspace.health import LogLine, log_lines
 from csconsole.workspace.inbox import Inbox
 from csconsole.workspace.jobs import JobRow, build, job_rows, pages

@@ -8,7 +8,7 @@ from pathlib import Path
 from csconsole.config import Config
 from csconsole.engine.services import retirements
 from csconsole.errors import BadInput
-from csconsole.evals import golden
+from csconsole.experiments import golden
 from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.store.sql import Row
 

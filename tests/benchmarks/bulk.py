@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from csconsole.demo.simulator import Entry, default_answer
-from csconsole.money import dollars, to_nanos
+from csconsole.values.money import dollars, to_nanos
 from tests.support.batches import bought_twice
 from tests.support.billing import bill, zone_at_noon
 from tests.support.measuring import cpu_seconds, peak_mb, query, report

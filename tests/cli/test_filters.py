@@ -12,7 +12,7 @@ from csconsole.store.database import Store
 from csconsole.store.jobs import matching, queue
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.moving import copying
-from csconsole.times import parse_at, parse_since
+from csconsole.text.times import parse_at, parse_since
 from csconsole.workspace import jobs as workspace_jobs
 from tests.support.big_database import add_finished_jobs, add_queued_jobs
 from tests.support.servers import postgres

@@ -13,7 +13,7 @@ import pytest
 from csconsole.cli.app import root_command
 from csconsole.cli.filters import REASONS
 from csconsole.config import Config, Table, load_config
-from csconsole.evals.golden import read_cases
+from csconsole.experiments.golden import read_cases
 from csconsole.store.schema import STATUSES
 from csconsole.store.steps import memory
 from csconsole.studio.publishing.settings import BUILT_IN, OWN

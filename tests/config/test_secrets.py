@@ -15,9 +15,9 @@ from csconsole.config import load_config
 from csconsole.config.secrets import is_secret
 from csconsole.engine.execution.results import LONGEST_TRACEBACK, traceback_of
 from csconsole.llm.tools import Toolbox
-from csconsole.redaction import HiddenValues
 from csconsole.studio.sources import _with_secrets
 from csconsole.text import add_secrets, redact, without_secrets
+from csconsole.text.redaction import HiddenValues
 from tests.support.servers.webhook import webhook
 from tests.support.studio import Studio
 

@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from csconsole.errors import Refused
-from csconsole.records import Lease, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, leases, next_job, queue
 from csconsole.store.sql import Sql
 from csconsole.store.steps import steps
+from csconsole.values.records import Lease, LeaseLost, NotAdmitted, Outcome
 from tests.support.servers import postgres
 
 MAX_ATTEMPTS = 1

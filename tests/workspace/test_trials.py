@@ -6,7 +6,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput, Refused
-from csconsole.evals.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Pair, Result, Trial
+from csconsole.experiments.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Pair, Result, Trial
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.workspace.quality.side_by_side import indented, side_by_side
 from tests.console.driving import drive

@@ -13,8 +13,8 @@ from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace, require_database
 from csconsole.cli.printing import say, screen_width
 from csconsole.errors import Refused
-from csconsole.money import dollars
 from csconsole.text import bar, count, one_line
+from csconsole.values.money import dollars
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace

@@ -12,8 +12,8 @@ from csconsole.cli.arguments import AsJson, not_both
 from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import as_json, say, write_json_array, write_table
-from csconsole.money import dollars
 from csconsole.text import duration, is_formula, printable, state_of
+from csconsole.values.money import dollars
 
 if TYPE_CHECKING:
     from csconsole.workspace.jobs import JobRow

@@ -13,11 +13,11 @@ from csconsole.cli.arguments import AsJson, one_of
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import say, utc_time, write, write_json, write_table, write_wrapped
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.money import dollars
 from csconsole.text import count, one_line
+from csconsole.values.money import dollars
 
 if TYPE_CHECKING:
-    from csconsole.evals.comparison import CaseResult, Comparison, Side
+    from csconsole.experiments.comparison import CaseResult, Comparison, Side
     from csconsole.workspace.models import Models
     from csconsole.workspace.roles import Role
 

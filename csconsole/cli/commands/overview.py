@@ -22,8 +22,8 @@ from csconsole.cli.printing import (
     write_table,
     write_wrapped,
 )
-from csconsole.money import dollars, to_usd
 from csconsole.text import duration, one_line
+from csconsole.values.money import dollars, to_usd
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import LogLine

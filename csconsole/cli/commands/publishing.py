@@ -28,8 +28,8 @@ from csconsole.cli.printing import (
     write_table,
 )
 from csconsole.errors import Refused
-from csconsole.money import dollars
 from csconsole.text import count, excerpt, one_line
+from csconsole.values.money import dollars
 
 if TYPE_CHECKING:
     from csconsole.store.publishing.publications import Total

@@ -17,12 +17,12 @@ from csconsole.cli.arguments import not_both, parse_json
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import local_time, say, write, write_json
 from csconsole.errors import BadInput, Refused
-from csconsole.money import dollars
 from csconsole.text import count, data_without_secrets, one_line, state_of
-from csconsole.times import parse_at
+from csconsole.text.times import parse_at
+from csconsole.values.money import dollars
 
 if TYPE_CHECKING:
-    from csconsole.records import Step
+    from csconsole.values.records import Step
     from csconsole.workspace import Workspace
 
 ESTIMATED_ROWS = 10

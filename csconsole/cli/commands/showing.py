@@ -22,7 +22,6 @@ from csconsole.cli.printing import (
     write_table,
     write_wrapped,
 )
-from csconsole.money import dollars, to_usd
 from csconsole.text import (
     count,
     data_without_secrets,
@@ -32,6 +31,7 @@ from csconsole.text import (
     state_of,
     visible,
 )
+from csconsole.values.money import dollars, to_usd
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Status

@@ -9,8 +9,8 @@ from csconsole.cli.advice import need_record, write_need
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import utc_time, write, write_json, write_table, write_wrapped
-from csconsole.money import dollars, to_usd
 from csconsole.text import count, duration, one_line
+from csconsole.values.money import dollars, to_usd
 
 if TYPE_CHECKING:
     from csconsole.workspace.engines.machines import MachineRow

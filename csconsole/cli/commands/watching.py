@@ -20,9 +20,9 @@ from csconsole.cli.printing import (
     write_wrapped,
 )
 from csconsole.errors import BadInput
-from csconsole.money import dollars, to_usd
 from csconsole.text import one_line
-from csconsole.times import parse_since
+from csconsole.text.times import parse_since
+from csconsole.values.money import dollars, to_usd
 
 if TYPE_CHECKING:
     from csconsole.watch.charts import Chart

@@ -5,9 +5,9 @@ from contextlib import redirect_stdout
 
 from csconsole.cli.commands.models import progress_bar, stopped_by_signals
 from csconsole.cli.printing import local_time, write, write_wrapped
-from csconsole.evals.canary import ANSWERS, Canary
-from csconsole.money import dollars
+from csconsole.experiments.canary import ANSWERS, Canary
 from csconsole.text import count, excerpt
+from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 
 SHOWN_CHARACTERS = 600  # of an output on a screen; a pipe gets all that was kept

@@ -7,7 +7,7 @@ from itertools import islice
 from csconsole.cli.commands.models import progress_bar, stopped_by_signals
 from csconsole.cli.printing import say, screen_width, write, write_table, write_wrapped
 from csconsole.errors import Refused
-from csconsole.evals.trial import UNFINISHED, Pair, Trial
+from csconsole.experiments.trial import UNFINISHED, Pair, Trial
 from csconsole.text import excerpt
 from csconsole.workspace import Workspace
 from csconsole.workspace.quality.side_by_side import side_by_side

@@ -10,10 +10,10 @@ from csconsole.console.selection import Selection, ShownJob, seen
 from csconsole.console.widgets.page import Para
 from csconsole.console.widgets.table import Table
 from csconsole.errors import Refused
-from csconsole.records import EDITED
 from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen, why_in_vain
 from csconsole.text import count
+from csconsole.values.records import EDITED
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 

@@ -11,11 +11,11 @@ from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.cells import BOLD
 from csconsole.console.widgets.page import Block, Para
 from csconsole.errors import NeedsForce, Refused
-from csconsole.money import dollars
 from csconsole.text import bar, count
+from csconsole.values.money import dollars
 
 if TYPE_CHECKING:
-    from csconsole.evals.comparison import Comparison
+    from csconsole.experiments.comparison import Comparison
 
 
 async def swap(console: Console, selection: Selection) -> None:

@@ -4,8 +4,8 @@ from csconsole.config import Config
 from csconsole.console.widgets.cells import BAD, DIM, block, fit
 from csconsole.console.widgets.page import BLANK, Block, Line
 from csconsole.llm.caps import Cap
-from csconsole.money import dollars, to_nanos
 from csconsole.text import bar
+from csconsole.values.money import dollars, to_nanos
 from csconsole.workspace.overview import Budget
 
 AMOUNT = 9

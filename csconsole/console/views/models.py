@@ -14,12 +14,12 @@ from csconsole.console.views.view import TableView
 from csconsole.console.widgets.cells import BAD, BOLD, DIM, GOOD, fit
 from csconsole.console.widgets.page import Block, Line, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.money import dollars
+from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 
 if TYPE_CHECKING:  # these bring the judge and the engine, which the first paint does not need
-    from csconsole.evals.canary import Canary
-    from csconsole.evals.comparison import CaseResult, Comparison, Side
+    from csconsole.experiments.canary import Canary
+    from csconsole.experiments.comparison import CaseResult, Comparison, Side
     from csconsole.workspace.models import Swap
     from csconsole.workspace.roles import Role
 

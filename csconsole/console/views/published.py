@@ -14,9 +14,9 @@ from csconsole.console.widgets.cells import ACTIVE, ATTENTION, BAD, BOLD, DIM, G
 from csconsole.console.widgets.page import Block, Page, Para
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.errors import BadInput
-from csconsole.money import dollars
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count
+from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import SEARCHED_JOBS, JobRow
 from csconsole.workspace.publishing.published import Publication

@@ -10,7 +10,7 @@ from csconsole.console.headline import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import BOLD, DIM, fit
 from csconsole.console.widgets.page import Block, Line, Page, Para, section
-from csconsole.money import dollars
+from csconsole.values.money import dollars
 from csconsole.watch.report import Figures, Report
 from csconsole.workspace import Workspace
 

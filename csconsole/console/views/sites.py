@@ -11,8 +11,8 @@ from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, Cell
 from csconsole.console.widgets.table import Column, Row, Table
 from csconsole.errors import BadInput
-from csconsole.money import dollars
 from csconsole.text import excerpt
+from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Site
 

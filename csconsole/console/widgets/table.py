@@ -13,7 +13,7 @@ from csconsole.console.widgets.cells import ATTENTION, DIM, Cell, fit, parts, st
 from csconsole.console.widgets.page import Content, Para, wrap
 from csconsole.console.widgets.pane import Pane
 from csconsole.store.watch.overview import has_words
-from csconsole.times import UNIT_SECONDS
+from csconsole.text.times import UNIT_SECONDS
 
 PAGE_ROWS = 50
 MAX_ROWS = 5_000

@@ -10,9 +10,9 @@ from csconsole.engine.runtime import Runtime
 from csconsole.llm.client import Gathering
 from csconsole.llm.failures import CallFailed, Cause, InBatch
 from csconsole.llm.messages import Request
-from csconsole.records import BATCH, HANDED_BACK, IN_A_BATCH, LeasedJob, Outcome
 from csconsole.store.batches import requests
 from csconsole.store.sql import Sql
+from csconsole.values.records import BATCH, HANDED_BACK, IN_A_BATCH, LeasedJob, Outcome
 
 
 @dataclass

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from csconsole.backoff import backoff
 from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.batches import booking
@@ -23,6 +22,7 @@ from csconsole.store.batches.backlogs import Backlog, Clearance
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.text import describe
+from csconsole.values.backoff import backoff
 from csconsole.watch.needs import BATCHES
 
 # A backlog is sent when none of its jobs is at work. Slow jobs hold it back only until no request

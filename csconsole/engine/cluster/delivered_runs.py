@@ -11,8 +11,8 @@ from csconsole.engine.pool import store_outcome
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.records import Lease
 from csconsole.store.jobs import leases
+from csconsole.values.records import Lease
 
 
 class DeliveredRuns:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from csconsole.engine.isolation import Isolation
 from csconsole.engine.runtime import Runtime
-from csconsole.records import Lease
 from csconsole.store import cluster
 from csconsole.store.cluster import Machine
 from csconsole.store.sql import Sql
+from csconsole.values.records import Lease
 
 LOOK_SECONDS = 1.0
 # A machine's heartbeat lists a run well within this time.

@@ -19,11 +19,11 @@ from csconsole.engine.cluster.temporal import Temporal, words_of
 from csconsole.engine.cluster.workflows import Task
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.shared_services import SharedServices
-from csconsole.records import Lease
 from csconsole.store import cluster, conditions, events
 from csconsole.store.cluster import Machine
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.sql import Sql, Unavailable
+from csconsole.values.records import Lease
 from csconsole.watch.needs import TEMPORAL
 
 BEAT_SECONDS = 0.25

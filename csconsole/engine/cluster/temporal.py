@@ -19,8 +19,8 @@ from csconsole.config.settings import expand_home
 from csconsole.engine.cluster import workflows
 from csconsole.engine.cluster.workflows import Task
 from csconsole.errors import BadInput
-from csconsole.records import Lease
 from csconsole.text import one_line, redact
+from csconsole.values.records import Lease
 
 REQUEST_TIMEOUT = timedelta(seconds=3)
 # A frozen machine may have been handed a workflow's task, which goes elsewhere after this long.

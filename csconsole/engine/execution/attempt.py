@@ -8,7 +8,6 @@ from dataclasses import replace
 from subprocess import CalledProcessError
 from typing import Any, NoReturn
 
-from csconsole.backoff import backoff
 from csconsole.engine.execution import retry
 from csconsole.engine.execution.journal import Effect, EndRun, Entry
 from csconsole.engine.execution.results import traceback_of
@@ -16,8 +15,9 @@ from csconsole.engine.execution.run import Run
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import PermanentError
 from csconsole.llm.messages import Request
-from csconsole.records import HANDED_BACK, Attempt, Event, Outcome, Step
 from csconsole.text import count, describe, one_line
+from csconsole.values.backoff import backoff
+from csconsole.values.records import HANDED_BACK, Attempt, Event, Outcome, Step
 
 SIGNAL_LAG_SECONDS = 3.0
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from csconsole import awaiting
 from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
 from csconsole.engine.execution.journal import EndRun, Gateway
@@ -14,8 +13,9 @@ from csconsole.engine.execution.results import traceback_of_call
 from csconsole.engine.execution.run import Run
 from csconsole.engine.execution.watchdog import Deadline
 from csconsole.errors import BadInput, Refused
-from csconsole.records import HANDED_BACK, Event, Outcome, Step
+from csconsole.system import awaiting
 from csconsole.text import describe
+from csconsole.values.records import HANDED_BACK, Event, Outcome, Step
 
 T = TypeVar("T")
 

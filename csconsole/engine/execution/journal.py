@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from csconsole.llm.messages import Request
-from csconsole.records import Attempt, Event, File, NewJob, Outcome, Step
+from csconsole.values.records import Attempt, Event, File, NewJob, Outcome, Step
 
 
 class EndRun(BaseException):

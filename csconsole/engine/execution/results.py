@@ -9,8 +9,8 @@ from itertools import dropwhile
 from pathlib import Path
 
 from csconsole.errors import BadInput
-from csconsole.records import Outcome
 from csconsole.text import describe, one_line, redact
+from csconsole.values.records import Outcome
 
 LARGEST_RESULT_BYTES = 16 * 2**20
 LONGEST_TRACEBACK = 20_000

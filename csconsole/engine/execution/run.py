@@ -10,8 +10,8 @@ from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.stored_actions import StoredActions
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.records import ACTION_KINDS, KEPT, Event, LeasedJob, Outcome, Step
-from csconsole.step_paths import action_key
+from csconsole.values.records import ACTION_KINDS, KEPT, Event, LeasedJob, Outcome, Step
+from csconsole.values.step_paths import action_key
 
 
 @dataclass(frozen=True)

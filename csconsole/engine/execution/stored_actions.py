@@ -4,8 +4,8 @@ import threading
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 
-from csconsole.records import ACTION_KINDS, Step
-from csconsole.step_paths import MAP_ITEM, last_name
+from csconsole.values.records import ACTION_KINDS, Step
+from csconsole.values.step_paths import MAP_ITEM, last_name
 
 
 class StoredActions:

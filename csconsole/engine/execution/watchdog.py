@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from csconsole.engine.execution.clock import AwakeClock
-from csconsole.records import LeasedJob, Step
+from csconsole.values.records import LeasedJob, Step
 
 # Threads that have used this much of a core, and for this long, are in a loop and not in a wait.
 SPINNING_SHARE = 0.1

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from csconsole.backoff import backoff
 from csconsole.engine.call_outcomes import outcome_of_refusal
 from csconsole.engine.execution.journal import Gateway, GatewayEnd
 from csconsole.engine.gateway.requests import Unmeterable, read_request
@@ -24,7 +23,14 @@ from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.llm.prices import price_for
-from csconsole.records import (
+from csconsole.store import events
+from csconsole.store.conditions import OUTAGE
+from csconsole.store.jobs import leases
+from csconsole.store.sql import Sql
+from csconsole.store.steps import steps
+from csconsole.text import describe, one_line
+from csconsole.values.backoff import backoff
+from csconsole.values.records import (
     HANDED_BACK,
     ROOM,
     Event,
@@ -34,12 +40,6 @@ from csconsole.records import (
     Outcome,
     Step,
 )
-from csconsole.store import events
-from csconsole.store.conditions import OUTAGE
-from csconsole.store.jobs import leases
-from csconsole.store.sql import Sql
-from csconsole.store.steps import steps
-from csconsole.text import describe, one_line
 
 COUNT_ROUTE = "POST /v1/messages/count_tokens"
 # A rehearsal knows no provider, so one base URL has to serve both SDKs.

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from csconsole.config import DEFAULT_SITE, Config
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.errors import BadInput
-from csconsole.records import NewJob
+from csconsole.values.records import NewJob
 
 LONGEST_NAME = 2000
 HIGHEST_PRIORITY = 10**9

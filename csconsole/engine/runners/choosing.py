@@ -8,8 +8,8 @@ from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.runners.runner import CannotIsolate, OnTimeout
 from csconsole.engine.runners.thread import ThreadRunner
-from csconsole.records import Event, LeasedJob, Outcome
 from csconsole.text import one_line
+from csconsole.values.records import Event, LeasedJob, Outcome
 
 if TYPE_CHECKING:
     from csconsole.engine.runners.process.process_runner import ProcessRunner

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from csconsole.engine.execution.context import ThreadAbandoned
 from csconsole.engine.execution.journal import Journal
-from csconsole.records import LeasedJob, Outcome
+from csconsole.values.records import LeasedJob, Outcome
 
 OnTimeout = Callable[[Outcome | None], None]
 

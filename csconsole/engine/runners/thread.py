@@ -9,8 +9,8 @@ from csconsole.engine.execution.results import failure_from, to_json
 from csconsole.engine.execution.run import Environment, Run
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.errors import Refused
-from csconsole.records import HANDED_BACK, LeasedJob, Outcome
 from csconsole.text import describe
+from csconsole.values.records import HANDED_BACK, LeasedJob, Outcome
 
 
 class ThreadRunner:

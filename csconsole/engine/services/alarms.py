@@ -13,11 +13,11 @@ from csconsole.engine.pool import Workers
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.service import Monitored
-from csconsole.step_paths import without_items
 from csconsole.store.jobs import schedules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import count, duration, one_line
+from csconsole.values.step_paths import without_items
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.watch.needs import LATE, SILENCE, STALLED, STUCK
 

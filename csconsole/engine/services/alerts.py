@@ -5,7 +5,6 @@ import threading
 import time
 from contextlib import suppress
 
-from csconsole.backoff import backoff
 from csconsole.config import Config
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.engine.runtime import Runtime
@@ -14,6 +13,7 @@ from csconsole.store import conditions, events, notes
 from csconsole.store.sql import Corrupt, Row, Sql, Unavailable
 from csconsole.store.watch import outbox
 from csconsole.text import count
+from csconsole.values.backoff import backoff
 from csconsole.watch import alert_text, channels, incidents, needs, report
 from csconsole.watch.open_needs import LiveState
 

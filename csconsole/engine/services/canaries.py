@@ -15,7 +15,7 @@ from csconsole.config.reading import environment_without_dotenv
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import last_due
 from csconsole.engine.supervision.child import python_command
-from csconsole.evals.canary import Canary
+from csconsole.experiments.canary import Canary
 from csconsole.store import conditions, pauses
 from csconsole.store.jobs.schedules import FUTURE_LIMIT_SECONDS
 from csconsole.store.sql import Sql

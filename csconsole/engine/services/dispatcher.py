@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.caps import cap_condition
-from csconsole.records import BATCH, ROOM
 from csconsole.store import cluster, events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.text import duration
+from csconsole.values.records import BATCH, ROOM
 
 POLL_SECONDS = 0.07  # while the database keeps changing, or where there are no wake-ups
 FULL_LOOK_SECONDS = 1.0  # the day can turn, and the config change, with nothing written

@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from csconsole import awaiting
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.steps.irreversible import IrreversibleCalls, pass_calls
@@ -13,6 +12,7 @@ from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.messages import ToolCall
 from csconsole.llm.tools import OfferedTool, ServerFailed, Tool, Toolbox, ToolFailed, for_the_model
+from csconsole.system import awaiting
 
 T = TypeVar("T")
 

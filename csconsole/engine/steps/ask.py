@@ -23,9 +23,9 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.files import Source, read_files
 from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.tools import LAST_TURN, Tool
-from csconsole.records import Attempt, Event, File
-from csconsole.step_paths import without_items
 from csconsole.text import count, data_without_secrets, one_line
+from csconsole.values.records import Attempt, Event, File
+from csconsole.values.step_paths import without_items
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
 OPENING = "opening"  # the turn that keeps what an agent was first sent

@@ -9,17 +9,17 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from csconsole.act_lock import ActLock
-from csconsole.addresses import with_address
-from csconsole.awaiting import carried_out
 from csconsole.engine.execution import retry
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import to_json
 from csconsole.errors import Edited, TransientError
-from csconsole.records import EDITED, UNDONE, UPDATE_SUFFIX, Event, Outcome, Step
+from csconsole.system.act_lock import ActLock
+from csconsole.system.awaiting import carried_out
 from csconsole.text import describe, without_secrets
+from csconsole.values.addresses import with_address
+from csconsole.values.records import EDITED, UNDONE, UPDATE_SUFFIX, Event, Outcome, Step
 
 Correct = Callable[[str, Any], Any]
 

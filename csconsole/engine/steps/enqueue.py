@@ -7,7 +7,7 @@ from typing import Any
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
-from csconsole.records import KEPT
+from csconsole.values.records import KEPT
 
 
 def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:

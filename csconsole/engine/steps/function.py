@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from csconsole.awaiting import awaited
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.results import to_json
@@ -12,6 +11,7 @@ from csconsole.engine.steps.gateway import StepGateways
 from csconsole.engine.steps.judging import has_rubric, judge, usable_checks
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
+from csconsole.system.awaiting import awaited
 
 OUTPUT = "output"  # the turn that keeps a result while a rubric is being asked about it
 

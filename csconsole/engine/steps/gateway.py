@@ -6,8 +6,8 @@ from typing import NoReturn
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.journal import EndRun, Gateway, GatewayEnd
 from csconsole.errors import BadInput, PermanentError
-from csconsole.records import Outcome
 from csconsole.text import count
+from csconsole.values.records import Outcome
 
 OUTSIDE_A_STEP = (
     "job.gateway works inside the function of a job.step. In a map, call it on the child."

@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 
 from pydantic_core import to_jsonable_python
 
-from csconsole.awaiting import carried_out
 from csconsole.engine.execution.attempt import OpenStep, failure_of
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import EndRun
@@ -20,8 +19,9 @@ from csconsole.engine.steps.once import once
 from csconsole.errors import TransientError
 from csconsole.llm.messages import Block, ToolCall
 from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFailed
-from csconsole.records import Attempt, Step
+from csconsole.system.awaiting import carried_out
 from csconsole.text import data_without_secrets, describe, one_line
+from csconsole.values.records import Attempt, Step
 
 
 def begun_calls(agent: OpenStep) -> list[Step]:

@@ -14,8 +14,8 @@ from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.verdicts import JUDGE, Check
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Reply, Request
-from csconsole.records import File
 from csconsole.text import count, one_line
+from csconsole.values.records import File
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import failure_from, to_json
 from csconsole.errors import BadInput
-from csconsole.records import ROOM, Outcome, Step
-from csconsole.step_paths import labels
+from csconsole.values.records import ROOM, Outcome, Step
+from csconsole.values.step_paths import labels
 
 DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 512

@@ -10,14 +10,14 @@ from functools import partial
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
-from csconsole.awaiting import awaited
-from csconsole.backoff import backoff
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Claim, Remember
 from csconsole.engine.execution.results import to_json
 from csconsole.errors import BadInput
-from csconsole.records import Conflict
+from csconsole.system.awaiting import awaited
+from csconsole.values.backoff import backoff
+from csconsole.values.records import Conflict
 
 CONFLICT_PAUSE_SECONDS = 0.01
 LONGEST_CONFLICT_PAUSE_SECONDS = 2.0

@@ -10,9 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from csconsole.act_lock import ActLock
-from csconsole.addresses import with_address
-from csconsole.awaiting import carried_out, is_generator_function
 from csconsole.engine.execution.attempt import OpenStep, failure_of
 from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
 from csconsole.engine.execution.journal import EndRun
@@ -26,8 +23,11 @@ from csconsole.engine.steps.correction import (
     run_update,
 )
 from csconsole.errors import BadInput, PermanentError, Refused, TransientError
-from csconsole.records import Event, Outcome
+from csconsole.system.act_lock import ActLock
+from csconsole.system.awaiting import carried_out, is_generator_function
 from csconsole.text import count, describe, one_line
+from csconsole.values.addresses import with_address
+from csconsole.values.records import Event, Outcome
 
 Action = Callable[[str], Any]
 

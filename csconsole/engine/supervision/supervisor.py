@@ -11,10 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from csconsole.backoff import backoff
 from csconsole.engine.supervision.child import Child, spawn_engine
 from csconsole.engine.supervision.link import Death, Exit, Launch, Limits
 from csconsole.engine.supervision.process_tree import kill_descendants
+from csconsole.values.backoff import backoff
 
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 30.0

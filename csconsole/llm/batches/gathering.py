@@ -19,11 +19,11 @@ from csconsole.llm.prices import Price
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.provider import Provider
-from csconsole.records import LeasedJob
 from csconsole.store import ledger
 from csconsole.store.batches import requests
 from csconsole.store.sql import Sql
 from csconsole.text import holds_secret
+from csconsole.values.records import LeasedJob
 
 
 @dataclass

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from csconsole.config.secrets import hide_variables
 from csconsole.errors import BadInput
-from csconsole.extras import require_extra
+from csconsole.system.extras import require_extra
 from csconsole.text import one_line
 
 

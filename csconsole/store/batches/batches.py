@@ -2,12 +2,12 @@
 
 from secrets import token_hex
 
-from csconsole.money import dollars
 from csconsole.store import events
 from csconsole.store.batches import requests
 from csconsole.store.schema.batches import Batches
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count
+from csconsole.values.money import dollars
 
 # The provider keeps results for 29 days, so no older batch can be taken for a missing one.
 KEPT_SECONDS = 30 * 86_400

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from csconsole.errors import Refused
-from csconsole.records import BATCH, IN_A_BATCH, Outcome
 from csconsole.store import events
 from csconsole.store.batches import batches
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import outbox
 from csconsole.text import count
+from csconsole.values.records import BATCH, IN_A_BATCH, Outcome
 
 UNKNOWN = "unknown_outcome"
 ADVICE = "The engine keeps looking. Resolving one job settles the whole batch."

@@ -6,9 +6,9 @@ A job waits while any of its requests is pending, and is woken with the change t
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from csconsole.records import BATCH
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import BATCH
 
 _WITHOUT_PARAMS = """batch_requests.id, job_id, path, batch_requests.site, provider, purpose, role,
     model, fallback, batch_requests.tokens, batch_requests.cost, price, size, call_id"""

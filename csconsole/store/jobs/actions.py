@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUFFIX
-from csconsole.step_paths import without_items
 from csconsole.store import events
 from csconsole.store.jobs import queue, schedules
 from csconsole.store.publishing import redos, retractions
@@ -14,6 +12,8 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps, claims, redrafts
 from csconsole.store.watch import marks
 from csconsole.text import state_of
+from csconsole.values.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUFFIX
+from csconsole.values.step_paths import without_items
 
 LARGEST_ID = 2**63 - 1
 LONGEST_NOTE = 10_000

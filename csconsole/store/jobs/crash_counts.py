@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from csconsole.records import CRASHED, Lease, LeasedJob
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import CRASHED, Lease, LeasedJob
 
 _INTERRUPTED = "crashes > 0 AND (status = 'queued' OR status = 'running')"
 

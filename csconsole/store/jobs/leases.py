@@ -10,10 +10,10 @@ builds a temporary table.
 
 from collections.abc import Container
 
-from csconsole.records import Lease, LeasedJob, LeaseLost, NotAdmitted, Outcome
 from csconsole.store import events
 from csconsole.store.sql import Sql
 from csconsole.text import redact
+from csconsole.values.records import Lease, LeasedJob, LeaseLost, NotAdmitted, Outcome
 
 CRASHES_TO_RUN_ALONE = 2
 

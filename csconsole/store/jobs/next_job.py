@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from csconsole.records import LeasedJob
 from csconsole.store.jobs import leases
 from csconsole.store.schema.jobs import READY
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import LeasedJob
 
 # The best job of the first site and pipeline that match, with how many jobs that site has running.
 # It also says whether the site has another pipeline with jobs, so one with none takes no more.

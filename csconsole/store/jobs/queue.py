@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from csconsole.records import NOT_BEFORE, ROOM, NewJob
 from csconsole.store.jobs import next_job
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
+from csconsole.values.records import NOT_BEFORE, ROOM, NewJob
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
 SCHEDULE = "schedule:"

@@ -1,10 +1,10 @@
 """How far each schedule has fired, and the turns that its runs take."""
 
-from csconsole.records import NewJob, Outcome
 from csconsole.store import events
 from csconsole.store.jobs import leases, queue
 from csconsole.store.schema.jobs import Jobs, Schedules
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import NewJob, Outcome
 
 # A due time further ahead than this means that the clock was wrong at the last firing.
 FUTURE_LIMIT_SECONDS = 86_400

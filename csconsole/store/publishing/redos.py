@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from csconsole.records import KEPT, UPDATE_SUFFIX
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import KEPT, UPDATE_SUFFIX
 
 
 def steps_with_costs(sql: Sql, job_id: int) -> list[Row]:

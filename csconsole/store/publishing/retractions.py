@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 
-from csconsole.addresses import with_address
 from csconsole.errors import Refused
 from csconsole.store import events
 from csconsole.store.schema.jobs import Retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import redact
+from csconsole.values.addresses import with_address
 
 PENDING = "retractions.why_left IS NULL"
 _OWNERLESS = """NOT EXISTS (SELECT 1 FROM processes WHERE processes.id = retractions.owner

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterable
 
-from csconsole.records import ACTION_KINDS, KEPT, Lease
 from csconsole.store.jobs import leases
 from csconsole.store.schema.jobs import Steps
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import ACTION_KINDS, KEPT, Lease
 
 
 def begun(sql: Sql, job_id: int) -> list[Row]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from csconsole.records import File
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import File
 
 
 def keep(sql: Sql, job_id: int, path: str, files: Sequence[File]) -> None:

@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from csconsole.config.secrets import is_secret
-from csconsole.redaction import HIDDEN
-from csconsole.step_paths import labels
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line, redact
+from csconsole.text.redaction import HIDDEN
+from csconsole.values.step_paths import labels
 
 LONGEST_ITEM = 120
 

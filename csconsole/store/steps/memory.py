@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from csconsole.records import Conflict
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import Conflict
 
 
 def recall(sql: Sql, site: str, keys: Sequence[str]) -> dict[str, str]:

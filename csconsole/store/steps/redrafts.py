@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.step_paths import MAP_ITEM, without_items
 from csconsole.store.sql import Row, Sql
 from csconsole.text import without_secrets
+from csconsole.values.step_paths import MAP_ITEM, without_items
 
 MODEL_KINDS = ("ask", "agent")
 

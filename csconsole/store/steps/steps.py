@@ -4,11 +4,11 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from csconsole.records import Attempt, Lease, Step
 from csconsole.store import events
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, redact, without_secrets
+from csconsole.values.records import Attempt, Lease, Step
 
 
 def of_job(sql: Sql, job_id: int) -> list[Step]:

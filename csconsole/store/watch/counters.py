@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from csconsole.records import LeasedJob
 from csconsole.store.schema.watch import Excused, Tallies
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import LeasedJob
 
 
 class Spent(NamedTuple):

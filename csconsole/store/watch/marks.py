@@ -4,10 +4,10 @@ import random
 
 from peewee import Case, Select, fn
 
-from csconsole.records import LeasedJob
 from csconsole.store.schema.jobs import Attempts
 from csconsole.store.schema.watch import Marks
 from csconsole.store.sql import Row, Sql
+from csconsole.values.records import LeasedJob
 
 
 def add_to_sample(sql: Sql, now: float, job: LeasedJob, attempt_id: int) -> None:

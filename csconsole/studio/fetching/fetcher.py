@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csconsole.llm.files import is_pdf
-from csconsole.records import PDF
 from csconsole.studio.fetching.values import Entry, NotASource, Page, too_big
+from csconsole.values.records import PDF
 
 if TYPE_CHECKING:
     from csconsole.studio.fetching.web import Web

@@ -9,9 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from csconsole.awaiting import awaited, carried_out, is_generator_function
 from csconsole.errors import BadInput, PermanentError
 from csconsole.studio.publishing.values import Article, Live, Place, Post, Published, Receipt
+from csconsole.system.awaiting import awaited, carried_out, is_generator_function
 from csconsole.text import one_line
 
 _importing = threading.RLock()

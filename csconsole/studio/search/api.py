@@ -13,9 +13,9 @@ from google.oauth2.service_account import Credentials
 
 from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.llm.failures import retry_after_in
-from csconsole.spreadsheets import MOST_ROWS
 from csconsole.studio.search.values import SETTLING_DAYS, Export, QueryRow
 from csconsole.text import add_secrets, one_line
+from csconsole.text.spreadsheets import MOST_ROWS
 
 ENDPOINT = "https://searchconsole.googleapis.com"
 SCOPE = "https://www.googleapis.com/auth/webmasters.readonly"

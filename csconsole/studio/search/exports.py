@@ -10,11 +10,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-from csconsole import spreadsheets
 from csconsole.errors import BadInput
-from csconsole.spreadsheets import Row, Table, number_readings, quoted, row_error
 from csconsole.studio.search.values import Export, QueryRow
-from csconsole.text import one_line
+from csconsole.text import one_line, spreadsheets
+from csconsole.text.spreadsheets import Row, Table, number_readings, quoted, row_error
 
 MOST_FILES = 100
 # Headers are localised, but the order is not. Counted from the query: clicks, impressions and

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from csconsole.money import dollars
 from csconsole.store.batches import batches
 from csconsole.store.sql import Sql
 from csconsole.text import count, duration
+from csconsole.values.money import dollars
 
 
 @dataclass(frozen=True)

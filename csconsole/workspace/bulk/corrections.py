@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from csconsole.errors import Refused
-from csconsole.records import NewJob
 from csconsole.store.jobs import actions, listing, queue
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Sql
+from csconsole.values.records import NewJob
 from csconsole.workspace.actions import TURN_SECONDS
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources

@@ -14,9 +14,9 @@ from csconsole.engine.steps.once import DRY_RUN_ENDED
 from csconsole.errors import Refused
 from csconsole.llm.caps import every_cap
 from csconsole.llm.failures import CallFailed
-from csconsole.money import to_nanos
 from csconsole.store import ledger
 from csconsole.text import one_line, state_of
+from csconsole.values.money import to_nanos
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.projection import Projection, days_under, project, sample
 from csconsole.workspace.jobs import CallRow, JobDetail

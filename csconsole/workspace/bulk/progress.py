@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from csconsole.llm.caps import cap_condition
-from csconsole.money import dollars
-from csconsole.records import BATCH
 from csconsole.store.batches import backlogs
 from csconsole.store.jobs import listing
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import progress
 from csconsole.text import duration
+from csconsole.values.money import dollars
+from csconsole.values.records import BATCH
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 

@@ -14,7 +14,6 @@ from csconsole.engine.stop_signals import keep_handlers_from_forks
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.providers.connections import require_key
-from csconsole.records import BATCH, Step
 from csconsole.store import processes
 from csconsole.store.batches import backlogs, batches
 from csconsole.store.conditions import ACCOUNT, GONE
@@ -22,6 +21,7 @@ from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.store.watch import history
+from csconsole.values.records import BATCH, Step
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:  # imported where they are used, since an attached console needs neither

@@ -17,8 +17,8 @@ from pydantic_core import to_jsonable_python
 
 from csconsole.engine.pipelines.registry import python_path
 from csconsole.errors import BadInput
-from csconsole.records import NewJob
 from csconsole.text import one_line
+from csconsole.values.records import NewJob
 
 
 def check_in_folder(config: Path, arguments: Sequence[Any]) -> list[NewJob]:

@@ -9,7 +9,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from csconsole.spreadsheets import number_readings
+from csconsole.text.spreadsheets import number_readings
 
 TRUE = {"true", "yes", "y", "t", "1", "on", "da", "да", "tačno", "wahr", "vrai", "verdadero"}
 FALSE = {"false", "no", "n", "f", "0", "off", "ne", "не", "netačno", "falsch", "faux", "falso"}

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from csconsole.engine.pipelines.new_jobs import require_name
 from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput, nearest
-from csconsole.spreadsheets import (
+from csconsole.text import count, is_formula, one_line
+from csconsole.text.spreadsheets import (
     Position,
     Table,
     limited,
@@ -25,7 +26,6 @@ from csconsole.spreadsheets import (
     read_table,
     row_error,
 )
-from csconsole.text import count, is_formula, one_line
 from csconsole.workspace.inputs.columns import Column
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from csconsole.addresses import address_in
-from csconsole.money import to_usd
 from csconsole.store.jobs import matching
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing import publications
 from csconsole.store.publishing.publications import Found, Total
 from csconsole.store.sql import Row
 from csconsole.text import data_without_secrets, utc_time
+from csconsole.values.addresses import address_in
+from csconsole.values.money import to_usd
 from csconsole.workspace.jobs import SEARCHED_JOBS, pages
 from csconsole.workspace.resources import Resources
 

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from csconsole.money import dollars
-from csconsole.records import KEPT, UPDATE_SUFFIX
-from csconsole.step_paths import without_items
 from csconsole.store.publishing import redos
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count, one_line
+from csconsole.values.money import dollars
+from csconsole.values.records import KEPT, UPDATE_SUFFIX
+from csconsole.values.step_paths import without_items
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 

@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from csconsole.addresses import address_in
 from csconsole.errors import Refused
 from csconsole.store.jobs import actions
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import count
+from csconsole.values.addresses import address_in
 from csconsole.workspace.engines.hosting import LOOK_SECONDS, Hosting
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources

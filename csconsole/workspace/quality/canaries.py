@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from csconsole.errors import BadInput, Refused
-from csconsole.evals import canary
-from csconsole.evals.canary import ANSWERS, SUSPECT, Canary, Change, Score
-from csconsole.evals.comparing import ComparisonSpec
-from csconsole.evals.comparison import UNDECIDED, CaseResult
-from csconsole.evals.golden import Case
+from csconsole.experiments import canary
+from csconsole.experiments.canary import ANSWERS, SUSPECT, Canary, Change, Score
+from csconsole.experiments.comparing import ComparisonSpec
+from csconsole.experiments.comparison import UNDECIDED, CaseResult
+from csconsole.experiments.golden import Case
 from csconsole.store import conditions
 from csconsole.store.sql import Sql
 from csconsole.store.watch import canaries

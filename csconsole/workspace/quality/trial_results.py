@@ -3,10 +3,10 @@
 import json
 
 from csconsole.engine.steps.once import DRY_RUN_ENDED
-from csconsole.evals.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Answer, Result
-from csconsole.records import Step
-from csconsole.step_paths import without_items
+from csconsole.experiments.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Answer, Result
 from csconsole.text import one_line, state_of
+from csconsole.values.records import Step
+from csconsole.values.step_paths import without_items
 from csconsole.workspace.jobs import AttemptRow, JobDetail, StepRow
 from csconsole.workspace.quality.side_by_side import indented
 

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING
 
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.errors import BadInput, Refused
-from csconsole.evals.trial import Pair, Trial
+from csconsole.experiments.trial import Pair, Trial
 from csconsole.llm.caps import every_cap
-from csconsole.money import dollars
-from csconsole.records import NewJob
 from csconsole.store import ledger
 from csconsole.store.jobs import queue
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count, excerpt, one_line
+from csconsole.values.money import dollars
+from csconsole.values.records import NewJob
 from csconsole.workspace.engines.hosting import Hosting
 from csconsole.workspace.jobs import JobRow, Jobs, pages
 from csconsole.workspace.quality import trial_results

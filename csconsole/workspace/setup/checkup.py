@@ -15,19 +15,19 @@ from csconsole.config.secrets import unknown_secrets
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.retirements import GONE, UNKNOWN, by_provider, warning
 from csconsole.errors import BadInput, Refused
-from csconsole.evals import golden
+from csconsole.experiments import golden
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.caps import every_cap, refusal
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.messages import Request
 from csconsole.llm.prices import Price, price_for
 from csconsole.llm.providers.connections import require_key
-from csconsole.money import dollars
 from csconsole.store import golden as records
 from csconsole.store import notes
 from csconsole.store.batches import batches
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
+from csconsole.values.money import dollars
 from csconsole.watch.charts import CARRIED_OVER
 from csconsole.watch.needs import for_site
 from csconsole.workspace.setup.cluster_check import check_cluster

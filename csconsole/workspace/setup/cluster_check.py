@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from csconsole.config import Config
 from csconsole.config.settings import DEFAULT_QUEUE
-from csconsole.extras import require_extra
 from csconsole.store import cluster
+from csconsole.system.extras import require_extra
 from csconsole.text import count
 from csconsole.workspace.workspace import Workspace
 

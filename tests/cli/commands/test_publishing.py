@@ -2,10 +2,10 @@
 
 import pytest
 
-from csconsole.money import dollars
 from csconsole.store import retention
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing import publications
+from csconsole.values.money import dollars
 
 PIPELINES = """
     @pipeline

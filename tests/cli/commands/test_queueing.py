@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from csconsole.cli.filters import REASONS
-from csconsole.times import parse_since
+from csconsole.text.times import parse_since
 
 
 def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, sandbox):

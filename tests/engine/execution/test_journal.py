@@ -13,9 +13,18 @@ from csconsole.demo.simulator.faults import Fault
 from csconsole.engine.execution.journal import Claim, EndRun, Entry, Remember
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Request
-from csconsole.records import HANDED_BACK, Attempt, Conflict, Event, Lease, NewJob, Outcome, Step
 from csconsole.store.jobs import leases
 from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import (
+    HANDED_BACK,
+    Attempt,
+    Conflict,
+    Event,
+    Lease,
+    NewJob,
+    Outcome,
+    Step,
+)
 from tests.support.runners import shared_sandbox
 from tests.support.waiting import wait_for
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csconsole import PermanentError, TransientError
-from csconsole.backoff import LONGEST_WAIT_SECONDS, backoff
 from csconsole.demo.simulator import Fault
 from csconsole.engine.execution.retry import (
     is_transient,
     retry_after,
 )
+from csconsole.values.backoff import LONGEST_WAIT_SECONDS, backoff
 
 BODY = b'{"model": "m", "max_tokens": 1, "messages": [{"role": "user", "content": "Hi"}]}'
 HEADERS = {"x-api-key": "key"}

@@ -6,9 +6,9 @@ import pytest
 
 from csconsole.engine.store_journal import StoreJournal
 from csconsole.llm.providers.transport import Transport
-from csconsole.records import STALE_SECONDS
 from csconsole.store import processes
 from csconsole.store.jobs import leases
+from csconsole.values.records import STALE_SECONDS
 
 CODE = """
     @pipeline

@@ -204,7 +204,7 @@ def test_a_pipeline_with_nothing_async_does_not_load_the_loop():
         "import sys, csconsole, csconsole.testing\n"
         "def p(job): return job.step('s', int)\n"
         "assert csconsole.testing.rehearse(csconsole.pipeline(p)).result == 0\n"
-        "assert 'csconsole.event_loop' not in sys.modules"
+        "assert 'csconsole.system.event_loop' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from csconsole.demo.simulator import Fault
-from csconsole.step_paths import labels
+from csconsole.values.step_paths import labels
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 

@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from csconsole.demo.simulator import Answer, default_answer
-from csconsole.money import to_nanos
+from csconsole.values.money import to_nanos
 from tests.console.driving import drive
 from tests.support import billing
 from tests.support.batches import (

@@ -11,11 +11,11 @@ from contextlib import closing
 import pytest
 
 from csconsole.errors import BadInput, Refused
-from csconsole.records import NewJob
 from csconsole.store import database, notes
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Gone, InDoubt, Sql, Unavailable
+from csconsole.values.records import NewJob
 from tests.support.checkout import ROOT
 from tests.support.servers.postgres import PASSWORD, Proxy
 from tests.support.waiting import wait_for

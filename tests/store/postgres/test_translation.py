@@ -11,12 +11,12 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from csconsole.records import NewJob
 from csconsole.store import notes
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.store.steps import memory
+from csconsole.values.records import NewJob
 from tests.support.checkout import ROOT
 
 STATEMENT = re.compile(r"(SELECT|WITH|INSERT|REPLACE|UPDATE|DELETE)\s")

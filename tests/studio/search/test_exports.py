@@ -3,9 +3,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from csconsole import spreadsheets
 from csconsole.errors import BadInput
 from csconsole.studio.search.exports import read_export
+from csconsole.text import spreadsheets
 
 METRICS = "Clicks,Impressions,CTR,Position"
 QUERIES = f"Top queries,{METRICS}\nrye bread,12,1200,1%,7.125\n"

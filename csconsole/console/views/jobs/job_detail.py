@@ -17,8 +17,8 @@ from csconsole.console.widgets.cells import ACTIVE, BOLD, DIM, Cell
 from csconsole.console.widgets.page import Block, Page, Para, wrap
 from csconsole.console.widgets.pane import LineWidget
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.money import dollars
 from csconsole.text import count, state_of
+from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import JobDetail, JobRow
 

@@ -12,7 +12,7 @@ from typing import Any
 from csconsole.console import formatting as fmt
 from csconsole.console.widgets.cells import BAD, DIM, GOOD
 from csconsole.console.widgets.page import Block, Para, section
-from csconsole.money import dollars
+from csconsole.values.money import dollars
 from csconsole.workspace.jobs import AttemptRow, CallRow, JobDetail, StepRow
 
 # Comparing texts takes time that grows with the square of their length.

@@ -10,7 +10,7 @@ from csconsole.errors import BadInput, nearest
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.schema import STATUSES
 from csconsole.store.watch.overview import Search
-from csconsole.times import parse_since
+from csconsole.text.times import parse_since
 
 FIELDS = ("status", "reason", "site", "pipeline", "label", "code", "since", "until", "contains")
 # A word, or a filter and its value. The value may be in quotes, which need not be closed yet.

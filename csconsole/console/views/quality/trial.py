@@ -8,7 +8,7 @@ from csconsole.console.views.view import TableView
 from csconsole.console.widgets.cells import ATTENTION, BAD, BOLD, DIM, GOOD, Cell
 from csconsole.console.widgets.page import BLANK, MAX_TEXT_LENGTH, Block, Page, Para, section
 from csconsole.console.widgets.table import Column, Row, Table
-from csconsole.evals.trial import PASSED, REJECTED, Pair, Result, Trial
+from csconsole.experiments.trial import PASSED, REJECTED, Pair, Result, Trial
 from csconsole.workspace import Workspace
 from csconsole.workspace.quality.side_by_side import side_by_side
 

@@ -9,7 +9,7 @@ from csconsole.engine.execution.run import Environment
 from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.errors import Refused
-from csconsole.records import LeasedJob
+from csconsole.values.records import LeasedJob
 
 
 class JournalServer:

@@ -20,8 +20,8 @@ from csconsole.engine.runners.process.usage import ProcessUsage
 from csconsole.engine.runners.runner import CannotIsolate, OnTimeout
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import Refused
-from csconsole.records import CRASHED, HANDED_BACK, LeasedJob, Outcome, Step
 from csconsole.text import describe
+from csconsole.values.records import CRASHED, HANDED_BACK, LeasedJob, Outcome, Step
 
 LOOK_SECONDS = 0.05
 # The child's watchdog speaks ten times a second, unless the interpreter is held or stopped.

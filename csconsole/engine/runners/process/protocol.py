@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from csconsole.config import Config
-from csconsole.records import LeasedJob, Outcome, Step
 from csconsole.text import add_private, add_secrets, hidden_values
+from csconsole.values.records import LeasedJob, Outcome, Step
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.steps.claude_agent.conversation import Conversation
 from csconsole.engine.steps.claude_agent.launch import Launch
 from csconsole.errors import PermanentError
-from csconsole.records import Event
 from csconsole.text import one_line, redact
+from csconsole.values.records import Event
 
 SHOWN_CHARACTERS = 300
 EXIT_BY_SIGNAL = 128

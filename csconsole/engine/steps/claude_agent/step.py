@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 
 from claude_agent_sdk import ResultMessage
 
-from csconsole.awaiting import awaited
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.results import to_json
@@ -22,6 +21,7 @@ from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.judge import specs, verdicts
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.messages import Reply
+from csconsole.system.awaiting import awaited
 from csconsole.text import count, one_line
 
 ANSWER = "answer"  # the turn that keeps the SDK's result while it is being judged

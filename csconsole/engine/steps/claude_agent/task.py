@@ -6,8 +6,8 @@ from typing import Any
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
-from csconsole.extras import require_extra
 from csconsole.judge.verdicts import Check
+from csconsole.system.extras import require_extra
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import pytest
 
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput, Refused
-from csconsole.evals.agent_cases import NOT_RECORDED, Agent, ToolResult
+from csconsole.experiments.agent_cases import NOT_RECORDED, Agent, ToolResult
 from csconsole.llm.messages import Reply
 from csconsole.llm.tools import LAST_TURN
 from tests.support.golden import billed, write_cases

@@ -15,10 +15,10 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from csconsole.errors import BadInput, Refused
-from csconsole.http import metrics
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Corrupt
 from csconsole.text import data_without_secrets, describe, one_line
+from csconsole.web import metrics
 from csconsole.workspace import Workspace
 
 LARGEST_BODY_BYTES = 2**20

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 from csconsole.config import Config
-from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult
-from csconsole.evals.golden import Case, digest_of
+from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, CaseResult
+from csconsole.experiments.golden import Case, digest_of
 from csconsole.judge.verdicts import JUDGE
 from csconsole.text import count, excerpt
 from csconsole.watch.sampling import chance_of_fall

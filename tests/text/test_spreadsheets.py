@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csconsole import spreadsheets
 from csconsole.errors import BadInput
-from csconsole.spreadsheets import number_readings, opened, read_lines, read_table
+from csconsole.text import spreadsheets
+from csconsole.text.spreadsheets import number_readings, opened, read_lines, read_table
 
 
 def read(data):

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from csconsole.errors import BadInput, PermanentError, TransientError
-from csconsole.redaction import HIDDEN, HiddenValues
+from csconsole.text.redaction import HIDDEN, HiddenValues
 
 # Hiding a value as short as "true" would mangle ordinary messages.
 SHORTEST_SECRET = 8

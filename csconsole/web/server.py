@@ -8,7 +8,7 @@ import time
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from csconsole.http.routes import application
+from csconsole.web.routes import application
 from csconsole.workspace import Workspace
 
 MOST_CONNECTIONS = 200

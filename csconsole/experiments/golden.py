@@ -13,14 +13,14 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from csconsole.config import Config, Table, read_toml
 from csconsole.errors import BadInput, nearest
-from csconsole.evals.agent_cases import Agent, ToolResult
+from csconsole.experiments.agent_cases import Agent, ToolResult
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import JUDGE, Check
 from csconsole.llm.files import read_files
-from csconsole.records import File
 from csconsole.text import one_line
+from csconsole.values.records import File
 
 USUAL_MAX_TOKENS = 8192  # as for job.ask
 USUAL_MAX_TURNS = 10

@@ -9,7 +9,6 @@ import time
 from dataclasses import dataclass
 from itertools import count
 
-from csconsole.backoff import backoff
 from csconsole.config import Config
 from csconsole.errors import Refused
 from csconsole.llm.bounds import worst_case
@@ -21,6 +20,7 @@ from csconsole.store import golden, ledger
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, without_secrets
+from csconsole.values.backoff import backoff
 
 # This is long enough to compare today and swap tomorrow. Later the name may mean a new model.
 KEEP_REPLIES_SECONDS = 7 * 86_400

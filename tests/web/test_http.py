@@ -19,9 +19,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from csconsole.config import load_config
 from csconsole.errors import BadInput
-from csconsole.http import routes, server
-from csconsole.http.listener import Listener
-from csconsole.money import to_usd
+from csconsole.values.money import to_usd
+from csconsole.web import routes, server
+from csconsole.web.listener import Listener
 from tests.support.checkout import ROOT
 from tests.support.waiting import needs, wait_for
 
@@ -230,7 +230,7 @@ def test_a_wrong_table_is_refused(sandbox, table, problem):
 def test_without_the_table_no_server_library_is_imported():
     program = "import sys, csconsole.cli.engine_process; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=ROOT).split()
-    assert "csconsole.http.listener" in loaded
+    assert "csconsole.web.listener" in loaded
     assert not {"uvicorn", "starlette", "prometheus_client"}.intersection(loaded)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from csconsole.config import Config
 from csconsole.errors import Refused
-from csconsole.evals.agent_cases import wants_another_turn
-from csconsole.evals.calls import (
+from csconsole.experiments.agent_cases import wants_another_turn
+from csconsole.experiments.calls import (
     KEEP_REPLIES_SECONDS,
     Bought,
     Call,
@@ -19,8 +19,8 @@ from csconsole.evals.calls import (
     ComparisonStopped,
     stored,
 )
-from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
-from csconsole.evals.golden import Case, digest_of
+from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
+from csconsole.experiments.golden import Case, digest_of
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
 from csconsole.judge.verdicts import JUDGE

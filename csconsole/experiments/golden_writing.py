@@ -10,13 +10,13 @@ from typing import Any
 from csconsole.config.editing import parsed, read_exactly, replace_file, toml_string
 from csconsole.config.reading import LARGEST_TOML_BYTES
 from csconsole.errors import BadInput, Refused
-from csconsole.evals.agent_cases import recording_of
-from csconsole.evals.golden import MOST_TURNS, USUAL_MAX_TOKENS, imported_schema, read_written
+from csconsole.experiments.agent_cases import recording_of
+from csconsole.experiments.golden import MOST_TURNS, USUAL_MAX_TOKENS, imported_schema, read_written
 from csconsole.judge import verdicts
 from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
-from csconsole.records import File
 from csconsole.text import one_line
+from csconsole.values.records import File
 
 Table = dict[str, Any]
 

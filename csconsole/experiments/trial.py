@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
-from csconsole.money import dollars
 from csconsole.text import count
+from csconsole.values.money import dollars
 from csconsole.watch.sampling import interval, sign_test
 
 # How a job came out, from worst to best.

@@ -17,7 +17,7 @@ _closers: dict[threading.Thread, list[Callable[[], None]]] = {}
 def awaited(value: Any, *, cancellable: bool = True) -> Any:
     """The value itself, or the result of awaiting it. The calling thread waits."""
     while inspect.isawaitable(value):
-        from csconsole.event_loop import Submitted
+        from csconsole.system.event_loop import Submitted
 
         submitted, thread = Submitted(value, cancellable), threading.current_thread()
         _cancels[thread] = submitted.cancel

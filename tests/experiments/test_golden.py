@@ -8,9 +8,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from csconsole.errors import BadInput, Refused
-from csconsole.evals.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
-from csconsole.evals.golden import read_cases, read_written
-from csconsole.evals.golden_writing import append_case
+from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
+from csconsole.experiments.golden import read_cases, read_written
+from csconsole.experiments.golden_writing import append_case
 from tests.support.checkout import ROOT
 
 GOOD = '[[case]]\nname = "good"\nprompt = "Hello"\n\n'

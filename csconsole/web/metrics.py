@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from csconsole.money import to_usd
+from csconsole.values.money import to_usd
 from csconsole.workspace import Workspace
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4

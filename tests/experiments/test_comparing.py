@@ -6,7 +6,7 @@ import pytest
 from csconsole.config import Config
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.evals.calls import KEEP_REPLIES_SECONDS, Call, ComparisonStopped
+from csconsole.experiments.calls import KEEP_REPLIES_SECONDS, Call, ComparisonStopped
 from csconsole.llm.messages import Request
 from csconsole.llm.providers.transport import Transport
 from csconsole.store import ledger

@@ -1,0 +1,1 @@
+"""What the machine provides: event loops, child processes, locks and optional installs."""

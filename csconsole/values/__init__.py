@@ -1,0 +1,1 @@
+"""The plain values and pure rules that every layer shares."""
