@@ -24,6 +24,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store.sql import Gone, Unavailable
 from csconsole.text import count, one_line, redact
 from csconsole.values.money import dollars
+from csconsole.values.states import Reason
 from csconsole.watch import alert_text, channels, needs
 from csconsole.web.listener import Listener
 from csconsole.workspace import Workspace
@@ -234,10 +235,10 @@ def _print_summary(workspace: Workspace) -> None:
         need = needs.of_pause(pause.site, pause.cause, pause.detail)
         lines += [one_line(f"{need.summary}. {need.detail}", 1000), f"    {need.command}"]
     for held in workspace.health.held():
-        why = "" if held.why == "pause" else f"Job {held.first_id}: {held.detail}"
+        why = "" if held.why == Reason.PAUSE else f"Job {held.first_id}: {held.detail}"
         what = f"{count(held.jobs, 'job')} of {held.site} {held.status} ({held.why or 'new'})"
         lines.append(one_line(f"Held: {what}. {why}", 1000))
-        if held.why == "unknown_outcome":
+        if held.why == Reason.UNKNOWN_OUTCOME:
             lines.append(f"    {needs.resolve_command(held.first_id)}")
     lines += [one_line(f"Alarm: {each.message}", 1000) for each in status.conditions if each.alarm]
     write(*lines)

@@ -15,21 +15,15 @@ from csconsole.cli.printing import local_time, say
 from csconsole.errors import BadInput, Refused
 from csconsole.text import count
 from csconsole.text.times import parse_since
+from csconsole.values.states import JOB_REASONS, JOB_STATUSES, Reason
 
 if TYPE_CHECKING:
     from csconsole.store.jobs.listing import JobFilter
     from csconsole.workspace import Workspace
     from csconsole.workspace.jobs import JobRow
 
-REASONS = (
-    *("backoff", "pause", "cap", "outage", "rate_limit", "account", "model", "settle", "schedule"),
-    *("not_before", "batch"),
-    *("max_attempts", "rejected", "budget", "error"),
-    *("operator", "review", "drift", "no_verdict", "unknown_outcome", "crashed", "code_changed"),
-    "edited",
-)
 # These are released by someone who means to, and never along with other jobs.
-ONLY_BY_NAME = {"review": "waiting for a review", "edited": "about to overwrite an edit"}
+ONLY_BY_NAME = {Reason.REVIEW: "waiting for a review", Reason.EDITED: "about to overwrite an edit"}
 IdsOrFilters = Annotated[
     list[int] | None,
     typer.Argument(metavar="[ID]...", help="All of them change, or none. Or give filters."),
@@ -74,7 +68,6 @@ class Filters:
 
     def read(self, workspace: "Workspace") -> "JobFilter":
         from csconsole.store.jobs.listing import JobFilter
-        from csconsole.store.schema import STATUSES
 
         for name, value in vars(self).items():
             # An unset variable in a script must not stand for every job.
@@ -86,8 +79,8 @@ class Filters:
         if since is not None and until is not None and until <= since:
             raise BadInput("--until is not later than --since, so no job could match.")
         return JobFilter(
-            status=one_of(STATUSES, self.status, "status"),
-            reason=one_of(REASONS, self.reason, "reason"),
+            status=one_of(JOB_STATUSES, self.status, "status"),
+            reason=one_of(JOB_REASONS, self.reason, "reason"),
             site=self.site,
             pipeline=self.pipeline,
             since=since,

@@ -19,7 +19,8 @@ from csconsole.store.jobs.next_job import Rules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.text import count
 from csconsole.values.backoff import backoff
-from csconsole.values.records import CRASHED, Lease, LeasedJob, Outcome
+from csconsole.values.records import Lease, LeasedJob, Outcome
+from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.needs import ISOLATED
 
 
@@ -75,14 +76,14 @@ class Isolation:
         """The outcome to store. A job whose process has died gets as many tries as a step."""
         if outcome.fault:
             self._prove(sql, now, job.pipeline, f"The process of job {job.id} {outcome.fault}.")
-        if outcome.reason != CRASHED:
+        if outcome.reason != Reason.CRASHED:
             return outcome
         retry, times = self._runtime.config.latest.retry, crash_counts.count_own(sql, job.lease)
         if times >= retry.max_attempts:
             return replace(outcome, detail=f"{outcome.detail} ({count(times, 'time')})")
         detail = f"{outcome.detail} No attempt was used (crash {times} of {retry.max_attempts})."
         wait = backoff(times, retry.backoff_seconds, None, random.random())
-        return Outcome("queued", "backoff", detail, outcome.step, now + wait)
+        return Outcome(JobStatus.QUEUED, Reason.BACKOFF, detail, outcome.step, now + wait)
 
     def tick(self) -> None:
         runtime = self._runtime

@@ -16,7 +16,8 @@ from csconsole.store.sql import Row
 from csconsole.store.steps import steps
 from csconsole.text import count
 from csconsole.values.backoff import backoff
-from csconsole.values.records import UNDONE, Event, Lease, LeasedJob, Outcome, Step
+from csconsole.values.records import Event, Lease, LeasedJob, Outcome, Step
+from csconsole.values.states import JobStatus, Reason
 
 # So many deaths of the process are allowed beyond retry.max_attempts.
 SPARE_TRIES = 2
@@ -39,7 +40,9 @@ class ReplayJournal:
         if not entry.attempt:
             self._stop()
         said = " ".join(entry.attempt.reasons)
-        raise EndRun(Outcome("failed", "error", f"The replay of its job failed: {said}"))
+        raise EndRun(
+            Outcome(JobStatus.FAILED, Reason.ERROR, f"The replay of its job failed: {said}")
+        )
 
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         pass
@@ -58,7 +61,7 @@ class ReplayJournal:
             f'The replay stopped at "{self._path}", which the job has not stored. '
             "The code has changed, or a redo has not got that far."
         )
-        raise EndRun(Outcome("failed", "error", said))
+        raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
 
 
 def retract_all(runtime: Runtime) -> None:
@@ -126,9 +129,9 @@ def _try(runtime: Runtime, row: Row, stored: list[Step]) -> float | None:
     outcome = outcome_of(runtime.runner, job, cast(Journal, ReplayJournal(stored)))
     if outcome is None:
         return None
-    if outcome.reason == UNDONE:
+    if outcome.reason == Reason.UNDONE:
         runtime.persist(retractions.finish, row["job_id"], row["path"])
-    elif outcome.status == "queued" and tries < config.retry.max_attempts:
+    elif outcome.status == JobStatus.QUEUED and tries < config.retry.max_attempts:
         wait = backoff(tries, config.retry.backoff_seconds, None, random.random())
         wake_at = max(time.time() + wait, outcome.wake_at or 0)
         runtime.persist(retractions.put_off, row["id"], wake_at, outcome.detail or "")
@@ -139,6 +142,6 @@ def _try(runtime: Runtime, row: Row, stored: list[Step]) -> float | None:
 
 
 def _why_left(outcome: Outcome) -> str:
-    if outcome.reason == "code_changed":  # Its advice is for a job that is held.
+    if outcome.reason == Reason.CODE_CHANGED:  # Its advice is for a job that is held.
         return f"The code has changed. {(outcome.detail or '').partition('. ')[0].rstrip('.')}."
     return outcome.detail or "The code has changed, and no longer reaches it."

@@ -21,6 +21,7 @@ from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, without_secrets
 from csconsole.values.backoff import backoff
+from csconsole.values.states import Reason
 
 # This is long enough to compare today and swap tomorrow. Later the name may mean a new model.
 KEEP_REPLIES_SECONDS = 7 * 86_400
@@ -100,7 +101,7 @@ class Calls:
             try:
                 self._buy(call)
             except MustWait as wait:
-                if wait.reason == "cap" and time.monotonic() > room_by:
+                if wait.reason == Reason.CAP and time.monotonic() > room_by:
                     raise _stopped_by_a_cap(wait.detail) from None
                 if (wait.seconds or 0) > LONGEST_WAIT_SECONDS:
                     raise CallFailed(wait.detail) from None

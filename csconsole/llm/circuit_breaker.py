@@ -22,6 +22,7 @@ from csconsole.store.jobs import queue
 from csconsole.text import duration, one_line
 from csconsole.values.backoff import backoff
 from csconsole.values.records import NotAdmitted
+from csconsole.values.states import Reason
 
 SHORTEST_PROBE_GAP_SECONDS = 0.05
 LONGEST_PROBE_GAP_SECONDS = 300.0
@@ -123,7 +124,9 @@ class CircuitBreaker:
             raise replace(_despite(wait, fallback), detail=f"{said} {why}")
 
     def outage(self, role: str, model: str, said: str) -> MustWait:
-        return MustWait(OUTAGE, self.why_down.get(model, said), None, outage_condition(role, model))
+        return MustWait(
+            Reason.OUTAGE, self.why_down.get(model, said), None, outage_condition(role, model)
+        )
 
     @property
     def down(self) -> set[str]:
@@ -186,7 +189,7 @@ class CircuitBreaker:
                 self._store.persist(conditions.report, time.time(), GONE + model, said, alarm=True)
                 if is_new and covered:  # so that the fallback gives the calls back
                     self._wait_out(model, time.time(), self._first_gap(failure), end, failure.cause)
-        return MustWait("model", str(failure), None, gone_condition(role, model))
+        return MustWait(Reason.MODEL, str(failure), None, gone_condition(role, model))
 
     def note_refused(self, role: str, model: str, failure: CallFailed) -> MustWait:
         """One provider among several has a fault of its account. Only its own jobs stop."""
@@ -207,7 +210,7 @@ class CircuitBreaker:
                 )
                 self.why_refused[provider] = said
                 self._wait_out(model, time.time(), self._first_gap(failure), end, failure.cause)
-        return MustWait("account", said, None, account_condition(role, model))
+        return MustWait(Reason.ACCOUNT, said, None, account_condition(role, model))
 
     def follow(self, old: Config, new: Config) -> None:
         def settings(config: Config, model: str) -> object:
@@ -223,9 +226,9 @@ class CircuitBreaker:
         if said := self.why_down.get(model):
             return self.outage(role, model, said)
         if said := self.why_gone.get(model):
-            return MustWait("model", said, None, gone_condition(role, model))
+            return MustWait(Reason.MODEL, said, None, gone_condition(role, model))
         if said := self.why_refused.get(self._config.latest.provider_of(model)):
-            return MustWait("account", said, None, account_condition(role, model))
+            return MustWait(Reason.ACCOUNT, said, None, account_condition(role, model))
         return None
 
     def _waits(self) -> Iterator[MustWait]:

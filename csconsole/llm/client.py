@@ -25,6 +25,7 @@ from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM, STALE_SECONDS, LeasedJob, NotAdmitted
+from csconsole.values.states import Reason
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
 ROOM_RECHECK_SECONDS = 300
@@ -334,9 +335,9 @@ class MeteredClient:
     def _stopped_by(self, over: OverCap, config: Config) -> MustWait | CapExceeded:
         if over.obstacle <= Obstacle.CALLS_IN_FLIGHT:
             seconds = DIRECT_ROOM_RECHECK_SECONDS if self._direct else ROOM_RECHECK_SECONDS
-            return MustWait("cap", str(over), seconds, ROOM)
+            return MustWait(Reason.CAP, str(over), seconds, ROOM)
         if over.obstacle is Obstacle.PERIOD_SPENT and not self._direct:
-            return MustWait("cap", str(over), None, caps.cap_condition(config, over.day))
+            return MustWait(Reason.CAP, str(over), None, caps.cap_condition(config, over.day))
         return CapExceeded(over.shortfall, over.cap.key)
 
     def _classify(self, call: Call, failure: CallFailed, started_at: float) -> NoReturn:

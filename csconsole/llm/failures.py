@@ -14,6 +14,7 @@ from typing import Any
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Usage
 from csconsole.text import one_line
+from csconsole.values.states import Reason
 
 
 class Cause(StrEnum):
@@ -54,7 +55,7 @@ class CallFailed(Exception):
 class MustWait(Exception):
     """The call can go when that many seconds have passed, or when the condition has ended."""
 
-    reason: str
+    reason: Reason
     detail: str
     seconds: float | None = None
     condition: str | None = None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from csconsole.llm.failures import CallFailed, MustWait
 from csconsole.values.backoff import LONGEST_WAIT_SECONDS
+from csconsole.values.states import Reason
 
 FIRST_GAP_SECONDS = 0.05
 LONGEST_GAP_SECONDS = 30.0
@@ -104,7 +105,7 @@ class RateLimiter:
         with self._lock:
             seconds = self.paces[model].start(time.monotonic())
         if seconds > LONGEST_SLEEP_SECONDS:
-            raise MustWait("rate_limit", f"Calls to {model} are slowed after a 429.", seconds)
+            raise MustWait(Reason.RATE_LIMIT, f"Calls to {model} are slowed after a 429.", seconds)
         return seconds
 
     @contextmanager
@@ -130,7 +131,7 @@ class RateLimiter:
             pace.limited(time.monotonic(), sent_at, seconds)
             self._held_until[model] = max(self._held_until.get(model, 0), time.time() + seconds)
             self._streaks[caller] = streak.extended(pace.answers), str(failure)
-        return MustWait("rate_limit", str(failure), seconds)
+        return MustWait(Reason.RATE_LIMIT, str(failure), seconds)
 
     def never_fits(self, model: str, caller: Hashable) -> str | None:
         """The last 429's message, if the caller's own request seems too large for the limit."""

@@ -11,7 +11,8 @@ from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
 from csconsole.store.schema.jobs import Jobs, Steps
 from csconsole.store.schema.operations import Processes
 from csconsole.store.sql import Row, Sql
-from csconsole.values.records import CRASHED, Lease, Outcome
+from csconsole.values.records import Lease, Outcome
+from csconsole.values.states import JobStatus, Reason, StepState
 
 ENGINE = "engine"
 DIRECT = "direct"
@@ -105,12 +106,14 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool 
         if process["kind"] == DIRECT:
             # It may be between two runs, and must not be left for the engine to find.
             sql.run(
-                Jobs.update(status="running").where(Jobs.id == job["id"], Jobs.status == "queued")
+                Jobs.update(status=JobStatus.RUNNING).where(
+                    Jobs.id == job["id"], Jobs.status == JobStatus.QUEUED
+                )
             )
             how = "died" if gone else f"(pid {process['pid']}) fell silent"
             outcome = _orphaned(sql, job, died, how if died else "was interrupted")
         else:
-            outcome = _crashed(sql, job, max_attempts) if died else Outcome("queued")
+            outcome = _crashed(sql, job, max_attempts) if died else Outcome(JobStatus.QUEUED)
         leases.end(sql, now, Lease(job["id"], job["fence"]), outcome)
 
 
@@ -118,22 +121,26 @@ def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:
     crashes = job["crashes"] + 1
     sql.run(Jobs.update(crashes=crashes).where(Jobs.id == job["id"]))
     if crashes - CRASHES_TO_RUN_ALONE < max_attempts:
-        return Outcome("queued", detail="The engine died while it ran. No attempt was used.")
+        return Outcome(
+            JobStatus.QUEUED, detail="The engine died while it ran. No attempt was used."
+        )
     detail = (
         f"The engine died {crashes} times while this job ran, with no step stored in between. "
         "Look for os._exit, a segfault or a lack of memory in its next step."
     )
-    return Outcome("quarantined", CRASHED, detail)
+    return Outcome(JobStatus.QUARANTINED, Reason.CRASHED, detail)
 
 
 def _orphaned(sql: Sql, job: Row, died: bool, how: str) -> Outcome:
     what = f"Its `run` command {how}"
     acting = sql.value(
-        Steps.select(Steps.path).where(Steps.job_id == job["id"], Steps.state == "acting")
+        Steps.select(Steps.path).where(Steps.job_id == job["id"], Steps.state == StepState.ACTING)
     )
     if acting:
         detail = f'{what} in "{acting}", which may or may not have happened.'
-        return Outcome("quarantined", "unknown_outcome", detail, acting)
+        return Outcome(JobStatus.QUARANTINED, Reason.UNKNOWN_OUTCOME, detail, acting)
     return (
-        Outcome("failed", "error", f"{what}.") if died else Outcome("cancelled", None, f"{what}.")
+        Outcome(JobStatus.FAILED, Reason.ERROR, f"{what}.")
+        if died
+        else Outcome(JobStatus.CANCELLED, None, f"{what}.")
     )

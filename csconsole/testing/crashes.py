@@ -8,7 +8,8 @@ from typing import Any, Unpack
 from csconsole.engine.steps.correction import UNDO_FAILED
 from csconsole.testing.harness import CrashPoint
 from csconsole.testing.rehearsal import Options, Rehearsal
-from csconsole.values.records import UNDONE, UPDATE_SUFFIX
+from csconsole.values.records import UPDATE_SUFFIX
+from csconsole.values.states import JobStatus, Reason, StepState
 
 MOST_REVIEWS = 100
 ADVICE = (
@@ -44,7 +45,7 @@ def crash_test(
     reset()
     blank = _snapshot(observe)
     (calm, expected), (again, second) = trial(None), trial(None)
-    if calm.status != "done":
+    if calm.status != JobStatus.DONE:
         raise AssertionError(f"With no crash the job is not done: {calm}\n{calm.traceback or ''}")
     if expected == blank:
         raise AssertionError(
@@ -69,11 +70,11 @@ def crash_test(
     for point in dict.fromkeys(calm._harness.points):
         job, seen = trial(point)
         trials[str(point)] = job
-        if job.reason == "unknown_outcome":  # a `once` with no find rightly waits for a person
+        if job.reason == Reason.UNKNOWN_OUTCOME:  # a `once` with no find rightly waits for a person
             continue
         if seen != expected:
             wrong = f"observe() gives {seen!r}, not {expected!r}"
-        elif job.status != "done":
+        elif job.status != JobStatus.DONE:
             wrong = f"the job is not done: {job}"
         elif job.result != calm.result == again.result:
             wrong = f"the result is {job.result!r}, not {calm.result!r}"
@@ -85,7 +86,7 @@ def crash_test(
 
 def _reviewed(job: Rehearsal) -> Rehearsal:
     for _ in range(MOST_REVIEWS):
-        if job.reason != "review":
+        if job.reason != Reason.REVIEW:
             break
         job.release()
     return job
@@ -93,7 +94,7 @@ def _reviewed(job: Rehearsal) -> Rehearsal:
 
 def _redo(job: Rehearsal) -> Rehearsal:
     job._harness.script.rewind()
-    if _reviewed(job.retry(next(iter(job.steps)))).status == "failed":
+    if _reviewed(job.retry(next(iter(job.steps)))).status == JobStatus.FAILED:
         raise AssertionError(f"A redo from the first step fails: {job}\n{_advice(job)}")
     return job
 
@@ -110,7 +111,9 @@ def _advice(job: Rehearsal) -> str:
 
 
 def _is_in_a_correction(point: CrashPoint) -> bool:
-    return point.state == UNDONE or (point.path.endswith(UPDATE_SUFFIX) and point.state == "done")
+    return point.state == Reason.UNDONE or (
+        point.path.endswith(UPDATE_SUFFIX) and point.state == StepState.DONE
+    )
 
 
 def _crash_corrections(

@@ -21,6 +21,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import memory
 from csconsole.testing.harness import CrashPoint, Harness, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
+from csconsole.values.states import Reason, StepKind, StepState
 
 
 class Options(TypedDict, total=False):
@@ -143,13 +144,15 @@ class Rehearsal:
         self.status, self.reason, self.detail = job["status"], job["reason"], job["detail"]
         self.traceback, self.result = job["traceback"], json.loads(job["result"] or "null")
         results = {step["path"]: json.loads(step["result"] or "null") for step in rows["steps"]}
-        done = [step["path"] for step in rows["steps"] if step["state"] == "done"]
+        done = [step["path"] for step in rows["steps"] if step["state"] == StepState.DONE]
         self.steps = {path: results[path] for path in done}
-        self.review = results[job["step"]] if self.reason == "review" else None
-        onces = [step for step in rows["steps"] if step["kind"] == "once"]
+        self.review = results[job["step"]] if self.reason == Reason.REVIEW else None
+        onces = [step for step in rows["steps"] if step["kind"] == StepKind.ONCE]
         self._is_updatable = any(step["updatable"] for step in onces)
         self.published = {
-            step["path"]: step["corrected"] or "live" for step in onces if step["state"] == "done"
+            step["path"]: step["corrected"] or "live"
+            for step in onces
+            if step["state"] == StepState.DONE
         }
         self.left = {row["path"]: row["why_left"] for row in retractions.of_jobs(sql, [self._id])}
         self.requests = list(self._harness.script.requests)

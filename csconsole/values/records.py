@@ -4,27 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from csconsole.values.states import JobStatus, Reason, StepKind, StepState
+
 # The kinds of step that change the world outside their job.
-ACTION_KINDS = ("once", "enqueue")
+ACTION_KINDS = (StepKind.ONCE, StepKind.ENQUEUE)
 # The `detail` of a step that `retry --from` did not forget, until the job reaches it again.
 KEPT = "Kept when the job was redone."
 # The update of a `once` is a step of its own, whose path is that of the `once` and this.
 UPDATE_SUFFIX = " (update)"
-# The reason of a job that is held because it would overwrite a person's work.
-EDITED = "edited"
-# The reason with which a replay ends when its `undo` has worked.
-UNDONE = "undone"
+EDITED, UNDONE = Reason.EDITED, Reason.UNDONE
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
-# The reason of a job whose model calls are in a batch, and what it waits for.
+# What a job waits for when its model calls are in a batch.
 BATCH = "batch"
 IN_A_BATCH = "Its model calls go in a batch, which may take up to 24 hours."
 # The media types of files that are no images.
 PDF, TEXT = "application/pdf", "text/plain"
-# The reason of a job that is held because the process dies whenever it runs.
-CRASHED = "crashed"
-# The reason of a job that waits for the time that it was enqueued for.
-NOT_BEFORE = "not_before"
 # Work that was admitted longer ago than this asks again before it begins.
 STALE_SECONDS = 0.5
 
@@ -90,7 +85,7 @@ class Outcome:
     fault: str | None = None  # How its own process died or froze, as in "exited with code 7".
 
 
-HANDED_BACK = Outcome("queued")
+HANDED_BACK = Outcome(JobStatus.QUEUED)
 
 
 @dataclass
@@ -98,9 +93,9 @@ class Step:
     """A row of `steps`. The schema says what each field means."""
 
     path: str
-    kind: str
+    kind: StepKind
     started_at: float
-    state: str = "open"
+    state: StepState = StepState.OPEN
     attempts: int = 0
     reason: str | None = None
     detail: str | None = None

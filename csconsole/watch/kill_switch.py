@@ -17,7 +17,8 @@ from csconsole.store.watch import counters, outbox, signals
 from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars, to_usd
-from csconsole.values.records import CRASHED, LeasedJob, Outcome
+from csconsole.values.records import LeasedJob, Outcome
+from csconsole.values.states import JobStatus, Reason
 from csconsole.watch import size_curve
 
 CAUSES = ("rejections", "crashes", "cost_spike", "drift")
@@ -42,17 +43,17 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
     job_id = job.id
     if outcome.status in outbox.STOPPED_STATUSES and not _belongs_to_a_trip(sql, job, outcome):
         outbox.note_stopped(sql, now, job_id, outcome.status)
-    is_bad = outcome.reason == "rejected" or _has_crashed(outcome)
-    if outcome.status not in ("done", "failed") and not is_bad:
+    is_bad = outcome.reason == Reason.REJECTED or _has_crashed(outcome)
+    if outcome.status not in (JobStatus.DONE, JobStatus.FAILED) and not is_bad:
         return
     about = counters.about_job(sql, job_id)
     if about["excused"]:
         counters.end_exemption(sql, job_id)
     elif about["cost"] or is_bad or about["rejected"] not in (None, "[]"):
         counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
-        whole = outcome.status == "done" and not (about["retried"] or about["by_fallback"])
+        whole = outcome.status == JobStatus.DONE and not (about["retried"] or about["by_fallback"])
         spent = Spent(job_id, about["cost"], whole, about["size"])
-        if outcome.reason == "rejected" and (job.batch or config.batches(job.pipeline)):
+        if outcome.reason == Reason.REJECTED and (job.batch or config.batches(job.pipeline)):
             # Rejected jobs take the most rounds, so they end together wherever their rows lie.
             counted.rejected = [
                 each for each in counted.rejected if not counters.has_done_between(sql, job, each)
@@ -66,7 +67,7 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
 def after_engine_death(sql: Sql, now: float, config: Config) -> None:
     """Runs in the transaction of a takeover, for the jobs that it has just put in quarantine."""
     for job, detail in crash_counts.quarantined_at(sql, now):
-        after_job(sql, now, config, job, Outcome("quarantined", CRASHED, detail))
+        after_job(sql, now, config, job, Outcome(JobStatus.QUARANTINED, Reason.CRASHED, detail))
 
 
 def after_resume(sql: Sql, site: str | None) -> None:
@@ -113,7 +114,9 @@ def name_jobs(job_ids: list[int]) -> str:
 
 def _has_crashed(outcome: Outcome) -> bool:
     """A job that has failed because its process froze counts too."""
-    return outcome.reason == CRASHED or (outcome.status == "failed" and outcome.fault is not None)
+    return outcome.reason == Reason.CRASHED or (
+        outcome.status == JobStatus.FAILED and outcome.fault is not None
+    )
 
 
 def _count(
@@ -124,9 +127,9 @@ def _count(
     outcome: Outcome,
     spent: Spent,
 ) -> Trip | None:
-    if outcome.status == "done" or not switch.rejections:
+    if outcome.status == JobStatus.DONE or not switch.rejections:
         counted.rejected = []
-    elif outcome.reason == "rejected" or _has_crashed(outcome):
+    elif outcome.reason == Reason.REJECTED or _has_crashed(outcome):
         # A rejected job costs more because of its attempts, but it counts as a rejection only.
         counted.rejected = [*counted.rejected, spent.job_id][-switch.rejections :]
         in_full = len(counted.rejected) == switch.rejections
@@ -147,7 +150,7 @@ def _in_a_row(sql: Sql, pipeline: str, job_ids: list[int], outcome: Outcome) -> 
     if _has_crashed(outcome):
         cause, what = "crashes", "crashed"
     reasons = counters.reasons_of(sql, job_ids)
-    if "rejected" in reasons and reasons & {CRASHED, "max_attempts"}:
+    if Reason.REJECTED in reasons and reasons & {Reason.CRASHED, Reason.MAX_ATTEMPTS}:
         what = "crashed or ended rejected"
     name = pipeline if re.fullmatch(r"[\w-]+", pipeline, re.ASCII) else f'"{pipeline}"'
     detail = (
@@ -178,7 +181,7 @@ def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
 
 def _belongs_to_a_trip(sql: Sql, job: LeasedJob, outcome: Outcome) -> bool:
     """A job that was in flight at a trip is part of that incident, and gets no alert of its own."""
-    if outcome.reason not in ("drift", "rejected", CRASHED):
+    if outcome.reason not in (Reason.DRIFT, Reason.REJECTED, Reason.CRASHED):
         return False
     if any(pause["site"] == job.site and pause["cause"] in CAUSES for pause in pauses.current(sql)):
         return True

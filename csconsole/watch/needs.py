@@ -11,6 +11,7 @@ from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row
 from csconsole.store.watch.history import Skips
 from csconsole.text import count, duration, one_line, state_of
+from csconsole.values.states import Reason
 
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
@@ -249,7 +250,7 @@ def of_jobs(group: dict[str, Any]) -> Need:
     summary = f"{count(jobs, 'job')} of {site} {_JOBS_STATE[status]} ({reason})"
     listing = for_site(f"jobs --status {status} --reason {reason}", site)
     command = f"csconsole show {first}" if jobs == 1 else listing
-    if reason == "unknown_outcome":
+    if reason == Reason.UNKNOWN_OUTCOME:
         command += f"\n{resolve_command(first)}"
     detail = f"Job {first}: {one_line(group['detail'] or '')}"
     return Need(status, site, summary, detail, command, first, jobs, reason)

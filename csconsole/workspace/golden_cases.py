@@ -12,11 +12,12 @@ from csconsole.judge.verdicts import JUDGE
 from csconsole.store.steps import files
 from csconsole.text import one_line
 from csconsole.values.records import File
+from csconsole.values.states import StepKind
 from csconsole.workspace.jobs import AttemptRow, JobDetail, Jobs
 from csconsole.workspace.quality.spot_checks import Mark
 from csconsole.workspace.resources import Resources
 
-MODEL_KINDS = ("ask", "agent", "claude_agent", "route")
+MODEL_KINDS = (StepKind.ASK, StepKind.AGENT, StepKind.CLAUDE_AGENT, StepKind.ROUTE)
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,12 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
         last, role = judged[-1], JUDGE
         request = last.request or {}
         case, notes = golden_writing.verdict_case(request, last.output or "", verdict)
-    elif kind == "claude_agent":
+    elif kind == StepKind.CLAUDE_AGENT:
         raise Refused(
             f'"{step}" runs the Claude Agent SDK, whose tools cannot be replayed.\n'
             "Add an ask, agent or route step, or write a case by hand."
         )
-    elif kind == "agent":
+    elif kind == StepKind.AGENT:
         if "tools" not in request:
             raise Refused(
                 f'"{step}" of job {job_id} ran before tools were recorded. Take a new job.'
@@ -58,7 +59,7 @@ def add_case(resources: Resources, job_id: int, step: str, verdict: str | None) 
             raise Refused(f'"{step}" of job {job_id} has given no answer yet. Take another job.')
         resources.pipelines  # noqa: B018
         case, notes = golden_writing.agent_case(request, ended[-1].transcript or [])
-    elif kind == "route":
+    elif kind == StepKind.ROUTE:
         accepted = judged[-1].output if judged and judged[-1].outcome == "passed" else None
         case, notes = golden_writing.route_case(request, accepted)
     else:

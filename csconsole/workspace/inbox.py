@@ -11,13 +11,14 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.watch import overview
 from csconsole.store.watch.outbox import STOPPED_STATUSES
+from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.needs import Need
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.jobs import offered
 from csconsole.workspace.resources import Resources
 
 # Each of these is a decision of its own, so they are never settled as a group.
-ONE_BY_ONE = ("review", "unknown_outcome", "edited")
+ONE_BY_ONE = (Reason.REVIEW, Reason.UNKNOWN_OUTCOME, Reason.EDITED)
 # The items of a map are looked up for so many jobs of each cause, which is as many as are shown.
 SHOWN_JOBS = 50
 # What differs between two jobs that stopped for one cause: a map's item, a quoted value, a URL or
@@ -141,7 +142,9 @@ def cause_of(job: StoppedJob) -> tuple[object, ...]:
     if job.reason in ONE_BY_ONE:
         return (job.reason, job.id)
     # The judge's reasons differ from output to output, and what they point to is the site's step.
-    about = job.site if job.reason in ("rejected", "drift") else _in_general(job.detail or "")
+    about = (
+        job.site if job.reason in (Reason.REJECTED, Reason.DRIFT) else _in_general(job.detail or "")
+    )
     return (job.status, job.reason, job.pipeline, _in_general(job.step or ""), about)
 
 
@@ -161,5 +164,5 @@ def _need_item(need: Need, status: Status) -> InboxItem:
 
 def _jobs_item(key: tuple[object, ...], jobs: list[StoppedJob]) -> InboxItem:
     newest = jobs[0]
-    kind = newest.status if newest.status == "failed" else newest.reason or newest.status
+    kind = newest.status if newest.status == JobStatus.FAILED else newest.reason or newest.status
     return InboxItem(key, kind, newest.detail or "", newest.updated_at, jobs=tuple(jobs))

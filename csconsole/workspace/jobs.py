@@ -16,6 +16,7 @@ from csconsole.store.steps import files
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.money import to_usd
+from csconsole.values.states import JobStatus, Reason
 from csconsole.workspace.resources import Resources
 
 T = TypeVar("T")
@@ -216,13 +217,13 @@ class JobDetail:
     def difference(self) -> str | None:
         """Of a job that is held because it would overwrite a person's work."""
         held = (step.shown or {} for step in self.steps if step.path == self.job.step)
-        return next(held, {}).get("difference") if self.job.reason == "edited" else None
+        return next(held, {}).get("difference") if self.job.reason == Reason.EDITED else None
 
     @property
     def review(self) -> dict[str, Any] | None:
         """The `text` and `context` that wait for the operator."""
         held = (step for step in self.steps if step.path == self.job.step)
-        return next((step.shown for step in held if self.job.reason == "review"), None)
+        return next((step.shown for step in held if self.job.reason == Reason.REVIEW), None)
 
 
 @dataclass(frozen=True)
@@ -274,7 +275,9 @@ class Jobs:
             for row in store.peek(listing.page, part, wanted):
                 status, reason = row["status"], row["reason"]
                 if action not in actions.allowed(status, reason):
-                    left_out[f"held as {reason}" if status == "quarantined" else status] += 1
+                    left_out[
+                        f"held as {reason}" if status == JobStatus.QUARANTINED else status
+                    ] += 1
                 elif action not in offered(status, reason, row["dry_run"], row["pruned"]):
                     left_out["run with --dry-run" if row["dry_run"] else "pruned"] += 1
                 elif row["id"] not in with_step:

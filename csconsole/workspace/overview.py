@@ -17,12 +17,12 @@ from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.store import events, ledger, pauses
 from csconsole.store.jobs import listing, matching, schedules
-from csconsole.store.schema import STATUSES
 from csconsole.store.sql import Sql
 from csconsole.store.watch import overview
 from csconsole.store.watch.overview import Search
 from csconsole.text import data_without_secrets, excerpt
 from csconsole.values.money import to_nanos
+from csconsole.values.states import JobStatus
 from csconsole.workspace.health import LogLine, log_lines
 from csconsole.workspace.inbox import Inbox
 from csconsole.workspace.jobs import JobRow, build, job_rows, pages
@@ -232,7 +232,7 @@ def _budget(sql: Sql, config: Config, now: float) -> Budget:
 
 
 def _sites(sql: Sql, config: Config, now: float) -> list[Site]:
-    counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(STATUSES, 0))
+    counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(JobStatus, 0))
     for site, status, jobs in overview.site_counts(sql):
         counts[site][status] = jobs
     paused = {row["site"]: row["cause"] for row in pauses.current(sql) if row["site"]}

@@ -11,14 +11,13 @@ from typing import get_args
 import pytest
 
 from csconsole.cli.app import root_command
-from csconsole.cli.filters import REASONS
 from csconsole.config import Config, Table, load_config
 from csconsole.experiments.golden import read_cases
-from csconsole.store.schema import STATUSES
 from csconsole.store.steps import memory
 from csconsole.studio.publishing.settings import BUILT_IN, OWN
 from csconsole.studio.settings import StudioTable
 from csconsole.studio.site import Site
+from csconsole.values.states import JOB_REASONS, JobStatus
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
@@ -94,7 +93,7 @@ def test_the_page_has_every_command_and_flag_and_no_other():
 
 def test_the_page_has_every_status_and_reason():
     statuses, reasons = map(" ".join, zip(*rows_under("Status", COMMANDS), strict=True))
-    assert (set(names_in(statuses)), set(names_in(reasons))) == (set(STATUSES), set(REASONS))
+    assert (set(names_in(statuses)), set(names_in(reasons))) == (set(JobStatus), set(JOB_REASONS))
 
 
 def test_the_page_has_every_json_field(cli, call, sandbox, simulator):

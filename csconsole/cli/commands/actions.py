@@ -31,6 +31,7 @@ from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import say, screen_width
 from csconsole.errors import BadInput, Refused, closest
 from csconsole.text import count, one_line
+from csconsole.values.states import JobStatus, Reason
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -310,7 +311,7 @@ def _say_what_is_ahead(
 
 def _say_whose_turn_it_is(workspace: "Workspace", jobs: "list[JobRow]") -> None:
     for job in workspace.jobs.rows(job.id for job in jobs if job.schedule):
-        if job.reason == "schedule":
+        if job.reason == Reason.SCHEDULE:
             say(one_line(f"Job {job.id}: {job.detail}"))
 
 
@@ -321,6 +322,6 @@ def _say_queued(workspace: "Workspace", verb: str, jobs: "list[JobRow]") -> None
 
 
 def _say_stopped(verb: str, jobs: "list[JobRow]") -> None:
-    running = any(job.status == "running" for job in jobs)
+    running = any(job.status == JobStatus.RUNNING for job in jobs)
     note = " A step in flight finishes and is stored." if running else ""
     say(f"{verb} {_which(jobs)}.{note}")

@@ -15,6 +15,7 @@ from csconsole.cli.printing import say, screen_width
 from csconsole.errors import Refused
 from csconsole.text import bar, count, one_line
 from csconsole.values.money import dollars
+from csconsole.values.states import JobStatus
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -43,7 +44,7 @@ def wait(context: typer.Context, *, filters: Filters) -> None:
             return
         raise Refused("No job matches.")
     progress = _follow(workspace, ids)
-    if (done := progress.jobs["done"]) < progress.total:
+    if (done := progress.jobs[JobStatus.DONE]) < progress.total:
         raise Refused(
             f"{done:,} of {count(progress.total, 'job')} done, for {dollars(progress.cost)}: "
             f"{', '.join(progress.troubles)}.\n`csconsole status` says what needs you."

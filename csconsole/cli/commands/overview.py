@@ -24,6 +24,7 @@ from csconsole.cli.printing import (
 )
 from csconsole.text import duration, one_line
 from csconsole.values.money import dollars, to_usd
+from csconsole.values.states import JobStatus
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import LogLine
@@ -151,7 +152,12 @@ def _site_record(site: "Site") -> dict[str, Any]:
 
 def _site_cells(site: "Site") -> list[str]:
     jobs = site.counts
-    counts = (jobs["queued"] + jobs["running"], jobs["quarantined"], jobs["failed"], jobs["done"])
+    counts = (
+        jobs[JobStatus.QUEUED] + jobs[JobStatus.RUNNING],
+        jobs[JobStatus.QUARANTINED],
+        jobs[JobStatus.FAILED],
+        jobs[JobStatus.DONE],
+    )
     return [
         *(site.name, site.paused or "no"),
         *(f"{number:,}" for number in counts),

@@ -20,6 +20,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.text import count, data_without_secrets, one_line, state_of
 from csconsole.text.times import parse_at
 from csconsole.values.money import dollars
+from csconsole.values.states import JobStatus, StepState
 
 if TYPE_CHECKING:
     from csconsole.values.records import Step
@@ -174,10 +175,14 @@ def run(
         job_id = workspace.hosting.run(pipeline, given, site, dry_run, _say_step)
     job = workspace.jobs.detail(job_id).job
     used = f"{count(job.tokens, 'token')}, {dollars(job.cost)}"
-    if job.status == "done":
+    if job.status == JobStatus.DONE:
         say(f"Job {job.id} is done: {used}.")
         write_json(data_without_secrets(job.result))
-    elif job.status == "cancelled" and dry_run and (job.detail or "").startswith(DRY_RUN_ENDED):
+    elif (
+        job.status == JobStatus.CANCELLED
+        and dry_run
+        and (job.detail or "").startswith(DRY_RUN_ENDED)
+    ):
         say(f"{job.detail} `csconsole show {job.id}` has its steps: {used}.")
     else:
         raise Refused(
@@ -253,6 +258,8 @@ def _parse_input(text: str | None) -> dict[str, Any]:
 
 def _say_step(step: "Step") -> None:
     state = {"open": "not yet"}.get(step.state, step.state)
-    tries = f", attempt {step.attempts}" if step.attempts > 1 or step.state == "open" else ""
+    tries = (
+        f", attempt {step.attempts}" if step.attempts > 1 or step.state == StepState.OPEN else ""
+    )
     why = f": {step.detail}" if step.detail else ""
     say(one_line(f"{time.time() - step.started_at:5.1f}s {step.path}: {state}{tries}{why}"))

@@ -32,6 +32,7 @@ from csconsole.text import (
     visible,
 )
 from csconsole.values.money import dollars, to_usd
+from csconsole.values.states import JobStatus, Reason, StepState
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import Status
@@ -154,20 +155,20 @@ def _write_head(detail: "JobDetail", status: "Status", zone: tzinfo) -> None:
 
 
 def _waits_for(job: "JobRow", status: "Status", zone: tzinfo) -> Iterator[str]:
-    if job.status != "queued":
+    if job.status != JobStatus.QUEUED:
         return
     pauses = [pause for pause in status.pauses if pause.site in (None, job.site)]
     for pause in pauses:
         yield f"For `{resume_command(pause.site)}`. {pause.detail}"
     if job.wake_at and (left := job.wake_at - time.time()) > 0:
         yield f"Until {local_time(job.wake_at, zone, SECONDS)}, {duration(left)} from now."
-    elif job.reason == "cap":
+    elif job.reason == Reason.CAP:
         yield "For room under the cap."
-    elif job.reason == "outage":
+    elif job.reason == Reason.OUTAGE:
         yield "Until the provider answers. The engine keeps probing it."
-    elif job.reason == "account":
+    elif job.reason == Reason.ACCOUNT:
         yield "Until its provider accepts the account. The engine keeps trying it."
-    elif job.reason == "model":
+    elif job.reason == Reason.MODEL:
         yield "Until its role has another model. `csconsole models` lists them."
     elif status.engine == "running" and not pauses:
         yield "For its turn."
@@ -188,7 +189,9 @@ def _write_steps(detail: "JobDetail") -> None:
     for call in detail.calls:
         costs[call.path] = costs.get(call.path, 0) + call.cost
     # Of a large map, what went wrong matters most.
-    troubled = sorted(detail.steps, key=lambda step: step.state == "done" and not step.reason)
+    troubled = sorted(
+        detail.steps, key=lambda step: step.state == StepState.DONE and not step.reason
+    )
     shown = {step.path for step in troubled[:SHOWN_ROWS]}
     waits = _waits(detail.history)
     rows = [
@@ -299,16 +302,16 @@ def _write_left_out(total: int, noun: str) -> None:
 
 
 def _next_commands(job: "JobRow") -> Iterator[str]:
-    if job.status not in ("failed", "quarantined") or job.dry_run:
+    if job.status not in (JobStatus.FAILED, JobStatus.QUARANTINED) or job.dry_run:
         return
     if "retry" in job.allows:
         yield f"retry {job.id}"
     if "release" in job.allows:
         yield f"release {job.id}"
-    if job.reason == "review":
+    if job.reason == Reason.REVIEW:
         yield f"release {job.id} --edit"
         yield f"reject {job.id} --note 'WHAT TO CHANGE'"
-    if job.reason in ("drift", "code_changed") and job.step:
+    if job.reason in (Reason.DRIFT, Reason.CODE_CHANGED) and job.step:
         yield f"retry {job.id} --from {shlex.quote(job.step)}"
     if "resolve" in job.allows:
         yield f"resolve {job.id} --happened"

@@ -18,6 +18,7 @@ from csconsole.llm.messages import Request
 from csconsole.text import count, describe, one_line
 from csconsole.values.backoff import backoff
 from csconsole.values.records import HANDED_BACK, Attempt, Event, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
 SIGNAL_LAG_SECONDS = 3.0
 
@@ -39,7 +40,7 @@ class OpenStep:
 
     @property
     def done(self) -> bool:
-        return self.step.state == "done"
+        return self.step.state == StepState.DONE
 
     @property
     def result(self) -> Any:
@@ -80,20 +81,28 @@ class OpenStep:
     ) -> None:
         """Store the step, changed as `to` says."""
         step = Step(**(vars(self.step) | to))  # This is quicker than `replace`.
-        is_over = step.state == "done" or (attempt is not None and attempt.outcome == "rejected")
+        is_over = step.state == StepState.DONE or (
+            attempt is not None and attempt.outcome == "rejected"
+        )
         drops_turns = is_over and bool(self._turns)
         entry = Entry(step, attempt, turns, drops_turns, event, effect, begins_work)
         self.step = self.journal.save(entry)
         self.started_at = time.time()
         if is_over:
             self._turns = dict(turns)
-        if self.step.reason == "drift":
+        if self.step.reason == Reason.DRIFT:
             self.run.odd_outputs[self.path] = self.step.detail
 
     def succeed(self, result: str, attempt: Attempt | None = None, **more: Any) -> Any:
         used = self.step.attempts + 1
         self.save(
-            attempt, state="done", attempts=used, result=result, reason=None, detail=None, **more
+            attempt,
+            state=StepState.DONE,
+            attempts=used,
+            result=result,
+            reason=None,
+            detail=None,
+            **more,
         )
         return self.result
 
@@ -107,7 +116,7 @@ class OpenStep:
         if retry.is_transient(error):
             self.fail_for_now(said, retry.retry_after(error), trace)
         self.hand_back_if_stopped_by(error)
-        self.give_up("error", said, self.attempt("error", said, output=trace), trace)
+        self.give_up(Reason.ERROR, said, self.attempt("error", said, output=trace), trace)
 
     def hand_back_if_stopped_by(self, error: BaseException) -> None:
         """The signal that stops the engine may have ended the step's child process too."""
@@ -123,42 +132,47 @@ class OpenStep:
     ) -> NoReturn:
         attempt, used = self.attempt("transient", said, output=trace), self.step.attempts + 1
         if used >= self.max_attempts:
-            self.give_up("max_attempts", f"{said} ({count(used, 'attempt')})", attempt, trace)
+            self.give_up(Reason.MAX_ATTEMPTS, f"{said} ({count(used, 'attempt')})", attempt, trace)
         self.save(attempt, attempts=used, detail=said)
         detail = f'Step "{self.path}", attempt {used} of {self.max_attempts}: {said}'
-        self.wait("backoff", detail, self.backoff(used, retry_after))
+        self.wait(Reason.BACKOFF, detail, self.backoff(used, retry_after))
 
     def give_up(
-        self, reason: str, said: str, attempt: Attempt | None, trace: str | None = None
+        self, reason: Reason, said: str, attempt: Attempt | None, trace: str | None = None
     ) -> NoReturn:
         """The step's final failure. With an `attempt`, that one is counted and recorded."""
         used = self.step.attempts + bool(attempt)
         to: dict[str, Any] = {"attempts": used, "reason": reason, "detail": said}
         if self.optional:
             event = Event("optional", f"Optional, so it gave None ({reason}): {said}", self.path)
-            self.save(attempt, event=event, state="done", result="null", **to)
+            self.save(attempt, event=event, state=StepState.DONE, result="null", **to)
             raise OptionalStepFailed
         # An action in doubt stays in doubt, so that a retry cannot forget it.
-        self.save(attempt, state="acting" if self.step.state == "acting" else "failed", **to)
+        self.save(
+            attempt,
+            state=StepState.ACTING if self.step.state == StepState.ACTING else StepState.FAILED,
+            **to,
+        )
         raise EndRun(replace(failure_of(self.step), traceback=trace))
 
     def backoff(self, attempts: int, retry_after: float | None = None) -> float:
         first = self.run.config.latest.retry.backoff_seconds
         return backoff(attempts, first, retry_after, random.random())
 
-    def wait(self, reason: str, detail: str, seconds: float) -> NoReturn:
+    def wait(self, reason: Reason, detail: str, seconds: float) -> NoReturn:
         """Give the worker back until that much time has passed."""
-        raise EndRun(Outcome("queued", reason, detail, self.path, time.time() + seconds))
+        raise EndRun(Outcome(JobStatus.QUEUED, reason, detail, self.path, time.time() + seconds))
 
-    def quarantine(self, reason: str, detail: str) -> NoReturn:
-        raise EndRun(Outcome("quarantined", reason, detail, self.path))
+    def quarantine(self, reason: Reason, detail: str) -> NoReturn:
+        raise EndRun(Outcome(JobStatus.QUARANTINED, reason, detail, self.path))
 
     def hold_if_drifted(self) -> None:
         """Nothing irreversible follows from an odd output until a person has seen it."""
         if self.run.odd_outputs:
-            self.quarantine("drift", f'Held before "{self.path}". {self.run.drift_evidence}')
+            self.quarantine(Reason.DRIFT, f'Held before "{self.path}". {self.run.drift_evidence}')
 
 
 def failure_of(step: Step) -> Outcome:
-    where = "" if step.kind == "code" else f'Step "{step.path}": '
-    return Outcome("failed", step.reason, one_line(f"{where}{step.detail}", 2000), step.path)
+    where = "" if step.kind == StepKind.CODE else f'Step "{step.path}": '
+    reason = step.reason if isinstance(step.reason, Reason) else Reason.ERROR
+    return Outcome(JobStatus.FAILED, reason, one_line(f"{where}{step.detail}", 2000), step.path)

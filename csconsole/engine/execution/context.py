@@ -16,6 +16,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.system import awaiting
 from csconsole.text import describe
 from csconsole.values.records import HANDED_BACK, Event, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class ExecutionContext:
         return result
 
     def call(
-        self, kind: str, name: str, perform: Callable[[OpenStep], T], optional: bool = False
+        self, kind: StepKind, name: str, perform: Callable[[OpenStep], T], optional: bool = False
     ) -> T | None:
         """Perform one step. Every Job call that is a step goes through here."""
         if self._end:
@@ -85,7 +86,9 @@ class ExecutionContext:
             self._end = self._end or end
             raise
         except Refused as trouble:  # The database cannot be read, which is not the job's fault.
-            self._end = EndRun(Outcome("queued", "backoff", str(trouble), wake_at=time.time() + 1))
+            self._end = EndRun(
+                Outcome(JobStatus.QUEUED, Reason.BACKOFF, str(trouble), wake_at=time.time() + 1)
+            )
             raise self._end from None
         except Exception as error:
             self._fail(error)
@@ -127,7 +130,7 @@ class ExecutionContext:
             mark = f"{self.scope}{self._last_name}#{self._lines_logged}"
         self.run.journal.log(Event("log", message, path, mark))
 
-    def _open(self, kind: str, name: str, optional: bool) -> OpenStep:
+    def _open(self, kind: StepKind, name: str, optional: bool) -> OpenStep:
         if not (
             isinstance(name, str) and name.isprintable() and 0 < len(name) <= LONGEST_STEP_NAME
         ):
@@ -139,13 +142,13 @@ class ExecutionContext:
         self.run.journal.progress(path)
         step = self.run.stored.get(path) or Step(path, kind, time.time())
         opened = OpenStep(self.run, step, optional)
-        if step.kind != kind and step.state in ("done", "acting"):
+        if step.kind != kind and step.state in (StepState.DONE, StepState.ACTING):
             opened.quarantine(
-                "code_changed",
+                Reason.CODE_CHANGED,
                 f'"{path}" was stored by job.{step.kind} and is job.{kind} now. '
                 "Undo the edit and release, or rename the step.",
             )
-        if step.state == "failed":
+        if step.state == StepState.FAILED:
             raise EndRun(failure_of(step))
         step.kind = kind
         return opened
@@ -154,7 +157,11 @@ class ExecutionContext:
         """End the run over a wrong call to the Job. The pipeline cannot catch that."""
         path = self.scope + self._last_name
         outcome = Outcome(
-            "failed", "error", describe(error), path, traceback=traceback_of_call(error)
+            JobStatus.FAILED,
+            Reason.ERROR,
+            describe(error),
+            path,
+            traceback=traceback_of_call(error),
         )
         self._end = self._end or EndRun(outcome)
         raise self._end from None
@@ -166,7 +173,9 @@ class ExecutionContext:
 
     def _between_steps(self) -> OpenStep:
         path = self._place
-        return OpenStep(self.run, self.run.stored.get(path) or Step(path, "code", time.time()))
+        return OpenStep(
+            self.run, self.run.stored.get(path) or Step(path, StepKind.CODE, time.time())
+        )
 
     def _time_the_code_between_steps(self) -> None:
         def on_error(error: BaseException) -> NoReturn:

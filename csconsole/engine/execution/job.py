@@ -24,6 +24,7 @@ from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.llm.messages import DEFAULT_MAX_TOKENS
 from csconsole.llm.tools import Tool
+from csconsole.values.states import StepKind
 
 M = TypeVar("M", bound=BaseModel)
 D = TypeVar("D", bound=Draft)
@@ -82,7 +83,7 @@ class Job:
     ) -> Any:
         """Run `fn(*args)` and store its JSON result. A failed check rejects the job at once."""
         perform = partial(run_function, self._context, lambda: fn(*args), checks, timeout_seconds)
-        return self._context.call("step", name, perform, optional)
+        return self._context.call(StepKind.STEP, name, perform, optional)
 
     @overload
     def ask(
@@ -135,7 +136,9 @@ class Job:
         question = Question(
             role, prompt, system, max_tokens, schema, checks, escalate_to, files=files
         )
-        return self._context.call("ask", name, partial(ask, self._context, question), optional)
+        return self._context.call(
+            StepKind.ASK, name, partial(ask, self._context, question), optional
+        )
 
     def agent(
         self,
@@ -167,7 +170,7 @@ class Job:
             files=files,
         )
         perform = partial(ask, self._context, question)
-        return self._context.call("agent", name, perform, optional)
+        return self._context.call(StepKind.AGENT, name, perform, optional)
 
     def claude_agent(
         self,
@@ -183,7 +186,7 @@ class Job:
         """The Claude Agent SDK as one judged step. `options` is its `ClaudeAgentOptions`."""
         task = Task(role, prompt, max_turns, options, checks)
         perform = partial(claude_agent, self._context, task)
-        return self._context.call("claude_agent", name, perform, optional)
+        return self._context.call(StepKind.CLAUDE_AGENT, name, perform, optional)
 
     def gateway(self, role: str) -> Gateway:
         """Inside a step: a `base_url`, `api_key` and `model` for any SDK or framework.
@@ -204,7 +207,7 @@ class Job:
                 )
             return ask(self._context, _routing(task, roles), step).role
 
-        return cast(str, self._context.call("route", name, perform))
+        return cast(str, self._context.call(StepKind.ROUTE, name, perform))
 
     def once(
         self,
@@ -221,7 +224,7 @@ class Job:
         `undo(key, result)` takes it back on `retract`. Both must be safe to repeat.
         """
         perform = partial(once, self._context, act, find, update=update, undo=undo)
-        return self._context.call("once", name, perform)
+        return self._context.call(StepKind.ONCE, name, perform)
 
     def map(
         self,
@@ -237,7 +240,7 @@ class Job:
             return fn(Job(child), item)
 
         perform = partial(map_items, self._context, run_child, items, concurrency)
-        return cast(list[Any], self._context.call("map", name, perform))
+        return cast(list[Any], self._context.call(StepKind.MAP, name, perform))
 
     def enqueue(
         self,
@@ -249,7 +252,7 @@ class Job:
     ) -> int:
         """Start a follow-up job on this site, once, and return its id."""
         perform = partial(enqueue, pipeline, input, key)
-        return cast(int, self._context.call("enqueue", name, perform))
+        return cast(int, self._context.call(StepKind.ENQUEUE, name, perform))
 
     def review(
         self,
@@ -267,16 +270,16 @@ class Job:
         are, unless `markdown` has the console render them.
         """
         perform = partial(review, text, context, title, markdown)
-        return cast(D, self._context.call("review", name, perform))
+        return cast(D, self._context.call(StepKind.REVIEW, name, perform))
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
         """What the site's memory holds under these keys. A key that it lacks is left out."""
         perform = partial(memory.recall, keys)
-        return cast(dict[str, Any], self._context.call("recall", name, perform))
+        return cast(dict[str, Any], self._context.call(StepKind.RECALL, name, perform))
 
     def remember(self, name: str, values: Mapping[str, Any]) -> None:
         """Write to the site's memory, which outlives its jobs."""
-        self._context.call("remember", name, partial(memory.remember, values))
+        self._context.call(StepKind.REMEMBER, name, partial(memory.remember, values))
 
     def claim(self, name: str, keys: Iterable[str]) -> list[str]:
         """Take those keys that nothing in the site has taken under this name, and return them.
@@ -284,7 +287,7 @@ class Job:
         They keep their order, without repeats. A new name starts afresh.
         """
         perform = partial(memory.claim, name, keys)
-        return cast(list[str], self._context.call("claim", name, perform))
+        return cast(list[str], self._context.call(StepKind.CLAIM, name, perform))
 
     def update(self, name: str, key: str, fn: Callable[[Any], Any]) -> Any:
         """Atomically store and return `fn(old)` for one key of the site's memory.
@@ -292,7 +295,7 @@ class Job:
         `old` is None at first. `fn` should be pure, since it may be called again.
         """
         perform = partial(memory.update, self._context, key, fn)
-        return self._context.call("update", name, perform)
+        return self._context.call(StepKind.UPDATE, name, perform)
 
     def log(self, message: object) -> None:
         """A line in the job's history, and a sign of progress."""

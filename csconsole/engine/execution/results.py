@@ -11,6 +11,7 @@ from pathlib import Path
 from csconsole.errors import BadInput
 from csconsole.text import describe, one_line, redact
 from csconsole.values.records import Outcome
+from csconsole.values.states import JobStatus, Reason
 
 LARGEST_RESULT_BYTES = 16 * 2**20
 LONGEST_TRACEBACK = 20_000
@@ -35,7 +36,7 @@ def to_json(value: object, what: str) -> str:
 
 
 def failure_from(error: BaseException) -> Outcome:
-    return Outcome("failed", "error", describe(error), traceback=traceback_of(error))
+    return Outcome(JobStatus.FAILED, Reason.ERROR, describe(error), traceback=traceback_of(error))
 
 
 def traceback_of(error: BaseException) -> str:

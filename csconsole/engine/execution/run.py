@@ -11,6 +11,7 @@ from csconsole.engine.execution.stored_actions import StoredActions
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.values.records import ACTION_KINDS, KEPT, Event, LeasedJob, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepKind, StepMark
 from csconsole.values.step_paths import action_key
 
 
@@ -34,7 +35,7 @@ class Run:
         self.stored = {step.path: step for step in journal.steps()}
         self.open_maps: dict[str, set[str]] = {}  # each with the paths of its children
         self.odd_outputs = {
-            step.path: step.detail for step in self.stored.values() if step.reason == "drift"
+            step.path: step.detail for step in self.stored.values() if step.reason == Reason.DRIFT
         }
         self.actions = StoredActions(self.stored.values(), self.open_maps)
         self._visited: set[str] = set()
@@ -55,13 +56,15 @@ class Run:
             self._visited.add(path)
         if step := self.stored.get(path):
             self.actions.visit(path)
-            if step.kind != "enqueue":  # That one first checks that its follow-up is the same.
+            if (
+                step.kind != StepKind.ENQUEUE
+            ):  # That one first checks that its follow-up is the same.
                 self.clear_marks(step)
         return first_time
 
     def clear_marks(self, step: Step) -> None:
         """Clear the marks of a redo or an edit from a stored step that this run has reached."""
-        if step.detail == KEPT or step.reason in ("skipped", "waived"):
+        if step.detail == KEPT or step.reason in (StepMark.SKIPPED, StepMark.WAIVED):
             self.journal.mark_actions([step.path], None)
         if step.detail == KEPT and step.kind in ACTION_KINDS:
             message = f'"{step.path}" had happened before the redo, and was not done again.'
@@ -87,5 +90,5 @@ class Run:
 
     def hold_for(self, actions: list[str], path: str, detail: str) -> NoReturn:
         """Quarantine the job at `path`. A release says that it repeats none of these actions."""
-        self.journal.mark_actions(actions, "skipped")
-        raise EndRun(Outcome("quarantined", "code_changed", detail, path))
+        self.journal.mark_actions(actions, StepMark.SKIPPED)
+        raise EndRun(Outcome(JobStatus.QUARANTINED, Reason.CODE_CHANGED, detail, path))

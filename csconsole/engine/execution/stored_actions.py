@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 
 from csconsole.values.records import ACTION_KINDS, Step
+from csconsole.values.states import StepKind, StepMark, StepState
 from csconsole.values.step_paths import MAP_ITEM, last_name
 
 
@@ -14,9 +15,9 @@ class StoredActions:
         self._kinds = {
             step.path: step.kind
             for step in steps
-            if step.kind in (*ACTION_KINDS, "update")
-            and step.state in ("done", "acting")
-            and step.reason != "waived"
+            if step.kind in (*ACTION_KINDS, StepKind.UPDATE)
+            and step.state in (StepState.DONE, StepState.ACTING)
+            and step.reason != StepMark.WAIVED
         }
         self._paths = sorted(self._kinds)
         self._open_maps = open_maps

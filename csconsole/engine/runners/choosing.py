@@ -10,6 +10,7 @@ from csconsole.engine.runners.runner import CannotIsolate, OnTimeout
 from csconsole.engine.runners.thread import ThreadRunner
 from csconsole.text import one_line
 from csconsole.values.records import Event, LeasedJob, Outcome
+from csconsole.values.states import JobStatus, Reason
 
 if TYPE_CHECKING:
     from csconsole.engine.runners.process.process_runner import ProcessRunner
@@ -31,7 +32,7 @@ class ChoosingRunner:
             said = f"It cannot be run in a process of its own. {cause}"
             if job.pipeline in self._environment.config.latest.isolated_pipelines:
                 advice = "Its modules must be importable by a second process. Then release the job."
-                return Outcome("quarantined", "code_changed", f"{said} {advice}")
+                return Outcome(JobStatus.QUARANTINED, Reason.CODE_CHANGED, f"{said} {advice}")
             # Nobody asked for isolation, so code that cannot have it must go on working.
             with suppress(EndRun):
                 journal.log(Event("warning", f"{said} It runs on a thread."))

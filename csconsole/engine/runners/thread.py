@@ -11,6 +11,7 @@ from csconsole.engine.runners.runner import OnTimeout
 from csconsole.errors import Refused
 from csconsole.text import describe
 from csconsole.values.records import HANDED_BACK, LeasedJob, Outcome
+from csconsole.values.states import JobStatus, Reason
 
 
 class ThreadRunner:
@@ -26,7 +27,9 @@ class ThreadRunner:
                 "If the code is newer than the engine, run `csconsole reload`. A job that lacked "
                 "only its pipeline then goes on by itself. Any other needs a release."
             )
-            return Outcome("quarantined", "code_changed", f"{describe(error)} {advice}")
+            return Outcome(
+                JobStatus.QUARANTINED, Reason.CODE_CHANGED, f"{describe(error)} {advice}"
+            )
         what = f'The result of pipeline "{job.pipeline}"'
         try:
             context = ExecutionContext(Run(self._environment, job, journal), "", on_timeout)
@@ -37,4 +40,4 @@ class ThreadRunner:
             return HANDED_BACK
         except Exception as error:  # A fault of the engine's own ends the job, not its worker.
             return failure_from(error)
-        return Outcome("done", result=None if result == "null" else result)
+        return Outcome(JobStatus.DONE, result=None if result == "null" else result)

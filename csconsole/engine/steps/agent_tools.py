@@ -13,6 +13,7 @@ from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.messages import ToolCall
 from csconsole.llm.tools import OfferedTool, ServerFailed, Tool, Toolbox, ToolFailed, for_the_model
 from csconsole.system import awaiting
+from csconsole.values.states import Reason, StepState
 
 T = TypeVar("T")
 
@@ -63,7 +64,9 @@ class AgentTools:
                 arguments = self._timed(partial(tool.prepare, call.input))
                 self._irreversible.make(step, call, tool, arguments, opening["began"])
             except ToolFailed as failure:
-                if step.step.state == "acting":  # The edited tool refuses what it was begun with.
+                if (
+                    step.step.state == StepState.ACTING
+                ):  # The edited tool refuses what it was begun with.
                     step.hold_in_doubt()
                 return for_the_model(str(failure), is_error=True)
         return for_the_model("Done." if step.result is None else step.result, is_error=False)
@@ -107,6 +110,6 @@ class AgentTools:
         said = "A tool that timed out is still running"
         if overdue > patience:
             advice = "Retry when it has ended, or after a restart of the engine."
-            step.give_up("error", f"{said}, so it is not started again. {advice}", None)
+            step.give_up(Reason.ERROR, f"{said}, so it is not started again. {advice}", None)
         recheck = min(patience / 10, OVERDUE_TOOL_RECHECK_SECONDS)
-        step.wait("backoff", f'Step "{step.path}": {said}. Waiting for it to end.', recheck)
+        step.wait(Reason.BACKOFF, f'Step "{step.path}": {said}. Waiting for it to end.', recheck)

@@ -25,6 +25,7 @@ from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
 from csconsole.values.records import Attempt, Event, File
+from csconsole.values.states import Reason, StepKind
 from csconsole.values.step_paths import without_items
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
@@ -58,7 +59,7 @@ def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
     output, reasons = _read(stored, question)
     if reasons:
         step.quarantine(
-            "code_changed",
+            Reason.CODE_CHANGED,
             f'The stored answer of "{step.path}" no longer fits. {reasons[0][:200]} '
             "Undo the edit and release, or retry from that step.",
         )
@@ -133,7 +134,7 @@ class _Conversation:
 
     @property
     def is_agent(self) -> bool:
-        return self.step.step.kind == "agent"
+        return self.step.step.kind == StepKind.AGENT
 
     @property
     def role(self) -> str:
@@ -246,7 +247,7 @@ class _Conversation:
                     said += f" Its files: {one_line(', '.join(file.name for file in self.files))}."
                     if step.turns.keys() == {FILES}:  # Nothing is paid, so a retry may mend them.
                         step.keep_turn(FILES, [])
-                step.give_up("error", said, step.attempt("error", said))
+                step.give_up(Reason.ERROR, said, step.attempt("error", said))
             step.fail_for_now(str(failure), failure.retry_after)
         self._warn_of_empty_dicts()
 
@@ -324,7 +325,7 @@ class _Conversation:
             transcript=list(self.history),
         )
         if is_final or step.step.attempts + 1 >= step.max_attempts:
-            step.give_up("rejected", " ".join(verdict.reasons), attempt)
+            step.give_up(Reason.REJECTED, " ".join(verdict.reasons), attempt)
         return attempt
 
     def _try_again(self, attempt: Attempt) -> None:

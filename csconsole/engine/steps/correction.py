@@ -19,7 +19,8 @@ from csconsole.system.act_lock import ActLock
 from csconsole.system.awaiting import carried_out
 from csconsole.text import describe, without_secrets
 from csconsole.values.addresses import with_address
-from csconsole.values.records import EDITED, UNDONE, UPDATE_SUFFIX, Event, Outcome, Step
+from csconsole.values.records import UPDATE_SUFFIX, Event, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
 Correct = Callable[[str, Any], Any]
 
@@ -29,7 +30,7 @@ UNDO_FAILED = "Its undo failed:"
 def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> None:
     """It is a step of its own, with its own attempts, which the next redo forgets."""
     run, path = once.run, once.path + UPDATE_SUFFIX
-    step = OpenStep(run, run.stored.get(path) or Step(path, "correction", time.time()))
+    step = OpenStep(run, run.stored.get(path) or Step(path, StepKind.CORRECTION, time.time()))
 
     def failed(error: BaseException) -> NoReturn:
         hold_if_edited(step, error)
@@ -62,25 +63,29 @@ def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) ->
 
     def failed(error: BaseException) -> NoReturn:
         if isinstance(error, Edited):
-            raise EndRun(Outcome("failed", EDITED, f"{error} Undo it by hand."))
-        status = "queued" if retry.is_transient(error) else "failed"
+            raise EndRun(Outcome(JobStatus.FAILED, Reason.EDITED, f"{error} Undo it by hand."))
+        status = JobStatus.QUEUED if retry.is_transient(error) else JobStatus.FAILED
         wake_at = time.time() + (retry.retry_after(error) or 0)
-        raise EndRun(Outcome(status, "error", f"{UNDO_FAILED} {describe(error)}", wake_at=wake_at))
+        raise EndRun(
+            Outcome(status, Reason.ERROR, f"{UNDO_FAILED} {describe(error)}", wake_at=wake_at)
+        )
 
     if undo is None:
-        raise EndRun(Outcome("failed", "error", "It has no undo."))
+        raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, "It has no undo."))
     context.timed(
         lambda: _locked(once, lambda key: carried_out(undo(key, once.result), "undo")),
         once,
         on_error=failed,
     )
-    raise EndRun(Outcome("cancelled", UNDONE))
+    raise EndRun(Outcome(JobStatus.CANCELLED, Reason.UNDONE))
 
 
 def overwriting_if_released(step: OpenStep, write: Callable[..., Any], *arguments: Any) -> Any:
     """A release covers the difference that was shown, so another edit needs another release."""
     try:
-        return carried_out(write(*arguments), "act" if step.step.kind == "once" else "update")
+        return carried_out(
+            write(*arguments), "act" if step.step.kind == StepKind.ONCE else "update"
+        )
     except Edited as edited:
         if json.loads(step.step.shown or "{}") != _shown(edited) | {"released": True}:
             raise
@@ -89,8 +94,10 @@ def overwriting_if_released(step: OpenStep, write: Callable[..., Any], *argument
 
 def hold_if_edited(step: OpenStep, error: BaseException) -> None:
     if isinstance(error, Edited):
-        step.save(state="held", shown=json.dumps(_shown(error)), reason=None, detail=None)
-        step.quarantine(EDITED, f"{error} Release the job to overwrite it, or cancel to leave it.")
+        step.save(state=StepState.HELD, shown=json.dumps(_shown(error)), reason=None, detail=None)
+        step.quarantine(
+            Reason.EDITED, f"{error} Release the job to overwrite it, or cancel to leave it."
+        )
 
 
 def _shown(edited: Edited) -> dict[str, Any]:

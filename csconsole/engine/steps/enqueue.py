@@ -8,6 +8,7 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
 from csconsole.values.records import KEPT
+from csconsole.values.states import StepKind, StepMark
 
 
 def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
@@ -29,7 +30,7 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
         _accept_a_new_name(step, known)
     elif not redone:
         run.hold_if_renamed(step.path)
-    elif step.step.reason != "waived":
+    elif step.step.reason != StepMark.WAIVED:
         _hold_for_a_new_key(step)
     step.hold_if_drifted()
     return step.succeed_with(replace(job, parent_id=parent.id))
@@ -38,9 +39,9 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
 def _accept_a_new_name(step: OpenStep, job_id: int) -> None:
     """A stored step that started this same job is this step under its old name, so waive it."""
     run = step.run
-    for path in run.actions.skipped(step.path, ["enqueue"]):
+    for path in run.actions.skipped(step.path, [StepKind.ENQUEUE]):
         if run.stored[path].result == str(job_id):
-            run.journal.mark_actions([path], "waived")
+            run.journal.mark_actions([path], StepMark.WAIVED)
             run.actions.visit(path)
 
 
@@ -48,7 +49,9 @@ def _hold_for_a_new_key(step: OpenStep) -> None:
     """Hold the job and mark every follow-up of the redo, so that one release covers them all."""
     run = step.run
     kept = [
-        each.path for each in run.stored.values() if (each.kind, each.detail) == ("enqueue", KEPT)
+        each.path
+        for each in run.stored.values()
+        if (each.kind, each.detail) == (StepKind.ENQUEUE, KEPT)
     ]
     run.hold_for(
         kept,

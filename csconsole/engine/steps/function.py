@@ -12,6 +12,7 @@ from csconsole.engine.steps.judging import has_rubric, judge, usable_checks
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.system.awaiting import awaited
+from csconsole.values.states import Reason
 
 OUTPUT = "output"  # the turn that keeps a result while a rubric is being asked about it
 
@@ -46,4 +47,4 @@ def run_function(
     if not verdict.reasons:
         return step.succeed(result, step.attempt("passed", findings=verdict.findings))
     attempt = step.attempt("rejected", *verdict.reasons, findings=verdict.findings, output=result)
-    step.give_up("rejected", " ".join(verdict.reasons), attempt)
+    step.give_up(Reason.REJECTED, " ".join(verdict.reasons), attempt)

@@ -8,6 +8,7 @@ from csconsole.engine.execution.journal import EndRun, Gateway, GatewayEnd
 from csconsole.errors import BadInput, PermanentError
 from csconsole.text import count
 from csconsole.values.records import Outcome
+from csconsole.values.states import JobStatus, Reason
 
 OUTSIDE_A_STEP = (
     "job.gateway works inside the function of a job.step. In a map, call it on the child."
@@ -57,11 +58,11 @@ class StepGateways:
     def _count_attempt(self, outcome: Outcome) -> None:
         step, said = self._step, outcome.detail or ""
         used = step.step.attempts + 1
-        if outcome.status == "failed":
+        if outcome.status == JobStatus.FAILED:
             step.save(step.attempt("error", said), attempts=used)
         elif used < step.max_attempts:
             step.save(step.attempt("transient", said), attempts=used, detail=said)
         else:
-            reason = "budget" if outcome.reason == "cap" else "max_attempts"
+            reason = Reason.BUDGET if outcome.reason == Reason.CAP else Reason.MAX_ATTEMPTS
             why = f"It has paid for calls in {count(used, 'attempt')}, and waits no more."
             step.give_up(reason, f"{why} The last wait: {said}", step.attempt("transient", said))

@@ -22,6 +22,7 @@ from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFa
 from csconsole.system.awaiting import carried_out
 from csconsole.text import data_without_secrets, describe, one_line
 from csconsole.values.records import Attempt, Step
+from csconsole.values.states import Reason, StepKind, StepMark, StepState
 
 
 def begun_calls(agent: OpenStep) -> list[Step]:
@@ -51,7 +52,7 @@ class IrreversibleCalls:
         for step in self._begun:
             about = _about(step)
             is_findable = about["conversation"] == conversation and about["tool"] in tools_with_find
-            if step.state == "acting" and not is_findable:
+            if step.state == StepState.ACTING and not is_findable:
                 self.step_at(step.path).hold_in_doubt()
 
     def step_for(self, call: ToolCall, definitions: list[Block]) -> "_CallStep":
@@ -60,7 +61,7 @@ class IrreversibleCalls:
 
     def step_at(self, path: str) -> "_CallStep":
         if path not in self._opened:
-            stored = self._agent.run.stored.get(path) or Step(path, "once", time.time())
+            stored = self._agent.run.stored.get(path) or Step(path, StepKind.ONCE, time.time())
             self._opened[path] = _CallStep(self._agent, stored)
         return self._opened[path]
 
@@ -73,7 +74,7 @@ class IrreversibleCalls:
         conversation: float,
     ) -> Any:
         """The call's result. Raises ToolFailed if it is known not to have happened."""
-        if step.step.state == "failed":
+        if step.step.state == StepState.FAILED:
             step.end_with(EndRun(failure_of(step.step)))
         about = {"agent": self._agent.path, "tool": call.name}
         shown = {**about, "arguments": data_without_secrets(call.input), "conversation": None}
@@ -96,11 +97,11 @@ class IrreversibleCalls:
         """A model that starts afresh does not know what it did, and may do it in other words."""
         earlier = [each for each in self._begun if _about(each)["conversation"] != conversation]
         was_allowed = _about(step.step).get("conversation") == conversation
-        if not earlier or was_allowed or step.step.reason == "waived":
+        if not earlier or was_allowed or step.step.reason == StepMark.WAIVED:
             return
-        step.save(shown=shown, reason="skipped")  # A release makes it `waived`.
+        step.save(shown=shown, reason=StepMark.SKIPPED)  # A release makes it `waived`.
         self._agent.quarantine(
-            "code_changed",
+            Reason.CODE_CHANGED,
             f'The redone step "{self._agent.path}" wants to call {_in_words(step.step)}, but it '
             f"called {_in_words(earlier[0])} before. Release the job only if both should happen.",
         )
@@ -113,14 +114,14 @@ class _CallStep(OpenStep):
 
     def fail_with(self, error: BaseException) -> NoReturn:
         """When nothing has happened, the model decides whether to try again."""
-        if not isinstance(error, TransientError) or self.step.state == "acting":
+        if not isinstance(error, TransientError) or self.step.state == StepState.ACTING:
             super().fail_with(error)
         said = describe(error)
         self.save(self.attempt("transient", said), attempts=self.step.attempts + 1, detail=said)
         raise ToolFailed(f"Nothing was done. {said}")
 
     def give_up(
-        self, reason: str, said: str, attempt: Attempt | None, trace: str | None = None
+        self, reason: Reason, said: str, attempt: Attempt | None, trace: str | None = None
     ) -> NoReturn:
         try:
             super().give_up(reason, said, attempt, trace)
@@ -129,13 +130,17 @@ class _CallStep(OpenStep):
 
     def end_with(self, end: EndRun) -> NoReturn:
         """An optional agent gives None for a call that has failed, but never for one in doubt."""
-        if self._agent.optional and self.step.state == "failed":
-            self._agent.give_up(self.step.reason or "error", self.step.detail or "", None)
+        if self._agent.optional and self.step.state == StepState.FAILED:
+            self._agent.give_up(
+                Reason(failure_of(self.step).reason or Reason.ERROR), self.step.detail or "", None
+            )
         raise end
 
     def hold_in_doubt(self) -> NoReturn:
         cause = (self.step.detail or "No outcome was stored").rstrip(".")
-        self.quarantine("unknown_outcome", f'"{self.path}" may or may not have happened. {cause}.')
+        self.quarantine(
+            Reason.UNKNOWN_OUTCOME, f'"{self.path}" may or may not have happened. {cause}.'
+        )
 
 
 def _finder(tool: OfferedTool, arguments: dict[str, Any]) -> Callable[[str], Any] | None:

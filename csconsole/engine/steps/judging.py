@@ -16,6 +16,7 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.text import count, one_line
 from csconsole.values.records import File
+from csconsole.values.states import Reason
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _findings(
                 if failure.cause is not Cause.BAD_REQUEST and miss != unread[-1]:
                     detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}'
                     seconds = step.backoff(number, failure.retry_after)
-                    step.wait("backoff", f"{detail}: {failure}", seconds)
+                    step.wait(Reason.BACKOFF, f"{detail}: {failure}", seconds)
         if isinstance(step.turns.get(miss), dict) and slot not in step.turns:
             _read_verdict(step, rubric, miss, slot)
         if slot in step.turns:
@@ -95,7 +96,7 @@ def _findings(
                 break
 
     step.quarantine(
-        "no_verdict",
+        Reason.NO_VERDICT,
         f'The judge gave no readable verdict on "{step.path}" in '
         f"{count(number, 'attempt')}. {step.turns[miss]}",
     )

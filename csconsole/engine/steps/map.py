@@ -14,12 +14,18 @@ from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import failure_from, to_json
 from csconsole.errors import BadInput
 from csconsole.values.records import ROOM, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepKind
 from csconsole.values.step_paths import labels
 
 DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 512
 MOST_ITEMS = 100_000
-_SEVERITY = {"queued": 0, "cancelled": 1, "quarantined": 2, "failed": 3}
+_SEVERITY: dict[str, int] = {
+    JobStatus.QUEUED: 0,
+    JobStatus.CANCELLED: 1,
+    JobStatus.QUARANTINED: 2,
+    JobStatus.FAILED: 3,
+}
 
 
 def map_items(
@@ -115,11 +121,11 @@ class _Map:
     def _goes_on_after(self, outcome: Outcome | None) -> bool:
         """A child that waits gives up its place. After a failure or a hold, no other begins."""
         self._outcomes.append(outcome)
-        if outcome is None or outcome.status != "queued":
+        if outcome is None or outcome.status != JobStatus.QUEUED:
             self._waiting.clear()
             return False
         # Too many calls are in flight, so the next child would only be turned away as well.
-        return outcome.waits_for != ROOM and outcome.reason != "rate_limit"
+        return outcome.waits_for != ROOM and outcome.reason != Reason.RATE_LIMIT
 
     def _next(self) -> int | None:
         try:
@@ -129,7 +135,7 @@ class _Map:
 
     def _child(self, index: int) -> Any:
         path = self._paths[index]
-        record = OpenStep(self._run, Step(path, "item", time.time()))
+        record = OpenStep(self._run, Step(path, StepKind.ITEM, time.time()))
         try:
             if not self._run.job.undoing:
                 record.journal.admit()

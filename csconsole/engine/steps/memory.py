@@ -18,6 +18,7 @@ from csconsole.errors import BadInput
 from csconsole.system.awaiting import awaited
 from csconsole.values.backoff import backoff
 from csconsole.values.records import Conflict
+from csconsole.values.states import StepKind
 
 CONFLICT_PAUSE_SECONDS = 0.01
 LONGEST_CONFLICT_PAUSE_SECONDS = 2.0
@@ -58,7 +59,7 @@ def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: 
         raise BadInput(
             f'"{step.path}" takes one key, as text, and a function from its old value to the new.'
         )
-    step.run.hold_if_renamed(step.path, ("update",))
+    step.run.hold_if_renamed(step.path, (StepKind.UPDATE,))
     holding = ExitStack()
 
     def fail(error: BaseException) -> NoReturn:

@@ -28,6 +28,7 @@ from csconsole.system.awaiting import carried_out, is_generator_function
 from csconsole.text import count, describe, one_line
 from csconsole.values.addresses import with_address
 from csconsole.values.records import Event, Outcome
+from csconsole.values.states import JobStatus, Reason, StepMark, StepState
 
 Action = Callable[[str], Any]
 
@@ -67,7 +68,9 @@ def _perform(context: ExecutionContext, act: Action, find: Action | None, step: 
     if is_generator_function(act) or is_generator_function(find):
         raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
     if step.run.job.dry_run:
-        raise EndRun(Outcome("cancelled", None, f'{DRY_RUN_ENDED} "{step.path}".', step.path))
+        raise EndRun(
+            Outcome(JobStatus.CANCELLED, None, f'{DRY_RUN_ENDED} "{step.path}".', step.path)
+        )
     _Once(context, step).perform(act, find)
 
 
@@ -83,7 +86,7 @@ class _Once:
 
     def perform(self, act: Action, find: Action | None) -> Any:
         step = self.step
-        in_doubt = step.step.state == "acting"
+        in_doubt = step.step.state == StepState.ACTING
         if in_doubt:
             self._let_it_settle(find)
         else:
@@ -117,9 +120,13 @@ class _Once:
         except OSError as error:
             raise Refused(f'Cannot lock "{step.path}": {describe(error)}') from None
         if not locked:
-            step.wait("settle", f'"{step.path}" was begun before.', self.settings.settle_seconds)
+            step.wait(
+                Reason.SETTLE, f'"{step.path}" was begun before.', self.settings.settle_seconds
+            )
         try:
-            step.save(begins_work=True, state="acting", reason=None, detail=None, update_due=False)
+            step.save(
+                begins_work=True, state=StepState.ACTING, reason=None, detail=None, update_due=False
+            )
         except BaseException:
             self.lock.release()
             raise
@@ -152,9 +159,9 @@ class _Once:
         patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
         doubt = f"{doubt} It is still running, in pid {running.pid}."
         if seconds > patience:
-            self.step.quarantine("unknown_outcome", doubt)
+            self.step.quarantine(Reason.UNKNOWN_OUTCOME, doubt)
         recheck = min(patience / 10, STUCK_ACT_RECHECK_SECONDS)
-        self.step.wait("settle", f"{doubt} Waiting for it to end.", recheck)
+        self.step.wait(Reason.SETTLE, f"{doubt} Waiting for it to end.", recheck)
 
     def _let_it_settle(self, find: Action | None) -> None:
         """Wait before calling `find`, since a request can arrive after its sender has gone."""
@@ -162,34 +169,36 @@ class _Once:
         cause = step.step.detail or "No outcome was stored."
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
         if find is None:
-            step.quarantine("unknown_outcome", f"{doubt} It has no find.")
+            step.quarantine(Reason.UNKNOWN_OUTCOME, f"{doubt} It has no find.")
         if host := self.journal.acted_elsewhere(step.path):
             where = f"It began on another machine, {host}, and may still be running there."
-            step.quarantine("unknown_outcome", f"{doubt} {where}")
+            step.quarantine(Reason.UNKNOWN_OUTCOME, f"{doubt} {where}")
         self._wait_while_it_runs(doubt)
         ended_ago = self.journal.act_seconds(step.path, running=False) or 0
         if (left := self.settings.settle_seconds - ended_ago) > 0:
-            step.wait("settle", f"{doubt} Waiting before looking for it.", left)
+            step.wait(Reason.SETTLE, f"{doubt} Waiting before looking for it.", left)
 
     def _it_did_not_happen(self) -> None:
         step, stored = self.step, self.step.step
         said = f"{(stored.detail or '').rstrip('.')}. It did not happen"
-        step.step = replace(stored, state="open")
-        if stored.reason == "permanent":
-            step.give_up("error", f"{said}.", None)
+        step.step = replace(stored, state=StepState.OPEN)
+        if stored.reason == StepMark.PERMANENT:
+            step.give_up(Reason.ERROR, f"{said}.", None)
         if stored.attempts >= step.max_attempts:
-            step.give_up("max_attempts", f"{said} in {count(stored.attempts, 'attempt')}.", None)
+            step.give_up(
+                Reason.MAX_ATTEMPTS, f"{said} in {count(stored.attempts, 'attempt')}.", None
+            )
         step.save()
 
     def _act_failed(self, error: BaseException, find: Action | None) -> NoReturn:
         step = self.step
         hold_if_edited(step, error)
         if isinstance(error, TransientError):
-            step.step = replace(step.step, state="open")
+            step.step = replace(step.step, state=StepState.OPEN)
             step.fail_with(error)
         step.hand_back_if_stopped_by(error)  # still in doubt, as after a crash
         said, used = describe(error), step.step.attempts + 1
-        reason = "permanent" if isinstance(error, PermanentError) else None
+        reason = StepMark.PERMANENT if isinstance(error, PermanentError) else None
         attempt = step.attempt("unknown", said, output=traceback_of(error))
         step.save(attempt, attempts=used, reason=reason, detail=said)
         if find is None:
@@ -198,17 +207,17 @@ class _Once:
         wait = max(
             self.settings.settle_seconds, 0 if last else step.backoff(used, retry_after(error))
         )
-        step.wait("settle", f'"{step.path}" may or may not have happened. {said}', wait)
+        step.wait(Reason.SETTLE, f'"{step.path}" may or may not have happened. {said}', wait)
 
     def _store(self, result: Any, attempts: int) -> Any:
         step = self.step
-        done: dict[str, Any] = {"state": "done", "attempts": attempts, "reason": None}
+        done: dict[str, Any] = {"state": StepState.DONE, "attempts": attempts, "reason": None}
         try:
             text = to_json(result, f'The result of "{step.path}"')
         except BadInput as error:
             # It has happened, whatever it returned. A retry goes on with None.
             step.save(result="null", detail=f"It happened, but: {error}", **done)
-            raise EndRun(replace(failure_of(step.step), reason="error")) from None
+            raise EndRun(replace(failure_of(step.step), reason=Reason.ERROR)) from None
         said = with_address(f'"{step.path}" happened', json.loads(text))
         step.save(event=Event("published", said, step.path), result=text, detail=None, **done)
         return step.result

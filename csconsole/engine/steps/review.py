@@ -13,6 +13,7 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.results import to_json
 from csconsole.errors import BadInput, nearest
 from csconsole.text import excerpt, one_line, title_of
+from csconsole.values.states import Reason, StepState
 
 Draft = str | dict[str, Any] | BaseModel
 
@@ -109,10 +110,10 @@ def _released(draft: Draft, shown: dict[str, Any], step: OpenStep) -> Any:
 
 def _hold(step: OpenStep, shown: dict[str, Any], result: str, why: str) -> NoReturn:
     stored = to_json(shown, f'The text of "{step.path}"')
-    step.save(state="held", shown=stored, result=result, attempts=1)
+    step.save(state=StepState.HELD, shown=stored, result=result, attempts=1)
     name = title_of_review(shown) or step.path
     detail = f'{why}"{name}" waits for review. {step.run.drift_evidence}'
-    step.quarantine("review", detail.strip())
+    step.quarantine(Reason.REVIEW, detail.strip())
 
 
 def title_of_review(shown: Mapping[str, Any]) -> str:

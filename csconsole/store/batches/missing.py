@@ -10,12 +10,12 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import outbox
 from csconsole.text import count
 from csconsole.values.records import BATCH, IN_A_BATCH, Outcome
+from csconsole.values.states import JobStatus, Reason
 
-UNKNOWN = "unknown_outcome"
 ADVICE = "The engine keeps looking. Resolving one job settles the whole batch."
 
 _JOBS = "batch_requests JOIN jobs ON jobs.id = job_id WHERE batch_id = ?1 AND path IS NOT NULL"
-_HELD = f"SELECT jobs.id FROM {_JOBS} AND reason = '{UNKNOWN}' AND step = path"
+_HELD = f"SELECT jobs.id FROM {_JOBS} AND reason = '{Reason.UNKNOWN_OUTCOME}' AND step = path"
 
 
 class Resolved(NamedTuple):
@@ -27,7 +27,7 @@ def hold_jobs(sql: Sql, now: float, batch: Row, limit: int) -> None:
     query = f"SELECT job_id, jobs.site, path FROM {_JOBS} AND waits_for = '{BATCH}' LIMIT ?2"
     waiting = {job["job_id"]: job for job in sql.rows(query, (batch["id"], limit))}
     for job_id, job in waiting.items():
-        held = Outcome("quarantined", UNKNOWN, batch["detail"], job["path"])
+        held = Outcome(JobStatus.QUARANTINED, Reason.UNKNOWN_OUTCOME, batch["detail"], job["path"])
         sql.run(
             """UPDATE jobs SET status = ?, reason = ?, detail = ?, step = ?, waits_for = NULL,
             updated_at = ? WHERE id = ?""",
@@ -42,14 +42,16 @@ def has_jobs_to_hold(sql: Sql, batch_id: int) -> bool:
 
 
 def release_jobs(sql: Sql, now: float, batch_id: int) -> list[int]:
-    return _move_held(sql, now, batch_id, Outcome("queued", BATCH, IN_A_BATCH, waits_for=BATCH))
+    return _move_held(
+        sql, now, batch_id, Outcome(JobStatus.QUEUED, Reason.BATCH, IN_A_BATCH, waits_for=BATCH)
+    )
 
 
 def release_job(sql: Sql, now: float, request: Row) -> None:
     """For an answer that turns up after all."""
     sql.run(
         f"""UPDATE jobs SET status = 'queued', reason = ?1, waits_for = ?1, updated_at = ?2
-        WHERE id = ?3 AND reason = '{UNKNOWN}' AND step = ?4""",
+        WHERE id = ?3 AND reason = '{Reason.UNKNOWN_OUTCOME}' AND step = ?4""",
         (BATCH, now, request["job_id"], request["path"]),
     )
 
@@ -61,7 +63,7 @@ def resolve(sql: Sql, now: float, job: Row, happened: bool, result: str) -> Reso
         WHERE job_id = ? AND path = ? AND state = 'missing'""",
         (job["id"], job["step"]),
     )
-    if batch_id is None or job["reason"] != UNKNOWN:
+    if batch_id is None or job["reason"] != Reason.UNKNOWN_OUTCOME:
         return None
     if result != "null":
         raise Refused(f"Job {job['id']} is held for a whole batch, which takes no result.")
@@ -76,7 +78,7 @@ def resolve(sql: Sql, now: float, job: Row, happened: bool, result: str) -> Reso
         said = f"The batch was not bought. The calls of {count(len(ids), 'job')} go in another."
         return Resolved(ids, said)
     why = "Its batch was bought, but the answers were lost. A retry buys them again."
-    ids = _move_held(sql, now, batch_id, Outcome("failed", "error", why))
+    ids = _move_held(sql, now, batch_id, Outcome(JobStatus.FAILED, Reason.ERROR, why))
     said = f"The batch was bought, and stays booked. {count(len(ids), 'job')} failed without it."
     return Resolved(ids, f"{said} A retry buys the answers again.")
 

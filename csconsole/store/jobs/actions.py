@@ -12,13 +12,14 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps, claims, redrafts
 from csconsole.store.watch import marks
 from csconsole.text import state_of
-from csconsole.values.records import ACTION_KINDS, EDITED, KEPT, NOT_BEFORE, UPDATE_SUFFIX
+from csconsole.values.records import ACTION_KINDS, KEPT, UPDATE_SUFFIX
+from csconsole.values.states import JobStatus, Reason, StepState
 from csconsole.values.step_paths import without_items
 
 LARGEST_ID = 2**63 - 1
 LONGEST_NOTE = 10_000
 # `retry --from` keeps these kinds of step, because a second run would repeat their effect.
-_NEVER_FORGOTTEN = (*ACTION_KINDS, "claim", "update")
+_NEVER_FORGOTTEN = (*map(str, ACTION_KINDS), "claim", "update")
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,19 @@ class Seen:
 
 def allowed(status: str, reason: str | None) -> set[str]:
     """The actions that apply to a job in this state."""
-    if status == "quarantined":
-        return {"cancel", "retry_from", "resolve" if reason == "unknown_outcome" else "release"}
+    if status == JobStatus.QUARANTINED:
+        return {
+            "cancel",
+            "retry_from",
+            "resolve" if reason == Reason.UNKNOWN_OUTCOME else "release",
+        }
     return {
-        "queued": {"cancel", "quarantine"},
-        "running": {"cancel", "quarantine"},
-        "done": {"retry_from"},
-        "failed": {"retry", "retry_from", "cancel"},
-        "cancelled": {"retry", "retry_from"},
-    }[status]
+        JobStatus.QUEUED: {"cancel", "quarantine"},
+        JobStatus.RUNNING: {"cancel", "quarantine"},
+        JobStatus.DONE: {"retry_from"},
+        JobStatus.FAILED: {"retry", "retry_from", "cancel"},
+        JobStatus.CANCELLED: {"retry", "retry_from"},
+    }[JobStatus(status)]
 
 
 def get(sql: Sql, job_id: int) -> Row:
@@ -53,15 +58,17 @@ def get(sql: Sql, job_id: int) -> Row:
 def cancel(sql: Sql, now: float, seen: Seen) -> None:
     job, message = _job_for(sql, "cancel", seen), "Cancelled by hand."
     for action in action_steps.begun(sql, job["id"]):
-        if action["state"] == "acting" and not job["owner"]:
+        if action["state"] == StepState.ACTING and not job["owner"]:
             message += f' "{action["path"]}" may or may not have happened.'
             break
-    _move(sql, now, job, "cancel", message, "cancelled")
+    _move(sql, now, job, "cancel", message, JobStatus.CANCELLED)
 
 
 def quarantine(sql: Sql, now: float, seen: Seen) -> None:
     job = _job_for(sql, "quarantine", seen)
-    _move(sql, now, job, "quarantine", "Quarantined by hand.", "quarantined", "operator")
+    _move(
+        sql, now, job, "quarantine", "Quarantined by hand.", JobStatus.QUARANTINED, Reason.OPERATOR
+    )
 
 
 def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> None:
@@ -96,7 +103,7 @@ def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: flo
     sql.run("UPDATE job_data SET input = ? WHERE job_id = ?", (input, job_id))
     _start_afresh(sql, job)
     _move(sql, now, job, "new_input", "Given a corrected input.")
-    if not_before is None and job["reason"] == NOT_BEFORE:
+    if not_before is None and job["reason"] == Reason.NOT_BEFORE:
         not_before = job["wake_at"]
     if not_before is not None:
         queue.put_off(sql, job_id, not_before)
@@ -105,7 +112,7 @@ def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: flo
 def why_input_stays(sql: Sql, job_id: int) -> str | None:
     """A word or two on why the job cannot take another input, or None if it can."""
     job = get(sql, job_id)
-    if job["status"] in ("done", "cancelled"):
+    if job["status"] in (JobStatus.DONE, JobStatus.CANCELLED):
         return str(job["status"])
     if job["owner"]:
         return "running"
@@ -118,19 +125,19 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
     """`edited` is JSON: a review's text as the operator changed it."""
     job = _job_for(sql, "release", seen)
     reason, key = job["reason"], (job["id"],)
-    if edited is not None and reason != "review":
+    if edited is not None and reason != Reason.REVIEW:
         raise Refused(f"Job {job['id']} is held as {reason}, so it has no text to edit.")
-    if reason == "review":
+    if reason == Reason.REVIEW:
         sql.run(
             """UPDATE steps SET state = 'done', finished_at = ?, result = coalesce(?, result)
             WHERE job_id = ? AND path = ?""",
             (now, edited, job["id"], job["step"]),
         )
-    if reason in ("review", "drift"):  # a review shows the evidence of drift too
+    if reason in (Reason.REVIEW, Reason.DRIFT):  # a review shows the evidence of drift too
         sql.run("UPDATE steps SET reason = NULL WHERE job_id = ? AND reason = 'drift'", key)
-    if reason == EDITED:
+    if reason == Reason.EDITED:
         action_steps.allow_overwrite(sql, job["id"], job["step"])
-    if reason == "code_changed":
+    if reason == Reason.CODE_CHANGED:
         sql.run("UPDATE steps SET reason = 'waived' WHERE job_id = ? AND reason = 'skipped'", key)
     _ask_the_judge_again(sql, job)
     _move(sql, now, job, "release", "Released." if edited is None else "Edited and released.")
@@ -138,7 +145,7 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
 
 def in_review(sql: Sql, job_id: int) -> Row:
     job = get(sql, job_id)
-    if job["reason"] != "review":
+    if job["reason"] != Reason.REVIEW:
         state = state_of(job["status"], job["reason"])
         raise Refused(f"Job {job_id} waits for no review: it is {state}.")
     return job
@@ -177,7 +184,7 @@ def _job_for(sql: Sql, action: str, seen: Seen) -> Row:
     job = get(sql, seen.id)
     status, reason = job["status"], job["reason"]
     state = state_of(status, reason)
-    held_anew = status == "quarantined" and seen.updated_at not in (None, job["updated_at"])
+    held_anew = status == JobStatus.QUARANTINED and seen.updated_at not in (None, job["updated_at"])
     if seen.status not in (None, status) or held_anew:
         raise Refused(f"Job {seen.id} has changed since you looked: it is {state} now.")
     if action not in (possible := allowed(status, reason)):
@@ -209,7 +216,7 @@ def _move(
     job: Row,
     action: str,
     message: str,
-    status: str = "queued",
+    status: str = JobStatus.QUEUED,
     reason: str | None = None,
 ) -> None:
     sql.run(
@@ -218,13 +225,13 @@ def _move(
         updated_at = ?4 WHERE id = ?5""",
         (status, reason, message, now, job["id"]),
     )
-    if job["reason"] == "review" and action in ("cancel", "reject"):
+    if job["reason"] == Reason.REVIEW and action in ("cancel", "reject"):
         marks.add_rejection(sql, now, job)
     was = {"status": job["status"], "reason": job["reason"]}
     events.add(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was
     )
-    if status == "queued":
+    if status == JobStatus.QUEUED:
         schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
 
 

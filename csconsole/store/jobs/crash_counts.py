@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 
 from csconsole.store.sql import Row, Sql
-from csconsole.values.records import CRASHED, Lease, LeasedJob
+from csconsole.values.records import Lease, LeasedJob
+from csconsole.values.states import Reason
 
 _INTERRUPTED = "crashes > 0 AND (status = 'queued' OR status = 'running')"
 
@@ -28,7 +29,7 @@ def quarantined_at(sql: Sql, moment: float) -> list[tuple[LeasedJob, str]]:
     """The jobs that a takeover put in quarantine then, each with why. Their input is left out."""
     rows = sql.rows(
         "SELECT * FROM jobs WHERE status = 'quarantined' AND reason = ? AND updated_at = ?",
-        (CRASHED, moment),
+        (Reason.CRASHED, moment),
     )
     return [(_as_leased(row, moment), row["detail"]) for row in rows]
 

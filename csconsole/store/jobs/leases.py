@@ -14,6 +14,7 @@ from csconsole.store import events
 from csconsole.store.sql import Sql
 from csconsole.text import redact
 from csconsole.values.records import Lease, LeasedJob, LeaseLost, NotAdmitted, Outcome
+from csconsole.values.states import JobStatus, Reason
 
 CRASHES_TO_RUN_ALONE = 2
 
@@ -71,7 +72,7 @@ def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
     )
     if job is None:
         raise LeaseLost
-    if job["status"] != "running" or (job["paused"] and not ignore_pauses):
+    if job["status"] != JobStatus.RUNNING or (job["paused"] and not ignore_pauses):
         raise NotAdmitted
 
 
@@ -131,10 +132,14 @@ def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool =
 
 
 def log_outcome(sql: Sql, now: float, job_id: int, site: str, outcome: Outcome) -> None:
-    kind = "waiting" if outcome.status == "queued" else outcome.status
-    message = outcome.detail or ("Done." if kind == "done" else "Handed back to the queue.")
+    kind = "waiting" if outcome.status == JobStatus.QUEUED else outcome.status
+    message = outcome.detail or ("Done." if kind == JobStatus.DONE else "Handed back to the queue.")
     # A backlog behind a tight cap wakes and waits often; one line a job and day says enough.
-    mark = f"{outcome.reason} {now // 86_400}" if outcome.reason in ("cap", "rate_limit") else None
+    mark = (
+        f"{outcome.reason} {now // 86_400}"
+        if outcome.reason in (Reason.CAP, Reason.RATE_LIMIT)
+        else None
+    )
     data = {"reason": outcome.reason} if outcome.reason else None
     events.add(
         sql, now, kind, message, job_id=job_id, site=site, step=outcome.step, mark=mark, data=data

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from csconsole.store.pauses import PAUSED
-from csconsole.store.schema import STATUSES
 from csconsole.store.sql import Row, Sql
+from csconsole.values.states import JobStatus
 
 # A pause is not written on each job that it holds, or pausing a backlog would rewrite it all.
 REASON = f"iif(status = 'queued' AND {PAUSED}, 'pause', reason)"
@@ -81,7 +81,7 @@ def whole(sql: Sql, job_id: int) -> dict[str, list[Row]]:
 
 def counts(sql: Sql) -> dict[str, int]:
     found = sql.rows("SELECT status, sum(jobs) FROM job_counts GROUP BY status")
-    return dict.fromkeys(STATUSES, 0) | dict(map(tuple, found))
+    return dict.fromkeys(JobStatus, 0) | dict(map(tuple, found))
 
 
 def held(sql: Sql) -> list[Row]:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from csconsole.store.jobs import next_job
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
-from csconsole.values.records import NOT_BEFORE, ROOM, NewJob
+from csconsole.values.records import ROOM, NewJob
+from csconsole.values.states import Reason
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
 SCHEDULE = "schedule:"
 # A job that was queued for seven o'clock starts at seven, whatever the clock does meanwhile.
-_WAITS_A_SPAN = f"wake_at IS NOT NULL AND reason IS NOT '{NOT_BEFORE}'"
+_WAITS_A_SPAN = f"wake_at IS NOT NULL AND reason IS NOT '{Reason.NOT_BEFORE}'"
 
 
 def with_key_of(sql: Sql, job: NewJob) -> int | None:
@@ -43,7 +44,7 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
 def put_off(sql: Sql, job_id: int, until: float) -> None:
     sql.run(
         "UPDATE jobs SET wake_at = ?, reason = ?, detail = ? WHERE id = ?",
-        (until, NOT_BEFORE, "It was queued for a later time.", job_id),
+        (until, Reason.NOT_BEFORE, "It was queued for a later time.", job_id),
     )
 
 

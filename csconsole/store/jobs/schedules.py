@@ -5,6 +5,7 @@ from csconsole.store.jobs import leases, queue
 from csconsole.store.schema.jobs import Jobs, Schedules
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import NewJob, Outcome
+from csconsole.values.states import JobStatus, Reason
 
 # A due time further ahead than this means that the clock was wrong at the last firing.
 FUTURE_LIMIT_SECONDS = 86_400
@@ -64,7 +65,9 @@ def wait_for_turn(sql: Sql, now: float, job_id: int, name: str | None) -> None:
     if name is None or not (other := queue.run_at_work(sql, name, besides=job_id)):
         return
     detail = f"It waits for job {other}, since schedule {name} has one run at work at a time."
-    wait = Jobs.update(reason="schedule", detail=detail, waits_for=queue.SCHEDULE + name)
-    if sql.run(wait.where(Jobs.id == job_id, Jobs.status == "queued")):
+    wait = Jobs.update(reason=Reason.SCHEDULE, detail=detail, waits_for=queue.SCHEDULE + name)
+    if sql.run(wait.where(Jobs.id == job_id, Jobs.status == JobStatus.QUEUED)):
         site = sql.value(Jobs.select(Jobs.site).where(Jobs.id == job_id))
-        leases.log_outcome(sql, now, job_id, site, Outcome("queued", "schedule", detail))
+        leases.log_outcome(
+            sql, now, job_id, site, Outcome(JobStatus.QUEUED, Reason.SCHEDULE, detail)
+        )

@@ -10,6 +10,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import redact
 from csconsole.values.addresses import with_address
+from csconsole.values.states import JobStatus, StepKind, StepState
 
 PENDING = "retractions.why_left IS NULL"
 _OWNERLESS = """NOT EXISTS (SELECT 1 FROM processes WHERE processes.id = retractions.owner
@@ -22,7 +23,7 @@ def ask(sql: Sql, now: float, job: Row, owner: int | None) -> None:
     The engine takes a retraction that has no `owner`.
     """
     job_id = job["id"]
-    if job["owner"] or job["status"] in ("queued", "running"):
+    if job["owner"] or job["status"] in (JobStatus.QUEUED, JobStatus.RUNNING):
         raise Refused(
             f"Cannot retract job {job_id}: it is still at work. Let it end, or cancel it first."
         )
@@ -30,7 +31,7 @@ def ask(sql: Sql, now: float, job: Row, owner: int | None) -> None:
     out = [
         step
         for step in action_steps.begun(sql, job_id)
-        if step["kind"] == "once" and step["corrected"] != "retracted"
+        if step["kind"] == StepKind.ONCE and step["corrected"] != "retracted"
     ]
     if out:
         about = {"job_id": job_id, "site": job["site"], "by_operator": True}
@@ -121,7 +122,7 @@ def withdraw(sql: Sql, now: float, owner: int) -> None:
 
 
 def _why_out_of_reach(job: Row, step: Row) -> str | None:
-    if step["state"] == "acting":
+    if step["state"] == StepState.ACTING:
         return "It may or may not have happened. Resolve that first."
     if "tool" in json.loads(step["shown"] or "{}"):
         return "It is an agent's tool call, which has no undo."

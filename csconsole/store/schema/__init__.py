@@ -14,7 +14,9 @@ from csconsole.store.schema import (  # noqa: F401
     watch,
 )
 from csconsole.store.schema.base import Record
-from csconsole.store.schema.jobs import STATUSES
+from csconsole.values.states import JOB_STATUSES
+
+STATUSES: tuple[str, ...] = JOB_STATUSES
 
 __all__ = ["STATUSES", "TABLES", "TRIGGERS"]
 

@@ -3,10 +3,10 @@
 from peewee import SQL, BlobField, Check, CompositeKey, FloatField, IntegerField, TextField
 
 from csconsole.store.schema.base import Record, counter, flag
+from csconsole.values.states import JobStatus
 
-STATUSES = ("queued", "running", "done", "failed", "quarantined", "cancelled")
 # Not IN: SQLite builds a temporary table for that, at every change of a status.
-_KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in STATUSES)
+_KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in JobStatus)
 READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
 UNPRUNED_FAILURE = "(status = 'failed' OR status = 'cancelled') AND NOT pruned"
 PUBLISHED = "kind = 'once' AND state = 'done'"
@@ -105,15 +105,11 @@ END""",
 class Steps(Record):
     job_id = IntegerField()
     path = TextField()  # the step's name, behind those of the maps around it
-    # The Job call; or `item` (a map's child), `code` (between steps), `correction` (an update).
-    kind = TextField()
-    # done; open (more attempts to come); failed or held (for good, until a person acts);
-    # acting (a `once` whose outcome is not known).
-    state = TextField()
+    kind = TextField()  # a StepKind
+    state = TextField()  # a StepState
     attempts = counter()  # since the last retry
-    # Why it failed, or why an optional step gave None. Also `drift` on an odd output, and
-    # on a `once`: `permanent` (not to be tried again), `skipped` or `waived` (edited code no
-    # longer reaches it).
+    # Why it failed, or why an optional step gave None. Also `drift` on an odd output,
+    # or a StepMark on an action.
     reason = TextField(null=True)
     detail = TextField(null=True)
     started_at = FloatField()

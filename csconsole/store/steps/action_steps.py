@@ -7,13 +7,15 @@ from csconsole.store.jobs import leases
 from csconsole.store.schema.jobs import Steps
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import ACTION_KINDS, KEPT, Lease
+from csconsole.values.states import StepState
 
 
 def begun(sql: Sql, job_id: int) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
     return sql.rows(
         f"""SELECT id, path, kind, state, detail, shown, result, finished_at, corrected FROM steps
-        WHERE job_id = ? AND kind IN {ACTION_KINDS} AND state IN ('done', 'acting') ORDER BY id""",
+        WHERE job_id = ? AND kind IN {tuple(map(str, ACTION_KINDS))}
+        AND state IN ('done', 'acting') ORDER BY id""",
         (job_id,),
     )
 
@@ -32,7 +34,7 @@ def allow_overwrite(sql: Sql, job_id: int, path: str) -> None:
     """For a step that is held with a difference."""
     step = (Steps.job_id == job_id) & (Steps.path == path)
     shown = json.loads(sql.value(Steps.select(Steps.shown).where(step))) | {"released": True}
-    sql.run(Steps.update(state="open", shown=json.dumps(shown)).where(step))
+    sql.run(Steps.update(state=StepState.OPEN, shown=json.dumps(shown)).where(step))
 
 
 def note_machine(sql: Sql, job_id: int, path: str) -> None:

@@ -9,12 +9,21 @@ from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, redact, without_secrets
 from csconsole.values.records import Attempt, Lease, Step
+from csconsole.values.states import Reason, StepKind, StepMark, StepState
+
+_REASONS: dict[str, Reason | StepMark] = {each: each for each in (*Reason, *StepMark)}
 
 
 def of_job(sql: Sql, job_id: int) -> list[Step]:
     columns = ", ".join(field.name for field in fields(Step))
     rows = sql.rows(f"SELECT {columns} FROM steps WHERE job_id = ?", (job_id,))
-    return [Step(*row) for row in rows]
+    return [_as_step(*row) for row in rows]
+
+
+def _as_step(path: str, kind: str, started_at: float, state: str, *rest: Any) -> Step:
+    step = Step(path, StepKind(kind), started_at, StepState(state), *rest)
+    step.reason = step.reason and _REASONS[step.reason]
+    return step
 
 
 def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None) -> None:
@@ -22,7 +31,7 @@ def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None
 
     One that is updated keeps the time at which it happened.
     """
-    done = step.state == "done"
+    done = step.state == StepState.DONE
     leases.hold(sql, now, lease, attempts=step.attempts, stored=done, code=code)
     sql.run(
         """INSERT INTO steps (job_id, path, kind, state, attempts, reason, detail, shown, result,
@@ -37,7 +46,7 @@ def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None
         (
             *(lease.job_id, step.path, step.kind, step.state, step.attempts, step.reason),
             *(step.detail and redact(step.detail), step.shown, step.result, step.started_at),
-            now if step.state in ("done", "failed") else None,
+            now if step.state in (StepState.DONE, StepState.FAILED) else None,
             *(code, step.updatable, step.update_due, step.corrected),
         ),
     )

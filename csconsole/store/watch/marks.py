@@ -8,6 +8,7 @@ from csconsole.store.schema.jobs import Attempts
 from csconsole.store.schema.watch import Marks
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import LeasedJob
+from csconsole.values.states import StepState
 
 
 def add_to_sample(sql: Sql, now: float, job: LeasedJob, attempt_id: int) -> None:
@@ -29,7 +30,7 @@ def add_rejection(sql: Sql, now: float, job: Row) -> None:
         (job["id"],),
     )
     latest = {row["path"]: row for row in passed}.values()
-    redrafted = [row for row in latest if row["state"] != "done"]
+    redrafted = [row for row in latest if row["state"] != StepState.DONE]
     in_scope = [row for row in latest if row["path"].startswith(scope + bracket)]
     if judged := [row for row in redrafted or in_scope if row["findings"]]:
         whose = {"job_id": job["id"], "site": job["site"], "pipeline": job["pipeline"]}

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from csconsole.store.schema.watch import Alerts, Stranded
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
+from csconsole.values.states import JobStatus
 
 KEPT_SECONDS = 7 * 86_400
-STOPPED_STATUSES = ("quarantined", "failed")
+STOPPED_STATUSES = (JobStatus.QUARANTINED, JobStatus.FAILED)
 
 
 _STILL_STOPPED = "stranded CROSS JOIN jobs ON jobs.id = job_id AND jobs.status = stranded.status"

@@ -7,10 +7,10 @@ from dataclasses import dataclass, fields
 from peewee import fn
 
 from csconsole.store.jobs.listing import COLUMNS, REASON, JobFilter
-from csconsole.store.schema import STATUSES
 from csconsole.store.schema.jobs import JobCounts
 from csconsole.store.schema.ledger import Spend
 from csconsole.store.sql import Row, Sql
+from csconsole.values.states import JobStatus
 
 # Words are looked for in so many of the newest jobs or events that pass the other filters.
 SEARCHED = 20_000
@@ -43,7 +43,7 @@ def lately_changed(sql: Sql, limit: int) -> list[int]:
     rows = sql.rows(
         f"""SELECT id FROM jobs WHERE NOT routine AND id IN (
             SELECT * FROM (SELECT job_id FROM events ORDER BY id DESC LIMIT 4 * ?1)
-            UNION ALL {" UNION ALL ".join(map(newest.format, STATUSES))}
+            UNION ALL {" UNION ALL ".join(map(newest.format, JobStatus))}
         ) ORDER BY status = 'running' DESC, iif(status = 'running', -id, updated_at) DESC, id DESC
         LIMIT ?1""",
         (limit,),

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from csconsole.text import state_of
+from csconsole.values.states import JobStatus, Reason
 
 DAY = 86_400
 # A page needs about this long to find its place, and clicks are compared per this many days.
@@ -80,7 +81,11 @@ class Refresh:
         if self.published_at is not None:
             return self.clicks_after is None
         is_recent = self.claimed_at > now - SETTLING_DAYS * DAY
-        return is_recent or self.status in ("queued", "running", "quarantined")
+        return is_recent or self.status in (
+            JobStatus.QUEUED,
+            JobStatus.RUNNING,
+            JobStatus.QUARANTINED,
+        )
 
 
 @dataclass(frozen=True)
@@ -113,8 +118,8 @@ def _state(work: Piece | Refresh) -> str:
         return "retracted"
     if work.published_at is not None:
         return "published"
-    if work.reason == "review":
+    if work.reason == Reason.REVIEW:
         return "waits for review"
-    if work.status in (None, "done"):
+    if work.status in (None, JobStatus.DONE):
         return "not published"
     return state_of(str(work.status), work.reason)

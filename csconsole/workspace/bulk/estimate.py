@@ -17,6 +17,7 @@ from csconsole.llm.failures import CallFailed
 from csconsole.store import ledger
 from csconsole.text import one_line, state_of
 from csconsole.values.money import to_nanos
+from csconsole.values.states import JobStatus, Reason, StepKind
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.projection import Projection, days_under, project, sample
 from csconsole.workspace.jobs import CallRow, JobDetail
@@ -44,14 +45,15 @@ class Estimate:
     def leaves_out_steps(self) -> bool:
         """A dry run stops before a `once`, and starts no follow-up."""
         return any(
-            each.job.status == "cancelled" or any(step.kind == "enqueue" for step in each.steps)
+            each.job.status == JobStatus.CANCELLED
+            or any(step.kind == StepKind.ENQUEUE for step in each.steps)
             for each in self.tried
             if ran_well(each)
         )
 
 
 def ran_well(tried: JobDetail) -> bool:
-    return tried.job.status == "done" or (tried.job.detail or "").startswith(DRY_RUN_ENDED)
+    return tried.job.status == JobStatus.DONE or (tried.job.detail or "").startswith(DRY_RUN_ENDED)
 
 
 def estimate(
@@ -79,7 +81,9 @@ def estimate(
         )
     # A rejected row has cost what such rows will. One that met a cap or an error was cut short.
     whole = {
-        at: each for at, each in tried.items() if ran_well(each) or each.job.reason == "rejected"
+        at: each
+        for at, each in tried.items()
+        if ran_well(each) or each.job.reason == Reason.REJECTED
     }
     config = workspace.config
     today = config.day_of(time.time())

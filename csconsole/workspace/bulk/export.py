@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from csconsole.errors import BadInput
 from csconsole.text import data_without_secrets, is_formula, one_line
+from csconsole.values.states import JobStatus
 from csconsole.workspace.jobs import JobWithData
 
 SUFFIXES = (".csv", ".jsonl", ".ndjson")
@@ -53,7 +54,7 @@ def export(jobs: Iterable[JobWithData], path: Path) -> Exported:
             inputs.update(dict.fromkeys(input))
             fields.update(dict.fromkeys(_fields(result)))
             exported.jobs += 1
-            exported.unfinished += job.status != "done"
+            exported.unfinished += job.status != JobStatus.DONE
             print(
                 json.dumps([data_without_secrets(job.key), job.status, input, result]), file=waiting
             )

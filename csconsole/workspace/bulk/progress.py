@@ -15,14 +15,14 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import progress
 from csconsole.text import duration
 from csconsole.values.money import dollars
-from csconsole.values.records import BATCH
+from csconsole.values.states import JobStatus, Reason
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 
 RATE_SECONDS = 900
 IDS_A_QUERY = 10_000
 # Jobs that a worker has taken as far as they go. Their times give the rate.
-WORKED = ("done", "failed", "quarantined")
+WORKED = (JobStatus.DONE, JobStatus.FAILED, JobStatus.QUARANTINED)
 HELD = {"pause": "paused", "cap": "behind a cap", "model": "without a model"}
 
 
@@ -39,11 +39,11 @@ class Progress:
 
     @property
     def moving(self) -> int:
-        return self.jobs["queued"] + self.jobs["running"]
+        return self.jobs[JobStatus.QUEUED] + self.jobs[JobStatus.RUNNING]
 
     @property
     def through(self) -> int:
-        return sum(self.jobs[status] for status in (*WORKED, "cancelled"))
+        return sum(self.jobs[status] for status in (*WORKED, JobStatus.CANCELLED))
 
     @property
     def troubles(self) -> list[str]:
@@ -72,13 +72,13 @@ def summed(rows: Iterable[Row], now: float, stuck: Iterable[str] = ()) -> Progre
         cost[row["state"]] += row["cost"]
         if row["state"] in WORKED and row["lately"]:
             lately, first_at = lately + row["lately"], min(first_at, row["first_at"])
-    for why in islice(stuck, jobs["queued"]):
-        jobs.update({"queued": -1, why: 1})
+    for why in islice(stuck, jobs[JobStatus.QUEUED]):
+        jobs.update({JobStatus.QUEUED: -1, why: 1})
     final_cost = None
-    if ended := jobs["done"] + jobs["failed"]:
-        rest = jobs.total() - ended - jobs["cancelled"]
-        spent = cost["done"] + cost["failed"]
-        final_cost = max(cost.total(), spent + cost["cancelled"] + rest * spent // ended)
+    if ended := jobs[JobStatus.DONE] + jobs[JobStatus.FAILED]:
+        rest = jobs.total() - ended - jobs[JobStatus.CANCELLED]
+        spent = cost[JobStatus.DONE] + cost[JobStatus.FAILED]
+        final_cost = max(cost.total(), spent + cost[JobStatus.CANCELLED] + rest * spent // ended)
     # The first of them only starts the clock.
     rate = (lately - 1) / (now - first_at) if lately > 1 and now - first_at >= 1 else None
     return Progress(jobs, cost.total(), final_cost, rate)
@@ -123,7 +123,9 @@ def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:
     for backlog in backlogs.unpaused(sql):
         cleared = backlogs.clearance(sql, backlog)
         states = {row["state"] for row in progress.of_ids(sql, cleared.first_jobs, 0, cap)}
-        if states.isdisjoint(("queued", "running")) and (held := states & HELD.keys()):
+        if states.isdisjoint((JobStatus.QUEUED, JobStatus.RUNNING)) and (
+            held := states & HELD.keys()
+        ):
             unsent = {row["job_id"] for row in backlogs.some_requests(sql, backlog, sys.maxsize)}
             rest = [each for each in unsent - set(cleared.first_jobs) if each > cleared.cleared_to]
             stuck |= dict.fromkeys(_waiting_for_batch(sql, rest), min(held))
@@ -131,6 +133,6 @@ def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:
 
 
 def _waiting_for_batch(sql: Sql, ids: Sequence[int], label: str | None = None) -> list[int]:
-    wanted = JobFilter(status="queued", reason=BATCH, label=label)
+    wanted = JobFilter(status=JobStatus.QUEUED, reason=Reason.BATCH, label=label)
     parts = pages(ids, IDS_A_QUERY)
     return [row["id"] for part in parts for row in listing.page(sql, part, wanted)]

@@ -13,10 +13,15 @@ from csconsole.store.sql import Row
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.addresses import address_in
 from csconsole.values.money import to_usd
+from csconsole.values.states import JobStatus
 from csconsole.workspace.jobs import SEARCHED_JOBS, pages
 from csconsole.workspace.resources import Resources
 
-_UPDATE_BY_STATUS = {"queued": "updating", "running": "updating", "quarantined": "held"}
+_UPDATE_BY_STATUS = {
+    JobStatus.QUEUED: "updating",
+    JobStatus.RUNNING: "updating",
+    JobStatus.QUARANTINED: "held",
+}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.records import KEPT, UPDATE_SUFFIX
+from csconsole.values.states import StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
@@ -74,7 +75,7 @@ def first_steps(resources: Resources, job_ids: Sequence[int]) -> list[tuple[str,
 
     def add(sql: Sql, ids: Sequence[int]) -> None:
         for step in (step for job_id in ids for step in redos.steps_with_costs(sql, job_id)):
-            if step["kind"] != "correction":
+            if step["kind"] != StepKind.CORRECTION:
                 jobs[step["path"]] += 1
                 costs[step["path"]] += step["cost"] or 0
                 kinds[step["path"]] = step["kind"]
@@ -111,17 +112,17 @@ _SENTENCES = {
 
 def _fate(step: Row, is_redone: bool) -> str | None:
     is_ahead = is_redone or step["detail"] == KEPT
-    if step["kind"] == "enqueue":
-        return "follow-up" if is_ahead and step["state"] == "done" else None
-    if step["kind"] == "once":
-        if step["state"] != "done":
+    if step["kind"] == StepKind.ENQUEUE:
+        return "follow-up" if is_ahead and step["state"] == StepState.DONE else None
+    if step["kind"] == StepKind.ONCE:
+        if step["state"] != StepState.DONE:
             return None
         if step["corrected"] == "retracted":
             return "retracted" if is_ahead else None
         if step["updatable"]:
             return "updated" if is_redone or step["update_due"] else None
         return "left" if is_ahead else None
-    if is_redone and step["kind"] == "review":
+    if is_redone and step["kind"] == StepKind.REVIEW:
         return "review"
     return "asked" if is_redone and step["cost"] is not None else None
 

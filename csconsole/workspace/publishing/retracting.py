@@ -14,6 +14,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import count
 from csconsole.values.addresses import address_in
+from csconsole.values.states import StepKind
 from csconsole.workspace.engines.hosting import LOOK_SECONDS, Hosting
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
@@ -96,7 +97,7 @@ def _add_standing(sql: Sql, found: Standing, job_ids: Sequence[int], among: set[
     for job_id in job_ids:
         for step in action_steps.begun(sql, job_id):
             path, row = step["path"], asked.get((job_id, step["path"]))
-            if step["kind"] == "enqueue":
+            if step["kind"] == StepKind.ENQUEUE:
                 if (follow_up := json.loads(step["result"] or "null")) not in among:
                     named = f"job {follow_up}" if follow_up else "a follow-up"
                     found.left.append(

@@ -6,18 +6,25 @@ from csconsole.engine.steps.once import DRY_RUN_ENDED
 from csconsole.experiments.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Answer, Result
 from csconsole.text import one_line, state_of
 from csconsole.values.records import Step
+from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.workspace.jobs import AttemptRow, JobDetail, StepRow
 from csconsole.workspace.quality.side_by_side import indented
 
 # With a `once`'s old result the job goes on past it, and nothing is done. A map's items are
 # listed afresh, since they may be a model's answer, or be prompts themselves.
-REUSED_KINDS = ("step", "recall", "claim", "update", "once")
+REUSED_KINDS = (StepKind.STEP, StepKind.RECALL, StepKind.CLAIM, StepKind.UPDATE, StepKind.ONCE)
 
 
 def reused_steps(job: JobDetail) -> list[Step]:
     return [
-        Step(step.path, step.kind, step.started_at, "done", result=json.dumps(step.result))
+        Step(
+            step.path,
+            StepKind(step.kind),
+            step.started_at,
+            StepState.DONE,
+            result=json.dumps(step.result),
+        )
         for step in _reused(job)
     ]
 
@@ -34,7 +41,7 @@ def stale_steps(job: JobDetail) -> list[str]:
         scopes = ("", scope) if (scope := _scope(step.path)) else first_answer
         return any(first_answer.get(each, step.started_at) < step.started_at for each in scopes)
 
-    plain = (step for step in _reused(job) if step.kind == "step")
+    plain = (step for step in _reused(job) if step.kind == StepKind.STEP)
     return [without_items(step.path) for step in plain if follows_an_answer(step)]
 
 
@@ -51,9 +58,9 @@ def result_of(detail: JobDetail) -> Result:
     counted = {None, *(attempt.id for attempts in rounds.values() for attempt in attempts)}
     cost = sum(c.cost for c in detail.calls if c.path in rounds and c.attempt_id in counted)
     # What stops a job before an action leaves its answers whole.
-    has_ended = job.status == "done" or job.reason in ("review", "drift")
+    has_ended = job.status == JobStatus.DONE or job.reason in (Reason.REVIEW, Reason.DRIFT)
     has_ended = has_ended or (job.detail or "").startswith(DRY_RUN_ENDED)
-    if job.reason == "rejected" or any(step.reason == "rejected" for step in steps):
+    if job.reason == Reason.REJECTED or any(step.reason == Reason.REJECTED for step in steps):
         state = REJECTED
     elif has_ended and all(_is_answered(step) for step in steps):
         state = RETRIED if any(answer.rejections for answer in answers.values()) else PASSED
@@ -66,7 +73,7 @@ def result_of(detail: JobDetail) -> Result:
 
 def _is_answered(step: StepRow) -> bool:
     """An optional step that failed is done too, and has the reason."""
-    return step.state == "done" and step.reason in (None, "drift")
+    return step.state == StepState.DONE and step.reason in (None, Reason.DRIFT)
 
 
 def _answer(step: StepRow, attempts: list[AttemptRow]) -> Answer:
@@ -81,7 +88,7 @@ def _answer(step: StepRow, attempts: list[AttemptRow]) -> Answer:
 
 def _reused(job: JobDetail) -> list[StepRow]:
     asked = _model_paths(job)
-    done = (step for step in job.steps if step.state == "done" and step.path not in asked)
+    done = (step for step in job.steps if step.state == StepState.DONE and step.path not in asked)
     return [step for step in done if step.kind in REUSED_KINDS]
 
 

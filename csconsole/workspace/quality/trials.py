@@ -22,6 +22,7 @@ from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count, excerpt, one_line
 from csconsole.values.money import dollars
 from csconsole.values.records import NewJob
+from csconsole.values.states import JobStatus
 from csconsole.workspace.engines.hosting import Hosting
 from csconsole.workspace.jobs import JobRow, Jobs, pages
 from csconsole.workspace.quality import trial_results
@@ -69,7 +70,7 @@ class Trials:
         It spends nothing, and imports none of the user's code.
         """
         self._resources.require_writable()
-        status = wanted.status or (None if wanted.reason else "done")
+        status = wanted.status or (None if wanted.reason else JobStatus.DONE)
         wanted = replace(wanted, pipeline=pipeline, status=status, dry_run=False)
         ids = self._jobs.matching(wanted, SEARCHED_JOBS).ids
         found = (job for part in pages(ids) for job in self._jobs.listed(part, wanted))

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from csconsole.cli.filters import REASONS
 from csconsole.text.times import parse_since
+from csconsole.values.states import JOB_REASONS
 
 
 def test_enqueue_prints_the_id_and_a_key_seen_before_returns_its_job(cli, sandbox):
@@ -114,7 +114,7 @@ def test_jobs_filters(cli, sandbox):
 
 
 def test_jobs_takes_every_reason_that_the_engine_stores(cli):
-    assert {"settle", "rate_limit", "model", "outage", "cap", "crashed"} < set(REASONS)
+    assert {"settle", "rate_limit", "model", "outage", "cap", "crashed"} < set(JOB_REASONS)
     assert cli("jobs", "--reason", "rate-limit").err == "No job matches.\n"
 
 

@@ -10,6 +10,7 @@ from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.errors import Refused
 from csconsole.values.records import LeasedJob
+from csconsole.values.states import StepState
 
 
 class JournalServer:
@@ -102,7 +103,7 @@ class JournalServer:
 
     def _follow_acts(self, call: protocol.Call) -> None:
         match call.method, call.args:
-            case "save", [Entry(step=step, begins_work=True)] if step.state == "acting":
+            case "save", [Entry(step=step, begins_work=True)] if step.state == StepState.ACTING:
                 self.acts.add(step.path)
             case "act_ended", [path, *_]:
                 self.acts.discard(path)

@@ -21,7 +21,8 @@ from csconsole.engine.runners.runner import CannotIsolate, OnTimeout
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import Refused
 from csconsole.text import describe
-from csconsole.values.records import CRASHED, HANDED_BACK, LeasedJob, Outcome, Step
+from csconsole.values.records import HANDED_BACK, LeasedJob, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepKind
 
 LOOK_SECONDS = 0.05
 # The child's watchdog speaks ten times a second, unless the interpreter is held or stopped.
@@ -52,7 +53,9 @@ class ProcessRunner:
             raise
         except (OSError, RuntimeError) as error:  # The machine is short of something.
             detail = f"It could not be run in a process of its own: {describe(error)}"
-            return Outcome("queued", "backoff", detail, wake_at=time.time() + NO_ROOM_SECONDS)
+            return Outcome(
+                JobStatus.QUEUED, Reason.BACKOFF, detail, wake_at=time.time() + NO_ROOM_SECONDS
+            )
         finally:
             with self._counting:
                 self._runs -= 1
@@ -187,7 +190,9 @@ class _WatchedRun:
         return outcomes[0] and replace(outcomes[0], fault=fault)
 
     def _count_attempt(self, run: Run, armed: Armed, stack: StackSummary) -> Outcome | None:
-        stored = armed.step or run.stored.get(armed.path) or Step(armed.path, "code", time.time())
+        stored = (
+            armed.step or run.stored.get(armed.path) or Step(armed.path, StepKind.CODE, time.time())
+        )
         step = OpenStep(run, stored, armed.optional)
         error = TimeoutError(f"timed out after {armed.seconds:g} s{stacks.place(stack)}")
         said = f"{describe(error)}. Its process was frozen, and was killed."
@@ -215,7 +220,9 @@ def _crash(cause: str, suspects: list[Armed], dump: stacks.Dump) -> Outcome:
     fault = cause + (f' in "{path}"' if path else "") + stacks.place(stack)
     detail = f"Its process {fault}."
     trace = stacks.as_traceback(stack, detail)
-    return Outcome("quarantined", CRASHED, detail, path, traceback=trace, fault=fault)
+    return Outcome(
+        JobStatus.QUARANTINED, Reason.CRASHED, detail, path, traceback=trace, fault=fault
+    )
 
 
 def _signal_name(number: int) -> str:

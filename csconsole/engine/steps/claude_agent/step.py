@@ -23,6 +23,7 @@ from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.messages import Reply
 from csconsole.system.awaiting import awaited
 from csconsole.text import count, one_line
+from csconsole.values.states import Reason
 
 ANSWER = "answer"  # the turn that keeps the SDK's result while it is being judged
 
@@ -92,7 +93,7 @@ class _Agent:
                 return step.succeed(result, attempt)
             used = step.step.attempts + 1
             if answer["is_final"] or used >= step.max_attempts:
-                step.give_up("rejected", " ".join(verdict.reasons), attempt)
+                step.give_up(Reason.REJECTED, " ".join(verdict.reasons), attempt)
             feedback = verdicts.feedback([*conversation.rejections, verdict.reasons])
             carried = conversation.after_rejection(verdict.reasons)
             step.save(replace(attempt, feedback=feedback), turns=carried, attempts=used)

@@ -1,0 +1,90 @@
+"""The states of jobs and steps. The values are stored and printed, so they never change.
+
+A row from the database holds the plain text, so compare with `==` and never with `is`.
+"""
+
+from enum import StrEnum, auto
+
+
+class JobStatus(StrEnum):
+    QUEUED = auto()
+    RUNNING = auto()
+    DONE = auto()
+    FAILED = auto()
+    QUARANTINED = auto()
+    CANCELLED = auto()
+
+
+class Reason(StrEnum):
+    """Why a job has its status."""
+
+    # What a queued job waits for.
+    BACKOFF = auto()
+    PAUSE = auto()
+    CAP = auto()
+    OUTAGE = auto()
+    RATE_LIMIT = auto()
+    ACCOUNT = auto()
+    MODEL = auto()
+    SETTLE = auto()
+    SCHEDULE = auto()
+    NOT_BEFORE = auto()  # the time that it was enqueued for
+    BATCH = auto()
+    # Why a job, or one of its steps, failed.
+    MAX_ATTEMPTS = auto()
+    REJECTED = auto()
+    BUDGET = auto()
+    ERROR = auto()
+    # Why a job is quarantined.
+    OPERATOR = auto()
+    REVIEW = auto()
+    DRIFT = auto()
+    NO_VERDICT = auto()
+    UNKNOWN_OUTCOME = auto()
+    CRASHED = auto()  # The process dies whenever it runs.
+    CODE_CHANGED = auto()
+    EDITED = auto()  # It would overwrite a person's work.
+    # A replay ends so when its `undo` has worked. No job is stored with it.
+    UNDONE = auto()
+
+
+JOB_STATUSES = tuple(JobStatus)
+JOB_REASONS = tuple(reason for reason in Reason if reason != Reason.UNDONE)
+
+
+class StepState(StrEnum):
+    OPEN = auto()  # More attempts are to come.
+    ACTING = auto()  # It is a `once` whose outcome is not known.
+    HELD = auto()  # It waits for a person.
+    FAILED = auto()
+    DONE = auto()
+
+
+class StepMark(StrEnum):
+    """What an action may have in place of a `Reason`."""
+
+    PERMANENT = auto()  # It is not to be tried again.
+    SKIPPED = auto()  # Edited code no longer reaches it, and the job is held for that.
+    WAIVED = auto()  # A person has said that no new step repeats it.
+
+
+class StepKind(StrEnum):
+    """The call of `Job` that made a step."""
+
+    STEP = auto()
+    ASK = auto()
+    AGENT = auto()
+    CLAUDE_AGENT = auto()
+    ROUTE = auto()
+    ONCE = auto()
+    ENQUEUE = auto()
+    REVIEW = auto()
+    RECALL = auto()
+    REMEMBER = auto()
+    CLAIM = auto()
+    UPDATE = auto()
+    MAP = auto()
+    # The engine makes the rest by itself.
+    ITEM = auto()  # a child of a map
+    CODE = auto()  # the code between two steps
+    CORRECTION = auto()  # the `update` of a `once`
