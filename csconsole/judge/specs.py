@@ -1,9 +1,11 @@
 """Checks as plain values, so that a stored call or a golden case can name them."""
 
 import inspect
+import math
 import pkgutil
 import sys
 from collections.abc import Mapping
+from functools import partial
 from types import FunctionType
 from typing import Any, cast
 
@@ -28,6 +30,10 @@ def to_spec(check: object) -> dict[str, Any] | None:
         }
     elif isinstance(check, FunctionType) and _is_importable(check):
         spec = {"check": f"{check.__module__}:{check.__name__}"}
+    elif isinstance(check, partial) and isinstance(check.func, FunctionType):
+        named = to_spec(check.func)
+        is_plain = not check.args and "check" not in check.keywords and _is_plain(check.keywords)
+        return named | check.keywords if named and is_plain else None
     else:
         return None
     return {name: value for name, value in spec.items() if value is not None}
@@ -35,6 +41,8 @@ def to_spec(check: object) -> dict[str, Any] | None:
 
 def describe(check: object) -> str:
     """A short name for a person: `words(min=80, max=200)`, `pipelines:has_price`."""
+    if isinstance(check, partial):
+        return describe(check.func)
     if not isinstance(check, BuiltIn | Rubric):
         name = getattr(check, "__qualname__", type(check).__qualname__)
         return f"{getattr(check, '__module__', None) or type(check).__module__}:{name}"
@@ -48,9 +56,7 @@ def from_spec(spec: Mapping[str, Any]) -> Check:
         raise BadInput('A check is a table with its name, such as { check = "words", max = 200 }.')
     arguments = {key: value for key, value in spec.items() if key != "check"}
     if ":" in name or "." in name:
-        if arguments:
-            raise BadInput(f'The check "{name}" takes no arguments. Remove {", ".join(arguments)}.')
-        return _imported(name)
+        return _with_arguments(name, arguments) if arguments else _imported(name)
     if name not in checks.__all__:
         raise BadInput(
             f'There is no check "{name}". {nearest(name, checks.__all__)} '
@@ -74,6 +80,24 @@ def _is_importable(function: FunctionType) -> bool:
     # Another process has another __main__.
     module = None if function.__module__ == "__main__" else sys.modules.get(function.__module__)
     return getattr(module, function.__name__, None) is function
+
+
+def _is_plain(value: object) -> bool:
+    """Whether it comes back from JSON and from TOML as it went in."""
+    if type(value) is list:
+        return all(map(_is_plain, value))
+    if type(value) is dict:
+        return all(type(key) is str and _is_plain(each) for key, each in value.items())
+    return math.isfinite(value) if type(value) is float else type(value) in (str, int, bool)
+
+
+def _with_arguments(path: str, arguments: dict[str, Any]) -> Check:
+    function = _imported(path)
+    try:
+        inspect.signature(function).bind("the output", **arguments)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f'The arguments do not fit the check "{path}": {error}.') from None
+    return partial(function, **arguments)
 
 
 def _imported(path: str) -> Check:

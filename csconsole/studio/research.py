@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -55,9 +56,6 @@ def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) ->
             raise ValueError(f"the sources are numbered 1 to {len(pages)}")
         return pages[number - 1].text
 
-    def is_found_in_the_sources(pack: FactPack) -> str | None:
-        return " ".join(faults_in(pack, pages)) or None
-
     listed = [
         {"number": number, "title": page.title, "opening": page.text[:OPENING_CHARACTERS]}
         for number, page in enumerate(pages, 1)
@@ -71,7 +69,7 @@ def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) ->
         max_turns=4,
         max_tokens=16_000,
         schema=FactPack,
-        checks=[is_found_in_the_sources],
+        checks=[partial(is_found_in, sources=[page.text for page in pages])],
     )
     # This is not a check, since asking again for more sources would invite far-fetched facts.
     used = len({fact.source for fact in pack.facts})
@@ -79,11 +77,11 @@ def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) ->
     return [Fact(fact.claim, fact.quotation, pages[fact.source - 1]) for fact in pack.facts]
 
 
-def faults_in(pack: FactPack, pages: Sequence[Page]) -> list[str]:
+def is_found_in(pack: FactPack, sources: Sequence[str]) -> str | None:
     """Each quotation is in its own source, unbroken, and has all the numbers of its claim."""
-    texts = {number: wording(page.text) for number, page in enumerate(pages, 1)}
+    texts = {number: wording(text) for number, text in enumerate(sources, 1)}
     # The wording has no punctuation, so it cannot tell "2.5" from "2-5".
-    stray_numbers = [checks.numbers_from(page.text) for page in pages]
+    stray_numbers = [checks.numbers_from(text) for text in sources]
     faults = []
     for fact in pack.facts:
         words, quoted = wording(fact.quotation), f'"{excerpt(fact.quotation, 80)}"'
@@ -95,7 +93,7 @@ def faults_in(pack: FactPack, pages: Sequence[Page]) -> list[str]:
             faults.append(f"Source {fact.source} does not say {quoted}. Copy it, or drop the fact.")
         elif checks.numbers_from(fact.quotation)(fact.claim):
             faults.append(f'The claim "{excerpt(fact.claim, 80)}" adds a number to its quotation.')
-    return faults
+    return " ".join(faults) or None
 
 
 def _require_sources(job: Job, site: Site, found: int, what: str, left_out: list[str]) -> None:

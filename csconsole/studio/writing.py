@@ -1,12 +1,18 @@
-"""Writes and optimises an article. Each call carries the checks of the text that it produces."""
+"""Writes and optimises an article. Each call carries the checks of the text that it produces.
+
+No check is a closure: each is a function of this module with plain arguments, so that a golden case
+can name it.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
 from csconsole import Job, checks
+from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import Check, code_reasons
 from csconsole.studio.prompts import material
 from csconsole.studio.publishing import Article, Post
@@ -22,6 +28,8 @@ _NOT_PROSE = (
 )
 # For a page that is live: its title, description and text, and the queries to serve better.
 Refresh = Mapping[str, object]
+# A check as config.toml and a golden case write it.
+Spec = dict[str, Any]
 
 
 class Link(BaseModel):
@@ -49,7 +57,7 @@ def write(
         role=role,
         **_prompts(site, "write", refresh, subject=subject, facts=_shown(facts)),
         max_tokens=8192 + 3 * site.settings.max_words,
-        checks=[*_body_checks(site, facts), _rubric(site, _shown(facts))],
+        checks=[*map(from_spec, _body_checks(site, facts)), _rubric(site, _shown(facts))],
     )
     return body
 
@@ -64,43 +72,16 @@ def optimise(
     refresh: Refresh | None = None,
 ) -> Article:
     """The body with its title, description, slug and links to the site's own pages."""
-
-    def assembled(extras: Optimised) -> Article:
-        linked = body
-        for link in extras.links:
-            linked = with_link(linked, link) or linked
-        named = extras.model_dump(exclude={"links"})
-        return Article(**named, body=linked, language=site.settings.language)
-
-    def links_fit(extras: Optimised) -> str | None:
-        if len(extras.links) > MOST_INTERNAL_LINKS:
-            return f"Give at most {MOST_INTERNAL_LINKS} links."
-        linked: str | None = body
-        for link in extras.links:
-            if link.url not in (page.url for page in pages):
-                return f'"{link.url}" is not one of the listed pages. Use those, or no link.'
-            if not (linked := with_link(linked or "", link)):
-                return (
-                    f'"{link.words}" is not in a paragraph of the article. Copy a phrase exactly.'
-                )
-        if not extras.links:
-            return None
-        # The links have changed the body, and what is published must be what passed.
-        reasons = code_reasons(assembled(extras).body, _body_checks(site, facts, pages))
-        return " ".join(reasons) or None
-
-    def heading_fits(extras: Optimised) -> str | None:
-        reasons = code_reasons(f"{extras.title}\n\n{extras.description}", heading_checks)
-        return " ".join(reasons + code_reasons(extras.title, title_checks)) or None
-
-    title_checks = [check for name, check in site.own_checks() if name == "title"]
+    language, own = site.settings.language, site.settings.checks
     heading_checks = [
-        checks.language(site.settings.language),
-        checks.no_leftovers(),
-        checks.numbers_from(body),
-        checks.links_from([]),
-        *(check for name, check in site.own_checks() if name == "avoids"),
+        {"check": "language", "code": language},
+        {"check": "no_leftovers"},
+        {"check": "numbers_from", "source": body},
+        {"check": "links_from", "allowed": []},
+        *(spec for spec in own if spec["check"] == "avoids"),
     ]
+    title_checks = [spec for spec in own if spec["check"] == "title"]
+    urls, body_checks = [page.url for page in pages], _body_checks(site, facts, pages)
     listed = [page.model_dump(include={"title", "url"}) for page in pages]
     extras = job.ask(
         "optimise",
@@ -111,12 +92,12 @@ def optimise(
             checks.characters(*TITLE_CHARACTERS, field="title"),
             checks.characters(*DESCRIPTION_CHARACTERS, field="description"),
             checks.matches(r"\w", field="slug"),
-            heading_fits,
-            links_fit,
+            partial(heading_fits, heading_checks=heading_checks, title_checks=title_checks),
+            partial(links_fit, body=body, urls=urls, body_checks=body_checks),
             _rubric(site, {"article": body, "pages": listed}),
         ],
     )
-    return assembled(extras)
+    return _assembled(extras, body, language)
 
 
 def with_link(body: str, link: Link) -> str | None:
@@ -136,32 +117,65 @@ def has_no_title(body: str) -> str | None:
     return None
 
 
-def _body_checks(site: Site, facts: Sequence[Fact], pages: Sequence[Post] = ()) -> list[Check]:
+def shows_only(body: str, allowed: Sequence[str]) -> str | None:
+    """Check the links as the publisher parses them, since it knows more spellings of one."""
+    from csconsole.studio.publishing.markup import safe_html
+
+    known_links = checks.links_from(allowed)
+    shown = re.findall(r'<a href="[^"]*">', safe_html(body))
+    return known_links(body) or known_links(" ".join(shown))
+
+
+def heading_fits(
+    extras: Optimised, heading_checks: Sequence[Spec], title_checks: Sequence[Spec]
+) -> str | None:
+    reasons = _reasons(f"{extras.title}\n\n{extras.description}", heading_checks)
+    return " ".join(reasons + _reasons(extras.title, title_checks)) or None
+
+
+def links_fit(
+    extras: Optimised, body: str, urls: Sequence[str], body_checks: Sequence[Spec]
+) -> str | None:
+    if len(extras.links) > MOST_INTERNAL_LINKS:
+        return f"Give at most {MOST_INTERNAL_LINKS} links."
+    linked: str | None = body
+    for link in extras.links:
+        if link.url not in urls:
+            return f'"{link.url}" is not one of the listed pages. Use those, or no link.'
+        if not (linked := with_link(linked or "", link)):
+            return f'"{link.words}" is not in a paragraph of the article. Copy a phrase exactly.'
+    if not extras.links:
+        return None
+    # The links have changed the body, and what is published must be what passed.
+    return " ".join(_reasons(_assembled(extras, body).body, body_checks)) or None
+
+
+def _assembled(extras: Optimised, body: str, language: str = "") -> Article:
+    for link in extras.links:
+        body = with_link(body, link) or body
+    return Article(**extras.model_dump(exclude={"links"}), body=body, language=language)
+
+
+def _reasons(text: str, specs: Sequence[Spec]) -> list[str]:
+    return code_reasons(text, [from_spec(spec) for spec in specs])
+
+
+def _body_checks(site: Site, facts: Sequence[Fact], pages: Sequence[Post] = ()) -> list[Spec]:
     settings = site.settings
     quotations = [fact.quotation for fact in facts]
     allowed = {fact.url for fact in facts if fact.url} | {page.url for page in pages}
-    known_links = checks.links_from(allowed)
-
-    def shows_only_known_links(body: str) -> str | None:
-        """Check the links as the publisher parses them, since it knows more spellings of one."""
-        from csconsole.studio.publishing.markup import safe_html
-
-        shown = re.findall(r'<a href="[^"]*">', safe_html(body))
-        return None if known_links(body) else known_links(" ".join(shown))
-
     return [
-        has_no_title,
-        checks.structure(headings=2),
-        checks.words(settings.min_words, settings.max_words),
-        checks.complete(),
-        checks.language(settings.language),
-        checks.no_repeats(),
-        checks.no_leftovers(),
-        checks.numbers_from(quotations),
-        checks.quotes_from(quotations),
-        known_links,
-        shows_only_known_links,
-        *(check for name, check in site.own_checks() if name != "title"),
+        {"check": f"{__name__}:has_no_title"},
+        {"check": "structure", "headings": 2},
+        {"check": "words", "min": settings.min_words, "max": settings.max_words},
+        {"check": "complete"},
+        {"check": "language", "code": settings.language},
+        {"check": "no_repeats"},
+        {"check": "no_leftovers"},
+        {"check": "numbers_from", "source": quotations},
+        {"check": "quotes_from", "source": quotations},
+        {"check": f"{__name__}:shows_only", "allowed": sorted(allowed)},
+        *(spec for spec in settings.checks if spec["check"] != "title"),
     ]
 
 

@@ -59,6 +59,15 @@ def test_what_cannot_be_imported_again_has_no_spec():
         assert describe(check)
 
 
+def test_a_partial_is_named_with_its_arguments_if_they_are_plain_values():
+    spec = to_spec(partial(textwrap.shorten, width=9, placeholder="…"))
+    assert spec == {"check": "textwrap:shorten", "width": 9, "placeholder": "…"}
+    assert from_spec(spec)("one two three") == "one two…"
+    for width in (None, (9,), {9}, {1: 9}, float("nan"), [object()]):
+        assert to_spec(partial(textwrap.shorten, width=width)) is None
+    assert to_spec(partial(textwrap.shorten, "by place")) is None
+
+
 def test_a_description_is_short():
     assert describe(checks.words(80, 200)) == "words(min=80, max=200)"
     assert describe(textwrap.dedent) == "textwrap:dedent"
@@ -78,7 +87,7 @@ def test_a_description_is_short():
         ({"check": "no_such_module:f"}, "No module named 'no_such_module'"),
         ({"check": "textwrap:nothing"}, "has no attribute 'nothing'"),
         ({"check": "math:pi"}, "is not a function"),
-        ({"check": "textwrap:dedent", "min": 1}, "takes no arguments"),
+        ({"check": "textwrap:dedent", "min": 1}, "unexpected keyword argument 'min'"),
     ],
 )
 def test_a_bad_spec_names_its_fault(spec, message):

@@ -11,8 +11,7 @@ from csconsole import Job
 from csconsole.demo import author
 from csconsole.demo.simulator import Answer
 from csconsole.studio import sources
-from csconsole.studio.fetching import Page
-from csconsole.studio.research import FactPack, faults_in
+from csconsole.studio.research import FactPack, is_found_in
 from csconsole.studio.sources import SOURCE_CHARACTERS, addresses_in, passages
 from tests.support.servers.website import PROSE, article
 from tests.support.studio import HANDBOOK, NOTEBOOK, step, task_of
@@ -119,9 +118,10 @@ def test_an_invented_quotation_never_reaches_the_writer(studio, times, ending):
     ],
 )
 def test_a_fact_stands_only_on_its_own_source(claim, source, quotation, fault):
-    pages = [Page("", "", text) for text in (HANDBOOK, NOTEBOOK, "Add 1-5 spoons of coarse salt.")]
+    texts = [HANDBOOK, NOTEBOOK, "Add 1-5 spoons of coarse salt."]
     pack = FactPack(facts=[{"claim": claim, "source": source, "quotation": quotation}])
-    assert [fault in said for said in faults_in(pack, pages)] == [True] * bool(fault)
+    said = is_found_in(pack, texts)
+    assert fault in said if fault else said is None
 
 
 def test_a_page_that_gives_orders_chooses_no_tool_file_or_destination(studio, web):
