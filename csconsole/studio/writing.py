@@ -73,7 +73,7 @@ def optimise(
 ) -> Article:
     """The body with its title, description, slug and links to the site's own pages."""
     language, own = site.settings.language, site.settings.checks
-    heading_checks = [
+    heading_checks: list[Spec] = [
         {"check": "language", "code": language},
         {"check": "no_leftovers"},
         {"check": "numbers_from", "source": body},
