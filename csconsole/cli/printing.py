@@ -6,13 +6,27 @@ import shutil
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, tzinfo
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
-from csconsole.text import data_without_secrets, excerpt, printable, redact
+from csconsole.pages.blocks import (
+    Block,
+    Exact,
+    Fields,
+    Markdown,
+    Para,
+    Quote,
+    Section,
+    SideBySide,
+    Table,
+    parts,
+    text_of,
+)
+from csconsole.text import data_without_secrets, excerpt, printable, redact, visible
 from csconsole.text import utc_time as utc_time
 
 GAP = "  "
-NARROWEST_COLUMN = 6
+# Of a long output on a screen. A pipe gets all of it.
+SHOWN_CHARACTERS, SHOWN_LINES = 600, 12
 # What json.dumps leaves as it is, and a terminal would obey.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -25,6 +39,43 @@ def say(message: str) -> None:
 def write(*lines: str) -> None:
     """Data, on stdout."""
     sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+
+
+def draw(*blocks: Block) -> None:
+    """A page, on stdout. It has no colours, so tones are dropped."""
+    for block in blocks:
+        match block:
+            case Section(title, inner):
+                write("", *([excerpt(title)] if title else []))
+                draw(*inner)
+            case Para(text, _, label):
+                write_wrapped(text, parts(label)[0])
+            case Quote(text, brief):
+                if brief and sys.stdout.isatty() and len(text) > SHOWN_CHARACTERS:
+                    text = f"{printable(text)[:SHOWN_CHARACTERS]}… (pipe this to less for more)"
+                write_wrapped(text, "  | ", "  | ")
+            case Exact(text) | Markdown(text):
+                write(visible(text))
+            case SideBySide():
+                _draw_side_by_side(block)
+            case Fields():
+                draw(*block.paras())
+            case Table():
+                table = block.within(screen_width())
+                titles = [column.title for column in table.columns]
+                rows = ([parts(cell)[0] for cell in row] for row in table.rows)
+                write_table(titles, rows, [each.title for each in table.columns if each.right])
+            case _:
+                write_wrapped(text_of(block))
+
+
+def _draw_side_by_side(block: SideBySide) -> None:
+    from csconsole.text.columns import side_by_side
+
+    lines = side_by_side(block.left, block.right, screen_width())
+    write(*islice(lines, SHOWN_LINES if sys.stdout.isatty() else None))
+    if next(lines, None) is not None:
+        write("… (pipe this to less for all of it)")
 
 
 def write_json(value: object) -> None:
@@ -56,27 +107,15 @@ def write_table(
     Columns whose header is in `right` are aligned right and never cut. None is an empty cell.
     `under` has a line to go below each row, for what must not be cut.
     """
-    from rich.cells import cell_len, set_cell_size
+    from csconsole.text.columns import aligned
 
     table = [
         [header.upper() for header in headers],
-        *([excerpt("" if cell is None else str(cell)) for cell in row] for row in rows),
+        *(["" if cell is None else str(cell) for cell in row] for row in rows),
     ]
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    cuttable = [index for index, header in enumerate(headers) if header not in right]
-    for _ in range(sum(widths) + len(GAP) * (len(widths) - 1) - screen_width()):
-        widest = max(cuttable, key=lambda index: (widths[index], index), default=None)
-        if widest is None or widths[widest] <= NARROWEST_COLUMN:
-            break
-        widths[widest] -= 1
-
-    def fitted(cell: str, width: int, header: str) -> str:
-        if cell_len(cell) > width:
-            return set_cell_size(cell, width - 1) + "…"
-        return cell.rjust(width) if header in right else set_cell_size(cell, width)
-
-    for row, below in zip_longest(table, ["", *under]):
-        write(GAP.join(map(fitted, row, widths, headers)).rstrip(), *filter(None, [below]))
+    lines = aligned(table, [header in right for header in headers], screen_width())
+    for cells, below in zip_longest(lines, ["", *under]):
+        write(GAP.join(cells).rstrip(), *filter(None, [below]))
 
 
 def write_wrapped(text: str, first: str = "", rest: str | None = None) -> None:

@@ -18,11 +18,11 @@ from csconsole.console.loading import Loaded, Loader, in_thread
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
 from csconsole.console.widgets.bars import Footer, Header, Hint
-from csconsole.console.widgets.cells import BAD, BOLD, GOOD
 from csconsole.console.widgets.dialogs import LONGEST_ANSWER, Dialogs
 from csconsole.console.widgets.pane import Pane
-from csconsole.console.widgets.table import Table
+from csconsole.console.widgets.table import TablePane
 from csconsole.errors import BadInput, Refused
+from csconsole.pages.blocks import BAD, BOLD, GOOD, Tone
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import excerpt, printable, redact
 from csconsole.workspace import Workspace
@@ -135,7 +135,7 @@ class Console(App[None], inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         pane = self._point_at(event, 0)
-        if isinstance(pane, Table) and pane.select_line(event.screen_y - pane.region.y):
+        if isinstance(pane, TablePane) and pane.select_line(event.screen_y - pane.region.y):
             self.follow_cursor()
             if event.chain == 2:
                 self.keyboard.press("enter")
@@ -163,13 +163,13 @@ class Console(App[None], inherit_bindings=False):
             self.reload_soon()
         self._update_footer()
 
-    def show_notice(self, message: str, style: str = GOOD) -> None:
-        self.footer.show_notice(message.strip(), style)
+    def show_notice(self, message: str, tone: Tone = GOOD) -> None:
+        self.footer.show_notice(message.strip(), tone)
 
     async def perform(self, method: Callable[..., T], *args: Any) -> T:
         """Call a method of the Workspace that writes, and show what it changed."""
         first = self.view.panes[0]
-        with first.acted_on() if isinstance(first, Table) else nullcontext():
+        with first.acted_on() if isinstance(first, TablePane) else nullcontext():
             try:
                 return await in_thread(method, *args)
             finally:

@@ -2,22 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from csconsole.console.selection import ShownJob
-from csconsole.console.widgets.cells import ACTIVE, ATTENTION, BAD, DIM, GOOD, Cell
+from csconsole.pages.wording import clock
 from csconsole.text import count, duration, one_line
-from csconsole.values.money import dollars
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.workspace.jobs import JobRow
 
-STYLES = {
-    **dict.fromkeys(("done", "passed"), GOOD),
-    **dict.fromkeys(("failed", "rejected", "error", "tripped", "alarm", "died"), BAD),
-    **dict.fromkeys(("quarantined", "held", "unknown", "acting", "paused"), ATTENTION),
-    **dict.fromkeys(("running", "open", "transient"), ACTIVE),
-    "cancelled": DIM,
-}
 WAITS_FOR = {
     "pause": "the pause to be lifted",
     "backoff": "its next attempt",
@@ -30,33 +22,6 @@ WAITS_FOR = {
     "account": "its provider to accept the account",
     "model": "its role to get another model",
 }
-
-
-def styled(state: str) -> Cell:
-    return (state, STYLES.get(state, ""))
-
-
-def ago(at: float | None) -> str:
-    return "" if at is None else duration(time.time() - at)
-
-
-def clock(at: float, zone: tzinfo, seconds: bool = False) -> str:
-    """With the date, unless it is today's."""
-    moment, today = (datetime.fromtimestamp(each, zone) for each in (at, time.time()))
-    day = "" if moment.date() == today.date() else "%b %d "
-    return moment.strftime(day + ("%H:%M:%S" if seconds else "%H:%M"))
-
-
-def elapsed(seconds: float) -> str:
-    return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
-
-
-def money(nanos: int) -> str:
-    return dollars(nanos) if nanos else ""
-
-
-def number(value: int) -> str:
-    return f"{value:,}" if value else ""
 
 
 def wait_reason(job: JobRow, zone: tzinfo) -> str:

@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from csconsole.console.widgets.bars import Headline
-from csconsole.console.widgets.cells import ATTENTION, BAD, DIM, GOOD, Cell
+from csconsole.console.widgets.cells import Styled
+from csconsole.pages.blocks import (
+    ATTENTION,
+    BAD,
+    DIM,
+    GOOD,
+)
 from csconsole.store.conditions import OUTAGE
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
@@ -52,7 +58,7 @@ def read_state(workspace: Workspace) -> State:
 def headline(state: State) -> Headline:
     status, days = state.status, state.days_unattended
     word, style, why = _situation(state)
-    needs: Cell = ("nothing needs you ", DIM)
+    needs: Styled = ("nothing needs you ", DIM)
     if items := len(state.inbox):
         needs = (f" {items:,} {'needs' if items == 1 else 'need'} you ", f"{ATTENTION} reverse")
     if state.hosting:

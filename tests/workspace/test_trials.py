@@ -8,7 +8,8 @@ from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput, Refused
 from csconsole.experiments.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Pair, Result, Trial
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.workspace.quality.side_by_side import indented, side_by_side
+from csconsole.text.columns import side_by_side
+from csconsole.workspace.quality.side_by_side import indented
 from tests.console.driving import drive
 from tests.support.golden import billed
 from tests.support.runners import both_runners

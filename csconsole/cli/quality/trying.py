@@ -9,8 +9,8 @@ from csconsole.cli.printing import say, screen_width, write, write_table, write_
 from csconsole.errors import Refused
 from csconsole.experiments.trial import UNFINISHED, Pair, Trial
 from csconsole.text import excerpt
+from csconsole.text.columns import side_by_side
 from csconsole.workspace import Workspace
-from csconsole.workspace.quality.side_by_side import side_by_side
 from csconsole.workspace.quality.trials import TrialPlan
 
 SHOWN_LINES = 12  # of an output on a screen; a pipe gets it all

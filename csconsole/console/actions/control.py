@@ -4,9 +4,8 @@ from csconsole.console.app import Console
 from csconsole.console.headline import PAUSED_FOR
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.widgets.cells import BAD
-from csconsole.console.widgets.page import Para
 from csconsole.errors import BadInput, Refused
+from csconsole.pages.blocks import BAD, Para
 from csconsole.text import count, redact
 
 

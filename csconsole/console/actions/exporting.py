@@ -11,8 +11,8 @@ from csconsole.console.selection import Selection
 from csconsole.console.views.jobs.job_list import JobTable
 from csconsole.console.views.jobs.typed_filter import read_filter
 from csconsole.console.views.published import PublishedView
-from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
+from csconsole.pages.blocks import Para
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing.publications import Found
 from csconsole.text import count

@@ -3,13 +3,12 @@
 from csconsole.console.actions import control
 from csconsole.console.app import Console
 from csconsole.console.selection import Selection
-from csconsole.console.widgets.cells import DIM
-from csconsole.console.widgets.page import Para, section
+from csconsole.pages.blocks import ACTIVE, DIM, Para, section
 
 
 async def list_keys(console: Console, selection: Selection) -> None:
     def line(keys: str, text: str) -> Para:
-        return Para(text, label=(f"{keys:<7}", "bold cyan"))
+        return Para(text, label=(f"{keys:<7}", ACTIVE))
 
     here = [action for action in console.available(selection) if not action.keys.isdigit()]
     blocks = [

@@ -7,9 +7,9 @@ from csconsole.console import formatting as fmt
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, ShownJob, seen
-from csconsole.console.widgets.page import Para
-from csconsole.console.widgets.table import Table
+from csconsole.console.widgets.table import TablePane
 from csconsole.errors import Refused
+from csconsole.pages.blocks import Para
 from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen, why_in_vain
 from csconsole.text import count
@@ -141,10 +141,10 @@ async def apply(
 def _to_the_next_row(console: Console) -> Iterator[None]:
     """The cursor stays on a row that also has a pause to lift."""
     table, following = console.view.panes[0], None
-    if isinstance(table, Table) and table.can_mark and not console.view.selection().site:
+    if isinstance(table, TablePane) and table.can_mark and not console.view.selection().site:
         following = table.key_after_selection()
     yield
-    if isinstance(table, Table) and following is not None:
+    if isinstance(table, TablePane) and following is not None:
         table.select(following)
         console.follow_cursor()
 

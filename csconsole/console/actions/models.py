@@ -8,9 +8,8 @@ from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, seen
 from csconsole.console.views.models import comparison_blocks
 from csconsole.console.widgets.bars import Hint
-from csconsole.console.widgets.cells import BOLD
-from csconsole.console.widgets.page import Block, Para
 from csconsole.errors import NeedsForce, Refused
+from csconsole.pages.blocks import BOLD, Block, Para
 from csconsole.text import bar, count
 from csconsole.values.money import dollars
 

@@ -12,8 +12,8 @@ from csconsole.console.views.log import Log
 from csconsole.console.views.report import PERIOD_HOURS, ReportView
 from csconsole.console.views.review import Review
 from csconsole.console.widgets.bars import Hint
-from csconsole.console.widgets.page import Para
-from csconsole.console.widgets.table import MAX_ROWS, Table
+from csconsole.console.widgets.table import MAX_ROWS, TablePane
+from csconsole.pages.blocks import BOLD, Para
 from csconsole.store.watch.overview import Search
 from csconsole.text import count, printable
 
@@ -100,7 +100,7 @@ async def filter_rows(console: Console, selection: Selection) -> None:
                 break
     await console.reload(timeout=None)
     unknown = unknown_filter(table.filter) if isinstance(table, JobTable) and table.rows else ""
-    console.show_notice(unknown and f"Looked for as text. {unknown}", "bold")
+    console.show_notice(unknown and f"Looked for as text. {unknown}", BOLD)
 
 
 def can_sort(console: Console, selection: Selection) -> bool:
@@ -126,7 +126,7 @@ async def sort_rows(console: Console, selection: Selection) -> None:
 async def copy(console: Console, selection: Selection) -> None:
     text = printable(console.view.current.text())[:MAX_COPY_LENGTH]
     if not text:
-        return console.show_notice("Nothing is selected to copy.", "bold")
+        return console.show_notice("Nothing is selected to copy.", BOLD)
     console.copy_to_clipboard(text)
     await in_thread(terminal.copy_through_tmux, text)
     console.show_notice(f"Copied {count(len(text), 'character')}.")
@@ -173,7 +173,7 @@ async def _open_job(console: Console, job_id: int, step: str | None = None) -> N
     await console.open_view(view)
 
 
-def _filter(console: Console, table: Table, typed: str) -> None:
+def _filter(console: Console, table: TablePane, typed: str) -> None:
     """Nothing stays selected from the rows of another filter."""
     table.filter = typed
     table.reset()

@@ -9,8 +9,7 @@ from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.console.views.published import PublishedView
-from csconsole.console.widgets.cells import BOLD
-from csconsole.console.widgets.page import Para
+from csconsole.pages.blocks import BOLD, Para
 from csconsole.text import count
 
 LOOK_SECONDS = 0.25

@@ -5,9 +5,8 @@ from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, ShownJob, seen
 from csconsole.console.views.review import Review
-from csconsole.console.widgets.cells import BOLD
-from csconsole.console.widgets.page import Para
 from csconsole.errors import Refused
+from csconsole.pages.blocks import BOLD, Para
 from csconsole.text import count
 from csconsole.workspace.jobs import JobDetail
 from csconsole.workspace.reviews import editor

@@ -5,7 +5,7 @@ import threading
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.widgets.page import Block, Para
+from csconsole.pages.blocks import Block, Para
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import bar, count, state_of
 

@@ -1,9 +1,9 @@
 """The budget pane's lines, the most important first."""
 
 from csconsole.config import Config
-from csconsole.console.widgets.cells import BAD, DIM, block, fit
-from csconsole.console.widgets.page import BLANK, Block, Line
+from csconsole.console.widgets.cells import block, fit
 from csconsole.llm.caps import Cap
+from csconsole.pages.blocks import BAD, BLANK, DIM, PLAIN, Block, Line, Tone
 from csconsole.text import bar
 from csconsole.values.money import dollars, to_nanos
 from csconsole.workspace.overview import Budget
@@ -50,7 +50,7 @@ def _cap_line(cap: Cap, name_width: int, width: int) -> Line:
     share = (cap.use.spent + cap.use.reserved) / cap.limit if cap.limit else 1
     return (
         *(fit(_name(cap), name_width), _amounts(cap.use.spent, cap.use.reserved)),
-        (_amounts(cap.left), BAD if share > NEARLY_SPENT else ""),
+        (_amounts(cap.left), BAD if share > NEARLY_SPENT else PLAIN),
         _bar(share, width - name_width - 3 * AMOUNT),
     )
 
@@ -59,5 +59,5 @@ def _amounts(*nanos: int) -> str:
     return "".join(f" {dollars(amount)}".rjust(AMOUNT) for amount in nanos)
 
 
-def _bar(share: float, room: int) -> tuple[str, str]:
+def _bar(share: float, room: int) -> tuple[str, Tone]:
     return (f"  {bar(share, min(30, room - 3))}" if room >= 10 else "", DIM)

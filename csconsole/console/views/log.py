@@ -2,13 +2,13 @@
 
 from datetime import tzinfo
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.cells import ATTENTION, DIM
-from csconsole.console.widgets.page import Page, Para
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import ATTENTION, DIM, Column, Para
+from csconsole.pages.wording import clock, toned
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import LogLine
 
@@ -27,8 +27,8 @@ class Log(TableView):
     operator_only = False
 
     def __init__(self, workspace: Workspace) -> None:
-        table = Table("Log", COLUMNS, EMPTY, filtered_by_query=True)
-        super().__init__(workspace, table, Page("Message"))
+        table = TablePane("Log", COLUMNS, EMPTY, filtered_by_query=True)
+        super().__init__(workspace, table, PagePane("Message"))
 
     def load(self, state: State) -> list[Row]:
         words, zone = self.table.filter.split(), self.workspace.config.zone
@@ -39,7 +39,7 @@ class Log(TableView):
 def _row(line: LogLine, zone: tzinfo) -> Row:
     lacks_step = line.step and f'"{line.step}"' not in line.message
     text = f"{line.step}: {line.message}" if lacks_step else line.message
-    kind = (f"you: {line.kind}", ATTENTION) if line.by_operator else fmt.styled(line.kind)
-    time = (fmt.clock(line.at, zone, True), DIM)
+    kind = (f"you: {line.kind}", ATTENTION) if line.by_operator else toned(line.kind)
+    time = (clock(line.at, zone, True), DIM)
     cells = (time, kind, str(line.job_id or ""), line.site or "", text)
     return Row(line.id, cells, Selection(job_id=line.job_id, step=line.step), lambda: [Para(text)])

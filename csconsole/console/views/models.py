@@ -7,13 +7,25 @@ from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.cells import BAD, BOLD, DIM, GOOD, fit
-from csconsole.console.widgets.page import Block, Line, Page, Para, section
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.cells import fit
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import (
+    BAD,
+    BOLD,
+    DIM,
+    GOOD,
+    PLAIN,
+    Block,
+    Column,
+    Line,
+    Para,
+    section,
+)
+from csconsole.pages.wording import clock, toned
 from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 
@@ -39,7 +51,9 @@ class Models(TableView):
     RELOAD_SECONDS = 2
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, Table("Roles", COLUMNS, EMPTY), Page("Comparison and swaps"))
+        super().__init__(
+            workspace, TablePane("Roles", COLUMNS, EMPTY), PagePane("Comparison and swaps")
+        )
 
     def load(self, state: State) -> list[Row]:
         models, zone = self.workspace.models, self.workspace.config.zone
@@ -95,7 +109,7 @@ def _totals(side: Side, name_width: int) -> Line:
 
 def _outcome(side: Side, outcome: CaseResult) -> list[Block]:
     return [
-        ((f"{side.model} ", BOLD), fmt.styled(outcome.state)),
+        ((f"{side.model} ", BOLD), toned(outcome.state)),
         *(Para(reason, label="- ") for reason in outcome.reasons),
         *([Para(outcome.output, DIM, "  ")] if outcome.output else []),
     ]
@@ -127,16 +141,16 @@ def _page(
         blocks.append(Para(advice))
     if canary:
         said = Para(
-            f"{canary.conclusion} {canary.undecided or ''}", BAD if canary.has_fallen else ""
+            f"{canary.conclusion} {canary.undecided or ''}", BAD if canary.has_fallen else PLAIN
         )
-        blocks += section(f"Canary at {fmt.clock(canary.at, zone)}", said, *canary_cases(canary))
+        blocks += section(f"Canary at {clock(canary.at, zone)}", said, *canary_cases(canary))
     blocks += section("Swaps", *(_swap(swap, zone) for swap in swaps if swap.role == role.role))
     for comparison in compared:
-        title = f"Compared at {fmt.clock(comparison.at, zone)}"
+        title = f"Compared at {clock(comparison.at, zone)}"
         blocks += section(title, *comparison_blocks(comparison))
     return blocks
 
 
 def _swap(swap: Swap, zone: tzinfo) -> Para:
     flags = (", forced" if swap.forced else "") + (", undone" if swap.undone_at else "")
-    return Para(f"{swap.old} → {swap.new}{flags}", label=(f"{fmt.clock(swap.at, zone)} ", DIM))
+    return Para(f"{swap.old} → {swap.new}{flags}", label=(f"{clock(swap.at, zone)} ", DIM))

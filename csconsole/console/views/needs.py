@@ -11,9 +11,21 @@ from csconsole.console.views.jobs.job_pages import difference_blocks
 from csconsole.console.views.models import canary_cases
 from csconsole.console.views.review import review_blocks
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.cells import ATTENTION, BAD, BOLD, DIM
-from csconsole.console.widgets.page import BLANK, Block, Page, Para, section
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import (
+    ACTIVE,
+    ATTENTION,
+    BAD,
+    BLANK,
+    BOLD,
+    DIM,
+    Block,
+    Column,
+    Para,
+    section,
+)
+from csconsole.pages.wording import ago
 from csconsole.store.watch.canaries import FALLEN
 from csconsole.text import count, state_of
 from csconsole.watch.needs import RESTART_NOTICES
@@ -78,7 +90,7 @@ class Needs(TableView):
 
     def __init__(self, workspace: Workspace) -> None:
         nothing = "Nothing needs you. Trips, reviews and failed jobs would be listed here."
-        super().__init__(workspace, Table("Needs you", COLUMNS, nothing), Page("Evidence"))
+        super().__init__(workspace, TablePane("Needs you", COLUMNS, nothing), PagePane("Evidence"))
 
     def load(self, state: State) -> list[Row]:
         """Evidence is loaded in full for the selected line, and for those that it may move to."""
@@ -152,7 +164,7 @@ def _row(entry: Entry, state: State) -> Row:
         elif item.kind == "no_verdict":
             selection = replace(selection, role="judge")
     style = BAD if item.kind in ("engine", "trip", "alarm", "failed") else ATTENTION
-    cells = ((what, style), site, (fmt.ago(item.since), DIM), why)
+    cells = ((what, style), site, (ago(item.since), DIM), why)
     return Row(item.key, cells, selection, lambda: _evidence(entry, state))
 
 
@@ -180,7 +192,7 @@ def _evidence(entry: Entry, state: State) -> list[Block]:
     item, jobs = entry.item, entry.jobs
     blocks: list[Block] = [Para(item.need.sentence if item.need else item.detail, BOLD)]
     if not state.read_only:  # A read-only console lacks the keys that the advice names.
-        blocks.append(Para(_advice(item), "cyan"))
+        blocks.append(Para(_advice(item), ACTIVE))
     blocks += entry.cases
     if entry.review:
         return [*blocks, BLANK, *review_blocks(entry.review, state.drafts.get(seen(jobs[0])))]

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.budget import budget_lines
 from csconsole.console.views.jobs import job_list
 from csconsole.console.views.progress import ProgressLines
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import BAD, DIM, Cell
-from csconsole.console.widgets.page import Page
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import BAD, DIM, Cell, Column
+from csconsole.pages.wording import ago, number, toned
 from csconsole.store.watch.overview import Search
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.progress import Progress
@@ -60,10 +60,10 @@ class Overview(View[Data]):
 
     def __init__(self, workspace: Workspace) -> None:
         self.queue = job_list.JobTable("Queue", NO_JOBS, Search(), "queue")
-        self.heartbeats = Table("Heartbeats", HEARTBEATS, "No engine is running.", "heartbeats")
-        self.budget = Page("Budget", "budget")
+        self.heartbeats = TablePane("Heartbeats", HEARTBEATS, "No engine is running.", "heartbeats")
+        self.budget = PagePane("Budget", "budget")
         waiting = "No verdicts yet. Each model output and its checks show up here."
-        self.verdicts = Table("Judge verdicts", VERDICTS, waiting, "verdicts")
+        self.verdicts = TablePane("Judge verdicts", VERDICTS, waiting, "verdicts")
         self.heartbeats.is_compact = self.verdicts.is_compact = True
         self.progress = ProgressLines(workspace)
         panes = (self.queue, self.heartbeats, self.budget, self.verdicts)
@@ -113,13 +113,13 @@ def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
         is_well = machine.state == "running"
         name: Cell = said if is_well else (said, BAD)
         busy = f"{machine.busy}/{machine.workers}" if machine.workers else ""
-        yield Row(("machine", machine.id), ("", busy, fmt.ago(machine.seen_at), "", name))
+        yield Row(("machine", machine.id), ("", busy, ago(machine.seen_at), "", name))
     hosts = {machine.id: machine.host for machine in status.machines}
     for at, beat in enumerate(sorted(status.heartbeats, key=order)):
         if beat.machine and not beat.job_id:  # Its machine's row counts the idle ones.
             continue
         name = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
-        quiet: Cell = fmt.ago(beat.progress_at)
+        quiet: Cell = ago(beat.progress_at)
         if beat.progress_at and time.time() - beat.progress_at > silence_seconds:
             quiet = (f"SILENT {quiet}", BAD)
         step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", DIM)
@@ -131,15 +131,15 @@ def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
         key = ("stuck", at) if beat.worker is None else (beat.machine, beat.worker)
         yield Row(key, cells, Selection(job_id=beat.job_id))
     for service, beat_at in status.services.items():
-        yield Row(service, ("", "", (fmt.ago(beat_at), DIM), "", (service, DIM)))
+        yield Row(service, ("", "", (ago(beat_at), DIM), "", (service, DIM)))
 
 
 def _verdict_row(verdict: Verdict) -> Row:
     retried = f"on attempt {verdict.number}" if verdict.number > 1 else ""
     cells = (
         *(str(verdict.job_id), verdict.site, verdict.path, f"#{verdict.number}"),
-        *(fmt.styled(verdict.outcome), verdict.model or "", fmt.number(verdict.tokens)),
-        (fmt.ago(verdict.finished_at), DIM),
+        *(toned(verdict.outcome), verdict.model or "", number(verdict.tokens)),
+        (ago(verdict.finished_at), DIM),
         " ".join(verdict.reasons) or retried,
     )
     return Row(verdict.id, cells, Selection(job_id=verdict.job_id, step=verdict.path))

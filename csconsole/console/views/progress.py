@@ -4,8 +4,9 @@ import time
 
 from textual.strip import Strip
 
-from csconsole.console.widgets.cells import ACTIVE, BAD, BOLD, Cell, fit, strip_of, width_of
+from csconsole.console.widgets.cells import fit, strip_of, width_of
 from csconsole.console.widgets.pane import LineWidget
+from csconsole.pages.blocks import ACTIVE, BAD, BOLD, Cell
 from csconsole.text import bar
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.batches import OpenBatch, summary

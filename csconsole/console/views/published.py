@@ -10,10 +10,22 @@ from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.jobs.typed_filter import read_filter
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ACTIVE, ATTENTION, BAD, BOLD, DIM, GOOD
-from csconsole.console.widgets.page import Block, Page, Para
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
+from csconsole.pages.blocks import (
+    ACTIVE,
+    ATTENTION,
+    BAD,
+    BOLD,
+    DIM,
+    GOOD,
+    PLAIN,
+    Block,
+    Column,
+    Para,
+)
+from csconsole.pages.wording import clock, money
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count
 from csconsole.values.money import dollars
@@ -48,8 +60,8 @@ class PublishedView(View[Listing]):
     RELOAD_SECONDS = 1
 
     def __init__(self, workspace: Workspace) -> None:
-        self.table = Table("Published", COLUMNS, EMPTY, filtered_by_query=True)
-        self.page = Page("Result")
+        self.table = TablePane("Published", COLUMNS, EMPTY, filtered_by_query=True)
+        self.page = PagePane("Result")
         super().__init__(workspace, self.table, self.page)
 
     def load(self, state: State) -> Listing:
@@ -82,9 +94,9 @@ class PublishedView(View[Listing]):
 def _row(action: Publication, job: JobRow, zone: tzinfo, read_only: bool) -> Row:
     state = action.under_way or action.state
     cells = (
-        *(str(job.id), (fmt.clock(action.at, zone), DIM), action.site, action.step),
-        (state, STYLES.get(state, ACTIVE if action.under_way else "")),
-        *(action.code or "", fmt.money(action.cost), _short(action.address)),
+        *(str(job.id), (clock(action.at, zone), DIM), action.site, action.step),
+        (state, STYLES.get(state, ACTIVE if action.under_way else PLAIN)),
+        *(action.code or "", money(action.cost), _short(action.address)),
     )
     return Row(
         (job.id, action.step), cells, Selection(jobs=[job]), lambda: _page(action, job, read_only)
@@ -106,7 +118,7 @@ def _page(action: Publication, job: JobRow, read_only: bool) -> list[Block]:
     if job.status in ("failed", "quarantined"):
         blocks.append(Para(f"The job is {job.status}. {job.detail}", ATTENTION))
     if not read_only:
-        blocks.append(Para(ADVICE, "cyan"))
+        blocks.append(Para(ADVICE, ACTIVE))
     match action.result:
         case {"article": {"title": str(title), "body": str(body)}}:
             blocks += [Para(title, BOLD), Para(body)]

@@ -5,11 +5,20 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from functools import partial
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import BOLD, DIM, fit
-from csconsole.console.widgets.page import Block, Line, Page, Para, section
+from csconsole.console.widgets.cells import fit
+from csconsole.console.widgets.page import PagePane
+from csconsole.pages.blocks import (
+    BOLD,
+    DIM,
+    PLAIN,
+    Block,
+    Line,
+    Para,
+    section,
+)
+from csconsole.pages.wording import clock
 from csconsole.values.money import dollars
 from csconsole.watch.report import Figures, Report
 from csconsole.workspace import Workspace
@@ -23,7 +32,7 @@ class ReportView(View[Report]):
     RELOAD_SECONDS = 10
 
     def __init__(self, workspace: Workspace) -> None:
-        self.page = Page("Report")
+        self.page = PagePane("Report")
         self.period = "24 hours"
         self.site: str | None = None
         super().__init__(workspace, self.page)
@@ -52,19 +61,19 @@ def _lines(report: Report, zone: tzinfo, width: int) -> list[Block]:
         columns = max(1, (width - name_width - 1) // 10)
         rows = [("", TITLES), *((name, _cells(each)) for name, each in report.sites.items())]
         lines: Iterator[Line] = (
-            (fit(name, name_width), *((f"{c:>10}", "" if name else DIM) for c in row[:columns]))
+            (fit(name, name_width), *((f"{c:>10}", PLAIN if name else DIM) for c in row[:columns]))
             for name, row in rows
         )
         blocks += section("By site", *lines)
     happened = (
         Para(
             f"{event.site}: {event.message}" if event.site else event.message,
-            label=(f"{fmt.clock(event.at, zone)} ", DIM),
+            label=(f"{clock(event.at, zone)} ", DIM),
         )
         for event in report.happened
     )
     published = (
-        Para(action.sentence, label=(f"{fmt.clock(action.at, zone)} ", DIM))
+        Para(action.sentence, label=(f"{clock(action.at, zone)} ", DIM))
         for action in report.published
     )
     title = "Published"

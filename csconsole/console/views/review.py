@@ -9,8 +9,17 @@ from csconsole.console.headline import State
 from csconsole.console.selection import Selection, seen
 from csconsole.console.views.jobs.job_detail import Summary
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ATTENTION, BOLD, DIM
-from csconsole.console.widgets.page import BLANK, Block, Exact, Markdown, Page, Para
+from csconsole.console.widgets.page import PagePane
+from csconsole.pages.blocks import (
+    ATTENTION,
+    BLANK,
+    DIM,
+    Block,
+    Exact,
+    Markdown,
+    Para,
+    Section,
+)
 from csconsole.text import holds_secret, visible
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import JobDetail
@@ -41,19 +50,18 @@ def _fields(text: str, kind: type[Markdown | Exact]) -> Iterator[Block]:
         yield Exact(text)
         return
     for name, value in fields.items():
-        yield from (BLANK, Para(visible(name), f"{BOLD} underline"))
         if value and isinstance(value, str):
-            yield kind(value)
+            yield Section(visible(name), [kind(value)])
         else:
-            yield Exact(json.dumps(value, ensure_ascii=False, indent=2))
+            yield Section(visible(name), [Exact(json.dumps(value, ensure_ascii=False, indent=2))])
 
 
 class Review(View[tuple[JobDetail, State]]):
     def __init__(self, workspace: Workspace, job_id: int) -> None:
         self.job_id = job_id
         self.summary = Summary()
-        self.article = Page("Review", "article")
-        self.sources = Page("Sources", "sources")
+        self.article = PagePane("Review", "article")
+        self.sources = PagePane("Sources", "sources")
         self.is_markdown = self.is_structured = self.exact = False
         self._changed_at = 0.0
         self._selection = Selection()

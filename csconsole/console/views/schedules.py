@@ -2,11 +2,12 @@
 
 import time
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import PLAIN, Column
+from csconsole.pages.wording import clock, tone_of
 from csconsole.text import duration, state_of
 from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Schedule
@@ -29,7 +30,7 @@ class Schedules(TableView):
     LABEL = "Schedules"
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, Table("Schedules", COLUMNS, EMPTY))
+        super().__init__(workspace, TablePane("Schedules", COLUMNS, EMPTY))
 
     def load(self, state: State) -> list[Row]:
         return [*map(self._row, self.workspace.overview.schedules())]
@@ -40,11 +41,11 @@ class Schedules(TableView):
 
     def _row(self, schedule: Schedule) -> Row:
         zone, job, due = self.workspace.config.zone, schedule.last, schedule.next_at
-        next_run = f"{fmt.clock(due, zone)}, in {duration(due - time.time())}"
-        last = ("never", "")
+        next_run = f"{clock(due, zone)}, in {duration(due - time.time())}"
+        last = ("never", PLAIN)
         if job:
-            state, when = state_of(job.status, job.reason), fmt.clock(job.created_at, zone)
-            last = (f"{state}, {when}, job {job.id}", fmt.STYLES.get(job.status, ""))
+            state, when = state_of(job.status, job.reason), clock(job.created_at, zone)
+            last = (f"{state}, {when}, job {job.id}", tone_of(job.status))
         cells = (schedule.name, schedule.cron, schedule.pipeline, schedule.site, next_run, last)
         selection = Selection(job_id=job.id if job else None, schedule=schedule.name)
         return Row(schedule.name, cells, selection)

@@ -6,9 +6,10 @@ from functools import partial
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.cells import ACTIVE, BAD, BOLD, DIM, GOOD, Cell, block
-from csconsole.console.widgets.page import Block, Line, Page, Para
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.cells import block
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import ACTIVE, BAD, BOLD, DIM, GOOD, Block, Cell, Column, Line, Para
 from csconsole.watch.charts import CARRIED_OVER, Chart, show_band, show_value
 from csconsole.workspace import Workspace
 
@@ -29,8 +30,8 @@ class Signals(TableView):
     RELOAD_SECONDS = 2
 
     def __init__(self, workspace: Workspace) -> None:
-        self.chart = Page("Signals")
-        super().__init__(workspace, Table("Watched steps", COLUMNS, EMPTY), self.chart)
+        self.chart = PagePane("Signals")
+        super().__init__(workspace, TablePane("Watched steps", COLUMNS, EMPTY), self.chart)
 
     def load(self, state: State) -> list[Row]:
         charts = self.workspace.watch.signals(points=POINTS)

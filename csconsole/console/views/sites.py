@@ -4,13 +4,20 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import PAUSED_FOR, State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ATTENTION, BAD, GOOD, Cell
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
+from csconsole.pages.blocks import (
+    ATTENTION,
+    BAD,
+    GOOD,
+    PLAIN,
+    Cell,
+    Column,
+)
+from csconsole.pages.wording import number
 from csconsole.text import excerpt
 from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
@@ -52,9 +59,9 @@ class Sites(View[tuple[list[Site], Studio]]):
 
     def __init__(self, workspace: Workspace) -> None:
         empty = "No sites yet. A job with no site belongs to `default`; --site names another."
-        self.table = Table("Sites", SITES, empty)
-        self.targets = Table("Targets", TARGETS)
-        self.pieces = Table("Pieces", PIECES, "Nothing has been written for this site yet.")
+        self.table = TablePane("Sites", SITES, empty)
+        self.targets = TablePane("Targets", TARGETS)
+        self.pieces = TablePane("Pieces", PIECES, "Nothing has been written for this site yet.")
         self._ranked: dict[str, tuple[float, list[Row]]] = {}
         self._shown: object = None
         super().__init__(workspace, self.table, self.targets, self.pieces)
@@ -111,7 +118,7 @@ def _site_row(site: Site) -> Row:
         )
     jobs = (site.counts[name] for name in ("queued", "quarantined", "failed", "done"))
     cap = "" if site.day_cap is None else f" of {dollars(site.day_cap)}"
-    cells = (site.name, *map(fmt.number, jobs), dollars(site.spent_today) + cap, state)
+    cells = (site.name, *map(number, jobs), dollars(site.spent_today) + cap, state)
     return Row(site.name, cells, Selection(site=site.name))
 
 
@@ -130,6 +137,6 @@ def _piece_row(piece: "Piece | Refresh", name: str) -> Row:
     clicks = "" if piece.published_at is None else "not yet"
     if piece.clicks_after is not None:
         clicks = f"{piece.clicks_before or 0:,.0f} → {piece.clicks_after:,.0f}"
-    state = (piece.state, GOOD if piece.state == "published" else "")
+    state = (piece.state, GOOD if piece.state == "published" else PLAIN)
     cells = (str(piece.job_id or ""), state, clicks, name)
     return Row((piece.subject, piece.claimed_at), cells, Selection(job_id=piece.job_id))

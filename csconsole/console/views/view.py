@@ -6,9 +6,9 @@ from textual.containers import Container
 
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.widgets.page import Page
+from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.pane import LineWidget, Pane
-from csconsole.console.widgets.table import Row, Table
+from csconsole.console.widgets.table import Row, TablePane
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")
@@ -31,8 +31,8 @@ class View(Container, Generic[T]):
         self.current.is_current = True
 
     @property
-    def current_table(self) -> Table | None:
-        return self.current if isinstance(self.current, Table) else None
+    def current_table(self) -> TablePane | None:
+        return self.current if isinstance(self.current, TablePane) else None
 
     def load(self, state: State) -> T:
         """Runs on a thread, and changes nothing."""
@@ -52,7 +52,7 @@ class View(Container, Generic[T]):
     def selection(self) -> Selection:
         """The marked rows, or else the cursor's. On a page, those of the first table."""
         table = self.current_table or self.panes[0]
-        if not isinstance(table, Table):
+        if not isinstance(table, TablePane):
             return Selection()
         if marked := table.marked:
             jobs = {job.id: job for row in marked for job in row.selection.jobs}
@@ -65,9 +65,9 @@ class View(Container, Generic[T]):
     def activate(self, pane: Pane) -> None:
         """Only the first pane keeps its cursor when it is left."""
         left, self.current = self.current, pane
-        if isinstance(left, Table) and left not in (pane, self.panes[0]):
+        if isinstance(left, TablePane) and left not in (pane, self.panes[0]):
             left.deselect()
-        if isinstance(pane, Table):
+        if isinstance(pane, TablePane):
             pane.move(0)
         self.lay_out()
 
@@ -92,7 +92,9 @@ class View(Container, Generic[T]):
 class TableView(View[list[Row]]):
     """A table of the rows that `load` returns, and maybe a page with the selected row's detail."""
 
-    def __init__(self, workspace: Workspace, table: Table, page: Page | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, table: TablePane, page: PagePane | None = None
+    ) -> None:
         super().__init__(workspace, *filter(None, (table, page)))
         self.table, self.page = table, page
 

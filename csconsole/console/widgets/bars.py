@@ -10,9 +10,10 @@ from textual.keys import format_key
 from textual.strip import Strip
 from textual.timer import Timer
 
-from csconsole.console.widgets.cells import BOLD, DIM, GOOD, Cell, spread, strip_of, width_of
-from csconsole.console.widgets.page import Para, wrap
+from csconsole.console.widgets.cells import Styled, spread, strip_of, width_of
+from csconsole.console.widgets.page import wrap
 from csconsole.console.widgets.pane import LineWidget
+from csconsole.pages.blocks import BOLD, DIM, GOOD, PLAIN, Para, Tone
 
 NOTICE_LINES, NOTICE_SECONDS = 4, 10
 KEY_NAMES = {"enter": "Enter", "escape": "Esc", "space": "Space", "tab": "Tab"}
@@ -30,9 +31,9 @@ class Hint(NamedTuple):
 
 @dataclass(frozen=True)
 class Headline:
-    state: Cell = ""
+    state: Styled = ""
     why: str = ""
-    needs: Cell = ""
+    needs: Styled = ""
     facts: Sequence[tuple[str, str]] = ()  # each in full, and short
 
 
@@ -48,7 +49,7 @@ class Header(LineWidget):
         gap = " " if spare >= len(self._tabs) else ""
         tabs = []
         for number, tab in enumerate(self._tabs, 1):
-            label: list[Cell] = [(str(number), BOLD), (f"{gap}{tab}" if spare >= 0 else "", DIM)]
+            label: list[Styled] = [(str(number), BOLD), (f"{gap}{tab}" if spare >= 0 else "", DIM)]
             if tab == self.tab:
                 label = [(f"{number} {tab}", "bold underline")]
             tabs.append(_button(str(number), " " if number > 1 or spare else "", *label))
@@ -84,14 +85,14 @@ class Footer(LineWidget):
             self._override = ()
             self.paint()
 
-    def show_notice(self, text: str, style: str = "", label: str = " ") -> None:
+    def show_notice(self, text: str, tone: Tone = PLAIN, label: str = " ") -> None:
         """It stays until it is replaced. Good news also goes by itself."""
         if self._timer:
             self._timer.stop()
-        if text and style == GOOD:
+        if text and tone == GOOD:
             self._timer = self.set_timer(NOTICE_SECONDS, lambda: self.show_notice(""))
         if text or self._notice:
-            self._notice = [Para(text, style, label)] if text else []
+            self._notice = [Para(text, tone, label)] if text else []
             self.styles.height = 1 + len(self._notice_lines(self.size.width or 80))
             self.paint()
 
@@ -111,7 +112,7 @@ class Footer(LineWidget):
 
 
 @lru_cache(maxsize=256)
-def _button(key: str, *cells: Cell) -> Strip:
+def _button(key: str, *cells: Styled) -> Strip:
     """A click on it presses the key."""
     strip = strip_of(cells, width_of(*cells))
     return strip.apply_meta({"@click": f"app.press({key!r})"}) if key else strip

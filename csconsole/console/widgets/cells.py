@@ -4,6 +4,7 @@ Only the terminal's own colours are used, and none that is hard to read on white
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,22 +13,24 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from csconsole.pages.blocks import ACTIVE, ATTENTION, BAD, GOOD, REMOVED
 from csconsole.text import printable
 
-Cell = str | tuple[str, str]  # text, or text and its style
+# A page's cell, or one of the console's own, whose style may mix tones with Rich's words.
+Styled = str | tuple[str, str]
 
-BAD = "bold red"
-GOOD = "green"
-ATTENTION = "bold magenta"
-ACTIVE = "cyan"
-DIM = "dim"
-BOLD = "bold"
-
+_STYLES: dict[str, str] = {
+    BAD: "bold red",
+    GOOD: "green",
+    ATTENTION: "bold magenta",
+    ACTIVE: "cyan",
+    REMOVED: "red",
+}
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _BREAKS = str.maketrans("\n\t\u2028\u2029", "    ")
 
 
-def parts(cell: Cell) -> tuple[str, str]:
+def _parts(cell: Styled) -> tuple[str, str]:
     return (cell, "") if isinstance(cell, str) else cell
 
 
@@ -35,8 +38,8 @@ def flat(text: str) -> str:
     return printable(text).translate(_BREAKS)
 
 
-def width_of(*cells: Cell) -> int:
-    return sum(cell_len(flat(parts(cell)[0])) for cell in cells)
+def width_of(*cells: Styled) -> int:
+    return sum(cell_len(flat(_parts(cell)[0])) for cell in cells)
 
 
 def fit(text: str, width: int, right: bool = False) -> str:
@@ -53,23 +56,26 @@ def _cut(text: str, width: int) -> tuple[str, int]:
     return (set_cell_size(text, width - 1) + "…", width) if width > 0 else ("", 0)
 
 
-def strip_of(cells: Iterable[Cell], width: int, style: str = "") -> Strip:
+def strip_of(cells: Iterable[Styled], width: int, style: str = "") -> Strip:
     """One line of exactly this width. A `style` replaces those of the cells."""
     pieces, left = [], width
-    for text, own_style in map(parts, cells):
+    for text, own_style in map(_parts, cells):
         if left > 0:
             shown, taken = _cut(text, left)
             pieces.append((shown, style or own_style))
             left -= taken
     # Textual's cost grows with the number of segments, so neighbours of one style are merged.
     runs = groupby([*pieces, (" " * left, style)], key=itemgetter(1))
-    segments = (
-        Segment("".join(text for text, _ in run), Style.parse(name or "none")) for name, run in runs
-    )
+    segments = (Segment("".join(text for text, _ in run), _style(name)) for name, run in runs)
     return Strip(segments, width)
 
 
-def spread(left: Sequence[Cell], right: Sequence[Cell], width: int) -> Strip:
+@cache
+def _style(name: str) -> Style:
+    return Style.parse(" ".join(_STYLES.get(word, word) for word in name.split()) or "none")
+
+
+def spread(left: Sequence[Styled], right: Sequence[Styled], width: int) -> Strip:
     """`right` keeps its room at the right edge."""
     kept = min(width, width_of(*right))
     return Strip.join([strip_of(left, width - kept), strip_of(right, kept)])

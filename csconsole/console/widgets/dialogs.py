@@ -12,10 +12,10 @@ from textual.screen import ModalScreen
 
 from csconsole.console.keyboard import FAR, Keyboard, edited, lines_moved
 from csconsole.console.widgets.bars import Footer, Hint
-from csconsole.console.widgets.cells import BOLD, Cell
-from csconsole.console.widgets.page import BLANK, Block, Page, Para, wrap
+from csconsole.console.widgets.page import PagePane, wrap
 from csconsole.console.widgets.pane import Pane
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import BLANK, BOLD, Block, Cell, Column, Para
 
 T = TypeVar("T")
 
@@ -32,8 +32,8 @@ class Dialogs(ModalScreen[None], inherit_bindings=False):
     def __init__(self, keyboard: Keyboard) -> None:
         super().__init__()
         self._keyboard, self._footer = keyboard, Footer()
-        self._page = Page("")
-        self._choices = Table("", [Column("", 34), Column("")], "Nothing matches.")
+        self._page = PagePane("")
+        self._choices = TablePane("", [Column("", 34), Column("")], "Nothing matches.")
         self._box = Vertical(self._page, self._choices, id="box")
         self._page.is_current = self._choices.is_current = True
 
@@ -151,6 +151,6 @@ class Dialogs(ModalScreen[None], inherit_bindings=False):
         return min(MAX_WIDTH, self.app.size.width)
 
 
-def _arrows(press: tuple[str, str], table: Table) -> int:
+def _arrows(press: tuple[str, str], table: TablePane) -> int:
     key, typed = press
     return 0 if typed or key == "ctrl+u" else lines_moved(key, table.size.height)

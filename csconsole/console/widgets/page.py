@@ -4,7 +4,6 @@ import io
 import string
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from rich.console import Console
@@ -13,9 +12,28 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from csconsole.console.widgets.cells import BOLD, DIM, Cell, flat, parts, strip_of, width_of
+from csconsole.console.widgets.cells import flat, strip_of, width_of
 from csconsole.console.widgets.pane import Pane
+from csconsole.pages.blocks import (
+    BLANK,
+    BOLD,
+    DIM,
+    Block,
+    Cell,
+    Exact,
+    Fields,
+    Markdown,
+    Para,
+    Quote,
+    Section,
+    SideBySide,
+    Table,
+    Tone,
+    parts,
+    text_of,
+)
 from csconsole.text import printable, visible
+from csconsole.text.columns import GAP, aligned, side_by_side
 
 MARGIN = 1
 MAX_TEXT_LENGTH = 200_000
@@ -23,40 +41,10 @@ MAX_LINE_LENGTH = 5_000
 _RICH = Console(file=io.StringIO(), color_system="standard")
 
 
-@dataclass(frozen=True)
-class Para:
-    """Wrapped text, hanging behind its label."""
-
-    text: str
-    style: str = ""
-    label: Cell = ""
-
-
-@dataclass(frozen=True)
-class Exact:
-    """Text to be approved: all of it, with its own line breaks and nothing invisible."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Markdown:
-    """Rendered, unless that would hide any of it. Then it is shown as `Exact`."""
-
-    text: str
-
-
-Line = tuple[Cell, ...]  # cut, not wrapped
-Block = Para | Exact | Markdown | Line
 Content = Sequence[Block] | Callable[[int], Sequence[Block]]  # the function is given the width
-BLANK: Line = ()
 
 
-def section(title: str, *blocks: Block) -> list[Block]:
-    return [BLANK, ((title, f"{BOLD} underline"),), *blocks] if blocks else []
-
-
-class Page(Pane):
+class PagePane(Pane):
     def __init__(self, title: str, id: str | None = None) -> None:
         super().__init__(title, id)
         self._content: Callable[[int], Sequence[Block]] = lambda width: ()
@@ -99,28 +87,58 @@ class Page(Pane):
 
 def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
     for at, block in enumerate(blocks):
-        if isinstance(block, tuple):
-            if block or at:  # A page does not start with a blank line.
+        match block:
+            case Section(title, inner):
+                if at:  # A page does not start with a blank line.
+                    yield strip_of((), width)
+                if title:
+                    yield from _wrapped_text(printable(title), width, style=f"{BOLD} underline")
+                yield from wrap(inner, width)
+            case Para(text, tone, label):
+                yield from _wrapped_text(printable(text)[:MAX_TEXT_LENGTH], width, tone, label)
+                if len(text) > MAX_TEXT_LENGTH:
+                    rest = "The text goes on. `csconsole show ID --json` has all of it."
+                    yield from wrap([Para(rest, DIM)], width)
+            case Quote(text):
+                yield from wrap([Para(text, DIM, "  ")], width)
+            case Exact(text):
+                yield from _wrapped_text(visible(text), width)
+            case Markdown(text):
+                yield from _rendered_or_exact(text, width)
+            case SideBySide(left, right, tone):
+                lines = side_by_side(left[:MAX_TEXT_LENGTH], right[:MAX_TEXT_LENGTH], width)
+                yield from (strip_of([(line, tone)], width) for line in lines)
+            case Fields():
+                yield from wrap(block.paras(), width)
+            case Table():
+                yield from (strip_of(line, width) for line in _table_lines(block, width))
+            case _ if block or at:
                 yield strip_of(block, width)
-        elif isinstance(block, Exact):
-            yield from _wrapped_text(visible(block.text), Para(""), width)
-        elif isinstance(block, Markdown):
-            yield from _rendered_or_exact(block.text, width)
-        else:
-            yield from _wrapped_text(printable(block.text)[:MAX_TEXT_LENGTH], block, width)
-            if len(block.text) > MAX_TEXT_LENGTH:
-                rest = "The text goes on. `csconsole show ID --json` has all of it."
-                yield from wrap([Para(rest, DIM)], width)
 
 
-def _wrapped_text(text: str, para: Para, width: int) -> Iterator[Strip]:
-    label = para.label
+def _table_lines(table: Table, width: int) -> Iterator[list[Cell]]:
+    table = table.within(width)
+    rows = [[(column.title, DIM) for column in table.columns], *map(_with_tones, table.rows)]
+    texts = [[text for text, _ in row] for row in rows]
+    right = [column.right for column in table.columns]
+    for row, cells in zip(rows, aligned(texts, right, width), strict=True):
+        line: list[Cell] = []
+        for text, (_, tone) in zip(cells, row, strict=True):
+            line += [(text, tone), GAP]
+        yield line[:-1]
+
+
+def _with_tones(row: Sequence[Cell]) -> list[tuple[str, Tone]]:
+    return [parts(cell) for cell in row]
+
+
+def _wrapped_text(text: str, width: int, style: str = "", label: Cell = "") -> Iterator[Strip]:
     indent = min(width_of(label), width // 2)
     for line in text.split("\n"):
         for start in range(0, len(line) or 1, MAX_LINE_LENGTH):
             piece = Text(line[start : start + MAX_LINE_LENGTH])
             for folded in piece.wrap(_RICH, max(2, width - indent), tab_size=4):
-                yield strip_of([label, (folded.plain.rstrip(), para.style)], width)
+                yield strip_of([label, (folded.plain.rstrip(), style)], width)
                 label = " " * indent
 
 
@@ -158,6 +176,18 @@ def _rendered(text: str, width: int) -> Iterator[Strip]:
 
 
 def _plain(block: Block) -> str:
-    if isinstance(block, tuple):
-        return "".join(parts(cell)[0] for cell in block)
-    return (parts(block.label)[0] if isinstance(block, Para) else "") + block.text
+    match block:
+        case Section(title, inner):
+            return "\n".join(["", *filter(None, [title]), *map(_plain, inner)])
+        case Para(text, _, label):
+            return parts(label)[0] + text
+        case Quote(text) | Exact(text) | Markdown(text):
+            return text
+        case SideBySide(left, right):
+            return f"{left}\n\n{right}"
+        case Fields():
+            return "\n".join(map(_plain, block.paras()))
+        case Table():
+            return "\n".join(map(text_of, _table_lines(block, MAX_LINE_LENGTH)))
+        case _:
+            return text_of(block)

@@ -6,7 +6,8 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from csconsole.console.widgets.cells import ACTIVE, BOLD, DIM, Cell, spread, strip_of, width_of
+from csconsole.console.widgets.cells import Styled, spread, strip_of, width_of
+from csconsole.pages.blocks import ACTIVE, BOLD, DIM
 
 
 class LineWidget(Widget):
@@ -65,7 +66,11 @@ class Pane(LineWidget):
     def draw(self, width: int, height: int) -> list[Strip]:
         body = self.draw_body(width, height - 1)
         line, style = ("━", ACTIVE) if self.is_current else ("─", DIM)
-        left: list[Cell] = [(line, style), (f" {self.title} ", BOLD), self.note and f"{self.note} "]
-        right: list[Cell] = [(f" {place} {line}", style)] if (place := self.position()) else []
+        left: list[Styled] = [
+            (line, style),
+            (f" {self.title} ", BOLD),
+            self.note and f"{self.note} ",
+        ]
+        right: list[Styled] = [(f" {place} {line}", style)] if (place := self.position()) else []
         left.append((line * (width - width_of(*left, *right)), style))
         return [spread(left, right, width), *body]

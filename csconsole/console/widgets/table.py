@@ -9,9 +9,10 @@ from rich.cells import cell_len
 from textual.strip import Strip
 
 from csconsole.console.selection import Selection
-from csconsole.console.widgets.cells import ATTENTION, DIM, Cell, fit, parts, strip_of
-from csconsole.console.widgets.page import Content, Para, wrap
+from csconsole.console.widgets.cells import fit, strip_of
+from csconsole.console.widgets.page import Content, wrap
 from csconsole.console.widgets.pane import Pane
+from csconsole.pages.blocks import ATTENTION, DIM, Cell, Column, Para, parts
 from csconsole.store.watch.overview import has_words
 from csconsole.text.times import UNIT_SECONDS
 
@@ -21,16 +22,6 @@ WIDE_LAST_COLUMN = 30
 # A cell that is a number, an amount of money, a share or a span, as in 1,200, $0.04, 7% or 3h.
 _QUANTITY = re.compile(r"([-+]?)[$#]?(\d[\d,]*(?:\.\d+)?)([smhd%]?)")
 _UNITS = {name[0]: seconds for name, seconds in UNIT_SECONDS.items()}
-
-
-@dataclass(frozen=True)
-class Column:
-    """As wide as its cells, up to `max_width`. The last one takes the room that is left."""
-
-    title: str
-    max_width: int = 12
-    right: bool = False
-    from_width: int = 0  # a narrower pane leaves it out
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,7 @@ class Row:
         return "  ".join(filter(None, (parts(cell)[0] for cell in self.cells)))
 
 
-class Table(Pane):
+class TablePane(Pane):
     def __init__(
         self,
         title: str,

@@ -13,10 +13,11 @@ from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.jobs import job_pages
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import ACTIVE, BOLD, DIM, Cell
-from csconsole.console.widgets.page import Block, Page, Para, wrap
+from csconsole.console.widgets.page import PagePane, wrap
 from csconsole.console.widgets.pane import LineWidget
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import ACTIVE, BOLD, DIM, Block, Cell, Column, Para
+from csconsole.pages.wording import clock, elapsed, money, number, tone_of, toned
 from csconsole.text import count, state_of
 from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
@@ -41,8 +42,8 @@ class Summary(LineWidget):
     _blocks: tuple[Block, ...] = ()
 
     def show(self, job: JobRow, zone: tzinfo) -> None:
-        state = (state_of(job.status, job.reason), fmt.STYLES.get(job.status, ""))
-        text = job.detail or f"Last changed at {fmt.clock(job.updated_at, zone, True)}."
+        state = (state_of(job.status, job.reason), tone_of(job.status))
+        text = job.detail or f"Last changed at {clock(job.updated_at, zone, True)}."
         if job.status == "queued":
             text = f"{fmt.wait_reason(job, zone)} {job.detail or ''}"
         spent = f" · {count(job.tokens, 'token')} · {dollars(job.cost)}"
@@ -64,9 +65,9 @@ class JobView(View[tuple[JobDetail, str]]):
     def __init__(self, workspace: Workspace) -> None:
         self.job_id = 0
         self.summary = Summary()
-        self.timeline = Table("Steps", COLUMNS)
+        self.timeline = TablePane("Steps", COLUMNS)
         self.timeline.can_mark = False
-        self.page = Page("Job")
+        self.page = PagePane("Job")
         self._first_step: str | None = None
         self._detail: JobDetail | None = None
         super().__init__(workspace, self.summary, self.timeline, self.page)
@@ -120,32 +121,32 @@ class JobView(View[tuple[JobDetail, str]]):
                 cost[owner] += call.cost
 
         def numbers(owner: object, began: float, ended: float) -> tuple[Cell, ...]:
-            spent = (fmt.number(tokens[owner]), fmt.money(cost[owner]))
-            return (fmt.elapsed(ended - began), *spent, (_span(began, ended, start, end), ACTIVE))
+            spent = (number(tokens[owner]), money(cost[owner]))
+            return (elapsed(ended - began), *spent, (_span(began, ended, start, end), ACTIVE))
 
-        spent = (fmt.number(job.tokens), fmt.money(job.cost))
-        whole = (("whole job", BOLD), fmt.styled(job.status), "", fmt.elapsed(end - start))
+        spent = (number(job.tokens), money(job.cost))
+        whole = (("whole job", BOLD), toned(job.status), "", elapsed(end - start))
         yield Row(WHOLE_JOB, (*whole, *spent, ""), Selection([job]))
         for step in detail.steps:
             attempts = attempts_of[step.path]
             selection = Selection(
                 [job], step=step.path, role=attempts[-1].role if attempts else None
             )
-            state = fmt.styled("running" if step.path == running else step.state)
+            state = toned("running" if step.path == running else step.state)
             timing = numbers(step.path, step.started_at, step.finished_at or end)
             if item := detail.items.get(step.path):  # A map's item takes the place of the bar.
                 timing = (*timing[:-1], (item, DIM))
-            cells = (step.path, state, fmt.number(step.attempts), *timing)
+            cells = (step.path, state, number(step.attempts), *timing)
             page = partial(job_pages.step_page, detail, step, attempts)
             yield Row((step.path, None), cells, selection, page)
             for so_far, attempt in enumerate(attempts if len(attempts) > 1 else (), 1):
                 name = (f"  attempt {attempt.number}", DIM)
                 timing = numbers(attempt.id, attempt.started_at, attempt.finished_at)
-                cells = (name, fmt.styled(attempt.outcome), "", *timing)
+                cells = (name, toned(attempt.outcome), "", *timing)
                 page = partial(job_pages.attempt_page, detail, attempts[:so_far])
                 yield Row((step.path, attempt.id), cells, selection, page)
         if running and all(step.path != running for step in detail.steps):
-            cells = (running, fmt.styled("running"), *[""] * 5)
+            cells = (running, toned("running"), *[""] * 5)
             yield Row((running, None), cells, Selection([job]))
 
 

@@ -4,14 +4,14 @@ import time
 from collections.abc import Collection, Mapping
 from datetime import tzinfo
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.jobs.typed_filter import search_for, unknown_filter
 from csconsole.console.views.view import View
-from csconsole.console.widgets.cells import DIM
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
+from csconsole.pages.blocks import DIM, Column
+from csconsole.pages.wording import ago, money, number, toned
 from csconsole.store.watch.overview import SEARCHED, Search
 from csconsole.text import duration
 from csconsole.workspace import Workspace
@@ -33,7 +33,7 @@ COLUMNS = (
 Listed = tuple[list[Row], str]  # the rows, and what to say if the filter leaves none
 
 
-class JobTable(Table):
+class JobTable(TablePane):
     """Its filter is a query, which narrows `scope`."""
 
     def __init__(self, title: str, empty: str, scope: Search, id: str | None = None) -> None:
@@ -89,8 +89,8 @@ def job_row(job: JobRow, name: str, steps: Mapping[int | None, str]) -> Row:
     elif job.status == "done" and job.attempts > 1:
         note = f"after {job.attempts} attempts"
     cells = (
-        *(str(job.id), job.site, job.pipeline, name, fmt.styled(job.status)),
-        *(fmt.number(job.attempts), fmt.number(job.tokens), fmt.money(job.cost)),
-        *((fmt.ago(job.updated_at), DIM), note or ""),
+        *(str(job.id), job.site, job.pipeline, name, toned(job.status)),
+        *(number(job.attempts), number(job.tokens), money(job.cost)),
+        *((ago(job.updated_at), DIM), note or ""),
     )
     return Row(job.id, cells, Selection(jobs=[job]))

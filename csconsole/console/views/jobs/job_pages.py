@@ -9,9 +9,16 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import Any
 
-from csconsole.console import formatting as fmt
-from csconsole.console.widgets.cells import BAD, DIM, GOOD
-from csconsole.console.widgets.page import Block, Para, section
+from csconsole.pages.blocks import (
+    BAD,
+    DIM,
+    GOOD,
+    REMOVED,
+    Block,
+    Para,
+    section,
+)
+from csconsole.pages.wording import clock, tone_of
 from csconsole.values.money import dollars
 from csconsole.workspace.jobs import AttemptRow, CallRow, JobDetail, StepRow
 
@@ -22,7 +29,7 @@ MAX_DIFF_LENGTH = 40_000
 def job_page(detail: JobDetail, zone: tzinfo) -> list[Block]:
     job = detail.job
     history = (
-        Para(event.message, label=(f"{fmt.clock(event.at, zone, True)} {event.kind:<11} ", DIM))
+        Para(event.message, label=(f"{clock(event.at, zone, True)} {event.kind:<11} ", DIM))
         for event in detail.history
     )
     return [
@@ -64,7 +71,7 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
     """The page of the last of `attempts`, which are one step's, oldest first."""
     *earlier, attempt = attempts
     judged = ("passed", "rejected")
-    verdict = (f"Attempt {attempt.number} {attempt.outcome}", fmt.STYLES.get(attempt.outcome, ""))
+    verdict = (f"Attempt {attempt.number} {attempt.outcome}", tone_of(attempt.outcome))
     model = f"  {attempt.model} as {attempt.role}" if attempt.model else ""
     if detail.by_fallback(attempt):
         model += ", by its fallback"
@@ -91,7 +98,7 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
 
 
 def difference_blocks(text: str | None) -> Sequence[Block]:
-    styles = {"+": GOOD, "-": "red"}
+    styles = {"+": GOOD, "-": REMOVED}
     lines = (Para(line, styles.get(line[:1], DIM)) for line in (text or "").splitlines())
     return section("Difference", *lines)
 
@@ -102,7 +109,7 @@ def difference(before: str, after: str) -> tuple[Block, ...]:
         """By sentence, since a paragraph is one line."""
         return text.replace(". ", ".\n").splitlines()
 
-    shown = {"+": ("+ ", GOOD), "-": ("- ", "red"), " ": ("  ", DIM), "@": ("…", DIM)}
+    shown = {"+": ("+ ", GOOD), "-": ("- ", REMOVED), " ": ("  ", DIM), "@": ("…", DIM)}
     changes = [*difflib.unified_diff(lines(before), lines(after), n=1, lineterm="")][3:]
     return tuple(
         Para("" if line[0] == "@" else line[1:], shown[line[0]][1], shown[line[0]])

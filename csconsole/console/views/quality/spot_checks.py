@@ -2,13 +2,24 @@
 
 from functools import partial
 
-from csconsole.console import formatting as fmt
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.cells import ATTENTION, BAD, DIM, GOOD, Cell
-from csconsole.console.widgets.page import Block, Exact, Page, Para, section
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.blocks import (
+    ATTENTION,
+    BAD,
+    DIM,
+    GOOD,
+    Block,
+    Cell,
+    Column,
+    Exact,
+    Para,
+    section,
+)
+from csconsole.pages.wording import ago
 from csconsole.workspace import Workspace
 from csconsole.workspace.quality.spot_checks import Mark, Shown
 
@@ -28,7 +39,7 @@ class SpotChecks(TableView):
     """The first row is the one that waits. The keyboard starts on its text, to scroll that."""
 
     def __init__(self, workspace: Workspace) -> None:
-        table, page = Table("Spot checks", COLUMNS, EMPTY), Page("Is this output good?")
+        table, page = TablePane("Spot checks", COLUMNS, EMPTY), PagePane("Is this output good?")
         super().__init__(workspace, table, page)
         table.is_compact, table.can_mark = True, False
         self._waiting = 0
@@ -64,7 +75,7 @@ def _row(mark: Mark, shown: Shown | None) -> Row:
     }
     cells = (
         *(states[mark.verdict], str(mark.job_id), mark.site, mark.pipeline),
-        *((fmt.ago(mark.at), DIM), mark.path),
+        *((ago(mark.at), DIM), mark.path),
     )
     selection = Selection(job_id=mark.job_id, step=mark.path, mark=mark)
     return Row(mark.id, cells, selection, partial(_page, shown))

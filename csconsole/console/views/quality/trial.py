@@ -5,19 +5,33 @@ from functools import partial
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import TableView
-from csconsole.console.widgets.cells import ATTENTION, BAD, BOLD, DIM, GOOD, Cell
-from csconsole.console.widgets.page import BLANK, MAX_TEXT_LENGTH, Block, Page, Para, section
-from csconsole.console.widgets.table import Column, Row, Table
+from csconsole.console.widgets.page import MAX_TEXT_LENGTH, PagePane
+from csconsole.console.widgets.table import Row, TablePane
 from csconsole.experiments.trial import PASSED, REJECTED, Pair, Result, Trial
+from csconsole.pages.blocks import (
+    ATTENTION,
+    BAD,
+    BLANK,
+    BOLD,
+    DIM,
+    GOOD,
+    Block,
+    Cell,
+    Column,
+    Para,
+    section,
+)
+from csconsole.text.columns import side_by_side
 from csconsole.workspace import Workspace
-from csconsole.workspace.quality.side_by_side import side_by_side
 
 COLUMNS = (Column("job", 9, right=True), Column("then", 17), Column("now", 17), Column("input"))
 
 
 class TrialView(TableView):
     def __init__(self, workspace: Workspace, pipeline: str, trial: Trial) -> None:
-        super().__init__(workspace, Table(f"Trial of {pipeline}", COLUMNS), Page("Then and now"))
+        super().__init__(
+            workspace, TablePane(f"Trial of {pipeline}", COLUMNS), PagePane("Then and now")
+        )
         self.table.can_mark = False
         totals = Row("all", ("all", "", "", "the totals"), detail=partial(_totals, trial))
         self._rows = [totals, *map(_row, trial.pairs)]
