@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
 from csconsole.config.settings import DEFAULT_QUEUE
-from csconsole.engine.batches.batch_service import BatchService
 from csconsole.engine.pipelines.registry import BUILT_IN_PREFIX, Pipelines
+from csconsole.engine.plugins import Membership, Plugins
 from csconsole.engine.pool import Pool, Workers
 from csconsole.engine.retraction import Retractor
 from csconsole.engine.services import alarms
@@ -19,19 +19,15 @@ from csconsole.engine.services.heartbeat import Heartbeat
 from csconsole.engine.services.service import Monitored, Service
 from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
-from csconsole.engine.takeover import join_cluster, pipelines_now_there, take_over
+from csconsole.engine.takeover import pipelines_now_there, take_over
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import cluster, events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
-from csconsole.system.extras import require_extra
 from csconsole.text import count
 from csconsole.values.records import BATCH
-
-if TYPE_CHECKING:
-    from csconsole.engine.cluster.member import Member
 
 LOCK_HEARTBEAT_SECONDS = 0.5
 # Jobs depend on these threads, so the engine needs a restart when one of them stalls.
@@ -48,6 +44,7 @@ class Engine:
         config: LiveConfig,
         pipelines: Pipelines,
         providers: Providers,
+        plugins: Plugins,
         *,
         fire_schedules: bool = True,
         death: Death | None = None,
@@ -56,31 +53,28 @@ class Engine:
         self.lock_lost = False
         self._lock, self._providers, self._fire_schedules = lock, providers, fire_schedules
         self._shown_pid = lock.supervisor or os.getpid()
+        self._plugins = plugins
         joining = None
-        if config.latest.cluster:
-            require_extra("cluster", "temporalio", "[cluster]")
-            from csconsole.engine.cluster.temporal import tls_of
-
-            tls_of(config.latest)  # A missing file stops the start.
+        join_cluster = plugins.cluster(config.latest) if config.latest.cluster else None
+        if join_cluster:
             names = [*pipelines.names, BUILT_IN_PREFIX]
             joining = cluster.Joining(self._shown_pid, list(queues or [DEFAULT_QUEUE]), names)
         else:
             store.write(take_over, time.time(), config.latest, pipelines.code, death)
         if found := pipelines_now_there(store, pipelines):
             store.write(missing_pipelines.release, time.time(), found)
-        self._heartbeat = Heartbeat(processes.ENGINE, store, config, pipelines, providers, joining)
+        self._heartbeat = Heartbeat(
+            processes.ENGINE, store, config, pipelines, providers, plugins.gateway, joining
+        )
         self.runtime = runtime = self._heartbeat.runtime
-        self.batches = runtime.batches = BatchService(runtime)
+        self.batches = runtime.batches = plugins.batches(runtime)
         self.database = DatabaseWatch(runtime)
-        self._member: Member | None = None
+        self._member: Membership | None = None
         self._shared: SharedServices | None = None
         self.pool: Workers
-        if joining:
-            from csconsole.engine.cluster import member
-
-            store.write(join_cluster, time.time(), config.latest, runtime.process_id, death)
-            self._member = member.Member(runtime, self._new_shared_services)
-            self.pool = self._member.runs
+        if join_cluster:
+            self._member = join_cluster(runtime, self._new_shared_services, death)
+            self.pool = self._member.workers
         else:
             self.pool = pool = Pool(runtime)
             self._shared = self._new_shared_services(pool.nudge)
@@ -138,7 +132,7 @@ class Engine:
             if self.batches.has_work(sql):
                 return True
             if self._member:
-                return cluster.has_work(sql, runtime.config.latest, held_by)
+                return self._member.has_work(sql, held_by)
             return queue.has_work(sql, runtime.process_id, held_by)
 
         return not runtime.store.read(has_work)
@@ -196,7 +190,7 @@ class Engine:
     def _new_shared_services(
         self, on_work: Callable[[], None], are_ours: Callable[[], bool] = lambda: True
     ) -> SharedServices:
-        return SharedServices(
+        shared = SharedServices(
             self.runtime,
             self._providers,
             fire_schedules=self._fire_schedules,
@@ -205,6 +199,9 @@ class Engine:
             on_work=on_work,
             are_ours=are_ours,
         )
+        for add_to in self._plugins.scheduled_services if self._fire_schedules else ():
+            add_to(self.runtime, shared)
+        return shared
 
     def _monitored(self) -> list[Monitored]:
         return [*self._heartbeat.services, *(shared.monitored if (shared := self.shared) else ())]

@@ -3,30 +3,80 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.act_times import ActTimes
 from csconsole.engine.execution.clock import AwakeClock
+from csconsole.engine.execution.journal import Entry, Gateway, GatewayEnd
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.own_conditions import OwnConditions
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runners.choosing import ChoosingRunner
 from csconsole.engine.runners.runner import Runner
-from csconsole.llm.client import MeteredClient
+from csconsole.llm.client import BatchQueue, MeteredClient
+from csconsole.llm.messages import Request
 from csconsole.llm.providers.provider import Provider
 from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
-from csconsole.values.records import Step
-
-if TYPE_CHECKING:
-    from csconsole.engine.batches.batch_service import BatchService
+from csconsole.values.records import LeasedJob, Step
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+SaveEntry = Callable[[Sql, float, Entry], object]
+
+
+class Batches(Protocol):
+    """What the engine knows of batches. Times are monotonic."""
+
+    are_ours: Callable[[], bool]  # In a cluster, one machine sends them.
+
+    def queue_for(
+        self, job: LeasedJob, code: str, request: Request, entry: Entry, slot: str
+    ) -> BatchQueue:
+        """Where the client leaves this call in place of sending it."""
+
+    def take_answer(
+        self, job: LeasedJob, request: Request, entry: Entry, slot: str, save: SaveEntry
+    ) -> dict[str, Any] | None:
+        """Store the reply as the step's turn. None if no earlier run has asked for it.
+
+        Raises InBatch while the reply has not come.
+        """
+
+    def start(self) -> None:
+        """Take up what the last engine has left."""
+
+    def wake(self) -> None:
+        """A job has begun to wait for a batch."""
+
+    def begin_afresh(self, store: Store) -> None:
+        """For a machine that has just got the services. What it knew of batches is out of date."""
+
+    def has_work(self, sql: Sql) -> bool:
+        """Whether any request can still move without a person or a new day."""
+
+    def finish_creating(self, until: float) -> None:
+        """Wait for a batch that is being created. To stop now would leave it unconfirmed."""
+
+    def join(self, until: float) -> bool:
+        """Whether its thread has ended by that time."""
+
+
+class GatewaySession(Protocol):
+    """What the engine knows of one attempt's use of the gateway."""
+
+    def open(self, role: str) -> Gateway: ...
+    def close(self, has_failed: bool) -> GatewayEnd: ...
+
+
+# It takes the job, the step, the code's version, and what to call at each sign of life.
+NewGatewaySession = Callable[["Runtime", LeasedJob, Step, str, Callable[[], None]], GatewaySession]
 
 
 class Runtime:
@@ -36,6 +86,7 @@ class Runtime:
         config: LiveConfig,
         pipelines: Pipelines,
         provider_for: Callable[[Config, str], Provider],
+        new_gateway_session: NewGatewaySession,
         process_id: int,
         direct: bool,
         machine: str | None = None,
@@ -50,7 +101,8 @@ class Runtime:
         self.code_elsewhere: set[str] = set()  # the versions that its other machines have
         self.conditions = OwnConditions(process_id, machine)
         self.provider_for = provider_for
-        self.batches: BatchService | None = None  # Only an engine has it.
+        self.batches: Batches | None = None  # Only an engine has them.
+        self.new_gateway_session = new_gateway_session
         self.on_stored: Callable[[Step], None] = lambda step: None
         self.stopping = threading.Event()
         self.clock = AwakeClock()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.services import canaries, retirements
+from csconsole.engine.services import retirements
 from csconsole.engine.services.alerts import AlertSender
 from csconsole.engine.services.dispatcher import Dispatcher
 from csconsole.engine.services.housekeeping import Housekeeping
@@ -56,9 +56,6 @@ class SharedServices:
         # This one may have to wait for minutes on a silent provider.
         task = retirements.Retirements(runtime, providers).tick
         self.add("retirements", retirements.TICK_SECONDS, task, is_monitored=False)
-        if fire_schedules:  # And this one for a whole canary.
-            task = canaries.Canaries(runtime).tick
-            self.add("canaries", canaries.TICK_SECONDS, task, is_monitored=False)
 
     def add(
         self, name: str, every: float | Waiter, task: Callable[[], None], is_monitored: bool = True

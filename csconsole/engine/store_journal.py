@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from csconsole.config import Config
-from csconsole.engine.batches.batched_calls import BatchedCalls
 from csconsole.engine.call_outcomes import outcome_of_refusal
 from csconsole.engine.execution.journal import (
     Claim,
@@ -22,7 +21,8 @@ from csconsole.engine.execution.journal import (
     KeepFiles,
     Remember,
 )
-from csconsole.engine.runtime import Runtime
+from csconsole.engine.runtime import GatewaySession, Runtime
+from csconsole.llm.client import BatchQueue
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
 from csconsole.llm.messages import Reply, Request
 from csconsole.store import events
@@ -32,7 +32,9 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps, claims, files, memory, steps
 from csconsole.store.watch import marks
 from csconsole.values.records import (
+    BATCH,
     HANDED_BACK,
+    IN_A_BATCH,
     STALE_SECONDS,
     TEXT,
     Event,
@@ -41,14 +43,12 @@ from csconsole.values.records import (
     LeaseLost,
     NewJob,
     NotAdmitted,
+    Outcome,
     Step,
 )
 from csconsole.values.step_paths import without_items
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
-
-if TYPE_CHECKING:
-    from csconsole.engine.gateway.metering import Session
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,8 +60,7 @@ class StoreJournal:
         self._runtime = runtime
         self._store = runtime.store.patient
         self._code = runtime.pipelines.version(runtime.config.latest)
-        self._gateways: dict[str, Session] = {}  # by step
-        self._batched = BatchedCalls(runtime, job, self._code)
+        self._gateways: dict[str, GatewaySession] = {}  # by step
         self.progress("")
 
     def steps(self) -> list[Step]:
@@ -110,7 +109,7 @@ class StoreJournal:
 
         try:
             with _ending_the_run_if_refused():
-                if turn := self._batched.take_answer(request, entry, slot, self._save):
+                if turn := self._batched_answer(request, entry, slot):
                     return turn
                 reply = self._runtime.client.call(
                     request,
@@ -118,10 +117,12 @@ class StoreJournal:
                     admit=admit,
                     keep=keep,
                     on_progress=lambda: self.progress(path),
-                    gathering=self._batched.gatherer(request, entry, slot),
+                    batch_queue=self._batch_queue(request, entry, slot),
                 )
         except InBatch:
-            outcome = self._batched.waiting_at(path)
+            assert self._runtime.batches
+            self._runtime.batches.wake()
+            outcome = Outcome("queued", BATCH, IN_A_BATCH, path, waits_for=BATCH)
         except (MustWait, CapExceeded) as refusal:
             outcome = outcome_of_refusal(refusal, path)
         except CallFailed as failure:
@@ -133,11 +134,11 @@ class StoreJournal:
         raise EndRun(outcome)
 
     def open_gateway(self, step: Step, role: str) -> Gateway:
-        from csconsole.engine.gateway.metering import Session
-
         if (path := step.path) not in self._gateways:
             progress = partial(self.progress, path)
-            self._gateways[path] = Session(self._runtime, self.job, step, self._code, progress)
+            self._gateways[path] = self._runtime.new_gateway_session(
+                self._runtime, self.job, step, self._code, progress
+            )
         return self._gateways[path].open(role)
 
     def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
@@ -177,6 +178,18 @@ class StoreJournal:
 
     def is_stopping(self, wait_seconds: float) -> bool:
         return self._runtime.stopping.wait(wait_seconds)
+
+    def _batched_answer(self, request: Request, entry: Entry, slot: str) -> dict[str, Any] | None:
+        """It looks whatever the config says by now, since an earlier run may have paid for one."""
+        if (batches := self._runtime.batches) and self.job.lease.fence > 1:
+            return batches.take_answer(self.job, request, entry, slot, self._save)
+        return None
+
+    def _batch_queue(self, request: Request, entry: Entry, slot: str) -> BatchQueue | None:
+        job, batches = self.job, self._runtime.batches
+        if batches and (job.batch or self._runtime.config.latest.batches(job.pipeline)):
+            return batches.queue_for(job, self._code, request, entry, slot)
+        return None
 
     def _with_file_data(self, request: Request) -> Request:
         if not request.files:

@@ -44,7 +44,7 @@ class _WrittenOff(Exception):
     pass
 
 
-class Gathering(Protocol):
+class BatchQueue(Protocol):
     """Keeps a call for a batch, in place of sending it."""
 
     def takes(self, config: Config, model: str) -> bool: ...
@@ -61,7 +61,7 @@ class Call:
     admit: Callable[[Sql], None]
     keep: Callable[[Sql, Reply], None] = lambda sql, reply: None
     on_progress: Callable[[], None] = lambda: None
-    gathering: Gathering | None = None
+    batch_queue: BatchQueue | None = None
 
     @property
     def caller(self) -> tuple[object, ...]:
@@ -101,7 +101,7 @@ class MeteredClient:
         admit: Callable[[Sql], None] = lambda sql: None,
         keep: Callable[[Sql, Reply], None] = lambda sql, reply: None,
         on_progress: Callable[[], None] = lambda: None,
-        gathering: Gathering | None = None,
+        batch_queue: BatchQueue | None = None,
     ) -> Reply:
         """Send the request to its model, or if it names none to its role's model or fallback.
 
@@ -109,7 +109,7 @@ class MeteredClient:
         the one that settles, so a reply is stored exactly when its cost is.
 
         CallFailed means that an attempt has failed. MustWait, CapExceeded and NotAdmitted mean
-        that something else is in the way. With a `gathering` that takes it, it raises InBatch.
+        that something else is in the way. With a `batch_queue` that takes it, it raises InBatch.
         """
         charge, role = self._charge(request.origin, job), request.origin.role
         own_failure: CallFailed | None = None  # A direct client has no breaker to remember it.
@@ -134,7 +134,7 @@ class MeteredClient:
                     admit,
                     keep,
                     on_progress,
-                    gathering,
+                    batch_queue,
                 )
                 try:
                     if reply := self._attempt(call, siblings):
@@ -192,15 +192,15 @@ class MeteredClient:
 
     def _attempt(self, call: Call, siblings: WaitingRoom) -> Reply | None:
         """None if nothing was sent, and the call should be looked at afresh."""
-        gathering = call.gathering
-        if gathering and not gathering.takes(call.config, call.request.model):
-            gathering = None
-        if not (gathering or self._admit(call)):
+        batch_queue = call.batch_queue
+        if batch_queue and not batch_queue.takes(call.config, call.request.model):
+            batch_queue = None
+        if not (batch_queue or self._admit(call)):
             return None
         started_at = time.monotonic()
         try:
-            if gathering:
-                self._gather(call, gathering)
+            if batch_queue:
+                self._queue_for_batch(call, batch_queue)
             with self.limiter.in_flight(call.request.model, call.caller):
                 return self._buy(call)
         except CallFailed as failure:
@@ -235,12 +235,12 @@ class MeteredClient:
                     raise NotAdmitted
         return False
 
-    def _gather(self, call: Call, gathering: Gathering) -> NoReturn:
+    def _queue_for_batch(self, call: Call, batch_queue: BatchQueue) -> NoReturn:
         """Batches have rate limits of their own, so only the circuit breaker is passed."""
         self.breaker.require_closed(call.charge.role, call.request.model)
         price = price_for(call.config, call.request.model).in_a_batch()
         provider = self._provider_for(call.config, call.request.model)
-        self._fit_under_caps(call, provider, price, gathering.prepare(call))
+        self._fit_under_caps(call, provider, price, batch_queue.prepare(call))
         raise InBatch
 
     def _buy(self, call: Call) -> Reply | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+from csconsole.capabilities import PLUGINS
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
@@ -73,7 +74,15 @@ class Harness:
         """False if there was no crash."""
         owner = store.write(processes.register, time.time(), processes.ENGINE, 0, {})
         config = LiveConfig(self.config, follows_edits=False)
-        runtime = Runtime(store, config, self.pipelines, lambda *_: self.script, owner, direct=True)
+        runtime = Runtime(
+            store,
+            config,
+            self.pipelines,
+            lambda *_: self.script,
+            PLUGINS.gateway,
+            owner,
+            direct=True,
+        )
         runtime.runner = _CrashingRunner(self, runtime)
         watchdog = Service("watchdog", WATCHDOG_SECONDS, runtime.watchdog.tick)
         watchdog.start()

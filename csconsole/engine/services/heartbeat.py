@@ -9,7 +9,7 @@ from typing import Any
 
 from csconsole.config.live import LiveConfig
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.engine.runtime import Runtime
+from csconsole.engine.runtime import NewGatewaySession, Runtime
 from csconsole.engine.services.service import Monitored, Service
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import notes, processes
@@ -34,6 +34,7 @@ class Heartbeat:
         config: LiveConfig,
         pipelines: Pipelines,
         providers: Providers,
+        gateway: NewGatewaySession,
         joining: Joining | None = None,
     ) -> None:
         def register(sql: Sql) -> int:
@@ -46,7 +47,9 @@ class Heartbeat:
         store.database.checks_clock = True  # Waits, schedules and the day of a cap depend on it.
         process_id = store.write(register)
         machine = where(str(store.database.machine), joining.pid) if joining else None
-        self.runtime = Runtime(store, config, pipelines, providers.get, process_id, direct, machine)
+        self.runtime = Runtime(
+            store, config, pipelines, providers.get, gateway, process_id, direct, machine
+        )
         self.heartbeats: Callable[[], dict[str, Any]] = dict
         every = min(HEARTBEAT_SECONDS, config.latest.engine.lease_seconds / 4)
         self.services = [

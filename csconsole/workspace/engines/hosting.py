@@ -95,6 +95,7 @@ class Hosting:
         self._require_same_database()
         if resources.lock.rival():
             return None
+        from csconsole.capabilities import PLUGINS
         from csconsole.engine.engine import Engine
 
         self.prepare()
@@ -112,6 +113,7 @@ class Hosting:
                 resources.live_config,
                 resources.pipelines,
                 resources.providers,
+                PLUGINS,
                 fire_schedules=fire_schedules,
                 death=launch.death if launch else None,
                 queues=queues,
@@ -187,6 +189,7 @@ class Hosting:
     @contextmanager
     def directly(self, pipelines: Pipelines | None = None) -> Iterator["Runtime"]:
         """Let this process run jobs and model calls beside the engine, under the same caps."""
+        from csconsole.capabilities import PLUGINS
         from csconsole.engine.services.heartbeat import Heartbeat
 
         resources = self._resources
@@ -198,6 +201,7 @@ class Hosting:
             resources.live_config,
             pipelines or Pipelines(),
             resources.providers,
+            PLUGINS.gateway,
         )
         heartbeat.start()
         try:

@@ -24,7 +24,7 @@ def check_cluster(workspace: Workspace) -> Iterator["Said"]:
             yield "warning", "A pipeline's queue has no effect without [cluster]."
         return
     require_extra("cluster", "temporalio", "[cluster]")
-    from csconsole.engine.cluster.temporal import trouble_with
+    from csconsole.cluster.temporal import trouble_with
 
     address, namespace = config.cluster.temporal, config.cluster.namespace
     if trouble := trouble_with(config):

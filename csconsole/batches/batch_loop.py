@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from csconsole.batches import booking
+from csconsole.batches.booking import CHUNK
+from csconsole.batches.collecting import Collector
+from csconsole.batches.pending import PendingRequests, version_of
+from csconsole.batches.sending import Sender
 from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
-from csconsole.llm.batches import booking
-from csconsole.llm.batches.booking import CHUNK
-from csconsole.llm.batches.collecting import Collector
-from csconsole.llm.batches.gathering import Gathered, version_of
-from csconsole.llm.batches.sending import Sender
 from csconsole.llm.circuit_breaker import LONGEST_PROBE_GAP_SECONDS
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
@@ -28,21 +28,21 @@ from csconsole.watch.needs import BATCHES
 # A backlog is sent when none of its jobs is at work. Slow jobs hold it back only until no request
 # has come for a poll's length (and at least the lull), and a steady stream for the longest wait.
 SHORTEST_LULL_SECONDS = 5.0
-LONGEST_GATHERING_SECONDS = 600.0
+LONGEST_WAIT_SECONDS = 600.0
 
 
-class Rounds:
+class BatchLoop:
     """Its times are monotonic."""
 
     def __init__(self, runtime: Runtime, store: Store) -> None:
         client, stopping = runtime.client, runtime.stopping
         self._store = store
-        self.gathered = Gathered(runtime.provider_for)
-        self.sender = Sender(store, client, self.gathered.unstored, stopping)
+        self.pending = PendingRequests(runtime.provider_for)
+        self.sender = Sender(store, client, self.pending.unstored, stopping)
         self._collector = Collector(store, client, self.sender, stopping)
         self._runtime = runtime
         self._followed_at: dict[str, float] = {}  # by a batch's token
-        self._gathering_since: dict[Backlog, float] = {}
+        self._waiting_since: dict[Backlog, float] = {}
         self._tried_at: dict[Backlog, float] = {}  # when none of its requests could be sent
         self._failures = Counter[str]()  # by provider: creations in a row that have failed
         self._retry_at: dict[str, float] = {}  # by provider
@@ -88,7 +88,7 @@ class Rounds:
             self._collector.give_up(batch)
         elif last is None or time.monotonic() - last >= _poll_seconds(config, batch["provider"]):
             with self._minding_failures(config, "follow", batch["provider"], batch["model"]):
-                self._collector.follow(config, self.gathered.api(config, batch["model"]), batch)
+                self._collector.follow(config, self.pending.api(config, batch["model"]), batch)
             self._tried_at.clear()
             for now in store.peek(batches.unended):
                 if now["id"] == batch["id"] and now["state"] == "missing":
@@ -105,8 +105,8 @@ class Rounds:
                     pass
             elif backlog in unpaused and (cleared := self._due(config, backlog)):
                 due[backlog] = cleared
-        for backlog in self._gathering_since.keys() - set(unsent):
-            del self._gathering_since[backlog]
+        for backlog in self._waiting_since.keys() - set(unsent):
+            del self._waiting_since[backlog]
         # A provider has one unconfirmed batch at most, and it may turn out to hold these requests.
         closed = {name for name, at in self._retry_at.items() if at > time.monotonic()}
         closed |= {
@@ -129,8 +129,8 @@ class Rounds:
         if now - self._tried_at.get(backlog, -poll) < poll:
             return None
         if (
-            now - self._gathering_since.setdefault(backlog, now) < LONGEST_GATHERING_SECONDS
-            and now - self.gathered.last_at < max(poll, SHORTEST_LULL_SECONDS)
+            now - self._waiting_since.setdefault(backlog, now) < LONGEST_WAIT_SECONDS
+            and now - self.pending.last_at < max(poll, SHORTEST_LULL_SECONDS)
             and store.peek(backlogs.is_growing, backlog)
         ):
             return None
@@ -138,9 +138,9 @@ class Rounds:
         if cleared != store.peek(backlogs.stored_clearance, backlog):
             store.persist(backlogs.save, backlog, cleared)
         if store.peek(backlogs.has_cleared, backlog, cleared):
-            del self._gathering_since[backlog]
+            del self._waiting_since[backlog]
             return cleared
-        self._gathering_since[backlog] = now
+        self._waiting_since[backlog] = now
         while not cleared.first_jobs and store.persist(self._drop_some, backlog, is_stale=False):
             pass
         return None
@@ -152,7 +152,7 @@ class Rounds:
         model, api = first["model"], None
         with self._minding_failures(config, "send", provider, model):
             try:
-                api = self.gathered.api(config, model)
+                api = self.pending.api(config, model)
                 was_sent = self.sender.send(config, api, model, wanted)
             except CallFailed as failure:
                 self._after_refusal(config, api, first, ids, failure)

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 
+from csconsole.batches import booking
+from csconsole.batches.booking import CHUNK
+from csconsole.batches.pending import stored_answer
 from csconsole.config import Config
-from csconsole.llm.batches import booking
-from csconsole.llm.batches.booking import CHUNK
-from csconsole.llm.batches.gathering import stored_answer
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause, MustWait

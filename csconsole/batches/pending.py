@@ -4,30 +4,32 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from csconsole.config import Config
+from csconsole.engine.execution.journal import EndRun, Entry
+from csconsole.engine.runtime import Runtime, SaveEntry
 from csconsole.llm import caps
 from csconsole.llm.bounds import WorstCase
 from csconsole.llm.caps import Obstacle
 from csconsole.llm.client import Call, Reserve
 from csconsole.llm.counting import Refusal
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Reply
+from csconsole.llm.messages import Reply, Request
 from csconsole.llm.prices import Price
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.provider import Provider
 from csconsole.store import ledger
 from csconsole.store.batches import requests
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Row, Sql
 from csconsole.text import holds_secret
-from csconsole.values.records import LeasedJob
+from csconsole.values.records import HANDED_BACK, LeasedJob
 
 
 @dataclass
-class Gathered:
+class PendingRequests:
     """What one engine knows of its requests, beyond what is stored."""
 
     provider_for: Callable[[Config, str], Provider]
@@ -43,10 +45,10 @@ class Gathered:
 
 
 @dataclass(frozen=True)
-class Gatherer:
-    """The metered client's `Gathering`, for one call."""
+class BatchedCall:
+    """The metered client's `BatchQueue`, for one call."""
 
-    gathered: Gathered
+    pending: PendingRequests
     job: LeasedJob
     code: str  # the version that made the request
     slot: str
@@ -54,13 +56,13 @@ class Gatherer:
 
     def takes(self, config: Config, model: str) -> bool:
         try:
-            return self.gathered.api(config, model).is_served
+            return self.pending.api(config, model).is_served
         except CallFailed:  # An ordinary call meets a missing key too, and knows what to do.
             return False
 
     def prepare(self, call: Call) -> Reserve:
         job, config, model, charge = self.job, call.config, call.request.model, call.charge
-        params = self.gathered.api(config, model).params(call.request)
+        params = self.pending.api(config, model).params(call.request)
         is_secret = holds_secret(params.decode())
         place = (job.id, str(charge.path), self.slot, job.pipeline, job.site)
         version = version_of(config, self.code, job.pipeline, job.site)
@@ -79,11 +81,35 @@ class Gatherer:
             request = requests.NewRequest(*place, version, *whose, *cost, *body)
             request_id = requests.add(sql, request)
             if is_secret:
-                self.gathered.unstored[request_id] = params
-            self.gathered.last_at = time.monotonic()
+                self.pending.unstored[request_id] = params
+            self.pending.last_at = time.monotonic()
             return request_id
 
         return store
+
+
+def take_answer(
+    runtime: Runtime, stored: Row, request: Request, entry: Entry, slot: str, save: SaveEntry
+) -> dict[str, Any]:
+    """Store an answered request's reply as the step's turn, and return that turn."""
+    answer, sent = _read_answer(stored["answer"]), json.loads(stored["context"])
+
+    def take(sql: Sql, now: float, turns: dict[str, Any]) -> None:
+        save(sql, now, replace(entry, turns=turns))
+        requests.mark_taken(sql, stored["id"])
+
+    if isinstance(answer, CallFailed):
+        runtime.persist(take, {})
+        if stored["fallback"] and answer.cause is Cause.BAD_REQUEST:
+            config, role = runtime.config.latest, request.origin.role
+            runtime.client.breaker.require_own_model(config, role, answer)
+        raise answer
+    turn = answer.as_turn(replace(request, **sent["limits"]))
+    runtime.persist(take, {**sent["turns"], slot: turn})
+    # An agent's prompt has changed since it was sent, and its next turn needs the old one.
+    if sent["turns"] != json.loads(json.dumps(dict(entry.turns))):
+        raise EndRun(HANDED_BACK)
+    return turn
 
 
 def version_of(config: Config, code: str, pipeline: str, site: str) -> str:
@@ -100,7 +126,7 @@ def stored_answer(answer: Reply | CallFailed) -> str:
     return json.dumps({"reply": vars(answer) | {"usage": None}})
 
 
-def read_answer(stored: str) -> Reply | CallFailed:
+def _read_answer(stored: str) -> Reply | CallFailed:
     answer = json.loads(stored)
     if "error" in answer:
         return CallFailed(answer["error"], Cause(answer["cause"]))

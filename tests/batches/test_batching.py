@@ -273,7 +273,7 @@ def test_an_answer_that_comes_while_its_job_runs_is_not_missed(shop, simulator):
         """
     )
     job_id = shop.enqueue("one")
-    with mock.patch("csconsole.engine.batches.rounds.SHORTEST_LULL_SECONDS", 0):
+    with mock.patch("csconsole.batches.batch_loop.SHORTEST_LULL_SECONDS", 0):
         shop.start()
         wait_for(lambda: len(shop.events("batch")) == 2, "the batch to end")
     shop.open("slow")

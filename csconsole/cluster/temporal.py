@@ -14,10 +14,10 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
+from csconsole.cluster import workflows
+from csconsole.cluster.workflows import Task
 from csconsole.config import Config
 from csconsole.config.settings import expand_home
-from csconsole.engine.cluster import workflows
-from csconsole.engine.cluster.workflows import Task
 from csconsole.errors import BadInput
 from csconsole.text import one_line, redact
 from csconsole.values.records import Lease

@@ -8,7 +8,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from csconsole.engine.cluster.temporal import Temporal
+from csconsole.cluster.temporal import Temporal
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.takeover import retire_engine
 from csconsole.store import cluster, processes

@@ -8,7 +8,7 @@ from secrets import token_urlsafe
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
-from csconsole.engine.gateway.responses import Response
+from csconsole.gateway.responses import Response
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST_BYTES = 32 * 2**20

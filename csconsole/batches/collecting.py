@@ -6,11 +6,11 @@ from collections import Counter
 from contextlib import closing
 from itertools import islice, takewhile
 
+from csconsole.batches import booking
+from csconsole.batches.booking import CHUNK
+from csconsole.batches.pending import stored_answer
+from csconsole.batches.sending import Sender
 from csconsole.config import Config
-from csconsole.llm.batches import booking
-from csconsole.llm.batches.booking import CHUNK
-from csconsole.llm.batches.gathering import stored_answer
-from csconsole.llm.batches.sending import Sender
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply

@@ -12,13 +12,16 @@ from typing import Any
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from csconsole.engine.cluster import deaths, notices, workflows
-from csconsole.engine.cluster.delivered_runs import DeliveredRuns
-from csconsole.engine.cluster.delivery import Assignment, Delivery
-from csconsole.engine.cluster.temporal import Temporal, words_of
-from csconsole.engine.cluster.workflows import Task
+from csconsole.cluster import deaths, notices, workflows
+from csconsole.cluster.delivered_runs import DeliveredRuns
+from csconsole.cluster.delivery import Assignment, Delivery
+from csconsole.cluster.temporal import Temporal, words_of
+from csconsole.cluster.workflows import Task
+from csconsole.engine.plugins import NewSharedServices
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.shared_services import SharedServices
+from csconsole.engine.supervision.link import Death
+from csconsole.engine.takeover import join_cluster
 from csconsole.store import cluster, conditions, events
 from csconsole.store.cluster import Machine
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
@@ -36,12 +39,15 @@ NO_SERVICES = (
     "database runs there too, give the copy another cluster.namespace."
 )
 
-NewSharedServices = Callable[[Callable[[], None], Callable[[], bool]], SharedServices]
-
 
 class Member:
-    def __init__(self, runtime: Runtime, new_shared_services: NewSharedServices) -> None:
-        self.runs = DeliveredRuns(runtime)
+    def __init__(
+        self, runtime: Runtime, new_shared_services: NewSharedServices, death: Death | None
+    ) -> None:
+        runtime.store.write(
+            join_cluster, time.time(), runtime.config.latest, runtime.process_id, death
+        )
+        self.workers = DeliveredRuns(runtime)
         self.shared: SharedServices | None = None  # while this machine has them
         self._runtime, self._new_shared_services = runtime, new_shared_services
         if runtime.batches:
@@ -66,7 +72,6 @@ class Member:
         self._thread.join(LEAVE_SECONDS)
 
     def heartbeat(self) -> dict[str, Any]:
-        """What the services need to know of this machine."""
         runtime = self._runtime
         breaker, config = runtime.client.breaker, runtime.config.latest
         troubles = {
@@ -85,6 +90,9 @@ class Member:
             "holds": runtime.client.limiter.holds(),
         }
 
+    def has_work(self, sql: Sql, held_by: set[str]) -> bool:
+        return cluster.has_work(sql, self._runtime.config.latest, held_by)
+
     def tick(self) -> None:
         runtime, store = self._runtime, self._runtime.store
         if self.shared or self._trouble or store.trouble:
@@ -94,7 +102,7 @@ class Member:
         elif self._given_up:  # No machine may be able to take them, so this one sends the alert.
             self._given_up.alerts.watch_storage()
         with suppress(Unavailable):
-            store.peek(self.runs.isolation.refresh, after_a_death=False)
+            store.peek(self.workers.isolation.refresh, after_a_death=False)
             others = [each for each in store.peek(cluster.living) if each.id != runtime.process_id]
             runtime.code_elsewhere = {each.code for each in others if each.code}
             runtime.client.limiter.obey(hold for each in others for hold in each.holds)
@@ -162,7 +170,7 @@ class Member:
     @activity.defn(name=workflows.RUN)
     async def _run_job(self, task: Task) -> None:
         """The run goes on if Temporal cancels this, since only the database can end a lease."""
-        ended = self.runs.start(Lease(task.job_id, task.fence), task.is_isolated)
+        ended = self.workers.start(Lease(task.job_id, task.fence), task.is_isolated)
         waiting = asyncio.wrap_future(ended)
         while not (await asyncio.wait([waiting], timeout=task.heartbeat_seconds / 4))[0]:
             activity.heartbeat()

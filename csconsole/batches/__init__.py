@@ -1,0 +1,1 @@
+"""Calls at half price: left by jobs, sent in batches, and collected."""

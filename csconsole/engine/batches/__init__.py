@@ -1,1 +1,0 @@
-"""Jobs whose model calls go in batches, and the thread that sends and collects those."""

@@ -1,1 +1,0 @@
-"""Calls at half price: gathered from jobs, sent in batches, and collected."""
