@@ -118,9 +118,9 @@ class Resources:
             raise Refused(READ_ONLY)
 
     def close(self) -> None:
-        for name in ("providers", "store"):
-            if opened := vars(self).pop(name, None):
-                opened.close()
+        vars(self).pop("providers", None)
+        if store := vars(self).pop("store", None):
+            store.close()
 
     def _check_edit(self, config: Config) -> None:
         if "pipelines" in vars(self):

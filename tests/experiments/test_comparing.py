@@ -47,16 +47,16 @@ def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(
 
 
 def test_latency_is_that_of_the_models_own_calls(sandbox, models, simulator, monkeypatch):
-    def new_client(*args, make=Transport._new_client):
+    def new_route(*args, make=Transport._new_route):
         timed_while_loading.append(sandbox.workspace.resources.store.read(ledger.any_in_flight))
         return make(*args)
 
     timed_while_loading = []
-    monkeypatch.setattr(Transport, "_new_client", new_client)
+    monkeypatch.setattr(Transport, "_new_route", new_route)
     slow = Answer("It is right.", seconds=0.2)
     simulator.respond = failing(simulator.respond, slow, lambda asked: asked.model == "large")
     assert models.compare("writer", "large").candidate.seconds >= 0.2
-    assert timed_while_loading[0] is False  # the first client loads the SDK
+    assert timed_while_loading[0] is False  # the first route loads the HTTP client
 
 
 @pytest.mark.parametrize("fault", [None, Fault.broken()])

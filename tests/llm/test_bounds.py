@@ -1,7 +1,6 @@
 """What is reserved for a call covers whatever the provider bills for it."""
 
 import sys
-from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -21,12 +20,9 @@ from tests.support.workspaces import PRICE
 @pytest.fixture(scope="module")
 def greedy():
     """A provider with the worst tokenizer there can be, a token for each byte."""
-    with (
-        Simulator(lambda asked: Answer("An answer.", use_all_tokens=True)) as server,
-        closing(AnthropicProvider(Endpoint("anthropic", server.url, "key"))) as sdk,
-    ):
+    with Simulator(lambda asked: Answer("An answer.", use_all_tokens=True)) as server:
         server.bytes_per_token = 1
-        yield server, sdk
+        yield server, AnthropicProvider(Endpoint("anthropic", server.url, "key"))
 
 
 # Not st.text, whose first use spends seconds on a table of Unicode.

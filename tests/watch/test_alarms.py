@@ -14,7 +14,7 @@ from csconsole.demo.simulator import Answer
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.services import alarms, pinger, scheduler
 from csconsole.engine.services.dispatcher import Dispatcher
-from csconsole.llm.providers import stream_reader
+from csconsole.llm.providers import transport
 from csconsole.store import pauses
 from csconsole.workspace import health
 from tests.support.servers.webhook import TOKEN, after_a_look
@@ -69,8 +69,8 @@ def test_silent_workers_are_one_alarm_and_one_alert(sandbox, hook):
 
 
 def test_a_long_streaming_call_is_not_silence(sandbox, simulator, monkeypatch):
-    monkeypatch.setattr(stream_reader, "LONGEST_SLEEP_SECONDS", 0.1)  # in scale with the silence
-    sandbox.finish("ask")  # the SDK takes a while to load
+    monkeypatch.setattr(transport, "LONGEST_SLEEP_SECONDS", 0.1)  # in scale with the silence
+    sandbox.finish("ask")  # the HTTP client takes a while to load
     sandbox.configure(engine={"silence_seconds": 0.8})
     simulator.script(Answer("word " * 2000, seconds=1.8))
     assert sandbox.finish("ask").job.status == "done"

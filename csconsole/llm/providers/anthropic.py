@@ -1,6 +1,7 @@
-"""The Provider for Anthropic's Messages API, through its SDK."""
+"""The Provider for Anthropic's Messages API."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,41 +14,53 @@ from csconsole.llm.messages import CHAT_THINKING, Block, Reply, Request, json_by
 from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.anthropic_replies import StreamedMessage, reply_of
 from csconsole.llm.providers.provider import ModelInfo
-from csconsole.llm.providers.relaying import Relayed
 from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
     ended_early,
+    headers_in,
+    headers_of,
     input_limit_in,
     moment_of,
+    relayed_body,
     unsendable,
 )
 
+API_VERSION = "2026-10-21"  # The replies are read as this version writes them.
+
 _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
+# The fields that count_tokens takes.
+_COUNTED = (
+    *("messages", "system", "tools", "tool_choice", "thinking", "output_config", "output_format"),
+    *("cache_control", "context_management"),
+)
 
 
 class AnthropicProvider:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._transport = Transport(endpoint, _Sdk(endpoint))
+        self._transport = Transport(endpoint, _headers(endpoint))
         self.batches = MessageBatches(self._transport, endpoint, self._body)
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
         """Every call asks for a stream, so a probe meets whatever trouble a real call would."""
-        stream = _Stream(request, self.endpoint)
         if request.relay:
-            relayed = Relayed(request, self.endpoint, self._transport)
-            return relayed.call("/v1/messages", stream, on_progress, max_tokens=request.max_tokens)
-        body = self._body(request, max_tokens=request.max_tokens, stream=True)
-        return self._transport.call("/v1/messages", request.model, body, stream, on_progress)
+            fields = {**request.relay.body, "max_tokens": request.max_tokens}
+            body = relayed_body(request, self.endpoint, fields)
+        else:
+            body = self._body(request, max_tokens=request.max_tokens, stream=True)
+        stream = _Stream(request, self.endpoint)
+        return self._transport.call("/v1/messages", request, body, stream, on_progress)
 
     def count_tokens(self, request: Request) -> int | None:
         try:
             path = "/v1/messages/count_tokens"
             if request.relay:
-                counted = Relayed(request, self.endpoint, self._transport).count(path)
+                fields = {name: request.relay.body.get(name) for name in _COUNTED}
+                body = relayed_body(request, self.endpoint, fields)
             else:
-                counted = self._transport.fetch(path, request.model, self._body(request))
+                body = self._body(request)
+            counted = self._transport.fetch(path, request.model, body, headers_of(request))
         except CallFailed as failure:
             if failure.cause is Cause.BAD_REQUEST and not request.files:
                 return None
@@ -82,9 +95,6 @@ class AnthropicProvider:
         with suppress(*MALFORMED):
             return [self.endpoint.model_name(str(model["id"])) for model in listed["data"]]
         return []
-
-    def close(self) -> None:
-        self._transport.close()
 
     def _body(self, request: Request, **more: object) -> bytes:
         messages = request.messages_with_files()
@@ -127,33 +137,15 @@ def _as_our_own(message: Block) -> Block:
     return {**message, "content": blocks}
 
 
-class _Sdk:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-
-    @property
-    def error(self) -> type[Exception]:
-        import anthropic
-
-        return anthropic.AnthropicError
-
-    def http_client(self, **options: Any) -> Any:
-        import anthropic
-
-        return anthropic.DefaultHttpxClient(**options)
-
-    def client(self, **options: Any) -> Any:
-        import anthropic
-
-        return anthropic.Anthropic(open_telemetry=False, **options)
-
-    def headers(self) -> dict[str, Any]:
-        import anthropic
-
-        headers = {"Authorization": f"Bearer {self._endpoint.api_key}", "X-Api-Key": anthropic.omit}
-        if self._endpoint.workspace_id:
-            headers["anthropic-workspace-id"] = self._endpoint.workspace_id
-        return headers
+def _headers(endpoint: Endpoint) -> dict[str, str]:
+    """A named provider gets nothing from the environment, and no other key goes to any."""
+    headers = {"anthropic-version": API_VERSION}
+    if not endpoint.name:
+        headers |= headers_in(os.environ.get("ANTHROPIC_CUSTOM_HEADERS", ""))
+        headers.pop("x-api-key", None)
+    if endpoint.workspace_id:
+        headers["anthropic-workspace-id"] = endpoint.workspace_id
+    return headers
 
 
 class _Stream:

@@ -63,11 +63,6 @@ class Providers:
                 self._servers[endpoint] = connect(endpoint)
             return self._servers[endpoint]
 
-    def close(self) -> None:
-        with self._lock:
-            while self._servers:
-                self._servers.popitem()[1].close()
-
     def _simulator(self) -> str:
         if self._start_simulator is None:
             raise BadInput("The simulated provider runs under the csconsole command only.")

@@ -1,4 +1,4 @@
-"""The Provider for OpenAI's Chat Completions API and the servers that copy it, through its SDK."""
+"""The Provider for OpenAI's Chat Completions API and the servers that copy it."""
 
 import os
 from collections.abc import Callable
@@ -6,20 +6,19 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-import openai
-
 from csconsole.llm.endpoints import USUAL_URLS, Endpoint
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.providers.openai_replies import Completion
 from csconsole.llm.providers.openai_requests import chat_request
 from csconsole.llm.providers.provider import ModelInfo
-from csconsole.llm.providers.relaying import Relayed
 from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
+    headers_in,
     input_limit_in,
     moment_of,
+    relayed_body,
     unsendable,
 )
 
@@ -30,7 +29,7 @@ OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
 class OpenAIProvider:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._transport = Transport(endpoint, _Sdk(endpoint), comments_are_pings=True)
+        self._transport = Transport(endpoint, _headers(endpoint), comments_are_pings=True)
         self._want_new_limit: set[str] = set()  # models
 
     def limit_field(self, model: str) -> str:
@@ -78,9 +77,6 @@ class OpenAIProvider:
     def model_names(self) -> list[str]:
         return [self.endpoint.model_name(name) for name in self._listed()]
 
-    def close(self) -> None:
-        self._transport.close()
-
     def _send(self, request: Request, limit_field: str, on_progress: Callable[[], None]) -> Reply:
         more: dict[str, object] = {
             limit_field: request.max_tokens,
@@ -91,13 +87,13 @@ class OpenAIProvider:
         if request.relay:
             if not request.relay.body.get("stream"):
                 more |= {"stream": None, "stream_options": None}
-            relayed = Relayed(request, self.endpoint, self._transport)
-            return relayed.call(PATH, stream, on_progress, **more)
-        try:
-            body = json_bytes(chat_request(request, self.endpoint) | more)
-        except MALFORMED as error:
-            raise unsendable(error) from None
-        return self._transport.call(PATH, request.model, body, stream, on_progress)
+            body = relayed_body(request, self.endpoint, request.relay.body | more)
+        else:
+            try:
+                body = json_bytes(chat_request(request, self.endpoint) | more)
+            except MALFORMED as error:
+                raise unsendable(error) from None
+        return self._transport.call(PATH, request, body, stream, on_progress)
 
     def _listed(self) -> dict[str, Any]:
         try:
@@ -115,24 +111,10 @@ def _is_openai(endpoint: Endpoint) -> bool:
     return endpoint.base_url.rstrip("/") == USUAL_URLS["openai"]
 
 
-class _Sdk:
-    error = openai.OpenAIError
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._headers: dict[str, Any] = {}
-        if not _is_openai(endpoint):  # What the environment holds for OpenAI is no other's to see.
-            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
-            for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
-                if name.lower() != "authorization":
-                    self._headers[name] = openai.omit
-        self._headers["Authorization"] = f"Bearer {endpoint.api_key}"
-
-    def http_client(self, **options: Any) -> Any:
-        return openai.DefaultHttpxClient(**options)
-
-    def client(self, **options: Any) -> Any:
-        return openai.OpenAI(**options)
-
-    def headers(self) -> dict[str, Any]:
-        return dict(self._headers)
+def _headers(endpoint: Endpoint) -> dict[str, str]:
+    """What the environment holds for OpenAI is no other's to see."""
+    if not _is_openai(endpoint):
+        return {}
+    names = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+    headers = {name: os.environ[each] for name, each in names.items() if each in os.environ}
+    return headers | headers_in(os.environ.get("OPENAI_CUSTOM_HEADERS", ""))

@@ -45,5 +45,3 @@ class Server(Provider, Protocol):
 
     def model_names(self) -> list[str]:
         """What the server offers, or nothing when it keeps no list."""
-
-    def close(self) -> None: ...

@@ -1,48 +1,44 @@
-"""What every API's provider shares: a request through its SDK, and the reading of a stream."""
+"""What every API's provider shares: a request, the reading of its stream, and its time limits."""
 
+import asyncio
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
-from typing import IO, TYPE_CHECKING, Any, Protocol
-from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary
+from io import BytesIO
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from csconsole.llm.endpoints import Endpoint
+from csconsole.llm.endpoints import API_NAMES, Endpoint
 from csconsole.llm.failures import CallFailed, Cause, NoSuchRoute, refusal, request_id_in
-from csconsole.llm.messages import Reply, json_bytes
-from csconsole.llm.providers.client_pool import IDLE_SECONDS, ClientPool
-from csconsole.llm.providers.stream_reader import read_in_batches, read_live
+from csconsole.llm.messages import Block, Relay, Reply, Request, json_bytes
 from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
-    from ssl import SSLContext
+    from aiohttp import ClientResponse
 
-    from httpx2 import Response
+    from csconsole.llm.providers.network import Route
 
-Body = bytes | IO[bytes] | None
+T = TypeVar("T")
+Body = bytes | BytesIO | None
 
-CONNECT_SECONDS = 10
+# A caller wakes at least this often, to note progress and to look at the time limits.
+LONGEST_SLEEP_SECONDS = 2.0
+# How long a whole reply waits for the end of its body, which frees the connection for another call.
+LINGER_SECONDS = 0.05
+PIECE_BYTES = 2**16
 # What JSON of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
-
-class Sdk(Protocol):
-    """The two SDKs have one design, under different names. Each is imported on first use."""
-
-    @property
-    def error(self) -> type[Exception]:
-        """The root of its exceptions."""
-
-    def http_client(self, **options: Any) -> Any: ...
-
-    def client(self, **options: Any) -> Any: ...
-
-    def headers(self) -> dict[str, Any]:
-        """For each request. They outrank any that the SDK finds in the environment."""
+_HEADERS = {
+    "accept": "application/json",
+    "accept-encoding": "identity",  # A proxy that compresses a stream holds its pieces back.
+    "content-type": "application/json",
+    "user-agent": "csconsole",
+}
 
 
 class Stream(Protocol):
@@ -61,42 +57,39 @@ class Stream(Protocol):
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint, sdk: Sdk, comments_are_pings: bool = False) -> None:
+    def __init__(
+        self, endpoint: Endpoint, headers: Mapping[str, str], comments_are_pings: bool = False
+    ) -> None:
         add_secrets([endpoint.api_key])
         self._endpoint = endpoint
         self._key_in_json = json.dumps(endpoint.api_key)[1:-1]
-        self._sdk = sdk
+        self._headers = {**_HEADERS, **headers, "authorization": f"Bearer {endpoint.api_key}"}
         self._comments_are_pings = comments_are_pings
-        self._clients = ClientPool(self._new_client)
-        self._http_clients: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # by SDK client
-        self._targets: dict[str, tuple[Any, dict[str, str]]] = {}  # each path's URL and headers
+        self._route: Route | None = None
 
     def call(
         self,
         path: str,
-        model: str,
+        request: Request,
         body: bytes,
         stream: Stream,
         on_progress: Callable[[], None],
-        headers: Mapping[str, str] = {},
-        caught_up: Callable[[], None] | None = None,
     ) -> Reply:
-        """`caught_up` makes it a relay, which is read as it comes. It is called before a wait."""
-        with self._clients.lend() as client, ExitStack() as stack:
-            on_progress()
-            response = stack.enter_context(closing(self._post(client, path, model, body, headers)))
-            request_id = request_id_in(response.headers)
-            try:
-                if "text/event-stream" in response.headers.get("content-type", ""):
-                    with read_live(response, caught_up) if caught_up else read_in_batches(response):
-                        reply = self._read_stream(response, stream, on_progress)
-                else:
-                    with self.reading():
-                        reply = stream.reply_of(json.loads(response.read()))
-            except CallFailed as failure:
-                failure.request_id = request_id
-                raise
-        return self.without_the_key(replace(reply, request_id=request_id))
+        """The reply to a relayed request is also passed on, as it arrives."""
+        exchange = self._exchange(request.model, self._comments_are_pings, request.relay)
+        on_progress()
+        try:
+            work = exchange.call(path, body, headers_of(request), stream)
+            whole = exchange.wait(work, on_progress)
+            with self.reading():
+                parsed = None if whole is None else json.loads(whole)
+                reply = stream.reply() if whole is None else stream.reply_of(parsed)
+        except CallFailed as failure:
+            failure.request_id = failure.request_id or exchange.request_id
+            raise
+        if request.relay and whole is not None:
+            request.relay.receiver.whole(self.hide_key(json.dumps(parsed)))
+        return self.without_the_key(replace(reply, request_id=exchange.request_id))
 
     def fetch(
         self, path: str, model: str, body: bytes | None = None, headers: Mapping[str, str] = {}
@@ -125,31 +118,19 @@ class Transport:
     @contextmanager
     def open(
         self, path: str, model: str, body: Body, headers: Mapping[str, str] = {}
-    ) -> Iterator["Response"]:
+    ) -> Iterator["Exchange"]:
         """Sends a request. The response has a good status, and its body is still to be read."""
-        with (
-            self._clients.lend() as client,
-            closing(self._request(client, path, model, body, headers)) as response,
-        ):
-            yield response
+        with closing(self._exchange(model)) as exchange:
+            exchange.wait(exchange.send(path, body, headers))
+            yield exchange
 
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Whatever goes wrong once the server has said 200, the call may have been billed."""
-        import httpx2
-
         try:
             yield
-        except (self._sdk.error, httpx2.HTTPError, httpx2.StreamError, OSError) as error:
-            said = f"The provider's reply broke off. {error}"
-            raise CallFailed(said, maybe_billed=True) from None
         except MALFORMED as error:
-            cause = f"{type(error).__name__}: {error}"
-            said = f"The reply is not one of the {self._endpoint.api_name} ({cause})."
-            raise CallFailed(said, maybe_billed=True) from None
-
-    def close(self) -> None:
-        self._clients.close()
+            raise _malformed(error, self._endpoint) from None
 
     def hide_key(self, json_text: str) -> str:
         """A reply is stored and published, so a key that it echoes goes no further than here."""
@@ -158,123 +139,6 @@ class Transport:
             return json_text
         return json_text.replace(self._key_in_json, "[secret]")
 
-    def _request(
-        self, client: Any, path: str, model: str, body: Body, headers: Mapping[str, str]
-    ) -> "Response":
-        import httpx2
-
-        headers = {**headers, **self._sdk.headers()}
-        options = {"cast_to": httpx2.Response, "options": {"headers": headers}}
-        try:
-            if body is None:
-                response: Response = client.get(path, stream=True, **options)
-            else:
-                response = client.post(path, content=body, stream=True, **options)
-        except self._sdk.error as error:
-            if status := getattr(error, "status_code", None):
-                refused: Response = getattr(error, "response")  # noqa: B009
-                said = _error_body(refused)
-                raise refusal(status, said, refused.headers, model, self._endpoint) from None
-            raise _unanswered(error, error.__cause__, has_body=body is not None) from None
-        return response
-
-    def _post(
-        self, client: Any, path: str, model: str, body: bytes, headers: Mapping[str, str]
-    ) -> "Response":
-        """It keeps the address and headers that the SDK would work out anew for each call."""
-        import httpx2
-
-        if path not in self._targets:
-            given = (*client.default_headers.items(), *self._sdk.headers().items())
-            latest = {name.lower(): value for name, value in given}
-            sent = {name: value for name, value in latest.items() if isinstance(value, str)}
-            url = client.base_url.copy_with(path=client.base_url.path.rstrip("/") + path)
-            self._targets[path] = url, sent
-        url, ours = self._targets[path]
-        limits = {"timeout": client.timeout.as_dict()}
-        request = httpx2.Request(
-            "POST", url, headers={**ours, **headers}, content=body, extensions=limits
-        )
-        try:
-            response: Response = self._http_clients[client].send(request, stream=True)
-        except (httpx2.HTTPError, OSError, ValueError) as error:
-            raise _unanswered(error, error, has_body=True) from None
-        if response.is_success:
-            return response
-        with closing(response), suppress(httpx2.HTTPError):
-            response.read()
-        said = _error_body(response)
-        raise refusal(response.status_code, said, response.headers, model, self._endpoint)
-
-    def _read_stream(
-        self, response: "Response", stream: Stream, on_progress: Callable[[], None]
-    ) -> Reply:
-        steps = self._follow(response, stream)
-        for _ in steps:
-            if stream.ended:
-                # Reading to the end frees the connection for the next call. llama.cpp hangs up
-                # unannounced after a stream, which would fail that next call.
-                if response.headers.get("server") != "llama.cpp":
-                    with suppress(CallFailed):
-                        next(steps, None)
-                break
-            on_progress()
-        with self.reading():
-            return stream.reply()
-
-    def _follow(self, response: "Response", stream: Stream) -> Iterator[None]:
-        """Feeds the stream its lines, and yields after each event."""
-        endpoint = self._endpoint
-        heard_at = written_at = time.monotonic()
-        with self.reading():
-            for line in lines_of(response.iter_bytes()):
-                if line.startswith(b"data:"):
-                    is_ping = not stream.feed(line[5:].decode())
-                elif self._comments_are_pings and line.startswith(b":"):
-                    is_ping = True
-                else:
-                    if not line.startswith(b"event:"):
-                        _give_up_after(endpoint.stall_seconds, heard_at, "stalled")
-                    continue
-                if is_ping:  # Hidden thinking sends nothing else.
-                    _give_up_after(endpoint.thinking_seconds, written_at, "brought only pings")
-                yield
-                heard_at = time.monotonic()
-                if not is_ping:
-                    written_at = heard_at
-
-    def _new_client(self) -> Any:
-        import httpx2
-
-        endpoint, key = self._endpoint, self._endpoint.api_key
-        if not (key.strip() and key.isascii() and key.isprintable()):
-            said = f"The key is empty or has a stray character. {endpoint.key_fix}"
-            raise CallFailed(said, Cause.ACCOUNT)
-        try:
-            url = urlsplit(endpoint.base_url)
-            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-                raise ValueError("its address is not an http:// or https:// URL")
-            httpx2.URL(endpoint.base_url)
-            local = url.scheme == "http" and url.hostname in ("127.0.0.1", "localhost", "::1")
-            http_client = self._sdk.http_client(
-                limits=httpx2.Limits(keepalive_expiry=IDLE_SECONDS),
-                follow_redirects=False,
-                trust_env=not local,  # A proxy cannot reach a server on this machine.
-                verify=_tls_context(verify=not local),
-            )
-        except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
-            said = f"Cannot connect to the provider: {error}. {endpoint.address_fix}"
-            raise CallFailed(said, Cause.ACCOUNT) from None
-        client = self._sdk.client(
-            api_key=key,
-            base_url=endpoint.base_url,
-            max_retries=0,
-            timeout=httpx2.Timeout(endpoint.stall_seconds, connect=CONNECT_SECONDS),
-            http_client=http_client,
-        )
-        self._http_clients[client] = http_client
-        return client
-
     def without_the_key(self, reply: Reply) -> Reply:
         whole = json.dumps([reply.content, reply.stop_reason, reply.stop_details])
         if (hidden := self.hide_key(whole)) == whole:
@@ -282,6 +146,244 @@ class Transport:
         with self.reading():
             content, stop_reason, details = json.loads(hidden)
         return replace(reply, content=content, stop_reason=stop_reason, stop_details=details)
+
+    def _exchange(
+        self, model: str, comments_are_pings: bool = False, relay: Relay | None = None
+    ) -> "Exchange":
+        self._route = self._route or self._new_route()
+        return Exchange(
+            self._route, self._endpoint, model, comments_are_pings, relay, self.hide_key
+        )
+
+    def _new_route(self) -> "Route":
+        from csconsole.llm.providers.network import Route
+
+        endpoint, key = self._endpoint, self._endpoint.api_key
+        if not (key.strip() and key.isascii() and key.isprintable()):
+            said = f"The key is empty or has a stray character. {endpoint.key_fix}"
+            raise CallFailed(said, Cause.ACCOUNT)
+        try:
+            return Route(endpoint.base_url, self._headers)
+        except (ValueError, OSError) as error:
+            said = f"Cannot connect to the provider: {error}. {endpoint.address_fix}"
+            raise CallFailed(said, Cause.ACCOUNT) from None
+
+
+class Exchange:
+    """One request and its response. Its coroutines run on the loop, and a thread waits for them.
+
+    The loop only counts what arrives. The thread keeps the time, so no piece needs a timer.
+    """
+
+    def __init__(
+        self,
+        route: "Route",
+        endpoint: Endpoint,
+        model: str,
+        comments_are_pings: bool,
+        relay: Relay | None,
+        hide_key: Callable[[str], str],
+    ) -> None:
+        self.request_id: str | None = None
+        self._route = route
+        self._endpoint = endpoint
+        self._model = model
+        self._comments_are_pings = comments_are_pings
+        self._receiver = relay and relay.receiver
+        self._hide_key = hide_key
+        self._response: ClientResponse | None = None
+        self._is_connecting = False  # which has a time limit of its own
+        self._may_be_served = False
+        self._news = self._pings = 0
+        self._unrelayed: deque[str] = deque()
+        self._wakes: SimpleQueue[bool] = SimpleQueue()
+
+    def read(self) -> bytes:
+        return self.wait(self._read_whole())
+
+    def iter_bytes(self) -> Iterator[bytes]:
+        assert self._response
+        while piece := self.wait(self._response.content.readany()):
+            yield piece
+
+    def close(self) -> None:
+        from csconsole.llm.providers.network import hang_up
+
+        if self._response:
+            hang_up(self._response)
+
+    def wait(
+        self, work: Coroutine[Any, Any, T], on_progress: Callable[[], None] = lambda: None
+    ) -> T:
+        """Raises CallFailed, or what `on_progress` or a relay's receiver raises."""
+        from csconsole.llm.providers.network import run
+
+        endpoint = self._endpoint
+        sleep = min(LONGEST_SLEEP_SECONDS, endpoint.stall_seconds / 4)
+        # Time is counted in sleeps, so a process that was frozen does not blame the server.
+        silent = without_news = 0.0
+        news, pings, looked_at = self._news, self._pings, time.monotonic()
+
+        def meanwhile(is_due: bool) -> None:
+            nonlocal silent, without_news, news, pings, looked_at
+            self._relay(is_last=False)
+            if not is_due and time.monotonic() - looked_at < sleep:
+                return
+            has_news, has_pings = self._news > news, self._pings > pings
+            news, pings, looked_at = self._news, self._pings, time.monotonic()
+            silent = 0 if has_news or has_pings or self._is_connecting else silent + sleep
+            without_news = 0 if has_news else without_news + sleep
+            if silent >= endpoint.stall_seconds:
+                raise self._broken(f"It timed out after {endpoint.stall_seconds:g}s of silence.")
+            if has_pings and without_news >= endpoint.thinking_seconds:
+                said = f"brought only pings for {endpoint.thinking_seconds:g}s"
+                raise CallFailed(f"The provider's reply {said}.", maybe_billed=True)
+            if has_news or has_pings:
+                on_progress()
+
+        try:
+            result = run(self._classified(work), sleep, meanwhile, self._wakes)
+        except CallFailed:
+            self._relay(is_last=True)
+            raise
+        finally:
+            work.close()  # It may have been cancelled before it began.
+        self._relay(is_last=True)
+        return result
+
+    async def call(
+        self, path: str, body: Body, headers: Mapping[str, str], stream: Stream
+    ) -> bytes | None:
+        """Feeds the stream, or returns the body if the server sends no stream."""
+        with closing(await self.send(path, body, headers)) as response:
+            if "text/event-stream" not in response.headers.get("content-type", ""):
+                return await self._read_whole()
+            await self._follow(response, stream)
+            return None
+
+    async def send(self, path: str, body: Body, headers: Mapping[str, str]) -> "ClientResponse":
+        data = body.getbuffer() if isinstance(body, BytesIO) else body
+        self._is_connecting = data is not None
+        size, pieces = None if data is None else len(data), self._upload(data or b"")
+        response = self._response = await self._route.request(path, headers, size, pieces)
+        self._news += 1
+        self._is_connecting = False
+        self.request_id = request_id_in(response.headers)
+        if 200 <= response.status < 300:
+            return response
+        with closing(response):
+            said = await self._error_body()
+        raise refusal(response.status, said, response.headers, self._model, self._endpoint)
+
+    def _upload(self, data: bytes | memoryview) -> Iterator[bytes]:
+        self._is_connecting, self._may_be_served = False, True
+        for start in range(0, len(data), PIECE_BYTES):
+            self._news += 1
+            yield bytes(data[start : start + PIECE_BYTES])
+
+    async def _classified(self, work: Coroutine[Any, Any, T]) -> T:
+        from csconsole.llm.providers.network import BROKEN
+
+        try:
+            return await work
+        except BROKEN as error:
+            raise self._broken(str(error) or "It timed out.") from None
+        except MALFORMED as error:
+            if not self._response:
+                raise self._broken(str(error)) from None
+            raise _malformed(error, self._endpoint) from None
+
+    def _broken(self, why: str) -> CallFailed:
+        if self._response:
+            return CallFailed(f"The provider's reply broke off. {why}", maybe_billed=True)
+        return CallFailed(f"No answer from the provider. {why}", maybe_billed=self._may_be_served)
+
+    async def _read_whole(self) -> bytes:
+        assert self._response
+        pieces = []
+        while piece := await self._response.content.readany():
+            self._news += 1
+            pieces.append(piece)
+        return b"".join(pieces)
+
+    async def _error_body(self) -> object:
+        """Its JSON, or else its text. The status stands, whatever becomes of the body."""
+        from csconsole.llm.providers.network import BROKEN
+
+        try:
+            async with asyncio.timeout(self._endpoint.stall_seconds / 2):
+                raw = await self._read_whole()
+        except BROKEN:
+            return None
+        try:
+            return json.loads(raw)
+        except MALFORMED:
+            return raw.decode(errors="replace").strip()
+
+    async def _follow(self, response: "ClientResponse", stream: Stream) -> None:
+        content, pending = response.content, bytearray()
+        protocol = response.connection and response.connection.protocol
+        if protocol is not None and response.headers.get("server") == "llama.cpp":
+            # It hangs up unannounced after a stream, which would fail the next call.
+            protocol.force_close()
+        while not stream.ended and (piece := await content.readany()):
+            pending += piece
+            if b"\n" in piece:
+                *lines, pending = pending.split(b"\n")
+                self._feed(lines, stream)
+        if not content.is_eof():
+            with suppress(Exception):  # The reply is whole already.
+                async with asyncio.timeout(LINGER_SECONDS):
+                    await content.wait_eof()
+
+    def _feed(self, lines: list[bytearray], stream: Stream) -> None:
+        for line in lines:
+            if line.startswith(b"data:"):
+                data = line[5:].decode()
+                if stream.feed(data):
+                    self._news += 1
+                else:  # Hidden thinking sends nothing else.
+                    self._pings += 1
+                if self._receiver:  # Only now is it known to be no error.
+                    self._unrelayed.append(data)
+                if stream.ended:
+                    return
+            elif self._comments_are_pings and line.startswith(b":"):
+                self._pings += 1
+        if self._unrelayed:
+            self._wakes.put(False)
+
+    def _relay(self, is_last: bool) -> None:
+        """On the caller's thread, since a receiver that is slow to read blocks its writer."""
+        if self._receiver and self._unrelayed:
+            while self._unrelayed:
+                self._receiver.event(self._hide_key(self._unrelayed.popleft().strip()))
+            if not is_last:
+                self._receiver.caught_up()
+
+
+def relayed_body(request: Request, endpoint: Endpoint, fields: Block) -> bytes:
+    """What a caller of the gateway wrote, for the role's model, less any field that is None."""
+    assert request.relay
+    if request.relay.api != endpoint.api:
+        raise CallFailed(
+            f"{request.model} is on the {endpoint.api_name}, and the request is for the "
+            f"{API_NAMES[request.relay.api]}. Use the {endpoint.api} SDK, or another role.",
+            Cause.BAD_REQUEST,
+        )
+    given = {name: value for name, value in fields.items() if value is not None}
+    return json_bytes({**given, "model": endpoint.model_id(request.model)})
+
+
+def headers_of(request: Request) -> dict[str, str]:
+    betas = request.relay and request.relay.betas
+    return {"anthropic-beta": betas} if betas else {}
+
+
+def headers_in(text: str) -> dict[str, str]:
+    """From lines of `Name: value`, as both SDKs take them from the environment."""
+    pairs = (line.split(":", 1) for line in text.split("\n") if ":" in line)
+    return {name.strip().lower(): value.strip() for name, value in pairs}
 
 
 def ended_early() -> CallFailed:
@@ -309,46 +411,17 @@ def moment_of(text: str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _unanswered(error: Exception, cause: BaseException | None, has_body: bool) -> CallFailed:
-    import httpx2
-
-    unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
-    billed = has_body and not isinstance(cause, unsent)
-    return CallFailed(f"No answer from the provider. {error}", maybe_billed=billed)
-
-
-def _error_body(response: "Response") -> object:
-    """Its JSON, or else its text. The SDKs differ in how much of it they keep."""
-    import httpx2
-
-    try:
-        return response.json()
-    except httpx2.StreamError:
-        return None
-    except MALFORMED:
-        return response.text.strip()
-
-
-def _give_up_after(seconds: float, since: float, how: str) -> None:
-    if time.monotonic() - since > seconds:
-        raise CallFailed(f"The provider's reply {how} for {seconds:g}s.", maybe_billed=True)
-
-
-@cache
-def _tls_context(verify: bool) -> "SSLContext":
-    """Loading the certificates takes 0.1 s, so clients share them, and plain HTTP does without."""
-    import httpx2
-
-    return httpx2.create_ssl_context(verify=verify)
-
-
 def lines_of(chunks: Iterator[bytes]) -> Iterator[bytearray]:
-    """Splits on LF alone: httpx's `iter_lines` also splits on U+2028, which JSON may hold raw."""
+    """Splits on LF alone, and not on U+2028, which JSON may hold raw."""
     pending = bytearray()
     for chunk in chunks:
         pending += chunk
         if b"\n" in chunk:
             *lines, pending = pending.split(b"\n")
             yield from lines
-        else:
-            yield bytearray()  # So that a trickle with no line end still meets the deadline.
+
+
+def _malformed(error: Exception, endpoint: Endpoint) -> CallFailed:
+    cause = f"{type(error).__name__}: {error}"
+    said = f"The reply is not one of the {endpoint.api_name} ({cause})."
+    return CallFailed(said, maybe_billed=True)

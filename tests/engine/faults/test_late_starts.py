@@ -29,7 +29,7 @@ CODE = """
     ("pipeline", "owner", "method", "ending", "begun"),
     [
         ("step", leases, "admit", "done", 1),
-        ("ask", Transport, "_new_client", "done", 1),
+        ("ask", Transport, "_new_route", "done", 1),
         ("once", StoreJournal, "_write", "quarantined", 0),
     ],
 )

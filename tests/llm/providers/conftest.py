@@ -1,5 +1,3 @@
-from contextlib import ExitStack, closing
-
 import pytest
 
 from csconsole.llm.endpoints import Endpoint
@@ -10,13 +8,7 @@ from tests.support.providers import KEY, url_for
 @pytest.fixture
 def provider_with(api, simulator):
     """Makes a provider of the module's `api` that calls the simulator."""
-    with ExitStack() as stack:
-
-        def make(**settings):
-            endpoint = Endpoint(api, url_for(api, simulator.url), KEY, **settings)
-            return stack.enter_context(closing(connect(endpoint)))
-
-        yield make
+    return lambda **settings: connect(Endpoint(api, url_for(api, simulator.url), KEY, **settings))
 
 
 @pytest.fixture

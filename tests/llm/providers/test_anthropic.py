@@ -1,8 +1,8 @@
 """What only Anthropic's API has. The rest is in test_conformance.py."""
 
-from contextlib import closing
 from dataclasses import replace
 
+import anthropic
 import pytest
 
 from csconsole.config import load_config
@@ -10,6 +10,7 @@ from csconsole.demo.simulator import Answer
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.messages import CHAT_THINKING, Usage
 from csconsole.llm.prices import price_of
+from csconsole.llm.providers.anthropic import API_VERSION
 from csconsole.llm.providers.anthropic_replies import StreamedMessage
 from csconsole.llm.providers.connections import Providers
 from csconsole.llm.tools import Toolbox, WebSearch
@@ -30,9 +31,13 @@ def test_the_environment_gives_the_address_but_no_other_credential(
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "x-api-key: other\nauthorization: other")
     simulator.api_key = KEY
     (tmp_path / "config.toml").touch()
-    with closing(Providers()) as providers:
-        provider = providers.get(load_config(tmp_path / "config.toml"), "m")
-        assert provider.send(ask()).stop_reason == "end_turn"
+    provider = Providers().get(load_config(tmp_path / "config.toml"), "m")
+    assert provider.send(ask()).stop_reason == "end_turn"
+
+
+def test_the_version_of_the_api_is_the_sdks():
+    with anthropic.Anthropic(api_key=KEY) as sdk:
+        assert sdk.default_headers["anthropic-version"] == API_VERSION
 
 
 def test_a_refusal_has_its_details(simulator, provider):

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from contextlib import closing
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import get_args
@@ -96,8 +95,7 @@ def server():
 
 @pytest.fixture
 def ours(server):
-    with closing(AnthropicProvider(Endpoint("anthropic", server.url, KEY))) as provider:
-        yield provider.batches
+    return AnthropicProvider(Endpoint("anthropic", server.url, KEY)).batches
 
 
 def test_each_request_is_the_one_that_the_sdk_sends(server, ours):

@@ -1,12 +1,10 @@
-"""What every Provider must do. Those of the two APIs go through their real SDKs, over HTTP.
+"""What every Provider must do. Those of the two APIs go over HTTP.
 
 The script of `rehearse` has no wire, so it takes only the tests of `anyone`.
 """
 
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
@@ -54,10 +52,7 @@ def anyone(request, simulator):
     acts = {"call": Answer(tool_calls=[("add", {"a": "1"})]), "fail": Fault(500)}
     acts["refuse"] = Fault(400)
     simulator.respond = lambda asked: obey(acts, asked, [data for _, data in asked.files])
-    with closing(
-        connect(Endpoint(request.param, url_for(request.param, simulator.url), KEY))
-    ) as it:
-        yield it
+    yield connect(Endpoint(request.param, url_for(request.param, simulator.url), KEY))
 
 
 def obey(acts, asked, files):
@@ -175,22 +170,6 @@ def test_pings_keep_a_call_alive_for_a_time_and_silence_does_not(simulator, prov
     simulator.script(Fault.stall(), Fault.stall(pings=False))
     assert "only pings for 1s" in str(failure_of(provider.send, ask()))
     assert "timed out" in str(failure_of(provider.send, ask()))
-
-
-@pytest.mark.parametrize(("name", "connections"), [("other", 1), ("llama.cpp", 2)])
-def test_a_streams_connection_is_reused_except_with_llama_cpp(
-    provider, monkeypatch, name, connections
-):
-    head, threads = wire._head, set()
-
-    def named_head(status, content_type, headers):
-        threads.add(threading.current_thread())  # The server has one for each connection.
-        return head(status, content_type, {"server": name})
-
-    monkeypatch.setattr(wire, "_head", named_head)
-    provider.send(ask())
-    provider.send(ask())
-    assert len(threads) == connections
 
 
 def test_what_on_progress_raises_passes(provider):

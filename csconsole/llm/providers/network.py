@@ -1,0 +1,204 @@
+"""The event loop and the HTTP session that carry every model call.
+
+The loop has a thread of its own, and runs no code of a user's. A caller sleeps until its reply is
+whole, since waking a thread for each piece would be most of a call's cost.
+"""
+
+import asyncio
+import ipaddress
+import os
+import socket
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from queue import Empty, SimpleQueue
+from ssl import SSLContext
+from typing import Any, TypeVar
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 10
+IDLE_SECONDS = 4  # Many servers drop an idle connection after five.
+KEEPALIVE_SECONDS = 60  # A router forgets a connection that is silent while the model thinks.
+LONGEST_HEADER_BYTES = 2**16
+# What goes wrong on the wire.
+BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+
+class Route:
+    """How one server is reached. Raises ValueError or OSError if it cannot be."""
+
+    def __init__(self, base_url: str, headers: Mapping[str, str]) -> None:
+        url = URL(base_url)
+        if url.scheme not in ("http", "https") or not url.host or url.port == 0:
+            raise ValueError("its address is not an http:// or https:// URL")
+        self._base = url.with_user(None)
+        self._headers = {name.lower(): value for name, value in headers.items()}
+        self._headers |= _login("authorization", url)
+        proxy = _proxy_for(url)
+        self._proxy = proxy and proxy.with_user(None)  # An error quotes its URL.
+        self._for_proxy = _login("proxy-authorization", proxy)
+        if url.scheme == "http":  # There is no tunnel, so the proxy reads the request itself.
+            self._headers |= self._for_proxy
+        is_secure = "https" in (url.scheme, proxy and proxy.scheme)
+        self._tls = _tls_context() if is_secure else True
+
+    async def request(
+        self, path: str, headers: Mapping[str, str], size: int | None, body: Iterable[bytes]
+    ) -> aiohttp.ClientResponse:
+        """A POST, or with no `size` a GET. The body is first read when a connection is open."""
+        path, _, query = path.partition("?")
+        url = URL.build(
+            scheme=self._base.scheme,
+            authority=self._base.raw_authority,
+            path=self._base.raw_path.rstrip("/") + path,
+            query_string="&".join(filter(None, (self._base.raw_query_string, query))),
+            encoded=True,
+        )
+        sent = self._headers | {name.lower(): value for name, value in headers.items()}
+        if size is not None:
+            sent["content-length"] = str(size)
+        return await _session().request(
+            "GET" if size is None else "POST",
+            url,
+            headers=sent,
+            data=None if size is None else aiohttp.AsyncIterablePayload(_in_turn(body)),
+            allow_redirects=False,  # The key goes to no other address.
+            proxy=self._proxy,
+            proxy_headers=self._for_proxy or None,
+            ssl=self._tls,
+        )
+
+
+def run(
+    work: Coroutine[Any, Any, T],
+    seconds: float,
+    meanwhile: Callable[[bool], None],
+    wakes: "SimpleQueue[bool] | None" = None,
+) -> T:
+    """Run it on the loop, and return or raise once it has ended.
+
+    `meanwhile(True)` is called on this thread after every so many seconds, and `meanwhile(False)`
+    when the work puts False on `wakes`. What that raises cancels the work.
+    """
+    loop, woken = _loop(), wakes or SimpleQueue()
+    tasks: list[asyncio.Task[T]] = []
+
+    def start() -> None:
+        tasks.append(loop.create_task(work))
+        tasks[0].add_done_callback(lambda task: woken.put(True))
+
+    def has_ended() -> bool:
+        try:
+            if woken.get(timeout=seconds):
+                return True
+            is_due = False
+        except Empty:
+            is_due = True
+        meanwhile(is_due)
+        return False
+
+    loop.call_soon_threadsafe(start)
+    try:
+        while not has_ended():
+            pass
+    except BaseException:
+        loop.call_soon_threadsafe(lambda: tasks[0].cancel() or tasks[0].exception())
+        while not woken.get():
+            pass
+        raise
+    return tasks.pop().result()
+
+
+def hang_up(response: aiohttp.ClientResponse) -> None:
+    """From any thread. A connection whose reply has been read to its end is kept."""
+    _loop().call_soon_threadsafe(response.close)
+
+
+async def _in_turn(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
+    """A large upload to a fast server would otherwise keep the loop to itself."""
+    for number, piece in enumerate(pieces):
+        if number:
+            await asyncio.sleep(0)
+        yield piece
+
+
+def _login(header: str, url: URL | None) -> dict[str, str]:
+    if not (url and url.user):
+        return {}
+    return {header: aiohttp.encode_basic_auth(url.user, url.password or "")}
+
+
+def _proxy_for(url: URL) -> URL | None:
+    """aiohttp's `trust_env` would look on a thread for each request, and read ~/.netrc too."""
+    host, proxies = url.host or "", getproxies()
+    if url.scheme == "http" and host in ("127.0.0.1", "localhost", "::1"):
+        return None  # A proxy cannot reach a server on this machine.
+    named = proxies.get(url.scheme) or proxies.get("all")
+    if not named or proxy_bypass(host) or proxy_bypass(f"{host}:{url.port}"):
+        return None
+    for exempt in map(str.strip, proxies.get("no", "").split(",")):
+        if exempt == "*" or (exempt.startswith("*.") and host.endswith(exempt[1:])):
+            return None
+        with suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(exempt, strict=False):
+                return None
+    with suppress(ValueError):  # Its message might quote a password.
+        proxy = URL(named if "://" in named else f"http://{named}")
+        if proxy.scheme in ("http", "https") and proxy.host:
+            return proxy
+    raise ValueError("the proxy that the environment names is not an http:// or https:// URL")
+
+
+@cache
+def _tls_context() -> SSLContext:
+    """It trusts what the engine's other requests do: the system's store, or SSL_CERT_FILE."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
+def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    if hasattr(socket, "TCP_KEEPIDLE"):
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, KEEPALIVE_SECONDS)
+    return made
+
+
+@cache
+def _session() -> aiohttp.ClientSession:
+    """Only the loop calls it. It is never closed, as idle connections close by themselves."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(
+            limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=_socket
+        ),
+        timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        max_field_size=LONGEST_HEADER_BYTES,
+    )
+
+
+_loops: list[asyncio.AbstractEventLoop] = []
+_starting = threading.Lock()
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    if not _loops:
+        with _starting:
+            if not _loops:
+                loop = asyncio.new_event_loop()
+                # A call reports its own failure, and the terminal belongs to the console.
+                loop.set_exception_handler(lambda loop, context: None)
+                threading.Thread(target=loop.run_forever, name="calls", daemon=True).start()
+                _loops.append(loop)
+    return _loops[0]
+
+
+os.register_at_fork(after_in_child=_loops.clear)
+os.register_at_fork(after_in_child=_session.cache_clear)
