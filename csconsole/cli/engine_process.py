@@ -19,9 +19,9 @@ from csconsole.engine.engine import Engine
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.engine.services.replacement import Replacement
 from csconsole.engine.supervision.link import Exit, Launch, Limits, Link
-from csconsole.engine.supervision.process_tree import kill_descendants
 from csconsole.errors import BadInput, Refused
 from csconsole.store.sql import Gone, Unavailable
+from csconsole.system.process_tree import kill_descendants
 from csconsole.text import count, one_line, redact
 from csconsole.values.money import dollars
 from csconsole.values.states import Reason

@@ -8,12 +8,12 @@ from pathlib import Path
 from csconsole.config import Config
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.supervision.link import Death
-from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.errors import BadInput
 from csconsole.store import events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Row, Sql
+from csconsole.system.process_tree import is_alive
 from csconsole.watch import incidents, kill_switch
 
 

@@ -2,8 +2,8 @@
 
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.pruning import Pruning
-from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.store import processes
+from csconsole.system.process_tree import is_alive
 
 
 class Housekeeping:

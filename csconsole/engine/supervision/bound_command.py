@@ -3,7 +3,7 @@
 import os
 import sys
 
-from csconsole.engine.supervision.process_tree import die_with_parent
+from csconsole.system.process_tree import die_with_parent
 
 if __name__ == "__main__":
     die_with_parent(int(sys.argv[1]))

@@ -10,11 +10,11 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.engine.supervision.link import Launch
+from csconsole.system.child_process import python_command as python_command
 
 EXIT_POLL_SECONDS = 0.005
 
@@ -95,9 +95,3 @@ def spawn_engine(arguments: Sequence[str], environment: Mapping[str, str], launc
     finally:
         os.close(writer)
     return Child(pid, reader)
-
-
-def python_command(module: str, *arguments: str) -> list[str]:
-    """The working directory is searched only where csconsole itself runs from it, uninstalled."""
-    runs_from_here = Path(__file__).parents[3] == Path(os.path.realpath("."))
-    return [sys.executable, *([] if runs_from_here else ["-P"]), "-m", module, *arguments]

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from csconsole.engine.stop_signals import handle_stop_signals
-from csconsole.engine.supervision.process_tree import die_with_parent
+from csconsole.system.process_tree import die_with_parent
 
 VARIABLE = "CSCONSOLE_SUPERVISOR"
 LONGEST_BEAT_SECONDS = 1.0

@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 
 from csconsole.engine.supervision.child import Child, spawn_engine
 from csconsole.engine.supervision.link import Death, Exit, Launch, Limits
-from csconsole.engine.supervision.process_tree import kill_descendants
+from csconsole.system.process_tree import kill_descendants
 from csconsole.values.backoff import backoff
 
 FIRST_WAIT_SECONDS = 0.25

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 
 from csconsole.engine.pipelines.code_version import CodeVersion
-from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.errors import BadInput, Refused
 from csconsole.store import processes, reloads
 from csconsole.store.sql import Row
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
+from csconsole.system.process_tree import is_alive
 from csconsole.workspace.engines.code_test import TIME_LIMIT_SECONDS
 from csconsole.workspace.engines.machines import reload_all
 from csconsole.workspace.resources import Resources

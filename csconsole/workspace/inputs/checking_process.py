@@ -6,8 +6,6 @@ that only enqueues is not ours to change.
 
 import json
 import os
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from csconsole.engine.pipelines.registry import python_path
 from csconsole.errors import BadInput
+from csconsole.system.child_process import NoAnswer, Parent, call_in_child
 from csconsole.text import one_line
 from csconsole.values.records import NewJob
 
@@ -24,48 +23,26 @@ from csconsole.values.records import NewJob
 def check_in_folder(config: Path, arguments: Sequence[Any]) -> list[NewJob]:
     """`Actions.check`, with these arguments."""
     try:
-        request = json.dumps([str(config), arguments], default=_plain)
+        plain = json.loads(json.dumps(arguments, default=_plain))
     except (TypeError, ValueError, RecursionError) as error:
         raise BadInput(f"The input is not JSON: {one_line(str(error), 120)}.") from None
-    child = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],
-        input=request,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        cwd=config.parent,
-        env={**os.environ, "PYTHONPATH": python_path()},
-        check=False,
-    )
-    if not child.stdout:
-        raise BadInput(
-            f"The process that imported the pipelines ended with code {child.returncode}. "
-            "Run `csconsole check`."
+    environment = {**os.environ, "PYTHONPATH": python_path()}
+    try:
+        jobs = call_in_child(
+            _check, str(config), plain, environment=environment, folder=config.parent
         )
-    answer = json.loads(child.stdout)
-    if "error" in answer:
-        raise BadInput(answer["error"])
-    return [NewJob(**job) for job in answer["jobs"]]
+    except NoAnswer as error:
+        raise BadInput(f"The pipelines did not load. {error} Run `csconsole check`.") from None
+    return [NewJob(**job) for job in jobs]
 
 
 def _plain(value: object) -> object:
     return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)
 
 
-def _answer() -> None:
+def _check(parent: Parent, config: str, arguments: Sequence[Any]) -> list[dict[str, Any]]:
     from csconsole.workspace import Workspace
 
-    config, arguments = json.load(sys.stdin)
-    with os.fdopen(os.dup(1), "w") as out:
-        os.dup2(2, 1)  # What a module prints is no part of the answer.
-        try:
-            workspace = Workspace(config)
-            workspace.resources.may_change_directory = True
-            json.dump({"jobs": [asdict(job) for job in workspace.actions.check(*arguments)]}, out)
-        except BadInput as error:
-            json.dump({"error": str(error)}, out)
-    os._exit(0)  # A module may have started a thread that never ends.
-
-
-if __name__ == "__main__":
-    _answer()
+    workspace = Workspace(config)
+    workspace.resources.may_change_directory = True
+    return [asdict(job) for job in workspace.actions.check(*arguments)]

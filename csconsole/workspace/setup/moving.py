@@ -21,7 +21,6 @@ from csconsole.config import Config, editing
 from csconsole.config.database_url import is_mistyped_url, passwords_in
 from csconsole.config.reading import parse_config
 from csconsole.config.secrets import VARIABLE
-from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events, processes
 from csconsole.store.database import Store
@@ -29,6 +28,7 @@ from csconsole.store.jobs import listing
 from csconsole.store.moving import copying, move_marks
 from csconsole.store.moving.move_marks import ARRIVED, ARRIVING, MOVED, MOVING, Mark
 from csconsole.store.sql import Sql
+from csconsole.system.process_tree import is_alive
 from csconsole.text import count
 from csconsole.workspace.resources import Resources
 

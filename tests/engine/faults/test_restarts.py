@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from csconsole.engine.supervision.process_tree import is_alive
 from csconsole.errors import Refused
+from csconsole.system.process_tree import is_alive
 from tests.engine.faults.gated import CODE
 from tests.support.processes import engine_pid, has_ended
 from tests.support.servers.webhook import webhook

@@ -22,8 +22,8 @@ from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runners.process import isolated_run, protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.process.template import NUMBER
-from csconsole.engine.supervision.process_tree import die_with_parent
 from csconsole.errors import BadInput
+from csconsole.system.process_tree import die_with_parent
 
 LOOK_SECONDS = 0.5
 LONGEST_NAME_BYTES = 2**16
