@@ -5,12 +5,13 @@ import re
 import shlex
 import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 from urllib.parse import quote
 
 from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
 from pydantic import BaseModel, ValidationError
 
 from csconsole.config.database_url import is_url, passwords_in
@@ -97,7 +98,7 @@ def api_key() -> str | None:
 
 def key_in_dotenv(config: Config) -> str | None:
     """What a process with no variables of its own, such as a service, would get."""
-    return _read_dotenv(config.folder / ".env").get(API_KEY_VARIABLE, "").strip() or None
+    return _read_dotenv(config.folder / ".env", {}).get(API_KEY_VARIABLE, "").strip() or None
 
 
 def read_toml(file: Path) -> dict[str, Any]:
@@ -194,7 +195,8 @@ def _line_of(file: Path, keys: list[str]) -> int | None:
     return best
 
 
-def _read_dotenv(file: Path) -> dict[str, str]:
+def _read_dotenv(file: Path, outside: Mapping[str, str]) -> dict[str, str]:
+    """Each `${NAME}` is filled in from `outside`, or else from the lines above it."""
     try:
         with file.open(encoding="utf-8-sig") as stream:
             lines = list(parse_stream(stream))
@@ -207,12 +209,17 @@ def _read_dotenv(file: Path) -> dict[str, str]:
         if line.error or "\0" in text or "=" in (line.key or ""):
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise BadInput(f"{file}, line {number}: write NAME=value, and close every quote.")
-    return {line.key: line.value for line in lines if line.key and line.value is not None}
+    values: dict[str, str] = {}
+    for line in lines:
+        if line.key and line.value is not None:
+            known = values | {name: value for name, value in outside.items() if value}
+            values[line.key] = "".join(part.resolve(known) for part in parse_variables(line.value))
+    return values
 
 
 def _load_dotenv(file: Path) -> None:
     """The real environment wins, but an edited .env replaces what an earlier one had set."""
-    values = _read_dotenv(file)
+    values = _read_dotenv(file, environment_without_dotenv())
     for name, value in values.items():
         if os.environ.get(name, "") in ("", _from_dotenv.get(name)):
             try:

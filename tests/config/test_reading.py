@@ -87,6 +87,15 @@ def test_variables_come_from_dotenv_unless_really_set_and_secret_ones_are_hidden
     assert redact(f"{config.alerts.urls[0]} from-outside") == "[secret] from-outside"
 
 
+def test_dotenv_fills_in_variables_and_follows_an_edit_of_one(path, monkeypatch):
+    monkeypatch.setenv("SCHEME", "https")
+    path.write_text('[sites.a.settings]\nfeed = "${FEED}"')
+    for host in ("one.example", "two.example"):
+        lines = f'SCHEME=ftp\nSHOP={host}\nFEED="${{SCHEME}}://${{SHOP}}/${{NO_PAGE:-feed}}"'
+        (path.parent / ".env").write_text(lines)
+        assert load_config(path).sites["a"].settings == {"feed": f"https://{host}/feed"}
+
+
 def test_a_file_caught_empty_in_mid_save_does_not_bring_back_the_default_caps(path):
     path.write_text("[budget]\nday_usd = 1")
     live = LiveConfig(load_config(path))
