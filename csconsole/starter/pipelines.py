@@ -7,12 +7,12 @@ from pathlib import Path
 
 from csconsole import Job, PermanentError, checks, pipeline
 
-READ_CHARACTERS = 6_000  # few enough for a small local model
+MOST_CHARACTERS = 400_000  # about 100,000 tokens
 
 
 @pipeline
 def digest(job: Job, source: str) -> str:
-    """Summarise the start of a text file into summaries/, and return the summary."""
+    """Summarise a text file into summaries/, and return the summary."""
     text = job.step("read", read, source)  # stored, so never run again
     summary: str = job.ask(
         "summarise",
@@ -42,8 +42,13 @@ def digest(job: Job, source: str) -> str:
 
 def read(source: str) -> str:
     """A relative path starts at this folder."""
-    with Path(source).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(READ_CHARACTERS)
+    try:
+        with Path(source).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise PermanentError(f"{source} is not UTF-8 text. Save it as that.") from None
+    if len(text) > MOST_CHARACTERS:
+        raise PermanentError(f"{source} has over {MOST_CHARACTERS:,} characters. Split it.")
     if not text.strip():
         raise PermanentError(f"{source} is empty.")
     return text

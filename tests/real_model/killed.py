@@ -26,6 +26,7 @@ from tests.support.tmux import Tmux
 from tests.support.waiting import wait_for
 from tests.support.workspaces import clear_environment
 
+CHARACTERS = 6000  # of each document, which a small model's context can hold
 KILLS = 2
 PATIENCE_SECONDS = 3600
 # The server logs this for each request that it finishes. Cached prompt tokens are not in it.
@@ -134,7 +135,10 @@ def main():
         write_starter(folder, url, workers=slots)
         with Workspace(folder / "config.toml") as workspace:
             for document in documents:
-                workspace.enqueue("digest", {"source": str(document)})
+                start = folder / "documents" / document.name
+                start.parent.mkdir(exist_ok=True)
+                start.write_text(document.read_text(errors="replace")[:CHARACTERS])
+                workspace.enqueue("digest", {"source": str(start)})
             for number in range(1, KILLS + 1):
                 run_console(workspace, url, len(documents) * number // (KILLS + 1), kill=True)
             run_console(workspace, url, len(documents), kill=False)

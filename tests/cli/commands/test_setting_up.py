@@ -50,6 +50,15 @@ def test_the_starter_digests_a_file_and_saves_it(call, tmp_path, simulator):
     summary = call("run", "digest", "--input", '{"source": "pipelines.py"}').json
     assert [file.read_text() for file in Path("summaries").iterdir()] == [summary]
 
+    asked = []
+    simulator.respond = lambda request: asked.append(request.prompt) or summary
+    Path("long.txt").write_text("Rye is dense. " * 2000 + "The end.")
+    call("run", "digest", "--input", '{"source": "long.txt"}')
+    assert "The end." in asked[-1]
+    for data, said in ((b"Rye. " * 90_000, "Split it"), (b"%PDF\xff", "not UTF-8")):
+        Path("bad.txt").write_bytes(data)
+        assert said in call("run", "digest", "--input", '{"source": "bad.txt"}', code=1).err
+
 
 def test_what_the_starter_has_commented_out_is_valid(call, tmp_path, simulator):
     os.chdir(tmp_path)
