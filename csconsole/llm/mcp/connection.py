@@ -25,6 +25,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from referencing import Registry
 
 from csconsole.errors import BadInput, nearest
+from csconsole.llm.mcp.input_schemas import as_one_object
 from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFailed
 from csconsole.text import describe, one_line
@@ -124,7 +125,7 @@ class Connection:
     def _offer(self, tool: types.Tool) -> OfferedTool:
         marked = bool(tool.annotations and tool.annotations.read_only_hint)
         irreversible = not (marked or tool.name in self.server.read_only)
-        schema = dict(tool.input_schema)
+        schema = as_one_object(tool.input_schema)
         takes_key = irreversible and KEY_PARAMETER in schema.get("properties", {})
         if takes_key:
             properties = schema["properties"].items()
@@ -138,7 +139,8 @@ class Connection:
 
         def prepare(arguments: dict[str, Any]) -> dict[str, Any]:
             if irreversible:  # Once the call is sent, any failure leaves its outcome unknown.
-                if faults := _faults(arguments, schema):
+                key = {KEY_PARAMETER: "0" * 32} if takes_key else {}
+                if faults := _faults(arguments | key, tool.input_schema):
                     raise ToolFailed(f"Wrong arguments for {name}. {'; '.join(faults)}.")
                 self._request(self._client.list_tools)
             return arguments
@@ -159,9 +161,10 @@ class Connection:
         result = self._request(call)
         if isinstance(result, MCPError):
             raise ToolFailed(result.message)
-        text = "\n".join(map(_as_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
+        texts = list(map(_as_text, result.content))
+        if (data := result.structured_content) is not None and not _say_it_all(texts, data):
+            texts.append(json.dumps(data, ensure_ascii=False))
+        text = "\n".join(texts)
         if result.is_error:
             raise ToolFailed(text or "It gave no reason.")
         return text or "Done."
@@ -227,6 +230,16 @@ def _faults(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
         return [f"{e.json_path}: {e.message}" for e in validator.iter_errors(arguments)]
     except Exception:  # The schema itself is broken, so only the server can tell.
         return []
+
+
+def _say_it_all(texts: list[str], data: object) -> bool:
+    """Servers often send their data as text too, and the model should not pay to read it twice."""
+    readings: list[Any] = [texts]
+    with suppress(ValueError, RecursionError):
+        readings.append([json.loads(text) for text in texts])
+    if len(texts) == 1:
+        readings += [each[0] for each in readings]
+    return bool(texts) and any(data in (each, {"result": each}) for each in readings)
 
 
 def _as_text(block: types.ContentBlock) -> str:

@@ -280,3 +280,19 @@ def test_the_manuals_recipes(sandbox, provider):  # noqa: F811
     provider.writer = [call("refund", order="17", euros=5), "Sorry."]
     assert sandbox.finish("support", {"complaint": "Stale."}).job.result == "Sorry."
     assert [file.read_text() for file in sandbox.folder.glob("refund-*")] == ["17: 5"]
+
+
+def test_a_tool_with_a_choice_of_arguments_works_and_the_model_sees_its_data(sandbox, shop):
+    shop.write(
+        call("refund"),
+        call("refund", email="a@b.example"),
+        "Done.",
+        tools=["refund", "shop.environment"],
+    )
+    assert sandbox.finish("p").job.result == "Done."
+    schema = shop.script.asked[0].tools[1]["input_schema"]
+    assert ("anyOf" in schema, list(schema["properties"])) == (False, ["order", "email"])
+    assert schema["required"] == []
+    refused, refunded = shop.results()
+    assert (refused[1], refunded) == (True, ('Refunded 1 order.\n{"euros": 17}', False))
+    assert shop.noted("refund") == ["a@b.example"]

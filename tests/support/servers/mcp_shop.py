@@ -37,7 +37,7 @@ def misbehave(where):
 def serve():
     from mcp.server.mcpserver import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
-    from mcp.types import ToolAnnotations
+    from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
     shop = MCPServer("shop", log_level="CRITICAL")
 
@@ -65,6 +65,29 @@ def serve():
     @shop.tool()
     async def close_shop() -> str:
         return "closed"
+
+    @shop.tool()
+    async def refund(once_key: str, order: str = "", email: str = "") -> CallToolResult:
+        note(f"refund {order}{email}")
+        line = TextContent(type="text", text="Refunded 1 order.")
+        return CallToolResult(content=[line], structured_content={"euros": 17})
+
+    def branch(field):
+        fields = dict.fromkeys((field, "once_key"), {"type": "string"})
+        return {"properties": fields, "required": [*fields]}
+
+    listed = shop.list_tools
+
+    async def with_a_choice_at_the_root():
+        tools = await listed()
+        tools[-1].input_schema = {
+            "type": "object",
+            "anyOf": [branch("order"), {"$ref": "#/$defs/ByEmail"}],
+            "$defs": {"ByEmail": branch("email")},
+        }
+        return tools
+
+    shop.list_tools = with_a_choice_at_the_root
 
     if len(sys.argv) == 2:
         return shop.run()
