@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from csconsole.judge import compound_figures
+from csconsole.judge import compound_figures, spelled_figures
 from csconsole.judge.markdown import LIST_ITEM, prose
 from csconsole.judge.words import fold
 
@@ -36,6 +36,7 @@ _NOTATIONS = [
 def numbers_in(source: str) -> set[str]:
     """Every value that a number of the source may stand for."""
     source, known = compound_figures.take_from_source(fold(compound_figures.untagged(source)))
+    known |= spelled_figures.known_in(source)
     for digits, unit in {found.groups() for found in _ANY_NUMBER.finditer(source)}:
         known |= _values(digits, unit)
         for part in _parts(digits):
@@ -48,6 +49,7 @@ def unsupported(text: str, known: set[str]) -> Iterator[str]:
     text = prose(compound_figures.untagged(text))
     text = _HEADING.sub(lambda heading: _HEADING_NUMBER.sub("", heading[0]), text)
     text = fold(_FOOTNOTE.sub(" ", LIST_ITEM.sub(" ", text)))
+    text = spelled_figures.without_known_times(text, known)
     text, strays = compound_figures.take_from_text(text, known)
     yield from strays
     seen = set()

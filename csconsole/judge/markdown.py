@@ -59,7 +59,7 @@ def outside_code(text: str) -> Blocks:
 
 def prose(text: str) -> str:
     """What a reader reads as sentences: no HTML tags, and an ellipsis for code or an address."""
-    return _URL.sub("…", without_targets(_MARKUP.sub(" ", _uncoded(text, "…"))))
+    return _URL.sub("…", without_targets(_MARKUP.sub(" ", uncoded(text, "…"))))
 
 
 def without_targets(text: str) -> str:
@@ -88,7 +88,7 @@ def count_tables(text: str) -> int:
 
 def links(text: str) -> list[str]:
     """Each distinct target of a link or image, and each bare address, outside code."""
-    text = _uncoded(text)
+    text = uncoded(text)
     targets = ["".join(groups) for groups in _LINK.findall(text)]
     return list(dict.fromkeys(targets + _urls(_LINK.sub(" ", text))))
 
@@ -97,7 +97,7 @@ def sources(text: str) -> set[str]:
     """The distinct web pages that the text points to, outside code."""
     if "://" not in text and "www." not in text:
         return set()
-    return {address(url) for url in set(_urls(_uncoded(text)))}
+    return {address(url) for url in set(_urls(uncoded(text)))}
 
 
 def address(url: str) -> str:
@@ -111,7 +111,7 @@ def _urls(text: str) -> list[str]:
     return [url.rstrip(".,;:!?*_'’”“»|") for url in _URL.findall(text)]
 
 
-def _uncoded(text: str, gap: str = " ") -> str:
+def uncoded(text: str, gap: str = " ") -> str:
     text = outside_code(text).text
     return _INLINE_CODE.sub(gap, text) if "`" in text else text
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -37,6 +38,8 @@ Here are 3 ways to pay less[^1]:
 | Dark | 14 |
 
 Run `brew --grams 18`, [add your own grinder](#grinders), and enjoy.
+
+[^1]: Prices differ by town.
 """
 SOURCE = "Џак кошта 1.234,5 долара, 12 одсто више, и траје 14 дана. "
 SOURCE += "It's the hardest season\nwe have EVER seen."
@@ -83,7 +86,8 @@ def test_a_good_article_passes_every_check(newline):
 
 def test_real_prose_passes():
     tried = (checks.complete(), checks.no_leftovers(), checks.no_repeats(), checks.language("en"))
-    for text in paragraphs()[::5]:
+    for cited in paragraphs()[::5]:
+        text = re.sub(r" ?\[\d\]", "", cited)  # Its footnotes are elsewhere.
         own = (checks.numbers_from(text), checks.quotes_from(text))
         assert [reason for check in (*tried, *own) if (reason := check(text))] == []
 
@@ -142,6 +146,12 @@ def test_a_phrase_is_found_however_it_is_written(text):
         "Dear {{ first_name }},",
         "Coffee.\n\nTODO: prices",
         "As an AI language model, I do not drink.",
+        "It keeps for 12 hours [1].",
+        "It keeps.[1][2]\n\n1. Grind\n2. Brew",
+        "It keeps[^1] for a day.",
+        "It keeps【4:0†source】.",
+        "<think>They want rye.</think>Rye",
+        "They want rye.\n</think>\n\nRye<|im_end|>",
     ],
 )
 def test_leftovers_are_rejected(text):
@@ -154,7 +164,10 @@ def test_leftovers_are_rejected(text):
         "Sure, coffee is dear, but it is worth it.",
         "Here is why coffee goes stale:\n\n- air",
         "Naravno, kafa nije za svakoga.",
-        "Keep a todo list [1], and see [your account](/account) or values[name].",
+        "Keep a todo list, and see [your account](/account), values[name] or argv[1].",
+        "It keeps [1].\n\n[1] The handbook, page 4.",
+        "It keeps [1, 2].\n\n## References\n\n1. The handbook\n2. The notebook",
+        "It keeps [1](https://ex.example), within [0, 1]. Models write `<think>`.",
         "Let me know in the comments what you would change.",
     ],
 )
@@ -243,6 +256,14 @@ def test_foreign_names_and_code_do_not_change_the_language():
         ("from 20–30", "20 to 30"),
         ("MP3 and COVID-19, in 7 steps [14]", ""),
         ("It costs 99", {"prices": [99]}),
+        ("15 loaves", "Fifteen loaves"),
+        ("25% of 2,350", "twenty-five percent of two thousand three hundred and fifty"),
+        ("20 to 30, on the 21st", "between twenty and thirty, on the twenty-first"),
+        ("$3 million for 24", "three million dollars for two dozen"),
+        ("125 хлебова", "сто двадесет пет хлебова"),
+        ("from 11:30 AM to 11:00 PM", {"Monday": "11:30-23:0"}),
+        ("until 11 p.m. or 12 AM", "17:0-23:0, 17:0-0:0"),
+        ("at 23:00 and 12:00", "at 11pm and noon"),
     ],
 )
 def test_a_number_is_found_in_any_notation(text, source):
@@ -262,6 +283,10 @@ def test_a_number_is_found_in_any_notation(text, source):
         ("In 2019 it rose.", "2020", "2019"),
         ("## Prices rose 45% in 2026", "", "45"),
         ("- 45km away", "54km", "45"),
+        ("20 loaves", "twenty-five loaves", "20"),
+        ("50 loaves", "twenty and thirty loaves", "50"),
+        ("1,000,000", "2.5 million", "1,000,000"),
+        ("until 11:00 AM", "9:0-23:0", "11"),
     ],
 )
 def test_an_invented_number_is_named(text, source, stray):

@@ -7,7 +7,7 @@ from csconsole.errors import PermanentError
 from csconsole.judge import languages
 from csconsole.judge.checks import builtin
 from csconsole.judge.checks.builtin import BuiltIn, Check, listed, wrong
-from csconsole.judge.markdown import prose
+from csconsole.judge.markdown import prose, uncoded
 from csconsole.judge.words import commonest_phrase, fold, word_stats
 
 # A pattern that backtracks without end would otherwise freeze every thread of the engine.
@@ -25,6 +25,21 @@ _PLACEHOLDER = re.compile(
     r"|(?<![\w\]])\[(?:name|date|link|url|source|ime|datum|izvor)\](?![(\[:])"
     r"|\{\{ ?[\w.]{1,40} ?\}\}|\blorem ipsum dolor\b|^\W{0,4}(?:todo|tbd|fixme)(?::|$)"
     r"|\bas an ai(?: language model| assistant)?, i\b|\bkao (?:ai |veštački )?jezički model, ",
+    re.M,
+)
+# What a model's server should have taken out: its thinking, and its marks of turns and sources.
+_MODEL_MARKUP = re.compile(
+    r"</?(?:think|thinking|thought|reasoning|scratchpad|tool_call|function_calls)>"
+    r"|<\|\w{1,30}\|>|\[/?(?:think|inst)\]|【[^】\n]{0,40}†[^】\n]{0,80}】|turn\d+search\d+"
+)
+# Straight after a word, a bare [1] may be an index.
+_CITATION = re.compile(
+    r"(?:\[\^\d{1,3}\]|(?<![\w\])])\[[1-9]\d{0,2}(?:[,–-] ?\d{1,3}){0,9}\])(?![(:]|\[\D)"
+)
+_REFERENCE_LIST = re.compile(
+    r"^[ \t>*-]{0,8}(?:\[\^?\d{1,3}\]|\d{1,3}[.)] .{0,500}?(?:https?://|www\.))"
+    r"|^\W{0,8}(?:references|sources?|citations|footnotes|notes|bibliography|works cited"
+    r"|izvori?|literatura|reference)(?:\W{0,4}$|\W{0,2}:)|<li id=|<a [^<>]{0,200}>\[\d",
     re.M,
 )
 _WORK = (
@@ -111,7 +126,7 @@ def no_repeats(max: float = 0.2, *, field: str | None = None) -> Check:
 
 
 def no_leftovers(*, field: str | None = None) -> Check:
-    """The text has no unfilled placeholder, and no remark to whoever asked for it."""
+    """The text has no placeholder, stray citation, thinking or remark to whoever asked for it."""
 
     def test(text: str) -> str | None:
         faults = []
@@ -120,6 +135,12 @@ def no_leftovers(*, field: str | None = None) -> Check:
         folded = fold(prose(text))
         if found := listed(match[0] for match in _PLACEHOLDER.finditer(folded)):
             faults.append(f"Fill in or remove what is left over: {found}.")
+        marked_up = fold(uncoded(text))
+        if found := listed(match[0] for match in _MODEL_MARKUP.finditer(marked_up)):
+            faults.append(f"Remove {found} and any thinking; give only the text itself.")
+        cited = listed(match[0] for match in _CITATION.finditer(folded))
+        if cited and not _REFERENCE_LIST.search(marked_up):
+            faults.append(f"Remove the citations {cited}, or list the references they point to.")
         if closing := _SIGN_OFF.search(folded.rstrip()[-300:]):
             faults.append(f"Remove the closing remark {listed([closing[0]])}.")
         return " ".join(faults) or None
