@@ -60,7 +60,7 @@ class ComparisonSpec:
 
     def answer_call(self, case: Case, model: str, history: Sequence[Block] = ()) -> Call:
         system, messages = opening(case.written.prompt or "", case.written.system, files=case.files)
-        schema = case.json_schema and with_pairs(case.json_schema).schema
+        schema = case.json_schema and with_pairs(case.json_schema)
         messages += cached_to_the_end(list(history))
         tools = case.agent.tools if case.agent else []
         request = Request(model, messages, case.written.max_tokens, system, schema, tools)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -11,8 +12,9 @@ from csconsole.errors import BadInput
 from csconsole.judge.checks.builtin import Check as Check
 from csconsole.judge.rubric import Finding, Rubric
 from csconsole.judge.specs import describe
-from csconsole.llm.messages import Reply, json_bytes
-from csconsole.llm.output_schemas import Adapted, with_dicts, with_pairs
+from csconsole.llm import searches
+from csconsole.llm.messages import Block, Reply, json_bytes
+from csconsole.llm.output_schemas import stand_in_of, with_dicts, with_pairs
 from csconsole.system.awaiting import awaited
 from csconsole.text import one_line
 
@@ -56,13 +58,18 @@ def thinking_ran_out(reply: Reply, max_tokens: int) -> bool:
     return len(json_bytes(written)) < 2 * max_tokens or not shown
 
 
-def answer_of(reply: Reply, has_schema: bool) -> str:
+def answer_of(reply: Reply, has_schema: bool, history: Sequence[Block] = ()) -> str:
     """The reply's text, in the form of the user's own schema."""
-    return (has_schema and with_dicts(bare_json(reply.text))) or reply.text
+    if has_schema:
+        return with_dicts(bare_json(reply.text)) or reply.text
+    # The provider pauses a long turn of searches, and the reply is then only the last part of it.
+    paused = list(takewhile(lambda turn: turn["role"] == "assistant", reversed(history)))
+    earlier = [block for turn in reversed(paused) for block in turn["content"]]
+    return searches.whole_answer([*earlier, *reply.content])
 
 
 @lru_cache(maxsize=256)
-def schema_to_send(schema: type[BaseModel]) -> Adapted:
+def schema_to_send(schema: type[BaseModel]) -> dict[str, Any]:
     return with_pairs(json_schema(schema))
 
 
@@ -86,6 +93,9 @@ def bare_word(text: str) -> str:
 
 def parse(text: str, schema: type[BaseModel]) -> tuple[BaseModel | None, list[str]]:
     """The instance, or the reasons why there is none."""
+    # Left in the text, such a key would pass for one of a dict that takes anything.
+    if (key := stand_in_of(text)) and key not in json.dumps(json_schema(schema)):
+        return None, [f'A "{key}" in the answer is not valid JSON of the form that was asked for.']
     try:
         return schema.model_validate_json(bare_json(text)), []
     except ValidationError as invalid:

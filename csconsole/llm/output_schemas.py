@@ -1,76 +1,84 @@
-"""Dicts in an output schema.
+"""Dicts, and values of any type, in an output schema.
 
-Structured output allows only the keys that a schema lists, so a dict would always be empty. It is
-asked for as {"key_value_pairs": [{"key": …, "value": …}]}, and turned back in the answer.
+Structured output allows only the keys and types that a schema lists, so a dict would always be
+empty. It is asked for as {"key_value_pairs": [{"key": …, "value": …}]}. A list or an object that
+the schema cannot describe is asked for as {"json_as_text": "…"}. Both are turned back in the answer.
 """
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 Schema = dict[str, Any]
 
 PAIRS = "key_value_pairs"
+AS_TEXT = "json_as_text"
 _UNIONS = ("anyOf", "oneOf", "allOf")
+_TYPED = ("type", "$ref", "enum", "const", *_UNIONS)
 _DEFINITION = "#/$defs/"
 
 
-@dataclass(frozen=True)
-class Adapted:
-    schema: Schema
-    always_empty: list[str]  # the fields with a dict that the API cannot fill
-
-
-def with_pairs(schema: Schema) -> Adapted:
-    """The schema to send. One with no dict stays exactly as it is."""
+def with_pairs(schema: Schema) -> Schema:
+    """The schema to send. One with no dict and no `Any` stays exactly as it is."""
     definitions = _table(schema, "$defs")
-    always_empty: list[str] = []
 
-    def adapt(node: Any, name: str, inside: str | None) -> Any:
+    def adapt(node: Any, inside: str | None) -> Any:
         """`inside` is the definition that the node belongs to."""
-        if not isinstance(node, dict):
-            return node
+        if not _is_typed(node):
+            scalars = [{"type": kind} for kind in ("string", "number", "boolean", "null")]
+            return {**_about(node), "anyOf": [*scalars, _as_text("A list or an object, as JSON.")]}
         if node.get("type") == "object" and "properties" not in node:
             patterned = _table(node, "patternProperties").values()
             value = next(iter(patterned), node.get("additionalProperties"))
-            # The API takes no recursive schema, and leaving the dict empty breaks the cycle.
-            if _is_typed(value) and inside not in _reachable(value, definitions):
-                return _pairs(node, adapt(value, name, inside))
-            always_empty.append(name)
-            return node
+            if inside in (reached := _reachable(value, definitions)):
+                # The API takes no recursive schema, so this part of it goes in words.
+                whole = value | {"$defs": {name: definitions.get(name) for name in sorted(reached)}}
+                return _pairs(node, _as_text(f"JSON of this schema: {json.dumps(whole)}"))
+            return _pairs(node, adapt(value, inside))
         adapted = dict(node)
         if fields := _table(node, "properties"):
-            adapted["properties"] = {key: adapt(each, key, inside) for key, each in fields.items()}
+            adapted["properties"] = {key: adapt(each, inside) for key, each in fields.items()}
         if "items" in node:
-            adapted["items"] = adapt(node["items"], name, inside)
+            adapted["items"] = adapt(node["items"], inside)
         for union in _UNIONS:
             if isinstance(node.get(union), list):
-                adapted[union] = [adapt(each, name, inside) for each in node[union]]
+                adapted[union] = [adapt(each, inside) for each in node[union]]
         return adapted
 
-    root = adapt(schema, str(schema.get("title", "the answer")), None)
+    root: Schema = adapt(schema, None) if _is_typed(schema) else schema
     if definitions:
-        root = root | {"$defs": {key: adapt(each, key, key) for key, each in definitions.items()}}
-    return Adapted(root, list(dict.fromkeys(always_empty)))
+        root = root | {"$defs": {key: adapt(each, key) for key, each in definitions.items()}}
+    return root
 
 
 def with_dicts(text: str) -> str | None:
-    """The JSON with each list of pairs as an object again. None if it has none, or is no JSON."""
-    if f'"{PAIRS}"' not in text:
+    """The JSON in the form of the user's schema. None if it is so already, or is no JSON."""
+    if not stand_in_of(text):
         return None
     try:
-        return json.dumps(json.loads(text, object_hook=_as_dict), ensure_ascii=False)
+        return json.dumps(json.loads(text, object_hook=_turned_back), ensure_ascii=False)
     except (ValueError, TypeError, RecursionError):
         return None
 
 
-def _as_dict(found: dict[str, Any]) -> dict[Any, Any]:
+def stand_in_of(text: str) -> str | None:
+    """One of our own keys, if the JSON has any."""
+    return next((key for key in (AS_TEXT, PAIRS) if f'"{key}"' in text), None)
+
+
+def _turned_back(found: dict[str, Any]) -> Any:
+    if found.keys() == {AS_TEXT}:
+        return json.loads(found[AS_TEXT])
     pairs = found.get(PAIRS)
     if len(found) > 1 or not isinstance(pairs, list):
         return found
     if not all(isinstance(pair, dict) and pair.keys() == {"key", "value"} for pair in pairs):
         return found
     return {pair["key"]: pair["value"] for pair in pairs}
+
+
+def _as_text(description: str) -> Schema:
+    text = {"type": "string", "description": description}
+    return {"type": "object", "properties": {AS_TEXT: text}, "required": [AS_TEXT]}
 
 
 def _pairs(node: Schema, value: Schema) -> Schema:
@@ -84,20 +92,16 @@ def _pairs(node: Schema, value: Schema) -> Schema:
     for limit in ("min", "max"):
         if f"{limit}Properties" in node:
             pairs[f"{limit}Items"] = node[f"{limit}Properties"]
-    about: Schema = {word: node[word] for word in ("title", "description") if word in node}
-    return {"type": "object", **about, "properties": {PAIRS: pairs}, "required": [PAIRS]}
+    return {"type": "object", **_about(node), "properties": {PAIRS: pairs}, "required": [PAIRS]}
+
+
+def _about(node: Any) -> Schema:
+    words = ("title", "description") if isinstance(node, dict) else ()
+    return {word: node[word] for word in words if word in node}
 
 
 def _is_typed(node: Any) -> bool:
-    """False for Any, and for a list or union that holds it."""
-    if not isinstance(node, dict):
-        return False
-    for union in _UNIONS:
-        if isinstance(node.get(union), list):
-            return all(map(_is_typed, node[union]))
-    if node.get("type") == "array":
-        return _is_typed(node.get("items"))
-    return any(word in node for word in ("type", "$ref", "enum", "const"))
+    return isinstance(node, dict) and any(word in node for word in _TYPED)
 
 
 def _reachable(start: Any, definitions: Schema) -> set[str]:

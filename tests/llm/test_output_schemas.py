@@ -6,7 +6,8 @@ import pytest
 from anthropic import transform_schema
 from pydantic import BaseModel, Field, RootModel, create_model
 
-from csconsole.llm.output_schemas import PAIRS, with_dicts, with_pairs
+from csconsole.judge.verdicts import parse
+from csconsole.llm.output_schemas import AS_TEXT, PAIRS, with_dicts, with_pairs
 
 
 class Size(Enum):
@@ -36,46 +37,62 @@ def example(node, definitions):
     return {"string": "1", "integer": 2}[node["type"]]
 
 
+def read(model, answer):
+    text = json.dumps(answer)
+    instance, reasons = parse(with_dicts(text) or text, model)
+    return reasons or instance.model_dump(mode="json")
+
+
 def answered(model):
-    adapted = with_pairs(model.model_json_schema())
-    sent = transform_schema(adapted.schema)
-    text = json.dumps(example(sent, sent.get("$defs")))
-    instance = model.model_validate_json(with_dicts(text) or text)
-    return instance.model_dump(mode="json"), adapted.always_empty
+    sent = transform_schema(with_pairs(model.model_json_schema()))
+    return read(model, example(sent, sent.get("$defs")))
 
 
 @pytest.mark.parametrize(
-    ("annotation", "value", "is_warned_of"),
+    ("annotation", "value"),
     [
-        (dict[str, int], {"1": 2}, False),
-        (dict[int, str] | None, {"1": "1"}, False),
-        (dict[str, dict[str, list[int]]], {"1": {"1": [2]}}, False),
-        (list[Counted], [{"counts": {"1": 2}}], False),
-        (dict[Size, Counted], {"s": {"counts": {"1": 2}}}, False),
-        (dict[Literal["a", "b"], int], {"a": 2}, False),
-        (dict[Annotated[str, Field(pattern=r"^\d$")], int], {"1": 2}, False),
-        (dict, {}, True),
-        (dict[str, Any], {}, True),
-        (dict[str, list[Any]], {}, True),
-        (dict[str, dict[str, Any]], {"1": {}}, True),
+        (dict[str, int], {"1": 2}),
+        (dict[int, str] | None, {"1": "1"}),
+        (dict[str, dict[str, list[int]]], {"1": {"1": [2]}}),
+        (list[Counted], [{"counts": {"1": 2}}]),
+        (dict[Size, Counted], {"s": {"counts": {"1": 2}}}),
+        (dict[Literal["a", "b"], int], {"a": 2}),
+        (dict[Annotated[str, Field(pattern=r"^\d$")], int], {"1": 2}),
+        (dict, {"1": "1"}),
+        (dict[str, Any], {"1": "1"}),
+        (dict[str, list[Any]], {"1": ["1"]}),
+        (dict[str, dict[str, Any]], {"1": {"1": "1"}}),
+        (Any, "1"),
     ],
 )
-def test_a_dict_is_filled_wherever_its_values_have_a_type(annotation, value, is_warned_of):
-    warned = ["field"] if is_warned_of else []
-    assert answered(create_model("M", field=(annotation, ...))) == ({"field": value}, warned)
+def test_a_dict_is_filled(annotation, value):
+    assert answered(create_model("M", field=(annotation, ...))) == {"field": value}
 
 
 def test_the_whole_answer_may_be_a_dict():
-    assert answered(RootModel[dict[str, int]]) == ({"1": 2}, [])
+    assert answered(RootModel[dict[str, int]]) == {"1": 2}
 
 
-def test_a_dict_that_would_make_the_schema_recursive_stays_empty():
-    assert answered(Tree) == ({"children": {}}, ["children"])
+def test_a_value_of_any_type_may_be_nested_and_is_rejected_if_it_cannot_be_read():
+    def answer(text):
+        return {PAIRS: [{"key": "sizes", "value": {AS_TEXT: text}}]}
+
+    model = RootModel[dict[str, Any]]
+    assert read(model, answer('[1, {"eu": 2}]')) == {"sizes": [1, {"eu": 2}]}
+    assert "not valid JSON" in read(model, answer("[1,"))[0]
+
+
+def test_a_dict_that_would_make_the_schema_recursive_is_filled_too():
+    sent = transform_schema(with_pairs(Tree.model_json_schema()))
+    pair = sent["$defs"]["Tree"]["properties"]["children"]["properties"][PAIRS]["items"]
+    assert list(pair["properties"]["value"]["properties"]) == [AS_TEXT]
+    answer = {"children": {PAIRS: [{"key": "a", "value": {AS_TEXT: '{"children": {}}'}}]}}
+    assert read(Tree, answer) == {"children": {"a": {"children": {}}}}
 
 
 def test_a_schema_with_no_dict_is_sent_byte_for_byte():
     schema = create_model("M", size=(Size | None, None), names=(list[str], ...)).model_json_schema()
-    assert json.dumps(with_pairs(schema).schema) == json.dumps(schema)
+    assert json.dumps(with_pairs(schema)) == json.dumps(schema)
 
 
 @pytest.mark.parametrize("pairs", ["3", '[{"key": "a"}]', '[{"key": [], "value": 1}]', "["])

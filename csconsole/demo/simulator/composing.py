@@ -38,7 +38,7 @@ def compose(answer: Answer, asked: Asked, bytes_per_token: float) -> Output:
         if answer.narration:
             used += tokens_in(answer.narration, bytes_per_token)
             content.append({"type": "text", "text": answer.narration})
-        content += _search(asked.prompt[:60])
+        content += _search(asked.prompt[:60], answer.search_error)
 
     room = int(max(0, asked.max_tokens - used) * bytes_per_token)
     used += tokens_in(answer.text, bytes_per_token)
@@ -145,12 +145,13 @@ def _deltas(kind: str, field: str, text: str) -> list[Json]:
     ]
 
 
-def _search(query: str) -> list[Json]:
+def _search(query: str, error: str | None) -> list[Json]:
     use = _id("srvtoolu")
     result = {"type": "web_search_result", **_FOUND, "encrypted_content": uuid4().hex}
+    found = {"type": "web_search_tool_result_error", "error_code": error} if error else [result]
     return [
         {"type": "server_tool_use", "id": use, "name": "web_search", "input": {"query": query}},
-        {"type": "web_search_tool_result", "tool_use_id": use, "content": [result]},
+        {"type": "web_search_tool_result", "tool_use_id": use, "content": found},
     ]
 
 

@@ -80,6 +80,7 @@ class Answer:
     reports_usage: bool = True
     thinking_tokens: int = 0  # Hidden, and taken from max_tokens first. Effort scales them.
     thinking_seconds: float = 0  # Hidden thinking, during which a stream has only pings.
+    search_error: str | None = None  # The code with which every search fails.
     narration: str = ""  # Said before each web search.
     refusal_category: str | None = None  # With the next, the `stop_details` of a refusal.
     refusal_explanation: str | None = None

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel
@@ -19,14 +20,14 @@ from csconsole.engine.steps.judging import Verdict, judge, usable_checks
 from csconsole.errors import BadInput
 from csconsole.judge import specs, verdicts
 from csconsole.judge.verdicts import Check
+from csconsole.llm import searches
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.files import Source, read_files
 from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
-from csconsole.values.records import Attempt, Event, File
+from csconsole.values.records import Attempt, File
 from csconsole.values.states import Reason, StepKind
-from csconsole.values.step_paths import without_items
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
 OPENING = "opening"  # the turn that keeps what an agent was first sent
@@ -109,7 +110,7 @@ class _Conversation:
         self.step = step
         self.question = question
         self.tools = tools
-        self.adapted = verdicts.schema_to_send(question.schema) if question.schema else None
+        self.schema = verdicts.schema_to_send(question.schema) if question.schema else None
         carried = step.turns.get(REJECTIONS, {})
         self.rejections: list[list[str]] = carried.get("reasons", [])
         # An agent's turns after its opening. They stay, so that a rejection repeats no tool call.
@@ -144,10 +145,11 @@ class _Conversation:
     def answer(self) -> Any:
         while True:
             reply = self._final_reply()
-            text = verdicts.answer_of(reply, has_schema=bool(self.adapted))
+            text = verdicts.answer_of(reply, bool(self.schema), self.history)
             if verdicts.thinking_ran_out(reply, self.last_turn["max_tokens"]):
                 self._make_room_to_think(text)
                 continue
+            self._require_a_search_that_worked(reply, text)
             output, verdict = self._judged(reply, text)
             if not verdict.reasons:
                 self._accept(text, verdict)
@@ -192,7 +194,7 @@ class _Conversation:
         return "\n\n".join(filter(None, (notes, verdicts.feedback(rejections)))) or None
 
     def _request(self) -> Request:
-        start, schema = self.opening, self.adapted.schema if self.adapted else None
+        start, schema = self.opening, self.schema
         system, messages = opening(start["prompt"], start["system"], start["feedback"], self.files)
         messages += cached_to_the_end(self.history)
         limit, origin = (
@@ -249,18 +251,6 @@ class _Conversation:
                         step.keep_turn(FILES, [])
                 step.give_up(Reason.ERROR, said, step.attempt("error", said))
             step.fail_for_now(str(failure), failure.retry_after)
-        self._warn_of_empty_dicts()
-
-    def _warn_of_empty_dicts(self) -> None:
-        if not (self.adapted and self.adapted.always_empty):
-            return
-        path = self.step.path
-        names = ", ".join(f'"{name}"' for name in self.adapted.always_empty)
-        message = (
-            f'In the schema of "{without_items(path)}", the API leaves the dict in {names} '
-            "empty. Give its values a definite type that does not contain itself."
-        )
-        self.step.journal.log(Event("warning", message, path, mark=message))
 
     def _tool_results(self, turn: int, reply: Reply) -> list[Block]:
         step, results = self.step, []
@@ -301,6 +291,18 @@ class _Conversation:
         self.thinking_ran_out += 1
         more = thinking.has_more_to_try(step, self._request(), self.thinking_ran_out)
         self._try_again(self._rejected(text, Verdict([said]), is_final=not more))
+
+    def _require_a_search_that_worked(self, reply: Reply, text: str) -> None:
+        """Without one the answer is from memory. The model is not at fault, so it is only asked
+        again, after a wait.
+        """
+        turns = [turn["content"] for turn in self.history if turn["role"] == "assistant"]
+        said = searches.failure_of_all([*chain(*turns), *reply.content])
+        if said and not self._wants_another_turn(reply):
+            step = self.step
+            self._try_again(self._rejected(text, Verdict([said]), is_final=False))
+            detail = f'Step "{step.path}": {said}'
+            step.wait(Reason.BACKOFF, detail, step.backoff(step.step.attempts))
 
     def _reject(self, reply: Reply, text: str, verdict: Verdict) -> None:
         attempt = self._rejected(text, verdict, is_final=self._wants_another_turn(reply))

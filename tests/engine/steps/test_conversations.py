@@ -121,6 +121,26 @@ def test_the_answer_after_a_search_comes_alone(sandbox, script, paused, schema, 
     assert (job.result, job.attempts) == (result, 1)
 
 
+@pytest.mark.parametrize("paused", [False, True])
+def test_what_is_said_between_searches_is_part_of_the_answer(sandbox, script, paused):
+    agent(sandbox, 'prompt="VAT?", tools=[WebSearch(2)]')
+    narration = "France: 20%. Now let me look up Spain."
+    script.writer = [Answer("Spain: 21%.", web_searches=2 - paused, narration=narration)]
+    if paused:
+        script.writer.insert(0, Answer(stop_reason="pause_turn", web_searches=1))
+    assert sandbox.finish("p").job.result == "France: 20%. Spain: 21%."
+
+
+def test_an_answer_whose_searches_all_failed_gets_another_attempt(sandbox, script):
+    agent(sandbox, 'prompt="VAT?", tools=[WebSearch(2)]')
+    guess = Answer("About 15%.", web_searches=2, search_error="unavailable")
+    script.writer = [guess, Answer("21%.", web_searches=1), guess, guess, guess]
+    job = sandbox.finish("p").job
+    assert (job.result, job.attempts) == ("21%.", 2)
+    job = sandbox.finish("p").job
+    assert (job.status, "Every web search failed (unavailable)" in job.detail) == ("failed", True)
+
+
 def test_a_refusal_is_rejected_with_its_reason(sandbox, script):
     asking(sandbox, retry={"max_attempts": 1})
     details = {"refusal_category": "cyber", "refusal_explanation": "It asks for malware."}
@@ -221,7 +241,7 @@ def test_a_wrong_role_or_effort_is_a_config_error(sandbox, roles, said):
         load_config(sandbox.config_path)
 
 
-def test_dicts_are_filled_and_stored_in_the_users_schema_or_else_warned_of(sandbox):
+def test_dicts_are_filled_and_stored_in_the_users_schema(sandbox):
     sandbox.write("""
         from typing import Any
 
@@ -241,7 +261,5 @@ def test_dicts_are_filled_and_stored_in_the_users_schema_or_else_warned_of(sandb
     """)
     detail = sandbox.finish("p")
     shop = detail.job.result
-    assert (list(shop["shelves"].values()), shop["extra"]) == ([{"price": 1.0}] * 2, {})
+    assert (list(shop["shelves"].values()), len(shop["extra"])) == ([{"price": 1.0}] * 2, 2)
     assert json.loads(detail.attempts[0].output) == shop
-    (warning,) = sandbox.events("warning")
-    assert ('"extra"' in warning.message, "shelves" in warning.message) == (True, False)
