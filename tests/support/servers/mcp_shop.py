@@ -73,7 +73,7 @@ def serve():
         return CallToolResult(content=[line], structured_content={"euros": 17})
 
     def branch(field):
-        fields = dict.fromkeys((field, "once_key"), {"type": "string"})
+        fields = {key: {"type": "string"} for key in (field, "once_key")}
         return {"properties": fields, "required": [*fields]}
 
     listed = shop.list_tools
