@@ -1,7 +1,6 @@
 """What the real API asks of a conversation: signed history, room to think, and closed schemas."""
 
 import json
-from contextlib import closing
 from typing import get_args, get_type_hints
 
 import pytest
@@ -81,19 +80,19 @@ def test_an_agent_goes_on_from_turns_that_have_no_opening_stored(sandbox, simula
 
     reasons, history, tools = [["Too short."]], [], Toolbox([look_up]).definitions
     turns = {"rejections": {"reasons": reasons, "history": []}}
-    with closing(AnthropicProvider(Endpoint("anthropic", simulator.url, "key"))) as api:
-        for number in range(1, signed_turn + 1):
-            answer = CALL if number == signed_turn else Answer(tool_calls=CALL.tool_calls)
-            simulator.respond = lambda asked, answer=answer: answer
-            _, messages = opening("Explain.", None, None if history else feedback(reasons))
-            reply = api.send(Request("small", messages + history, 8192, tools=tools))
-            stored = {"model": "small", "content": reply.content, "stop_reason": "tool_use"}
-            turns |= {f"turn {number}": stored, f"turn {number}/tool 1": ["a pet", False]}
-            result = {"tool_use_id": reply.tool_calls[0].id, "content": "a pet", "is_error": False}
-            history += [
-                {"role": "assistant", "content": reply.content},
-                {"role": "user", "content": [{"type": "tool_result", **result}]},
-            ]
+    api = AnthropicProvider(Endpoint("anthropic", simulator.url, "key"))
+    for number in range(1, signed_turn + 1):
+        answer = CALL if number == signed_turn else Answer(tool_calls=CALL.tool_calls)
+        simulator.respond = lambda asked, answer=answer: answer
+        _, messages = opening("Explain.", None, None if history else feedback(reasons))
+        reply = api.send(Request("small", messages + history, 8192, tools=tools))
+        stored = {"model": "small", "content": reply.content, "stop_reason": "tool_use"}
+        turns |= {f"turn {number}": stored, f"turn {number}/tool 1": ["a pet", False]}
+        result = {"tool_use_id": reply.tool_calls[0].id, "content": "a pet", "is_error": False}
+        history += [
+            {"role": "assistant", "content": reply.content},
+            {"role": "user", "content": [{"type": "tool_result", **result}]},
+        ]
     for slot, body in turns.items():
         sandbox.store.write(add_turn, failed.id, "find", slot, body)
 

@@ -193,7 +193,7 @@ class Loaf(BaseModel):
 
 
 def test_a_schema_and_effort_are_sent(simulator, provider):
-    schema = verdicts.schema_to_send(Loaf).schema
+    schema = verdicts.schema_to_send(Loaf)
     loaf = Loaf.model_validate_json(verdicts.answer_of(provider.send(ask(schema=schema)), True))
     assert (loaf.first.grams, len(loaf.slices), bool(loaf.prices)) == (40, 3, True)
     simulator.respond = lambda asked: f"{asked.effort} {bool(asked.schema)}"
