@@ -2,7 +2,7 @@
 
 Structured output allows only the keys and types that a schema lists, so a dict would always be
 empty. It is asked for as {"key_value_pairs": [{"key": …, "value": …}]}. A list or an object that
-the schema cannot describe is asked for as {"json_as_text": "…"}. Both are turned back in the answer.
+the schema cannot describe is asked for as {"json_as_text": "…"}. The answer is turned back.
 """
 
 import json
