@@ -9,10 +9,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from csconsole.store import notes
+from csconsole.store.publishing import retractions
 from csconsole.store.schema.jobs import UNPRUNED_FAILURE
 from csconsole.store.schema.operations import ENGINE_EVENTS, Processes
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import files
+from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
 BATCH_JOBS = 200
 BATCH_ROWS = 2000
@@ -20,22 +22,24 @@ BYTES_LIKE_A_ROW = 4096
 _LAST_PRUNED_FAILURE = "last_pruned_failure"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
-# Each statement runs for one job. A `once` keeps what it stored, as the record of its action.
+_KEPT = as_sql(kinds_with(Action.PRUNE, Fate.KEEP))
+
+# Each statement runs for one job.
 _DROP_OUTPUTS = (
     "UPDATE jobs SET pruned = 1 WHERE id = ?",
     "UPDATE job_data SET traceback = NULL WHERE job_id = ? AND traceback IS NOT NULL",
-    "UPDATE steps SET result = NULL, shown = NULL WHERE job_id = ? AND kind != 'once'",
+    f"UPDATE steps SET result = NULL, shown = NULL WHERE job_id = ? AND kind NOT IN {_KEPT}",
     """UPDATE attempts SET output = NULL, request = NULL, transcript = NULL, feedback = NULL
     WHERE job_id = ?""",
-    """DELETE FROM turns WHERE job_id = ?1
-    AND path NOT IN (SELECT path FROM steps WHERE job_id = ?1 AND kind = 'once')""",
+    f"""DELETE FROM turns WHERE job_id = ?1
+    AND path NOT IN (SELECT path FROM steps WHERE job_id = ?1 AND kind IN {_KEPT})""",
     "DELETE FROM batch_requests WHERE job_id = ? AND batch_id IS NULL",
     """DELETE FROM events
     WHERE job_id = ? AND NOT by_operator AND id < (SELECT max(id) FROM events)""",
     "DELETE FROM marks WHERE job_id = ? AND verdict IS NULL",
     # A poll that found nothing to do leaves no more than its own row, and its verdicts.
-    """DELETE FROM steps WHERE job_id = (SELECT id FROM jobs WHERE id = ?1 AND routine)
-    AND kind != 'once' AND path NOT IN (SELECT path FROM attempts WHERE job_id = ?1)""",
+    f"""DELETE FROM steps WHERE job_id = (SELECT id FROM jobs WHERE id = ?1 AND routine)
+    AND kind NOT IN {_KEPT} AND path NOT IN (SELECT path FROM attempts WHERE job_id = ?1)""",
 )
 
 
@@ -133,10 +137,15 @@ def drop_processes(sql: Sql, ids: Collection[int]) -> None:
 
 
 def _prune_jobs(sql: Sql, index: str, unpruned: str, before: float) -> list[int]:
-    """The oldest first. A batch ends early at large jobs, such as those with a long map."""
+    """The oldest first. A batch ends early at large jobs, such as those with a long map.
+
+    A job that is being retracted waits, since its replay needs the outputs.
+    """
     old = sql.rows(
         f"""SELECT id FROM jobs INDEXED BY {index}
-        WHERE {unpruned} AND updated_at < ? AND owner IS NULL ORDER BY updated_at LIMIT ?""",
+        WHERE {unpruned} AND updated_at < ? AND owner IS NULL AND NOT EXISTS (
+            SELECT 1 FROM retractions WHERE job_id = jobs.id AND {retractions.PENDING})
+        ORDER BY updated_at LIMIT ?""",
         (before, BATCH_JOBS),
     )
     pruned: list[int] = []

@@ -6,8 +6,6 @@ from typing import Any
 
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
-# The kinds of step that change the world outside their job.
-ACTION_KINDS = (StepKind.ONCE, StepKind.ENQUEUE)
 # The `detail` of a step that `retry --from` did not forget, until the job reaches it again.
 KEPT = "Kept when the job was redone."
 # The update of a `once` is a step of its own, whose path is that of the `once` and this.

@@ -10,9 +10,10 @@ from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.stored_actions import StoredActions
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.values.records import ACTION_KINDS, KEPT, Event, LeasedJob, Outcome, Step
+from csconsole.values.records import KEPT, Event, LeasedJob, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind, StepMark
 from csconsole.values.step_paths import action_key
+from csconsole.values.step_rules import ACTION_KINDS
 
 
 @dataclass(frozen=True)

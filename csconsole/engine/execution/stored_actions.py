@@ -4,9 +4,10 @@ import threading
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 
-from csconsole.values.records import ACTION_KINDS, Step
-from csconsole.values.states import StepKind, StepMark, StepState
+from csconsole.values.records import Step
+from csconsole.values.states import StepMark, StepState
 from csconsole.values.step_paths import MAP_ITEM, last_name
+from csconsole.values.step_rules import Action, Fate, fate_of
 
 
 class StoredActions:
@@ -15,7 +16,7 @@ class StoredActions:
         self._kinds = {
             step.path: step.kind
             for step in steps
-            if step.kind in (*ACTION_KINDS, StepKind.UPDATE)
+            if fate_of(step.kind, Action.RELOAD) == Fate.GUARD
             and step.state in (StepState.DONE, StepState.ACTING)
             and step.reason != StepMark.WAIVED
         }

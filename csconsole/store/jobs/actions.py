@@ -12,9 +12,10 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps, claims, redrafts
 from csconsole.store.watch import marks
 from csconsole.text import state_of
-from csconsole.values.records import ACTION_KINDS, KEPT, UPDATE_SUFFIX
+from csconsole.values.records import KEPT, UPDATE_SUFFIX
 from csconsole.values.states import JobStatus, Reason, StepState
 from csconsole.values.step_paths import without_items
+from csconsole.values.step_rules import ACTION_KINDS
 
 LARGEST_ID = 2**63 - 1
 LONGEST_NOTE = 10_000

@@ -15,8 +15,10 @@ from csconsole.store.sql import Sql
 from csconsole.text import redact
 from csconsole.values.records import Lease, LeasedJob, LeaseLost, NotAdmitted, Outcome
 from csconsole.values.states import JobStatus, Reason
+from csconsole.values.step_rules import ACTION_KINDS, as_sql
 
 CRASHES_TO_RUN_ALONE = 2
+_ACTIONS = as_sql(ACTION_KINDS)
 
 
 def take(
@@ -106,11 +108,11 @@ def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool =
         "keep_owner": keep_owner,
     }
     ended = sql.run(
-        """UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
+        f"""UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
             wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
             owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
             routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
-                SELECT 1 FROM steps WHERE job_id = :id AND kind IN ('once', 'enqueue'))
+                SELECT 1 FROM steps WHERE job_id = :id AND kind IN {_ACTIONS})
         WHERE id = :id AND fence = :fence AND status = 'running'""",
         values,
     )

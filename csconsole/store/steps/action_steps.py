@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from csconsole.store.jobs import leases
 from csconsole.store.schema.jobs import Steps
 from csconsole.store.sql import Row, Sql
-from csconsole.values.records import ACTION_KINDS, KEPT, Lease
+from csconsole.values.records import KEPT, Lease
 from csconsole.values.states import StepState
+from csconsole.values.step_rules import ACTION_KINDS, as_sql
 
 
 def begun(sql: Sql, job_id: int) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
     return sql.rows(
         f"""SELECT id, path, kind, state, detail, shown, result, finished_at, corrected FROM steps
-        WHERE job_id = ? AND kind IN {tuple(map(str, ACTION_KINDS))}
+        WHERE job_id = ? AND kind IN {as_sql(ACTION_KINDS)}
         AND state IN ('done', 'acting') ORDER BY id""",
         (job_id,),
     )

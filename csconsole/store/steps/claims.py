@@ -12,12 +12,14 @@ from csconsole.errors import Refused
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.memory import narrowed
 from csconsole.text import one_line
+from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
+_PINNING = as_sql(kinds_with(Action.CANCEL, Fate.PIN))
 # A follow-up job proves that an `enqueue` happened, even if that step is no longer stored.
-_GIVES_BACK = """status = 'cancelled' AND owner IS NULL
+_GIVES_BACK = f"""status = 'cancelled' AND owner IS NULL
     AND NOT EXISTS (SELECT 1 FROM jobs AS follow_up WHERE follow_up.parent_id = jobs.id)
     AND NOT EXISTS (
-        SELECT 1 FROM steps WHERE job_id = jobs.id AND (kind = 'once' OR kind = 'enqueue'))"""
+        SELECT 1 FROM steps WHERE job_id = jobs.id AND kind IN {_PINNING})"""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store.sql import Row, Sql
 from csconsole.text import without_secrets
-from csconsole.values.states import StepKind
 from csconsole.values.step_paths import MAP_ITEM, without_items
+from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
-MODEL_KINDS = (StepKind.ASK, StepKind.AGENT)
+_DRAFTS = as_sql(kinds_with(Action.REJECT, Fate.REDRAFT))
 
 
 def drafts_before(sql: Sql, job: Row) -> dict[str, list[Row]]:
@@ -19,7 +19,7 @@ def drafts_before(sql: Sql, job: Row) -> dict[str, list[Row]]:
     The children of a map share a name, unless the review is in one of them.
     """
     rows = sql.rows(
-        f"""SELECT id, path FROM steps WHERE job_id = ?1 AND kind IN {tuple(map(str, MODEL_KINDS))}
+        f"""SELECT id, path FROM steps WHERE job_id = ?1 AND kind IN {_DRAFTS}
         AND state = 'done' AND id < (SELECT id FROM steps WHERE job_id = ?1 AND path = ?2)
         ORDER BY id DESC""",
         (job["id"], job["step"]),
