@@ -1,4 +1,4 @@
--- Format 2. Written by `make schema` from the models in csconsole/store.
+-- Format 3. Written by `make schema` from the models in csconsole/store.
 
 CREATE TABLE alerts (
   id INTEGER NOT NULL PRIMARY KEY,

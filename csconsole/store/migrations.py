@@ -1,190 +1,167 @@
-"""The database's format version, and the way from each older one to today's.
+"""The database's format, and the way from each older one to today's, on both databases.
 
-To change the schema: edit the models in store/schema, append the statements that make the same
-change to UPGRADES, and run `make schema`.
+To change the schema: edit the models in store/schema, add the steps that make the same change to
+the newest upgrade unless that has been released, and run `make schema`.
+
+A step is one of these. All the steps of an upgrade share one transaction.
+
+- A statement in SQLite's SQL. `postgres/tables.py` has the forms of CREATE, ALTER and DROP that
+  PostgreSQL is given. A new column is nullable or has a default.
+- A function of `Sql`, which converts stored data. It must work on its own format for ever, so it
+  spells out its own SQL, and uses no model and no query of the store.
+- `OnPostgres`, for what only that database has.
 """
 
-import os
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
-from peewee import SchemaManager, SqliteDatabase
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from csconsole.errors import BadInput
-from csconsole.store.schema import TABLES, TRIGGERS
-from csconsole.store.sql import Corrupt, Sql
+from csconsole.store.sql import Sql
 
-APPLICATION_ID = int.from_bytes(b"CSco")
+OLDER_ENGINE = (
+    "{} needs an upgrade, but an engine of an older release is running on it.\n"
+    "Stop that engine, and start it again with this release."
+)
 
-# UPGRADES[0] leads from version 1 to version 2, and so on.
-UPGRADES: list[tuple[str, ...]] = [
-    (
-        """CREATE TABLE claims (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
-            name TEXT NOT NULL, key TEXT NOT NULL, job_id INTEGER NOT NULL, path TEXT NOT NULL,
-            given_back INTEGER NOT NULL DEFAULT 0)""",
-        "CREATE INDEX claims_job_id ON claims (job_id)",
-        "CREATE UNIQUE INDEX claims_key ON claims (site, name, key) WHERE NOT given_back",
-        """CREATE TABLE pruned_calls (day TEXT NOT NULL, site TEXT NOT NULL, cost INTEGER NOT NULL,
-            estimated INTEGER NOT NULL, last_at REAL NOT NULL, PRIMARY KEY (day, site))
-            WITHOUT ROWID""",
-        "CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL",
-        """CREATE INDEX jobs_failures ON jobs (updated_at)
-            WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned""",
-        """CREATE INDEX events_news ON events (at)
-            WHERE job_id IS NULL AND NOT by_operator AND kind != 'tripped'""",
-        "CREATE INDEX events_optional ON events (at) WHERE kind = 'optional'",
-        """CREATE INDEX jobs_stopped ON jobs (status, reason, site)
-            WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*')
-            AND NOT dry_run""",
-        "ALTER TABLE outputs ADD COLUMN relevance REAL",
-        "ALTER TABLE outputs ADD COLUMN reworded REAL",
-        "ALTER TABLE outputs ADD COLUMN input_words INTEGER",
-        "ALTER TABLE outputs ADD COLUMN stems BLOB",
-        "ALTER TABLE calls ADD COLUMN request_id TEXT",
-        "ALTER TABLE calls ADD COLUMN stop_details TEXT",
-        "ALTER TABLE calls ADD COLUMN fallback INTEGER NOT NULL DEFAULT 0",
-        "CREATE TABLE file_data (sha256 TEXT NOT NULL PRIMARY KEY, data BLOB NOT NULL)",
-        """CREATE TABLE step_files (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
-            path TEXT NOT NULL, name TEXT NOT NULL, media_type TEXT NOT NULL,
-            size INTEGER NOT NULL, sha256 TEXT NOT NULL)""",
-        "CREATE INDEX step_files_sha256 ON step_files (sha256)",
-        "CREATE UNIQUE INDEX step_files_key ON step_files (job_id, path, name, sha256)",
-        "ALTER TABLE jobs ADD COLUMN code TEXT",
-        "ALTER TABLE steps ADD COLUMN code TEXT",
-        "ALTER TABLE jobs ADD COLUMN own_crashes INTEGER NOT NULL DEFAULT 0",
-        "DROP INDEX jobs_ready",
-        """CREATE INDEX jobs_ready ON jobs (site, pipeline, priority DESC)
-            WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL""",
-        "ALTER TABLE jobs ADD COLUMN label TEXT",
-        "CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL",
-        """CREATE TABLE marks (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
-            attempt_id INTEGER NOT NULL, site TEXT NOT NULL, pipeline TEXT NOT NULL,
-            at REAL NOT NULL, lot REAL, verdict TEXT, marked_at REAL)""",
-        "CREATE INDEX marks_job_id ON marks (job_id)",
-        "CREATE INDEX marks_at ON marks (at)",
-        "CREATE INDEX marks_marked_at ON marks (marked_at)",
-        "CREATE INDEX marks_waiting ON marks (lot) WHERE verdict IS NULL",
-        "CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned",
-        "CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL",
-        "ALTER TABLE jobs ADD COLUMN batch INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE calls ADD COLUMN batch_saving INTEGER NOT NULL DEFAULT 0",
-        """CREATE TABLE batches (id INTEGER NOT NULL PRIMARY KEY, provider TEXT NOT NULL,
-            model TEXT NOT NULL, token TEXT NOT NULL, state TEXT NOT NULL, remote_id TEXT,
-            after_id TEXT, after_time REAL, requests INTEGER NOT NULL DEFAULT 0,
-            reserved INTEGER NOT NULL DEFAULT 0, cancelled INTEGER NOT NULL DEFAULT 0,
-            detail TEXT, sent_at REAL NOT NULL)""",
-        "CREATE INDEX batches_open ON batches (id) WHERE state != 'ended'",
-        """CREATE TABLE batch_requests (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
-            path TEXT, slot TEXT NOT NULL, pipeline TEXT NOT NULL, site TEXT NOT NULL,
-            version TEXT NOT NULL, provider TEXT NOT NULL, purpose TEXT NOT NULL,
-            role TEXT NOT NULL, model TEXT NOT NULL, fallback INTEGER NOT NULL DEFAULT 0,
-            tokens INTEGER NOT NULL, cost INTEGER NOT NULL, price TEXT NOT NULL,
-            size INTEGER NOT NULL, batch_id INTEGER, call_id INTEGER, answer TEXT,
-            context TEXT NOT NULL, params BLOB)""",
-        "CREATE UNIQUE INDEX batch_requests_slot ON batch_requests (job_id, path, slot)",
-        "CREATE INDEX batch_requests_pending ON batch_requests (job_id) WHERE answer IS NULL",
-        "CREATE INDEX batch_requests_sent ON batch_requests (batch_id) WHERE batch_id IS NOT NULL",
-        """CREATE INDEX batch_requests_unsent ON batch_requests (pipeline, site, version, job_id)
-            WHERE batch_id IS NULL AND answer IS NULL""",
-        """CREATE TABLE backlogs (pipeline TEXT NOT NULL, site TEXT NOT NULL, version TEXT NOT NULL,
-            first_jobs TEXT NOT NULL, cleared_to INTEGER NOT NULL, PRIMARY KEY (pipeline, site))
-            WITHOUT ROWID""",
-        """CREATE TABLE batch_totals (period TEXT NOT NULL, site TEXT NOT NULL,
-            tokens INTEGER NOT NULL, cost INTEGER NOT NULL, PRIMARY KEY (period, site))
-            WITHOUT ROWID""",
-        """CREATE TRIGGER forget_batch_requests AFTER DELETE ON steps BEGIN
-            DELETE FROM batch_requests
-                WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
-            UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;
-            END""",
-        "ALTER TABLE steps ADD COLUMN updatable INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE steps ADD COLUMN update_due INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE steps ADD COLUMN corrected TEXT",
-        """CREATE INDEX steps_published ON steps (finished_at, job_id)
-            WHERE kind = 'once' AND state = 'done'""",
-        """CREATE TABLE retractions (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
-            path TEXT NOT NULL, owner INTEGER, tries INTEGER NOT NULL DEFAULT 0,
-            wake_at REAL NOT NULL DEFAULT 0, why_left TEXT)""",
-        "CREATE INDEX retractions_job_id ON retractions (job_id)",
-        """CREATE TABLE refreshes (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
-            subject TEXT NOT NULL, action TEXT NOT NULL, query TEXT NOT NULL,
-            job_id INTEGER NOT NULL, claimed_at REAL NOT NULL, published_at REAL,
-            clicks_before REAL, clicks_after REAL)""",
-        "CREATE INDEX refreshes_site ON refreshes (site)",
-        "ALTER TABLE steps ADD COLUMN machine TEXT",
-        "ALTER TABLE processes ADD COLUMN machine TEXT",
-        "ALTER TABLE processes ADD COLUMN member TEXT",
+
+@dataclass(frozen=True)
+class OnPostgres:
+    """It is sent as it is, and SQLite passes over it."""
+
+    statement: str
+
+
+Step = str | Callable[[Sql], None] | OnPostgres
+
+TO_FORMAT_2: list[Step] = [
+    """CREATE TABLE claims (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
+        name TEXT NOT NULL, key TEXT NOT NULL, job_id INTEGER NOT NULL, path TEXT NOT NULL,
+        given_back INTEGER NOT NULL DEFAULT 0)""",
+    "CREATE INDEX claims_job_id ON claims (job_id)",
+    "CREATE UNIQUE INDEX claims_key ON claims (site, name, key) WHERE NOT given_back",
+    """CREATE TABLE pruned_calls (day TEXT NOT NULL, site TEXT NOT NULL, cost INTEGER NOT NULL,
+        estimated INTEGER NOT NULL, last_at REAL NOT NULL, PRIMARY KEY (day, site))
+        WITHOUT ROWID""",
+    "CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL",
+    """CREATE INDEX jobs_failures ON jobs (updated_at)
+        WHERE (status = 'failed' OR status = 'cancelled') AND NOT pruned""",
+    """CREATE INDEX events_news ON events (at)
+        WHERE job_id IS NULL AND NOT by_operator AND kind != 'tripped'""",
+    "CREATE INDEX events_optional ON events (at) WHERE kind = 'optional'",
+    """CREATE INDEX jobs_stopped ON jobs (status, reason, site)
+        WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*')
+        AND NOT dry_run""",
+    "ALTER TABLE outputs ADD COLUMN relevance REAL",
+    "ALTER TABLE outputs ADD COLUMN reworded REAL",
+    "ALTER TABLE outputs ADD COLUMN input_words INTEGER",
+    "ALTER TABLE outputs ADD COLUMN stems BLOB",
+    "ALTER TABLE calls ADD COLUMN request_id TEXT",
+    "ALTER TABLE calls ADD COLUMN stop_details TEXT",
+    "ALTER TABLE calls ADD COLUMN fallback INTEGER NOT NULL DEFAULT 0",
+    "CREATE TABLE file_data (sha256 TEXT NOT NULL PRIMARY KEY, data BLOB NOT NULL)",
+    """CREATE TABLE step_files (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+        path TEXT NOT NULL, name TEXT NOT NULL, media_type TEXT NOT NULL,
+        size INTEGER NOT NULL, sha256 TEXT NOT NULL)""",
+    "CREATE INDEX step_files_sha256 ON step_files (sha256)",
+    "CREATE UNIQUE INDEX step_files_key ON step_files (job_id, path, name, sha256)",
+    "ALTER TABLE jobs ADD COLUMN code TEXT",
+    "ALTER TABLE steps ADD COLUMN code TEXT",
+    "ALTER TABLE jobs ADD COLUMN own_crashes INTEGER NOT NULL DEFAULT 0",
+    "DROP INDEX jobs_ready",
+    """CREATE INDEX jobs_ready ON jobs (site, pipeline, priority DESC)
+        WHERE status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL""",
+    "ALTER TABLE jobs ADD COLUMN label TEXT",
+    "CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL",
+    """CREATE TABLE marks (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+        attempt_id INTEGER NOT NULL, site TEXT NOT NULL, pipeline TEXT NOT NULL,
+        at REAL NOT NULL, lot REAL, verdict TEXT, marked_at REAL)""",
+    "CREATE INDEX marks_job_id ON marks (job_id)",
+    "CREATE INDEX marks_at ON marks (at)",
+    "CREATE INDEX marks_marked_at ON marks (marked_at)",
+    "CREATE INDEX marks_waiting ON marks (lot) WHERE verdict IS NULL",
+    "CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned",
+    "CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL",
+    "ALTER TABLE jobs ADD COLUMN batch INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE calls ADD COLUMN batch_saving INTEGER NOT NULL DEFAULT 0",
+    """CREATE TABLE batches (id INTEGER NOT NULL PRIMARY KEY, provider TEXT NOT NULL,
+        model TEXT NOT NULL, token TEXT NOT NULL, state TEXT NOT NULL, remote_id TEXT,
+        after_id TEXT, after_time REAL, requests INTEGER NOT NULL DEFAULT 0,
+        reserved INTEGER NOT NULL DEFAULT 0, cancelled INTEGER NOT NULL DEFAULT 0,
+        detail TEXT, sent_at REAL NOT NULL)""",
+    "CREATE INDEX batches_open ON batches (id) WHERE state != 'ended'",
+    """CREATE TABLE batch_requests (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+        path TEXT, slot TEXT NOT NULL, pipeline TEXT NOT NULL, site TEXT NOT NULL,
+        version TEXT NOT NULL, provider TEXT NOT NULL, purpose TEXT NOT NULL,
+        role TEXT NOT NULL, model TEXT NOT NULL, fallback INTEGER NOT NULL DEFAULT 0,
+        tokens INTEGER NOT NULL, cost INTEGER NOT NULL, price TEXT NOT NULL,
+        size INTEGER NOT NULL, batch_id INTEGER, call_id INTEGER, answer TEXT,
+        context TEXT NOT NULL, params BLOB)""",
+    "CREATE UNIQUE INDEX batch_requests_slot ON batch_requests (job_id, path, slot)",
+    "CREATE INDEX batch_requests_pending ON batch_requests (job_id) WHERE answer IS NULL",
+    "CREATE INDEX batch_requests_sent ON batch_requests (batch_id) WHERE batch_id IS NOT NULL",
+    """CREATE INDEX batch_requests_unsent ON batch_requests (pipeline, site, version, job_id)
+        WHERE batch_id IS NULL AND answer IS NULL""",
+    """CREATE TABLE backlogs (pipeline TEXT NOT NULL, site TEXT NOT NULL, version TEXT NOT NULL,
+        first_jobs TEXT NOT NULL, cleared_to INTEGER NOT NULL, PRIMARY KEY (pipeline, site))
+        WITHOUT ROWID""",
+    """CREATE TABLE batch_totals (period TEXT NOT NULL, site TEXT NOT NULL,
+        tokens INTEGER NOT NULL, cost INTEGER NOT NULL, PRIMARY KEY (period, site))
+        WITHOUT ROWID""",
+    """CREATE TRIGGER forget_batch_requests AFTER DELETE ON steps BEGIN
+        DELETE FROM batch_requests
+            WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
+        UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;
+        END""",
+    "ALTER TABLE steps ADD COLUMN updatable INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE steps ADD COLUMN update_due INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE steps ADD COLUMN corrected TEXT",
+    """CREATE INDEX steps_published ON steps (finished_at, job_id)
+        WHERE kind = 'once' AND state = 'done'""",
+    """CREATE TABLE retractions (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+        path TEXT NOT NULL, owner INTEGER, tries INTEGER NOT NULL DEFAULT 0,
+        wake_at REAL NOT NULL DEFAULT 0, why_left TEXT)""",
+    "CREATE INDEX retractions_job_id ON retractions (job_id)",
+    """CREATE TABLE refreshes (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
+        subject TEXT NOT NULL, action TEXT NOT NULL, query TEXT NOT NULL,
+        job_id INTEGER NOT NULL, claimed_at REAL NOT NULL, published_at REAL,
+        clicks_before REAL, clicks_after REAL)""",
+    "CREATE INDEX refreshes_site ON refreshes (site)",
+    "ALTER TABLE steps ADD COLUMN machine TEXT",
+    "ALTER TABLE processes ADD COLUMN machine TEXT",
+    "ALTER TABLE processes ADD COLUMN member TEXT",
+]
+
+TO_FORMAT_3: list[Step] = [
+    # pg_dump wrote the older body in a way that could not be restored.
+    OnPostgres(
+        """CREATE OR REPLACE FUNCTION json_items(text) RETURNS TABLE (value text)
+        LANGUAGE sql IMMUTABLE AS 'SELECT * FROM json_array_elements_text(csconsole.json_of($1))'"""
+    ),
+    # Logical replication refuses to update or delete in a table that has no primary key.
+    *(
+        OnPostgres(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+        for table in (
+            *("conditions", "engine_lease", "golden_replies", "memory"),
+            *("notes", "pieces", "schedules", "search_rows", "store_state"),
+        )
     ),
 ]
+
+UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]
 
 
 def current_version() -> int:
     return 1 + len(UPGRADES)
 
 
-def is_outdated(sql: Sql, path: Path) -> bool:
-    """Raises for a file that this release must not touch."""
-    version: int = sql.value("PRAGMA user_version")
-    ours = sql.value("PRAGMA application_id") == APPLICATION_ID
+def refuse_newer(version: int, database: str) -> None:
     if version > current_version():
         raise BadInput(
-            f"{path} is from a newer release (format {version}; this one reads up to "
+            f"{database} is from a newer release (format {version}; this one reads up to "
             f"{current_version()}).\nUpgrade csconsole, or restore a backup from before."
         )
-    if not ours and sql.value("SELECT count(*) FROM sqlite_master"):
-        raise Corrupt(f"{path} is not a csconsole database. Point engine.database elsewhere.")
-    return version < current_version()
 
 
-def migrate(sql: Sql, database: SqliteDatabase, path: Path) -> None:
-    if not is_outdated(sql, path):  # another process came first
-        return
-    if version := sql.value("PRAGMA user_version"):
-        copy_database(path, path.with_name(f"{path.name}.format-{version}"))
-        for upgrade in UPGRADES[version - 1 :]:
-            for statement in upgrade:
-                sql.run(statement)
-    else:
-        _create(database)
-    sql.run(f"PRAGMA application_id = {APPLICATION_ID}")
-    sql.run(f"PRAGMA user_version = {current_version()}")
-
-
-def copy_database(path: Path, target: Path) -> None:
-    """Copy one committed state to a private file, without holding up writers."""
-    os.close(os.open(target, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
-    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(target)) as copy:
-        source.backup(copy)
-        copy.execute("PRAGMA journal_mode = DELETE")  # one file, with no -wal beside it
-
-
-def describe_schema(sql: Sql) -> str:
-    """The text of db/schema.sql."""
-    rows = sql.rows("SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY tbl_name, rowid")
-    statements = [_one_column_a_line(row["sql"].replace('"', "")) for row in rows]
-    version = sql.value("PRAGMA user_version")
-    header = f"-- Format {version}. Written by `make schema` from the models in csconsole/store.\n"
-    return header + "".join(f"{statement};\n" for statement in statements)
-
-
-def _create(database: SqliteDatabase) -> None:
-    for table in TABLES:
-        # Binding a model would tie it to one database for the whole process.
-        SchemaManager(table, database).create_all(safe=False)
-    for trigger in TRIGGERS:
-        database.execute_sql(trigger)
-
-
-def _one_column_a_line(statement: str) -> str:
-    if not statement.startswith("CREATE TABLE"):
-        return statement
-    depth, laid_out = 0, "\n"
-    for character in statement:
-        depth += (character == "(") - (character == ")")
-        if (character, depth) == (")", 0):
-            laid_out += "\n"
-        laid_out += character
-        if depth == 1 and character in "(,":
-            laid_out += "\n  " if character == "(" else "\n "
-    return laid_out
+def steps_from(version: int) -> Iterator[Step]:
+    for upgrade in UPGRADES[version - 1 :]:
+        yield from upgrade

@@ -3,7 +3,8 @@
     python tests/formats/freeze.py CHECKOUT
 
 CHECKOUT is the release, with its own .venv. Its commands and its simulator do all the work, and
-its engine is then killed. The result goes to the folder here that is named for the format. The
+its engine is then killed. Its `move` then makes the copy on PostgreSQL, where an engine would
+refuse the false clock. The result goes to the folder here that is named for the format. The
 hand-written files are taken from the newest such folder. Never edit a released format's folder.
 """
 
@@ -22,13 +23,14 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 HAND_WRITTEN = ("pipelines.py", "queries.csv", "golden/*", "sources/*")
-MADE = ("config.toml", "outside.txt", "bought.txt", "database.sql", "articles/*/*")
+MADE = ("config.toml", "outside.txt", "bought.txt", "batch.json", "*.sql", "articles/*/*")
+FIRST_RELEASE = "95ccba1"  # the last commit of format 1
 PRAGMAS = ("application_id", "user_version", "journal_mode")
 # The release is told that it is January 2024, so every wait is long over when the tests run.
 BEGINS_AT = 1_705_320_000
 CONFIG = """\
 [engine]
-workers = 8
+workers = 12
 timezone = "UTC"
 settle_seconds = 0.05
 
@@ -47,6 +49,7 @@ first = { input = 1.0, output = 5.0 }
 second = { input = 1.0, output = 5.0 }
 retired = { input = 1.0, output = 5.0 }
 limited = { input = 1.0, output = 5.0 }
+"other:third" = { input = 1.0, output = 5.0 }
 
 [schedules.yearly]
 cron = "0 3 1 1 *"
@@ -67,6 +70,16 @@ sources = ["sources"]
 min_words = 30
 articles_per_cycle = 2
 """
+# What the first release did not know.
+NEWER_CONFIG = """
+[providers.other]
+api = "openai"
+base_url = "${ANTHROPIC_BASE_URL}/v1"
+api_key = "${ANTHROPIC_API_KEY}"
+
+[pipelines.sampled]
+spot_check = 1
+"""
 
 
 def respond(asked):
@@ -85,6 +98,7 @@ def respond(asked):
         "spender": Answer("It took long thought.", use_all_tokens=True),
         "agent": Answer(tool_calls=[("stock", {"sku": "A1"}), ("stock", {"sku": "B2"})]),
     }
+    special["openai_agent"] = special["agent"]
     return special.get(subject) or author.answer(asked)
 
 
@@ -110,9 +124,9 @@ class Release:
         subprocess.run(command, check=check, stdout=subprocess.DEVNULL, **self._options)
 
     @contextmanager
-    def engine(self):
+    def running(self, *arguments):
         """It is killed at the end of the block."""
-        with subprocess.Popen([*self._command, "--daemon"], **self._options) as process:
+        with subprocess.Popen([*self._command, *map(str, arguments)], **self._options) as process:
             try:
                 yield
             finally:
@@ -120,6 +134,11 @@ class Release:
 
     def enqueue(self, pipeline, key, site="default", **input):
         self.run("enqueue", pipeline, "--key", key, "--site", site, "--input", json.dumps(input))
+
+    def enqueue_many(self, pipeline, key, number, *options):
+        rows = [f"{each},writer" for each in range(number)]
+        (self.folder / "rows.csv").write_text("\n".join(["number,role", *rows]))
+        self.run("enqueue", pipeline, "--from", "rows.csv", "--key", key + "-{number}", *options)
 
     def rows(self, query, *values):
         with closing(sqlite3.connect(self.database)) as database:
@@ -141,15 +160,29 @@ class Release:
         edited.replace(self.folder / name)
 
 
+def learn_a_first_baseline(release, checkout, scratch):
+    """The first release begins the database, with a baseline that lacks the later signals."""
+    archive = ["git", "-C", checkout, "archive", FIRST_RELEASE, "csconsole"]
+    subprocess.run(["tar", "-xC", scratch], input=subprocess.check_output(archive), check=True)
+    copy(["pipelines.py"], HERE / "1", release.folder)
+    release.enqueue_many("note", "old", 20, "--site=veteran")
+    release.run("--daemon", "--drain")
+    assert release.rows("PRAGMA user_version") == [(1,)]
+    shutil.rmtree(scratch / "csconsole")
+
+
 def make_a_past(release):
     """Jobs that have ended or are held, baselines, memory, a swap and the studio's work."""
     release.enqueue("troubled", "crashed", trouble="crash")
     while not release.is_at("crashed", "crashed"):
         release.run("--daemon", "--drain", check=False)
 
-    rows = [f"{number},writer" for number in range(20)]
-    (release.folder / "usual.csv").write_text("\n".join(["number,role", *rows]))
-    release.run("enqueue", "note", "--from", "usual.csv", "--key", "usual-{number}", "--site=news")
+    release.enqueue_many("note", "usual", 20, "--site=news")
+    release.enqueue("mailing", "claimed", items=["a", "b"])
+    for key in ("updated", "retracted", "updating", "retracting"):
+        release.enqueue("page", key, hangs=key.endswith("ing"))
+    release.enqueue("sampled", "spot_check")
+    release.enqueue("sampled", "other_spot_check")
     release.enqueue("troubled", "max_attempts", trouble="busy")
     release.enqueue("troubled", "error", trouble="bug")
     release.enqueue("judged", "rejected", site="sloppy")
@@ -172,6 +205,8 @@ def make_a_past(release):
     first_article = release.rows("SELECT min(id) FROM jobs WHERE pipeline = 'studio.article'")[0][0]
     release.run("release", release.id_of("code_changed"), first_article)
     release.run("swap", "writer", "second")
+    release.run("retract", release.id_of("retracted"))
+    release.run("spot-check", 1, "--bad")
 
 
 def leave_half_done(release, simulator):
@@ -193,19 +228,34 @@ def leave_half_done(release, simulator):
     release.enqueue("doubtful", "acting", arrives=True, then="hang", has_find=True)
     release.enqueue("doubtful", "acting_unfindable", arrives=True, then="hang", has_find=False)
     release.enqueue("note", "reserved")
+    release.enqueue("tally", "openai_agent")
+    release.enqueue("invoice", "files")
+    release.enqueue("mailing", "claiming", items=["b", "c"], waits=True)
+    redone = release.id_of("updated"), release.id_of("updating")
+    release.run("retry", *redone, "--from", "draft", "--yes")
+    # The first twenty go to the provider, and the last waits behind them.
+    simulator.batches.seconds = float("inf")
+    release.enqueue_many("note", "batch", 21, "--site=bulk", "--batch")
 
     def all_hang():
         stored = release.rows("SELECT 1 FROM steps WHERE path LIKE 'pages[%' AND state = 'done'")
         hung = any(entry.outcome == "hang" for entry in simulator.ledger)
-        return hung and len(stored) == 10 and len(list(release.folder.glob("*.hangs"))) == 4
+        return hung and len(stored) == 10 and len(list(release.folder.glob("*.hangs"))) == 8
 
-    with release.engine():
+    with release.running("--daemon"):
         for reason in ("drift", "backoff", "cap", "model", "rate_limit", "settle", "code_changed"):
             release.reach(reason, reason)
         wait_for(all_hang, "the running jobs to hang")
+        release.reach("updated", "done")
+        wait_for(lambda: release.rows("SELECT 1 FROM batches WHERE state = 'open'"), "the batch")
         simulator.outage = Fault(503)
         release.enqueue("note", "outage")
         release.reach("outage", "outage")
+    with release.running("retract", release.id_of("retracting")):
+        wait_for((release.folder / "retracting.hangs").exists, "the undo to hang")
+    (batch,) = simulator.batches.created
+    at_the_provider = {"id": batch.id, "requests": batch.requests}
+    (release.folder / "batch.json").write_text(json.dumps(at_the_provider, indent=1) + "\n")
     release.enqueue("note", "queued")
     release.edit("config.toml", "backoff_seconds = 3000", "backoff_seconds = 0.01")
 
@@ -221,16 +271,29 @@ def shortened(statements):
         yield f"{insert} VALUES\n{rows};"
 
 
-def dump(release, checkout):
-    """The database as SQL, with this machine's folders renamed. Returns its format too."""
+def dump(release):
+    """The database as SQL, and its format."""
     marks = {name: release.rows(f"PRAGMA {name}")[0][0] for name in PRAGMAS}
     lines = [f"PRAGMA {name} = {mark};" for name, mark in marks.items()]
     with closing(sqlite3.connect(release.database)) as database:
         text = "\n".join([*lines, *shortened(database.iterdump()), ""])
-    folders = {release.folder: "/workspace", checkout: "/csconsole", sys.base_prefix: "/python"}
-    for folder, name in folders.items():
-        text = text.replace(str(folder), name)
     return text, marks["user_version"]
+
+
+def dump_on_postgres(release):
+    from tests.support.servers import postgres
+
+    config = (release.folder / "config.toml").read_text()
+    (release.folder / ".env").write_text(f"DB_PASSWORD={postgres.PASSWORD}\n")
+    with closing(postgres.Server()) as server:
+        url = server.new_database(with_tables=False)
+        release.run("move", url.replace(postgres.PASSWORD, "${DB_PASSWORD}"))
+        options = ["--no-owner", "--rows-per-insert=10000"]
+        text = subprocess.check_output([postgres.programs() / "pg_dump", *options, url], text=True)
+    (release.folder / "config.toml").write_text(config)
+    text = re.sub(r"(?m)^--\n(--.*\n)+\n*|^\\(un)?restrict .*\n|^-- Dumped .*\n", "", text)
+    text = text.replace('json_items.""', "$1")  # pg_dump misspells this function of format 2.
+    return text.replace(f"127.0.0.1:{server.port}", "database.example").replace(";\n\n\n", ";\n")
 
 
 def copy(patterns, source, target):
@@ -243,7 +306,7 @@ def freeze(checkout, scratch):
     from csconsole.demo.simulator import Simulator
 
     folder = scratch / "workspace"
-    copy(HAND_WRITTEN, max(HERE.glob("[0-9]*"), key=lambda each: int(each.name)), folder)
+    folder.mkdir()
     (folder / "config.toml").write_text(CONFIG)
     (scratch / "sitecustomize.py").write_text(
         f"import time\nreal = time.time\ntime.time = lambda: real() - {time.time() - BEGINS_AT}\n"
@@ -257,13 +320,28 @@ def freeze(checkout, scratch):
             "PYTHONUTF8": "1",
         }
         release = Release(folder, environment)
+        learn_a_first_baseline(release, checkout, scratch)
+        copy(HAND_WRITTEN, max(HERE.glob("[0-9]*"), key=lambda each: int(each.name)), folder)
+        (folder / "config.toml").write_text(CONFIG + NEWER_CONFIG)
+        release.edit("config.toml", "[models]", '[models]\nforeign = "other:third"')
+        release.edit("config.toml", "[engine]", "[engine]\nkeep_outputs_days = 36500")
         make_a_past(release)
         leave_half_done(release, simulator)
         bought = [entry.prompt.splitlines()[0][:80] for entry in simulator.ledger if entry.billed]
-        text, version = dump(release, checkout)
-        text = text.replace(simulator.url, "https://provider.example")
+        text, version = dump(release)
+        dumps = {"database.sql": text, "postgres.sql": dump_on_postgres(release)}
+    of_this_machine = {
+        simulator.url: "https://provider.example",
+        folder: "/workspace",
+        scratch: "/first-release",
+        checkout: "/csconsole",
+        sys.base_prefix: "/python",
+    }
+    for name, text in dumps.items():
+        for real, stand_in in of_this_machine.items():
+            text = text.replace(str(real), stand_in)
+        (folder / name).write_text(text, encoding="utf-8")
     (folder / "bought.txt").write_text("\n".join([*sorted(bought), ""]))
-    (folder / "database.sql").write_text(text, encoding="utf-8")
     copy((*HAND_WRITTEN, *MADE), folder, HERE / str(version))
 
 
@@ -274,6 +352,7 @@ def main():
     if Path(sys.prefix).resolve() != checkout / ".venv":
         python = checkout / ".venv/bin/python"
         os.execv(python, [python, __file__, checkout])
+    sys.path.insert(0, str(checkout))  # for its tests' PostgreSQL server
     with tempfile.TemporaryDirectory() as scratch:
         freeze(checkout, Path(scratch).resolve())
 

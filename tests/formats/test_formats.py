@@ -8,25 +8,36 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
+import time
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, default_answer
+from csconsole.demo.simulator.batches import Batch
+from csconsole.store.database import Store
 from tests.support.billing import is_probe
+from tests.support.servers import postgres
 from tests.support.tmux import Tmux
 from tests.support.waiting import needs, wait_for
+from tests.support.workspaces import KEY
 
-FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
+DUMPS = sorted(Path(__file__).parent.glob("[0-9]*/*.sql"))
+# What an upgrade rewrites or drops on purpose, as "table" or "table.column". Each has its own test.
+CONVERTED = set()
 REASONS = {
     "queued": "backoff pause cap outage rate_limit model settle",
     "failed": "max_attempts rejected budget error",
     "quarantined": "operator review drift no_verdict unknown_outcome crashed code_changed",
 }
 RUNNING = ("map", "agent", "acting", "acting_unfindable", "reserved")
+RUNNING_SINCE_2 = ("openai_agent", "files", "claiming", "updating")
+BATCHED = [f"batch-{number}" for number in range(21)]
 URLS = [f"https://news.example/{number}?a=b" for number in range(4)]
 # The subjects that had no usable reply when the workspace was frozen. The agent lacked its second.
 UNANSWERED = [
@@ -38,12 +49,33 @@ UNANSWERED = [
 class Frozen:
     """A frozen workspace on the sandbox, and an operator's commands for it."""
 
-    def __init__(self, source, sandbox, capsys):
-        self.source, self.sandbox, self._capsys = source, sandbox, capsys
+    def __init__(self, source, sandbox, capsys, server=None):
+        self.source, self.sandbox, self._capsys, self.server = source, sandbox, capsys, server
+        self.format = int(source.name)
         shutil.copytree(source, sandbox.folder, dirs_exist_ok=True)
         sandbox.database_path.parent.mkdir()
-        with closing(sqlite3.connect(sandbox.database_path)) as database:
-            database.executescript((source / "database.sql").read_text(encoding="utf-8"))
+        if server:
+            import psycopg
+
+            self.url = server.new_database(with_tables=False)
+            self.edit("config.toml", "[engine]", f'[engine]\ndatabase = "{self.url}"')
+            with psycopg.connect(self.url) as database:
+                database.execute((source / "postgres.sql").read_text(encoding="utf-8"))
+        else:
+            with closing(sqlite3.connect(sandbox.database_path)) as database:
+                database.executescript((source / "database.sql").read_text(encoding="utf-8"))
+
+    def select(self, query):
+        if self.server:
+            return self.server.run(f"{query}".replace("FROM ", "FROM csconsole."), self.url)
+        return select(self.sandbox.database_path, query)
+
+    def columns(self):
+        if not self.server:
+            return columns_of(self.sandbox.database_path)
+        query = """SELECT table_name, array_agg(column_name::text) FROM information_schema.columns
+            WHERE table_schema = 'csconsole' AND table_name != 'store_state' GROUP BY 1"""
+        return dict(self.server.run(query, self.url))
 
     def run(self, *arguments, code=0):
         self._capsys.readouterr()
@@ -73,10 +105,16 @@ class Frozen:
         file.write_text(text.replace(old, new), encoding="utf-8")
 
 
-@pytest.fixture(params=FORMATS, ids=lambda folder: f"format-{folder.name}")
+@pytest.fixture(params=DUMPS, ids=lambda dump: f"format-{dump.parent.name}-{dump.stem}")
 def frozen(request, sandbox, simulator, capsys):
     os.environ["ANTHROPIC_BASE_URL"] = simulator.url
-    return Frozen(request.param, sandbox, capsys)
+    dump = request.param
+    server = request.getfixturevalue("postgres_server") if dump.stem == "postgres" else None
+    if (at_the_provider := dump.with_name("batch.json")).exists():
+        batch_id, requests = json.loads(at_the_provider.read_text()).values()
+        batch = Batch(batch_id, (KEY, None), time.time(), len(requests), requests)
+        simulator.batches.created.append(batch)
+    return Frozen(dump.parent, sandbox, capsys, server)
 
 
 def select(path, query):
@@ -87,16 +125,18 @@ def select(path, query):
 def columns_of(path):
     tables = select(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
     return {
-        table: ", ".join(f'"{row[1]}"' for row in select(path, f"PRAGMA table_info({table})"))
+        table: [row[1] for row in select(path, f"PRAGMA table_info({table})")]
         for (table,) in tables
     }
 
 
-def contents_of(path, columns):
-    return {
-        table: Counter(select(path, f"SELECT {names} FROM {table}"))
+def contents_of(select, columns):
+    kept = {
+        table: ", ".join(f'"{name}"' for name in names if f"{table}.{name}" not in CONVERTED)
         for table, names in columns.items()
+        if table not in CONVERTED
     }
+    return {table: Counter(select(f"SELECT {names} FROM {table}")) for table, names in kept.items()}
 
 
 def schema_of(path):
@@ -110,30 +150,40 @@ def schema_of(path):
     return schema
 
 
+def postgres_schema_of(url):
+    """Each statement's lines are sorted, for the same reason."""
+    command = [postgres.programs() / "pg_dump", "--schema-only", "--no-owner", url]
+    text = re.sub(r"(?m)^(--|\\).*\n", "", subprocess.check_output(command, text=True))
+    statements = (re.sub(",?\n", "\n", each).splitlines() for each in text.split("\n\n"))
+    return sorted(sorted(" ".join(line.split()) for line in each if line) for each in statements)
+
+
 def format_of(path):
     return select(path, "PRAGMA user_version")[0][0]
 
 
 def test_every_value_survives_the_upgrade(frozen):
-    path = frozen.sandbox.database_path
-    columns = columns_of(path)
-    before = contents_of(path, columns)
+    columns = frozen.columns()
+    before = contents_of(frozen.select, columns)
     frozen.run("status", code=1)
-    assert contents_of(path, columns) == before
-    assert select(path, "PRAGMA integrity_check") == [("ok",)]
-
-    copy = path.with_name(f"{path.name}.format-{frozen.source.name}")
-    assert copy.exists() == (format_of(path) > int(frozen.source.name))
-    if copy.exists():
-        assert format_of(copy) == int(frozen.source.name)
-        assert contents_of(copy, columns_of(copy)) == before
+    after = contents_of(frozen.select, columns)
+    assert [table for table, rows in before.items() if rows - after[table]] == []
+    assert sum(map(len, before.values())) > 500
+    if not frozen.server:
+        path = frozen.sandbox.database_path
+        assert select(path, "PRAGMA integrity_check") == [("ok",)]
+        copy = path.with_name(f"{path.name}.format-{frozen.format}")
+        assert format_of(copy) == frozen.format < format_of(path)
+        assert contents_of(partial(select, copy), columns) == before
 
 
 def test_the_upgraded_schema_is_a_fresh_databases(frozen):
     frozen.run("status", code=1)
-    frozen.edit("config.toml", "[engine]", '[engine]\ndatabase = "db/fresh.sqlite3"')
-    frozen.run("pause")
-    upgraded, fresh = frozen.sandbox.database_path, frozen.sandbox.folder / "db/fresh.sqlite3"
+    if frozen.server:
+        assert postgres_schema_of(frozen.url) == postgres_schema_of(frozen.server.new_database())
+        return
+    upgraded, fresh = frozen.sandbox.database_path, frozen.sandbox.folder / "fresh.sqlite3"
+    Store(fresh).close()
     assert schema_of(upgraded) == schema_of(fresh)
     assert format_of(upgraded) == format_of(fresh)
 
@@ -143,7 +193,8 @@ def test_the_commands_show_all_of_it(frozen):
     for status, reasons in REASONS.items():
         for reason in reasons.split():
             assert (jobs[reason]["status"], jobs[reason]["reason"]) == (status, reason)
-    assert {key for key, job in jobs.items() if job["status"] == "running"} == set(RUNNING)
+    running = {*RUNNING, *(RUNNING_SINCE_2 if frozen.format > 1 else ())}
+    assert {key for key, job in jobs.items() if job["status"] == "running"} == running
     assert (jobs["queued"]["status"], jobs["cancelled"]["status"]) == ("queued", "cancelled")
     for job in jobs.values():
         assert job["pipeline"] in frozen.run("show", job["id"])
@@ -165,6 +216,18 @@ def test_the_commands_show_all_of_it(frozen):
     assert "second" in frozen.run("log", "--operator")
     assert len(frozen.json("search", "pieces", "blog")) == 2
     assert frozen.json("search", "targets", "blog")
+    if frozen.format == 1:
+        return
+    assert [batch["requests"] for batch in status["batches"]] == [20]
+    assert {jobs[key]["reason"] for key in BATCHED} == {"batch"}
+    assert len(frozen.json("show", jobs["files"]["id"])["files"]) == 2
+    claims = {row["key"]: row["job"] for row in frozen.json("memory") if row["kind"] == "claim"}
+    assert [claims[key] for key in "abc"] == frozen.ids("claimed", "claimed", "claiming")
+    states = {row["job"]: row["state"] for row in frozen.json("published")}
+    assert [states[job] for job in frozen.ids("updated", "retracted")] == ["updated", "retracted"]
+    frozen.run("spot-check", 2, "--good")
+    assert "1 of 2 marked outputs" in frozen.run("report", "--since", "2024-01-01")
+    assert [each["step"] for each in frozen.json("signals", "--site", "veteran")] == ["draft"]
 
 
 @needs("tmux")
@@ -223,12 +286,15 @@ def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, sandbox, s
 
     prompts = [entry.prompt for entry in simulator.ledger if not is_probe(entry)]
     drafts = [prompt for prompt in prompts if prompt.startswith("Write ")]
-    assert sorted(drafts) == sorted(f"Write {subject} in 30 words." for subject in UNANSWERED)
+    unanswered = UNANSWERED + (["openai_agent", *BATCHED] if frozen.format > 1 else [])
+    assert sorted(drafts) == sorted(f"Write {subject} in 30 words." for subject in unanswered)
     assert len(prompts) - len(drafts) == 2  # the verdicts on `no_verdict` and `rejected`
     bought = (frozen.source / "bought.txt").read_text().splitlines()
     again = {prompt.split()[1] for prompt in drafts if prompt in bought}
-    assert again == {"reserved", "rejected", "agent"}  # lost in flight, retried, a second turn
-    assert [each.tool_results for each in asked if each.tools] == [["counted A1", "counted B2"]]
+    # One was lost in flight, one was retried, and an agent had its second turn.
+    assert again - {"openai_agent"} == {"reserved", "rejected", "agent"}
+    results = sorted(each.tool_results for each in asked if each.tools)
+    assert results == [["counted A1", "counted B2"], ["tallied A1", "tallied B2"]][: frozen.format]
 
     outside = (sandbox.folder / "outside.txt").read_text().splitlines()
     done = Counter(line.partition(" as ")[0] for line in outside)
@@ -239,6 +305,17 @@ def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, sandbox, s
     (live,) = frozen.source.glob("articles/blog/*")
     assert (sandbox.folder / "articles/blog" / live.name).read_bytes() == live.read_bytes()
     assert len(list(sandbox.folder.glob("articles/blog/*"))) == 2
+
+    if frozen.format > 1:
+        assert [batch.size for batch in simulator.batches.created] == [20, 1]
+        assert after["claiming"]["result"] == ["c"]
+        wait_for(lambda: "undid retracting" in (sandbox.folder / "outside.txt").read_text(), "undo")
+        corrected = ("updated updated", "updated updating", "undid retracted")
+        assert set(corrected) <= done.keys()
+        frozen.run("enqueue", "mailing", "--key", "late", "--input", '{"items": ["a", "c", "d"]}')
+        frozen.run("enqueue", "note", "--site", "veteran", "--key", "usual")
+        wait_for(lambda: not frozen.unfinished(), frozen.unfinished)
+        assert frozen.jobs()["late"]["result"] == ["d"]
 
     # The old baseline still judges new work, and the old swap can be undone.
     frozen.run("enqueue", "note", "--site", "news", "--key", "brief")

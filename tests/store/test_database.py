@@ -17,6 +17,7 @@ from csconsole.store.sql import Gone, Sql
 from csconsole.store.sqlite.file import CHECKPOINT_BYTES
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
+from tests.support.write_schema import describe_schema
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -34,7 +35,7 @@ def store(path):
 
 def test_the_schema_file_is_todays_schema(store):
     written = ROOT / "db" / "schema.sql"
-    assert store.read(migrations.describe_schema) == written.read_text(), "run `make schema`"
+    assert store.read(describe_schema) == written.read_text(), "run `make schema`"
 
 
 def test_commits_are_synced_and_the_files_are_private(store, path):

@@ -9,7 +9,7 @@ import pytest
 from csconsole.console.selection import Selection
 from csconsole.engine.services.pruning import Pruning
 from csconsole.errors import Refused
-from csconsole.store import events, ledger, migrations, processes, retention
+from csconsole.store import events, ledger, processes, retention, schema
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.watch import history
 from tests.support.big_database import YEAR, add_finished_jobs
@@ -263,4 +263,4 @@ def test_the_manual_says_what_bounds_every_table():
         .splitlines()
     )
     listed = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in rows if "|" in row))
-    assert sorted(listed) == sorted(table._meta.table_name for table in migrations.TABLES)
+    assert sorted(listed) == sorted(table._meta.table_name for table in schema.TABLES)

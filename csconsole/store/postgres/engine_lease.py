@@ -9,6 +9,7 @@ import os
 import threading
 import uuid
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ class EngineLease(EngineLock):
             return True
         self._token, self._is_lost, is_taken = uuid.uuid4().hex, False, False
         try:
-            self._pool.run(lambda connection: tables.create_if_missing(connection, self._pool.name))
+            self._pool.run(
+                partial(tables.create_or_upgrade, name=self._pool.name, machine=self._machine)
+            )
             is_taken = bool(self._ask(_TAKE))
         finally:
             if not is_taken:

@@ -11,7 +11,6 @@ from typing import TypeVar
 import psycopg
 from psycopg import errors
 
-from csconsole.errors import Refused
 from csconsole.store.group_commit import Write
 from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
@@ -34,6 +33,7 @@ _COMMIT = f"""UPDATE store_state SET version = %(version)s;
     INSERT INTO last_commits VALUES (%(writer)s, %(version)s, now())
     ON CONFLICT (writer) DO UPDATE SET number = excluded.number, at = excluded.at;
     NOTIFY {CHANNEL}, %(sender)s; COMMIT"""
+_STATE = "SELECT identity::text, version FROM store_state"
 _FORGET = "DELETE FROM last_commits WHERE writer = %s OR at < now() - interval '30 days'"
 
 
@@ -41,7 +41,8 @@ class PostgresServer:
     def __init__(self, url: str, path: Path, read_only: bool) -> None:
         self._pool = Pool(url)
         self.name = self._pool.name
-        self.machine: str | None = this_machine(path)
+        machine = this_machine(path)
+        self.machine: str | None = machine
         self.on_change: Callable[[], None] = lambda: None
         self.obeys_moves = True
         self.checks_clock = False
@@ -52,10 +53,11 @@ class PostgresServer:
             with suppress(OSError):  # Only a process that takes a lock needs it.
                 path.parent.mkdir(exist_ok=True)
         try:
-            find = tables.identity if read_only else tables.create_if_missing
-            self._identity = self._pool.run(partial(find, name=self.name))
-            if not self._identity:
-                raise Refused(f"{self.name} has no tables yet. Start csconsole once first.")
+            if read_only:
+                self._pool.run(partial(tables.require_current, name=self.name))
+            else:
+                self._pool.run(lambda each: tables.create_or_upgrade(each, self.name, machine))
+            self._identity, _ = self._pool.run(partial(last_row, statements=_STATE))
         except BaseException:
             self._pool.close()
             raise
@@ -71,8 +73,7 @@ class PostgresServer:
         return self._run(lambda connection: query(self._sql(connection)))
 
     def version(self) -> int:
-        query = "SELECT identity::text, version FROM store_state"
-        identity, version = self._run(lambda connection: last_row(connection, query))
+        identity, version = self._run(partial(last_row, statements=_STATE))
         self._is_gone |= identity != self._identity
         return int(version)
 
@@ -164,7 +165,7 @@ class PostgresServer:
         try:
             return self._pool.run(action, may_repeat)
         except errors.UndefinedTable:
-            if self._pool.run(partial(tables.identity, name=self.name)):
+            if self._pool.run(partial(tables.format_of, name=self.name)):
                 raise
             raise self._gone() from None
 

@@ -21,12 +21,19 @@ from csconsole.store.schema import TABLES
 # A B-tree entry holds 2.7 kB, and these can be any text. So their indexes hold a digest.
 LONG_COLUMNS = {"key", "path", "query", "subject", "step", "mark", "name", "slot", "incident"}
 
-_MODELS: dict[str, Any] = {table._meta.table_name: table._meta for table in TABLES}
+_MODELS: Any = {table._meta.table_name: table._meta for table in TABLES}
 _FIELDS = [field for model in _MODELS.values() for field in model.sorted_fields]
 _NEVER_NULL = {field.name for field in _FIELDS} - {field.name for field in _FIELDS if field.null}
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|--.*|\?(\d*)""")
 _TESTS = (exp.Predicate, exp.Connector, exp.Not)
 _SPELLED_PARAMETER = re.compile(r"%(?!\(\w+\)s)")
+
+
+class Untranslatable(NotImplementedError):
+    """A mistake in the store's own code. A guess could give another answer than SQLite's."""
+
+    def __init__(self, form: str, statement: str) -> None:
+        super().__init__(f"There is no translation to PostgreSQL for {form}: {statement}")
 
 
 @lru_cache(maxsize=1024)
@@ -66,7 +73,8 @@ def _name_parameters(statement: str) -> str:
 
 def _complete_insert(insert: exp.Insert, returning_id: bool) -> None:
     table = insert.this.find(exp.Table).name
-    model, conflict = _MODELS[table], insert.args.get("conflict")
+    # An upgrade may insert into a table that has no model any more.
+    model, conflict = _MODELS.get(table), insert.args.get("conflict")
     alternative = str(insert.args.pop("alternative", None)).lower()
     if alternative == "ignore":
         conflict = exp.OnConflict(action=exp.var("DO NOTHING"))

@@ -8,9 +8,9 @@ from pathlib import Path
 from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, pauses
 from csconsole.store.database import Store
-from csconsole.store.migrations import copy_database
 from csconsole.store.moving import copying, move_marks
 from csconsole.store.sql import Sql
+from csconsole.store.sqlite.tables import copy_database
 
 WHY_PAUSED = (
     "This database is a restored backup. Jobs that ran after it was taken will run again, and a "

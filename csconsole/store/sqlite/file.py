@@ -13,10 +13,11 @@ from typing import TypeVar, cast
 from peewee import PeeweeException, SqliteDatabase
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store import migrations, notes
+from csconsole.store import notes
 from csconsole.store.group_commit import GroupCommit, Write
 from csconsole.store.moving import move_marks
 from csconsole.store.sql import Gone, Locked, Sql, explain
+from csconsole.store.sqlite import tables
 from csconsole.store.sqlite.in_use import InUse
 from csconsole.store.sqlite.wake_up import WakeUp
 
@@ -89,7 +90,7 @@ class SqliteFile:
             raise Refused(f"There is no database at {self.path} yet. Start csconsole once first.")
         create_private(self.path)
         self._reader = Sql(self._connect(query_only=1).connection())
-        outdated = self.read(lambda sql: migrations.is_outdated(sql, self.path))
+        outdated = self.read(lambda sql: tables.is_outdated(sql, self.path))
         if read_only:
             if outdated:
                 raise Refused(f"{self.path} needs an upgrade. Run `csconsole status` once first.")
@@ -103,7 +104,7 @@ class SqliteFile:
         self._writer.run("PRAGMA busy_timeout = 0")
         self._checkpointer = Sql(self._connect(synchronous="FULL").connection())
         if outdated:
-            upgrade = Write(partial(migrations.migrate, database=database, path=self.path))
+            upgrade = Write(partial(tables.create_or_upgrade, path=self.path))
             GroupCommit(self.commit).submit(upgrade)
             if upgrade.error:
                 raise upgrade.error

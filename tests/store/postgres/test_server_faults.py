@@ -219,7 +219,7 @@ def test_a_wrong_url_gets_the_reason_and_never_the_password(url, tmp_path, old, 
 
 def test_another_releases_database_is_left_alone(postgres_server, url, tmp_path):
     postgres_server.run("UPDATE csconsole.store_state SET format = 99", url)
-    with pytest.raises(BadInput, match="from another release"):
+    with pytest.raises(BadInput, match="from a newer release"):
         Store(tmp_path, url=url)
 
 
