@@ -74,6 +74,19 @@ def _perform(context: ExecutionContext, act: Action, find: Action | None, step: 
     _Once(context, step).perform(act, find)
 
 
+def found_by(find: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """The action's result, or None if it has not happened."""
+    found = carried_out(find(*args, **kwargs), "find")
+    if found is None or found is False:
+        return None
+    if not found:
+        raise PermanentError(
+            f"find returned {one_line(repr(found), 40)}, which could mean yes or no. Return None "
+            "or False if the action has not happened, and True or its result if it has."
+        )
+    return found
+
+
 class _Once:
     def __init__(self, context: ExecutionContext, step: OpenStep) -> None:
         self.context = context
@@ -95,7 +108,7 @@ class _Once:
             step.hold_if_drifted()
         self.journal.admit()
         if find is not None:
-            found = self.context.timed(lambda: carried_out(find(self.key), "find"), step)
+            found = self.context.timed(lambda: found_by(find, self.key), step)
             if found is not None:
                 return self._store(found, attempts=max(1, step.step.attempts))
         if in_doubt:

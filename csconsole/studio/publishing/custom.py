@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from csconsole.engine.steps.once import found_by
 from csconsole.errors import BadInput, PermanentError
 from csconsole.studio.publishing.values import Article, Live, Place, Post, Published, Receipt
 from csconsole.system.awaiting import awaited, carried_out, is_generator_function
@@ -78,8 +79,8 @@ class CustomDestination:
         carried_out(self._theirs.retract_post(place.key), "retract_post")
 
     def _find(self, key: str) -> Receipt | None:
-        url = carried_out(self._theirs.find(key), "find")
-        return None if url is None or url is False else _receipt(url)
+        url = found_by(self._theirs.find, key)
+        return None if url is None else _receipt(url)
 
 
 def _text(title: str, html: str) -> str:

@@ -159,3 +159,20 @@ def test_a_pause_between_find_and_act_holds_the_act(sandbox):
     sandbox.workspace.actions.resume()
     sandbox.wait_until(job_id, "done")
     assert sandbox.notes.count("sent") == 1
+
+
+@pytest.mark.parametrize(
+    ("found", "status", "acts"),
+    [(False, "done", 1), (True, "done", 0), ([], "failed", 0), ("", "failed", 0), (0, "failed", 0)],
+)
+def test_false_from_find_means_no_and_an_empty_value_is_not_guessed_at(
+    sandbox, found, status, acts
+):
+    sandbox.write(f"""
+        @pipeline
+        def p(job):
+            job.once("post", lambda key: note("act"), find=lambda key: {found!r})
+    """)
+    job = sandbox.finish("p").job
+    assert (job.status, sandbox.notes.count("act")) == (status, acts)
+    assert ("could mean yes or no" in (job.detail or "")) == (status == "failed")
