@@ -14,6 +14,7 @@ from typing import Any
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.messages import Usage
 from csconsole.text import one_line
+from csconsole.values.backoff import LONGEST_WAIT_SECONDS
 from csconsole.values.states import Reason
 
 
@@ -273,8 +274,8 @@ def retry_after_in(headers: Mapping[str, str]) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) / per_second):
-                return max(0.0, seconds)
+                return min(max(0.0, seconds), LONGEST_WAIT_SECONDS)
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(headers.get("retry-after", "")):
-            return max(0.0, mktime_tz(date) - time.time())
+            return min(max(0.0, mktime_tz(date) - time.time()), LONGEST_WAIT_SECONDS)
     return None

@@ -1,6 +1,6 @@
 """How long to wait before trying again. Steps, probes, comparisons and alerts all use this."""
 
-# Also the most that a `retry-after` is honoured for.
+# Also the most that a server's `retry-after` is honoured for.
 LONGEST_WAIT_SECONDS = 3600.0
 JITTER = 0.25
 
@@ -14,7 +14,7 @@ def backoff(
 ) -> float:
     """Seconds to wait after this many attempts: `first`, doubled each time up to `longest`.
 
-    `asked` is the other side's `retry-after`, and `chance` a random number from 0 to 1.
+    `asked` is the least wait that was asked for, and `chance` a random number from 0 to 1.
     """
     doubled = min(first * 2.0 ** min(attempts - 1, 60), max(first, longest))
-    return max(doubled * (1 + JITTER * chance), min(asked or 0, LONGEST_WAIT_SECONDS))
+    return max(doubled * (1 + JITTER * chance), asked or 0)

@@ -19,8 +19,10 @@ from csconsole.text import count, describe, one_line
 from csconsole.values.backoff import backoff
 from csconsole.values.records import HANDED_BACK, Attempt, Event, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
+from csconsole.values.step_paths import MAP_ITEM
 
 SIGNAL_LAG_SECONDS = 3.0
+BACKOFF = "backoff"  # the turn that says when a wait began, and how long it is
 
 
 class OptionalStepFailed(BaseException):
@@ -133,9 +135,24 @@ class OpenStep:
         attempt, used = self.attempt("transient", said, output=trace), self.step.attempts + 1
         if used >= self.max_attempts:
             self.give_up(Reason.MAX_ATTEMPTS, f"{said} ({count(used, 'attempt')})", attempt, trace)
-        self.save(attempt, attempts=used, detail=said)
-        detail = f'Step "{self.path}", attempt {used} of {self.max_attempts}: {said}'
-        self.wait(Reason.BACKOFF, detail, self.backoff(used, retry_after))
+        seconds = self.backoff(used, retry_after)
+        turns = {BACKOFF: [time.time(), seconds]} if MAP_ITEM.search(self.path) else {}
+        self.save(attempt, turns=turns, attempts=used, detail=said)
+        self._back_off(said, seconds)
+
+    def wait_out_its_backoff(self) -> None:
+        """For a map's child, whose job stores its own wait only when the siblings have ended.
+
+        A wait that begins in the future, by a clock that was set back since, is over.
+        """
+        if self.step.state == StepState.OPEN and self.step.attempts and BACKOFF in self.turns:
+            began, seconds = self.turns[BACKOFF]
+            if 0 <= (waited := time.time() - began) < seconds:
+                self._back_off(self.step.detail or "", seconds - waited)
+
+    def _back_off(self, said: str, seconds: float) -> NoReturn:
+        detail = f'Step "{self.path}", attempt {self.step.attempts} of {self.max_attempts}: {said}'
+        self.wait(Reason.BACKOFF, detail, seconds)
 
     def give_up(
         self, reason: Reason, said: str, attempt: Attempt | None, trace: str | None = None

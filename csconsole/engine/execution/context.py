@@ -151,6 +151,8 @@ class ExecutionContext:
         if step.state == StepState.FAILED:
             raise EndRun(failure_of(step))
         step.kind = kind
+        if self.scope:
+            opened.wait_out_its_backoff()
         return opened
 
     def _fail(self, error: Exception) -> NoReturn:

@@ -1,10 +1,13 @@
 """Which failures are worth another attempt, and how long the other side asks us to wait."""
 
 import errno
+from datetime import timedelta
 from urllib.error import HTTPError, URLError
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.llm.failures import retry_after_in
+from csconsole.text import times
+from csconsole.values import backoff
 
 # HTTP clients share no base class, so they are known by their package and class names.
 _NETWORK_ERRORS = {
@@ -38,9 +41,12 @@ def is_transient(error: BaseException) -> bool:
 
 
 def retry_after(error: BaseException) -> float | None:
-    """How long the other side has asked us to wait."""
-    if isinstance(asked := getattr(error, "retry_after", None), int | float):
-        return asked
+    """The wait that was asked for. The pipeline's own word counts for more than a server's."""
+    if isinstance(asked := getattr(error, "retry_after", None), timedelta):
+        asked = asked.total_seconds()
+    if isinstance(asked, int | float) and asked >= 0:
+        is_own = isinstance(error, TransientError)
+        return min(asked, times.LONGEST_WAIT_SECONDS if is_own else backoff.LONGEST_WAIT_SECONDS)
     for holder in (error, getattr(error, "response", None)):
         if items := getattr(getattr(holder, "headers", None), "items", None):
             return retry_after_in({name.lower(): value for name, value in items()})

@@ -66,9 +66,29 @@ def test_anything_else_is_a_bug():
 def test_backoff_doubles_with_jitter():
     assert [backoff(attempts, 30, None, 0) for attempts in (1, 2, 3)] == [30, 60, 120]
     assert backoff(1, 30, None, 1) == 37.5
-    assert (backoff(1, 30, 100, 0), backoff(1, 30, 10**6, 0)) == (100, LONGEST_WAIT_SECONDS)
+    assert backoff(1, 30, 100, 0) == 100
 
 
 @given(st.integers(1, 1000), st.floats(0, 3600), st.none() | st.floats(), st.floats(0, 1))
 def test_no_wait_is_endless(attempts, first, asked, chance):
-    assert first <= backoff(attempts, first, asked, chance) <= LONGEST_WAIT_SECONDS * 1.25
+    asked = retry_after(TransientError(retry_after=asked))
+    assert first <= backoff(attempts, first, asked, chance) <= 11 * 365 * 86_400
+
+
+def test_a_servers_retry_after_is_honoured_for_an_hour(simulator):
+    simulator.script(Fault(503, retry_after=3 * 86_400))
+    assert retry_after(error_from("requests", simulator.url)) == LONGEST_WAIT_SECONDS
+
+
+def test_a_pipelines_own_retry_after_is_honoured_in_full(sandbox):
+    sandbox.write("""
+        def busy():
+            raise TransientError("Closed until Monday", retry_after=3 * 86_400)
+
+        @pipeline
+        def p(job):
+            job.step("call", busy)
+    """)
+    sandbox.start()
+    job = sandbox.wait_until(sandbox.enqueue("p"), "queued", "backoff")
+    assert job.wake_at - job.updated_at == pytest.approx(3 * 86_400, abs=600)

@@ -89,9 +89,31 @@ def test_a_child_that_times_out_costs_its_siblings_nothing(sandbox):
     sandbox.start()
     wait_for(lambda: sandbox.detail(job_id).attempts)
     sandbox.open("slow")
-    assert sandbox.wait_until(job_id, "done").result == ["second try", None]
     sandbox.open("never")
+    assert sandbox.wait_until(job_id, "done").result == ["second try", None]
     assert sandbox.notes.count("at slow") == 1
+
+
+def test_a_childs_backoff_outlasts_a_run_that_ends_without_storing_its_outcome(sandbox):
+    sandbox.write("""
+        def busy():
+            note("busy")
+            raise TransientError("Later", retry_after=600)
+
+        @pipeline
+        def p(job):
+            work = {"a": busy, "b": lambda: gate("slow")}
+            job.map("m", lambda child, name: child.step("work", work[name]), "a b".split())
+    """)
+    job_id = sandbox.enqueue("p")
+    engine = sandbox.daemon()
+    wait_for(lambda: sandbox.detail(job_id).attempts)
+    engine.kill()
+    engine.wait()
+    sandbox.open("slow")
+    sandbox.daemon()
+    sandbox.wait_until(job_id, "queued", "backoff")
+    assert sandbox.notes.count("busy") == 1
 
 
 def test_each_review_in_a_map_needs_its_own_release(sandbox):
