@@ -43,6 +43,7 @@ class Reason(StrEnum):
     UNKNOWN_OUTCOME = auto()
     CRASHED = auto()  # The process dies whenever it runs.
     CODE_CHANGED = auto()
+    STUCK = auto()  # An attempt that timed out long ago still runs.
     EDITED = auto()  # It would overwrite a person's work.
     # A replay ends so when its `undo` has worked. No job is stored with it.
     UNDONE = auto()

@@ -55,11 +55,11 @@ class Watchdog:
     def has_passed(self, deadline: Deadline) -> bool:
         return deadline in self._stuck
 
-    def overdue_for(self, job_id: int, path: str) -> float | None:
-        """For how many seconds code of this step has run past its time-out, if any still does."""
+    def overdue_of(self, job_id: int) -> list[Deadline]:
+        """The job's code that has timed out and still runs, oldest first."""
         with self._lock:
-            passed = [each.at for each in self._stuck if (each.job.id, each.path) == (job_id, path)]
-        return self.clock.now() - min(passed) if passed else None
+            passed = [each for each in self._stuck if each.job.id == job_id]
+        return sorted(passed, key=lambda deadline: deadline.at)
 
     def tick(self) -> None:
         self.clock.tick()

@@ -13,11 +13,9 @@ from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.messages import ToolCall
 from csconsole.llm.tools import OfferedTool, ServerFailed, Tool, Toolbox, ToolFailed, for_the_model
 from csconsole.system import awaiting
-from csconsole.values.states import Reason, StepState
+from csconsole.values.states import StepState
 
 T = TypeVar("T")
-
-OVERDUE_TOOL_RECHECK_SECONDS = 5.0
 
 
 @contextmanager
@@ -53,7 +51,6 @@ class AgentTools:
 
     def call(self, call: ToolCall, opening: dict[str, Any]) -> tuple[str, bool]:
         """The text for the model, and whether it tells of an error."""
-        self._wait_for_an_overdue_tool()
         self._step.journal.admit()
         tool = self._toolbox.offered.get(call.name)
         step = self._irreversible.step_for(call, opening["tools"])
@@ -98,18 +95,3 @@ class AgentTools:
         if isinstance(error, ServerFailed):
             error = (PermanentError if error.is_permanent else TransientError)(str(error))
         self._step.fail_with(error)
-
-    def _wait_for_an_overdue_tool(self) -> None:
-        """A tool that timed out runs on, and a second start would repeat its work beside it."""
-        step, run = self._step, self._step.run
-        overdue = run.environment.watchdog.overdue_for(run.job.id, step.path)
-        if overdue is None:
-            return
-        settings = run.config.latest.engine
-        patience = settings.step_timeout_seconds + settings.settle_seconds
-        said = "A tool that timed out is still running"
-        if overdue > patience:
-            advice = "Retry when it has ended, or after a restart of the engine."
-            step.give_up(Reason.ERROR, f"{said}, so it is not started again. {advice}", None)
-        recheck = min(patience / 10, OVERDUE_TOOL_RECHECK_SECONDS)
-        step.wait(Reason.BACKOFF, f'Step "{step.path}": {said}. Waiting for it to end.', recheck)

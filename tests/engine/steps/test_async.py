@@ -244,9 +244,9 @@ def test_a_tool_that_timed_out_is_started_again_only_when_it_has_ended(sandbox, 
     assert sandbox.wait_until(job_id, "done").result == "Done."
 
 
-def test_a_tool_that_never_ends_fails_its_job_and_no_retry_starts_it_again(sandbox, simulator):
+def test_a_tool_that_never_ends_holds_its_job_and_no_release_starts_it_again(sandbox, simulator):
     job_id = start_slow_tool(sandbox, simulator, "slow", settle_seconds=0)
-    sandbox.workspace.actions.retry([sandbox.wait_until(job_id, "failed").seen])
-    assert "still running" in sandbox.wait_until(job_id, "failed").detail
+    sandbox.workspace.actions.release([sandbox.wait_until(job_id, "quarantined", "stuck").seen])
+    assert "still running" in sandbox.wait_until(job_id, "quarantined", "stuck").detail
     assert sandbox.notes == ["at tool"]
     sandbox.open("tool")

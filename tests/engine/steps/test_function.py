@@ -181,7 +181,7 @@ def test_an_optional_step_stores_none_and_the_reason(sandbox):
                 job.step("bug", lambda: 1 / 0, optional=True),
                 job.step("bad", lambda: "x", checks=[lambda text: "Too short."], optional=True),
                 job.step("down", down, optional=True),
-                job.step("hung", gate, "never", timeout_seconds=0.05, optional=True),
+                job.step("hung", time.sleep, 0.6, timeout_seconds=0.05, optional=True),
                 job.step("last", lambda: "went on"),
             ]
     """)
@@ -193,7 +193,7 @@ def test_an_optional_step_stores_none_and_the_reason(sandbox):
     assert sandbox.notes.count("down") == 3
 
 
-def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(sandbox):
+def test_a_hung_step_is_shown_as_stuck_its_retry_waits_for_it_and_its_result_is_dropped(sandbox):
     sandbox.write(
         """
         def hang(job):
@@ -214,14 +214,18 @@ def test_a_hung_step_is_replaced_shown_as_stuck_and_its_late_result_dropped(sand
         """,
         engine={"workers": 1},
     )
-    job_id = sandbox.finish("p").job.id
+    job_id = sandbox.enqueue("p")
+    sandbox.start()
+    wait_for(lambda: "still running" in (sandbox.job(job_id).detail or ""))
 
     def stuck():
         return [(beat.job_id, beat.step) for beat in sandbox.status().heartbeats if not beat.worker]
 
     assert wait_for(stuck) == [(job_id, "hang")]
     sandbox.open("late")
-    wait_for(lambda: "woke" in sandbox.notes and not stuck())
+    sandbox.wait_until(job_id, "done")
+    assert sandbox.notes[:4] == ["try", "at late", "woke", "try"]
+    wait_for(lambda: not stuck())
     detail = sandbox.detail(job_id)
     assert (detail.job.result, detail.job.attempts) == ("in time", 2)
     assert "after late" not in sandbox.notes
