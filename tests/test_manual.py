@@ -5,7 +5,7 @@ import re
 import pytest
 
 from csconsole.console.actions.registry import ACTIONS, TABS
-from csconsole.console.headline import PAUSED_FOR
+from csconsole.watch.needs import PAUSED_FOR
 from tests.support.checkout import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -1,15 +1,13 @@
 """What several commands say about why work waits, and what to type next."""
 
 import shlex
-import time
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from csconsole.cli.printing import say, write, write_wrapped
-from csconsole.text import duration, one_line
+from csconsole.cli.printing import say
+from csconsole.text import one_line
 
 if TYPE_CHECKING:
-    from csconsole.watch.needs import Need
     from csconsole.workspace import Workspace
 
 START = "csconsole --daemon"
@@ -25,22 +23,6 @@ def site_or_everything(site: str | None) -> str:
     return "Everything" if site is None else f"Site {one_line(site, 60)}"
 
 
-def write_need(need: "Need") -> None:
-    age = (
-        f" That was {duration(time.time() - need.since)} ago."
-        if need.since and need.kind in ("trip", "pause")
-        else ""
-    )
-    write_wrapped(one_line(need.sentence, 1000) + age, "* ")
-    if need.command != "csconsole status":  # which would only say this again
-        write(*(f"    {line}" for line in need.command.splitlines()))
-
-
-def need_record(need: "Need") -> dict[str, Any]:
-    fields = ("kind", "site", "summary", "detail", "command", "job_id", "jobs")
-    return {name: getattr(need, name) for name in fields}
-
-
 def warn_of_older_code(workspace: "Workspace") -> None:
     """For a command that is about to queue jobs."""
     for condition in workspace.health.live_state().conditions:
@@ -50,19 +32,18 @@ def warn_of_older_code(workspace: "Workspace") -> None:
 
 def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:
     """For a command that has queued jobs: why they will not start."""
-    from csconsole.watch.needs import restart_commands
-
     status = workspace.health.status()
     if status.pid is None:
         say(NO_ENGINE)
-    for pause in status.pauses:
-        if pause.site is None or pause.site in sites:
-            what = site_or_everything(pause.site)
-            say(f"{what} is paused, so its jobs wait for `{resume_command(pause.site)}`.")
-    if any(need.kind == "queued" and need.site in sites for need in status.needs):
+    here = [need for need in status.needs if need.site is None or need.site in sites]
+    for need in here:
+        if need.is_pause:
+            say(
+                f"{site_or_everything(need.site)} is paused, so its jobs wait for `{need.command}`."
+            )
+        elif need.kind == "alarm" and status.pid:
+            say(need.detail)
+    if any(need.kind == "queued" for need in here):
         say("A cap is spent, so jobs that call a model may wait. `csconsole status` names it.")
-    for condition in status.conditions:
-        if status.pid is not None and (condition.alarm or condition.name == "restart"):
-            say(one_line(condition.message, 500))
-            if condition.name == "restart" and not status.host:
-                say("\n".join(f"    {command}" for command in restart_commands(status.pid)))
+    if status.pid and (restart := status.need_of("restart")):
+        say("\n    ".join([restart.detail, *restart.command.splitlines()]))

@@ -231,9 +231,9 @@ def _print_summary(workspace: Workspace) -> None:
     counts = ", ".join(f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs)
     money = "simulated money" if status.simulated else "spent today"
     lines = [f"Drained: {counts or 'no jobs'}. {dollars(status.spent_today)} {money}."]
-    for pause in status.pauses:
-        need = needs.of_pause(pause.site, pause.cause, pause.detail)
-        lines += [one_line(f"{need.summary}. {need.detail}", 1000), f"    {need.command}"]
+    for need in status.needs:
+        if need.is_pause:
+            lines += [one_line(need.sentence, 1000), f"    {need.command}"]
     for held in workspace.health.held():
         why = "" if held.why == Reason.PAUSE else f"Job {held.first_id}: {held.detail}"
         what = f"{count(held.jobs, 'job')} of {held.site} {held.status} ({held.why or 'new'})"

@@ -10,11 +10,13 @@ from itertools import islice, zip_longest
 
 from csconsole.pages.blocks import (
     Block,
+    Commands,
     Exact,
     Fields,
     Markdown,
     Para,
     Quote,
+    Remedies,
     Section,
     SideBySide,
     Table,
@@ -58,6 +60,10 @@ def draw(*blocks: Block) -> None:
                 write(visible(text))
             case SideBySide():
                 _draw_side_by_side(block)
+            case Commands(text):
+                write(*(f"    {line}" for line in text.splitlines()))
+            case Remedies(remedies):
+                draw(*(Commands(remedy.command) for remedy in remedies))
             case Fields():
                 draw(*block.paras())
             case Table():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import tzinfo
 
 from csconsole.console.selection import ShownJob
-from csconsole.pages.wording import clock
+from csconsole.pages.wording import clock, sites_of
 from csconsole.text import count, duration, one_line
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.workspace.jobs import JobRow
@@ -37,13 +37,8 @@ def describe_jobs(jobs: Sequence[ShownJob]) -> str:
     """As in "job 4 (digest, blog)" or "12 jobs of blog and shop"."""
     if len(jobs) == 1:
         return f"job {jobs[0].id} ({one_line(jobs[0].pipeline, 40)}, {one_line(jobs[0].site, 40)})"
-    return f"{count(len(jobs), 'job')} of {sites_of(jobs)}"
+    return f"{count(len(jobs), 'job')} of {sites_of(job.site for job in jobs)}"
 
 
 def list_ids(jobs: Sequence[ShownJob]) -> str:
     return f"{name_jobs(sorted(job.id for job in jobs)).capitalize()}."
-
-
-def sites_of(jobs: Sequence[ShownJob]) -> str:
-    sites = sorted({job.site for job in jobs})
-    return " and ".join(sites) if len(sites) <= 2 else count(len(sites), "site")

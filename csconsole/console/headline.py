@@ -1,38 +1,23 @@
 """The state of the whole workspace, and how the header sums it up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from csconsole.console.widgets.bars import Headline
 from csconsole.console.widgets.cells import Styled
-from csconsole.pages.blocks import (
-    ATTENTION,
-    BAD,
-    DIM,
-    GOOD,
-)
-from csconsole.store.conditions import OUTAGE
+from csconsole.pages import status as pages
+from csconsole.pages.blocks import ATTENTION, BAD, DIM, GOOD
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.watch.needs import LOST, TEMPORAL, TRIPPED_BY
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
-from csconsole.workspace.inbox import InboxItem
 from csconsole.workspace.quality.spot_checks import Mark
-
-PAUSED_FOR = {
-    **TRIPPED_BY,
-    "operator": "by hand",
-    "restored": "a restored backup",
-    "account": "the provider account",  # shorter, for the header
-}
 
 
 @dataclass(frozen=True)
 class State:
     status: Status
-    inbox: Sequence[InboxItem]
     days_unattended: float | None
     hosting: bool
     read_only: bool
@@ -44,10 +29,8 @@ class State:
 
 
 def read_state(workspace: Workspace) -> State:
-    status = workspace.health.status()
     return State(
-        status,
-        workspace.overview.inbox.items(status),
+        workspace.health.status(by_cause=True),
         workspace.watch.days_unattended(),
         hosting=workspace.hosting.is_host,
         read_only=workspace.resources.read_only,
@@ -59,7 +42,7 @@ def headline(state: State) -> Headline:
     status, days = state.status, state.days_unattended
     word, style, why = _situation(state)
     needs: Styled = ("nothing needs you ", DIM)
-    if items := len(state.inbox):
+    if items := len(status.needs):
         needs = (f" {items:,} {'needs' if items == 1 else 'need'} you ", f"{ATTENTION} reverse")
     if state.hosting:
         role = ("hosting the engine", "hosting")
@@ -80,41 +63,15 @@ def headline(state: State) -> Headline:
 
 
 def _situation(state: State) -> tuple[str, str, str]:
-    """The most serious thing that is true now: a word, its style, and why."""
-    status = state.status
-    conditions = {condition.name: condition for condition in status.conditions}
-    if LOST in conditions:
-        return "DATABASE GONE", BAD, "This is its last state. Press 2."
-    if status.engine == "frozen":
-        return "ENGINE FROZEN", BAD, f"{status.where} is silent, so nothing runs."
-    if status.engine in ("dead", "stopped") and state.hosting:
-        return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
-    if status.engine in ("dead", "stopped"):
-        offer = "" if state.read_only or status.machines else " Press h to host it here."
-        return f"ENGINE {status.engine.upper()}", BAD, f"Nothing runs.{offer}"
-    if status.machines and TEMPORAL in conditions:
-        return "TEMPORAL DOWN", BAD, conditions[TEMPORAL].message
-    if status.engine == "stopping":
-        return "STOPPING", ATTENTION, "Steps in flight are finishing."
-    if pause := state.pause_of(None):
-        if pause.cause == "operator":
-            return "PAUSED", ATTENTION, "by hand. Nothing starts until you resume."
-        return "PAUSED", BAD, pause.detail
-    if outage := next((each for each in status.conditions if each.name.startswith(OUTAGE)), None):
-        return "PROVIDER DOWN", BAD, outage.message
-    pauses = sorted(status.pauses, key=lambda pause: not pause.is_trip)
-    sites = ", ".join(f"{each.site} ({PAUSED_FOR.get(each.cause, each.cause)})" for each in pauses)
-    if pauses and pauses[0].is_trip:
-        return f"{count(len(pauses), 'site').upper()} PAUSED", BAD, f"{sites}. Press 2 to see why."
-    if alarm := next((each for each in status.conditions if each.alarm), None):
-        return "ALARM", BAD, alarm.message
-    if waiting := status.behind_a_cap:
-        return "CAP REACHED", ATTENTION, f"{count(waiting, 'job')} waiting. Press 2."
-    if "code" in conditions and not state.read_only:
-        return "RUNNING", GOOD, "The code has changed. Press L to reload it."
-    if "code" in conditions or "restart" in conditions:
-        return "RUNNING", GOOD, "An edit is not in force yet. Press 2."
-    if pauses:
-        return "RUNNING", GOOD, f"Paused: {sites}"
-    why = "Press 2 to see what waits for you." if status.needs else "All is well."
-    return "RUNNING", GOOD, why
+    """The page's headline, with what this console can do about it."""
+    status, (word, tone, why, is_explained) = state.status, pages.headline(state.status)
+    if status.engine in ("dead", "stopped") and is_explained:
+        if state.hosting:
+            return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
+        if not (state.read_only or status.machines):
+            why += " Press h to host it here."
+    elif tone == GOOD and status.need_of("code") and not state.read_only:
+        why = "The code has changed. Press L to reload it."
+    elif not is_explained:
+        why += " Press 2 to see why." if tone == BAD else " Press 2."
+    return word, tone, why

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from csconsole.store.jobs.actions import Seen
-from csconsole.workspace.inbox import StoppedJob
+from csconsole.watch.needs import StoppedJob
 from csconsole.workspace.jobs import JobRow
 from csconsole.workspace.quality.spot_checks import Mark
 

@@ -7,6 +7,10 @@ it takes out secrets and control characters.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from csconsole.watch.needs import Remedy
 
 
 class Tone(StrEnum):
@@ -65,6 +69,20 @@ class SideBySide:
 
 
 @dataclass(frozen=True)
+class Commands:
+    """Lines to type. They are never wrapped, so that they can be pasted."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """What settles a need. A face shows its own keys or commands for them."""
+
+    remedies: "Sequence[Remedy]"
+
+
+@dataclass(frozen=True)
 class Fields:
     """Named values, one under the other. Empty ones are left out."""
 
@@ -102,7 +120,19 @@ class Section:
     blocks: "Sequence[Block]"
 
 
-Block = Para | Quote | Exact | Markdown | SideBySide | Fields | Table | Section | Line
+Block = (
+    Para
+    | Quote
+    | Exact
+    | Markdown
+    | SideBySide
+    | Commands
+    | Remedies
+    | Fields
+    | Table
+    | Section
+    | Line
+)
 Page = list[Block]
 BLANK: Line = ()
 

@@ -1,10 +1,11 @@
 """How states, times and numbers are written, the same on every page."""
 
 import time
+from collections.abc import Iterable
 from datetime import datetime, tzinfo
 
 from csconsole.pages.blocks import ACTIVE, ATTENTION, BAD, DIM, GOOD, PLAIN, Cell, Tone
-from csconsole.text import duration
+from csconsole.text import count, duration
 from csconsole.values.money import dollars
 
 _TONES = {
@@ -45,3 +46,8 @@ def money(nanos: int) -> str:
 
 def number(value: int) -> str:
     return f"{value:,}" if value else ""
+
+
+def sites_of(names: Iterable[str]) -> str:
+    sites = sorted(set(names))
+    return " and ".join(sites) if len(sites) <= 2 else count(len(sites), "site")

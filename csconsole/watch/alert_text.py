@@ -1,6 +1,5 @@
 """The wording of alerts: what happened, the evidence, what was done, and what to run next."""
 
-import json
 import re
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,7 +10,7 @@ from csconsole.store import processes
 from csconsole.store.sql import Row
 from csconsole.text import count, one_line, printable, redact
 from csconsole.watch import needs
-from csconsole.watch.needs import Need, for_site
+from csconsole.watch.needs import Need, Verb
 from csconsole.watch.report import Report
 
 # Discord takes 2,000 characters, and Apprise cuts off the rest, where the commands are.
@@ -34,22 +33,18 @@ def quoted(text: str, width: int = LONGEST_QUOTE) -> str:
     return _MENTION.sub("＠", line)
 
 
-def of_trip(config: Config, pause: dict[str, Any]) -> Message:
-    site, cause = pause["site"], pause["cause"]
-    need, evidence = needs.of_pause(site, cause, pause["detail"]), json.loads(pause["evidence"])
-    if site is None:
+def of_trip(config: Config, trip: Need) -> Message:
+    if trip.site is None:
         done = "No job runs until you resume. None has lost an attempt."
-        commands = ["csconsole check", need.command]
+        commands = ["csconsole check"]
     else:
-        done = f"No job of {quoted(site, 60)} runs until you resume it. Other sites go on."
-        commands = [f"csconsole show {evidence['jobs'][-1]}"]
-        if cause == "drift":
-            done += " The odd outputs are held unpublished, for you to release or cancel."
-        if cause in ("drift", "cost_spike"):
-            commands.append(f"{for_site('signals --new-normal', site)}  # if this is fine")
-        commands.append(need.command)
-    lines = [quoted(need.detail), done]
-    return _message(config, pause["since"], need.summary, lines, commands)
+        done = f"No job of {quoted(trip.site, 60)} runs until you resume it. Other sites go on."
+        commands = [f"csconsole show {job_id}" for job_id in trip.evidence.job_ids[-1:]]
+    if trip.name == "drift":
+        done += " The odd outputs are held unpublished, for you to release or cancel."
+    accepting = (each for each in trip.remedies if each.verb == Verb.NEW_NORMAL)
+    commands += [*(f"{each.command}  # if this is fine" for each in accepting), trip.command]
+    return _message(config, trip.since or 0, trip.summary, [quoted(trip.detail), done], commands)
 
 
 def of_alarm(config: Config, at: float, name: str, message: str) -> Message:

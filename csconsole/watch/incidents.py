@@ -14,7 +14,6 @@ from csconsole.store.steps.map_items import ItemNames
 from csconsole.store.watch import history, outbox
 from csconsole.watch import alert_text, needs
 from csconsole.watch.alert_text import Message
-from csconsole.watch.open_needs import pauses_of
 from csconsole.watch.report import DAY_SECONDS
 
 # An alarm that comes and goes, or an engine that keeps dying, alerts at most once in this time.
@@ -52,9 +51,9 @@ def post_death(
 
 
 def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Message]]:
-    for pause in pauses_of(sql):
-        incident = f"trip {pause['since']} {pause['site']}"
-        if pauses.is_trip(pause["cause"]) and outbox.last_alert_at(sql, incident) is None:
+    for pause in needs.of_pauses(sql):
+        incident = f"trip {pause.since} {pause.site}"
+        if pauses.is_trip(pause.name) and outbox.last_alert_at(sql, incident) is None:
             yield incident, alert_text.of_trip(config, pause)
     alarms = {row["name"]: row for row in conditions.current(sql) if needs.is_alerted(row)}
     for name, alarm in alarms.items():

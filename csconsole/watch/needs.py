@@ -1,17 +1,26 @@
-"""What needs the operator, in a sentence, with the commands to run next."""
+"""What needs the operator now: one list, which every face, the report and the alerts show.
 
+To add a kind of need, write an `of_...` function that gives its evidence and its remedies, call it
+in `what_needs_you`, and give it a place in KINDS. A new condition only takes a row in _ADVICE.
+"""
+
+import json
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from csconsole.config.database_url import is_url
+from csconsole.store import conditions, pauses
+from csconsole.store.jobs.details import JobRow, offered
 from csconsole.store.pauses import BY_HAND, RESTORED
-from csconsole.store.sql import Row
-from csconsole.store.watch.history import Skips
+from csconsole.store.sql import Row, Sql
+from csconsole.store.steps.map_items import ItemNames, with_item
+from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line, state_of
-from csconsole.values.states import Reason
+from csconsole.values.states import JobStatus, Reason
 
 # The names of the conditions that watching itself raises.
 SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
@@ -28,6 +37,12 @@ KINDS = (
     *("engine", "trip", "alarm", "pause", "queued", "notice", "schedule"),
     *("quarantined", "failed", "skipped", "spot_check"),
 )
+# This is a little over a day, so that a nightly job's skip is listed until the next run ends.
+SKIP_LISTED_SECONDS = 26 * 3600
+SKIPS_COUNTED_SECONDS = 31 * 86_400
+LISTED_SKIPS = 10
+# A run may outlast its schedule's interval by this long before it is listed.
+BLOCKING_SECONDS = 3600
 
 TRIPPED_BY = {
     "rejections": "rejections in a row",
@@ -35,6 +50,12 @@ TRIPPED_BY = {
     "cost_spike": "a cost spike",
     "drift": "drift",
     "account": "a fault of the provider account",
+}
+PAUSED_FOR = {
+    **TRIPPED_BY,
+    BY_HAND: "by hand",
+    RESTORED: "a restored backup",
+    "account": "the provider account",  # shorter, for a list
 }
 _JOBS_STATE = {
     "quarantined": "in quarantine",
@@ -58,20 +79,105 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class LiveState:
+    """What is known of the engine from its lock file and the disk, and not from the database."""
+
+    engine: str = "running"  # or stopping, frozen; with no process: stopped, dead
+    pid: int | None = None
+    conditions: Sequence[Condition] = ()
+
+
+class Verb(StrEnum):
+    """What a person can do about a need. Each face has a key, a command or a button for it."""
+
+    OPEN = auto()
+    HOST = auto()
+    RELOAD = auto()
+    RESUME = auto()
+    SWAP = auto()
+    NEW_NORMAL = auto()
+    RETRY = auto()
+    RETRY_FROM = auto()
+    RELEASE = auto()
+    APPROVE = auto()
+    EDIT = auto()
+    REJECT = auto()
+    RESOLVE = auto()
+    CANCEL = auto()
+
+
+class Remedy(NamedTuple):
+    verb: Verb
+    effect: str  # It follows the name of a key, as in "p resumes".
+    command: str = ""  # a line for each way to type it, if the need says all that those take
+
+
+class StoppedJob(NamedTuple):
+    """As much of a failed or held job as its need shows, since there may be thousands."""
+
+    id: int
+    status: str
+    reason: str | None
+    site: str
+    pipeline: str
+    step: str | None
+    detail: str | None
+    updated_at: float
+    pruned: bool = False
+
+    @property
+    def allows(self) -> set[str]:
+        return offered(self.status, self.reason, False, self.pruned)
+
+
+class Evidence(NamedTuple):
+    """What a need rests on, and its remedies act on. `pages/needs.py` reads the texts behind it."""
+
+    job_ids: Sequence[int] = ()  # those that tripped a site, oldest first
+    stopped: Sequence[StoppedJob] = ()  # newest first, once `causes` has split the need
+    series: tuple[str, str | None, str | None] | None = None  # a watched site, pipeline and step
+    role: str | None = None  # whose model is at fault
+
+
+@dataclass(frozen=True)
 class Need:
     kind: str  # one of KINDS
     site: str | None
     summary: str
     detail: str  # may quote a model
-    command: str
+    command: str  # what to type first, which settles nothing that needs a look
     job_id: int | None = None  # the first of the jobs that it is about
     jobs: int = 0
     name: str = ""  # with its kind and site, it tells this need from the others
     since: float | None = None
+    _: KW_ONLY
+    label: str = ""  # two or three words for a list, if its kind says too little
+    evidence: Evidence = Evidence()  # noqa: RUF009
+    remedies: Sequence[Remedy] = ()
+    hint: str = ""  # what no remedy can do for the operator
 
     @property
     def sentence(self) -> str:
         return f"{self.summary}. {self.detail}".strip()
+
+    @property
+    def key(self) -> tuple[str, str | None, str]:
+        """It stays the same while the need is listed, also when jobs of another site join it."""
+        return (self.kind, None if self.evidence.stopped else self.site, self.name)
+
+    @property
+    def is_pause(self) -> bool:
+        return self.kind in ("trip", "pause")
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the workspace counts as unhealthy while it stands."""
+        return self.kind in ("engine", "alarm") or (self.is_pause and self.name != BY_HAND)
+
+    def as_record(self) -> dict[str, Any]:
+        """The need as other programs get it."""
+        fields = ("kind", "site", "summary", "detail", "command", "job_id", "jobs")
+        return {name: getattr(self, name) for name in fields}
 
 
 class Advice(NamedTuple):
@@ -166,12 +272,60 @@ _ADVICE = {
 }
 
 
+_BEFORE_RESUMING = {
+    "crashes": "Fix what kills the process.",
+    "account": "Put the key or the account right.",
+    RESTORED: "Jobs may have run since this copy was taken. Check that first.",
+}
+_BEFORE_RELEASING: dict[str | None, str] = {
+    Reason.CRASHED: "Fix what kills the process.",
+    Reason.UNKNOWN_OUTCOME: "Look whether it happened.",
+}
+_RELOAD = Remedy(Verb.RELOAD, "tests the code and reloads it", "csconsole reload")
+_RELEASE_DOES: dict[str | None, str] = {
+    Reason.NO_VERDICT: "asks the judge again",
+    Reason.CODE_CHANGED: "lets it go on with the new code",
+    Reason.EDITED: "overwrites the post",
+}
+
 # For a condition that is no alarm, or not yet one.
 _NOTICES = {
     "outage": "The provider is down",
     "ping": "Pings fail",
     **dict.fromkeys(RESTART_NOTICES, "An edit is not in force yet"),
 }
+
+
+def what_needs_you(
+    sql: Sql, now: float, live_state: LiveState, site: str | None = None
+) -> list[Need]:
+    """The needs, worst first. It reads only small indexes, so a long history costs nothing."""
+    stopped = ItemNames(sql).added_to(history.stopped_jobs(sql), "first_id", "detail")
+    found = [
+        *of_engine(live_state.engine),
+        *of_pauses(sql),
+        *(of_condition(each, live_state.pid) for each in conditions_of(sql, live_state)),
+        *map(of_jobs, stopped),
+        *map(of_blocked_schedule, history.blocked_schedules(sql, BLOCKING_SECONDS)),
+        *of_skipped_steps(sql, now, site),
+        *of_spot_checks(marks.count_waiting(sql, site)),
+    ]
+    wanted = (need for need in found if site is None or need.site in (None, site))
+    return sorted(wanted, key=lambda need: KINDS.index(need.kind))
+
+
+def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
+    stored = [
+        Condition(row["name"], row["message"], bool(row["alarm"]), row["since"])
+        for row in conditions.current(sql)
+        # Threads end with their process, which then cannot clear its alarm.
+        if not (row["name"].startswith(STUCK) and live_state.engine in ("stopped", "dead"))
+    ]
+    names = {condition.name for condition in stored}
+    unstored = (
+        each for each in live_state.conditions if each.name != "config" or "config" not in names
+    )
+    return [*unstored, *stored]
 
 
 def is_alerted(condition: Row) -> bool:
@@ -200,14 +354,6 @@ def restart_commands(pid: int) -> list[str]:
     ]
 
 
-def command_for(condition: str, pid: int | None) -> str:
-    if condition == "code":
-        return "csconsole reload"
-    if pid and condition.startswith("restart"):
-        return "\n".join(restart_commands(pid))
-    return advice_for(condition).command
-
-
 def changed_code(files: Sequence[str]) -> list[Condition]:
     """The notice, if any of the engine's pipeline files has changed."""
     names = ", ".join(Path(file).name for file in files)
@@ -229,10 +375,28 @@ def of_engine(state: str) -> list[Need]:
     """A frozen engine is left out here, because its alarm reports it with the pid."""
     if state not in _NO_ENGINE:
         return []
-    return [Need("engine", None, f"The engine is {state}", _NO_ENGINE[state], "csconsole --daemon")]
+    command = "csconsole --daemon"
+    host = Remedy(Verb.HOST, "hosts the engine in this console", command)
+    need = Need("engine", None, f"The engine is {state}", _NO_ENGINE[state], command)
+    hint = f"`{command}` runs it with no screen."
+    return [replace(need, label="no engine", remedies=[host], hint=hint)]
 
 
-def of_pause(site: str | None, cause: str, detail: str, since: float | None = None) -> Need:
+def of_pauses(sql: Sql) -> Iterator[Need]:
+    """A trip that quotes the step of its last job gets that step's item, if it is in a map."""
+    names = ItemNames(sql)
+    for pause in pauses.current(sql):
+        detail, about = pause["detail"], json.loads(pause["evidence"])
+        for job_id in about.get("jobs", [])[-1:]:
+            step = history.step_of(sql, job_id)
+            if step and f'"{step}"' in detail:
+                detail = with_item(detail, step, names.of(job_id, step))
+        yield _of_pause(pause["site"], pause["cause"], detail, pause["since"], about)
+
+
+def _of_pause(
+    site: str | None, cause: str, detail: str, since: float | None, about: dict[str, Any]
+) -> Need:
     kind, summary, said = "pause", f"{site or 'Everything'} is paused", one_line(detail, 600)
     if cause in TRIPPED_BY:
         kind, summary = "trip", f"{summary} for {TRIPPED_BY[cause]}"
@@ -240,7 +404,30 @@ def of_pause(site: str | None, cause: str, detail: str, since: float | None = No
         summary, said = f"{summary} by hand", ""
     elif cause == RESTORED:
         since = None  # The stored time is the backup's, and that of the restore is not known.
-    return Need(kind, site, summary, said, for_site("resume", site), name=cause, since=since)
+    resume = Remedy(Verb.RESUME, "resumes", for_site("resume", site))
+    swap = [
+        Remedy(Verb.SWAP, "swaps the model and resumes"),
+        resume._replace(effect="only resumes"),
+    ]
+    remedies, series = [resume], None
+    if cause == "rejections":
+        remedies = [*swap, Remedy(Verb.RETRY, "retries the jobs"), Remedy(Verb.OPEN, "opens them")]
+    elif cause == "crashes":
+        remedies = [_RELOAD, resume, Remedy(Verb.RELEASE, "releases the jobs")]
+    elif site and cause in ("drift", "cost_spike"):
+        series = (site, about.get("pipeline"), about.get("step"))
+        what = "these outputs" if cause == "drift" else "this cost"
+        command = for_site("signals --new-normal", site)
+        remedies = [*swap, Remedy(Verb.NEW_NORMAL, f"takes {what} as the new normal", command)]
+    return Need(
+        *(kind, site, summary, said, resume.command),
+        name=cause,
+        since=since,
+        label=f"paused: {PAUSED_FOR.get(cause, cause)}",
+        evidence=Evidence(about.get("jobs", ()), series=series),
+        remedies=remedies,
+        hint=_BEFORE_RESUMING.get(cause, ""),
+    )
 
 
 def of_jobs(group: dict[str, Any]) -> Need:
@@ -253,42 +440,155 @@ def of_jobs(group: dict[str, Any]) -> Need:
     if reason == Reason.UNKNOWN_OUTCOME:
         command += f"\n{resolve_command(first)}"
     detail = f"Job {first}: {one_line(group['detail'] or '')}"
-    return Need(status, site, summary, detail, command, first, jobs, reason)
+    need = Need(status, site, summary, detail, command, first, jobs, reason)
+    if status == JobStatus.QUEUED:
+        hint = "They go on by themselves. To go on now, raise the cap in config.toml."
+        return replace(need, label="cap reached", hint=hint)
+    remedies = _remedies(offered(status, reason, False, False), reason)
+    return replace(need, remedies=remedies, hint=_BEFORE_RELEASING.get(reason, ""))
+
+
+def of_cause(cause: str, jobs: Sequence[StoppedJob]) -> Need:
+    """Jobs that stopped for one cause, on any site, and newest first."""
+    job = jobs[0]
+    site = job.site if all(each.site == job.site for each in jobs) else None
+    summary = (
+        f"{len(jobs):,} {'failed' if job.status == JobStatus.FAILED else 'held'}: {job.reason}"
+    )
+    if job.reason == Reason.REVIEW:
+        summary = f"review job {job.id}"
+    elif job.reason == Reason.UNKNOWN_OUTCOME:
+        summary = f"outcome unknown, job {job.id}"
+    unpruned = next((each for each in jobs if not each.pruned), job)
+    hint = _BEFORE_RELEASING.get(job.reason, "")
+    if unpruned.allows == {Verb.CANCEL}:
+        hint = "Their steps were pruned, so they cannot be retried."
+    return Need(
+        *(job.status, site, summary, job.detail or "", f"csconsole show {job.id}"),
+        job_id=jobs[-1].id,
+        jobs=len(jobs),
+        name=cause,
+        since=job.updated_at,
+        label=summary,
+        evidence=Evidence(
+            stopped=jobs,
+            series=(job.site, job.pipeline, None) if job.reason == Reason.DRIFT else None,
+            role="judge" if job.reason == Reason.NO_VERDICT else None,
+        ),
+        remedies=_remedies(unpruned.allows, job.reason, job if len(jobs) == 1 else None),
+        hint=hint,
+    )
+
+
+def remedies_for(job: JobRow) -> list[Remedy]:
+    """None, unless it has failed or is held. A dry run needs nobody."""
+    is_stopped = job.status in (JobStatus.FAILED, JobStatus.QUARANTINED) and not job.dry_run
+    return _remedies(job.allows, job.reason, job) if is_stopped else []
+
+
+def _remedies(
+    allowed: set[str], reason: str | None, job: JobRow | StoppedJob | None = None
+) -> list[Remedy]:
+    """They have commands if they are about one `job`."""
+    found: list[Remedy] = []
+
+    def add(verb: Verb, effect: str, name: str, *flags: str) -> None:
+        lines = [f"csconsole {name} {job.id} {each}".strip() for each in flags or [""] if job]
+        found.append(Remedy(verb, effect, "\n".join(lines)))
+
+    if reason == Reason.CRASHED:
+        found.append(_RELOAD)
+    if Verb.RETRY in allowed:
+        add(Verb.RETRY, "retries from the step that failed", "retry")
+    if reason == Reason.REVIEW:
+        found.append(Remedy(Verb.OPEN, "shows it beside its sources"))
+        add(Verb.APPROVE, "approves", "release")
+        add(Verb.EDIT, "edits", "release", "--edit")
+        add(Verb.REJECT, "rejects", "reject", "--note 'WHAT TO CHANGE'")
+    elif Verb.RELEASE in allowed:
+        add(Verb.RELEASE, _RELEASE_DOES.get(reason, "releases"), "release")
+    if reason in (Reason.DRIFT, Reason.CODE_CHANGED):
+        step = shlex.quote(job.step) if job and job.step else "STEP"
+        add(Verb.RETRY_FROM, "redoes it from a step", "retry", f"--from {step}")
+    if reason == Reason.DRIFT:
+        found.append(Remedy(Verb.NEW_NORMAL, "takes it as the new normal"))
+    if reason == Reason.NO_VERDICT:
+        found.append(Remedy(Verb.SWAP, "swaps the judge's model"))
+    if Verb.RESOLVE in allowed:
+        add(Verb.RESOLVE, "records the answer", "resolve", "--happened", "--did-not-happen")
+    add(
+        Verb.CANCEL,
+        "cancels, and keeps the post" if reason == Reason.EDITED else "cancels",
+        "cancel",
+    )
+    return found
 
 
 def of_condition(condition: Condition, pid: int | None) -> Need:
     name, said = condition.name, one_line(condition.message, 600)
-    kind, summary = "alarm", advice_for(name).summary
+    (family, _, subject), advice = name.partition(":"), advice_for(name)
+    kind, summary = "alarm", advice.summary
     if not condition.alarm:
-        family = name.partition(":")[0]
         kind = "notice"
         summary = _NOTICES.get(family) or (summary if family in _ADVICE else "Notice")
-    if name.partition(":")[0] in (STUCK, LOST, ISOLATED, TEMPORAL):
-        said += f" {advice_for(name).done}"
-    return Need(kind, None, summary, said, command_for(name, pid), name=name, since=condition.since)
+    if family in (STUCK, LOST, ISOLATED, TEMPORAL):
+        said += f" {advice.done}"
+    need = Need(kind, None, summary, said, advice.command, name=name, since=condition.since)
+    if family == CANARY:
+        accept = f"csconsole golden canary {shlex.quote(subject)} --new-normal"
+        remedies = [
+            Remedy(Verb.SWAP, "swaps the model"),
+            Remedy(Verb.NEW_NORMAL, "takes this as the new normal", accept),
+        ]
+        return replace(need, evidence=Evidence(role=subject), remedies=remedies)
+    if family in RESTART_NOTICES:
+        command = _RELOAD.command if family == "code" else need.command
+        if pid and family == "restart":
+            command = "\n".join(restart_commands(pid))
+        hint = "Jobs go on from their last stored step."
+        return replace(need, command=command, remedies=[_RELOAD], hint=hint)
+    return replace(need, hint="It clears by itself when its cause has gone.")
 
 
 def of_blocked_schedule(run: Row) -> Need:
     name, job_id = run["name"], run["id"]
     said = f"Its last run, job {job_id}, is still {state_of(run['status'], run['reason'])}."
     summary, command = f"Schedule {name} is skipping its runs", f"csconsole show {job_id}"
-    return Need("schedule", run["site"], summary, said, command, job_id, 1, name, run["created_at"])
-
-
-def of_skips(skips: Skips, item: str | None, now: float) -> Need:
-    job_id, jobs = skips.job_ids[0], len(skips.job_ids)
-    step = f'"{skips.step}" ({item})' if item else f'"{skips.step}"'
-    summary = f"{skips.pipeline} of {skips.site} keeps skipping {step}"
-    said = (
-        f"{count(jobs, 'job')} in {duration(now - skips.first_at)}. Job {job_id}: {skips.message}"
-    )
-    name, command = f"{skips.pipeline} {skips.step}", f"csconsole show {job_id}"
     return Need(
-        "skipped", skips.site, summary, one_line(said), command, job_id, jobs, name, skips.last_at
+        *("schedule", run["site"], summary, said, command, job_id, 1, name, run["created_at"]),
+        label="runs skipped",
+        remedies=[Remedy(Verb.OPEN, "opens that run", command)],
+        hint="The schedule goes on when that run has ended or is cancelled.",
     )
+
+
+def of_skipped_steps(sql: Sql, now: float, site: str | None) -> Iterator[Need]:
+    names = ItemNames(sql)
+    since, lately = now - SKIPS_COUNTED_SECONDS, now - SKIP_LISTED_SECONDS
+    for skips in history.repeated_skips(sql, since, lately, site)[:LISTED_SKIPS]:
+        job_id, jobs = skips.job_ids[0], len(skips.job_ids)
+        item = names.of(job_id, skips.step)
+        step = f'"{skips.step}" ({item})' if item else f'"{skips.step}"'
+        summary = f"{skips.pipeline} of {skips.site} keeps skipping {step}"
+        span = duration(now - skips.first_at)
+        said = one_line(f"{count(jobs, 'job')} in {span}. Job {job_id}: {skips.message}")
+        name, command = f"{skips.pipeline} {skips.step}", f"csconsole show {job_id}"
+        yield Need(
+            *("skipped", skips.site, summary, said, command, job_id, jobs, name, skips.last_at),
+            label="keeps being skipped",
+            remedies=[Remedy(Verb.OPEN, "opens the last", command)],
+            hint="The jobs went on without it. Mend or remove its source.",
+        )
 
 
 def of_spot_checks(waiting: int) -> list[Need]:
+    if not waiting:
+        return []
     summary = f"{count(waiting, 'output')} {'waits' if waiting == 1 else 'wait'} for a spot check"
     said = "No job is held. Your marks show how many bad outputs pass."
-    return [Need("spot_check", None, summary, said, "csconsole spot-check")] if waiting else []
+    look = Remedy(
+        Verb.OPEN, "shows them one by one, to mark as good or bad", "csconsole spot-check"
+    )
+    return [
+        Need("spot_check", None, summary, said, look.command, label="spot checks", remedies=[look])
+    ]

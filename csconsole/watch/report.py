@@ -15,8 +15,7 @@ from csconsole.text import count, duration, one_line
 from csconsole.values.addresses import address_in
 from csconsole.values.money import dollars
 from csconsole.watch import sampling
-from csconsole.watch.needs import Need
-from csconsole.watch.open_needs import LiveState, what_needs_you
+from csconsole.watch.needs import LiveState, Need, what_needs_you
 
 DAY_SECONDS = 86_400
 # A shorter gap between two engines is a restart.

@@ -16,8 +16,8 @@ from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
 from csconsole.values.money import to_nanos
 from csconsole.watch import needs
-from csconsole.watch.needs import STALLED, Condition, Need
-from csconsole.watch.open_needs import LiveState, conditions_of, what_needs_you
+from csconsole.watch.causes import Causes
+from csconsole.watch.needs import STALLED, Condition, LiveState, Need, conditions_of, what_needs_you
 from csconsole.workspace.bulk.batches import OpenBatch, open_batches
 from csconsole.workspace.engines.machines import MachineRow, machine_rows
 from csconsole.workspace.jobs import EventRow, build
@@ -38,10 +38,6 @@ class Pause:
     def is_trip(self) -> bool:
         """Whether the engine stopped by itself."""
         return pauses.is_trip(self.cause)
-
-    @property
-    def is_restore(self) -> bool:
-        return self.cause == pauses.RESTORED
 
 
 @dataclass(frozen=True)
@@ -79,9 +75,18 @@ class Status:
 
     @property
     def healthy(self) -> bool:
-        alarmed = any(condition.alarm for condition in self.conditions)
-        by_hand = all(pause.cause == pauses.BY_HAND for pause in self.pauses)
-        return self.engine == "running" and not alarmed and by_hand
+        return not any(need.is_fault for need in self.needs)
+
+    @property
+    def busy(self) -> list[Heartbeat]:
+        """The longest silent first."""
+        beats = (beat for beat in self.heartbeats if beat.job_id is not None)
+        return sorted(beats, key=lambda beat: beat.progress_at or 0)
+
+    def need_of(self, condition: str) -> Need | None:
+        """The alarm or notice of this name."""
+        raised = (need for need in self.needs if need.kind in ("alarm", "notice"))
+        return next((need for need in raised if need.name == condition), None)
 
     @property
     def behind_a_cap(self) -> int:
@@ -109,8 +114,10 @@ class LogLine(EventRow):
 class Health:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+        self._causes = Causes()
 
-    def status(self) -> Status:
+    def status(self, by_cause: bool = False) -> Status:
+        """Failed and held jobs make one need for each site and reason, or one `by_cause`."""
         config, holder = self._resources.config, self._resources.lock.holder()
         unstored = self._unstored()
 
@@ -126,6 +133,7 @@ class Health:
                     for beat in _heartbeats(json.loads(each["heartbeats"]), each["id"])
                 ]
             live_state = _live_state(holder, process, unstored)
+            found = what_needs_you(sql, time.time(), live_state)
             return Status(
                 engine=live_state.engine,
                 pid=holder.shown_pid if holder else None,
@@ -141,7 +149,7 @@ class Health:
                 conditions=conditions_of(sql, live_state),
                 heartbeats=heartbeats if holder else [],
                 services=beats.get("services", {}),
-                needs=what_needs_you(sql, time.time(), live_state),
+                needs=self._causes.split(sql, found) if by_cause else found,
                 batches=open_batches(sql),
                 machines=machines,
             )

@@ -24,7 +24,6 @@ from csconsole.text import data_without_secrets, excerpt
 from csconsole.values.money import to_nanos
 from csconsole.values.states import JobStatus
 from csconsole.workspace.health import LogLine, log_lines
-from csconsole.workspace.inbox import Inbox
 from csconsole.workspace.jobs import JobRow, build, job_rows, pages
 from csconsole.workspace.resources import Resources
 
@@ -48,6 +47,15 @@ class Verdict:
     reasons: list[str]
     tokens: int
     finished_at: float
+
+
+@dataclass(frozen=True)
+class Output:
+    job_id: int
+    path: str
+    role: str
+    model: str
+    text: str | None
 
 
 @dataclass(frozen=True)
@@ -92,7 +100,6 @@ class Site:
 class Overview:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self.inbox = Inbox(resources)
 
     def queue(self, search: Search, limit: int, kept: Collection[int] = ()) -> list[JobRow]:
         """With no search, what changed last. The `kept` jobs stay listed however old they get."""
@@ -135,6 +142,11 @@ class Overview:
 
     def verdicts(self, limit: int) -> list[Verdict]:
         return [build(Verdict, row) for row in self._resources.store.peek(overview.verdicts, limit)]
+
+    def last_output(self, job_ids: Collection[int]) -> Output | None:
+        """What a model last wrote for these jobs. A rejected output goes first."""
+        row = self._resources.store.peek(overview.last_verdict_of, job_ids)
+        return Output(*row) if row else None
 
     def budget(self) -> Budget:
         return self._resources.store.read(_budget, self._resources.config, time.time())

@@ -8,6 +8,7 @@ from csconsole.cli.printing import draw
 from csconsole.console.widgets.page import wrap
 from csconsole.pages import blocks
 from csconsole.pages.blocks import BAD, Column, Fields, Table, numbers, section
+from csconsole.watch.needs import Remedy, Verb
 
 TEXT = "rye\x1b[2J"
 SAMPLES = [
@@ -16,6 +17,8 @@ SAMPLES = [
     blocks.Exact(TEXT),
     blocks.Markdown(TEXT),
     blocks.SideBySide("wheat", TEXT),
+    blocks.Commands(TEXT),
+    blocks.Remedies([Remedy(Verb.RETRY, TEXT, TEXT)]),
     Fields({"Grain": (TEXT, BAD)}),
     Table([Column("grain")], [[TEXT]]),
     *section(TEXT, blocks.Para("inside")),

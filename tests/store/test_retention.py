@@ -213,8 +213,8 @@ def test_an_open_console_stops_offering_retry_when_the_job_is_pruned(sandbox):
     def offers_retry():
         stopped = [
             job
-            for item in sandbox.workspace.overview.inbox.items(sandbox.status())
-            for job in item.jobs
+            for need in sandbox.workspace.health.status(by_cause=True).needs
+            for job in need.evidence.stopped
         ]
         return ["retry" in Selection(jobs).allowed for jobs in (stopped, sandbox.jobs())]
 

@@ -2,7 +2,8 @@ import pytest
 
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch.overview import Search
-from csconsole.workspace.inbox import StoppedJob, cause_of
+from csconsole.watch.causes import cause_of
+from csconsole.watch.needs import StoppedJob
 from csconsole.workspace.overview import project_month
 
 
@@ -98,8 +99,8 @@ def test_stopped_jobs_are_regrouped_when_they_trade_places(sandbox):
     workspace = sandbox.workspace
 
     def groups():
-        items = workspace.overview.inbox.items(workspace.health.status())
-        return [[job.id for job in item.jobs] for item in items if item.jobs]
+        stopped = (need.evidence.stopped for need in workspace.health.status(by_cause=True).needs)
+        return [[job.id for job in jobs] for jobs in stopped if jobs]
 
     assert groups() == []
     first, second = (sandbox.finish("fails", {"name": name}).job.id for name in "ab")

@@ -1,7 +1,6 @@
 """`show`: everything about one job."""
 
 import math
-import shlex
 import time
 from collections.abc import Iterator
 from datetime import tzinfo
@@ -15,6 +14,7 @@ from csconsole.cli.arguments import AsJson, JobId
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import (
     as_json,
+    draw,
     local_time,
     utc_time,
     write,
@@ -22,6 +22,7 @@ from csconsole.cli.printing import (
     write_table,
     write_wrapped,
 )
+from csconsole.pages.blocks import Remedies, Section
 from csconsole.text import (
     count,
     data_without_secrets,
@@ -60,6 +61,8 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
 
     --json has every prompt and output in full.
     """
+    from csconsole.watch.needs import remedies_for
+
     workspace = open_workspace(context)
     detail = workspace.jobs.detail(job_id)
     if in_json:
@@ -81,8 +84,8 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
             write("", "Context of the review", visible(review["context"]))
     if detail.difference:
         write("", "Difference", visible(detail.difference))
-    if commands := list(_next_commands(detail.job)):
-        write("", "Next", *(f"  csconsole {command}" for command in commands))
+    if remedies := remedies_for(detail.job):
+        draw(Section("Next", [Remedies(remedies)]))
 
 
 def _record(detail: "JobDetail") -> dict[str, Any]:
@@ -299,24 +302,6 @@ def _write_history(detail: "JobDetail", zone: tzinfo) -> None:
 def _write_left_out(total: int, noun: str) -> None:
     if total > SHOWN_ROWS:
         write(f"(--json has all {count(total, noun)}.)")
-
-
-def _next_commands(job: "JobRow") -> Iterator[str]:
-    if job.status not in (JobStatus.FAILED, JobStatus.QUARANTINED) or job.dry_run:
-        return
-    if "retry" in job.allows:
-        yield f"retry {job.id}"
-    if "release" in job.allows:
-        yield f"release {job.id}"
-    if job.reason == Reason.REVIEW:
-        yield f"release {job.id} --edit"
-        yield f"reject {job.id} --note 'WHAT TO CHANGE'"
-    if job.reason in (Reason.DRIFT, Reason.CODE_CHANGED) and job.step:
-        yield f"retry {job.id} --from {shlex.quote(job.step)}"
-    if "resolve" in job.allows:
-        yield f"resolve {job.id} --happened"
-        yield f"resolve {job.id} --did-not-happen"
-    yield f"cancel {job.id}"
 
 
 def _short(value: object) -> str:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csconsole.cli.advice import need_record, write_need
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import (
+    draw,
     local_time,
     say,
     utc_time,
@@ -92,7 +92,7 @@ def _report_record(report: "Report") -> dict[str, Any]:
         "since": utc_time(report.since),
         "until": utc_time(report.until),
         "sites": {name: _figures_record(figures) for name, figures in report.sites.items()},
-        "needs": [need_record(need) for need in report.needs],
+        "needs": [need.as_record() for need in report.needs],
         "spot_checks": [
             asdict(sample) | {"bad_rate": sample.bad_rate, "interval": sample.interval}
             for sample in report.spot_checks
@@ -120,6 +120,8 @@ def _figures_record(figures: "Figures") -> dict[str, Any]:
 
 
 def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
+    from csconsole.pages.needs import listed
+
     whose = f" of {one_line(report.site, 40)}" if report.site else ""
     title = f"Report{whose} since {local_time(report.since, zone)}"
     write(f"{title} (simulated)" if simulated else title, "")
@@ -127,7 +129,7 @@ def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
         write_wrapped(basis, f"{label:<17}{value:<9} ")
     write("", "Needs you" if report.needs else "Nothing needs you.")
     for need in report.needs:
-        write_need(need)
+        draw(*listed(need))
     if report.spot_checks:
         write("", report.spot_checks_title)
     for sample in report.spot_checks:

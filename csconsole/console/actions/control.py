@@ -1,12 +1,12 @@
 """Actions on sites, schedules and the engine itself."""
 
 from csconsole.console.app import Console
-from csconsole.console.headline import PAUSED_FOR
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.errors import BadInput, Refused
 from csconsole.pages.blocks import BAD, Para
 from csconsole.text import count, redact
+from csconsole.watch.needs import PAUSED_FOR
 
 
 async def pause(console: Console, selection: Selection) -> None:

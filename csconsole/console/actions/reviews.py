@@ -8,6 +8,7 @@ from csconsole.console.views.review import Review
 from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
 from csconsole.text import count
+from csconsole.values.states import Reason
 from csconsole.workspace.jobs import JobDetail
 from csconsole.workspace.reviews import editor
 
@@ -88,7 +89,8 @@ async def _show_next(console: Console, settled: ShownJob, said: str) -> None:
     console.drafts.pop(seen(settled), None)
     if not isinstance(view := console.view, Review):
         return
-    waiting = [item.jobs[0].id for item in console.state.inbox if item.kind == "review"]
+    stopped = (need.evidence.stopped[:1] for need in console.state.status.needs)
+    waiting = [job.id for first in stopped for job in first if job.reason == Reason.REVIEW]
     if others := [job_id for job_id in waiting if job_id != settled.id]:
         view.job_id = next((job_id for job_id in others if job_id < settled.id), others[0])
         await console.reload(timeout=None)

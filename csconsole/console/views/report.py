@@ -9,15 +9,7 @@ from csconsole.console.headline import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import fit
 from csconsole.console.widgets.page import PagePane
-from csconsole.pages.blocks import (
-    BOLD,
-    DIM,
-    PLAIN,
-    Block,
-    Line,
-    Para,
-    section,
-)
+from csconsole.pages.blocks import BOLD, DIM, PLAIN, Block, Line, Para, section
 from csconsole.pages.wording import clock
 from csconsole.values.money import dollars
 from csconsole.watch.report import Figures, Report

@@ -4,22 +4,16 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from csconsole.console.headline import PAUSED_FOR, State
+from csconsole.console.headline import State
 from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
-from csconsole.pages.blocks import (
-    ATTENTION,
-    BAD,
-    GOOD,
-    PLAIN,
-    Cell,
-    Column,
-)
+from csconsole.pages.blocks import ATTENTION, BAD, GOOD, PLAIN, Cell, Column
 from csconsole.pages.wording import number
 from csconsole.text import excerpt
 from csconsole.values.money import dollars
+from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Site
 

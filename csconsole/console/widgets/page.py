@@ -15,16 +15,19 @@ from textual.strip import Strip
 from csconsole.console.widgets.cells import flat, strip_of, width_of
 from csconsole.console.widgets.pane import Pane
 from csconsole.pages.blocks import (
+    ACTIVE,
     BLANK,
     BOLD,
     DIM,
     Block,
     Cell,
+    Commands,
     Exact,
     Fields,
     Markdown,
     Para,
     Quote,
+    Remedies,
     Section,
     SideBySide,
     Table,
@@ -34,10 +37,27 @@ from csconsole.pages.blocks import (
 )
 from csconsole.text import printable, visible
 from csconsole.text.columns import GAP, aligned, side_by_side
+from csconsole.watch.needs import Verb
 
 MARGIN = 1
 MAX_TEXT_LENGTH = 200_000
 MAX_LINE_LENGTH = 5_000
+KEYS = {
+    Verb.OPEN: "Enter",
+    Verb.HOST: "h",
+    Verb.RELOAD: "L",
+    Verb.RESUME: "p",
+    Verb.SWAP: "m",
+    Verb.NEW_NORMAL: "N",
+    Verb.RETRY: "r",
+    Verb.RETRY_FROM: "R",
+    Verb.RELEASE: "a",
+    Verb.APPROVE: "a",
+    Verb.EDIT: "e",
+    Verb.REJECT: "n",
+    Verb.RESOLVE: "o",
+    Verb.CANCEL: "c",
+}
 _RICH = Console(file=io.StringIO(), color_system="standard")
 
 
@@ -108,6 +128,10 @@ def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
             case SideBySide(left, right, tone):
                 lines = side_by_side(left[:MAX_TEXT_LENGTH], right[:MAX_TEXT_LENGTH], width)
                 yield from (strip_of([(line, tone)], width) for line in lines)
+            case Commands(text):
+                yield from wrap([Para(text, DIM, "    ")], width)
+            case Remedies():
+                yield from wrap([Para(_plain(block), ACTIVE)], width)
             case Fields():
                 yield from wrap(block.paras(), width)
             case Table():
@@ -181,8 +205,10 @@ def _plain(block: Block) -> str:
             return "\n".join(["", *filter(None, [title]), *map(_plain, inner)])
         case Para(text, _, label):
             return parts(label)[0] + text
-        case Quote(text) | Exact(text) | Markdown(text):
+        case Quote(text) | Exact(text) | Markdown(text) | Commands(text):
             return text
+        case Remedies(remedies):
+            return " · ".join(f"{KEYS[each.verb]} {each.effect}" for each in remedies)
         case SideBySide(left, right):
             return f"{left}\n\n{right}"
         case Fields():

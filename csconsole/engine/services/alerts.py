@@ -15,7 +15,7 @@ from csconsole.store.watch import outbox
 from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.watch import alert_text, channels, incidents, needs, report
-from csconsole.watch.open_needs import LiveState
+from csconsole.watch.needs import LiveState
 
 SHORTEST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 600.0

@@ -9,15 +9,8 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import Any
 
-from csconsole.pages.blocks import (
-    BAD,
-    DIM,
-    GOOD,
-    REMOVED,
-    Block,
-    Para,
-    section,
-)
+from csconsole.pages import review
+from csconsole.pages.blocks import BAD, DIM, GOOD, REMOVED, Block, Para, section
 from csconsole.pages.wording import clock, tone_of
 from csconsole.values.money import dollars
 from csconsole.workspace.jobs import AttemptRow, CallRow, JobDetail, StepRow
@@ -33,7 +26,7 @@ def job_page(detail: JobDetail, zone: tzinfo) -> list[Block]:
         for event in detail.history
     )
     return [
-        *difference_blocks(detail.difference),
+        *review.difference(detail.difference),
         *section("Traceback", *_text(detail.traceback)),
         *section("Result", *_text(job.result)),
         *section("Input", *_text(job.input), Para(job.key, DIM, ("key ", DIM))),
@@ -45,7 +38,7 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     blocks: list[Block] = [Para(step.detail)] if step.detail and not attempts else []
     arguments = (step.shown or {}).get("arguments")
     blocks += section("Arguments", *_text(arguments))
-    blocks += difference_blocks((step.shown or {}).get("difference"))
+    blocks += review.difference((step.shown or {}).get("difference"))
     if attempts:
         blocks += attempt_page(detail, attempts)
     elif step.path == detail.job.step:
@@ -95,12 +88,6 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
     blocks += section("Turns", *_turns(attempt.transcript or ()))
     calls = (call for call in detail.calls if call.attempt_id == attempt.id)
     return blocks + section("Calls", *map(_call, calls))
-
-
-def difference_blocks(text: str | None) -> Sequence[Block]:
-    styles = {"+": GOOD, "-": REMOVED}
-    lines = (Para(line, styles.get(line[:1], DIM)) for line in (text or "").splitlines())
-    return section("Difference", *lines)
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ from csconsole.store import conditions, pauses
 from csconsole.store.jobs import schedules
 from csconsole.store.sql import Sql
 from csconsole.watch import incidents
-from csconsole.watch.open_needs import LiveState, what_needs_you
+from csconsole.watch.needs import LiveState, what_needs_you
 from tests.console.driving import drive
 from tests.support.big_database import add_finished_jobs, add_queued_jobs
 from tests.support.servers.webhook import after_a_look
@@ -180,7 +180,7 @@ def assert_all_is_well(sandbox, printed):
     assert printed("status").startswith("All is well.")
     assert "Nothing needs you." in printed("report")
     state = read_state(sandbox.workspace)
-    assert (headline(state).why, state.inbox) == ("All is well.", [])
+    assert (headline(state).why, state.status.needs) == ("All is well.", [])
 
 
 def test_a_spent_cap_is_counted_and_ends_when_it_is_raised(sandbox, printed, hook):
