@@ -87,6 +87,22 @@ def _check_cluster(config: Config) -> None:
         raise config_error(config.path, ("cluster",), "tls_cert_file and tls_key_file go together.")
 
 
+def shares_its_database(config: Config, file: Path) -> bool:
+    """Whether `file` is another config that names the same database. A broken one may."""
+    if not file.is_file() or file.samefile(config.path):
+        return False
+    try:
+        engine = read_toml(file).get("engine", {})
+        named = {"database": engine["database"]} if "database" in engine else {}
+        other = validate_table(Config, _expand({"engine": named}, file, ()), file)
+    except (BadInput, TypeError):
+        return True
+    other._path = file
+    if config.database_url or other.database_url:
+        return config.database_url == other.database_url
+    return config.database_path.resolve() == other.database_path.resolve()
+
+
 def environment_without_dotenv() -> dict[str, str]:
     """For a child that reads .env itself, and would take these for variables that override it."""
     return {name: value for name, value in os.environ.items() if _from_dotenv.get(name) != value}

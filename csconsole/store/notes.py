@@ -1,5 +1,9 @@
 """Single facts about the database."""
 
+import os
+
+from csconsole.config import Config
+from csconsole.config.reading import shares_its_database
 from csconsole.errors import BadInput
 from csconsole.store.schema.operations import Notes
 from csconsole.store.sql import Sql
@@ -16,6 +20,25 @@ def put(sql: Sql, name: str, value: str) -> None:
 
 def remove(sql: Sql, name: str) -> None:
     sql.run("DELETE FROM notes WHERE name = ?", (name,))
+
+
+def require_config(sql: Sql, config: Config) -> None:
+    """A database belongs to one config, or the jobs of one would run with another's settings."""
+    # Relative, so that a copy of the workspace's folder belongs to its own config.
+    base = (config.folder if config.database_url else config.database_path.parent).resolve()
+    ours, held = (
+        os.path.relpath(config.folder.resolve() / config.path.name, base),
+        get(sql, "config"),
+    )
+    if held and held != ours and shares_its_database(config, other := (base / held).resolve()):
+        raise BadInput(
+            f"{config.path.name} names the database of {other}, and the jobs of one could run "
+            f"with the settings of the other.\nGive {config.path.name} its own engine.database. "
+            f"If it replaces {other.name}, move that away."
+        )
+    if held != ours:
+        put(sql, "config", ours)
+    require_provider(sql, config.provider.simulated)
 
 
 def require_provider(sql: Sql, simulated: bool) -> None:

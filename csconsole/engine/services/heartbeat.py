@@ -38,7 +38,7 @@ class Heartbeat:
         joining: Joining | None = None,
     ) -> None:
         def register(sql: Sql) -> int:
-            notes.require_provider(sql, config.latest.provider.simulated)
+            notes.require_config(sql, config.latest)
             _note_any_gap(sql, time.time(), kind)
             member = json.dumps(vars(joining)) if joining else None
             return processes.register(sql, time.time(), kind, os.getpid(), pipelines.code, member)

@@ -233,3 +233,18 @@ def test_bad_input_gets_a_line_or_two_and_changes_nothing(cli, sandbox, spoil, a
     if sandbox.database_path.exists():
         with closing(sqlite3.connect(sandbox.database_path)) as database:
             assert database.execute("SELECT count(*) FROM jobs").fetchone() == (0,)
+
+
+def test_a_second_config_may_not_use_the_database_of_the_first(sandbox):
+    sandbox.write("@pipeline\ndef p(job): ...")
+    sandbox.finish("p")
+    staging = sandbox.folder / "staging.toml"
+    staging.write_text(sandbox.config_path.read_text())
+    live, sandbox.config_path = sandbox.config_path, staging
+    for command in (("enqueue", "p"), ("run", "p")):
+        refused = sandbox.cli(*command)
+        assert (refused.returncode, "its own engine.database" in refused.stderr) == (2, True)
+    assert len(sandbox.jobs()) == 1
+    sandbox.close_workspace()
+    live.rename(live.with_suffix(".old"))
+    assert sandbox.cli("enqueue", "p").returncode == 0
