@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from statistics import median_low
 from typing import Any
 
@@ -11,7 +12,7 @@ from csconsole.config import Config
 from csconsole.config.settings import KillSwitchTable
 from csconsole.store import pauses
 from csconsole.store.jobs import crash_counts
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import steps
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.store.watch.counters import Counters, Spent, Usual
@@ -19,9 +20,10 @@ from csconsole.text import count, one_line
 from csconsole.values.money import dollars, to_usd
 from csconsole.values.records import LeasedJob, Outcome
 from csconsole.values.states import JobStatus, Reason
+from csconsole.values.step_paths import without_items
 from csconsole.watch import size_curve
 
-CAUSES = ("rejections", "crashes", "cost_spike", "drift")
+CAUSES = ("rejections", "crashes", "failures", "cost_spike", "drift")
 RECENT_JOBS = 3
 # The usual cost is the median of the first so many jobs that were no spike. Then it never moves.
 USUAL_JOBS = 20
@@ -29,6 +31,10 @@ FEWEST_USUAL_JOBS = 5
 LISTED_JOBS = 10
 # Costs that differ by less, on a logarithmic scale, are never taken for outliers.
 LEAST_COST_SPREAD = 0.15
+# The other reasons have a rule of their own, or ask for a person by design.
+_FAULTS = (Reason.ERROR, Reason.BUDGET, Reason.NO_VERDICT, Reason.CODE_CHANGED, Reason.STUCK)
+# These come of an outage or a crash, unless an `act` has raised an error.
+_FAULTS_OF_AN_ACT = (Reason.MAX_ATTEMPTS, Reason.UNKNOWN_OUTCOME)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,10 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
     job_id = job.id
     if outcome.status in outbox.STOPPED_STATUSES and not _belongs_to_a_trip(sql, job, outcome):
         outbox.note_stopped(sql, now, job_id, outcome.status)
+    if outcome.reason in (*_FAULTS, *_FAULTS_OF_AN_ACT) and (
+        failures := _failures_in_a_row(sql, config, job, outcome)
+    ):
+        trip(sql, now, job.site, failures)
     is_bad = outcome.reason == Reason.REJECTED or _has_crashed(outcome)
     if outcome.status not in (JobStatus.DONE, JobStatus.FAILED) and not is_bad:
         return
@@ -70,9 +80,9 @@ def after_engine_death(sql: Sql, now: float, config: Config) -> None:
         after_job(sql, now, config, job, Outcome(JobStatus.QUARANTINED, Reason.CRASHED, detail))
 
 
-def after_resume(sql: Sql, site: str | None) -> None:
+def after_resume(sql: Sql, now: float, site: str | None) -> None:
     """Runs in the transaction that lifts a pause, so that old evidence cannot trip it again."""
-    counters.reset(sql, site)
+    counters.reset(sql, now, site)
     signals.reset(sql, site)
 
 
@@ -152,6 +162,41 @@ def _in_a_row(sql: Sql, pipeline: str, job_ids: list[int], outcome: Outcome) -> 
     reasons = counters.reasons_of(sql, job_ids)
     if Reason.REJECTED in reasons and reasons & {Reason.CRASHED, Reason.MAX_ATTEMPTS}:
         what = "crashed or ended rejected"
+    return _trip_for_a_run(cause, what, pipeline, job_ids, outcome)
+
+
+def _failures_in_a_row(sql: Sql, config: Config, job: LeasedJob, outcome: Outcome) -> Trip | None:
+    """Jobs that paid, and then stopped at one step for one reason.
+
+    They are in a row by their place in the queue, since a job that fails ends sooner than its
+    neighbours that go on.
+    """
+    most = config.kill_switch_for(job.site, job.pipeline).rejections
+    if not (most and outcome.step) or counters.is_exempt(sql, job.id):
+        return None
+    fault = (outcome.reason, without_items(outcome.step))
+    resumed_at = counters.resumed_at(sql, job.site)
+
+    def is_alike(other: Row) -> bool:
+        is_new = other["paid"] and (other["stopped_at"] or 0) > resumed_at
+        if not is_new or (other["reason"], without_items(other["step"] or "")) != fault:
+            return False
+        return outcome.reason in _FAULTS or counters.act_raised(sql, other["id"], other["step"])
+
+    if not is_alike(counters.as_neighbour(sql, job.id)):
+        return None
+    sides = (takewhile(is_alike, side) for side in counters.neighbours(sql, job, most - 1))
+    job_ids = sorted([job.id, *(other["id"] for side in sides for other in side)])
+    if len(job_ids) < most:
+        return None
+    ended = "failed" if outcome.status == JobStatus.FAILED else "were held"
+    what = f'paid and then {ended} at "{fault[1]}"'
+    return _trip_for_a_run("failures", what, job.pipeline, job_ids, outcome)
+
+
+def _trip_for_a_run(
+    cause: str, what: str, pipeline: str, job_ids: list[int], outcome: Outcome
+) -> Trip:
     name = pipeline if re.fullmatch(r"[\w-]+", pipeline, re.ASCII) else f'"{pipeline}"'
     detail = (
         f"{count(len(job_ids), 'job')} of {pipeline} in a row {what} "

@@ -47,6 +47,7 @@ BLOCKING_SECONDS = 3600
 TRIPPED_BY = {
     "rejections": "rejections in a row",
     "crashes": "crashes in a row",
+    "failures": "failures in a row",
     "cost_spike": "a cost spike",
     "drift": "drift",
     "account": "a fault of the provider account",
@@ -274,11 +275,13 @@ _ADVICE = {
 
 _BEFORE_RESUMING = {
     "crashes": "Fix what kills the process.",
+    "failures": "Mend the step at which they stop.",
     "account": "Put the key or the account right.",
     RESTORED: "Jobs may have run since this copy was taken. Check that first.",
 }
 _BEFORE_RELEASING: dict[str | None, str] = {
     Reason.CRASHED: "Fix what kills the process.",
+    Reason.STUCK: "A reload ends the attempt that still runs.",
     Reason.UNKNOWN_OUTCOME: "Look whether it happened.",
 }
 _RELOAD = Remedy(Verb.RELOAD, "tests the code and reloads it", "csconsole reload")
@@ -414,6 +417,8 @@ def _of_pause(
         remedies = [*swap, Remedy(Verb.RETRY, "retries the jobs"), Remedy(Verb.OPEN, "opens them")]
     elif cause == "crashes":
         remedies = [_RELOAD, resume, Remedy(Verb.RELEASE, "releases the jobs")]
+    elif cause == "failures":
+        remedies = [_RELOAD, resume, Remedy(Verb.OPEN, "opens the jobs")]
     elif site and cause in ("drift", "cost_spike"):
         series = (site, about.get("pipeline"), about.get("step"))
         what = "these outputs" if cause == "drift" else "this cost"
@@ -496,7 +501,7 @@ def _remedies(
         lines = [f"csconsole {name} {job.id} {each}".strip() for each in flags or [""] if job]
         found.append(Remedy(verb, effect, "\n".join(lines)))
 
-    if reason == Reason.CRASHED:
+    if reason in (Reason.CRASHED, Reason.STUCK):
         found.append(_RELOAD)
     if Verb.RETRY in allowed:
         add(Verb.RETRY, "retries from the step that failed", "retry")

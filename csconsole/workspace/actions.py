@@ -44,8 +44,7 @@ class Actions:
         batch: bool = False,
     ) -> list[tuple[int, bool]]:
         """One job for each input and key. Returns each one's id, and whether it is new."""
-        resources = self._resources
-        simulated = resources.config.provider.simulated
+        resources, config = self._resources, self._resources.config
         label = None if label is None else require_name("label", label)
         arguments = (pipeline, list(rows), site, priority)
         if self._can_import_here():
@@ -57,7 +56,7 @@ class Actions:
             self._imports_only_in_its_folder = True
 
         def add(sql: Sql) -> list[tuple[int, bool]]:
-            notes.require_provider(sql, simulated)
+            notes.require_config(sql, config)
             now = time.time()
             return [
                 queue.add(sql, now, replace(job, label=label, not_before=not_before, batch=batch))
@@ -100,7 +99,7 @@ class Actions:
             job = scheduled_job(pipelines, config, name, time.time())
 
         def start(sql: Sql) -> int:
-            notes.require_provider(sql, config.provider.simulated)
+            notes.require_config(sql, config)
             # A schedule that no engine has loaded yet has no row to keep its last run in.
             tracked = {row["name"]: row["cron"] for row in schedules.current(sql)}
             schedules.track(sql, time.time(), {name: config.schedules[name].cron} | tracked)
@@ -126,7 +125,7 @@ class Actions:
                 if pause["site"] == site and since not in (None, pause["since"]):
                     raise Refused(f"That pause has changed since you looked: {pause['detail']}")
             if lifted := pauses.lift(sql, time.time(), site):
-                kill_switch.after_resume(sql, site)
+                kill_switch.after_resume(sql, time.time(), site)
             return lifted
 
         return self._resources.write(lift)

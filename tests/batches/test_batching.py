@@ -134,6 +134,23 @@ def test_rejected_rows_trip_the_site_only_if_they_lie_together(shop, simulator, 
     assert [pause.cause for pause in shop.status().pauses] == causes
 
 
+def test_a_backlog_whose_first_jobs_pay_and_fail_is_not_bought(shop):
+    shop.write("""
+        import json
+
+        @pipeline
+        def one(job, n: int):
+            return json.loads(job.ask("say", role="writer", prompt=f"Row {n}", max_tokens=100))
+
+        @pipeline
+        def picky(job): ...
+    """)
+    shop.rows(30)
+    shop.drain()
+    assert [pause.cause for pause in shop.status().pauses] == ["failures"]
+    assert sum(job.cost > 0 for job in shop.jobs()) == 20
+
+
 def test_a_backlog_over_the_cap_goes_in_parts_and_leaves_room(shop, simulator):
     """Each call reserves about $0.00032, and costs far less."""
     simulator.batches.seconds, cap = math.inf, to_nanos(0.002)

@@ -194,3 +194,52 @@ def test_an_odd_output_starts_no_follow_up(sandbox):
     *_, odd = play(sandbox, *LEARNING, SHORT)
     assert odd.detail.startswith('Held before "next".')
     assert len(sandbox.jobs(pipeline="after")) == len(LEARNING)
+
+
+FAULTY = """
+    import json
+
+    def away():
+        raise ConnectionError("The shop is down.")
+
+    @pipeline
+    def post(job, fault: str = "", pays: bool = True):
+        if pays:
+            job.ask("write", role="writer", prompt="200", max_tokens=1000)
+        if fault == "act":
+            job.once("publish", lambda key: {}["token"])
+        elif fault == "outage":
+            job.step("send", away)
+        elif fault:
+            job.map("m", lambda child, item: child.step(fault, json.loads, "{"), [job.id])
+"""
+BUG = {"fault": "parse"}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "trips"),
+    [
+        ([BUG] * 3, True),
+        ([{"fault": "act"}] * 3, True),
+        ([BUG, {"pays": False}, BUG, BUG], True),
+        ([BUG, BUG, USUAL, BUG], False),
+        ([BUG, {"fault": "other step"}, BUG], False),
+        ([BUG | {"pays": False}] * 3, False),
+        ([{"fault": "outage"}] * 3, False),
+    ],
+)
+def test_jobs_that_pay_and_then_stop_at_one_step_trip_the_site(sandbox, inputs, trips):
+    sandbox.write(FAULTY)
+    *_, last = play(sandbox, *inputs, USUAL)
+    assert paused(sandbox) == [("blog", "failures")] * trips
+    assert (last.status, last.cost > 0) == (("queued", False) if trips else ("done", True))
+
+
+def test_failures_from_before_a_resume_count_no_more(sandbox):
+    sandbox.write(FAULTY)
+    play(sandbox, *[BUG] * 5)
+    sandbox.workspace.actions.resume("blog")
+    sandbox.drain()
+    assert paused(sandbox) == []
+    play(sandbox, BUG)
+    assert paused(sandbox) == [("blog", "failures")]

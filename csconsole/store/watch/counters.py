@@ -4,9 +4,14 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from csconsole.store import notes
 from csconsole.store.schema.watch import Excused, Tallies
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import LeasedJob
+
+# Only an engine's jobs are in `stranded`, so those of `csconsole run` have no time.
+_NEIGHBOUR = """SELECT id, reason, step, cost > cost_at_retry AS paid,
+    (SELECT at FROM stranded WHERE job_id = jobs.id) AS stopped_at FROM jobs NOT INDEXED"""
 
 
 class Spent(NamedTuple):
@@ -81,8 +86,36 @@ def has_done_between(sql: Sql, job: LeasedJob, other_id: int) -> bool:
     return bool(sql.value(query, (*sorted((job.id, other_id)), job.site, job.pipeline)))
 
 
-def reset(sql: Sql, site: str | None) -> None:
+def as_neighbour(sql: Sql, job_id: int) -> Row:
+    return sql.rows(f"{_NEIGHBOUR} WHERE id = ?", (job_id,))[0]
+
+
+def neighbours(sql: Sql, job: LeasedJob, most: int) -> list[list[Row]]:
+    """Its pipeline's jobs before it and after it, nearest first, that have paid or still may."""
+    return [
+        sql.rows(
+            f"""{_NEIGHBOUR} WHERE site = ? AND pipeline = ? AND NOT dry_run
+            AND (cost > cost_at_retry AND status != 'cancelled'
+                OR status = 'queued' OR status = 'running') AND {side} LIMIT ?""",
+            (job.site, job.pipeline, job.id, most),
+        )
+        for side in ("id < ? ORDER BY id DESC", "id > ? ORDER BY id")
+    ]
+
+
+def act_raised(sql: Sql, job_id: int, path: str) -> bool:
+    """Whether the step's last attempt was an `act` that raised, and not a transient error."""
+    query = "SELECT outcome FROM attempts WHERE job_id = ? AND path = ? ORDER BY id DESC LIMIT 1"
+    return bool(sql.value(query, (job_id, path)) == "unknown")
+
+
+def resumed_at(sql: Sql, site: str) -> float:
+    return max(float(notes.get(sql, f"resumed:{each}") or 0) for each in ("", site))
+
+
+def reset(sql: Sql, now: float, site: str | None) -> None:
     """Reset the counters, and exempt the jobs that are under way from them. Baselines stay."""
+    notes.put(sql, f"resumed:{site or ''}", str(now))
     sql.run(Tallies.update(rejected="[]", recent="[]").where(Tallies.matching(site=site)))
     sql.run(
         """INSERT OR IGNORE INTO excused SELECT id FROM jobs
