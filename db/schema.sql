@@ -155,6 +155,17 @@ CREATE TABLE conditions (
   since REAL NOT NULL
 );
 
+CREATE TABLE earlier_steps (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  redo INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  shown TEXT,
+  result TEXT
+);
+CREATE INDEX earlier_steps_job_id ON earlier_steps (job_id);
+
 CREATE TABLE events (
   id INTEGER NOT NULL PRIMARY KEY,
   at REAL NOT NULL,
@@ -243,7 +254,8 @@ CREATE TABLE jobs (
   code TEXT,
   own_crashes INTEGER NOT NULL DEFAULT 0,
   label TEXT,
-  batch INTEGER NOT NULL DEFAULT 0
+  batch INTEGER NOT NULL DEFAULT 0,
+  retracted INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
@@ -476,7 +488,9 @@ CREATE TABLE steps (
   updatable INTEGER NOT NULL DEFAULT 0,
   update_due INTEGER NOT NULL DEFAULT 0,
   corrected TEXT,
-  machine TEXT
+  machine TEXT,
+  kept INTEGER NOT NULL DEFAULT 0,
+  prompts TEXT
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL;

@@ -13,7 +13,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row
-from csconsole.store.steps import steps
+from csconsole.store.steps import redos
 from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.values.records import Event, Lease, LeasedJob, Outcome, Step
@@ -59,7 +59,7 @@ class ReplayJournal:
     def _stop(self, *args: object, **kwargs: object) -> NoReturn:
         said = (
             f'The replay stopped at "{self._path}", which the job has not stored. '
-            "The code has changed, or a redo has not got that far."
+            "The code has changed."
         )
         raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
 
@@ -95,17 +95,19 @@ class Retractor:
 def _retract_due(runtime: Runtime) -> float | None:
     """One try at each that is due. Returns when the next is, if any is left."""
     waiting: dict[int, float] = {}  # by job, whose older actions wait behind the newer one
-    job_id, stored = 0, []
+    read_for, stored = (0, 0), []
     for row in runtime.store.read(retractions.pending, runtime.process_id):
         if runtime.stopping.is_set():
             return None
         if row["job_id"] in waiting:
             continue
-        if row["job_id"] != job_id:
-            job_id, stored = row["job_id"], runtime.store.read(steps.of_job, row["job_id"])
+        # An action that a redo has not reached again is reached as it was the last time.
+        if (row["job_id"], row["kept"]) != read_for:
+            read_for = (row["job_id"], row["kept"])
+            stored = runtime.store.read(redos.steps_before, *read_for)
         wake_at = row["wake_at"] if row["wake_at"] > time.time() else _try(runtime, row, stored)
         if wake_at is not None:
-            waiting[job_id] = wake_at
+            waiting[row["job_id"]] = wake_at
     return min(waiting.values(), default=None)
 
 

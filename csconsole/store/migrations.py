@@ -145,6 +145,15 @@ TO_FORMAT_3: list[Step] = [
             *("notes", "pieces", "schedules", "search_rows", "store_state"),
         )
     ),
+    "ALTER TABLE steps ADD COLUMN kept INTEGER NOT NULL DEFAULT 0",
+    "UPDATE steps SET kept = 1 WHERE detail = 'Kept when the job was redone.'",
+    "ALTER TABLE steps ADD COLUMN prompts TEXT",
+    "ALTER TABLE jobs ADD COLUMN retracted INTEGER NOT NULL DEFAULT 0",
+    """UPDATE jobs SET retracted = 1 WHERE id IN (SELECT job_id FROM retractions)
+        OR id IN (SELECT job_id FROM steps WHERE corrected = 'retracted')""",
+    """CREATE TABLE earlier_steps (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+        redo INTEGER NOT NULL, path TEXT NOT NULL, kind TEXT NOT NULL, shown TEXT, result TEXT)""",
+    "CREATE INDEX earlier_steps_job_id ON earlier_steps (job_id)",
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -5,7 +5,6 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, Unpack
 
-from csconsole.engine.steps.correction import UNDO_FAILED
 from csconsole.testing.harness import CrashPoint
 from csconsole.testing.rehearsal import Options, Rehearsal
 from csconsole.values.records import UPDATE_SUFFIX
@@ -101,7 +100,7 @@ def _redo(job: Rehearsal) -> Rehearsal:
 
 def _retract(job: Rehearsal) -> Rehearsal:
     for path, why in job.retract().left.items():
-        if why.startswith(UNDO_FAILED):
+        if path in job._harness.failed_undos:
             raise AssertionError(f'"{path}" cannot be retracted. {why}\n{_advice(job)}')
     return job
 

@@ -21,7 +21,8 @@ from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.publishing import retractions
 from csconsole.testing.script import Script
-from csconsole.values.records import UNDONE, LeasedJob, Outcome, Step
+from csconsole.values.records import LeasedJob, Outcome, Step
+from csconsole.values.states import Reason
 
 MODEL = "scripted"
 WATCHDOG_SECONDS = 0.01
@@ -38,7 +39,7 @@ class CrashPoint:
     def __str__(self) -> str:
         if not self.path:
             return "after the function has ended, before the job's end is stored"
-        if self.state == UNDONE:
+        if self.state == Reason.UNDONE:
             return f'after the undo of "{self.path}" has run, before that is stored'
         if self.state == "acting":
             intent = "after" if self.stored else "before"
@@ -58,6 +59,7 @@ class Harness:
     script: Script
     crash_at: CrashPoint | None = None
     points: list[CrashPoint] = field(default_factory=list)  # every one that was passed
+    failed_undos: set[str] = field(default_factory=set)  # the paths of those that have raised
 
     def run(self, store: Store, job_id: int) -> None:
         """Run a job until it ends or is held, and finish its retraction if it has one.
@@ -137,8 +139,12 @@ class _CrashingRunner:
     def run(self, job: LeasedJob, journal: Journal, on_timeout: OnTimeout) -> Outcome | None:
         if job.undoing:  # A replay stores nothing, so only its end is a boundary.
             outcome = self._runner.run(job, journal, on_timeout)
-            is_undone = outcome and outcome.reason == UNDONE
-            crashes = is_undone and self.crashes_at(CrashPoint(job.undoing, UNDONE, stored=False))
+            if outcome and outcome.reason == Reason.ERROR and outcome.step == job.undoing:
+                self._harness.failed_undos.add(job.undoing)
+            is_undone = outcome and outcome.reason == Reason.UNDONE
+            crashes = is_undone and self.crashes_at(
+                CrashPoint(job.undoing, Reason.UNDONE, stored=False)
+            )
             return None if crashes else outcome
         crashing = cast(Journal, _CrashingJournal(journal, self))
         outcome = self._runner.run(job, crashing, lambda late: on_timeout(self._survives(late)))

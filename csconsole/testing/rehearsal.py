@@ -124,7 +124,7 @@ class Rehearsal:
 
     def retract(self) -> Self:
         """`csconsole retract`. `left` then says why an action was not undone."""
-        self._go_on(lambda sql: retractions.ask(sql, time.time(), actions.get(sql, self._id), None))
+        self._go_on(lambda sql: actions.retract(sql, time.time(), self._id))
         return self
 
     def __repr__(self) -> str:

@@ -1,16 +1,15 @@
 """The plain values that pass between the engine and the store."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
-# The `detail` of a step that `retry --from` did not forget, until the job reaches it again.
-KEPT = "Kept when the job was redone."
 # The update of a `once` is a step of its own, whose path is that of the `once` and this.
 UPDATE_SUFFIX = " (update)"
-EDITED, UNDONE = Reason.EDITED, Reason.UNDONE
+EDITED = Reason.EDITED
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
 # What a job waits for when its model calls are in a batch.
@@ -56,6 +55,7 @@ class LeasedJob:
     leased_at: float
     isolated: bool = False  # It is to run in a process of its own.
     batch: bool = False  # It was queued with --batch.
+    retracted: bool = False  # No action begins in it.
     undoing: str | None = None  # It is only replayed, to reach the `undo` of this step.
 
     @property
@@ -102,6 +102,23 @@ class Step:
     updatable: bool = False
     update_due: bool = False
     corrected: str | None = None
+    kept: int = 0
+
+
+def edit_of(state: str, shown: str | None, result: str | None) -> str | None:
+    """What a person wrote at a review, from its stored row.
+
+    That is their edit of its draft, or else one of an earlier draft, until they release this one.
+    """
+    about = json.loads(shown or "{}")
+    if not (about and result):
+        return None
+    text, draft = json.loads(result), about.get("unedited", about["text"])
+    if about.get("structured") and text != json.loads(draft):
+        return json.dumps(text, ensure_ascii=False, indent=2)
+    if not about.get("structured") and text != draft:
+        return str(text)
+    return None if state == StepState.DONE else about.get("earlier_edit")
 
 
 @dataclass(frozen=True)

@@ -47,11 +47,11 @@ class Fate(StrEnum):
     SKIP = auto()  # It is passed as if it had worked.
     STOP = auto()  # The run ends before it.
     REUSE = auto()  # It gets the old job's result. With none, it is as in a dry run.
+    DRY = auto()  # It is as in a dry run.
 
 
 F = Fate
 _Redo = Literal[F.KEEP, F.FORGET, F.RECHECK, F.CORRECT, F.REOPEN]
-_Dry = Literal[F.RUN, F.READ, F.SKIP, F.STOP]
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class Rules:
     retract: Literal[F.KEEP, F.UNDO, F.NAME]
     new_input: Literal[F.KEEP, F.FORGET, F.REOPEN, F.FREE, F.REFUSE]
     reload: Literal[F.KEEP, F.GUARD]
-    dry_run: _Dry
-    trial: _Dry | Literal[F.REUSE]
+    dry_run: Literal[F.RUN, F.READ, F.SKIP, F.STOP]
+    trial: Literal[F.REUSE, F.DRY]
     prune: Literal[F.KEEP, F.FORGET]
 
 
@@ -81,32 +81,32 @@ def _rules_of(kind: StepKind) -> Rules:
                          F.FORGET, F.KEEP,    F.RUN,     F.REUSE,     F.FORGET)
         case StepKind.ASK | StepKind.AGENT:
             return Rules(F.KEEP,   F.FORGET,  F.REDRAFT, F.KEEP,      F.KEEP, F.KEEP,
-                         F.FORGET, F.KEEP,    F.RUN,     F.RUN,       F.FORGET)
+                         F.FORGET, F.KEEP,    F.RUN,     F.DRY,       F.FORGET)
         case StepKind.CLAUDE_AGENT:
             return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.KEEP,      F.KEEP, F.KEEP,
-                         F.FORGET, F.KEEP,    F.READ,    F.READ,      F.FORGET)
+                         F.FORGET, F.KEEP,    F.READ,    F.DRY,       F.FORGET)
         # A map's items may be a model's answer, or be prompts, so a trial lists them afresh.
         case StepKind.ROUTE | StepKind.MAP | StepKind.ITEM | StepKind.CODE:
             return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.KEEP,      F.KEEP, F.KEEP,
-                         F.FORGET, F.KEEP,    F.RUN,     F.RUN,       F.FORGET)
+                         F.FORGET, F.KEEP,    F.RUN,     F.DRY,       F.FORGET)
         case StepKind.ONCE:
             return Rules(F.KEEP,   F.CORRECT, F.CORRECT, F.OVERWRITE, F.PIN,  F.UNDO,
                          F.REFUSE, F.GUARD,   F.STOP,    F.REUSE,     F.KEEP)
         case StepKind.CORRECTION:
             return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.OVERWRITE, F.KEEP, F.KEEP,
-                         F.FORGET, F.KEEP,    F.STOP,    F.STOP,      F.FORGET)
+                         F.FORGET, F.KEEP,    F.STOP,    F.DRY,       F.FORGET)
         case StepKind.ENQUEUE:
             return Rules(F.KEEP,   F.RECHECK, F.RECHECK, F.KEEP,      F.PIN,  F.NAME,
-                         F.REFUSE, F.GUARD,   F.SKIP,    F.SKIP,      F.FORGET)
+                         F.REFUSE, F.GUARD,   F.SKIP,    F.DRY,       F.FORGET)
         case StepKind.REVIEW:
             return Rules(F.KEEP,   F.REOPEN,  F.REOPEN,  F.APPROVE,   F.KEEP, F.KEEP,
-                         F.REOPEN, F.KEEP,    F.SKIP,    F.SKIP,      F.FORGET)
+                         F.REOPEN, F.KEEP,    F.SKIP,    F.DRY,       F.FORGET)
         case StepKind.RECALL:
             return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.KEEP,      F.KEEP, F.KEEP,
                          F.FORGET, F.KEEP,    F.RUN,     F.REUSE,     F.FORGET)
         case StepKind.REMEMBER:
             return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.KEEP,      F.KEEP, F.KEEP,
-                         F.FORGET, F.KEEP,    F.SKIP,    F.SKIP,      F.FORGET)
+                         F.FORGET, F.KEEP,    F.SKIP,    F.DRY,       F.FORGET)
         case StepKind.UPDATE:
             return Rules(F.KEEP,   F.KEEP,    F.KEEP,    F.KEEP,      F.KEEP, F.KEEP,
                          F.KEEP,   F.GUARD,   F.READ,    F.REUSE,     F.FORGET)

@@ -22,8 +22,8 @@ from csconsole.store.jobs.details import (
     read_detail,
 )
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.store.publishing import redos
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import redos
 from csconsole.values.states import JobStatus
 from csconsole.workspace.resources import Resources
 
@@ -93,12 +93,13 @@ class Jobs:
     ) -> tuple[list[JobRow], dict[str, int]]:
         """The jobs that an action applies to, and how many of each other kind there are."""
         store, jobs, left_out = self._resources.store, [], Counter[str]()
+        is_retry = action == "retry"
         action = action if from_step is None else f"{action}_from"
         for part in pages(ids):
             with_step = (
                 part if from_step is None else store.peek(listing.with_step, part, from_step)
             )
-            in_vain = set() if from_step is None else self.redone_in_vain(part, from_step)
+            in_vain = self.redone_in_vain(part, from_step) if is_retry else set()
             for row in store.peek(listing.page, part, wanted):
                 status, reason = row["status"], row["reason"]
                 if action not in actions.allowed(status, reason):
@@ -115,8 +116,8 @@ class Jobs:
                     jobs.append(build(JobRow, row))
         return jobs, dict(left_out)
 
-    def redone_in_vain(self, ids: Sequence[int], from_step: str) -> set[int]:
-        """Those that were retracted, so that a redo from this step could publish nothing."""
+    def redone_in_vain(self, ids: Sequence[int], from_step: str | None) -> set[int]:
+        """Those that were retracted, so that a retry could publish nothing."""
         peek = self._resources.store.peek
         return {job_id for part in pages(ids) for job_id in peek(redos.in_vain, part, from_step)}
 

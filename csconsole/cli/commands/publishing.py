@@ -30,6 +30,7 @@ from csconsole.cli.printing import (
 from csconsole.errors import Refused
 from csconsole.text import count, excerpt, one_line
 from csconsole.values.money import dollars
+from csconsole.values.states import JobStatus
 
 if TYPE_CHECKING:
     from csconsole.store.publishing.publications import Total
@@ -71,15 +72,18 @@ def retract(
 ) -> None:
     """Take back what jobs have published, by the `undo` of each `once`.
 
-    It buys nothing and ignores pauses. What it cannot undo is named and left, with exit 1.
+    A job that has not ended is cancelled first. It buys nothing and ignores pauses.
+    What it cannot undo is named and left, with exit 1.
     """
     require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)
-    job_ids = [job.id for job in workspace.jobs.rows(ids)] if ids else _ask(workspace, filters, yes)
+    named = workspace.jobs.rows(ids or ())
+    job_ids = [job.id for job in named] or _ask(workspace, filters, yes)
     if not job_ids:
         return
     before, logged = workspace.retracting.standing(job_ids), workspace.health.last_event_id()
-    if not (before.out or before.retracted or before.left):
+    waits = any(job.status in (JobStatus.QUEUED, JobStatus.QUARANTINED) for job in named)
+    if not (before.out or before.retracted or before.left or waits):
         raise Refused("No such job has published anything, so there is nothing to retract.")
     among = set(job_ids)
 
@@ -88,7 +92,7 @@ def retract(
         while lines := workspace.health.events_after(logged):
             logged = lines[-1].id
             for line in lines:
-                if line.kind in ("retracted", "undo_waits") and line.job_id in among:
+                if line.kind in ("cancel", "retracted", "undo_waits") and line.job_id in among:
                     say(one_line(f"Job {line.job_id}: {line.message}", 600))
 
     try:

@@ -20,6 +20,7 @@ from csconsole.values.backoff import backoff
 from csconsole.values.records import HANDED_BACK, Attempt, Event, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import MAP_ITEM
+from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
 
 SIGNAL_LAG_SECONDS = 3.0
 BACKOFF = "backoff"  # the turn that says when a wait began, and how long it is
@@ -47,6 +48,11 @@ class OpenStep:
     @property
     def result(self) -> Any:
         return json.loads(self.step.result or "null")
+
+    @property
+    def dry_fate(self) -> Fate:
+        """What a dry run does with this step. Any other run runs it."""
+        return fate_of(self.step.kind, Action.DRY_RUN) if self.run.job.dry_run else Fate.RUN
 
     @property
     def max_attempts(self) -> int:
@@ -82,6 +88,10 @@ class OpenStep:
         **to: Any,
     ) -> None:
         """Store the step, changed as `to` says."""
+        if begins_work:
+            self.stop_if_barred()
+        if self.dry_fate == Fate.SKIP:
+            effect = None
         step = Step(**(vars(self.step) | to))  # This is quicker than `replace`.
         is_over = step.state == StepState.DONE or (
             attempt is not None and attempt.outcome == "rejected"
@@ -182,6 +192,16 @@ class OpenStep:
 
     def quarantine(self, reason: Reason, detail: str) -> NoReturn:
         raise EndRun(Outcome(JobStatus.QUARANTINED, reason, detail, self.path))
+
+    def stop_if_barred(self) -> None:
+        """End the run before a step that may not begin in a dry run or a retracted job."""
+        is_action = self.step.kind in ACTION_KINDS
+        if self.dry_fate == Fate.STOP or (is_action and self.run.job.retracted):
+            self.stop_before(f'"{self.path}"')
+
+    def stop_before(self, what: str) -> NoReturn:
+        who = "The dry run" if self.run.job.dry_run else "The job was retracted, so it"
+        raise EndRun(Outcome(JobStatus.CANCELLED, None, f"{who} stopped before {what}.", self.path))
 
     def hold_if_drifted(self) -> None:
         """Nothing irreversible follows from an odd output until a person has seen it."""

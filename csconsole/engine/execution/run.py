@@ -10,10 +10,10 @@ from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.stored_actions import StoredActions
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.values.records import KEPT, Event, LeasedJob, Outcome, Step
-from csconsole.values.states import JobStatus, Reason, StepKind, StepMark
+from csconsole.values.records import Event, LeasedJob, Outcome, Step
+from csconsole.values.states import JobStatus, Reason, StepMark, StepState
 from csconsole.values.step_paths import action_key
-from csconsole.values.step_rules import ACTION_KINDS
+from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,15 @@ class Run:
             self._visited.add(path)
         if step := self.stored.get(path):
             self.actions.visit(path)
-            if (
-                step.kind != StepKind.ENQUEUE
-            ):  # That one first checks that its follow-up is the same.
+            if fate_of(step.kind, Action.RETRY_FROM) != Fate.RECHECK:  # It clears its own.
                 self.clear_marks(step)
         return first_time
 
     def clear_marks(self, step: Step) -> None:
         """Clear the marks of a redo or an edit from a stored step that this run has reached."""
-        if step.detail == KEPT or step.reason in (StepMark.SKIPPED, StepMark.WAIVED):
+        if step.kept or step.reason in (StepMark.SKIPPED, StepMark.WAIVED):
             self.journal.mark_actions([step.path], None)
-        if step.detail == KEPT and step.kind in ACTION_KINDS:
+        if step.kept and step.state == StepState.DONE and step.kind in ACTION_KINDS:
             message = f'"{step.path}" had happened before the redo, and was not done again.'
             self.journal.log(Event("log", message, step.path))
 

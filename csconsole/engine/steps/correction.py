@@ -24,8 +24,6 @@ from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
 Correct = Callable[[str, Any], Any]
 
-UNDO_FAILED = "Its undo failed:"
-
 
 def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> None:
     """It is a step of its own, with its own attempts, which the next redo forgets."""
@@ -66,9 +64,8 @@ def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) ->
             raise EndRun(Outcome(JobStatus.FAILED, Reason.EDITED, f"{error} Undo it by hand."))
         status = JobStatus.QUEUED if retry.is_transient(error) else JobStatus.FAILED
         wake_at = time.time() + (retry.retry_after(error) or 0)
-        raise EndRun(
-            Outcome(status, Reason.ERROR, f"{UNDO_FAILED} {describe(error)}", wake_at=wake_at)
-        )
+        said = f"Its undo failed: {describe(error)}"
+        raise EndRun(Outcome(status, Reason.ERROR, said, once.path, wake_at))
 
     if undo is None:
         raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, "It has no undo."))

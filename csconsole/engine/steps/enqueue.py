@@ -7,20 +7,20 @@ from typing import Any
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
-from csconsole.values.records import KEPT
 from csconsole.values.states import StepKind, StepMark
+from csconsole.values.step_rules import Fate
 
 
 def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
     run, parent = step.run, step.run.job
-    redone = step.step.detail == KEPT
-    if step.done and not redone:
+    redone = step.done and step.step.kept
+    if step.done and (parent.undoing or not redone):
         run.clear_marks(step.step)
         return step.result
     # A key of its own keeps the follow-up single even if this step is lost in a restore.
     key = run.key_for(step.path) if key is None else key
     job = new_job(run.environment.pipelines, name_of(pipeline), input, parent.site, key)
-    if parent.dry_run:
+    if step.dry_fate == Fate.SKIP:
         return step.succeed("0")
     known = run.journal.find_job(job)
     if redone and known == step.result:
@@ -49,9 +49,7 @@ def _hold_for_a_new_key(step: OpenStep) -> None:
     """Hold the job and mark every follow-up of the redo, so that one release covers them all."""
     run = step.run
     kept = [
-        each.path
-        for each in run.stored.values()
-        if (each.kind, each.detail) == (StepKind.ENQUEUE, KEPT)
+        each.path for each in run.stored.values() if each.kept and each.kind == StepKind.ENQUEUE
     ]
     run.hold_for(
         kept,

@@ -46,7 +46,11 @@ def remember(values: Mapping[str, Any], step: OpenStep) -> None:
 
 
 def claim(name: str, keys: Iterable[str], step: OpenStep) -> Any:
-    return step.result if step.done else step.succeed_with(Claim(name, _keys(step, keys)))
+    if not step.done:
+        return step.succeed_with(Claim(name, _keys(step, keys)))
+    if step.step.kept and not step.run.job.undoing:  # The redo may have moved keys to or from it.
+        step.save(effect=Claim(name, _keys(step, keys)), begins_work=True, detail=None)
+    return step.result
 
 
 def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: OpenStep) -> Any:

@@ -27,12 +27,12 @@ from csconsole.system.act_lock import ActLock
 from csconsole.system.awaiting import carried_out, is_generator_function
 from csconsole.text import count, describe, one_line
 from csconsole.values.addresses import with_address
-from csconsole.values.records import Event, Outcome
-from csconsole.values.states import JobStatus, Reason, StepMark, StepState
+from csconsole.values.records import Event
+from csconsole.values.states import Reason, StepMark, StepState
 
 Action = Callable[[str], Any]
-
 DRY_RUN_ENDED = "The dry run stopped before"
+
 STUCK_ACT_RECHECK_SECONDS = 5.0
 
 
@@ -67,10 +67,8 @@ def _perform(context: ExecutionContext, act: Action, find: Action | None, step: 
         raise BadInput(f'The act and find of "{step.path}" should be functions of the key.')
     if is_generator_function(act) or is_generator_function(find):
         raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
-    if step.run.job.dry_run:
-        raise EndRun(
-            Outcome(JobStatus.CANCELLED, None, f'{DRY_RUN_ENDED} "{step.path}".', step.path)
-        )
+    if step.step.state != StepState.ACTING:  # One in doubt is still looked for.
+        step.stop_if_barred()
     _Once(context, step).perform(act, find)
 
 

@@ -13,7 +13,9 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.results import to_json
 from csconsole.errors import BadInput, nearest
 from csconsole.text import excerpt, one_line, title_of
+from csconsole.values.records import edit_of
 from csconsole.values.states import Reason, StepState
+from csconsole.values.step_rules import Fate
 
 Draft = str | dict[str, Any] | BaseModel
 
@@ -35,10 +37,15 @@ def review(
     if step.done and _is_same(shown, json.loads(step.step.shown or "{}")):
         return _released(draft, shown, step)
     step.journal.admit()
-    if step.run.job.dry_run:
+    if step.dry_fate == Fate.SKIP:
         step.succeed(result, shown=to_json(shown, what))
         return _released(draft, shown, step)
-    _hold(step, shown, result, "The text has changed since it was released. " if step.done else "")
+    why = "The text has changed since it was released. " if step.done else ""
+    if edit := edit_of(step.step.state, step.step.shown, step.step.result):
+        beside = filter(None, (f"Your edit of an earlier draft:\n\n{edit}", context))
+        shown |= {"earlier_edit": edit, "context": "\n\n---\n\n".join(beside)}
+        why += "Your edit of an earlier draft is shown beside this one. "
+    _hold(step, shown, result, why)
 
 
 def edit_as_json(shown: Mapping[str, Any], text: str) -> str:

@@ -1,26 +1,22 @@
 """What an operator can do to a job, and when."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from csconsole.errors import BadInput, Refused, nearest
+from csconsole.errors import BadInput, Refused
 from csconsole.store import events
 from csconsole.store.jobs import queue, schedules
-from csconsole.store.publishing import redos, retractions
+from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import action_steps, claims, redrafts
+from csconsole.store.steps import action_steps, claims, redos, redrafts
 from csconsole.store.watch import marks
 from csconsole.text import state_of
-from csconsole.values.records import KEPT, UPDATE_SUFFIX
+from csconsole.values.records import UPDATE_SUFFIX
 from csconsole.values.states import JobStatus, Reason, StepState
 from csconsole.values.step_paths import without_items
-from csconsole.values.step_rules import ACTION_KINDS
+from csconsole.values.step_rules import Action, Fate, fate_of, kinds_with
 
 LARGEST_ID = 2**63 - 1
 LONGEST_NOTE = 10_000
-# `retry --from` keeps these kinds of step, because a second run would repeat their effect.
-_NEVER_FORGOTTEN = (*map(str, ACTION_KINDS), "claim", "update")
 
 
 @dataclass(frozen=True)
@@ -74,20 +70,21 @@ def quarantine(sql: Sql, now: float, seen: Seen) -> None:
 
 def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> None:
     job = _job_for(sql, "retry" if from_step is None else "retry_from", seen)
-    if from_step is not None and redos.in_vain(sql, [job["id"]], from_step):
+    if job["retracted"] and redos.in_vain(sql, [job["id"]], from_step):
         raise Refused(why_in_vain(job["id"]))
     claims.take_again(sql, job["id"])
     if from_step is not None:
         from_step = from_step.removesuffix(UPDATE_SUFFIX)
-        action_steps.mark_for_update(sql, job["id"], from_step)
-        _forget_from(sql, job, from_step)
+        redos.apply(sql, job["id"], Action.RETRY_FROM, redos.paths_from(sql, job["id"], from_step))
+    elif forgotten := kinds_with(Action.RETRY, Fate.FORGET):
+        redos.apply(sql, job["id"], Action.RETRY, redos.paths(sql, job["id"], forgotten))
     _start_afresh(sql, job)
     _move(sql, now, job, "retry", f'Retried from "{from_step}".' if from_step else "Retried.")
 
 
 def why_in_vain(job_id: int) -> str:
     return (
-        f"Job {job_id} was retracted, so a redo would publish nothing. "
+        f"Job {job_id} was retracted, so a retry would publish nothing. "
         "To publish it again, enqueue a new job with another key."
     )
 
@@ -97,10 +94,7 @@ def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: flo
     if why := why_input_stays(sql, job_id):
         raise Refused(why)
     job = get(sql, job_id)
-    claims.drop(sql, job_id)
-    if first := sql.value("SELECT path FROM steps WHERE job_id = ? ORDER BY id LIMIT 1", (job_id,)):
-        _forget_from(sql, job, first)
-    sql.run("DELETE FROM steps WHERE job_id = ? AND state != 'done'", (job_id,))
+    redos.apply(sql, job_id, Action.NEW_INPUT, redos.paths(sql, job_id))
     sql.run("UPDATE job_data SET input = ? WHERE job_id = ?", (input, job_id))
     _start_afresh(sql, job)
     _move(sql, now, job, "new_input", "Given a corrected input.")
@@ -119,7 +113,8 @@ def why_input_stays(sql: Sql, job_id: int) -> str | None:
         return "running"
     if job["pruned"]:
         return "pruned"
-    return "past the start of an action" if action_steps.begun(sql, job_id) else None
+    begun = action_steps.begun(sql, job_id, kinds_with(Action.NEW_INPUT, Fate.REFUSE))
+    return "past the start of an action" if begun else None
 
 
 def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None:
@@ -128,7 +123,14 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
     reason, key = job["reason"], (job["id"],)
     if edited is not None and reason != Reason.REVIEW:
         raise Refused(f"Job {job['id']} is held as {reason}, so it has no text to edit.")
-    if reason == Reason.REVIEW:
+    held = sql.value(
+        "SELECT kind FROM steps WHERE job_id = ? AND path = ? AND state = 'held'",
+        (job["id"], job["step"]),
+    )
+    # A job that is held for something else there has not shown the step to anyone.
+    is_shown = held and reason in (Reason.REVIEW, Reason.EDITED)
+    fate = fate_of(held, Action.RELEASE) if is_shown else Fate.KEEP
+    if fate == Fate.APPROVE:
         sql.run(
             """UPDATE steps SET state = 'done', finished_at = ?, result = coalesce(?, result)
             WHERE job_id = ? AND path = ?""",
@@ -136,7 +138,7 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
         )
     if reason in (Reason.REVIEW, Reason.DRIFT):  # a review shows the evidence of drift too
         sql.run("UPDATE steps SET reason = NULL WHERE job_id = ? AND reason = 'drift'", key)
-    if reason == Reason.EDITED:
+    if fate == Fate.OVERWRITE:
         action_steps.allow_overwrite(sql, job["id"], job["step"])
     if reason == Reason.CODE_CHANGED:
         sql.run("UPDATE steps SET reason = 'waived' WHERE job_id = ? AND reason = 'skipped'", key)
@@ -159,7 +161,8 @@ def reject(sql: Sql, now: float, seen: Seen, note: str, from_step: str | None = 
     in_review(sql, seen.id)
     job = _job_for(sql, "release", seen)
     drafts = redrafts.chosen(sql, job, from_step)
-    _forget(sql, job, redrafts.following(sql, job["id"], drafts))
+    following = redrafts.following(sql, job["id"], drafts)
+    redos.apply(sql, job["id"], Action.REJECT, following, [draft["path"] for draft in drafts])
     for draft in drafts:
         redrafts.reopen(sql, draft["id"], note.strip())
     _start_afresh(sql, job)
@@ -179,6 +182,38 @@ def resolve(sql: Sql, now: float, seen: Seen, happened: bool, result: str = "nul
     )
     message = f'Resolved: "{job["step"]}" {"happened" if happened else "did not happen"}.'
     _move(sql, now, job, "resolve", message)
+    if job["retracted"]:
+        _stop_retracted(sql, now, get(sql, job["id"]))
+
+
+def retract(sql: Sql, now: float, job_id: int, owner: int | None = None) -> None:
+    """Stop the job for good, and store the intent to undo what it has published.
+
+    The engine carries out a retraction that has no `owner`.
+    """
+    job = get(sql, job_id)
+    if job["owner"] or job["status"] == JobStatus.RUNNING:
+        raise Refused(
+            f"Cannot retract job {job_id}: it is still at work. Let it end, or cancel it first."
+        )
+    if not job["dry_run"]:
+        sql.run("UPDATE jobs SET retracted = 1 WHERE id = ?", (job_id,))
+        # An update that an earlier redo has yet to make would go out after the retraction.
+        sql.run("UPDATE steps SET update_due = 0 WHERE job_id = ?", (job_id,))
+        _stop_retracted(sql, now, job)
+        retractions.ask(sql, now, job, owner)
+
+
+def _stop_retracted(sql: Sql, now: float, job: Row) -> None:
+    """Cancel it, unless an action is in doubt: only a job that is held can be resolved."""
+    begun = action_steps.begun(sql, job["id"])
+    if doubted := next((each["path"] for each in begun if each["state"] == StepState.ACTING), None):
+        if (job["reason"], job["step"]) != (Reason.UNKNOWN_OUTCOME, doubted):
+            said = f'"{doubted}" may or may not have happened. Resolve it, and retract again.'
+            held = (JobStatus.QUARANTINED, Reason.UNKNOWN_OUTCOME, doubted)
+            _move(sql, now, job, "quarantine", said, *held)
+    elif job["status"] not in (JobStatus.DONE, JobStatus.CANCELLED):
+        _move(sql, now, job, "cancel", "Cancelled, since it is retracted.", JobStatus.CANCELLED)
 
 
 def _job_for(sql: Sql, action: str, seen: Seen) -> Row:
@@ -219,12 +254,13 @@ def _move(
     message: str,
     status: str = JobStatus.QUEUED,
     reason: str | None = None,
+    step: str | None = None,
 ) -> None:
     sql.run(
         """UPDATE jobs SET status = ?1, reason = ?2, detail = iif(?1 = 'queued', NULL, ?3),
-        step = NULL, wake_at = NULL, waits_for = NULL, crashes = 0, own_crashes = 0,
+        step = ?6, wake_at = NULL, waits_for = NULL, crashes = 0, own_crashes = 0,
         updated_at = ?4 WHERE id = ?5""",
-        (status, reason, message, now, job["id"]),
+        (status, reason, message, now, job["id"], step),
     )
     if job["reason"] == Reason.REVIEW and action in ("cancel", "reject"):
         marks.add_rejection(sql, now, job)
@@ -257,27 +293,3 @@ def _start_afresh(sql: Sql, job: Row) -> None:
 def _ask_the_judge_again(sql: Sql, job: Row) -> None:
     """Drop the judge's tries that gave no verdict. A verdict that was read has another slot."""
     sql.run("DELETE FROM turns WHERE job_id = ? AND slot LIKE '%/unread'", (job["id"],))
-
-
-def _forget_from(sql: Sql, job: Row, path: str) -> None:
-    stored = {
-        row["path"]: row["id"]
-        for row in sql.rows("SELECT path, id FROM steps WHERE job_id = ?", (job["id"],))
-    }
-    if path not in stored:
-        raise BadInput(f'Job {job["id"]} has no step "{path}". {nearest(path, stored)}')
-    _forget(sql, job, [each for each, step_id in stored.items() if step_id >= stored[path]])
-
-
-def _forget(sql: Sql, job: Row, paths: Sequence[str]) -> None:
-    among, values = "IN (SELECT value FROM json_each(?2))", (job["id"], json.dumps(paths))
-    sql.run(f"DELETE FROM turns WHERE job_id = ?1 AND path {among}", values)
-    sql.run(f"UPDATE events SET mark = NULL WHERE job_id = ?1 AND step {among}", values)
-    sql.run(
-        f"DELETE FROM steps WHERE job_id = ?1 AND path {among} AND kind NOT IN {_NEVER_FORGOTTEN}",
-        values,
-    )
-    sql.run(
-        f"UPDATE steps SET detail = ?3 WHERE job_id = ?1 AND path {among} AND state = 'done'",
-        (*values, KEPT),
-    )

@@ -13,7 +13,7 @@ from csconsole.store.steps import files
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.money import to_usd
-from csconsole.values.states import Reason
+from csconsole.values.states import JobStatus, Reason
 
 T = TypeVar("T")
 
@@ -57,6 +57,11 @@ class JobRow:
     @property
     def seen(self) -> Seen:
         return Seen(self.id, self.status, self.updated_at)
+
+    @property
+    def stopped_before_an_action(self) -> bool:
+        """Whether it is a dry run that went as far as it may. A cancel by hand names no step."""
+        return self.dry_run and self.status == JobStatus.CANCELLED and self.step is not None
 
     @property
     def allows(self) -> set[str]:

@@ -48,15 +48,14 @@ def delivered(sql: Sql, now: float, lease: Lease, owner: int, isolated: bool) ->
 
 
 def _leased(sql: Sql, now: float, job_id: int, isolated: Container[str]) -> LeasedJob:
-    ((fence, pipeline, site, key, dry_run, input, batch),) = sql.rows(
-        """SELECT fence, pipeline, site, key, dry_run, input, batch
+    ((fence, pipeline, site, key, dry_run, input, batch, retracted),) = sql.rows(
+        """SELECT fence, pipeline, site, key, dry_run, input, batch, retracted
         FROM jobs JOIN job_data ON job_id = id WHERE id = ?""",
         (job_id,),
     )
     lease, is_isolated = Lease(job_id, fence), pipeline in isolated
-    return LeasedJob(
-        lease, pipeline, site, key, input, bool(dry_run), now, is_isolated, bool(batch)
-    )
+    how = (bool(dry_run), now, is_isolated, bool(batch), bool(retracted))
+    return LeasedJob(lease, pipeline, site, key, input, *how)
 
 
 def is_held(sql: Sql, lease: Lease) -> bool:

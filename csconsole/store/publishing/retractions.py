@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 
-from csconsole.errors import Refused
 from csconsole.store import events
 from csconsole.store.schema.jobs import Retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import redact
 from csconsole.values.addresses import with_address
-from csconsole.values.states import JobStatus, StepKind, StepState
+from csconsole.values.states import StepState
+from csconsole.values.step_rules import Action, Fate, kinds_with
 
 PENDING = "retractions.why_left IS NULL"
 _OWNERLESS = """NOT EXISTS (SELECT 1 FROM processes WHERE processes.id = retractions.owner
@@ -18,20 +18,13 @@ _OWNERLESS = """NOT EXISTS (SELECT 1 FROM processes WHERE processes.id = retract
 
 
 def ask(sql: Sql, now: float, job: Row, owner: int | None) -> None:
-    """Store the intent for each `once` of the job that is out, the newest first.
-
-    The engine takes a retraction that has no `owner`.
-    """
+    """Store the intent for each `once` of the job that is out, the newest first."""
     job_id = job["id"]
-    if job["owner"] or job["status"] in (JobStatus.QUEUED, JobStatus.RUNNING):
-        raise Refused(
-            f"Cannot retract job {job_id}: it is still at work. Let it end, or cancel it first."
-        )
     sql.run(Retractions.delete().where(Retractions.job_id == job_id))
     out = [
         step
-        for step in action_steps.begun(sql, job_id)
-        if step["kind"] == StepKind.ONCE and step["corrected"] != "retracted"
+        for step in action_steps.begun(sql, job_id, kinds_with(Action.RETRACT, Fate.UNDO))
+        if step["corrected"] != "retracted"
     ]
     if out:
         about = {"job_id": job_id, "site": job["site"], "by_operator": True}
@@ -70,8 +63,10 @@ def adopt(sql: Sql, engine: int) -> None:
 def pending(sql: Sql, owner: int) -> list[Row]:
     """In the order in which they are to be undone."""
     return sql.rows(
-        f"""SELECT retractions.id, job_id, path, tries, retractions.wake_at, pipeline, site, key
-        FROM retractions JOIN jobs ON jobs.id = job_id
+        f"""SELECT retractions.id, steps.job_id, steps.path, kept, tries, retractions.wake_at,
+            pipeline, site, key
+        FROM retractions JOIN jobs ON jobs.id = retractions.job_id
+        JOIN steps ON steps.job_id = retractions.job_id AND steps.path = retractions.path
         WHERE {PENDING} AND retractions.owner = ? ORDER BY retractions.id""",
         (owner,),
     )
@@ -116,7 +111,15 @@ def leave(sql: Sql, now: float, retraction: int, why: str) -> None:
 
 
 def withdraw(sql: Sql, now: float, owner: int) -> None:
-    for row in pending(sql, owner):
+    """A job of which nothing was touched is no longer retracted, so `retry` can bring it back."""
+    rows = pending(sql, owner)
+    sql.run_many(
+        """UPDATE jobs SET retracted = 0 WHERE id = ?1
+        AND NOT EXISTS (SELECT 1 FROM retractions WHERE job_id = ?1 AND tries > 0)
+        AND NOT EXISTS (SELECT 1 FROM steps WHERE job_id = ?1 AND corrected = 'retracted')""",
+        [(job_id,) for job_id in {row["job_id"] for row in rows}],
+    )
+    for row in rows:
         how = "in its undo, which may have worked" if row["tries"] else "first"
         leave(sql, now, row["id"], f"The command was interrupted {how}.")
 

@@ -45,6 +45,7 @@ class Jobs(Record):
     own_crashes = counter()  # deaths of its own process, since the last stored step
     label = TextField(null=True)  # what the operator calls the jobs that were queued together
     batch = flag()  # It was queued with --batch.
+    retracted = flag()  # No action begins in it.
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))
@@ -117,11 +118,14 @@ class Steps(Record):
     shown = TextField(null=True)  # JSON: what a review puts before the operator
     result = TextField(null=True)
     code = TextField(null=True)  # the version of the code and prompts that ran it
-    # The rest is for a `once`.
+    # These are for a `once`.
     updatable = flag()  # it had an `update` when it last ran
     update_due = flag()  # set by `retry --from`
     corrected = TextField(null=True)  # updated or retracted
     machine = TextField(null=True)  # on PostgreSQL: where its `act` last began
+    # The rest is for any step.
+    kept = counter()  # the number of the redo that kept it, until the job reaches it again
+    prompts = TextField(null=True)  # JSON: the prompt files that its `code` covers, with digests
 
 
 Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))
@@ -131,6 +135,17 @@ Steps.add_index(
 Steps.add_index(
     Steps.index(Steps.finished_at, Steps.job_id, where=SQL(PUBLISHED), name="steps_published")
 )
+
+
+class EarlierSteps(Record):
+    """The results that a redo replaced. An `undo` is reached by those that led to its action."""
+
+    job_id = IntegerField(index=True)
+    redo = IntegerField()  # They are numbered from 1 in each job.
+    path = TextField()
+    kind = TextField()
+    shown = TextField(null=True)
+    result = TextField(null=True)
 
 
 class Retractions(Record):

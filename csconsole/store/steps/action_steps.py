@@ -6,28 +6,18 @@ from collections.abc import Iterable
 from csconsole.store.jobs import leases
 from csconsole.store.schema.jobs import Steps
 from csconsole.store.sql import Row, Sql
-from csconsole.values.records import KEPT, Lease
-from csconsole.values.states import StepState
+from csconsole.values.records import Lease
+from csconsole.values.states import StepKind, StepState
 from csconsole.values.step_rules import ACTION_KINDS, as_sql
 
 
-def begun(sql: Sql, job_id: int) -> list[Row]:
+def begun(sql: Sql, job_id: int, kinds: tuple[StepKind, ...] = ACTION_KINDS) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
     return sql.rows(
         f"""SELECT id, path, kind, state, detail, shown, result, finished_at, corrected FROM steps
-        WHERE job_id = ? AND kind IN {as_sql(ACTION_KINDS)}
+        WHERE job_id = ? AND kind IN {as_sql(kinds)}
         AND state IN ('done', 'acting') ORDER BY id""",
         (job_id,),
-    )
-
-
-def mark_for_update(sql: Sql, job_id: int, from_path: str) -> None:
-    """An action in doubt is marked too, since it may turn out to have happened."""
-    sql.run(
-        """UPDATE steps SET update_due = 1
-        WHERE job_id = ?1 AND id >= (SELECT id FROM steps WHERE job_id = ?1 AND path = ?2)
-        AND kind = 'once' AND state IN ('done', 'acting') AND corrected IS NOT 'retracted'""",
-        (job_id, from_path),
     )
 
 
@@ -55,18 +45,22 @@ def other_machine(sql: Sql, job_id: int, path: str) -> str | None:
 def mark(sql: Sql, now: float, lease: Lease, paths: Iterable[str], reason: str | None) -> None:
     """Mark actions as `skipped`, or as `waived`, which means that the job need not reach them.
 
-    A reason of None clears the mark, because the job has reached the action again. A kept step then
-    moves behind those that were redone, since `retry --from` goes by that order.
+    A reason of None says that the job has reached them again.
     """
     leases.hold(sql, now, lease)
-    if reason:
-        change, value = "reason = ?3", reason
+    if reason is None:
+        reached(sql, lease.job_id, paths)
     else:
-        change = """reason = iif(reason IN ('skipped', 'waived'), NULL, reason),
-            id = iif(detail IS ?3, (SELECT max(id) + 1 FROM steps), id),
-            detail = nullif(detail, ?3)"""
-        value = KEPT
+        query = "UPDATE steps SET reason = ? WHERE job_id = ? AND path = ?"
+        sql.run_many(query, [(reason, lease.job_id, path) for path in paths])
+
+
+def reached(sql: Sql, job_id: int, paths: Iterable[str]) -> None:
+    """A kept step moves behind those that were redone, since `retry --from` goes by that order."""
     sql.run_many(
-        f"UPDATE steps SET {change} WHERE job_id = ?1 AND path = ?2",
-        [(lease.job_id, path, value) for path in paths],
+        """UPDATE steps SET reason = iif(reason IN ('skipped', 'waived'), NULL, reason),
+            id = iif(kept > 0, (SELECT max(id) + 1 FROM steps), id),
+            detail = iif(kept > 0 AND state = 'done', NULL, detail), kept = 0
+        WHERE job_id = ? AND path = ?""",
+        [(job_id, path) for path in paths],
     )

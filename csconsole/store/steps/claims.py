@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from csconsole.errors import Refused
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import action_steps
 from csconsole.store.steps.memory import narrowed
 from csconsole.text import one_line
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
@@ -32,15 +33,52 @@ class Claimant:
     path: str
 
 
-def take(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> list[str]:
-    """Take the keys that are free, and return them in order."""
+def take(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
+    """Take the keys that are free or that a redo gives back, and return them in order.
+
+    A step that a redo has kept takes no free key, since what used its keys may have gone out.
+    """
+    job_id, path = claimant.job_id, claimant.path
+    returned = _take_back(sql, claimant, keys)
+    query = "SELECT result FROM steps WHERE job_id = ? AND path = ? AND kept > 0 AND state = 'done'"
+    if before := sql.value(query, (job_id, path)):
+        action_steps.reached(sql, job_id, [path])
+        return [*json.loads(before), *returned]
     free = _free(sql, claimant, keys)
     _give_back(sql, [holder for holder in free.values() if holder])
     sql.run_many(
         "INSERT INTO claims (site, name, job_id, path, key) VALUES (?, ?, ?, ?, ?)",
-        [(claimant.site, claimant.name, claimant.job_id, claimant.path, key) for key in free],
+        [(claimant.site, claimant.name, job_id, path, key) for key in free],
     )
-    return list(free)
+    taken = {*free, *returned}
+    return [key for key in dict.fromkeys(keys) if key in taken]
+
+
+def _take_back(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
+    """Move the job's own keys here from the steps that a redo has kept and not reached.
+
+    A child of a map is named after its item, so an item that has changed comes under a new path.
+    A key stays where it is if its child has begun an action, which the new child would repeat.
+    """
+    job_id, taken = claimant.job_id, list[str]()
+    for key in dict.fromkeys(keys):
+        holder = _holder(sql, claimant.site, claimant.name, key)
+        if not holder or holder["job_id"] != job_id or holder["path"] == claimant.path:
+            continue
+        old = (job_id, holder["path"])
+        had = sql.value("SELECT result FROM steps WHERE job_id = ? AND path = ? AND kept > 0", old)
+        if had and not _has_acted(sql, job_id, holder["path"].removesuffix(claimant.name)):
+            rest = json.dumps([each for each in json.loads(had) if each != key], ensure_ascii=False)
+            sql.run("UPDATE steps SET result = ? WHERE job_id = ? AND path = ?", (rest, *old))
+            sql.run("UPDATE claims SET path = ? WHERE id = ?", (claimant.path, holder["id"]))
+            taken.append(key)
+    return taken
+
+
+def _has_acted(sql: Sql, job_id: int, scope: str) -> bool:
+    query = f"""SELECT 1 FROM steps WHERE job_id = ? AND kind IN {_PINNING}
+        AND state IN ('done', 'acting') AND substr(path, 1, ?) = ? LIMIT 1"""
+    return bool(sql.value(query, (job_id, len(scope), scope)))
 
 
 def preview(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> list[str]:
@@ -71,12 +109,6 @@ def take_again(sql: Sql, job_id: int) -> None:
             )
     _give_back(sql, [holder for holder in holders if holder])
     sql.run("UPDATE claims SET given_back = 0 WHERE job_id = ? AND given_back", (job_id,))
-
-
-def drop(sql: Sql, job_id: int) -> None:
-    """For a job that starts afresh, and has begun no action."""
-    sql.run("DELETE FROM claims WHERE job_id = ?", (job_id,))
-    sql.run("DELETE FROM steps WHERE job_id = ? AND kind = 'claim'", (job_id,))
 
 
 def page(
@@ -121,7 +153,8 @@ def _free(sql: Sql, claimant: Claimant, keys: Iterable[str]) -> dict[str, Row | 
 
 def _holder(sql: Sql, site: str, name: str, key: str) -> Row | None:
     return sql.row(
-        "SELECT id, job_id FROM claims WHERE site = ? AND name = ? AND key = ? AND NOT given_back",
+        """SELECT id, job_id, path FROM claims
+        WHERE site = ? AND name = ? AND key = ? AND NOT given_back""",
         (site, name, key),
     )
 

@@ -1,16 +1,18 @@
 """Says beforehand what a redo asks again, what that may cost, and what it updates or leaves."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from csconsole.store.publishing import redos
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import redos
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.values.records import KEPT, UPDATE_SUFFIX
+from csconsole.values.records import UPDATE_SUFFIX, edit_of
 from csconsole.values.states import StepKind, StepState
 from csconsole.values.step_paths import without_items
+from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 
@@ -49,14 +51,14 @@ def preview(resources: Resources, job_ids: Sequence[int], from_step: str | None)
 
     def add(sql: Sql, ids: Sequence[int]) -> None:
         nonlocal cost, known
-        refused = redos.in_vain(sql, ids, from_step) if from_step else set()
+        refused = redos.in_vain(sql, ids, from_step)
         for job_id in (each for each in ids if each not in refused):
             steps = redos.steps_with_costs(sql, job_id)
             first = from_step and from_step.removesuffix(UPDATE_SUFFIX)
             start = next((step["id"] for step in steps if step["path"] == first), None)
             known += start is not None
             for step in steps:
-                if fate := _fate(step, start is not None and step["id"] >= start):
+                for fate in _fates(step, start is not None and step["id"] >= start):
                     fates[fate].names[without_items(step["path"])] = None
                     fates[fate].jobs.add(job_id)
                     cost += (step["cost"] or 0) if fate == "asked" else 0
@@ -101,6 +103,7 @@ def model_steps(resources: Resources, job_id: int) -> list[str]:
 _SENTENCES = {
     "asked": "To be asked again: {what} of {where}. That may cost about {cost}, as before.",
     "review": "To be reviewed again: {what} of {where}.",
+    "edited": "Your edit at {what} of {where} is no part of the new draft, and is shown beside it.",
     "updated": "To be updated in place: {what} of {where}.",
     "left": "{who_has} done {what} already, and will not publish or send that again. What is out "
     "is left unchanged, unless you have since given that step an update.",
@@ -110,21 +113,26 @@ _SENTENCES = {
 }
 
 
-def _fate(step: Row, is_redone: bool) -> str | None:
-    is_ahead = is_redone or step["detail"] == KEPT
-    if step["kind"] == StepKind.ENQUEUE:
-        return "follow-up" if is_ahead and step["state"] == StepState.DONE else None
-    if step["kind"] == StepKind.ONCE:
-        if step["state"] != StepState.DONE:
-            return None
-        if step["corrected"] == "retracted":
-            return "retracted" if is_ahead else None
-        if step["updatable"]:
-            return "updated" if is_redone or step["update_due"] else None
-        return "left" if is_ahead else None
-    if is_redone and step["kind"] == StepKind.REVIEW:
-        return "review"
-    return "asked" if is_redone and step["cost"] is not None else None
+def _fates(step: Row, is_redone: bool) -> Iterator[str]:
+    """The keys of the sentences that are about this step."""
+    is_ahead, is_done = is_redone or step["kept"], step["state"] == StepState.DONE
+    match fate_of(step["kind"], Action.RETRY_FROM):
+        case Fate.RECHECK if is_ahead and is_done and step["kind"] in ACTION_KINDS:
+            yield "follow-up"
+        case Fate.CORRECT if is_done:
+            if step["updatable"] and step["corrected"] != "retracted":
+                if is_redone or step["update_due"]:
+                    yield "updated"
+            elif is_ahead:
+                yield "retracted" if step["corrected"] == "retracted" else "left"
+        case Fate.REOPEN:
+            if is_redone:
+                yield "review"
+            is_beside = not is_done and "earlier_edit" in json.loads(step["shown"] or "{}")
+            if is_beside or (is_ahead and edit_of(step["state"], step["shown"], step["result"])):
+                yield "edited"
+        case Fate.FORGET if is_redone and step["cost"] is not None:
+            yield "asked"
 
 
 def _sentence(fate: str, steps: _Steps, cost: int) -> str:

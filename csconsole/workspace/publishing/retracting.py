@@ -14,7 +14,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import count
 from csconsole.values.addresses import address_in
-from csconsole.values.states import StepKind
+from csconsole.values.step_rules import Action, Fate, fate_of
 from csconsole.workspace.engines.hosting import LOOK_SECONDS, Hosting
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
@@ -56,7 +56,7 @@ class Retracting:
         def store(sql: Sql) -> None:
             for job_id in sorted(job_ids, reverse=True):
                 try:
-                    retractions.ask(sql, time.time(), actions.get(sql, job_id), owner)
+                    actions.retract(sql, time.time(), job_id, owner)
                 except Refused as refusal:
                     if all_or_none:
                         raise
@@ -97,7 +97,7 @@ def _add_standing(sql: Sql, found: Standing, job_ids: Sequence[int], among: set[
     for job_id in job_ids:
         for step in action_steps.begun(sql, job_id):
             path, row = step["path"], asked.get((job_id, step["path"]))
-            if step["kind"] == StepKind.ENQUEUE:
+            if fate_of(step["kind"], Action.RETRACT) == Fate.NAME:
                 if (follow_up := json.loads(step["result"] or "null")) not in among:
                     named = f"job {follow_up}" if follow_up else "a follow-up"
                     found.left.append(
