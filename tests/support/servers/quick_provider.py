@@ -1,0 +1,150 @@
+"""A Messages API that costs almost no CPU, in a process of its own, for measuring its callers.
+
+It parses no request, and keeps none in memory. Every reply is new text, so that it is measured for
+drift as a real one is.
+"""
+
+import asyncio
+import json
+import multiprocessing
+import random
+import re
+import resource
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+
+PIECES = 10
+WORDS_A_PIECE = 15
+TICK_SECONDS = 0.005
+SPAWN = multiprocessing.get_context("spawn")
+
+_LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
+
+
+def _chunk(*events):
+    data = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
+    return b"%x\r\n%b\r\n" % (len(data), data.encode())
+
+
+_MESSAGE = {"id": "msg", "type": "message", "role": "assistant", "model": "small", "content": []}
+_START = (
+    b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+) + _chunk(
+    {
+        "type": "message_start",
+        "message": _MESSAGE | {"usage": {"input_tokens": 450, "output_tokens": 1}},
+    },
+    {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+)
+_END = (
+    _chunk(
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "end_turn", "stop_sequence": None},
+            "usage": {"output_tokens": 200},
+        },
+        {"type": "message_stop"},
+    )
+    + b"0\r\n\r\n"
+)
+
+
+class _Server:
+    def __init__(self, shortest, longest):
+        self.arrivals = []
+        self._seconds = shortest, longest
+        self._dice = dice = random.Random(1)
+        self._due = defaultdict(list)  # by tick: a timer for each piece would cost more
+        self._tick = int(time.monotonic() / TICK_SECONDS)
+        words = ["".join(dice.choices("aeioulmnrstdkp", k=dice.randint(3, 9))) for _ in range(3000)]
+        texts = (f"{' '.join(dice.choices(words, k=WORDS_A_PIECE))}. " for _ in range(20_000))
+        self._pieces = [
+            _chunk({"type": "content_block_delta", "index": 0, "delta": delta})
+            for delta in ({"type": "text_delta", "text": text.capitalize()} for text in texts)
+        ]
+
+    def answer(self, wire):
+        now, seconds = time.monotonic(), self._dice.uniform(*self._seconds)
+        self.arrivals.append(now)
+        wire.write(_START)
+        pieces = self._dice.sample(self._pieces, PIECES)
+        pieces[-1] += _END
+        for number, piece in enumerate(pieces, 1):
+            tick = round((now + seconds * number / PIECES) / TICK_SECONDS)
+            self._due[max(tick, self._tick)].append((wire, piece))
+
+    async def send_what_is_due(self):
+        while True:
+            while self._tick * TICK_SECONDS <= time.monotonic():
+                for wire, piece in self._due.pop(self._tick, ()):
+                    if not wire.is_closing():
+                        wire.write(piece)
+                self._tick += 1
+            await asyncio.sleep(self._tick * TICK_SECONDS - time.monotonic())
+
+
+class _Connection(asyncio.Protocol):
+    def __init__(self, server):
+        self._server = server
+        self._head, self._size, self._left = b"", 0, None
+
+    def connection_made(self, transport):
+        self._wire = transport
+
+    def data_received(self, data):
+        if self._left is None:
+            self._head, ended, data = (self._head + data).partition(b"\r\n\r\n")
+            if not ended:
+                return
+            length = _LENGTH.search(self._head)
+            self._left = self._size = int(length[1]) if length else 0
+        self._left -= len(data)
+        if self._left:
+            return
+        line, self._head, self._left = self._head.partition(b"\r\n")[0], b"", None
+        if b"/v1/messages " in line:
+            self._server.answer(self._wire)
+            return
+        status = b"200 OK" if b"count_tokens" in line else b"404 Not Found"
+        body = b'{"input_tokens": %d}' % (10 + self._size // 1000)
+        self._wire.write(b"HTTP/1.1 %b\r\ncontent-length: %d\r\n\r\n%b" % (status, len(body), body))
+
+
+def allow_many_sockets():
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
+
+
+def _serve(pipe, shortest, longest):
+    def hand_over_arrivals():
+        pipe.recv()
+        pipe.send(server.arrivals)
+        server.arrivals = []
+
+    async def serve():
+        loop = asyncio.get_running_loop()
+        listener = await loop.create_server(
+            lambda: _Connection(server), "127.0.0.1", 0, backlog=4096
+        )
+        loop.add_reader(pipe.fileno(), hand_over_arrivals)
+        pipe.send(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
+        await server.send_what_is_due()
+
+    allow_many_sockets()
+    server = _Server(shortest, longest)
+    asyncio.run(serve())
+
+
+@contextmanager
+def quick_provider(shortest=0.7, longest=1.3):
+    """Gives its URL, and a function that says when each call has arrived since it last did."""
+    ours, theirs = SPAWN.Pipe()
+    server = SPAWN.Process(target=_serve, args=[theirs, shortest, longest], daemon=True)
+    server.start()
+    try:
+        yield ours.recv(), lambda: ours.send(None) or ours.recv()
+    finally:
+        server.kill()
+        server.join()
