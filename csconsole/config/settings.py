@@ -146,7 +146,7 @@ class Table(BaseModel):
 class EngineTable(Table):
     database: Annotated[Name, AfterValidator(_database)] = "db/csconsole.sqlite3"
     modules: list[Name] = Field(default_factory=lambda: ["pipelines.py"])
-    workers: Annotated[int, Field(ge=1, le=512), Number] = 8
+    workers: Annotated[int, Field(ge=1, le=2048), Number] = 8
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     lease_seconds: Seconds = 30
     step_timeout_seconds: Seconds = 900

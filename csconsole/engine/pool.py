@@ -10,7 +10,7 @@ from csconsole.engine.execution.results import failure_from
 from csconsole.engine.isolation import Isolation
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.store import conditions
+from csconsole.store import conditions, events
 from csconsole.store.batches import requests
 from csconsole.store.jobs import crash_counts, leases
 from csconsole.store.sql import Sql
@@ -49,8 +49,15 @@ class Pool:
 
     def follow_config(self) -> None:
         """Start or stop workers to match the config. A surplus worker first finishes its job."""
+        size = self._runtime.workers
+        if self._size != size < self._runtime.config.latest.engine.workers:
+            said = (
+                f"Only {size:,} workers run, as this machine has too little memory for more, or "
+                "allows too few threads (`ulimit -u`, or systemd's TasksMax)."
+            )
+            self._runtime.persist(events.add, "warning", said)
         with self._changed:
-            self._size = self._runtime.config.latest.engine.workers
+            self._size = size
             for number in range(1, self._size + 1):
                 if number not in self._runs:
                     self._runs[number] = None

@@ -22,6 +22,7 @@ from csconsole.llm.providers.provider import Provider
 from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
+from csconsole.system import capacity
 from csconsole.values.records import LeasedJob, Step
 
 P = ParamSpec("P")
@@ -92,6 +93,7 @@ class Runtime:
         machine: str | None = None,
     ) -> None:
         """A `direct` process has a user waiting, so it ignores pauses and waits out no outage."""
+        capacity.prepare_process()
         self.store = store
         self.config = config
         self.pipelines = pipelines
@@ -115,6 +117,11 @@ class Runtime:
         environment = Environment(config, pipelines, self.watchdog, store.path, loaded_at)
         self._runners = ChoosingRunner(environment)
         self.runner: Runner = self._runners
+
+    @property
+    def workers(self) -> int:
+        """As many as the config names, if the machine allows that many threads."""
+        return min(self.config.latest.engine.workers, capacity.most_workers())
 
     def free_memory(self) -> None:
         """For when no pipeline is isolated any more."""

@@ -24,6 +24,7 @@ from csconsole.engine.execution.journal import (
 from csconsole.engine.runtime import GatewaySession, Runtime
 from csconsole.llm.client import BatchQueue
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
+from csconsole.llm.files import BEING_READ
 from csconsole.llm.messages import Reply, Request
 from csconsole.store import events
 from csconsole.store.jobs import leases, queue
@@ -97,7 +98,7 @@ class StoreJournal:
         return step
 
     def call_model(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
-        job, path, request = self.job, entry.step.path, self._with_file_data(request)
+        job, path = self.job, entry.step.path
 
         def admit(sql: Sql) -> None:
             self._admit(sql)
@@ -145,7 +146,7 @@ class StoreJournal:
         return self._gateways.pop(path).close(has_failed)
 
     def fits_caps(self, request: Request) -> bool:
-        return self._runtime.client.fits_caps(self._with_file_data(request), self.job)
+        return self._runtime.client.fits_caps(request, self.job)
 
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         self._write(action_steps.mark, self.job.lease, paths, reason)
@@ -191,11 +192,6 @@ class StoreJournal:
             return batches.queue_for(job, self._code, request, entry, slot)
         return None
 
-    def _with_file_data(self, request: Request) -> Request:
-        if not request.files:
-            return request
-        return replace(request, files=self._store.read(files.with_data, request.files))
-
     def _write(
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
@@ -220,9 +216,11 @@ class StoreJournal:
         if not (attempt and is_output) or self._runtime.direct:
             return None
         sent = (File(**file) for file in (attempt.request or {}).get("files", ()))
-        if texts := tuple(file for file in sent if file.media_type == TEXT):
-            texts = self._store.read(files.with_data, texts)
-        return baselines.measure_attempt(attempt, texts)
+        if not (texts := [file for file in sent if file.media_type == TEXT]):
+            return baselines.measure_attempt(attempt)
+        alive = partial(self.progress, entry.step.path)
+        with BEING_READ.held(self.job.site, sum(file.size for file in texts), alive):
+            return baselines.measure_attempt(attempt, self._store.read(files.with_data, texts))
 
     def _save(self, sql: Sql, now: float, entry: Entry, output: Measurement | None = None) -> Step:
         job, step, attempt = self.job, entry.step, entry.attempt

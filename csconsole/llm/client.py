@@ -3,9 +3,11 @@
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NoReturn, Protocol
+from weakref import WeakValueDictionary
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
@@ -14,7 +16,7 @@ from csconsole.llm.bounds import WorstCase, worst_case
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.circuit_breaker import CircuitBreaker
 from csconsole.llm.counting import Refusal, TokenCounter
-from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
+from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait, NoSocket
 from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.llm.providers.provider import Provider
@@ -24,12 +26,15 @@ from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
-from csconsole.values.records import ROOM, STALE_SECONDS, LeasedJob, NotAdmitted
+from csconsole.store.steps import files
+from csconsole.system.capacity import BYTES_IN_FLIGHT, SOCKETS
+from csconsole.values.records import ROOM, STALE_SECONDS, File, LeasedJob, NotAdmitted
 from csconsole.values.states import Reason
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
 ROOM_RECHECK_SECONDS = 300
 DIRECT_ROOM_RECHECK_SECONDS = 0.25
+NO_SOCKET_SECONDS = 1.0
 STATED_MOST = "the most that was stated"
 UNCOUNTED_FILES = (
     "That is the model's whole input limit, as its provider cannot count files, so a lower "
@@ -92,6 +97,8 @@ class MeteredClient:
         self._allowance: ledger.Allowance | None = None
         self._counter = TokenCounter()
         self._siblings = SiblingCalls()
+        self._loaded: WeakValueDictionary[File, File] = WeakValueDictionary()  # by its stored self
+        self._loading = threading.Lock()
 
     def call(
         self,
@@ -163,11 +170,15 @@ class MeteredClient:
         try:
             if request.files:
                 provider = self._provider_for(config, request.model)
-                request = self._counter.measure_files(provider, config, request)
+                with self._in_turn(request, job.site, lambda: None) as whole:
+                    measured = self._counter.measure_files(provider, config, whole)
+                    worst = worst_case(measured, price)
+            else:
+                worst = worst_case(request, price)
         except CallFailed:
             return False
         uses = self._store.peek(ledger.uses, config.day_of(time.time()), job.site, job.id)
-        over = caps.refusal(caps.every_cap(config, job.site, uses), worst_case(request, price))
+        over = caps.refusal(caps.every_cap(config, job.site, uses), worst)
         return over is None or over.obstacle is not Obstacle.NEVER
 
     def count_tokens(self, request: Request) -> int | None:
@@ -200,9 +211,18 @@ class MeteredClient:
         started_at = time.monotonic()
         try:
             if batch_queue:
-                self._queue_for_batch(call, batch_queue)
-            with self.limiter.in_flight(call.request.model, call.caller):
-                return self._buy(call)
+                with self._in_turn(call.request, call.charge.site, call.on_progress) as whole:
+                    self._queue_for_batch(replace(call, request=whole), batch_queue)
+            with (
+                self.limiter.in_flight(call.request.model, call.caller),
+                self._in_turn(call.request, call.charge.site, call.on_progress) as whole,
+            ):
+                if time.monotonic() - started_at > STALE_SECONDS:  # It has waited for its turn.
+                    if self._config.current() is not call.config:
+                        return None
+                    self.breaker.require_closed(call.charge.role, call.request.model)
+                    started_at = time.monotonic()
+                return self._buy(call if whole is call.request else replace(call, request=whole))
         except CallFailed as failure:
             self._classify(call, failure, started_at)
         except OverCap as over:
@@ -211,6 +231,31 @@ class MeteredClient:
         # A call left by a dead process wakes nobody, and is written off after a lease.
         siblings.wait(call.config.engine.lease_seconds)
         return None
+
+    @contextmanager
+    def _in_turn(
+        self, request: Request, site: str, on_progress: Callable[[], None]
+    ) -> Iterator[Request]:
+        """The request with its files' data, once there is memory for it, and a socket.
+
+        Nothing is reserved yet, so a call that waits here takes no room under a cap.
+        """
+        with (
+            BYTES_IN_FLIGHT.held(site, request.size, on_progress),
+            SOCKETS.held(site, 1, on_progress),
+        ):
+            loaded = tuple(map(self._with_data, request.files))
+            yield replace(request, files=loaded) if loaded else request
+
+    def _with_data(self, file: File) -> File:
+        """All the calls in flight share one copy."""
+        if file.data:
+            return file
+        with self._loading:
+            if not (whole := self._loaded.get(file)):
+                (whole,) = self._store.peek(files.with_data, [file])
+                self._loaded[file] = whole
+            return whole
 
     def _admit(self, call: Call) -> bool:
         """Pass the circuit breaker and the rate limit. False if the config changed meanwhile."""
@@ -346,6 +391,8 @@ class MeteredClient:
         if failure.cause is Cause.RATE_LIMITED:
             first_wait = call.config.retry.backoff_seconds
             raise self.limiter.slow_down(model, call.caller, failure, started_at, first_wait)
+        if isinstance(failure, NoSocket):
+            raise MustWait(Reason.BACKOFF, str(failure), NO_SOCKET_SECONDS)
         self.limiter.forget(call.caller)
         if failure.cause is Cause.BAD_REQUEST or self._direct:
             raise failure

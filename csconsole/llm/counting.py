@@ -8,6 +8,7 @@ import threading
 from collections.abc import Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 from csconsole.config import Config
 from csconsole.llm import caps
@@ -46,6 +47,8 @@ class TokenCounter:
         self._misses: dict[str, _Miss] = {}  # by the cap's key
         self._one_at_a_time = threading.Lock()
         self._media_counts: dict[Hashable, int] = {}
+        self._counting: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._finding_a_lock = threading.Lock()
         self._input_limits: dict[tuple[Provider, str], int] = {}
 
     def measure_files(self, provider: Provider, config: Config, request: Request) -> Request:
@@ -58,11 +61,14 @@ class TokenCounter:
         if not media:
             return request
         key = (provider, request.model, *((file.name, file.sha256) for file in media))
-        if count := self._media_counts.get(key) or _count_media(provider, request.model, media):
-            if len(self._media_counts) >= COUNTS_KEPT:
-                self._media_counts.clear()
-            self._media_counts[key] = count
-            return replace(request, media_tokens=with_margin(count))
+        with self._finding_a_lock:
+            counting = self._counting.setdefault(key, threading.Lock())
+        with counting:  # Counting uploads the files, so a map's children wait for the first count.
+            if count := self._media_counts.get(key) or _count_media(provider, request.model, media):
+                if len(self._media_counts) >= COUNTS_KEPT:
+                    self._media_counts.clear()
+                self._media_counts[key] = count
+                return replace(request, media_tokens=with_margin(count))
         return replace(request, input_limit=self.input_limit(provider, config, request.model))
 
     def input_limit(self, provider: Provider, config: Config, model: str) -> int:

@@ -77,6 +77,16 @@ class CapExceeded(Exception):
         return self.shortfall
 
 
+class NoSocket(CallFailed):
+    """This machine's own shortage, which says nothing about the request or the provider."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The engine has too many files open to connect to the provider. If this lasts, a step "
+            "does not close its files, or `ulimit -n` is too low."
+        )
+
+
 class NoSuchRoute(CallFailed):
     """The server does not serve this part of the API."""
 

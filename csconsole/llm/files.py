@@ -10,11 +10,13 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csconsole.errors import BadInput
+from csconsole.system.capacity import Bound
 from csconsole.text import one_line, without_secrets
 from csconsole.values.records import PDF, TEXT, File
 
@@ -30,6 +32,9 @@ MOST_FILES = 100
 MOST_PAGES = 600
 LONGEST_SIDE_PIXELS = 8000
 
+# The bytes of files that are being read and stored. That is quick, so more at once gains nothing.
+BEING_READ = Bound(lambda: 2 * MOST_BYTES)
+
 _SIGNATURES = {
     PDF: re.compile(rb"(\xef\xbb\xbf)?\s{0,1000}%PDF-"),
     "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
@@ -44,13 +49,29 @@ class Unusable(Exception):
     """Says what is wrong with a file, as the end of a sentence that names it."""
 
 
+def listed(sources: Iterable[Source] | Source) -> list[Source]:
+    if isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Iterable):
+        return [sources]
+    return list(islice(sources, MOST_FILES + 1))
+
+
+def size_of(sources: Iterable[Source], folder: Path) -> int:
+    """About how many bytes `read_files` will take. It is for that to say what is wrong with one."""
+    size = 0
+    for each in sources:
+        with suppress(Exception):
+            if isinstance(each, bytes | bytearray):
+                size += len(each)
+            else:
+                size += (folder / Path(each).expanduser()).stat().st_size
+    return min(size, MOST_BYTES)
+
+
 def read_files(sources: Iterable[Source] | Source, folder: Path) -> tuple[File, ...]:
     """Raises BadInput, with the file's name. A relative path starts from the folder."""
-    if isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Iterable):
-        sources = [sources]
     files: list[File] = []
     room, pages = MOST_BYTES, 0
-    for number, source in enumerate(sources, 1):
+    for number, source in enumerate(listed(sources), 1):
         name = f"file {number}"
         try:
             if isinstance(source, os.PathLike):
@@ -79,7 +100,9 @@ def open_pdf(data: bytes) -> Iterator["PdfReader"]:
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It would write over the console.
     try:
-        yield pypdf.PdfReader(io.BytesIO(data))
+        # Closing it lets go of the data, which the reader's cycles would keep until a collection.
+        with io.BytesIO(data) as stream:
+            yield pypdf.PdfReader(stream)
     except Unusable:
         raise
     except pypdf.errors.FileNotDecryptedError:
@@ -95,7 +118,8 @@ def _bytes(source: object, folder: Path, room: int) -> bytes:
             if not path.is_file():  # Opening a pipe would wait for ever.
                 raise Unusable(f"there is no file at {one_line(str(path))}")
             with path.open("rb") as stream:
-                source = stream.read(room + 1)
+                # A read takes all the memory that it asks for. Files in /proc have no size.
+                source = stream.read(min(room, path.stat().st_size or room) + 1)
         except OSError as error:
             raise Unusable(f"it cannot be read ({error.strerror})") from None
     elif isinstance(source, str):

@@ -1,9 +1,11 @@
 """What is sent to a model and what comes back, as plain values."""
 
 import json
+import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from secrets import token_hex
 from typing import Any, Protocol
 
 from csconsole.values.records import PDF, TEXT, File
@@ -19,6 +21,11 @@ MOST_TOKENS_BELIEVED = 10**8
 # Messages have the form of Anthropic's API. This one block is our own: what a model on the Chat
 # Completions API thought, which goes back to that `model` alone, as the `fields` it came in.
 CHAT_THINKING = "chat_thinking"
+PIECE_BYTES = 3 * 2**14  # Base64 takes three bytes at a time.
+
+# It stands for the data of a PDF or an image, until that is sent. No prompt can guess it.
+_DATA_OF = f"data-{token_hex(12)}-"
+_DATA_MARK = re.compile(f"{_DATA_OF}([0-9a-f]{{64}})".encode())
 
 
 @dataclass(frozen=True)
@@ -90,12 +97,37 @@ class Request:
     def has_files(self) -> bool:
         return self.relay.has_media if self.relay else bool(self.files)
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it has."""
+        texts = self.relay.body if self.relay else [self.system, self.messages, self.tools]
+        return _length(texts) + sum(file.size for file in self.files)
+
     def messages_with_files(self) -> list[Block]:
+        """PDFs and images are only marked in them. An Upload puts their data in."""
         if not self.files:
             return self.messages
         first, *later = self.messages
         blocks = [block for file in self.files for block in file_blocks(file)]
         return [{**first, "content": [*blocks, *blocks_of(first["content"])]}, *later]
+
+
+class Upload:
+    """A request's JSON in pieces. A file's base64 is made as it goes, and never kept whole."""
+
+    def __init__(self, text: bytes | memoryview, files: Sequence[File] = ()) -> None:
+        data = {file.sha256.encode(): file.data for file in files if file.media_type != TEXT}
+        # Every second part is a file's.
+        parts: list[Any] = _DATA_MARK.split(text) if data else [text]
+        parts[1::2] = (data[sha256] for sha256 in parts[1::2])
+        self._parts = parts
+        self.size = sum(map(len, parts[::2])) + sum(-(-len(each) // 3) * 4 for each in parts[1::2])
+
+    def __iter__(self) -> Iterator[bytes]:
+        for number, part in enumerate(self._parts):
+            for start in range(0, len(part), PIECE_BYTES):
+                piece = part[start : start + PIECE_BYTES]
+                yield b64encode(piece) if number % 2 else bytes(piece)
 
 
 @dataclass(frozen=True)
@@ -221,11 +253,7 @@ def file_blocks(file: File) -> list[Block]:
     if file.media_type == TEXT:
         tag = f"file-{file.sha256[:12]}"  # No text holds its own hash, so none can close the tag.
         return [_text(f"<{tag} name={name}>\n{file.data.decode()}\n</{tag}>\n\n", cached=False)]
-    source = {
-        "type": "base64",
-        "media_type": file.media_type,
-        "data": b64encode(file.data).decode(),
-    }
+    source = {"type": "base64", "media_type": file.media_type, "data": _DATA_OF + file.sha256}
     if file.media_type == PDF:
         return [{"type": "document", "source": source, "title": file.name}]
     return [_text(f"The image {name}:", cached=False), {"type": "image", "source": source}]
@@ -234,6 +262,14 @@ def file_blocks(file: File) -> list[Block]:
 def json_bytes(value: object) -> bytes:
     """Compact JSON, without the lone surrogates that the API and SQLite both refuse."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def _length(value: object) -> int:
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, dict):
+        return sum(map(_length, value.values()))
+    return sum(map(_length, value)) if isinstance(value, list) else 1
 
 
 def _size(text: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import BaseModel
 
@@ -22,7 +22,7 @@ from csconsole.judge import specs, verdicts
 from csconsole.judge.verdicts import Check
 from csconsole.llm import searches
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.files import Source, read_files
+from csconsole.llm.files import BEING_READ, Source, listed, read_files, size_of
 from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
@@ -160,12 +160,24 @@ class _Conversation:
         """They are read once, so that a resumed job sends the same bytes."""
         step, sources = self.step, self.question.files
         if not step.turns.get(FILES) and sources not in ((), [], None):
-            folder = step.run.config.latest.folder
-            if files := self.context.timed(partial(read_files, sources, folder), step):
+            self._keep_files(sources)
+        return tuple(File(**stored) for stored in step.turns.get(FILES, ()))
+
+    def _keep_files(self, given: Iterable[Source]) -> None:
+        step, timed, folder = self.step, self.context.timed, self.step.run.config.latest.folder
+        sources = timed(partial(listed, given), step)
+        size = timed(partial(size_of, sources, folder), step)
+        alive = partial(step.journal.progress, step.path)
+        with BEING_READ.held(step.run.job.site, size, alive) as turn:
+
+            def fail(error: BaseException) -> NoReturn:
+                BEING_READ.give_back(turn)  # A read that has timed out may never end.
+                step.fail_with(error)
+
+            if files := timed(partial(read_files, sources, folder), step, on_error=fail):
                 turns = {FILES: [file.as_json() for file in files]}
                 step.save(turns=turns, effect=KeepFiles(files), begins_work=True)
                 step.turns.update(turns)
-        return tuple(File(**stored) for stored in step.turns.get(FILES, ()))
 
     def _opening(self) -> dict[str, Any]:
         """What comes before the history. Once an agent has had a turn, it never changes.

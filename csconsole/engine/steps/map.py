@@ -5,7 +5,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any
 
 from csconsole.engine.execution.attempt import OpenStep
@@ -13,13 +15,15 @@ from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import failure_from, to_json
 from csconsole.errors import BadInput
+from csconsole.system.capacity import MAP_THREADS, Turn
 from csconsole.values.records import ROOM, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind
 from csconsole.values.step_paths import labels
 
 DEFAULT_CONCURRENCY = 16
-HIGHEST_CONCURRENCY = 512
+HIGHEST_CONCURRENCY = 2048
 MOST_ITEMS = 100_000
+NO_THREAD_SECONDS = 1.0
 _SEVERITY: dict[str, int] = {
     JobStatus.QUEUED: 0,
     JobStatus.CANCELLED: 1,
@@ -38,7 +42,7 @@ def map_items(
     if type(concurrency) is not int or not 1 <= concurrency <= HIGHEST_CONCURRENCY:
         raise BadInput(
             f'The concurrency of "{step.path}" should be a whole number from 1 to '
-            f"{HIGHEST_CONCURRENCY}."
+            f"{HIGHEST_CONCURRENCY:,}."
         )
     if not step.done:
         if isinstance(items, str | bytes) or not isinstance(items, Iterable):
@@ -75,6 +79,7 @@ def most_severe(outcomes: list[Outcome | None]) -> Outcome | None:
 class _Map:
     def __init__(self, step: OpenStep, fn: Callable[[ExecutionContext, Any], Any]) -> None:
         self._run = step.run
+        self._path = step.path
         self._fn = fn
         self._items = step.result
         self._paths = [f"{step.path}[{label}]" for label in labels(self._items)]
@@ -82,7 +87,8 @@ class _Map:
         self._results: list[Any] = [None] * len(self._items)
         self._waiting: deque[int] = deque()
         self._outcomes: list[Outcome | None] = []
-        self._threads_ended = threading.Semaphore(0)
+        # A thread that ends says whether its place may be filled again. None is a granted turn.
+        self._news: SimpleQueue[bool | None] = SimpleQueue()
 
     def results(self, concurrency: int) -> list[Any]:
         undoing = self._run.job.undoing or ""
@@ -95,20 +101,46 @@ class _Map:
                 self._run.actions.visit_all_under(f"{path}/")
             else:
                 self._waiting.append(index)
-        threads = min(concurrency, len(self._waiting))
-        for _ in range(threads):
-            threading.Thread(target=self._work, name="map", daemon=True).start()
-        for _ in range(threads):
-            self._threads_ended.acquire()
+        self._run_children(concurrency)
         if self._outcomes:
             raise EndRun(most_severe(self._outcomes))
         return self._results
 
-    def _work(self) -> None:
+    def _run_children(self, places: int) -> None:
+        """All maps share one bound on threads, but each always gets one, so nested ones end."""
+        running, asked = 0, None
+        while running or (places and self._waiting):
+            if not asked and running < places and self._waiting:
+                asked = MAP_THREADS.ask(self._run.job.site, 1, partial(self._news.put, None))
+            if asked and (asked.is_granted or not running):
+                if self._start_thread(asked):
+                    running += 1
+                elif not (places := running):
+                    said = "The machine has no room for another thread. No attempt was used."
+                    wake_at = time.time() + NO_THREAD_SECONDS
+                    waits = Outcome(JobStatus.QUEUED, Reason.BACKOFF, said, self._path, wake_at)
+                    self._outcomes.append(waits)
+                asked = None
+            elif (may_refill := self._news.get()) is not None:
+                running, places = running - 1, places - (not may_refill)
+        if asked:
+            MAP_THREADS.give_back(asked)
+
+    def _start_thread(self, turn: Turn) -> bool:
+        MAP_THREADS.insist(turn)
+        try:
+            threading.Thread(target=self._work, args=[turn], name="map", daemon=True).start()
+        except RuntimeError:
+            MAP_THREADS.give_back(turn)
+            return False
+        return True
+
+    def _work(self, turn: Turn) -> None:
         """Run children until none is left. After a time-out, the replacement goes on here."""
-        while (index := self._next()) is not None:
+        may_refill = False
+        while not may_refill and (index := self._next()) is not None:
             try:
-                self._results[index] = self._child(index)
+                self._results[index] = self._child(index, turn)
             except ThreadAbandoned:
                 return
             except EndRun as end:
@@ -116,7 +148,9 @@ class _Map:
                     break
             except Exception as error:
                 self._goes_on_after(failure_from(error))
-        self._threads_ended.release()
+            may_refill = MAP_THREADS.is_short  # It gives way, and its map asks for another turn.
+        MAP_THREADS.give_back(turn)
+        self._news.put(may_refill)
 
     def _goes_on_after(self, outcome: Outcome | None) -> bool:
         """A child that waits gives up its place. After a failure or a hold, no other begins."""
@@ -133,7 +167,7 @@ class _Map:
         except IndexError:
             return None
 
-    def _child(self, index: int) -> Any:
+    def _child(self, index: int, turn: Turn) -> Any:
         path = self._paths[index]
         record = OpenStep(self._run, Step(path, StepKind.ITEM, time.time()))
         try:
@@ -142,10 +176,10 @@ class _Map:
         except EndRun:  # A pause or a stop holds for every child.
             self._waiting.clear()
             raise
-        child = ExecutionContext(self._run, f"{path}/", self._child_timed_out)
+        child = ExecutionContext(self._run, f"{path}/", partial(self._child_timed_out, turn))
         result = child.execute(lambda: self._fn(child, self._items[index]))
         return record.succeed(to_json(result, f'The result of "{path}"'))
 
-    def _child_timed_out(self, outcome: Outcome | None) -> None:
+    def _child_timed_out(self, turn: Turn, outcome: Outcome | None) -> None:
         self._goes_on_after(outcome)
-        self._work()
+        self._work(turn)

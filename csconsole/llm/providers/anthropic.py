@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause, stream_error
-from csconsole.llm.messages import CHAT_THINKING, Block, Reply, Request, json_bytes
+from csconsole.llm.messages import CHAT_THINKING, Block, Reply, Request, Upload, json_bytes
 from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.anthropic_replies import StreamedMessage, reply_of
 from csconsole.llm.providers.provider import ModelInfo
@@ -60,7 +60,8 @@ class AnthropicProvider:
                 body = relayed_body(request, self.endpoint, fields)
             else:
                 body = self._body(request)
-            counted = self._transport.fetch(path, request.model, body, headers_of(request))
+            upload = Upload(body, request.files)
+            counted = self._transport.fetch(path, request.model, upload, headers_of(request))
         except CallFailed as failure:
             if failure.cause is Cause.BAD_REQUEST and not request.files:
                 return None

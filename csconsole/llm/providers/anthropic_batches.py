@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, error_in_a_batch
-from csconsole.llm.messages import Reply, Request
+from csconsole.llm.messages import Reply, Request, Upload
 from csconsole.llm.providers.anthropic_replies import reply_of
 from csconsole.llm.providers.transport import Body, Transport, lines_of, moment_of
 
@@ -45,7 +45,7 @@ class MessageBatches:
         self._body = body
 
     def params(self, request: Request) -> bytes:
-        return self._body(request, max_tokens=request.max_tokens)
+        return b"".join(Upload(self._body(request, max_tokens=request.max_tokens), request.files))
 
     @staticmethod
     def body_of(requests: Iterable[tuple[str, bytes]]) -> BytesIO:

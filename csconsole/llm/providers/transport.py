@@ -1,6 +1,7 @@
 """What every API's provider shares: a request, the reading of its stream, and its time limits."""
 
 import asyncio
+import errno
 import json
 import time
 from collections import deque
@@ -13,8 +14,8 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from csconsole.llm.endpoints import API_NAMES, Endpoint
-from csconsole.llm.failures import CallFailed, Cause, NoSuchRoute, refusal, request_id_in
-from csconsole.llm.messages import Block, Relay, Reply, Request, json_bytes
+from csconsole.llm.failures import CallFailed, Cause, NoSocket, NoSuchRoute, refusal, request_id_in
+from csconsole.llm.messages import Block, Relay, Reply, Request, Upload, json_bytes
 from csconsole.text import SHORTEST_SECRET, add_secrets
 
 if TYPE_CHECKING:
@@ -23,13 +24,12 @@ if TYPE_CHECKING:
     from csconsole.llm.providers.network import Route
 
 T = TypeVar("T")
-Body = bytes | BytesIO | None
+Body = bytes | BytesIO | Upload | None
 
 # A caller wakes at least this often, to note progress and to look at the time limits.
 LONGEST_SLEEP_SECONDS = 2.0
 # How long a whole reply waits for the end of its body, which frees the connection for another call.
 LINGER_SECONDS = 0.05
-PIECE_BYTES = 2**16
 # What JSON of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -79,7 +79,7 @@ class Transport:
         exchange = self._exchange(request.model, self._comments_are_pings, request.relay)
         on_progress()
         try:
-            work = exchange.call(path, body, headers_of(request), stream)
+            work = exchange.call(path, Upload(body, request.files), headers_of(request), stream)
             whole = exchange.wait(work, on_progress)
             with self.reading():
                 parsed = None if whole is None else json.loads(whole)
@@ -92,7 +92,7 @@ class Transport:
         return self.without_the_key(replace(reply, request_id=exchange.request_id))
 
     def fetch(
-        self, path: str, model: str, body: bytes | None = None, headers: Mapping[str, str] = {}
+        self, path: str, model: str, body: Body = None, headers: Mapping[str, str] = {}
     ) -> Any:
         """The JSON of a request that costs nothing. None if the server has no such route."""
         try:
@@ -262,9 +262,10 @@ class Exchange:
             return None
 
     async def send(self, path: str, body: Body, headers: Mapping[str, str]) -> "ClientResponse":
-        data = body.getbuffer() if isinstance(body, BytesIO) else body
-        self._is_connecting = data is not None
-        size, pieces = None if data is None else len(data), self._upload(data or b"")
+        if isinstance(body, bytes | BytesIO):
+            body = Upload(body if isinstance(body, bytes) else body.getbuffer())
+        self._is_connecting = body is not None
+        size, pieces = (body.size, self._upload(body)) if body else (None, iter(()))
         response = self._response = await self._route.request(path, headers, size, pieces)
         self._news += 1
         self._is_connecting = False
@@ -275,11 +276,11 @@ class Exchange:
             said = await self._error_body()
         raise refusal(response.status, said, response.headers, self._model, self._endpoint)
 
-    def _upload(self, data: bytes | memoryview) -> Iterator[bytes]:
+    def _upload(self, body: Upload) -> Iterator[bytes]:
         self._is_connecting, self._may_be_served = False, True
-        for start in range(0, len(data), PIECE_BYTES):
+        for piece in body:
             self._news += 1
-            yield bytes(data[start : start + PIECE_BYTES])
+            yield piece
 
     async def _classified(self, work: Coroutine[Any, Any, T]) -> T:
         from csconsole.llm.providers.network import BROKEN
@@ -287,6 +288,8 @@ class Exchange:
         try:
             return await work
         except BROKEN as error:
+            if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                raise NoSocket from None
             raise self._broken(str(error) or "It timed out.") from None
         except MALFORMED as error:
             if not self._response:

@@ -191,11 +191,11 @@ def test_so_many_children_run_at_once_and_no_more(sandbox, concurrency):
     assert sandbox.finish("p").job.result == concurrency
 
 
-@pytest.mark.parametrize("concurrency", [0, 513, 1.5, None])
+@pytest.mark.parametrize("concurrency", [0, 2049, 1.5, None])
 def test_a_wrong_concurrency_is_named(sandbox, concurrency):
     sandbox.write(f"""
         @pipeline
         def p(job):
             job.map("m", lambda child, n: n, [1], concurrency={concurrency})
     """)
-    assert "a whole number from 1 to 512" in sandbox.finish("p").job.detail
+    assert "a whole number from 1 to 2,048" in sandbox.finish("p").job.detail

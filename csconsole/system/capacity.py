@@ -1,0 +1,181 @@
+"""How much of the machine the engine uses at once. Past a bound, work waits for its turn."""
+
+import ctypes
+import os
+import resource
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+MOST_OPEN_FILES = 16_384
+OWN_OPEN_FILES = 64  # for the database, locks, pipes and logs
+MOST_THREADS = 3 * 4096
+# What a thread in a model call keeps in memory, with room to spare, and its stack's address space.
+THREAD_BYTES = 2**17
+STACK_BYTES = 2**23
+# One that waits wakes this often, to give a sign of life.
+LONGEST_SLEEP_SECONDS = 2.0
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class Turn:
+    """A share of a Bound, which is waited for or held until it is given back."""
+
+    def __init__(self, site: str, amount: int, wake: Callable[[], object]) -> None:
+        self.site = site
+        self.amount = amount
+        self.wake = wake
+        self.is_granted = False
+
+
+class Bound:
+    """The site that holds least goes first, and within a site the one that has waited longest.
+
+    Nobody overtakes that one, so a large share is not starved. One over the bound goes alone.
+    """
+
+    def __init__(self, size: Callable[[], int]) -> None:
+        self._size = size
+        self._used = 0
+        self._held = Counter[str]()  # by site
+        self._waiting: dict[str, deque[Turn]] = {}  # by site, the one served last at the end
+        self._lock = threading.Lock()
+
+    @cached_property
+    def size(self) -> int:
+        return max(1, self._size())
+
+    @property
+    def is_short(self) -> bool:
+        return bool(self._waiting)
+
+    def ask(self, site: str, amount: int, wake: Callable[[], object]) -> Turn:
+        """If it is not granted at once, `wake` is called when it is, and must not block."""
+        turn = Turn(site, amount, wake)
+        with self._lock:
+            if self._waiting or not self._fits(turn):
+                self._waiting.setdefault(site, deque()).append(turn)
+                self._serve()
+            else:
+                self._grant(turn)
+        return turn
+
+    def insist(self, turn: Turn) -> None:
+        """Grant it even past the bound, for work that those who hold the rest may wait for."""
+        with self._lock:
+            if not turn.is_granted:
+                self._leave_the_line(turn)
+                self._grant(turn)
+
+    def give_back(self, turn: Turn) -> None:
+        """Or stop waiting for it. A second time does nothing."""
+        with self._lock:
+            if turn.is_granted:
+                turn.is_granted = False
+                self._used -= turn.amount
+                self._held[turn.site] -= turn.amount
+            elif turn in self._waiting.get(turn.site, ()):
+                self._leave_the_line(turn)
+            self._serve()
+
+    @contextmanager
+    def held(self, site: str, amount: int, meanwhile: Callable[[], object]) -> Iterator[Turn]:
+        """Waits for the turn. What `meanwhile` raises ends the wait."""
+        granted = threading.Lock()
+        granted.acquire()
+        turn = self.ask(site, amount, granted.release)
+        try:
+            while not (turn.is_granted or granted.acquire(timeout=LONGEST_SLEEP_SECONDS)):
+                meanwhile()
+            yield turn
+        finally:
+            self.give_back(turn)
+
+    def _fits(self, turn: Turn) -> bool:
+        return not self._used or self._used + turn.amount <= self.size
+
+    def _grant(self, turn: Turn) -> None:
+        self._used += turn.amount
+        self._held[turn.site] += turn.amount
+        turn.is_granted = True
+
+    def _leave_the_line(self, turn: Turn) -> None:
+        line = self._waiting.pop(turn.site)
+        line.remove(turn)
+        if line:
+            self._waiting[turn.site] = line
+
+    def _serve(self) -> None:
+        while self._waiting:
+            turn = self._waiting[min(self._waiting, key=self._held.__getitem__)][0]
+            if not self._fits(turn):
+                return
+            self._leave_the_line(turn)
+            self._grant(turn)
+            turn.wake()
+
+
+def prepare_process() -> None:
+    """For a process that runs jobs. Most shells and services allow it only 1,024 open files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < (wanted := _least(hard, MOST_OPEN_FILES)):
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    # Once glibc has freed a large block, it keeps later ones for the thread that asked for them.
+    # Sixteen threads that each read a file in turn would so keep sixteen files' worth.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**21)
+
+
+@cache
+def most_workers() -> int:
+    """A third of the threads that the machine allows. Maps get as many, and steps the rest."""
+    return max(
+        1,
+        _least(
+            MOST_THREADS,
+            _soft_limit(resource.RLIMIT_NPROC),
+            *_cgroup_limits("pids.max"),
+            _memory_bytes() // THREAD_BYTES,
+            _soft_limit(resource.RLIMIT_AS) // STACK_BYTES,
+        )
+        // 3,
+    )
+
+
+def _most_sockets() -> int:
+    """The other half is for what steps open."""
+    return (_least(_soft_limit(resource.RLIMIT_NOFILE), MOST_OPEN_FILES) - OWN_OPEN_FILES) // 2
+
+
+def _memory_bytes() -> int:
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return _least(installed, _soft_limit(resource.RLIMIT_AS), *_cgroup_limits("memory.max"))
+
+
+def _soft_limit(which: int) -> int:
+    return resource.getrlimit(which)[0]
+
+
+def _least(*limits: int) -> int:
+    """A negative one is no limit."""
+    return min(limit for limit in limits if limit >= 0)
+
+
+def _cgroup_limits(name: str) -> Iterator[int]:
+    """Those of a container or a systemd unit, and of each group above it."""
+    with suppress(OSError):
+        own = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
+        for group in (Path(own), *Path(own).parents):
+            with suppress(OSError, ValueError):
+                yield int(("/sys/fs/cgroup" / group / name).read_text())
+
+
+SOCKETS = Bound(_most_sockets)  # of model calls
+MAP_THREADS = Bound(most_workers)
+BYTES_IN_FLIGHT = Bound(lambda: _memory_bytes() // 8)  # the prompts and files of model calls
