@@ -1,7 +1,8 @@
 """Frees the jobs of a machine that has died.
 
-Temporal notices that its heartbeats have stopped, and the database has to agree. Otherwise a
-restart of either server would take every lease from machines that are well.
+The database shows that it is silent, and it must also fail to answer through Temporal. Otherwise a
+restart of the database would take every lease from machines that are well. Temporal is asked only
+then, since each question is billed.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ from contextlib import suppress
 
 from csconsole.cluster.temporal import Temporal
 from csconsole.engine.runtime import Runtime
+from csconsole.engine.services.heartbeat import LONGEST_RENEWAL_SECONDS
 from csconsole.engine.takeover import retire_engine
 from csconsole.store import cluster, processes
 from csconsole.store.cluster import Machine
@@ -20,6 +22,13 @@ LOOK_SECONDS = 0.5
 GRACE_SECONDS = 1.5
 
 
+def is_overdue(machine: Machine, lease_seconds: float) -> bool:
+    """Whether it has missed a whole renewal, which is reason enough to ask after it."""
+    now = time.time()
+    is_late = now - machine.renewed_at > 2 * LONGEST_RENEWAL_SECONDS
+    return is_late or machine.is_silent(now, lease_seconds)
+
+
 async def watch_machines(runtime: Runtime, temporal: Temporal) -> None:
     watching: dict[int, asyncio.Task[None]] = {}
     try:
@@ -27,8 +36,9 @@ async def watch_machines(runtime: Runtime, temporal: Temporal) -> None:
             watching = {number: task for number, task in watching.items() if not task.done()}
             with suppress(Unavailable):
                 for machine in await asyncio.to_thread(runtime.store.peek, cluster.living):
-                    if machine.id not in watching and machine.id != runtime.process_id:
-                        watch = _watch(runtime, temporal, machine.id)
+                    is_new = machine.id not in watching and machine.id != runtime.process_id
+                    if is_new and is_overdue(machine, runtime.config.latest.engine.lease_seconds):
+                        watch = _watch(runtime, temporal, machine)
                         watching[machine.id] = asyncio.create_task(watch)
             await asyncio.sleep(LOOK_SECONDS)
     finally:
@@ -36,21 +46,22 @@ async def watch_machines(runtime: Runtime, temporal: Temporal) -> None:
             task.cancel()
 
 
-async def _watch(runtime: Runtime, temporal: Temporal, machine_id: int) -> None:
-    with suppress(Exception):  # However it ends, the machine is in doubt.
-        await temporal.watch(machine_id)
-    with suppress(Unavailable):
-        seen = last = await asyncio.to_thread(runtime.store.peek, cluster.one, machine_id)
-        if seen is None:
+async def _watch(runtime: Runtime, temporal: Temporal, seen: Machine) -> None:
+    left = seen.renewed_at + runtime.config.latest.engine.lease_seconds - time.time()
+    give_up_at = time.monotonic() + max(left, GRACE_SECONDS)
+    with suppress(Exception):  # If Temporal is away too, the machine stays in doubt.
+        if await temporal.machine_answers(seen.id):
+            await asyncio.sleep(temporal.heartbeat_seconds)
             return
-        left = seen.renewed_at + runtime.config.latest.engine.lease_seconds - time.time()
-        give_up_at = time.monotonic() + max(left, GRACE_SECONDS)
-        while last and last.renewed_at == seen.renewed_at:
+    with suppress(Unavailable):
+        while True:
+            last = await asyncio.to_thread(runtime.store.peek, cluster.one, seen.id)
+            if not (last and last.renewed_at == seen.renewed_at):
+                return
             if time.monotonic() >= give_up_at:
                 await asyncio.to_thread(runtime.store.write, _expire, runtime, seen)
                 return
             await asyncio.sleep(LOOK_SECONDS)
-            last = await asyncio.to_thread(runtime.store.peek, cluster.one, machine_id)
 
 
 def _expire(sql: Sql, runtime: Runtime, seen: Machine) -> None:

@@ -57,6 +57,8 @@ class Member:
         self._trouble: str | None = None  # with Temporal
         self._trouble_since: float | None = None
         self._services_seen_at = time.monotonic()
+        self._misses_services = False
+        self._services_run: str | None = None  # the workflow run for which this machine has them
         self._is_serving = False
         self._is_leaving = False
         self._given_up: SharedServices | None = None
@@ -91,12 +93,19 @@ class Member:
         }
 
     def has_work(self, sql: Sql, held_by: set[str]) -> bool:
-        return cluster.has_work(sql, self._runtime.config.latest, held_by)
+        runtime, config = self._runtime, self._runtime.config.latest
+        if not (own := cluster.one(sql, runtime.process_id)):
+            return True  # It was taken for dead, and is about to join again.
+        if cluster.has_work(sql, config, own.queues, held_by):
+            return True
+        has_batches = runtime.batches is not None and runtime.batches.has_work(sql)
+        return has_batches and not cluster.batches_are_others(sql, config, own.queues)
 
     def tick(self) -> None:
         runtime, store = self._runtime, self._runtime.store
         if self.shared or self._trouble or store.trouble:
             self._services_seen_at = time.monotonic()
+            self._misses_services = False
         if not store.trouble:
             self._given_up = None
         elif self._given_up:  # No machine may be able to take them, so this one sends the alert.
@@ -115,7 +124,11 @@ class Member:
         runtime, now = self._runtime, time.monotonic()
         if any(each.has_services for each in others):
             self._services_seen_at = now
-        patience = runtime.config.latest.engine.lease_seconds + HANDOVER_SECONDS
+        lease_seconds = runtime.config.latest.engine.lease_seconds
+        self._misses_services = not self.shared and all(
+            deaths.is_overdue(each, lease_seconds) for each in others if each.has_services
+        )
+        patience = lease_seconds + HANDOVER_SECONDS
         if now - self._services_seen_at > patience:
             runtime.store.write(conditions.report, time.time(), TEMPORAL, NO_SERVICES, alarm=True)
 
@@ -150,13 +163,38 @@ class Member:
             temporal.own_worker(runtime.process_id, [self._run_job, self._be_present]),
             temporal.shared_worker(self._run_services),
         ):
-            while not self._is_leaving:
-                try:
-                    await temporal.keep_services()
-                    self._is_serving, self._trouble, self._trouble_since = True, None, None
-                except Exception as error:
-                    self._note_trouble(error)
-                await self._pause(KEEP_SECONDS)
+            replacing = asyncio.create_task(self._replace_lost_services(temporal))
+            try:
+                while not self._is_leaving:
+                    await self._keep_services(temporal)
+                    await self._pause(KEEP_SECONDS)
+            finally:
+                replacing.cancel()
+
+    async def _keep_services(self, temporal: Temporal) -> None:
+        held = self._services_run
+        try:
+            current = await temporal.keep_services()
+        except Exception as error:
+            self._note_trouble(error)
+            return
+        self._is_serving, self._trouble, self._trouble_since = True, None, None
+        if held == self._services_run != current:
+            self._services_run = None
+
+    async def _replace_lost_services(self, temporal: Temporal) -> None:
+        """As with any death, the database and Temporal must agree that their machine is silent."""
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            if not self._misses_services or self._runtime.store.trouble:
+                continue
+            with suppress(Exception):  # `_keep_services` reports it.
+                run = await temporal.keep_services()
+                if await temporal.services_answer():
+                    await asyncio.sleep(temporal.heartbeat_seconds)
+                elif self._misses_services and not self.shared:
+                    await temporal.restart_services(run)
+            await asyncio.sleep(KEEP_SECONDS)
 
     def _note_trouble(self, error: BaseException) -> None:
         self._trouble = words_of(error)
@@ -178,9 +216,10 @@ class Member:
     @activity.defn(name=workflows.PRESENCE)
     async def _be_present(self, task: Task) -> None:
         """A machine that cannot reach the database is as good as dead."""
-        while not self._is_leaving:
-            if not self._runtime.store.trouble:
-                activity.heartbeat()
+        give_up_at = time.monotonic() + task.heartbeat_seconds
+        while self._runtime.store.trouble:
+            if time.monotonic() > give_up_at:
+                raise ApplicationError("This machine cannot reach the database.")
             await asyncio.sleep(BEAT_SECONDS)
 
     @activity.defn(name=workflows.SERVICES)
@@ -190,12 +229,13 @@ class Member:
         if not (self.shared or runtime.stopping.is_set() or runtime.store.trouble):
             # An error's text would be stored by Temporal.
             with suppress(Exception):
-                await self._hold_services()
+                assert self._temporal
+                async with self._temporal.services_worker(self._be_present):
+                    await self._hold_services(self._temporal, activity.info().workflow_run_id)
         raise ApplicationError("The services move to another machine.")
 
-    async def _hold_services(self) -> None:
-        runtime, temporal, token = self._runtime, self._temporal, uuid.uuid4().hex
-        assert temporal
+    async def _hold_services(self, temporal: Temporal, run: str | None) -> None:
+        runtime, token = self._runtime, uuid.uuid4().hex
         is_over = threading.Event()
 
         def are_ours() -> bool:
@@ -204,6 +244,7 @@ class Member:
             return not is_over.is_set()
 
         delivery = Delivery(runtime, partial(self._send, temporal), lambda: not self._trouble)
+        self._services_run = run
         self.shared = shared = self._new_shared_services(delivery.wake, are_ours)
         shared.add("delivery", delivery, delivery.tick)
         shared.add("machines", notices.LOOK_SECONDS, partial(notices.update, runtime))
@@ -215,8 +256,7 @@ class Member:
         watching = asyncio.create_task(deaths.watch_machines(runtime, temporal))
         try:
             well_at = time.monotonic()
-            while not (is_over.is_set() or runtime.stopping.is_set()):
-                activity.heartbeat()
+            while self._services_run and not (is_over.is_set() or runtime.stopping.is_set()):
                 await asyncio.sleep(BEAT_SECONDS)
                 if starting.done() and starting.exception():
                     return

@@ -9,9 +9,16 @@ from functools import cache
 from typing import Any, Self
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
-from temporalio.client import Client, TLSConfig, WorkflowHandle
+from temporalio.client import (
+    Client,
+    TLSConfig,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowHandle,
+)
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from csconsole.cluster import workflows
@@ -27,6 +34,9 @@ REQUEST_TIMEOUT = timedelta(seconds=3)
 WORKFLOW_TASK_TIMEOUT = timedelta(seconds=2)
 # The database says how many runs a machine gets, so Temporal is never the limit.
 MOST_ACTIVITIES = 2048
+SHARED_QUEUE, SERVICES = "machines", "shared-services"
+# A machine with the services answers at once, or it would have given them up.
+ANSWER_SECONDS = 1.0
 
 # Troubles are reported as conditions. The SDK would print them too, with tracebacks.
 logging.getLogger("temporalio").addHandler(logging.NullHandler())
@@ -37,7 +47,7 @@ class Temporal:
     def __init__(self, client: Client, cluster_id: str, lease_seconds: float) -> None:
         self._client = client
         self._cluster_id = cluster_id
-        # Well inside the lease, so that services which have moved are in time to end it.
+        # How long a machine has to show a sign of life.
         self.heartbeat_seconds = max(1.0, lease_seconds / 3)
 
     @classmethod
@@ -46,7 +56,7 @@ class Temporal:
 
     def shared_worker(self, services: Callable[..., Any]) -> Worker:
         return self._worker(
-            self._name("csconsole"),
+            self._name(SHARED_QUEUE),
             [services],
             workflows=[workflows.Run, workflows.Presence, workflows.Services],
             workflow_runner=UnsandboxedWorkflowRunner(),
@@ -60,25 +70,55 @@ class Temporal:
     def own_worker(self, machine_id: int, activities: Sequence[Callable[..., Any]]) -> Worker:
         return self._worker(self._queue_of(machine_id), activities)
 
-    async def keep_services(self) -> None:
-        await self._start(workflows.SERVICES, "services", self.heartbeat_seconds)
+    def services_worker(self, presence: Callable[..., Any]) -> Worker:
+        """Only the machine with the services has one, so it answers `services_answer`."""
+        return self._worker(self._name(SERVICES), [presence])
+
+    async def keep_services(self) -> str:
+        """The id of the services' run. To look is free, where to start may be billed."""
+        handle = self._client.get_workflow_handle(self._name(SERVICES))
+        try:
+            found = await handle.describe(rpc_timeout=REQUEST_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+        else:
+            if found.status == WorkflowExecutionStatus.RUNNING:
+                return found.run_id
+        return str((await self._start(workflows.SERVICES, SERVICES)).result_run_id)
+
+    async def restart_services(self, run_id: str) -> None:
+        """It names the run, so that several machines which do this at once end only that one."""
+        handle = self._client.get_workflow_handle(self._name(SERVICES), run_id=run_id)
+        await handle.terminate(reason="Their machine is silent.", rpc_timeout=REQUEST_TIMEOUT)
+        await self.keep_services()
+
+    async def services_answer(self) -> bool:
+        return await self._answers(SERVICES, ANSWER_SECONDS)
+
+    async def machine_answers(self, machine_id: int) -> bool:
+        return await self._answers(f"machine-{machine_id}", self.heartbeat_seconds)
 
     async def deliver(self, machine_id: int, lease: Lease, pipeline: str, isolated: bool) -> None:
         queue = self._queue_of(machine_id)
         task = Task(queue, self.heartbeat_seconds, lease.job_id, lease.fence, isolated)
         await self._start(pipeline, f"job-{lease.job_id}.{lease.fence}", task)
 
-    async def watch(self, machine_id: int) -> None:
-        """Returns or raises when that machine's heartbeats have stopped, or Temporal is away."""
-        task = Task(self._queue_of(machine_id), self.heartbeat_seconds)
-        await (await self._start(workflows.PRESENCE, f"machine-{machine_id}", task)).result()
+    async def _answers(self, queue: str, seconds: float) -> bool:
+        """Whether a worker on that queue is well. It raises if Temporal is away."""
+        task = Task(self._name(queue), seconds)
+        try:
+            await (await self._start(workflows.PRESENCE, f"ask-{queue}", task)).result()
+        except WorkflowFailureError:
+            return False
+        return True
 
-    async def _start(self, kind: str, name: str, argument: object) -> WorkflowHandle[Any, Any]:
+    async def _start(self, kind: str, name: str, *arguments: object) -> WorkflowHandle[Any, Any]:
         return await self._client.start_workflow(
             kind,
-            argument,
+            args=arguments,
             id=self._name(name),
-            task_queue=self._name("csconsole"),
+            task_queue=self._name(SHARED_QUEUE),
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             task_timeout=WORKFLOW_TASK_TIMEOUT,
             rpc_timeout=REQUEST_TIMEOUT,

@@ -1,4 +1,6 @@
-"""The three workflows. Each runs one heartbeating activity, and carries nothing but ids.
+"""The three workflows. Each runs one activity, and carries nothing but ids.
+
+Temporal Cloud bills each heartbeat, so only a job's run sends any.
 
 A pipeline is a closure whose steps are matched by name, so it cannot be a workflow itself.
 """
@@ -55,7 +57,7 @@ class Run:
 
 @workflow.defn(name=PRESENCE)
 class Presence:
-    """It lasts as long as its machine does."""
+    """Asks whether a machine is there. It fails if that does not answer."""
 
     @workflow.run
     async def run(self, task: Task) -> None:
@@ -64,13 +66,10 @@ class Presence:
 
 @workflow.defn(name=SERVICES)
 class Services:
-    """Keeps the shared services running on some one machine."""
+    """Keeps the shared services running on some one machine. The others replace one that dies."""
 
     @workflow.run
-    async def run(self, heartbeat_seconds: float) -> None:
+    async def run(self) -> None:
         await workflow.execute_activity(
-            SERVICES,
-            start_to_close_timeout=_NO_LIMIT,
-            heartbeat_timeout=timedelta(seconds=heartbeat_seconds),
-            retry_policy=_FOR_EVER,
+            SERVICES, start_to_close_timeout=_NO_LIMIT, retry_policy=_FOR_EVER
         )

@@ -129,11 +129,9 @@ class Engine:
         held_by = lasting_conditions(runtime) | {BATCH}
 
         def has_work(sql: Sql) -> bool:
-            if self.batches.has_work(sql):
-                return True
             if self._member:
                 return self._member.has_work(sql, held_by)
-            return queue.has_work(sql, runtime.process_id, held_by)
+            return self.batches.has_work(sql) or queue.has_work(sql, runtime.process_id, held_by)
 
         return not runtime.store.read(has_work)
 

@@ -30,7 +30,7 @@ class Membership(Protocol):
         """What the services need to know of this machine."""
 
     def has_work(self, sql: Sql, held_by: set[str]) -> bool:
-        """Whether any job could still run, other than those that wait for these conditions."""
+        """Whether a job of this machine's queues can still move, if these conditions last."""
 
 
 JoinCluster = Callable[[Runtime, NewSharedServices, Death | None], Membership]

@@ -98,6 +98,16 @@ class Site:
         clones = self.config.database_path.parent / "clones"
         simulated = self.config.provider.simulated
         with self._reading("publish"):
+            if (
+                self.config.cluster
+                and self.publish.local
+                and not (self.publish.shared or simulated)
+            ):
+                raise BadInput(
+                    "in a cluster, each article would stay on the machine that wrote it. Publish "
+                    "to git or WordPress. If every machine mounts the folder, say so: publish = "
+                    f'{{ to = "folder", folder = "{self.publish.folder}", shared = true }}'
+                )
             return open_destination(
                 self.publish, self.config.folder, self.settings.url, clones, simulated
             )

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import time
 from collections import Counter
 
@@ -178,3 +179,32 @@ def test_a_drain_ends_and_a_lone_engine_stands_by(cluster):
     standby = lone.spawn("--daemon")
     wait_for(lambda: "Waiting to take over" in standby.log(), standby.log)
     assert "Stop it first" in lone.cli("move", "back.sqlite3").stderr
+
+
+def test_a_drain_waits_for_its_own_queues_alone(cluster, simulator):
+    simulator.batches.seconds = math.inf
+    tables = {"where": {"queue": "gpu"}, "whole": {"batch": True}}
+    cluster.write(CODE, pipelines=tables, provider={"batch_poll_seconds": 0.1})
+    operator, actions = cluster.operator, cluster.operator.workspace.actions
+    cluster.start("a")
+    actions.enqueue("held", [({}, None)], not_before=time.time() + 30 * 86_400)
+    operator.enqueue("held")
+    operator.wait_until(operator.enqueue("whole"), "queued", "batch")
+    operator.wait_at("door")
+    ((own, _),) = actions.enqueue("where", [({}, None)], not_before=time.time() + 4)
+    assert cluster.machine("gpu").cli("--daemon", "--queue", "gpu", "--drain").returncode == 0
+    assert operator.job(own).status == "done"
+
+
+def test_idle_machines_make_no_action_that_temporal_bills(cluster, temporal_server):
+    def after_looks(number):
+        """Each machine looks at the services' workflow once a second."""
+        label = 'operation="DescribeWorkflowExecution",service_name="frontend"'
+        goal = temporal_server.total("service_requests", label) + number
+        wait_for(lambda: temporal_server.total("service_requests", label) >= goal)
+        return temporal_server.total("action")
+
+    # With the tests' short lease, a starved machine would be asked after.
+    cluster.write(CODE, engine={"lease_seconds": 12})
+    cluster.with_the_services(cluster.start("a", "b"))
+    assert 0 < after_looks(6) == after_looks(12)

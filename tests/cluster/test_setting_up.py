@@ -1,6 +1,7 @@
 """The [cluster] table, and what `check` says of it."""
 
 import asyncio
+import re
 import signal
 import ssl
 import subprocess
@@ -14,6 +15,7 @@ from csconsole.errors import BadInput
 from csconsole.store import notes
 from csconsole.store.cluster import identity
 from csconsole.store.database import Store
+from csconsole.studio.site import check_config
 from csconsole.workspace.setup.cluster_check import check_cluster
 from tests.support.cluster import Cluster, signal_all
 from tests.support.waiting import needs, wait_for
@@ -51,10 +53,29 @@ def test_a_queue_needs_a_cluster(sandbox):
 def test_check_names_a_missing_namespace_and_what_only_one_machine_has(cluster):
     studio = {"topics": ["rye"], "sources": ["notes", "http://127.0.0.1:1/a"]}
     cluster.write(cluster={"namespace": "nowhere"}, sites={"blog": {"studio": studio}})
-    (missing, folder, source) = said(cluster.operator).items()
+    (missing, source) = said(cluster.operator).items()
     assert (missing[1], "nowhere is not found" in missing[0]) == ("failed", True)
-    assert (folder[1], "blog publishes to a folder" in folder[0]) == ("warning", True)
     assert source == ("blog reads notes from disk, so every machine needs a copy.", "warning")
+
+
+@pytest.mark.parametrize("publish", [{}, {"publish": {"to": "folder", "folder": "posts"}}])
+def test_a_folder_is_refused_unless_it_is_said_to_be_shared(cluster, publish):
+    studio = {"url": "http://127.0.0.1:1"}
+    cluster.write(sites={"blog": {"studio": studio | publish}})
+    refused = cluster.operator.cli("--daemon", "--drain")
+    assert (refused.returncode, "shared = true" in refused.stderr) == (2, True), refused.stderr
+    shared = {"to": "folder", "folder": "posts", "shared": True}
+    cluster.write(sites={"blog": {"studio": {"publish": shared}}})
+    check_config(load_config(cluster.operator.config_path))
+
+
+def test_the_unit_serves_the_queues_that_it_is_given_and_hides_no_device(sandbox):
+    assert sandbox.cli("systemd", "--queue", "gpu").returncode == 2
+    sandbox.write(engine={"database": URL}, cluster={"temporal": "127.0.0.1:1"})
+    unit = sandbox.cli("systemd", "--queue", "gpu", "--queue", "default").stdout
+    assert '--daemon "--queue=gpu" "--queue=default"\n' in unit
+    assert not re.search(r"^(PrivateDevices|ProtectClock|Device\w+)=", unit, re.MULTILINE)
+    assert sandbox.cli("systemd", "--queue", "gpu\nUser=root").returncode == 2
 
 
 def test_a_daemon_names_a_missing_namespace_and_joins_once_it_is_there(cluster, temporal_server):

@@ -103,6 +103,10 @@ def systemd(
         str | None,
         typer.Option(metavar="NAME", help="Whom it runs as. By default, the config's owner."),
     ] = None,
+    queue: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="In a cluster, a queue to serve. It may be repeated."),
+    ] = None,
 ) -> None:
     """Print a systemd unit for this workspace."""
     from csconsole.config.reading import API_KEY_VARIABLE, key_in_dotenv
@@ -112,7 +116,7 @@ def systemd(
     owner = _owner(config.path)
     if user is None:
         user = SERVICE_USER if owner in (None, "root") else owner
-    write(*unit_for(config, python, user or "").splitlines())
+    write(*unit_for(config, python, user or "", queue or ()).splitlines())
     if user != owner:
         say(f"The service runs as {user}, who must exist and own the workspace:")
         say(f"  sudo useradd --system --create-home {user}")

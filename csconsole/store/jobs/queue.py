@@ -126,22 +126,31 @@ def restart_waits_from_the_future(sql: Sql, now: float) -> None:
 def has_work(
     sql: Sql, owner: int, held_by: set[str], can_run: Callable[[str], bool] = lambda pipeline: True
 ) -> bool:
-    """Whether any job can still move without a person, a new day, or a change to `held_by`."""
-    if sql.value("SELECT 1 FROM jobs WHERE owner = ? LIMIT 1", (owner,)):
+    """Whether any job can still move without a person, a new day, or a change to `held_by`.
+
+    Only the jobs of pipelines that `can_run` count.
+    """
+
+    def any_job(where: str, *values: object) -> bool:
+        first = sql.value(f"SELECT pipeline FROM {where} LIMIT 1", values)
+        if first is None or can_run(first):  # so a lone engine never reads them all
+            return first is not None
+        rows = sql.rows(f"SELECT DISTINCT pipeline FROM {where}", values)
+        return any(can_run(row["pipeline"]) for row in rows)
+
+    if any_job("jobs WHERE owner = ?", owner):
         return True
     if retractions.any_pending(sql):
         return True
     paused = {row["site"] for row in sql.rows("SELECT site FROM pauses")}
     if "" in paused:
         return False
-    unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL LIMIT 1"
-    return bool(
+    unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL"
+    return (
         any(site not in paused and can_run(pipeline) for site, pipeline in next_job.ready(sql))
-        or sql.value(
-            f"SELECT 1 FROM jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}"
-        )
+        or any_job(f"jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}")
         or any(
-            sql.value(f"SELECT 1 FROM jobs WHERE waits_for = ? AND {unpaused}", (condition,))
+            any_job(f"jobs WHERE waits_for = ? AND {unpaused}", condition)
             for condition in awaited(sql)
             if condition not in held_by
         )

@@ -13,7 +13,7 @@ from csconsole.errors import nearest
 
 # For each destination: the keys that it needs, and those that it also takes.
 BUILT_IN = {
-    "folder": (("folder",), ("permalink",)),
+    "folder": (("folder",), ("permalink", "shared")),
     "git": (("remote", "folder"), ("branch", "permalink")),
     "wordpress": (("user", "password"), ("url",)),
 }
@@ -27,6 +27,7 @@ class PublishTable(Table):
     to: str
     folder: str = ""
     permalink: str = ""
+    shared: bool = False  # Every machine of a cluster sees the same folder.
     remote: str = Field("", repr=False)
     branch: str = ""
     url: HttpUrl | None = None

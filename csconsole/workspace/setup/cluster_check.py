@@ -60,21 +60,10 @@ def _folders(config: Config) -> Iterator["Said"]:
     for name, site in config.sites.items():
         if site.studio is None:
             continue
-        publish = site.studio.get("publish")
-        if config.provider.simulated or not isinstance(publish, dict) or _is_folder(publish):
-            yield (
-                "warning",
-                f"{name} publishes to a folder, so each article stays on the machine that wrote "
-                "it. Publish to git or WordPress, or share that folder.",
-            )
         sources = site.studio.get("sources") or []
         for source in [sources] if isinstance(sources, str) else sources:
             if "://" not in str(source):
                 yield "warning", f"{name} reads {source} from disk, so every machine needs a copy."
-
-
-def _is_folder(publish: dict[str, object]) -> bool:
-    return str(publish.get("to")).lower() == "folder"
 
 
 def _is_private(address: str) -> bool:

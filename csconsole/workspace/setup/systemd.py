@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from csconsole.config import Config
@@ -43,8 +44,7 @@ CapabilityBoundingSet=
 ProtectSystem=full
 ReadWritePaths={writable}
 PrivateTmp={private_tmp}
-PrivateDevices=yes
-ProtectClock=yes
+# PrivateDevices and ProtectClock are left out, since either would hide the machine's GPUs.
 ProtectControlGroups=yes
 ProtectKernelLogs=yes
 ProtectKernelModules=yes
@@ -59,7 +59,14 @@ WantedBy=multi-user.target
 """
 
 
-def unit_for(config: Config, python: Path, user: str) -> str:
+def unit_for(config: Config, python: Path, user: str, queues: Sequence[str] = ()) -> str:
+    if queues and not config.cluster:
+        raise BadInput("--queue is for a cluster, and the config has no [cluster] table.")
+    if any(not queue.isprintable() or re.search(r"""["'\\]""", queue) for queue in queues):
+        raise BadInput(
+            "A unit cannot name a queue with a quote, a backslash or a control character."
+        )
+    flags = "".join(f" {_argument(f'--queue={queue}')}" for queue in queues)
     if user in ("root", "0") or not USER_NAME.fullmatch(user):
         raise BadInput("--user takes the name of a user other than root.")
     folder, data = config.folder.resolve(), config.database_path.parent.resolve()
@@ -70,8 +77,6 @@ def unit_for(config: Config, python: Path, user: str) -> str:
                 f"A unit cannot name {path}: it has a quote, a backslash, a control character or "
                 "a name that ends in a space. Rename it."
             )
-    # In an argument, and only there, $ starts a variable.
-    config_argument = _quoted(file).replace("$", "$$")
     # The dash lets the service start before the database's folder exists.
     writable = [str(folder)] if data.is_relative_to(folder) else [str(folder), f"-{data}"]
     hidden = any(
@@ -82,7 +87,7 @@ def unit_for(config: Config, python: Path, user: str) -> str:
     return UNIT.format(
         folder=str(folder).replace("%", "%%"),
         user=user,
-        command=f"{_quoted(python)} -P -m csconsole -c {config_argument} --daemon",
+        command=f"{_quoted(python)} -P -m csconsole -c {_argument(file)} --daemon{flags}",
         stop_seconds=math.ceil(config.engine.grace_seconds) + STOP_MARGIN_SECONDS,
         writable=" ".join(map(_quoted, writable)),
         private_tmp="no" if hidden else "yes",
@@ -91,3 +96,8 @@ def unit_for(config: Config, python: Path, user: str) -> str:
 
 def _quoted(path: Path | str) -> str:
     return f'"{path}"'.replace("%", "%%")
+
+
+def _argument(text: Path | str) -> str:
+    """In an argument, and only there, $ starts a variable."""
+    return _quoted(text).replace("$", "$$")

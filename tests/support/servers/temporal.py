@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.request import urlopen
 
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
@@ -31,6 +32,7 @@ class Server:
         self.folder = Path(tempfile.mkdtemp(prefix="csconsole-temporal-"))
         self.host, self.port = host, free_port()
         self.address = f"{host}:{self.port}"
+        self._metrics_port = free_port()
         self.ui_port = free_port() if with_ui else None
         self.start()
 
@@ -39,6 +41,7 @@ class Server:
         listens_on = self.host if self.host == "127.0.0.1" else "0.0.0.0"
         command = [program(), "server", "start-dev", "--ip", listens_on, "--port", str(self.port)]
         command += ["--db-filename", self.folder / "state.db", "--log-level", "never"]
+        command += ["--metrics-port", str(self._metrics_port)]
         command += ["--ui-port", str(self.ui_port)] if self.ui_port else ["--headless"]
         command += ["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"]
         with (self.folder / "log").open("a") as log:
@@ -64,6 +67,13 @@ class Server:
         """What its own command line says, as JSON."""
         command = [program(), *arguments, "--address", self.address, "--output", "json"]
         return json.loads(subprocess.check_output(command, env={"HOME": self.folder}))
+
+    def total(self, metric, label=""):
+        """The sum of one of its counters, over the series that have this label."""
+        with urlopen(f"http://127.0.0.1:{self._metrics_port}/metrics") as page:
+            lines = page.read().decode().splitlines()
+        ours = (line for line in lines if line.startswith(f"{metric}{{") and label in line)
+        return sum(float(line.rpartition(" ")[2]) for line in ours)
 
     def add_namespace(self, name):
         command = [program(), "operator", "namespace", "create", "--namespace", name]
