@@ -6,8 +6,8 @@ from csconsole.batches.batch_service import BatchService
 from csconsole.config import Config
 from csconsole.engine.plugins import JoinCluster, Plugins
 from csconsole.engine.runtime import GatewaySession, Runtime
-from csconsole.engine.services import canaries
 from csconsole.engine.shared_services import SharedServices
+from csconsole.experiments import canary_service
 from csconsole.system.extras import require_extra
 from csconsole.values.records import LeasedJob, Step
 
@@ -31,8 +31,8 @@ def _cluster(config: Config) -> JoinCluster:
 
 def _canaries(runtime: Runtime, shared: SharedServices) -> None:
     # It is not monitored, since it may wait for a whole canary.
-    task = canaries.Canaries(runtime).tick
-    shared.add("canaries", canaries.TICK_SECONDS, task, is_monitored=False)
+    task = canary_service.CanaryService(runtime).tick
+    shared.add("canaries", canary_service.TICK_SECONDS, task, is_monitored=False)
 
 
 PLUGINS = Plugins(BatchService, _gateway, _cluster, scheduled_services=[_canaries])

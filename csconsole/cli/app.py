@@ -19,16 +19,17 @@ from csconsole.cli.commands import (
     actions,
     bulk,
     engine,
+    experiments,
     listing,
     memory,
     models,
     overview,
     publishing,
-    quality,
     queueing,
     search,
     setting_up,
     showing,
+    spot_checks,
     status,
     watching,
 )
@@ -98,7 +99,12 @@ add(
     cls=queueing.EnqueueCommand,
 )
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
-add(quality.try_pipeline, "try describe", "try describe --last 50 --site shop")
+add(
+    experiments.try_pipeline,
+    "try describe",
+    "try describe --last 50 --site shop",
+    "try describe --model writer=NEW-MODEL",
+)
 add(bulk.wait, "wait --label spring")
 add(bulk.export, "export results.csv --label spring --status done")
 add(actions.pause, "pause", "pause --site blog")
@@ -118,17 +124,22 @@ add(publishing.retract, "retract 42 43", "retract --code 1a2b3c4d --site blog")
 add(engine.reload, "reload")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
-add(quality.spot_check, "spot-check", "spot-check 7 --bad --golden")
+add(spot_checks.spot_check, "spot-check", "spot-check 7 --bad --golden")
 add(overview.schedules, "schedules", "schedules --run nightly")
 add(overview.sites, "sites", "sites --json")
 add(memory.memory, "memory --site blog", "memory https://news.example/7 --forget")
 add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected --follow")
 add(models.models, "models", "models --json")
 golden = group("Keep the cases that a model must pass.", "golden add 42 summarise")
-add(models.golden_add, "golden add 42 summarise", "golden add 42 write --verdict fail", to=golden)
-add(models.golden_run, "golden run writer NEW-MODEL", to=golden)
-add(quality.canary, "golden canary", "golden canary writer --run", to=golden)
-add(models.swap, "swap writer NEW-MODEL", "swap --undo")
+add(
+    experiments.golden_add,
+    "golden add 42 summarise",
+    "golden add 42 write --verdict fail",
+    to=golden,
+)
+add(experiments.golden_run, "golden run writer NEW-MODEL", to=golden)
+add(experiments.canary, "golden canary", "golden canary writer --run", to=golden)
+add(experiments.swap, "swap writer NEW-MODEL", "swap --undo")
 searching = group("Bring in search data, and see what to write.", "search targets blog")
 add(search.import_export, "search import blog Performance-on-Search.zip", to=searching)
 add(search.targets, "search targets blog", "search targets blog --json", to=searching)

@@ -116,6 +116,13 @@ def price_for(config: Config, model: str) -> Price:
     return price_of(model, config.prices, endpoint=_seller(config, model))
 
 
+def known_price(config: Config, model: str) -> Price | None:
+    try:
+        return price_for(config, model)
+    except UnknownPrice:
+        return None
+
+
 def input_limit_of(config: Config, model: str) -> int | None:
     """The most tokens that a model reads, if the config or the library says."""
     if (table := config.prices.get(model)) and table.input_limit:

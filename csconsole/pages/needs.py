@@ -18,7 +18,7 @@ from csconsole.pages.blocks import (
     Remedies,
     section,
 )
-from csconsole.pages.canaries import canary_cases
+from csconsole.pages.experiments import canary_cases
 from csconsole.pages.wording import ago, sites_of
 from csconsole.text import count, one_line, state_of
 from csconsole.values.states import JobStatus, Reason

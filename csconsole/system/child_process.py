@@ -42,7 +42,7 @@ _ERRORS = {error.__name__: error for error in (BadInput, Refused, NoAnswer)}
 
 
 def call_in_child(
-    function: Callable[Concatenate[Parent, ...], object],
+    function: Callable[Concatenate[Parent, ...], object] | str,
     *arguments: object,
     environment: Mapping[str, str],
     folder: Path | None = None,
@@ -53,10 +53,12 @@ def call_in_child(
 ) -> Any:
     """What `function(parent, *arguments)` returns. It must be at the top level of its module.
 
+    It may be named as "module:function", so that only the child imports it.
+
     Its BadInput or Refused is raised here, and any other end is NoAnswer. The child is killed after
     `seconds`, or `grace_seconds` after `stop` is set, and when the calling thread ends.
     """
-    name = f"{function.__module__}:{function.__name__}"
+    name = function if isinstance(function, str) else f"{function.__module__}:{function.__name__}"
     command = python_command(__name__, name, str(os.getpid()), folder=folder)
     request = f"{json.dumps(arguments)}\n".encode()
     pipe, silent = subprocess.PIPE, subprocess.DEVNULL

@@ -4,6 +4,7 @@ Work (replies, results, prompts, articles) loses only true secrets: `without_sec
 and `excerpt`. Errors, logs and alerts also lose private values: `redact` and `one_line`.
 """
 
+import json
 import re
 import traceback
 import unicodedata
@@ -157,3 +158,14 @@ def describe(error: BaseException) -> str:
     if isinstance(error, BadInput | PermanentError | TransientError) and str(error):
         return one_line(str(error), 1000)
     return one_line(traceback.format_exception_only(error)[-1], 1000)
+
+
+def indented(output: str) -> str:
+    """A JSON answer with a line for each value. Any other text stays as it is."""
+    try:
+        value = json.loads(output)
+        return (
+            json.dumps(value, ensure_ascii=False, indent=1) if isinstance(value, dict) else output
+        )
+    except (ValueError, RecursionError):
+        return output

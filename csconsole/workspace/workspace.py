@@ -1,15 +1,19 @@
 """One object for everything that the command line and the console do."""
 
 import os
+import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from csconsole.config import Config
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:
+    from csconsole.experiments.canaries import Canaries
+    from csconsole.experiments.running import OnProgress, Plan
+    from csconsole.experiments.swaps import Swaps
     from csconsole.workspace.actions import Actions
     from csconsole.workspace.engines.hosting import Hosting
     from csconsole.workspace.health import Health
@@ -18,11 +22,11 @@ if TYPE_CHECKING:
     from csconsole.workspace.overview import Overview
     from csconsole.workspace.publishing.published import Published
     from csconsole.workspace.publishing.retracting import Retracting
-    from csconsole.workspace.quality.canaries import Canaries
     from csconsole.workspace.quality.spot_checks import SpotChecks
-    from csconsole.workspace.quality.trials import Trials
     from csconsole.workspace.reviews.reviews import Reviews
     from csconsole.workspace.watch import Watch
+
+R = TypeVar("R")
 
 
 class Workspace:
@@ -58,6 +62,19 @@ class Workspace:
 
         return self.actions.enqueue(name_of(pipeline), [(input, key)], site, priority)[0][0]
 
+    def run(
+        self,
+        plan: "Plan[R]",
+        on_progress: "OnProgress" = lambda done, total: None,
+        stop: threading.Event | None = None,
+    ) -> R:
+        """Carry out an experiment here. After `stop` it waits for the calls in flight."""
+        from csconsole.experiments.running import run
+
+        return run(
+            self.resources, self.hosting.directly, plan, on_progress, stop or threading.Event()
+        )
+
     @property
     def config(self) -> Config:
         return self.resources.config
@@ -72,7 +89,7 @@ class Workspace:
 
     @cached_property
     def canaries(self) -> "Canaries":
-        from csconsole.workspace.quality.canaries import Canaries
+        from csconsole.experiments.canaries import Canaries
 
         return Canaries(self.resources)
 
@@ -132,10 +149,10 @@ class Workspace:
         return Reviews(self.resources)
 
     @cached_property
-    def trials(self) -> "Trials":
-        from csconsole.workspace.quality.trials import Trials
+    def swaps(self) -> "Swaps":
+        from csconsole.experiments.swaps import Swaps
 
-        return Trials(self.resources)
+        return Swaps(self.resources)
 
     @cached_property
     def watch(self) -> "Watch":

@@ -6,7 +6,7 @@ python -m tests.benchmarks.canary [RUNS]
 import random
 import sys
 
-from csconsole.experiments.canary import ALARM, ANSWERS, SUSPECT
+from csconsole.experiments.canaries import ALARM, ANSWERS, SUSPECT
 from csconsole.watch.sampling import chance_of_fall
 
 # Each case's chance to pass, at the baseline and later.

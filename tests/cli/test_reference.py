@@ -12,7 +12,7 @@ import pytest
 
 from csconsole.cli.app import root_command
 from csconsole.config import Config, Table, load_config
-from csconsole.experiments.golden import read_cases
+from csconsole.experiments.golden_sets import read_cases
 from csconsole.store.steps import memory
 from csconsole.studio.publishing.settings import BUILT_IN, OWN
 from csconsole.studio.settings import StudioTable

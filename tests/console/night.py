@@ -4,6 +4,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 
+from tests.support.golden import Swapping
 from tests.support.workspaces import Sandbox
 
 MORNING = datetime(2027, 3, 18, 7, 0, tzinfo=UTC).timestamp()
@@ -98,7 +99,7 @@ def play_the_night(sandbox):
     sandbox.drain()
     for subject in ("chain oil", "chain wear", "chain links"):
         run("article", "bikes", subject=subject)
-    sandbox.workspace.models.compare("writer", "large")
+    Swapping(sandbox.workspace).compare("writer", "large")
     sandbox.workspace.hosting.stop()
     for subject in ("pizza", "lavash", "challah"):
         sandbox.enqueue("article", {"subject": subject}, site="bakery", key=subject)

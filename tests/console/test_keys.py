@@ -16,6 +16,7 @@ from csconsole.store.watch.overview import Search
 from tests.console import night
 from tests.console.driving import console_for, drive
 from tests.console.test_in_tmux import FETCH
+from tests.support.golden import Swapping
 from tests.support.workspaces import KEY
 
 HOSTILE = "[/bold] [link=x]\x1b]0;title\x07\x1b[2J\x9b31m &#13;&#x202e; 日本語😀 <script>"
@@ -224,7 +225,7 @@ def test_resolve_redo_run_now_and_undo(sandbox, simulator):
         sandbox.finish("article", {"subject": "rye"}).job,
         sandbox.finish("newsletter").job,
     )
-    sandbox.workspace.models.swap("writer", "large", force=True)
+    Swapping(sandbox.workspace).swap("writer", "large", force=True)
 
     async def play(console):
         await console.press("2", "o", "enter")

@@ -16,6 +16,7 @@ from csconsole.demo.simulator import Asked, Simulator, default_answer
 from csconsole.errors import BadInput
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.studio.overview import StudioOverview
+from tests.support.golden import Swapping
 from tests.support.waiting import wait_for
 
 
@@ -56,7 +57,7 @@ def test_it_heals_corrects_holds_and_trips_and_then_writes_every_subject(demo, t
     assert {target.action for target in studio.targets("bakery")} == {"write", "improve", "retitle"}
     assert max(piece.gain or 0 for piece in studio.pieces("bakery")) > 50
 
-    demo.models.swap("intern", "sim-steady", demo.models.compare("intern", "sim-steady"))
+    Swapping(demo).swap("intern", "sim-steady", Swapping(demo).compare("intern", "sim-steady"))
     demo.actions.resume("bikes")
     demo.actions.retry([job.seen for job in jobs.values() if job.status == "failed"])
     config = demo.config.path
@@ -98,7 +99,9 @@ def test_with_no_terminal_it_drains_and_leaves_its_articles(tmp_path):
 
 
 def test_swap_has_a_better_and_a_worse_candidate(demo):
-    verdicts = [demo.models.compare("writer", name).verdict for name in ("sim-sharp", "sim-sloppy")]
+    verdicts = [
+        Swapping(demo).compare("writer", name).verdict for name in ("sim-sharp", "sim-sloppy")
+    ]
     assert verdicts == ["better", "worse"]
 
 

@@ -7,7 +7,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.experiments.agent_cases import NOT_RECORDED, Agent, ToolResult
 from csconsole.llm.messages import Reply
 from csconsole.llm.tools import LAST_TURN
-from tests.support.golden import billed, write_cases
+from tests.support.golden import Swapping, billed, write_cases
 
 CODE = """
     from csconsole import Irreversible
@@ -50,7 +50,7 @@ def recorded(sandbox, simulator):
 
 
 def test_an_agent_gets_its_recorded_results_and_no_tool_runs(recorded, simulator):
-    models, before = recorded.workspace.models, billed(simulator)
+    models, before = Swapping(recorded.workspace), billed(simulator)
     assert models.add_case(1, "buy").notes == []
     most = models.plan("writer", "large").most
     comparison = models.compare("writer", "large")
@@ -59,15 +59,15 @@ def test_an_agent_gets_its_recorded_results_and_no_tool_runs(recorded, simulator
     assert new.reasons == ["The agent gave no answer within its limit of 4 turns."]
     assert recorded.notes == ["stock", "order"]
     assert old.cost + new.cost == comparison.spent == billed(simulator) - before <= most
-    assert models.plan("writer", "large").calls == 0
+    assert models.plan("writer", "large").is_paid_for
     assert models.compare("writer", "large").spent == 0
 
 
 def test_a_job_from_before_tools_were_recorded_is_refused(recorded):
     forget = "UPDATE attempts SET request = json_remove(request, '$.tools')"
     recorded.workspace.resources.write(lambda sql: sql.run(forget))
-    with pytest.raises(Refused, match="before tools were recorded"):
-        recorded.workspace.models.add_case(1, "buy")
+    with pytest.raises(Refused, match="no record of its tools"):
+        Swapping(recorded.workspace).add_case(1, "buy")
 
 
 def test_each_call_gets_the_result_that_fits_it_best():
@@ -110,4 +110,4 @@ def test_a_mistake_in_an_agents_case_is_named(sandbox, keys, said):
     sandbox.write()
     write_cases(sandbox, [{"name": "mine", "prompt": "Hi.", **keys}])
     with pytest.raises(BadInput, match=f'case 1 \\("mine"\\).*{said}'):
-        sandbox.workspace.models.cases("writer")
+        Swapping(sandbox.workspace).cases("writer")

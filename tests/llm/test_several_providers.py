@@ -16,6 +16,7 @@ from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.prices import UnknownPrice, price_for
 from tests.support.billing import bill, is_probe
 from tests.support.checkout import ROOT
+from tests.support.golden import Swapping
 from tests.support.waiting import wait_for
 from tests.support.workspaces import KEY, PRICE
 
@@ -259,7 +260,7 @@ def test_an_agent_changes_provider_in_mid_conversation(sandbox, simulator, fallb
 def test_check_warns_until_the_fallback_has_passed_and_swap_crosses_providers(sandbox, fallback):
     (sandbox.folder / "golden").mkdir()
     (sandbox.folder / "golden/writer.toml").write_text(GOLDEN)
-    models = sandbox.workspace.models
+    models = Swapping(sandbox.workspace)
     assert "has never passed its golden set" in " ".join(sandbox.cli("check").stderr.split())
     fallback.script("bad")
     assert models.compare("writer", "other:tiny:1b").verdict == "worse"

@@ -5,8 +5,36 @@ import json
 import tomlkit
 
 from csconsole.demo.simulator import Answer, Fault
+from csconsole.experiments import golden_sets, new_cases
 
 RUBRIC = {"check": "rubric", "criteria": ["Is kind"]}
+
+
+class Swapping:
+    """The steps of `golden` and `swap`, put together as those commands do."""
+
+    def __init__(self, workspace):
+        self._workspace, swaps = workspace, workspace.swaps
+        self.plan, self.comparisons, self.has_passed = (
+            swaps.plan,
+            swaps.comparisons,
+            swaps.has_passed,
+        )
+        self.undo, self.history, self.last = swaps.undo, swaps.history, swaps.last
+
+    def add_case(self, *arguments):
+        return new_cases.add_case(self._workspace.resources, *arguments)
+
+    def cases(self, role):
+        return golden_sets.cases_of(self._workspace.resources, role)
+
+    def compare(self, role, model, *arguments, **more):
+        return self._workspace.run(self.plan(role, model), *arguments, **more)
+
+    def swap(self, role, model, comparison=None, force=False):
+        if not (comparison or force):
+            comparison = self._workspace.run(self.plan(role, model, or_jobs=True))
+        return self._workspace.swaps.swap(role, model, comparison, force)
 
 
 def write_cases(sandbox, cases, role="writer"):

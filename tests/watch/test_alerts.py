@@ -9,7 +9,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.services import alerts
-from csconsole.store import conditions, golden, notes
+from csconsole.store import conditions, model_facts, notes
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch import outbox
 from csconsole.watch import alert_text, channels, incidents
@@ -256,7 +256,7 @@ def test_a_typo_in_the_config_is_told_only_if_it_stays(sandbox, hook):
 def test_of_notices_only_a_model_s_retirement_is_told(sandbox, hook):
     sandbox.configure(models={"writer": "large"})
     write, now = sandbox.workspace.resources.write, time.time()
-    write(golden.put_facts, now, "large", "deprecated", now + 86_400)
+    write(model_facts.put_facts, now, "large", "deprecated", now + 86_400)
     write(conditions.report, now, "restart", "Soon.", alarm=False)
     sandbox.start()
     wait_for(lambda: "retirement:writer" in {each.name for each in sandbox.status().conditions})

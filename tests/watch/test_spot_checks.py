@@ -8,7 +8,7 @@ from csconsole.errors import BadInput
 from csconsole.store import retention
 from csconsole.watch.sampling import interval
 from tests.console.driving import drive
-from tests.support.golden import finding
+from tests.support.golden import Swapping, finding
 from tests.support.runners import both_runners
 
 CODE = """
@@ -102,17 +102,17 @@ def test_pruning_drops_what_waits_and_keeps_the_marks(sampled):
     sampled.workspace.resources.write(retention.prune, time.time() + 1)
     assert (checks.waiting(5), checks.marked(5), checks.shown(marked)) == ([], [marked], None)
     with pytest.raises(Exception, match="keep_outputs_days"):
-        sampled.workspace.models.add_marked_case(marked)
+        sampled.workspace.spot_checks.make_golden(marked)
 
 
 def test_a_case_is_of_the_marked_output_even_after_a_redo(sampled, simulator):
     post(sampled, "tea")
-    checks, models = sampled.workspace.spot_checks, sampled.workspace.models
+    checks, models = sampled.workspace.spot_checks, Swapping(sampled.workspace)
     mark = checks.mark(checks.waiting(1)[0].id, "fail")
     simulator.script("About coffee.")
     sampled.workspace.actions.retry([sampled.job(1).seen], "write")
     sampled.drain()
-    models.add_marked_case(mark)
+    checks.make_golden(mark)
     (case,) = models.cases("judge")
     assert (case.written.output, case.written.verdict) == ("About tea.", "fail")
 
@@ -155,7 +155,7 @@ def test_one_key_marks_and_one_more_makes_a_case(sampled):
         await driver.see("1 of 2 marked outputs is bad")
 
     drive(sampled.workspace, play)
-    (case,) = sampled.workspace.models.cases("judge")
+    (case,) = Swapping(sampled.workspace).cases("judge")
     assert (case.written.output, case.written.verdict) == (first, "fail")
 
 
@@ -187,6 +187,6 @@ def test_a_review_that_is_turned_down_becomes_a_case_and_is_no_part_of_the_sampl
         await driver.see("rejected", output)
 
     drive(sampled.workspace, play)
-    (case,) = sampled.workspace.models.cases("judge")
+    (case,) = Swapping(sampled.workspace).cases("judge")
     assert (case.written.output, case.written.verdict) == (output, "fail")
     assert sampled.workspace.watch.report().spot_checks == []

@@ -3,10 +3,10 @@ from random import Random
 
 import pytest
 
+from csconsole.experiments.estimates import days_under, project, sample
 from csconsole.llm.caps import Cap
 from csconsole.store.ledger import Use
 from csconsole.workspace.bulk.progress import summed
-from csconsole.workspace.bulk.projection import days_under, project, sample
 
 
 @pytest.mark.parametrize("retried", [0, 0.05, 0.3])

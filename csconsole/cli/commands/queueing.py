@@ -14,6 +14,7 @@ from typer.core import TyperCommand
 
 from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
 from csconsole.cli.arguments import not_both, parse_json
+from csconsole.cli.commands.experiments import print_estimate
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import local_time, say, write, write_json
 from csconsole.errors import BadInput, Refused
@@ -118,13 +119,11 @@ def enqueue(
         for notice in inputs.notices:
             say(notice)
     if estimate is not None:
-        from csconsole.cli.estimating import print_estimate
         from csconsole.workspace.bulk.corrections import to_be_run
 
         site = DEFAULT_SITE if site is None else site
         to_run = to_be_run(workspace.resources, pipeline, site, rows, update)
-        with _sigterm_interrupts():
-            print_estimate(workspace, pipeline, site, to_run, estimate)
+        print_estimate(workspace, pipeline, site, to_run, estimate)
         return
     warn_of_older_code(workspace)
     queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start, batch)

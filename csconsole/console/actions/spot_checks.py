@@ -53,7 +53,7 @@ def _is_fresh(mark: Mark) -> bool:
 
 async def add_case(console: Console, selection: Selection) -> None:
     if chosen := mark_to_add(console, selection):
-        added = await in_thread(console.workspace.models.add_marked_case, chosen)
+        added = await in_thread(console.workspace.spot_checks.make_golden, chosen)
         console.added_marks.add(chosen)
         has = f"{added.file.name} has {count(added.cases, 'case')} now, with {chosen.about}."
         console.show_notice(" ".join([has, *added.notes]))

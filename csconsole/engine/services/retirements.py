@@ -1,22 +1,28 @@
 """Asks the Models API when each model in use retires, and warns ahead of the day."""
 
+import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from csconsole.config import Config
 from csconsole.engine.runtime import Runtime
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.providers.connections import Providers
 from csconsole.llm.providers.provider import Server
-from csconsole.store import conditions, golden
+from csconsole.store import conditions, model_facts
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.watch.needs import RETIREMENT
 from csconsole.watch.report import DAY_SECONDS
 
+T = TypeVar("T")
+
 WARNING_DAYS = 30
+LOOK_UP_SECONDS = 15
 TICK_SECONDS = 5.0
 # A short run, or an engine that keeps dying, has no need to load the SDK for this.
 FIRST_LOOK_SECONDS = 60
@@ -43,15 +49,43 @@ def look_up(provider: Server, model: str) -> tuple[str, float | None]:
     return str(info.lifecycle or "deprecated"), retires_at
 
 
+def is_retired(store: Store, providers: Providers, config: Config, model: str) -> bool:
+    """Whether the engine's calls or the Models API have found that the model is gone."""
+    try:
+        provider = providers.get(config, model)
+        lifecycle, _ = in_time(lambda: look_up(provider, model))
+    except CallFailed:
+        lifecycle = UNKNOWN
+    troubles = [row["name"] for row in store.peek(conditions.current)]
+    return lifecycle in (GONE, "retired") or conditions.GONE + model in troubles
+
+
+def in_time(ask: Callable[[], T]) -> T:
+    """Run a look-up with a short time limit. The provider's own limit is minutes long."""
+    result: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(ask())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=work, name="look-up", daemon=True).start()
+    try:
+        return result.result(LOOK_UP_SECONDS)
+    except TimeoutError:
+        raise CallFailed(f"The provider gave no answer in {LOOK_UP_SECONDS}s.") from None
+
+
 def refresh(store: Store, providers: Providers, config: Config, models: Sequence[str]) -> None:
     """For models of one provider. Raises CallFailed, and then what was known stays."""
     provider, name = providers.get(config, models[0]), config.provider_of(models[0])
     for model in models:
-        store.write(golden.put_facts, time.time(), model, *look_up(provider, model))
+        store.write(model_facts.put_facts, time.time(), model, *look_up(provider, model))
 
     def put_listed(sql: Sql, names: list[str]) -> None:
-        others = [model for model in golden.listed(sql) if config.provider_of(model) != name]
-        golden.put_listed(sql, others + names)
+        others = [model for model in model_facts.listed(sql) if config.provider_of(model) != name]
+        model_facts.put_listed(sql, others + names)
 
     with suppress(CallFailed):  # the list only suggests candidates
         store.write(put_listed, provider.model_names())
@@ -96,7 +130,7 @@ class Retirements:
         runtime, config = self._runtime, self._runtime.config.latest
         if runtime.clock.now() >= self._look_at:
             self._refresh_the_stale(config)
-        facts, now = runtime.store.peek(golden.facts), time.time()
+        facts, now = runtime.store.peek(model_facts.facts), time.time()
         warnings = {
             CONDITION + role: said
             for role, model in config.models.items()
@@ -108,7 +142,7 @@ class Retirements:
 
     def _refresh_the_stale(self, config: Config) -> None:
         runtime, now = self._runtime, time.time()
-        facts = runtime.store.peek(golden.facts)
+        facts = runtime.store.peek(model_facts.facts)
         fresh = {name for name, row in facts.items() if 0 <= now - row["checked_at"] < DAY_SECONDS}
         stale = [model for model in config.models_in_use if model not in fresh]
         for models in by_provider(config, stale).values():

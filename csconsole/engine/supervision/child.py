@@ -14,7 +14,7 @@ from typing import Any
 
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.engine.supervision.link import Launch
-from csconsole.system.child_process import python_command as python_command
+from csconsole.system.child_process import python_command
 
 EXIT_POLL_SECONDS = 0.005
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from csconsole.config.live import LiveConfig
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.stop_signals import keep_handlers_from_forks
@@ -187,7 +188,9 @@ class Hosting:
         return job_id
 
     @contextmanager
-    def directly(self, pipelines: Pipelines | None = None) -> Iterator["Runtime"]:
+    def directly(
+        self, pipelines: Pipelines, config: LiveConfig | None = None
+    ) -> Iterator["Runtime"]:
         """Let this process run jobs and model calls beside the engine, under the same caps."""
         from csconsole.capabilities import PLUGINS
         from csconsole.engine.services.heartbeat import Heartbeat
@@ -198,8 +201,8 @@ class Hosting:
         heartbeat = Heartbeat(
             processes.DIRECT,
             resources.store,
-            resources.live_config,
-            pipelines or Pipelines(),
+            config or resources.live_config,
+            pipelines,
             resources.providers,
             PLUGINS.gateway,
         )

@@ -3,14 +3,18 @@
 import json
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events
 from csconsole.store.sql import Sql
 from csconsole.store.watch import marks
+from csconsole.text import indented
 from csconsole.workspace.jobs import build
-from csconsole.workspace.quality.side_by_side import indented
 from csconsole.workspace.resources import Resources
+
+if TYPE_CHECKING:
+    from csconsole.experiments.new_cases import Added
 
 IN_WORDS = {"pass": "good", "fail": "bad"}
 LARGEST_ID = 2**63 - 1
@@ -82,6 +86,14 @@ class SpotChecks:
             return _get(sql, mark_id)
 
         return self._resources.write(put)
+
+    def make_golden(self, mark: Mark) -> "Added":
+        """The marked output becomes a case for the judge, with the operator's verdict."""
+        from csconsole.experiments.new_cases import add_marked_case
+
+        if mark.verdict is None:
+            raise Refused(f"{mark.about} has no mark yet. Mark it as good or bad first.")
+        return add_marked_case(self._resources, mark.job_id, mark.attempt_id, mark.verdict)
 
 
 def _get(sql: Sql, mark_id: int) -> Mark:

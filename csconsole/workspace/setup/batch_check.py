@@ -44,3 +44,10 @@ def has_batches(resources: Resources, model: str) -> bool:
             return False
         raise
     return True
+
+
+def surely_has_batches(resources: Resources, model: str) -> bool:
+    try:
+        return has_batches(resources, model)
+    except CallFailed:
+        return False

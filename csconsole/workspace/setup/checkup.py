@@ -15,21 +15,18 @@ from csconsole.config.secrets import unknown_secrets
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.retirements import GONE, UNKNOWN, by_provider, warning
 from csconsole.errors import BadInput, Refused
-from csconsole.experiments import golden
+from csconsole.experiments import golden_sets
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.caps import every_cap, refusal
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.messages import Request
 from csconsole.llm.prices import Price, price_for
 from csconsole.llm.providers.connections import require_key
-from csconsole.store import golden as records
-from csconsole.store import notes
+from csconsole.store import model_facts, notes
 from csconsole.store.batches import batches
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.watch.charts import CARRIED_OVER
-from csconsole.watch.needs import for_site
 from csconsole.workspace.setup.cluster_check import check_cluster
 from csconsole.workspace.workspace import Workspace
 
@@ -61,7 +58,6 @@ def check_up(
         "batches": partial(_batches, workspace),
         "golden": partial(_golden, workspace),
         "fallback": partial(_fallbacks, workspace),
-        "signals": partial(_signals, workspace),
         "sites": partial(check_sites, config),
         "alerts": partial(_alerts, workspace, send_test),
     }
@@ -147,7 +143,7 @@ def _small_caps(config: Config, model: str, price: Price) -> Iterator[Said]:
     caps = {cap.key: cap for site in ("", *config.sites) for cap in every_cap(config, site, unused)}
     smallest, usual = (
         worst_case(Request(model, [{"role": "user", "content": "."}], max_tokens=tokens), price)
-        for tokens in (1, golden.USUAL_MAX_TOKENS)
+        for tokens in (1, golden_sets.USUAL_MAX_TOKENS)
     )
     for key, cap in caps.items():
         if refusal([cap], smallest):
@@ -175,7 +171,7 @@ def _models(workspace: Workspace) -> Iterator[Said]:
 
 def _availability(workspace: Workspace, models: list[str]) -> Iterator[Said]:
     """Of the models of one provider, which has just been asked."""
-    fine, facts = {}, workspace.resources.store.peek(records.facts)
+    fine, facts = {}, workspace.resources.store.peek(model_facts.facts)
     for role in workspace.models.roles():
         if role.fallback in models and warning(role.role, facts[role.fallback], time.time()):
             said = f"The {role.role}'s fallback, {role.fallback}, is gone or about to retire."
@@ -215,7 +211,7 @@ def _fallbacks(workspace: Workspace) -> Iterator[Said]:
         said = f"The {role.role}'s fallback, {role.fallback},"
         if not role.fallback:
             continue
-        if workspace.models.has_passed(role.role, role.fallback):
+        if workspace.swaps.has_passed(role.role, role.fallback):
             yield "ok", f"{said} has passed its golden set."
             continue
         test = shlex.join(["csconsole", "golden", "run", role.role, role.fallback])
@@ -225,29 +221,24 @@ def _fallbacks(workspace: Workspace) -> Iterator[Said]:
 
 def _golden(workspace: Workspace) -> Iterator[Said]:
     config = workspace.config
-    files = {golden.file_of(config, role): role for role in config.models}
+    files = {golden_sets.file_of(config, role): role for role in config.models}
     for file in sorted(config.folder.glob("golden/*.toml")):
         if file not in files:
             yield "warning", f"golden/{file.name} is named after no role, so nothing reads it."
             continue
         try:
-            cases = workspace.models.cases(files[file])
+            cases = golden_sets.cases_of(workspace.resources, files[file])
         except BadInput as error:
             yield "wrong", str(error)
         else:
             yield "ok", f"golden/{file.name} has {count(len(cases), 'case')}."
+            if lost := sum(bool(case.written.lost_checks) for case in cases):
+                said = f"In golden/{file.name}, no comparison uses {count(lost, 'case')}."
+                yield "warning", f"{said} Restore their checks, and remove their lost_checks."
     for role in workspace.models.roles():
         if role.role in workspace.canaries.roles() and not (role.cases or role.golden_error):
             said = f"The {role.role} has a canary_cron, and no golden case to ask."
             yield "warning", f"{said} Add some with `csconsole golden add JOB STEP`."
-
-
-def _signals(workspace: Workspace) -> Iterator[Said]:
-    charts = workspace.watch.signals(points=0)
-    if sites := sorted({chart.site for chart in charts if chart.carried_over}):
-        renew = for_site("signals --new-normal", sites[0])
-        names = one_line(", ".join(sites), 200)
-        yield "warning", f"{names}: {CARRIED_OVER} If a site's outputs are good now: {renew}"
 
 
 def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:

@@ -12,6 +12,7 @@ from csconsole.testing import crash_test, rehearse
 from tests.support.billing import bill, rows
 from tests.support.checkout import ROOT
 from tests.support.files import pdf, png
+from tests.support.golden import Swapping
 from tests.support.workspaces import PRICE
 
 REPORT, PHOTO = pdf("Rye", "Wheat", "Spelt"), png()
@@ -143,7 +144,7 @@ def test_files_are_stored_once_listed_and_pruned_with_their_last_job(sandbox, as
 def test_a_golden_case_carries_its_files_to_both_models_and_the_judge(sandbox, simulator, asked):
     sandbox.finish("read")
     (sandbox.folder / "report.pdf").unlink()
-    models = sandbox.workspace.models
+    models = Swapping(sandbox.workspace)
     for role, verdict in (("writer", None), ("judge", "pass")):
         models.add_case(1, "read", verdict)
         asked.clear()
@@ -154,7 +155,7 @@ def test_a_golden_case_carries_its_files_to_both_models_and_the_judge(sandbox, s
         assert comparison.spent <= most
     (copy,) = sandbox.folder.glob("golden/files/*/report.pdf")
     copy.write_bytes(pdf("Edited"))
-    assert models.plan("writer", "other:small").calls
+    assert not models.plan("writer", "other:small").is_paid_for
     copy.unlink()
     assert 'case 1 ("read read, job 1"): Cannot send "report.pdf"' in " ".join(
         sandbox.cli("check").stderr.split()

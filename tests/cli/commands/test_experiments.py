@@ -72,9 +72,16 @@ def test_a_real_call_becomes_a_case_that_asks_and_checks_the_same(sandbox, cli, 
             "max_tokens": 300,
             "schema": "pipelines:Product",
             "checks": [{"check": "pipelines:is_cheap"}, RUBRIC | {"field": "title"}],
+            "lost_checks": ["pipelines:shop.<locals>.<lambda>"],
         }
     ]
     assert "cannot be imported, so the case has its JSON" in cli("golden", "add", shop, "inner")[2]
+    assert "no case that has kept its checks" in cli("golden", "run", "writer", "large")[2]
+    whole = [
+        {k: v for k, v in each.items() if k != "lost_checks"} for each in cases(sandbox, "writer")
+    ]
+    write_cases(sandbox, [*whole, whole[0] | {"name": "lost", "lost_checks": ["x"]}])
+    assert "no comparison uses 1 case" in " ".join("".join(cli("check")[1:]).split())
     asked = {}
 
     def respond(request):
@@ -116,7 +123,7 @@ def test_a_wrong_call_says_why_and_changes_nothing(sandbox, cli, shop):
         (("--read-only", "golden", "add", shop, "describe"), 1, "read-only"),
         (("golden", "run", "writer", "large"), 1, "golden add JOB STEP"),
         (("golden", "run", "poet", "large"), 2, 'no role "poet"'),
-        (("swap", "writer", "large"), 1, "--force"),
+        (("swap", "router", "large"), 1, "--force"),
         (("swap", "writer"), 2, "swap ROLE MODEL"),
         (("swap", "writer", "--undo"), 2, "goes alone"),
         (("swap", "--undo"), 1, "no swap to undo"),
@@ -154,8 +161,8 @@ def test_a_swap_states_its_price_shows_its_evidence_and_is_undone(sandbox, cli, 
         "small",
         "1/5",
         "config.toml",
-        "unknown",
         "3",
+        "unknown",
     ]
 
 

@@ -1,36 +1,33 @@
 """Starts each role's canary when its `canary_cron` is due, one at a time.
 
-It runs as `golden canary ROLE --run`, in a process of its own. A golden set's checks are the user's
-code, and there they can neither freeze the engine nor bring it down.
+It runs in a process of its own. A golden set's checks are the user's code, and there they can
+neither freeze the engine nor bring it down.
 """
 
-import os
-import subprocess
-import tempfile
+import json
 import time
-from contextlib import suppress
 
 from csconsole.config import Config
 from csconsole.config.reading import environment_without_dotenv
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import last_due
-from csconsole.engine.supervision.child import python_command
-from csconsole.experiments.canary import Canary
+from csconsole.errors import BadInput, Refused
 from csconsole.store import conditions, pauses
+from csconsole.store import experiments as records
+from csconsole.store.experiments import INCOMPLETE, Turn
 from csconsole.store.jobs.schedules import FUTURE_LIMIT_SECONDS
 from csconsole.store.sql import Sql
-from csconsole.store.watch import canaries
-from csconsole.store.watch.canaries import INCOMPLETE, Turn
-from csconsole.text import duration
+from csconsole.system.child_process import call_in_child
 
 TICK_SECONDS = 5.0
-LOOK_SECONDS = 0.25
 # The waits before the second and the third try.
 RETRY_SECONDS = (300, 3600)
 LONGEST_SECONDS = 3 * 3600
+# It is named, and not imported, since it opens a workspace.
+RUN_CANARY = "csconsole.cli.commands.experiments:run_canary"
 
 
-class Canaries:
+class CanaryService:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._followed: Config | None = None
@@ -38,7 +35,7 @@ class Canaries:
     def tick(self) -> None:
         runtime, config = self._runtime, self._runtime.config.latest
         if config is not self._followed:
-            if runtime.store.peek(canaries.roles):
+            if runtime.store.peek(records.canary_roles):
                 runtime.persist(_drop_the_outdated, config)
             self._followed = config
         for role, table in config.roles.items():
@@ -49,47 +46,36 @@ class Canaries:
         runtime = self._runtime
         if runtime.stopping.is_set() or not (turn := runtime.persist(_claim, config, role)):
             return
-        runs = runtime.store.peek(canaries.runs, role)
+        runs = runtime.store.peek(records.canary_runs, role)
         error = self._run(config, role)
         self._followed = None  # The model may have been swapped meanwhile.
-        if runtime.store.peek(canaries.runs, role) > runs:
+        if runtime.store.peek(records.canary_runs, role) > runs:
             runtime.persist(_end_turn, role, turn, None)
         elif turn.tries > len(RETRY_SECONDS) and not runtime.stopping.is_set():
             runtime.persist(_end_turn, role, turn, error)
         elif not runtime.stopping.is_set():
-            runtime.persist(canaries.log, f"The {role}'s canary will be tried again. {error}")
+            runtime.persist(records.log_canary, f"The {role}'s canary will be tried again. {error}")
 
-    def _run(self, config: Config, role: str) -> str:
+    def _run(self, config: Config, role: str) -> str | None:
         """Returns what went wrong, if anything did."""
-        command = python_command("csconsole", "-c", str(config.path), "golden", "canary", "--run")
-        bound = python_command("csconsole.engine.supervision.bound_command", str(os.getpid()))
-        give_up_at = time.monotonic() + LONGEST_SECONDS
-        with tempfile.TemporaryFile() as said:
-            child = subprocess.Popen(
-                [*bound, *command, "--", role],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=said,
-                env=environment_without_dotenv(),
+        try:
+            call_in_child(
+                RUN_CANARY,
+                str(config.path),
+                role,
+                environment=environment_without_dotenv(),
+                seconds=LONGEST_SECONDS,
+                stop=self._runtime.stopping,
+                grace_seconds=config.engine.grace_seconds,  # to store the replies on their way
             )
-            while child.poll() is None and time.monotonic() < give_up_at:
-                if self._runtime.stopping.wait(LOOK_SECONDS):
-                    child.terminate()  # It stores the replies that are on their way.
-                    with suppress(subprocess.TimeoutExpired):
-                        child.wait(config.engine.grace_seconds)
-                    break
-            if child.poll() is None:
-                child.kill()
-                child.wait()
-                return f"It was stopped, at its limit of {duration(LONGEST_SECONDS)}."
-            said.seek(max(0, said.seek(0, os.SEEK_END) - 2000))
-            last_lines = " ".join(said.read().decode(errors="replace").splitlines()[-2:])
-        return last_lines or f"Its process ended with code {child.returncode}."
+        except (BadInput, Refused) as error:
+            return " ".join(str(error).splitlines())
+        return None
 
 
 def _next_turn(sql: Sql, now: float, config: Config, role: str) -> Turn | None:
     """The role's turn as it should be stored now, if that differs from what is."""
-    cron, turn = config.roles[role].canary_cron or "", canaries.turn(sql, role)
+    cron, turn = config.roles[role].canary_cron or "", records.canary_turn(sql, role)
     if turn is None or turn.cron != cron or turn.done_until > now + FUTURE_LIMIT_SECONDS:
         return Turn(cron, now)  # Like a schedule, it starts from now.
     if not last_due(cron, config.zone, turn.done_until, now):
@@ -109,21 +95,21 @@ def _may_claim(sql: Sql, now: float, config: Config, role: str) -> bool:
 def _claim(sql: Sql, now: float, config: Config, role: str) -> Turn | None:
     """The turn, if this engine is to run the canary now."""
     if turn := _next_turn(sql, now, config, role):
-        canaries.put_turn(sql, role, turn)
+        records.put_canary_turn(sql, role, turn)
     return turn if turn and turn.tries else None
 
 
 def _end_turn(sql: Sql, now: float, role: str, turn: Turn, error: str | None) -> None:
-    canaries.put_turn(sql, role, Turn(turn.cron, now))
+    records.put_canary_turn(sql, role, Turn(turn.cron, now))
     if error:
         said = f"The {role}'s canary could not run. {error}"
         conditions.report(sql, now, INCOMPLETE + role, said, alarm=False)
 
 
 def _drop_the_outdated(sql: Sql, now: float, config: Config) -> None:
-    for role in canaries.roles(sql):
-        stored = canaries.last(sql, role)
+    for role in records.canary_roles(sql):
+        stored = records.last_canary(sql, role)
         if not (role in config.roles and config.roles[role].canary_cron):
-            canaries.forget(sql, now, role, f"The {role} has no canary now.", with_turn=True)
-        elif stored and Canary.from_json(stored).model != config.models[role]:
-            canaries.forget(sql, now, role, f"The {role} has another model now.")
+            records.forget_canary(sql, now, role, f"The {role} has no canary now.", with_turn=True)
+        elif stored and json.loads(stored)["model"] != config.models[role]:
+            records.forget_canary(sql, now, role, f"The {role} has another model now.")

@@ -1,20 +1,66 @@
-"""Comparing and swapping models."""
+"""Comparing and swapping models, trying code, and how the console runs any experiment."""
 
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, seen
-from csconsole.console.views.models import comparison_blocks
+from csconsole.console.views.trial import TrialView
 from csconsole.console.widgets.bars import Hint
 from csconsole.errors import NeedsForce, Refused
 from csconsole.pages.blocks import BOLD, Block, Para
-from csconsole.text import bar, count
-from csconsole.values.money import dollars
+from csconsole.pages.experiments import comparison_findings, plan_heading, plan_question, plan_terms
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.text import bar, count, state_of
+from csconsole.values.states import Reason
 
 if TYPE_CHECKING:
-    from csconsole.experiments.comparison import Comparison
+    from csconsole.experiments.running import Plan
+
+R = TypeVar("R")
+
+# A job that has stopped for one of these has outputs to compare with.
+JUDGED = (Reason.REJECTED, Reason.REVIEW, Reason.DRIFT)
+
+
+async def run_experiment(console: Console, plan: "Plan[R]", *about: Block) -> R | None:
+    """State the plan and its price, and run it. None if the operator says no."""
+    from csconsole.console.actions.experiment_process import run_apart
+
+    question, terms = plan_question(plan), [*about, *map(Para, plan_terms(plan))]
+    verb = plan.verb.lower()
+    if not (plan.is_paid_for or await console.dialogs.confirm(question, *terms, verb=verb)):
+        return None
+    done, total, stop = 0, plan.size, threading.Event()
+
+    def on_progress(now_done: int, of: int) -> None:
+        nonlocal done, total
+        done, total = now_done, of
+
+    def progress() -> list[Block]:
+        stopping = ". Waiting for the calls in flight" if stop.is_set() else ""
+        return [(bar(done / total, 20), f" {done} of {count(total, plan.unit)}{stopping}")]
+
+    def run() -> R:
+        if plan.runs_jobs:
+            return run_apart(console.workspace.config.path, plan, on_progress, stop)
+        return console.workspace.run(plan, on_progress, stop)
+
+    return await console.dialogs.wait(plan_heading(plan), in_thread(run), progress, stop.set)
+
+
+async def try_pipeline(console: Console, selection: Selection) -> None:
+    """It takes the last jobs that are like the selected one: of its site, and stopped as it is."""
+    from csconsole.experiments.trials import plan_trial
+
+    job, workspace = selection.jobs[0], console.workspace
+    like = JobFilter(site=job.site, reason=job.reason if job.reason in JUDGED else None)
+    plan = await in_thread(plan_trial, workspace.resources, job.pipeline, like)
+    state = state_of(job.status, job.reason) if like.reason else "done"
+    which = f"They are the last of {job.site} that are {state}. Nothing is published or remembered."
+    if trial := await run_experiment(console, plan, Para(which)):
+        await console.open_view(TrialView(workspace, job.pipeline, trial))
 
 
 async def swap(console: Console, selection: Selection) -> None:
@@ -23,9 +69,10 @@ async def swap(console: Console, selection: Selection) -> None:
     role, model = chosen
     comparison, shown = None, list[Block]()
     try:
-        if not (comparison := await _run_comparison(console, role, model)):
+        plan = await in_thread(lambda: console.workspace.swaps.plan(role, model, or_jobs=True))
+        if not (comparison := await run_experiment(console, plan)):
             return
-        shown = comparison_blocks(comparison)
+        shown = comparison_findings(comparison).conclusion_first
     except NeedsForce as error:
         shown = [Para(error.why), Para("Nothing shows that the new model is as good.")]
     force = not (comparison and comparison.allows_swap)
@@ -39,7 +86,7 @@ async def swap(console: Console, selection: Selection) -> None:
         answers = [Hint("y", "swap and resume"), Hint("s", "swap only")]
     if not (answer := await console.dialogs.choose(question, shown, *answers)):
         return
-    await console.perform(console.workspace.models.swap, role, model, comparison, force)
+    await console.perform(console.workspace.swaps.swap, role, model, comparison, force)
     said = f"The {role}'s model is {model}"
     if trip and answer == "y":
         actions = console.workspace.actions
@@ -54,22 +101,23 @@ async def swap(console: Console, selection: Selection) -> None:
 
 
 async def compare(console: Console, selection: Selection) -> None:
+    if not (chosen := await _choose(console, selection)):
+        return
     try:
-        if (chosen := await _choose(console, selection)) and await _run_comparison(
-            console, *chosen
-        ):
-            await console.reload()
+        plan = await in_thread(lambda: console.workspace.swaps.plan(*chosen))
     except NeedsForce as error:
         raise Refused(error.why) from None
+    if await run_experiment(console, plan):
+        await console.reload()
 
 
 async def undo(console: Console, selection: Selection) -> None:
-    models = console.workspace.models
-    if not (last := await in_thread(models.last_swap)):
+    swaps = console.workspace.swaps
+    if not (last := await in_thread(swaps.last)):
         raise Refused("There is no swap to undo.")
     question = f"Give the {last.role} {last.old} again, in place of {last.new}?"
     if await console.dialogs.confirm(question, verb="undo"):
-        await console.perform(models.undo, last)
+        await console.perform(swaps.undo, last)
         console.show_notice(f"The {last.role}'s model is {last.old} again, from its next call.")
 
 
@@ -82,10 +130,12 @@ async def accept_fall(console: Console, selection: Selection) -> None:
 
 
 async def add_case(console: Console, selection: Selection) -> None:
+    from csconsole.experiments import new_cases
+
     (job,), step = selection.jobs, selection.step or ""
     question = f'Add "{step}" of job {job.id} to the golden set of the {selection.role}?'
     if await console.dialogs.confirm(question, verb="add"):
-        added = await console.perform(console.workspace.models.add_case, job.id, step)
+        added = await console.perform(new_cases.add_case, console.workspace.resources, job.id, step)
         has = f"{added.file.name} has {count(added.cases, 'case')} now."
         console.show_notice(" ".join([has, *added.notes]))
 
@@ -102,25 +152,3 @@ async def _choose(console: Console, selection: Selection) -> tuple[str, str] | N
     title = f"A model for the {role}, in place of {roles[role]}"
     model = await console.dialogs.pick(title, choices, or_typed="as typed")
     return (role, model) if model else None
-
-
-async def _run_comparison(console: Console, role: str, model: str) -> "Comparison | None":
-    models = console.workspace.models
-    plan = await in_thread(models.plan, role, model)
-    question = f"Compare {plan.current} with {model} on {count(plan.cases, 'case')}?"
-    price = Para(f"It can cost {dollars(plan.most)} at most.")
-    notes = map(Para, plan.notes)
-    if plan.calls and not await console.dialogs.confirm(question, price, *notes, verb="compare"):
-        return None
-    done, stop = 0, threading.Event()
-
-    def on_progress(cases_done: int, cases: int) -> None:
-        nonlocal done
-        done = cases_done
-
-    def progress() -> list[Block]:
-        stopping = ". Waiting for the calls in flight" if stop.is_set() else ""
-        return [(bar(done / plan.cases, 20), f" {done} of {count(plan.cases, 'case')}{stopping}")]
-
-    work = in_thread(models.compare, role, model, on_progress, stop)
-    return await console.dialogs.wait(f"Comparing with {model}", work, progress, stop.set)

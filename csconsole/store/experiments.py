@@ -1,14 +1,26 @@
-"""Golden comparisons and the replies bought for them, swaps, and what is known of each model."""
+"""The experiments' records: bought replies, comparisons, swaps, and each role's canary."""
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from csconsole.store import events, notes
-from csconsole.store.schema.golden import Comparisons, GoldenReplies, ModelFacts, Swaps
+from csconsole.store import conditions, events, notes
+from csconsole.store.schema.golden import Comparisons, GoldenReplies, Swaps
+from csconsole.store.schema.operations import Notes
 from csconsole.store.sql import Row, Sql
 
 KEPT_COMPARISONS = 20  # for each role
-LISTED = "listed_models"
+SEARCHED_ATTEMPTS = 50_000
+# Each is followed by the role. The first is an alarm and the second a notice.
+FALLEN, INCOMPLETE = "canary:", "canary_incomplete:"
+_LAST, _TURN, _RUNS = "canary_last:", "canary_turn:", "canary_runs:"
+
+
+class Turn(NamedTuple):
+    cron: str
+    done_until: float  # Nothing that was due by then is left to run.
+    tries: int = 0
+    tried_at: float = 0.0
 
 
 def reply(sql: Sql, key: str, since: float) -> Row | None:
@@ -39,6 +51,19 @@ def add_comparison(sql: Sql, role: str, body: str) -> None:
 def comparisons(sql: Sql, role: str | None, limit: int) -> list[str]:
     newest = Comparisons.select().order_by(Comparisons.id.desc()).limit(limit)
     return [row["body"] for row in sql.rows(newest.where(Comparisons.matching(role=role)))]
+
+
+def jobs_answered_by(sql: Sql, role: str, model: str) -> list[Row]:
+    """The id and pipeline of real jobs that got as far as a verdict on this model, newest first."""
+    return sql.rows(
+        """SELECT id, pipeline FROM jobs WHERE id IN (
+            SELECT job_id FROM attempts
+            WHERE id > (SELECT max(id) FROM attempts) - ? AND role = ? AND model = ?
+        ) AND (status = 'done' OR reason IN ('rejected', 'review', 'drift'))
+            AND NOT dry_run AND NOT pruned
+        ORDER BY id DESC""",
+        (SEARCHED_ATTEMPTS, role, model),
+    )
 
 
 def add_swap(
@@ -72,19 +97,42 @@ def swaps(sql: Sql, limit: int) -> list[Row]:
     return sql.rows(Swaps.select().order_by(Swaps.id.desc()).limit(limit))
 
 
-def facts(sql: Sql) -> dict[str, Row]:
-    return {row["model"]: row for row in sql.rows(ModelFacts.select())}
+def last_canary(sql: Sql, role: str) -> str | None:
+    return notes.get(sql, _LAST + role)
 
 
-def put_facts(sql: Sql, now: float, model: str, lifecycle: str, retires_at: float | None) -> None:
-    facts = {"lifecycle": lifecycle, "retires_at": retires_at, "checked_at": now}
-    sql.run(ModelFacts.upsert(model=model, **facts))
+def keep_canary(sql: Sql, role: str, body: str) -> None:
+    notes.put(sql, _LAST + role, body)
+    notes.put(sql, _RUNS + role, str(canary_runs(sql, role) + 1))
 
 
-def listed(sql: Sql) -> list[str]:
-    """The models that the provider last offered."""
-    return list(json.loads(notes.get(sql, LISTED) or "[]"))
+def canary_runs(sql: Sql, role: str) -> int:
+    """How many have ever ended."""
+    return int(notes.get(sql, _RUNS + role) or 0)
 
 
-def put_listed(sql: Sql, models: list[str]) -> None:
-    notes.put(sql, LISTED, json.dumps(models))
+def canary_turn(sql: Sql, role: str) -> Turn | None:
+    stored = notes.get(sql, _TURN + role)
+    return Turn(*json.loads(stored)) if stored else None
+
+
+def put_canary_turn(sql: Sql, role: str, new: Turn) -> None:
+    notes.put(sql, _TURN + role, json.dumps(new))
+
+
+def canary_roles(sql: Sql) -> set[str]:
+    """Those that have a turn or a baseline."""
+    names = [name for (name,) in sql.rows(Notes.select(Notes.name))]
+    return {name.partition(":")[2] for name in names if name.startswith((_LAST, _TURN))}
+
+
+def forget_canary(sql: Sql, now: float, role: str, message: str, with_turn: bool = False) -> None:
+    """Drop the baseline, and end what was raised on it."""
+    names = [_LAST + role, _TURN + role] if with_turn else [_LAST + role]
+    sql.run(Notes.delete().where(Notes.name.in_(names)))
+    for family in (FALLEN, INCOMPLETE):
+        conditions.clear(sql, now, family + role, message)
+
+
+def log_canary(sql: Sql, now: float, message: str, by_operator: bool = False) -> None:
+    events.add(sql, now, "canary", message, by_operator=by_operator)

@@ -1,31 +1,136 @@
-"""Turns a stored call into a case, and adds it to the end of a golden file."""
+"""`golden add`: turns a job's stored call into a case, at the end of a golden file."""
 
+import fcntl
 import json
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from csconsole.config.editing import parsed, read_exactly, replace_file, toml_string
 from csconsole.config.reading import LARGEST_TOML_BYTES
-from csconsole.errors import BadInput, Refused
+from csconsole.errors import BadInput, Refused, nearest
 from csconsole.experiments.agent_cases import recording_of
-from csconsole.experiments.golden import MOST_TURNS, USUAL_MAX_TOKENS, imported_schema, read_written
+from csconsole.experiments.golden_sets import (
+    MOST_TURNS,
+    USUAL_MAX_TOKENS,
+    file_of,
+    imported_schema,
+    read_written,
+)
+from csconsole.experiments.running import Host
 from csconsole.judge import verdicts
 from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
+from csconsole.judge.verdicts import JUDGE
+from csconsole.store.jobs.details import AttemptRow, JobDetail, read_detail
+from csconsole.store.steps import files
 from csconsole.text import one_line
 from csconsole.values.records import File
+from csconsole.values.states import StepKind
 
 Table = dict[str, Any]
+
+MODEL_KINDS = (StepKind.ASK, StepKind.AGENT, StepKind.CLAUDE_AGENT, StepKind.ROUTE)
+
+
+@dataclass(frozen=True)
+class Added:
+    role: str
+    file: Path
+    name: str
+    cases: int  # in the file, with this one
+    notes: list[str]  # what could not be carried over
+
+
+def add_case(host: Host, job_id: int, step: str, verdict: str | None = None) -> Added:
+    """With a verdict, the step's last output becomes a case for the judge."""
+    host.require_writable()
+    detail = host.store.read(read_detail, job_id)
+    kind, attempts = _model_step(detail, step)
+    # A later attempt may have been escalated to another role.
+    first = next((each for each in reversed(attempts) if each.number <= 1), attempts[-1])
+    request, role = first.request or {}, first.role or ""
+    judged = [each for each in attempts if each.outcome in ("passed", "rejected") and each.output]
+    name = f"{detail.job.pipeline} {step}, job {job_id}"
+    if verdict:
+        if not judged:
+            raise Refused(f'"{step}" of job {job_id} has no output yet.')
+        last, role = judged[-1], JUDGE
+        request = last.request or {}
+        case, notes = verdict_case(request, last.output or "", verdict)
+    elif kind == StepKind.CLAUDE_AGENT:
+        raise Refused(
+            f'"{step}" runs the Claude Agent SDK, whose tools cannot be replayed.\n'
+            "Add an ask, agent or route step, or write a case by hand."
+        )
+    elif kind == StepKind.AGENT:
+        if "tools" not in request:
+            raise Refused(f'"{step}" of job {job_id} has no record of its tools. Take a new job.')
+        ended = [each for each in attempts if each.outcome in ("passed", "rejected")]
+        if not ended:
+            raise Refused(f'"{step}" of job {job_id} has given no answer yet. Take another job.')
+        host.pipelines  # noqa: B018
+        case, notes = agent_case(request, ended[-1].transcript or [])
+    elif kind == StepKind.ROUTE:
+        accepted = judged[-1].output if judged and judged[-1].outcome == "passed" else None
+        case, notes = route_case(request, accepted)
+    else:
+        host.pipelines  # noqa: B018 - the user's checks and schemas are imported from it
+        case, notes = answer_case(request)
+    return _append(host, role, name, request, case, notes)
+
+
+def add_marked_case(host: Host, job_id: int, attempt_id: int, verdict: str) -> Added:
+    """It takes the very output that was marked, though its step may have been redone since."""
+    host.require_writable()
+    detail = host.store.read(read_detail, job_id)
+    marked = next(each for each in detail.attempts if each.id == attempt_id)
+    if not (request := marked.request):
+        raise Refused(f"That output of job {job_id} was dropped after engine.keep_outputs_days.")
+    case, notes = verdict_case(request, marked.output or "", verdict)
+    name = f"{detail.job.pipeline} {marked.path}, job {job_id}, output {attempt_id}"
+    return _append(host, JUDGE, name, request, case, notes)
+
+
+def _append(
+    host: Host, role: str, name: str, request: Table, case: Table, notes: list[str]
+) -> Added:
+    file = file_of(host.config, role)
+    if sent := [File(**stored) for stored in request.get("files", ())]:
+        whole = host.store.read(files.with_data, sent)
+        case["files"] = copy_files(file.parent, whole)
+    folder = os.open(host.config.folder, os.O_RDONLY)
+    try:
+        # Otherwise two commands at once would each drop the other's case.
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        return Added(role, file, name, append_case(file, name, case), notes)
+    finally:
+        os.close(folder)
+
+
+def _model_step(detail: JobDetail, step: str) -> tuple[str, list[AttemptRow]]:
+    job = detail.job
+    kinds = {each.path: each.kind for each in detail.steps if each.kind in MODEL_KINDS}
+    if step not in kinds:
+        hint = nearest(step, list(kinds)[:20]) if kinds else "It has called no model."
+        raise BadInput(f'Job {job.id} has no model call named "{one_line(step, 60)}". {hint}')
+    attempts = [each for each in detail.attempts if each.path == step and each.request]
+    if not attempts:
+        why = "was dropped after engine.keep_outputs_days" if job.pruned else "has not ended yet"
+        raise Refused(f'The call "{step}" of job {job.id} {why}. Take another job.')
+    return kinds[step], attempts
 
 
 def answer_case(request: Table) -> tuple[Table, list[str]]:
     """The call's prompt, system, schema and checks, and a note on each part that is left out."""
-    notes, checks = [], []
+    notes, checks, lost = [], [], []
     for spec in request["checks"]:
         if isinstance(spec, str):
+            lost.append(spec)
             notes.append(
                 f"The check {one_line(spec, 80)} was not carried over. Make it a function at the "
                 'top of a module, and add { check = "module:function" } to the case.'
@@ -35,6 +140,7 @@ def answer_case(request: Table) -> tuple[Table, list[str]]:
             from_spec(spec)
             checks.append(spec)
         except BadInput as error:
+            lost.append(spec["check"])
             notes.append(f"The check {spec['check']} was not carried over. {error}")
     schema = None
     if request["schema"]:
@@ -42,6 +148,7 @@ def answer_case(request: Table) -> tuple[Table, list[str]]:
         try:
             imported_schema(path)
         except BadInput:
+            lost.append(path)
             notes.append(
                 f"The class {one_line(path, 80)} cannot be imported, so the case has its JSON "
                 "schema, and only the presence of its required fields is checked."
@@ -49,9 +156,15 @@ def answer_case(request: Table) -> tuple[Table, list[str]]:
             schema = json.dumps(request["schema"], ensure_ascii=False)
     if "[secret]" in f"{request['prompt']} {request['system']}":
         notes.append("A secret in the prompt was never stored, and reads [secret] in the case.")
-    if not checks and not schema:
+    if lost:
+        notes.append("No comparison uses the case until you remove its lost_checks.")
+    elif not checks and not schema:
         notes.append("The case has no checks, so any whole answer passes. Add some.")
-    return _asked(request) | {"schema": schema, "checks": checks}, notes
+    return _asked(request) | {
+        "schema": schema,
+        "checks": checks,
+        "lost_checks": lost or None,
+    }, notes
 
 
 def agent_case(request: Table, transcript: Sequence[Table]) -> tuple[Table, list[str]]:
@@ -101,10 +214,10 @@ def verdict_case(request: Table, text: str, verdict: str) -> tuple[Table, list[s
     return {"output": output, "verdict": verdict, "checks": checks}, notes
 
 
-def copy_files(folder: Path, files: Sequence[File]) -> list[str]:
+def copy_files(folder: Path, sent: Sequence[File]) -> list[str]:
     """Write a case's files under the golden folder, and return their paths from there."""
-    paths = [Path("files", file.sha256[:12], file.name) for file in files]
-    for file, path in zip(files, paths, strict=True):
+    paths = [Path("files", file.sha256[:12], file.name) for file in sent]
+    for file, path in zip(sent, paths, strict=True):
         try:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(file.data)
@@ -136,7 +249,11 @@ def _asked(request: Table) -> Table:
 
 
 def _pairs(table: Table) -> list[str]:
-    return [f"{key} = {_value(value)}" for key, value in table.items() if value is not None]
+    return [f"{_key(key)} = {_value(value)}" for key, value in table.items() if value is not None]
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_string(key)
 
 
 def _value(value: object) -> str:

@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from csconsole.config import Config, Table, read_toml
 from csconsole.errors import BadInput, nearest
 from csconsole.experiments.agent_cases import Agent, ToolResult
+from csconsole.judge import checks as built_in
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric
 from csconsole.judge.specs import from_spec
@@ -22,10 +23,13 @@ from csconsole.llm.files import read_files
 from csconsole.text import one_line
 from csconsole.values.records import File
 
+if TYPE_CHECKING:  # It brings the engine, which counting cases does not need.
+    from csconsole.experiments.running import Host
+
 USUAL_MAX_TOKENS = 8192  # as for job.ask
 USUAL_MAX_TURNS = 10
 MOST_TURNS = 200
-_NEWER_KEYS = ("files", "tools", "max_turns", "tool_results")
+ADD_CASES = "Add some with `csconsole golden add JOB STEP`"
 
 Text = Annotated[str, Field(pattern=r"\S")]
 
@@ -46,6 +50,7 @@ class Written(Table):
     tools: Text | None = None  # an agent's, as JSON
     max_turns: Annotated[StrictInt, Field(ge=1, le=MOST_TURNS)] | None = None
     tool_results: list[ToolResult] = Field(default_factory=list)
+    lost_checks: list[Text] = Field(default_factory=list)  # what `golden add` could not carry over
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,11 @@ def read_written(file: Path) -> list[Written]:
     return list(cases.values())
 
 
+def cases_of(host: "Host", role: str) -> list[Case]:
+    """The role's golden set. Raises BadInput, with file and case, for any fault in it."""
+    return read_cases(file_of(host.config, role), lambda: host.pipelines)
+
+
 def read_cases(file: Path, import_pipelines: Callable[[], object]) -> list[Case]:
     """The cases, ready to run. `import_pipelines` makes the user's checks and schemas findable."""
     cases = []
@@ -135,9 +145,7 @@ def read_cases(file: Path, import_pipelines: Callable[[], object]) -> list[Case]
 
 
 def digest_of(cases: list[Written]) -> str:
-    """Unused newer keys are left out, so that the digests stored before them still match."""
-    kept = [{k: v for k, v in vars(case).items() if v or k not in _NEWER_KEYS} for case in cases]
-    return hashlib.sha256(repr(kept).encode()).hexdigest()
+    return hashlib.sha256(repr(cases).encode()).hexdigest()
 
 
 def imported_schema(path: str) -> type[BaseModel]:
@@ -232,7 +240,7 @@ def _built(written: Written, folder: Path) -> Case:
             'checks = [{ check = "rubric", criteria = ["…"] }]'
         )
     for spec in written.checks:
-        if "field" in spec and schema is None:
+        if "field" in spec and schema is None and spec["check"] in built_in.__all__:
             raise BadInput(f'field = "{one_line(spec["field"], 40)}" needs a schema.')
     return case
 

@@ -1,5 +1,4 @@
 import random
-import threading
 import time
 from itertools import count
 
@@ -7,9 +6,9 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Fault
-from csconsole.engine.services import canaries as service
 from csconsole.errors import Refused
-from csconsole.store.watch import canaries
+from csconsole.experiments import canary_service as service
+from csconsole.store import experiments as records
 from csconsole.watch.sampling import chance_of_fall
 from tests.console.driving import drive
 from tests.support.golden import RUBRIC, billed, failing, knowing, lettered, write_cases
@@ -28,8 +27,7 @@ def watched(sandbox, simulator):
 
 
 def run(sandbox):
-    found = sandbox.workspace.canaries
-    return found.run(found.plan("writer"), lambda *_: None, threading.Event())
+    return sandbox.workspace.run(sandbox.workspace.canaries.plan("writer"))
 
 
 def raised(sandbox):
@@ -37,8 +35,8 @@ def raised(sandbox):
 
 
 def make_due(sandbox):
-    turn = canaries.Turn(CRON, time.time() - 30 * 86_400)
-    sandbox.workspace.resources.write(canaries.put_turn, "writer", turn)
+    turn = records.Turn(CRON, time.time() - 30 * 86_400)
+    sandbox.workspace.resources.write(records.put_canary_turn, "writer", turn)
 
 
 def test_a_steady_model_is_asked_afresh_once_a_case(watched, simulator):
@@ -133,14 +131,16 @@ def test_the_daemon_runs_it_when_due_and_one_alert_names_the_case(watched, simul
         assert 'does worse on "b"' in hook.wait()
     assert not watched.status().healthy
     store = watched.workspace.resources.store
-    wait_for(lambda: store.peek(canaries.turn, "writer").done_until > time.time() - 600, daemon.log)
+    wait_for(
+        lambda: store.peek(records.canary_turn, "writer").done_until > time.time() - 600, daemon.log
+    )
     assert len(simulator.ledger) == 30
 
 
 def test_the_service_starts_from_now_waits_out_a_pause_and_tells_of_a_failure(watched, monkeypatch):
     monkeypatch.setattr(service, "RETRY_SECONDS", (0,))
     write_cases(watched, [])
-    tick = service.Canaries(watched.start().runtime).tick
+    tick = service.CanaryService(watched.start().runtime).tick
     tick(), tick()
     make_due(watched)
     watched.workspace.actions.pause()
@@ -162,7 +162,7 @@ def test_a_swap_or_removing_the_key_ends_the_alarm(watched, simulator, edit):
     watched.config["roles"] = watched.config["roles"] if edit == "swap" else {}
     watched.write(models={"writer": "large" if edit == "swap" else "small"})
     assert "canary:writer" in raised(watched)
-    service.Canaries(watched.start().runtime).tick()
+    service.CanaryService(watched.start().runtime).tick()
     assert not raised(watched)
 
 
@@ -196,7 +196,7 @@ def test_the_console_shows_the_cases_and_takes_a_new_normal(watched, simulator):
 
     async def play(driver):
         await driver.press("5")
-        await driver.see("Canary at", "Case: b")
+        await driver.see("Asked at", "Case: b")
         await driver.press("2", "j")
         await driver.see("A model has got worse", "Case: b", "small is right.")
         await driver.press("N", "y")

@@ -8,9 +8,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from csconsole.errors import BadInput, Refused
-from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, CaseResult, Comparison, Side
-from csconsole.experiments.golden import read_cases, read_written
-from csconsole.experiments.golden_writing import append_case
+from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, Comparison, Result, Side
+from csconsole.experiments.golden_sets import read_cases, read_written
+from csconsole.experiments.new_cases import append_case
 from tests.support.checkout import ROOT
 
 GOOD = '[[case]]\nname = "good"\nprompt = "Hello"\n\n'
@@ -108,9 +108,7 @@ def test_a_case_that_would_break_the_file_is_not_added(tmp_path, text):
 
 
 def comparison_of(current, candidate):
-    sides = (
-        Side("", [CaseResult(state, []) for state in states]) for states in (current, candidate)
-    )
+    sides = (Side("", [Result(state, []) for state in states]) for states in (current, candidate))
     return Comparison("writer", ["a", "b", "c"], *sides, "", 0, 0)
 
 

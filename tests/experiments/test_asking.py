@@ -3,15 +3,23 @@ import time
 
 import pytest
 
-from csconsole.config import Config
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.experiments.calls import KEEP_REPLIES_SECONDS, Call, ComparisonStopped
-from csconsole.llm.messages import Request
+from csconsole.experiments.replies import KEEP_REPLIES_SECONDS
+from csconsole.experiments.running import Stopped
 from csconsole.llm.providers.transport import Transport
 from csconsole.store import ledger
 from csconsole.store.sql import Sql
-from tests.support.golden import RUBRIC, billed, failing, finding, knowing, lettered, write_cases
+from tests.support.golden import (
+    RUBRIC,
+    Swapping,
+    billed,
+    failing,
+    finding,
+    knowing,
+    lettered,
+    write_cases,
+)
 
 
 @pytest.fixture
@@ -19,7 +27,7 @@ def models(sandbox, simulator):
     sandbox.write()
     write_cases(sandbox, lettered("abc"))
     simulator.respond = knowing(small="ab", large="abc")
-    return sandbox.workspace.models
+    return Swapping(sandbox.workspace)
 
 
 def states(side):
@@ -43,7 +51,7 @@ def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(
     assert comparison.spent == sandbox.status().spent_today == billed(simulator)
     assert progress[-1] == (3, 3)
     sandbox.close_workspace()
-    assert sandbox.workspace.models.comparisons("writer") == [comparison]
+    assert Swapping(sandbox.workspace).comparisons("writer") == [comparison]
 
 
 def test_latency_is_that_of_the_models_own_calls(sandbox, models, simulator, monkeypatch):
@@ -109,7 +117,7 @@ def test_a_stop_keeps_the_calls_in_flight_and_starts_no_more(sandbox, models, si
         return Answer(respond(asked), seconds=0.1)
 
     simulator.respond = stopping
-    with pytest.raises(ComparisonStopped):
+    with pytest.raises(Stopped, match="kept for the next run"):
         models.compare("writer", "large", stop=stop)
     assert (len(simulator.ledger), models.comparisons()) == (1, [])
     simulator.respond = respond
@@ -168,7 +176,7 @@ def test_a_rubric_is_paid_for_only_after_the_code_checks_and_can_fail_a_case(
 def test_a_broken_check_makes_no_tie(sandbox, simulator):
     sandbox.write("def broken(text):\n    return 1 / 0")
     write_cases(sandbox, [{"name": "a", "prompt": "a", "checks": [{"check": "pipelines:broken"}]}])
-    comparison = sandbox.workspace.models.compare("writer", "large")
+    comparison = Swapping(sandbox.workspace).compare("writer", "large")
     assert comparison.verdict == "undecided"
     assert "ZeroDivisionError" in comparison.differences[0].candidate.reasons[0]
 
@@ -197,7 +205,7 @@ def test_a_cap_stops_the_comparison_and_fails_no_case(sandbox, models, simulator
 def test_a_model_that_is_gone_does_not_block_its_own_replacement(sandbox, simulator, known_by):
     sandbox.write("@pipeline\ndef one(job):\n    return job.ask('a', role='writer', prompt='a')")
     write_cases(sandbox, lettered("abc"))
-    simulator.respond, models = knowing(small="abc", large="a"), sandbox.workspace.models
+    simulator.respond, models = knowing(small="abc", large="a"), Swapping(sandbox.workspace)
     simulator.has_models_api = known_by == "the Models API"
     if known_by in ("the Models API", "the engine"):
         assert models.compare("writer", "large").verdict == "worse"
@@ -283,15 +291,9 @@ def test_effort_is_sent_and_a_change_of_it_asks_afresh(sandbox, models, simulato
     models.compare("writer", "large")
     sandbox.configure(roles={"writer": {"effort": "max"}, "judge": {"effort": "low"}})
     sandbox.close_workspace()
-    sandbox.workspace.models.compare("writer", "large")
+    Swapping(sandbox.workspace).compare("writer", "large")
     unset, configured = [(False, None), (True, None)], [(False, "max"), (True, "low")]
     assert efforts == 2 * unset + 2 * configured
-
-
-def test_with_no_effort_a_reply_is_stored_under_the_key_that_it_always_had():
-    config = Config.model_validate({"provider": {"base_url": "http://127.0.0.1:1"}})
-    call = Call("a", Request("small", [{"role": "user", "content": "a"}], 100))
-    assert call.key(config) == "3385b7aef73c8720f717f192ca37472d92b0e7f4b9e45e0d29f7b1847052efec"
 
 
 def test_a_case_that_thinking_cuts_off_says_so(models, simulator):
@@ -310,4 +312,4 @@ def test_a_case_may_have_a_dict_in_its_schema_and_an_async_check(sandbox, simula
     """)
     case = {"name": "a", "prompt": "a", "schema": "pipelines:Stock"}
     write_cases(sandbox, [case | {"checks": [{"check": "pipelines:is_filled"}]}])
-    assert states(sandbox.workspace.models.compare("writer", "large").candidate) == "p"
+    assert states(Swapping(sandbox.workspace).compare("writer", "large").candidate) == "p"

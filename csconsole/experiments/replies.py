@@ -1,26 +1,27 @@
-"""The calls of one comparison. Each is paid for once, within the caps and the stated maximum."""
+"""Buys the replies to golden cases. Each is stored as it arrives, so none is paid for twice."""
 
 import hashlib
 import json
 import os
 import random
-import threading
 import time
 from dataclasses import dataclass
 from itertools import count
 
 from csconsole.config import Config
 from csconsole.errors import Refused
+from csconsole.experiments.running import Run, Stopped
 from csconsole.llm.bounds import worst_case
-from csconsole.llm.client import STATED_MOST, MeteredClient
+from csconsole.llm.client import STATED_MOST
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.prices import price_for
-from csconsole.store import golden, ledger
+from csconsole.store import experiments as records
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, without_secrets
 from csconsole.values.backoff import backoff
+from csconsole.values.records import NotAdmitted
 from csconsole.values.states import Reason
 
 # This is long enough to compare today and swap tomorrow. Later the name may mean a new model.
@@ -30,13 +31,6 @@ FIRST_BACKOFF_SECONDS = 2.0
 LONGEST_WAIT_SECONDS = 60.0
 
 KEPT = "What was paid for is kept for the next run."
-
-
-class ComparisonStopped(Refused):
-    """The operator has stopped the comparison."""
-
-    def __init__(self) -> None:
-        super().__init__(f"The comparison was stopped. {KEPT}")
 
 
 @dataclass(frozen=True)
@@ -49,11 +43,8 @@ class Call:
         server = config.provider.base_url or os.environ.get("ANTHROPIC_BASE_URL")
         if name := config.provider_of(self.request.model):
             server = config.providers[name].base_url
-        request = self.request.content
-        if self.request.effort is None:  # so that replies stored before there was one are found
-            del request["effort"]
-        case = [self.case, self.draw] if self.draw else self.case
-        return hashlib.sha256(json_bytes([server, case, request])).hexdigest()
+        asked = [server, self.case, self.draw, self.request.content]
+        return hashlib.sha256(json_bytes(asked)).hexdigest()
 
     def most(self, config: Config) -> int:
         return worst_case(self.request, price_for(config, self.request.model)).nanos
@@ -67,7 +58,7 @@ class Bought:
 
 
 def stored(store: Store, config: Config, call: Call) -> Bought | None:
-    row = store.peek(golden.reply, call.key(config), time.time() - KEEP_REPLIES_SECONDS)
+    row = store.peek(records.reply, call.key(config), time.time() - KEEP_REPLIES_SECONDS)
     if row is None:
         return None
     text = row["text"]
@@ -75,23 +66,15 @@ def stored(store: Store, config: Config, call: Call) -> Bought | None:
     return Bought(Reply(content, row["stop_reason"], None), row["cost"], row["seconds"])
 
 
-class Calls:
-    """Shared by a comparison's threads. It never spends more than `most`, retries included."""
+class Replies:
+    """Shared by the threads of a run."""
 
-    def __init__(
-        self, store: Store, client: MeteredClient, config: Config, most: int, stop: threading.Event
-    ) -> None:
+    def __init__(self, run: Run, config: Config) -> None:
         self.answered: set[str] = set()  # the models that have answered in this run
-        self._store = store
-        self._client = client
+        self._run = run
+        self._store = run.runtime.store
         self._config = config
-        self._allowance = client.limit_spending(most)
-        self._stop = stop
         self._down: set[str] = set()  # A model that has used up one call's attempts gets no more.
-
-    @property
-    def spent(self) -> int:
-        return self._store.peek(ledger.use_of, self._allowance).spent
 
     def get(self, call: Call) -> Bought:
         """Raises CallFailed for this call's own trouble, and Refused for what ends the run."""
@@ -100,6 +83,8 @@ class Calls:
         while not (bought := stored(self._store, self._config, call)):
             try:
                 self._buy(call)
+            except NotAdmitted:
+                raise Stopped from None
             except MustWait as wait:
                 if wait.reason == Reason.CAP and time.monotonic() > room_by:
                     raise _stopped_by_a_cap(wait.detail) from None
@@ -119,8 +104,8 @@ class Calls:
 
         def admit(sql: Sql) -> None:
             nonlocal sent_at
-            if self._stop.is_set():
-                raise ComparisonStopped
+            if self._run.is_stopping:
+                raise Stopped
             sent_at = time.monotonic()
 
         def keep(sql: Sql, reply: Reply) -> None:
@@ -131,9 +116,9 @@ class Calls:
                 text = json.dumps(data_without_secrets(reply.content))
             answer = (text, reply.stop_reason, cost)
             seconds = time.monotonic() - sent_at
-            golden.keep_reply(sql, time.time(), call.key(self._config), *answer, seconds)
+            records.keep_reply(sql, time.time(), call.key(self._config), *answer, seconds)
 
-        self._client.call(call.request, admit=admit, keep=keep)
+        self._run.runtime.client.call(call.request, admit=admit, keep=keep)
         self.answered.add(model)
         self._down.discard(model)
 
@@ -152,8 +137,8 @@ class Calls:
         return backoff(attempts, first, failure.retry_after, random.random(), longest=4 * first)
 
     def _pause(self, seconds: float) -> None:
-        if self._stop.wait(seconds):
-            raise ComparisonStopped
+        if self._run.runtime.stopping.wait(seconds):
+            raise Stopped
 
 
 def _stopped_by_a_cap(said: str) -> Refused:

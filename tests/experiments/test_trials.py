@@ -4,14 +4,24 @@ import threading
 import pytest
 
 from csconsole.cli.app import execute
-from csconsole.demo.simulator import Answer
+from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput, Refused
-from csconsole.experiments.trial import PASSED, REJECTED, RETRIED, UNFINISHED, Pair, Result, Trial
+from csconsole.experiments.comparison import (
+    FAILED,
+    PASSED,
+    RETRIED,
+    UNDECIDED,
+    Comparison,
+    Result,
+    Side,
+)
+from csconsole.experiments.trials import plan_trial
+from csconsole.pages.experiments import trial_findings
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.text import indented
 from csconsole.text.columns import side_by_side
-from csconsole.workspace.quality.side_by_side import indented
 from tests.console.driving import drive
-from tests.support.golden import billed
+from tests.support.golden import billed, failing
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
@@ -46,37 +56,43 @@ def edited(sandbox, simulator):
     return sandbox
 
 
-def tried(sandbox, last=10, pipeline="post", **wanted):
-    trials, pairs = sandbox.workspace.trials, []
-    plan = trials.plan(pipeline, JobFilter(**wanted), last)
-    trials.run(plan, lambda *ids: pairs.append(ids), threading.Event())
-    return trials.compare(pairs)
+def planned(sandbox, last=10, pipeline="post", models=None, **wanted):
+    return plan_trial(sandbox.workspace.resources, pipeline, JobFilter(**wanted), last, models)
+
+
+def tried(sandbox, **terms):
+    return sandbox.workspace.run(planned(sandbox, **terms))
+
+
+def conclusion_of(trial):
+    return trial_findings(trial).conclusion[0].text
 
 
 @both_runners
 def test_only_the_model_steps_run_again_and_nothing_leaves_a_trace(edited, simulator):
     notes, before, jobs = edited.notes, billed(simulator), len(edited.jobs())
     trial = tried(edited, last=2)
-    assert [pair.old.job_id for pair in trial.pairs] == [2, 3]
-    assert list(trial.pairs[0].texts()) == [
-        ("write", *(f"A good answer to {p} jam 2 k-jam" for p in ("OLD", "NEW and longer"))),
-        ("announce", *["A good answer to Announce url-2"] * 2),
+    assert [pair.current.job_id for pair in trial.pairs] == [2, 3]
+    first, announced = trial.pairs[0], {"announce": "A good answer to Announce url-2"}
+    assert [first.current.steps, first.candidate.steps] == [
+        {"write": f"A good answer to {prompt} jam 2 k-jam"} | announced
+        for prompt in ("OLD", "NEW and longer")
     ]
     assert edited.notes == notes
     assert len(edited.jobs()) == jobs + 2
     assert {step.kind for step in edited.detail(jobs + 1).steps}.isdisjoint({"once", "claim"})
     memory = edited.workspace.resources.store.read(lambda sql: sql.rows("SELECT value FROM memory"))
     assert ["OLD" in row[0] for row in memory] == [True] * 3
-    assert trial.spent == billed(simulator) - before == sum(p.new.cost for p in trial.pairs)
+    assert trial.spent == billed(simulator) - before == sum(p.candidate.cost for p in trial.pairs)
     assert trial.stale_steps == ["save"]
-    assert trial.totals[-1] == ("words a job", "14", "16")
+    assert trial_findings(trial).totals[0].rows[-1] == ["words a job", "14", "16"]
 
 
 def test_a_trial_is_no_part_of_the_next_one_or_of_the_report(edited, simulator):
     report = edited.workspace.watch.report().total
     simulator.script("Poor.")
-    assert tried(edited).pairs[0].new.state == RETRIED
-    assert edited.workspace.trials.plan("post", JobFilter()).job_ids == [1, 2, 3]
+    assert tried(edited).pairs[0].candidate.state == RETRIED
+    assert planned(edited).size == 3
     after = edited.workspace.watch.report().total
     assert (after.done, after.judged, after.rejected) == (report.done, report.judged, 0)
     assert after.cost > report.cost
@@ -85,8 +101,8 @@ def test_a_trial_is_no_part_of_the_next_one_or_of_the_report(edited, simulator):
 def test_a_worse_prompt_trips_nothing_and_needs_nobody(edited, simulator):
     simulator.respond = lambda asked: "Poor."
     trial = tried(edited)
-    assert [pair.new.state for pair in trial.pairs] == [REJECTED] * 3
-    assert "too small to tell" in trial.conclusion
+    assert [pair.candidate.state for pair in trial.pairs] == [FAILED] * 3
+    assert "too small to tell" in conclusion_of(trial)
     assert [need.kind for need in edited.status().needs] == ["engine"]
 
 
@@ -98,17 +114,17 @@ def test_rejected_jobs_can_be_tried(sandbox, simulator):
     with pytest.raises(Refused, match="no done job of post"):
         tried(sandbox)
     (pair,) = tried(sandbox, reason="rejected").pairs
-    assert (pair.old.state, pair.new.state) == (REJECTED, PASSED)
+    assert (pair.current.state, pair.candidate.state) == (FAILED, PASSED)
     assert "sent" not in sandbox.notes
 
 
 def test_the_stated_most_holds_even_if_a_cap_is_raised_meanwhile(edited, simulator):
     edited.configure(budget={"job_usd": 0.0006})
-    plan, before = edited.workspace.trials.plan("post", JobFilter()), billed(simulator)
+    plan, before = planned(edited), billed(simulator)
     assert plan.most == 1_800_000
     edited.write(CODE, budget={"job_usd": 5})
     simulator.respond = lambda asked: Answer("Poor.", use_all_tokens=True)
-    edited.workspace.trials.run(plan, lambda *ids: None, threading.Event())
+    edited.workspace.run(plan)
     assert plan.most / 2 < billed(simulator) - before <= plan.most
 
 
@@ -123,11 +139,11 @@ def test_an_input_that_no_longer_fits_is_named_before_anything_is_spent(edited, 
 
 
 def trial_of(*changes):
-    def result(state):
-        return Result(1, state, "", 1, {})
-
-    pairs = [Pair("", result(old), result(new)) for old, new, n in changes for _ in range(n)]
-    return Trial(pairs, 0, [])
+    pairs = [(old, new) for old, new, times in changes for _ in range(times)]
+    sides = (
+        Side("", [Result(state, ["Why."]) for state in each]) for each in zip(*pairs, strict=True)
+    )
+    return Comparison("", [""] * len(pairs), *sides, "", 0, 0, "job")
 
 
 @pytest.mark.parametrize(
@@ -135,15 +151,15 @@ def trial_of(*changes):
     [
         ([(RETRIED, PASSED, 5), (PASSED, PASSED, 5)], "too small to tell"),
         ([(RETRIED, PASSED, 6), (PASSED, PASSED, 4)], "checks better, by more than chance"),
-        ([(PASSED, REJECTED, 9), (RETRIED, PASSED, 1)], "checks worse, by more than chance"),
+        ([(PASSED, FAILED, 9), (RETRIED, PASSED, 1)], "checks worse, by more than chance"),
         ([(PASSED, PASSED, 10)], "up to 28% of jobs could hide"),
         ([(PASSED, PASSED, 40)], "about equally"),
-        ([(PASSED, UNFINISHED, 10)], "nothing to compare"),
+        ([(PASSED, UNDECIDED, 10)], "nothing to compare"),
         ([(PASSED, RETRIED, 1100), (RETRIED, PASSED, 1100)], "about equally"),
     ],
 )
 def test_the_conclusion_says_no_more_than_the_sample_shows(changes, said):
-    assert said in trial_of(*changes).conclusion
+    assert said in conclusion_of(trial_of(*changes))
 
 
 def test_columns_keep_their_width_with_any_text():
@@ -215,3 +231,63 @@ def test_the_console_tries_the_code_on_disk(edited):
         await driver.see("nothing_of_this_name")
 
     drive(edited.workspace, play)
+
+
+@pytest.fixture
+def answered(sandbox, simulator):
+    """Three jobs have run on the small model. The large one is wrong about jam."""
+
+    def respond(asked):
+        is_wrong = asked.model == "large" and "OLD jam" in asked.prompt
+        return f"{asked.model} is {'poor' if is_wrong else 'good'}."
+
+    simulator.respond = respond
+    sandbox.write(CODE, engine={"workers": 1})
+    for subject in ("tea", "jam", "rye"):
+        sandbox.enqueue("post", {"subject": subject})
+    sandbox.drain()
+    return sandbox
+
+
+@both_runners
+def test_another_model_meets_the_real_inputs_and_checks_and_nothing_changes(answered, simulator):
+    config, notes, before = answered.config_path.read_text(), answered.notes, billed(simulator)
+    simulator.ledger.clear()
+    plan = planned(answered, models={"writer": "large"})
+    trial = answered.workspace.run(plan)
+    assert [pair.candidate.state for pair in trial.pairs] == [PASSED, FAILED, PASSED]
+    assert {entry.model for entry in simulator.ledger} == {"large"}
+    assert (plan.cost_then, trial.spent) == (before, billed(simulator))
+    assert (answered.config_path.read_text(), answered.notes) == (config, notes)
+    assert answered.workspace.config.models["writer"] == "small"
+
+
+@pytest.mark.parametrize("trouble", ["outage", "gone"])
+def test_no_fallback_answers_for_a_tried_model_and_no_alarm_is_raised(answered, simulator, trouble):
+    answered.configure(roles={"writer": {"fallback": "small"}})
+    if trouble == "gone":
+        simulator.gone_models.add("large")
+    else:
+        simulator.respond = failing(simulator.respond, Fault(529), lambda a: a.model == "large")
+    trial = tried(answered, last=1, models={"writer": "large"})
+    assert (trial.candidate.undecided, trial.spent) == (1, 0)
+    assert not answered.status().conditions
+
+
+def test_the_command_takes_a_model_and_spends_nothing_on_a_wrong_one(answered, simulator, capsys):
+    def call(*models, code):
+        words = [word for model in models for word in ("--model", model)]
+        assert execute(["-c", str(answered.config_path), "try", "post", *words]) == code
+        return " ".join("".join(capsys.readouterr()).split())
+
+    before = billed(simulator)
+    assert "ROLE=MODEL" in call("large", code=2)
+    assert "ROLE=MODEL" in call("writer=", code=2)
+    assert 'the config has "writer"' in call("writter=large", code=2)
+    assert "No price is known" in call("writer=larg", code=2)
+    assert "two models" in call("writer=large", "writer=small", code=2)
+    assert billed(simulator) == before
+    said = call("writer=large", code=0)
+    assert "Trying large as the writer on 3 jobs of post." in said
+    assert "passed at once 3/3 (100%) 2/3 (67%)" in said
+    assert "It never called the router." in call("router=large", code=1)

@@ -1,1 +1,0 @@
-"""What the commands on quality print. Each is imported only when it runs."""
