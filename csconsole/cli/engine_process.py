@@ -18,6 +18,7 @@ from csconsole.config.live import LiveConfig, last_good
 from csconsole.engine.engine import Engine
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.engine.services.replacement import Replacement
+from csconsole.engine.supervision import last_stack
 from csconsole.engine.supervision.link import Exit, Launch, Limits, Link
 from csconsole.errors import BadInput, Refused
 from csconsole.store.sql import Gone, Unavailable
@@ -174,6 +175,7 @@ class _EngineProcess:
                     if said and self._has_older_code():
                         self._wants_replacement = True
                         return None
+                    last_stack.record(resources.store.path)
                     if engine := self._workspace.hosting.start(
                         fire_schedules=not self._drain, launch=launch, queues=self._queues
                     ):

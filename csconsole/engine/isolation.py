@@ -12,8 +12,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from csconsole.config import Config
+from csconsole.engine.execution import stacks
 from csconsole.engine.runtime import Runtime
-from csconsole.store import conditions, events
+from csconsole.engine.supervision import last_stack
+from csconsole.store import conditions, events, processes
 from csconsole.store.jobs import crash_counts, leases, next_job
 from csconsole.store.jobs.next_job import Rules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
@@ -23,18 +25,23 @@ from csconsole.values.records import Lease, LeasedJob, Outcome
 from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.needs import ISOLATED
 
+# A shortage may be another job's doing and take a while to pass, so it gets more tries.
+SHORTAGE_PATIENCE = 3
+
 
 class Isolation:
     """Its methods that take `sql` run inside the write lock, which also guards its fields."""
 
     def __init__(self, runtime: Runtime) -> None:
+        self.has_met_a_shortage = False  # on a thread of this process
         self._runtime = runtime
         self._round_robin = next_job.RoundRobin()
         self._config = runtime.config.latest
         self._by_config = _rules_of(self._config)
-        self._suspects = runtime.store.peek(crash_counts.interrupted)  # by job: its pipeline
+        self._suspects = runtime.store.peek(crash_counts.suspects)  # by job: its pipeline
         self._proven = runtime.store.peek(_proven)  # by pipeline: the code version at fault
         self._runs: dict[Lease, str] = {}  # those isolated on evidence, with their pipelines
+        self._convict()
 
     def start(self) -> None:
         self.tick()
@@ -42,7 +49,7 @@ class Isolation:
         if names := sorted(set(undecided) - self._proven.keys()):
             message = (
                 f"The jobs of {', '.join(names)} run isolated and one at a time, until those "
-                "that the crash interrupted have stored a step."
+                "that two crashes interrupted have stored a step."
             )
             self._runtime.persist(events.add, "isolated", message)
 
@@ -50,7 +57,7 @@ class Isolation:
         """In a cluster, other machines find evidence too."""
         self._proven = _proven(sql)
         if after_a_death:
-            self._suspects = crash_counts.interrupted(sql)
+            self._suspects = crash_counts.suspects(sql)
 
     def isolates(self, lease: Lease, pipeline: str) -> bool:
         """Of a job that has been leased already, maybe by another machine."""
@@ -79,9 +86,11 @@ class Isolation:
         if outcome.reason != Reason.CRASHED:
             return outcome
         retry, times = self._runtime.config.latest.retry, crash_counts.count_own(sql, job.lease)
-        if times >= retry.max_attempts:
+        most = retry.max_attempts * (SHORTAGE_PATIENCE if outcome.is_shortage else 1)
+        self.has_met_a_shortage |= outcome.is_shortage and not job.isolated
+        if times >= most:
             return replace(outcome, detail=f"{outcome.detail} ({count(times, 'time')})")
-        detail = f"{outcome.detail} No attempt was used (crash {times} of {retry.max_attempts})."
+        detail = f"{outcome.detail} No attempt was used (crash {times} of {most})."
         wait = backoff(times, retry.backoff_seconds, None, random.random())
         return Outcome(JobStatus.QUEUED, Reason.BACKOFF, detail, outcome.step, now + wait)
 
@@ -100,6 +109,16 @@ class Isolation:
         if not (self._by_config.isolated or self._suspects or self._proven):
             runtime.free_memory()
 
+    def _convict(self) -> None:
+        """By the stack of the last engine's death, unless the code has changed since."""
+        runtime = self._runtime
+        loaded_at = runtime.store.peek(processes.code_first_loaded, runtime.process_id)
+        dump = last_stack.take(runtime.store.path, since=loaded_at)
+        if found := stacks.culprit_in(dump):
+            pipeline, place = found
+            did = "killed" if dump.startswith("Fatal Python error") else "froze"
+            self._try_to(self._prove, pipeline, f"It {did} the engine{place}.")
+
     def _try_to(self, change: Callable[[Sql, float, str, str], None], *args: str) -> None:
         """It does not wait for a full disk, since it also runs as the engine stops."""
         with suppress(Unavailable, Corrupt):
@@ -110,12 +129,14 @@ class Isolation:
         return not table or (table.isolate is None and not table.memory_mb)
 
     def _on_evidence(self, sql: Sql) -> set[str]:
-        if self._suspects:
-            self._suspects = crash_counts.still_interrupted(sql, self._suspects)
+        """A suspect that is paused or waits proves nothing meanwhile, so it holds back nobody."""
+        suspects = crash_counts.still_suspects(sql, self._suspects) if self._suspects else []
+        self._suspects = {job["id"]: job["pipeline"] for job in suspects}
         self._runs = {
             lease: name for lease, name in self._runs.items() if leases.is_held(sql, lease)
         }
-        return set(filter(self._is_undecided, {*self._suspects.values(), *self._proven}))
+        at_hand = {job["pipeline"] for job in suspects if job["can_run"]}
+        return set(filter(self._is_undecided, {*at_hand, *self._proven}))
 
     def _with_evidence(self, rules: Rules, on_evidence: set[str]) -> Rules:
         """A pipeline that has been cleared goes back to threads when its isolated run has ended."""

@@ -7,7 +7,7 @@ from typing import Any
 from csconsole.store import conditions, events, ledger
 from csconsole.store.cluster import where
 from csconsole.store.jobs import leases
-from csconsole.store.jobs.leases import CRASHES_TO_RUN_ALONE
+from csconsole.store.jobs.leases import CRASHES_TO_SUSPECT
 from csconsole.store.schema.jobs import Jobs, Steps
 from csconsole.store.schema.operations import Processes
 from csconsole.store.sql import Row, Sql
@@ -120,7 +120,7 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool 
 def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:
     crashes = job["crashes"] + 1
     sql.run(Jobs.update(crashes=crashes).where(Jobs.id == job["id"]))
-    if crashes - CRASHES_TO_RUN_ALONE < max_attempts:
+    if crashes - CRASHES_TO_SUSPECT < max_attempts:
         return Outcome(
             JobStatus.QUEUED, detail="The engine died while it ran. No attempt was used."
         )

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -44,3 +45,22 @@ def kill_descendants(pid: int) -> None:
     for child in found[1:]:
         with suppress(OSError):
             os.kill(child, signal.SIGKILL)
+
+
+def busiest_thread(pid: int, seconds: float) -> int | None:
+    """The native id of the thread that computes most in the next seconds, if any computes."""
+    before = _cpu_ticks(pid)
+    time.sleep(seconds)
+    used = {thread: ticks - before.get(thread, 0) for thread, ticks in _cpu_ticks(pid).items()}
+    # One that only waits for the interpreter's lock uses a tick now and then.
+    return max((each for each in used if used[each] > 1), key=used.__getitem__, default=None)
+
+
+def _cpu_ticks(pid: int) -> dict[int, int]:
+    ticks = {}
+    with suppress(OSError):
+        for folder in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                fields = (folder / "stat").read_bytes().rpartition(b") ")[2].split()
+                ticks[int(folder.name)] = int(fields[11]) + int(fields[12])
+    return ticks

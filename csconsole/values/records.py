@@ -81,6 +81,7 @@ class Outcome:
     result: str | None = None
     traceback: str | None = None
     fault: str | None = None  # How its own process died or froze, as in "exited with code 7".
+    is_shortage: bool = False  # It crashed for want of memory, files or threads.
 
 
 HANDED_BACK = Outcome(JobStatus.QUEUED)

@@ -1,11 +1,13 @@
 """What a pipeline that misbehaves costs the others, and what a process for each run costs.
 
-    python -m tests.benchmarks.isolation [deaths] [neighbours] [start]
+    python -m tests.benchmarks.isolation [deaths] [recovery] [neighbours] [start]
 
 No pipeline that misbehaves has a word in the config. Beside a healthy site the kill switch is off
 and the backlog is long, so the bad site never stops trying.
 """
 
+import os
+import signal
 import sys
 import time
 from statistics import median, quantiles
@@ -13,11 +15,14 @@ from statistics import median, quantiles
 import psutil
 
 from tests.support.measuring import THREE_STEPS, enqueue_many, query, report, wait_for_all
+from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_sandbox
 
 HEALTHY_JOBS = 2500
 STARTS = 100
+INTERRUPTED = 200
+KILLS = 5
 CODE = (
     THREE_STEPS
     + """
@@ -38,6 +43,10 @@ CODE = (
     @pipeline
     def segfaults(job):
         job.step("segfault", ctypes.string_at, 0)
+
+    @pipeline
+    def long(job):
+        job.step("work", lambda: (note(time.time()), time.sleep(600)))
 
     @pipeline
     def starts(job):
@@ -62,7 +71,26 @@ def deaths():
         sandbox.cli("--daemon", "--drain")
         assert [job.reason for job in sandbox.jobs()] == ["crashed"] * 8, sandbox.jobs()
         died = len(sandbox.events("died"))
-    report("engine deaths from 8 segfaulting jobs", f"{died}", "1", died == 1)
+    report("engine deaths from 8 segfaulting jobs", f"{died}", "at most 2", died <= 2)
+
+
+def recovery():
+    """From one `kill -9` until the last of the interrupted steps has begun again."""
+
+    def seconds():
+        with scratch_sandbox() as (sandbox, _):
+            sandbox.write(CODE, engine={"workers": INTERRUPTED})
+            enqueue_many(sandbox, "long", INTERRUPTED)
+            sandbox.daemon()
+            wait_for(lambda: len(sandbox.notes) == INTERRUPTED)
+            engine, killed_at = engine_pid(sandbox), time.time()
+            os.kill(engine, signal.SIGKILL)
+            wait_for(lambda: len(sandbox.notes) == 2 * INTERRUPTED)
+            return max(map(float, sandbox.notes)) - killed_at
+
+    times = [seconds() for _ in range(KILLS)]
+    figure = f"{median(times):.2f} s, most {max(times):.2f} s"
+    report(f"{INTERRUPTED} jobs running again after a kill", figure, "3 s", max(times) <= 3)
 
 
 def healthy_rate(sandbox, daemon):
@@ -82,13 +110,13 @@ def neighbours():
             sandbox.workspace.actions.enqueue(bad, [({}, None)] * 1000, site="bad")
             began = time.monotonic()
             wait_for(lambda: has_recovered(sandbox), daemon.log)
-            recovery = time.monotonic() - began
+            recovered = time.monotonic() - began
             beside = healthy_rate(sandbox, daemon)
             sandbox.workspace.actions.pause("bad")
             wait_for(lambda: not sandbox.jobs(status="running"))
             alone.append(healthy_rate(sandbox, daemon))
         share = beside / median(alone)
-        print(f"{bad}: recovered in {recovery:.0f} s; {beside:.0f} and {median(alone):.0f} jobs/s")
+        print(f"{bad}: recovered in {recovered:.0f} s; {beside:.0f} and {median(alone):.0f} jobs/s")
         report(f"a healthy site beside one that {bad}", f"{share:.2f}×", "0.5×", share >= 0.5)
 
 
@@ -121,6 +149,6 @@ def start():
 
 
 if __name__ == "__main__":
-    for part in (deaths, neighbours, start):
+    for part in (deaths, recovery, neighbours, start):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -1,13 +1,16 @@
 """Isolation on evidence, and the trip of a site whose jobs keep crashing."""
 
 import os
+import signal
 import sys
 
 import pytest
 
 from csconsole.engine import isolation
 from csconsole.store import processes
-from csconsole.store.jobs import leases
+from csconsole.store.jobs import leases, next_job
+from tests.support.measuring import enqueue_many
+from tests.support.processes import engine_pid
 from tests.support.servers.webhook import webhook
 from tests.support.waiting import wait_for
 
@@ -43,12 +46,14 @@ def write(sandbox, code=CODE, **config):
     sandbox.write(code, sites={"default": {"settings": {"engine": os.getpid()}}}, **config)
 
 
-def interrupt(sandbox, *job_ids):
-    """Leave these jobs as an engine does that dies while it runs them."""
+def interrupt(sandbox, *job_ids, times=2):
+    """Leave these jobs as engines do that die, with no trace of why, while they run them."""
     store = sandbox.workspace.resources.store
-    dead = store.write(processes.register, 1.0, processes.ENGINE, 0, {})
-    for job_id in job_ids:
-        store.write(leases.take, 1.0, job_id, dead)
+    for _ in range(times):
+        dead = store.write(processes.register, 1.0, processes.ENGINE, 0, {})
+        for job_id in job_ids:
+            store.write(leases.take, 1.0, job_id, dead)
+        store.write(processes.retire, 1.0, dead, 3)
 
 
 def let_through(sandbox, *job_ids):
@@ -71,7 +76,85 @@ def notices(sandbox):
     return [need.sentence for need in sandbox.status().needs if need.kind == "notice"]
 
 
-def test_after_a_crash_a_pipeline_runs_isolated_and_singly_until_its_jobs_store_a_step(sandbox):
+def test_after_one_kill_all_the_interrupted_jobs_run_again_at_once_on_threads(sandbox):
+    code = """
+        @pipeline
+        def p(job):
+            job.step("work", lambda: (note(os.getpid()), gate("work")))
+    """
+    sandbox.write(code, engine={"workers": 20})
+    enqueue_many(sandbox, "p", 20)
+    sandbox.daemon()
+    sandbox.wait_at("work", times=20)
+    os.kill(engine_pid(sandbox), signal.SIGKILL)
+    sandbox.wait_at("work", times=40)
+    assert sandbox.notes.count(str(engine_pid(sandbox))) == 20
+    sandbox.open("work")
+
+
+@pytest.mark.parametrize(
+    ("harm", "deaths", "said"),
+    [
+        ("ctypes.string_at(0)", 1, "It killed the engine at pipelines.py, line"),
+        ("re.match('(a+)+$', 'a' * 99 + 'b')", 1, "It froze the engine at pipelines.py, line"),
+        ("os._exit(7)", 2, "exited with code 7"),
+    ],
+)
+def test_a_stack_convicts_its_pipeline_alone_and_without_one_it_takes_two_deaths(
+    sandbox, harm, deaths, said
+):
+    sandbox.write(
+        f"""
+        import ctypes, re
+
+        def harm():
+            gate("harm")
+            {harm}
+
+        @pipeline(name="štetni")
+        def bad(job):
+            seconds = 1 if noted("at harm") else 60
+            job.map("m", lambda child, _: child.step("harm", harm, timeout_seconds=seconds), [1])
+
+        @pipeline
+        def good(job):
+            job.step("work", gate, "work")
+            return job.step("where", os.getpid)
+        """,
+        engine={"freeze_seconds": 2 if "match" in harm else 120},
+        retry={"max_attempts": 1},
+    )
+    good, bad = sandbox.enqueue("good"), sandbox.enqueue("štetni")
+    sandbox.daemon()
+    sandbox.wait_at("work"), sandbox.wait_at("harm")
+    sandbox.open("harm")
+    wait_for(lambda: len(sandbox.events("died")) == deaths)
+    sandbox.open("work")
+    wait_for(lambda: sandbox.job(bad).status in ("quarantined", "failed"))
+    on_a_thread = sandbox.wait_until(good, "done").result == engine_pid(sandbox)
+    (notice,) = notices(sandbox)
+    assert "štetni runs in a process" in notice
+    assert any(said in event.message for event in sandbox.events())
+    assert len(sandbox.events("died")) == deaths
+    assert on_a_thread or deaths == 2
+
+
+def test_a_suspect_whose_site_is_paused_holds_back_nobody(sandbox):
+    sites = {name: {"settings": {"engine": os.getpid()}} for name in ("default", "shop")}
+    sandbox.write(CODE, sites=sites)
+    interrupt(sandbox, suspect := sandbox.enqueue("a", site="shop"))
+    sandbox.workspace.actions.pause("shop")
+    others = [sandbox.enqueue("a") for _ in range(2)]
+    sandbox.start()
+    for job_id in others:
+        sandbox.wait_at(f"first {job_id}")
+    sandbox.workspace.actions.resume("shop")
+    let_through(sandbox, suspect, *others)
+    sandbox.drain()
+    assert places(sandbox) == {"1": "process", "2": "thread", "3": "thread"}
+
+
+def test_after_two_crashes_a_pipeline_runs_isolated_and_singly_until_its_jobs_store_a_step(sandbox):
     write(sandbox)
     first, second, later, last = (sandbox.enqueue("a") for _ in range(4))
     interrupt(sandbox, first, second)
@@ -103,7 +186,8 @@ def test_there_is_at_most_one_such_process_a_core(sandbox, monkeypatch):
     sandbox.wait_until(second, "done")
 
 
-def test_the_config_overrules_the_evidence(sandbox):
+def test_the_config_overrules_the_evidence(sandbox, monkeypatch):
+    monkeypatch.setattr(next_job.Rules, "runs_alone", lambda *_: False)
     write(sandbox, pipelines={"a": {"isolate": False}, "b": {"isolate": True}})
     job_ids = [sandbox.enqueue(name) for name in "abb"]
     interrupt(sandbox, *job_ids)

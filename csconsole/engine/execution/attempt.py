@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from csconsole.engine.execution import retry
 from csconsole.engine.execution.journal import Effect, EndRun, Entry
-from csconsole.engine.execution.results import traceback_of
+from csconsole.engine.execution.results import shortage_from, traceback_of
 from csconsole.engine.execution.run import Run
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import PermanentError
@@ -124,11 +124,16 @@ class OpenStep:
 
     def fail_with(self, error: BaseException) -> NoReturn:
         """Count an attempt that raised. It is tried again if the error is transient."""
+        self.end_if_short(error)
         said, trace = describe(error), traceback_of(error)
         if retry.is_transient(error):
             self.fail_for_now(said, retry.retry_after(error), trace)
         self.hand_back_if_stopped_by(error)
         self.give_up(Reason.ERROR, said, self.attempt("error", said, output=trace), trace)
+
+    def end_if_short(self, error: BaseException) -> None:
+        if outcome := shortage_from(error, self.path):
+            raise EndRun(outcome)
 
     def hand_back_if_stopped_by(self, error: BaseException) -> None:
         """The signal that stops the engine may have ended the step's child process too."""

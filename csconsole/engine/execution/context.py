@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
 from csconsole.engine.execution.journal import EndRun, Gateway
-from csconsole.engine.execution.results import traceback_of_call
+from csconsole.engine.execution.results import shortage_from, traceback_of_call
 from csconsole.engine.execution.run import Run
 from csconsole.engine.execution.watchdog import Deadline
 from csconsole.errors import BadInput, Refused
@@ -46,7 +46,7 @@ class ExecutionContext:
         try:
             self._time_the_code_between_steps()
             try:
-                result = body()
+                result: T = stacks.caller_named_after(self.run.job.pipeline)(body)
             finally:
                 self._disarm()
             if inspect.isawaitable(result):
@@ -158,7 +158,7 @@ class ExecutionContext:
     def _fail(self, error: Exception) -> NoReturn:
         """End the run over a wrong call to the Job. The pipeline cannot catch that."""
         path = self.scope + self._last_name
-        outcome = Outcome(
+        outcome = shortage_from(error, path) or Outcome(
             JobStatus.FAILED,
             Reason.ERROR,
             describe(error),

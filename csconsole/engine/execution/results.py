@@ -8,7 +8,8 @@ import traceback
 from itertools import dropwhile
 from pathlib import Path
 
-from csconsole.errors import BadInput
+from csconsole.errors import BadInput, PermanentError
+from csconsole.system.shortage import shortage_behind
 from csconsole.text import describe, one_line, redact
 from csconsole.values.records import Outcome
 from csconsole.values.states import JobStatus, Reason
@@ -36,7 +37,21 @@ def to_json(value: object, what: str) -> str:
 
 
 def failure_from(error: BaseException) -> Outcome:
-    return Outcome(JobStatus.FAILED, Reason.ERROR, describe(error), traceback=traceback_of(error))
+    return shortage_from(error) or Outcome(
+        JobStatus.FAILED, Reason.ERROR, describe(error), traceback=traceback_of(error)
+    )
+
+
+def shortage_from(error: BaseException, path: str | None = None) -> Outcome | None:
+    """Another job may have used up what this one lacked, so it counts as a crash and no attempt."""
+    if isinstance(error, PermanentError) or not (short := shortage_behind(error)):
+        return None
+    where = f' in "{path}"' if path else ""
+    detail = f"It ran out of {short}{where}: {describe(error).rstrip('.')}."
+    trace = traceback_of(error)
+    return Outcome(
+        JobStatus.QUARANTINED, Reason.CRASHED, detail, path, traceback=trace, is_shortage=True
+    )
 
 
 def traceback_of(error: BaseException) -> str:

@@ -4,11 +4,14 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import dropwhile
 from pathlib import Path
 from traceback import FrameSummary, StackSummary, extract_stack
-from types import TracebackType
+from types import FunctionType, TracebackType
+from typing import Any
 
 from csconsole.engine.execution.results import LONGEST_TRACEBACK
 from csconsole.text import redact
@@ -17,6 +20,7 @@ _LIBRARIES = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parents[2]}/", "
 _ENGINE = f"{Path(__file__).parents[1]}/"
 _THREAD = re.compile(r"^(Current thread|Thread) 0x([0-9a-f]+).*\n((?:  .*\n)*)", re.MULTILINE)
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+_RUNS = "runs the pipeline "
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,38 @@ class Dump:
 def read_dump(text: str) -> Dump:
     stacks, failed = {}, None
     for heading, number, lines in _THREAD.findall(text):
-        frames = [
-            FrameSummary(_unescaped(file), int(line), _unescaped(name))
-            for file, line, name in reversed(_FRAME.findall(lines))
-        ]
-        stacks[int(number, 16)] = StackSummary.from_list(frames)
+        stacks[int(number, 16)] = _stack_in(lines)
         if heading == "Current thread" and text.startswith("Fatal Python error"):
             failed = int(number, 16)
     return Dump(stacks, failed)
+
+
+@cache
+def caller_named_after(pipeline: str) -> Callable[[Callable[[], Any]], Any]:
+    """Calls a function under a frame with that name, so that even a dead process's stack has it."""
+
+    def call(body: Callable[[], Any]) -> Any:
+        return body()
+
+    return FunctionType(call.__code__.replace(co_name=_RUNS + pipeline), {})
+
+
+def culprit_in(dump: str) -> tuple[str, str] | None:
+    """The pipeline that one thread's stack names, and its `place`."""
+    stack = _stack_in(dump)
+    for frame in stack:
+        if frame.name.startswith(_RUNS):
+            return frame.name.removeprefix(_RUNS), place(stack)
+    return None
+
+
+def _stack_in(lines: str) -> StackSummary:
+    return StackSummary.from_list(
+        [
+            FrameSummary(_unescaped(file), int(line), _unescaped(name))
+            for file, line, name in reversed(_FRAME.findall(lines))
+        ]
+    )
 
 
 def timeout_of(thread: threading.Thread, seconds: float) -> TimeoutError:

@@ -5,7 +5,7 @@ import json
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.job import Job
 from csconsole.engine.execution.journal import EndRun, Journal
-from csconsole.engine.execution.results import failure_from, to_json
+from csconsole.engine.execution.results import failure_from, shortage_from, to_json
 from csconsole.engine.execution.run import Environment, Run
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.errors import Refused
@@ -27,7 +27,7 @@ class ThreadRunner:
                 "If the code is newer than the engine, run `csconsole reload`. A job that lacked "
                 "only its pipeline then goes on by itself. Any other needs a release."
             )
-            return Outcome(
+            return shortage_from(error) or Outcome(
                 JobStatus.QUARANTINED, Reason.CODE_CHANGED, f"{describe(error)} {advice}"
             )
         what = f'The result of pipeline "{job.pipeline}"'

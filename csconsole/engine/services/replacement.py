@@ -1,4 +1,4 @@
-"""Decides when the engine makes way for a new one: on `reload`, or to be rid of a stuck thread."""
+"""Decides when the engine makes way for a new one: on `reload`, or for a stuck thread or a leak."""
 
 import math
 import threading
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from csconsole.store import conditions, events, reloads
 from csconsole.store.sql import Corrupt, Unavailable
+from csconsole.system import shortage
 from csconsole.text import one_line
 from csconsole.watch.incidents import STUCK_SECONDS
 from csconsole.watch.needs import STUCK
@@ -16,7 +17,7 @@ from csconsole.watch.needs import STUCK
 if TYPE_CHECKING:
     from csconsole.engine.engine import Engine
 
-RELOAD = "reload"
+RELOAD, SHORT = "reload", "short"
 # No step starts while those in flight finish, so it is best done when none of them is a long one.
 SHORT_STEP_SECONDS = 2.0
 LONGEST_DELAY_SECONDS = 60.0
@@ -25,6 +26,7 @@ TEST_SECONDS = 20.0
 _REASONS = {
     RELOAD: "The code on disk has passed its test.",
     STUCK: "A step that timed out still runs, and only a new process can end it.",
+    SHORT: "This process has run out of memory, files or threads. A step may leak them.",
 }
 
 
@@ -40,10 +42,12 @@ class Replacement:
         self._own_test: tuple[float, str | None] = (-math.inf, None)  # when it ended, and its error
 
     def due(self) -> str | None:
-        """RELOAD or STUCK, once the time has come."""
+        """RELOAD, SHORT or STUCK, once the time has come."""
         if self._has_passed:
             return RELOAD
         with suppress(Unavailable, Corrupt):
+            if self._is_used_up():
+                return SHORT
             self._take_request()
             is_wanted = self._runtime.watchdog.stuck() and self._can_end_stuck_threads()
             if is_wanted and self._next_engine_can_start():
@@ -81,6 +85,17 @@ class Replacement:
             self._runtime.persist(reloads.refuse, request, place + error)
         else:
             self._has_passed = True
+
+    def _is_used_up(self) -> bool:
+        """Only a new process gets back what has leaked. No thread is left to test the code on."""
+        isolation = self._engine.pool.isolation
+        has_met, isolation.has_met_a_shortage = isolation.has_met_a_shortage, False
+        if not has_met or shortage.has_room():
+            return False
+        try:
+            return self._test_code() is None
+        except (OSError, MemoryError, RuntimeError):  # This engine can run nothing anyway.
+            return True
 
     def _next_engine_can_start(self) -> bool:
         """A stuck thread does less harm than a new engine that meets half an edit."""

@@ -207,7 +207,9 @@ class _Once:
         if isinstance(error, TransientError):
             step.step = replace(step.step, state=StepState.OPEN)
             step.fail_with(error)
-        step.hand_back_if_stopped_by(error)  # still in doubt, as after a crash
+        # These leave it in doubt, as a crash does.
+        step.end_if_short(error)
+        step.hand_back_if_stopped_by(error)
         said, used = describe(error), step.step.attempts + 1
         reason = StepMark.PERMANENT if isinstance(error, PermanentError) else None
         attempt = step.attempt("unknown", said, output=traceback_of(error))

@@ -12,8 +12,9 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from csconsole.engine.supervision.child import Child, spawn_engine
+from csconsole.engine.supervision.last_stack import DUMP_AND_DIE
 from csconsole.engine.supervision.link import Death, Exit, Launch, Limits
-from csconsole.system.process_tree import kill_descendants
+from csconsole.system.process_tree import busiest_thread, kill_descendants
 from csconsole.values.backoff import backoff
 
 FIRST_WAIT_SECONDS = 0.25
@@ -22,6 +23,7 @@ LONGEST_WAIT_SECONDS = 30.0
 STEADY_SECONDS = 60.0
 # A few heartbeats may be late on a busy machine.
 PATIENCE_SECONDS = 5.0
+DUMP_SECONDS = 0.5
 # A console draws nothing until its engine is ready, so it cannot wait for ever.
 MOST_DEATHS_BEFORE_A_CONSOLE = 3
 
@@ -136,8 +138,7 @@ class Supervisor:
                     wants_replacement = True
             if not froze and child.exit_code is None and (limit := self._passed_limit()):
                 froze = f"was frozen for {limit:g} s, and was killed"
-                kill_descendants(child.pid)
-                child.send_signal(signal.SIGKILL)
+                _kill_frozen(child)
         self._silent_seconds = 0.0
         if said or wants_replacement:
             return said
@@ -149,6 +150,17 @@ class Supervisor:
         if self.is_stopping:
             limits.append(max(self._limits.grace_seconds, PATIENCE_SECONDS))
         return next((limit for limit in limits if 0 < limit <= self._silent_seconds), None)
+
+
+def _kill_frozen(child: Child) -> None:
+    """The thread that keeps the others from running writes its stack first."""
+    thread = busiest_thread(child.pid, DUMP_SECONDS)
+    kill_descendants(child.pid)
+    if thread:
+        with suppress(OSError):
+            os.kill(thread, DUMP_AND_DIE)  # Linux gives it to the thread that is named.
+        time.sleep(DUMP_SECONDS)
+    child.send_signal(signal.SIGKILL)
 
 
 def _how_it_ended(exit_code: int) -> str:

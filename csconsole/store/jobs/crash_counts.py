@@ -3,26 +3,30 @@
 import json
 from collections.abc import Iterable
 
+from csconsole.store.jobs.leases import CRASHES_TO_SUSPECT
+from csconsole.store.pauses import PAUSED
+from csconsole.store.schema.jobs import READY
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import Lease, LeasedJob
 from csconsole.values.states import Reason
 
-_INTERRUPTED = "crashes > 0 AND (status = 'queued' OR status = 'running')"
+# One death may be a power cut. Only a second with the same job in flight makes it a suspect.
+_SUSPECT = f"crashes >= {CRASHES_TO_SUSPECT} AND (status = 'queued' OR status = 'running')"
 
 
-def interrupted(sql: Sql) -> dict[int, str]:
-    """The open jobs that were in flight when an engine died, each with its pipeline."""
-    rows = sql.rows(f"SELECT id, pipeline FROM jobs WHERE {_INTERRUPTED}")
+def suspects(sql: Sql) -> dict[int, str]:
+    """Those of the open jobs, each with its pipeline."""
+    rows = sql.rows(f"SELECT id, pipeline FROM jobs WHERE {_SUSPECT}")
     return {row["id"]: row["pipeline"] for row in rows}
 
 
-def still_interrupted(sql: Sql, job_ids: Iterable[int]) -> dict[int, str]:
-    rows = sql.rows(
-        f"""SELECT jobs.id, pipeline FROM json_each(?) CROSS JOIN jobs ON jobs.id = value
-        WHERE {_INTERRUPTED}""",
+def still_suspects(sql: Sql, job_ids: Iterable[int]) -> list[Row]:
+    """Each with its `id` and `pipeline`, and whether it `can_run` now."""
+    return sql.rows(
+        f"""SELECT jobs.id, pipeline, status = 'running' OR ({READY} AND NOT {PAUSED}) AS can_run
+        FROM json_each(?) CROSS JOIN jobs ON jobs.id = value WHERE {_SUSPECT}""",
         (json.dumps(list(job_ids)),),
     )
-    return {row["id"]: row["pipeline"] for row in rows}
 
 
 def quarantined_at(sql: Sql, moment: float) -> list[tuple[LeasedJob, str]]:

@@ -17,7 +17,7 @@ from csconsole.values.records import Lease, LeasedJob, LeaseLost, NotAdmitted, O
 from csconsole.values.states import JobStatus, Reason
 from csconsole.values.step_rules import ACTION_KINDS, as_sql
 
-CRASHES_TO_RUN_ALONE = 2
+CRASHES_TO_SUSPECT = 2
 _ACTIONS = as_sql(ACTION_KINDS)
 
 

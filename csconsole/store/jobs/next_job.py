@@ -39,7 +39,7 @@ class Rules:
     never_isolated: Container[str] = ()  # A job of these that keeps crashing runs alone instead.
 
     def runs_alone(self, pipeline: str, crashes: int) -> bool:
-        return pipeline in self.never_isolated and crashes >= leases.CRASHES_TO_RUN_ALONE
+        return pipeline in self.never_isolated and crashes >= leases.CRASHES_TO_SUSPECT
 
 
 def lease_next(

@@ -24,10 +24,9 @@ from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runners.thread import ThreadRunner
+from csconsole.engine.supervision.last_stack import DUMP_AND_DIE
 
 TICK_SECONDS = 0.1
-# It writes every thread's stack and ends the process, without needing the interpreter's lock.
-DUMP_AND_DIE = signal.SIGUSR2
 
 
 def run(channel: Channel, stacks: int, pipelines: Callable[[], Pipelines]) -> None:

@@ -12,13 +12,13 @@ from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import SIGNAL_LAG_SECONDS, OpenStep, OptionalStepFailed
 from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.run import Environment, Run
-from csconsole.engine.runners.process.isolated_run import DUMP_AND_DIE
 from csconsole.engine.runners.process.journal_server import JournalServer
 from csconsole.engine.runners.process.protocol import Armed
 from csconsole.engine.runners.process.template import Child, Template
 from csconsole.engine.runners.process.usage import ProcessUsage
 from csconsole.engine.runners.runner import CannotIsolate, OnTimeout
 from csconsole.engine.stop_signals import STOP_SIGNALS
+from csconsole.engine.supervision.last_stack import DUMP_AND_DIE
 from csconsole.errors import Refused
 from csconsole.text import describe
 from csconsole.values.records import HANDED_BACK, LeasedJob, Outcome, Step
