@@ -25,9 +25,7 @@ class DeliveredRuns:
 
     @property
     def runs(self) -> dict[int, StoreJournal | None]:
-        workers = (
-            0 if self._runtime.stopping.is_set() else self._runtime.config.latest.engine.workers
-        )
+        workers = 0 if self._runtime.stopping.is_set() else self._runtime.workers
         idle = dict.fromkeys(range(1, workers + 1))
         return {**idle, **self._journals.copy()}
 

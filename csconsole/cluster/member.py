@@ -83,7 +83,7 @@ class Member:
             TEMPORAL: self._trouble,
         }
         return {
-            "workers": config.engine.workers,
+            "workers": runtime.workers,
             "code": runtime.pipelines.version(config),
             "is_serving": self._is_serving and not self._trouble,
             "has_services": self.shared is not None,

@@ -96,7 +96,7 @@ class Engine:
         runtime.config.keep_copy()
         simulated = " The provider is simulated." if config.provider.simulated else ""
         process = runtime.machine or f"pid {os.getpid()}"
-        facts = f"{process}, {count(config.engine.workers, 'worker')}"
+        facts = f"{process}, {count(runtime.workers, 'worker')}"
         message = f"The engine started ({facts}, code {runtime.pipelines.version(config)})."
         runtime.persist(events.add, "engine", message + simulated)
         if self._shared:

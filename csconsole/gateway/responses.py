@@ -1,10 +1,10 @@
 """The answer to one request, written to the caller as the provider's reply arrives."""
 
+import asyncio
 import json
-import select
-import socket
-from http.client import responses
 from typing import Any
+
+from starlette.types import Message, Receive, Scope, Send
 
 from csconsole.text import without_secrets
 
@@ -15,32 +15,42 @@ _ERROR_TYPES = {
     404: "not_found_error",
     413: "request_too_large",
 }
-_LAST_CHUNK = b"0\r\n\r\n"
 
 
 class Response:
-    """A `Receiver`.
+    """A `Receiver` for the thread that makes the call, and an ASGI response for the server.
 
     A stream's opening is held back until the model has written something, so that a call which is
     turned away before that can be sent again unseen. Its last event is held back until the call is
     settled, so that the step cannot end before its cost is booked.
     """
 
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self) -> None:
         self.has_begun = False
         self.wants_usage = False  # Chat Completions sends a stream's usage only when asked.
-        self._connection = connection
-        self.is_broken = False
+        # The caller has hung up. Its reply is still read to the end, to learn what it cost.
+        self.is_abandoned = False
+        self._loop = asyncio.get_running_loop()
+        self._outgoing: asyncio.Queue[Message] = asyncio.Queue()
         self._held: list[bytes] = []
         self._due: list[bytes] = []  # Events that arrive together are passed on together.
         self._whole: str | None = None
 
-    @property
-    def is_abandoned(self) -> bool:
-        """Whether the caller has hung up. It sends nothing else while it waits for an answer."""
-        poll = select.poll()
-        poll.register(self._connection, select.POLLIN)
-        return self.is_broken or bool(poll.poll(0))
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def notice_hang_up() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            self.is_abandoned = True
+            self._outgoing.put_nowait({})
+
+        noticing = asyncio.create_task(notice_hang_up())
+        try:
+            while message := await self._outgoing.get():
+                await send(message)
+                if message.get("more_body") is False:
+                    return
+        finally:
+            noticing.cancel()
 
     def start_over(self) -> None:
         self._due, self._held, self._whole = [], [], None
@@ -69,7 +79,7 @@ class Response:
     def finish(self, request_id: str | None = None) -> None:
         if self._whole is None:
             self._due += self._held
-            self._flush(_LAST_CHUNK)
+            self._flush(is_last=True)
         else:
             self._send_json(200, self._whole, request_id)
 
@@ -79,7 +89,7 @@ class Response:
         data = without_secrets(json.dumps(body or {"type": "error", "error": error}))
         if self.has_begun:
             self._due.append(f"event: error\ndata: {data}\n\n".encode())
-            self._flush(_LAST_CHUNK)
+            self._flush(is_last=True)
         else:
             self._send_json(status, data, None)
 
@@ -89,24 +99,26 @@ class Response:
         headers = {"content-length": str(len(body)), "x-should-retry": "false"}
         if request_id and request_id.isascii() and request_id.isprintable():
             headers |= {"request-id": request_id, "x-request-id": request_id}
-        self._write(_head(status, "application/json", headers) + body)
+        self._begin(status, "application/json", headers)
+        self._write(body, is_last=True)
 
-    def _flush(self, end: bytes = b"") -> None:
+    def _flush(self, is_last: bool = False) -> None:
         data, self._due = b"".join(self._due), []
-        head = b""
         if not self.has_begun:
             self.has_begun = True
-            head = _head(200, "text/event-stream", {"transfer-encoding": "chunked"})
-        self._write(head + (b"%x\r\n%b\r\n" % (len(data), data) if data else b"") + end)
+            self._begin(200, "text/event-stream", {})
+        self._write(data, is_last)
 
-    def _write(self, data: bytes) -> None:
-        """A reply whose caller has left is still read to its end, to learn what it cost."""
-        if self.is_broken:
-            return
-        try:
-            self._connection.sendall(data)
-        except OSError:
-            self.is_broken = True
+    def _begin(self, status: int, content_type: str, headers: dict[str, str]) -> None:
+        named = {"content-type": content_type, **headers}
+        raw = [(name.encode(), value.encode()) for name, value in named.items()]
+        self._send({"type": "http.response.start", "status": status, "headers": raw})
+
+    def _write(self, data: bytes, is_last: bool) -> None:
+        self._send({"type": "http.response.body", "body": data, "more_body": not is_last})
+
+    def _send(self, message: Message) -> None:
+        self._loop.call_soon_threadsafe(self._outgoing.put_nowait, message)
 
 
 def _has_content(event: dict[str, Any]) -> bool:
@@ -114,9 +126,3 @@ def _has_content(event: dict[str, Any]) -> bool:
         return bool(event["type"] == "content_block_start")
     deltas = (choice.get("delta") or {} for choice in event.get("choices") or ())
     return any(value for delta in deltas for name, value in delta.items() if name != "role")
-
-
-def _head(status: int, content_type: str, headers: dict[str, str]) -> bytes:
-    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    reason = responses.get(status, "Error")
-    return f"HTTP/1.1 {status} {reason}\r\ncontent-type: {content_type}\r\n{lines}\r\n".encode()

@@ -1,49 +1,88 @@
 """The gateway's HTTP server. A process has one, on loopback, and a key tells whose a request is."""
 
-import socketserver
-import sys
+import asyncio
+import socket
 import threading
-from http.server import BaseHTTPRequestHandler
 from secrets import token_urlsafe
-from typing import Any, Protocol
+from typing import Protocol
 from weakref import WeakValueDictionary
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from csconsole.gateway.responses import Response
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST_BYTES = 32 * 2**20
-# A client that is never closed must not keep a thread for ever.
-IDLE_SECONDS = 60
+BACKLOG = 1024
+IDLE_SECONDS = 60  # longer than the SDKs keep a connection, so that they never meet a closed one
 
 
 class KeyHolder(Protocol):
     def serve(self, route: str, betas: str | None, raw: bytes, response: Response) -> None:
-        """`route` is the method and the path."""
+        """`route` is the method and the path. It is called on a thread of its own."""
 
 
-class Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 1024
+class _Uvicorn(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """It serves until the process ends, so it need not wake ten times a second to look."""
+        await asyncio.Event().wait()
 
+
+class Server:
     def __init__(self) -> None:
-        super().__init__((HOST, 0), _Handler)
-        self.url = f"http://{HOST}:{self.server_address[1]}"
         # Weak, because a run that is killed in its own process never gives its keys back.
         self.holders: WeakValueDictionary[str, KeyHolder] = WeakValueDictionary()
-        threading.Thread(target=self._accept, name="gateway", daemon=True).start()
+        # asyncio turns off Nagle's delay only where the socket names its protocol.
+        listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        listener.bind((HOST, 0))
+        listener.listen(BACKLOG)
+        self.url = f"http://{HOST}:{listener.getsockname()[1]}"
+        config = uvicorn.Config(
+            Starlette(routes=[Route("/{path:path}", self)]),
+            loop="asyncio",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,  # The terminal belongs to the console.
+            log_level="critical",
+            access_log=False,
+            server_header=False,
+            date_header=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=IDLE_SECONDS,
+        )
+        run = _Uvicorn(config).run
+        threading.Thread(target=run, args=[[listener]], name="gateway", daemon=True).start()
 
     def new_key(self, holder: KeyHolder) -> str:
         key = f"gateway-{token_urlsafe(24)}"
         self.holders[key] = holder
         return key
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # A client may leave at any moment.
-            super().handle_error(request, client_address)
-
-    def _accept(self) -> None:
-        while True:  # `serve_forever` would wake twice a second.
-            self.handle_request()
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, response = Request(scope, receive), Response()
+        headers = request.headers
+        keys = headers.get("x-api-key"), headers.get("authorization", "").removeprefix("Bearer ")
+        holder = next(filter(None, (self.holders.get(key or "") for key in keys)), None)
+        try:
+            raw = await _body(request, LARGEST_REQUEST_BYTES if holder else 0)
+        except ClientDisconnect:
+            return
+        if not holder:
+            response.fail(401, "A key of job.gateway is good for one attempt of one step.")
+        elif raw is None:
+            response.fail(413, f"A request takes {LARGEST_REQUEST_BYTES // 2**20} MB at most.")
+        else:
+            # A call may wait for minutes, so a pool of threads would make other steps wait too.
+            asked = f"{request.method} {scope['path']}", headers.get("anthropic-beta"), raw
+            threading.Thread(
+                target=holder.serve, args=[*asked, response], name="gateway call", daemon=True
+            ).start()
+        await response(scope, receive, send)
 
 
 _servers: list[Server] = []
@@ -57,37 +96,11 @@ def running_server() -> Server:
         return _servers[0]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    timeout = IDLE_SECONDS
-    server: Server
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """The terminal belongs to the console."""
-
-    def do_POST(self) -> None:
-        response, headers = Response(self.connection), self.headers
-        keys = headers.get("x-api-key"), headers.get("authorization", "").removeprefix("Bearer ")
-        holder = next(filter(None, (self.server.holders.get(key or "") for key in keys)), None)
-        size = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not (size.isdecimal() and len(size) < 16):
-            self.close_connection = True
-            response.fail(411, "The gateway needs a Content-Length.")
-        elif holder and int(size) <= LARGEST_REQUEST_BYTES:
-            route = f"{self.command} {self.path.partition('?')[0]}"
-            holder.serve(route, headers.get("anthropic-beta"), self.rfile.read(int(size)), response)
-            self.close_connection |= response.is_broken
-        else:
-            self._skip(int(size))
-            if holder:
-                response.fail(413, f"A request takes {LARGEST_REQUEST_BYTES // 2**20} MB at most.")
-            else:
-                response.fail(401, "A key of job.gateway is good for one attempt of one step.")
-
-    do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
-
-    def _skip(self, size: int) -> None:
-        """A client reads no answer until it has sent its whole request."""
-        while size > 0 and (piece := self.rfile.read(min(size, 2**16))):
-            size -= len(piece)
+async def _body(request: Request, most_bytes: int) -> bytes | None:
+    """None if it is longer. It is read to its end, as a client reads no answer before that."""
+    pieces, size = [], 0
+    async for piece in request.stream():
+        size += len(piece)
+        if size <= most_bytes:
+            pieces.append(piece)
+    return b"".join(pieces) if size <= most_bytes else None

@@ -1,6 +1,7 @@
 """`job.gateway`, through the real SDKs."""
 
 import json
+import threading
 
 import anthropic
 import pytest
@@ -190,6 +191,38 @@ def test_a_cancel_ends_a_call_that_waits(sandbox, simulator, write):
     wait_for(lambda: sandbox.events("gateway"), "a wait")
     sandbox.workspace.actions.cancel([sandbox.job(job_id)])
     wait_for(lambda: rows(sandbox, "SELECT 1 FROM jobs WHERE owner IS NULL"), "the run's end")
+
+
+def test_a_call_that_waits_is_dropped_when_its_caller_hangs_up(sandbox, simulator, write):
+    write("""
+        import http.client, json
+
+        def leaves(gateway):
+            body = {"model": gateway.model, "messages": [{"role": "user", "content": "Hello"}]}
+            caller = http.client.HTTPConnection(gateway.base_url.removeprefix("http://"))
+            key = {"x-api-key": gateway.api_key}
+            caller.request("POST", "/v1/messages", iter([b" " * 2**20] * 33), key)
+            too_large = caller.getresponse()
+            note(f"{too_large.status} {json.load(too_large)['error']['type']}")
+            caller.request("POST", "/v1/messages", json.dumps(body), key)
+            gate("waiting")
+            caller.close()
+            gate("left")
+        work = as_step(leaves)
+    """)
+
+    def calls():
+        return [thread for thread in threading.enumerate() if thread.name == "gateway call"]
+
+    simulator.outage = Fault(529)
+    sandbox.enqueue("work")
+    sandbox.start()
+    wait_for(lambda: sandbox.events("gateway"), "a wait")
+    assert calls()
+    assert "413 request_too_large" in sandbox.notes
+    sandbox.open("waiting")
+    wait_for(lambda: not calls(), "the call's end")
+    sandbox.open("left")
 
 
 def test_a_pause_refuses_no_call_of_a_step_that_has_begun(sandbox, simulator, write):

@@ -13,7 +13,8 @@ from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Gateway
 from csconsole.engine.steps import memory
 from csconsole.engine.steps.ask import Question, ask
-from csconsole.engine.steps.claude_agent.task import Task, claude_agent
+from csconsole.engine.steps.claude_agent import claude_agent
+from csconsole.engine.steps.claude_agent.task import Task
 from csconsole.engine.steps.enqueue import enqueue
 from csconsole.engine.steps.function import run_function
 from csconsole.engine.steps.gateway import OUTSIDE_A_STEP

@@ -5,14 +5,12 @@ import logging
 import os
 import re
 import shutil
-import sys
 import tempfile
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AsyncExitStack, ExitStack, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import anyio
@@ -28,11 +26,11 @@ from csconsole.errors import BadInput, nearest
 from csconsole.llm.mcp.input_schemas import as_one_object
 from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFailed
+from csconsole.system.guard import Terms, guarded
 from csconsole.text import describe, one_line
 
 T = TypeVar("T")
 
-GUARD = Path(__file__).with_name("guard.py")
 LARGEST_EVENT_BYTES = 16 * 2**20
 STDERR_TAIL_BYTES = 8192
 
@@ -89,11 +87,9 @@ class Connection:
         server = self.server
         async with AsyncExitStack() as stack:
             if self._stderr:
-                guarded = ["-I", "-S", str(GUARD), str(os.getpid()), *server.arguments]
+                program, *arguments = guarded(server.arguments, Terms(is_server=True))
                 # The client adds only HOME, PATH and the like to this environment.
-                start = StdioServerParameters(
-                    command=sys.executable, args=guarded, env=dict(server.env)
-                )
+                start = StdioServerParameters(command=program, args=arguments, env=dict(server.env))
                 transport = stdio_client(start, self._stderr)
             else:
                 http = httpx2.AsyncClient(

@@ -33,6 +33,8 @@ RestartPreventExitStatus=3
 WatchdogSec=120
 # When memory runs out and a step's child process is killed, the engine goes on.
 OOMPolicy=continue
+# Each worker is a thread, and the default may allow fewer than engine.workers.
+TasksMax=infinity
 # Only the engine gets SIGTERM, so that steps in flight have engine.grace_seconds to finish.
 KillMode=mixed
 TimeoutStopSec={stop_seconds}

@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import sys
 import tempfile
 from collections import deque
 from dataclasses import replace
@@ -16,6 +15,7 @@ from claude_agent_sdk import ClaudeAgentOptions
 from csconsole.engine.execution.journal import Gateway
 from csconsole.errors import BadInput
 from csconsole.llm.messages import DEFAULT_MAX_TOKENS
+from csconsole.system.guard import Terms, guarded
 
 READING_TOOLS = ("Read", "Glob", "Grep")
 STDERR_LINES_KEPT = 20
@@ -81,9 +81,15 @@ class Launch:
         given = self._options
         variables = self._variables(gateway, seconds)
         program = given.cli_path or _bundled_program()
-        names = ",".join([*variables, *_SET_BY_THE_SDK])
-        guard = [sys.executable, "-I", "-S", Path(__file__).with_name("guard.py")]
-        command = shlex.join(map(str, [*guard, os.getpid(), self._script, names, program]))
+        # The SDK would hand its program the engine's whole environment, and the program starts
+        # commands in sessions of their own.
+        terms = Terms(
+            kills_strays=True,
+            variables=[*variables, *_SET_BY_THE_SDK],
+            lease=str(self._script),
+            scratch=variables["CLAUDE_CONFIG_DIR"],  # It has a copy of the conversation.
+        )
+        command = shlex.join(guarded([str(program)], terms))
         self._script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         self._script.chmod(0o700)
         # On a resume this has the program wait for the hooks and tools that live in our process.
