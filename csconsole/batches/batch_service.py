@@ -72,7 +72,7 @@ class BatchService:
             raise InBatch
         from csconsole.batches.pending import take_answer
 
-        return take_answer(self._runtime, stored, request, entry, slot, save)
+        return take_answer(self._runtime, job, stored, request, entry, slot, save)
 
     def _loaded(self) -> "BatchLoop":
         from csconsole.batches.batch_loop import BatchLoop

@@ -24,6 +24,7 @@ from csconsole.llm.providers.provider import Provider
 from csconsole.store import ledger
 from csconsole.store.batches import requests
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import steps
 from csconsole.text import holds_secret
 from csconsole.values.records import HANDED_BACK, LeasedJob
 
@@ -89,13 +90,22 @@ class BatchedCall:
 
 
 def take_answer(
-    runtime: Runtime, stored: Row, request: Request, entry: Entry, slot: str, save: SaveEntry
+    runtime: Runtime,
+    job: LeasedJob,
+    stored: Row,
+    request: Request,
+    entry: Entry,
+    slot: str,
+    save: SaveEntry,
 ) -> dict[str, Any]:
     """Store an answered request's reply as the step's turn, and return that turn."""
     answer, sent = _read_answer(stored["answer"]), json.loads(stored["context"])
 
+    version = runtime.store.peek(steps.version_of, job.id, entry.step.path)
+    as_sent = replace(entry.step, **version)
+
     def take(sql: Sql, now: float, turns: dict[str, Any]) -> None:
-        save(sql, now, replace(entry, turns=turns))
+        save(sql, now, replace(entry, step=as_sent, turns=turns))
         requests.mark_taken(sql, stored["id"])
 
     if isinstance(answer, CallFailed):
@@ -106,8 +116,8 @@ def take_answer(
         raise answer
     turn = answer.as_turn(replace(request, **sent["limits"]))
     runtime.persist(take, {**sent["turns"], slot: turn})
-    # An agent's prompt has changed since it was sent, and its next turn needs the old one.
-    if sent["turns"] != json.loads(json.dumps(dict(entry.turns))):
+    # The code or the prompt has changed since it was sent, so go on from what is stored.
+    if as_sent != entry.step or sent["turns"] != json.loads(json.dumps(dict(entry.turns))):
         raise EndRun(HANDED_BACK)
     return turn
 

@@ -1,11 +1,13 @@
 """What several commands say about why work waits, and what to type next."""
 
 import shlex
+import sys
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from csconsole.cli.printing import say
-from csconsole.text import one_line
+from csconsole.errors import BadInput, Refused
+from csconsole.text import count, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -28,6 +30,33 @@ def warn_of_older_code(workspace: "Workspace") -> None:
     for condition in workspace.health.live_state().conditions:
         if condition.name == "code":
             say(f"{one_line(condition.message, 500)}\n    csconsole reload")
+
+
+def offer_to_reload(workspace: "Workspace", or_refuse: bool = False) -> None:
+    """For a command that sends jobs on, most often because their code has just been mended."""
+    older = [each for each in workspace.health.live_state().conditions if each.name == "code"]
+    if not older:
+        return
+    workspace.resources.require_writable()
+    said = one_line(older[0].message, 500)
+    if sys.stdin and sys.stdin.isatty():
+        say(said)
+        print("Reload first? [Y/n] ", end="", file=sys.stderr, flush=True)
+        if not (answer := sys.stdin.readline()):
+            raise Refused("Nothing was changed.")
+        if answer.strip().lower() not in ("n", "no"):
+            reload_engine(workspace)
+    elif or_refuse:
+        raise BadInput(f"{said}\nNothing was changed. Run `csconsole reload` first.")
+    else:
+        warn_of_older_code(workspace)
+
+
+def reload_engine(workspace: "Workspace") -> None:
+    def say_waiting(jobs: int) -> None:
+        say(f"The code passed its test. Waiting for the steps of {count(jobs, 'job')} to finish.")
+
+    say(f"Reloaded. The engine runs code version {workspace.hosting.reload(say_waiting)}.")
 
 
 def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:

@@ -10,7 +10,6 @@ from itertools import islice
 
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.runtime import Runtime
-from csconsole.engine.steps.once import DRY_RUN_ENDED
 from csconsole.engine.store_journal import StoreJournal
 from csconsole.errors import BadInput, Refused
 from csconsole.experiments.comparison import (
@@ -195,7 +194,7 @@ def result_of(detail: JobDetail, models: Mapping[str, str] | None = None) -> Res
 
 def ran_to_its_end(job: JobRow) -> bool:
     """A dry run has also done so when it stops before an action."""
-    return job.status == JobStatus.DONE or (job.detail or "").startswith(DRY_RUN_ENDED)
+    return job.status == JobStatus.DONE or job.stopped_before_an_action
 
 
 def _is_answered(step: StepRow) -> bool:

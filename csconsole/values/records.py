@@ -104,6 +104,8 @@ class Step:
     update_due: bool = False
     corrected: str | None = None
     kept: int = 0
+    code: str | None = None
+    prompts: str | None = None
 
 
 def edit_of(state: str, shown: str | None, result: str | None) -> str | None:

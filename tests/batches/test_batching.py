@@ -56,6 +56,25 @@ def test_a_map_its_rubrics_and_a_retry_go_in_rounds(sandbox, simulator):
     assert to_nanos(report["batch_saving_usd"]) == billing.bill(simulator.ledger)
 
 
+def test_an_answer_is_recorded_with_the_prompt_and_code_that_asked_for_it(shop, simulator):
+    simulator.batches.seconds = math.inf
+    shop.rows(1)
+    shop.start()
+    wait_for_batch(simulator)
+    old = shop.wait_until(1, "queued", "batch").code
+    shop.close_workspace()
+    code = shop.folder / "pipelines.py"
+    code.write_text(code.read_text().replace('"Row {n}"', '"Mended row {n}"'))
+    simulator.batches.seconds = 0
+    shop.drain()
+    shop.rows(1, first=1)
+    shop.drain()
+
+    sent = [shop.detail(job_id).attempts[0].request["prompt"] for job_id in (1, 2)]
+    assert sent == [entry.prompt for entry in simulator.ledger] == ["Row 0", "Mended row 1"]
+    assert [job.id for job in shop.jobs(code=old)] == [1]
+
+
 def test_an_agent_keeps_the_prompt_that_was_sent(shop, simulator):
     def respond(asked):
         return "Four." if asked.tool_results else Answer(thinking="Hm.", tool_calls=[("add", {})])

@@ -1,5 +1,9 @@
 """`reload` moves a running engine to the code on disk."""
 
+import os
+import pty
+import subprocess
+
 import pytest
 
 from tests.engine.faults.gated import CODE
@@ -91,3 +95,22 @@ def test_a_job_whose_input_no_longer_fits_stays_held(sandbox):
     sandbox.write(LATER)
     sandbox.drain()
     assert (sandbox.job(job_id).reason, len(sandbox.events("release"))) == ("code_changed", 1)
+
+
+@pytest.mark.parametrize(("answer", "ran"), [("\n", "mended"), ("n\n", "old")])
+def test_retry_offers_to_reload_first(sandbox, answer, ran):
+    code = """
+    @pipeline
+    def p(job):
+        job.step("only", lambda: 1 / (note("old") + noted("mended") - 1))
+    """
+    sandbox.write(code)
+    sandbox.daemon()
+    sandbox.wait_until(sandbox.enqueue("p"), "failed")
+    sandbox.write(code.replace('note("old")', 'note("mended")'))
+    keys, terminal = pty.openpty()
+    os.write(keys, answer.encode())
+    subprocess.run(sandbox.command("retry", 1), stdin=terminal, check=True)
+    os.close(keys), os.close(terminal)
+    sandbox.wait_until(1, "done")
+    assert sandbox.notes == ["old", ran]

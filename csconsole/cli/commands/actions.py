@@ -12,6 +12,7 @@ import typer
 
 from csconsole.cli.advice import (
     NO_ENGINE,
+    offer_to_reload,
     resume_command,
     say_what_holds_work,
     site_or_everything,
@@ -103,7 +104,7 @@ def retry(
     """
     require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)
-    warn_of_older_code(workspace)
+    offer_to_reload(workspace, or_refuse=True)
     if ids:
         jobs = workspace.jobs.rows(ids)
         _say_what_is_ahead(workspace, jobs, from_step)
@@ -162,7 +163,7 @@ def release(
     if (edit or file) and len(set(ids or ())) != 1:
         raise BadInput(f"--{'edit' if edit else 'file'} takes one job at a time, by its id.")
     workspace = open_workspace(context)
-    warn_of_older_code(workspace)
+    offer_to_reload(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
         _say_what_is_ahead(workspace, jobs)
@@ -192,7 +193,7 @@ def reject(
     The model gets its draft and your note. The new draft comes back for review.
     """
     workspace = open_workspace(context)
-    warn_of_older_code(workspace)
+    offer_to_reload(workspace)
     jobs = workspace.jobs.rows([job_id])
     step = workspace.reviews.reject(jobs[0].seen, note, from_step)
     say(f'Rejected job {job_id}. "{one_line(step)}" is asked again, with your note.')

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+from csconsole.cli.advice import reload_engine
 from csconsole.cli.arguments import not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
 from csconsole.cli.printing import say, write
 from csconsole.errors import BadInput
-from csconsole.text import count
 
 
 def _print_version(asked: bool) -> None:
@@ -83,12 +83,7 @@ def reload(context: typer.Context) -> None:
 
     Steps in flight finish first, and no attempt is used. Broken code changes nothing.
     """
-
-    def say_waiting(jobs: int) -> None:
-        say(f"The code passed its test. Waiting for the steps of {count(jobs, 'job')} to finish.")
-
-    version = open_workspace(context, strict=True).hosting.reload(say_waiting)
-    say(f"Reloaded. The engine runs code version {version}.")
+    reload_engine(open_workspace(context, strict=True))
 
 
 def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json: bool) -> None:

@@ -165,7 +165,6 @@ def run(
 
     It uses today's code and the real caps, whether or not an engine is alive or paused.
     """
-    from csconsole.engine.steps.once import DRY_RUN_ENDED
 
     given = _parse_input(input)
     workspace = open_workspace(context, strict=True)
@@ -177,11 +176,7 @@ def run(
     if job.status == JobStatus.DONE:
         say(f"Job {job.id} is done: {used}.")
         write_json(data_without_secrets(job.result))
-    elif (
-        job.status == JobStatus.CANCELLED
-        and dry_run
-        and (job.detail or "").startswith(DRY_RUN_ENDED)
-    ):
+    elif job.stopped_before_an_action:
         say(f"{job.detail} `csconsole show {job.id}` has its steps: {used}.")
     else:
         raise Refused(

@@ -12,6 +12,7 @@ from csconsole.engine.execution import retry
 from csconsole.engine.execution.journal import Effect, EndRun, Entry
 from csconsole.engine.execution.results import shortage_from, traceback_of
 from csconsole.engine.execution.run import Run
+from csconsole.engine.pipelines.code_version import UsedPrompts
 from csconsole.engine.stop_signals import STOP_SIGNALS
 from csconsole.errors import PermanentError
 from csconsole.llm.messages import Request
@@ -31,12 +32,16 @@ class OptionalStepFailed(BaseException):
 
 
 class OpenStep:
-    def __init__(self, run: Run, step: Step, optional: bool = False) -> None:
+    def __init__(
+        self, run: Run, step: Step, optional: bool = False, prompts: UsedPrompts | None = None
+    ) -> None:
         self.run = run
         self.journal = run.journal
         self.step = step
         self.path = step.path
         self.optional = optional
+        self.prompts = prompts
+        self.keeps_version = False  # Its output comes from a call that was made already.
         self.started_at = time.time()
         self.about: dict[str, Any] = {}  # the role, model and request that each attempt records
         self._turns: dict[str, Any] | None = None
@@ -65,7 +70,14 @@ class OpenStep:
             self._turns = self.journal.turns(self.path) if self.path in self.run.stored else {}
         return self._turns
 
+    def stamp(self, *sent: object) -> None:
+        """Record the code version. With what it is about to send a model, that version stays."""
+        if self.prompts and (sent or not self.keeps_version):
+            self.prompts.stamp(self.step, "\n".join(map(str, sent)) if sent else None)
+            self.keeps_version = bool(sent)
+
     def keep_turn(self, slot: str, body: Any) -> None:
+        self.stamp()
         self.journal.save(Entry(self.step, turns={slot: body}))
         self.turns[slot] = body
 
@@ -92,6 +104,7 @@ class OpenStep:
             self.stop_if_barred()
         if self.dry_fate == Fate.SKIP:
             effect = None
+        self.stamp()
         step = Step(**(vars(self.step) | to))  # This is quicker than `replace`.
         is_over = step.state == StepState.DONE or (
             attempt is not None and attempt.outcome == "rejected"

@@ -12,6 +12,7 @@ from csconsole.engine.execution.journal import EndRun, Gateway
 from csconsole.engine.execution.results import shortage_from, traceback_of_call
 from csconsole.engine.execution.run import Run
 from csconsole.engine.execution.watchdog import Deadline
+from csconsole.engine.pipelines.code_version import UsedPrompts
 from csconsole.errors import BadInput, Refused
 from csconsole.system import awaiting
 from csconsole.text import describe
@@ -28,10 +29,17 @@ class ThreadAbandoned(BaseException):
 
 
 class ExecutionContext:
-    def __init__(self, run: Run, scope: str, on_timeout: Callable[[Outcome | None], None]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        scope: str,
+        on_timeout: Callable[[Outcome | None], None],
+        inherited: UsedPrompts | None = None,
+    ) -> None:
         """`scope` begins each step's path. `on_timeout` is called on the replacement thread."""
         self.run = run
         self.scope = scope
+        self.prompts = UsedPrompts(run.environment.pipelines.versions, run.config, inherited)
         self.open_gateway: Callable[[str], Gateway] | None = None  # that of the latest job.step
         self._on_timeout = on_timeout
         self._watchdog = run.environment.watchdog
@@ -46,7 +54,8 @@ class ExecutionContext:
         try:
             self._time_the_code_between_steps()
             try:
-                result: T = stacks.caller_named_after(self.run.job.pipeline)(body)
+                with self.prompts.noting_reads():
+                    result: T = stacks.caller_named_after(self.run.job.pipeline)(body)
             finally:
                 self._disarm()
             if inspect.isawaitable(result):
@@ -79,7 +88,13 @@ class ExecutionContext:
             )
         try:
             self._disarm()
-            return perform(self._open(kind, name, optional))
+            opened = self._open(kind, name, optional)
+            if opened.done:
+                self.prompts.inherit(opened.step)
+            result = perform(opened)
+            if opened.keeps_version:
+                self.prompts.inherit(opened.step)
+            return result
         except OptionalStepFailed:
             return None
         except EndRun as end:
@@ -141,7 +156,7 @@ class ExecutionContext:
             raise BadInput(f'The step name "{path}" is used twice. Give each step its own.')
         self.run.journal.progress(path)
         step = self.run.stored.get(path) or Step(path, kind, time.time())
-        opened = OpenStep(self.run, step, optional)
+        opened = OpenStep(self.run, step, optional, self.prompts)
         if step.kind != kind and step.state in (StepState.DONE, StepState.ACTING):
             opened.quarantine(
                 Reason.CODE_CHANGED,
@@ -175,9 +190,8 @@ class ExecutionContext:
 
     def _between_steps(self) -> OpenStep:
         path = self._place
-        return OpenStep(
-            self.run, self.run.stored.get(path) or Step(path, StepKind.CODE, time.time())
-        )
+        stored = self.run.stored.get(path) or Step(path, StepKind.CODE, time.time())
+        return OpenStep(self.run, stored, prompts=self.prompts)
 
     def _time_the_code_between_steps(self) -> None:
         def on_error(error: BaseException) -> NoReturn:

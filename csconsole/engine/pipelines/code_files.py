@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -15,12 +16,13 @@ from typing import Any
 PROMPT_SUFFIXES = (".md", ".txt", ".prompt", ".j2", ".jinja", ".jinja2", ".tmpl")
 
 _listening: list[set[str]] = []
+_opened_by_the_job: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 _given_sources: dict[str, bytes] = {}
 
 
 def digest_of(file: Path) -> str:
     try:
-        return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+        return hashlib.sha256(source_of(str(file))).hexdigest()[:16]
     except OSError:
         return ""
 
@@ -65,15 +67,32 @@ def prompts_read() -> Iterator[set[str]]:
         _listening.pop()
 
 
+@contextmanager
+def noting_reads(files: set[str] | None) -> Iterator[None]:
+    """Adds each file that this thread, or a coroutine of its, opens to read. None notes nothing."""
+    _listen_for_opens()
+    token = _opened_by_the_job.set(files)
+    try:
+        yield
+    finally:
+        _opened_by_the_job.reset(token)
+
+
 @cache
 def _listen_for_opens() -> None:
     """Python cannot remove an audit hook, so there is one for the life of the process."""
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if _listening and event == "open" and isinstance(arguments[0], str | Path):
-            file, _, flags = arguments
-            is_prompt = str(file).endswith(PROMPT_SUFFIXES) or "prompts" in Path(file).parts[-2:-1]
-            if is_prompt and flags & os.O_ACCMODE == os.O_RDONLY:
-                _listening[-1].add(os.path.realpath(file))
+        if event != "open" or not isinstance(arguments[0], str | Path):
+            return
+        file, _, flags = arguments
+        if flags & os.O_ACCMODE != os.O_RDONLY:
+            return
+        if (opened := _opened_by_the_job.get()) is not None:
+            opened.add(str(file))
+        if _listening and (
+            str(file).endswith(PROMPT_SUFFIXES) or "prompts" in Path(file).parts[-2:-1]
+        ):
+            _listening[-1].add(os.path.realpath(file))
 
     sys.addaudithook(hear)

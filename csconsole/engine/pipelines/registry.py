@@ -70,7 +70,7 @@ class Pipelines:
         self._find = find
         self.code: dict[str, str] = {}  # the digest of each file, as it was loaded
         self.sources: dict[str, bytes] = {}  # the text of each Python file among them
-        self._version = CodeVersion(self.code)
+        self.versions = CodeVersion(self.code)
         self._by_name: dict[str, Pipeline] = {}
 
     @classmethod
@@ -91,7 +91,7 @@ class Pipelines:
 
     def version(self, config: Config) -> str:
         """The version of the code and prompts that a job would run now."""
-        return self._version.current(config)
+        return self.versions.current(config)
 
     def _note_files(self, folder: Path) -> None:
         modules = [each for each in list(sys.modules.values()) if isinstance(each, ModuleType)]
@@ -104,6 +104,8 @@ class Pipelines:
             with suppress(OSError):
                 if file.endswith(".py"):
                     self.sources[file] = source_of(file)
+                else:
+                    self.versions.note_loaded_prompt(file)
 
     def add(self, fn: Callable[..., Any]) -> None:
         name = name_of(fn)

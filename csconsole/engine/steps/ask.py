@@ -30,7 +30,7 @@ from csconsole.values.records import Attempt, File
 from csconsole.values.states import Reason, StepKind
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
-OPENING = "opening"  # the turn that keeps what an agent was first sent
+OPENING = "opening"  # the turn that keeps the prompt as it was sent
 FILES = "files"  # the turn that names the stored files
 
 
@@ -52,6 +52,7 @@ class Question:
 def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
     if not step.done:
         question, began = _usable(step, question), step.turns.get(OPENING, {}).get("began")
+        _stamp(step, question)
         with agent_tools(context, step, question.tools, began) as tools:
             return _Conversation(context, step, question, tools).answer()
     pass_calls(step)
@@ -65,6 +66,14 @@ def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
             "Undo the edit and release, or retry from that step.",
         )
     return output
+
+
+def _stamp(step: OpenStep, question: Question) -> None:
+    """A stored reply is of the code that asked for it, whatever has been loaded since."""
+    if OPENING in step.turns or "turn 1" in step.turns:
+        step.keeps_version = True
+    else:
+        step.stamp(question.prompt, question.system, *map(specs.to_spec, question.checks))
 
 
 def _read(text: str, question: Question) -> tuple[Any, list[str]]:
@@ -120,8 +129,8 @@ class _Conversation:
         self.files = self._files()
         self.last_turn: dict[str, Any] = {}  # as it is stored
         step.about["request"] = {
-            "prompt": question.prompt,
-            "system": question.system,
+            "prompt": self.opening["prompt"],
+            "system": self.opening["system"],
             "schema": question.schema and verdicts.json_schema(question.schema),
             "schema_class": question.schema
             and f"{question.schema.__module__}:{question.schema.__qualname__}",
@@ -180,10 +189,10 @@ class _Conversation:
                 step.turns.update(turns)
 
     def _opening(self) -> dict[str, Any]:
-        """What comes before the history. Once an agent has had a turn, it never changes.
+        """What comes before the history. It stays as it was sent, for as long as its reply is used.
 
-        A thinking block is signed with all that came before it, and a resumed job may bring
-        another prompt: one with the time in it, say.
+        A resumed job may bring another prompt: a mended one, or one with the time in it. An agent
+        keeps its first to the end, since a thinking block is signed with all that came before it.
         """
         question, turns = self.question, self.step.turns
         # With no opening stored, only the first turn was ever sent with feedback in its prompt.
@@ -248,8 +257,7 @@ class _Conversation:
     def _buy_turn(self, slot: str) -> None:
         step, ran_out = self.step, self.thinking_ran_out
         request = thinking.with_room_to_think(step, self._request(), ran_out)
-        is_first_of_agent = self.is_agent and OPENING not in step.turns
-        more = {OPENING: data_without_secrets(self.opening)} if is_first_of_agent else {}
+        more = {} if OPENING in step.turns else {OPENING: data_without_secrets(self.opening)}
         try:
             step.call_model(request, slot, more)
         except CallFailed as failure:
@@ -324,8 +332,6 @@ class _Conversation:
             if not verdicts.unusable(reply):
                 self.history.append({"role": "assistant", "content": reply.content})
             self.history.append({"role": "user", "content": feedback})
-        else:
-            self.opening["feedback"] = self._feedback(self.rejections)
         self._try_again(replace(attempt, feedback=feedback))
 
     def _rejected(self, text: str, verdict: Verdict, is_final: bool) -> Attempt:
@@ -356,3 +362,8 @@ class _Conversation:
         if self.is_agent:
             carried[OPENING] = data_without_secrets(self.opening)
         self.step.save(attempt, turns=carried, attempts=self.step.step.attempts + 1)
+        if not self.is_agent:  # The next attempt is a new call, with the prompt as it is now.
+            self.opening = self._opening()
+            now = {name: self.opening[name] for name in ("prompt", "system")}
+            self.step.about["request"] = self.step.about["request"] | now
+            _stamp(self.step, self.question)

@@ -28,7 +28,8 @@ Correct = Callable[[str, Any], Any]
 def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> None:
     """It is a step of its own, with its own attempts, which the next redo forgets."""
     run, path = once.run, once.path + UPDATE_SUFFIX
-    step = OpenStep(run, run.stored.get(path) or Step(path, StepKind.CORRECTION, time.time()))
+    stored = run.stored.get(path) or Step(path, StepKind.CORRECTION, time.time())
+    step = OpenStep(run, stored, prompts=once.prompts)
 
     def failed(error: BaseException) -> NoReturn:
         hold_if_edited(step, error)

@@ -30,7 +30,7 @@ def run_function(
         raise BadInput(f'The timeout_seconds of "{step.path}" should be above 0.')
     checks = usable_checks(step, checks)
     if has_rubric(checks) and OUTPUT in step.turns:
-        result = step.turns[OUTPUT]
+        result, step.keeps_version = step.turns[OUTPUT], True
     else:
         step.journal.admit()
         gateways = StepGateways(step)

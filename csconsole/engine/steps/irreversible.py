@@ -109,7 +109,7 @@ class IrreversibleCalls:
 
 class _CallStep(OpenStep):
     def __init__(self, agent: OpenStep, step: Step) -> None:
-        super().__init__(agent.run, step)
+        super().__init__(agent.run, step, prompts=agent.prompts)
         self._agent = agent
 
     def fail_with(self, error: BaseException) -> NoReturn:

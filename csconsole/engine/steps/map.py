@@ -53,7 +53,7 @@ def map_items(
             raise BadInput(f'"{step.path}" has over {MOST_ITEMS:,} items. Enqueue jobs instead.')
         step.succeed(to_json(listed, f'The items of "{step.path}"'))
     try:
-        return _Map(step, fn).results(concurrency)
+        return _Map(context, step, fn).results(concurrency)
     finally:
         step.run.open_maps.pop(step.path, None)
 
@@ -77,9 +77,13 @@ def most_severe(outcomes: list[Outcome | None]) -> Outcome | None:
 
 
 class _Map:
-    def __init__(self, step: OpenStep, fn: Callable[[ExecutionContext, Any], Any]) -> None:
+    def __init__(
+        self, context: ExecutionContext, step: OpenStep, fn: Callable[[ExecutionContext, Any], Any]
+    ) -> None:
         self._run = step.run
         self._path = step.path
+        self._prompts = context.prompts
+        self._by_prompts: dict[str, Step] = {}  # one done child for each set of prompts used
         self._fn = fn
         self._items = step.result
         self._paths = [f"{step.path}[{label}]" for label in labels(self._items)]
@@ -98,12 +102,15 @@ class _Map:
                 break
             if stored := self._run.stored.get(path):
                 self._results[index] = json.loads(stored.result or "null")
+                self._by_prompts[stored.prompts or ""] = stored
                 self._run.actions.visit_all_under(f"{path}/")
             else:
                 self._waiting.append(index)
         self._run_children(concurrency)
         if self._outcomes:
             raise EndRun(most_severe(self._outcomes))
+        for _, record in sorted(self._by_prompts.items()):
+            self._prompts.inherit(record)
         return self._results
 
     def _run_children(self, places: int) -> None:
@@ -169,16 +176,19 @@ class _Map:
 
     def _child(self, index: int, turn: Turn) -> Any:
         path = self._paths[index]
-        record = OpenStep(self._run, Step(path, StepKind.ITEM, time.time()))
+        timed_out = partial(self._child_timed_out, turn)
+        child = ExecutionContext(self._run, f"{path}/", timed_out, self._prompts)
+        record = OpenStep(self._run, Step(path, StepKind.ITEM, time.time()), prompts=child.prompts)
         try:
             if not self._run.job.undoing:
                 record.journal.admit()
         except EndRun:  # A pause or a stop holds for every child.
             self._waiting.clear()
             raise
-        child = ExecutionContext(self._run, f"{path}/", partial(self._child_timed_out, turn))
         result = child.execute(lambda: self._fn(child, self._items[index]))
-        return record.succeed(to_json(result, f'The result of "{path}"'))
+        result = record.succeed(to_json(result, f'The result of "{path}"'))
+        self._by_prompts[record.step.prompts or ""] = record.step
+        return result
 
     def _child_timed_out(self, turn: Turn, outcome: Outcome | None) -> None:
         self._goes_on_after(outcome)

@@ -31,7 +31,6 @@ from csconsole.values.records import Event
 from csconsole.values.states import Reason, StepMark, StepState
 
 Action = Callable[[str], Any]
-DRY_RUN_ENDED = "The dry run stopped before"
 
 STUCK_ACT_RECHECK_SECONDS = 5.0
 

@@ -29,27 +29,33 @@ def _as_step(path: str, kind: str, started_at: float, state: str, *rest: Any) ->
 def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None) -> None:
     """An action that is found to have happened keeps the code version that began it.
 
-    One that is updated keeps the time at which it happened.
+    One that is updated keeps the time at which it happened. `code` is for a step that has none.
     """
-    done = step.state == StepState.DONE
+    done, code = step.state == StepState.DONE, step.code or code
     leases.hold(sql, now, lease, attempts=step.attempts, stored=done, code=code)
     sql.run(
         """INSERT INTO steps (job_id, path, kind, state, attempts, reason, detail, shown, result,
-            started_at, finished_at, code, updatable, update_due, corrected)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            started_at, finished_at, code, updatable, update_due, corrected, prompts)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT DO UPDATE
         SET (kind, state, attempts, reason, detail, shown, result, updatable, update_due, corrected,
-            finished_at, code)
-            = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?13, ?14, ?15,
+            prompts, finished_at, code)
+            = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?13, ?14, ?15, ?16,
                 iif(state = 'done' AND kind = 'once', finished_at, ?11),
                 iif(state = 'acting' AND ?4 != 'open' AND attempts >= ?5, code, ?12))""",
         (
             *(lease.job_id, step.path, step.kind, step.state, step.attempts, step.reason),
             *(step.detail and redact(step.detail), step.shown, step.result, step.started_at),
             now if step.state in (StepState.DONE, StepState.FAILED) else None,
-            *(code, step.updatable, step.update_due, step.corrected),
+            *(code, step.updatable, step.update_due, step.corrected, step.prompts),
         ),
     )
+
+
+def version_of(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
+    """The step's `code` and `prompts`, as they are stored."""
+    row = sql.row("SELECT code, prompts FROM steps WHERE job_id = ? AND path = ?", (job_id, path))
+    return {"code": row["code"], "prompts": row["prompts"]} if row else {}
 
 
 def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attempt: Attempt) -> int:

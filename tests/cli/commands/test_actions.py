@@ -92,13 +92,14 @@ def test_retry_keeps_stored_steps_and_from_forgets_them(cli, sandbox):
     assert sandbox.notes.count("first") == 2
 
 
-def test_retry_says_when_the_engine_still_runs_the_old_code(cli, sandbox):
+def test_retry_stops_when_the_engine_still_runs_the_old_code(cli, sandbox):
     sandbox.finish("shaky")
     assert "restart" not in cli("retry", 1).err
     sandbox.drain()
     with (sandbox.folder / "pipelines.py").open("a") as file:
         file.write("# mended\n")
-    assert re.search("older code.*csconsole reload.*Retrying", cli("retry", 1).prose)
+    assert re.search("older code.*Nothing was changed.*reload", cli("retry", 1, code=2).prose)
+    assert sandbox.job(1).status == "failed"
     assert re.search("older code.*csconsole reload", cli("status").prose)
 
 

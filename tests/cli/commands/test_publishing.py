@@ -136,7 +136,7 @@ def test_a_pruned_job_is_listed_and_left(night, cli):
 
 def test_one_job_at_work_stops_a_retraction_by_ids(night, cli):
     night.close_workspace()
-    cli("retry", 1, "--from", "write")
+    night.store.write(lambda sql: sql.run("UPDATE jobs SET owner = 1 WHERE id = 1"))
     assert "still at work" in cli("retract", 1, 2, code=1).err
     assert (night.folder / "oat.txt").exists()
 
