@@ -64,8 +64,7 @@ def answer_of(reply: Reply, has_schema: bool, history: Sequence[Block] = ()) -> 
         return with_dicts(bare_json(reply.text)) or reply.text
     # The provider pauses a long turn of searches, and the reply is then only the last part of it.
     paused = list(takewhile(lambda turn: turn["role"] == "assistant", reversed(history)))
-    earlier = [block for turn in reversed(paused) for block in turn["content"]]
-    return searches.whole_answer([*earlier, *reply.content])
+    return searches.whole_answer([*(turn["content"] for turn in reversed(paused)), reply.content])
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from csconsole.llm.messages import Block
 _SEARCH, _RESULT = "server_tool_use", "web_search_tool_result"
 # A sentence such as "Now let me look up Spain.", in English or Serbian.
 _ANNOUNCEMENT = re.compile(
-    r"\b(?:let me|let's|i['’]ll|i will|i need to|i should|i['’]m going to|searching for"
+    r"^\s*searching\b|\b(?:let me|let's|i['’]ll|i will|i need to|i should|i['’]m going to"
     r"|still (?:looking|searching)|potražiću|pretražiću|proveriću|hajde da"
     r"|потражићу|претражићу|проверићу|хајде да)\b",
     re.IGNORECASE,
@@ -16,18 +16,23 @@ _ANNOUNCEMENT = re.compile(
 _SENTENCE_START = re.compile(r"(?<=[.!?]\s)|(?<=\n)")
 
 
-def whole_answer(content: Sequence[Block]) -> str:
-    """All that the model says from its first search on, except where it announces the next."""
-    stretches = [""]
-    for block in content:
-        if block["type"] == "text":
-            stretches[-1] += block["text"]
-        elif block["type"] == _SEARCH:
-            stretches.append("")
+def whole_answer(parts: Sequence[Sequence[Block]]) -> str:
+    """All that the model says from its first search on, except where it announces the next.
+
+    A turn has several parts if the provider has paused it.
+    """
+    stretches: list[str] = []
+    for content in parts:
+        stretches.append("")
+        for block in content:
+            if block["type"] == "text":
+                stretches[-1] += block["text"]
+            elif block["type"] == _SEARCH:
+                stretches.append("")
     answer = ""
-    for part in (*map(_without_announcements, stretches[1:-1]), stretches[-1]):
-        needs_a_gap = answer[-1:].strip() and part[:1].strip()
-        answer += f" {part}" if needs_a_gap else part
+    for text in (*map(_without_announcements, stretches[1:-1]), stretches[-1]):
+        needs_a_gap = answer[-1:].strip() and text[:1].strip()
+        answer += f" {text}" if needs_a_gap else text
     return answer
 
 
