@@ -264,3 +264,14 @@ def test_the_manual_says_what_bounds_every_table():
     )
     listed = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in rows if "|" in row))
     assert sorted(listed) == sorted(table._meta.table_name for table in schema.TABLES)
+
+
+def test_a_failed_agents_folder_goes_with_its_job(sandbox):
+    sandbox.write(CODE)
+    done, failed = (sandbox.finish("writes", {"then": then}).job.id for then in ("", "fail"))
+    agents = sandbox.store.path.parent / "agents"
+    names = [f"{done}-0123456789ab", f"{done}-mine", f"{failed}-0123456789ab"]
+    for name in names:
+        (agents / name / "work").mkdir(parents=True)
+    prune(sandbox, keep_outputs_days=AT_ONCE)
+    assert sorted(folder.name for folder in agents.iterdir()) == names[1:]

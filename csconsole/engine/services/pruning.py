@@ -1,10 +1,13 @@
 """The hourly pass that drops what has grown old."""
 
+import re
+import shutil
 import time
 from collections.abc import Callable, Iterator
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store import retention
+from csconsole.store.jobs import matching
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.watch.drift.norms import SMALLEST_BASELINE
@@ -42,6 +45,7 @@ class Pruning:
             retention.prune_failures, before
         ):
             yield True
+        self._prune_agent_folders()
         yield from self._prune_processes()
         cursor = retention.Cursor()
         while further := store.persist(retention.prune_calls, self._outputs_before(), cursor):
@@ -53,6 +57,14 @@ class Pruning:
         ):
             yield True
         self._runtime.persist(_prune_watching, self._outputs_before())
+
+    def _prune_agent_folders(self) -> None:
+        """A `claude_agent` that failed has left its folder, whose name begins with its job's id."""
+        store = self._runtime.store
+        for folder in (store.path.parent / "agents").glob("*-*"):
+            named = re.fullmatch(r"([0-9]{1,18})-[0-9a-f]{12}", folder.name)
+            if named and store.peek(matching.any_pruned, [int(named[1])]):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _prune_processes(self) -> Iterator[bool]:
         store, after_id = self._runtime.store, 0
