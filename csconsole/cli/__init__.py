@@ -10,19 +10,15 @@ from typing import NoReturn
 
 INTERRUPTED = 130
 
-is_main = False  # whether this process is the command, and not a program that calls it
-
 
 def main() -> NoReturn:
-    global is_main
-    is_main = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # JSON and CSV are UTF-8 in any locale
     gc.disable()  # imports make no garbage; opening a workspace turns it on again
     try:
         from csconsole.cli.app import execute  # in here, so that an early Ctrl+C is quiet too
 
-        code = execute(sys.argv[1:])
+        code = execute(sys.argv[1:], is_main=True)
     except KeyboardInterrupt:
         code = INTERRUPTED
     _flush()

@@ -161,11 +161,11 @@ def root_command() -> TyperGroup:
     return cast(TyperGroup, get_command(app))
 
 
-def execute(arguments: Sequence[str]) -> int:
+def execute(arguments: Sequence[str], is_main: bool = False) -> int:
     """Run one command line, and return its exit code."""
     try:
         _require_text(arguments)
-        return int(root_command().main(arguments, PROGRAM, standalone_mode=False) or 0)
+        return int(root_command().main(arguments, PROGRAM, standalone_mode=False, obj=is_main) or 0)
     except BadInput as error:
         return _fail(str(error), 2)
     except Refused as error:

@@ -16,6 +16,11 @@ OnlySite = Annotated[str | None, typer.Option("--site", metavar="SITE", help="On
 OnlyPipeline = Annotated[str | None, typer.Option(metavar="NAME", help="Only this pipeline.")]
 
 
+def is_main(context: typer.Context) -> bool:
+    """Whether this process is the command, and not a program that calls it."""
+    return context.obj is True
+
+
 def parse_json(text: str, flag: str) -> Any:
     """JSON and nothing looser: no NaN, and no key given twice."""
 

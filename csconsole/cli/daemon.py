@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from csconsole import cli
+from csconsole.cli.arguments import is_main
 from csconsole.cli.sd_notify import Systemd
 from csconsole.engine.stop_signals import handle_stop_signals
 from csconsole.engine.supervision.child import fork_engine
@@ -31,11 +31,11 @@ def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) 
     """Returns when it has drained or was told to stop. `config` stands in for that of -c."""
     systemd = Systemd()
     # A fork returns through its callers, which is safe only if those are the command's own.
-    started = Launch.inherited() or (fork_engine() if cli.is_main else None)
+    started = Launch.inherited() or (fork_engine() if is_main(context) else None)
     if isinstance(started, Launch):
         from csconsole.cli.engine_process import run_engine
 
-        run_engine(context, config, started, flags)
+        run_engine(context, config, started, flags.drain, flags.json_log, flags.queues)
 
     named = config or context.params["config"]
     arguments = ["-c", str(named), *flags.as_arguments()]

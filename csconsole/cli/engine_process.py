@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -9,7 +10,6 @@ from typing import NoReturn
 
 import typer
 
-from csconsole.cli.daemon import DaemonFlags
 from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.opening import config_path, open_workspace
 from csconsole.cli.printing import write
@@ -38,7 +38,12 @@ EXIT_DATABASE_GONE = 3
 
 
 def run_engine(
-    context: typer.Context, config: Path | None, launch: Launch, flags: DaemonFlags
+    context: typer.Context,
+    config: Path | None,
+    launch: Launch,
+    drain: bool,
+    json_log: bool,
+    queues: Sequence[str],
 ) -> NoReturn:
     stop, code_test = _Stop(), CodeTest()
     link = Link(launch, stop.ask)
@@ -46,7 +51,7 @@ def run_engine(
     process = None
     try:
         workspace = open_workspace(context, config, strict=True, is_restart=launch.is_restart)
-        process = _EngineProcess(workspace, link, stop, code_test, flags)
+        process = _EngineProcess(workspace, link, stop, code_test, drain, json_log, queues)
         process.run()
     except Gone as gone:
         link.end_for_good(Exit(EXIT_DATABASE_GONE, str(gone)))
@@ -87,12 +92,14 @@ class _EngineProcess:
         link: Link,
         stop: _Stop,
         code_test: CodeTest,
-        flags: DaemonFlags,
+        drain: bool,
+        json_log: bool,
+        queues: Sequence[str],
     ) -> None:
         self.engine: Engine | None = None
-        self.log = DaemonLog(workspace, flags.json_log, link.logged)
+        self.log = DaemonLog(workspace, json_log, link.logged)
         self._workspace, self._link, self._stop = workspace, link, stop
-        self._code_test, self._drain, self._queues = code_test, flags.drain, flags.queues
+        self._code_test, self._drain, self._queues = code_test, drain, queues
         self._wants_replacement = False
         self._keeps_its_code = False
 

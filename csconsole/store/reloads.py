@@ -7,6 +7,7 @@ from csconsole.store.sql import Sql
 from csconsole.text import redact
 
 ASKED, REFUSED = "reload asked", "reload refused"
+LOADING_SECONDS = 120  # the longest that the new code may take to load
 
 
 def ask(sql: Sql, now: float, process_id: int) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from csconsole.engine.execution.results import to_json
-from csconsole.engine.pipelines.new_jobs import new_job, require_name, scheduled_job
+from csconsole.engine.pipelines.new_jobs import require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store import notes, pauses
 from csconsole.store.batches import missing
@@ -18,9 +18,9 @@ from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Sql
 from csconsole.store.sqlite.backup import write_backup
 from csconsole.system.act_lock import ActLock
-from csconsole.values.records import NewJob
 from csconsole.values.step_paths import action_key
 from csconsole.watch import kill_switch
+from csconsole.workspace.inputs.checking import check_in_folder, check_jobs
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 
@@ -48,10 +48,8 @@ class Actions:
         label = None if label is None else require_name("label", label)
         arguments = (pipeline, list(rows), site, priority)
         if self._can_import_here():
-            jobs = self.check(*arguments)
+            jobs = check_jobs(resources, *arguments)
         else:
-            from csconsole.workspace.inputs.checking_process import check_in_folder
-
             jobs = check_in_folder(resources.config.path, arguments)
             self._imports_only_in_its_folder = True
 
@@ -64,20 +62,6 @@ class Actions:
             ]
 
         return resources.write(add)
-
-    def check(
-        self,
-        pipeline: str,
-        rows: Iterable[tuple[object, str | None]],
-        site: str | None,
-        priority: int,
-    ) -> list[NewJob]:
-        """The jobs that `enqueue` would store."""
-        pipelines = self._resources.pipelines
-        jobs = [new_job(pipelines, pipeline, input, site, key, priority) for input, key in rows]
-        if jobs:
-            pipelines.check_site(self._resources.config, pipeline, jobs[0].site)
-        return jobs
 
     def _can_import_here(self) -> bool:
         if self._imports_only_in_its_folder:

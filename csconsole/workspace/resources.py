@@ -24,9 +24,9 @@ class Resources:
     def __init__(
         self,
         path: Path,
-        read_only: bool,
-        start_simulator: Callable[[], str] | None,
-        borrow: bool,
+        read_only: bool = False,
+        start_simulator: Callable[[], str] | None = None,
+        borrow: bool = False,
         is_restart: bool = False,
     ) -> None:
         """With `borrow`, a live engine's config stands in for a broken file.

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csconsole import cli
-from csconsole.cli.arguments import AsJson
+from csconsole.cli.arguments import AsJson, is_main
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import say, write, write_json, write_wrapped
 from csconsole.errors import READ_ONLY, BadInput, Refused
@@ -76,7 +75,7 @@ def check(
     """
     from csconsole.workspace.setup.checkup import check_up
 
-    if cli.is_main:  # If an import crashes the process, this names the line.
+    if is_main(context):  # If an import crashes the process, this names the line.
         faulthandler.enable(all_threads=False)
     workspace, found = open_workspace(context, strict=True), []
     findings = check_up(workspace, _check_sites, send_test)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from csconsole.config import Config
 from csconsole.errors import BadInput, Refused
-from csconsole.store import notes
+from csconsole.store import notes, reloads
 from csconsole.system.child_process import NoAnswer, Parent, call_in_child
+from csconsole.workspace.engines.hosting import Hosting
+from csconsole.workspace.resources import Resources
 
-TIME_LIMIT_SECONDS = 120
 _ADVICE = "Look at what the pipelines do when they are imported: `csconsole check`."
 
 
@@ -29,7 +30,7 @@ class CodeTest:
                 str(config.database_path),
                 environment=self._environment,
                 folder=self._folder if self._folder.is_dir() else None,
-                seconds=TIME_LIMIT_SECONDS,
+                seconds=reloads.LOADING_SECONDS,
             )
         except NoAnswer as error:
             return f"The code did not load. {error}\n{_ADVICE}"
@@ -39,10 +40,8 @@ class CodeTest:
 
 
 def _load(parent: Parent, config: str, database: str) -> None:
-    from csconsole.workspace import Workspace
-
-    workspace = Workspace(config)
-    if workspace.config.database_path != Path(database):
+    resources = Resources(Path(config))
+    if resources.config.database_path != Path(database):
         raise BadInput("engine.database has changed. Stop csconsole and start it again.")
-    workspace.hosting.prepare()
-    workspace.resources.store.write(notes.require_provider, workspace.config.provider.simulated)
+    Hosting(resources).prepare()
+    resources.store.write(notes.require_provider, resources.config.provider.simulated)

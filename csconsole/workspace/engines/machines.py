@@ -9,7 +9,6 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, reloads
 from csconsole.store.sql import Sql
 from csconsole.watch.needs import TEMPORAL
-from csconsole.workspace.engines.code_test import TIME_LIMIT_SECONDS
 from csconsole.workspace.resources import Resources
 
 LISTED_DEAD_SECONDS = 86_400
@@ -73,7 +72,7 @@ def reload_all(resources: Resources, on_waiting: Callable[[int], None]) -> str:
             return ", ".join(sorted({str(machine.code) for machine in new}))
         if old:
             old_seen_at = time.monotonic()
-        elif time.monotonic() - old_seen_at > TIME_LIMIT_SECONDS:
+        elif time.monotonic() - old_seen_at > reloads.LOADING_SECONDS:
             raise Refused(f"{len(new)} of {len(asked)} machines came back. See `csconsole status`.")
         jobs = sum(len(machine.job_ids) for machine in old if machine.state == "stopping")
         if jobs and not said:

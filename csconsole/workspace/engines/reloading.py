@@ -11,7 +11,6 @@ from csconsole.store.sql import Row
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
 from csconsole.system.process_tree import is_alive
-from csconsole.workspace.engines.code_test import TIME_LIMIT_SECONDS
 from csconsole.workspace.engines.machines import reload_all
 from csconsole.workspace.resources import Resources
 
@@ -60,7 +59,7 @@ def _next_engine(
             held_at = time.monotonic()
         # A standby may take over from a supervisor that has been stopped, but does so at once.
         is_supervised = engine.host or (engine.supervisor and is_alive(engine.supervisor))
-        patience = TIME_LIMIT_SECONDS if is_supervised else 2
+        patience = reloads.LOADING_SECONDS if is_supervised else 2
         if time.monotonic() - held_at > patience:
             raise Refused(NOT_BACK)
         jobs = last["state"] == "stopping" and store.peek(history.jobs_owned_by, old["id"])

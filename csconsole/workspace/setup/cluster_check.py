@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from ipaddress import ip_address
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from csconsole.config import Config
 from csconsole.config.settings import DEFAULT_QUEUE
@@ -12,11 +12,10 @@ from csconsole.system.extras import require_extra
 from csconsole.text import count
 from csconsole.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from csconsole.workspace.setup.checkup import Said
+_Said = tuple[Literal["ok", "warning", "failed"], str]
 
 
-def check_cluster(workspace: Workspace) -> Iterator["Said"]:
+def check_cluster(workspace: Workspace) -> Iterator[_Said]:
     config = workspace.config
     queues = {table.queue for table in config.pipelines.values()} - {DEFAULT_QUEUE}
     if not config.cluster:
@@ -39,7 +38,7 @@ def check_cluster(workspace: Workspace) -> Iterator["Said"]:
     yield from _folders(config)
 
 
-def _machines(workspace: Workspace, config: Config, queues: set[str]) -> Iterator["Said"]:
+def _machines(workspace: Workspace, config: Config, queues: set[str]) -> Iterator[_Said]:
     now, lease_seconds = time.time(), config.engine.lease_seconds
     machines = workspace.resources.store.peek(cluster.living)
     if not (machines := [each for each in machines if not each.is_silent(now, lease_seconds)]):
@@ -55,7 +54,7 @@ def _machines(workspace: Workspace, config: Config, queues: set[str]) -> Iterato
         yield "warning", f"The code here is {own}, but {', '.join(odd)}."
 
 
-def _folders(config: Config) -> Iterator["Said"]:
+def _folders(config: Config) -> Iterator[_Said]:
     """Any machine may run any step of the studio."""
     for name, site in config.sites.items():
         if site.studio is None:

@@ -1,27 +1,44 @@
-"""Checks new jobs in a child process that runs in the workspace's folder.
-
-A pipeline may read a relative path while it is imported, and the working directory of a program
-that only enqueues is not ours to change.
-"""
+"""Checks new jobs against their pipeline, here or in a child process."""
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import python_path
 from csconsole.errors import BadInput
 from csconsole.system.child_process import NoAnswer, Parent, call_in_child
 from csconsole.text import one_line
 from csconsole.values.records import NewJob
+from csconsole.workspace.resources import Resources
+
+
+def check_jobs(
+    resources: Resources,
+    pipeline: str,
+    rows: Iterable[tuple[object, str | None]],
+    site: str | None,
+    priority: int,
+) -> list[NewJob]:
+    """A job for each input and key."""
+    pipelines = resources.pipelines
+    jobs = [new_job(pipelines, pipeline, input, site, key, priority) for input, key in rows]
+    if jobs:
+        pipelines.check_site(resources.config, pipeline, jobs[0].site)
+    return jobs
 
 
 def check_in_folder(config: Path, arguments: Sequence[Any]) -> list[NewJob]:
-    """`Actions.check`, with these arguments."""
+    """`check_jobs` with these arguments, in a process that runs in the workspace's folder.
+
+    A pipeline may read a relative path while it is imported, and the working directory of a program
+    that only enqueues is not ours to change.
+    """
     try:
         plain = json.loads(json.dumps(arguments, default=_plain))
     except (TypeError, ValueError, RecursionError) as error:
@@ -41,8 +58,6 @@ def _plain(value: object) -> object:
 
 
 def _check(parent: Parent, config: str, arguments: Sequence[Any]) -> list[dict[str, Any]]:
-    from csconsole.workspace import Workspace
-
-    workspace = Workspace(config)
-    workspace.resources.may_change_directory = True
-    return [asdict(job) for job in workspace.actions.check(*arguments)]
+    resources = Resources(Path(config))
+    resources.may_change_directory = True
+    return [asdict(job) for job in check_jobs(resources, *arguments)]
