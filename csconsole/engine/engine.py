@@ -19,11 +19,11 @@ from csconsole.engine.services.heartbeat import Heartbeat
 from csconsole.engine.services.service import Monitored, Service
 from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
-from csconsole.engine.takeover import pipelines_now_there, take_over
+from csconsole.engine.takeover import release_what_fits_now, take_over
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import cluster, events, processes
 from csconsole.store.database import Store
-from csconsole.store.jobs import missing_pipelines, queue
+from csconsole.store.jobs import queue
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.text import count
@@ -61,8 +61,7 @@ class Engine:
             joining = cluster.Joining(self._shown_pid, list(queues or [DEFAULT_QUEUE]), names)
         else:
             store.write(take_over, time.time(), config.latest, pipelines.code, death)
-        if found := pipelines_now_there(store, pipelines):
-            store.write(missing_pipelines.release, time.time(), found)
+        release_what_fits_now(store, pipelines)
         self._heartbeat = Heartbeat(
             processes.ENGINE, store, config, pipelines, providers, plugins.gateway, joining
         )

@@ -1,6 +1,7 @@
 """What a new engine does about the one before it, and about the code that has changed since."""
 
 import json
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -8,13 +9,14 @@ from pathlib import Path
 from csconsole.config import Config
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.supervision.link import Death
-from csconsole.errors import BadInput
 from csconsole.store import events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Row, Sql
 from csconsole.system.process_tree import is_alive
 from csconsole.watch import incidents, kill_switch
+
+HELD_JOBS_A_PAGE = 200
 
 
 def take_over(
@@ -55,13 +57,17 @@ def _how(process: Row, death: Death | None) -> str | None:
     return death.how if death and death.pid == process["pid"] else None
 
 
-def pipelines_now_there(store: Store, pipelines: Pipelines) -> list[str]:
-    """Among those that jobs are held for, because an earlier engine did not have them."""
-    found = []
-    for name in store.peek(missing_pipelines.names):
-        with suppress(BadInput):
-            found.append(pipelines.get(name).name)
-    return found
+def release_what_fits_now(store: Store, pipelines: Pipelines) -> None:
+    """The jobs for which an earlier engine had no pipeline, or none that took their input."""
+    last_id = 0
+    while jobs := store.peek(missing_pipelines.held, last_id, HELD_JOBS_A_PAGE):
+        fitting, last_id = [], jobs[-1]["id"]
+        for job in jobs:
+            with suppress(Exception):  # An input's validators are the user's code.
+                pipelines.get(job["pipeline"]).signature.arguments(json.loads(job["input"]))
+                fitting.append(job["id"])
+        if fitting:
+            store.write(missing_pipelines.release, time.time(), fitting)
 
 
 def _changes(before: Mapping[str, str], after: Mapping[str, str]) -> str | None:

@@ -38,7 +38,7 @@ class ChoosingRunner:
                 cause = one_line(str(error).partition("\n")[0], 600)
             said = f"It cannot be run in a process of its own. {cause}"
             if job.pipeline in self._environment.config.latest.isolated_pipelines:
-                advice = "Its modules must be importable by a second process. Then release the job."
+                advice = "Its modules must be importable by a second process. Then reload."
                 return Outcome(JobStatus.QUARANTINED, Reason.CODE_CHANGED, f"{said} {advice}")
             # Nobody asked for isolation, so code that cannot have it must go on working.
             with suppress(EndRun):

@@ -24,8 +24,8 @@ class ThreadRunner:
             arguments = pipeline.signature.arguments(json.loads(job.input))
         except Exception as error:
             advice = (
-                "If the code is newer than the engine, run `csconsole reload`. A job that lacked "
-                "only its pipeline then goes on by itself. Any other needs a release."
+                "If the code is newer than the engine, run `csconsole reload`. The job goes on "
+                "by itself when an engine has a pipeline that takes its input."
             )
             return shortage_from(error) or Outcome(
                 JobStatus.QUARANTINED, Reason.CODE_CHANGED, f"{describe(error)} {advice}"

@@ -119,8 +119,8 @@ class Connection:
         return listed
 
     def _offer(self, tool: types.Tool) -> OfferedTool:
-        marked = bool(tool.annotations and tool.annotations.read_only_hint)
-        irreversible = not (marked or tool.name in self.server.read_only)
+        # The protocol says that a server's own `readOnlyHint` may be wrong, so it does not count.
+        irreversible = tool.name not in self.server.read_only
         schema = as_one_object(tool.input_schema)
         takes_key = irreversible and KEY_PARAMETER in schema.get("properties", {})
         if takes_key:

@@ -16,7 +16,7 @@ from csconsole.text import one_line
 class McpServer:
     """The named `tools` of an MCP server, which is started by `command` or reached at `url`.
 
-    A tool is irreversible unless the server marks it as read-only, or `read_only` names it.
+    A tool is irreversible unless `read_only` names it, whatever the server says of it.
     A started server gets `env`, and none of the engine's secrets. `headers` are sent to `url`.
     """
 

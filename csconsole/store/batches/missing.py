@@ -56,13 +56,19 @@ def release_job(sql: Sql, now: float, request: Row) -> None:
     )
 
 
-def resolve(sql: Sql, now: float, job: Row, happened: bool, result: str) -> Resolved | None:
-    """Settle the whole batch that this job is held for. None if it is held for something else."""
-    batch_id = sql.value(
+def batch_of(sql: Sql, job_id: int, path: str | None) -> int | None:
+    """The missing batch that has this step's request."""
+    batch_id: int | None = sql.value(
         """SELECT batch_id FROM batch_requests JOIN batches ON batches.id = batch_id
         WHERE job_id = ? AND path = ? AND state = 'missing'""",
-        (job["id"], job["step"]),
+        (job_id, path),
     )
+    return batch_id
+
+
+def resolve(sql: Sql, now: float, job: Row, happened: bool, result: str) -> Resolved | None:
+    """Settle the whole batch that this job is held for. None if it is held for something else."""
+    batch_id = batch_of(sql, job["id"], job["step"])
     if batch_id is None or job["reason"] != Reason.UNKNOWN_OUTCOME:
         return None
     if result != "null":

@@ -1,26 +1,31 @@
-"""Jobs that are held only because the engine that took them did not have their pipeline."""
+"""Jobs that are held before their first line, since an engine's code could not take them."""
+
+from collections.abc import Iterable
 
 from csconsole.store import events
 from csconsole.store.jobs import schedules
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Row, Sql
 
-_HELD = """status = 'quarantined' AND reason = 'code_changed' AND step IS NULL AND NOT dry_run
-    AND detail GLOB '*There is no pipeline "*'"""
-
-
-def names(sql: Sql) -> list[str]:
-    return [row[0] for row in sql.rows(f"SELECT DISTINCT +pipeline FROM jobs WHERE {_HELD}")]
+_HELD = "status = 'quarantined' AND reason = 'code_changed' AND step IS NULL AND NOT dry_run"
 
 
-def release(sql: Sql, now: float, pipelines: list[str]) -> None:
+def held(sql: Sql, after_id: int, limit: int) -> list[Row]:
+    return sql.rows(
+        f"""SELECT id, pipeline, input FROM jobs JOIN job_data ON job_id = id
+        WHERE {_HELD} AND id > ? ORDER BY id LIMIT ?""",
+        (after_id, limit),
+    )
+
+
+def release(sql: Sql, now: float, job_ids: Iterable[int]) -> None:
     """Unlike an operator's release, it waives no other hold for edited code."""
-    for job in sql.rows(f"SELECT id, pipeline, site, schedule FROM jobs WHERE {_HELD}"):
-        if job["pipeline"] in pipelines:
+    for job_id in job_ids:
+        if job := sql.row(f"SELECT site, schedule FROM jobs WHERE id = ? AND {_HELD}", (job_id,)):
             sql.run(
                 """UPDATE jobs SET status = 'queued', reason = NULL, detail = NULL, updated_at = ?
                 WHERE id = ?""",
-                (now, job["id"]),
+                (now, job_id),
             )
-            message = "Its pipeline is there now, so it goes on."
-            events.add(sql, now, "release", message, job_id=job["id"], site=job["site"])
-            schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
+            message = "Its pipeline is there now, and takes its input, so it goes on."
+            events.add(sql, now, "release", message, job_id=job_id, site=job["site"])
+            schedules.wait_for_turn(sql, now, job_id, job["schedule"])

@@ -92,3 +92,16 @@ def test_an_edit_to_a_module_that_the_pipelines_import_is_noticed(sandbox, monke
         code = workspace.resources.pipelines.code
     helper.write_text("# edited\n")
     assert changed_files(code) == [str(helper)]
+
+
+def test_a_job_goes_on_by_itself_once_an_engine_takes_its_input(sandbox):
+    code = "@pipeline\ndef p(job, {}: int):\n    return 1"
+    sandbox.write(code.format("count"))
+    job_id = sandbox.enqueue("p", {"count": 2})
+    seen = []
+    for name in ("number", "amount", "count"):
+        sandbox.write(code.format(name))
+        sandbox.drain()
+        seen.append(sandbox.job(job_id))
+    assert [job.status for job in seen] == ["quarantined", "quarantined", "done"]
+    assert seen[0] == seen[1]

@@ -28,7 +28,7 @@ AGENT = """
 
     @pipeline
     def p(job):
-        shop = McpServer({where}, tools={tools!r}, read_only=["shop.environment"])
+        shop = McpServer({where}, tools={tools!r}, read_only={read_only!r})
         return job.agent("buy", role="writer", prompt="Buy.", tools=[shop, wait], max_turns=6)
 """
 
@@ -55,8 +55,10 @@ class Shop:
             )
         self.listener.close()
 
-    def write(self, *replies, tools=("stock", "order", "shop.environment"), **config):
-        self.sandbox.write(AGENT.format(where=self.where, tools=tools), **config)
+    def write(self, *replies, tools=("stock", "order", "shop.environment"), safe=True, **config):
+        read_only = [name for name in tools if safe and name in ("stock", "shop.environment")]
+        code = AGENT.format(where=self.where, tools=tools, read_only=read_only)
+        self.sandbox.write(code, **config)
         self.script.writer = list(replies)
 
     def will(self, how, where):
@@ -88,7 +90,7 @@ both = pytest.mark.parametrize("shop", ["stdio", "http"], indirect=True)
 
 
 @both
-def test_the_named_tools_are_offered_and_an_unmarked_one_is_not_repeated(sandbox, shop):
+def test_the_named_tools_are_offered_and_one_that_may_write_is_not_repeated(sandbox, shop):
     calls = [
         *[("stock", {"sku": "A1"}), ("stock", {"sku": "B2"}), ("close_shop", {})],
         *[("order", {"sku": 1}), ("order", {"sku": "A1"}), ("order", {"count": 1, "sku": "A1"})],
@@ -112,6 +114,11 @@ def test_the_named_tools_are_offered_and_an_unmarked_one_is_not_repeated(sandbox
         assert "ANTHROPIC" not in environment
         assert TOKEN not in texts[6]
         assert not shop.running()
+
+
+def test_a_servers_own_word_does_not_let_a_tool_run_in_a_dry_run(sandbox, shop):
+    shop.write(STOCK, "Four.", safe=False)
+    assert 'stopped before "buy/stock[' in sandbox.cli("run", "p", "--dry-run").stderr
 
 
 def test_a_server_that_dies_in_a_read_is_started_again(sandbox, shop):

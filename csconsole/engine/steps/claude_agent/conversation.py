@@ -9,6 +9,7 @@ from csconsole.text import data_without_secrets
 Json = dict[str, Any]
 
 REJECTIONS = "rejections"  # the reasons so far, and how many entries there were at the last
+PROMPT = "prompt"  # as the conversation began
 INTERRUPTED = "You were interrupted. Go on from where you stopped."
 _SHOWN_BLOCKS = ("text", "tool_use", "tool_result")
 
@@ -45,6 +46,16 @@ class Conversation:
             for message in _messages(self.entries)[1:]
         ]
 
+    def begin(self, prompt: str, *more: object) -> str:
+        """Returns the prompt that the answer is to. One that is resumed keeps its first."""
+        step = self._step
+        if self.session_id:
+            step.keeps_version = True
+        else:
+            step.stamp(prompt, *more)
+            step.keep_turn(PROMPT, data_without_secrets(prompt))
+        return step.turns.get(PROMPT) or prompt
+
     def next_prompt(self, prompt: str) -> str:
         feedback = verdicts.feedback(self.rejections)
         if not self.session_id:
@@ -61,6 +72,7 @@ class Conversation:
         """The turns from which the next attempt starts."""
         return {
             _slot(0): {"id": self._id, "entries": self.entries},
+            PROMPT: self._step.turns.get(PROMPT),
             REJECTIONS: {"reasons": [*self.rejections, reasons], "entries": len(self.entries)},
         }
 

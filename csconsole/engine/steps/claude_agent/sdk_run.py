@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
 from subprocess import CalledProcessError
 from typing import Any, cast
@@ -12,6 +13,8 @@ from typing import Any, cast
 from claude_agent_sdk import (
     AssistantMessage,
     ClaudeAgentOptions,
+    HookJSONOutput,
+    HookMatcher,
     Message,
     ProcessError,
     ResultMessage,
@@ -24,13 +27,19 @@ from claude_agent_sdk import (
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.steps.claude_agent.conversation import Conversation
-from csconsole.engine.steps.claude_agent.launch import Launch
+from csconsole.engine.steps.claude_agent.launch import READING_TOOLS, Launch
 from csconsole.errors import PermanentError
 from csconsole.text import one_line, redact
 from csconsole.values.records import Event
+from csconsole.values.step_rules import Fate
 
 SHOWN_CHARACTERS = 300
 EXIT_BY_SIGNAL = 128
+# These change nothing outside the conversation. A subagent's tools pass the same hook.
+HARMLESS_TOOLS = (
+    *READING_TOOLS,
+    *("WebFetch", "WebSearch", "Agent", "Task", "StructuredOutput", "TodoWrite", "ToolSearch"),
+)
 
 
 class SdkRun:
@@ -50,6 +59,8 @@ class SdkRun:
     async def result(self, prompt: str, options: ClaudeAgentOptions) -> ResultMessage:
         """The last one, since each subagent in the background wakes the agent once more."""
         result = None
+        if self._step.dry_fate == Fate.READ or self._step.run.job.retracted:
+            options = self._ending_before_a_write(options)
         messages = cast(AsyncGenerator[Message, None], query(prompt=prompt, options=options))
         try:
             async with aclosing(messages):
@@ -68,6 +79,22 @@ class SdkRun:
         if result is None:
             raise self._explained(RuntimeError("It ended without a result."))
         return result
+
+    def _ending_before_a_write(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
+        """A hook comes before every rule and mode that could allow the tool."""
+
+        async def before(call: Any, *_: object) -> HookJSONOutput:
+            if (tool := call["tool_name"]) in HARMLESS_TOOLS:
+                return {}
+            what = f'the tool {one_line(tool, 80)} of "{self._step.path}", which may write'
+            await self._record(partial(self._step.stop_before, what))
+            denied: Any = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
+            return {"continue_": False, "hookSpecificOutput": denied}
+
+        hooks = dict(options.hooks or {})
+        ours = HookMatcher(hooks=[before], on_failure="block")
+        hooks["PreToolUse"] = [ours, *hooks.get("PreToolUse", ())]
+        return replace(options, hooks=hooks)
 
     def end(self) -> None:
         """Nothing is recorded after this, even by a run that has timed out."""

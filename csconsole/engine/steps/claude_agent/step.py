@@ -33,7 +33,7 @@ def run_agent(context: ExecutionContext, task: Task, step: OpenStep) -> Any:
     system = task.options.system_prompt
     step.about["role"] = task.role
     step.about["request"] = {
-        "prompt": task.prompt,
+        "prompt": Conversation(step).begin(task.prompt, system),
         "system": system if isinstance(system, str) else None,
         "checks": [specs.to_spec(check) or specs.describe(check) for check in task.checks],
     }
@@ -142,11 +142,10 @@ class _Agent:
             return result
 
         try:
-            result = self._context.timed(until_its_result, step, on_error=fail_with)
+            return self._context.timed(until_its_result, step, on_error=fail_with)
         finally:
             run.end()
-        gateways.close()
-        return result
+            gateways.close()
 
     def _read(self, result: ResultMessage) -> dict[str, Any]:
         """The output, and why it is no answer at all, if it is none."""

@@ -266,3 +266,18 @@ def test_no_crash_buys_a_stored_answer_again():
     baked = []
     trials = crash_test(work, replies=["Baked."], observe=lambda: set(baked), reset=baked.clear)
     assert [len(trial.requests) for trial in trials.values()] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("caller", ["agent", "subagent"])
+def test_a_dry_run_ends_before_a_tool_that_may_write(sandbox, simulator, agent, caller):
+    code = """
+        taster = AgentDefinition("Tastes.", "You taste bread.")
+        OPTIONS = ClaudeAgentOptions(**SCALES, agents={"taster": taster})
+    """
+    delegate = call("Agent", description="Taste", prompt="Weigh it.", subagent_type="taster")
+    first = call("Glob", pattern="*") if caller == "agent" else delegate
+    agent(code, first, WEIGH)
+    done = sandbox.cli("run", "work", "--dry-run")
+    assert (done.returncode, sandbox.notes) == (0, []), done.stderr
+    assert 'stopped before the tool mcp__shop__weigh of "bake"' in done.stderr
+    assert not rows(sandbox, "SELECT 1 FROM calls WHERE state = 'reserved'")
