@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput
+from csconsole.store import conversions
 from csconsole.store.sql import Sql
 
 OLDER_ENGINE = (
@@ -132,6 +133,8 @@ TO_FORMAT_2: list[Step] = [
 ]
 
 TO_FORMAT_3: list[Step] = [
+    conversions.name_signals,
+    conversions.give_costs_a_size,
     # pg_dump wrote the older body in a way that could not be restored.
     OnPostgres(
         """CREATE OR REPLACE FUNCTION json_items(text) RETURNS TABLE (value text)

@@ -1,10 +1,7 @@
 """Measures each model output, and compares it with those before it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import lru_cache
-from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
@@ -12,6 +9,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import counters, signals
 from csconsole.values.records import Attempt, File, LeasedJob
 from csconsole.watch import kill_switch
+from csconsole.watch.drift.baseline import Member, read_baseline
 from csconsole.watch.drift.norms import norms_of
 from csconsole.watch.drift.rules import WINDOW, assess
 from csconsole.watch.drift.signals import (
@@ -24,19 +22,7 @@ from csconsole.watch.drift.signals import (
 )
 from csconsole.watch.kill_switch import Trip, name_jobs
 
-# A map gives one job many outputs of the same input and moment, so only this many of them may join
-# a baseline.
-BASELINE_SHARE = 3
-
 _FIELDS = [field.name for field in fields(Signals)]
-
-
-class Member(NamedTuple):
-    """An output in a baseline."""
-
-    job_id: int
-    lot: int  # Picks a job's outputs at random, since the first to finish are the shortest.
-    values: list[float | None]  # the fields of Signals; an older release stored fewer
 
 
 def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Measurement:
@@ -75,16 +61,19 @@ def observe(
     job_id = job.id
     series = signals.extend(sql, now, job.site, job.pipeline, step)
     others = signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES)
-    output = compare(measured, [Sketches(row["sketch"], row["stems"]) for row in others])
+    baseline = read_baseline(series["baseline"])
+    sketches = [Sketches(row["sketch"], row["stems"]) for row in others]
+    output = compare(measured, sketches, baseline.stock)
     sketch, stems = measured.sketches
     excused, why = counters.is_exempt(sql, job_id), None
     if passed:
-        baseline = baseline_of(series)
-        is_watched = _is_watched(series["baseline"])
-        recent = signals.still_counted(sql, series, WINDOW - 1) if is_watched else []
-        assessment = assess(output, baseline, [*map(signals_of, recent)])
-        if assessment.joins_baseline and not by_fallback:
-            _join_baseline(sql, series, job_id, output, sketch)
+        # A step of short outputs is not watched, which spares each of its calls a query.
+        recent = signals.still_counted(sql, series, WINDOW - 1) if baseline.is_watched else []
+        assessment = assess(output, baseline.signals, [*map(signals_of, recent)])
+        if not (assessment.hold or by_fallback):
+            member = Member(job_id, crc32(sketch, series["outputs"]), output, measured.vocabulary)
+            if (joined := baseline.joined_by(member)) is not baseline:
+                signals.save_baseline(sql, series, joined.to_json())
         if assessment.hold and config.kill_switch_for(job.site, job.pipeline).drift:
             why = assessment.why
             if assessment.trip and not excused:
@@ -95,41 +84,16 @@ def observe(
     return why
 
 
-def baseline_of(series: Row) -> Sequence[Signals]:
-    return _read_baseline(series["baseline"])
-
-
-@lru_cache(maxsize=256)
-def _read_baseline(stored: str) -> tuple[Signals, ...]:
-    members = json.loads(stored)
-    return tuple(Signals(*values + [None] * (len(_FIELDS) - len(values))) for *_, values in members)
-
-
-@lru_cache(maxsize=256)
-def _is_watched(stored: str) -> bool:
-    """A step of short outputs is not, which spares each of its calls a query."""
-    return bool(norms_of(_read_baseline(stored)).by_signal)
-
-
 def signals_of(row: Row) -> Signals:
     return Signals(*(row[name] for name in _FIELDS))
-
-
-def _join_baseline(sql: Sql, series: Row, job_id: int, output: Signals, sketch: bytes) -> None:
-    members = [Member(*member) for member in json.loads(series["baseline"])]
-    lot = crc32(sketch, series["outputs"])
-    members.append(Member(job_id, lot, [getattr(output, name) for name in _FIELDS]))
-    share = [member for member in members if member.job_id == job_id]
-    if len(share) > BASELINE_SHARE:
-        members.remove(max(share, key=lambda member: member.lot))
-    signals.save_baseline(sql, series, members)
 
 
 def _trip_on_new_evidence(
     sql: Sql, now: float, series: Row, job_id: int, output: Signals, recent: Sequence[Row]
 ) -> None:
     """The outputs of jobs that began before a resume can hold a job, but cannot trip the site."""
-    recent, baseline = [row for row in recent if not row["excused"]], baseline_of(series)
+    recent = [row for row in recent if not row["excused"]]
+    baseline = read_baseline(series["baseline"]).signals
     assessment = assess(output, baseline, [*map(signals_of, recent)])
     if not (assessment.trip and (signal := assessment.signal)):
         return

@@ -4,23 +4,20 @@ from dataclasses import dataclass
 
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import signals
-from csconsole.watch.baselines import baseline_of, signals_of
+from csconsole.watch.baselines import signals_of
+from csconsole.watch.drift.baseline import read_baseline
 from csconsole.watch.drift.norms import (
-    BASELINE_SIZE,
-    NEWER_SIGNALS,
     SMALLEST_BASELINE,
     Band,
     Norms,
     norms_of,
 )
 
-SHARES = (*NEWER_SIGNALS, "likeness", "repeated")  # from 0 to 1; the other signals are counts
+# These go from 0 to 1. The other signals are counts.
+SHARES = ("relevance", "reworded", "likeness", "repeated")
 SIGNALS = ("words", *SHARES, "headings", "sources")
 LISTED_STEPS = 200
-CARRIED_OVER = (
-    "The baseline is from an older release. Until a new normal is declared, relevance and reworded "
-    "are only shown, and length and cost are not expected from the input's size."
-)
+CARRIED_OVER = ""
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,8 @@ class Chart:
     bands: dict[str, Band]  # by signal, for the newest accepted output; empty unless watched
     points: list[Point]  # oldest first
     remarks: dict[str, str]  # by signal: why it has no band, or what is special about its band
-    carried_over: bool
+
+    carried_over = False
 
     @property
     def state(self) -> str:
@@ -85,15 +83,14 @@ def show_band(signal: str, band: Band) -> str:
 
 
 def _chart(sql: Sql, series: Row, points: int) -> Chart:
-    baseline, rows = baseline_of(series), signals.latest(sql, series, points)
-    norms = norms_of(baseline)
+    baseline, rows = read_baseline(series["baseline"]), signals.latest(sql, series, points)
+    norms = norms_of(baseline.signals)
     newest = next((signals_of(row) for row in reversed(rows) if row["passed"]), None)
     return Chart(
-        *(series["site"], series["pipeline"], series["step"], min(len(baseline), BASELINE_SIZE)),
+        *(series["site"], series["pipeline"], series["step"], len(baseline.members)),
         bands={signal: norm.band(newest) for signal, norm in norms.by_signal.items()},
         points=[_point(row, norms) for row in rows],
         remarks=_remarks(norms) if norms.by_signal else {},
-        carried_over=norms.carried_over,
     )
 
 
@@ -110,11 +107,9 @@ def _point(row: Row, norms: Norms) -> Point:
 
 def _remarks(norms: Norms) -> dict[str, str]:
     remarks = {name: "follows the input" for name, norm in norms.by_signal.items() if norm.curve}
-    for signal in NEWER_SIGNALS:
+    for signal in ("relevance", "reworded"):
         if signal in norms.meaningless:
             remarks[signal] = "means nothing here"
         elif signal not in norms.by_signal:
             remarks[signal] = "learning"
-        elif norms.carried_over:
-            remarks[signal] = "only shown"
     return remarks

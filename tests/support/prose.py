@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import distributions
 from pydoc_data.topics import topics
 
+from csconsole.watch.drift.baseline import Baseline, Member
 from csconsole.watch.drift.rules import assess
 from csconsole.watch.drift.signals import compare, measure
 
@@ -70,17 +71,19 @@ def reworded(text, rng):
 class Watched:
     """A trip is followed by a resume at once."""
 
-    def __init__(self, baseline=(), recent=(), sketches=()):
-        self.baseline, self.recent, self.sketches = list(baseline), list(recent), list(sketches)
+    def __init__(self, baseline=None, recent=(), sketches=()):
+        self.baseline = baseline or Baseline()
+        self.recent, self.sketches = list(recent), list(sketches)
 
     def see(self, text, input_text=""):
         return self.see_measured(measure(text, input_text))
 
     def see_measured(self, measured):
-        signals = compare(measured, self.sketches)
-        assessment = assess(signals, self.baseline, self.recent)
-        if assessment.joins_baseline:
-            self.baseline.append(signals)
+        signals = compare(measured, self.sketches, self.baseline.stock)
+        assessment = assess(signals, self.baseline.signals, self.recent)
+        if not assessment.hold:
+            member = Member(len(self.baseline.members), 0, signals, measured.vocabulary)
+            self.baseline = self.baseline.joined_by(member)
         self.recent = [] if assessment.trip else [*self.recent[-4:], signals]
         self.sketches = [*self.sketches[-4:], measured.sketches]
         return assessment

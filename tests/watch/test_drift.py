@@ -74,14 +74,8 @@ def test_old_evidence_trips_nothing_on_a_good_output():
     assert assess(USUAL, BASELINE, [SHORT] * 4) == Assessment()
 
 
-def test_a_held_output_never_joins_the_baseline_and_a_full_one_takes_no_more():
-    assert assess(USUAL, BASELINE[:19], []).joins_baseline
-    assert not assess(SHORT, BASELINE[:19], []).joins_baseline
-    assert not assess(USUAL, BASELINE, []).joins_baseline
-
-
 def test_nothing_is_judged_until_there_are_eight_outputs():
-    assert assess(SHORT, BASELINE[:7], []) == Assessment(joins_baseline=True)
+    assert assess(SHORT, BASELINE[:7], []) == Assessment()
     assert bands(BASELINE[:7]) == {}
     assert assess(SHORT, BASELINE[:8], []).hold
 
@@ -134,11 +128,10 @@ def test_a_length_that_never_followed_its_input_is_not_excused_by_it():
     assert assess(replace(SHORT, input_words=10), unrelated, []).hold
 
 
-def test_after_one_length_that_is_out_the_next_is_held_for_less_but_not_by_an_old_baseline():
+def test_after_one_length_that_is_out_the_next_is_held_for_less():
     shortish = replace(USUAL, words=400)
     assert not assess(shortish, BASELINE, [USUAL]).hold
     assert assess(shortish, BASELINE, [SHORT]).hold
-    assert not assess(shortish, [replace(row, input_words=None) for row in BASELINE], [SHORT]).hold
 
 
 def test_one_story_that_comes_in_twice_is_not_held_but_a_run_of_it_is():

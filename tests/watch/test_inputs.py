@@ -8,7 +8,8 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer
-from csconsole.store.watch.counters import Counters, Spent, Usual, from_row
+from csconsole.store.conversions import name_signals
+from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.watch.kill_switch import add_cost
 from tests.support.waiting import wait_for
 
@@ -116,22 +117,13 @@ def test_a_night_on_a_cheap_and_terse_fallback_does_not_become_the_norm(sandbox,
     assert sandbox.status().pauses == []
 
 
-def test_beside_an_old_baseline_the_new_signals_are_only_shown(sandbox, play, run):
+def test_a_baseline_of_the_first_release_judges_on_and_gains_the_newer_signals(sandbox, play):
     old = json.dumps([[-job, job, [40 + job, 0, 0, 0.0, 0.0]] for job in range(1, 21)])
     play(summary, [100])
     sandbox.workspace.resources.write(lambda sql: sql.run("UPDATE series SET baseline = ?", (old,)))
-    play(summary, [100] * 8)
+    sandbox.workspace.resources.write(name_signals)
 
-    assert play(off_topic, [100] * 3) == ["done"] * 3
-    shown, advice = run("signals"), "csconsole signals --new-normal --site inbox"
-    assert "0%!, 0%!, 0%!" in shown
-    assert "relevance: only shown" in shown
-    assert advice in shown
-    assert advice in run("check")
     assert play(summary, [10]) == ["drift"]
-
-    run("signals", "--new-normal", "--site", "inbox")
-    assert advice not in run("check")
     assert play(summary, [100] * 8) + play(off_topic, [100]) == ["done"] * 8 + ["drift"]
 
 
@@ -149,5 +141,4 @@ def test_a_cost_is_a_spike_unless_its_baseline_shows_that_the_input_explains_it(
     assert "for the size of their input" in spike(learned(lambda size: size + 100, SIZES), *dear)
     assert spike(learned(lambda size: 200, SIZES), *large)
     assert spike(learned(lambda size: size + 100, range(100, 108)), *large)
-    old = {"rejected": "[]", "recent": "[[1, 200, true]]", "usual": json.dumps([200] * 20)}
-    assert spike(from_row(old), *large)
+    assert spike(Counters(usual=[Usual(200, 0)] * 20), *large)

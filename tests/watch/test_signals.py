@@ -68,12 +68,13 @@ def test_any_text_has_a_sketch_of_one_size(text):
 
 
 def test_relevance_reads_serbian_in_either_script_whatever_the_endings():
-    found = measure(ITS_SUMMARY, NEWS).relevance
+    found = signals_of(ITS_SUMMARY, [], NEWS).relevance
     assert found > 0.7
-    assert measure(ANOTHER_SUMMARY, NEWS).relevance < 0.1
+    assert signals_of(ANOTHER_SUMMARY, [], NEWS).relevance < 0.1
     unmarked = ITS_SUMMARY.translate(str.maketrans("žšč", "zsc"))
-    assert measure(unmarked, NEWS).relevance == found
-    assert measure(ITS_SUMMARY, json.dumps({"text": NEWS.replace(" ", "\n")})).relevance == found
+    assert signals_of(unmarked, [], NEWS).relevance == found
+    as_json = json.dumps({"text": NEWS.replace(" ", "\n")})
+    assert signals_of(ITS_SUMMARY, [], as_json).relevance == found
 
 
 def test_a_few_words_have_no_relevance():

@@ -18,14 +18,14 @@ class Spent(NamedTuple):
     job_id: int
     cost: int
     whole: bool  # It was done with no retry and no fallback, so its cost may count as usual.
-    size: int = 0  # the tokens of its largest prompt; 0 if that is not known
+    size: int  # the tokens of its largest prompt; 0 if that is not known
 
 
 class Usual(NamedTuple):
     """A job of the baseline."""
 
     cost: int
-    size: int = 0
+    size: int
 
 
 @dataclass
@@ -62,9 +62,7 @@ def about_job(sql: Sql, job_id: int) -> Row:
 
 def from_row(row: Row) -> Counters:
     rejected, recent, usual = (json.loads(row[name] or "[]") for name in vars(Counters()))
-    # The first release stored a bare cost.
-    usual = [Usual(*job) if isinstance(job, list) else Usual(job) for job in usual]
-    return Counters(rejected, [Spent(*spent) for spent in recent], usual)
+    return Counters(rejected, [Spent(*spent) for spent in recent], [Usual(*job) for job in usual])
 
 
 def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:

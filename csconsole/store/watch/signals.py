@@ -1,7 +1,6 @@
 """The signals of model outputs, in one series for each site, pipeline and step."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from csconsole.store.schema.watch import Outputs, Series
@@ -58,8 +57,8 @@ def latest(sql: Sql, series: Row, limit: int) -> list[Row]:
     )[::-1]
 
 
-def save_baseline(sql: Sql, series: Row, baseline: Sequence[object]) -> None:
-    sql.run("UPDATE series SET baseline = ? WHERE id = ?", (json.dumps(baseline), series["id"]))
+def save_baseline(sql: Sql, series: Row, baseline: str) -> None:
+    sql.run("UPDATE series SET baseline = ? WHERE id = ?", (baseline, series["id"]))
 
 
 def busiest(sql: Sql, site: str | None, limit: int) -> list[Row]:

@@ -10,8 +10,8 @@ from csconsole.watch import size_curve
 from csconsole.watch.drift.signals import Signals
 from csconsole.watch.size_curve import OUTLIERS, SizeCurve
 
-# The baseline is the first so many outputs that were not held. Then it never moves.
-BASELINE_SIZE = 20
+# While a baseline has fewer outputs, its bands are made wider.
+SETTLED_BASELINE = 20
 # Nothing is judged against fewer.
 SMALLEST_BASELINE = 8
 # A step that usually writes less gives labels or verdicts, which are rightly erratic or alike.
@@ -24,9 +24,6 @@ CHANCE_RELEVANCE = 0.15
 LEAST_RELEVANCE = 0.4
 # Short answers scatter more, as small counts do: by this power of how much shorter they are.
 SHORT_SCATTER = 0.5
-
-# Baselines of the first release lack these.
-NEWER_SIGNALS = ("relevance", "reworded")
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ def _count_of(name: str) -> Gauge:
 LENGTH = Gauge("words", "Length", "{:,.0f}", (-1, 1), 0.15, math.log(1.7), math.log1p, math.expm1)
 LIKENESS = Gauge("likeness", "Likeness to recent outputs", "{:.0%}", (1,), 0.14, 0.4)
 RELEVANCE = Gauge("relevance", "Relevance to the input", "{:.0%}", (-1,), 0.08, 0)
-REWORDED = Gauge("reworded", "Vocabulary shared with a recent output", "{:.0%}", (1,), 0.06, 0.2)
+REWORDED = Gauge("reworded", "Vocabulary shared with a recent output", "{:.0%}", (1,), 0.06, 0.3)
 # Of several signals that are out, the first is the one that the operator is told of.
 GAUGES = (
     Gauge("repeated", "Repeated text", "{:.0%}", (1,), 0.08, 0.2),
@@ -118,6 +115,10 @@ class Norm:
         usual = min(max(self.centre, lowest), highest)
         return Band(self.gauge.unscale(usual), low, high)
 
+    def scatter(self, output: Signals) -> float:
+        """How many times the usual, for that output's input. Distances are divided by it."""
+        return self._expected(output)[2]
+
     def _expected(self, output: Signals | None) -> tuple[float, float, float]:
         if self.curve and output and output.input_words:
             return _expected_length(self.curve, self.centre, output.input_words)
@@ -137,9 +138,6 @@ class Norms:
 
     by_signal: dict[str, Norm]  # empty while it learns, and for a step of short outputs
     meaningless: tuple[str, ...]  # signals that were learned, and tell nothing of this step
-    is_full: bool
-    # Some of it was stored before inputs were measured. Nothing new may hold a job then.
-    carried_over: bool
     inputs_differ: bool
 
 
@@ -149,31 +147,25 @@ def norms_of(baseline: Sequence[Signals]) -> Norms:
 
 @lru_cache(maxsize=256)  # a full baseline never changes
 def _norms(baseline: tuple[Signals, ...]) -> Norms:
-    first = baseline[:BASELINE_SIZE]
-    newer = [row for row in baseline if row.input_words is not None][:BASELINE_SIZE]
-    carried_over = any(row.input_words is None for row in first)
     found, meaningless = {}, []
-    if len(first) >= SMALLEST_BASELINE and median(row.words for row in first) >= SHORT_WORDS:
+    if len(baseline) >= SMALLEST_BASELINE and median(row.words for row in baseline) >= SHORT_WORDS:
         for gauge in GAUGES:
-            rows = newer if gauge.name in NEWER_SIGNALS else first
-            rows = [row for row in rows if getattr(row, gauge.name) is not None]
+            rows = [row for row in baseline if getattr(row, gauge.name) is not None]
             if len(rows) < SMALLEST_BASELINE:
                 continue
-            norm = _norm(gauge, rows, by_size=gauge is LENGTH and not carried_over)
+            norm = _norm(gauge, rows)
             if _tells_anything(norm):
                 found[gauge.name] = norm
             else:
                 meaningless.append(gauge.name)
-    sizes = [row.input_words or 0 for row in newer] or [0]
-    inputs_differ = max(sizes) > 1.5 * min(sizes)
-    is_full = len(newer) == BASELINE_SIZE
-    return Norms(found, tuple(meaningless), is_full, carried_over, inputs_differ)
+    sizes = [row.input_words for row in baseline if row.input_words is not None] or [0]
+    return Norms(found, tuple(meaningless), inputs_differ=max(sizes) > 1.5 * min(sizes))
 
 
-def _norm(gauge: Gauge, rows: Sequence[Signals], by_size: bool) -> Norm:
+def _norm(gauge: Gauge, rows: Sequence[Signals]) -> Norm:
     values = [gauge.scale(getattr(row, gauge.name)) for row in rows]
     sizes = [row.input_words or 0 for row in rows]
-    curve = size_curve.fit(sizes, values, gauge.least_spread) if by_size else None
+    curve = size_curve.fit(sizes, values, gauge.least_spread) if gauge is LENGTH else None
     if curve:
         centre = curve.expected(round(median(sizes)))[0]
         distances = [
@@ -186,7 +178,7 @@ def _norm(gauge: Gauge, rows: Sequence[Signals], by_size: bool) -> Norm:
     kept = [distances[at] for at in size_curve.inliers(distances, gauge.least_spread)]
     deviation = math.sqrt(sum(each**2 for each in kept) / (len(kept) - (2 if curve else 1)))
     # A small sample often understates the scatter, so the bands start wide and narrow as it grows.
-    caution = math.sqrt(BASELINE_SIZE / len(rows))
+    caution = math.sqrt(max(SETTLED_BASELINE / len(rows), 1))
     floor = gauge.least_spread * (caution if gauge is LENGTH else 1)
     spread = max(deviation * caution, floor)
     return Norm(
@@ -195,7 +187,7 @@ def _norm(gauge: Gauge, rows: Sequence[Signals], by_size: bool) -> Norm:
         spread,
         least_change=centre / 2 if gauge is RELEVANCE else gauge.least_change,
         reach={side: _reach([each * side for each in distances], spread) for side in gauge.sides},
-        always_there=len(rows) > BASELINE_SIZE // 2 and min(values) >= 1,
+        always_there=len(rows) > SETTLED_BASELINE // 2 and min(values) >= 1,
         curve=curve,
     )
 

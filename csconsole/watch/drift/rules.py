@@ -13,7 +13,6 @@ from csconsole.watch.drift.norms import (
     FAR,
     LENGTH,
     LIKENESS,
-    NEWER_SIGNALS,
     RELEVANCE,
     REWORDED,
     USUAL,
@@ -50,11 +49,13 @@ TRIP_CHANGE = math.log(1.8)
 # With this spread, good outputs differ tenfold in length. Several long ones then come in a row by
 # chance, so only the rule that asks for the furthest may trip, and none is held for less.
 WIDE_SPREAD = math.log(10) / 4
+# Good outputs now and then have an odd length, or draw on what the model knows. So one output by
+# itself is held only for this change of length, or for no more relevance than this.
+ALONE_CHANGE, ALONE_RELEVANCE = math.log(2), 0.25
 
 
 @dataclass(frozen=True)
 class Assessment:
-    joins_baseline: bool = False
     hold: bool = False  # true with every trip
     trip: bool = False
     signal: str | None = None  # the field of Signals that gave the hold or trip
@@ -85,20 +86,14 @@ def assess(output: Signals, baseline: Sequence[Signals], recent: Sequence[Signal
             if evidence := find(norms, norm, side, readings):
                 why = _sentence(norm, side, evidence)
                 return Assessment(hold=True, trip=trip, signal=norm.gauge.name, why=why)
-    return Assessment(joins_baseline=not (norms.is_full or _is_only_shown_as_out(norms, output)))
-
-
-def _is_only_shown_as_out(norms: Norms, output: Signals) -> bool:
-    """No hold keeps such an output from a baseline that was carried over, which would learn it."""
-    shown = (norm for name, norm in norms.by_signal.items() if name in NEWER_SIGNALS)
-    return norms.carried_over and any(norm.side_out(output) for norm in shown)
+    return Assessment()
 
 
 def _leanings(norms: Norms, window: list[Signals]) -> Iterator[tuple[Norm, int, list[_Reading]]]:
     """Each signal on which some rule might fire, with the side that the newest output is on."""
-    for name, norm in norms.by_signal.items():
+    for norm in norms.by_signal.values():
         newest = norm.distance(window[-1])
-        if not newest or (norms.carried_over and name in NEWER_SIGNALS):
+        if not newest:
             continue
         if (side := 1 if newest > 0 else -1) not in norm.gauge.sides:
             continue
@@ -129,15 +124,24 @@ def _trip(norms: Norms, norm: Norm, side: int, readings: list[_Reading]) -> _Evi
 
 def _hold(norms: Norms, norm: Norm, side: int, readings: list[_Reading]) -> _Evidence | None:
     for rule in HOLDS:
-        evidence = _beyond(norm.edge(side, rule.spreads), rule, readings)
+        least_change = _least_change_alone(norm, readings[-1].output) if rule is ALONE else None
+        evidence = _beyond(norm.edge(side, rule.spreads, least_change), rule, readings)
         if evidence and not (rule is ALONE and _may_happen_once(norms, norm, readings[-1].output)):
             return evidence
     is_narrow_length = norm.gauge is LENGTH and norm.spread <= WIDE_SPREAD
-    if is_narrow_length and len(readings) > 1 and not norms.carried_over:
+    if is_narrow_length and len(readings) > 1:
         before, newest = readings[-2:]
         was_out = before.distance > norm.edge(side, TWICE.spreads)
         if was_out and newest.distance > norm.edge(side, NEXT_SPREADS, NEXT_CHANGE):
             return _Evidence([before, newest], 2)
+    return None
+
+
+def _least_change_alone(norm: Norm, output: Signals) -> float | None:
+    if norm.gauge is RELEVANCE:
+        return max(norm.least_change, norm.centre - ALONE_RELEVANCE)
+    if norm.gauge is LENGTH:
+        return max(norm.least_change, ALONE_CHANGE / norm.scatter(output))
     return None
 
 
@@ -146,7 +150,7 @@ def _may_happen_once(norms: Norms, norm: Norm, output: Signals) -> bool:
     if norm.gauge is not LIKENESS:
         return norm.gauge is REWORDED
     relevance = norms.by_signal.get(RELEVANCE.name)
-    if relevance is None or output.relevance is None or norms.carried_over:
+    if relevance is None or output.relevance is None:
         return False
     return norms.inputs_differ and not relevance.side_out(output)
 

@@ -1,17 +1,18 @@
 """What is measured of every model output."""
 
 import json
+import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.judge import markdown
 from csconsole.judge.output_text import leaves
-from csconsole.judge.words import word_stats
-from csconsole.watch.drift.stems import stems
+from csconsole.judge.words import fold, word_stats
 
 # How many earlier outputs a new one is compared with.
 RECENT_SKETCHES = 5
@@ -21,6 +22,9 @@ SKETCHED_WORDS = 1000
 FEWEST_STEMS = 8
 # An input with fewer stems only names a subject, so an answer is not expected to keep to its words.
 SMALLEST_MATERIAL = 20
+# Answers about records of one kind share most of their words, which say nothing of whose record it
+# was. Those count for this much, and not for nothing, since some steps write no other words.
+STOCK_WEIGHT = 0.05
 
 _HASHES = 64
 _SKETCH = struct.Struct(f">{_HASHES}I")
@@ -28,10 +32,38 @@ _UNUSED = 0xFFFF_FFFF
 _STEM_HASHES = 128
 _LARGEST_STEM_HASH = 0xFFFF
 
+STEM_LETTERS = 5
+# Shorter words are mostly grammar, in any language.
+SHORTEST_WORD = 4
+
+_WORD = re.compile(r"\w+")
+# For UTF-8: ASCII letters become small, and ASCII punctuation becomes spaces.
+_ASCII_LETTERS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)
+).lower()
+# A prompt may hold its material as JSON.
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+# Serbian is often typed without its marks.
+_UNMARKED = (("č", "c"), ("ć", "c"), ("š", "s"), ("ž", "z"), ("đ", "dj"))
+# The longer words of English and Serbian grammar. Other languages work too, a little less sharply.
+_GRAMMAR = """
+    about after again against also although among another because been before being between both
+    could does during each either even every from have having here however into just like many more
+    most much must only other over same several should since some still such than that their them
+    then there these they this those though through under until very were what when where whether
+    which while whose will with within without would your
+    bila bile bili bilo biti dakle izmedju jedan jedna jedno jeste kada kako koja koje kojem kojih
+    kojim koji kojoj koju kroz medjutim mnogo mogu moze nakon nego neka neke neki nema nije nisu
+    njega njegov njegova njegove njih njihov onda ovaj ovde ovim ovog posle preko prema protiv samo
+    sebe svaki svih svoj svoja svoje svoju tako takodje toga tokom tome treba uvek veoma vise zato
+    zbog
+"""
+_GRAMMAR_WORDS = frozenset(_GRAMMAR.split())
+
 
 @dataclass(frozen=True)
 class Signals:
-    """Baselines store these in order, so a new one goes last. None means not measured."""
+    """None means not measured."""
 
     words: int
     headings: int
@@ -40,7 +72,7 @@ class Signals:
     likeness: float  # to the nearest recent output: 0 shares no phrase, 1 is the same
     relevance: float | None = None  # the share of its stems that its input has
     reworded: float | None = None  # the share that a recent output has, and its input has not
-    input_words: int | None = 0  # None if it was stored by a release that ignored inputs
+    input_words: int | None = None
 
 
 class Sketches(NamedTuple):
@@ -48,6 +80,34 @@ class Sketches(NamedTuple):
 
     phrases: bytes
     stems: bytes | None
+
+
+class Vocabulary(NamedTuple):
+    """An output's stems, as hashes. `stock` has those that the step uses for any input."""
+
+    stems: frozenset[int]
+    not_in_input: frozenset[int]
+    input_stems: int
+
+    def relevance(self, stock: Set[int]) -> float:
+        whole = _weight(self.stems, stock)
+        # An answer that is longer than its input can use no more stems than the input has.
+        possible = min(whole, max(self.input_stems, SMALLEST_MATERIAL))
+        return (whole - _weight(self.not_in_input, stock)) / possible
+
+    def reworded(self, others: Iterable[Sequence[int]], stock: Set[int]) -> float | None:
+        """The highest Dice coefficient, estimated over the hashes that both samples cover."""
+        sample, shares = self.sample(), []
+        for other in others:
+            full = [hashes[-1] for hashes in (sample, other) if len(hashes) == _STEM_HASHES]
+            limit = min(full, default=_LARGEST_STEM_HASH)
+            ours, theirs = (set(each[: bisect_right(each, limit)]) for each in (sample, other))
+            shared = _weight(self.not_in_input & theirs, stock)
+            shares.append(2 * shared / (_weight(ours, stock) + _weight(theirs, stock)))
+        return max(shares, default=None)
+
+    def sample(self) -> list[int]:
+        return sorted(self.stems)[:_STEM_HASHES]
 
 
 @dataclass(frozen=True)
@@ -58,37 +118,35 @@ class Measurement:
     headings: int
     sources: int
     repeated: float
-    relevance: float | None
     input_words: int
     sketches: Sketches
-    not_in_input: frozenset[int]  # hashes of stems
+    vocabulary: Vocabulary | None
 
 
 def measure(text: str, input_text: str = "") -> Measurement:
     text = _readable(text)
     words, repeated = word_stats(text)
     opening = " ".join(text.split(None, SKETCHED_WORDS)[:SKETCHED_WORDS])
-    own, relevance, stem_sketch, new = stems(opening), None, None, set()
+    own, vocabulary, stem_sketch = _stems(opening), None, None
     if len(own) >= FEWEST_STEMS:
-        given = stems(input_text)
-        new = own - given
-        # An answer that is longer than its input can use no more stems than the input has.
-        relevance = (len(own) - len(new)) / min(len(own), max(len(given), SMALLEST_MATERIAL))
-        smallest = sorted(_stem_hashes(own))[:_STEM_HASHES]
-        stem_sketch = struct.pack(f">{len(smallest)}H", *smallest)
+        given = _stems(input_text)
+        vocabulary = Vocabulary(_stem_hashes(own), _stem_hashes(own - given), len(given))
+        sample = vocabulary.sample()
+        stem_sketch = struct.pack(f">{len(sample)}H", *sample)
     return Measurement(
         words=words,
         headings=len(markdown.headings(text)),
         sources=len(markdown.sources(text)),
         repeated=repeated,
-        relevance=relevance,
         input_words=len(input_text.split()),
         sketches=Sketches(_phrase_sketch(opening), stem_sketch),
-        not_in_input=_stem_hashes(new),
+        vocabulary=vocabulary,
     )
 
 
-def compare(output: Measurement, recent: Sequence[Sketches]) -> Signals:
+def compare(
+    output: Measurement, recent: Sequence[Sketches], stock: Set[int] = frozenset()
+) -> Signals:
     """The signals of one output.
 
     `recent` is of the step's last accepted outputs, oldest first. Leave out this job's own
@@ -97,15 +155,29 @@ def compare(output: Measurement, recent: Sequence[Sketches]) -> Signals:
     recent = recent[-RECENT_SKETCHES:]
     phrases = set(_SKETCH.unpack(output.sketches.phrases)) - {_UNUSED}
     likeness = max((_likeness(phrases, old.phrases) for old in recent), default=0.0)
-    reworded = None
-    if output.sketches.stems:
-        ours, new = _unpack_stems(output.sketches.stems), output.not_in_input
-        theirs = (_unpack_stems(old.stems) for old in recent if old.stems)
-        reworded = max((_shared_stems(ours, new, each) for each in theirs), default=None)
+    relevance = reworded = None
+    if vocabulary := output.vocabulary:
+        relevance = vocabulary.relevance(stock)
+        samples = (_unpack_stems(old.stems) for old in recent if old.stems)
+        reworded = vocabulary.reworded(samples, stock)
     counts = (output.words, output.headings, output.sources)
-    return Signals(
-        *counts, output.repeated, likeness, output.relevance, reworded, output.input_words
-    )
+    return Signals(*counts, output.repeated, likeness, relevance, reworded, output.input_words)
+
+
+def _stems(text: str) -> set[str]:
+    """What a text is about. It is the same for "Београда", "Beogradu" and "BEOGRAD"."""
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), text)
+    # Most words need no more than this table, which is several times quicker than a pattern.
+    words = set(text.encode(errors="replace").translate(_ASCII_LETTERS).decode().split())
+    if others := [*filterfalse(str.isascii, words)]:
+        words.difference_update(others)
+        folded = fold(" ".join(others))
+        for marked, plain in _UNMARKED:
+            folded = folded.replace(marked, plain)
+        words.update(_WORD.findall(folded))
+    starts = {word[:STEM_LETTERS] for word in words - _GRAMMAR_WORDS if len(word) >= SHORTEST_WORD}
+    return {start[:-1] if start[-1] in "aeiou" else start for start in starts}
 
 
 def _readable(text: str) -> str:
@@ -145,9 +217,5 @@ def _unpack_stems(sketch: bytes) -> tuple[int, ...]:
     return struct.unpack_from(f">{len(sketch) // 2}H", sketch)
 
 
-def _shared_stems(ours: Sequence[int], counted: frozenset[int], theirs: Sequence[int]) -> float:
-    """An estimate of the Dice coefficient, from the range of hashes that both sketches cover."""
-    full = [hashes[-1] for hashes in (ours, theirs) if len(hashes) == _STEM_HASHES]
-    limit = min(full, default=_LARGEST_STEM_HASH)
-    ours, theirs = ours[: bisect_right(ours, limit)], theirs[: bisect_right(theirs, limit)]
-    return 2 * len(counted.intersection(theirs)) / (len(ours) + len(theirs))
+def _weight(stems: Set[int], stock: Set[int]) -> float:
+    return len(stems) - (1 - STOCK_WEIGHT) * len(stems & stock)
