@@ -13,7 +13,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.experiments.asking import Asking, Questions, require_judge
 from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, Result
 from csconsole.experiments.golden_sets import ADD_CASES, Case, cases_of, file_of
-from csconsole.experiments.running import Host, Plan, Run, valid_config
+from csconsole.experiments.running import Host, Plan, Run, enter_folder, valid_config
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.prices import price_for
 from csconsole.store import conditions
@@ -149,6 +149,7 @@ class Canaries:
         host, config = self._host, valid_config(self._host)
         model, questions = config.models[role], Questions(config, role)
         price_for(config, model)
+        enter_folder(host)
         if not (cases := cases_of(host, role)):
             lack = f"The {role} has no golden set: {file_of(config, role)} holds no case."
             raise Refused(f"{lack}\n{ADD_CASES}.")

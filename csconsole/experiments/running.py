@@ -89,8 +89,7 @@ def run(
 ) -> R:
     """Blocks, and calls `on_progress` on this thread. It needs no engine, and ignores pauses."""
     require_key(host.config)
-    host.may_change_directory = True
-    os.chdir(host.config.folder)  # The user's code runs there in a job.
+    enter_folder(host)
     pipelines = host.pipelines if plan.runs_jobs else Pipelines()
     config = _WithModels(host.live_config, plan.models) if plan.models else host.live_config
     with directly(pipelines, config) as runtime:
@@ -210,6 +209,12 @@ def jobs_at_once(config: Config, pipelines: Iterable[str], sites: Iterable[str])
     tables = (*map(config.pipelines.get, pipelines), *map(config.sites.get, sites))
     limits = (table.concurrency for table in tables if table and table.concurrency)
     return min([config.engine.workers, *limits])
+
+
+def enter_folder(host: Host) -> None:
+    """Before any of the user's code runs, since in a job it runs beside the config."""
+    host.may_change_directory = True
+    os.chdir(host.config.folder)
 
 
 def valid_config(host: Host) -> Config:

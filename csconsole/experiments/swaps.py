@@ -13,7 +13,7 @@ from csconsole.experiments import golden_sets, trials
 from csconsole.experiments.asking import Asking, Questions, require_judge
 from csconsole.experiments.comparison import UNDECIDED, Comparison, Result, Side
 from csconsole.experiments.golden_sets import ADD_CASES, Case
-from csconsole.experiments.running import Host, Plan, Run, Stopped, valid_config
+from csconsole.experiments.running import Host, Plan, Run, Stopped, enter_folder, valid_config
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.prices import known_price, price_for
 from csconsole.store import experiments as records
@@ -50,6 +50,7 @@ class Swaps:
         """
         host, config = self._host, valid_config(self._host)
         _require_change(config, role, model)
+        enter_folder(host)
         file = golden_sets.file_of(config, role)
         every, digest = golden_sets.cases_of(host, role), _digest(config, role)
         # Two models would tie on whatever a lost check was there to catch.

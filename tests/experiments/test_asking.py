@@ -313,3 +313,15 @@ def test_a_case_may_have_a_dict_in_its_schema_and_an_async_check(sandbox, simula
     case = {"name": "a", "prompt": "a", "schema": "pipelines:Stock"}
     write_cases(sandbox, [case | {"checks": [{"check": "pipelines:is_filled"}]}])
     assert states(Swapping(sandbox.workspace).compare("writer", "large").candidate) == "p"
+
+
+def test_a_check_finds_its_files_beside_the_config_while_planning_too(
+    sandbox, simulator, monkeypatch, tmp_path_factory
+):
+    sandbox.write("def is_listed(text):\n    open('config.toml').close()")
+    write_cases(sandbox, lettered("a", {"check": "pipelines:is_listed"}, RUBRIC))
+    simulator.respond = failing(knowing(small="a", large="a"), "Hmm.", lambda asked: asked.schema)
+    models = Swapping(sandbox.workspace)
+    models.compare("writer", "large")
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    assert not models.plan("writer", "large").is_paid_for  # The verdicts are still to be bought.

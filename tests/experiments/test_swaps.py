@@ -4,6 +4,7 @@ from csconsole import Workspace
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
+from csconsole.pages.experiments import COMPARISON_COLUMNS
 from csconsole.store import experiments
 from csconsole.store.sql import Unavailable
 from tests.console.driving import drive
@@ -236,5 +237,19 @@ def test_the_console_swaps_on_recent_jobs(sandbox, simulator):
         await driver.see("Swap the writer to large?", "large passes 2 of 2 jobs at once")
         await driver.press("y")
         await driver.see("The writer's model is large")
+
+    drive(sandbox.workspace, play)
+
+
+def test_a_column_that_is_added_in_one_place_shows_in_both_faces(
+    sandbox, models, monkeypatch, capsys
+):
+    monkeypatch.setitem(COMPARISON_COLUMNS, "shout", lambda side: f"{side.model.upper()}!")
+    assert execute(["-c", str(sandbox.config_path), "golden", "run", "writer", "large"]) == 0
+    assert "LARGE!" in capsys.readouterr().out
+
+    async def play(driver):
+        await driver.press("5")
+        await driver.see("shout", "LARGE!")
 
     drive(sandbox.workspace, play)
