@@ -6,7 +6,7 @@ from pathlib import Path
 from csconsole.errors import BadInput
 from csconsole.studio import planning
 from csconsole.studio.search import SiteSearch
-from csconsole.studio.search.values import DAY
+from csconsole.studio.search.search_data import DAY
 from csconsole.studio.site import Site
 from csconsole.workspace import Workspace
 

@@ -14,7 +14,7 @@ from csconsole.cli.app import root_command
 from csconsole.config import Config, Table, load_config
 from csconsole.experiments.golden_sets import read_cases
 from csconsole.store.steps import memory
-from csconsole.studio.publishing.settings import BUILT_IN, OWN
+from csconsole.studio.publishing.publish_table import BUILT_IN, OWN
 from csconsole.studio.settings import StudioTable
 from csconsole.studio.site import Site
 from csconsole.values.states import JOB_REASONS, JobStatus

@@ -12,7 +12,7 @@ from typing import get_args
 import csconsole
 from csconsole.cli.app import root_command
 from csconsole.config import Config, Table
-from csconsole.studio.publishing.settings import PublishTable
+from csconsole.studio.publishing.publish_table import PublishTable
 from csconsole.studio.settings import StudioTable
 from csconsole.testing import Rehearsal, Request, rehearsal
 

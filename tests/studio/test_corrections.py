@@ -10,7 +10,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.actions import Seen
 from csconsole.studio.publishing import destinations
 from csconsole.studio.publishing.content import front_matter
-from csconsole.studio.search.values import DAY
+from csconsole.studio.search.search_data import DAY
 from csconsole.studio.site import Site
 from csconsole.testing import rehearse
 from tests.benchmarks.correcting_under_kills import correct_and_retract

@@ -7,7 +7,7 @@ import pytest
 from csconsole.store import pauses
 from csconsole.studio import planning
 from csconsole.studio.search import SiteSearch
-from csconsole.studio.search.values import DAY
+from csconsole.studio.search.search_data import DAY
 from tests.studio.search.google import PROPERTY, QUERY_PATH, refusal
 
 TOPICS = ["Baking rye bread", "rye breads: baking", "Storing flour", "Caraway seeds", "Wet dough"]

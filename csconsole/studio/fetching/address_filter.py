@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from csconsole.errors import TransientError
-from csconsole.studio.fetching.values import NotASource
+from csconsole.studio.fetching.readings import NotASource
 
 _NAT64 = ip_network("64:ff9b::/96")
 # Older Pythons take most of this block for public.

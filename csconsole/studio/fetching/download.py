@@ -14,7 +14,7 @@ from w3lib.encoding import html_to_unicode
 
 from csconsole.errors import TransientError
 from csconsole.studio.fetching.address_filter import checked_addresses
-from csconsole.studio.fetching.values import NotASource
+from csconsole.studio.fetching.readings import NotASource
 from csconsole.text import one_line
 
 AGENT = "csconsole"

@@ -6,7 +6,7 @@ import warnings
 
 from csconsole.llm.files import Unusable, open_pdf
 from csconsole.studio.fetching import visible
-from csconsole.studio.fetching.values import CHALLENGE, NotASource, Page
+from csconsole.studio.fetching.readings import CHALLENGE, NotASource, Page
 from csconsole.text import excerpt, one_line, printable
 
 with warnings.catch_warnings():

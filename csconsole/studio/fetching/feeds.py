@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import feedparser
 
-from csconsole.studio.fetching.values import Entry, NotASource
+from csconsole.studio.fetching.readings import Entry, NotASource
 from csconsole.text import excerpt
 
 MOST_ENTRIES = 100

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csconsole.llm.files import is_pdf
-from csconsole.studio.fetching.values import Entry, NotASource, Page, too_big
+from csconsole.studio.fetching.readings import Entry, NotASource, Page, too_big
 from csconsole.values.records import PDF
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Fetcher:
 
     def read_sitemap(self, site_url: str) -> list[str] | None:
         """The paths of the site's pages, or None if it has no sitemap."""
-        from csconsole.studio.fetching.sitemaps import listed_paths
+        from csconsole.studio.fetching.web import listed_paths
 
         return listed_paths(self._web, site_url)
 

@@ -1,19 +1,22 @@
-"""Follows a URL to its content, asking the guard and robots.txt at every hop."""
+"""Follows a URL to its content, minding robots.txt at every hop, and reads a site's sitemap."""
 
 import time
 from collections.abc import Collection
+from urllib.parse import urljoin, urlsplit
 
 import httpx2
+from lxml import etree
 from protego import Protego
 
 from csconsole.errors import TransientError
 from csconsole.llm.failures import retry_after_in
 from csconsole.studio.fetching.download import AGENT, Reply, download, web_url
-from csconsole.studio.fetching.values import CHALLENGE, NotASource, too_big
+from csconsole.studio.fetching.readings import CHALLENGE, NotASource, too_big
 from csconsole.text import one_line
 
 MOST_REDIRECTS = 5
 ROBOTS_BYTES = 512 * 1024
+MOST_SITEMAPS = 20
 
 
 class Web:
@@ -71,3 +74,29 @@ def _raise_if_unavailable(reply: Reply) -> None:
             one_line(f"{reply.url} answered {response.status_code} {response.reason_phrase}."),
             retry_after=retry_after_in(response.headers),
         )
+
+
+def listed_paths(web: Web, site_url: str) -> list[str] | None:
+    """The path of each page in the site's sitemap, or None if it has none that can be read whole.
+
+    Only paths are taken from it, so it can send no request or link to another host.
+    """
+    waiting, paths = [f"{site_url.rstrip('/')}/sitemap.xml"], []
+    parser = etree.XMLParser(resolve_entities=False)
+    for url in waiting:
+        try:
+            root = etree.fromstring(web.get(url).body.lstrip(), parser)
+            found = [
+                urlsplit((place.text or "").strip()).path for place in root.iterfind("*/{*}loc")
+            ]
+        except (NotASource, etree.XMLSyntaxError, ValueError):
+            return None
+        found = [f"/{path.lstrip('/')}" for path in found]
+        kind = etree.QName(root).localname
+        if kind == "urlset":
+            paths += found
+        elif kind == "sitemapindex" and len(waiting) + len(found) <= MOST_SITEMAPS:
+            waiting += [urljoin(site_url, path) for path in found]
+        else:
+            return None
+    return paths

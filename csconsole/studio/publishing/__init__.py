@@ -6,8 +6,8 @@ from csconsole.studio.publishing.destinations import (
     publish,
     republish,
 )
-from csconsole.studio.publishing.settings import PublishTable
-from csconsole.studio.publishing.values import Article, Place, Post, Published, Record
+from csconsole.studio.publishing.posts import Article, Place, Post, Published, Record
+from csconsole.studio.publishing.publish_table import PublishTable
 
 __all__ = [
     "Article",

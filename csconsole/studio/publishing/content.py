@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from csconsole.errors import PermanentError
-from csconsole.studio.publishing.values import Article, Live, Place, Post, Published, Receipt
+from csconsole.studio.publishing.posts import Article, Live, Place, Post, Published, Receipt
 from csconsole.studio.slugs import free_slugs, slugify
 
 KEY_FIELD = "csconsole_key"

@@ -11,7 +11,7 @@ from typing import Any
 
 from csconsole.engine.steps.once import found_by
 from csconsole.errors import BadInput, PermanentError
-from csconsole.studio.publishing.values import Article, Live, Place, Post, Published, Receipt
+from csconsole.studio.publishing.posts import Article, Live, Place, Post, Published, Receipt
 from csconsole.system.awaiting import awaited, carried_out, is_generator_function
 from csconsole.text import one_line
 

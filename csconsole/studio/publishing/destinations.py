@@ -12,8 +12,8 @@ from csconsole.studio.publishing.custom import CustomDestination
 from csconsole.studio.publishing.folder import Folder
 from csconsole.studio.publishing.git import Git
 from csconsole.studio.publishing.git_remote import Remote
-from csconsole.studio.publishing.settings import PublishTable
-from csconsole.studio.publishing.values import Article, Place, Published, Receipt, Record
+from csconsole.studio.publishing.posts import Article, Place, Published, Receipt, Record
+from csconsole.studio.publishing.publish_table import PublishTable
 from csconsole.studio.publishing.wordpress import WordPress
 from csconsole.studio.publishing.wordpress_api import RestApi
 

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing.content import FRONT_MATTER_BYTES, Content, Layout, is_page
-from csconsole.studio.publishing.values import Article, Live, Place, Post, Receipt, nothing_sent_yet
+from csconsole.studio.publishing.posts import Article, Live, Place, Post, Receipt, nothing_sent_yet
 from csconsole.text import count
 
 

@@ -14,7 +14,7 @@ from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing.content import Content, Layout
 from csconsole.studio.publishing.git_clone import Clone, open_clone
 from csconsole.studio.publishing.git_remote import Remote
-from csconsole.studio.publishing.values import (
+from csconsole.studio.publishing.posts import (
     Article,
     Live,
     Place,

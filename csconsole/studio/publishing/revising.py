@@ -12,7 +12,7 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from csconsole.errors import Edited
-from csconsole.studio.publishing.values import Article, Live, Place, Published, Receipt, Record
+from csconsole.studio.publishing.posts import Article, Live, Place, Published, Receipt, Record
 
 GONE = "Someone has removed the post, so it was not changed."
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from csconsole.errors import PermanentError
-from csconsole.studio.publishing.values import (
+from csconsole.studio.publishing.posts import (
     Article,
     Live,
     Place,

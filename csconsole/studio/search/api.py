@@ -13,7 +13,7 @@ from google.oauth2.service_account import Credentials
 
 from csconsole.errors import BadInput, PermanentError, TransientError
 from csconsole.llm.failures import retry_after_in
-from csconsole.studio.search.values import SETTLING_DAYS, Export, QueryRow
+from csconsole.studio.search.search_data import SETTLING_DAYS, Export, QueryRow
 from csconsole.text import add_secrets, one_line
 from csconsole.text.spreadsheets import MOST_ROWS
 

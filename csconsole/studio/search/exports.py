@@ -11,7 +11,7 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 from csconsole.errors import BadInput
-from csconsole.studio.search.values import Export, QueryRow
+from csconsole.studio.search.search_data import Export, QueryRow
 from csconsole.text import one_line, spreadsheets
 from csconsole.text.spreadsheets import Row, Table, number_readings, quoted, row_error
 

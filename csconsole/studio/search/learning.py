@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from math import exp, log
 from statistics import fmean
 
+from csconsole.studio.search.search_data import NOISE_CLICKS, SETTLING_DAYS, Piece, QueryRow
 from csconsole.studio.search.subjects import Subject, subject
-from csconsole.studio.search.values import NOISE_CLICKS, SETTLING_DAYS, Piece, QueryRow
 
 STRONGEST_LEAN = 4.0
 

@@ -13,11 +13,10 @@ from csconsole.store import events, search
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.studio.search import ranking
-from csconsole.studio.search.brand import without_brand
 from csconsole.studio.search.exports import read_export
 from csconsole.studio.search.learning import Topics, clicks_on, clicks_while_live
-from csconsole.studio.search.subjects import Titles, subject
-from csconsole.studio.search.values import (
+from csconsole.studio.search.ranking import without_brand
+from csconsole.studio.search.search_data import (
     SETTLING_DAYS,
     Export,
     Imported,
@@ -26,6 +25,7 @@ from csconsole.studio.search.values import (
     Refresh,
     Target,
 )
+from csconsole.studio.search.subjects import Titles, subject
 from csconsole.text import excerpt
 
 # A lone CSV does not give its period. Search Console's default is three months.

@@ -2,8 +2,8 @@ import pytest
 
 from csconsole.studio.search import Piece
 from csconsole.studio.search.ranking import targets
+from csconsole.studio.search.search_data import DAY, QueryRow
 from csconsole.studio.search.subjects import Titles, subject
-from csconsole.studio.search.values import DAY, QueryRow
 
 NOW = 100 * DAY
 

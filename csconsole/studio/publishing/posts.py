@@ -63,7 +63,7 @@ class Published(Value):
 
 
 class Record(Published):
-    """With what was published. An earlier release kept neither field."""
+    """With what was published. Where that is not known, the post may have been edited."""
 
     article: Article | None = None
     digest: str | None = None  # of the text that the destination got
