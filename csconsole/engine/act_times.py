@@ -1,6 +1,6 @@
 """When the `act` of each `once` in doubt began or ended, as far as this process has seen."""
 
-from csconsole.engine.execution.clock import AwakeClock
+from csconsole.engine.execution.watchdog import AwakeClock
 
 
 class ActTimes:

@@ -8,10 +8,9 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.act_times import ActTimes
-from csconsole.engine.execution.clock import AwakeClock
 from csconsole.engine.execution.journal import Entry, Gateway, GatewayEnd
 from csconsole.engine.execution.run import Environment
-from csconsole.engine.execution.watchdog import Watchdog
+from csconsole.engine.execution.watchdog import AwakeClock, Watchdog
 from csconsole.engine.own_conditions import OwnConditions
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runners.choosing import ChoosingRunner

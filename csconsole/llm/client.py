@@ -21,7 +21,6 @@ from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.llm.prices import Price, UnknownPrice, price_for
 from csconsole.llm.providers.provider import Provider
 from csconsole.llm.rate_limiter import RateLimiter
-from csconsole.llm.siblings import SiblingCalls, WaitingRoom
 from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
@@ -35,6 +34,9 @@ from csconsole.values.states import Reason
 ROOM_RECHECK_SECONDS = 300
 DIRECT_ROOM_RECHECK_SECONDS = 0.25
 NO_SOCKET_SECONDS = 1.0
+# Waking them all would have every child of a large map try to reserve after every settlement.
+# Waking two lets the number in flight grow again, and tells the rest when the job must stop.
+WOKEN_BY_EACH = 2
 STATED_MOST = "the most that was stated"
 UNCOUNTED_FILES = (
     "That is the model's whole input limit, as its provider cannot count files, so a lower "
@@ -73,6 +75,44 @@ class Call:
         if relay := self.request.relay:  # One step may have many of these in flight.
             return self.charge.job_id, self.charge.path, id(relay)
         return self.charge.job_id, self.charge.path
+
+
+class WaitingRoom:
+    """Where the calls of one job wait while its other calls hold the room under its cap."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting = 0
+        self._wakes = 0
+
+    def wait(self, longest_seconds: float) -> None:
+        with self._changed:
+            self._waiting += 1
+            if self._changed.wait_for(lambda: self._wakes, longest_seconds):
+                self._wakes -= 1
+            self._waiting -= 1
+
+    def call_ended(self) -> None:
+        with self._changed:
+            # Spare wakes are kept for calls that have been refused and are not yet waiting.
+            self._wakes = min(self._wakes, self._waiting) + WOKEN_BY_EACH
+            self._changed.notify(WOKEN_BY_EACH)
+
+
+class SiblingCalls:
+    def __init__(self) -> None:
+        self._rooms: WeakValueDictionary[int | None, WaitingRoom] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def of(self, job_id: int | None) -> Iterator[WaitingRoom]:
+        """Around one call, whose end wakes those that wait for it."""
+        with self._lock:
+            room = self._rooms.get(job_id) or self._rooms.setdefault(job_id, WaitingRoom())
+        try:
+            yield room
+        finally:
+            room.call_ended()
 
 
 class MeteredClient:

@@ -6,7 +6,7 @@ import os
 import threading
 
 from csconsole import Workspace
-from csconsole.engine.execution import clock as awake_clock
+from csconsole.engine.execution import watchdog
 from csconsole.store.sqlite.wake_up import WakeUp
 from tests.simulation.clock import Sleepers
 
@@ -44,7 +44,7 @@ def _serve(config, clock, errors, orders):
     clock.install()
     sleepers, ended = Sleepers(clock), threading.Event()
     # Without these a skip would count as a freeze, and the dispatcher would look by the real clock.
-    awake_clock.LONGEST_TICK_SECONDS = math.inf
+    watchdog.LONGEST_TICK_SECONDS = math.inf
     WakeUp.wait = lambda self, seconds: ended.wait(0.05)
     hosting = Workspace(config).hosting
     engine = hosting.start(fire_schedules=False)

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from csconsole.engine.execution.clock import AwakeClock
 from csconsole.values.records import LeasedJob, Step
 
 # Threads that have used this much of a core, and for this long, are in a loop and not in a wait.
@@ -16,6 +15,23 @@ SPINNING_SECONDS = 1.0
 # After each system call, a thread waits for every spinning one to have its turn at Python's lock.
 # With the usual turns of 5 ms, eight of them make a handover last over a minute.
 SHORT_TURN_SECONDS = 0.0001
+# The watchdog ticks several times a second. A longer gap means that the whole process was frozen,
+# so it does not count against any step.
+LONGEST_TICK_SECONDS = 1.5
+
+
+class AwakeClock:
+    """A clock for time-outs, which stands still while the process is frozen."""
+
+    def __init__(self) -> None:
+        self._last_tick = (time.monotonic(), 0.0)
+
+    def now(self) -> float:
+        ticked_at, awake = self._last_tick
+        return awake + min(time.monotonic() - ticked_at, LONGEST_TICK_SECONDS)
+
+    def tick(self) -> None:
+        self._last_tick = (time.monotonic(), self.now())
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import cast
 
-from csconsole.engine.execution.clock import AwakeClock
+from csconsole.engine.execution.watchdog import AwakeClock
 from csconsole.engine.own_conditions import OwnConditions
 from csconsole.engine.pool import Workers
 from csconsole.engine.runtime import Runtime

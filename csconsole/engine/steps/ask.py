@@ -14,8 +14,7 @@ from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import KeepFiles
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.steps import thinking
-from csconsole.engine.steps.agent_tools import AgentTools, agent_tools
-from csconsole.engine.steps.irreversible import pass_calls
+from csconsole.engine.steps.agent_tools import AgentTools, agent_tools, pass_calls
 from csconsole.engine.steps.judging import Verdict, judge, usable_checks
 from csconsole.errors import BadInput
 from csconsole.judge import specs, verdicts

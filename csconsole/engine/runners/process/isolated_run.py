@@ -15,10 +15,9 @@ from typing import Any, cast
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
-from csconsole.engine.execution.clock import AwakeClock
 from csconsole.engine.execution.journal import Journal
 from csconsole.engine.execution.run import Environment
-from csconsole.engine.execution.watchdog import Deadline, Watchdog
+from csconsole.engine.execution.watchdog import AwakeClock, Deadline, Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.runners.process import protocol
 from csconsole.engine.runners.process.channel import Channel
