@@ -63,7 +63,8 @@ CREATE TABLE batch_requests (
   call_id INTEGER,
   answer TEXT,
   context TEXT NOT NULL,
-  params BLOB
+  params BLOB,
+  secrets_in TEXT
 );
 CREATE UNIQUE INDEX batch_requests_slot ON batch_requests (job_id, path, slot);
 CREATE INDEX batch_requests_pending ON batch_requests (job_id) WHERE answer IS NULL;
@@ -222,6 +223,13 @@ CREATE TABLE job_data (
   input TEXT NOT NULL,
   result TEXT
 );
+
+CREATE TABLE job_texts (
+  job_id INTEGER NOT NULL,
+  sha256 TEXT NOT NULL,
+  PRIMARY KEY (job_id, sha256)
+) WITHOUT ROWID;
+CREATE INDEX job_texts_sha256 ON job_texts (sha256);
 
 CREATE TABLE jobs (
   id INTEGER NOT NULL PRIMARY KEY,
@@ -528,6 +536,11 @@ CREATE TABLE tallies (
   usual TEXT NOT NULL,
   PRIMARY KEY (site, pipeline)
 ) WITHOUT ROWID;
+
+CREATE TABLE texts (
+  sha256 TEXT NOT NULL PRIMARY KEY,
+  text TEXT NOT NULL
+);
 
 CREATE TABLE totals (
   period TEXT NOT NULL,

@@ -38,7 +38,7 @@ class BatchLoop:
         client, stopping = runtime.client, runtime.stopping
         self._store = store
         self.pending = PendingRequests(runtime.provider_for)
-        self.sender = Sender(store, client, self.pending.unstored, stopping)
+        self.sender = Sender(store, client, self.pending.bodies, stopping)
         self._collector = Collector(store, client, self.sender, stopping)
         self._runtime = runtime
         self._followed_at: dict[str, float] = {}  # by a batch's token
@@ -217,11 +217,11 @@ class BatchLoop:
     def _drop_some(self, sql: Sql, backlog: Backlog, is_stale: bool) -> bool:
         query = backlogs.some_requests if is_stale else backlogs.unwanted_requests
         some = query(sql, backlog, CHUNK)
-        self.sender.drop(sql, some)
+        requests.drop(sql, some)
         return bool(some)
 
     def _drop_ids(self, sql: Sql, ids: list[int]) -> None:
-        self.sender.drop(sql, [row for each in ids if (row := requests.unsent(sql, each))])
+        requests.drop(sql, [row for each in ids if (row := requests.unsent(sql, each))])
 
     def _note_trouble(self, where: tuple[str, str], said: str) -> None:
         since, _ = self._troubles.get(where, (time.monotonic(), ""))

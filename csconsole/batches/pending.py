@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from csconsole.batches.bodies import Bodies
 from csconsole.config import Config
 from csconsole.engine.execution.journal import EndRun, Entry
 from csconsole.engine.runtime import Runtime, SaveEntry
@@ -24,8 +25,7 @@ from csconsole.llm.providers.provider import Provider
 from csconsole.store import ledger
 from csconsole.store.batches import requests
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import steps
-from csconsole.text import holds_secret
+from csconsole.store.steps import steps, texts
 from csconsole.values.records import HANDED_BACK, LeasedJob
 
 
@@ -35,8 +35,7 @@ class PendingRequests:
 
     provider_for: Callable[[Config, str], Provider]
     last_at: float = 0  # monotonic
-    # By request. These bodies hold a secret, so they are not stored, and a restart remakes them.
-    unstored: dict[int, bytes] = field(default_factory=dict)
+    bodies: Bodies = field(default_factory=Bodies)
 
     def api(self, config: Config, model: str) -> MessageBatches:
         provider = self.provider_for(config, model)
@@ -64,11 +63,10 @@ class BatchedCall:
     def prepare(self, call: Call) -> Reserve:
         job, config, model, charge = self.job, call.config, call.request.model, call.charge
         params = self.pending.api(config, model).params(call.request)
-        is_secret = holds_secret(params.decode())
+        size, body = len(params), self.pending.bodies.to_store(params, call.request)
         place = (job.id, str(charge.path), self.slot, job.pipeline, job.site)
         version = version_of(config, self.code, job.pipeline, job.site)
         whose = (config.provider_of(model), charge.purpose, charge.role, model, charge.fallback)
-        body = (len(params), json.dumps(self.context), None if is_secret else params)
 
         def store(sql: Sql, call: Call, price: Price, worst: WorstCase) -> int | Refusal:
             """Nothing is reserved until it is sent, but what no batch could take is refused now."""
@@ -79,10 +77,13 @@ class BatchedCall:
                 over.day = day
                 return Refusal(over, limits)
             cost = (worst.tokens, worst.nanos, json.dumps(price.as_json()))
-            request = requests.NewRequest(*place, version, *whose, *cost, *body)
-            request_id = requests.add(sql, request)
-            if is_secret:
-                self.pending.unstored[request_id] = params
+            for text in body.shared:
+                texts.keep(sql, job.id, text)
+            context = json.dumps(texts.sharing(sql, job.id, self.context))
+            new = requests.NewRequest(
+                *place, version, *whose, *cost, size, context, body.params, body.secrets_in
+            )
+            request_id = requests.add(sql, new)
             self.pending.last_at = time.monotonic()
             return request_id
 
@@ -99,8 +100,8 @@ def take_answer(
     save: SaveEntry,
 ) -> dict[str, Any]:
     """Store an answered request's reply as the step's turn, and return that turn."""
-    answer, sent = _read_answer(stored["answer"]), json.loads(stored["context"])
-
+    answer = _read_answer(stored["answer"])
+    sent = runtime.store.peek(lambda sql: texts.Reader(sql).loads(stored["context"]))
     version = runtime.store.peek(steps.version_of, job.id, entry.step.path)
     as_sent = replace(entry.step, **version)
 

@@ -6,11 +6,12 @@ from then on its requests go in no other, unless the provider plainly refuses it
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from io import BytesIO
 
 from csconsole.batches import booking
+from csconsole.batches.bodies import Bodies
 from csconsole.batches.booking import CHUNK
 from csconsole.batches.pending import stored_answer
 from csconsole.config import Config
@@ -46,7 +47,7 @@ class Sender:
         self,
         store: Store,
         client: MeteredClient,
-        unstored: dict[int, bytes],
+        bodies: Bodies,
         stopping: threading.Event,
     ) -> None:
         self.is_creating = False
@@ -54,7 +55,7 @@ class Sender:
         self.overloaded: set[int] = set()
         self._store = store
         self._client = client
-        self._unstored = unstored
+        self._bodies = bodies
         self._stopping = stopping
         self._most_requests = MOST_REQUESTS
 
@@ -74,7 +75,7 @@ class Sender:
                     break
                 persist(self._fill, config, filling, backlog, ids[start : start + CHUNK])
         batch = self._store.peek(batches.get, filling.batch_id)
-        body = api.body_of(self._bodies(batch))
+        body = api.body_of(self._bodies_of(batch))
         self.is_creating = True
         try:
             if filling.requests and persist(self._intend, filling, newest):
@@ -106,11 +107,6 @@ class Sender:
         while self._store.persist(release):
             pass
 
-    def drop(self, sql: Sql, unsent: Sequence[Row]) -> None:
-        for request in unsent:
-            self._unstored.pop(request["id"], None)
-        requests.drop(sql, unsent)
-
     def _fill(
         self, sql: Sql, config: Config, filling: _Filling, backlog: Backlog, ids: list[int]
     ) -> None:
@@ -122,7 +118,7 @@ class Sender:
             if request["provider"] != filling.provider:
                 continue
             if not self._is_sendable(request):
-                self.drop(sql, [request])
+                requests.drop(sql, [request])
                 continue
             too_large = filling.requests and filling.size + request["size"] > MOST_BYTES
             filling.is_full = bool(too_large or filling.requests >= self._most_requests)
@@ -136,7 +132,7 @@ class Sender:
             self._client.breaker.require_closed(request["role"], request["model"])
         except MustWait:
             return False
-        has_body = request["is_stored"] or request["id"] in self._unstored
+        has_body = request["is_stored"] and request["secrets_in"] in (None, self._bodies.memory)
         return has_body and request["status"] in ("queued", "running")
 
     def _reserve(self, sql: Sql, config: Config, filling: _Filling, request: Row) -> None:
@@ -150,13 +146,13 @@ class Sender:
         elif reserved.obstacle is Obstacle.CALLS_IN_FLIGHT:
             filling.sites_without_room.add(request["site"])
         else:  # The job itself waits for the cap or fails, as with any other call.
-            self.drop(sql, [request])
+            requests.drop(sql, [request])
 
-    def _bodies(self, batch: Row) -> Iterator[tuple[str, bytes]]:
+    def _bodies_of(self, batch: Row) -> Iterator[tuple[str, bytes]]:
         last = 0
         while some := self._store.peek(requests.bodies, batch["id"], CHUNK, last):
             for last, params in some:
-                yield batches.custom_id(batch, last), params or self._unstored.pop(last)
+                yield batches.custom_id(batch, last), self._store.peek(self._bodies.to_send, params)
 
     def _intend(self, sql: Sql, filling: _Filling, newest: RemoteBatch | None) -> bool:
         if self._stopping.is_set() or batches.touches_a_pause(sql, filling.batch_id):

@@ -3,7 +3,8 @@
 import random
 import threading
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, cast
 
@@ -13,11 +14,12 @@ from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row
-from csconsole.store.steps import redos
+from csconsole.store.steps import redos, steps
 from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.values.records import Event, Lease, LeasedJob, Outcome, Step
-from csconsole.values.states import JobStatus, Reason
+from csconsole.values.states import JobStatus, Reason, StepKind
+from csconsole.values.step_paths import MAP_ITEM
 
 # So many deaths of the process are allowed beyond retry.max_attempts.
 SPARE_TRIES = 2
@@ -26,12 +28,16 @@ SPARE_TRIES = 2
 class ReplayJournal:
     """Gives a job's stored steps, and ends the run at anything else, so nothing new can start."""
 
-    def __init__(self, stored: list[Step]) -> None:
+    def __init__(self, stored: list[Step], result_of: Callable[[str], str | None]) -> None:
         self._stored = stored
+        self._result_of = result_of
         self._path = ""
 
     def steps(self) -> list[Step]:
         return self._stored
+
+    def result(self, path: str) -> str | None:
+        return self._result_of(path)
 
     def progress(self, path: str) -> None:
         self._path = path
@@ -62,6 +68,38 @@ class ReplayJournal:
             "The code has changed."
         )
         raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
+
+
+class _Replays:
+    """A job's stored steps, of which a replay needs only those on the way to its action.
+
+    It enters one child of the map that holds the action, and none of any other map.
+    """
+
+    def __init__(self, stored: list[Step]) -> None:
+        self._maps = {step.path for step in stored if step.kind == StepKind.MAP}
+        self._outside: list[Step] = []
+        self._items: dict[str, list[Step]] = defaultdict(list)  # by map
+        self._inside: dict[str, list[Step]] = defaultdict(list)  # by child
+        for step in stored:
+            if child := self._child_with(step.path):
+                self._inside[child[0]].append(step)
+            elif step.kind == StepKind.ITEM:
+                self._items[step.path.rpartition("[")[0]].append(step)
+            else:
+                self._outside.append(step)
+
+    def towards(self, path: str) -> list[Step]:
+        child, own_map = self._child_with(path) or ("", "")
+        items = (step for name, each in self._items.items() if name != own_map for step in each)
+        return [*self._outside, *items, *self._inside.get(child, ())]
+
+    def _child_with(self, path: str) -> tuple[str, str] | None:
+        """The outermost child that a step is in, and that child's map."""
+        for item in MAP_ITEM.finditer(path):
+            if (name := path[: item.end()].rpartition("[")[0]) in self._maps:
+                return path[: item.end()], name
+        return None
 
 
 def retract_all(runtime: Runtime) -> None:
@@ -95,7 +133,7 @@ class Retractor:
 def _retract_due(runtime: Runtime) -> float | None:
     """One try at each that is due. Returns when the next is, if any is left."""
     waiting: dict[int, float] = {}  # by job, whose older actions wait behind the newer one
-    read_for, stored = (0, 0), []
+    read_for, stored = (0, 0), _Replays([])
     for row in runtime.store.read(retractions.pending, runtime.process_id):
         if runtime.stopping.is_set():
             return None
@@ -104,14 +142,14 @@ def _retract_due(runtime: Runtime) -> float | None:
         # An action that a redo has not reached again is reached as it was the last time.
         if (row["job_id"], row["kept"]) != read_for:
             read_for = (row["job_id"], row["kept"])
-            stored = runtime.store.read(redos.steps_before, *read_for)
+            stored = _Replays(runtime.store.read(redos.steps_before, *read_for))
         wake_at = row["wake_at"] if row["wake_at"] > time.time() else _try(runtime, row, stored)
         if wake_at is not None:
             waiting[row["job_id"]] = wake_at
     return min(waiting.values(), default=None)
 
 
-def _try(runtime: Runtime, row: Row, stored: list[Step]) -> float | None:
+def _try(runtime: Runtime, row: Row, stored: _Replays) -> float | None:
     """Returns when to try again, if ever."""
     config, tries = runtime.config.latest, row["tries"] + 1
     if tries > config.retry.max_attempts + SPARE_TRIES:
@@ -128,7 +166,10 @@ def _try(runtime: Runtime, row: Row, stored: list[Step]) -> float | None:
         isolated=row["pipeline"] in config.isolated_pipelines,
         undoing=row["path"],
     )
-    outcome = outcome_of(runtime.runner, job, cast(Journal, ReplayJournal(stored)))
+    journal = ReplayJournal(
+        stored.towards(row["path"]), lambda path: runtime.store.peek(steps.result_of, job.id, path)
+    )
+    outcome = outcome_of(runtime.runner, job, cast(Journal, journal))
     if outcome is None:
         return None
     if outcome.reason == Reason.UNDONE:

@@ -68,6 +68,9 @@ class StoreJournal:
         is_first_run = self.job.lease.fence == 1
         return [] if is_first_run else self._store.peek(steps.of_job, self.job.id)
 
+    def result(self, path: str) -> str | None:
+        return self._store.peek(steps.result_of, self.job.id, path)
+
     def turns(self, path: str) -> dict[str, Any]:
         return self._store.peek(steps.turns, self.job.id, path)
 

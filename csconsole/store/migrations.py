@@ -157,6 +157,11 @@ TO_FORMAT_3: list[Step] = [
     """CREATE TABLE earlier_steps (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
         redo INTEGER NOT NULL, path TEXT NOT NULL, kind TEXT NOT NULL, shown TEXT, result TEXT)""",
     "CREATE INDEX earlier_steps_job_id ON earlier_steps (job_id)",
+    "CREATE TABLE texts (sha256 TEXT NOT NULL PRIMARY KEY, text TEXT NOT NULL)",
+    """CREATE TABLE job_texts (job_id INTEGER NOT NULL, sha256 TEXT NOT NULL,
+        PRIMARY KEY (job_id, sha256)) WITHOUT ROWID""",
+    "CREATE INDEX job_texts_sha256 ON job_texts (sha256)",
+    "ALTER TABLE batch_requests ADD COLUMN secrets_in TEXT",
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

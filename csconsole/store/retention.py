@@ -13,7 +13,7 @@ from csconsole.store.publishing import retractions
 from csconsole.store.schema.jobs import UNPRUNED_FAILURE
 from csconsole.store.schema.operations import ENGINE_EVENTS, Processes
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import files
+from csconsole.store.steps import files, texts
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
 BATCH_JOBS = 200
@@ -154,6 +154,7 @@ def _prune_jobs(sql: Sql, index: str, unpruned: str, before: float) -> list[int]
     for (job_id,) in old:
         rows += sum(sql.run(statement, (job_id,)) for statement in _DROP_OUTPUTS)
         rows += files.drop(sql, job_id) // BYTES_LIKE_A_ROW
+        texts.drop(sql, job_id)
         pruned.append(job_id)
         if rows >= BATCH_ROWS:
             break

@@ -8,7 +8,7 @@ import json
 import re
 import traceback
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from csconsole.errors import BadInput, PermanentError, TransientError
@@ -52,6 +52,11 @@ def redact(text: str) -> str:
 def without_secrets(text: str) -> str:
     """Work without true secrets, and otherwise as it is."""
     return _encodable(_secrets.hide(text))
+
+
+def with_secrets_replaced(text: str, stand_in: Callable[[str], str]) -> str:
+    """`stand_in` gets each secret as the text spells it."""
+    return _secrets.hide(text, stand_in)
 
 
 def holds_secret(text: str) -> bool:

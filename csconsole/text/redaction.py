@@ -6,7 +6,7 @@ import html
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 HIDDEN = "[secret]"
@@ -42,20 +42,20 @@ class HiddenValues:
             ordered = sorted(self._values.values(), key=lambda each: -len(each.text))
             self._clues = tuple((clue, each) for each in ordered for clue in each.clues)
 
-    def hide(self, text: str) -> str:
+    def hide(self, text: str, stand_in: Callable[[str], str] = lambda found: HIDDEN) -> str:
         if "Basic " in text:
-            text = _BASIC_LOGIN.sub(self._hide_login, text)
+            text = _BASIC_LOGIN.sub(lambda found: self._hide_login(found, stand_in), text)
         for clue, value in self._clues:
             if clue in text:
-                text = value.pattern.sub(HIDDEN, text)
+                text = value.pattern.sub(lambda found: stand_in(found[0]), text)
         return text
 
-    def _hide_login(self, found: re.Match[str]) -> str:
+    def _hide_login(self, found: re.Match[str], stand_in: Callable[[str], str]) -> str:
         try:
             login = base64.b64decode(found[0]).decode(errors="replace")
         except binascii.Error:
             return found[0]
-        return found[0] if self.hide(login) == login else HIDDEN
+        return found[0] if self.hide(login) == login else stand_in(found[0])
 
 
 class _Value:

@@ -17,6 +17,8 @@ BATCH = "batch"
 IN_A_BATCH = "Its model calls go in a batch, which may take up to 24 hours."
 # The media types of files that are no images.
 PDF, TEXT = "application/pdf", "text/plain"
+# In place of a stored value that is too large to be read with its row. It is no JSON.
+ON_DISK = "(on disk)"
 # Work that was admitted longer ago than this asks again before it begins.
 STALE_SECONDS = 0.5
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from secrets import compare_digest
 
 from starlette.applications import Starlette
@@ -25,6 +26,10 @@ LARGEST_BODY_BYTES = 2**20
 BODY_SECONDS = 30
 LINGER_SECONDS = 2
 LONGEST_ID = 18
+# So many replies over this size are in memory at once, and the others wait.
+LARGE_REPLY_BYTES = 2**17
+LARGE_REPLIES = 2
+UNREAD_SECONDS = 10
 
 
 def application(workspace: Workspace) -> Starlette:
@@ -43,6 +48,7 @@ def application(workspace: Workspace) -> Starlette:
 class _Routes:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._large_replies = asyncio.Semaphore(LARGE_REPLIES)
 
     def health(self, request: Request) -> Response:
         """It needs no token, so it gives no reason."""
@@ -58,11 +64,17 @@ class _Routes:
     def job(self, request: Request) -> Response:
         self._require_token(request)
         given = request.path_params["id"]
-        ids = [int(given)] if given.isdecimal() and len(given) <= LONGEST_ID else []
-        for job in self._workspace.jobs.listed_with_data(ids, JobFilter()):
+        if not (given.isdecimal() and len(given) <= LONGEST_ID):
+            raise HTTPException(404, f"There is no job {one_line(given, 40)}.")
+        if self._workspace.jobs.data_size(int(given)) > LARGE_REPLY_BYTES:
+            return _LargeResponse(partial(self._job, int(given)), self._large_replies)
+        return self._job(int(given))
+
+    def _job(self, job_id: int) -> Response:
+        for job in self._workspace.jobs.listed_with_data([job_id], JobFilter()):
             record = job.as_record() | {"detail": job.detail}
             return JSONResponse(data_without_secrets(record, numbers=False))
-        raise HTTPException(404, f"There is no job {one_line(given, 40)}.")
+        raise HTTPException(404, f"There is no job {job_id}.")
 
     async def enqueue(self, request: Request) -> Response:
         self._require_token(request)
@@ -133,6 +145,28 @@ async def _refuse(request: Request, error: Exception) -> Response:
     is_unread = request.method == "POST" and status in (401, 413)
     kind = _EarlyResponse if is_unread else JSONResponse
     return kind({"error": one_line(said, 1000)}, status, headers)
+
+
+class _LargeResponse(Response):
+    """It is made in its turn, and sent as its client reads. One that stops reading is dropped."""
+
+    def __init__(self, make: Callable[[], Response], turns: asyncio.Semaphore) -> None:
+        super().__init__()
+        self._make = make
+        self._turns = turns
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._turns:
+            if await Request(scope, receive).is_disconnected():
+                return
+            whole = await run_in_threadpool(self._make)
+            await send({"type": "http.response.start", "status": 200, "headers": whole.raw_headers})
+            with suppress(TimeoutError):  # The server closes a connection whose reply is cut short.
+                for start in range(0, len(whole.body), LARGE_REPLY_BYTES):
+                    piece = whole.body[start : start + LARGE_REPLY_BYTES]
+                    async with asyncio.timeout(UNREAD_SECONDS):
+                        await send({"type": "http.response.body", "body": piece, "more_body": True})
+                await send({"type": "http.response.body"})
 
 
 class _EarlyResponse(JSONResponse):

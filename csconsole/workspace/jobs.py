@@ -139,8 +139,12 @@ class Jobs:
             rows = self._resources.store.peek(listing.page, part, wanted, True)
             yield from (build(JobWithData, row) for row in rows)
 
+    def data_size(self, job_id: int) -> int:
+        return self._resources.store.peek(listing.data_size, job_id)
+
     def detail(self, job_id: int) -> JobDetail:
-        return self._resources.store.read(read_detail, job_id)
+        store = self._resources.store
+        return store.read(read_detail, job_id, store)
 
 
 def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:

@@ -78,6 +78,32 @@ def test_a_posted_job_runs_and_can_be_read_back(sandbox, listener, client):
         assert client.get(f"/jobs/{missing}").status_code == 404
 
 
+def test_large_results_take_turns_and_a_client_that_never_reads_is_dropped(
+    sandbox, listener, client, port, monkeypatch
+):
+    monkeypatch.setattr(routes, "UNREAD_SECONDS", 3600)
+    made, make = [], routes._Routes._job
+    monkeypatch.setattr(
+        routes._Routes, "_job", lambda *given: made.append(given[1]) or make(*given)
+    )
+    large = sandbox.finish("echo", {"text": "x" * 7_000_000}).job.id
+    small = sandbox.finish("echo").job.id
+    request = f"GET /jobs/{large} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
+    with ExitStack() as stack:
+        deaf = [stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in "abcde"]
+        for each in deaf:
+            each.sendall(request.encode())
+            wait_for(lambda: len(made) >= min(deaf.index(each) + 1, 2))  # noqa: B023
+        assert client.get(f"/jobs/{small}").json()["status"] == "done"
+        assert made == [large, large, small]
+        monkeypatch.setattr(routes, "UNREAD_SECONDS", 0.05)
+        deaf[0].close()
+        wait_for(lambda: len(made) == 6)
+        monkeypatch.setattr(routes, "UNREAD_SECONDS", 3600)
+        deaf[1].close()
+        assert len(client.get(f"/jobs/{large}", timeout=60).json()["result"]["text"]) == 7_000_000
+
+
 def test_a_payload_may_have_a_field_that_is_called_job(sandbox, listener, client):
     assert client.post("/jobs/echo", json={"job": "build"}).status_code == 202
     sandbox.drain()

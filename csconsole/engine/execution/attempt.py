@@ -37,7 +37,7 @@ class OpenStep:
     ) -> None:
         self.run = run
         self.journal = run.journal
-        self.step = step
+        self.step = run.whole(step)
         self.path = step.path
         self.optional = optional
         self.prompts = prompts

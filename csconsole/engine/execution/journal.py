@@ -82,7 +82,10 @@ class Journal(Protocol):
     """One lease's view of the store. A method raises EndRun when the run may not go on."""
 
     def steps(self) -> list[Step]:
-        """What earlier runs of the job have stored."""
+        """What earlier runs of the job have stored. A large result is left ON_DISK."""
+
+    def result(self, path: str) -> str | None:
+        """One that was left on disk."""
 
     def turns(self, path: str) -> dict[str, Any]:
         """The stored parts of a step's unfinished attempt, by slot."""

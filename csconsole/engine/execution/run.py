@@ -1,7 +1,8 @@
 """One run of a job's function, from the top, under one lease."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,7 +11,7 @@ from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.stored_actions import StoredActions
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.values.records import Event, LeasedJob, Outcome, Step
+from csconsole.values.records import ON_DISK, Event, LeasedJob, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepMark, StepState
 from csconsole.values.step_paths import action_key
 from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
@@ -34,7 +35,7 @@ class Run:
         self.job = job
         self.journal = journal
         self.stored = {step.path: step for step in journal.steps()}
-        self.open_maps: dict[str, set[str]] = {}  # each with the paths of its children
+        self.open_maps: dict[str, Collection[str]] = {}  # each with the paths of its children
         self.odd_outputs = {
             step.path: step.detail for step in self.stored.values() if step.reason == Reason.DRIFT
         }
@@ -49,6 +50,12 @@ class Run:
 
     def key_for(self, path: str) -> str:
         return action_key(self.job.pipeline, self.job.site, self.job.key, path)
+
+    def whole(self, step: Step) -> Step:
+        """A stored step with its result, which is in memory only while the caller keeps it."""
+        if step.result != ON_DISK:
+            return step
+        return replace(step, result=self.journal.result(step.path))
 
     def visit(self, path: str) -> bool:
         """False if this run has been here before."""

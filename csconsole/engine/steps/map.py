@@ -5,7 +5,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from functools import partial
+from copy import deepcopy
+from functools import lru_cache, partial
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any
@@ -18,7 +19,7 @@ from csconsole.errors import BadInput
 from csconsole.system.capacity import MAP_THREADS, Turn
 from csconsole.values.records import ROOM, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind
-from csconsole.values.step_paths import labels
+from csconsole.values.step_paths import MAP_ITEM, labels
 
 DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 2048
@@ -76,6 +77,16 @@ def most_severe(outcomes: list[Outcome | None]) -> Outcome | None:
     )
 
 
+def _children(path: str, stored: str) -> tuple[list[Any], list[str], dict[str, int]]:
+    """A map's items, its children's paths, and the place of each path."""
+    items = json.loads(stored)
+    paths = [f"{path}[{label}]" for label in labels(items)]
+    return items, paths, {path: index for index, path in enumerate(paths)}
+
+
+_children_again = lru_cache(maxsize=2)(_children)
+
+
 class _Map:
     def __init__(
         self, context: ExecutionContext, step: OpenStep, fn: Callable[[ExecutionContext, Any], Any]
@@ -85,9 +96,10 @@ class _Map:
         self._prompts = context.prompts
         self._by_prompts: dict[str, Step] = {}  # one done child for each set of prompts used
         self._fn = fn
-        self._items = step.result
-        self._paths = [f"{step.path}[{label}]" for label in labels(self._items)]
-        self._run.open_maps[step.path] = set(self._paths)
+        # A retraction replays the job for each action, and so comes here again and again.
+        read = _children_again if self._run.job.undoing else _children
+        self._items, self._paths, self._places = read(step.path, step.step.result or "[]")
+        self._run.open_maps[step.path] = self._places
         self._results: list[Any] = [None] * len(self._items)
         self._waiting: deque[int] = deque()
         self._outcomes: list[Outcome | None] = []
@@ -95,23 +107,30 @@ class _Map:
         self._news: SimpleQueue[bool | None] = SimpleQueue()
 
     def results(self, concurrency: int) -> list[Any]:
-        undoing = self._run.job.undoing or ""
-        for index, path in enumerate(self._paths):
-            if undoing.startswith(f"{path}/"):
-                self._waiting = deque([index])
-                break
-            if stored := self._run.stored.get(path):
-                self._results[index] = json.loads(stored.result or "null")
-                self._by_prompts[stored.prompts or ""] = stored
-                self._run.actions.visit_all_under(f"{path}/")
-            else:
-                self._waiting.append(index)
+        if (index := self._child_to_undo_in()) is None:
+            self._take_stored_results()
+        else:
+            self._waiting.append(index)
         self._run_children(concurrency)
         if self._outcomes:
             raise EndRun(most_severe(self._outcomes))
         for _, record in sorted(self._by_prompts.items()):
             self._prompts.inherit(record)
         return self._results
+
+    def _child_to_undo_in(self) -> int | None:
+        undoing = self._run.job.undoing or ""
+        item = undoing.startswith(self._path) and MAP_ITEM.match(undoing, len(self._path))
+        return self._places.get(undoing[: item.end() - 1]) if item else None
+
+    def _take_stored_results(self) -> None:
+        for index, path in enumerate(self._paths):
+            if stored := self._run.stored.get(path):
+                self._results[index] = json.loads(self._run.whole(stored).result or "null")
+                self._by_prompts[stored.prompts or ""] = stored
+                self._run.actions.visit_all_under(f"{path}/")
+            else:
+                self._waiting.append(index)
 
     def _run_children(self, places: int) -> None:
         """All maps share one bound on threads, but each always gets one, so nested ones end."""
@@ -185,7 +204,8 @@ class _Map:
         except EndRun:  # A pause or a stop holds for every child.
             self._waiting.clear()
             raise
-        result = child.execute(lambda: self._fn(child, self._items[index]))
+        item = deepcopy(self._items[index]) if self._run.job.undoing else self._items[index]
+        result = child.execute(lambda: self._fn(child, item))
         result = record.succeed(to_json(result, f'The result of "{path}"'))
         self._by_prompts[record.step.prompts or ""] = record.step
         return result

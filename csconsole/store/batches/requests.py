@@ -34,7 +34,8 @@ class NewRequest:
     price: str
     size: int
     context: str
-    params: bytes | None
+    params: bytes
+    secrets_in: str | None
 
 
 def add(sql: Sql, request: NewRequest) -> int:
@@ -55,7 +56,7 @@ def in_slot(sql: Sql, job_id: int, path: str, slot: str) -> Row | None:
 def unsent(sql: Sql, request_id: int) -> Row | None:
     """With its job's `status`, and whether its body `is_stored`."""
     return sql.row(
-        f"""SELECT {_WITHOUT_PARAMS}, status, jobs.pipeline, version,
+        f"""SELECT {_WITHOUT_PARAMS}, status, jobs.pipeline, version, secrets_in,
             length(params) IS NOT NULL AS is_stored
         FROM batch_requests JOIN jobs ON jobs.id = job_id
         WHERE batch_requests.id = ? AND batch_id IS NULL AND answer IS NULL""",

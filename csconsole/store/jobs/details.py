@@ -1,18 +1,20 @@
 """A job, and everything that is stored about it, as typed values."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import files
+from csconsole.store.steps import files, steps, texts
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.money import to_usd
+from csconsole.values.records import ON_DISK
 from csconsole.values.states import JobStatus, Reason
 
 T = TypeVar("T")
@@ -23,7 +25,7 @@ RECORD_FIELDS = (
 )
 JSON_COLUMNS = frozenset(
     {
-        *("input", "result", "shown", "reasons", "findings", "request", "transcript"),
+        *("input", "result", "shown", "reasons", "findings", "transcript"),
         *("price", "stop_details", "data"),
     }
 )
@@ -86,8 +88,24 @@ class JobWithData(JobRow):
         return {name: values[name] for name in RECORD_FIELDS}
 
 
+class _PartlyOnDisk:
+    """A row whose large values are read each time that they are asked for."""
+
+    def leave_on_disk(self, names: list[str], read: Callable[[str], Any]) -> None:
+        self.__dict__["_readers"] = dict.fromkeys(names, read)
+        for name in names:
+            del self.__dict__[name]
+
+    if not TYPE_CHECKING:  # It would take every misspelt name for one of them.
+
+        def __getattr__(self, name):
+            if read := vars(self).get("_readers", {}).get(name):
+                return read(name)
+            raise AttributeError(name)
+
+
 @dataclass(frozen=True)
-class StepRow:
+class StepRow(_PartlyOnDisk):
     path: str
     kind: str
     state: str
@@ -103,7 +121,7 @@ class StepRow:
 
 
 @dataclass(frozen=True)
-class AttemptRow:
+class AttemptRow(_PartlyOnDisk):
     id: int
     path: str
     number: int
@@ -224,21 +242,59 @@ class JobDetail:
         return next((step.shown for step in held if self.job.reason == Reason.REVIEW), None)
 
 
-def read_detail(sql: Sql, job_id: int) -> JobDetail:
+_LARGE = {
+    "steps": (StepRow, ("result",)),
+    "attempts": (AttemptRow, ("output", "request", "transcript")),
+}
+
+
+def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
+    """With a `store`, the large values of a large job stay there until they are asked for."""
     actions.get(sql, job_id)
-    rows, names = listing.whole(sql, job_id), ItemNames(sql)
+    longest = steps.longest_in_memory(sql, job_id)
+    columns = {table: _columns(table, longest) for table in _LARGE} if store else {}
+    rows, names = listing.whole(sql, job_id, columns), ItemNames(sql)
+    request_in = texts.Reader(sql).loads
+
+    def built(table: str, row: Row) -> Any:
+        kind, large = _LARGE[table]
+        left = [name for name in large if row[name] == ON_DISK] if store else []
+        values = dict(row) | dict.fromkeys(left)
+        if "request" in large:
+            values["request"] = request_in(values["request"])
+        made: Any = build(kind, values)
+        if store and left:
+            place = (table, job_id, row["id"], row["path"])
+            made.leave_on_disk(left, lambda name: store.read(_large_value, *place, name))
+        return made
+
     (job,) = names.added_to(rows["job"], "id", "detail")
     items = {row["path"]: names.of(job_id, row["path"]) for row in rows["steps"]}
     return JobDetail(
         build(JobWithData, job),
         job["traceback"],
-        [build(StepRow, row) for row in rows["steps"]],
-        [build(AttemptRow, row) for row in rows["attempts"]],
+        [built("steps", row) for row in rows["steps"]],
+        [built("attempts", row) for row in rows["attempts"]],
         [build(CallRow, row) for row in rows["calls"]],
         [build(EventRow, row) for row in names.added_to(rows["events"], "job_id", "message")],
         {path: item for path, item in items.items() if item},
         files=[build(FileRow, row) for row in files.of_job(sql, job_id)],
     )
+
+
+def _columns(table: str, longest: int) -> str:
+    kind, large = _LARGE[table]
+    names = dict.fromkeys(["id", *(each.name for each in fields(kind))])
+    return ", ".join(steps.if_short(name, longest) if name in large else name for name in names)
+
+
+def _large_value(sql: Sql, table: str, job_id: int, row_id: int, path: str, column: str) -> Any:
+    """None if a redo or pruning has dropped it since."""
+    query = f"SELECT {column} FROM {table} WHERE id = ? AND job_id = ? AND path = ?"
+    value = sql.value(query, (row_id, job_id, path))
+    if column == "request":
+        return texts.Reader(sql).loads(value)
+    return json.loads(value) if value and column in JSON_COLUMNS else value
 
 
 def offered(status: str, reason: str | None, dry_run: bool, pruned: bool) -> set[str]:

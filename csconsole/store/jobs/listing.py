@@ -1,7 +1,7 @@
 """Jobs as the operator sees them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from csconsole.store.pauses import PAUSED
@@ -66,14 +66,21 @@ def with_step(sql: Sql, ids: Sequence[int], path: str) -> set[int]:
     return {row[0] for row in sql.rows(query, (json.dumps(ids), path))}
 
 
-def whole(sql: Sql, job_id: int) -> dict[str, list[Row]]:
-    """Everything stored about one job, by table."""
+def data_size(sql: Sql, job_id: int) -> int:
+    """The characters of its input and result."""
+    query = "SELECT length(input) + coalesce(length(result), 0) FROM job_data WHERE job_id = ?"
+    return sql.value(query, (job_id,)) or 0
+
+
+def whole(sql: Sql, job_id: int, columns: Mapping[str, str] = {}) -> dict[str, list[Row]]:
+    """Everything stored about one job, by table. `columns` may say what to select of some."""
     job = f"""SELECT {COLUMNS}, input, result, traceback
         FROM jobs JOIN job_data ON job_id = jobs.id WHERE jobs.id = ?"""
+    rows = "SELECT {} FROM {} WHERE job_id = ? ORDER BY id".format
     return {
         "job": sql.rows(job, (job_id,)),
         **{
-            table: sql.rows(f"SELECT * FROM {table} WHERE job_id = ? ORDER BY id", (job_id,))
+            table: sql.rows(rows(columns.get(table, "*"), table), (job_id,))
             for table in ("steps", "attempts", "calls", "events")
         },
     }

@@ -45,12 +45,13 @@ class BatchRequests(Record):
     tokens = IntegerField()  # tokens and cost are the worst case
     cost = IntegerField()
     price = TextField()  # JSON
-    size = IntegerField()  # of `params`
+    size = IntegerField()  # of `params`, as it is sent
     batch_id = IntegerField(null=True)
     call_id = IntegerField(null=True)
     answer = TextField(null=True)  # JSON: the reply, or the failure
     context = TextField()  # JSON: what is stored together with the reply
-    params = BlobField(null=True)  # as it is sent; NULL if it holds a secret, or is answered
+    params = BlobField(null=True)  # as batches/bodies.py stores it; NULL once it is answered
+    secrets_in = TextField(null=True)  # whose memory has the secrets that `params` lacks
 
 
 _R = BatchRequests

@@ -199,6 +199,22 @@ class FileData(Record):
     data = BlobField()
 
 
+class Texts(Record):
+    """A long part of a request that jobs repeat."""
+
+    sha256 = TextField(primary_key=True)
+    text = TextField()  # JSON
+
+
+class JobTexts(Record):
+    job_id = IntegerField()
+    sha256 = TextField(index=True)
+
+    class Meta:
+        primary_key = CompositeKey("job_id", "sha256")
+        without_rowid = True
+
+
 class Attempts(Record):
     """Every attempt that was judged or went wrong."""
 
@@ -214,7 +230,7 @@ class Attempts(Record):
     findings = TextField(null=True)  # JSON array of a rubric's criterion, passed, reason
     feedback = TextField(null=True)  # what the next attempt was told
     output = TextField(null=True)
-    request = TextField(null=True)  # JSON: prompt, system, schema, max_tokens, checks
+    request = TextField(null=True)  # JSON: prompt, system, schema, checks. See steps/texts.py.
     transcript = TextField(null=True)  # JSON: an agent's messages
 
 

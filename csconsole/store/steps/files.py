@@ -19,8 +19,12 @@ def keep(sql: Sql, job_id: int, path: str, files: Sequence[File]) -> None:
 
 
 def with_data(sql: Sql, files: Sequence[File]) -> tuple[File, ...]:
-    query = "SELECT data FROM file_data WHERE sha256 = ?"
-    return tuple(replace(file, data=sql.value(query, (file.sha256,))) for file in files)
+    return tuple(replace(file, data=data_of(sql, file.sha256)) for file in files)
+
+
+def data_of(sql: Sql, sha256: str) -> bytes:
+    data: bytes = sql.value("SELECT data FROM file_data WHERE sha256 = ?", (sha256,))
+    return data
 
 
 def of_job(sql: Sql, job_id: int) -> list[Row]:

@@ -7,21 +7,46 @@ from typing import Any
 from csconsole.store import events
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
+from csconsole.store.steps import texts
 from csconsole.text import data_without_secrets, redact, without_secrets
-from csconsole.values.records import Attempt, Lease, Step
+from csconsole.values.records import ON_DISK, Attempt, Lease, Step
 from csconsole.values.states import Reason, StepKind, StepMark, StepState
 
+# The results that are read with a job's steps are about this long, all together.
+MOST_IN_MEMORY = 2**23
+ALWAYS_IN_MEMORY = 100
+
 _REASONS: dict[str, Reason | StepMark] = {each: each for each in (*Reason, *StepMark)}
+_KINDS: dict[str, StepKind] = {each: each for each in StepKind}
+_STATES: dict[str, StepState] = {each: each for each in StepState}
 
 
 def of_job(sql: Sql, job_id: int) -> list[Step]:
-    columns = ", ".join(field.name for field in fields(Step))
-    rows = sql.rows(f"SELECT {columns} FROM steps WHERE job_id = ?", (job_id,))
+    """A result that is large for a job of this many steps is left ON_DISK."""
+    result = if_short("result", longest_in_memory(sql, job_id))
+    columns = ", ".join(result if each.name == "result" else each.name for each in fields(Step))
+    rows = sql.each(f"SELECT {columns} FROM steps WHERE job_id = ?", (job_id,))
     return [_as_step(*row) for row in rows]
 
 
+def result_of(sql: Sql, job_id: int, path: str) -> str | None:
+    query = "SELECT result FROM steps WHERE job_id = ? AND path = ?"
+    result: str | None = sql.value(query, (job_id, path))
+    return result
+
+
+def longest_in_memory(sql: Sql, job_id: int) -> int:
+    """It halves as the steps double, so that there are few statements to prepare."""
+    steps: int = sql.value("SELECT count(*) FROM steps WHERE job_id = ?", (job_id,))
+    return max(ALWAYS_IN_MEMORY, MOST_IN_MEMORY >> steps.bit_length())
+
+
+def if_short(column: str, longest: int) -> str:
+    return f"iif(length({column}) > {longest}, '{ON_DISK}', {column}) AS {column}"
+
+
 def _as_step(path: str, kind: str, started_at: float, state: str, *rest: Any) -> Step:
-    step = Step(path, StepKind(kind), started_at, StepState(state), *rest)
+    step = Step(path, _KINDS[kind], started_at, _STATES[state], *rest)
     step.reason = step.reason and _REASONS[step.reason]
     return step
 
@@ -61,6 +86,7 @@ def version_of(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
 def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attempt: Attempt) -> int:
     """Record an attempt, with the calls made since the last one. Call it after `save`."""
     key = (lease.job_id, step.path)
+    request = texts.sharing(sql, lease.job_id, data_without_secrets(attempt.request, numbers=False))
     attempt_id = sql.insert(
         """INSERT INTO attempts (job_id, path, number, outcome, role, model, started_at,
             finished_at, reasons, findings, feedback, output, request, transcript)
@@ -71,7 +97,8 @@ def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attem
             _hidden(attempt.findings),
             attempt.feedback and without_secrets(attempt.feedback),
             attempt.output and without_secrets(attempt.output),
-            *(_hidden(attempt.request), _hidden(attempt.transcript)),
+            json.dumps(request, ensure_ascii=False) if request else None,
+            _hidden(attempt.transcript),
         ),
     )
     sql.run(
@@ -94,14 +121,15 @@ def was_odd_before(sql: Sql, job_id: int, moment: float) -> bool:
 
 def turns(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
     rows = sql.rows("SELECT slot, body FROM turns WHERE job_id = ? AND path = ?", (job_id, path))
-    return {slot: json.loads(body) for slot, body in rows}
+    reader = texts.Reader(sql)
+    return {slot: reader.loads(body) for slot, body in rows}
 
 
 def add_turn(sql: Sql, job_id: int, path: str, slot: str, body: Any) -> None:
     """Call it after `save`."""
     sql.run(
         "REPLACE INTO turns (job_id, path, slot, body) VALUES (?, ?, ?, ?)",
-        (job_id, path, slot, json.dumps(body)),
+        (job_id, path, slot, json.dumps(texts.sharing(sql, job_id, body))),
     )
 
 

@@ -1,12 +1,14 @@
 """The operator's marks on outputs that had passed: spot checks, and rejections in review."""
 
 import random
+from typing import Any
 
 from peewee import Case, Select, fn
 
 from csconsole.store.schema.jobs import Attempts
 from csconsole.store.schema.watch import Marks
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import texts
 from csconsole.values.records import LeasedJob
 from csconsole.values.states import StepState
 
@@ -59,9 +61,11 @@ def latest(sql: Sql, limit: int) -> list[Row]:
     )
 
 
-def output_of(sql: Sql, attempt_id: int) -> Row | None:
+def output_of(sql: Sql, attempt_id: int) -> tuple[str | None, dict[str, Any]]:
+    """With its request."""
     wanted = Attempts.select(Attempts.output, Attempts.request)
-    return sql.row(wanted.where(Attempts.id == attempt_id))
+    output, request = sql.row(wanted.where(Attempts.id == attempt_id)) or (None, None)
+    return output, texts.Reader(sql).loads(request) or {}
 
 
 def count_waiting(sql: Sql, site: str | None = None) -> int:

@@ -1,6 +1,5 @@
 """Outputs that passed their checks, and what the operator says of them."""
 
-import json
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -66,11 +65,10 @@ class SpotChecks:
 
     def shown(self, mark: Mark) -> Shown | None:
         """None once its job has been pruned."""
-        row = self._resources.store.peek(marks.output_of, mark.attempt_id)
-        if row is None or row["output"] is None:
+        output, request = self._resources.store.read(marks.output_of, mark.attempt_id)
+        if output is None:
             return None
-        request = json.loads(row["request"] or "{}")
-        return Shown(indented(row["output"]), request.get("prompt") or "", request.get("system"))
+        return Shown(indented(output), request.get("prompt") or "", request.get("system"))
 
     def mark(self, mark_id: int, verdict: str) -> Mark:
         """A second mark replaces the first."""
