@@ -15,6 +15,7 @@ from csconsole.pages.blocks import (
     Fields,
     Markdown,
     Para,
+    Plots,
     Quote,
     Remedies,
     Section,
@@ -67,12 +68,22 @@ def draw(*blocks: Block) -> None:
             case Fields():
                 draw(*block.paras())
             case Table():
-                table = block.within(screen_width())
-                titles = [column.title for column in table.columns]
-                rows = ([parts(cell)[0] for cell in row] for row in table.rows)
-                write_table(titles, rows, [each.title for each in table.columns if each.right])
+                _draw_table(block.within(screen_width()))
+            case Plots():
+                draw(*block.in_words())
             case _:
                 write_wrapped(text_of(block))
+
+
+def _draw_table(table: Table) -> None:
+    titles, under = [column.title for column in table.columns], []
+    rows = [[parts(cell)[0] for cell in row] for row in table.rows]
+    widths = (max(map(len, column)) + len(GAP) for column in zip(titles, *rows, strict=True))
+    if table.columns[-1].whole and sum(widths) - len(GAP) > screen_width():
+        titles.pop()
+        lasts = [row.pop() for row in rows]
+        under = [text and f"    {text if '://' in text else excerpt(text, 76)}" for text in lasts]
+    write_table(titles, rows, [column.title for column in table.columns if column.right], under)
 
 
 def _draw_side_by_side(block: SideBySide) -> None:

@@ -5,9 +5,9 @@ it takes out secrets and control characters.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from csconsole.watch.needs import Remedy
@@ -100,6 +100,7 @@ class Column:
     max_width: int = 12  # in a list that scrolls, where the last column takes the room that is left
     right: bool = False  # a number, which is never cut
     from_width: int = 0  # a narrower screen leaves it out
+    whole: bool = False  # of the last column: an address, which gets its own line before it is cut
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,46 @@ class Table:
 
     def within(self, width: int) -> "Table":
         """Without the columns that need a wider screen."""
-        kept = [at for at, column in enumerate(self.columns) if column.from_width <= width]
-        rows = [[row[at] for at in kept] for row in self.rows]
-        return Table([self.columns[at] for at in kept], rows)
+        return self._of([at for at, each in enumerate(self.columns) if each.from_width <= width])
+
+    def only(self, *titles: str) -> "Table":
+        """These columns in this order, on a screen of any width."""
+        places = {column.title: at for at, column in enumerate(self.columns)}
+        table = self._of([places[title] for title in titles])
+        return Table([replace(column, from_width=0) for column in table.columns], table.rows)
+
+    def _of(self, places: list[int]) -> "Table":
+        rows = [[row[at] for at in places] for row in self.rows]
+        return Table([self.columns[at] for at in places], rows)
+
+
+class Series(NamedTuple):
+    name: str
+    readings: Sequence[tuple[float, int]]  # oldest first, each with 1 above its band or -1 below
+    latest: Sequence[str]  # the last few of them, as text
+    band: tuple[float, float, float | None] | None  # its low end, the usual value, its high end
+    usual: str
+    limits: str
+    remark: str
+
+
+@dataclass(frozen=True)
+class Plots:
+    """Values over time, beside their usual bands."""
+
+    series: Sequence[Series]
+
+    def in_words(self) -> "Page":
+        """For a face that draws no pictures."""
+        last = Column("last accepted, newest last")
+        columns = [Column("signal"), *numbers("usual"), Column("band"), last]
+        rows = []
+        for each in self.series:
+            marked = zip(each.latest, each.readings[-len(each.latest) :], strict=True)
+            latest = ", ".join(text + "!" * abs(side) for text, (_, side) in marked)
+            rows.append((each.name, each.usual or "-", each.limits or "-", latest))
+        remarks = (Para(f"{each.name}: {each.remark}.") for each in self.series if each.remark)
+        return [Table(columns, rows), *remarks]
 
 
 @dataclass(frozen=True)
@@ -130,6 +168,7 @@ Block = (
     | Remedies
     | Fields
     | Table
+    | Plots
     | Section
     | Line
 )

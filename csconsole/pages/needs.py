@@ -19,8 +19,9 @@ from csconsole.pages.blocks import (
     section,
 )
 from csconsole.pages.experiments import canary_cases
+from csconsole.pages.jobs import state
 from csconsole.pages.wording import ago, sites_of
-from csconsole.text import count, one_line, state_of
+from csconsole.text import count, one_line
 from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.causes import SHOWN_JOBS
 from csconsole.watch.needs import Need, StoppedJob
@@ -84,7 +85,7 @@ def look_into(workspace: Workspace, need: Need, edited: str | None = None) -> Fi
         blocks = _output(wrote) if wrote else []
     lines = (
         Para(
-            f"{state_of(job.status, job.reason)} {job.detail or ''}",
+            f"{state(job)[0]} {job.detail or ''}",
             label=(f"{job.id} {job.site}  ", DIM),
         )
         for job in jobs[:SHOWN_JOBS]

@@ -1,5 +1,8 @@
 """How things stand: a headline that sums up the needs, the engine, and its workers."""
 
+import math
+import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from csconsole.pages import needs
@@ -9,6 +12,7 @@ from csconsole.pages.blocks import (
     BLANK,
     DIM,
     GOOD,
+    PLAIN,
     Cell,
     Column,
     Fields,
@@ -19,17 +23,25 @@ from csconsole.pages.blocks import (
     numbers,
     section,
 )
+from csconsole.pages.progress import of_batches
 from csconsole.pages.wording import ago
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.watch.needs import LOST, PAUSED_FOR, TEMPORAL
-from csconsole.workspace.bulk.batches import summary
 from csconsole.workspace.engines.machines import MachineRow
 from csconsole.workspace.health import Heartbeat, Status
 
 SHOWN_WORKERS = 8
 SHOWN_NEEDS = 8
+WORKERS = (
+    Column("worker", 6, right=True),
+    Column("job", 9, right=True),
+    Column("quiet", 10, right=True),
+    Column("site", 12, from_width=50),
+    Column("pipeline", 14, from_width=70),
+    Column("step"),
+)
 
 
 class Headline(NamedTuple):
@@ -84,7 +96,7 @@ def page(status: Status) -> Page:
         "Engine": f"{status.engine}{process}, {busy} busy" if status.pid else status.engine,
         "Jobs": ", ".join(job_counts(status)) or "none yet",
         "Today": f"{money} (simulated)" if status.simulated else money,
-        "Batches": summary(status.batches) if status.batches else "",
+        "Batches": of_batches(status.batches) if status.batches else "",
     }
     blocks: Page = [
         Para(_verdict(status), GOOD if status.healthy else BAD),
@@ -94,7 +106,9 @@ def page(status: Status) -> Page:
     if status.machines:
         blocks += section("", Table(_MACHINES, [*map(_machine_row, status.machines)]))
     if beats:
-        blocks += section("", Table(_WORKERS, [*map(_worker_row, beats[:SHOWN_WORKERS])]))
+        blocks += section(
+            "", Table(WORKERS, [worker_row(beat, status) for beat in beats[:SHOWN_WORKERS]])
+        )
     if len(beats) > SHOWN_WORKERS:
         blocks.append(Para(f"(--json has all {len(beats)}.)", DIM))
     for need in status.needs[:SHOWN_NEEDS]:
@@ -102,6 +116,31 @@ def page(status: Status) -> Page:
     if len(status.needs) > SHOWN_NEEDS:
         blocks += section("", Para(f"(`csconsole report` has all {len(status.needs):,}.)", DIM))
     return blocks
+
+
+def worker_row(beat: Heartbeat, status: Status, silence: float = math.inf) -> tuple[Cell, ...]:
+    """Of a busy worker, which is marked once it has been quiet for `silence` seconds."""
+    name = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
+    quiet: Cell = ago(beat.progress_at)
+    if beat.progress_at and time.time() - beat.progress_at > silence:
+        quiet = (f"SILENT {quiet}", BAD)
+    step = (beat.step or beat.pipeline) + (" (isolated)" if beat.isolated else "")
+    step += "".join(f" on {each.host}" for each in status.machines if each.id == beat.machine)
+    return (name, str(beat.job_id), quiet, beat.site, beat.pipeline, step)
+
+
+def around_workers(status: Status) -> Iterator[tuple[Cell, ...]]:
+    """More rows of WORKERS: one for all the idle ones, and each machine and service."""
+    idle = sum(beat.job_id is None for beat in status.heartbeats)
+    if idle and not status.machines:  # A machine's row counts its own.
+        yield ("", "", "", "", "", (f"{idle:,} idle", DIM))
+    for machine in status.machines:
+        said = f"{machine.host}, pid {machine.pid}: {machine.state}"
+        busy = f"{machine.busy}/{machine.workers}" if machine.workers else ""
+        tone = PLAIN if machine.state == "running" else BAD
+        yield ("", busy, ago(machine.seen_at), "", "", (said, tone))
+    for service, beat_at in status.services.items():
+        yield ("", "", (ago(beat_at), DIM), "", "", (service, DIM))
 
 
 def job_counts(status: Status) -> list[str]:
@@ -128,16 +167,6 @@ _MACHINES = [
     *(Column("machine"), *numbers("pid"), Column("state"), *numbers("busy")),
     *(Column("queues"), Column("code"), *numbers("seen")),
 ]
-_WORKERS = [
-    *(Column("worker"), *numbers("job"), Column("site"), Column("pipeline")),
-    *(Column("step"), *numbers("quiet for")),
-]
-
-
-def _worker_row(beat: Heartbeat) -> list[Cell]:
-    worker = "stuck" if beat.worker is None else str(beat.worker)
-    pipeline = f"{beat.pipeline} (isolated)" if beat.isolated else beat.pipeline
-    return [worker, str(beat.job_id), beat.site, pipeline, beat.step, ago(beat.progress_at)]
 
 
 def _machine_row(machine: MachineRow) -> list[Cell]:

@@ -36,6 +36,11 @@ def clock(at: float, zone: tzinfo, seconds: bool = False) -> str:
     return moment.strftime(day + ("%H:%M:%S" if seconds else "%H:%M"))
 
 
+def stamp(at: float, zone: tzinfo) -> str:
+    """For a record, which may be read on another day."""
+    return f"{datetime.fromtimestamp(at, zone):%b %d %H:%M:%S}"
+
+
 def elapsed(seconds: float) -> str:
     return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
 
@@ -46,6 +51,11 @@ def money(nanos: int) -> str:
 
 def number(value: int) -> str:
     return f"{value:,}" if value else ""
+
+
+def spark(value: float, top: float) -> str:
+    """A bar one character wide."""
+    return "▁▂▃▄▅▆▇█"[min(7, round(7 * value / top)) if top else 0]
 
 
 def sites_of(names: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from csconsole.config.live import STAYS_IN_FORCE
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.store import events, ledger, pauses, processes
+from csconsole.store.batches import batches
 from csconsole.store.jobs import listing
 from csconsole.store.moving import move_marks
 from csconsole.store.sql import Row, Sql
@@ -18,7 +19,6 @@ from csconsole.values.money import to_nanos
 from csconsole.watch import needs
 from csconsole.watch.causes import Causes
 from csconsole.watch.needs import STALLED, Condition, LiveState, Need, conditions_of, what_needs_you
-from csconsole.workspace.bulk.batches import OpenBatch, open_batches
 from csconsole.workspace.engines.machines import MachineRow, machine_rows
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
@@ -53,6 +53,15 @@ class Heartbeat:
 
 
 @dataclass(frozen=True)
+class OpenBatch:
+    id: str | None  # the provider's, once it is known
+    state: str  # open, unconfirmed or missing
+    requests: int
+    reserved: int
+    sent_at: float
+
+
+@dataclass(frozen=True)
 class Status:
     engine: str  # running, stopping, frozen; or with no process: stopped, dead
     pid: int | None  # on `host`, if that is set
@@ -60,6 +69,7 @@ class Status:
     simulated: bool
     counts: dict[str, int]
     spent_today: int
+    spent_this_month: int
     day_cap: int
     pauses: list[Pause]
     conditions: list[Condition]
@@ -134,13 +144,15 @@ class Health:
                 ]
             live_state = _live_state(holder, process, unstored)
             found = what_needs_you(sql, time.time(), live_state)
+            uses = ledger.uses(sql, config.day_of(time.time()), "")
             return Status(
                 engine=live_state.engine,
                 pid=holder.shown_pid if holder else None,
                 host=holder.host if holder else None,
                 simulated=config.provider.simulated,
                 counts=listing.counts(sql),
-                spent_today=ledger.uses(sql, config.day_of(time.time()), "").day.spent,
+                spent_today=uses.day.spent,
+                spent_this_month=uses.month.spent,
                 day_cap=to_nanos(config.budget.day_usd),
                 pauses=[
                     Pause(**{**row, "evidence": json.loads(row["evidence"])})
@@ -150,7 +162,7 @@ class Health:
                 heartbeats=heartbeats if holder else [],
                 services=beats.get("services", {}),
                 needs=self._causes.split(sql, found) if by_cause else found,
-                batches=open_batches(sql),
+                batches=_open_batches(sql),
                 machines=machines,
             )
 
@@ -189,6 +201,15 @@ class Health:
 
 def log_lines(sql: Sql, rows: list[Row]) -> list[LogLine]:
     return [build(LogLine, row) for row in ItemNames(sql).added_to(rows, "job_id", "message")]
+
+
+def _open_batches(sql: Sql) -> list[OpenBatch]:
+    """Oldest first."""
+    return [
+        OpenBatch(row["remote_id"], row["state"], row["requests"], row["reserved"], row["sent_at"])
+        for row in batches.unended(sql)
+        if row["state"] in ("open", "unconfirmed", "missing")
+    ]
 
 
 def _process_of(sql: Sql, holder: LockHolder | None) -> Row | None:

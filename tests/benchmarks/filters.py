@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from statistics import median
 
-from csconsole.console.views.jobs.typed_filter import search_for
+from csconsole.console.views.jobs import search_for
 from csconsole.workspace.jobs import SEARCHED_JOBS
 from tests.benchmarks.commands import seconds
 from tests.support.big_database import add_finished_jobs

@@ -9,7 +9,7 @@ from typer.main import get_command
 from csconsole import Workspace
 from csconsole.cli.app import app
 from csconsole.console.actions.registry import ACTIONS
-from csconsole.console.views.jobs.typed_filter import search_for
+from csconsole.console.views.jobs import search_for
 from csconsole.store import pauses
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch.overview import Search
@@ -133,7 +133,7 @@ def test_quarantine_release_and_the_palette(sandbox):
 def test_the_mouse_selects_opens_and_presses_keys(failures):
     async def play(console):
         await console.pilot.click("#queue", offset=(10, 4), times=2)
-        await console.see("Job 3 failed (error)", "Traceback")
+        await console.see("Job 3, fetch of site a: failed (error)", "Traceback")
         await console.pilot.click("Header", offset=(15, 2))
         await console.see("5 failed: error")
         await console.pilot.click(
@@ -147,7 +147,7 @@ def test_the_mouse_selects_opens_and_presses_keys(failures):
 def test_the_next_job_that_is_opened_keeps_nothing_of_the_last(failures):
     async def play(console):
         await console.press("enter", "tab", "z", "q", "j", "enter")
-        await console.see("Job 4 failed", "Steps", "whole job")
+        await console.see("Job 4, fetch of site b: failed", "Steps", "whole job")
         await console.press("c")
         await console.see("Cancel job 4 (fetch, b)?")
 
@@ -233,7 +233,9 @@ def test_resolve_redo_run_now_and_undo(sandbox, simulator):
         await console.press("y")
         sandbox.wait_until(mail.id, "done")
         await console.press("1", "/", *"rye", "enter", "enter", "j", "j", "tab", "z")
-        await console.see("Attempt 2 passed", "Changes since attempt 1", "+ Good rye takes")
+        await console.see(
+            "attempt 2 (small): passed", "Changes since attempt 1", "+ Good rye takes"
+        )
         await console.press("z", "+", "y")
         await console.see("writer.toml has 1 case now")
         await console.press("R", "y")

@@ -77,7 +77,7 @@ def test_a_redo_leaves_out_what_was_retracted(night):
         await console.press("9", "X", "y")
         await console.see("Retracted 1 action.")
         await console.press("g", "R", "enter")
-        await console.see("Job 3 was retracted, so a redo would publish nothing.")
+        await console.see("Job 3 was retracted, so a retry would publish nothing.")
         await console.press("A", "R", "enter")
         await console.see("Redo 2 jobs of blog?", "Left out: 1 retracted job", '"write" of 2 jobs')
 

@@ -154,7 +154,7 @@ def test_one_key_settles_a_review_and_shows_the_next(sandbox, monkeypatch):
     async def play(console):
         monkeypatch.setattr(review, "GUARD_SECONDS", 60)
         await console.press("2", "j", "enter", "y", "y")
-        await console.see("Job 1 quarantined", "Dear Ana", "only just appeared")
+        await console.see("Job 1, ", ": waits for review", "Dear Ana", "only just appeared")
         assert [event.job_id for event in sandbox.events("release")] == [2]
         monkeypatch.setattr(review, "GUARD_SECONDS", 0)
         await console.press("c", "y")

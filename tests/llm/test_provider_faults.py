@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from csconsole.console.views.jobs.job_pages import step_page
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.demo.simulator.faults import ACCOUNT_ERRORS
+from csconsole.pages.step import step_page
 from tests.support.bad_night import (
     ONE_ATTEMPT,
     PIPELINES,

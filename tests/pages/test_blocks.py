@@ -19,6 +19,7 @@ SAMPLES = [
     blocks.SideBySide("wheat", TEXT),
     blocks.Commands(TEXT),
     blocks.Remedies([Remedy(Verb.RETRY, TEXT, TEXT)]),
+    blocks.Plots([blocks.Series(TEXT, [(1, 0)], ["1"], (0, 1, 2), "1", "0 to 2", "")]),
     Fields({"Grain": (TEXT, BAD)}),
     Table([Column("grain")], [[TEXT]]),
     *section(TEXT, blocks.Para("inside")),

@@ -13,7 +13,8 @@ from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace, require_database
 from csconsole.cli.printing import say, screen_width
 from csconsole.errors import Refused
-from csconsole.text import bar, count, one_line
+from csconsole.pages.blocks import text_of
+from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus
 
@@ -25,7 +26,6 @@ POLL_SECONDS = 0.25
 # The pause is also so many times as long as the last look took, so that the engine keeps the CPU.
 COST_FACTOR = 20
 LOG_LINE_SECONDS = 30
-WIDEST_BAR, NARROWEST_BAR = 30, 6
 ERASE_LINE = "\r\x1b[K"
 
 
@@ -87,6 +87,7 @@ def export(
 
 
 def _follow(workspace: "Workspace", ids: list[int]) -> "Progress":
+    from csconsole.pages.progress import line
     from csconsole.workspace.bulk.progress import of_jobs
 
     on_screen, logged_at, had_engine = sys.stderr.isatty(), None, True
@@ -104,24 +105,12 @@ def _follow(workspace: "Workspace", ids: list[int]) -> "Progress":
                 say(NO_ENGINE)
             had_engine = has_engine
             if on_screen:
-                print(_line(progress, screen_width() - 1), end="", file=sys.stderr, flush=True)
+                width = screen_width() - 1
+                print(text_of(line(progress, width))[:width], end="", file=sys.stderr, flush=True)
             elif logged_at is None or started - logged_at >= LOG_LINE_SECONDS:
-                say(_words(progress))
+                say(text_of(line(progress)))
                 logged_at = started
             time.sleep(max(POLL_SECONDS, COST_FACTOR * (time.monotonic() - started)))
     finally:
         if on_screen:
             print(ERASE_LINE, end="", file=sys.stderr, flush=True)
-
-
-def _words(progress: "Progress") -> str:
-    share = f"{progress.through:,}/{progress.total:,}"
-    return "  ".join([share, *progress.figures, *progress.troubles])
-
-
-def _line(progress: "Progress", width: int) -> str:
-    words = _words(progress)
-    room = min(WIDEST_BAR, width - len(words) - 1)
-    if room < NARROWEST_BAR:
-        return words[:width]
-    return f"{bar(progress.through / progress.total, room)} {words}"

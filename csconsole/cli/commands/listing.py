@@ -2,21 +2,16 @@
 
 import csv
 import sys
-import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from csconsole.cli.arguments import AsJson, not_both
 from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import as_json, say, write_json_array, write_table
-from csconsole.text import duration, is_formula, printable, state_of
-from csconsole.values.money import dollars
-
-if TYPE_CHECKING:
-    from csconsole.workspace.jobs import JobRow
+from csconsole.cli.printing import as_json, draw, say, write_json_array
+from csconsole.text import is_formula, printable
 
 TABLE_ROWS = 50
 LARGEST_LIMIT = 10**9
@@ -37,6 +32,8 @@ def jobs(
     in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """List jobs, newest first."""
+    from csconsole.pages.jobs import table
+
     not_both(json=in_json, csv=in_csv)
     workspace = open_workspace(context)
     wanted = filters.read(workspace)
@@ -47,27 +44,13 @@ def jobs(
     elif in_csv:
         _write_csv(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
     elif rows := workspace.jobs.listed(ids[: limit or TABLE_ROWS], wanted):
-        _write_jobs(rows, time.time())
+        draw(table(rows))
         if is_cut and len(ids) > TABLE_ROWS:
             say(f"These are the newest {TABLE_ROWS}. --limit N shows more.")
     elif filters == Filters() and limit != 0:
         say("There are no jobs yet. `csconsole enqueue PIPELINE` queues one.")
     else:
         say("No job matches.")
-
-
-def _write_jobs(rows: "list[JobRow]", now: float) -> None:
-    write_table(
-        ("id", "pipeline", "site", "status", "tries", "cost", "ago"),
-        (
-            (
-                *(job.id, job.pipeline, job.site, state_of(job.status, job.reason)),
-                *(job.attempts, dollars(job.cost), duration(now - job.updated_at)),
-            )
-            for job in rows
-        ),
-        right=("id", "tries", "cost", "ago"),
-    )
 
 
 def _write_csv(records: Iterable[dict[str, Any]]) -> None:

@@ -1,9 +1,7 @@
 """`published` and `retract`: what has gone out, and taking it back."""
 
 import shlex
-import time
-from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -18,17 +16,9 @@ from csconsole.cli.filters import (
     with_filters,
 )
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import (
-    GAP,
-    local_time,
-    say,
-    screen_width,
-    write,
-    write_json_array,
-    write_table,
-)
+from csconsole.cli.printing import draw, say, write, write_json_array
 from csconsole.errors import Refused
-from csconsole.text import count, excerpt, one_line
+from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus
 
@@ -125,38 +115,14 @@ def _ask(workspace: "Workspace", filters: Filters, yes: bool) -> list[int]:
 
 
 def _write_newest(workspace: "Workspace", actions: "list[Publication]", total: "Total") -> None:
-    _write_actions(actions, workspace.config.zone)
+    from csconsole.pages.published import listed
+
+    draw(*listed(actions, workspace.config.zone))
     counted = f"{count(total.actions, 'action')} of {count(total.jobs, 'job')}"
     write(f"Total: {counted}, {dollars(total.cost)}.")
     if total.actions > TABLE_ROWS:
         say(f"These are the newest {TABLE_ROWS}. --json has them all.")
     _say_how_to_correct(workspace, actions)
-
-
-def _write_actions(actions: "list[Publication]", zone: tzinfo) -> None:
-    """The address is what tells the rows apart, so it gets room first, or a line of its own."""
-    is_recent = time.time() - actions[-1].at < 86_400 if actions else True
-    columns: dict[str, list[Any]] = {
-        "job": [each.job_id for each in actions],
-        "at": [local_time(each.at, zone, "%H:%M" if is_recent else "%b %d") for each in actions],
-        "site": [each.site for each in actions],
-        "step": [each.step for each in actions],
-        "state": [each.under_way or each.state for each in actions],
-        "code": [each.code for each in actions],
-        "cost": [dollars(each.cost) for each in actions],
-    }
-    same = [name for name in ("site", "step") if len(set(columns[name])) == 1]
-    if same:
-        write("  ".join(f"{name.title()}: {one_line(columns.pop(name)[0], 60)}" for name in same))
-    addresses, under = [each.address for each in actions], []
-    cells = {**columns, "result": addresses}
-    widths = [max(len(str(cell)) for cell in [name, *column]) for name, column in cells.items()]
-    if sum(widths) + len(GAP) * (len(widths) - 1) > screen_width():
-        cells = columns
-        under = [
-            text and f"    {text if '://' in text else excerpt(text, 76)}" for text in addresses
-        ]
-    write_table(list(cells), zip(*cells.values(), strict=True), ("job", "cost", "code"), under)
 
 
 def _say_how_to_correct(workspace: "Workspace", actions: "list[Publication]") -> None:

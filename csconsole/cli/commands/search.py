@@ -8,14 +8,9 @@ import typer
 
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import (
-    say,
-    utc_time,
-    write,
-    write_json_array,
-    write_table,
-    write_wrapped,
-)
+from csconsole.cli.printing import draw, say, utc_time, write, write_json_array
+from csconsole.pages import studio as pages
+from csconsole.pages.blocks import Table
 from csconsole.text import excerpt, one_line
 
 if TYPE_CHECKING:
@@ -56,8 +51,7 @@ def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> 
         write_json_array(asdict(target) | {"gain": round(target.gain, 1)} for target in found)
         return
     for target in found[:SHOWN_TARGETS]:
-        write_wrapped(excerpt(target.query), f"{target.action:<9}")
-        write_wrapped(target.why, " " * 9)
+        draw(*pages.target_in_full(target))
     if len(found) > SHOWN_TARGETS:
         say(f"These are the first {SHOWN_TARGETS} of {len(found):,}. --json has them all.")
     if not found:
@@ -73,10 +67,10 @@ def pieces(context: typer.Context, site: SiteName, in_json: AsJson = False) -> N
     if in_json:
         write_json_array(map(_piece_record, found))
     elif not found:
-        say("The studio has written nothing for this site yet.")
+        say(pages.NO_PIECES)
     else:
-        rows = [row for piece in found[:SHOWN_PIECES] for row in _piece_rows(piece)]
-        write_table(("job", "piece", "state", "before", "after"), rows, ("job", "before", "after"))
+        rows = [row for piece in found[:SHOWN_PIECES] for row in pages.piece_rows(piece)]
+        draw(Table(pages.PIECES, rows))
         say("Before and after are clicks in 28 days; a result takes that long after publishing.")
         if any(piece.tripped for piece in found[:SHOWN_PIECES]):
             say("* is from a stretch that ended in a trip, and teaches nothing.")
@@ -88,18 +82,6 @@ def _open_studio(context: typer.Context) -> "StudioOverview":
     from csconsole.studio.overview import StudioOverview
 
     return StudioOverview(open_workspace(context))
-
-
-def _piece_rows(piece: "Piece") -> list[list[object]]:
-    def cells(work: "Piece | Refresh", name: str, state: str) -> list[object]:
-        clicks = (work.clicks_before, work.clicks_after)
-        return [work.job_id, name, state, *("-" if n is None else f"{n:,.0f}" for n in clicks)]
-
-    state = f"{piece.state}*" if piece.tripped else piece.state
-    return [
-        cells(piece, piece.title or piece.subject, state),
-        *(cells(each, f"└ {each.action}: {each.query}", each.state) for each in piece.refreshes),
-    ]
 
 
 def _piece_record(piece: "Piece") -> dict[str, Any]:

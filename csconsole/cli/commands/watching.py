@@ -2,35 +2,21 @@
 
 import time
 from dataclasses import asdict
-from datetime import tzinfo
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from csconsole.cli.arguments import AsJson, OnlyPipeline, OnlySite, not_both
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import (
-    draw,
-    local_time,
-    say,
-    utc_time,
-    write,
-    write_json,
-    write_table,
-    write_wrapped,
-)
+from csconsole.cli.printing import draw, local_time, say, utc_time, write, write_json
 from csconsole.errors import BadInput
 from csconsole.text import one_line
 from csconsole.text.times import parse_since
-from csconsole.values.money import dollars, to_usd
+from csconsole.values.money import to_usd
 
 if TYPE_CHECKING:
     from csconsole.watch.charts import Chart
     from csconsole.watch.report import Figures, Report
-
-SHOWN_ACTIONS = 5
-SHOWN_EVENTS = 10
-SHOWN_VALUES = 5
 
 
 def report(
@@ -42,13 +28,18 @@ def report(
     in_json: AsJson = False,
 ) -> None:
     """Say what happened, and what needs you."""
+    from csconsole.pages.report import page
+
     workspace = open_workspace(context)
     config = workspace.config
     found = workspace.watch.report(max(0, parse_since(since, time.time(), config.zone)), site)
     if in_json:
         write_json(_report_record(found) | {"simulated": config.provider.simulated})
     else:
-        _describe_report(found, config.zone, config.provider.simulated)
+        whose = f" of {one_line(site, 40)}" if site else ""
+        title = f"Report{whose} since {local_time(found.since, config.zone)}"
+        write(f"{title} (simulated)" if config.provider.simulated else title, "")
+        draw(*page(found, config.zone, brief=True))
 
 
 def signals(
@@ -62,6 +53,8 @@ def signals(
     in_json: AsJson = False,
 ) -> None:
     """Show each step's outputs against their usual bands."""
+    from csconsole.pages.signals import page
+
     not_both(new_normal=new_normal, json=in_json)
     watch = open_workspace(context).watch
     if new_normal:
@@ -80,9 +73,7 @@ def signals(
     elif not charts:
         say("No such output has been measured yet. The engine measures each one that it judges.")
     else:
-        for chart in charts:
-            _describe_chart(chart)
-        write("! is outside the usual band.")
+        draw(*page(charts))
 
 
 def _report_record(report: "Report") -> dict[str, Any]:
@@ -119,80 +110,7 @@ def _figures_record(figures: "Figures") -> dict[str, Any]:
     }
 
 
-def _describe_report(report: "Report", zone: tzinfo, simulated: bool) -> None:
-    from csconsole.pages.needs import listed
-
-    whose = f" of {one_line(report.site, 40)}" if report.site else ""
-    title = f"Report{whose} since {local_time(report.since, zone)}"
-    write(f"{title} (simulated)" if simulated else title, "")
-    for label, value, basis in report.headlines:
-        write_wrapped(basis, f"{label:<17}{value:<9} ")
-    write("", "Needs you" if report.needs else "Nothing needs you.")
-    for need in report.needs:
-        draw(*listed(need))
-    if report.spot_checks:
-        write("", report.spot_checks_title)
-    for sample in report.spot_checks:
-        write_wrapped(sample.sentence, "", "  ")
-    write("", "What happened")
-    write_wrapped(report.summary)
-    if earlier := len(report.happened[:-SHOWN_EVENTS]):
-        write(f"(--json has {earlier} earlier events.)")
-    for event in report.happened[-SHOWN_EVENTS:]:
-        said = event.message
-        if event.kind == "tripped":
-            said = f"Paused {event.site or 'everything'}. {said}"
-        write_wrapped(one_line(said, 200), f"{local_time(event.at, zone, '%b %d %H:%M')}  ")
-    if shown := report.published[-SHOWN_ACTIONS:]:
-        write("", "Published")
-        if earlier := report.actions - len(shown):
-            write(f"(`csconsole published` has {earlier:,} earlier ones.)")
-    for action in shown:
-        when = local_time(action.at, zone, "%b %d %H:%M")
-        write_wrapped(one_line(action.sentence, 500), f"{when}  ", "  ")
-    if report.sites:
-        write("")
-        numbers = ("done", "failed", "held", "to do", "rejected", "spent", "per cycle")
-        rows = ([name, *_site_cells(figures)] for name, figures in report.sites.items())
-        write_table(("site", *numbers), rows, right=numbers)
-
-
-def _site_cells(figures: "Figures") -> list[str]:
-    rate, per_cycle = figures.rejection_rate, figures.cost_per_cycle
-    counts = (figures.done, figures.failed, figures.quarantined, figures.unfinished)
-    return [
-        *(f"{jobs:,}" for jobs in counts),
-        "-" if rate is None else f"{rate:.1%}",
-        dollars(figures.cost),
-        "-" if per_cycle is None else dollars(per_cycle),
-    ]
-
-
 def _chart_record(chart: "Chart") -> dict[str, Any]:
     record = asdict(chart)
     outputs = [point | {"at": utc_time(point["at"])} for point in record.pop("points")]
     return record | {"outputs": outputs}
-
-
-def _describe_chart(chart: "Chart") -> None:
-    from csconsole.watch.charts import CARRIED_OVER, show_band, show_value
-    from csconsole.watch.needs import for_site
-
-    write(one_line(f"{chart.site} {chart.pipeline} {chart.step}: {chart.state}"))
-    rows = []
-    for signal, values in chart.accepted().items():
-        band = chart.bands.get(signal)
-        latest = (
-            show_value(signal, value) + ("!" if side else "")
-            for value, side in values[-SHOWN_VALUES:]
-        )
-        usual = (show_value(signal, band.usual), show_band(signal, band)) if band else ("-", "-")
-        rows.append((signal, *usual, ", ".join(latest)))
-    if rows:
-        write_table(("signal", "usual", "band", "last accepted, newest last"), rows, ["usual"])
-    for signal, remark in chart.remarks.items():
-        write(f"{signal}: {remark}.")
-    if chart.carried_over:
-        write_wrapped(CARRIED_OVER)
-        write(f"  {for_site('signals --new-normal', chart.site)}")
-    write("")

@@ -8,8 +8,7 @@ from csconsole.config.settings import expand_home
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.views.jobs.job_list import JobTable
-from csconsole.console.views.jobs.typed_filter import read_filter
+from csconsole.console.views.jobs import JobTable, read_filter
 from csconsole.console.views.published import PublishedView
 from csconsole.errors import Refused
 from csconsole.pages.blocks import Para

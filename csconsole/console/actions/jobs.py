@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from csconsole.console import formatting as fmt
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, ShownJob, seen
 from csconsole.console.widgets.table import TablePane
 from csconsole.errors import Refused
 from csconsole.pages.blocks import Para
+from csconsole.pages.jobs import named
 from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen, why_in_vain
 from csconsole.text import count
 from csconsole.values.records import EDITED
+from csconsole.watch.kill_switch import name_jobs
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 
@@ -29,8 +30,8 @@ async def retry_from(console: Console, selection: Selection) -> None:
     ids, step = [job.id for job in jobs], selection.step
     if step is None:
         if not (choices := await in_thread(first_steps, workspace.resources, ids)):
-            raise Refused(f"There is no stored step in {fmt.describe_jobs(jobs)}.")
-        step = await console.dialogs.pick(f"Redo {fmt.describe_jobs(jobs)} from", choices)
+            raise Refused(f"There is no stored step in {named(jobs)}.")
+        step = await console.dialogs.pick(f"Redo {named(jobs)} from", choices)
     if not step:
         return
     in_vain = await in_thread(workspace.jobs.redone_in_vain, ids, step)
@@ -52,7 +53,7 @@ async def retry_from(console: Console, selection: Selection) -> None:
     if not (jobs := [job for job in jobs if job.id not in refused]):
         raise Refused(refused[ids[0]])
     left = f"Left {len(refused):,}: {next(iter(refused.values()))}" if refused else ""
-    console.show_notice(f"Retried {fmt.describe_jobs(jobs)}. {left} {_blockers(console, jobs)}")
+    console.show_notice(f"Retried {named(jobs)}. {left} {_blockers(console, jobs)}")
 
 
 async def cancel(console: Console, selection: Selection) -> None:
@@ -115,13 +116,14 @@ def what_is_ahead(console: Console, jobs: Sequence[ShownJob]) -> str:
 async def confirmed(
     console: Console, selection: Selection, jobs: Sequence[ShownJob], verb: str, note: str
 ) -> bool:
-    blocks = [Para(fmt.list_ids(jobs)), Para(note)] if len(jobs) > 1 else [Para(note)]
+    ids = f"{name_jobs(sorted(job.id for job in jobs)).capitalize()}."
+    blocks = [Para(ids), Para(note)] if len(jobs) > 1 else [Para(note)]
     if others := len(selection.jobs) - len(jobs):
         blocks.append(Para(f"It does not apply to {count(others, 'other selected job')}."))
     if verb not in ("Cancel", "Quarantine"):
         older = (each for each in console.state.status.conditions if each.name == "code")
         blocks += [Para(f"{each.message} To do that first, press n and then L.") for each in older]
-    question = f"{verb} {fmt.describe_jobs(jobs)}?"
+    question = f"{verb} {named(jobs)}?"
     return await console.dialogs.confirm(question, *blocks, verb=verb.lower())
 
 
@@ -132,7 +134,7 @@ async def apply(
     with _to_the_next_row(console):
         await console.perform(action, [*map(seen, jobs)])
     blockers = "" if done in ("Cancelled", "Quarantined") else _blockers(console, jobs)
-    said = f"{done} {fmt.describe_jobs(jobs)}. {blockers}".strip()
+    said = f"{done} {named(jobs)}. {blockers}".strip()
     console.show_notice(said)
     return said
 

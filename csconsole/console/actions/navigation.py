@@ -5,9 +5,8 @@ from csconsole.console.app import Console
 from csconsole.console.keyboard import edited
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.views.jobs.job_detail import JobView
-from csconsole.console.views.jobs.job_list import JobList, JobTable
-from csconsole.console.views.jobs.typed_filter import unknown_filter
+from csconsole.console.views.job import JobView
+from csconsole.console.views.jobs import JobList, JobTable, unknown_filter
 from csconsole.console.views.log import Log
 from csconsole.console.views.report import PERIOD_HOURS, ReportView
 from csconsole.console.views.review import Review

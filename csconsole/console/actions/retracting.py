@@ -3,13 +3,13 @@
 import asyncio
 import threading
 
-from csconsole.console import formatting as fmt
 from csconsole.console.actions.jobs import confirmed
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.console.views.published import PublishedView
 from csconsole.pages.blocks import BOLD, Para
+from csconsole.pages.jobs import named
 from csconsole.text import count
 
 LOOK_SECONDS = 0.25
@@ -46,7 +46,7 @@ async def retract(console: Console, selection: Selection) -> None:
         ]
 
     work = asyncio.ensure_future(in_thread(follow))
-    await console.dialogs.wait(f"Retracting {fmt.describe_jobs(jobs)}", work, progress, stopped.set)
+    await console.dialogs.wait(f"Retracting {named(jobs)}", work, progress, stopped.set)
     await console.reload(timeout=None)
     standing.left += refused
     if standing.left:

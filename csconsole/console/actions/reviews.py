@@ -18,7 +18,7 @@ async def approve(console: Console, selection: Selection) -> None:
     if isinstance(view := console.view, Review) and view.has_just_changed():
         console.show_notice("This text has only just appeared. Read it, then press y.", BOLD)
     else:
-        await release(console, selection, asks=False)
+        await release(console, selection, asks=not isinstance(view, Review))
 
 
 async def release(console: Console, selection: Selection, asks: bool = True) -> None:

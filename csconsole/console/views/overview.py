@@ -3,22 +3,24 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+
+from textual.strip import Strip
 
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection
-from csconsole.console.views.budget import budget_lines
-from csconsole.console.views.jobs import job_list
-from csconsole.console.views.progress import ProgressLines
+from csconsole.console.views.jobs import JobTable, Listed
 from csconsole.console.views.view import View
+from csconsole.console.widgets.cells import fit, strip_of, width_of
 from csconsole.console.widgets.page import PagePane
+from csconsole.console.widgets.pane import LineWidget
 from csconsole.console.widgets.table import Row, TablePane
-from csconsole.pages.blocks import BAD, DIM, Cell, Column
-from csconsole.pages.wording import ago, number, toned
+from csconsole.pages import budget, lists, progress
+from csconsole.pages.blocks import BOLD
+from csconsole.pages.status import WORKERS, around_workers, worker_row
 from csconsole.store.watch.overview import Search
 from csconsole.workspace import Workspace
-from csconsole.workspace.bulk.progress import Progress
-from csconsole.workspace.health import Heartbeat, Status
+from csconsole.workspace.bulk.progress import Progress, of_open_labels
+from csconsole.workspace.health import OpenBatch, Status
 from csconsole.workspace.overview import Budget, Verdict
 
 NO_JOBS = (
@@ -26,30 +28,15 @@ NO_JOBS = (
 )
 # From this size on, the budget has a column of its own, in which all of it fits.
 ROOMY_WIDTH, ROOMY_HEIGHT = 110, 30
-HEARTBEATS = (
-    Column("", 5, right=True),
-    Column("job", 9, right=True),
-    Column("quiet", 10, right=True),
-    Column("site", 12, from_width=50),
-    Column("step"),
-)
-VERDICTS = (
-    Column("job", 9, right=True),
-    Column("site", 12, from_width=100),
-    Column("step", 14),
-    Column("try", 3, right=True, from_width=60),
-    Column("verdict", 8),
-    Column("model", 24, from_width=120),
-    Column("tokens", 9, right=True, from_width=70),
-    Column("ago", 4, right=True, from_width=100),
-    Column("reasons"),
-)
+SHOWN_LABELS, WIDEST_LABEL = 3, 16
+# A label may have 50,000 jobs, so it is counted less often than the screen is loaded.
+RECOUNT_SECONDS, COST_FACTOR = 1.0, 100
 
 
 @dataclass(frozen=True)
 class Data:
     status: Status
-    jobs: job_list.Listed
+    jobs: Listed
     verdicts: list[Verdict]
     budget: Budget
     labels: dict[str, Progress]
@@ -59,11 +46,10 @@ class Overview(View[Data]):
     LABEL = "Overview"
 
     def __init__(self, workspace: Workspace) -> None:
-        self.queue = job_list.JobTable("Queue", NO_JOBS, Search(), "queue")
-        self.heartbeats = TablePane("Heartbeats", HEARTBEATS, "No engine is running.", "heartbeats")
+        self.queue = JobTable("Queue", NO_JOBS, Search(), "queue")
+        self.heartbeats = TablePane("Heartbeats", WORKERS, "No engine is running.", "heartbeats")
         self.budget = PagePane("Budget", "budget")
-        waiting = "No verdicts yet. Each model output and its checks show up here."
-        self.verdicts = TablePane("Judge verdicts", VERDICTS, waiting, "verdicts")
+        self.verdicts = TablePane("Judge verdicts", lists.VERDICTS, lists.NO_VERDICTS, "verdicts")
         self.heartbeats.is_compact = self.verdicts.is_compact = True
         self.progress = ProgressLines(workspace)
         panes = (self.queue, self.heartbeats, self.budget, self.verdicts)
@@ -89,7 +75,7 @@ class Overview(View[Data]):
         busy = sum(beat.job_id is not None for beat in workers)
         self.heartbeats.note = f"{busy} of {len(workers)} busy" if workers else ""
         self.heartbeats.show([*_heartbeat_rows(status, config.engine.silence_seconds)])
-        self.budget.show(partial(budget_lines, data.budget, config))
+        self.budget.show(budget.page(data.budget, config))
         self.verdicts.show([*map(_verdict_row, data.verdicts)])
 
     def lay_out(self) -> None:
@@ -105,41 +91,50 @@ class Overview(View[Data]):
 
 
 def _heartbeat_rows(status: Status, silence_seconds: float) -> Iterator[Row]:
-    def order(beat: Heartbeat) -> tuple[bool, bool, int]:
-        return (beat.worker is not None, beat.job_id is None, beat.worker or 0)
-
-    for machine in status.machines:
-        said = f"{machine.host}, pid {machine.pid}: {machine.state}"
-        is_well = machine.state == "running"
-        name: Cell = said if is_well else (said, BAD)
-        busy = f"{machine.busy}/{machine.workers}" if machine.workers else ""
-        yield Row(("machine", machine.id), ("", busy, ago(machine.seen_at), "", name))
-    hosts = {machine.id: machine.host for machine in status.machines}
-    for at, beat in enumerate(sorted(status.heartbeats, key=order)):
-        if beat.machine and not beat.job_id:  # Its machine's row counts the idle ones.
-            continue
-        name = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
-        quiet: Cell = ago(beat.progress_at)
-        if beat.progress_at and time.time() - beat.progress_at > silence_seconds:
-            quiet = (f"SILENT {quiet}", BAD)
-        step: Cell = (beat.step or beat.pipeline) if beat.job_id else ("idle", DIM)
-        if beat.isolated:
-            step = f"{step} (isolated)"
-        if beat.machine in hosts:
-            step = f"{step} on {hosts[beat.machine]}"
-        cells = (name, str(beat.job_id or ""), quiet, beat.site, step)
+    stuck_first = sorted(status.busy, key=lambda beat: (beat.worker is not None, beat.worker or 0))
+    for at, beat in enumerate(stuck_first):
         key = ("stuck", at) if beat.worker is None else (beat.machine, beat.worker)
-        yield Row(key, cells, Selection(job_id=beat.job_id))
-    for service, beat_at in status.services.items():
-        yield Row(service, ("", "", (ago(beat_at), DIM), "", (service, DIM)))
+        yield Row(key, worker_row(beat, status, silence_seconds), Selection(job_id=beat.job_id))
+    yield from (Row(at, cells) for at, cells in enumerate(around_workers(status)))
 
 
 def _verdict_row(verdict: Verdict) -> Row:
-    retried = f"on attempt {verdict.number}" if verdict.number > 1 else ""
-    cells = (
-        *(str(verdict.job_id), verdict.site, verdict.path, f"#{verdict.number}"),
-        *(toned(verdict.outcome), verdict.model or "", number(verdict.tokens)),
-        (ago(verdict.finished_at), DIM),
-        " ".join(verdict.reasons) or retried,
-    )
-    return Row(verdict.id, cells, Selection(job_id=verdict.job_id, step=verdict.path))
+    selection = Selection(job_id=verdict.job_id, step=verdict.path)
+    return Row(verdict.id, lists.verdict_row(verdict), selection)
+
+
+class ProgressLines(LineWidget):
+    """A line above the queue for each label that has jobs to do, and one for open batches."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.display = False
+        self._workspace = workspace
+        self._counted: dict[str, Progress] = {}
+        self._shown: dict[str, Progress] = {}
+        self._batches = ""
+        self._count_at = 0.0
+
+    def load(self) -> dict[str, Progress]:
+        if time.monotonic() >= self._count_at:
+            started = time.thread_time()
+            self._counted = of_open_labels(self._workspace.resources, SHOWN_LABELS)
+            cost = time.thread_time() - started
+            self._count_at = time.monotonic() + max(RECOUNT_SECONDS, COST_FACTOR * cost)
+        return self._counted
+
+    def show(self, labels: dict[str, Progress], batches: list[OpenBatch]) -> None:
+        if (height := len(labels) + bool(batches)) != len(self._shown) + bool(self._batches):
+            self.display, self.styles.height = bool(height), height
+        self._shown, self._batches = labels, progress.of_batches(batches) if batches else ""
+        self.paint()
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        label_width = min(WIDEST_LABEL, max(map(width_of, self._shown), default=0))
+        lines = []
+        for label, counted in self._shown.items():
+            name = (f" {fit(label, label_width)} ", BOLD)
+            lines.append(strip_of([name, *progress.line(counted, width - width_of(name))], width))
+        if self._batches:
+            lines.append(strip_of([(" Batches ", BOLD), self._batches], width))
+        return lines

@@ -4,7 +4,7 @@ import time
 
 from csconsole.console.headline import State
 from csconsole.console.selection import Selection, seen
-from csconsole.console.views.jobs.job_detail import Summary
+from csconsole.console.views.job import Summary
 from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane
 from csconsole.pages import review
@@ -36,7 +36,7 @@ class Review(View[tuple[JobDetail, State]]):
         if before and seen(before) != key:
             self._changed_at = time.monotonic()
         self._selection = Selection([detail.job])
-        self.summary.show(detail.job, self.workspace.config.zone)
+        self.summary.show(detail.job, state.status, self.workspace.config.zone)
         if shown := detail.review:
             draft = state.drafts.get(seen(detail.job))
             self.article.note = "with your edits, not yet released" if draft else ""

@@ -9,11 +9,8 @@ from csconsole.console.selection import Selection
 from csconsole.console.views.view import View
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
-from csconsole.pages.blocks import ATTENTION, BAD, GOOD, PLAIN, Cell, Column
-from csconsole.pages.wording import number
-from csconsole.text import excerpt
-from csconsole.values.money import dollars
-from csconsole.watch.needs import PAUSED_FOR
+from csconsole.pages import lists
+from csconsole.pages import studio as pages
 from csconsole.workspace import Workspace
 from csconsole.workspace.overview import Site
 
@@ -22,22 +19,6 @@ if TYPE_CHECKING:
 
 # Ranking a large export takes seconds, and changes only with an import or a cycle.
 RANK_AGAIN_SECONDS = 60
-SITES = (
-    Column("site", 16),
-    Column("queued", 7, right=True, from_width=50),
-    Column("held", 5, right=True, from_width=60),
-    Column("failed", 6, right=True, from_width=60),
-    Column("done", 9, right=True, from_width=70),
-    Column("today", 18),
-    Column("state"),
-)
-TARGETS = (Column("action", 7), Column("query", 32), Column("why"))
-PIECES = (
-    Column("job", 9, right=True, from_width=60),
-    Column("state", 18),
-    Column("clicks", 14, from_width=50),
-    Column("title"),
-)
 
 
 @dataclass(frozen=True)
@@ -52,10 +33,9 @@ class Sites(View[tuple[list[Site], Studio]]):
     RELOAD_SECONDS = 1
 
     def __init__(self, workspace: Workspace) -> None:
-        empty = "No sites yet. A job with no site belongs to `default`; --site names another."
-        self.table = TablePane("Sites", SITES, empty)
-        self.targets = TablePane("Targets", TARGETS)
-        self.pieces = TablePane("Pieces", PIECES, "Nothing has been written for this site yet.")
+        self.table = TablePane("Sites", lists.SITES, lists.NO_SITES)
+        self.targets = TablePane("Targets", pages.TARGETS)
+        self.pieces = TablePane("Pieces", pages.PIECES, pages.NO_PIECES)
         self._ranked: dict[str, tuple[float, list[Row]]] = {}
         self._shown: object = None
         super().__init__(workspace, self.table, self.targets, self.pieces)
@@ -104,33 +84,17 @@ class Sites(View[tuple[list[Site], Studio]]):
 
 
 def _site_row(site: Site) -> Row:
-    state: Cell = ("active", GOOD)
-    if cause := site.paused:
-        state = (
-            f"paused: {PAUSED_FOR.get(cause, cause)}",
-            ATTENTION if cause == "operator" else BAD,
-        )
-    jobs = (site.counts[name] for name in ("queued", "quarantined", "failed", "done"))
-    cap = "" if site.day_cap is None else f" of {dollars(site.day_cap)}"
-    cells = (site.name, *map(number, jobs), dollars(site.spent_today) + cap, state)
-    return Row(site.name, cells, Selection(site=site.name))
+    return Row(site.name, lists.site_row(site), Selection(site=site.name))
 
 
 def _target_row(target: "Target") -> Row:
-    cells = (target.action, excerpt(target.query), target.why)
     text = f"{target.action}: {target.query}\n{target.why}"
-    return Row(target.query, cells, Selection(full_text=text))
+    return Row(target.query, pages.target_row(target), Selection(full_text=text))
 
 
 def _piece_rows(piece: "Piece") -> list[Row]:
-    refreshes = (_piece_row(each, f"└ {each.action}: {each.query}") for each in piece.refreshes)
-    return [_piece_row(piece, piece.title or piece.subject), *refreshes]
-
-
-def _piece_row(piece: "Piece | Refresh", name: str) -> Row:
-    clicks = "" if piece.published_at is None else "not yet"
-    if piece.clicks_after is not None:
-        clicks = f"{piece.clicks_before or 0:,.0f} → {piece.clicks_after:,.0f}"
-    state = (piece.state, GOOD if piece.state == "published" else PLAIN)
-    cells = (str(piece.job_id or ""), state, clicks, name)
-    return Row((piece.subject, piece.claimed_at), cells, Selection(job_id=piece.job_id))
+    works: list[Piece | Refresh] = [piece, *piece.refreshes]
+    return [
+        Row((work.subject, work.claimed_at), cells, Selection(job_id=work.job_id))
+        for work, cells in zip(works, pages.piece_rows(piece), strict=True)
+    ]

@@ -44,7 +44,6 @@ class Header(LineWidget):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         line = self.headline
-        full, short = (" · ".join(filter(None, (fact[at] for fact in line.facts))) for at in (0, 1))
         spare = width - sum(len(tab) + 2 for tab in self._tabs)
         gap = " " if spare >= len(self._tabs) else ""
         tabs = []
@@ -55,7 +54,7 @@ class Header(LineWidget):
             tabs.append(_button(str(number), " " if number > 1 or spare else "", *label))
         return [
             spread([line.state, " ", line.why], [" ", line.needs], width),
-            strip_of([" ", full if width_of(full) < width else short], width),
+            strip_of([" ", _fitting(line.facts, width - 1)], width),
             _joined(tabs, width),
         ]
 
@@ -109,6 +108,15 @@ class Footer(LineWidget):
 
     def _notice_lines(self, width: int) -> list[Strip]:
         return list(wrap(self._notice, width))[:NOTICE_LINES]
+
+
+def _fitting(facts: Sequence[tuple[str, str]], width: int) -> str:
+    """The facts take their short forms, from the last one on, until they fit."""
+    for kept in range(len(facts), -1, -1):
+        text = " · ".join(filter(None, (fact[at >= kept] for at, fact in enumerate(facts))))
+        if width_of(text) <= width:
+            break
+    return text
 
 
 @lru_cache(maxsize=256)

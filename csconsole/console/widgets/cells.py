@@ -26,7 +26,6 @@ _STYLES: dict[str, str] = {
     ACTIVE: "cyan",
     REMOVED: "red",
 }
-_BLOCKS = "▁▂▃▄▅▆▇█"
 _BREAKS = str.maketrans("\n\t\u2028\u2029", "    ")
 
 
@@ -79,8 +78,3 @@ def spread(left: Sequence[Styled], right: Sequence[Styled], width: int) -> Strip
     """`right` keeps its room at the right edge."""
     kept = min(width, width_of(*right))
     return Strip.join([strip_of(left, width - kept), strip_of(right, kept)])
-
-
-def block(value: float, top: float) -> str:
-    """A bar one character wide."""
-    return _BLOCKS[min(len(_BLOCKS) - 1, round((len(_BLOCKS) - 1) * value / top)) if top else 0]

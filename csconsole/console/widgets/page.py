@@ -3,7 +3,7 @@
 import io
 import string
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from rich.console import Console
@@ -16,25 +16,31 @@ from csconsole.console.widgets.cells import flat, strip_of, width_of
 from csconsole.console.widgets.pane import Pane
 from csconsole.pages.blocks import (
     ACTIVE,
+    BAD,
     BLANK,
     BOLD,
     DIM,
+    GOOD,
     Block,
     Cell,
     Commands,
     Exact,
     Fields,
+    Line,
     Markdown,
     Para,
+    Plots,
     Quote,
     Remedies,
     Section,
+    Series,
     SideBySide,
     Table,
     Tone,
     parts,
     text_of,
 )
+from csconsole.pages.wording import spark
 from csconsole.text import printable, visible
 from csconsole.text.columns import GAP, aligned, side_by_side
 from csconsole.watch.needs import Verb
@@ -42,6 +48,7 @@ from csconsole.watch.needs import Verb
 MARGIN = 1
 MAX_TEXT_LENGTH = 200_000
 MAX_LINE_LENGTH = 5_000
+PLOT_LABEL, WIDEST_PLOT, PLOT_LEGEND = 10, 60, 34
 KEYS = {
     Verb.OPEN: "Enter",
     Verb.HOST: "h",
@@ -52,7 +59,7 @@ KEYS = {
     Verb.RETRY: "r",
     Verb.RETRY_FROM: "R",
     Verb.RELEASE: "a",
-    Verb.APPROVE: "a",
+    Verb.APPROVE: "y",
     Verb.EDIT: "e",
     Verb.REJECT: "n",
     Verb.RESOLVE: "o",
@@ -61,13 +68,10 @@ KEYS = {
 _RICH = Console(file=io.StringIO(), color_system="standard")
 
 
-Content = Sequence[Block] | Callable[[int], Sequence[Block]]  # the function is given the width
-
-
 class PagePane(Pane):
     def __init__(self, title: str, id: str | None = None) -> None:
         super().__init__(title, id)
-        self._content: Callable[[int], Sequence[Block]] = lambda width: ()
+        self._blocks: Sequence[Block] = ()
         self._key: object = None
         self._wrapped: tuple[int, Sequence[Block]] = (0, ())
         self._lines: list[Strip] = []
@@ -75,9 +79,9 @@ class PagePane(Pane):
         self._top = 0
         self._more = False
 
-    def show(self, content: Content, key: object = None) -> None:
+    def show(self, blocks: Sequence[Block], key: object = None) -> None:
         """It keeps its scroll position until `key` changes."""
-        self._content = content if callable(content) else lambda width: content
+        self._blocks = blocks
         if key != self._key:
             self._key, self._top = key, 0
         self.paint()
@@ -91,11 +95,11 @@ class PagePane(Pane):
         return arrows and f"more {arrows}"
 
     def text(self) -> str:
-        return "\n".join(map(_plain, self._content(self.size.width))).strip("\n")
+        return "\n".join(map(_plain, self._blocks)).strip("\n")
 
     def draw_body(self, width: int, height: int) -> list[Strip]:
         width -= MARGIN
-        blocks = self._content(width)
+        blocks = self._blocks
         if (width, blocks) != self._wrapped:
             self._wrapped, self._lines, self._rest = (width, blocks), [], wrap(blocks, width)
         self._lines += islice(self._rest, max(0, self._top + height + 1 - len(self._lines)))
@@ -126,8 +130,8 @@ def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
             case Markdown(text):
                 yield from _rendered_or_exact(text, width)
             case SideBySide(left, right, tone):
-                lines = side_by_side(left[:MAX_TEXT_LENGTH], right[:MAX_TEXT_LENGTH], width)
-                yield from (strip_of([(line, tone)], width) for line in lines)
+                texts = side_by_side(left[:MAX_TEXT_LENGTH], right[:MAX_TEXT_LENGTH], width)
+                yield from (strip_of([(text, tone)], width) for text in texts)
             case Commands(text):
                 yield from wrap([Para(text, DIM, "    ")], width)
             case Remedies():
@@ -136,6 +140,9 @@ def wrap(blocks: Sequence[Block], width: int) -> Iterator[Strip]:
                 yield from wrap(block.paras(), width)
             case Table():
                 yield from (strip_of(line, width) for line in _table_lines(block, width))
+            case Plots(series):
+                lines = (line for each in series for line in _plot(each, width))
+                yield from (strip_of(line, width) for line in lines)
             case _ if block or at:
                 yield strip_of(block, width)
 
@@ -150,6 +157,33 @@ def _table_lines(table: Table, width: int) -> Iterator[list[Cell]]:
         for text, (_, tone) in zip(cells, row, strict=True):
             line += [(text, tone), GAP]
         yield line[:-1]
+
+
+def _plot(series: Series, width: int) -> Iterator[Line]:
+    """The values over time, then the newest as a dot on the line of its band."""
+    room = max(8, min(WIDEST_PLOT, width - PLOT_LABEL - PLOT_LEGEND))
+    readings, (newest, is_out) = series.readings[-room:], series.readings[-1]
+    top = max(value for value, _ in readings)
+    marks: list[Cell] = [
+        ("▲" if side > 0 else "▼", BAD) if side else (spark(value, top), ACTIVE)
+        for value, side in readings
+    ]
+    now = f"  now {series.latest[-1]}"
+    label, padding = (f"{series.name:<{PLOT_LABEL}}", BOLD), " " * (room - len(readings))
+    remark = (f" ({series.remark})" if series.remark else "", DIM)
+    yield (label, padding, *marks, (f"{now}, outside", BAD) if is_out else now, remark)
+    if series.band:
+        low, usual, high = series.band
+        end = max(top, high or 0, usual) * 1.1 or 1
+        first, last, dot = (
+            min(room - 1, int(value / end * room))
+            for value in (low, end if high is None else high, newest)
+        )
+        line: list[Cell] = [
+            ("━", GOOD) if first <= at <= last else ("·", DIM) for at in range(room)
+        ]
+        line[dot] = ("●", BAD if is_out else BOLD)
+        yield (" " * PLOT_LABEL, *line, (f"  usual {series.usual}, band {series.limits}", DIM))
 
 
 def _with_tones(row: Sequence[Cell]) -> list[tuple[str, Tone]]:
@@ -215,5 +249,7 @@ def _plain(block: Block) -> str:
             return "\n".join(map(_plain, block.paras()))
         case Table():
             return "\n".join(map(text_of, _table_lines(block, MAX_LINE_LENGTH)))
+        case Plots():
+            return "\n".join(map(_plain, block.in_words()))
         case _:
             return text_of(block)

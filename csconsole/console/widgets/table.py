@@ -10,9 +10,9 @@ from textual.strip import Strip
 
 from csconsole.console.selection import Selection
 from csconsole.console.widgets.cells import fit, strip_of
-from csconsole.console.widgets.page import Content, wrap
+from csconsole.console.widgets.page import wrap
 from csconsole.console.widgets.pane import Pane
-from csconsole.pages.blocks import ATTENTION, DIM, Cell, Column, Para, parts
+from csconsole.pages.blocks import ATTENTION, DIM, Block, Cell, Column, Para, parts
 from csconsole.store.watch.overview import has_words
 from csconsole.text.times import UNIT_SECONDS
 
@@ -29,7 +29,9 @@ class Row:
     key: Hashable
     cells: Sequence[Cell]
     selection: Selection = field(default_factory=Selection)
-    detail: Callable[[], Content] = list  # what the page beside the table shows for this row
+    detail: Callable[[], Sequence[Block]] = (
+        list  # what the page beside the table shows for this row
+    )
 
     @property
     def text(self) -> str:

@@ -47,7 +47,7 @@ def test_status_and_show_say_what_a_worker_is_on(cli, sandbox):
     wait_for(lambda: any(beat.step == "wait" for beat in sandbox.status().heartbeats))
     (worker,) = cli("status", "--json").json["workers"]
     assert (worker["job"], worker["step"]) == (1, "wait")
-    assert re.search(r"1 +default +gated +wait +\d+s", cli("status").out)
+    assert re.search(r"1 +\d+s +default +gated +wait", cli("status").out)
     assert 'In "wait"' in cli("show", 1).out
     assert "A step in flight finishes" in cli("quarantine", 1).err
     sandbox.open("door")

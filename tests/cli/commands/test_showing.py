@@ -38,7 +38,7 @@ def test_show_says_what_a_job_waits_for_and_until_when(cli, sandbox):
     until = datetime.fromtimestamp(sandbox.wait_until(1, "queued", "backoff").wake_at, UTC)
     text = cli("show", 1).prose
     assert "Come back later." in text
-    assert f"Until {until:%b %d %H:%M:%S}" in text
+    assert f"For its next attempt, until {until:%b %d %H:%M:%S}" in text
     assert cli("show", 1, "--json").json["waits_until"].startswith(f"{until:%Y-%m-%dT%H:%M:%S}")
 
 
@@ -49,7 +49,7 @@ def test_show_has_the_traceback_the_review_and_the_next_command(cli, sandbox):
     assert re.search(r"A first draft.*The sources.*csconsole release 2 --edit", held, re.S)
 
 
-def test_show_of_a_large_map_keeps_the_step_that_failed(cli, sandbox):
+def test_show_folds_a_maps_children_and_keeps_the_step_that_failed(cli, sandbox):
     sandbox.write("""
         @pipeline
         def many(job):
@@ -58,6 +58,8 @@ def test_show_of_a_large_map_keeps_the_step_that_failed(cli, sandbox):
     sandbox.finish("many")
     text = cli("show", 1).out
     assert re.search(r"each\[0\]/invert +step +failed", text)
+    assert re.search(r"each/invert \(30\) +step +done +30", text)
+    assert "each[1]/invert" not in text
     assert "--json has all" in text
 
 
@@ -66,7 +68,7 @@ def test_schedules_gives_the_next_and_last_run_and_runs_one_now(cli, sandbox):
     sandbox.configure(schedules={"nightly": NIGHTLY}, engine={"timezone": "Asia/Tokyo"})
     (listed,) = cli("schedules", "--json").json
     assert (listed["next_at"][11:16], listed["last_job"]) == ("18:00", None)
-    assert re.search(r"nightly +0 3 \* \* \* +blog +\S+ 03:00 +never", cli("schedules").out)
+    assert re.search(r"nightly +0 3 \* \* \* +blog .*03:00, in \w+ +never", cli("schedules").out)
     assert cli("schedules", "--run", "nightly").out == "1\n"
     assert "has not ended" in cli("schedules", "--run", "nightly", code=1).err
     assert 'Did you mean "nightly"' in cli("schedules", "--run", "nighty", code=2).err

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from csconsole import Irreversible, PermanentError, TransientError, checks, pipeline
-from csconsole.console.views.jobs.job_pages import step_page
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
 from csconsole.llm.tools import Toolbox
+from csconsole.pages.step import step_page
 from csconsole.testing import crash_test, rehearse, tool_call
 from csconsole.workspace.publishing.redo_preview import preview
 from tests.engine.steps.test_ask import provider  # noqa: F401

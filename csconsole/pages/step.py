@@ -1,50 +1,36 @@
-"""The text beside a job's timeline: the job itself, a step, or one attempt."""
+"""One step of a job, or one attempt at it: all that was stored about it."""
 
 import difflib
 import json
 import textwrap
 from collections.abc import Iterator, Sequence
-from datetime import tzinfo
 from functools import lru_cache
 from itertools import dropwhile
 from typing import Any
 
 from csconsole.pages import review
-from csconsole.pages.blocks import BAD, DIM, GOOD, REMOVED, Block, Para, section
-from csconsole.pages.wording import clock, tone_of
+from csconsole.pages.blocks import BAD, DIM, GOOD, REMOVED, Block, Page, Para, section
+from csconsole.pages.wording import tone_of
+from csconsole.store.jobs.details import AttemptRow, CallRow, JobDetail, StepRow
+from csconsole.text import excerpt, one_line
 from csconsole.values.money import dollars
-from csconsole.workspace.jobs import AttemptRow, CallRow, JobDetail, StepRow
 
 # Comparing texts takes time that grows with the square of their length.
 MAX_DIFF_LENGTH = 40_000
+LONGEST_REASON = 600
 
 
-def job_page(detail: JobDetail, zone: tzinfo) -> list[Block]:
-    job = detail.job
-    history = (
-        Para(event.message, label=(f"{clock(event.at, zone, True)} {event.kind:<11} ", DIM))
-        for event in detail.history
-    )
-    return [
-        *review.difference(detail.difference),
-        *section("Traceback", *_text(detail.traceback)),
-        *section("Result", *_text(job.result)),
-        *section("Input", *_text(job.input), Para(job.key, DIM, ("key ", DIM))),
-        *section("History", *history),
-    ]
-
-
-def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) -> list[Block]:
-    blocks: list[Block] = [Para(step.detail)] if step.detail and not attempts else []
+def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) -> Page:
+    blocks: Page = [Para(step.detail)] if step.detail and not attempts else []
     arguments = (step.shown or {}).get("arguments")
-    blocks += section("Arguments", *_text(arguments))
+    blocks += section("Arguments", *in_full(arguments))
     blocks += review.difference((step.shown or {}).get("difference"))
     if attempts:
         blocks += attempt_page(detail, attempts)
     elif step.path == detail.job.step:
-        blocks += section("Traceback", *_text(detail.traceback))
+        blocks += section("Traceback", *in_full(detail.traceback))
     if not (attempts and attempts[-1].role):
-        blocks += section("Result", *_text(step.result))
+        blocks += section("Result", *in_full(step.result))
     # A call that met an outage or a fault of the account belongs to no attempt yet.
     loose = [call for call in detail.calls if call.path == step.path and not call.attempt_id]
     relayed = (call for call in loose if call.purpose == "gateway")
@@ -60,30 +46,41 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     return blocks
 
 
-def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Block]:
+def verdict(detail: JobDetail, attempt: AttemptRow) -> Page:
+    mark = ", the fallback" if detail.by_fallback(attempt) else ""
+    model = f" ({attempt.model}{mark})" if attempt.model else ""
+    title = f"{detail.named(attempt.path)}, attempt {attempt.number}{model}: {attempt.outcome}"
+    met = (finding for finding in attempt.findings or () if finding["passed"])
+    return [
+        Para(excerpt(title), tone_of(attempt.outcome)),
+        # The criteria that it failed are among the reasons.
+        *(
+            Para(one_line(reason, LONGEST_REASON), label=("  - ", BAD))
+            for reason in attempt.reasons
+        ),
+        *(
+            Para(excerpt(f"{each['criterion']}: {each['reason']}"), label=("  + ", GOOD))
+            for each in met
+        ),
+    ]
+
+
+def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> Page:
     """The page of the last of `attempts`, which are one step's, oldest first."""
     *earlier, attempt = attempts
     judged = ("passed", "rejected")
-    verdict = (f"Attempt {attempt.number} {attempt.outcome}", tone_of(attempt.outcome))
-    model = f"  {attempt.model} as {attempt.role}" if attempt.model else ""
-    if detail.by_fallback(attempt):
-        model += ", by its fallback"
-    blocks: list[Block] = [(verdict, model)]
-    blocks += (Para(reason, label="- ") for reason in attempt.reasons)
-    for finding in attempt.findings or ():
-        label = ("met     ", GOOD) if finding["passed"] else ("not met ", BAD)
-        blocks.append(Para(f"{finding['criterion']}: {finding['reason']}", label=label))
+    blocks = verdict(detail, attempt)
     blocks += section(
-        "Output" if attempt.outcome in judged else "Traceback", *_text(attempt.output)
+        "Output" if attempt.outcome in judged else "Traceback", *in_full(attempt.output)
     )
-    blocks += section("Feedback sent next", *_text(attempt.feedback))
+    blocks += section("Feedback sent next", *in_full(attempt.feedback))
     before = next((each for each in reversed(earlier) if each.outcome in judged), None)
     if before and before.output and attempt.output and attempt.outcome in judged:
-        changes = difference(before.output[:MAX_DIFF_LENGTH], attempt.output[:MAX_DIFF_LENGTH])
+        changes = _changes(before.output[:MAX_DIFF_LENGTH], attempt.output[:MAX_DIFF_LENGTH])
         blocks += section(f"Changes since attempt {before.number}", *changes)
     request = next((each.request for each in reversed(attempts) if each.request), {})
-    blocks += section("System", *_text(request.get("system")))
-    blocks += section("Prompt", *_text(request.get("prompt")))
+    blocks += section("System", *in_full(request.get("system")))
+    blocks += section("Prompt", *in_full(request.get("prompt")))
     blocks += _files(detail, attempt.path)
     blocks += section("Turns", *_turns(attempt.transcript or ()))
     calls = (call for call in detail.calls if call.attempt_id == attempt.id)
@@ -91,7 +88,7 @@ def attempt_page(detail: JobDetail, attempts: Sequence[AttemptRow]) -> list[Bloc
 
 
 @lru_cache(maxsize=4)
-def difference(before: str, after: str) -> tuple[Block, ...]:
+def _changes(before: str, after: str) -> tuple[Block, ...]:
     def lines(text: str) -> list[str]:
         """By sentence, since a paragraph is one line."""
         return text.replace(". ", ".\n").splitlines()
@@ -110,7 +107,7 @@ def _files(detail: JobDetail, path: str) -> Sequence[Block]:
     return section("Files", *lines)
 
 
-def _text(value: Any) -> list[Block]:
+def in_full(value: Any) -> Page:
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     return [] if value is None else [Para(text)]
 

@@ -1,1 +1,0 @@
-"""Lists of jobs, and the pages of one."""
