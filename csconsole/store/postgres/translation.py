@@ -1,11 +1,11 @@
 """Respells the store's SQL, which is SQLite's, for PostgreSQL. Each statement is parsed once.
 
-These have no translation, so the queries do without them:
+A form that is not listed here is refused. These cannot be told from a statement's text, so the
+queries have to do without them:
 
 - a column that is neither grouped by nor aggregated, beside GROUP BY, min() or max();
 - text and numbers in one column or CASE (`json_extract` and `json_each` give text);
-- NULL in a min() or max() of several arguments, which PostgreSQL ignores;
-- a sum() that is divided, which PostgreSQL does not round down.
+- NULL in a min() or max() of several arguments, which PostgreSQL ignores.
 """
 
 import re
@@ -14,9 +14,9 @@ from functools import lru_cache
 from typing import Any
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
-from csconsole.store.schema import TABLES
+from csconsole.store.schema import TABLES, definitions
 
 # A B-tree entry holds 2.7 kB, and these can be any text. So their indexes hold a digest.
 LONG_COLUMNS = {"key", "path", "query", "subject", "step", "mark", "name", "slot", "incident"}
@@ -27,6 +27,22 @@ _NEVER_NULL = {field.name for field in _FIELDS} - {field.name for field in _FIEL
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|--.*|\?(\d*)""")
 _TESTS = (exp.Predicate, exp.Connector, exp.Not)
 _SPELLED_PARAMETER = re.compile(r"%(?!\(\w+\)s)")
+
+# sqlglot's names for the forms that mean the same on both, once `_respell` has been at them. A new
+# one needs a case in the test that compares the two databases' answers.
+_KNOWN_FORMS = frozenset(
+    re.findall(
+        r"\w+",
+        """Select Insert Update Delete With CTE Union Intersect Except Subquery Values Schema
+        From Join Where Group Having Order Ordered Limit Offset Distinct OnConflict Returning
+        Table TableAlias Column Alias Identifier Star Var Tuple Paren
+        Literal Null Boolean Placeholder Cast DataType Case If Coalesce Nullif
+        And Or Not EQ NEQ GT GTE LT LTE Is NullSafeEQ NullSafeNEQ In Between Exists Like Glob
+        Add Sub Mul Div Mod Neg Pos Abs Greatest Least DPipe Length Substring StrPosition Replace
+        Count Sum Avg Min Max Filter Window RowNumber Anonymous
+        JSONArrayAgg JSONExtractScalar JSONPath JSONPathRoot JSONPathKey""",
+    )
+)
 
 
 class Untranslatable(NotImplementedError):
@@ -41,11 +57,15 @@ def translate(statement: str, returning_id: bool = False) -> str:
     """Parameters become `%(name)s`, and one that had no name is `p` and its number."""
     statement = re.sub(r"^\s*REPLACE\b", "INSERT OR REPLACE", _name_parameters(statement))
     tree: Any = sqlglot.parse_one(statement, "sqlite")
+    for node in tree.walk():
+        if not _is_known(node):
+            raise Untranslatable(f"`{node.sql('sqlite')}`", statement)
     if isinstance(tree, exp.Insert):
         _complete_insert(tree, returning_id)
     elif isinstance(tree, exp.Select):
         _keep_natural_order(tree)
-    return _SPELLED_PARAMETER.sub("%%", _respell(tree).sql("postgres", identify=True))
+    spelled = _respell(tree).sql("postgres", identify=True, unsupported_level=ErrorLevel.RAISE)
+    return _SPELLED_PARAMETER.sub("%%", spelled)
 
 
 def condition(text: str) -> str:
@@ -55,6 +75,30 @@ def condition(text: str) -> str:
 
 def index_term(column: str) -> str:
     return f'digest_of("{column}")' if column in LONG_COLUMNS else f'"{column}"'
+
+
+def _is_known(node: Any) -> bool:
+    match node:
+        case exp.Glob():
+            return node.expression.is_string and "[" not in node.expression.name
+        case exp.JSONExtractScalar():
+            return isinstance(node.expression, exp.JSONPath)
+        case exp.Insert():
+            return str(node.args.get("alternative")).lower() in ("none", "ignore", "replace")
+        case exp.DataType():
+            return node.is_type("int", "double", "text")
+        case exp.Substring():  # SQLite counts a negative place from the end.
+            return not node.find(exp.Neg)
+        case exp.Div():  # PostgreSQL's sum of integers is not rounded down when it is divided.
+            return not node.find(exp.Sum)
+        case exp.Anonymous() if node.name.lower() == "printf":
+            pattern = node.expressions[0]
+            return pattern.is_string and not re.search("%[^ds]", pattern.name)
+        case exp.Anonymous():
+            return (
+                node.name.lower() in ("json_each", "current_setting") and len(node.expressions) == 1
+            )
+    return type(node).__name__ in _KNOWN_FORMS
 
 
 def _name_parameters(statement: str) -> str:
@@ -97,8 +141,10 @@ def _complete_insert(insert: exp.Insert, returning_id: bool) -> None:
 
 def _unique_key(model: Any) -> list[str]:
     """What an upsert that names no columns conflicts on."""
-    unique = (index._expressions for index in model.fields_to_index() if index._unique)
-    return [field.name for field in next(unique, model.get_primary_keys())]
+    form = re.compile(rf'CREATE UNIQUE INDEX \S+ ON "{model.table_name}" \((.*?)\)')
+    for index in filter(None, map(form.match, definitions())):
+        return re.findall(r"\w+", index[1])
+    return [field.name for field in model.get_primary_keys()]
 
 
 def _qualify(conflict: exp.OnConflict, table: str) -> None:
@@ -176,9 +222,13 @@ def _spelled(node: Any) -> Any:
         case exp.Subquery() if isinstance(node.parent, exp.From | exp.Join) and not node.alias:
             node.set("alias", exp.TableAlias(this=exp.to_identifier(f"rows{node.parent.index}")))
         case exp.Ordered() if isinstance(node.this, exp.Column) and node.this.name in _NEVER_NULL:
-            node.set("nulls_first", bool(node.args.get("desc")))  # Only so can an index serve it.
+            # An index is used only if NULLs are asked for where it keeps them.
+            node.set("nulls_first", bool(node.args.get("desc")))
         case exp.DataType() if node.is_type("int"):
             return exp.DataType.build("bigint")
+        case exp.Cast() if node.is_type("bigint"):  # PostgreSQL would round it.
+            number = exp.Cast(this=node.this, to=exp.DataType.build("decimal"))
+            node.set("this", exp.Anonymous(this="trunc", expressions=[number]))
         case exp.Pos():
             return node.this
         case exp.Like():
@@ -191,7 +241,7 @@ def _spelled(node: Any) -> Any:
         case exp.JSONArrayAgg():
             items = exp.cast(exp.Anonymous(this="json_agg", expressions=[node.this]), "text")
             return exp.Coalesce(this=items, expressions=[exp.Literal.string("[]")])
-        case exp.JSONExtract() | exp.JSONExtractScalar():
+        case exp.JSONExtractScalar():
             path = [exp.Literal.string(str(part.this)) for part in node.expression.expressions[1:]]
             return exp.Anonymous(this="json_text", expressions=[node.this, *path])
         case exp.Anonymous() if node.name.lower() == "json_each":

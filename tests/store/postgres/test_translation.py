@@ -81,6 +81,11 @@ def test_postgres_can_plan_every_statement(store):
         ("SELECT CASE priority WHEN 1 THEN dry_run ELSE id > 2 END FROM jobs", ()),
         ("SELECT printf('%d %s', id, label), CAST(? AS INTEGER) FROM jobs", (2**40,)),
         ("SELECT count(*) FROM jobs WHERE created_at = ? AND created_at < ?", (0.1 + 0.2, 1e999)),
+        ("SELECT CAST(? AS INTEGER), CAST(-2.7 AS INTEGER), CAST(? AS REAL) / 3", (2.7, 1)),
+        ("SELECT 7 / 2, -7 / 2, 7 % 3, id / 0, abs(-id) * 2, CAST(id AS TEXT) FROM jobs", ()),
+        ("SELECT instr(key, '%'), replace(key, 'a', 'é'), substr(key, 1, 1) FROM jobs", ()),
+        ("SELECT row_number() OVER (ORDER BY label DESC) FROM jobs ORDER BY id", ()),
+        ("SELECT id FROM jobs EXCEPT SELECT 1 ORDER BY 1 LIMIT 1 OFFSET 1", ()),
     ],
 )
 def test_a_query_gives_the_same_on_both(store, tmp_path, query, values):
@@ -94,6 +99,31 @@ def test_a_query_gives_the_same_on_both(store, tmp_path, query, values):
         expected = file.write(answer)
     assert expected
     assert store.write(answer) == expected
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELECT 1 FROM jobs WHERE key GLOB ?",
+        "SELECT 1 FROM jobs WHERE key GLOB '[ab]*'",
+        "SELECT 1 FROM jobs WHERE key LIKE 'a!%' ESCAPE '!'",
+        "SELECT json_extract(input, ?) FROM job_data",
+        "SELECT json_extract(input, '$.a[#-1]') FROM job_data",
+        "SELECT value FROM json_each('[]', '$.a')",
+        "SELECT printf('%05d', id) FROM jobs",
+        "SELECT substr(key, -3) FROM jobs",
+        "SELECT sum(cost) / 2 FROM jobs",
+        "SELECT round(2.5)",
+        "SELECT total(cost) FROM jobs",
+        "SELECT CAST(key AS BLOB) FROM jobs",
+        "SELECT key FROM jobs ORDER BY key COLLATE NOCASE",
+        "INSERT OR ROLLBACK INTO notes VALUES ('a', 'b')",
+        "PRAGMA user_version",
+    ],
+)
+def test_a_form_that_could_mean_something_else_is_refused(store, statement):
+    with pytest.raises(NotImplementedError, match="no translation"):
+        store.write(Sql.run, statement)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
