@@ -13,6 +13,11 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 # What these tables hold is shown on screen, so only its name or a URL can make it a secret.
 OPEN_TABLES = ("engine", "retry", "budget", "models", "roles", "prices", "kill_switch", "schedules")
 SHORTEST_PASSWORD = 4
+# As in auth = "none", or the key that a local server ignores. Hiding these would garble messages.
+_NO_PASSWORD = re.compile(
+    r".?|true|false|yes|no|on|off|none|null|basic|bearer|empty|dummy|unused|local|ollama",
+    re.IGNORECASE,
+)
 
 # These match a name's words, in lower case and joined by spaces.
 _SECRET_WORD = re.compile(
@@ -63,7 +68,7 @@ def hide_settings(data: dict[str, Any]) -> None:
         secret = (not is_open or keys[2:3] == ("input",)) and is_secret(names, value)
         _hide(value, secret or keys in (("alerts", "urls"), ("alerts", "ping_url")))
         if secret and len(variables) == 1 and "://" not in value:
-            add_secrets(variables)
+            _hide_password(variables[0])
         if _is_listed(keys, listed):
             _hide_listed([value])
         if not is_open:
@@ -125,13 +130,15 @@ def _hide(value: str, secret: bool) -> None:
             add_secrets([user])
     for name, given in _PARAMETER.findall(value):
         if is_secret([name], given):
-            add_secrets([given, unquote(given)])
+            _hide_password(given)
+            _hide_password(unquote(given))
 
 
 def _hide_password(value: str) -> None:
+    """A short one could be an ordinary word of an article, so it stays in work."""
     add_secrets([value])
-    if not value.isalpha():  # as in auth = "none"
-        add_private([value], SHORTEST_PASSWORD)
+    if not _NO_PASSWORD.fullmatch(value):
+        add_private([value], shortest=1)
 
 
 def _hide_listed(values: list[str]) -> None:

@@ -133,6 +133,19 @@ def test_what_only_may_be_a_secret_stays_in_work_and_leaves_errors(load):
     assert results == ["sourdough", "ValueError: [secret]"]
 
 
+def test_a_short_secret_leaves_errors_and_stays_in_work(load):
+    config = """[sites.a.settings]
+        token = "rye"
+        auth = "none"
+        api_key = "id-${KEY_PART}"
+        feed = "https://me:spelt@a.example/?token=oats"
+        """
+    load(config, "SMTP_PASSWORD=hunter\nKEY_PART=malt\nUSE_TOKEN=1")
+    said = "hunter rye spelt oats malt"
+    assert (without_secrets(said), redact(said)) == (said, " ".join(["[secret]"] * 5))
+    assert redact("Attempt 1: none of the hunters") == "Attempt 1: none of the hunters"
+
+
 def test_a_listed_secret_is_hidden_however_short_but_not_inside_another_number(load):
     config = '[engine]\nsecrets = ["SHOP_PIN", "door.code"]\n[sites.a.settings]\ndoor.code = 907'
     load(config, "SHOP_PIN=4711")
