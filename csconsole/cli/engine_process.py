@@ -13,8 +13,7 @@ import typer
 from csconsole.cli.daemon_log import DaemonLog
 from csconsole.cli.opening import config_path, open_workspace
 from csconsole.cli.printing import write
-from csconsole.config import load_config
-from csconsole.config.live import LiveConfig, last_good
+from csconsole.config.live import LiveConfig, for_last_alert
 from csconsole.engine.engine import Engine
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.engine.services.replacement import Replacement
@@ -35,6 +34,7 @@ POLL_SECONDS = 0.1
 IDLE_POLL_SECONDS = 1.0
 # The systemd unit does not restart on this, or it would start afresh on an empty database.
 EXIT_DATABASE_GONE = 3
+BY_SYSTEMD = "INVOCATION_ID"
 
 
 def run_engine(
@@ -61,7 +61,8 @@ def run_engine(
         raise typer.Exit(EXIT_DATABASE_GONE) from None
     except (BadInput, Refused) as error:
         link.end_for_good(Exit(2 if isinstance(error, BadInput) else 1, redact(str(error))))
-        if launch.is_restart and not (process and process.engine):
+        is_unattended = launch.is_restart or (BY_SYSTEMD in os.environ and not launch.under_console)
+        if is_unattended and not (process and process.engine):
             _alert_that_none_starts(path, launch, str(error))
         raise
     except OSError as error:
@@ -127,8 +128,9 @@ class _EngineProcess:
         return self._workspace.resources.live_config
 
     def _limits(self) -> Limits:
-        settings = self._live_config.latest.engine
-        return Limits(settings.freeze_seconds, settings.grace_seconds)
+        config = self._live_config.latest
+        settings = config.engine
+        return Limits(settings.freeze_seconds, settings.grace_seconds, config.alerts.urls)
 
     def _test_code(self) -> str | None:
         return self._code_test.error(self._live_config.latest)
@@ -222,17 +224,13 @@ class _EngineProcess:
 
 
 def _alert_that_none_starts(path: Path, launch: Launch, error: str) -> None:
-    """Nobody is at the terminal at a restart, and there is no engine to keep an outbox."""
-    try:
-        config = load_config(path)
-    except BadInput:
-        if not (kept := last_good(path)):
-            return
-        config = kept
-    if config.alerts.urls:
-        death = str(launch.death) if launch.death else None
+    """Nobody is at the terminal, and there is no engine to keep an outbox."""
+    config = for_last_alert(path)
+    if urls := config.alerts.urls or list(launch.alert_urls):
+        before = "The engine was being replaced." if launch.is_restart else "No engine is running."
+        death = str(launch.death or before)
         message = alert_text.of_failed_restart(config, time.time(), death, error)
-        channels.deliver(config.alerts.urls, set(), *message)
+        channels.deliver(urls, set(), *message)
 
 
 def _print_summary(workspace: Workspace) -> None:

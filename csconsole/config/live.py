@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from csconsole.config.reading import config_text, parse_config
+from csconsole.config.reading import alerts_despite_errors, config_text, parse_config
 from csconsole.config.settings import Config, expand_home
 from csconsole.errors import BadInput
 
@@ -82,6 +82,16 @@ def last_good(path: Path) -> Config | None:
     with suppress(BadInput, OSError, UnicodeError):
         return parse_config(file, _copy_of(file).read_text(encoding="utf-8"))
     return None
+
+
+def for_last_alert(path: Path) -> Config:
+    """Whatever still says where alerts go, when the config or .env may be broken."""
+    file = expand_home(path).absolute()
+    for read in (parse_config, alerts_despite_errors):
+        for source in (file, _copy_of(file)):
+            with suppress(BadInput, OSError, UnicodeError):
+                return read(file, source.read_text(encoding="utf-8-sig"))
+    return alerts_despite_errors(file, "")
 
 
 def _copy_of(file: Path) -> Path:

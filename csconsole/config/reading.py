@@ -6,6 +6,8 @@ import shlex
 import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from io import StringIO
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 from urllib.parse import quote
@@ -101,6 +103,22 @@ def shares_its_database(config: Config, file: Path) -> bool:
     if config.database_url or other.database_url:
         return config.database_url == other.database_url
     return config.database_path.resolve() == other.database_path.resolve()
+
+
+def alerts_despite_errors(file: Path, text: str) -> Config:
+    """A config of `[alerts]` alone, with the lines of .env that can be read."""
+    with suppress(OSError, ValueError):
+        for line in (file.parent / ".env").read_text("utf-8-sig", "replace").splitlines():
+            for name, value, *_ in parse_stream(StringIO(line)):
+                if name and value and not os.environ.get(name):
+                    parts = parse_variables(value)
+                    os.environ[name] = "".join(part.resolve(os.environ) for part in parts)
+    data = _parse_toml(file, text)
+    hide_settings(data)
+    kept = {"alerts": data.get("alerts", {})}
+    config = validate_table(Config, _expand(kept, file, ()), file)
+    config._path = file
+    return config
 
 
 def environment_without_dotenv() -> dict[str, str]:

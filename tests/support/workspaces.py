@@ -60,7 +60,7 @@ def clear_environment():
             ("ANTHROPIC_", "OPENAI_", "CSCONSOLE_")
         ):
             del os.environ[name]
-    for name in ("NO_COLOR", "NOTIFY_SOCKET", "PYTHONDONTWRITEBYTECODE", "TMUX"):
+    for name in ("INVOCATION_ID", "NO_COLOR", "NOTIFY_SOCKET", "PYTHONDONTWRITEBYTECODE", "TMUX"):
         os.environ.pop(name, None)
 
 

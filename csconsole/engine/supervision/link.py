@@ -7,7 +7,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -34,6 +34,7 @@ class Limits:
 
     freeze_seconds: float = 120  # 0 is off
     grace_seconds: float = 20
+    alert_urls: Sequence[str] = ()  # for a next engine that cannot read them
 
     @property
     def beat_seconds(self) -> float:
@@ -59,6 +60,7 @@ class Launch:
     is_restart: bool = False
     death: Death | None = None  # of the engine before it
     logged: int | None = None  # the last event that the engine before it printed
+    alert_urls: Sequence[str] = ()  # of the engine before it
 
     def as_variable(self) -> dict[str, str]:
         return {VARIABLE: json.dumps(asdict(self))}

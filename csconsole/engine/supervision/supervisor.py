@@ -105,14 +105,15 @@ class Supervisor:
         return None
 
     def _spawn(self, is_restart: bool = False, death: Death | None = None) -> Child:
-        launch = Launch(os.getpid(), -1, self._under_console, is_restart, death, self._logged)
+        urls = self._limits.alert_urls
+        launch = Launch(os.getpid(), -1, self._under_console, is_restart, death, self._logged, urls)
         return spawn_engine(self._arguments, self._environment, launch)
 
     def _watch(self, child: Child) -> Exit | Death | None:
         """Returns when it has ended. None means that it asked to be replaced."""
         if self.is_stopping:  # The signal came while this one was being started.
             self.stop()
-        self._limits, self._silent_seconds = Limits(), 0.0
+        self._limits, self._silent_seconds = Limits(alert_urls=self._limits.alert_urls), 0.0
         said: Exit | None = None
         wants_replacement, froze, looked_at = False, None, time.monotonic()
         while child.exit_code is None:

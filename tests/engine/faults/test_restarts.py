@@ -8,6 +8,7 @@ import time
 import pytest
 
 from csconsole.errors import Refused
+from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.system.process_tree import is_alive
 from tests.engine.faults.gated import CODE
 from tests.support.processes import engine_pid, has_ended
@@ -150,6 +151,32 @@ def test_code_that_cannot_start_again_ends_the_daemon_with_an_alert(sandbox):
         (alert,) = hook.alerts
     assert "SyntaxError" in daemon.log()
     assert alert.startswith("csconsole: The engine cannot start again")
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("broken", ['OTHER="unclosed\nALERT_URL="{}"', 'ALERT_URL="{}'])
+def test_a_broken_line_in_dotenv_does_not_silence_that_alert(sandbox, broken):
+    with webhook() as hook:
+        (sandbox.folder / ".env").write_text(f'ALERT_URL="{hook.url}"')
+        sandbox.write(CODE, alerts={"urls": ["${ALERT_URL}"]})
+        daemon = sandbox.daemon()
+        pid = EngineLock(sandbox.database_path).holder().pid
+        (sandbox.folder / ".env").write_text(broken.format(hook.url))
+        os.kill(pid, signal.SIGKILL)
+        assert daemon.wait(60) == 2
+        (alert,) = hook.alerts
+    assert ".env, line 1" in alert
+
+
+def test_a_service_that_cannot_start_after_a_reboot_sends_it_too(sandbox):
+    with webhook() as hook:
+        (sandbox.folder / ".env").write_text(f'OTHER="unclosed\nALERT_URL="{hook.url}"')
+        sandbox.write(CODE, alerts={"urls": ["${ALERT_URL}"]})
+        assert (sandbox.cli("--daemon").returncode, hook.alerts) == (2, [])
+        os.environ["INVOCATION_ID"] = "set by systemd"
+        assert sandbox.cli("--daemon").returncode == 2
+        (alert,) = hook.alerts
+    assert ".env, line 1" in alert
 
 
 def test_an_import_that_kills_the_first_engine_is_an_error_and_no_loop(sandbox):
