@@ -11,9 +11,10 @@ from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 from csconsole.config import Config
 from csconsole.errors import READ_ONLY, Refused
 from csconsole.store.group_commit import GroupCommit, Write
-from csconsole.store.sql import Corrupt, Gone, InDoubt, Sql, Unavailable
+from csconsole.store.sql import Corrupt, Gone, InDoubt, Missing, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.store.sqlite.file import SqliteFile
+from csconsole.store.witness import Witness, last_heartbeat, pause_as_earlier_copy
 from csconsole.system.extras import require_extra
 
 P = ParamSpec("P")
@@ -40,6 +41,7 @@ class Database(Protocol):
     on_change: Callable[[], None]  # after each commit of ours that has one
     obeys_moves: bool  # False for `move` itself
     checks_clock: bool  # Refuse to write while this machine's clock is far from the server's.
+    is_only_engine: bool  # Then its own last commit shows whether a failover has lost any work.
 
     def read(self, query: Callable[[Sql], T]) -> T: ...
     def peek(self, query: Callable[[Sql], T]) -> T: ...
@@ -57,7 +59,9 @@ class Store:
     and must not call the Store itself.
     """
 
-    def __init__(self, path: Path, *, read_only: bool = False, url: str | None = None) -> None:
+    def __init__(
+        self, path: Path, *, read_only: bool = False, url: str | None = None, create: bool = True
+    ) -> None:
         """With PostgreSQL's `url`, no file is at `path`, and only lock files are named after it."""
         self.path = path
         self.read_only = read_only
@@ -66,9 +70,9 @@ class Store:
             _require_extra()
             from csconsole.store.postgres.server import PostgresServer
 
-            self.database = PostgresServer(url, path, read_only)
+            self.database = PostgresServer(url, path, read_only, create)
         else:
-            self.database = SqliteFile(path, read_only)
+            self.database = SqliteFile(path, read_only, create)
         self.name = self.database.name
         self._commits = GroupCommit(self.database.commit)
         self._retrying = threading.Lock()
@@ -78,7 +82,25 @@ class Store:
 
     @classmethod
     def of(cls, config: Config, *, read_only: bool = False) -> Self:
-        return cls(config.database_path, read_only=read_only, url=config.database_url)
+        """A workspace's database. One that it has lost is not made anew, and an old copy pauses."""
+        witness, path, url = Witness(config), config.database_path, config.database_url
+        seen = witness.last_seen()
+        try:
+            store = cls(path, read_only=read_only, url=url, create=seen is None)
+        except Missing as missing:
+            raise Missing(f"{missing} {witness.advice_if_missing}") from None
+        if read_only:
+            return store
+        try:
+            reached = store.peek(last_heartbeat) if seen else 0
+            if seen and reached < seen:
+                store.write(pause_as_earlier_copy)
+        except BaseException:
+            store.close()
+            raise
+        if seen is None or reached < seen:
+            witness.note(reached)
+        return store
 
     @cached_property
     def patient(self) -> Self:
@@ -195,7 +217,8 @@ def engine_lock(config: Config) -> EngineLock:
     from csconsole.store.postgres.engine_lease import EngineLease, Membership
 
     kind = Membership if config.cluster else EngineLease
-    return kind(config.database_url, config.database_path, config.engine.lease_seconds)
+    url, path, seconds = config.database_url, config.database_path, config.engine.lease_seconds
+    return kind(url, path, seconds, make_tables=lambda: Store.of(config).close())
 
 
 def _require_extra() -> None:

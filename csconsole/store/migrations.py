@@ -135,6 +135,7 @@ TO_FORMAT_2: list[Step] = [
 TO_FORMAT_3: list[Step] = [
     conversions.name_signals,
     conversions.give_costs_a_size,
+    OnPostgres("ALTER TABLE store_state ADD COLUMN lineage text"),
     # pg_dump wrote the older body in a way that could not be restored.
     OnPostgres(
         """CREATE OR REPLACE FUNCTION json_items(text) RETURNS TABLE (value text)

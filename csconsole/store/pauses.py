@@ -38,6 +38,15 @@ def add(
     return True
 
 
+def add_restored(sql: Sql, now: float, what_happened: str) -> None:
+    """Pause a database that has gone back in time."""
+    detail = (
+        f"{what_happened} It lacks what was done and spent since, so the caps count too little, "
+        "and a `once` with no `find` would repeat its action. Look through the queue, then resume."
+    )
+    add(sql, now, None, RESTORED, detail)
+
+
 def lift(sql: Sql, now: float, site: str | None) -> bool:
     """False if there was no such pause."""
     cause = sql.value(Pauses.delete().where(Pauses.site == (site or "")).returning(Pauses.cause))

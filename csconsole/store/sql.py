@@ -41,6 +41,10 @@ class InDoubt(Unavailable):
     """The exception to "nothing was written": the server went away before it answered a commit."""
 
 
+class Missing(BadInput):
+    """There is no database, and none may be made."""
+
+
 class Corrupt(BadInput):
     """The file is damaged, or is no database of ours."""
 
@@ -106,6 +110,10 @@ class Sql:
         return self.connection.execute(*DIALECT.get_sql_context().parse(statement))
 
 
+def locked(database: str | Path) -> Locked:
+    return Locked(f"The database {database} is locked by another process.")
+
+
 def explain(error: BaseException, path: Path) -> BaseException:
     """Translate a failure of the file or the disk for the operator. Other errors stay as is."""
     cause = getattr(error, "orig", error)
@@ -113,7 +121,7 @@ def explain(error: BaseException, path: Path) -> BaseException:
         cause = cause.orig
     match getattr(cause, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
-            return Locked(f"The database {path} is locked by another process.")
+            return locked(path)
         case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
             return Unavailable(
                 f"Cannot write {path}: the disk is full or failing. Free some space."

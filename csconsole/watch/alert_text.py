@@ -1,6 +1,7 @@
 """The wording of alerts: what happened, the evidence, what was done, and what to run next."""
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -44,7 +45,9 @@ def of_trip(config: Config, trip: Need) -> Message:
         done += " The odd outputs are held unpublished, for you to release or cancel."
     accepting = (each for each in trip.remedies if each.verb == Verb.NEW_NORMAL)
     commands += [*(f"{each.command}  # if this is fine" for each in accepting), trip.command]
-    return _message(config, trip.since or 0, trip.summary, [quoted(trip.detail), done], commands)
+    return _message(
+        config, trip.since or time.time(), trip.summary, [quoted(trip.detail), done], commands
+    )
 
 
 def of_alarm(config: Config, at: float, name: str, message: str) -> Message:
@@ -78,9 +81,9 @@ def of_death(
     return _message(config, process["renewed_at"], "The engine died", lines, ["csconsole report"])
 
 
-def of_failed_restart(config: Config, now: float, death: str | None, error: str) -> Message:
+def of_failed_restart(config: Config, now: float, death: str, error: str) -> Message:
     lines = [
-        f"{death or 'The engine was being replaced.'} The next one cannot start: {quoted(error)}",
+        f"{death} The next one cannot start: {quoted(error)}",
         "No job runs until that is mended and csconsole is started again. No job is lost.",
     ]
     return _message(config, now, "The engine cannot start again", lines, ["csconsole check"])

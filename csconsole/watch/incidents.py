@@ -51,9 +51,9 @@ def post_death(
 
 
 def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Message]]:
-    for pause in needs.of_pauses(sql):
-        incident = f"trip {pause.since} {pause.site}"
-        if pauses.is_trip(pause.name) and outbox.last_alert_at(sql, incident) is None:
+    for row, pause in zip(pauses.current(sql), needs.of_pauses(sql), strict=False):
+        incident = f"trip {row['since']} {pause.site}"
+        if pause.name != pauses.BY_HAND and outbox.last_alert_at(sql, incident) is None:
             yield incident, alert_text.of_trip(config, pause)
     alarms = {row["name"]: row for row in conditions.current(sql) if needs.is_alerted(row)}
     for name, alarm in alarms.items():

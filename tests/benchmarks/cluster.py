@@ -7,6 +7,7 @@ counted as in `chaos`, in records outside the product.
 """
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -59,6 +60,7 @@ def new_cluster():
         database.run("SELECT pg_reload_conf()")
         database.host = POSTGRES
         server = stack.enter_context(closing(temporal.Server(TEMPORAL)))
+        os.environ["PGSSLMODE"] = "disable"  # Its network is this machine's own.
         cluster = Cluster(folder, provider.url, database.new_database(), server.address)
         yield stack.enter_context(closing(cluster)), provider, database, server
 

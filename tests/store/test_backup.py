@@ -1,12 +1,16 @@
 """Backups, retention, and the wall between simulated and real jobs."""
 
+import os
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import retention
+from csconsole.store.database import Store
 from tests.support.waiting import wait_for
 
 CODE = """
@@ -55,7 +59,12 @@ def test_a_backup_replaces_only_an_older_backup(sandbox):
     backup = sandbox.workspace.actions.backup
     backup(sandbox.folder / "copy")
     backup(sandbox.folder / "copy")
+    with closing(sqlite3.connect(sandbox.folder / "shop.db")) as shop:
+        shop.execute("CREATE TABLE orders (id)")
+    Store(sandbox.folder / "other-workspace.sqlite3").close()
+    os.mkfifo(sandbox.folder / "pipe")
     for target in (
+        *(sandbox.folder / name for name in ("shop.db", "other-workspace.sqlite3", "pipe")),
         sandbox.config_path,
         sandbox.folder,
         *sandbox.folder.glob("db/*.sqlite3"),

@@ -219,3 +219,10 @@ def test_another_programs_database_is_left_alone(tmp_path):
     with pytest.raises(BadInput, match="not a csconsole database"):
         Store(tmp_path / "other.db")
     assert (tmp_path / "other.db").read_bytes() == before
+
+
+def test_an_old_sqlite_is_refused_by_name(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(BadInput, match=r"SQLite 3\.34\.1, and csconsole needs 3\.35"):
+        Store(path)

@@ -5,6 +5,7 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.store.jobs.actions import Seen
+from csconsole.store.witness import Witness
 from csconsole.watch import report
 from csconsole.watch.report import DAY_SECONDS
 from tests.support.big_database import YEAR, add_finished_jobs
@@ -105,7 +106,9 @@ def test_a_restart_keeps_the_days_and_downtime_ends_them(sandbox):
     sandbox.drain()
     assert days(sandbox) == 3
 
+    witness = Witness(sandbox.workspace.config)
     sandbox.close_workspace()
+    witness.forget()  # It would take the aged database for an earlier copy.
     change(sandbox, "UPDATE processes SET renewed_at = renewed_at - 7200")
     assert sandbox.workspace.watch.days_unattended() == 0
     sandbox.drain()

@@ -17,6 +17,7 @@ from csconsole.store.cluster import Joining, where
 from csconsole.store.database import Store
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.watch import history
+from csconsole.store.witness import Witness
 from csconsole.watch.report import note_downtime
 
 HEARTBEAT_SECONDS = 0.5
@@ -45,6 +46,7 @@ class Heartbeat:
 
         direct = kind == processes.DIRECT
         store.database.checks_clock = True  # Waits, schedules and the day of a cap depend on it.
+        store.database.is_only_engine = not (direct or joining)
         process_id = store.write(register)
         machine = where(str(store.database.machine), joining.pid) if joining else None
         self.runtime = Runtime(
@@ -58,6 +60,7 @@ class Heartbeat:
         ]
         self.monitored: Callable[[], Sequence[Monitored]] = lambda: self.services
         self._kind = kind
+        self._witness = Witness(config.latest)
         self._written: dict[str, Any] | None = None
         self._renewed_at = 0.0
 
@@ -91,11 +94,13 @@ class Heartbeat:
         if beats != self._written or time.monotonic() - self._renewed_at >= every:
             self._written, self._renewed_at = beats, time.monotonic()
             services = {service.name: service.beat_at for service in self.monitored()}
-            runtime.persist(self._store_renewal, {**beats, "services": services})
+            at = runtime.persist(self._store_renewal, {**beats, "services": services})
+            self._witness.note(at)
 
-    def _store_renewal(self, sql: Sql, now: float, beats: dict[str, Any]) -> None:
+    def _store_renewal(self, sql: Sql, now: float, beats: dict[str, Any]) -> float:
         _note_any_gap(sql, now, self._kind)
         processes.renew(sql, now, self.runtime.process_id, beats)
+        return now
 
 
 def _note_any_gap(sql: Sql, now: float, kind: str) -> None:

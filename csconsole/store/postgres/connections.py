@@ -5,7 +5,8 @@ import threading
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from ipaddress import ip_address
+from typing import Any, Self, TypeVar
 
 import psycopg
 from psycopg import errors
@@ -17,7 +18,7 @@ from psycopg.types.string import StrDumperUnknown
 
 from csconsole.config.database_url import without_password
 from csconsole.errors import BadInput
-from csconsole.store.sql import Locked, Unavailable
+from csconsole.store.sql import Unavailable, locked
 from csconsole.text import one_line, redact
 
 T = TypeVar("T")
@@ -30,7 +31,9 @@ FROZEN_SECONDS = 5
 # transaction's reads and its writes.
 WRITE_LOCK = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
-    SELECT pg_advisory_xact_lock({int.from_bytes(b"CSco")})"""
+    SELECT pg_advisory_xact_lock({int.from_bytes(b"CSco")}),
+        CASE current_setting('synchronous_commit')
+            WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"""
 
 # The URL may override these. They notice a dead network within about ten seconds.
 _DEFAULTS = {
@@ -41,12 +44,29 @@ _DEFAULTS = {
     "keepalives_interval": 2,
     "keepalives_count": 3,
 }
-_SESSION = f"""SET search_path = csconsole; SET standard_conforming_strings = on;
-    SET extra_float_digits = 3; SET jit = off; SET random_page_cost = 1.1;
-    SET lock_timeout = '{FROZEN_SECONDS + 3}s'; SET idle_in_transaction_session_timeout = '60s';
-    SET tcp_user_timeout = '10s'; SET tcp_keepalives_idle = '60s';
-    SELECT set_config('synchronous_commit', 'on', false)
-    WHERE current_setting('synchronous_commit') = 'off'"""
+# Each transaction makes its own settings. A pooler such as PgBouncer would hand those of a session
+# to its next client, which could then read our tables as its own.
+_SETTINGS = (
+    "search_path = csconsole",
+    "extra_float_digits = 3",
+    "jit = off",
+    "random_page_cost = 1.1",
+    f"lock_timeout = '{FROZEN_SECONDS + 3}s'",
+    "idle_in_transaction_session_timeout = '60s'",
+)
+_SET_LOCAL = "".join(f"SET LOCAL {setting}; " for setting in _SETTINGS)
+_WITHOUT_A_POOLER = "SET tcp_user_timeout = '10s'; SET tcp_keepalives_idle = '60s'"
+
+
+class Cursor(psycopg.ClientCursor[Any]):
+    """libpq quotes the values into the statement, so the server infers their types."""
+
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
+        if self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
+            return super().execute(query, params, **options)
+        # Statements that are sent together share a transaction, which a BEGIN among them keeps.
+        super().execute(_SET_LOCAL + query, params, **options)
+        return self.set_result(len(_SETTINGS))
 
 
 class _TextDumper(StrDumperUnknown):
@@ -94,21 +114,23 @@ class Pool:
         except psycopg.Error as error:
             raise BadInput(f"{self.name} is not a PostgreSQL URL: {_words(error)}") from None
         self._parameters["client_encoding"] = "UTF8"
+        if _needs_tls(self._parameters):
+            self._parameters["sslmode"] = "require"
         self._idle: list[Connection] = []
         self._places = threading.Semaphore(POOL_SIZE)
         self._is_closed = False
         weakref.finalize(self, _close_all, self._idle, os.getpid())
 
     def connect(self) -> Connection:
-        """libpq quotes the values into the statement, so the server infers their types."""
         connection = psycopg.connect(
-            **self._parameters,
-            autocommit=True,
-            context=_ADAPTERS,
-            cursor_factory=psycopg.ClientCursor,
+            **self._parameters, autocommit=True, context=_ADAPTERS, cursor_factory=Cursor
         )
         try:
-            connection.execute(_SESSION)
+            if connection.info.parameter_status("standard_conforming_strings") != "on":
+                # It decides how a whole message is read. Poolers keep it apart for each client.
+                connection.execute("SET standard_conforming_strings = on")
+            if is_direct(connection):
+                connection.execute(_WITHOUT_A_POOLER)
         except BaseException:
             connection.close()
             raise
@@ -134,7 +156,12 @@ class Pool:
         """Translate a failure of the server or the network. Other errors stay as they are."""
         match error:
             case errors.LockNotAvailable():
-                return Locked(f"The database {self.name} is locked by another process.")
+                return locked(self.name)
+            case psycopg.OperationalError() if "does not support SSL" in str(error):
+                return Unavailable(
+                    f"{self.name} offers no encryption. Turn on its `ssl`. On a network that is "
+                    "private already, add ?sslmode=disable to the URL."
+                )
             case errors.ProgramLimitExceeded():
                 return BadInput(f"A value is too long for PostgreSQL: {_words(error)}")
             case (
@@ -172,6 +199,27 @@ class Pool:
                 connection.close()
             if self._is_closed:
                 self.close()
+
+
+def is_direct(connection: Connection) -> bool:
+    """A pooler makes up the process id that it gives its clients."""
+    return bool(last_row(connection, "SELECT pg_backend_pid()")[0] == connection.info.backend_pid)
+
+
+def _needs_tls(parameters: dict[str, Any]) -> bool:
+    """libpq's own default would fall back to plain text, for whoever is in the way."""
+
+    def given(name: str) -> str:
+        return str(parameters.get(name) or os.environ.get(f"PG{name.upper()}", ""))
+
+    hosts = f"{given('host')},{given('hostaddr')}".split(",")
+    return not (given("sslmode") or all(map(_is_this_machine, hosts)))
+
+
+def _is_this_machine(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host in ("", "localhost") or host.startswith(("/", "@"))
 
 
 def _close_all(connections: list[Connection], pid: int) -> None:

@@ -8,6 +8,7 @@ import json
 import os
 import threading
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ import psutil
 from psycopg import errors
 
 from csconsole.store.cluster import SILENT_SHARE
+from csconsole.store.migrations import current_version
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connections import Connection, Pool, last_row
 from csconsole.store.postgres.machine_names import host_of, this_boot, this_machine
@@ -41,11 +43,14 @@ _MEMBERS = """SELECT json_agg(json_build_array(id, pid, machine, member, state, 
 
 
 class EngineLease(EngineLock):
-    def __init__(self, url: str, path: Path, seconds: float) -> None:
+    def __init__(
+        self, url: str, path: Path, seconds: float, make_tables: Callable[[], None]
+    ) -> None:
         super().__init__(path)
         self._pool = Pool(url)
         self._machine = f"{this_machine(path)}/{this_boot()}"
         self._seconds = seconds
+        self._make_tables = make_tables
         self._token: str | None = None
         self._released = threading.Event()
         self._is_lost = False
@@ -58,9 +63,8 @@ class EngineLease(EngineLock):
             return True
         self._token, self._is_lost, is_taken = uuid.uuid4().hex, False, False
         try:
-            self._pool.run(
-                partial(tables.create_or_upgrade, name=self._pool.name, machine=self._machine)
-            )
+            if self._pool.run(partial(tables.format_of, name=self._pool.name)) < current_version():
+                self._make_tables()
             is_taken = bool(self._ask(_TAKE))
         finally:
             if not is_taken:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psycopg
 
-from csconsole.store.postgres.connections import Connection, Pool
+from csconsole.store.postgres.connections import Connection, Pool, is_direct
 
 CHANNEL = "csconsole"
 
@@ -18,6 +18,7 @@ class Notifications:
         self._pool = pool
         self._own_sender = own_sender
         self._listener: Connection | None = None
+        self._is_pooled = False
         self._sockets: tuple[socket.socket, socket.socket] | None = None
 
     def send(self) -> None:
@@ -26,12 +27,16 @@ class Notifications:
                 sockets[0].send(b"!", socket.MSG_DONTWAIT)
 
     def listen(self) -> bool:
-        """False while the server is away."""
+        """False while the server is away, and behind a pooler, whose sessions are shared."""
         self._sockets = self._sockets or socket.socketpair()
-        if self._listener is None:
+        if self._listener is None and not self._is_pooled:
             try:
                 self._listener = self._pool.connect()
-                self._listener.execute(f"LISTEN {CHANNEL}")
+                self._is_pooled = not is_direct(self._listener)
+                if self._is_pooled:
+                    self._hang_up()
+                else:
+                    self._listener.execute(f"LISTEN {CHANNEL}")
             except psycopg.Error:
                 self._hang_up()
         return self._listener is not None

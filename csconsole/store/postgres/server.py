@@ -11,6 +11,7 @@ from typing import TypeVar
 import psycopg
 from psycopg import errors
 
+from csconsole.store import pauses
 from csconsole.store.group_commit import Write
 from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
@@ -18,7 +19,7 @@ from csconsole.store.postgres.connections import WRITE_LOCK, Connection, Pool, l
 from csconsole.store.postgres.machine_names import this_machine
 from csconsole.store.postgres.notifications import CHANNEL, Notifications
 from csconsole.store.postgres.statements import PostgresSql
-from csconsole.store.sql import Gone, Sql, Unavailable
+from csconsole.store.sql import Gone, Missing, Sql, Unavailable
 from csconsole.text import duration
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ T = TypeVar("T")
 LARGEST_SKEW_SECONDS = 5.0
 _BEGIN = f"""{WRITE_LOCK}; SAVEPOINT change;
     SELECT identity::text, version, extract(epoch FROM clock_timestamp()),
+        pg_postmaster_start_time()::text,
         (SELECT value FROM notes WHERE name = '{move_marks.NOTE}') FROM store_state"""
 # The row in `last_commits` is how a writer learns the fate of a commit whose answer it has lost.
 # A transaction's id would not do: after a crash the server can give it to another.
@@ -34,11 +36,18 @@ _COMMIT = f"""UPDATE store_state SET version = %(version)s;
     ON CONFLICT (writer) DO UPDATE SET number = excluded.number, at = excluded.at;
     NOTIFY {CHANNEL}, %(sender)s; COMMIT"""
 _STATE = "SELECT identity::text, version FROM store_state"
+# It differs in whatever may lack the last commits: a promoted replica or a restore to a point in
+# time has another timeline, and a loaded dump or a clone is another table, database or cluster.
+_LINEAGE = """SELECT lineage, concat_ws(' ', system_identifier,
+        (SELECT oid FROM pg_database WHERE datname = current_database()), store_state.tableoid,
+        greatest(timeline_id, min_recovery_end_timeline))
+    FROM store_state, pg_control_system(), pg_control_checkpoint(), pg_control_recovery()"""
+_REMEMBERED_SECONDS = 29 * 86_400
 _FORGET = "DELETE FROM last_commits WHERE writer = %s OR at < now() - interval '30 days'"
 
 
 class PostgresServer:
-    def __init__(self, url: str, path: Path, read_only: bool) -> None:
+    def __init__(self, url: str, path: Path, read_only: bool, may_create: bool) -> None:
         self._pool = Pool(url)
         self.name = self._pool.name
         machine = this_machine(path)
@@ -46,18 +55,25 @@ class PostgresServer:
         self.on_change: Callable[[], None] = lambda: None
         self.obeys_moves = True
         self.checks_clock = False
+        self.is_only_engine = False
         self._sender = self._writer = uuid.uuid4().hex
         self._committed = 0  # the version after our last commit
+        self._last_commit = ("", 0.0)  # its writer, and when it was
+        self._checked_server: str | None = None  # by when it started
         self._is_gone = False
         if not read_only:
             with suppress(OSError):  # Only a process that takes a lock needs it.
                 path.parent.mkdir(exist_ok=True)
         try:
+            if not (may_create or self._pool.run(partial(tables.format_of, name=self.name))):
+                raise Missing(f"{self.name} has none of our tables.")
             if read_only:
                 self._pool.run(partial(tables.require_current, name=self.name))
             else:
                 self._pool.run(lambda each: tables.create_or_upgrade(each, self.name, machine))
             self._identity, _ = self._pool.run(partial(last_row, statements=_STATE))
+            if not read_only and self._pool.run(_may_be_restored):
+                self._pool.run(self._begin)
         except BaseException:
             self._pool.close()
             raise
@@ -88,7 +104,7 @@ class PostgresServer:
         if self._committed:
             with suppress(Unavailable):
                 self._run(lambda connection: connection.execute(_FORGET, (self._writer,)))
-            self._committed = 0
+            self._committed, self._last_commit = 0, ("", 0.0)
         self._pool.close()
 
     def commit(self, take_waiting: Callable[[], list[Write]]) -> None:
@@ -113,9 +129,14 @@ class PostgresServer:
     def _begin(self, connection: Connection) -> tuple[int, str | None]:
         """A database that has gone back in time may have forgotten an action, so it is not ours."""
         sent_at = time.time()
-        identity, version, server_time, mark = last_row(connection, _BEGIN)
-        if self._is_gone or identity != self._identity or version < self._committed:
+        identity, version, server_time, server, mark = last_row(connection, _BEGIN)
+        if self._is_gone or identity != self._identity:
             raise self._gone()
+        if server != self._checked_server or version < self._committed:
+            has_written = self._pause_if_set_back(connection, version)
+            self._checked_server = server
+            if has_written:
+                return self._begin(connection)
         skew = max(sent_at - server_time, server_time - time.time())
         if self.checks_clock and skew > LARGEST_SKEW_SECONDS:
             raise Unavailable(
@@ -123,6 +144,25 @@ class PostgresServer:
                 "Set both right, as with `timedatectl set-ntp true`."
             )
         return version, mark
+
+    def _pause_if_set_back(self, connection: Connection, version: int) -> bool:
+        """Returns whether that took a commit. The pause is for whichever engine comes next."""
+        (writer, at), has_ours = self._last_commit, None
+        if writer and time.time() - at < _REMEMBERED_SECONDS:
+            query = "SELECT 1 FROM last_commits WHERE writer = %s AND number >= %s"
+            has_ours = bool(last_row(connection, query, (writer, self._committed)))
+        is_behind = has_ours is False or version < self._committed
+        stored, lineage = last_row(connection, _LINEAGE)
+        if stored == lineage and not is_behind:
+            return False
+        if is_behind or (stored and not (has_ours and self.is_only_engine)):
+            what = "This database was restored, or has failed over to a replica that may be behind."
+            pauses.add_restored(self._sql(connection), time.time(), what)
+        change = "UPDATE store_state SET lineage = %s, version = version + 1; COMMIT"
+        connection.execute(change, (lineage,))
+        if is_behind:
+            raise self._gone()
+        return True
 
     def _apply(self, connection: Connection, sql: Sql, write: Write, is_first: bool) -> None:
         if not is_first:
@@ -146,7 +186,7 @@ class PostgresServer:
                     write.was_committed = partial(self._was_committed, self._writer, version)
             self._writer = uuid.uuid4().hex  # The old one's row must stay as it is.
             raise
-        self._committed = version
+        self._committed, self._last_commit = version, (self._writer, time.time())
 
     def _was_committed(self, writer: str, version: int) -> bool:
         def ask(connection: Connection) -> bool:
@@ -172,3 +212,22 @@ class PostgresServer:
     def _gone(self) -> Gone:
         self._is_gone = True
         return Gone(f"{self.name} was dropped, replaced or set back while it was in use.")
+
+
+def _may_be_restored(connection: Connection) -> bool:
+    """An engine that lives through a failover is left to say whether anything was lost."""
+    stored, lineage = last_row(connection, _LINEAGE)
+    return stored != lineage and not (stored and last_row(connection, tables.ENGINE_IS_RUNNING))
+
+
+def warnings(sql: Sql) -> list[str]:
+    """What `check` says of the server's settings."""
+    if_off = {
+        "fsync": "a power cut can lose jobs or repeat an action",
+        "autovacuum": "the database will grow and slow down",
+    }
+    return [
+        f"The server has {name} = off, so {harm}."
+        for name, harm in if_off.items()
+        if sql.value("SELECT current_setting(?)", (name,)) == "off"
+    ]

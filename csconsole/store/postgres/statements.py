@@ -5,10 +5,9 @@ from functools import lru_cache
 from itertools import count, islice
 from typing import Any, ClassVar
 
-from psycopg import ClientCursor
 from psycopg.pq import TransactionStatus
 
-from csconsole.store.postgres.connections import Connection
+from csconsole.store.postgres.connections import Connection, Cursor
 from csconsole.store.postgres.translation import translate
 from csconsole.store.sql import DIALECT, Row, Sql, Statement, Values
 
@@ -91,8 +90,8 @@ class PostgresSql(Sql):
             return self._send(statement)
         return self._send(*_spell(statement, values))
 
-    def _cursor(self) -> ClientCursor[Any]:
-        return ClientCursor(self._connection, row_factory=_row_factory)
+    def _cursor(self) -> Cursor:
+        return Cursor(self._connection, row_factory=_row_factory)
 
     def _send(self, text: str, values: Mapping[str, Any] | None = None) -> Any:
         cursor = self._cursor().execute(text, values)

@@ -19,6 +19,7 @@ from csconsole.store.postgres.translation import (
 )
 from csconsole.store.sql import Corrupt, Unavailable
 
+OLDEST_POSTGRES = 14
 _TYPES = {
     "INTEGER": "bigint",
     "REAL": "float8",
@@ -33,7 +34,8 @@ _COLUMN = re.compile(
 # `json_of` escapes NUL inside JSON as connections.py does outside it. The operators let an id be
 # compared with an item of a JSON array, which is text.
 _GROUNDWORK = r"""
-CREATE TABLE store_state (format int NOT NULL, identity uuid NOT NULL, version bigint NOT NULL);
+CREATE TABLE store_state (format int NOT NULL, identity uuid NOT NULL, version bigint NOT NULL,
+    lineage text);
 CREATE TABLE last_commits (writer text PRIMARY KEY, number bigint, at timestamptz);
 CREATE TABLE engine_lease (token text, machine text, holder text, seconds float8, at timestamptz);
 ALTER TABLE store_state REPLICA IDENTITY FULL;
@@ -53,7 +55,7 @@ CREATE FUNCTION is_item(text, bigint) RETURNS bool LANGUAGE sql IMMUTABLE RETURN
 CREATE OPERATOR = (FUNCTION = is_item, LEFTARG = bigint, RIGHTARG = text);
 CREATE OPERATOR = (FUNCTION = is_item, LEFTARG = text, RIGHTARG = bigint);
 """
-_ENGINE_IS_RUNNING = """SELECT 1 FROM engine_lease
+ENGINE_IS_RUNNING = """SELECT 1 FROM engine_lease
     WHERE token IS NOT NULL AND at > now() - seconds * interval '1 second'
     UNION SELECT 1 FROM processes WHERE member IS NOT NULL AND state IN ('running', 'stopping')
         AND renewed_at > extract(epoch FROM now()) - 30"""
@@ -61,6 +63,11 @@ _ENGINE_IS_RUNNING = """SELECT 1 FROM engine_lease
 
 def format_of(connection: Connection, name: str) -> int:
     """0 if it has no tables yet. Raises for a database that this release must not touch."""
+    if (major := connection.info.server_version // 10_000) < OLDEST_POSTGRES:
+        raise BadInput(
+            f"{name} is on PostgreSQL {major}, and csconsole needs {OLDEST_POSTGRES} or later. "
+            "Upgrade the server, or stay on SQLite."
+        )
     encoding, has_any, is_ours = last_row(
         connection,
         """SELECT current_setting('server_encoding'), count(*) > 0, bool_or(relname = 'store_state')
@@ -99,7 +106,7 @@ def create_or_upgrade(connection: Connection, name: str, machine: str) -> None:
         )
         _apply(connection, machine, schema.definitions())
     elif version < migrations.current_version():
-        if last_row(connection, _ENGINE_IS_RUNNING):
+        if last_row(connection, ENGINE_IS_RUNNING):
             raise Unavailable(migrations.OLDER_ENGINE.format(name))
         _apply(connection, machine, migrations.steps_from(version))
     connection.execute(f"UPDATE store_state SET format = {migrations.current_version()}; COMMIT")

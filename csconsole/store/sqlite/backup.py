@@ -10,12 +10,7 @@ from csconsole.store import cluster, pauses
 from csconsole.store.database import Store
 from csconsole.store.moving import copying, move_marks
 from csconsole.store.sql import Sql
-from csconsole.store.sqlite.tables import copy_database
-
-WHY_PAUSED = (
-    "This database is a restored backup. Jobs that ran after it was taken will run again, and a "
-    "`once` with no `find` would repeat its action. Look through the queue, then resume."
-)
+from csconsole.store.sqlite.tables import APPLICATION_ID, copy_database
 
 
 def write_backup(store: Store, target: Path, now: float) -> None:
@@ -34,7 +29,7 @@ def write_backup(store: Store, target: Path, now: float) -> None:
         if store.database.machine:
             _copy_from_server(store, partial)
         else:
-            copy_database(path, partial)
+            store.peek(lambda _: copy_database(path, partial))  # It needs a reader's lock.
         with closing(sqlite3.connect(partial)) as connection, connection:
             copy = Sql(connection)
             if copy.value("PRAGMA quick_check(1)") != "ok":
@@ -43,7 +38,7 @@ def write_backup(store: Store, target: Path, now: float) -> None:
             cluster.forget_identity(copy)
             copy.run("DELETE FROM pauses WHERE site = ''")
             copy.run("UPDATE processes SET state = 'stopping' WHERE state = 'running'")
-            pauses.add(copy, now, None, pauses.RESTORED, WHY_PAUSED)
+            pauses.add_restored(copy, now, "This database is a restored backup.")
         partial.replace(target)
     except (OSError, sqlite3.Error) as error:
         raise Refused(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
@@ -61,6 +56,17 @@ def _copy_from_server(store: Store, target: Path) -> None:
 
 
 def _require_replaceable(target: Path) -> None:
-    with suppress(FileNotFoundError), target.open("rb") as file:
-        if file.read(15) not in (b"", b"SQLite format 3"):
-            raise Refused(f"{target} exists and is no backup. Name a new file.")
+    if target.exists() and not (target.is_file() and _is_empty_or_a_backup(target)):
+        raise Refused(f"{target} exists and is no backup of ours. Name a new file.")
+
+
+def _is_empty_or_a_backup(file: Path) -> bool:
+    """One that has been restored in place and resumed is a workspace's database again."""
+    if not file.stat().st_size:
+        return True
+    untouched = f"{file.absolute().as_uri()}?immutable=1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(untouched, uri=True)) as connection:
+        sql = Sql(connection)
+        is_ours = sql.value("PRAGMA application_id") == APPLICATION_ID
+        return is_ours and any(pause["cause"] == pauses.RESTORED for pause in pauses.current(sql))
+    return False

@@ -4,17 +4,18 @@ The heartbeat is needed most when the database cannot be used: a frozen engine m
 lock, and the disk may be full.
 """
 
+import fcntl
 import json
 import os
 import threading
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from csconsole.errors import BadInput
-from csconsole.store.sqlite import path_lock
-from csconsole.store.sqlite.file import create_private
+from csconsole.store.sqlite import locks
 
 # The heartbeat is rewritten in place at this size, so it needs no new room on the disk.
 HEARTBEAT_BYTES = 2048
@@ -25,6 +26,7 @@ DYING_SECONDS = 1.0
 # file that it holds. `flock` has no such trap, but forked children would keep it after a crash.
 _held: dict[Path, int] = {}
 _held_guard = threading.Lock()
+_claims: dict[Path, int] = {}
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,14 @@ class EngineLock:
         with _held_guard:
             if self.path in _held:
                 return self._descriptor is not None
-            create_private(self.path)
+            locks.create_private(self.path)
             descriptor = self._open(os.O_RDWR)
             try:
                 os.lockf(descriptor, os.F_TLOCK, 0)
             except OSError:
                 os.close(descriptor)
                 return False
-            if not path_lock.take(self.path):  # An engine whose lock file was deleted has it.
+            if not _claim_path(self.path):  # An engine whose lock file was deleted has it.
                 os.close(descriptor)
                 return False
             _held[self.path] = self._descriptor = descriptor
@@ -87,7 +89,7 @@ class EngineLock:
     def release(self) -> None:
         with _held_guard:
             if self._descriptor is not None:
-                path_lock.give_up(self.path)
+                _give_up_path(self.path)
                 os.close(_held.pop(self.path))
                 self._descriptor = None
 
@@ -145,6 +147,42 @@ class EngineLock:
             return os.open(self.path, flags)
         except OSError as error:
             raise BadInput(f"Cannot open {self.path}: {error.strerror}.") from None
+
+
+def _claim_path(lock_file: Path) -> bool:
+    """Keeps the path ours even if its folder is deleted or moved. False if another process has it.
+
+    The claim is a lock on one byte of the folder above, chosen by the path. A folder can only be
+    locked for reading, which excludes nobody, so a newcomer asks who else has that byte.
+    """
+    if not locks.HAS_DESCRIPTOR_LOCKS:
+        return True
+    byte = zlib.crc32(os.fsencode(lock_file))
+    try:
+        _claims[lock_file] = folder = os.open(lock_file.parent.parent, os.O_RDONLY)
+        locks.set_lock(folder, locks.SHARED, byte)
+        asked = locks.FLOCK.pack(locks.EXCLUSIVE, os.SEEK_SET, byte, 1, 0)
+        other, *_ = locks.FLOCK.unpack(fcntl.fcntl(folder, fcntl.F_OFD_GETLK, asked))
+    except OSError:
+        return True
+    if other != fcntl.F_UNLCK:
+        _give_up_path(lock_file)
+        return False
+    return True
+
+
+def _give_up_path(lock_file: Path) -> None:
+    if (descriptor := _claims.pop(lock_file, None)) is not None:
+        os.close(descriptor)
+
+
+def _give_up_in_child() -> None:
+    """A step's forked child would otherwise keep the claim after the engine had died."""
+    for lock_file in list(_claims):
+        _give_up_path(lock_file)
+
+
+os.register_at_fork(after_in_child=_give_up_in_child)
 
 
 def _read_holder(descriptor: int) -> LockHolder:

@@ -16,52 +16,67 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import notes
 from csconsole.store.group_commit import GroupCommit, Write
 from csconsole.store.moving import move_marks
-from csconsole.store.sql import Gone, Locked, Sql, explain
-from csconsole.store.sqlite import tables
-from csconsole.store.sqlite.in_use import InUse
+from csconsole.store.sql import Gone, Locked, Missing, Sql, explain, locked
+from csconsole.store.sqlite import locks, tables
 from csconsole.store.sqlite.wake_up import WakeUp
 
 T = TypeVar("T")
 
+OLDEST_SQLITE = (3, 35)
 LOCK_PATIENCE_SECONDS = 4.0
 CHECKPOINT_BYTES = 4 * 2**20
+READERS_PATIENCE_SECONDS = 0.02
 
 
 class SqliteFile:
-    def __init__(self, path: Path, read_only: bool) -> None:
+    def __init__(self, path: Path, read_only: bool, may_create: bool) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise BadInput(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and csconsole needs "
+                f"{OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later.\n"
+                "Use a Python that brings its own SQLite, as those of uv and conda-forge do."
+            )
         self.path = path
         self.name = str(path)
         self.machine: str | None = None
         self.on_change: Callable[[], None] = WakeUp(path).send
         self.obeys_moves = False  # until the file has its tables
         self.checks_clock = False  # There is only one.
+        self.is_only_engine = False  # A file has no failover.
         self._inodes: dict[str, int] = {}  # of the database and its WAL, by file name
         self._read_lock = threading.Lock()
         self._connections: list[SqliteDatabase] = []
-        self._in_use = InUse(path)
+        self._in_use = locks.InUse(path)
+        self._writing = locks.WalLock(locks.WRITING, locks.EXCLUSIVE)
+        self._reading = locks.WalLock(locks.READING, locks.SHARED)
+        self._no_readers = locks.WalLock(locks.READING, locks.EXCLUSIVE)
+        self._checkpoint_at = CHECKPOINT_BYTES
         try:
-            self._open(read_only)
+            self._open(read_only, may_create)
         except BaseException as error:
             self.close()
             raise explain(error, path) from None
 
     def read(self, query: Callable[[Sql], T]) -> T:
-        with self._read_lock:
+        def on_a_snapshot(sql: Sql) -> T:
+            sql.run("BEGIN")
             try:
-                self._reader.run("BEGIN")
-                try:
-                    return query(self._reader)
-                finally:
-                    self._reader.connection.rollback()
-            except sqlite3.Error as error:
-                raise explain(error, self.path) from None
+                return query(sql)
+            finally:
+                sql.connection.rollback()
+
+        return self.peek(on_a_snapshot)
 
     def peek(self, query: Callable[[Sql], T]) -> T:
         with self._read_lock:
             try:
+                # A checkpoint takes this long in a frozen process, and `status` must work then.
+                self._reading.acquire(LOCK_PATIENCE_SECONDS / 4)
                 return query(self._reader)
             except sqlite3.Error as error:
                 raise explain(error, self.path) from None
+            finally:
+                self._reading.release()
 
     def version(self) -> int:
         return cast(int, self.peek(lambda sql: sql.value("PRAGMA data_version")))
@@ -83,17 +98,22 @@ class SqliteFile:
                 self._connections.pop().close()
 
         with self._read_lock:
+            for lock in (self._writing, self._reading, self._no_readers):
+                lock.close()
             self._in_use.end(close_connections)
 
-    def _open(self, read_only: bool) -> None:
+    def _open(self, read_only: bool, may_create: bool) -> None:
+        if not (may_create or (self.path.exists() and self.path.stat().st_size)):
+            raise Missing(f"There is no database at {self.path}.")
         if read_only and not self.path.exists():
             raise Refused(f"There is no database at {self.path} yet. Start csconsole once first.")
-        create_private(self.path)
+        locks.create_private(self.path)
         self._reader = Sql(self._connect(query_only=1).connection())
         outdated = self.read(lambda sql: tables.is_outdated(sql, self.path))
         if read_only:
             if outdated:
                 raise Refused(f"{self.path} needs an upgrade. Run `csconsole status` once first.")
+            self._reading.open(self.path)
             return
         database = self._connect(
             synchronous="FULL", wal_autocheckpoint=0, journal_size_limit=CHECKPOINT_BYTES
@@ -103,15 +123,17 @@ class SqliteFile:
         # SQLite's own waiting polls too rarely to get a turn beside a busy engine.
         self._writer.run("PRAGMA busy_timeout = 0")
         self._checkpointer = Sql(self._connect(synchronous="FULL").connection())
+        self.version()  # The first read in WAL mode makes the WAL and the -shm file.
+        self._checkpointer.value("PRAGMA data_version")  # This opens the WAL while it is there.
+        self._in_use.mark()
+        for lock in (self._writing, self._reading, self._no_readers):
+            lock.open(self.path)
         if outdated:
             upgrade = Write(partial(tables.create_or_upgrade, path=self.path))
             GroupCommit(self.commit).submit(upgrade)
             if upgrade.error:
                 raise upgrade.error
         self.obeys_moves = True
-        self.version()  # the first read in WAL mode makes the -shm file
-        self._checkpointer.value("PRAGMA data_version")  # This opens the WAL while it is there.
-        self._in_use.mark()
         # SQLite keeps the WAL beside the file that a symlink leads to.
         for name in (str(self.path.absolute()), f"{self.path.resolve()}-wal"):
             with suppress(OSError):
@@ -143,6 +165,14 @@ class SqliteFile:
 
     def commit(self, take_waiting: Callable[[], list[Write]]) -> None:
         try:
+            if not self._writing.acquire(LOCK_PATIENCE_SECONDS):
+                raise locked(self.name)
+            self._commit(take_waiting)
+        finally:
+            self._writing.release()
+
+    def _commit(self, take_waiting: Callable[[], list[Write]]) -> None:
+        try:
             self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
             if self.obeys_moves:
                 move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
@@ -160,8 +190,10 @@ class SqliteFile:
             raise explain(error, self.path) from None
         if self._writer.connection.total_changes != changes:
             self.on_change()
-        if wal_bytes > CHECKPOINT_BYTES:
-            self._checkpoint()
+        if wal_bytes > self._checkpoint_at:
+            # A long reader must not delay every commit, so the next try is some way off.
+            is_done = self._checkpoint_between_readers()
+            self._checkpoint_at = CHECKPOINT_BYTES if is_done else wal_bytes + CHECKPOINT_BYTES // 4
 
     def _wal_bytes(self) -> int:
         """Raises Gone, since SQLite would go on writing to a file that nobody can open again."""
@@ -177,6 +209,17 @@ class SqliteFile:
                 raise Gone(f"{name} was deleted, moved or replaced while it was in use.")
             size = found.st_size
         return size
+
+    def _checkpoint_between_readers(self) -> bool:
+        if not self._read_lock.acquire(timeout=READERS_PATIENCE_SECONDS):
+            return False
+        try:
+            if is_free := self._no_readers.acquire(READERS_PATIENCE_SECONDS):
+                self._checkpoint()
+            return is_free
+        finally:
+            self._no_readers.release()
+            self._read_lock.release()
 
     def _checkpoint(self) -> None:
         """Copy the WAL into the database while holding the write lock.
@@ -204,13 +247,3 @@ class SqliteFile:
             write.error = error
             self._writer.run("ROLLBACK TO change")
         self._writer.run("RELEASE change")
-
-
-def create_private(path: Path) -> None:
-    """An existing file is not opened: closing it again would drop SQLite's locks on it."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise BadInput(f"Cannot create {path}: {error.strerror}.") from None

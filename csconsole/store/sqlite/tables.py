@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from csconsole.store import migrations, schema
-from csconsole.store.sql import Corrupt, Sql
+from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.store.sqlite.engine_lock import EngineLock
 
 APPLICATION_ID = int.from_bytes(b"CSco")
 
@@ -25,6 +26,11 @@ def create_or_upgrade(sql: Sql, path: Path) -> None:
     if not is_outdated(sql, path):  # Another process came first.
         return
     if version := sql.value("PRAGMA user_version"):
+        # An engine of this release takes its lock first, but has no row until after the upgrade.
+        holder = EngineLock(path).holder()
+        running = "SELECT 1 FROM processes WHERE pid = ? AND state IN ('running', 'stopping')"
+        if holder and holder.pid != os.getpid() and sql.value(running, (holder.pid,)):
+            raise Unavailable(migrations.OLDER_ENGINE.format(path))
         copy_database(path, path.with_name(f"{path.name}.format-{version}"))
     for step in migrations.steps_from(version) if version else schema.definitions():
         if isinstance(step, str):

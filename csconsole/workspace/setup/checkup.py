@@ -93,7 +93,7 @@ def _database(workspace: Workspace) -> Iterator[Said]:
         workspace.resources.write(notes.require_provider, simulated)
     yield "ok", f"{store.name} can be {'read' if store.read_only else 'written'}."
     if workspace.config.database_url:
-        from csconsole.store.postgres.settings_check import warnings
+        from csconsole.store.postgres.server import warnings
 
         yield from (("warning", said) for said in store.peek(warnings))
 

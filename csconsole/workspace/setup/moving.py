@@ -28,6 +28,7 @@ from csconsole.store.jobs import listing
 from csconsole.store.moving import copying, move_marks
 from csconsole.store.moving.move_marks import ARRIVED, ARRIVING, MOVED, MOVING, Mark
 from csconsole.store.sql import Sql
+from csconsole.store.witness import Witness
 from csconsole.system.process_tree import is_alive
 from csconsole.text import count
 from csconsole.workspace.resources import Resources
@@ -47,7 +48,7 @@ def move(resources: Resources, typed: str, on_step: Callable[[str], None] = lamb
             return f"The config already names {store.name}."
     if not os.access(config.path, os.W_OK):
         raise Refused(f"{config.path} is read-only, so nothing was moved. Make it writable.")
-    with _stopped(resources) as source, _opened(destination) as target:
+    with _stopped(resources) as source, _opened(destination, is_target=True) as target:
         mark = _close_source(source, target, config, typed)
         try:
             if mark.state == MOVING:
@@ -71,7 +72,7 @@ def abort(resources: Resources) -> str:
             raise Refused(f"No move from {source.name} is under way.")
         left = ""
         try:
-            with _opened(_with_database(resources.config, mark.target)) as target:
+            with _opened(_with_database(resources.config, mark.target), is_target=True) as target:
                 if mark.state == MOVED:
                     if target.peek(move_marks.get) != replace(mark, state=ARRIVING):
                         raise Refused(
@@ -103,7 +104,9 @@ def _with_database(config: Config, typed: str) -> Config:
 
 
 @contextmanager
-def _opened(config: Config) -> Iterator[Store]:
+def _opened(config: Config, is_target: bool = False) -> Iterator[Store]:
+    if is_target:  # It is meant to be new, even if an earlier database had this name.
+        Witness(config).forget()
     with closing(Store.of(config)) as store:
         store.database.obeys_moves = False
         yield store

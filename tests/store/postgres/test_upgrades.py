@@ -1,6 +1,5 @@
 """An upgrade is written once, and does the same on both databases."""
 
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -9,7 +8,6 @@ from csconsole.errors import Refused
 from csconsole.store import migrations, notes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
-from tests.support.servers import postgres
 
 
 def shout(sql):
@@ -60,7 +58,13 @@ def test_a_failed_upgrade_changes_nothing(store, url, tmp_path, monkeypatch):
     assert store.read(notes.get, "kept") == "yes"
 
 
-def test_a_dump_can_be_restored(postgres_server, url):
-    dump = subprocess.check_output([postgres.programs() / "pg_dump", url])
-    psql = [postgres.programs() / "psql", "-qv", "ON_ERROR_STOP=1"]
-    subprocess.run([*psql, postgres_server.new_database(with_tables=False)], input=dump, check=True)
+@pytest.mark.parametrize("on_postgres", [False, True])
+def test_nothing_is_upgraded_under_a_running_engine(sandbox, url, monkeypatch, on_postgres):
+    sandbox.write(engine={"database": url if on_postgres else "db/file.sqlite3"})
+    daemon, config = sandbox.daemon(), sandbox.workspace.config
+    add_upgrade(monkeypatch, EVERY_FORM)
+    with pytest.raises(Refused, match="an engine of an older release is running"):
+        Store.of(config)
+    daemon.terminate()
+    daemon.wait()
+    Store.of(config).close()

@@ -38,16 +38,16 @@ class Server:
         self.host = "127.0.0.1"  # as its URLs name it
         self._numbers = itertools.count()
         self._has_template = False
-        self._as = {"cwd": self.folder}
+        self.as_owner = {"cwd": self.folder}
         if os.getuid() == 0:  # PostgreSQL refuses to run as root.
             shutil.chown(self.folder, "nobody")
-            self._as["user"] = "nobody"
+            self.as_owner["user"] = "nobody"
         with closing(socket.create_server(("127.0.0.1", 0))) as free:
             self.port = free.getsockname()[1]
         options = ["-U", "admin", "-E", "UTF8", "--no-locale", "--no-sync"]
         options += ["--auth-local=trust", "--auth-host=scram-sha-256"]
         initdb = [programs() / "initdb", "-D", "data", *options]
-        subprocess.run(initdb, check=True, capture_output=True, **self._as)
+        subprocess.run(initdb, check=True, capture_output=True, **self.as_owner)
         self.start()
         self.run(f"CREATE ROLE csconsole LOGIN PASSWORD '{PASSWORD}'")
 
@@ -55,7 +55,7 @@ class Server:
         command = [programs() / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
         command += ["-k", self.folder, *(f"--{setting}" for setting in self._settings)]
         with (self.folder / "log").open("a") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self.as_owner)
         wait_for(self._answers, lambda: f"PostgreSQL: {(self.folder / 'log').read_text()}")
 
     def stop(self, crash=False):
@@ -83,6 +83,7 @@ class Server:
         if with_tables and not self._has_template:
             self.run("CREATE DATABASE with_tables OWNER csconsole")
             Store(self.folder / "unused", url=self._url("with_tables")).close()
+            self._forget_lineage("with_tables")
             self._has_template = True
         name = f"test_{next(self._numbers)}"
         template = "with_tables" if with_tables else "template0"
@@ -96,6 +97,7 @@ class Server:
         users = f"pg_stat_activity WHERE datname = '{original}'"
         self.run(f"SELECT pg_terminate_backend(pid, 5000) FROM {users}")
         self.run(f"CREATE DATABASE {name} OWNER csconsole TEMPLATE {original}")
+        self._forget_lineage(name)
         config.write_text(text.replace(f'/{original}"', f'/{name}"'))
 
     def drop_database(self, url):
@@ -104,6 +106,10 @@ class Server:
     def drop_connections(self):
         ours = "pg_stat_activity WHERE usename = 'csconsole'"
         self.run(f"SELECT pg_terminate_backend(pid, 5000) FROM {ours}")
+
+    def _forget_lineage(self, name):
+        """So that a copy does not open paused."""
+        self.run("UPDATE csconsole.store_state SET lineage = NULL", name)
 
     def _url(self, name):
         return f"postgresql://csconsole:{PASSWORD}@{self.host}:{self.port}/{name}"
