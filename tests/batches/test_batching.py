@@ -345,7 +345,7 @@ def test_the_console_has_a_line_while_a_batch_is_open(shop, simulator):
     shop.start()
 
     async def play(console):
-        await console.see("Batches 1 open: 2 calls for at most $0.0", "batch: Its model")
+        await console.see("Batches 1 open: 2 calls for at most $0.0", "queued (batch)")
         simulator.batches.seconds = 0
         await console._until(lambda: "Batches" not in console.screen, "the line to go")
 
