@@ -28,11 +28,18 @@ def has_room() -> bool:
     """Whether this process can still get some of each."""
     try:
         with ExitStack() as held:
-            held.enter_context(mmap.mmap(-1, SPARE_BYTES, mmap.MAP_PRIVATE))
             for _ in range(SPARE_FILES):
                 held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
             threading.Thread(daemon=True).start()
     except (OSError, MemoryError, RuntimeError):
+        return False
+    return _has_memory()
+
+
+def _has_memory() -> bool:
+    try:
+        mmap.mmap(-1, SPARE_BYTES, mmap.MAP_PRIVATE).close()
+    except (OSError, MemoryError):
         return False
     return True
 
@@ -40,6 +47,9 @@ def has_room() -> bool:
 def _shortage(error: BaseException) -> str | None:
     code = error.errno if isinstance(error, OSError) else None
     if isinstance(error, MemoryError) or code == errno.ENOMEM:
+        return "memory"
+    # Python raises these when it has no room for a frame, a lock or a library.
+    if type(error) in (SystemError, ImportError, RuntimeError) and not _has_memory():
         return "memory"
     if code in (errno.EMFILE, errno.ENFILE):
         return "open files"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from csconsole.system import shortage
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
@@ -57,6 +58,16 @@ def test_a_shortage_is_named_and_uses_no_attempt(sandbox, want):
     job = sandbox.finish("p", {"want": want, "times": 4}).job
     assert (job.status, job.attempts) == ("done", 1)
     assert f'It ran out of {want} in "work"' in sandbox.events("waiting")[0].message
+
+
+def test_an_error_of_python_itself_is_a_shortage_only_if_memory_is_short(monkeypatch):
+    error = SystemError("error return without exception set")
+    assert shortage.shortage_behind(error) is None
+    monkeypatch.setattr(shortage, "SPARE_BYTES", 2**60)
+    assert (shortage.shortage_behind(error), shortage.shortage_behind(KeyError())) == (
+        "memory",
+        None,
+    )
 
 
 @both_runners
