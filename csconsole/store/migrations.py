@@ -12,7 +12,9 @@ A step is one of these. All the steps of an upgrade share one transaction.
 - `OnPostgres`, for what only that database has.
 """
 
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput
@@ -132,6 +134,32 @@ TO_FORMAT_2: list[Step] = [
     "ALTER TABLE processes ADD COLUMN member TEXT",
 ]
 
+
+def convert_studio_steps(sql: Sql) -> None:
+    """Give three results that the studio stored in format 1 the shapes that it stores now."""
+    rows = sql.rows(
+        """SELECT steps.id, path, kind, result,
+            (SELECT max(title) FROM pieces WHERE pieces.job_id = steps.job_id) AS title
+        FROM steps WHERE path IN ('record', 'create draft', 'search') AND state = 'done'
+        AND result IS NOT NULL AND job_id IN (
+            SELECT job_id FROM pieces UNION SELECT id FROM jobs WHERE pipeline = 'studio.article'
+        )"""
+    )
+    for row in rows:
+        step, old = (row["path"], row["kind"]), json.loads(row["result"])
+        new = old
+        if step == ("record", "step") and old is None:
+            new = row["title"]
+        elif step == ("create draft", "once") and isinstance(old, int):
+            new = {"id": old, "digest": None}
+        elif step == ("search", "agent") and isinstance(old, str):
+            with suppress(ValueError, LookupError, TypeError):  # It is plain text already.
+                new = "\n".join(json.loads(old[old.index("{") : old.rindex("}") + 1])["urls"])
+        if new != old:
+            result = json.dumps(new, ensure_ascii=False)
+            sql.run("UPDATE steps SET result = ? WHERE id = ?", (result, row["id"]))
+
+
 TO_FORMAT_3: list[Step] = [
     conversions.name_signals,
     conversions.give_costs_a_size,
@@ -163,6 +191,7 @@ TO_FORMAT_3: list[Step] = [
         PRIMARY KEY (job_id, sha256)) WITHOUT ROWID""",
     "CREATE INDEX job_texts_sha256 ON job_texts (sha256)",
     "ALTER TABLE batch_requests ADD COLUMN secrets_in TEXT",
+    convert_studio_steps,
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -87,8 +87,7 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
     if published.veto:
         return {"title": draft.title, "url": None, "not_published": published.veto}
     live = job.step("record", recording.record_live, job, site, subject, draft.title, published)
-    # An earlier release stored no title in that step.
-    return {"title": live or draft.title, "url": published.url, "reviewed": needs_review}
+    return {"title": live, "url": published.url, "reviewed": needs_review}
 
 
 # These are two pipelines because the kill switch expects one pipeline's jobs to cost alike.

@@ -9,7 +9,7 @@ from csconsole import Job
 from csconsole.studio import planning
 from csconsole.studio.linking import related_pages
 from csconsole.studio.publishing import Article, Place, Post, Record, revising
-from csconsole.studio.publishing.destinations import CREATE_DRAFT, PUBLISH, can_update, draft_id
+from csconsole.studio.publishing.destinations import CREATE_DRAFT, PUBLISH, can_update
 from csconsole.studio.search.subjects import subject as words_of
 from csconsole.studio.site import Site
 from csconsole.values.step_paths import action_key
@@ -62,7 +62,7 @@ def open_piece(job: Job, site: Site, subject: str, action: str, query: str) -> L
     place = Place(
         key=action_key(first["pipeline"], site.name, first["key"], PUBLISH),
         url=piece.url,
-        post_id=next(map(draft_id, drafts), None),
+        post_id=next((draft["id"] for draft in drafts), None),
     )
     live = destination.read(place)
     if live is None or live.where.veto:

@@ -1,6 +1,5 @@
 """Finds and reads a subject's sources. Neither a model nor a page can choose a local file."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -12,7 +11,6 @@ from typing import Any
 
 from csconsole import Job, WebSearch
 from csconsole.judge.markdown import links
-from csconsole.judge.verdicts import bare_json
 from csconsole.studio.fetching import NotASource, Page
 from csconsole.studio.prompts import material
 from csconsole.studio.search.subjects import nearest_to, plain
@@ -26,6 +24,7 @@ MOST_URLS = 24
 MOST_SOURCES = 8
 SOURCE_CHARACTERS = 8000
 PASSAGE_CHARACTERS = 1000
+SEARCH_ANSWER = "The full addresses alone, one on each line."
 GAP = "\n\n[passage left out]\n\n"
 
 
@@ -36,7 +35,7 @@ def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
     entries = {url: about for feed in feeds for url, about in feed.get("entries", [])}
     urls = [*named["urls"], *nearest_to(subject, entries, MOST_SOURCES)]
     if site.settings.web_search:
-        urls += _search_the_web(job, site, subject, named.get("search", {}))
+        urls += _search_the_web(job, site, subject)
     fetched = _side_by_side(job, "pages", partial(_page, site, subject), urls)
 
     results = [*named["files"], *feeds, *fetched]
@@ -101,19 +100,17 @@ def _named(site: Site, subject: str) -> dict[str, Any]:
             subject, {without_secrets(url): url for url in sources if is_url(url)}, MOST_URLS
         ),
         "feeds": [without_secrets(url) for url in site.settings.feeds],
-        # Stored, so that a search which an earlier release began goes on with its own prompt.
-        "search": {"answer": "The full addresses alone, one on each line."},
     }
 
 
-def _search_the_web(job: Job, site: Site, subject: str, form: dict[str, str]) -> list[str]:
+def _search_the_web(job: Job, site: Site, subject: str) -> list[str]:
     """Search in a separate conversation, so that no private source can leak into a query."""
     # No schema: search results come with citations, which the API refuses beside a schema.
     answer: str | None = job.agent(
         "search",
         role=site.researcher,
         system=site.prompts["search"],
-        prompt=material("search", subject=subject, **form),
+        prompt=material("search", subject=subject, answer=SEARCH_ANSWER),
         tools=[WebSearch(max_uses=3)],
         max_turns=3,
         optional=True,
@@ -122,15 +119,8 @@ def _search_the_web(job: Job, site: Site, subject: str, form: dict[str, str]) ->
 
 
 def addresses_in(answer: str) -> list[str]:
-    """The addresses that a search gave, as a list, in prose or as JSON."""
-    try:
-        # Earlier releases stored this shape, and their jobs must map over the very same items.
-        urls = json.loads(bare_json(answer))["urls"]
-        if isinstance(urls, list) and all(isinstance(url, str) for url in urls):
-            return urls
-    except (ValueError, LookupError, TypeError):
-        pass
-    found = links(answer.replace("`", " "))
+    """The addresses that a search gave, in order, whatever it wrote around them."""
+    found = links(re.sub('[`"]', " ", answer))
     return sorted(filter(is_url, found), key=answer.find)
 
 

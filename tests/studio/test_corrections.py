@@ -8,6 +8,7 @@ import pytest
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.actions import Seen
+from csconsole.store.migrations import convert_studio_steps
 from csconsole.studio.publishing import destinations
 from csconsole.studio.publishing.content import front_matter
 from csconsole.studio.search.search_data import DAY
@@ -99,10 +100,11 @@ def test_an_edited_post_is_overwritten_only_after_a_release(studio, site):
 
 def test_a_post_whose_text_is_not_on_record_is_held(studio, site):
     url = studio.article().job.result["url"]
-    as_released = """UPDATE steps SET updatable = 0, result = iif(path = 'publish', ?,
+    as_in_format_1 = """UPDATE steps SET updatable = 0, result = iif(path = 'publish', ?,
         CAST(json_extract(result, '$.id') AS TEXT)) WHERE kind = 'once'"""
     result = json.dumps({"url": url, "veto": None})
-    studio.sandbox.workspace.resources.write(lambda sql: sql.run(as_released, (result,)))
+    studio.sandbox.workspace.resources.write(lambda sql: sql.run(as_in_format_1, (result,)))
+    studio.sandbox.workspace.resources.write(convert_studio_steps)
     assert "not on record" in retract(studio)[0]
     held = redo(studio)
     assert (held.job.reason, titles(site)) == ("edited", [(SLUG, FIRST)])

@@ -5,16 +5,12 @@ import os
 import threading
 
 import pytest
-from pydantic import BaseModel
 
-from csconsole import Job
-from csconsole.demo import author
 from csconsole.demo.simulator import Answer
-from csconsole.studio import sources
 from csconsole.studio.research import FactPack, is_found_in
 from csconsole.studio.sources import SOURCE_CHARACTERS, addresses_in, passages
 from tests.support.servers.website import PROSE, article
-from tests.support.studio import HANDBOOK, NOTEBOOK, step, task_of
+from tests.support.studio import HANDBOOK, NOTEBOOK, step
 
 
 def texts_read(studio):
@@ -165,38 +161,11 @@ def test_web_search_finds_pages_and_sees_no_other_source(studio, web):
         "https://a.example/x_(y)\nhttps://b.example/?p=1",
         "1. **https://a.example/x_(y)**, a study.\n2. [B](https://b.example/?p=1) and [c](/c).",
         "```\nhttps://a.example/x_(y)\nhttps://b.example/?p=1\n```",
-        r'{"urls": ["https:\/\/a.example/x_(y)", "https://b.example/?p=1"]}',
         '```json\n{"urls": ["https://a.example/x_(y)", "https://b.example/?p=1"]}\n```',
     ],
 )
 def test_a_search_may_give_its_addresses_in_any_form(answer):
     assert addresses_in(answer) == ["https://a.example/x_(y)", "https://b.example/?p=1"]
-
-
-def test_a_job_whose_search_was_stored_with_a_schema_finishes(studio, web, monkeypatch):
-    class Found(BaseModel):
-        urls: list[str]
-
-    def with_a_schema(job, name, **arguments):
-        if name != "search":
-            return agent(job, name, **arguments)
-        return agent(job, name, **arguments, schema=Found).model_dump_json()
-
-    agent, named = Job.agent, sources._named
-    found = json.dumps({"urls": [web.serve("/found", article()), "no address"]})
-    answer = author.answer
-    studio.configure(sources=["handbook.md"], web_search=True, allow_private=True)
-    with monkeypatch.context() as earlier:
-        earlier.setattr(
-            author, "answer", lambda a: Answer(found) if task_of(a) == "search" else answer(a)
-        )
-        earlier.setattr(Job, "agent", with_a_schema)
-        earlier.setattr(
-            sources, "_named", lambda *a: {k: v for k, v in named(*a).items() if k != "search"}
-        )
-        job = studio.article().job
-    assert studio.release(job.id).status == "done"
-    assert (len(studio.asked_to("search")), web.paths.count("/found")) == (1, 1)
 
 
 def test_a_long_source_keeps_its_passages_on_the_subject():

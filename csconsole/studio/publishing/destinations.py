@@ -127,11 +127,6 @@ def republish(
     return Record.model_validate(receipt)
 
 
-def draft_id(result: Any) -> int:
-    """An earlier release stored the id alone."""
-    return int(result["id"] if isinstance(result, dict) else result)
-
-
 def _create_draft(job: "Job", wordpress: WordPress, article: Article) -> int:
     def recorded(post_id: int | None) -> Receipt | None:
         digest = revising.recorded(wordpress, article, "", Published())["digest"]
@@ -139,24 +134,22 @@ def _create_draft(job: "Job", wordpress: WordPress, article: Article) -> int:
 
     def update(key: str, result: Any) -> Receipt | None:
         """Or a job that was stopped before "publish" would go on to publish its old text."""
-        place = Place(key=key, post_id=draft_id(result))
+        place = Place(key=key, post_id=result["id"])
         if not ((live := wordpress.read(place)) and live.is_draft):
             return None
-        digest = result["digest"] if isinstance(result, dict) else None
         try:
-            revising.correct(wordpress, place, article, [Record(digest=digest)])
+            revising.correct(wordpress, place, article, [Record(digest=result["digest"])])
         except Edited as edited:
             overwrite = edited.overwrite
             edited.overwrite = lambda: overwrite() and recorded(place.post_id)
             raise
         return recorded(place.post_id)
 
-    return draft_id(
-        job.once(
-            CREATE_DRAFT,
-            lambda key: recorded(wordpress.create_draft(article, key)),
-            find=lambda key: recorded(wordpress.find_draft(key)),
-            update=update,
-            undo=lambda key, result: None,  # A draft is not out.
-        )
+    draft: Any = job.once(
+        CREATE_DRAFT,
+        lambda key: recorded(wordpress.create_draft(article, key)),
+        find=lambda key: recorded(wordpress.find_draft(key)),
+        update=update,
+        undo=lambda key, result: None,  # A draft is not out.
     )
+    return int(draft["id"])

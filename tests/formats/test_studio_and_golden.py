@@ -1,0 +1,60 @@
+"""The studio's steps and the golden records of each frozen format, after the upgrade."""
+
+import json
+import sqlite3
+from contextlib import closing
+from itertools import product
+
+from tests.formats.test_formats import frozen as frozen
+
+RESULTS = "SELECT job_id, path, result FROM steps"
+# What the release of format 2 made of the one case in golden/writer.toml.
+BASELINE_KEY = "26b63966a1af1f5b"
+
+
+def insert(frozen, table, **row):
+    """Into the database as it was frozen, before anything has upgraded it."""
+    values = ", ".join(f"'{value}'" for value in row.values())
+    statement = f"INSERT INTO {'csconsole.' * bool(frozen.server)}{table} ({', '.join(row)})"
+    if frozen.server:
+        frozen.server.run(f"{statement} VALUES ({values})", frozen.url)
+        return
+    with closing(sqlite3.connect(frozen.sandbox.database_path)) as database, database:
+        database.execute(f"{statement} VALUES ({values})")
+
+
+def results(frozen):
+    return {(job_id, path): result for job_id, path, result in frozen.select(RESULTS)}
+
+
+def test_the_studios_older_results_are_converted_and_no_other(frozen):
+    pieces = frozen.select("SELECT job_id FROM pieces ORDER BY subject")
+    (live,), (in_review,) = pieces
+    found = '```json\n{"urls": ["https:\\/\\/a.example/", "https://b.example/"]}\n```'
+    older = [("search", "agent", json.dumps(found)), ("create draft", "once", "12")]
+    a_users_own = 1
+    for number, (job_id, (path, kind, result)) in enumerate(
+        product((in_review, a_users_own), older)
+    ):
+        step = {"job_id": job_id, "path": path, "kind": kind, "state": "done", "result": result}
+        insert(frozen, "steps", id=9000 + number, started_at=1, **step)
+    before = results(frozen)
+    frozen.run("status", code=1)
+    assert results(frozen) == before | {
+        (live, "record"): '"Baking rye bread"',
+        (in_review, "search"): json.dumps("https://a.example/\nhttps://b.example/"),
+        (in_review, "create draft"): '{"id": 12, "digest": null}',
+    }
+
+
+def test_a_stored_comparison_opens_and_a_canary_keeps_its_baseline(frozen, simulator):
+    score = {"passed": 5, "asked": 5, "good": "A kettle.", "bad": None, "why": ""}
+    last = {"role": "writer", "model": "second", "at": 1.0, "spent": 0, "learned": 1}
+    last |= {"baseline": {BASELINE_KEY: score}, "compared": [], "undecided": None}
+    insert(frozen, "notes", name="canary_last:writer", value=json.dumps(last))
+    frozen.edit("config.toml", "[prices]", '[roles.writer]\ncanary_cron = "0 6 * * 1"\n\n[prices]')
+    simulator.respond = lambda asked: "Far too long. " * 10
+    said = frozen.run("golden", "canary", "writer", "--run", code=1)
+    assert "used to pass 100%" in " ".join(said.split())
+    (comparison,) = frozen.sandbox.workspace.swaps.comparisons("writer")
+    assert comparison.conclusion == "second passes 1 of 1 case, and first passes 1."
