@@ -17,6 +17,8 @@ from csconsole.studio.publishing.content import FRONT_MATTER_BYTES, is_page
 from csconsole.studio.publishing.git_remote import Remote, Result
 
 AUTHOR = {"name": "csconsole", "email": "csconsole@localhost"}
+# It logs in as a push would. A dry run sends nothing, and this refspec needs no commit.
+_NO_PUSH = ("push", "--dry-run", "site", ":refs/csconsole/no-such-ref")
 
 
 class Clone:
@@ -39,6 +41,7 @@ class Clone:
                 f'{self._remote.name} has no branch "{branch}". '
                 f"Set the site's publish.branch. {nearest(branch, tips)}"
             )
+        self._match_hash_algorithm(next(iter(tips.values()), None))
         return branch, tips.get(branch)
 
     def fetch(self, wanted: str) -> tuple[str, str | None]:
@@ -56,8 +59,7 @@ class Clone:
         return branch, latest.read_text().strip()
 
     def require_push_access(self) -> None:
-        """Logs in as a push would. A dry run sends nothing, and this refspec needs no commit."""
-        self._git("push", "--dry-run", "site", ":refs/csconsole/no-such-ref")
+        self._git(*_NO_PUSH)
 
     def mentions(self, tip: str, line: str) -> bool:
         return bool(self._git("rev-list", "-1", "--fixed-strings", f"--grep={line}", tip))
@@ -108,6 +110,17 @@ class Clone:
         refspec = f"{commit}:refs/heads/{branch}"
         return self._remote.run(self._path, "push", "--porcelain", "site", refspec)
 
+    def _match_hash_algorithm(self, any_commit: str | None) -> None:
+        """git neither fetches nor pushes between a SHA-1 repository and a SHA-256 one."""
+        is_sha256 = "sha256" in (self._path / "config").read_text()
+        if any_commit:
+            differs = is_sha256 != (len(any_commit) == 64)
+        else:  # An empty remote tells only when it is pushed to.
+            differs = b"hash algorithm" in self._remote.run(self._path, *_NO_PUSH).stderr
+        if differs:
+            self._path.rename(self._path.with_suffix(f".new-{uuid4().hex}"))
+            _create(self._remote, self._path, "sha1" if is_sha256 else "sha256")
+
     def _git(self, *arguments: str, stdin: bytes = b"", **variables: str) -> str:
         output = self._remote.output(self._path, *arguments, stdin=stdin, **variables)
         return output.decode(errors="replace").rstrip("\n")
@@ -122,17 +135,17 @@ def open_clone(remote: Remote, path: Path) -> Iterator[Clone]:
         fcntl.flock(turn, fcntl.LOCK_EX)
         try:
             if not path.exists():
-                _create(remote, path)
+                _create(remote, path, "sha1")
             yield Clone(remote, path)
         finally:
             # Closing would not be enough if a pipeline had forked meanwhile.
             fcntl.flock(turn, fcntl.LOCK_UN)
 
 
-def _create(remote: Remote, path: Path) -> None:
+def _create(remote: Remote, path: Path, algorithm: str) -> None:
     for abandoned in path.parent.glob(f"{path.name}.new-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     new = path.with_suffix(f".new-{uuid4().hex}")
     new.mkdir(mode=0o700)
-    remote.output(new, "init", "--quiet", "--bare", "--template=")
+    remote.output(new, "init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
     new.rename(path)

@@ -9,11 +9,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from csconsole.errors import PermanentError, TransientError
-from csconsole.text import add_secrets, one_line
+from csconsole.text import add_private, add_secrets, one_line
 
 TIMEOUT_SECONDS = 300
+OLDEST_GIT = (2, 31)  # An older one takes no config from the environment.
 
 _LOGIN = re.compile(r"(?<=://)[^\s'\"]*@")
+_HTTP_LOGIN = re.compile(r"(https?)://([^/:]*)(?::([^/]*))?@([^/@]+)(/.*)?")
 _NEEDS_A_PERSON = re.compile(
     r"authentication failed|permission denied|permission to|could not read (user|pass)"
     r"|not found|not appear to be a git repo|host key verification|error: 40[134]|read.only"
@@ -41,6 +43,10 @@ _CONFIG = {
     "push.gpgSign": "false",
     "log.showSignature": "false",
 }
+# git gives its helper program the remote's URL as an argument, where `ps` would show a login.
+_CREDENTIAL_HELPER = (
+    """!f() { printf 'username=%s\\npassword=%s\\n' "$SITE_USER" "$SITE_PASSWORD"; }; f"""
+)
 
 Result = subprocess.CompletedProcess[bytes]
 
@@ -53,16 +59,31 @@ class Remote:
         self.path = config_folder / Path(url).expanduser() if is_path else None
         self._url = str(self.path or url)
         self.name = _LOGIN.sub("", self._url)
-        if url.startswith("http") and (login := _LOGIN.search(url)):
+        self._config, self._login = _CONFIG | {"remote.site.url": self._url}, {}
+        if parts := _HTTP_LOGIN.fullmatch(url):
+            scheme, user, password, host, path = parts.groups("")
+            origin = f"{scheme}://{host}"
+            self.name = origin + path
             # A token is given as the password or, alone, as the user.
-            secret = login[0][:-1].split(":", 1)[-1]
-            add_secrets([secret, unquote(secret)])
+            secrets = [password or user, unquote(password or user)]
+            add_secrets(secrets)
+            add_private(secrets if password else [], shortest=2)
+            self._login = {"SITE_USER": unquote(user), "SITE_PASSWORD": unquote(password)}
+            self._config |= {
+                "remote.site.url": self.name,
+                f"credential.{origin}.username": unquote(user),
+            }
+            if password:
+                self._config["credential.helper"] = ""  # The user's own might store it on disk.
+            # With a user alone, the user's own helpers are asked for a password before this one.
+            self._config[f"credential.{origin}.helper"] = _CREDENTIAL_HELPER
 
     def output(self, clone: Path, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
         """For a command that changes nothing on the remote."""
         result = self.run(clone, *arguments, stdin=stdin, **variables)
         if result.returncode == 0:
             return result.stdout
+        self._require_recent_git(clone)
         problem = self.problem(result)
         if _NEEDS_A_PERSON.search(result.stderr.decode(errors="replace")):
             raise PermanentError(
@@ -100,18 +121,27 @@ class Remote:
         reason = one_line(_LOGIN.sub("", " ".join(lines)))
         return f"git {result.args[0]} failed for {self.name}: {reason}"
 
+    def _require_recent_git(self, clone: Path) -> None:
+        said = self.run(clone, "version").stdout.decode(errors="replace")
+        found = re.search(r"(\d+)\.(\d+)", said)
+        if found and (int(found[1]), int(found[2])) < OLDEST_GIT:
+            raise PermanentError(
+                f"This machine has git {found[0]}, and publishing needs "
+                f"{OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later. Upgrade it, and retry."
+            )
+
     def _environment(self, clone: Path) -> dict[str, str]:
         environment = {
             name: value
             for name, value in os.environ.items()
             if not _ANOTHER_REPOSITORY.fullmatch(name)
         }
-        config = _CONFIG | {"remote.site.url": self._url}
+        config = self._config
         first = int(environment.get("GIT_CONFIG_COUNT") or 0)
         for number, (key, value) in enumerate(config.items(), first):
             environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         environment |= {"GIT_CONFIG_COUNT": str(first + len(config)), "GIT_DIR": str(clone)}
-        return environment | _ENVIRONMENT
+        return environment | _ENVIRONMENT | self._login
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

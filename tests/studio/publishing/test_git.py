@@ -1,8 +1,10 @@
+import base64
 import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from csconsole.errors import PermanentError, TransientError
@@ -202,3 +204,45 @@ def test_a_remote_that_hangs_is_given_up_on(tmp_path, monkeypatch):
         with pytest.raises(TransientError, match="no answer"):
             site.posts()
         over.set()
+
+
+@pytest.mark.parametrize(("login", "sent"), [("me:t0k%40en$'", "me:t0k@en$'"), ("t0ken", "t0ken:")])
+def test_a_token_reaches_the_server_and_no_command_line(tmp_path, login, sent):
+    logins, command_lines = [], []
+
+    def look(request):
+        logins.append(request.headers["Authorization"])
+        command_lines.extend(" ".join(each.cmdline()) for each in git_processes())
+        request.reply("", 404 if logins[-1] else 401, www_authenticate='Basic realm="x"')
+
+    def git_processes():
+        return [each for each in psutil.Process().children(True) if each.name().startswith("git")]
+
+    with website() as host:
+        host.otherwise = look
+        remote = host.url.replace("//", f"//{login}@") + "/site.git"
+        with pytest.raises(PermanentError, match="not found"):
+            destination(tmp_path, **SETTINGS | {"remote": remote}).posts()
+    assert f"Basic {base64.b64encode(sent.encode()).decode()}" in logins
+    assert any("/site.git" in line for line in command_lines)
+    assert not [line for line in command_lines if "t0k" in line]
+
+
+@pytest.mark.parametrize(("theirs", "default"), [("sha256", "sha1"), ("sha1", "sha256")])
+def test_a_remote_may_have_either_hash_whatever_gits_own_default(tmp_path, theirs, default):
+    git(tmp_path, "init", "--bare", f"--object-format={theirs}", "remote.git")
+    os.environ["GIT_DEFAULT_HASH"] = default
+    site = destination(tmp_path, **SETTINGS, branch="trunk")
+    assert "trunk" in site.check()
+    site.send(article(), KEY)
+    shutil.rmtree(tmp_path / "db")
+    site.send(article("Rye"), OTHER_KEY)
+    assert files_in(tmp_path / "remote.git") == ["bread.md", "rye.md"]
+
+
+def test_an_old_git_is_refused_by_name(tmp_path):
+    write(tmp_path, {"bin/git": '#!/bin/sh\necho git version 2.30.2; [ "$1" = version ]\n'})
+    (tmp_path / "bin/git").chmod(0o755)
+    os.environ["PATH"] = f"{tmp_path / 'bin'}:{os.environ['PATH']}"
+    with pytest.raises(PermanentError, match=r"git 2\.30, and publishing needs 2\.31"):
+        destination(tmp_path, **SETTINGS).check()
