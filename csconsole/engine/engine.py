@@ -211,7 +211,10 @@ class Engine:
 
     def _heartbeats(self) -> dict[str, Any]:
         workers = [
-            {"worker": number, **(run.job.heartbeat(run.step, run.progress_at) if run else {})}
+            {
+                "worker": number,
+                **(run.job.heartbeat(run.worker.step, run.worker.progress_at) if run else {}),
+            }
             for number, run in self.pool.runs.items()
         ]
         beats = {"workers": workers, "stuck": self.runtime.watchdog.stuck()}

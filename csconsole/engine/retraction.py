@@ -6,9 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
-from csconsole.engine.execution.journal import EndRun, Entry, Journal
+from csconsole.engine.execution.journal import EndRun, Entry
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
@@ -25,22 +25,44 @@ from csconsole.values.step_paths import MAP_ITEM
 SPARE_TRIES = 2
 
 
+class _NothingNew:
+    """A replay's model calls, acts and worker. It ends the run at whatever is not stored."""
+
+    def __init__(self) -> None:
+        self._path = ""
+
+    def progress(self, path: str) -> None:
+        self._path = path
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        return False
+
+    def ended(self, path: str, late_result: str | None = None) -> None:
+        pass
+
+    def stop(self, *args: Any, **kwargs: Any) -> NoReturn:
+        said = (
+            f'The replay stopped at "{self._path}", which the job has not stored. '
+            "The code has changed."
+        )
+        raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
+
+    call = fits_caps = open_gateway = close_gateway = seconds = other_machine = stop
+
+
 class ReplayJournal:
     """Gives a job's stored steps, and ends the run at anything else, so nothing new can start."""
 
     def __init__(self, stored: list[Step], result_of: Callable[[str], str | None]) -> None:
         self._stored = stored
         self._result_of = result_of
-        self._path = ""
+        self.models = self.acts = self.worker = _NothingNew()
 
     def steps(self) -> list[Step]:
         return self._stored
 
     def result(self, path: str) -> str | None:
         return self._result_of(path)
-
-    def progress(self, path: str) -> None:
-        self._path = path
 
     def save(self, entry: Entry) -> Step:
         if not entry.attempt:
@@ -56,18 +78,10 @@ class ReplayJournal:
     def log(self, event: Event) -> None:
         pass
 
-    def is_stopping(self, wait_seconds: float) -> bool:
-        return False
+    def _stop(self, *args: Any, **kwargs: Any) -> NoReturn:
+        self.worker.stop()
 
-    def __getattr__(self, name: str) -> Any:
-        return self._stop
-
-    def _stop(self, *args: object, **kwargs: object) -> NoReturn:
-        said = (
-            f'The replay stopped at "{self._path}", which the job has not stored. '
-            "The code has changed."
-        )
-        raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
+    turns = memory = find_job = admit = _stop
 
 
 class _Replays:
@@ -169,7 +183,7 @@ def _try(runtime: Runtime, row: Row, stored: _Replays) -> float | None:
     journal = ReplayJournal(
         stored.towards(row["path"]), lambda path: runtime.store.peek(steps.result_of, job.id, path)
     )
-    outcome = outcome_of(runtime.runner, job, cast(Journal, journal))
+    outcome = outcome_of(runtime.runner, job, journal)
     if outcome is None:
         return None
     if outcome.reason == Reason.UNDONE:

@@ -47,6 +47,7 @@ from csconsole.values.records import (
     Outcome,
     Step,
 )
+from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.watch import baselines
 from csconsole.watch.drift.signals import Measurement
@@ -60,9 +61,10 @@ class StoreJournal:
         self.job = job
         self._runtime = runtime
         self._store = runtime.store.patient
-        self._code = runtime.pipelines.version(runtime.config.latest)
-        self._gateways: dict[str, GatewaySession] = {}  # by step
-        self.progress("")
+        self._changes = _Changes(runtime, job)
+        self.worker = _Worker(runtime)
+        self.models = _ModelCalls(runtime, self._changes, self.worker)
+        self.acts = _Acts(runtime, self._changes)
 
     def steps(self) -> list[Step]:
         is_first_run = self.job.lease.fence == 1
@@ -83,128 +85,39 @@ class StoreJournal:
     def admit(self) -> None:
         asked_at = time.monotonic()
         with _ending_the_run_if_refused():
-            self._store.peek(self._admit)
+            self._store.peek(self._changes.admit)
         self._confirm_lease(asked_at)
 
     def save(self, entry: Entry) -> Step:
         asked_at = time.monotonic()
-        step = self._write(self._save, entry, self._measure(entry))
+        step = self._write(self._changes.save, entry, self._measure(entry))
         if entry.begins_work:
             self._confirm_lease(asked_at)
-        self.progress(step.path)
-        if step.state == "acting" and entry.begins_work:
+        self.worker.progress(step.path)
+        if step.state == StepState.ACTING and entry.begins_work:
             self._runtime.acts.began(self.job.id, step.path)
-        elif step.kind == "once" and step.state != "acting":
+        elif step.kind == StepKind.ONCE and step.state != StepState.ACTING:
             self._runtime.acts.forget(self.job.id, step.path)
         if entry.attempt or not entry.turns:
             self._runtime.on_stored(step)
         return step
 
-    def call_model(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
-        job, path = self.job, entry.step.path
-
-        def admit(sql: Sql) -> None:
-            self._admit(sql)
-            steps.save(sql, time.time(), job.lease, entry.step, self._code)
-
-        def keep(sql: Sql, reply: Reply) -> None:
-            turns = {**entry.turns, slot: reply.as_turn(request)}
-            self._save(sql, time.time(), replace(entry, turns=turns))
-
-        try:
-            with _ending_the_run_if_refused():
-                if turn := self._batched_answer(request, entry, slot):
-                    return turn
-                reply = self._runtime.client.call(
-                    request,
-                    job,
-                    admit=admit,
-                    keep=keep,
-                    on_progress=lambda: self.progress(path),
-                    batch_queue=self._batch_queue(request, entry, slot),
-                )
-        except InBatch:
-            assert self._runtime.batches
-            self._runtime.batches.wake()
-            outcome = Outcome("queued", BATCH, IN_A_BATCH, path, waits_for=BATCH)
-        except (MustWait, CapExceeded) as refusal:
-            outcome = outcome_of_refusal(refusal, path)
-        except CallFailed as failure:
-            if failure.cause not in (Cause.ACCOUNT, Cause.MODEL_GONE):
-                raise
-            outcome = outcome_of_refusal(failure, path)
-        else:
-            return reply.as_turn(request)
-        raise EndRun(outcome)
-
-    def open_gateway(self, step: Step, role: str) -> Gateway:
-        if (path := step.path) not in self._gateways:
-            progress = partial(self.progress, path)
-            self._gateways[path] = self._runtime.new_gateway_session(
-                self._runtime, self.job, step, self._code, progress
-            )
-        return self._gateways[path].open(role)
-
-    def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
-        return self._gateways.pop(path).close(has_failed)
-
-    def fits_caps(self, request: Request) -> bool:
-        return self._runtime.client.fits_caps(request, self.job)
-
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         self._write(action_steps.mark, self.job.lease, paths, reason)
-
-    def act_ended(self, path: str, late_result: str | None = None) -> None:
-        if late_result is None:
-            self._runtime.acts.ended(self.job.id, path)
-            return
-        with suppress(Exception):  # The engine may have stopped, and closed its store.
-            self._runtime.persist(self._add_event, Event("log", late_result, path))
-
-    def act_seconds(self, path: str, running: bool) -> float | None:
-        acts = self._runtime.acts
-        return acts.running_for(self.job.id, path) if running else acts.ended_for(self.job.id, path)
-
-    def acted_elsewhere(self, path: str) -> str | None:
-        machine = self._store.peek(action_steps.other_machine, self.job.id, path)
-        return machine and host_of(machine)
 
     def log(self, event: Event) -> None:
         def add(sql: Sql, now: float) -> None:
             leases.hold(sql, now, self.job.lease)
-            self._add_event(sql, now, event)
+            self._changes.add_event(sql, now, event)
 
         self._write(add)
-        self.progress(self.step)
-
-    def progress(self, path: str) -> None:
-        self.step, self.progress_at = path, time.time()
-
-    def is_stopping(self, wait_seconds: float) -> bool:
-        return self._runtime.stopping.wait(wait_seconds)
-
-    def _batched_answer(self, request: Request, entry: Entry, slot: str) -> dict[str, Any] | None:
-        """It looks whatever the config says by now, since an earlier run may have paid for one."""
-        if (batches := self._runtime.batches) and self.job.lease.fence > 1:
-            return batches.take_answer(self.job, request, entry, slot, self._save)
-        return None
-
-    def _batch_queue(self, request: Request, entry: Entry, slot: str) -> BatchQueue | None:
-        job, batches = self.job, self._runtime.batches
-        if batches and (job.batch or self._runtime.config.latest.batches(job.pipeline)):
-            return batches.queue_for(job, self._code, request, entry, slot)
-        return None
+        self.worker.progress(self.worker.step)
 
     def _write(
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         with _ending_the_run_if_refused():
             return self._runtime.persist(change, *args, **kwargs)
-
-    def _admit(self, sql: Sql) -> None:
-        if self._runtime.stopping.is_set():
-            raise NotAdmitted
-        leases.admit(sql, self.job.lease, ignore_pauses=self._runtime.direct)
 
     def _confirm_lease(self, asked_at: float) -> None:
         """An admission may be old when it is read, if this process was frozen meanwhile."""
@@ -221,18 +134,32 @@ class StoreJournal:
         sent = (File(**file) for file in (attempt.request or {}).get("files", ()))
         if not (texts := [file for file in sent if file.media_type == TEXT]):
             return baselines.measure_attempt(attempt)
-        alive = partial(self.progress, entry.step.path)
+        alive = partial(self.worker.progress, entry.step.path)
         with BEING_READ.held(self.job.site, sum(file.size for file in texts), alive):
             return baselines.measure_attempt(attempt, self._store.read(files.with_data, texts))
 
-    def _save(self, sql: Sql, now: float, entry: Entry, output: Measurement | None = None) -> Step:
+
+class _Changes:
+    """What a run does inside a transaction, whether the Journal or the metered client began it."""
+
+    def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
+        self.job = job
+        self.code = runtime.pipelines.version(runtime.config.latest)
+        self._runtime = runtime
+
+    def admit(self, sql: Sql) -> None:
+        if self._runtime.stopping.is_set():
+            raise NotAdmitted
+        leases.admit(sql, self.job.lease, ignore_pauses=self._runtime.direct)
+
+    def save(self, sql: Sql, now: float, entry: Entry, output: Measurement | None = None) -> Step:
         job, step, attempt = self.job, entry.step, entry.attempt
         if entry.begins_work:
-            self._admit(sql)
+            self.admit(sql)
         if entry.effect:
             step = replace(step, result=self._apply(sql, now, entry.effect, step))
-        steps.save(sql, now, job.lease, step, self._code)
-        if entry.begins_work and step.state == "acting":
+        steps.save(sql, now, job.lease, step, self.code)
+        if entry.begins_work and step.state == StepState.ACTING:
             action_steps.note_machine(sql, job.id, step.path)
         if entry.drops_turns:
             steps.drop_turns(sql, job.id, step.path)
@@ -248,13 +175,13 @@ class StoreJournal:
                 odd = baselines.observe(
                     sql, now, config, job, name, attempt_id, output, passed, by_fallback
                 )
-                if passed and step.kind != "route" and _is_drawn(config, job.pipeline):
+                if passed and step.kind != StepKind.ROUTE and _is_drawn(config, job.pipeline):
                     marks.add_to_sample(sql, now, job, attempt_id)
                 if odd:
-                    step = replace(step, reason="drift", detail=odd)
-                    steps.save(sql, now, job.lease, step, self._code)
+                    step = replace(step, reason=Reason.DRIFT, detail=odd)
+                    steps.save(sql, now, job.lease, step, self.code)
         if entry.event:
-            self._add_event(sql, now, entry.event)
+            self.add_event(sql, now, entry.event)
         return step
 
     def _apply(self, sql: Sql, now: float, effect: Effect, step: Step) -> str | None:
@@ -274,8 +201,114 @@ class StoreJournal:
         action_steps.mark(sql, now, job.lease, [step.path], None)
         return str(queue.add(sql, now, effect)[0])
 
-    def _add_event(self, sql: Sql, now: float, event: Event) -> None:
+    def add_event(self, sql: Sql, now: float, event: Event) -> None:
         events.add(sql, now, job_id=self.job.id, site=self.job.site, **vars(event))
+
+
+class _Worker:
+    def __init__(self, runtime: Runtime) -> None:
+        self._stopping = runtime.stopping
+        self.progress("")
+
+    def progress(self, path: str) -> None:
+        self.step, self.progress_at = path, time.time()
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        return self._stopping.wait(wait_seconds)
+
+
+class _ModelCalls:
+    def __init__(self, runtime: Runtime, changes: _Changes, worker: _Worker) -> None:
+        self._runtime = runtime
+        self._changes = changes
+        self._job = changes.job
+        self._worker = worker
+        self._gateways: dict[str, GatewaySession] = {}  # by step
+
+    def call(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
+        job, path = self._job, entry.step.path
+
+        def admit(sql: Sql) -> None:
+            self._changes.admit(sql)
+            steps.save(sql, time.time(), job.lease, entry.step, self._changes.code)
+
+        def keep(sql: Sql, reply: Reply) -> None:
+            turns = {**entry.turns, slot: reply.as_turn(request)}
+            self._changes.save(sql, time.time(), replace(entry, turns=turns))
+
+        try:
+            with _ending_the_run_if_refused():
+                if turn := self._batched_answer(request, entry, slot):
+                    return turn
+                reply = self._runtime.client.call(
+                    request,
+                    job,
+                    admit=admit,
+                    keep=keep,
+                    on_progress=lambda: self._worker.progress(path),
+                    batch_queue=self._batch_queue(request, entry, slot),
+                )
+        except InBatch:
+            assert self._runtime.batches
+            self._runtime.batches.wake()
+            outcome = Outcome(JobStatus.QUEUED, Reason.BATCH, IN_A_BATCH, path, waits_for=BATCH)
+        except (MustWait, CapExceeded) as refusal:
+            outcome = outcome_of_refusal(refusal, path)
+        except CallFailed as failure:
+            if failure.cause not in (Cause.ACCOUNT, Cause.MODEL_GONE):
+                raise
+            outcome = outcome_of_refusal(failure, path)
+        else:
+            return reply.as_turn(request)
+        raise EndRun(outcome)
+
+    def open_gateway(self, step: Step, role: str) -> Gateway:
+        if (path := step.path) not in self._gateways:
+            progress = partial(self._worker.progress, path)
+            self._gateways[path] = self._runtime.new_gateway_session(
+                self._runtime, self._job, step, self._changes.code, progress
+            )
+        return self._gateways[path].open(role)
+
+    def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
+        return self._gateways.pop(path).close(has_failed)
+
+    def fits_caps(self, request: Request) -> bool:
+        return self._runtime.client.fits_caps(request, self._job)
+
+    def _batched_answer(self, request: Request, entry: Entry, slot: str) -> dict[str, Any] | None:
+        """It looks whatever the config says by now, since an earlier run may have paid for one."""
+        if (batches := self._runtime.batches) and self._job.lease.fence > 1:
+            return batches.take_answer(self._job, request, entry, slot, self._changes.save)
+        return None
+
+    def _batch_queue(self, request: Request, entry: Entry, slot: str) -> BatchQueue | None:
+        job, batches = self._job, self._runtime.batches
+        if batches and (job.batch or self._runtime.config.latest.batches(job.pipeline)):
+            return batches.queue_for(job, self._changes.code, request, entry, slot)
+        return None
+
+
+class _Acts:
+    def __init__(self, runtime: Runtime, changes: _Changes) -> None:
+        self._runtime = runtime
+        self._changes = changes
+        self._job_id = changes.job.id
+
+    def ended(self, path: str, late_result: str | None = None) -> None:
+        if late_result is None:
+            self._runtime.acts.ended(self._job_id, path)
+            return
+        with suppress(Exception):  # The engine may have stopped, and closed its store.
+            self._runtime.persist(self._changes.add_event, Event("log", late_result, path))
+
+    def seconds(self, path: str, running: bool) -> float | None:
+        acts = self._runtime.acts
+        return (acts.running_for if running else acts.ended_for)(self._job_id, path)
+
+    def other_machine(self, path: str) -> str | None:
+        machine = self._runtime.store.patient.peek(action_steps.other_machine, self._job_id, path)
+        return machine and host_of(machine)
 
 
 def _is_drawn(config: Config, pipeline: str) -> bool:

@@ -2,16 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from csconsole.capabilities import PLUGINS
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
-from csconsole.engine.execution.journal import EndRun, Entry, Journal
+from csconsole.engine.execution.journal import EndRun, Entry, Journal, Worker
 from csconsole.engine.pipelines.registry import Pipelines, imported_as
 from csconsole.engine.retraction import retract_all
 from csconsole.engine.runners.runner import OnTimeout
@@ -21,7 +21,7 @@ from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.publishing import retractions
 from csconsole.testing.script import Script
-from csconsole.values.records import LeasedJob, Outcome, Step
+from csconsole.values.records import Event, LeasedJob, Outcome, Step
 from csconsole.values.states import Reason
 
 MODEL = "scripted"
@@ -146,7 +146,7 @@ class _CrashingRunner:
                 CrashPoint(job.undoing, Reason.UNDONE, stored=False)
             )
             return None if crashes else outcome
-        crashing = cast(Journal, _CrashingJournal(journal, self))
+        crashing = _CrashingJournal(journal, self)
         outcome = self._runner.run(job, crashing, lambda late: on_timeout(self._survives(late)))
         return self._survives(outcome)
 
@@ -168,11 +168,19 @@ class _CrashingJournal:
         self._runner = runner
         self._states = {step.path: step.state for step in journal.steps()}
         self._saving = threading.Lock()
+        self.models, self.acts = journal.models, journal.acts
+        self.worker = _ImpatientWorker(journal.worker)
+        # A crash changes nothing that is only read.
+        self.steps, self.result, self.turns = journal.steps, journal.result, journal.turns
+        self.memory, self.find_job, self.admit = journal.memory, journal.find_job, journal.admit
 
-    def __getattr__(self, name: str) -> Any:
-        if self._runner.crashed.is_set() and name in ("log", "mark_actions"):
-            raise EndRun(None)
-        return getattr(self._journal, name)
+    def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
+        self._require_alive()
+        self._journal.mark_actions(paths, reason)
+
+    def log(self, event: Event) -> None:
+        self._require_alive()
+        self._journal.log(event)
 
     def save(self, entry: Entry) -> Step:
         path, state, runner = entry.step.path, entry.step.state, self._runner
@@ -190,8 +198,22 @@ class _CrashingJournal:
                 raise EndRun(None)
         return step
 
+    def _require_alive(self) -> None:
+        if self._runner.crashed.is_set():
+            raise EndRun(None)
+
+
+@dataclass(frozen=True)
+class _ImpatientWorker:
+    """No signal can be on its way in a rehearsal, so it waits for none."""
+
+    worker: Worker
+
+    def progress(self, path: str) -> None:
+        self.worker.progress(path)
+
     def is_stopping(self, wait_seconds: float) -> bool:
-        return self._runner.crashed.is_set()
+        return self.worker.is_stopping(0)
 
 
 class _EveryRole(dict[str, str]):

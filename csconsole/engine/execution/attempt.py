@@ -83,7 +83,7 @@ class OpenStep:
 
     def call_model(self, request: Request, slot: str, more: Mapping[str, Any] = {}) -> None:
         """The reply becomes the turn `slot`, and `more` turns are stored with it."""
-        reply = self.journal.call_model(request, Entry(self.step, turns=more), slot)
+        reply = self.journal.models.call(request, Entry(self.step, turns=more), slot)
         self.turns.update({**more, slot: reply})
 
     def attempt(self, outcome: str, *reasons: str, **more: Any) -> Attempt:
@@ -154,7 +154,7 @@ class OpenStep:
         # The child can die before the engine has acted on its own signal.
         by_signal = any(code in (-stop, 128 + stop) for stop in STOP_SIGNALS)
         patience = SIGNAL_LAG_SECONDS if by_signal else 0
-        if not isinstance(error, PermanentError) and self.journal.is_stopping(patience):
+        if not isinstance(error, PermanentError) and self.journal.worker.is_stopping(patience):
             raise EndRun(HANDED_BACK)
 
     def fail_for_now(

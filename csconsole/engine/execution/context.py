@@ -154,7 +154,7 @@ class ExecutionContext:
         self._last_name, self._lines_logged = name, 0
         if not self.run.visit(path):
             raise BadInput(f'The step name "{path}" is used twice. Give each step its own.')
-        self.run.journal.progress(path)
+        self.run.journal.worker.progress(path)
         step = self.run.stored.get(path) or Step(path, kind, time.time())
         opened = OpenStep(self.run, step, optional, self.prompts)
         if step.kind != kind and step.state in (StepState.DONE, StepState.ACTING):

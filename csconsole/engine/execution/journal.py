@@ -78,8 +78,57 @@ class GatewayEnd:
     failure: str | None = None  # the provider's transient failure, if the step failed after one
 
 
+class ModelCalls(Protocol):
+    """A run's calls to models, made by the engine or through its gateway."""
+
+    def call(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
+        """Make one call under the caps. The reply is stored with the entry, as the turn `slot`.
+
+        Returns that turn. Raises CallFailed only when the request itself is to blame.
+        """
+
+    def open_gateway(self, step: Step, role: str) -> Gateway:
+        """An endpoint for the calls of this step's attempt, on loopback."""
+
+    def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
+        """End the keys that the step has opened. `has_failed` if it raised or timed out."""
+
+    def fits_caps(self, request: Request) -> bool:
+        """Whether the caps would ever let this call go."""
+
+
+class Acts(Protocol):
+    """What is known of the `act` of a `once` whose outcome is not stored."""
+
+    def ended(self, path: str, late_result: str | None = None) -> None:
+        """Note that it has returned or raised. This needs no lease, and never raises."""
+
+    def seconds(self, path: str, running: bool) -> float | None:
+        """For how long it has been running, or else how long ago it ended, if known."""
+
+    def other_machine(self, path: str) -> str | None:
+        """Where it began, if not here. From here, nothing then proves that it has ended."""
+
+
+class Worker(Protocol):
+    """The engine's worker that has this run."""
+
+    def progress(self, path: str) -> None:
+        """A sign of life for the worker's heartbeat."""
+
+    def is_stopping(self, wait_seconds: float) -> bool:
+        """Whether the process has been told to stop, or is told within that time."""
+
+
 class Journal(Protocol):
     """One lease's view of the store. A method raises EndRun when the run may not go on."""
+
+    @property
+    def models(self) -> ModelCalls: ...
+    @property
+    def acts(self) -> Acts: ...
+    @property
+    def worker(self) -> Worker: ...
 
     def steps(self) -> list[Step]:
         """What earlier runs of the job have stored. A large result is left ON_DISK."""
@@ -102,37 +151,7 @@ class Journal(Protocol):
     def save(self, entry: Entry) -> Step:
         """The step as it is now stored. Raises Conflict for a `Remember` that comes too late."""
 
-    def call_model(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
-        """Make one call under the caps. The reply is stored with the entry, as the turn `slot`.
-
-        Returns that turn. Raises CallFailed only when the request itself is to blame.
-        """
-
-    def open_gateway(self, step: Step, role: str) -> Gateway:
-        """An endpoint for the calls of this step's attempt, on loopback."""
-
-    def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
-        """End the keys that the step has opened. `has_failed` if it raised or timed out."""
-
-    def fits_caps(self, request: Request) -> bool:
-        """Whether the caps would ever let this call go."""
-
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         """Mark stored actions as `skipped` or `waived`, or with None as reached again."""
 
-    def act_ended(self, path: str, late_result: str | None = None) -> None:
-        """Note that an `act` has returned or raised. It needs no lease, and never raises."""
-
-    def act_seconds(self, path: str, running: bool) -> float | None:
-        """For how long an `act` has been running, or else how long ago it ended, if known."""
-
-    def acted_elsewhere(self, path: str) -> str | None:
-        """The other machine on which an `act` began. From here, nothing proves that it ended."""
-
     def log(self, event: Event) -> None: ...
-
-    def progress(self, path: str) -> None:
-        """A sign of life for the worker's heartbeat."""
-
-    def is_stopping(self, wait_seconds: float) -> bool:
-        """Whether the process has been told to stop, or is told within that time."""

@@ -1,19 +1,19 @@
 """One run of a job's function, from the top, under one lease."""
 
 import threading
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
 from csconsole.config.live import LiveConfig
 from csconsole.engine.execution.journal import EndRun, Journal
-from csconsole.engine.execution.stored_actions import StoredActions
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.values.records import ON_DISK, Event, LeasedJob, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepMark, StepState
-from csconsole.values.step_paths import action_key
+from csconsole.values.step_paths import MAP_ITEM, action_key, last_name
 from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
 
 
@@ -26,6 +26,70 @@ class Environment:
     watchdog: Watchdog
     database: Path  # The locks of running acts lie beside it.
     code_loaded_at: float  # when this version of the pipelines was first loaded
+
+
+class StoredActions:
+    """Which of a job's stored actions a run has passed. One that it has not may be renamed."""
+
+    def __init__(self, steps: Iterable[Step], open_maps: Mapping[str, Collection[str]]) -> None:
+        """`open_maps` follows the run: each map that is under way, with its children's paths."""
+        self._kinds = {
+            step.path: step.kind
+            for step in steps
+            if fate_of(step.kind, Action.RELOAD) == Fate.GUARD
+            and step.state in (StepState.DONE, StepState.ACTING)
+            and step.reason != StepMark.WAIVED
+        }
+        self._paths = sorted(self._kinds)
+        self._open_maps = open_maps
+        self._unvisited = set(self._paths)
+        # By map and name, the actions of children that are done, and so do not run again.
+        self._in_done_children: dict[tuple[str, str], list[str]] = {}
+        self._lock = threading.Lock()
+
+    def visit(self, path: str) -> None:
+        with self._lock:
+            self._unvisited.discard(path)
+
+    def under(self, prefix: str) -> list[str]:
+        start, end = (bisect_left(self._paths, edge) for edge in (prefix, f"{prefix}\U0010ffff"))
+        return self._paths[start:end]
+
+    def visit_all_under(self, child: str) -> None:
+        """A map's child that is done does not run again, and has not skipped anything."""
+        with self._lock:
+            for path in self.under(child):
+                self._unvisited.discard(path)
+                group = (child.rpartition("[")[0], last_name(path))
+                self._in_done_children.setdefault(group, []).append(path)
+
+    def skipped(self, path: str, kinds: Collection[str]) -> list[str]:
+        """The stored actions that unchanged code would have passed on its way to `path`."""
+        with self._lock:
+            return sorted(
+                each
+                for each in self._unvisited
+                if self._kinds[each] in kinds and not self._in_a_sibling(each, path)
+            )
+
+    def namesakes(self, path: str, kinds: Collection[str]) -> list[str]:
+        """The actions of done children with a name like this one, which may have left their map."""
+        with self._lock:
+            return [
+                each
+                for (_, name), paths in self._in_done_children.items()
+                if name in last_name(path) and not self._in_a_sibling(paths[0], path)
+                for each in paths
+                if self._kinds[each] in kinds
+            ]
+
+    def _in_a_sibling(self, action: str, path: str) -> bool:
+        """Whether the action is in another child of an open map that still has its item."""
+        return any(
+            action[: item.end() - 1] in self._open_maps.get(action[: item.start()], ())
+            and not path.startswith(action[: item.end()])
+            for item in MAP_ITEM.finditer(action)
+        )
 
 
 class Run:

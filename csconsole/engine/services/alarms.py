@@ -90,10 +90,10 @@ class Alarms:
         return [
             f"Worker {number} has been silent for over {duration(limit)}: job {run.job.id} "
             f"({run.job.site}/{run.job.pipeline})"
-            + (f", step {self._named(run.job.id, run.step)}" if run.step else "")
+            + (f", step {self._named(run.job.id, run.worker.step)}" if run.worker.step else "")
             + "."
             for number, run in self._pool.runs.items()
-            if run and self._age(number, run.progress_at) > limit
+            if run and self._age(number, run.worker.progress_at) > limit
         ]
 
     def _named(self, job_id: int, step: str) -> str:

@@ -130,5 +130,5 @@ class Replacement:
             if began is not None and runtime.clock.now() - began < act_limit:
                 return False
         runs = filter(None, self._engine.pool.runs.values())
-        are_short = all(now - run.progress_at < SHORT_STEP_SECONDS for run in runs)
+        are_short = all(now - run.worker.progress_at < SHORT_STEP_SECONDS for run in runs)
         return are_short or age > LONGEST_DELAY_SECONDS

@@ -184,7 +184,7 @@ class IrreversibleCalls:
             except ToolFailed as failure:  # MCP cannot say that nothing happened.
                 raise RuntimeError(f"The server answered with an error: {failure}") from None
 
-        step.journal.progress(step.path)
+        step.journal.worker.progress(step.path)
         return once(self._context, act, _finder(tool, arguments), step)
 
     def _hold_if_redone(self, step: "_CallStep", shown: str, conversation: float) -> None:

@@ -175,7 +175,7 @@ class _Conversation:
         step, timed, folder = self.step, self.context.timed, self.step.run.config.latest.folder
         sources = timed(partial(listed, given), step)
         size = timed(partial(size_of, sources, folder), step)
-        alive = partial(step.journal.progress, step.path)
+        alive = partial(step.journal.worker.progress, step.path)
         with BEING_READ.held(step.run.job.site, size, alive) as turn:
 
             def fail(error: BaseException) -> NoReturn:

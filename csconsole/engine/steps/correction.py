@@ -40,7 +40,7 @@ def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> No
         return to_json(given, f'The result of the update of "{once.path}"')
 
     if not step.done:
-        step.journal.progress(path)
+        step.journal.worker.progress(path)
         step.hold_if_drifted()
         step.journal.admit()
         step.succeed(context.timed(call, step, on_error=failed))

@@ -33,7 +33,7 @@ class StepGateways:
             if self._is_closed:
                 raise BadInput(OUTSIDE_A_STEP)
             if role not in self._opened:
-                self._opened[role] = self._step.journal.open_gateway(self._step.step, role)
+                self._opened[role] = self._step.journal.models.open_gateway(self._step.step, role)
             return self._opened[role]
 
     def close(self, has_failed: bool = False) -> GatewayEnd | None:
@@ -42,7 +42,7 @@ class StepGateways:
             opened, self._opened, self._is_closed = self._opened, {}, True
         if not opened:
             return None
-        end = self._step.journal.close_gateway(self._step.path, has_failed)
+        end = self._step.journal.models.close_gateway(self._step.path, has_failed)
         if not end.ends_run:
             return end
         if end.outcome and end.uses_attempt and self._repeats_calls:

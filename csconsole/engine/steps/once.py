@@ -147,7 +147,7 @@ class _Once:
             self.returned.append(overwriting_if_released(self.step, act, self.key))
             return self.returned[0]
         finally:
-            self.journal.act_ended(self.step.path)
+            self.journal.acts.ended(self.step.path)
             self.lock.release()
 
     def _log_late_result(self) -> None:
@@ -156,7 +156,7 @@ class _Once:
         message = f'"{path}" happened after all, too late to be stored.'
         with suppress(BadInput):
             message += f" It returned {one_line(to_json(self.returned[0], 'Its result'), 500)}"
-        self.journal.act_ended(path, late_result=message)
+        self.journal.acts.ended(path, late_result=message)
 
     def _wait_while_it_runs(self, doubt: str) -> None:
         try:
@@ -165,7 +165,7 @@ class _Once:
             raise Refused(f'Cannot lock "{self.step.path}": {describe(error)}') from None
         if running is None:
             return
-        seconds = self.journal.act_seconds(self.step.path, running=True) or running.seconds
+        seconds = self.journal.acts.seconds(self.step.path, running=True) or running.seconds
         patience = 2 * self.settings.step_timeout_seconds + self.settings.settle_seconds
         doubt = f"{doubt} It is still running, in pid {running.pid}."
         if seconds > patience:
@@ -180,11 +180,11 @@ class _Once:
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
         if find is None:
             step.quarantine(Reason.UNKNOWN_OUTCOME, f"{doubt} It has no find.")
-        if host := self.journal.acted_elsewhere(step.path):
+        if host := self.journal.acts.other_machine(step.path):
             where = f"It began on another machine, {host}, and may still be running there."
             step.quarantine(Reason.UNKNOWN_OUTCOME, f"{doubt} {where}")
         self._wait_while_it_runs(doubt)
-        ended_ago = self.journal.act_seconds(step.path, running=False) or 0
+        ended_ago = self.journal.acts.seconds(step.path, running=False) or 0
         if (left := self.settings.settle_seconds - ended_ago) > 0:
             step.wait(Reason.SETTLE, f"{doubt} Waiting before looking for it.", left)
 

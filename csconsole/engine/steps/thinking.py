@@ -44,6 +44,6 @@ def out_of_room(role: str, max_tokens: int, effort: str | None) -> str:
 def _most_that_fits(step: OpenStep, request: Request) -> int:
     """The highest limit that the caps allow, with enough left for one more ordinary call."""
     for limit in LIMITS:
-        if step.journal.fits_caps(replace(request, max_tokens=limit + request.max_tokens)):
+        if step.journal.models.fits_caps(replace(request, max_tokens=limit + request.max_tokens)):
             return limit
     return 0

@@ -1,22 +1,40 @@
-"""What every Journal does: the store's, called directly and from a child process.
+"""What every Journal does: the store's, a trial's and a rehearsal's, here and from a child process.
 
 Each `check_` function is called by a job's pipeline, wherever that runs, with the run's Journal.
+A replay's Journal stores nothing, so it has a test of its own at the end.
 """
 
 import json
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from unittest import mock
 
 import pytest
 
 from csconsole.demo.simulator.faults import Fault
-from csconsole.engine.execution.journal import Claim, EndRun, Entry, Remember
+from csconsole.engine.execution.journal import (
+    Acts,
+    Claim,
+    EndRun,
+    Entry,
+    Journal,
+    ModelCalls,
+    Remember,
+    Worker,
+)
+from csconsole.engine.retraction import ReplayJournal
+from csconsole.experiments.trials import _TrialJournal
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Request
 from csconsole.store.jobs import leases
 from csconsole.store.jobs.actions import Seen
+from csconsole.testing.harness import _CrashingJournal
 from csconsole.values.records import (
     HANDED_BACK,
+    ON_DISK,
     Attempt,
     Conflict,
     Event,
@@ -34,15 +52,31 @@ CODE = """
     CHECKS = runpy.run_path({file!r})
 
     @pipeline
-    def p(job, name: str):
-        journal = job._context.run.journal
+    def p(job, name: str, kind: str):
+        journal = CHECKS["as_kind"](job._context.run.journal, kind)
         return CHECKS[name](journal, lambda: gate(job.id))
 
     @pipeline
     def follow_up(job):
         pass
 """
-shared, sandbox = shared_sandbox(CODE.format(file=__file__))
+shared, any_sandbox = shared_sandbox(CODE.format(file=__file__))
+
+
+@pytest.fixture(params=["store", "trial", "rehearsal"])
+def sandbox(request, any_sandbox, monkeypatch):
+    any_sandbox.kind = request.param
+    if request.param == "trial":
+        monkeypatch.setattr("csconsole.engine.pool.StoreJournal", partial(_TrialJournal, "key", []))
+    return any_sandbox
+
+
+def as_kind(journal, kind):
+    if kind != "rehearsal":
+        return journal
+    return _CrashingJournal(
+        journal, mock.Mock(crashed=threading.Event(), crashes_at=lambda point: False)
+    )
 
 
 def done(path, result="1"):
@@ -62,7 +96,9 @@ def outcome_of(call, *args):
 
 def run(sandbox, check, meanwhile=None):
     """`meanwhile(job_id)` is called when the check calls its `wait`."""
-    job_id = sandbox.enqueue("p", {"name": check.__name__}, site=check.__name__)
+    job_id = sandbox.enqueue(
+        "p", {"name": check.__name__, "kind": sandbox.kind}, site=f"{check.__name__} {sandbox.kind}"
+    )
     if meanwhile:
         sandbox.wait_at(job_id)
         meanwhile(job_id)
@@ -83,13 +119,22 @@ def check_a_later_run_reads_what_an_earlier_one_stored(journal, wait):
         assert journal.save(Entry(done("é\U0001f35e"))) == done("é\U0001f35e")
         journal.save(Entry(opened, turns={"one": {"a": [1]}, "two": None}))
         raise EndRun(HANDED_BACK)
-    assert {step.path: step for step in journal.steps()} == {
+    assert {step.path: replace(step, code=None) for step in journal.steps()} == {
         "é\U0001f35e": done("é\U0001f35e"),
         "open": opened,
     }
     assert journal.turns("open") == {"one": {"a": [1]}, "two": None}
     journal.save(Entry(opened, Attempt("rejected", 1.0, ["No."]), {"three": 3}, drops_turns=True))
     assert journal.turns("open") == {"three": 3}
+
+
+def check_a_large_result_is_read_only_when_it_is_asked_for(journal, wait):
+    large = json.dumps("rye " * 2**20)
+    if not journal.steps():
+        journal.save(Entry(done("large", large)))
+        raise EndRun(HANDED_BACK)
+    assert [step.result for step in journal.steps()] == [ON_DISK]
+    assert journal.result("large") == large
 
 
 def check_an_entry_is_stored_whole_or_not_at_all(journal, wait):
@@ -103,7 +148,7 @@ def check_an_entry_is_stored_whole_or_not_at_all(journal, wait):
 def check_an_effect_gives_the_step_its_result(journal, wait):
     assert journal.save(Entry(done("a"), effect=Claim("n", ["x"]))).result == '["x"]'
     assert journal.save(Entry(done("b"), effect=Claim("n", ["x", "y"]))).result == '["y"]'
-    follow_up = NewJob("follow_up", "default", "key", "{}")
+    follow_up = NewJob("follow_up", "default", uuid.uuid4().hex, "{}")
     assert journal.find_job(follow_up) is None
     job_id = journal.save(Entry(done("c"), effect=follow_up)).result
     assert journal.find_job(follow_up) == int(job_id)
@@ -114,12 +159,13 @@ def check_an_action_is_marked_and_timed(journal, wait):
     if journal.steps():
         assert [step.reason for step in journal.steps()] == ["skipped"]
         return
-    assert journal.act_seconds("post", running=True) is None
+    assert journal.acts.seconds("post", running=True) is None
     journal.save(Entry(acting, begins_work=True))
-    assert journal.act_seconds("post", running=True) >= 0
-    journal.act_ended("post")
-    assert journal.act_seconds("post", running=False) > 0
-    assert journal.act_seconds("post", running=True) is None
+    assert journal.acts.seconds("post", running=True) >= 0
+    assert journal.acts.other_machine("post") is None
+    journal.acts.ended("post")
+    assert journal.acts.seconds("post", running=False) > 0
+    assert journal.acts.seconds("post", running=True) is None
     journal.mark_actions(["post"], "skipped")
     raise EndRun(HANDED_BACK)
 
@@ -137,6 +183,7 @@ def check_many_threads_each_get_their_own_answer(journal, wait):
     "check",
     [
         check_a_later_run_reads_what_an_earlier_one_stored,
+        check_a_large_result_is_read_only_when_it_is_asked_for,
         check_an_entry_is_stored_whole_or_not_at_all,
         check_an_effect_gives_the_step_its_result,
         check_an_action_is_marked_and_timed,
@@ -153,7 +200,7 @@ def check_calls(journal, wait):
 
     def call(prompt, max_tokens=50):
         entry = Entry(Step(f"write {prompt}", "ask", 1.0), turns={"more": 1})
-        return journal.call_model(request(Markup(prompt), max_tokens), entry, "turn")
+        return journal.models.call(request(Markup(prompt), max_tokens), entry, "turn")
 
     with ThreadPoolExecutor(4) as threads:
         turns = list(threads.map(call, "abcd"))
@@ -162,8 +209,8 @@ def check_calls(journal, wait):
     with pytest.raises(CallFailed) as failed:
         call("bad")
     assert (failed.value.cause, failed.value.status) == (Cause.BAD_REQUEST, 400)
-    assert journal.fits_caps(request("a"))
-    assert not journal.fits_caps(request("a", 10**6))
+    assert journal.models.fits_caps(request("a"))
+    assert not journal.models.fits_caps(request("a", 10**6))
     assert outcome_of(call, "dear", 10**6).reason == "budget"
 
 
@@ -177,16 +224,17 @@ def test_model_calls_are_made_side_by_side_and_under_the_engines_caps(sandbox):
         return asked.prompt.upper()
 
     sandbox.simulator.respond = respond
+    before = sandbox.status().spent_today
     detail = run(sandbox, check_calls)
-    assert detail.job.cost == sandbox.status().spent_today > 0
+    assert detail.job.cost == sandbox.status().spent_today - before > 0
 
 
 def check_signs_of_life(journal, wait):
     for _ in range(2):
         journal.log(Event("log", "Once.", mark="mark"))
-    journal.act_ended("post", late_result="Late.")
-    journal.progress("somewhere")
-    assert not journal.is_stopping(0)
+    journal.acts.ended("post", late_result="Late.")
+    journal.worker.progress("somewhere")
+    assert not journal.worker.is_stopping(0)
     wait()
 
 
@@ -203,7 +251,7 @@ def check_no_new_work(journal, wait):
     journal.save(Entry(done("in flight")))
     assert outcome_of(journal.admit) == HANDED_BACK
     assert outcome_of(journal.save, Entry(done("new"), begins_work=True)) == HANDED_BACK
-    assert outcome_of(journal.call_model, request("a"), Entry(done("new")), "turn") == HANDED_BACK
+    assert outcome_of(journal.models.call, request("a"), Entry(done("new")), "turn") == HANDED_BACK
     journal.log(Event("log", "Checked."))
 
 
@@ -221,7 +269,7 @@ def check_no_writes(journal, wait):
     assert outcome_of(journal.save, Entry(done("step"))) is None
     assert outcome_of(journal.log, Event("log", "Too late.")) is None
     assert outcome_of(journal.mark_actions, ["step"], None) is None
-    journal.act_ended("step", late_result="Checked.")
+    journal.acts.ended("step", late_result="Checked.")
 
 
 def test_after_its_lease_is_lost_a_run_can_write_nothing_but_a_late_result(sandbox):
@@ -232,3 +280,25 @@ def test_after_its_lease_is_lost_a_run_can_write_nothing_but_a_late_result(sandb
     detail = run(sandbox, check_no_writes, take_away)
     assert wait_for(lambda: logged(sandbox, detail)) == ["Checked."]
     assert sandbox.detail(detail.job.id).steps == []
+
+
+def test_a_replay_gives_what_is_stored_and_ends_the_run_at_all_else():
+    journal = ReplayJournal([done("a")], {"a": "2"}.get)
+    assert (journal.steps(), journal.result("a")) == ([done("a")], "2")
+    journal.log(Event("log", "Dropped."))
+    journal.mark_actions(["a"], None)
+    journal.acts.ended("a")
+    journal.worker.progress("b")
+    assert not journal.worker.is_stopping(0)
+    tried = {"steps", "result", "log", "mark_actions", "ended", "progress", "is_stopping"}
+    parts = {
+        Journal: journal,
+        ModelCalls: journal.models,
+        Acts: journal.acts,
+        Worker: journal.worker,
+    }
+    for interface, part in parts.items():
+        for name, member in vars(interface).items():
+            if callable(member) and not name.startswith("_") and name not in tried:
+                outcome = outcome_of(getattr(part, name), Entry(done("b")))
+                assert (outcome.status, 'stopped at "b"' in outcome.detail) == ("failed", True)

@@ -360,10 +360,10 @@ def test_a_log_line_is_a_sign_of_progress(sandbox):
     engine = sandbox.start()
     sandbox.wait_at("before")
     (run,) = filter(None, engine.pool.runs.values())
-    silent_since = run.progress_at
+    silent_since = run.worker.progress_at
     sandbox.open("before")
     sandbox.wait_at("after")
-    assert run.progress_at > silent_since
+    assert run.worker.progress_at > silent_since
     sandbox.open("after")
 
 

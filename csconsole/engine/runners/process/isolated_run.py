@@ -8,14 +8,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from itertools import count
 from queue import SimpleQueue
-from typing import Any, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
-from csconsole.engine.execution.journal import Journal
+from csconsole.engine.execution.journal import Acts, Journal, ModelCalls, Worker
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import AwakeClock, Deadline, Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
@@ -24,6 +23,9 @@ from csconsole.engine.runners.process.channel import Channel
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runners.thread import ThreadRunner
 from csconsole.engine.supervision.last_stack import DUMP_AND_DIE
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 TICK_SECONDS = 0.1
 
@@ -40,8 +42,7 @@ def run(channel: Channel, stacks: int, pipelines: Callable[[], Pipelines]) -> No
     environment = Environment(config, pipelines(), watchdog, **start.environment)
     threading.Thread(target=engine.listen, name="engine", daemon=True).start()
     threading.Thread(target=watchdog.tick_for_ever, name="watchdog", daemon=True).start()
-    journal = cast(Journal, JournalProxy(engine))
-    outcome = outcome_of(ThreadRunner(environment), start.job, journal)
+    outcome = outcome_of(ThreadRunner(environment), start.job, JournalProxy(engine))
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):  # A step may have closed or replaced it.
             stream.flush()
@@ -79,17 +80,57 @@ class _Engine:
             os.killpg(0, signal.SIGKILL)
 
 
-class JournalProxy:
-    """Has whatever methods the engine's Journal has."""
-
+class _Proxy:
     def __init__(self, engine: _Engine) -> None:
-        self._engine = engine
+        self.engine = engine
 
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        return partial(self._engine.call, method)
+
+def _in_the_engine(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[_Proxy, P], T]:
+    """A method like this one of the interface, which the engine carries out."""
+
+    def call(proxy: _Proxy, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return cast(T, proxy.engine.call(method.__qualname__, *args, **kwargs))
+
+    return call
+
+
+class _ModelCallsProxy(_Proxy):
+    call = _in_the_engine(ModelCalls.call)
+    fits_caps = _in_the_engine(ModelCalls.fits_caps)
+    open_gateway = _in_the_engine(ModelCalls.open_gateway)
+    close_gateway = _in_the_engine(ModelCalls.close_gateway)
+
+
+class _ActsProxy(_Proxy):
+    ended = _in_the_engine(Acts.ended)
+    seconds = _in_the_engine(Acts.seconds)
+    other_machine = _in_the_engine(Acts.other_machine)
+
+
+class _WorkerProxy(_Proxy):
+    is_stopping = _in_the_engine(Worker.is_stopping)
 
     def progress(self, path: str) -> None:
-        self._engine.channel.send(protocol.Call(None, "progress", (path,), {}))
+        """It waits for no answer."""
+        self.engine.channel.send(protocol.Call(None, Worker.progress.__qualname__, (path,), {}))
+
+
+class JournalProxy(_Proxy):
+    def __init__(self, engine: _Engine) -> None:
+        super().__init__(engine)
+        self.models = _ModelCallsProxy(engine)
+        self.acts = _ActsProxy(engine)
+        self.worker = _WorkerProxy(engine)
+
+    steps = _in_the_engine(Journal.steps)
+    result = _in_the_engine(Journal.result)
+    turns = _in_the_engine(Journal.turns)
+    memory = _in_the_engine(Journal.memory)
+    find_job = _in_the_engine(Journal.find_job)
+    admit = _in_the_engine(Journal.admit)
+    save = _in_the_engine(Journal.save)
+    mark_actions = _in_the_engine(Journal.mark_actions)
+    log = _in_the_engine(Journal.log)
 
 
 class _EngineConfig(LiveConfig):

@@ -23,7 +23,12 @@ class JournalServer:
         self.acts: set[str] = set()  # those that have begun, and not ended
         self._channel = channel
         self._environment = environment
-        self._journal = journal
+        self._parts = {
+            "Journal": journal,
+            "ModelCalls": journal.models,
+            "Acts": journal.acts,
+            "Worker": journal.worker,
+        }
         self._clock = environment.watchdog.clock
         self._heard_at = self._clock.now()
         self._config = environment.config.latest  # as the child has it
@@ -98,14 +103,17 @@ class JournalServer:
     def _method(self, name: str) -> Callable[..., Any]:
         if name == protocol.REFRESH_CONFIG:
             return lambda: self._environment.config.current() and None
-        method: Callable[..., Any] = getattr(self._journal, name)
+        part, _, name = name.partition(".")
+        method: Callable[..., Any] = getattr(self._parts[part], name)
         return method
 
     def _follow_acts(self, call: protocol.Call) -> None:
         match call.method, call.args:
-            case "save", [Entry(step=step, begins_work=True)] if step.state == StepState.ACTING:
+            case "Journal.save", [Entry(step=step, begins_work=True)] if (
+                step.state == StepState.ACTING
+            ):
                 self.acts.add(step.path)
-            case "act_ended", [path, *_]:
+            case "Acts.ended", [path, *_]:
                 self.acts.discard(path)
 
     def _tell_of_edits(self) -> None:

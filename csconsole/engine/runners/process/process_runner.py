@@ -109,7 +109,7 @@ class _WatchedRun:
             child.kill_group()
         server.wait_for_calls()
         for path in server.acts:
-            self._journal.act_ended(path)
+            self._journal.acts.ended(path)
 
     def outcome(self) -> Outcome | None:
         if self._server.ended:
@@ -163,7 +163,7 @@ class _WatchedRun:
         code = self._child.exit_code
         # A shutdown sends its signal to every process.
         may_be_shutdown = code is None or -code in STOP_SIGNALS
-        if may_be_shutdown and self._journal.is_stopping(SIGNAL_LAG_SECONDS):
+        if may_be_shutdown and self._journal.worker.is_stopping(SIGNAL_LAG_SECONDS):
             return HANDED_BACK
         if code is None:
             lost = _crash("was lost with the process that had started it", suspects, dump)

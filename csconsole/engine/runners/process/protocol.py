@@ -54,7 +54,7 @@ class Call(NamedTuple):
     """A method of the Journal."""
 
     number: int | None  # None if no answer is awaited
-    method: str
+    method: str  # with its interface, as in "Acts.ended"
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
