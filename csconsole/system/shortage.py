@@ -33,12 +33,12 @@ def has_room() -> bool:
             threading.Thread(daemon=True).start()
     except (OSError, MemoryError, RuntimeError):
         return False
-    return _has_memory()
+    return has_memory(SPARE_BYTES)
 
 
-def _has_memory() -> bool:
+def has_memory(size: int) -> bool:
     try:
-        mmap.mmap(-1, SPARE_BYTES, mmap.MAP_PRIVATE).close()
+        mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
     except (OSError, MemoryError):
         return False
     return True
@@ -49,7 +49,7 @@ def _shortage(error: BaseException) -> str | None:
     if isinstance(error, MemoryError) or code == errno.ENOMEM:
         return "memory"
     # Python raises these when it has no room for a frame, a lock or a library.
-    if type(error) in (SystemError, ImportError, RuntimeError) and not _has_memory():
+    if type(error) in (SystemError, ImportError, RuntimeError) and not has_memory(SPARE_BYTES):
         return "memory"
     if code in (errno.EMFILE, errno.ENFILE):
         return "open files"

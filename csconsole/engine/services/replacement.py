@@ -23,6 +23,7 @@ SHORT_STEP_SECONDS = 2.0
 LONGEST_DELAY_SECONDS = 60.0
 # How long the result of a test of the code holds, when nobody has asked for a reload.
 TEST_SECONDS = 20.0
+LEAST_BYTES = 4 * 2**20
 _REASONS = {
     RELOAD: "The code on disk has passed its test.",
     STUCK: "A step that timed out still runs, and only a new process can end it.",
@@ -63,7 +64,10 @@ class Replacement:
         with suppress(Unavailable, Corrupt):
             runtime.store.write(events.add, time.time(), "replacing", message)
         engine.begin_stopping()
-        while engine.busy and not is_cut_short():
+        # A shortage may have ended a thread that a step waits for, so that one never finishes.
+        patience = runtime.config.latest.engine.grace_seconds if reason == SHORT else math.inf
+        give_up_at = time.monotonic() + patience
+        while engine.busy and time.monotonic() < give_up_at and not is_cut_short():
             time.sleep(0.02)
         # These have timed out, so they may never end.
         give_up_at = time.monotonic() + runtime.config.latest.engine.grace_seconds
@@ -90,7 +94,8 @@ class Replacement:
         """Only a new process gets back what has leaked. No thread is left to test the code on."""
         isolation = self._engine.pool.isolation
         has_met, isolation.has_met_a_shortage = isolation.has_met_a_shortage, False
-        if not has_met or shortage.has_room():
+        # With no memory at all, a worker may die before it can say why.
+        if shortage.has_room() if has_met else shortage.has_memory(LEAST_BYTES):
             return False
         try:
             return self._test_code() is None
