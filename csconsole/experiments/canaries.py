@@ -1,10 +1,12 @@
 """Canaries: a role's golden set asked afresh, and held to what the same model did before."""
 
 import hashlib
+import inspect
 import json
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
@@ -246,6 +248,8 @@ def _identity_of(config: Config, role: str, case: Case) -> str:
     written = case.written
     asked = {key: getattr(written, key) for key in _IDENTIFYING}
     given = {key: value for key in _MATERIAL if (value := getattr(written, key))}
+    if own := [source for check in case.checks if (source := _source_of(check))]:
+        given["own checks"] = own
     text = hashlib.sha256(repr([asked | given]).encode()).hexdigest()
     roles = (role, JUDGE) if case.rubrics else (role,)
     models = [(config.models[each], config.effort_for(each)) for each in roles]
@@ -258,3 +262,11 @@ def _why_undecided(results: Sequence[Result]) -> str | None:
         return None
     why = " ".join(missing[0].reasons)
     return f"{len(missing):,} of {count(len(results), 'answer')} could not be judged. {why}"
+
+
+def _source_of(check: object) -> str | None:
+    """That of a function of the user's own."""
+    function = getattr(check, "func", check)
+    with suppress(OSError):
+        return inspect.getsource(function) if inspect.isfunction(function) else None
+    return None

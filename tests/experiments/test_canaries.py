@@ -94,6 +94,14 @@ def test_what_the_operator_changes_is_never_a_fall(watched, simulator, edit):
     assert (again.learned, again.has_fallen) == (3, False)
 
 
+def test_an_edit_to_a_check_of_ones_own_is_no_fall(watched):
+    write_cases(watched, [{"name": "a", "prompt": "a", "checks": [{"check": "pipelines:own"}]}])
+    for verdict in ("None", '"It is wrong."'):
+        watched.write(f"def own(text):\n    return {verdict}")
+        again = run(watched)
+        assert (again.learned, again.has_fallen) == (1, False)
+
+
 def test_an_outage_neither_raises_the_alarm_nor_ends_it(watched, simulator):
     run(watched)
     simulator.respond = lambda asked: Fault.overloaded()
