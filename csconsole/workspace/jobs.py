@@ -74,7 +74,7 @@ class Jobs:
         found: list[int] = []
         some_pruned = False
         for ids in pages(candidates):
-            found += store.peek(matching.containing, ids, wanted.contains)
+            found += store.peek(matching.containing, ids, wanted.contains, wanted.in_sources)
             if limit is not None and len(found) >= limit:
                 return Matches(found[:limit])
             some_pruned = some_pruned or store.peek(matching.any_pruned, ids)

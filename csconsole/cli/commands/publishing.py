@@ -1,6 +1,7 @@
 """`published` and `retract`: what has gone out, and taking it back."""
 
 import shlex
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
@@ -101,7 +102,7 @@ def retract(
 
 def _ask(workspace: "Workspace", filters: Filters, yes: bool) -> list[int]:
     """The matching jobs that have something out, once the operator has agreed."""
-    wanted = filters.read(workspace)
+    wanted = replace(filters.read(workspace), in_sources=False)
     workspace.resources.require_writable()
     matched = matching_ids(workspace, wanted)
     out = workspace.retracting.standing(matched).out

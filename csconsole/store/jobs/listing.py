@@ -26,6 +26,7 @@ class JobFilter:
     label: str | None = None
     code: str | None = None  # the version of any of its steps
     contains: str | None = None
+    in_sources: bool = True  # `contains` also reads what a job fetched for its model.
     dry_run: bool | None = None
 
 

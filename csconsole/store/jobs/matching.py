@@ -18,6 +18,9 @@ _OF_PIPELINE = "SELECT id FROM jobs INDEXED BY jobs_key WHERE pipeline"
 _EVERY_PIPELINE = """WITH RECURSIVE names(name) AS (SELECT min(pipeline) FROM jobs UNION ALL
     SELECT (SELECT min(pipeline) FROM jobs WHERE pipeline > name) FROM names WHERE name IS NOT NULL)
     SELECT name FROM names"""
+_IS_A_SOURCE = """(kind IN ('step', 'map', 'item', 'recall', 'claim') AND id < (
+    SELECT coalesce(max(id), 0) FROM steps AS asked
+    WHERE asked.job_id = steps.job_id AND asked.kind IN ('ask', 'agent', 'claude_agent')))"""
 # Every job that has ended is in one of these, by the time of its last change.
 _ENDED = {
     "jobs_unpruned": "status = 'done' AND NOT pruned",
@@ -56,20 +59,23 @@ def scope(sql: Sql, wanted: JobFilter) -> str | None:
     return None
 
 
-def containing(sql: Sql, job_ids: Sequence[int], text: str) -> list[int]:
+def containing(sql: Sql, job_ids: Sequence[int], text: str, in_sources: bool = True) -> list[int]:
     """Those with this text, in any letter case, in their key, input, result or a step's output.
 
     A rejected output counts only while its step has no accepted one, and a draft that a person
-    has turned down does not count.
+    has turned down does not count. A job's sources are the steps of plain code before its last
+    model step, and what a review shows beside its draft.
     """
     folded = text.casefold()
     in_json = json.dumps(folded, ensure_ascii=False)[1:-1]
     among = "IN (SELECT value FROM json_each(:ids))"
+    unsaid = "'ask', 'agent'" if in_sources else "'ask', 'agent', 'review'"
+    shown = f"iif(kind IN ({unsaid}), NULL, shown)"
     rows = sql.each(
         f"""SELECT id, key, NULL FROM jobs WHERE id {among}
         UNION ALL SELECT job_id, input, result FROM job_data WHERE job_id {among}
-        UNION ALL SELECT job_id, iif(kind IN ('ask', 'agent'), NULL, shown), result FROM steps
-            WHERE job_id {among}
+        UNION ALL SELECT job_id, {shown}, result FROM steps
+            WHERE job_id {among} {"" if in_sources else f"AND NOT {_IS_A_SOURCE}"}
         UNION ALL SELECT job_id, output, NULL FROM attempts JOIN steps USING (job_id, path)
             WHERE job_id {among} AND outcome = 'rejected' AND state != 'done'""",
         {"ids": json.dumps(job_ids)},

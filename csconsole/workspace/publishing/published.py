@@ -86,7 +86,7 @@ class Published:
         with_text = {
             job_id
             for ids in pages(matches.job_ids)
-            for job_id in store.peek(matching.containing, ids, wanted.contains)
+            for job_id in store.peek(matching.containing, ids, wanted.contains, in_sources=False)
         }
         return Matches(
             [one for one in matches.found if one.job_id in with_text], matches.is_partial
