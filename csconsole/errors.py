@@ -59,3 +59,7 @@ class NeedsForce(Refused):
     def __init__(self, why: str, advice: str) -> None:
         super().__init__(f"{why}\n{advice}, or swap anyway with --force.")
         self.why = why
+
+
+class MaybeRenamed(Exception):
+    """A `claim` would take keys that a step of older code has. It has that name, and how many."""

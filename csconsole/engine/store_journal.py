@@ -30,7 +30,7 @@ from csconsole.store import events
 from csconsole.store.jobs import leases, queue
 from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Sql
-from csconsole.store.steps import action_steps, claims, files, memory, steps
+from csconsole.store.steps import action_steps, claims, files, memory, renamed_claims, steps
 from csconsole.store.watch import marks
 from csconsole.values.records import (
     BATCH,
@@ -197,6 +197,8 @@ class _Changes:
         if isinstance(effect, Claim):
             take = claims.preview if job.dry_run else claims.take
             claimant = claims.Claimant(job.site, effect.name, job.id, step.path)
+            if not (job.dry_run or step.kept):  # These take no free key.
+                renamed_claims.require_none(sql, claimant, effect.keys, self.code, effect.afresh)
             return json.dumps(take(sql, claimant, effect.keys), ensure_ascii=False)
         action_steps.mark(sql, now, job.lease, [step.path], None)
         return str(queue.add(sql, now, effect)[0])

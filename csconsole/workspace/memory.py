@@ -9,7 +9,7 @@ from typing import Any
 from csconsole.errors import BadInput
 from csconsole.store import events
 from csconsole.store.sql import Sql
-from csconsole.store.steps import claims, memory
+from csconsole.store.steps import claims, memory, renamed_claims
 from csconsole.text import count, one_line
 from csconsole.workspace.resources import Resources
 
@@ -51,6 +51,22 @@ def forget(resources: Resources, site: str | None, keys: Sequence[str]) -> str:
         said = f"Forgot {count(values, 'value')} and {count(taken, 'claim')} of {sites[0]}"
         said += f": {one_line(', '.join(keys))}." if keys else "."
         events.add(sql, time.time(), "forget", said, site=sites[0], by_operator=True)
+        return said
+
+    return resources.write(change)
+
+
+def carry_over(resources: Resources, site: str | None, old: str, new: str) -> str:
+    """From a `claim` step's old name to its new one. Returns what it did."""
+
+    def change(sql: Sql) -> str:
+        if not (carried := renamed_claims.carry_over(sql, site, old, new)):
+            raise BadInput(
+                f'"{one_line(old, 80)}" has no claim that "{one_line(new, 80)}" lacks. '
+                "`csconsole memory` lists the claims with their steps' names."
+            )
+        said = one_line(f'Carried {count(carried, "claim")} over from "{old}" to "{new}".', 1100)
+        events.add(sql, time.time(), "carry_over", said, site=site, by_operator=True)
         return said
 
     return resources.write(change)

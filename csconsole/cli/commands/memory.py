@@ -23,6 +23,10 @@ def memory(
     forget: Annotated[
         bool, typer.Option("--forget", help="Drop them, so that the next job finds them new.")
     ] = False,
+    carry_over: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="OLD NEW", help="Give a renamed claim step the keys of its old name."),
+    ] = None,
     yes: Annotated[
         bool, typer.Option("--yes", help="Forget all of a site without asking.")
     ] = False,
@@ -35,6 +39,11 @@ def memory(
     if forget and not (keys or site):
         raise BadInput("Say what to forget: some keys, or --site for all that a site has.")
     resources = open_workspace(context).resources
+    if carry_over:
+        if keys or forget or in_json:
+            raise BadInput("--carry-over takes all of a step's claims, and no option but --site.")
+        say(f"{memory.carry_over(resources, site, *carry_over)} Release any job that was held.")
+        return
     found = memory.kept(resources, site, keys or [])
     if in_json:
         write_json_array(vars(each) | {"value": data_without_secrets(each.value)} for each in found)

@@ -33,6 +33,7 @@ class Claim:
 
     name: str
     keys: Sequence[str]
+    afresh: bool = False  # A person has said that it is no renamed step.
 
 
 @dataclass(frozen=True)

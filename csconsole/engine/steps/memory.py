@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -14,11 +15,12 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Claim, Remember
 from csconsole.engine.execution.results import to_json
-from csconsole.errors import BadInput
+from csconsole.errors import BadInput, MaybeRenamed
 from csconsole.system.awaiting import awaited
+from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.values.records import Conflict
-from csconsole.values.states import StepKind
+from csconsole.values.states import Reason, StepKind, StepMark
 
 CONFLICT_PAUSE_SECONDS = 0.01
 LONGEST_CONFLICT_PAUSE_SECONDS = 2.0
@@ -47,10 +49,24 @@ def remember(values: Mapping[str, Any], step: OpenStep) -> None:
 
 def claim(name: str, keys: Iterable[str], step: OpenStep) -> Any:
     if not step.done:
-        return step.succeed_with(Claim(name, _keys(step, keys)))
+        afresh = step.step.reason == StepMark.WAIVED
+        try:
+            return step.succeed_with(Claim(name, _keys(step, keys), afresh))
+        except MaybeRenamed as renamed:
+            _hold_for_a_rename(step, name, *renamed.args)
     if step.step.kept and not step.run.job.undoing:  # The redo may have moved keys to or from it.
         step.save(effect=Claim(name, _keys(step, keys)), begins_work=True, detail=None)
     return step.result
+
+
+def _hold_for_a_rename(step: OpenStep, new: str, old: str, keys: int) -> NoReturn:
+    step.save(reason=StepMark.SKIPPED)  # A release makes it `waived`.
+    command = shlex.join(["csconsole", "memory", "--carry-over", old, new])
+    step.quarantine(
+        Reason.CODE_CHANGED,
+        f'"{new}" would take {count(keys, "key")} that older code claimed as "{old}". If the step '
+        f"was renamed, run `{command}` and then release the job. A release alone takes them again.",
+    )
 
 
 def update(context: ExecutionContext, key: str, fn: Callable[[Any], Any], step: OpenStep) -> Any:

@@ -63,7 +63,10 @@ def _take_back(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
     job_id, taken = claimant.job_id, list[str]()
     for key in dict.fromkeys(keys):
         holder = _holder(sql, claimant.site, claimant.name, key)
-        if not holder or holder["job_id"] != job_id or holder["path"] == claimant.path:
+        if not holder or holder["job_id"] != job_id:
+            continue
+        if holder["path"] == claimant.path:  # If the step is new, the key was carried over to it.
+            taken += [] if _is_done(sql, claimant) else [key]
             continue
         old = (job_id, holder["path"])
         had = sql.value("SELECT result FROM steps WHERE job_id = ? AND path = ? AND kept > 0", old)
@@ -73,6 +76,11 @@ def _take_back(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
             sql.run("UPDATE claims SET path = ? WHERE id = ?", (claimant.path, holder["id"]))
             taken.append(key)
     return taken
+
+
+def _is_done(sql: Sql, claimant: Claimant) -> bool:
+    query = "SELECT 1 FROM steps WHERE job_id = ? AND path = ? AND state = 'done'"
+    return bool(sql.value(query, (claimant.job_id, claimant.path)))
 
 
 def _has_acted(sql: Sql, job_id: int, scope: str) -> bool:

@@ -4,6 +4,7 @@ import pytest
 
 from csconsole.errors import Refused
 from csconsole.store.steps import memory
+from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 from tests.test_manual import examples
 
@@ -207,6 +208,50 @@ def test_claims_keep_their_order_have_no_repeats_and_are_kept_by_name_and_site(s
     assert send(sandbox, "zbyz").result == ["z", "y"]
     assert send(sandbox, "ab", name="renamed").result == ["a", "b"]
     assert send(sandbox, "ab", site="other").result == ["a", "b"]
+
+
+def rename(sandbox, name):
+    sandbox.write(NEWSLETTER.replace("job.claim(name,", f"job.claim({name!r},"))
+
+
+def release(sandbox, job_id):
+    sandbox.workspace.actions.release([sandbox.job(job_id).seen])
+    sandbox.drain()
+    return sandbox.job(job_id)
+
+
+@both_runners
+def test_a_renamed_claim_is_held_until_its_keys_are_carried_over(sandbox):
+    sandbox.write(NEWSLETTER)
+    send(sandbox, "ab")
+    in_review = send(sandbox, "c", then="review")
+    rename(sandbox, "unsent")
+    assert send(sandbox, "d").result == ["d"]
+    held = send(sandbox, "abcde")
+    assert (held.reason, "memory --carry-over new unsent" in held.detail) == ("code_changed", True)
+    assert "Carried 3 claims" in sandbox.cli("memory", "--carry-over", "new", "unsent").stderr
+    assert release(sandbox, held.id).result == ["e"]
+    assert release(sandbox, in_review.id).result == ["c"]
+    assert sorted(note[-1] for note in sandbox.notes if "sent" in note) == list("abcde")
+    sandbox.write(NEWSLETTER)  # The deploy is rolled back.
+    assert send(sandbox, "e").reason == "code_changed"
+
+
+def test_a_release_starts_a_renamed_claim_afresh_and_it_is_held_no_more(sandbox):
+    sandbox.write(NEWSLETTER)
+    send(sandbox, "abc")
+    rename(sandbox, "unsent")
+    assert release(sandbox, send(sandbox, "a").id).result == ["a"]
+    assert send(sandbox, "ab").result == ["b"]
+    sandbox.write(NEWSLETTER.replace("job.claim(name,", "job.claim('un' + 'sent',"))
+    assert send(sandbox, "abc").result == ["c"]
+
+
+def test_a_second_claim_of_the_same_keys_is_no_rename(sandbox):
+    sandbox.write(NEWSLETTER)
+    send(sandbox, "ab")
+    sandbox.write(NEWSLETTER.replace("return new", "return job.claim('tweeted', items)"))
+    assert send(sandbox, "ab").result == ["a", "b"]
 
 
 MAP = """
