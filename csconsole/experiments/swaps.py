@@ -67,7 +67,10 @@ class Swaps:
             raise NeedsForce(f"{lack} No recent job has checked an answer of its model.", ADD_CASES)
         host.require_writable()
         about = f"{config.models[role]} with {model} on {count(len(jobs), 'recent job')}"
-        rerun = trials.plan_rerun(host, jobs, "Compare", about, {role: model})
+        try:
+            rerun = trials.plan_rerun(host, jobs, "Compare", about, {role: model})
+        except Refused as no_room:
+            raise NeedsForce(f"{lack} {no_room}", "Then run it again") from None
         notes.append(f"The {role} has no golden set, so these jobs run again as dry runs.")
         work = partial(_on_jobs, rerun, role, config.models[role], digest)
         return replace(rerun, work=work, notes=notes)

@@ -146,13 +146,15 @@ def test_a_swap_on_a_trip_also_mends_the_site_unless_told_not_to(sandbox, simula
     async def play(console):
         await console.press("2")
         await console.see("m swaps the model and resumes")
-        await console.press("m", "enter", key)
+        await console.press("m", "enter", "y")
+        await console.see("Swap the writer to large?", "large passes 3 of 3 jobs")
+        await console.press(key)
         await console.see("The writer's model is large")
 
     drive(sandbox.workspace, play)
     sandbox.drain()
     assert [row["site"] for row in sandbox.workspace.resources.store.peek(pauses.current)] == paused
-    assert {job.status for job in sandbox.jobs()} == {"failed" if paused else "done"}
+    assert {job.status for job in sandbox.jobs(dry_run=False)} == {"failed" if paused else "done"}
 
 
 @pytest.mark.parametrize("screen", ["1", "2"])
@@ -167,7 +169,7 @@ def test_a_trip_is_mended_with_the_same_keys_from_a_review(sandbox, simulator, s
             await asyncio.to_thread(sandbox.finish, "article", {"subject": subject}, site="bikes")
         await console.see("1 SITE PAUSED")
         assert console.console.cached_view(Needs).selection().only_job.reason == "review"
-        await console.press("2", "m", "enter", "y")
+        await console.press("2", "m", "enter", "n", "y")  # It declines the comparison.
         assert "Resumed bikes" in console.screen
 
     drive(sandbox.workspace, play)

@@ -201,6 +201,9 @@ def test_a_model_that_needs_retries_or_gives_no_answer_does_not_win_on_jobs(sand
     simulator.respond = failing(simulator.respond, Fault(529), lambda asked: asked.prompt == "b")
     with pytest.raises(NeedsForce, match="1 result is missing"):
         models.swap("writer", "large")
+    sandbox.configure(budget={"day_usd": 0.000001})
+    with pytest.raises(NeedsForce, match="cap is spent"):
+        models.swap("writer", "large")
 
 
 def test_jobs_that_prove_nothing_of_a_model_decide_no_swap(sandbox, simulator):

@@ -67,14 +67,16 @@ async def swap(console: Console, selection: Selection) -> None:
     if not (chosen := await _choose(console, selection)):
         return
     role, model = chosen
-    comparison, shown = None, list[Block]()
+    comparison = None
+    shown: list[Block] = [Para("Nothing shows that the new model is as good.")]
     try:
         plan = await in_thread(lambda: console.workspace.swaps.plan(role, model, or_jobs=True))
-        if not (comparison := await run_experiment(console, plan)):
+        if comparison := await run_experiment(console, plan):
+            shown = comparison_findings(comparison).conclusion_first
+        elif not plan.runs_jobs:  # A role with no golden set may be swapped without paying.
             return
-        shown = comparison_findings(comparison).conclusion_first
     except NeedsForce as error:
-        shown = [Para(error.why), Para("Nothing shows that the new model is as good.")]
+        shown.insert(0, Para(error.why))
     force = not (comparison and comparison.allows_swap)
     question = f"Swap the {role} to {model}{' anyway' if force else ''}?"
     answers = [Hint("y", "force the swap" if force else "swap")]
