@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from csconsole.values.states import JobStatus, Reason, StepKind, StepState
+from csconsole.values.states import JobStatus, StepKind, StepState
 
 # The update of a `once` is a step of its own, whose path is that of the `once` and this.
 UPDATE_SUFFIX = " (update)"
-EDITED = Reason.EDITED
 # What a job waits for when a cap's room is only taken by calls in flight.
 ROOM = "room"
 # What a job waits for when its model calls are in a batch.

@@ -119,9 +119,7 @@ def test_it_stays_up_through_a_crash_and_a_reload_and_takes_its_engine_along(san
     sandbox.write(FETCH.replace("if not (HERE", "if (HERE"))
     tmux.press("r")
     tmux.see("the engine has older code")
-    tmux.press("n", "L", "y")
-    tmux.see("Reloaded.")
-    tmux.press("r", "y")
+    tmux.press("y")
     tmux.see("1 done")
 
     engine = engine_pid(sandbox)

@@ -1,11 +1,13 @@
 """Actions on the selected jobs. Each is refused if a job has changed since it was drawn."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection, ShownJob, seen
+from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.table import TablePane
 from csconsole.errors import Refused
 from csconsole.pages.blocks import Para
@@ -13,7 +15,7 @@ from csconsole.pages.jobs import named
 from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen, why_in_vain
 from csconsole.text import count
-from csconsole.values.records import EDITED
+from csconsole.values.states import Reason
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
@@ -94,7 +96,7 @@ async def resolve(console: Console, selection: Selection) -> None:
         "it happened": "The job goes on, and the step's result is null.",
         "it did not happen": "The action is done again.",
     }
-    if (job.detail or "").endswith(missing.ADVICE):
+    if await in_thread(console.workspace.resources.store.peek, missing.batch_of, job.id, job.step):
         answers = {
             "it happened": "The batch stays booked, and all its jobs fail.",
             "it did not happen": "The calls of all its jobs go in another batch.",
@@ -108,7 +110,7 @@ async def resolve(console: Console, selection: Selection) -> None:
 
 def what_is_ahead(console: Console, jobs: Sequence[ShownJob]) -> str:
     said = preview(console.workspace.resources, [job.id for job in jobs], None)
-    if edited := sum(job.reason == EDITED for job in jobs):
+    if edited := sum(job.reason == Reason.EDITED for job in jobs):
         said.insert(0, f"This overwrites {count(edited, 'post')} that someone may have edited.")
     return " ".join(said)
 
@@ -120,11 +122,30 @@ async def confirmed(
     blocks = [Para(ids), Para(note)] if len(jobs) > 1 else [Para(note)]
     if others := len(selection.jobs) - len(jobs):
         blocks.append(Para(f"It does not apply to {count(others, 'other selected job')}."))
-    if verb not in ("Cancel", "Quarantine"):
-        older = (each for each in console.state.status.conditions if each.name == "code")
-        blocks += [Para(f"{each.message} To do that first, press n and then L.") for each in older]
-    question = f"{verb} {named(jobs)}?"
+    question, conditions = f"{verb} {named(jobs)}?", console.state.status.conditions
+    older = next((each.message for each in conditions if each.name == "code"), None)
+    if older and verb in ("Retry", "Redo"):
+        answers = Hint("y", f"reload, then {verb.lower()}"), Hint("o", "use the older code")
+        key = await console.dialogs.choose(question, [*blocks, Para(older)], *answers)
+        return key == "o" or (key == "y" and await _reloaded(console))
+    if older and verb not in ("Cancel", "Quarantine"):
+        blocks.append(Para(f"{older} To do that first, press n and then L."))
     return await console.dialogs.confirm(question, *blocks, verb=verb.lower())
+
+
+async def _reloaded(console: Console) -> bool:
+    """False if the operator stops waiting, which leaves the jobs as they are."""
+    reloading = asyncio.ensure_future(in_thread(console.workspace.hosting.reload))
+    ended = asyncio.Event()
+    reloading.add_done_callback(lambda _: ended.set())
+    said = [Para("The code is tested, and steps in flight finish. Esc stops waiting.")]
+    waiting = asyncio.ensure_future(ended.wait())
+    await console.dialogs.wait("Reloading", waiting, lambda: said, ended.set)
+    if reloading.cancel():
+        return False
+    reloading.result()  # Broken code raises here.
+    await console.reload(timeout=None)
+    return True
 
 
 async def apply(

@@ -19,11 +19,8 @@ from csconsole.store.schema import (  # noqa: F401
     watch,
 )
 from csconsole.store.schema.base import Record
-from csconsole.values.states import JOB_STATUSES
 
-STATUSES: tuple[str, ...] = JOB_STATUSES
-
-__all__ = ["STATUSES", "TABLES", "TRIGGERS", "definitions"]
+__all__ = ["TABLES", "TRIGGERS", "definitions"]
 
 TABLES = tuple(Record.__subclasses__())
 TRIGGERS = (*jobs.TRIGGERS, *batches.TRIGGERS)
