@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from itertools import islice, zip_longest
 
@@ -36,6 +37,8 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 def say(message: str) -> None:
     """A message for the operator, on stderr."""
+    with suppress(OSError):  # With 2>&1 it would otherwise overtake the data before it.
+        sys.stdout.flush()
     print(printable(redact(message)), file=sys.stderr, flush=True)
 
 
