@@ -13,6 +13,7 @@ from csconsole.errors import BadInput, nearest
 from csconsole.judge import checks
 from csconsole.judge.checks.builtin import BuiltIn, Check
 from csconsole.judge.rubric import Rubric
+from csconsole.system.annotations import signature_of
 from csconsole.text import one_line
 
 
@@ -94,7 +95,7 @@ def _is_plain(value: object) -> bool:
 def _with_arguments(path: str, arguments: dict[str, Any]) -> Check:
     function = _imported(path)
     try:
-        inspect.signature(function).bind("the output", **arguments)
+        signature_of(function).bind("the output", **arguments)
     except (TypeError, ValueError) as error:
         raise BadInput(f'The arguments do not fit the check "{path}": {error}.') from None
     return partial(function, **arguments)

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from csconsole.errors import BadInput, nearest
 from csconsole.llm.mcp.server import McpServer
 from csconsole.llm.messages import Block
+from csconsole.system.annotations import signature_of, type_of
 from csconsole.system.awaiting import awaited, is_generator_function
 from csconsole.text import redact, without_secrets
 
@@ -142,12 +143,12 @@ def _offer(tool: Callable[..., object]) -> OfferedTool:
 
 
 def _irreversible(tool: Irreversible) -> OfferedTool:
-    takes_key = KEY_PARAMETER in inspect.signature(tool.fn).parameters
+    takes_key = KEY_PARAMETER in signature_of(tool.fn).parameters
     offered = _offer(partial(tool.fn, **{KEY_PARAMETER: ""}) if takes_key else tool.fn)
     names = list(offered.definition["input_schema"]["properties"])
     try:
         if tool.find is not None:
-            inspect.signature(tool.find).bind("", **dict.fromkeys(names))
+            signature_of(tool.find).bind("", **dict.fromkeys(names))
     except TypeError:
         raise BadInput(
             f'The find of the tool "{offered.definition["name"]}" should take the key and then '
@@ -185,7 +186,7 @@ def _parameters(name: str, tool: Callable[..., object]) -> type[BaseModel]:
     # What a partial has bound is not the model's to see or to change.
     bound = tool.keywords if isinstance(tool, partial) else {}
     fields: dict[str, Any] = {}
-    for parameter in inspect.signature(tool, eval_str=True).parameters.values():
+    for parameter in signature_of(tool).parameters.values():
         if parameter.name in bound:
             continue
         by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
@@ -196,7 +197,7 @@ def _parameters(name: str, tool: Callable[..., object]) -> type[BaseModel]:
             )
         # Under an alias, a parameter may be called json or schema, as BaseModel's methods are.
         fields[f"field_{len(fields)}"] = (
-            Annotated[parameter.annotation, Field(alias=parameter.name)],
+            Annotated[type_of(tool, parameter), Field(alias=parameter.name)],
             ... if parameter.default is parameter.empty else parameter.default,
         )
     return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)

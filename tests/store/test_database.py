@@ -1,3 +1,4 @@
+import gc
 import re
 import shutil
 import signal
@@ -48,6 +49,12 @@ def test_the_last_store_to_close_leaves_one_whole_file(store, path):
     Store(path).close()
     assert Path(f"{path}-wal").exists()
     store.close()
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_store_that_is_dropped_is_closed(path):
+    Store(path).write(notes.put, "a", "b")
+    gc.collect()
     assert list(path.parent.iterdir()) == [path]
 
 

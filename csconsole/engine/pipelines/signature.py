@@ -3,14 +3,14 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from types import SimpleNamespace
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json, to_jsonable_python
 
 from csconsole.errors import BadInput, nearest
+from csconsole.system.annotations import signature_of, type_of
 from csconsole.text import one_line
 
 LARGEST_INPUT_BYTES = 16 * 2**20
@@ -90,7 +90,7 @@ class _Field:
         if parameter.kind is parameter.POSITIONAL_ONLY:
             raise BadInput(f"{where} is positional-only, but inputs go by name. Remove the /.")
         try:
-            self._type = _annotation(fn, parameter)
+            self._type = type_of(fn, parameter)
             self._adapter: TypeAdapter[Any] = TypeAdapter(self._type)
             self._adapter.rebuild()
         except (NameError, AttributeError, SyntaxError, TypeError, PydanticUserError) as error:
@@ -129,7 +129,7 @@ def _parameters(fn: Callable[..., Any], name: str) -> list[inspect.Parameter]:
         raise BadInput(f"Pipeline {name} is async, but pipelines are synchronous. Use a plain def.")
     if inspect.isgeneratorfunction(fn):
         raise BadInput(f"Pipeline {name} is a generator. Return its result, and remove the yield.")
-    parameters = list(inspect.signature(fn).parameters.values())
+    parameters = list(signature_of(fn).parameters.values())
     if not parameters or not _is_job(parameters[0]) or "job" in [p.name for p in parameters[1:]]:
         raise BadInput(f"Pipeline {name} must take the job first: def {name}(job: Job, ...).")
     return parameters
@@ -142,14 +142,6 @@ def _is_job(parameter: inspect.Parameter) -> bool:
         or parameter.annotation in (parameter.empty, Any, "Any")
         or "Job" in str(parameter.annotation)
     )
-
-
-def _annotation(fn: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    if parameter.annotation is parameter.empty:
-        return Any
-    holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-    scope = getattr(inspect.unwrap(getattr(fn, "func", fn)), "__globals__", {})
-    return get_type_hints(holder, scope, {}, include_extras=True)["it"]
 
 
 def _holds_model(annotation: Any) -> bool:

@@ -4,7 +4,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -50,7 +51,11 @@ class SqliteFile:
         self._writing = locks.WalLock(locks.WRITING, locks.EXCLUSIVE)
         self._reading = locks.WalLock(locks.READING, locks.SHARED)
         self._no_readers = locks.WalLock(locks.READING, locks.EXCLUSIVE)
+        self._locks = (self._writing, self._reading, self._no_readers)
         self._checkpoint_at = CHECKPOINT_BYTES
+        # A program may drop its Workspace without closing it. At exit, threads may still use it.
+        self._close = partial(_close, self._connections, self._locks, self._in_use, os.getpid())
+        weakref.finalize(self, self._close).atexit = False
         try:
             self._open(read_only, may_create)
         except BaseException as error:
@@ -93,14 +98,8 @@ class SqliteFile:
         return False
 
     def close(self) -> None:
-        def close_connections() -> None:
-            while self._connections:
-                self._connections.pop().close()
-
         with self._read_lock:
-            for lock in (self._writing, self._reading, self._no_readers):
-                lock.close()
-            self._in_use.end(close_connections)
+            self._close()
 
     def _open(self, read_only: bool, may_create: bool) -> None:
         if not (may_create or (self.path.exists() and self.path.stat().st_size)):
@@ -126,7 +125,7 @@ class SqliteFile:
         self.version()  # The first read in WAL mode makes the WAL and the -shm file.
         self._checkpointer.value("PRAGMA data_version")  # This opens the WAL while it is there.
         self._in_use.mark()
-        for lock in (self._writing, self._reading, self._no_readers):
+        for lock in self._locks:
             lock.open(self.path)
         if outdated:
             upgrade = Write(partial(tables.create_or_upgrade, path=self.path))
@@ -247,3 +246,16 @@ class SqliteFile:
             write.error = error
             self._writer.run("ROLLBACK TO change")
         self._writer.run("RELEASE change")
+
+
+def _close(
+    connections: list[SqliteDatabase], held: Sequence[locks.WalLock], in_use: locks.InUse, pid: int
+) -> None:
+    def close_connections() -> None:
+        while connections:
+            connections.pop().close()
+
+    if os.getpid() == pid:  # A fork must not give up its parent's mark.
+        for lock in held:
+            lock.close()
+        in_use.end(close_connections)

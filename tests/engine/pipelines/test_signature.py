@@ -2,6 +2,8 @@ from __future__ import annotations
 
 import enum
 import functools
+import re
+import sys
 from datetime import date
 from socket import socket
 from typing import TYPE_CHECKING, Annotated
@@ -149,3 +151,21 @@ def no_json_type(job, connection: socket): ...
 def test_a_function_that_cannot_be_a_pipeline_is_refused(fn, message):
     with pytest.raises(BadInput, match=message):
         Signature(fn)
+
+
+def test_only_what_is_checked_needs_a_type_that_exists_at_run_time(sandbox):
+    """Python 3.14 needs no quotes around a name that only a type checker imports."""
+    code = """
+        from functools import partial
+
+        def stock(sku: str, shop: "Shop") -> "Stock":
+            return 1
+
+        @pipeline
+        def p(job: "TypedJob", size: int) -> "Result":
+            job.agent("a", role="writer", prompt="Go.", tools=[partial(stock, shop=1)], max_turns=3)
+            return size
+    """
+    unquoted = re.sub(r'"([A-Z]\w+)"', r"\1", code)
+    sandbox.write(unquoted if sys.version_info >= (3, 14) else code)
+    assert sandbox.finish("p", {"size": 3}).job.result == 3
