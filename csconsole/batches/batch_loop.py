@@ -15,7 +15,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.llm.circuit_breaker import LONGEST_PROBE_GAP_SECONDS
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.providers.anthropic_batches import MessageBatches, is_not_there
+from csconsole.llm.providers.provider import BatchApi, is_not_there
 from csconsole.store import conditions, events
 from csconsole.store.batches import backlogs, batches, missing, requests
 from csconsole.store.batches.backlogs import Backlog, Clearance
@@ -164,7 +164,7 @@ class BatchLoop:
     def _after_refusal(
         self,
         config: Config,
-        api: MessageBatches | None,
+        api: BatchApi | None,
         first: Row,
         ids: list[int],
         failure: CallFailed,

@@ -1,4 +1,4 @@
-"""Follows a batch that may have been bought: finds it, cancels it, and books its results."""
+"""Follows a batch: finds one that is in doubt, cancels one that is unwanted, and books results."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ from csconsole.config import Config
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply
-from csconsole.llm.providers.anthropic_batches import MessageBatches, Result, is_not_there
+from csconsole.llm.providers.provider import BatchApi, BatchResult, is_not_there
 from csconsole.store import events
 from csconsole.store.batches import batches, missing, requests
 from csconsole.store.database import Store
@@ -39,9 +39,9 @@ class Collector:
         self._sought_since: dict[str, float] = {}  # by token; monotonic
         self._short_reads = Counter[str]()  # by token
 
-    def follow(self, config: Config, api: MessageBatches, batch: Row) -> None:
+    def follow(self, config: Config, api: BatchApi, batch: Row) -> None:
         """One look at the provider. CallFailed means that it should be tried again."""
-        if not (remote_id := batch["remote_id"] or self._find(config, api, batch)):
+        if not (remote_id := batch["remote_id"] or self._find_unconfirmed(config, api, batch)):
             return
         try:
             has_ended = api.get(remote_id).has_ended
@@ -83,7 +83,7 @@ class Collector:
         while self._store.persist(drop):
             pass
 
-    def _find(self, config: Config, api: MessageBatches, batch: Row) -> str | None:
+    def _find_unconfirmed(self, config: Config, api: BatchApi, batch: Row) -> str | None:
         """The provider's id for a batch whose creation went unanswered, once that is certain.
 
         A candidate is as large, and no older. Only its results show whose it is.
@@ -136,7 +136,7 @@ class Collector:
         detail = f"{why} {missing.ADVICE}"
         self._store.persist(batches.change, batch["id"], state="missing", detail=detail)
 
-    def _collect(self, config: Config, api: MessageBatches, batch: Row, remote_id: str) -> None:
+    def _collect(self, config: Config, api: BatchApi, batch: Row, remote_id: str) -> None:
         """After a crash it reads the results again, and passes over those that are booked."""
         kinds, verdicts = Counter[str](), _Verdicts()
         with closing(api.results(remote_id)) as results:
@@ -158,7 +158,7 @@ class Collector:
         self._note_missing(batch, said)
 
     def _read(
-        self, config: Config, api: MessageBatches, batch: Row, result: Result, verdicts: _Verdicts
+        self, config: Config, api: BatchApi, batch: Row, result: BatchResult, verdicts: _Verdicts
     ) -> tuple[int, Reply | CallFailed, bool] | None:
         """The request's id, its answer, and whether its job is to be given that answer."""
         request_id = batches.request_id(batch, result.custom_id) or 0

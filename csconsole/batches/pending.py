@@ -19,9 +19,7 @@ from csconsole.llm.counting import Refusal
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request
 from csconsole.llm.prices import Price
-from csconsole.llm.providers.anthropic import AnthropicProvider
-from csconsole.llm.providers.anthropic_batches import MessageBatches
-from csconsole.llm.providers.provider import Provider
+from csconsole.llm.providers.provider import BatchApi, Provider
 from csconsole.store import ledger
 from csconsole.store.batches import requests
 from csconsole.store.sql import Row, Sql
@@ -37,11 +35,10 @@ class PendingRequests:
     last_at: float = 0  # monotonic
     bodies: Bodies = field(default_factory=Bodies)
 
-    def api(self, config: Config, model: str) -> MessageBatches:
-        provider = self.provider_for(config, model)
-        if not isinstance(provider, AnthropicProvider):
-            raise CallFailed(f"The provider of {model} does not have Anthropic's API.")
-        return provider.batches
+    def api(self, config: Config, model: str) -> BatchApi:
+        if not (api := self.provider_for(config, model).batches):
+            raise CallFailed(f"The provider of {model} takes no batches.")
+        return api
 
 
 @dataclass(frozen=True)

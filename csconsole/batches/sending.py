@@ -18,7 +18,7 @@ from csconsole.config import Config
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.client import MeteredClient
 from csconsole.llm.failures import CallFailed, Cause, MustWait
-from csconsole.llm.providers.anthropic_batches import MessageBatches, RemoteBatch
+from csconsole.llm.providers.provider import BatchApi, RemoteBatch
 from csconsole.store.batches import batches, requests
 from csconsole.store.batches.backlogs import Backlog
 from csconsole.store.database import Store
@@ -60,7 +60,7 @@ class Sender:
         self._most_requests = MOST_REQUESTS
 
     def send(
-        self, config: Config, api: MessageBatches, model: str, wanted: Mapping[Backlog, list[int]]
+        self, config: Config, api: BatchApi, model: str, wanted: Mapping[Backlog, list[int]]
     ) -> bool:
         """Send as many of these requests as fit, if they are for this model's provider.
 
@@ -161,7 +161,7 @@ class Sender:
         batches.note_sending(sql, time.time(), filling.batch_id, **after)
         return True
 
-    def _create(self, api: MessageBatches, filling: _Filling, body: BytesIO) -> None:
+    def _create(self, api: BatchApi, filling: _Filling, body: BytesIO) -> None:
         try:
             created = api.create(body)
         except CallFailed as failure:

@@ -190,7 +190,7 @@ class _EngineProcess:
                     ):
                         return engine
                 if launch.under_console or (
-                    self._drain and self._workspace.hosting.drained_by_another()
+                    self._drain and self._workspace.hosting.drained_by_another(self._queues)
                 ):
                     return None
                 message = None

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from csconsole.pages import needs
 from csconsole.pages.blocks import (
@@ -29,8 +29,10 @@ from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.watch.needs import LOST, PAUSED_FOR, TEMPORAL
-from csconsole.workspace.engines.machines import MachineRow
 from csconsole.workspace.health import Heartbeat, Status
+
+if TYPE_CHECKING:
+    from csconsole.cluster.machines import MachineRow
 
 SHOWN_WORKERS = 8
 SHOWN_NEEDS = 8
@@ -169,7 +171,7 @@ _MACHINES = [
 ]
 
 
-def _machine_row(machine: MachineRow) -> list[Cell]:
+def _machine_row(machine: "MachineRow") -> list[Cell]:
     state = f"{machine.state}, with the services" if machine.has_services else machine.state
     busy, queues = f"{machine.busy}/{machine.workers}", ", ".join(machine.queues)
     return [

@@ -106,7 +106,12 @@ def one(sql: Sql, machine_id: int) -> Machine | None:
     return _machine(row) if row else None
 
 
-def missing(sql: Sql, since: float) -> list[Machine]:
+def listed(sql: Sql, now: float) -> list[Machine]:
+    """For the operator. One that has died is listed for a day, unless it comes back."""
+    return [*living(sql), *_missing(sql, now - 86_400)]
+
+
+def _missing(sql: Sql, since: float) -> list[Machine]:
     """Those that have died since then, and have not come back."""
     rows = sql.rows(
         """SELECT * FROM processes AS dead

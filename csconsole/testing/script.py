@@ -41,6 +41,8 @@ def tool_call(name: str, /, **arguments: Any) -> object:
 
 
 class Script:
+    batches = None
+
     def __init__(self, replies: Replies, verdicts: Mapping[str, Any]) -> None:
         if not isinstance(replies, Mapping | list | tuple):
             raise TypeError("replies should be a dict by step name, or a list in order of call.")

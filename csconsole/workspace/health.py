@@ -3,11 +3,12 @@
 import json
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from csconsole.config import Config
 from csconsole.config.live import STAYS_IN_FORCE
 from csconsole.engine.pipelines.code_files import changed_files
-from csconsole.store import events, ledger, pauses, processes
+from csconsole.store import cluster, events, ledger, pauses, processes
 from csconsole.store.batches import batches
 from csconsole.store.jobs import listing
 from csconsole.store.moving import move_marks
@@ -19,9 +20,11 @@ from csconsole.values.money import to_nanos
 from csconsole.watch import needs
 from csconsole.watch.causes import Causes
 from csconsole.watch.needs import STALLED, Condition, LiveState, Need, conditions_of, what_needs_you
-from csconsole.workspace.engines.machines import MachineRow, machine_rows
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
+
+if TYPE_CHECKING:
+    from csconsole.cluster.machines import MachineRow
 
 UNWATCHED_SECONDS = 60
 
@@ -77,7 +80,7 @@ class Status:
     services: dict[str, float]  # when each of the engine's own threads last did its task
     needs: list[Need]  # worst first
     batches: list[OpenBatch]
-    machines: list[MachineRow]  # empty without a cluster
+    machines: list["MachineRow"]  # empty without a cluster
 
     @property
     def where(self) -> str:
@@ -136,7 +139,7 @@ class Health:
             beats = json.loads(process["heartbeats"]) if holder and process else {}
             heartbeats, machines = _heartbeats(beats), []
             if process and process["member"]:
-                machines = machine_rows(sql, time.time(), config)
+                machines = _machines(sql, config)
                 heartbeats = [
                     beat
                     for each in processes.living(sql, processes.ENGINE)
@@ -272,3 +275,11 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
     if process and not holder.host:  # Its files are on its own machine.
         found += needs.changed_code(changed_files(json.loads(process["code"])))
     return found
+
+
+def _machines(sql: Sql, config: Config) -> list["MachineRow"]:
+    if not (machines := cluster.listed(sql, time.time())):
+        return []
+    from csconsole.cluster.machines import machine_rows
+
+    return machine_rows(machines, time.time(), config)

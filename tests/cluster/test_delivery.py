@@ -194,6 +194,8 @@ def test_a_drain_waits_for_its_own_queues_alone(cluster, simulator):
     ((own, _),) = actions.enqueue("where", [({}, None)], not_before=time.time() + 4)
     assert cluster.machine("gpu").cli("--daemon", "--queue", "gpu", "--drain").returncode == 0
     assert operator.job(own).status == "done"
+    drained = operator.workspace.hosting.drained_by_another  # what a drain that stands by asks
+    assert (drained(["gpu"]), drained()) == (True, False)
 
 
 def test_idle_machines_make_no_action_that_temporal_bills(cluster, temporal_server):

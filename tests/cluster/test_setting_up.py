@@ -16,7 +16,7 @@ from csconsole.store import notes
 from csconsole.store.cluster import identity
 from csconsole.store.database import Store
 from csconsole.studio.site import check_config
-from csconsole.workspace.setup.cluster_check import check_cluster
+from csconsole.workspace.setup.checkup import _cluster
 from tests.support.cluster import Cluster, signal_all
 from tests.support.waiting import needs, wait_for
 
@@ -24,7 +24,7 @@ URL = "postgresql://me@127.0.0.1:1/desk"
 
 
 def said(sandbox):
-    return {message: level for level, message in check_cluster(sandbox.workspace)}
+    return {message: level for level, message in _cluster(sandbox.workspace)}
 
 
 @pytest.mark.parametrize(

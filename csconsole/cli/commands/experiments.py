@@ -229,15 +229,15 @@ def run_canary(parent: "Parent", config: str, role: str) -> None:
 def print_estimate(
     workspace: "Workspace", pipeline: str, site: str, inputs: list[dict[str, Any]], rows_to_try: int
 ) -> None:
+    from csconsole.batches.batch_check import surely_has_batches
     from csconsole.experiments.estimates import plan_estimate
     from csconsole.pages.experiments import estimate_findings
-    from csconsole.workspace.setup.batch_check import surely_has_batches
 
     if not inputs:
         say("Every row has a job already, so there is nothing to estimate.")
         return
     host = workspace.resources
-    rows = (inputs, rows_to_try, partial(surely_has_batches, host))
+    rows = (inputs, rows_to_try, partial(surely_has_batches, host.config, host.providers))
     run_experiment(workspace, lambda: plan_estimate(host, pipeline, site, *rows), estimate_findings)
 
 

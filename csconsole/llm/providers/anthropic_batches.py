@@ -1,8 +1,8 @@
-"""Anthropic's Message Batches. Nothing here retries, since a repeated creation is paid twice."""
+"""Anthropic's Message Batches."""
 
 import json
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from io import BytesIO
 from itertools import chain
 from typing import Any
@@ -12,34 +12,20 @@ from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, error_in_a_batch
 from csconsole.llm.messages import Reply, Request, Upload
 from csconsole.llm.providers.anthropic_replies import reply_of
+from csconsole.llm.providers.provider import BatchResult, RemoteBatch
 from csconsole.llm.providers.transport import Body, Transport, lines_of, moment_of
 
 PATH = "/v1/messages/batches"
 PAGE = 100
 
 
-@dataclass(frozen=True)
-class RemoteBatch:
-    id: str
-    created_at: float  # by the provider's clock
-    requests: int
-    has_ended: bool
-
-
-@dataclass(frozen=True)
-class Result:
-    custom_id: str
-    kind: str  # succeeded, errored, canceled or expired
-    body: dict[str, Any]
-
-
 class MessageBatches:
-    """Every method raises CallFailed."""
+    """A `BatchApi`."""
 
     def __init__(
         self, transport: Transport, endpoint: Endpoint, body: Callable[..., bytes]
     ) -> None:
-        self.is_served = True  # until the server has said otherwise
+        self.is_served = True
         self._transport = transport
         self._endpoint = endpoint
         self._body = body
@@ -49,7 +35,7 @@ class MessageBatches:
 
     @staticmethod
     def body_of(requests: Iterable[tuple[str, bytes]]) -> BytesIO:
-        """Takes each request's `custom_id` and `params`. A stream is sent without copies."""
+        """A stream is sent without copies."""
         body, comma = BytesIO(), b""
         body.write(b'{"requests":[')
         for custom_id, params in requests:
@@ -82,18 +68,19 @@ class MessageBatches:
                 after = f"&after_id={quote(found[-1].id, safe='')}" if has_more else None
             yield from found
 
-    def results(self, batch_id: str) -> Generator[Result, None, None]:
-        """In any order. It does not follow `results_url`, so the key goes to no other address."""
+    def results(self, batch_id: str) -> Generator[BatchResult, None, None]:
+        """It does not follow `results_url`, so the key goes to no other address."""
         path = f"{_path_of(batch_id)}/results"
         accept = {"Accept": "application/binary"}
         with self._transport.open(path, "", None, accept) as response, self._transport.reading():
             for line in lines_of(chain(response.iter_bytes(), [b"\n"])):
                 if line.strip():
                     each = json.loads(line)
-                    yield Result(str(each["custom_id"]), each["result"]["type"], each["result"])
+                    yield BatchResult(
+                        str(each["custom_id"]), each["result"]["type"], each["result"]
+                    )
 
-    def reply_in(self, result: Result, model: str) -> Reply:
-        """The reply to one request, or else its failure is raised."""
+    def reply_in(self, result: BatchResult, model: str) -> Reply:
         if result.kind == "expired":
             raise CallFailed("Its batch expired before the provider got to this request.")
         if result.kind == "canceled":
@@ -107,11 +94,6 @@ class MessageBatches:
     def _batch_at(self, path: str, body: Body = None) -> RemoteBatch:
         with self._transport.open(path, "", body) as response, self._transport.reading():
             return _remote(json.loads(response.read()))
-
-
-def is_not_there(failure: CallFailed) -> bool:
-    """Whether the server has no such batch, or no batches at all."""
-    return failure.status in (404, 405, 410, 501)
 
 
 def _path_of(batch_id: str) -> str:

@@ -27,6 +27,8 @@ OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
 
 
 class OpenAIProvider:
+    batches = None
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._transport = Transport(endpoint, _headers(endpoint), comments_are_pings=True)

@@ -1,4 +1,4 @@
-"""A batch's record, which is written before the batch is sent. The schema lists its states."""
+"""A batch's record, which is written before the batch is sent. `batches` lists its states."""
 
 from secrets import token_hex
 

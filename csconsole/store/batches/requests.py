@@ -1,4 +1,4 @@
-"""A batched request from gathering to answer, and the job that waits for it.
+"""A batched request from its storing to its answer, and the job that waits for it.
 
 A job waits while any of its requests is pending, and is woken with the change that ends the last.
 """

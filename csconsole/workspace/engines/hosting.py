@@ -9,13 +9,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from csconsole.config.live import LiveConfig
+from csconsole.config.settings import DEFAULT_QUEUE
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.stop_signals import keep_handlers_from_forks
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.providers.connections import require_key
-from csconsole.store import processes
+from csconsole.store import cluster, processes
 from csconsole.store.batches import backlogs, batches
 from csconsole.store.conditions import ACCOUNT, GONE
 from csconsole.store.database import Store
@@ -138,7 +139,7 @@ class Hosting:
         if engine.is_quiet():
             engine.runtime.store.close()
 
-    def drained_by_another(self) -> bool:
+    def drained_by_another(self, queues: Sequence[str] = ()) -> bool:
         """Whether the engine that is alive has nothing left that it could do."""
         config = self._resources.config
 
@@ -146,8 +147,16 @@ class Hosting:
             engines = processes.living(sql, processes.ENGINE)
             held_by = {cap_condition(config, config.day_of(time.time())), BATCH}
             held_by.update(name for name in queue.awaited(sql) if name.startswith((GONE, ACCOUNT)))
-            return bool(engines) and not (
-                queue.has_work(sql, engines[-1]["id"], held_by)
+            if not engines:
+                return False
+            if not config.cluster:
+                has_jobs = queue.has_work(sql, engines[-1]["id"], held_by)
+            else:
+                has_jobs = cluster.has_work(sql, config, own := queues or [DEFAULT_QUEUE], held_by)
+                if cluster.batches_are_others(sql, config, own):
+                    return not has_jobs
+            return not (
+                has_jobs
                 or any(batch["state"] != "missing" for batch in batches.unended(sql))
                 or backlogs.any_may_go(sql)
             )

@@ -11,7 +11,6 @@ from csconsole.store.sql import Row
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
 from csconsole.system.process_tree import is_alive
-from csconsole.workspace.engines.machines import reload_all
 from csconsole.workspace.resources import Resources
 
 POLL_SECONDS = 0.05
@@ -30,7 +29,9 @@ def reload(resources: Resources, on_waiting: Callable[[int], None]) -> str:
     if holder.frozen:
         raise Refused(f"The engine ({holder.where}) is frozen. {holder.how_to_wake}")
     if holder.member:
-        return reload_all(resources, on_waiting)
+        from csconsole.cluster.machines import reload_all
+
+        return reload_all(resources.store, resources.config.engine.lease_seconds, on_waiting)
     old = resources.store.peek(processes.last_engine)
     if not old or old["pid"] != holder.pid:
         raise Refused("The engine is still starting. Try again in a moment.")

@@ -12,6 +12,7 @@ from typing import Literal
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.config.reading import key_in_dotenv, read_toml
 from csconsole.config.secrets import unknown_secrets
+from csconsole.config.settings import DEFAULT_QUEUE
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.retirements import GONE, UNKNOWN, by_provider, warning
 from csconsole.errors import BadInput, Refused
@@ -27,7 +28,6 @@ from csconsole.store.batches import batches
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.workspace.setup.cluster_check import check_cluster
 from csconsole.workspace.workspace import Workspace
 
 # `wrong` is in the workspace's own files, and `failed` is outside them.
@@ -50,7 +50,7 @@ def check_up(
     parts: dict[str, Callable[[], Iterable[Said]]] = {
         "config": partial(_config, config),
         "database": partial(_database, workspace),
-        "cluster": partial(check_cluster, workspace),
+        "cluster": partial(_cluster, workspace),
         "key": partial(_key, config),
         "pipelines": partial(_pipelines, workspace),
         "prices": partial(_prices_and_caps, config),
@@ -96,6 +96,18 @@ def _database(workspace: Workspace) -> Iterator[Said]:
         from csconsole.store.postgres.server import warnings
 
         yield from (("warning", said) for said in store.peek(warnings))
+
+
+def _cluster(workspace: Workspace) -> Iterator[Said]:
+    config, resources = workspace.config, workspace.resources
+    if config.cluster:
+        from csconsole.cluster.cluster_check import check_cluster
+
+        yield from check_cluster(
+            config, resources.store, lambda: resources.pipelines.version(config)
+        )
+    elif any(table.queue != DEFAULT_QUEUE for table in config.pipelines.values()):
+        yield "warning", "A pipeline's queue has no effect without [cluster]."
 
 
 def _key(config: Config) -> Iterator[Said]:
@@ -199,9 +211,9 @@ def _batches(workspace: Workspace) -> Iterator[Said]:
     resources = workspace.resources
     is_set = any(table.batch for table in workspace.config.pipelines.values())
     if is_set or resources.store.peek(batches.any_asked_for):
-        from csconsole.workspace.setup.batch_check import check_batches
+        from csconsole.batches.batch_check import check_batches
 
-        for is_warning, said in check_batches(resources):
+        for is_warning, said in check_batches(resources.config, resources.providers):
             yield "warning" if is_warning else "ok", said
 
 

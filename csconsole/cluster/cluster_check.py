@@ -1,27 +1,24 @@
 """What `check` finds out about Temporal, the machines, and what only one of them has."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ipaddress import ip_address
 from typing import Literal
 
 from csconsole.config import Config
 from csconsole.config.settings import DEFAULT_QUEUE
 from csconsole.store import cluster
+from csconsole.store.database import Store
 from csconsole.system.extras import require_extra
 from csconsole.text import count
-from csconsole.workspace.workspace import Workspace
 
 _Said = tuple[Literal["ok", "warning", "failed"], str]
 
 
-def check_cluster(workspace: Workspace) -> Iterator[_Said]:
-    config = workspace.config
+def check_cluster(config: Config, store: Store, code: Callable[[], str]) -> Iterator[_Said]:
+    """`code` gives the version that is here, for which it loads the pipelines."""
     queues = {table.queue for table in config.pipelines.values()} - {DEFAULT_QUEUE}
-    if not config.cluster:
-        if queues:
-            yield "warning", "A pipeline's queue has no effect without [cluster]."
-        return
+    assert config.cluster
     require_extra("cluster", "temporalio", "[cluster]")
     from csconsole.cluster.temporal import trouble_with
 
@@ -34,20 +31,22 @@ def check_cluster(workspace: Workspace) -> Iterator[_Said]:
         yield "warning", "The way to Temporal is not encrypted. Set cluster.tls_ca_file."
     if not config.engine.timezone:
         yield "warning", "Set engine.timezone, or each machine reads schedules and days in its own."
-    yield from _machines(workspace, config, queues)
+    yield from _machines(config, store, code, queues)
     yield from _folders(config)
 
 
-def _machines(workspace: Workspace, config: Config, queues: set[str]) -> Iterator[_Said]:
+def _machines(
+    config: Config, store: Store, code: Callable[[], str], queues: set[str]
+) -> Iterator[_Said]:
     now, lease_seconds = time.time(), config.engine.lease_seconds
-    machines = workspace.resources.store.peek(cluster.living)
+    machines = store.peek(cluster.living)
     if not (machines := [each for each in machines if not each.is_silent(now, lease_seconds)]):
         return
     yield "ok", f"{count(len(machines), 'machine')} at work."
     for queue in sorted({DEFAULT_QUEUE, *queues}):
         if not any(queue in machine.queues for machine in machines):
             yield "warning", f'No machine serves "{queue}": csconsole --daemon --queue {queue}'
-    own = workspace.resources.pipelines.version(config)
+    own = code()
     if odd := [
         f"{each.where} has {each.code}" for each in machines if each.code not in (own, None)
     ]:

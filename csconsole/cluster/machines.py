@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from csconsole.config import Config
 from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, reloads
-from csconsole.store.sql import Sql
+from csconsole.store.database import Store
 from csconsole.watch.needs import TEMPORAL
-from csconsole.workspace.resources import Resources
 
-LISTED_DEAD_SECONDS = 86_400
 POLL_SECONDS = 0.1
 
 
@@ -29,14 +27,13 @@ class MachineRow:
     seen_at: float
 
 
-def machine_rows(sql: Sql, now: float, config: Config) -> list[MachineRow]:
-    """One that has died is listed for a day, unless it comes back."""
+def machine_rows(machines: list[cluster.Machine], now: float, config: Config) -> list[MachineRow]:
     return [
         MachineRow(
             *(each.id, each.host, each.pid, _state(each, now, config), each.queues),
             *(each.workers, len(each.job_ids), each.code, each.has_services, each.renewed_at),
         )
-        for each in (*cluster.living(sql), *cluster.missing(sql, now - LISTED_DEAD_SECONDS))
+        for each in machines
     ]
 
 
@@ -50,9 +47,8 @@ def _state(machine: cluster.Machine, now: float, config: Config) -> str:
     return machine.state
 
 
-def reload_all(resources: Resources, on_waiting: Callable[[int], None]) -> str:
+def reload_all(store: Store, lease_seconds: float, on_waiting: Callable[[int], None]) -> str:
     """Each machine tests the code on its own disk. Returns the versions that they then run."""
-    store, lease_seconds = resources.store, resources.config.engine.lease_seconds
 
     def awake() -> list[cluster.Machine]:
         living = store.peek(cluster.living)
@@ -60,7 +56,7 @@ def reload_all(resources: Resources, on_waiting: Callable[[int], None]) -> str:
 
     asked = awake()
     last_id = max((machine.id for machine in asked), default=0)
-    request = resources.write(reloads.ask, time.time(), last_id)
+    request = store.write(reloads.ask, time.time(), last_id)
     old_seen_at, said = time.monotonic(), False
     while True:
         if error := store.peek(reloads.refusal_of, request):
