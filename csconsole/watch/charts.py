@@ -17,7 +17,6 @@ from csconsole.watch.drift.norms import (
 SHARES = ("relevance", "reworded", "likeness", "repeated")
 SIGNALS = ("words", *SHARES, "headings", "sources")
 LISTED_STEPS = 200
-CARRIED_OVER = ""
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,6 @@ class Chart:
     bands: dict[str, Band]  # by signal, for the newest accepted output; empty unless watched
     points: list[Point]  # oldest first
     remarks: dict[str, str]  # by signal: why it has no band, or what is special about its band
-
-    carried_over = False
 
     @property
     def state(self) -> str:
