@@ -65,7 +65,7 @@ def names_in(cell):
         (
             "csconsole.checks",
             "avoids characters complete contains language links_from matches no_leftovers "
-            "no_repeats numbers_from quotes_from rubric sources structure title words",
+            "no_repeats numbers_from quotes_from rubric same_markup sources structure title words",
         ),
     ],
 )

@@ -54,6 +54,7 @@ EVERY_CHECK = [
     checks.title(10, 21),
     checks.structure(headings=2, lists=1, tables=1, sections=["what to do"]),
     checks.complete(),
+    checks.same_markup(ARTICLE),
     checks.contains("whole beans"),
     checks.avoids("bean", "tea*", pattern=r"\d{6}"),
     checks.matches(r"^# "),

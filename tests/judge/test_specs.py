@@ -16,6 +16,7 @@ SPECS = [
     {"check": "title", "max": 2},
     {"check": "structure", "headings": 2, "sections": ["Sources"]},
     {"check": "complete"},
+    {"check": "same_markup", "source": "<p>A</p>"},
     {"check": "contains", "text": "SQLite"},
     {"check": "avoids", "phrases": ["sure", "b*"], "pattern": r"\d"},
     {"check": "matches", "pattern": "^x"},

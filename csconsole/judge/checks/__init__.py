@@ -1,6 +1,7 @@
 """Ready-made checks. A check is any callable that returns the reason to reject, or `None`."""
 
 from csconsole.judge.checks.grounding import links_from, numbers_from, quotes_from, sources
+from csconsole.judge.checks.markup import same_markup
 from csconsole.judge.checks.phrasing import (
     avoids,
     contains,
@@ -25,6 +26,7 @@ __all__ = [
     "numbers_from",
     "quotes_from",
     "rubric",
+    "same_markup",
     "sources",
     "structure",
     "title",
