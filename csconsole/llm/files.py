@@ -9,7 +9,7 @@ import io
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -41,6 +41,14 @@ _SIGNATURES = {
     "image/jpeg": re.compile(rb"\xff\xd8\xff"),
     "image/gif": re.compile(rb"GIF8[79]a"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
+}
+_HEIC = re.compile(rb"\0...ftyp(hei[cmsx]|hev[cx]|m[is]f1|avi[fs])", re.DOTALL)
+_IS_WHOLE: dict[str, Callable[[bytes], bool]] = {
+    "image/png": lambda data: b"IEND\xaeB`\x82" in data,
+    # A phone may put a film after the picture's end, and a thumbnail with its own end before it.
+    "image/jpeg": lambda data: _jpeg_ends(data),
+    "image/gif": lambda data: b"\0;" in data[-100:],
+    "image/webp": lambda data: len(data) >= 8 + int.from_bytes(data[4:8], "little"),
 }
 _BINARY_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 
@@ -134,10 +142,14 @@ def _bytes(source: object, folder: Path, room: int) -> bytes:
 def _file(name: str, data: bytes) -> File:
     """Its content decides its type."""
     media_type = next((kind for kind, start in _SIGNATURES.items() if start.match(data)), TEXT)
+    if _HEIC.match(data):
+        raise Unusable("it is a HEIC or AVIF photo, which models cannot read. Save it as JPEG")
     if media_type == TEXT:
         data = _as_text(name, data)
-    elif media_type != PDF:
-        _check_image(data)
+    elif media_type == PDF:
+        data = _unrestricted(data)
+    else:
+        _check_image(data, media_type)
     return File(name, media_type, len(data), hashlib.sha256(data).hexdigest(), data)
 
 
@@ -157,7 +169,7 @@ def _as_text(name: str, data: bytes) -> bytes:
     return without_secrets(text).encode()
 
 
-def _check_image(data: bytes) -> None:
+def _check_image(data: bytes, media_type: str) -> None:
     import imagesize
 
     if len(data) > MOST_IMAGE_BYTES:
@@ -168,15 +180,35 @@ def _check_image(data: bytes) -> None:
         width = height = 0
     if min(width, height) < 1:
         raise Unusable("it is a damaged image")
+    if not _IS_WHOLE[media_type](data):
+        raise Unusable("the image is cut short. It may be a failed download")
     if max(width, height) > LONGEST_SIDE_PIXELS:
         most = f"a side may have {LONGEST_SIDE_PIXELS:,}"
         raise Unusable(f"it has {width:,} by {height:,} pixels, and {most}. Make it smaller")
 
 
+def _jpeg_ends(data: bytes) -> bool:
+    at = 2
+    while data[at : at + 1] == b"\xff" and data[at + 1 : at + 2] != b"\xda":
+        at += 1 if data[at + 1 : at + 2] == b"\xff" else 2 + int.from_bytes(data[at + 2 : at + 4])
+    return data.find(b"\xff\xd9", at) >= 0
+
+
+def _unrestricted(data: bytes) -> bytes:
+    """A PDF that only forbids copying is encrypted with no password, and providers refuse that."""
+    if b"/Encrypt" not in data:
+        return data
+    with open_pdf(data) as pdf:
+        if not pdf.is_encrypted:
+            return data
+        import pypdf
+
+        pypdf.PdfWriter(clone_from=pdf).write(plain := io.BytesIO())
+        return plain.getvalue()
+
+
 def _page_count(data: bytes) -> int:
     with open_pdf(data) as pdf:
-        if pdf.is_encrypted:
-            raise Unusable("it is encrypted. Save a copy that has no password or restrictions")
         if not pdf.pages:
             raise Unusable("it has no pages")
         return len(pdf.pages)

@@ -11,14 +11,16 @@ from csconsole.llm.files import read_files
 from csconsole.text import add_secrets
 from tests.support.files import pdf, png
 
-JPEG = b"\xff\xd8\xff\xc0\x00\x0b\x08" + struct.pack(">HH", 8, 8) + b"\x01\x01\x11\x00\xff\xd9"
-GIF = b"GIF89a" + struct.pack("<HH", 8, 8) + bytes(30)
+JPEG = (
+    b"\xff\xd8\xff\xc0\x00\x0b\x08" + struct.pack(">HH", 8, 8) + b"\x01\x01\x11\x00\xff\xda\xff\xd9"
+)
+GIF = b"GIF89a" + struct.pack("<HH", 8, 8) + bytes(30) + b";"
 WEBP = b"RIFF\x16\0\0\0WEBPVP8X\x0a\0\0\0" + bytes(4) + b"\x07\0\0\x07\0\0" + bytes(10)
 
 
-def encrypted():
+def encrypted(password="password"):
     writer, out = pypdf.PdfWriter(io.BytesIO(pdf("Private"))), io.BytesIO()
-    writer.encrypt("password")
+    writer.encrypt(password, "the owner's", algorithm="AES-256")
     writer.write(out)
     return out.getvalue()
 
@@ -30,6 +32,12 @@ def test_content_decides_the_type(tmp_path):
         *(("photo.jpg", "image/png"), ("file 2", "application/pdf"), ("file 3", "image/jpeg")),
         *(("file 4", "image/gif"), ("file 5", "image/webp"), ("file 6", "text/plain")),
     ]
+
+
+def test_a_pdf_that_opens_with_no_password_is_sent_without_its_encryption(tmp_path):
+    (file,) = read_files(encrypted(""), tmp_path)
+    sent = pypdf.PdfReader(io.BytesIO(file.data))
+    assert (sent.is_encrypted, sent.pages[0].extract_text().strip()) == (False, "Private")
 
 
 def test_text_is_the_same_however_it_was_saved_and_has_no_secret(tmp_path):
@@ -47,9 +55,14 @@ def test_text_is_the_same_however_it_was_saved_and_has_no_secret(tmp_path):
         ("a.txt", lambda: b"", "empty"),
         ("a.pdf", lambda: b"<h1>Not found</h1>", "not what its name says"),
         ("a.pdf", lambda: pdf("A")[:200], "damaged PDF"),
-        ("a.pdf", encrypted, "encrypted"),
+        ("a.pdf", encrypted, "needs a password"),
         ("a.pdf", lambda: pdf(*"A" * 600), "it makes 601"),
         ("a.png", lambda: png()[:10], "damaged image"),
+        ("a.png", lambda: png()[:-20], "cut short"),
+        ("a.jpg", lambda: JPEG[:-2], "cut short"),
+        ("a.gif", lambda: GIF[:-1], "cut short"),
+        ("a.webp", lambda: WEBP[:4] + b"\xff" + WEBP[5:], "cut short"),
+        ("a.jpg", lambda: b"\0\0\0\x18ftypheic" + bytes(20), "HEIC"),
         ("a.png", lambda: png(8001, 1), "8,001 by 1 pixels"),
         ("a.png", lambda: png() + bytes(7_500_000), "7.5 MB"),
         ("a.txt", lambda: b"a" * 24_000_000, "over 24 MB"),
