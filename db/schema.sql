@@ -224,6 +224,15 @@ CREATE TABLE job_data (
   result TEXT
 );
 
+CREATE TABLE job_rows (
+  job_id INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  digest TEXT NOT NULL,
+  upload_id INTEGER NOT NULL,
+  PRIMARY KEY (job_id, number, digest)
+) WITHOUT ROWID;
+CREATE INDEX job_rows_upload_id ON job_rows (upload_id);
+
 CREATE TABLE job_texts (
   job_id INTEGER NOT NULL,
   sha256 TEXT NOT NULL,
@@ -557,3 +566,19 @@ CREATE TABLE turns (
   body TEXT NOT NULL
 );
 CREATE UNIQUE INDEX turns_slot ON turns (job_id, path, slot);
+
+CREATE TABLE upload_parts (
+  id INTEGER NOT NULL PRIMARY KEY,
+  upload_id INTEGER NOT NULL,
+  inputs TEXT NOT NULL
+);
+CREATE INDEX upload_parts_upload_id ON upload_parts (upload_id);
+
+CREATE TABLE uploads (
+  id INTEGER NOT NULL PRIMARY KEY,
+  template TEXT NOT NULL,
+  updates INTEGER NOT NULL DEFAULT 0,
+  layout TEXT,
+  accepted INTEGER NOT NULL DEFAULT 0,
+  touched_at REAL NOT NULL
+);

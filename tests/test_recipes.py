@@ -1,6 +1,7 @@
 """The manual's recipes work, with the commands as they are printed."""
 
 import csv
+import json
 import mailbox
 import re
 import shlex
@@ -27,29 +28,27 @@ def run(block):
 def test_the_shops_spreadsheet(sandbox, simulator, monkeypatch):
     page = "process-a-spreadsheet.md"
     estimate, queue, look, correct, export = blocks(page, "sh")
-    products, header = blocks(page, "csv")
+    (products,) = blocks(page, "csv")
     sandbox.write(blocks(page, "python")[0], **tomllib.loads(blocks(page, "toml")[0]))
     monkeypatch.chdir(sandbox.folder)
     file = sandbox.folder / "products.csv"
-    file.write_text(products.replace("Iron pan", "???"))
-    simulator.respond = lambda asked: (
-        "It is 99 cm wide." if "???" in asked.prompt else default_answer(asked)
-    )
+    file.write_text(products.replace("ready to use", "???"))
+
+    def translate(asked):
+        if not asked.prompt.startswith("Translate"):
+            return default_answer(asked)
+        title, text = asked.prompt.splitlines()[1:3]
+        text = text.replace("</p>", "") if "???" in text else text.replace(" is ", " ist ")
+        return json.dumps({"title": f"Ein {title}", "text": text})
+
+    simulator.respond = translate
     sandbox.start()
-    assert [run(estimate), run(queue), run(look)] == [[0], [0, 1], [0, 0]]
+    assert [run(estimate), run(queue), run(look)] == [[0], [0, 1], [0]]
+    assert 'lacks "</p>"' in sandbox.jobs(label="spring", status="failed")[0].detail
     file.write_text(products)
     assert [run(correct), run(export)] == [[0, 0], [0]]
-    text = (sandbox.folder / "translated.csv").read_text("utf-8-sig")
-    assert text.startswith(header)
-    rows = list(csv.DictReader(text.splitlines(keepends=True)))
-    assert [(row["key"], row["status"], row["title"]) for row in rows] == [
-        ("spring-MUG-01", "done", "Stoneware mug"),
-        ("spring-PAN-28", "done", "Iron pan"),
-        ("spring-TEA-07", "done", "Linen towel"),
-    ]
-    assert [row["French"] for row in rows] == [
-        job.result["French"] for job in sandbox.jobs(label="spring")
-    ]
+    translated = re.sub(r"(?m)^(\w+,)(?=[A-Z]\w+ )", r"\1Ein ", products).replace(" is ", " ist ")
+    assert (sandbox.folder / "products-de.csv").read_text() == translated != products
 
 
 def test_the_newsletter(sandbox, monkeypatch):
@@ -88,7 +87,9 @@ def test_the_inbox(sandbox, simulator, monkeypatch):
         mail = EmailMessage()
         mail.set_content("Here you are.")
         if attachment:
-            mail.add_attachment(attachment, "application", "pdf", filename="../config.toml")
+            mail.add_attachment(
+                attachment, "application", "octet-stream", filename="../config.toml"
+            )
         return box.add(mail)
 
     def look():

@@ -63,3 +63,15 @@ def not_both(**flags: object) -> None:
     given = [f"--{name}" for name, value in flags.items() if value not in (None, False)]
     if len(given) > 1:
         raise BadInput(f"Give {' or '.join(given)}, not both.".replace("_", "-"))
+
+
+def parse_columns(pairs: list[str]) -> dict[str, str]:
+    """The header that each --column gives to an input or to a result's field."""
+    mapped: dict[str, str] = {}
+    for pair in pairs:
+        name, _, header = (part.strip() for part in pair.partition("="))
+        if not (name and header):
+            raise BadInput(f"""Write --column "{one_line(pair, 40)}" as 'title=Product Name'.""")
+        if mapped.setdefault(name, header) != header:
+            raise BadInput(f'--column gives "{one_line(name, 40)}" twice.')
+    return mapped

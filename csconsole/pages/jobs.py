@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from csconsole.pages.blocks import DIM, Cell, Column, Table, Tone
+from csconsole.pages.blocks import DIM, Cell, Column, Page, Para, Table, Tone, section
 from csconsole.pages.wording import ago, money, number, sites_of, tone_of
 from csconsole.store.jobs.details import JobRow
 from csconsole.text import count, duration, one_line, state_of
@@ -48,6 +48,11 @@ def table(jobs: Sequence[JobRow]) -> Table:
     """What can be read whole in 80 columns."""
     full = Table(COLUMNS, [row(job) for job in jobs])
     return full.only("id", "pipeline", "site", "status", "tries", "cost", "ago")
+
+
+def why_failed(jobs: Sequence[JobRow]) -> Page:
+    failed = (job for job in jobs if job.status == JobStatus.FAILED and job.detail)
+    return section("", *(Para(one_line(f"Job {job.id}: {job.detail}", 200)) for job in failed))
 
 
 def state(job: ShownJob) -> tuple[str, Tone]:

@@ -163,6 +163,16 @@ def convert_studio_steps(sql: Sql) -> None:
 TO_FORMAT_3: list[Step] = [
     conversions.name_signals,
     conversions.give_costs_a_size,
+    """CREATE TABLE uploads (id INTEGER NOT NULL PRIMARY KEY, template TEXT NOT NULL,
+        updates INTEGER NOT NULL DEFAULT 0, layout TEXT, accepted INTEGER NOT NULL DEFAULT 0,
+        touched_at REAL NOT NULL)""",
+    """CREATE TABLE upload_parts (id INTEGER NOT NULL PRIMARY KEY, upload_id INTEGER NOT NULL,
+        inputs TEXT NOT NULL)""",
+    "CREATE INDEX upload_parts_upload_id ON upload_parts (upload_id)",
+    """CREATE TABLE job_rows (job_id INTEGER NOT NULL, number INTEGER NOT NULL,
+        digest TEXT NOT NULL, upload_id INTEGER NOT NULL, PRIMARY KEY (job_id, number, digest))
+        WITHOUT ROWID""",
+    "CREATE INDEX job_rows_upload_id ON job_rows (upload_id)",
     OnPostgres("ALTER TABLE store_state ADD COLUMN lineage text"),
     # pg_dump wrote the older body in a way that could not be restored.
     OnPostgres(

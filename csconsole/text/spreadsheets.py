@@ -1,15 +1,17 @@
 """Reads a table as spreadsheets and editors save it, and the numbers in it."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, NamedTuple, Self, TypeVar
 
 from csconsole.errors import BadInput
 from csconsole.text import one_line
@@ -24,6 +26,7 @@ TOP_LINES, TOP_CHARACTERS = 100, 2**18
 SEPARATORS = ",;\t|"
 # A table of one column has no separator, so a comma in it is text. No line holds this character.
 NO_SEPARATOR = "\0"
+BOM = "\ufeff"
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?[,;\t ]*\n?', re.IGNORECASE)
 # A typeset minus, and the full-width marks of East Asian keyboards.
@@ -37,6 +40,7 @@ _NUMBER = {
 }
 
 T = TypeVar("T")
+Value = str | int | float | None
 
 
 class Position(NamedTuple):
@@ -56,8 +60,24 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     header: Row
-    rows: Iterator[Row]  # each as wide as the header
+    rows: Iterator[Row]  # each as wide as the header, or in a workbook perhaps wider
     separator: str
+
+
+class Change(NamedTuple):
+    at: Position
+    cells: dict[int, Value]  # by column, from 0
+
+
+class Typed(str):
+    """A workbook's number or date, as the sheet shows it. An error such as #N/A has no value."""
+
+    value: Decimal | datetime | None
+
+    def __new__(cls, shown: str, value: Decimal | datetime | None = None) -> Self:
+        cell = super().__new__(cls, shown)
+        cell.value = value
+        return cell
 
 
 @contextmanager
@@ -71,11 +91,23 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         raise BadInput(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def read_lines(stream: IO[bytes], name: str) -> Generator[str, None, None]:
-    """The lines of a UTF-8 file, whatever their endings, within the size limits."""
-    not_text = BadInput(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8).")
+def codec_of(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise BadInput(f"There is no encoding {quoted(encoding)}. Try cp1252 or utf-16.") from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
+
+
+def read_lines(
+    stream: IO[bytes], name: str, encoding: str = "utf-8", remedy: str = ""
+) -> Generator[str, None, None]:
+    """The lines of a file, whatever their endings, within the size limits."""
+    not_text = BadInput(
+        f"{name} is not {encoding.upper()} text. Save it as UTF-8 (in Excel: CSV UTF-8){remedy}."
+    )
     size = number = 0
-    with io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+    with io.TextIOWrapper(stream, encoding=encoding) as text:
         try:
             while line := text.readline(LONGEST_LINE + 1):
                 size, number = size + len(line), number + 1
@@ -85,8 +117,9 @@ def read_lines(stream: IO[bytes], name: str) -> Generator[str, None, None]:
                     raise row_error(name, number, f"it is over {LONGEST_LINE // 2**20} MB.")
                 if size > LARGEST_FILE:
                     raise _too_large(name)
-                yield line
-        except UnicodeDecodeError:
+                # A byte order mark may follow a blank line, or start a file that was appended.
+                yield line.removeprefix(BOM)
+        except UnicodeError:
             raise not_text from None
 
 
@@ -112,6 +145,62 @@ def read_table(lines: Iterator[str], name: str, fit: Callable[[list[str]], int])
         raise row_error(name, header.at, f"it has over {MOST_COLUMNS:,} columns.")
     header = Row(header.at, [cell.strip() for cell in header.cells])
     return Table(header, _body(limited(rows, name), name, header.cells), separator)
+
+
+def sheet_table(rows: Iterator[Row], name: str, fit: Callable[[list[str]], int]) -> Table:
+    """`read_table`, for the rows of a workbook's sheet."""
+    if not (top := [*islice(rows, TOP_LINES)]):
+        raise BadInput(f"{name} is empty. It should have a header and rows below it.")
+    header = max(top, key=lambda row: (fit(row.cells), sum(map(bool, row.cells)), -row.at.row))
+    names, below = [cell.strip() for cell in header.cells], top[top.index(header) + 1 :]
+    body = (
+        Row(at, cells + [""] * (len(names) - len(cells)))
+        for at, cells in limited(chain(below, rows), name)
+        if len(names) == 1 or cells != names
+    )
+    return Table(Row(header.at, names), body, NO_SEPARATOR)
+
+
+def copy_with_changes(
+    source: IO[str],
+    target: IO[str],
+    encoding: str,
+    name: str,
+    changes: Iterable[Change],
+    separator: str,
+    new_separator: str,
+    width: int,
+) -> None:
+    """Every other character stays. Open both files with newline="", and give the rows in order.
+
+    From the first change on, a row with fewer than `width` cells gets empty ones. The separators
+    differ only for a table of one column, which has none.
+    """
+    mark = re.escape(separator)
+    one_cell = re.compile(rf'({BOM}? *"(?:[^"]++|"")*+"|[^{mark}]*+){mark}')
+    waiting = iter(changes)
+    change = next(waiting, None)
+    line = change.at.line if change else 1
+    target.writelines(islice(source, line - 1))
+    while (change or width) and (lines := _lines_of_a_row(source, separator)):
+        whole, changed = "".join(lines), {}
+        if change and change.at.line == line:
+            at, changed, change = *change, next(waiting, None)
+        line, row = line + len(lines), whole.rstrip("\r\n")
+        if changed or (width and row.strip()):
+            cells = one_cell.findall(row + separator)
+            if width and separator != new_separator and not row.lstrip(f"{BOM} ").startswith('"'):
+                cells = [_written(row, new_separator)]
+            cells += [""] * (max(width, max(changed, default=0) + 1) - len(cells))
+            for place, value in changed.items():
+                cells[place] = _written(value, new_separator)
+            whole = new_separator.join(cells) + whole[len(row) :]
+        try:
+            target.write(whole)
+        except UnicodeEncodeError as error:
+            lacking = f"{encoding} has no {quoted(error.object[error.start])}"
+            raise row_error(name, at, f"{lacking}. Save it as UTF-8, and enqueue that.") from None
+    target.writelines(source)
 
 
 def limited(rows: Iterable[T], name: str) -> Iterator[T]:
@@ -142,6 +231,24 @@ def number_readings(cell: str) -> dict[str, Decimal]:
         for mark, pattern in _NUMBER.items()
         if pattern.fullmatch(text)
     }
+
+
+def _lines_of_a_row(source: IO[str], separator: str) -> list[str]:
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in source:
+            taken.append(line)
+            yield line.removeprefix(BOM)
+
+    next(csv.reader(lines(), delimiter=separator, skipinitialspace=True), None)
+    return taken
+
+
+def _written(value: Value, separator: str) -> str:
+    text = str(value)
+    needs_quotes = text != text.strip() or any(mark in text for mark in f'"\r\n{separator}')
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
 
 
 def _too_large(name: str) -> BadInput:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from csconsole.cli.advice import NO_ENGINE
+from csconsole.cli.arguments import parse_columns
 from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import open_workspace, require_database
 from csconsole.cli.printing import say, screen_width
-from csconsole.errors import Refused
+from csconsole.errors import BadInput, Refused
 from csconsole.pages.blocks import text_of
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
@@ -35,6 +36,8 @@ def wait(context: typer.Context, *, filters: Filters) -> None:
 
     It follows the jobs that match now, and exits 1 unless all of them are done.
     """
+    from csconsole.workspace.bulk.progress import why_stopped
+
     workspace = open_workspace(context)
     ids = matching_ids(workspace, replace(filters.read(workspace), dry_run=False))
     if not ids:
@@ -47,7 +50,9 @@ def wait(context: typer.Context, *, filters: Filters) -> None:
     if (done := progress.jobs[JobStatus.DONE]) < progress.total:
         raise Refused(
             f"{done:,} of {count(progress.total, 'job')} done, for {dollars(progress.cost)}: "
-            f"{', '.join(progress.troubles)}.\n`csconsole status` says what needs you."
+            f"{', '.join(progress.troubles)}.\n"
+            + "".join(f"  {line}\n" for line in why_stopped(workspace.resources, ids))
+            + "`csconsole status` says what needs you."
         )
     say(f"{count(done, 'job')} done, for {dollars(progress.cost)}.")
 
@@ -56,20 +61,33 @@ def wait(context: typer.Context, *, filters: Filters) -> None:
 def export(
     context: typer.Context,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A .csv or .jsonl file. It is replaced.")
+        Path, typer.Argument(metavar="FILE", help="A .csv, .xlsx or .jsonl file. It is replaced.")
     ],
     *,
+    into: Annotated[
+        Path | None,
+        typer.Option(metavar="ORIGINAL", help="Copy this table, with each result in its row."),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", metavar="FIELD=HEADER", help="With --into: put this field there."),
+    ] = None,
     filters: Filters,
 ) -> None:
     """Write jobs' inputs and results to a file, oldest first."""
     from csconsole.workspace.bulk import export
 
     export.require_target(file)
+    if (mapped := parse_columns(columns or [])) and into is None:
+        raise BadInput("--column names a column of the original. Add --into ORIGINAL.")
     workspace = open_workspace(context)
     wanted = replace(filters.read(workspace), dry_run=False)
     if not (ids := matching_ids(workspace, wanted)):
         raise Refused(f"No job matches, so {file} was not written.")
     ids.reverse()
+    if into:
+        _export_into(workspace, ids, into, file, mapped)
+        return
     exported = export.export(workspace.jobs.listed_with_data(ids, wanted), file)
     say(f"Wrote {count(exported.jobs, 'job')} to {file}.")
     if exported.unfinished:
@@ -84,6 +102,22 @@ def export(
             f'Excel would take "{one_line(exported.digits, 40)}" for a number. '
             "Open the file with Data > From Text/CSV, and keep such columns as text."
         )
+
+
+def _export_into(
+    workspace: "Workspace", ids: list[int], original: Path, file: Path, columns: dict[str, str]
+) -> None:
+    from csconsole.workspace.bulk.filling import fill
+
+    filled = fill(workspace, ids, original, file, columns)
+    say(f"Wrote {file}, with results in {count(filled.rows, 'row')}.")
+    if filled.added:
+        say(f"New at the end: {one_line(', '.join(filled.added))}.")
+    kept = {"whose job is not done": filled.unfinished, "with no job": filled.without_job}
+    if parts := [f"{rows:,} {which}" for which, rows in kept.items() if rows]:
+        say(f"Rows that keep their text: {', and '.join(parts)}.")
+    if filled.formulas:
+        say(f"A space keeps {count(filled.formulas, 'cell')} from being run as a formula.")
 
 
 def _follow(workspace: "Workspace", ids: list[int]) -> "Progress":

@@ -1,10 +1,11 @@
 """`enqueue` and `run`: the two ways to start a job."""
 
+import json
 import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +14,7 @@ import typer
 from typer.core import TyperCommand
 
 from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
-from csconsole.cli.arguments import not_both, parse_json
+from csconsole.cli.arguments import not_both, parse_columns, parse_json
 from csconsole.cli.commands.experiments import print_estimate
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import local_time, say, write, write_json
@@ -24,8 +25,8 @@ from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus, StepState
 
 if TYPE_CHECKING:
+    from csconsole.store.jobs.uploads import Queued
     from csconsole.values.records import Step
-    from csconsole.workspace import Workspace
 
 ESTIMATED_ROWS = 10
 
@@ -57,12 +58,22 @@ def enqueue(
     file: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="FILE", help="CSV or JSON Lines, one input a row. - is stdin."
+            "--from", metavar="FILE", help="CSV, .xlsx or JSON Lines, one input a row. - is stdin."
         ),
     ] = None,
     columns: Annotated[
         list[str] | None,
         typer.Option("--column", metavar="PARAM=HEADER", help="Take this input from that column."),
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option("--encoding", metavar="NAME", help="If the file is not UTF-8: cp1252, say."),
+    ] = None,
+    skip_empty: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Pass over rows with nothing there.")
     ] = None,
     site: Site = None,
     key: Annotated[
@@ -99,56 +110,61 @@ def enqueue(
 ) -> None:
     """Queue jobs, and print their ids."""
     from csconsole.config import DEFAULT_SITE
-    from csconsole.workspace.inputs.row_files import fill_key, read_inputs
+    from csconsole.store.jobs.uploads import InputRow, Queued
+    from csconsole.workspace.bulk.uploading import to_be_run, upload
+    from csconsole.workspace.inputs.row_files import Inputs, fill_key, read_inputs
 
     not_both(**{"input": input, "from": file})
-    if columns and file is None:
-        raise BadInput("--column names the columns of a file. Add --from FILE.")
+    of_a_file = {"column": columns, "sheet": sheet, "encoding": encoding, "skip-empty": skip_empty}
+    for flag, value in of_a_file.items():
+        if value and file is None:
+            raise BadInput(f"--{flag} says how to read a file. Add --from FILE.")
     if update and key is None:
         raise BadInput("--update finds each row's job by its key. Add the --key that queued them.")
-    given, mapped = _parse_input(input), _parse_columns(columns or [])
+    given, mapped = _parse_input(input), parse_columns(columns or [])
     workspace = open_workspace(context, strict=estimate is not None)
     start = None if at is None else parse_at(at, time.time(), workspace.config.zone)
     signature = import_pipelines(workspace).get(pipeline).signature
+    site = DEFAULT_SITE if site is None else site
+    reading: AbstractContextManager[Inputs]
     if file is None:
         checked = signature.check(given)
-        rows = [(checked, key and fill_key(key, checked))]
+        row = InputRow(json.dumps(checked, ensure_ascii=False), key and fill_key(key, checked))
+        reading = nullcontext(Inputs([row]))
     else:
-        inputs = read_inputs(file, signature, key, mapped)
-        rows = inputs.rows
+        reading = read_inputs(file, signature, key, mapped, sheet, encoding, skip_empty)
+    with reading as inputs:
         for notice in inputs.notices:
             say(notice)
-    if estimate is not None:
-        from csconsole.workspace.bulk.corrections import to_be_run
-
-        site = DEFAULT_SITE if site is None else site
-        to_run = to_be_run(workspace.resources, pipeline, site, rows, update)
-        print_estimate(workspace, pipeline, site, to_run, estimate)
-        return
-    warn_of_older_code(workspace)
-    queued = workspace.actions.enqueue(pipeline, rows, site, priority, label, start, batch)
-    write(*(str(job_id) for job_id, _ in queued))
-    new = sum(is_new for _, is_new in queued)
+        if estimate is not None:
+            to_run = to_be_run(workspace, pipeline, site, inputs.rows, update)
+            print_estimate(workspace, pipeline, site, to_run, estimate)
+            return
+        warn_of_older_code(workspace)
+        queued = Queued()
+        for part in upload(
+            workspace, pipeline, inputs, site, priority, label, start, batch, update
+        ):
+            write(*map(str, part.ids))
+            queued.extend(part)
+    new, known = len(queued.new), len(queued.ids) - len(queued.new)
     if file:
-        known = (
-            f"; {count(len(queued) - new, 'row')} had a job already" if new < len(queued) else ""
-        )
-        say(f"Queued {count(new, 'job')}{known}.")
-    elif not new:
-        job = workspace.jobs.detail(queued[0][0]).job
+        had = f"; {count(known, 'row')} had a job already" if known else ""
+        say(f"Queued {count(new, 'job')}{had}.")
+    elif known:
+        job = workspace.jobs.detail(queued.ids[0]).job
         say(f"Job {job.id} has this key already. It is {state_of(job.status, job.reason)}.")
-    had_jobs = [(job[0], row[0]) for job, row in zip(queued, rows, strict=True) if not job[1]]
-    updated = _follow_up_known_rows(workspace, had_jobs, label, update, start) if had_jobs else 0
-    if batch and had_jobs:
-        say(f"--batch does not change the {count(len(had_jobs), 'job')} queued earlier.")
+    updated = _say_what_differed(queued, update) if known else 0
+    if batch and known:
+        say(f"--batch does not change the {count(known, 'job')} queued earlier.")
     if start is not None:
-        if unmoved := len({job_id for job_id, _ in queued}) - new - updated:
+        if unmoved := len(set(queued.ids)) - new - updated:
             say(f"--at does not change {count(unmoved, 'job')} queued earlier.")
         if (new or updated) and start > time.time():
             which = "None of the others" if unmoved else "None"
             say(f"{which} starts before {local_time(start, workspace.config.zone)}.")
     if new or updated:
-        say_what_holds_work(workspace, [site or DEFAULT_SITE])
+        say_what_holds_work(workspace, [site])
 
 
 def run(
@@ -197,50 +213,27 @@ def _sigterm_interrupts() -> Iterator[None]:
         signal.signal(signal.SIGTERM, usual)
 
 
-def _parse_columns(pairs: list[str]) -> dict[str, str]:
-    mapped: dict[str, str] = {}
-    for pair in pairs:
-        parameter, _, header = (part.strip() for part in pair.partition("="))
-        if not (parameter and header):
-            raise BadInput(f"""Write --column "{one_line(pair, 40)}" as 'title=Product Name'.""")
-        if mapped.setdefault(parameter, header) != header:
-            raise BadInput(f'--column gives "{one_line(parameter, 40)}" twice.')
-    return mapped
-
-
-def _follow_up_known_rows(
-    workspace: "Workspace",
-    known: list[tuple[int, dict[str, Any]]],
-    label: str | None,
-    update: bool,
-    start: float | None,
-) -> int:
-    """Say which rows differ from their jobs, or with `update` replace the inputs.
-
-    Returns how many jobs that has queued afresh.
-    """
+def _say_what_differed(queued: "Queued", update: bool) -> int:
+    """Of the rows that had a job already. Returns how many jobs an update has queued afresh."""
     from csconsole.watch.kill_switch import name_jobs
-    from csconsole.workspace.bulk import corrections
 
-    compared = corrections.compare(workspace.resources, known, label)
-    if compared.other_label:
-        say(f"The label was not given to {count(compared.other_label, 'job')} queued earlier.")
+    if others := len(set(queued.other_label)):
+        say(f"The label was not given to {count(others, 'job')} queued earlier.")
+    ids, left = [*dict.fromkeys(queued.differing)], queued.left
     if not update:
-        if ids := [job_id for job_id, _ in compared.differing]:
+        if ids:
             differ = "differs from its job's" if len(ids) == 1 else "differ from their jobs'"
             say(
                 f"{count(len(ids), 'row')} {differ} input ({name_jobs(ids)}). "
                 "The old input stands, unless you add --update."
             )
         return 0
-    left = corrections.update(workspace.resources, compared.differing, start)
-    updated = len(compared.differing) - len(left)
-    say(f"Updated {count(updated, 'job')}.")
+    say(f"Updated {count(len(ids) - len(left), 'job')}.")
     for why in dict.fromkeys(left.values()):
         say(f"Not updated, being {why}: {name_jobs([each for each in left if left[each] == why])}.")
     if left:
         say("To run such a row again, give it a new key.")
-    return updated
+    return len(ids) - len(left)
 
 
 def _parse_input(text: str | None) -> dict[str, Any]:

@@ -1,9 +1,14 @@
-"""The engine's occasional tasks: expiring dead processes' leases, and pruning old data."""
+"""The engine's occasional tasks: what dead processes have left, and pruning old data."""
+
+import time
 
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.pruning import Pruning
 from csconsole.store import processes
+from csconsole.store.jobs import uploads
 from csconsole.system.process_tree import is_alive
+
+PARTS_A_TICK = 5
 
 
 class Housekeeping:
@@ -16,7 +21,15 @@ class Housekeeping:
 
     def tick(self) -> None:
         self.expire_leases()
+        self._finish_uploads()
         self._pruning.tick()
+
+    def _finish_uploads(self) -> None:
+        runtime = self._runtime
+        for _ in range(PARTS_A_TICK):
+            if not (upload_id := runtime.store.peek(uploads.abandoned, time.time())):
+                return
+            runtime.persist(uploads.queue_part, upload_id, by_command=False)
 
     def expire_leases(self) -> None:
         runtime, now = self._runtime, self._runtime.clock.now()

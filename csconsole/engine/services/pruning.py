@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store import retention
-from csconsole.store.jobs import matching
+from csconsole.store.jobs import matching, uploads
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.watch.drift.norms import SMALLEST_BASELINE
@@ -55,6 +55,8 @@ class Pruning:
             store.persist(retention.prune_engine_events, self._outputs_before())
             == retention.BATCH_ROWS
         ):
+            yield True
+        while self._runtime.persist(uploads.prune):
             yield True
         self._runtime.persist(_prune_watching, self._outputs_before())
 

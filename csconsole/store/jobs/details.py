@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 RECORD_FIELDS = (
     *("id", "key", "pipeline", "site", "status", "reason", "attempts", "tokens", "cost_usd"),
-    *("input", "result", "created_at", "updated_at", "code", "label"),
+    *("input", "result", "created_at", "updated_at", "code", "label", "detail"),
 )
 JSON_COLUMNS = frozenset(
     {

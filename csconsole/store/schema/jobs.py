@@ -80,6 +80,36 @@ class JobData(Record):
     result = TextField(null=True)
 
 
+class Uploads(Record):
+    """One `enqueue` command."""
+
+    template = TextField()  # JSON: what its jobs have in common
+    updates = flag()  # It had --update.
+    layout = TextField(null=True)  # JSON: how its table was read
+    accepted = flag()  # All of its rows are stored, and will become jobs.
+    touched_at = FloatField()
+
+
+class UploadParts(Record):
+    """Rows that are not jobs yet."""
+
+    upload_id = IntegerField(index=True)
+    inputs = TextField()  # JSON
+
+
+class JobRows(Record):
+    """The rows of tables that have had a job's input, by which `export --into` finds its place."""
+
+    job_id = IntegerField()
+    number = IntegerField()
+    digest = TextField()
+    upload_id = IntegerField(index=True)
+
+    class Meta:
+        primary_key = CompositeKey("job_id", "number", "digest")
+        without_rowid = True
+
+
 class JobCounts(Record):
     """Kept by triggers, so that counting takes no longer with a million jobs."""
 

@@ -39,3 +39,12 @@ def open_labels(sql: Sql, limit: int) -> list[str]:
         (limit,),
     )
     return [row[0] for row in rows]
+
+
+def stopped(sql: Sql, ids: Sequence[int]) -> list[Row]:
+    """Those of these jobs that have failed or are in quarantine, and why."""
+    return sql.rows(
+        """SELECT id, status, reason, detail FROM jobs WHERE status IN ('failed', 'quarantined')
+        AND id IN (SELECT value FROM json_each(?)) ORDER BY id""",
+        (json.dumps(ids),),
+    )

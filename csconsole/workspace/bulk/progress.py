@@ -1,5 +1,6 @@
 """Progress, rate, cost and time left, which `wait` and the console show alike."""
 
+import re
 import sys
 import time
 from collections import Counter
@@ -13,13 +14,14 @@ from csconsole.store.jobs import listing
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import progress
-from csconsole.text import duration
+from csconsole.text import duration, one_line, state_of
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus, Reason
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
 
 RATE_SECONDS = 900
+LISTED_REASONS = 10
 IDS_A_QUERY = 10_000
 # Jobs that a worker has taken as far as they go. Their times give the rate.
 WORKED = (JobStatus.DONE, JobStatus.FAILED, JobStatus.QUARANTINED)
@@ -92,6 +94,23 @@ def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
     rows = [row for tally in tallies for row in tally]
     stuck = store.read(_behind_held_first_jobs, cap)
     return summed(rows, now, (stuck[job_id] for job_id in stuck.keys() & ids))
+
+
+def why_stopped(resources: Resources, ids: Sequence[int]) -> list[str]:
+    """A line for each kind of failure or quarantine, the commonest first."""
+    jobs, first = Counter[tuple[str, str]](), dict[tuple[str, str], str]()
+    for part in pages(sorted(ids), IDS_A_QUERY):
+        for job in resources.store.peek(progress.stopped, part):
+            # Numbers and quotations are each row's own.
+            wording = re.sub(r'\d+|"[^"]*"(, "[^"]*")*', "", job["detail"] or "")[:120]
+            kind = (state_of(job["status"], job["reason"]), wording)
+            jobs[kind] += 1
+            first.setdefault(kind, f"job {job['id']}: {one_line(job['detail'] or '', 200)}")
+    listed = jobs.most_common(LISTED_REASONS)
+    lines = [f"{number:,} {kind[0]}, as {first[kind]}" for kind, number in listed]
+    if others := jobs.total() - sum(number for _, number in listed):
+        lines.append(f"{others:,} for other reasons, which `csconsole export` lists.")
+    return lines
 
 
 def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:

@@ -9,7 +9,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from csconsole.text.spreadsheets import number_readings
+from csconsole.text.spreadsheets import Typed, number_readings
 
 TRUE = {"true", "yes", "y", "t", "1", "on", "da", "да", "tačno", "wahr", "vrai", "verdadero"}
 FALSE = {"false", "no", "n", "f", "0", "off", "ne", "не", "netačno", "falsch", "faux", "falso"}
@@ -34,14 +34,25 @@ class Column:
         options = [option for option in options if option.get("type") != "null"]
         self._choices = [choice for option in options for choice in _choices(option)]
         self.kind = _kind(options)
+        self._only_text = all(option.get("type") == "string" for option in options)
+
+    def as_cell(self, value: Any) -> Any:
+        """A JSON value in the form that a table has it, where that helps it to fit."""
+        if self.kind == "text" and self._only_text and type(value) in (int, float):
+            return repr(value)
+        # Data frames write a whole number as 12.0 when its column has a gap.
+        is_whole = type(value) is float and value.is_integer() and abs(value) < 2**53
+        return int(value) if is_whole and self.kind == "integer" else value
 
     def conventions(self, cell: str) -> Iterable[str]:
         """The decimal mark or date order that this cell proves its file to use, if any."""
-        readings = self._readings(cell)
+        readings = {} if isinstance(cell, Typed) else self._readings(cell)
         return readings if len(readings) == 1 else ()
 
     def value(self, cell: str, conventions: set[str], separator: str) -> Any:
         """Raises ValueError with what is wrong and how to write it."""
+        if isinstance(cell, Typed):
+            cell, conventions = self._untyped(cell), {"."}
         for choice in self._choices:
             if cell == str(choice):
                 return choice
@@ -58,6 +69,17 @@ class Column:
             case "date" | "date-time":
                 return self._date(cell, conventions)
         return cell
+
+    def _untyped(self, cell: Typed) -> str:
+        """Text gets what the sheet shows. A number or a date gets what is behind that."""
+        if cell.value is None:
+            raise ValueError("is a formula's error. Mend it in the sheet.")
+        if self.kind == "text":
+            return str(cell)
+        if isinstance(cell.value, datetime):
+            return cell.value.isoformat()
+        shown = number_readings(cell).get(".")
+        return f"{shown if shown == cell.value else cell.value:f}"
 
     def _readings(self, cell: str) -> dict[str, Any]:
         if self.kind in ("integer", "number", "decimal"):

@@ -1,30 +1,39 @@
-"""Reads the inputs of many jobs from a CSV or JSON Lines file, and makes their keys."""
+"""Reads the inputs of many jobs from a CSV, .xlsx or JSON Lines file, and makes their keys."""
 
+import hashlib
+import io
 import json
 import os
+import pickle
 import re
+import shlex
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from csconsole.engine.pipelines.new_jobs import require_name
 from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput, nearest
+from csconsole.store.jobs.uploads import InputRow
 from csconsole.text import count, is_formula, one_line
 from csconsole.text.spreadsheets import (
+    NO_SEPARATOR,
     Position,
     Table,
+    codec_of,
     limited,
     opened,
     quoted,
     read_lines,
     read_table,
     row_error,
+    sheet_table,
 )
 from csconsole.workspace.inputs.columns import Column
 
@@ -32,25 +41,62 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 STDIN = "-"
 EXPORT_HEADERS = ["key", "status"]
 
+_ZIP, _OLD_EXCEL = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+_NAME_IT = ", or name its encoding. Excel's plain CSV in Western Europe has --encoding cp1252"
+
+T = TypeVar("T")
+
+
+@dataclass
+class Layout:
+    """How a file is read. It is stored, so that `export --into` can read it in the same way."""
+
+    name: str
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    columns: list[str] = field(default_factory=list)  # those that make the input and the key
+
 
 @dataclass(frozen=True)
 class Inputs:
-    rows: list[tuple[dict[str, Any], str | None]]  # each checked input, with its key
-    notices: list[str]
+    rows: Iterable[InputRow]
+    notices: list[str] = field(default_factory=list)
+    layout: Layout | None = None  # of a table
 
 
 class _Record(NamedTuple):
     at: Position | int
-    input: dict[str, Any]
+    cells: dict[str, Any]  # by parameter, without the empty ones
     extra: dict[str, Any]  # the columns that are mapped, or that the pipeline does not take
+    digest: str | None = None
 
 
+class _Spool(Generic[T]):
+    """A list that is kept on disk."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self.length = 0
+
+    def append(self, item: T) -> None:
+        self._file.write(pickle.dumps(item))
+        self.length += 1
+
+    def __iter__(self) -> Iterator[T]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self.length))
+
+
+@contextmanager
 def read_inputs(
     path: str | os.PathLike[str],
     signature: Signature,
     key_template: str | None = None,
     mapped: Mapping[str, str] | None = None,
-) -> Inputs:
+    sheet: str | None = None,
+    encoding: str | None = None,
+    skip_empty: str | None = None,
+) -> Iterator[Inputs]:
     """Every row of the file, or BadInput for the first one that is wrong.
 
     `mapped` has the header of each parameter that goes by another name in the file.
@@ -59,38 +105,232 @@ def read_inputs(
     for parameter in mapped:
         if not signature.takes(parameter):
             raise BadInput(f"--column names {quoted(parameter)}, but {signature}.")
-    if str(path) == STDIN and sys.stdin is None:
-        raise BadInput("stdin is closed. Pipe the rows in, or name a file.")
-    source = nullcontext(sys.stdin.buffer) if str(path) == STDIN else opened(Path(path))
     if key_template is not None:
         require_name("key", key_template)
-    in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
-    rows: list[tuple[dict[str, Any], str | None]] = []
-    ignored: dict[str, None] = {}
-    owners: dict[str, tuple[Position | int, dict[str, Any]]] = {}
-    with source as stream, closing(read_lines(stream, name)) as lines:
-        for at, given, extra in _records(lines, name, signature, mapped):
+    layout = Layout(Path(path).name, sheet, codec_of(encoding or "utf-8"))
+    reader = _Reader(name, signature, key_template, mapped, skip_empty)
+    with ExitStack() as stack:
+        # A number or a date may need a later row to settle it, so all rows are seen first.
+        records, rows = _Spool[tuple[Any, ...]](stack), _Spool[tuple[Any, ...]](stack)
+        with open_rows(path, layout, [*signature.names, *mapped.values()]) as found:
+            is_table = isinstance(found, Table)
+            for record in reader.records(found, layout):
+                records.append(tuple(record))
+        for row in reader.inputs(map(_Record._make, records)):
+            rows.append(tuple(row))
+        if not rows.length:
+            skipped = f", apart from {reader.skipped:,} that it skipped" if reader.skipped else ""
+            raise BadInput(f"{name} has no rows to enqueue{skipped}.")
+        yield Inputs(map(InputRow._make, rows), reader.notices(), layout if is_table else None)
+
+
+@contextmanager
+def open_rows(
+    path: str | os.PathLike[str], layout: Layout, headers: Iterable[str]
+) -> Iterator[Table | Iterator[str]]:
+    """A table whose header is most like these, or the lines of JSON. It fills in `layout.sheet`."""
+    name, wanted = "stdin" if str(path) == STDIN else str(path), set(map(_loose, headers))
+
+    def fit(cells: list[str]) -> int:
+        return len(wanted.intersection(map(_loose, cells)))
+
+    with ExitStack() as stack:
+        if str(path) != STDIN:
+            stream = stack.enter_context(opened(Path(path)))
+        elif sys.stdin is None:
+            raise BadInput("stdin is closed. Pipe the rows in, or name a file.")
+        else:
+            stream = io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
+        start = stream.peek(4)[:4]
+        if start == _OLD_EXCEL:
+            raise BadInput(f"{name} is an old .xls, or has a password. Save it as a plain .xlsx.")
+        if start == _ZIP:
+            from csconsole.text.workbooks import read_sheet
+
+            if not stream.seekable():
+                raise BadInput("A workbook cannot be read from a pipe. Name its file.")
+            layout.sheet, rows = stack.enter_context(read_sheet(stream, name, layout.sheet))
+            yield sheet_table(rows, name, fit)
+            return
+        if layout.sheet is not None:
+            raise BadInput(f"{name} is no workbook, so it has no sheet {quoted(layout.sheet)}.")
+        lines = stack.enter_context(closing(read_lines(stream, name, layout.encoding, _NAME_IT)))
+        top = []
+        for line in lines:
+            top.append(line)
+            if line.strip():
+                break
+        is_json = name.lower().endswith(JSON_SUFFIXES) or "".join(top).lstrip().startswith("{")
+        yield chain(top, lines) if is_json else read_table(chain(top, lines), name, fit)
+
+
+def digest_of(cells: Iterable[str]) -> str:
+    return hashlib.blake2b(json.dumps([*cells]).encode(), digest_size=8).hexdigest()
+
+
+def find_header(wanted: str, headers: Iterable[str]) -> str | None:
+    """In any letter case, and with or without spaces."""
+    alike = [header for header in headers if _loose(header) == _loose(wanted)]
+    alike = [header for header in alike if header == wanted] or alike
+    if len(alike) > 1:
+        raise BadInput(f"{len(alike)} columns are called {quoted(wanted)}. Rename the others.")
+    return alike[0] if alike else None
+
+
+class _Reader:
+    """Makes records of a file's rows, and then inputs of those."""
+
+    def __init__(
+        self,
+        name: str,
+        signature: Signature,
+        key_template: str | None,
+        mapped: Mapping[str, str],
+        skip_empty: str | None,
+    ) -> None:
+        self._name, self._signature, self._mapped = name, signature, mapped
+        self._key_template, self._skip_empty = key_template, skip_empty
+        self._in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
+        self._column = lru_cache(maxsize=None)(lambda name: Column(signature.schema(name)))
+        self._header_of: dict[str, str] = {}  # by parameter
+        self._others: dict[str, None] = {}
+        self._conventions: set[str] = set()
+        self._separator = NO_SEPARATOR
+        self.skipped = 0
+
+    def records(self, found: Table | Iterator[str], layout: Layout) -> Iterator[_Record]:
+        if isinstance(found, Table):
+            records = self._of_table(found, layout)
+        else:
+            records = limited(self._of_json(found), self._name)
+        for record in records:
+            for parameter, cell in record.cells.items():
+                if isinstance(cell, str):
+                    self._conventions.update(self._column(parameter).conventions(cell))
+            self._others.update(dict.fromkeys(record.extra))
+            in_key = {
+                key: cell for key, cell in record.extra.items() if _loose(key) in self._in_key
+            }
+            yield record._replace(extra=in_key)
+        for parameter, header in self._mapped.items():
+            if self._others and _match(header, self._others) is None:
+                raise _no_such_header(f"--column {parameter}", header, self._others)
+
+    def inputs(self, records: Iterable[_Record]) -> Iterator[InputRow]:
+        # Two hashes and a row's number take a fraction of the memory that the texts would.
+        owners: dict[int, int] = {}
+        for record in records:
+            at, row = record.at, record.at if isinstance(record.at, int) else record.at.row
             try:
-                input = signature.check(given)
-                key = None if key_template is None else fill_key(key_template, extra | input)
+                input = self._signature.check(self._values(record))
+                key = self._key_template and fill_key(self._key_template, record.extra | input)
+                key = key and require_name("key", key)
             except BadInput as error:
-                raise row_error(name, at, str(error)) from None
+                raise row_error(self._name, at, str(error)) from None
+            text = json.dumps(input, ensure_ascii=False)
             if key is not None:
-                first_at, first_input = owners.setdefault(key, (at, input))
-                if first_input != input or (rows and not in_key):
+                is_first = not owners
+                owner = owners.setdefault(hash(key), hash(text) << 32 | row)
+                if owner >> 32 != hash(text) or not (is_first or self._in_key):
                     raise BadInput(
-                        f"{name}: rows {first_at} and {at} would share the key {quoted(key)}, "
-                        "so only one would run. In --key, name a column that differs: v1-{id}."
+                        f"{self._name}: rows {owner % 2**32} and {at} would share the key "
+                        f"{quoted(key)}, so only one would run. In --key, name a column that "
+                        f"differs: v1-{{id}}.{self._how_to_skip(record)}"
                     )
-            rows.append((input, key))
-            ignored.update(dict.fromkeys(extra))
-    if not rows:
-        raise BadInput(f"{name} has no rows to enqueue.")
-    for parameter, header in mapped.items():
-        if _match(header, ignored) is None:
-            raise _no_such_header(parameter, header, ignored)
-    used = in_key | set(map(_loose, mapped.values()))
-    return Inputs(rows, _notices([each for each in ignored if _loose(each) not in used], signature))
+            yield InputRow(text, key, row if record.digest else None, record.digest)
+
+    def notices(self) -> list[str]:
+        named = [*self._mapped.values(), self._skip_empty or ""]
+        used = self._in_key | set(map(_loose, named))
+        notices = []
+        if ignored := [each for each in self._others if _loose(each) not in used]:
+            shown = ", ".join(map(quoted, ignored[:10])) + (", …" if len(ignored) > 10 else "")
+            columns = count(len(ignored), "extra column")
+            notices.append(f"Ignored {columns}: {shown} ({self._signature}).")
+        if self.skipped:
+            column = quoted(self._skip_empty or "")
+            notices.append(f"Skipped {count(self.skipped, 'row')} with nothing in {column}.")
+        return notices
+
+    def _values(self, record: _Record) -> dict[str, Any]:
+        input = {}
+        for parameter, cell in record.cells.items():
+            try:
+                if isinstance(cell, str):
+                    cell = self._column(parameter).value(cell, self._conventions, self._separator)
+            except ValueError as error:
+                raise BadInput(f"{parameter} {quoted(cell)} {error}") from None
+            input[parameter] = cell
+        for parameter in self._signature.required:
+            if parameter not in input:
+                if not self._column(parameter).nullable:
+                    skip = self._how_to_skip(record, parameter)
+                    raise BadInput(f"{parameter} is empty, and has no default.{skip}")
+                input[parameter] = None
+        # The rows of a product's variants and pictures would each be paid for, with no text.
+        if record.digest and self._header_of and not record.cells:
+            raise BadInput(f"every input is empty.{self._how_to_skip(record)}")
+        return input
+
+    def _how_to_skip(self, record: _Record, parameter: str | None = None) -> str:
+        empty = [each for each in self._header_of if each not in record.cells]
+        if not (header := self._header_of.get(parameter or next(iter(empty), ""))):
+            return ""
+        return f"\nTo pass over such rows, add --skip-empty {shlex.quote(one_line(header, 80))}."
+
+    def _of_json(self, lines: Iterator[str]) -> Iterator[_Record]:
+        signature, mapped = self._signature, self._mapped
+        parameters = lru_cache(maxsize=64)(lambda keys: _parameters(keys, signature, mapped))
+        for line, text in enumerate(lines, 1):
+            if not text.strip():
+                continue
+            try:
+                extra = _json_object(text)
+                if self._skip_empty and _is_empty(extra.get(_match(self._skip_empty, extra) or "")):
+                    self.skipped += 1
+                    continue
+                keys = parameters(tuple(extra))
+            except BadInput as error:
+                raise row_error(self._name, line, str(error)) from None
+            self._header_of |= keys
+            cells = {}
+            for each, key in keys.items():
+                column, value = self._column(each), extra[key] if each in mapped else extra.pop(key)
+                # JSON can say "" and null, so those count as empty only where they do not fit.
+                fits = column.nullable if value is None else column.kind == "text"
+                if fits or not _is_empty(value):
+                    cells[each] = column.as_cell(value)
+            yield _Record(line, cells, extra)
+
+    def _of_table(self, table: Table, layout: Layout) -> Iterator[_Record]:
+        headers, self._separator = table.header.cells, table.separator
+        place_of = {header: place for place, header in enumerate(headers)}
+        try:
+            self._header_of = _columns(headers, self._signature, self._mapped)
+            needed = self._skip_empty and find_header(self._skip_empty, headers)
+            if self._skip_empty and not needed:
+                raise _no_such_header("--skip-empty", self._skip_empty, headers)
+        except BadInput as error:
+            raise row_error(self._name, table.header.at, str(error)) from None
+        places = {each: place_of[header] for each, header in self._header_of.items()}
+        by_own_name = {place for each, place in places.items() if each not in self._mapped}
+        others = sorted(set(range(len(headers))) - by_own_name)
+        in_key = (header for header in headers if _loose(header) in self._in_key)
+        layout.columns = [*dict.fromkeys([*self._header_of.values(), *in_key])]
+        for at, cells in table.rows:
+            if needed and _is_empty(cells[place_of[needed]]):
+                self.skipped += 1
+                continue
+            digest = digest_of(cells[place_of[header]] for header in layout.columns)
+            if headers[:2] == EXPORT_HEADERS and layout.sheet is None:
+                cells = [*map(_as_before_export, cells)]
+            extra = {
+                headers[place] or f"column {place + 1}": cells[place]
+                for place in others
+                if headers[place] or cells[place]
+            }
+            filled = {each: cells[place] for each, place in places.items() if cells[place].strip()}
+            yield _Record(at, filled, extra, digest)
 
 
 def fill_key(template: str, input: Mapping[str, Any]) -> str:
@@ -104,13 +344,13 @@ def fill_key(template: str, input: Mapping[str, Any]) -> str:
 def _key_parts(template: str) -> list[tuple[str, str | None]]:
     """Not Python's format syntax, in which a header like `Art.-Nr.` or `g:id` is no name."""
     parts: list[tuple[str, str | None]] = []
-    for text, brace, field, stray in re.findall(r"([^{}]+)|(\{\{|\}\})|\{([^{}]+)\}|(.)", template):
+    for text, brace, name, stray in re.findall(r"([^{}]+)|(\{\{|\}\})|\{([^{}]+)\}|(.)", template):
         if stray:
             raise BadInput(
                 f"The key {quoted(template)} may hold only names in braces, as in v1-{{sku}}. "
                 "For a brace itself, write {{ or }}."
             )
-        parts.append((text or brace[:1], field or None))
+        parts.append((text or brace[:1], name or None))
     return parts
 
 
@@ -129,6 +369,7 @@ def _key_value(field: str, input: Mapping[str, Any]) -> str:
     )
 
 
+@lru_cache(maxsize=2**15)
 def _loose(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
@@ -144,12 +385,8 @@ def _parameters(
     """The header that feeds each parameter."""
     found: dict[str, str] = {}
     for parameter, wanted in mapped.items():
-        alike = [header for header in headers if header == wanted]
-        alike = alike or [header for header in headers if _loose(header) == _loose(wanted)]
-        if len(alike) > 1:
-            raise BadInput(f"{len(alike)} columns are called {quoted(wanted)}. Rename the others.")
-        if alike:
-            found[parameter] = alike[0]
+        if header := find_header(wanted, headers):
+            found[parameter] = header
     taken = set(found.values())
     for header in filter(None, headers):
         name = header if header in signature.names else _match(header, signature.names) or header
@@ -164,52 +401,9 @@ def _parameters(
     return dict(sorted(found.items(), key=lambda each: place_of[each[1]]))
 
 
-def _no_such_header(parameter: str, header: str, headers: Iterable[str]) -> BadInput:
+def _no_such_header(option: str, header: str, headers: Iterable[str]) -> BadInput:
     hint = one_line(nearest(header, filter(None, headers)))
-    return BadInput(f"There is no column {quoted(header)} for --column {parameter}. {hint}")
-
-
-def _records(
-    lines: Iterator[str], name: str, signature: Signature, mapped: Mapping[str, str]
-) -> Iterator[_Record]:
-    top = []
-    for line in lines:
-        top.append(line)
-        if line.strip():
-            break
-    lines = chain(top, lines)
-    if name.lower().endswith(JSON_SUFFIXES) or "".join(top).lstrip().startswith("{"):
-        return limited(_json_records(lines, name, signature, mapped), name)
-    wanted = set(map(_loose, [*signature.names, *mapped.values()]))
-    table = read_table(lines, name, lambda cells: len(wanted.intersection(map(_loose, cells))))
-    return _table_records(table, name, signature, mapped)
-
-
-def _json_records(
-    lines: Iterator[str], name: str, signature: Signature, mapped: Mapping[str, str]
-) -> Iterator[_Record]:
-    parameters = lru_cache(maxsize=64)(lambda keys: _parameters(keys, signature, mapped))
-    whole = {each for each in signature.names if Column(signature.schema(each)).kind == "integer"}
-    for line, text in enumerate(lines, 1):
-        if not text.strip():
-            continue
-        try:
-            extra = _json_object(text)
-            input = {
-                each: extra[key] if each in mapped else extra.pop(key)
-                for each, key in parameters(tuple(extra)).items()
-            }
-        except BadInput as error:
-            raise row_error(name, line, str(error)) from None
-        # Data frames write a whole number as 12.0 when its column has a gap.
-        for each in whole & input.keys():
-            if (
-                isinstance(value := input[each], float)
-                and value.is_integer()
-                and abs(value) < 2**53
-            ):
-                input[each] = int(value)
-        yield _Record(line, input, extra)
+    return BadInput(f"There is no column {quoted(header)} for {option}. {hint}")
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -217,7 +411,7 @@ def _json_object(text: str) -> dict[str, Any]:
     if text.lstrip().startswith("["):
         raise BadInput(f"it is an array, not a JSON object. {fix} `jq -c '.[]'` converts a file.")
     try:
-        value = json.loads(text.removeprefix("\ufeff"))
+        value = json.loads(text)
     except RecursionError:
         raise BadInput(TOO_DEEP) from None
     except json.JSONDecodeError as error:
@@ -229,57 +423,17 @@ def _json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def _table_records(
-    table: Table, name: str, signature: Signature, mapped: Mapping[str, str]
-) -> Iterator[_Record]:
-    headers = table.header.cells
-    try:
-        places = _places(headers, signature, mapped)
-    except BadInput as error:
-        raise row_error(name, table.header.at, str(error)) from None
-    columns = [(each, place, Column(signature.schema(each))) for each, place in places.items()]
-    by_own_name = {place for each, place in places.items() if each not in mapped}
-    others = sorted(set(range(len(headers))) - by_own_name)
-    rows = list(table.rows)
-    if headers[:2] == EXPORT_HEADERS:
-        rows = [row._replace(cells=[*map(_as_before_export, row.cells)]) for row in rows]
-    conventions = {
-        convention
-        for _, place, column in columns
-        for cell in {row.cells[place] for row in rows}
-        for convention in column.conventions(cell)
-    }
-    for at, cells in rows:
-        input = {}
-        for parameter, place, column in columns:
-            cell = cells[place]
-            if cell.strip():
-                try:
-                    input[parameter] = column.value(cell, conventions, table.separator)
-                except ValueError as error:
-                    raise row_error(name, at, f"{parameter} {quoted(cell)} {error}") from None
-            elif parameter in signature.required:
-                if not column.nullable:
-                    raise row_error(name, at, f"{parameter} is empty, and has no default.")
-                input[parameter] = None
-        extra = {
-            headers[place] or f"column {place + 1}": cells[place]
-            for place in others
-            if headers[place] or cells[place]
-        }
-        yield _Record(at, input, extra)
-
-
 def _as_before_export(cell: str) -> str:
     """Without the apostrophe that kept it from being run as a formula."""
     return cell[1:] if cell.startswith("'") and is_formula(cell[1:]) else cell
 
 
-def _places(headers: list[str], signature: Signature, mapped: Mapping[str, str]) -> dict[str, int]:
+def _columns(headers: list[str], signature: Signature, mapped: Mapping[str, str]) -> dict[str, str]:
+    """`_parameters`, for a header that must have them all."""
     found = _parameters(headers, signature, mapped)
     for parameter, header in mapped.items():
         if parameter not in found:
-            raise _no_such_header(parameter, header, headers)
+            raise _no_such_header(f"--column {parameter}", header, headers)
     missing = [each for each in signature.required if each not in found]
     if missing or (signature.names and not found):
         has = one_line(", ".join(filter(None, headers)), 120)
@@ -288,12 +442,8 @@ def _places(headers: list[str], signature: Signature, mapped: Mapping[str, str])
             f'the header has no column "{first}", only: {has}.\n'
             f"Name the columns after the inputs, or add --column {first}=HEADER: {signature}."
         )
-    place_of = {header: place for place, header in enumerate(headers)}
-    return {parameter: place_of[header] for parameter, header in found.items()}
+    return found
 
 
-def _notices(ignored: list[str], signature: Signature) -> list[str]:
-    if not ignored:
-        return []
-    shown = ", ".join(map(quoted, ignored[:10])) + (", …" if len(ignored) > 10 else "")
-    return [f"Ignored {count(len(ignored), 'extra column')}: {shown} ({signature})."]
+def _is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())

@@ -225,7 +225,7 @@ def test_an_export_that_cannot_be_made_leaves_the_file_alone(shop, cli, sandbox)
     shop("item", json.dumps({"name": "wide", "result": dict.fromkeys(map(str, range(17_000)))}))
     sandbox.drain()
     assert "Export to a .jsonl" in cli("export", file, code=2).err
-    assert "End it in .csv" in cli("export", "out.xlsx", code=2).err
+    assert "End it in .csv" in cli("export", "out.ods", code=2).err
     assert "folder does not exist" in cli("export", "no/out.csv", code=2).err
     assert file.read_text() == "the last export"
 

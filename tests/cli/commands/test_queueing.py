@@ -82,6 +82,7 @@ def test_jobs_json_has_the_promised_fields(cli, sandbox, simulator):
     assert job == {
         "id": 1,
         "label": None,
+        "detail": None,
         "key": "k",
         "pipeline": "write",
         "site": "blog",

@@ -1,3 +1,5 @@
+import json
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
@@ -29,7 +31,8 @@ def describe(
 def read(tmp_path):
     def read(text, key=None, fn=describe, name="in.csv"):
         (tmp_path / name).write_bytes(text.encode())
-        return read_inputs(tmp_path / name, Signature(fn), key)
+        with read_inputs(tmp_path / name, Signature(fn), key) as read:
+            return replace(read, rows=[(json.loads(row.input), row.key) for row in read.rows])
 
     return read
 
@@ -103,7 +106,7 @@ def test_commas_between_cells_make_the_point_a_decimal_mark(read):
         ("code,count\na,1\n", 'row 1: the header has no column "sku", only: code, count'),
         ("sku,SKU\na,b\n", '"sku" and "SKU" are one input'),
         ("sku\n", "no rows"),
-        ('{"sku": "a"}\n\n{"sku": 7}\n', 'row 3: Input "sku" is 7'),
+        ('{"sku": "a"}\n\n{"sku": [7]}\n', 'row 3: Input "sku" is a list'),
         ('{"sku": "a"}\n{"sku": \n', "row 2: it is not JSON"),
         ('{"sku": "a"}\n"a"\n', "row 2: it is not a JSON object"),
         pytest.param('{"note": ' + "[" * 10**5, "row 1: .* nested", id="deep line"),
@@ -120,6 +123,21 @@ def test_json_lines(read):
     result = read('\ufeff{"SKU": "007", "colour": 1}\r\n\r\n{"sku": "a\u2028b"}', name="in.jsonl")
     assert inputs(result) == [{"sku": "007"}, {"sku": "a\u2028b"}]
     assert '"colour"' in result.notices[0]
+
+
+def test_json_lines_takes_the_values_that_a_table_does(read):
+    lines = [
+        {"sku": 7, "in_stock": "No", "count": "1.200", "weight": "2,5", "due": "13.2.2024"},
+        {"sku": "", "in_stock": None, "count": "", "tags": '["a"]', "size": "s", "note": 5},
+    ]
+    assert inputs(read("\n".join(map(json.dumps, lines)))) == [
+        {"sku": "7", "in_stock": False, "count": 1200, "weight": 2.5, "due": "2024-02-13"},
+        {"sku": "", "tags": ["a"], "size": "S", "note": 5},
+    ]
+
+
+def test_a_byte_order_mark_after_a_blank_line_hides_no_column(read):
+    assert inputs(read("\n\ufeffsku,count\na,1\n")) == [{"sku": "a", "count": 1}]
 
 
 def test_a_json_array_is_told_from_json_lines(read):
