@@ -29,6 +29,11 @@ def without_items(path: str) -> str:
     return MAP_ITEM.sub("/", path)
 
 
+def maps_around(path: str) -> list[tuple[str, str]]:
+    """`parts[a]/write` gives `[("parts", "parts[a]")]`: each map, with the child of it."""
+    return [(path[: found.start()], path[: found.end() - 1]) for found in MAP_ITEM.finditer(path)]
+
+
 def last_name(path: str) -> str:
     return MAP_ITEM.split(path)[-1]
 

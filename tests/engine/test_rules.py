@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+from csconsole.workspace.bulk.corrections import update
 
 from csconsole.errors import Refused
 from csconsole.store.jobs.actions import Seen
 from csconsole.values.states import StepKind
 from csconsole.values.step_rules import Action, Fate, fate_of
-from csconsole.workspace.bulk.corrections import update
 from csconsole.workspace.publishing.redo_preview import preview
 from tests.support.runners import both_runners
 
@@ -64,6 +64,12 @@ PIPELINES = """
         text = job.ask("write", role="writer", prompt=f"Write {topic}{note('asked')}.")
         text = job.review("first", {"text": text} if fields else text, context="The brief.")
         return [text, job.review("second", "Sure?")]
+
+    @pipeline
+    def moved(job):
+        look = lambda child, item: child.review(f"look {noted('name')}", "Text.")
+        job.map("each", look, [{"views": noted("item")}])
+        job.review("last", "Sure?")
 
     @pipeline
     def staged(job):
@@ -234,3 +240,12 @@ def test_a_rejected_draft_is_corrected_where_it_was_staged(desk, simulator):
     desk.workspace.reviews.reject(Seen(1), "Again.")
     desk.drain()
     assert world(desk) == ["out stage old", "update stage new"]
+
+
+@pytest.mark.parametrize("change", ["item", "name"])
+def test_an_edit_is_shown_even_if_its_review_has_another_path_now(desk, change):
+    desk.finish("moved")
+    assert release(desk, "My words.").step == "last"
+    tell(desk, change)
+    retry(desk, "each" if change == "item" else desk.detail(1).steps[2].path)
+    assert desk.detail(1).review["earlier_edit"] == "My words."

@@ -132,6 +132,9 @@ class Run:
                 self.clear_marks(step)
         return first_time
 
+    def has_visited(self, path: str) -> bool:
+        return path in self._visited
+
     def clear_marks(self, step: Step) -> None:
         """Clear the marks of a redo or an edit from a stored step that this run has reached."""
         if step.kept or step.reason in (StepMark.SKIPPED, StepMark.WAIVED):

@@ -14,10 +14,14 @@ from csconsole.engine.execution.results import to_json
 from csconsole.errors import BadInput, nearest
 from csconsole.text import excerpt, one_line, title_of
 from csconsole.values.records import edit_of
-from csconsole.values.states import Reason, StepState
+from csconsole.values.states import Reason, StepKind, StepState
+from csconsole.values.step_paths import maps_around, without_items
 from csconsole.values.step_rules import Fate
 
 Draft = str | dict[str, Any] | BaseModel
+
+BETWEEN = "\n\n---\n\n"
+MOST_STRANDED_EDITS = 20  # `show` has them all.
 
 
 def review(
@@ -41,11 +45,31 @@ def review(
         step.succeed(result, shown=to_json(shown, what))
         return _released(draft, shown, step)
     why = "The text has changed since it was released. " if step.done else ""
-    if edit := edit_of(step.step.state, step.step.shown, step.step.result):
+    if edit := edit_of(step.step.state, step.step.shown, step.step.result) or _stranded_edits(step):
         beside = filter(None, (f"Your edit of an earlier draft:\n\n{edit}", context))
-        shown |= {"earlier_edit": edit, "context": "\n\n---\n\n".join(beside)}
+        shown |= {"earlier_edit": edit, "context": BETWEEN.join(beside)}
         why += "Your edit of an earlier draft is shown beside this one. "
     _hold(step, shown, result, why)
+
+
+def _stranded_edits(review: OpenStep) -> str:
+    """The edits at reviews that the job no longer reaches, and that this one may stand in for.
+
+    Those are under an item that a redo has changed, or under the name that this step used to have.
+    """
+    run, name, maps = review.run, without_items(review.path), maps_around(review.path)
+    edits = []
+    for step in run.stored.values():
+        if step.kind != StepKind.REVIEW or run.has_visited(step.path):
+            continue
+        around = maps_around(step.path)
+        is_renamed = around == maps and step.state == StepState.DONE
+        has_lost_its_item = without_items(step.path) == name and any(
+            child not in run.open_maps.get(parent, [child]) for parent, child in around
+        )
+        if is_renamed or has_lost_its_item:
+            edits.append(edit_of(step.state, step.shown, run.whole(step).result))
+    return BETWEEN.join([edit for edit in edits if edit][-MOST_STRANDED_EDITS:])
 
 
 def edit_as_json(shown: Mapping[str, Any], text: str) -> str:

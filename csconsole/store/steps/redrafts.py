@@ -2,12 +2,12 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store.sql import Row, Sql
 from csconsole.text import without_secrets
-from csconsole.values.step_paths import MAP_ITEM, without_items
+from csconsole.values.step_paths import maps_around, without_items
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
 _DRAFTS = as_sql(kinds_with(Action.REJECT, Fate.REDRAFT))
@@ -24,10 +24,10 @@ def drafts_before(sql: Sql, job: Row) -> dict[str, list[Row]]:
         ORDER BY id DESC""",
         (job["id"], job["step"]),
     )
-    own = dict(_children(job["step"]))
+    own = dict(maps_around(job["step"]))
     found: dict[str, list[Row]] = {}
     for row in rows:
-        if all(own.get(name, child) == child for name, child in _children(row["path"])):
+        if all(own.get(name, child) == child for name, child in maps_around(row["path"])):
             found.setdefault(without_items(row["path"]), []).append(row)
     if not found:
         raise Refused(
@@ -54,14 +54,14 @@ def following(sql: Sql, job_id: int, drafts: Sequence[Row]) -> list[str]:
     first: dict[str, float] = {}  # by child
     maps = set()
     for draft in drafts:
-        for name, child in _children(draft["path"]):
+        for name, child in maps_around(draft["path"]):
             maps.add(name)
             first[child] = min(draft["id"], first.get(child, math.inf))
     ids, found = {draft["id"] for draft in drafts}, []
     start = min(ids)
     for step in sql.rows("SELECT id, path FROM steps WHERE job_id = ? AND id > ?", (job_id, start)):
         # With the slash, a child's own record counts as a step in that child.
-        around = _children(f"{step['path']}/")
+        around = maps_around(f"{step['path']}/")
         limits = [first.get(child, math.inf) for name, child in around if name in maps]
         if step["id"] not in ids and step["id"] > max(limits, default=start):
             found.append(step["path"])
@@ -78,8 +78,3 @@ def reopen(sql: Sql, step_id: int, note: str) -> None:
         "UPDATE steps SET state = 'open', result = NULL, shown = ? WHERE id = ?",
         (json.dumps(told, ensure_ascii=False), step_id),
     )
-
-
-def _children(path: str) -> Iterator[tuple[str, str]]:
-    """Each map around a step, with the child of it that the step is in."""
-    return ((path[: found.start()], path[: found.end()]) for found in MAP_ITEM.finditer(path))
