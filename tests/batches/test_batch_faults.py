@@ -180,17 +180,18 @@ def test_a_job_that_waits_for_a_batch_is_no_longer_suspected_of_a_crash(shop, si
     code = shop.folder / "pipelines.py"
     code.write_text(code.read_text().replace("n: int = 0):", 'n: int = 0):\n    gate("top")'))
     shop.rows(1)
-    daemon = shop.daemon()
-    shop.wait_at("top")
-    daemon.kill()
-    daemon.wait()
+    for times in (1, 2):  # One death may be a power cut.
+        daemon = shop.daemon()
+        shop.wait_at("top", times=times)
+        daemon.kill()
+        daemon.wait()
     shop.open("top")
     wait_for(shop.start, "the lock")
     shop.wait_until(1, "queued", "batch")
     shop.wait_until(shop.rows(1, first=1)[0], "queued", "batch")
 
     assert [event.message for event in shop.events("started")] == [
-        *("Started.", "Resumed in a process of its own.", "Started.")
+        *("Started.", "Resumed.", "Resumed in a process of its own.", "Started.")
     ]
 
 

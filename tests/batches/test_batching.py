@@ -115,7 +115,7 @@ def test_waiting_jobs_hold_no_worker_and_the_thread_ends_with_the_last(shop, sim
     assert {(job.status, job.reason) for job in shop.jobs()} == {("queued", "batch")}
     assert not engine.is_drained()
     wait_for(lambda: not engine.busy, "idle workers")
-    assert "Batches 1 open: 6 calls for at most $0.0" in shop.cli("status").stdout
+    assert "Batches  1 open: 6 calls for at most $0.0" in shop.cli("status").stdout
     simulator.batches.end(batch)
     shop.drain()
     assert_each_has_its_own_answer(shop)
