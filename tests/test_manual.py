@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from csconsole.console.actions.registry import ACTIONS, TABS
+from csconsole.console.actions.keys import ACTIONS, TABS
 from csconsole.watch.needs import PAUSED_FOR
 from tests.support.checkout import ROOT
 

@@ -23,7 +23,7 @@ from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.text import describe
 from csconsole.values.backoff import backoff
-from csconsole.watch.needs import BATCHES
+from csconsole.watch.conditions import BATCHES
 
 # A backlog is sent when none of its jobs is at work. Slow jobs hold it back only until no request
 # has come for a poll's length (and at least the lull), and a steady stream for the longest wait.

@@ -18,18 +18,17 @@ from csconsole.cli.advice import START, SYSTEMD_RESTART
 from csconsole.cli.commands import (
     actions,
     bulk,
-    engine,
     experiments,
-    listing,
+    lists,
     memory,
     models,
-    overview,
     publishing,
     queueing,
     search,
     setting_up,
     showing,
     spot_checks,
+    starting,
     status,
     watching,
 )
@@ -66,7 +65,7 @@ app = typer.Typer(
     subcommand_metavar="[COMMAND]",
 )
 app.callback(invoke_without_command=True, epilog=examples("", "--demo", "--daemon --drain"))(
-    engine.start
+    starting.start
 )
 
 
@@ -89,7 +88,7 @@ def group(summary: str, *calls: str) -> typer.Typer:
 
 
 add(status.status, "status", "status --json")
-add(listing.jobs, "jobs --status failed --since 12h", "jobs --pipeline digest --csv > jobs.csv")
+add(lists.jobs, "jobs --status failed --since 12h", "jobs --pipeline digest --csv > jobs.csv")
 add(showing.show, "show 42", "show 42 --json")
 add(
     queueing.enqueue,
@@ -121,14 +120,14 @@ add(
 )
 add(publishing.published, "published --since 12h", "published --code 1a2b3c4d --json")
 add(publishing.retract, "retract 42 43", "retract --code 1a2b3c4d --site blog")
-add(engine.reload, "reload")
+add(starting.reload, "reload")
 add(watching.report, "report", "report --since 7d --site blog --json")
 add(watching.signals, "signals", "signals --site blog --new-normal")
 add(spot_checks.spot_check, "spot-check", "spot-check 7 --bad --golden")
-add(overview.schedules, "schedules", "schedules --run nightly")
-add(overview.sites, "sites", "sites --json")
+add(lists.schedules, "schedules", "schedules --run nightly")
+add(lists.sites, "sites", "sites --json")
 add(memory.memory, "memory --site blog", "memory https://news.example/7 --forget")
-add(overview.log, "log --site blog --limit 200", "log --operator", "log rejected --follow")
+add(lists.log, "log --site blog --limit 200", "log --operator", "log rejected --follow")
 add(models.models, "models", "models --json")
 golden = group("Keep the cases that a model must pass.", "golden add 42 summarise")
 add(

@@ -90,7 +90,7 @@ def _draw_table(table: Table) -> None:
 
 
 def _draw_side_by_side(block: SideBySide) -> None:
-    from csconsole.text.columns import side_by_side
+    from csconsole.text.layout import side_by_side
 
     lines = side_by_side(block.left, block.right, screen_width())
     write(*islice(lines, SHOWN_LINES if sys.stdout.isatty() else None))
@@ -127,7 +127,7 @@ def write_table(
     Columns whose header is in `right` are aligned right and never cut. None is an empty cell.
     `under` has a line to go below each row, for what must not be cut.
     """
-    from csconsole.text.columns import aligned
+    from csconsole.text.layout import aligned
 
     table = [
         [header.upper() for header in headers],

@@ -8,7 +8,7 @@ from csconsole.config import Config
 from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, reloads
 from csconsole.store.database import Store
-from csconsole.watch.needs import TEMPORAL
+from csconsole.watch.conditions import TEMPORAL
 
 POLL_SECONDS = 0.1
 

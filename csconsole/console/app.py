@@ -12,10 +12,10 @@ from textual.app import App, ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
 
-from csconsole.console.headline import State, headline
 from csconsole.console.keyboard import Keyboard, lines_moved
 from csconsole.console.loading import Loaded, Loader, in_thread
 from csconsole.console.selection import Selection
+from csconsole.console.state import State, headline
 from csconsole.console.views.view import View
 from csconsole.console.widgets.bars import Footer, Header, Hint
 from csconsole.console.widgets.dialogs import LONGEST_ANSWER, Dialogs
@@ -26,7 +26,7 @@ from csconsole.pages.blocks import BAD, BOLD, GOOD, Tone
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import excerpt, printable, redact
 from csconsole.workspace import Workspace
-from csconsole.workspace.quality.spot_checks import Mark
+from csconsole.workspace.spot_checks import Mark
 
 T = TypeVar("T")
 V = TypeVar("V", bound=View[Any])
@@ -38,7 +38,7 @@ LOAD_TIMEOUT_SECONDS = 0.3
 
 @dataclass(frozen=True)
 class Action:
-    """What one key does. `actions/registry.py` lists them all."""
+    """What one key does. `actions/keys.py` lists them all."""
 
     keys: str  # Textual's names, with spaces between; the first is the one shown
     label: str

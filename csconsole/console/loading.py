@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from csconsole.console.headline import State, read_state
+from csconsole.console.state import State, read_state
 from csconsole.console.views.view import View
 from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.actions import Seen

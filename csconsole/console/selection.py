@@ -7,7 +7,7 @@ from functools import cached_property
 from csconsole.store.jobs.actions import Seen
 from csconsole.watch.needs import StoppedJob
 from csconsole.workspace.jobs import JobRow
-from csconsole.workspace.quality.spot_checks import Mark
+from csconsole.workspace.spot_checks import Mark
 
 ShownJob = JobRow | StoppedJob
 

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 
-from csconsole.console.actions.registry import ACTIONS, TABS
+from csconsole.console.actions.keys import ACTIONS, TABS
 from csconsole.console.app import Console
 from csconsole.console.terminal import Terminal
 from csconsole.engine.stop_signals import STOP_SIGNALS

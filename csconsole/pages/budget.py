@@ -6,7 +6,7 @@ from csconsole.pages.blocks import BAD, DIM, PLAIN, Cell, Column, Page, Table, n
 from csconsole.pages.wording import spark
 from csconsole.text import bar
 from csconsole.values.money import dollars, to_nanos
-from csconsole.workspace.overview import Budget
+from csconsole.workspace.lists import Budget
 
 NEARLY_SPENT = 0.9
 BAR_WIDTH = 10

@@ -26,7 +26,7 @@ from csconsole.pages.blocks import (
     section,
     text_of,
 )
-from csconsole.pages.step import in_full, verdict
+from csconsole.pages.job_step import in_full, verdict
 from csconsole.pages.wording import ago, elapsed, money, number, stamp, tone_of, toned
 from csconsole.store.jobs.details import AttemptRow, JobDetail, JobRow, StepRow
 from csconsole.text import count, data_without_secrets, duration, excerpt, one_line, state_of

@@ -12,7 +12,7 @@ from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus
 from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace.health import LogLine
-from csconsole.workspace.overview import Schedule, Site, Verdict
+from csconsole.workspace.lists import Schedule, Site, Verdict
 
 SCHEDULES = (
     Column("schedule", 16),

@@ -27,7 +27,7 @@ from csconsole.watch.causes import SHOWN_JOBS
 from csconsole.watch.needs import Need, StoppedJob
 from csconsole.workspace import Workspace
 from csconsole.workspace.jobs import JobRow
-from csconsole.workspace.overview import Output
+from csconsole.workspace.lists import Output
 
 COLUMNS = (
     Column("what", 28),
@@ -67,7 +67,7 @@ def row(need: Need) -> tuple[Cell, ...]:
 def look_into(workspace: Workspace, need: Need, edited: str | None = None) -> Findings:
     """`edited` is the operator's own text for a review, which is not released yet."""
     evidence = need.evidence
-    jobs = evidence.stopped or workspace.overview.jobs(evidence.job_ids)
+    jobs = evidence.stopped or workspace.lists.jobs(evidence.job_ids)
     reason = evidence.stopped[0].reason if evidence.stopped else None
     role, blocks = evidence.role, Page()
     if need.kind == "alarm" and role and (canary := workspace.canaries.last(role)):
@@ -80,7 +80,7 @@ def look_into(workspace: Workspace, need: Need, edited: str | None = None) -> Fi
         if blocks:
             return Findings(jobs, role, blocks)
     elif need.is_pause or reason in (Reason.REJECTED, Reason.DRIFT, Reason.NO_VERDICT):
-        wrote = workspace.overview.last_output([job.id for job in jobs[:SAMPLED_JOBS]])
+        wrote = workspace.lists.last_output([job.id for job in jobs[:SAMPLED_JOBS]])
         role = role or (wrote.role if wrote else None)
         blocks = _output(wrote) if wrote else []
     lines = (

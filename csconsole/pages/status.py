@@ -28,7 +28,8 @@ from csconsole.pages.wording import ago
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.watch.needs import LOST, PAUSED_FOR, TEMPORAL
+from csconsole.watch.conditions import LOST, TEMPORAL
+from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace.health import Heartbeat, Status
 
 if TYPE_CHECKING:

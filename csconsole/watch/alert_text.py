@@ -11,6 +11,7 @@ from csconsole.store import processes
 from csconsole.store.sql import Row
 from csconsole.text import count, one_line, printable, redact
 from csconsole.watch import needs
+from csconsole.watch.conditions import advice_for
 from csconsole.watch.needs import Need, Verb
 from csconsole.watch.report import Report
 
@@ -51,7 +52,7 @@ def of_trip(config: Config, trip: Need) -> Message:
 
 
 def of_alarm(config: Config, at: float, name: str, message: str) -> Message:
-    advice = needs.advice_for(name)
+    advice = advice_for(name)
     return _message(config, at, advice.summary, [quoted(message), advice.done], [advice.command])
 
 

@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from csconsole.store import events, retention
+from csconsole.store import events, lists, retention
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
-from csconsole.store.watch import overview
 from csconsole.store.watch.outbox import STOPPED_STATUSES
 from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.needs import Need, StoppedJob, of_cause
@@ -44,7 +43,7 @@ class Causes:
         if (last_pruned := retention.last_pruned_failure(sql)) != self._last_pruned:
             self._jobs, self._counts, self._needs = {}, [], []
             self._last_pruned = last_pruned
-        changed = [] if self._event_id is None else overview.changed_since(sql, self._event_id)
+        changed = [] if self._event_id is None else lists.changed_since(sql, self._event_id)
         changed = [
             row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED_STATUSES
         ]
@@ -53,7 +52,7 @@ class Causes:
             if len(self._jobs) != sum(counts):  # the first time, or with more than are listed
                 self._jobs = {}
                 self._update(
-                    [row for status in STOPPED_STATUSES for row in overview.stopped(sql, status)]
+                    [row for status in STOPPED_STATUSES for row in lists.stopped(sql, status)]
                 )
             self._needs = self._grouped(ItemNames(sql))
         self._event_id, self._counts = events.last_id(sql), counts

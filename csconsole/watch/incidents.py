@@ -14,6 +14,7 @@ from csconsole.store.steps.map_items import ItemNames
 from csconsole.store.watch import history, outbox
 from csconsole.watch import alert_text, needs
 from csconsole.watch.alert_text import Message
+from csconsole.watch.conditions import ISOLATED, LATE, STALLED, STUCK, UNDELIVERED, is_alerted
 from csconsole.watch.report import DAY_SECONDS
 
 # An alarm that comes and goes, or an engine that keeps dying, alerts at most once in this time.
@@ -55,7 +56,7 @@ def _incidents(sql: Sql, now: float, config: Config) -> Iterator[tuple[str, Mess
         incident = f"trip {row['since']} {pause.site}"
         if pause.name != pauses.BY_HAND and outbox.last_alert_at(sql, incident) is None:
             yield incident, alert_text.of_trip(config, pause)
-    alarms = {row["name"]: row for row in conditions.current(sql) if needs.is_alerted(row)}
+    alarms = {row["name"]: row for row in conditions.current(sql) if is_alerted(row)}
     for name, alarm in alarms.items():
         said = _last_alert_at(sql, now, incident := f"alarm {name}")
         is_new = said < min(alarm["since"], now - QUIET_SECONDS)
@@ -70,13 +71,13 @@ def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Confi
     name = name.partition(":")[0]
     if name == "config":  # Someone who is editing the config needs no alert about a typo.
         return age > config.engine.silence_seconds
-    if name == needs.STUCK:
+    if name == STUCK:
         return age > min(STUCK_SECONDS, config.engine.silence_seconds)
-    if name == needs.ISOLATED:  # It does no harm, so it is not told again when its alert is pruned.
+    if name == ISOLATED:  # It does no harm, so it is not told again when its alert is pruned.
         return age < outbox.KEPT_SECONDS
-    if name == needs.LATE:
-        return not any(alarm.startswith(needs.STALLED) for alarm in alarms)
-    return name != needs.UNDELIVERED
+    if name == LATE:
+        return not any(alarm.startswith(STALLED) for alarm in alarms)
+    return name != UNDELIVERED
 
 
 def _statuses_to_alert(sql: Sql, now: float, leaving: bool) -> list[str]:

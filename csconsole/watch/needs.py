@@ -1,7 +1,7 @@
 """What needs the operator now: one list, which every face, the report and the alerts show.
 
 To add a kind of need, write an `of_...` function that gives its evidence and its remedies, call it
-in `what_needs_you`, and give it a place in KINDS. A new condition only takes a row in _ADVICE.
+in `what_needs_you`, and give it a place in KINDS. An alarm only takes a row in `conditions.py`.
 """
 
 import json
@@ -9,10 +9,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum, auto
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from csconsole.config.database_url import is_url
 from csconsole.store import conditions, pauses
 from csconsole.store.jobs.details import JobRow, offered
 from csconsole.store.pauses import BY_HAND, RESTORED
@@ -21,17 +19,18 @@ from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import JobStatus, Reason
+from csconsole.watch.conditions import (
+    CANARY,
+    ISOLATED,
+    LOST,
+    RESTART_NOTICES,
+    STUCK,
+    TEMPORAL,
+    Condition,
+    advice_for,
+    title_of,
+)
 
-# The names of the conditions that watching itself raises.
-SILENCE, STALLED, LATE, UNDELIVERED = "silence", "stalled", "late", "undelivered"
-STUCK, LOST, HTTP = "stuck", "lost", "http"
-BATCHES = "batches"
-TEMPORAL, MIXED_CODE, UNSERVED = "temporal", "mixed code", "unserved"
-RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
-ISOLATED = "isolated"  # the same, for a pipeline that has crashed
-CANARY = "canary"  # an alarm; the notice of one that could not run begins so too
-# The notices that an edit, of a pipeline or of the config, is not in force yet.
-RESTART_NOTICES = ("code", "restart")
 # The kinds of need, worst first. `queued` is jobs behind a spent cap.
 KINDS = (
     *("engine", "trip", "alarm", "pause", "queued", "notice", "schedule"),
@@ -69,14 +68,6 @@ _NO_ENGINE = {
     "stopping": "Steps in flight are finishing. Then, unless it is being replaced, no job runs "
     "until an engine starts.",
 }
-
-
-@dataclass(frozen=True)
-class Condition:
-    name: str
-    message: str
-    alarm: bool
-    since: float | None = None
 
 
 @dataclass(frozen=True)
@@ -181,98 +172,6 @@ class Need:
         return {name: getattr(self, name) for name in fields}
 
 
-class Advice(NamedTuple):
-    summary: str
-    done: str  # what the engine does about it
-    command: str = "csconsole status"
-
-
-_ADVICE = {
-    SILENCE: Advice(
-        "A worker is silent",
-        "Its step is left to finish or time out. The other workers go on.",
-        "csconsole jobs --status running",
-    ),
-    STALLED: Advice(
-        "The engine has stalled",
-        "If jobs depend on that thread, the engine is replaced after engine.freeze_seconds. "
-        "No job is lost.",
-    ),
-    STUCK: Advice(
-        "A step that timed out is still running",
-        "A thread cannot be stopped, so the engine is replaced once its other steps have finished. "
-        "No job is lost. Give that step's loop or request a time limit of its own.",
-    ),
-    "move": Advice("A move has closed the database", "No job runs or is queued here."),
-    "frozen": Advice("The engine is frozen", "No job runs until it wakes or is replaced."),
-    LOST: Advice(
-        "The database is gone",
-        "Nothing more is run or published. Put the file back with its -wal file, or restore a "
-        "backup, and start again. A new, empty database does not know what was published.",
-    ),
-    LATE: Advice(
-        "A schedule did not fire",
-        "It is tried again, and one run will catch up.",
-        "csconsole check",
-    ),
-    UNDELIVERED: Advice("Alerts are not getting through", "They are retried.", "csconsole check"),
-    HTTP: Advice(
-        "The HTTP port is not open",
-        "Jobs go on, but no webhook gets through. Free the port, or change http.listen.",
-    ),
-    "outage": Advice(
-        "The provider has been down for long",
-        "Jobs wait without using attempts, and go on by themselves when it is back.",
-    ),
-    "model": Advice(
-        "A model is gone",
-        "Its jobs wait, without using attempts, until its role has another model.",
-        "csconsole models",
-    ),
-    "account": Advice(
-        "A provider refuses its account",
-        "Its jobs wait without using attempts, and other providers' jobs go on. It is tried again "
-        "at an edit of the config or the key, and at least every five minutes.",
-        "csconsole check",
-    ),
-    CANARY: Advice(
-        "A model has got worse",
-        "Nothing was paused. Read the cases, and then swap the model or take it as the new normal.",
-        "csconsole golden canary",
-    ),
-    f"{CANARY}_incomplete": Advice(
-        "A canary did not run in full",
-        "Jobs go on. It runs again when it is next due, or with --run.",
-        "csconsole golden canary",
-    ),
-    RETIREMENT: Advice("A model is about to retire", "Jobs go on until then.", "csconsole models"),
-    ISOLATED: Advice(
-        "A pipeline is isolated",
-        "Other pipelines are safe from it. Fix that line and reload. To run several of its jobs "
-        "at once as it is, set isolate = true under [pipelines.NAME].",
-    ),
-    BATCHES: Advice(
-        "Batches are held up",
-        "Their jobs wait without using attempts, and go on by themselves.",
-        "csconsole check",
-    ),
-    TEMPORAL: Advice(
-        "Temporal cannot be used",
-        "Runs in flight go on. Other jobs wait, and go on by themselves when it is back.",
-        "csconsole check",
-    ),
-    MIXED_CODE: Advice("The machines have different code", "Each takes the jobs that it can run."),
-    UNSERVED: Advice("No machine can run some jobs", "They wait until one can."),
-    "config": Advice(
-        "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"
-    ),
-    "storage": Advice(
-        "The database cannot be written",
-        "No new work starts. It goes on by itself once that is cured.",
-    ),
-}
-
-
 _BEFORE_RESUMING = {
     "crashes": "Fix what kills the process.",
     "failures": "Mend the step at which they stop.",
@@ -289,13 +188,6 @@ _RELEASE_DOES: dict[str | None, str] = {
     Reason.NO_VERDICT: "asks the judge again",
     Reason.CODE_CHANGED: "lets it go on with the new code",
     Reason.EDITED: "overwrites the post",
-}
-
-# For a condition that is no alarm, or not yet one.
-_NOTICES = {
-    "outage": "The provider is down",
-    "ping": "Pings fail",
-    **dict.fromkeys(RESTART_NOTICES, "An edit is not in force yet"),
 }
 
 
@@ -331,14 +223,6 @@ def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
     return [*unstored, *stored]
 
 
-def is_alerted(condition: Row) -> bool:
-    return bool(condition["alarm"] or condition["name"].startswith((CANARY, RETIREMENT, ISOLATED)))
-
-
-def advice_for(condition: str) -> Advice:
-    return _ADVICE.get(condition.partition(":")[0]) or Advice("Alarm", "Nothing was paused.")
-
-
 def for_site(command: str, site: str | None) -> str:
     return f"csconsole {command}" + (f" --site {shlex.quote(site)}" if site else "")
 
@@ -355,23 +239,6 @@ def restart_commands(pid: int) -> list[str]:
         "sudo systemctl restart csconsole",
         f"kill {pid} && csconsole --daemon",
     ]
-
-
-def changed_code(files: Sequence[str]) -> list[Condition]:
-    """The notice, if any of the engine's pipeline files has changed."""
-    names = ", ".join(Path(file).name for file in files)
-    message = (
-        f"{names} changed after the engine started, so the engine has older code. "
-        "A reload restarts it on the new code."
-    )
-    return [Condition("code", message, alarm=False)] if files else []
-
-
-def lost(database: str) -> Condition:
-    how = "was dropped, replaced or set back"
-    if not is_url(database):
-        how = "or its -wal file was deleted, moved or replaced"
-    return Condition(LOST, f"{database} {how} while it was in use.", alarm=True)
 
 
 def of_engine(state: str) -> list[Need]:
@@ -532,10 +399,7 @@ def _remedies(
 def of_condition(condition: Condition, pid: int | None) -> Need:
     name, said = condition.name, one_line(condition.message, 600)
     (family, _, subject), advice = name.partition(":"), advice_for(name)
-    kind, summary = "alarm", advice.summary
-    if not condition.alarm:
-        kind = "notice"
-        summary = _NOTICES.get(family) or (summary if family in _ADVICE else "Notice")
+    kind, summary = "alarm" if condition.alarm else "notice", title_of(condition)
     if family in (STUCK, LOST, ISOLATED, TEMPORAL):
         said += f" {advice.done}"
     need = Need(kind, None, summary, said, advice.command, name=name, since=condition.since)

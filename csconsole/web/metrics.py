@@ -20,8 +20,8 @@ class _Collector:
         self._workspace = workspace
 
     def collect(self) -> Iterator[Metric]:
-        overview, status = self._workspace.overview, self._workspace.health.status()
-        sites, caps, usage = overview.sites(), overview.budget().caps, overview.model_usage()
+        listed, status = self._workspace.lists, self._workspace.health.status()
+        sites, caps, usage = listed.sites(), listed.budget().caps, listed.model_usage()
         all_paused = any(pause.site is None for pause in status.pauses)
         alarms = sum(condition.alarm for condition in status.conditions)
         busy = sum(None not in (beat.worker, beat.job_id) for beat in status.heartbeats)

@@ -17,9 +17,9 @@ from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
 from csconsole.values.money import to_nanos
-from csconsole.watch import needs
 from csconsole.watch.causes import Causes
-from csconsole.watch.needs import STALLED, Condition, LiveState, Need, conditions_of, what_needs_you
+from csconsole.watch.conditions import STALLED, Condition, changed_code, lost
+from csconsole.watch.needs import LiveState, Need, conditions_of, what_needs_you
 from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
 
@@ -180,7 +180,7 @@ class Health:
     def _unstored(self) -> list[Condition]:
         """What this process has found, and the engine may not have noticed yet."""
         store = self._resources.store
-        found = [needs.lost(store.name)] if store.is_gone() else []
+        found = [lost(store.name)] if store.is_gone() else []
         if (mark := store.peek(move_marks.get)) and (refusal := mark.refusal(store.name)):
             found.append(Condition("move", str(refusal), alarm=True))
         if error := self._resources.borrowed_for:
@@ -273,7 +273,7 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
         message = "The engine has stopped watching its own heartbeats. Restart it."
         found.append(Condition(STALLED, message, alarm=True))
     if process and not holder.host:  # Its files are on its own machine.
-        found += needs.changed_code(changed_files(json.loads(process["code"])))
+        found += changed_code(changed_files(json.loads(process["code"])))
     return found
 
 

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from csconsole.workspace.engines.hosting import Hosting
     from csconsole.workspace.health import Health
     from csconsole.workspace.jobs import Jobs
+    from csconsole.workspace.lists import Lists
     from csconsole.workspace.models import Models
-    from csconsole.workspace.overview import Overview
     from csconsole.workspace.publishing.published import Published
     from csconsole.workspace.publishing.retracting import Retracting
-    from csconsole.workspace.quality.spot_checks import SpotChecks
-    from csconsole.workspace.reviews.reviews import Reviews
+    from csconsole.workspace.reviews import Reviews
+    from csconsole.workspace.spot_checks import SpotChecks
     from csconsole.workspace.watch import Watch
 
 R = TypeVar("R")
@@ -119,14 +119,14 @@ class Workspace:
         return Models(self.resources)
 
     @cached_property
-    def overview(self) -> "Overview":
-        from csconsole.workspace.overview import Overview
+    def lists(self) -> "Lists":
+        from csconsole.workspace.lists import Lists
 
-        return Overview(self.resources)
+        return Lists(self.resources)
 
     @cached_property
     def spot_checks(self) -> "SpotChecks":
-        from csconsole.workspace.quality.spot_checks import SpotChecks
+        from csconsole.workspace.spot_checks import SpotChecks
 
         return SpotChecks(self.resources)
 
@@ -144,7 +144,7 @@ class Workspace:
 
     @cached_property
     def reviews(self) -> "Reviews":
-        from csconsole.workspace.reviews.reviews import Reviews
+        from csconsole.workspace.reviews import Reviews
 
         return Reviews(self.resources)
 

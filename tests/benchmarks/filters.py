@@ -47,7 +47,7 @@ def in_the_console(workspace, options):
     times = []
     for _ in range(RUNS):
         start = time.perf_counter()
-        workspace.overview.queue(search_for(typed, workspace.config.zone), 50)
+        workspace.lists.queue(search_for(typed, workspace.config.zone), 50)
         times.append(time.perf_counter() - start)
     return median(times)
 

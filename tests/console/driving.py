@@ -4,7 +4,7 @@ import asyncio
 
 from textual import events
 
-from csconsole.console.actions.registry import ACTIONS, TABS
+from csconsole.console.actions.keys import ACTIONS, TABS
 from csconsole.console.app import Console
 from csconsole.console.widgets.pane import LineWidget
 

@@ -8,11 +8,11 @@ from typer.main import get_command
 
 from csconsole import Workspace
 from csconsole.cli.app import app
-from csconsole.console.actions.registry import ACTIONS
+from csconsole.console.actions.keys import ACTIONS
 from csconsole.console.views.jobs import search_for
 from csconsole.store import pauses
 from csconsole.store.jobs.actions import Seen
-from csconsole.store.watch.overview import Search
+from csconsole.store.lists import Search
 from tests.console import night
 from tests.console.driving import console_for, drive
 from tests.console.test_in_tmux import FETCH

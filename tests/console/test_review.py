@@ -10,7 +10,7 @@ from csconsole.cli.app import execute
 from csconsole.console.views import review
 from csconsole.console.widgets.page import wrap
 from csconsole.pages.blocks import Exact, Markdown
-from csconsole.workspace.reviews.editor import edited
+from csconsole.workspace.editor import edited
 from tests.console.driving import drive
 from tests.support.workspaces import KEY
 

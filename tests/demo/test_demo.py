@@ -15,7 +15,7 @@ from csconsole.demo import scenario, write_demo
 from csconsole.demo.simulator import Asked, Simulator, default_answer
 from csconsole.errors import BadInput
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.studio.overview import StudioOverview
+from csconsole.studio.site_reports import SiteReports
 from tests.support.golden import Swapping
 from tests.support.waiting import wait_for
 
@@ -53,7 +53,7 @@ def test_it_heals_corrects_holds_and_trips_and_then_writes_every_subject(demo, t
     assert [(p.site, p.cause) for p in demo.health.status().pauses] == [("bikes", "rejections")]
     article = (tmp_path / "articles" / "basta" / "kompost-u-dvoristu.md").read_text()
     assert "---\n\nDobar kompost nastaje" in article
-    studio = StudioOverview(demo)
+    studio = SiteReports(demo)
     assert {target.action for target in studio.targets("bakery")} == {"write", "improve", "retitle"}
     assert max(piece.gain or 0 for piece in studio.pieces("bakery")) > 50
 

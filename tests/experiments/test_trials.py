@@ -19,7 +19,7 @@ from csconsole.experiments.trials import plan_trial
 from csconsole.pages.experiments import trial_findings
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import indented
-from csconsole.text.columns import side_by_side
+from csconsole.text.layout import side_by_side
 from tests.console.driving import drive
 from tests.support.golden import billed, failing
 from tests.support.runners import both_runners

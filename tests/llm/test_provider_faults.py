@@ -8,7 +8,7 @@ import pytest
 
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.demo.simulator.faults import ACCOUNT_ERRORS
-from csconsole.pages.step import step_page
+from csconsole.pages.job_step import step_page
 from tests.support.bad_night import (
     ONE_ATTEMPT,
     PIPELINES,

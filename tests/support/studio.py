@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from csconsole.demo import author
-from csconsole.studio.overview import StudioOverview
+from csconsole.studio.site_reports import SiteReports
 
 HANDBOOK = (
     "Rye flour holds more water than wheat flour does. "
@@ -70,7 +70,7 @@ class Studio:
 
     @property
     def overview(self):
-        return StudioOverview(self.sandbox.workspace)
+        return SiteReports(self.sandbox.workspace)
 
     def _respond(self, asked):
         self.asked.append(asked)

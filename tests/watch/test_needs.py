@@ -6,7 +6,7 @@ import time
 import pytest
 
 from csconsole.cli.app import execute
-from csconsole.console.headline import headline, read_state
+from csconsole.console.state import headline, read_state
 from csconsole.store import conditions, pauses
 from csconsole.store.jobs import schedules
 from csconsole.store.sql import Sql

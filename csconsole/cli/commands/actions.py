@@ -50,7 +50,7 @@ def pause(context: typer.Context, site: OnlySite = None) -> None:
     from csconsole.config import DEFAULT_SITE
 
     workspace = open_workspace(context)
-    known = [each.name for each in workspace.overview.sites()]
+    known = [each.name for each in workspace.lists.sites()]
     if site is not None:
         _refuse_a_typo(site, [*known, DEFAULT_SITE])
     what = site_or_everything(site)
@@ -285,7 +285,7 @@ def _refuse_a_typo(site: str, known: list[str]) -> None:
 
 
 def _edit_and_release(workspace: "Workspace", job_id: int, file: Path | None) -> None:
-    from csconsole.workspace.reviews.editor import edited, from_file
+    from csconsole.workspace.editor import edited, from_file
 
     detail = workspace.jobs.detail(job_id)
     workspace.resources.require_writable()

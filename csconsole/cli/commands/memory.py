@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
-from csconsole.cli.commands.listing import TABLE_ROWS
+from csconsole.cli.commands.lists import TABLE_ROWS
 from csconsole.cli.filters import confirm
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import as_json, say, write_json_array, write_table

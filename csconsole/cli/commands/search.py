@@ -14,8 +14,8 @@ from csconsole.pages.blocks import Table
 from csconsole.text import excerpt, one_line
 
 if TYPE_CHECKING:
-    from csconsole.studio.overview import StudioOverview
     from csconsole.studio.search import Piece, Refresh
+    from csconsole.studio.site_reports import SiteReports
 
 SHOWN_TARGETS = 10
 SHOWN_PIECES = 50
@@ -78,10 +78,10 @@ def pieces(context: typer.Context, site: SiteName, in_json: AsJson = False) -> N
             say(f"These are the newest {SHOWN_PIECES} of {len(found):,}. --json has them all.")
 
 
-def _open_studio(context: typer.Context) -> "StudioOverview":
-    from csconsole.studio.overview import StudioOverview
+def _open_studio(context: typer.Context) -> "SiteReports":
+    from csconsole.studio.site_reports import SiteReports
 
-    return StudioOverview(open_workspace(context))
+    return SiteReports(open_workspace(context))
 
 
 def _piece_record(piece: "Piece") -> dict[str, Any]:

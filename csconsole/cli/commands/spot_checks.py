@@ -12,7 +12,7 @@ from csconsole.errors import BadInput
 from csconsole.text import count, one_line, visible
 
 if TYPE_CHECKING:
-    from csconsole.workspace.quality.spot_checks import Mark, SpotChecks
+    from csconsole.workspace.spot_checks import Mark, SpotChecks
 
 
 def spot_check(

@@ -36,7 +36,7 @@ async def export_jobs(console: Console, selection: Selection) -> None:
     search = replace(table.search(workspace.config.zone), dry_run=False)
     if table.marks:
         search = replace(search, among=tuple(job.id for job in selection.jobs))
-    if not (ids := sorted(await in_thread(workspace.overview.matching, search))):
+    if not (ids := sorted(await in_thread(workspace.lists.matching, search))):
         raise Refused("These are dry runs, which are not exported.")
     jobs = workspace.jobs.listed_with_data(ids, search.filter)
     await _ask_and_write(console, jobs, len(ids), "job", "jobs")

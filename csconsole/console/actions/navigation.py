@@ -7,13 +7,13 @@ from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.console.views.job import JobView
 from csconsole.console.views.jobs import JobList, JobTable, unknown_filter
-from csconsole.console.views.log import Log
+from csconsole.console.views.lists import Log
 from csconsole.console.views.report import PERIOD_HOURS, ReportView
 from csconsole.console.views.review import Review
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.table import MAX_ROWS, TablePane
 from csconsole.pages.blocks import BOLD, Para
-from csconsole.store.watch.overview import Search
+from csconsole.store.lists import Search
 from csconsole.text import count, printable
 
 ALL_SITES = "all sites"
@@ -139,7 +139,7 @@ async def choose_period(console: Console, selection: Selection) -> None:
 
 
 async def choose_site(console: Console, selection: Selection) -> None:
-    sites = await in_thread(console.workspace.overview.sites)
+    sites = await in_thread(console.workspace.lists.sites)
     names = [ALL_SITES, *(site.name for site in sites)]
     site = await console.dialogs.pick("Report of", [(name, "") for name in names])
     if site and isinstance(console.view, ReportView):

@@ -9,8 +9,8 @@ from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
 from csconsole.text import count
 from csconsole.values.states import Reason
+from csconsole.workspace import editor
 from csconsole.workspace.jobs import JobDetail
-from csconsole.workspace.reviews import editor
 
 
 async def approve(console: Console, selection: Selection) -> None:

@@ -5,9 +5,9 @@ import time
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
-from csconsole.console.views.quality.spot_checks import SpotChecks
+from csconsole.console.views.spot_checks import SpotChecks
 from csconsole.text import count
-from csconsole.workspace.quality.spot_checks import IN_WORDS, Mark
+from csconsole.workspace.spot_checks import IN_WORDS, Mark
 
 # For so long after a mark or a rejection, `+` is about that one.
 OFFER_SECONDS = 60

@@ -8,15 +8,15 @@ from functools import partial
 
 from textual.strip import Strip
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane, wrap
 from csconsole.console.widgets.pane import LineWidget
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.pages.blocks import ACTIVE, DIM, Block, Cell, Column, Para
 from csconsole.pages.job import STEP_COLUMNS, StepRows, beside_steps, heading, waits_for
-from csconsole.pages.step import attempt_page, step_page
+from csconsole.pages.job_step import attempt_page, step_page
 from csconsole.pages.wording import clock, toned
 from csconsole.values.states import JobStatus
 from csconsole.workspace import Workspace

@@ -7,14 +7,14 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import Any
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput, nearest
 from csconsole.pages.jobs import COLUMNS, row
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.store.watch.overview import SEARCHED, Search
+from csconsole.store.lists import SEARCHED, Search
 from csconsole.text.times import parse_since
 from csconsole.values.states import JOB_STATUSES
 from csconsole.workspace import Workspace
@@ -43,8 +43,8 @@ class JobTable(TablePane):
             search = search_for(typed, workspace.config.zone, self.scope)
         except BadInput as error:
             return [], str(error)
-        jobs = workspace.overview.queue(search, self.limit, kept)
-        names = workspace.overview.names(jobs)
+        jobs = workspace.lists.queue(search, self.limit, kept)
+        names = workspace.lists.names(jobs)
         steps = {beat.job_id: beat.step for beat in state.status.heartbeats}
         why_none = unknown_filter(typed)
         if (search.words or search.contains) and sum(state.status.counts.values()) > SEARCHED:

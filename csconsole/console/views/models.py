@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane

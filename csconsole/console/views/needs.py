@@ -1,7 +1,7 @@
 """Needs you: each thing that waits for a person, its evidence, and the keys that settle it."""
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection, seen
+from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from textual.strip import Strip
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.jobs import JobTable, Listed
 from csconsole.console.views.view import View
 from csconsole.console.widgets.cells import fit, strip_of, width_of
@@ -17,11 +17,11 @@ from csconsole.console.widgets.table import Row, TablePane
 from csconsole.pages import budget, lists, progress
 from csconsole.pages.blocks import BOLD
 from csconsole.pages.status import WORKERS, around_workers, worker_row
-from csconsole.store.watch.overview import Search
+from csconsole.store.lists import Search
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.progress import Progress, of_open_labels
 from csconsole.workspace.health import OpenBatch, Status
-from csconsole.workspace.overview import Budget, Verdict
+from csconsole.workspace.lists import Budget, Verdict
 
 NO_JOBS = (
     "No jobs yet. Queue one with `csconsole enqueue PIPELINE`, or add a schedule to config.toml."
@@ -56,12 +56,12 @@ class Overview(View[Data]):
         super().__init__(workspace, self.progress, *panes)
 
     def load(self, state: State) -> Data:
-        overview, queue = self.workspace.overview, self.queue
+        listed, queue = self.workspace.lists, self.queue
         rows, cursor = queue.rows, queue.cursor or 0
         kept = [*queue.marks.copy(), *(row.key for row in rows[cursor : cursor + 1])]
         jobs = queue.load(self.workspace, state, [int(str(key)) for key in kept])
-        verdicts = overview.verdicts(self.verdicts.limit)
-        return Data(state.status, jobs, verdicts, overview.budget(), self.progress.load())
+        verdicts = listed.verdicts(self.verdicts.limit)
+        return Data(state.status, jobs, verdicts, listed.budget(), self.progress.load())
 
     def show(self, data: Data) -> None:
         status, config = data.status, self.workspace.resources.live_config.latest

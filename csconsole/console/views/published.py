@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.jobs import read_filter
 from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane

@@ -2,7 +2,7 @@
 
 import time
 
-from csconsole.console.headline import State
+from csconsole.console.state import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane
 from csconsole.pages.report import page

@@ -2,8 +2,8 @@
 
 import time
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection, seen
+from csconsole.console.state import State
 from csconsole.console.views.job import Summary
 from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane

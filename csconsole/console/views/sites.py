@@ -4,15 +4,15 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.view import View
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
 from csconsole.pages import lists
 from csconsole.pages import studio as pages
 from csconsole.workspace import Workspace
-from csconsole.workspace.overview import Site
+from csconsole.workspace.lists import Site
 
 if TYPE_CHECKING:
     from csconsole.studio.search import Piece, Refresh, Target
@@ -41,7 +41,7 @@ class Sites(View[tuple[list[Site], Studio]]):
         super().__init__(workspace, self.table, self.targets, self.pieces)
 
     def load(self, state: State) -> tuple[list[Site], Studio]:
-        sites = self.workspace.overview.sites()
+        sites = self.workspace.lists.sites()
         wanted = self._shown or (sites and sites[0].name)
         site = next((site for site in sites if site.name == wanted and site.has_studio), None)
         try:
@@ -70,9 +70,9 @@ class Sites(View[tuple[list[Site], Studio]]):
         return moved
 
     def _studio(self, site: str) -> Studio:
-        from csconsole.studio.overview import StudioOverview
+        from csconsole.studio.site_reports import SiteReports
 
-        studio = StudioOverview(self.workspace)
+        studio = SiteReports(self.workspace)
         if time.monotonic() > self._ranked.get(site, (0.0,))[0]:
             rows = [*map(_target_row, studio.targets(site))]
             why = "One of the site's topics."

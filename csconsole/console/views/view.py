@@ -4,8 +4,8 @@ from typing import ClassVar, Generic, TypeVar
 
 from textual.containers import Container
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.pane import LineWidget, Pane
 from csconsole.console.widgets.table import Row, TablePane

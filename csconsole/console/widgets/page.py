@@ -42,7 +42,7 @@ from csconsole.pages.blocks import (
 )
 from csconsole.pages.wording import spark
 from csconsole.text import printable, visible
-from csconsole.text.columns import GAP, aligned, side_by_side
+from csconsole.text.layout import GAP, aligned, side_by_side
 from csconsole.watch.needs import Verb
 
 MARGIN = 1

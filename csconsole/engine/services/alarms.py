@@ -18,8 +18,8 @@ from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import count, duration, one_line
 from csconsole.values.step_paths import without_items
+from csconsole.watch.conditions import LATE, SILENCE, STALLED, STUCK
 from csconsole.watch.kill_switch import name_jobs
-from csconsole.watch.needs import LATE, SILENCE, STALLED, STUCK
 
 LOOK_SECONDS = 1.0
 STALL_SECONDS = 30.0

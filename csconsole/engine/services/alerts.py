@@ -14,7 +14,8 @@ from csconsole.store.sql import Corrupt, Row, Sql, Unavailable
 from csconsole.store.watch import outbox
 from csconsole.text import count
 from csconsole.values.backoff import backoff
-from csconsole.watch import alert_text, channels, incidents, needs, report
+from csconsole.watch import alert_text, channels, incidents, report
+from csconsole.watch.conditions import UNDELIVERED, changed_code
 from csconsole.watch.needs import LiveState
 
 SHORTEST_RETRY_SECONDS = 1.0
@@ -77,7 +78,7 @@ class AlertSender:
             self._store.write(notes.put, REPORTED, json.dumps([cron, now, False]))
         elif last_due(cron, config.zone, at, now):
             since = at if sent else min(at, now - report.DAY_SECONDS)
-            edited = needs.changed_code(changed_files(self._runtime.pipelines.code))
+            edited = changed_code(changed_files(self._runtime.pipelines.code))
             live_state = LiveState(pid=self._shown_pid, conditions=edited)
             found = self._store.read(report.compile_report, now, since, None, live_state)
 
@@ -132,7 +133,7 @@ def _record(sql: Sql, now: float, alert: Row, taken: set[str], failures: list[st
     if failures:
         waiting = count(len(outbox.unsent(sql)), "alert")
         message = f"{waiting} could not be delivered yet. {' '.join(failures)}"
-        conditions.report(sql, now, needs.UNDELIVERED, message, alarm=True)
+        conditions.report(sql, now, UNDELIVERED, message, alarm=True)
         return
     outbox.mark_sent(sql, now, alert["id"])
     if taken:
@@ -142,4 +143,4 @@ def _record(sql: Sql, now: float, alert: Row, taken: set[str], failures: list[st
 
 def _clear_alarm(sql: Sql, now: float) -> None:
     if not outbox.unsent(sql):
-        conditions.clear(sql, now, needs.UNDELIVERED, "No alert is waiting any more.")
+        conditions.clear(sql, now, UNDELIVERED, "No alert is waiting any more.")

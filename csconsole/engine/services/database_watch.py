@@ -9,14 +9,15 @@ import time
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store.sql import Gone
-from csconsole.watch import alert_text, channels, needs
+from csconsole.watch import alert_text, channels
+from csconsole.watch.conditions import LOST, advice_for, lost
 
 ALERT_TRIES = 3
 ALERT_GAP_SECONDS = 1.0
 
 
 def error_for(database: str) -> Gone:
-    return Gone(f"{needs.lost(database).message}\n{needs.advice_for(needs.LOST).done}")
+    return Gone(f"{lost(database).message}\n{advice_for(LOST).done}")
 
 
 class DatabaseWatch:
@@ -44,8 +45,8 @@ class DatabaseWatch:
 
     def _alert(self) -> None:
         config, taken = self._runtime.config.latest, set[str]()
-        said = needs.lost(self._runtime.store.name).message
-        message = alert_text.of_alarm(config, time.time(), needs.LOST, said)
+        said = lost(self._runtime.store.name).message
+        message = alert_text.of_alarm(config, time.time(), LOST, said)
         for _ in range(ALERT_TRIES):
             if not (config.alerts.urls and channels.deliver(config.alerts.urls, taken, *message)):
                 return

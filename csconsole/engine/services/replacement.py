@@ -11,8 +11,8 @@ from csconsole.store import conditions, events, reloads
 from csconsole.store.sql import Corrupt, Unavailable
 from csconsole.system import shortage
 from csconsole.text import one_line
+from csconsole.watch.conditions import STUCK
 from csconsole.watch.incidents import STUCK_SECONDS
-from csconsole.watch.needs import STUCK
 
 if TYPE_CHECKING:
     from csconsole.engine.engine import Engine

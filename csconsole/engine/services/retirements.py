@@ -16,7 +16,7 @@ from csconsole.llm.providers.provider import Server
 from csconsole.store import conditions, model_facts
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
-from csconsole.watch.needs import RETIREMENT
+from csconsole.watch.conditions import RETIREMENT
 from csconsole.watch.report import DAY_SECONDS
 
 T = TypeVar("T")

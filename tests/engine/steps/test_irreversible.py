@@ -8,7 +8,7 @@ from csconsole import Irreversible, PermanentError, TransientError, checks, pipe
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
 from csconsole.llm.tools import Toolbox
-from csconsole.pages.step import step_page
+from csconsole.pages.job_step import step_page
 from csconsole.testing import crash_test, rehearse, tool_call
 from csconsole.workspace.publishing.redo_preview import preview
 from tests.engine.steps.test_ask import provider  # noqa: F401

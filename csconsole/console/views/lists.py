@@ -1,9 +1,9 @@
-"""The log of events and operator actions."""
+"""The screens that are one list each: the schedules, and the log."""
 
 from datetime import tzinfo
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
@@ -11,6 +11,29 @@ from csconsole.pages import lists
 from csconsole.pages.blocks import Para
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import LogLine
+from csconsole.workspace.lists import Schedule
+
+
+class Schedules(TableView):
+    LABEL = "Schedules"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, TablePane("Schedules", lists.SCHEDULES, lists.NO_SCHEDULES))
+
+    def load(self, state: State) -> list[Row]:
+        return [*map(self._row, self.workspace.lists.schedules())]
+
+    def show(self, data: list[Row]) -> None:
+        self.table.note = f"times in {self.workspace.config.zone}"
+        super().show(data)
+
+    def _row(self, schedule: Schedule) -> Row:
+        selection = Selection(
+            job_id=schedule.last.id if schedule.last else None, schedule=schedule.name
+        )
+        return Row(
+            schedule.name, lists.schedule_row(schedule, self.workspace.config.zone), selection
+        )
 
 
 class Log(TableView):
@@ -23,7 +46,7 @@ class Log(TableView):
 
     def load(self, state: State) -> list[Row]:
         words, zone = self.table.filter.split(), self.workspace.config.zone
-        lines = self.workspace.overview.log(self.table.limit, None, self.operator_only, words)
+        lines = self.workspace.lists.log(self.table.limit, None, self.operator_only, words)
         return [_row(line, zone) for line in lines]
 
 

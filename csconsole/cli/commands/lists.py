@@ -1,24 +1,65 @@
-"""`schedules`, `sites` and `log`: the same lists as the console's screens."""
+"""`jobs`, `schedules`, `sites` and `log`: the same lists as the console's screens."""
 
+import csv
 import sys
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
-from csconsole.cli.commands.listing import LARGEST_LIMIT, TABLE_ROWS
+from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import import_pipelines, open_workspace, require_database
 from csconsole.cli.printing import as_json, draw, say, utc_time, write, write_json, write_json_array
 from csconsole.pages.blocks import Table
+from csconsole.text import is_formula, printable
 from csconsole.values.money import to_usd
 
 if TYPE_CHECKING:
     from csconsole.workspace.health import LogLine
-    from csconsole.workspace.overview import Schedule, Site
+    from csconsole.workspace.lists import Schedule, Site
 
+TABLE_ROWS = 50
+LARGEST_LIMIT = 10**9
 FOLLOW_SECONDS = 0.25
+
+
+@with_filters
+def jobs(
+    context: typer.Context,
+    *,
+    filters: Filters,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=LARGEST_LIMIT, help="The table stops at 50 without it."
+        ),
+    ] = None,
+    in_json: AsJson = False,
+    in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """List jobs, newest first."""
+    from csconsole.pages.jobs import table, why_failed
+
+    not_both(json=in_json, csv=in_csv)
+    workspace = open_workspace(context)
+    wanted = filters.read(workspace)
+    is_cut = limit is None and not (in_json or in_csv)
+    ids = matching_ids(workspace, wanted, TABLE_ROWS + 1 if is_cut else limit)
+    if in_json:
+        write_json_array(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
+    elif in_csv:
+        _write_csv(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
+    elif rows := workspace.jobs.listed(ids[: limit or TABLE_ROWS], wanted):
+        draw(table(rows), *why_failed(rows))
+        if is_cut and len(ids) > TABLE_ROWS:
+            say(f"These are the newest {TABLE_ROWS}. --limit N shows more.")
+    elif filters == Filters() and limit != 0:
+        say("There are no jobs yet. `csconsole enqueue PIPELINE` queues one.")
+    else:
+        say("No job matches.")
 
 
 def schedules(
@@ -40,7 +81,7 @@ def schedules(
         write(str(workspace.actions.run_schedule(run)))
         say_what_holds_work(workspace, [workspace.config.schedules[run].site])
         return
-    found, zone = workspace.overview.schedules(), workspace.config.zone
+    found, zone = workspace.lists.schedules(), workspace.config.zone
     if in_json:
         write_json([_schedule_record(each) for each in found])
     elif not found:
@@ -56,7 +97,7 @@ def sites(context: typer.Context, in_json: AsJson = False) -> None:
     from csconsole.pages import lists
 
     workspace = open_workspace(context)
-    found = workspace.overview.sites()
+    found = workspace.lists.sites()
     if in_json:
         write_json([_site_record(site) for site in found])
     elif not found:
@@ -87,7 +128,7 @@ def log(
 
     workspace = open_workspace(context)
     if follow:
-        for lines in workspace.overview.follow_log(limit, site, operator, words or ()):
+        for lines in workspace.lists.follow_log(limit, site, operator, words or ()):
             if in_json:
                 sys.stdout.writelines(f"{as_json(_event_record(line))}\n" for line in lines)
             else:
@@ -95,7 +136,7 @@ def log(
             sys.stdout.flush()
             time.sleep(FOLLOW_SECONDS)
             require_database(workspace)
-    lines = workspace.overview.log(limit, site, operator, words or ())[::-1]
+    lines = workspace.lists.log(limit, site, operator, words or ())[::-1]
     if in_json:
         write_json_array(map(_event_record, lines))
         return
@@ -136,3 +177,18 @@ def _event_record(line: "LogLine") -> dict[str, Any]:
         "by_operator": bool(line.by_operator),
         "message": line.message,
     }
+
+
+def _write_csv(records: Iterable[dict[str, Any]]) -> None:
+    from csconsole.workspace.jobs import RECORD_FIELDS
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(RECORD_FIELDS)
+    writer.writerows(map(_cell, record.values()) for record in records)
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else as_json(value)
+    text = printable(value)
+    return f"'{text}" if is_formula(text) else text

@@ -12,7 +12,7 @@ from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
-from csconsole.workspace.quality.spot_checks import Mark
+from csconsole.workspace.spot_checks import Mark
 
 
 @dataclass(frozen=True)

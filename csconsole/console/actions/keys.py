@@ -7,7 +7,7 @@ To give a command a key:
 2. Add it to `ACTIONS`, with when it applies and the command that does the same.
 3. Add its row to the table of keys in docs/reference/console.md. A test compares the two.
 
-To add a screen, subclass `TableView` as `views/schedules.py` does, and add it to `TABS`.
+To add a screen, subclass `TableView` as `Schedules` in `views/lists.py` does, and add it to `TABS`.
 """
 
 from collections.abc import Callable
@@ -27,14 +27,13 @@ from csconsole.console.actions import (
 )
 from csconsole.console.app import Action, Console
 from csconsole.console.selection import Selection
-from csconsole.console.views.log import Log
+from csconsole.console.views.lists import Log, Schedules
 from csconsole.console.views.models import Models
 from csconsole.console.views.needs import Needs
 from csconsole.console.views.overview import Overview
 from csconsole.console.views.published import PublishedView
 from csconsole.console.views.report import ReportView
 from csconsole.console.views.review import Review
-from csconsole.console.views.schedules import Schedules
 from csconsole.console.views.signals import Signals
 from csconsole.console.views.sites import Sites
 from csconsole.console.views.view import View

@@ -1,10 +1,10 @@
 import pytest
 
 from csconsole.store.jobs.actions import Seen
-from csconsole.store.watch.overview import Search
+from csconsole.store.lists import Search
 from csconsole.watch.causes import cause_of
 from csconsole.watch.needs import StoppedJob
-from csconsole.workspace.overview import project_month
+from csconsole.workspace.lists import project_month
 
 
 def failed(detail, job_id=1, reason="error", step="fetch"):
@@ -56,10 +56,10 @@ def test_polls_that_did_nothing_never_bury_real_work(sandbox):
     for _ in range(30):
         sandbox.workspace.actions.run_schedule("often")
         sandbox.drain()
-    overview = sandbox.workspace.overview
-    assert [job.id for job in overview.queue(Search(), 5)] == [real]
-    assert len(overview.queue(Search(status="done"), 100)) == 31
-    assert {line.job_id for line in overview.log(100)} == {real, None}
+    listed = sandbox.workspace.lists
+    assert [job.id for job in listed.queue(Search(), 5)] == [real]
+    assert len(listed.queue(Search(status="done"), 100)) == 31
+    assert {line.job_id for line in listed.log(100)} == {real, None}
 
 
 def test_the_budget_splits_what_jobs_cost(sandbox):
@@ -74,7 +74,7 @@ def test_the_budget_splits_what_jobs_cost(sandbox):
     )
     one = sandbox.finish("ask", {"role": "writer"}, site="a").job.cost
     other = sandbox.finish("ask", {"role": "judge"}, site="b").job.cost
-    budget = sandbox.workspace.overview.budget()
+    budget = sandbox.workspace.lists.budget()
     assert {cap.key: cap.use.spent for cap in budget.caps} == {
         "budget.day_usd": one + other,
         "budget.month_usd": one + other,

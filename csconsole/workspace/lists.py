@@ -15,11 +15,10 @@ from pydantic_core import from_json
 from csconsole.config import Config
 from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
-from csconsole.store import events, ledger, pauses
+from csconsole.store import events, ledger, lists, pauses
 from csconsole.store.jobs import listing, matching, schedules
+from csconsole.store.lists import Search
 from csconsole.store.sql import Sql
-from csconsole.store.watch import overview
-from csconsole.store.watch.overview import Search
 from csconsole.text import data_without_secrets, excerpt
 from csconsole.values.money import to_nanos
 from csconsole.values.states import JobStatus
@@ -97,7 +96,7 @@ class Site:
     has_studio: bool
 
 
-class Overview:
+class Lists:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
 
@@ -105,7 +104,7 @@ class Overview:
         """With no search, what changed last. The `kept` jobs stay listed however old they get."""
         store = self._resources.store
         if search == Search():
-            ids = [*dict.fromkeys([*store.peek(overview.lately_changed, limit), *kept])]
+            ids = [*dict.fromkeys([*store.peek(lists.lately_changed, limit), *kept])]
         else:
             ids = self.matching(search, limit)
         jobs = {job.id: job for job in self.jobs(ids)}
@@ -118,12 +117,10 @@ class Overview:
             ids = [row["id"] for row in store.peek(listing.page, search.among, wanted)]
         else:
             has_text = search.words or search.contains
-            ids = store.read(
-                matching.ids, wanted, overview.SEARCHED if limit and has_text else limit
-            )
+            ids = store.read(matching.ids, wanted, lists.SEARCHED if limit and has_text else limit)
         for part in pages(ids):
             if search.words:
-                part = store.peek(overview.with_words, part, search.words)
+                part = store.peek(lists.with_words, part, search.words)
             if search.contains:
                 part = store.peek(matching.containing, part, search.contains)
             found += part
@@ -134,18 +131,18 @@ class Overview:
     def names(self, jobs: Sequence[JobRow]) -> dict[int, str]:
         """What tells each job from the others: its key, or its input if the key was made up."""
         keyless = [job.id for job in jobs if _MADE_UP_KEY.fullmatch(job.key)]
-        inputs = self._resources.store.peek(overview.input_starts, keyless)
+        inputs = self._resources.store.peek(lists.input_starts, keyless)
         return {job.id: _values_of(inputs[job.id]) if job.id in inputs else job.key for job in jobs}
 
     def jobs(self, ids: Collection[int]) -> list[JobRow]:
-        return self._resources.store.read(lambda sql: job_rows(sql, overview.jobs_by_id(sql, ids)))
+        return self._resources.store.read(lambda sql: job_rows(sql, lists.jobs_by_id(sql, ids)))
 
     def verdicts(self, limit: int) -> list[Verdict]:
-        return [build(Verdict, row) for row in self._resources.store.peek(overview.verdicts, limit)]
+        return [build(Verdict, row) for row in self._resources.store.peek(lists.verdicts, limit)]
 
     def last_output(self, job_ids: Collection[int]) -> Output | None:
         """What a model last wrote for these jobs. A rejected output goes first."""
-        row = self._resources.store.peek(overview.last_verdict_of, job_ids)
+        row = self._resources.store.peek(lists.last_verdict_of, job_ids)
         return Output(*row) if row else None
 
     def budget(self) -> Budget:
@@ -153,7 +150,7 @@ class Overview:
 
     def model_usage(self) -> list[ModelUsage]:
         """Since the workspace began."""
-        return [build(ModelUsage, row) for row in self._resources.store.peek(overview.model_usage)]
+        return [build(ModelUsage, row) for row in self._resources.store.peek(lists.model_usage)]
 
     def schedules(self) -> list[Schedule]:
         config, now = self._resources.config, time.time()
@@ -181,7 +178,7 @@ class Overview:
     ) -> list[LogLine]:
         """Newest first."""
         return self._resources.store.read(
-            lambda sql: log_lines(sql, overview.log(sql, limit, site, by_operator, words))
+            lambda sql: log_lines(sql, lists.log(sql, limit, site, by_operator, words))
         )
 
     def follow_log(
@@ -191,7 +188,7 @@ class Overview:
 
         def read(sql: Sql, after_id: int | None) -> tuple[list[LogLine], int]:
             most = limit if after_id is None else sys.maxsize
-            rows = overview.log(sql, most, site, by_operator, words, after_id)
+            rows = lists.log(sql, most, site, by_operator, words, after_id)
             return log_lines(sql, rows[::-1]), events.last_id(sql)
 
         last_id = None
@@ -231,9 +228,9 @@ def _budget(sql: Sql, config: Config, now: float) -> Budget:
     }
     last_day = date.fromisoformat(today)
     dates = [str(last_day - timedelta(days=back)) for back in reversed(range(CHARTED_DAYS))]
-    daily = {row["name"]: row["cost"] for row in overview.spend_by(sql, "day", dates[0])}
+    daily = {row["name"]: row["cost"] for row in lists.spend_by(sql, "day", dates[0])}
     days = {day: daily.get(day, 0) for day in dates}
-    month = {by: overview.spend_by(sql, by, today[:7]) for by in ("site", "role", "model")}
+    month = {by: lists.spend_by(sql, by, today[:7]) for by in ("site", "role", "model")}
     return Budget(
         caps=list(caps.values()),
         days=days,
@@ -245,10 +242,10 @@ def _budget(sql: Sql, config: Config, now: float) -> Budget:
 
 def _sites(sql: Sql, config: Config, now: float) -> list[Site]:
     counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(JobStatus, 0))
-    for site, status, jobs in overview.site_counts(sql):
+    for site, status, jobs in lists.site_counts(sql):
         counts[site][status] = jobs
     paused = {row["site"]: row["cause"] for row in pauses.current(sql) if row["site"]}
-    spent = {row["name"]: row["cost"] for row in overview.spend_by(sql, "site", config.day_of(now))}
+    spent = {row["name"]: row["cost"] for row in lists.spend_by(sql, "site", config.day_of(now))}
     scheduled = (schedule.site for schedule in config.schedules.values())
     sites = []
     for name in sorted({*counts, *config.sites, *paused, *scheduled}):

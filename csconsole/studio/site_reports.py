@@ -11,7 +11,7 @@ from csconsole.studio.site import Site, studio_sites
 from csconsole.workspace import Workspace
 
 
-class StudioOverview:
+class SiteReports:
     """Only `look_at_destination` contacts anything, and only `import_export` writes."""
 
     def __init__(self, workspace: Workspace) -> None:

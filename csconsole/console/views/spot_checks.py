@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from csconsole.console.headline import State
 from csconsole.console.selection import Selection
+from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
@@ -21,7 +21,7 @@ from csconsole.pages.blocks import (
 )
 from csconsole.pages.wording import ago
 from csconsole.workspace import Workspace
-from csconsole.workspace.quality.spot_checks import Mark, Shown
+from csconsole.workspace.spot_checks import Mark, Shown
 
 COLUMNS = (
     Column("mark", 9),

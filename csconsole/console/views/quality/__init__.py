@@ -1,1 +1,0 @@
-"""Screens on how good the work is."""

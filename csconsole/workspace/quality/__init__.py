@@ -1,1 +1,0 @@
-"""How good the work is: spot checks, trials of edited code, and canaries."""
