@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from csconsole.values.states import JobStatus, StepKind, StepState
+from csconsole.values.states import JobStatus, Reason, StepKind, StepMark, StepState
 
 # The update of a `once` is a step of its own, whose path is that of the `once` and this.
 UPDATE_SUFFIX = " (update)"
@@ -73,8 +73,8 @@ class LeasedJob:
 class Outcome:
     """How one run of a job's function came out, and so what the job's row becomes."""
 
-    status: str
-    reason: str | None = None
+    status: JobStatus
+    reason: Reason | None = None
     detail: str | None = None
     step: str | None = None
     wake_at: float | None = None
@@ -97,7 +97,7 @@ class Step:
     started_at: float
     state: StepState = StepState.OPEN
     attempts: int = 0
-    reason: str | None = None
+    reason: Reason | StepMark | None = None
     detail: str | None = None
     shown: str | None = None
     result: str | None = None

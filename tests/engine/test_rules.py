@@ -1,13 +1,13 @@
 """The table of actions, and the rules that hold where two features meet."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
-from csconsole.workspace.bulk.corrections import update
 
 from csconsole.errors import Refused
-from csconsole.store.jobs.actions import Seen
+from csconsole.store.jobs.actions import Seen, replace_input
 from csconsole.values.states import StepKind
 from csconsole.values.step_rules import Action, Fate, fate_of
 from csconsole.workspace.publishing.redo_preview import preview
@@ -220,7 +220,7 @@ def test_an_edit_at_a_review_is_shown_beside_the_next_draft(desk, edit, redo):
     if redo == "retry":
         desk.workspace.actions.retry([Seen(1)], "write")
     elif redo == "update":
-        assert not update(desk.workspace.resources, [(1, given | {"topic": "rye"})], None)
+        desk.store.write(replace_input, 1, 1, json.dumps(given | {"topic": "rye"}), None)
     for is_second in (False, True):
         if redo == "reject" or is_second:
             desk.workspace.reviews.reject(Seen(1), "Again.")

@@ -13,7 +13,7 @@ from csconsole.pages.blocks import BOLD, Block, Para
 from csconsole.pages.experiments import comparison_findings, plan_heading, plan_question, plan_terms
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import bar, count, state_of
-from csconsole.values.states import Reason
+from csconsole.values.states import JobStatus, Reason
 
 if TYPE_CHECKING:
     from csconsole.experiments.running import Plan
@@ -81,7 +81,7 @@ async def swap(console: Console, selection: Selection) -> None:
     question = f"Swap the {role} to {model}{' anyway' if force else ''}?"
     answers = [Hint("y", "force the swap" if force else "swap")]
     pause = console.state.pause_of(selection.site) if selection.site else None
-    failed = [job for job in selection.allowing("retry") if job.status == "failed"]
+    failed = [job for job in selection.allowing("retry") if job.status == JobStatus.FAILED]
     if trip := pause if pause and pause.is_trip else None:
         retries = f" and retries {count(len(failed), 'job')}" if failed else ""
         shown.insert(0, Para(f"y also resumes {trip.site}{retries}. s only swaps.", BOLD))

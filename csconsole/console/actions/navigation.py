@@ -15,6 +15,7 @@ from csconsole.console.widgets.table import MAX_ROWS, TablePane
 from csconsole.pages.blocks import BOLD, Para
 from csconsole.store.lists import Search
 from csconsole.text import count, printable
+from csconsole.values.states import Reason
 
 ALL_SITES = "all sites"
 UNSORTED = "the usual order"
@@ -35,7 +36,7 @@ def can_open(console: Console, selection: Selection) -> bool:
 async def open_selection(console: Console, selection: Selection) -> None:
     workspace, job = console.workspace, selection.only_job
     ids = tuple(job.id for job in selection.jobs)
-    if job and job.reason == "review":
+    if job and job.reason == Reason.REVIEW:
         await console.open_view(Review(workspace, job.id))
     elif job_id := (job.id if job else selection.job_id):
         await _open_job(console, job_id, selection.step)

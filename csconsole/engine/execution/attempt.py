@@ -33,12 +33,12 @@ class OptionalStepFailed(BaseException):
 
 class OpenStep:
     def __init__(
-        self, run: Run, step: Step, optional: bool = False, prompts: UsedPrompts | None = None
+        self, run: Run, row: Step, optional: bool = False, prompts: UsedPrompts | None = None
     ) -> None:
         self.run = run
         self.journal = run.journal
-        self.step = run.whole(step)
-        self.path = step.path
+        self.row = run.whole(row)  # as it is stored
+        self.path = row.path
         self.optional = optional
         self.prompts = prompts
         self.keeps_version = False  # Its output comes from a call that was made already.
@@ -48,16 +48,16 @@ class OpenStep:
 
     @property
     def done(self) -> bool:
-        return self.step.state == StepState.DONE
+        return self.row.state == StepState.DONE
 
     @property
     def result(self) -> Any:
-        return json.loads(self.step.result or "null")
+        return json.loads(self.row.result or "null")
 
     @property
     def dry_fate(self) -> Fate:
         """What a dry run does with this step. Any other run runs it."""
-        return fate_of(self.step.kind, Action.DRY_RUN) if self.run.job.dry_run else Fate.RUN
+        return fate_of(self.row.kind, Action.DRY_RUN) if self.run.job.dry_run else Fate.RUN
 
     @property
     def max_attempts(self) -> int:
@@ -73,17 +73,17 @@ class OpenStep:
     def stamp(self, *sent: object) -> None:
         """Record the code version. With what it is about to send a model, that version stays."""
         if self.prompts and (sent or not self.keeps_version):
-            self.prompts.stamp(self.step, "\n".join(map(str, sent)) if sent else None)
+            self.prompts.stamp(self.row, "\n".join(map(str, sent)) if sent else None)
             self.keeps_version = bool(sent)
 
     def keep_turn(self, slot: str, body: Any) -> None:
         self.stamp()
-        self.journal.save(Entry(self.step, turns={slot: body}))
+        self.journal.save(Entry(self.row, turns={slot: body}))
         self.turns[slot] = body
 
     def call_model(self, request: Request, slot: str, more: Mapping[str, Any] = {}) -> None:
         """The reply becomes the turn `slot`, and `more` turns are stored with it."""
-        reply = self.journal.models.call(request, Entry(self.step, turns=more), slot)
+        reply = self.journal.models.call(request, Entry(self.row, turns=more), slot)
         self.turns.update({**more, slot: reply})
 
     def attempt(self, outcome: str, *reasons: str, **more: Any) -> Attempt:
@@ -105,21 +105,21 @@ class OpenStep:
         if self.dry_fate == Fate.SKIP:
             effect = None
         self.stamp()
-        step = Step(**(vars(self.step) | to))  # This is quicker than `replace`.
+        step = Step(**(vars(self.row) | to))  # This is quicker than `replace`.
         is_over = step.state == StepState.DONE or (
             attempt is not None and attempt.outcome == "rejected"
         )
         drops_turns = is_over and bool(self._turns)
         entry = Entry(step, attempt, turns, drops_turns, event, effect, begins_work)
-        self.step = self.journal.save(entry)
+        self.row = self.journal.save(entry)
         self.started_at = time.time()
         if is_over:
             self._turns = dict(turns)
-        if self.step.reason == Reason.DRIFT:
-            self.run.odd_outputs[self.path] = self.step.detail
+        if self.row.reason == Reason.DRIFT:
+            self.run.odd_outputs[self.path] = self.row.detail
 
     def succeed(self, result: str, attempt: Attempt | None = None, **more: Any) -> Any:
-        used = self.step.attempts + 1
+        used = self.row.attempts + 1
         self.save(
             attempt,
             state=StepState.DONE,
@@ -160,7 +160,7 @@ class OpenStep:
     def fail_for_now(
         self, said: str, retry_after: float | None = None, trace: str | None = None
     ) -> NoReturn:
-        attempt, used = self.attempt("transient", said, output=trace), self.step.attempts + 1
+        attempt, used = self.attempt("transient", said, output=trace), self.row.attempts + 1
         if used >= self.max_attempts:
             self.give_up(Reason.MAX_ATTEMPTS, f"{said} ({count(used, 'attempt')})", attempt, trace)
         seconds = self.backoff(used, retry_after)
@@ -173,20 +173,20 @@ class OpenStep:
 
         A wait that begins in the future, by a clock that was set back since, is over.
         """
-        if self.step.state == StepState.OPEN and self.step.attempts and BACKOFF in self.turns:
+        if self.row.state == StepState.OPEN and self.row.attempts and BACKOFF in self.turns:
             began, seconds = self.turns[BACKOFF]
             if 0 <= (waited := time.time() - began) < seconds:
-                self._back_off(self.step.detail or "", seconds - waited)
+                self._back_off(self.row.detail or "", seconds - waited)
 
     def _back_off(self, said: str, seconds: float) -> NoReturn:
-        detail = f'Step "{self.path}", attempt {self.step.attempts} of {self.max_attempts}: {said}'
+        detail = f'Step "{self.path}", attempt {self.row.attempts} of {self.max_attempts}: {said}'
         self.wait(Reason.BACKOFF, detail, seconds)
 
     def give_up(
         self, reason: Reason, said: str, attempt: Attempt | None, trace: str | None = None
     ) -> NoReturn:
         """The step's final failure. With an `attempt`, that one is counted and recorded."""
-        used = self.step.attempts + bool(attempt)
+        used = self.row.attempts + bool(attempt)
         to: dict[str, Any] = {"attempts": used, "reason": reason, "detail": said}
         if self.optional:
             event = Event("optional", f"Optional, so it gave None ({reason}): {said}", self.path)
@@ -195,10 +195,10 @@ class OpenStep:
         # An action in doubt stays in doubt, so that a retry cannot forget it.
         self.save(
             attempt,
-            state=StepState.ACTING if self.step.state == StepState.ACTING else StepState.FAILED,
+            state=StepState.ACTING if self.row.state == StepState.ACTING else StepState.FAILED,
             **to,
         )
-        raise EndRun(replace(failure_of(self.step), traceback=trace))
+        raise EndRun(replace(failure_of(self.row), traceback=trace))
 
     def backoff(self, attempts: int, retry_after: float | None = None) -> float:
         first = self.run.config.latest.retry.backoff_seconds
@@ -213,7 +213,7 @@ class OpenStep:
 
     def stop_if_barred(self) -> None:
         """End the run before a step that may not begin in a dry run or a retracted job."""
-        is_action = self.step.kind in ACTION_KINDS
+        is_action = self.row.kind in ACTION_KINDS
         if self.dry_fate == Fate.STOP or (is_action and self.run.job.retracted):
             self.stop_before(f'"{self.path}"')
 

@@ -90,10 +90,10 @@ class ExecutionContext:
             self._disarm()
             opened = self._open(kind, name, optional)
             if opened.done:
-                self.prompts.inherit(opened.step)
+                self.prompts.inherit(opened.row)
             result = perform(opened)
             if opened.keeps_version:
-                self.prompts.inherit(opened.step)
+                self.prompts.inherit(opened.row)
             return result
         except OptionalStepFailed:
             return None
@@ -224,7 +224,7 @@ class ExecutionContext:
             self._on_timeout(outcome)
 
         at = self._watchdog.clock.now() + limit
-        path, stored = (step.path, step.step) if step else (self._place, None)
+        path, stored = (step.path, step.row) if step else (self._place, None)
         optional = bool(step and step.optional)
         self._deadline = Deadline(at, replace_thread, self.run.job, path, limit, stored, optional)
         self._watchdog.arm(self._deadline)

@@ -83,9 +83,8 @@ class AgentTools:
                 arguments = self._timed(partial(tool.prepare, call.input))
                 self._irreversible.make(step, call, tool, arguments, opening["began"])
             except ToolFailed as failure:
-                if (
-                    step.step.state == StepState.ACTING
-                ):  # The edited tool refuses what it was begun with.
+                # An edited tool may refuse the arguments that it was begun with.
+                if step.row.state == StepState.ACTING:
                     step.hold_in_doubt()
                 return for_the_model(str(failure), is_error=True)
         return for_the_model("Done." if step.result is None else step.result, is_error=False)
@@ -168,12 +167,12 @@ class IrreversibleCalls:
         conversation: float,
     ) -> Any:
         """The call's result. Raises ToolFailed if it is known not to have happened."""
-        if step.step.state == StepState.FAILED:
-            step.end_with(EndRun(failure_of(step.step)))
+        if step.row.state == StepState.FAILED:
+            step.end_with(EndRun(failure_of(step.row)))
         about = {"agent": self._agent.path, "tool": call.name}
         shown = {**about, "arguments": data_without_secrets(call.input), "conversation": None}
         self._hold_if_redone(step, json.dumps(shown), conversation)
-        step.step.shown = json.dumps({**shown, "conversation": conversation})
+        step.row.shown = json.dumps({**shown, "conversation": conversation})
 
         def act(key: str) -> Any:
             given = {**arguments, KEY_PARAMETER: key} if tool.takes_key else arguments
@@ -190,13 +189,13 @@ class IrreversibleCalls:
     def _hold_if_redone(self, step: "_CallStep", shown: str, conversation: float) -> None:
         """A model that starts afresh does not know what it did, and may do it in other words."""
         earlier = [each for each in self._begun if _about(each)["conversation"] != conversation]
-        was_allowed = _about(step.step).get("conversation") == conversation
-        if not earlier or was_allowed or step.step.reason == StepMark.WAIVED:
+        was_allowed = _about(step.row).get("conversation") == conversation
+        if not earlier or was_allowed or step.row.reason == StepMark.WAIVED:
             return
         step.save(shown=shown, reason=StepMark.SKIPPED)  # A release makes it `waived`.
         self._agent.quarantine(
             Reason.CODE_CHANGED,
-            f'The redone step "{self._agent.path}" wants to call {_in_words(step.step)}, but it '
+            f'The redone step "{self._agent.path}" wants to call {_in_words(step.row)}, but it '
             f"called {_in_words(earlier[0])} before. Release the job only if both should happen.",
         )
 
@@ -208,10 +207,10 @@ class _CallStep(OpenStep):
 
     def fail_with(self, error: BaseException) -> NoReturn:
         """When nothing has happened, the model decides whether to try again."""
-        if not isinstance(error, TransientError) or self.step.state == StepState.ACTING:
+        if not isinstance(error, TransientError) or self.row.state == StepState.ACTING:
             super().fail_with(error)
         said = describe(error)
-        self.save(self.attempt("transient", said), attempts=self.step.attempts + 1, detail=said)
+        self.save(self.attempt("transient", said), attempts=self.row.attempts + 1, detail=said)
         raise ToolFailed(f"Nothing was done. {said}")
 
     def give_up(
@@ -224,14 +223,14 @@ class _CallStep(OpenStep):
 
     def end_with(self, end: EndRun) -> NoReturn:
         """An optional agent gives None for a call that has failed, but never for one in doubt."""
-        if self._agent.optional and self.step.state == StepState.FAILED:
+        if self._agent.optional and self.row.state == StepState.FAILED:
             self._agent.give_up(
-                Reason(failure_of(self.step).reason or Reason.ERROR), self.step.detail or "", None
+                failure_of(self.row).reason or Reason.ERROR, self.row.detail or "", None
             )
         raise end
 
     def hold_in_doubt(self) -> NoReturn:
-        cause = (self.step.detail or "No outcome was stored").rstrip(".")
+        cause = (self.row.detail or "No outcome was stored").rstrip(".")
         self.quarantine(
             Reason.UNKNOWN_OUTCOME, f'"{self.path}" may or may not have happened. {cause}.'
         )

@@ -143,7 +143,7 @@ class _Conversation:
 
     @property
     def is_agent(self) -> bool:
-        return self.step.step.kind == StepKind.AGENT
+        return self.step.row.kind == StepKind.AGENT
 
     @property
     def role(self) -> str:
@@ -209,7 +209,7 @@ class _Conversation:
 
     def _feedback(self, rejections: Sequence[Sequence[str]]) -> str | None:
         """A person's notes, which `reject` has left on the step, and then the checks' reasons."""
-        told = json.loads(self.step.step.shown or "{}")
+        told = json.loads(self.step.row.shown or "{}")
         notes = verdicts.redraft(told["draft"], told["notes"]) if "notes" in told else None
         return "\n\n".join(filter(None, (notes, verdicts.feedback(rejections)))) or None
 
@@ -219,7 +219,7 @@ class _Conversation:
         messages += cached_to_the_end(self.history)
         limit, origin = (
             self.question.max_tokens,
-            Origin(self.step.step.kind, self.role, self.step.path),
+            Origin(self.step.row.kind, self.role, self.step.path),
         )
         return Request(
             "", messages, limit, system, schema, start["tools"], origin=origin, files=self.files
@@ -321,7 +321,7 @@ class _Conversation:
             step = self.step
             self._try_again(self._rejected(text, Verdict([said]), is_final=False))
             detail = f'Step "{step.path}": {said}'
-            step.wait(Reason.BACKOFF, detail, step.backoff(step.step.attempts))
+            step.wait(Reason.BACKOFF, detail, step.backoff(step.row.attempts))
 
     def _reject(self, reply: Reply, text: str, verdict: Verdict) -> None:
         attempt = self._rejected(text, verdict, is_final=self._wants_another_turn(reply))
@@ -343,7 +343,7 @@ class _Conversation:
             output=text,
             transcript=list(self.history),
         )
-        if is_final or step.step.attempts + 1 >= step.max_attempts:
+        if is_final or step.row.attempts + 1 >= step.max_attempts:
             step.give_up(Reason.REJECTED, " ".join(verdict.reasons), attempt)
         return attempt
 
@@ -360,7 +360,7 @@ class _Conversation:
             carried[FILES] = self.step.turns[FILES]
         if self.is_agent:
             carried[OPENING] = data_without_secrets(self.opening)
-        self.step.save(attempt, turns=carried, attempts=self.step.step.attempts + 1)
+        self.step.save(attempt, turns=carried, attempts=self.step.row.attempts + 1)
         if not self.is_agent:  # The next attempt is a new call, with the prompt as it is now.
             self.opening = self._opening()
             now = {name: self.opening[name] for name in ("prompt", "system")}

@@ -44,7 +44,7 @@ def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> No
         step.hold_if_drifted()
         step.journal.admit()
         step.succeed(context.timed(call, step, on_error=failed))
-    result = once.step.result if step.result is None else step.step.result
+    result = once.row.result if step.result is None else step.row.result
     said = with_address(f'"{once.path}" was updated', json.loads(result or "null"))
     once.save(
         event=Event("updated", said, once.path),
@@ -81,11 +81,9 @@ def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) ->
 def overwriting_if_released(step: OpenStep, write: Callable[..., Any], *arguments: Any) -> Any:
     """A release covers the difference that was shown, so another edit needs another release."""
     try:
-        return carried_out(
-            write(*arguments), "act" if step.step.kind == StepKind.ONCE else "update"
-        )
+        return carried_out(write(*arguments), "act" if step.row.kind == StepKind.ONCE else "update")
     except Edited as edited:
-        if json.loads(step.step.shown or "{}") != _shown(edited) | {"released": True}:
+        if json.loads(step.row.shown or "{}") != _shown(edited) | {"released": True}:
             raise
         return edited.overwrite()
 

@@ -13,9 +13,9 @@ from csconsole.values.step_rules import Fate
 
 def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
     run, parent = step.run, step.run.job
-    redone = step.done and step.step.kept
+    redone = step.done and step.row.kept
     if step.done and (parent.undoing or not redone):
-        run.clear_marks(step.step)
+        run.clear_marks(step.row)
         return step.result
     # A key of its own keeps the follow-up single even if this step is lost in a restore.
     key = run.key_for(step.path) if key is None else key
@@ -24,13 +24,13 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
         return step.succeed("0")
     known = run.journal.find_job(job)
     if redone and known == step.result:
-        run.clear_marks(step.step)
+        run.clear_marks(step.row)
         return known
     if known:
         _accept_a_new_name(step, known)
     elif not redone:
         run.hold_if_renamed(step.path)
-    elif step.step.reason != StepMark.WAIVED:
+    elif step.row.reason != StepMark.WAIVED:
         _hold_for_a_new_key(step)
     step.hold_if_drifted()
     return step.succeed_with(replace(job, parent_id=parent.id))

@@ -33,7 +33,7 @@ class StepGateways:
             if self._is_closed:
                 raise BadInput(OUTSIDE_A_STEP)
             if role not in self._opened:
-                self._opened[role] = self._step.journal.models.open_gateway(self._step.step, role)
+                self._opened[role] = self._step.journal.models.open_gateway(self._step.row, role)
             return self._opened[role]
 
     def close(self, has_failed: bool = False) -> GatewayEnd | None:
@@ -57,7 +57,7 @@ class StepGateways:
 
     def _count_attempt(self, outcome: Outcome) -> None:
         step, said = self._step, outcome.detail or ""
-        used = step.step.attempts + 1
+        used = step.row.attempts + 1
         if outcome.status == JobStatus.FAILED:
             step.save(step.attempt("error", said), attempts=used)
         elif used < step.max_attempts:

@@ -25,7 +25,7 @@ DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 2048
 MOST_ITEMS = 100_000
 NO_THREAD_SECONDS = 1.0
-_SEVERITY: dict[str, int] = {
+_SEVERITY = {
     JobStatus.QUEUED: 0,
     JobStatus.CANCELLED: 1,
     JobStatus.QUARANTINED: 2,
@@ -98,7 +98,7 @@ class _Map:
         self._fn = fn
         # A retraction replays the job for each action, and so comes here again and again.
         read = _children_again if self._run.job.undoing else _children
-        self._items, self._paths, self._places = read(step.path, step.step.result or "[]")
+        self._items, self._paths, self._places = read(step.path, step.row.result or "[]")
         self._run.open_maps[step.path] = self._places
         self._results: list[Any] = [None] * len(self._items)
         self._waiting: deque[int] = deque()
@@ -207,7 +207,7 @@ class _Map:
         item = deepcopy(self._items[index]) if self._run.job.undoing else self._items[index]
         result = child.execute(lambda: self._fn(child, item))
         result = record.succeed(to_json(result, f'The result of "{path}"'))
-        self._by_prompts[record.step.prompts or ""] = record.step
+        self._by_prompts[record.row.prompts or ""] = record.row
         return result
 
     def _child_timed_out(self, turn: Turn, outcome: Outcome | None) -> None:

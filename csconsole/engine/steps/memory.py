@@ -49,12 +49,12 @@ def remember(values: Mapping[str, Any], step: OpenStep) -> None:
 
 def claim(name: str, keys: Iterable[str], step: OpenStep) -> Any:
     if not step.done:
-        afresh = step.step.reason == StepMark.WAIVED
+        afresh = step.row.reason == StepMark.WAIVED
         try:
             return step.succeed_with(Claim(name, _keys(step, keys), afresh))
         except MaybeRenamed as renamed:
             _hold_for_a_rename(step, name, *renamed.args)
-    if step.step.kept and not step.run.job.undoing:  # The redo may have moved keys to or from it.
+    if step.row.kept and not step.run.job.undoing:  # The redo may have moved keys to or from it.
         step.save(effect=Claim(name, _keys(step, keys)), begins_work=True, detail=None)
     return step.result
 

@@ -30,15 +30,15 @@ from csconsole.values.addresses import with_address
 from csconsole.values.records import Event
 from csconsole.values.states import Reason, StepMark, StepState
 
-Action = Callable[[str], Any]
+Act = Callable[[str], Any]
 
 STUCK_ACT_RECHECK_SECONDS = 5.0
 
 
 def once(
     context: ExecutionContext,
-    act: Action,
-    find: Action | None,
+    act: Act,
+    find: Act | None,
     step: OpenStep,
     update: Correct | None = None,
     undo: Correct | None = None,
@@ -50,23 +50,23 @@ def once(
                 "result, with no yield."
             )
     if not step.done:
-        step.step.updatable = update is not None
+        step.row.updatable = update is not None
         _perform(context, act, find, step)
     if step.run.job.undoing == step.path:
         run_undo(context, undo, step)
-    if update and step.step.update_due and not step.run.job.undoing:
+    if update and step.row.update_due and not step.run.job.undoing:
         run_update(context, update, step)
     return step.result
 
 
-def _perform(context: ExecutionContext, act: Action, find: Action | None, step: OpenStep) -> None:
+def _perform(context: ExecutionContext, act: Act, find: Act | None, step: OpenStep) -> None:
     if step.run.job.undoing:
         step.journal.admit()  # That ends a replay.
     if not callable(act) or not (find is None or callable(find)):
         raise BadInput(f'The act and find of "{step.path}" should be functions of the key.')
     if is_generator_function(act) or is_generator_function(find):
         raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
-    if step.step.state != StepState.ACTING:  # One in doubt is still looked for.
+    if step.row.state != StepState.ACTING:  # One in doubt is still looked for.
         step.stop_if_barred()
     _Once(context, step).perform(act, find)
 
@@ -94,9 +94,9 @@ class _Once:
         self.lock = ActLock(step.run.environment.database, self.key)
         self.returned: list[Any] = []
 
-    def perform(self, act: Action, find: Action | None) -> Any:
+    def perform(self, act: Act, find: Act | None) -> Any:
         step = self.step
-        in_doubt = step.step.state == StepState.ACTING
+        in_doubt = step.row.state == StepState.ACTING
         if in_doubt:
             self._let_it_settle(find)
         else:
@@ -107,7 +107,7 @@ class _Once:
         if find is not None:
             found = self.context.timed(lambda: found_by(find, self.key), step)
             if found is not None:
-                return self._store(found, attempts=max(1, step.step.attempts))
+                return self._store(found, attempts=max(1, step.row.attempts))
         if in_doubt:
             self._it_did_not_happen()
 
@@ -116,7 +116,7 @@ class _Once:
             result = self.context.timed(
                 lambda: self._tracked(act), step, on_error=lambda e: self._act_failed(e, find)
             )
-            return self._store(result, attempts=step.step.attempts + 1)
+            return self._store(result, attempts=step.row.attempts + 1)
         except (EndRun, ThreadAbandoned) as ended:
             if self.returned and (isinstance(ended, ThreadAbandoned) or ended.outcome is None):
                 self._log_late_result()
@@ -141,7 +141,7 @@ class _Once:
             self.lock.release()
             raise
 
-    def _tracked(self, act: Action) -> Any:
+    def _tracked(self, act: Act) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
         try:
             self.returned.append(overwriting_if_released(self.step, act, self.key))
@@ -173,10 +173,10 @@ class _Once:
         recheck = min(patience / 10, STUCK_ACT_RECHECK_SECONDS)
         self.step.wait(Reason.SETTLE, f"{doubt} Waiting for it to end.", recheck)
 
-    def _let_it_settle(self, find: Action | None) -> None:
+    def _let_it_settle(self, find: Act | None) -> None:
         """Wait before calling `find`, since a request can arrive after its sender has gone."""
         step = self.step
-        cause = step.step.detail or "No outcome was stored."
+        cause = step.row.detail or "No outcome was stored."
         doubt = f'"{step.path}" may or may not have happened. {cause.rstrip(".")}.'
         if find is None:
             step.quarantine(Reason.UNKNOWN_OUTCOME, f"{doubt} It has no find.")
@@ -189,9 +189,9 @@ class _Once:
             step.wait(Reason.SETTLE, f"{doubt} Waiting before looking for it.", left)
 
     def _it_did_not_happen(self) -> None:
-        step, stored = self.step, self.step.step
+        step, stored = self.step, self.step.row
         said = f"{(stored.detail or '').rstrip('.')}. It did not happen"
-        step.step = replace(stored, state=StepState.OPEN)
+        step.row = replace(stored, state=StepState.OPEN)
         if stored.reason == StepMark.PERMANENT:
             step.give_up(Reason.ERROR, f"{said}.", None)
         if stored.attempts >= step.max_attempts:
@@ -200,16 +200,16 @@ class _Once:
             )
         step.save()
 
-    def _act_failed(self, error: BaseException, find: Action | None) -> NoReturn:
+    def _act_failed(self, error: BaseException, find: Act | None) -> NoReturn:
         step = self.step
         hold_if_edited(step, error)
         if isinstance(error, TransientError):
-            step.step = replace(step.step, state=StepState.OPEN)
+            step.row = replace(step.row, state=StepState.OPEN)
             step.fail_with(error)
         # These leave it in doubt, as a crash does.
         step.end_if_short(error)
         step.hand_back_if_stopped_by(error)
-        said, used = describe(error), step.step.attempts + 1
+        said, used = describe(error), step.row.attempts + 1
         reason = StepMark.PERMANENT if isinstance(error, PermanentError) else None
         attempt = step.attempt("unknown", said, output=traceback_of(error))
         step.save(attempt, attempts=used, reason=reason, detail=said)
@@ -229,7 +229,7 @@ class _Once:
         except BadInput as error:
             # It has happened, whatever it returned. A retry goes on with None.
             step.save(result="null", detail=f"It happened, but: {error}", **done)
-            raise EndRun(replace(failure_of(step.step), reason=Reason.ERROR)) from None
+            raise EndRun(replace(failure_of(step.row), reason=Reason.ERROR)) from None
         said = with_address(f'"{step.path}" happened', json.loads(text))
         step.save(event=Event("published", said, step.path), result=text, detail=None, **done)
         return step.result

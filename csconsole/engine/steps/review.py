@@ -38,14 +38,14 @@ def review(
     shown = {**_shown(draft, result), "context": context}
     shown |= {name: value for name, value in (("markdown", markdown), ("title", title)) if value}
     # A release covers the text that was shown, so another text needs another release.
-    if step.done and _is_same(shown, json.loads(step.step.shown or "{}")):
+    if step.done and _is_same(shown, json.loads(step.row.shown or "{}")):
         return _released(draft, shown, step)
     step.journal.admit()
     if step.dry_fate == Fate.SKIP:
         step.succeed(result, shown=to_json(shown, what))
         return _released(draft, shown, step)
     why = "The text has changed since it was released. " if step.done else ""
-    if edit := edit_of(step.step.state, step.step.shown, step.step.result) or _stranded_edits(step):
+    if edit := edit_of(step.row.state, step.row.shown, step.row.result) or _stranded_edits(step):
         beside = filter(None, (f"Your edit of an earlier draft:\n\n{edit}", context))
         shown |= {"earlier_edit": edit, "context": BETWEEN.join(beside)}
         why += "Your edit of an earlier draft is shown beside this one. "
@@ -132,7 +132,7 @@ def _released(draft: Draft, shown: dict[str, Any], step: OpenStep) -> Any:
         return step.result
     if step.result == json.loads(shown["text"]):
         return draft
-    edit = step.step.result or "{}"
+    edit = step.row.result or "{}"
     try:
         return read_edit(edit, type(draft))
     except BadInput as error:

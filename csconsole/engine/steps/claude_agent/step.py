@@ -91,7 +91,7 @@ class _Agent:
             )
             if not verdict.reasons:
                 return step.succeed(result, attempt)
-            used = step.step.attempts + 1
+            used = step.row.attempts + 1
             if answer["is_final"] or used >= step.max_attempts:
                 step.give_up(Reason.REJECTED, " ".join(verdict.reasons), attempt)
             feedback = verdicts.feedback([*conversation.rejections, verdict.reasons])
