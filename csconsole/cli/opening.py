@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from csconsole.cli.printing import say
+from csconsole.demo import start_simulator
 from csconsole.errors import Refused
 
 if TYPE_CHECKING:
@@ -79,6 +80,5 @@ def import_pipelines(workspace: "Workspace") -> "Pipelines":
 
 
 def _start_simulator() -> str:
-    from csconsole.demo import start_simulator
 
     return start_simulator()

@@ -15,6 +15,7 @@ from csconsole.cli.arguments import one_of
 from csconsole.cli.filters import Filters, with_filters
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import draw, say, write_wrapped
+from csconsole.demo import start_simulator
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.text import count, one_line
 
@@ -219,7 +220,6 @@ def canary(
 
 def run_canary(parent: "Parent", config: str, role: str) -> None:
     """What the engine calls in a child process when a canary is due."""
-    from csconsole.demo import start_simulator
     from csconsole.workspace import Workspace
 
     with Workspace(config, start_simulator=start_simulator) as workspace:

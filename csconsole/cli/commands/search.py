@@ -11,7 +11,7 @@ from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import draw, say, utc_time, write, write_json_array
 from csconsole.pages import studio as pages
 from csconsole.pages.blocks import Table
-from csconsole.text import excerpt, one_line
+from csconsole.text import describe, excerpt, one_line
 
 if TYPE_CHECKING:
     from csconsole.studio.search import Piece, Refresh
@@ -37,7 +37,6 @@ def import_export(
 
 def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> None:
     """Rank what to write, improve or retitle, by the clicks to gain."""
-    from csconsole.text import describe
 
     studio = _open_studio(context)
     if site in studio.sites():

@@ -14,6 +14,7 @@ import typer
 from csconsole.cli.arguments import AsJson, is_main
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import say, write, write_json, write_wrapped
+from csconsole.demo import write_demo
 from csconsole.errors import READ_ONLY, BadInput, Refused
 from csconsole.text import count, redact
 
@@ -44,8 +45,6 @@ def init(
     folder = folder or Path()
     steps = [] if folder.resolve() == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
     if demo:
-        from csconsole.demo import write_demo
-
         require_no_workspace(folder)
         write_demo(folder.absolute())
         say(f"Wrote the demo in {folder.resolve()}. It is simulated, and needs no key.")

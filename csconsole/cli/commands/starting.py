@@ -12,6 +12,7 @@ from csconsole.cli.advice import reload_engine
 from csconsole.cli.arguments import not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
 from csconsole.cli.printing import say, write
+from csconsole.demo import write_demo
 from csconsole.errors import BadInput
 
 
@@ -89,8 +90,6 @@ def reload(context: typer.Context) -> None:
 def _serve_the_demo(context: typer.Context, daemon: bool, drain: bool, log_json: bool) -> None:
     """Its folder is left in the temporary directory, for whoever wants to read the articles."""
     from tempfile import mkdtemp
-
-    from csconsole.demo import write_demo
 
     if (source := context.get_parameter_source("config")) and source.name == "COMMANDLINE":
         raise BadInput("--demo brings its own config. Leave out -c or --demo.")
