@@ -6,6 +6,7 @@ that a move still means the same when others are taken out of the sequence.
 """
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -74,7 +75,7 @@ def note_cells(stage, action, steps):
 # The engine and the world
 
 
-@move(12, when(has_open_jobs))
+@move(10, when(has_open_jobs))
 def run(stage):
     stage.tell("The jobs run.")
     stage.run()
@@ -92,20 +93,31 @@ MISHAPS = {
 }
 
 
-def mishaps(stage, key):
+def contacts_ahead(stage, key):
+    """Those that the job is likely to reach before it next waits for a person or a batch."""
     stored = stage.show(key)["steps"]
-    ended = {step["step"] for step in stored if step["state"] == "done" and step["kind"] != "once"}
-    for step in all_steps(stage.plan):
-        for what in KINDS[step.kind].contacts if step.name not in ended else ():
-            if what in ("find", "update") and what not in step.options:
-                continue
-            left_out = {"time-out"} if what == "model" else {"bad"}
-            left_out |= set() if what in ("act", "update", "model") else {"lost", "late crash"}
-            for mishap in (each for each in MISHAPS if each not in left_out):
-                yield from [(step.name, what, mishap, item) for item in ("", "[b]")]
+    done = Counter(bare_name(step["step"]) for step in stored if step["state"] == "done")
+    for step, copies in all_steps(stage.plan):
+        if done[step.name] >= copies:
+            yield from [(step.name, "update")] * ("update" in step.options)
+        elif step.kind == "review" or (key in stage.batched and step.kind in ("ask", "route")):
+            yield from [(step.name, "check")] * (step.kind == "ask")
+            return
+        else:
+            kind = KINDS[step.kind]
+            lacking = set(kind.options) - set(step.options)
+            yield from ((step.name, what) for what in kind.contacts if what not in lacking)
 
 
-@move(14, jobs(*OPEN, each=mishaps))
+def mishaps(stage, key):
+    for name, what in contacts_ahead(stage, key):
+        left_out = {"time-out"} if what == "model" else {"bad"}
+        left_out |= set() if what in ("act", "update", "model") else {"lost", "late crash"}
+        for mishap in (each for each in MISHAPS if each not in left_out):
+            yield from [(name, what, mishap, item) for item in ("", "", "[b]")]
+
+
+@move(24, jobs(*OPEN, each=mishaps))
 def strike(stage, key, name, what, mishap, item):
     """Run one job up to a contact, which then goes wrong. In a map it may pass over an item."""
 
@@ -120,7 +132,7 @@ def strike(stage, key, name, what, mishap, item):
     stage.tell(f"{contact} {MISHAPS[mishap]}.")
     if mishap == "time-out":
         stage.run(lambda each: each is not contact)
-        contact.is_overdue = True
+        stage.record.timed_out(contact)
         stage.tick(STEP_TIMEOUT_SECONDS + 1)
     elif mishap in ("crash", "late crash"):
         stage.crash(goes_through=contact if mishap == "late crash" else None)
@@ -159,13 +171,13 @@ def days_pass(stage, days):
         stage.tick(1)
 
 
-@move(1, when(lambda stage: stage.engine))
+@move(1, when(lambda stage: stage.engine and has_open_jobs(stage)))
 def crash(stage):
     stage.tell("The engine gets kill -9.")
     stage.crash()
 
 
-@move(1)
+@move(1.5, when(lambda stage: stage.provider.outage or has_open_jobs(stage)))
 def outage(stage):
     stage.provider.outage = None if stage.provider.outage else Fault(503)
     stage.tell(f"The provider is {'down' if stage.provider.outage else 'back'}.")
@@ -181,7 +193,7 @@ def batch_ends(stage, outcome):
     stage.tick()
 
 
-@move(0.5, when(lambda stage: stage.provider.batches.created, (False, True)))
+@move(1, when(lambda stage: stage.batched and has_open_jobs(stage), (False, True)))
 def batch_is_in_doubt(stage, is_made):
     stage.tell(f"The next batch is {'made' if is_made else 'not made'}, and no answer says so.")
     stage.provider.batches.creation_faults.append(Fault.drop() if is_made else Fault(500))
@@ -190,7 +202,7 @@ def batch_is_in_doubt(stage, is_made):
 # Edits
 
 
-@move(2.5)
+@move(1.8)
 def edit_prompt(stage):
     stage.prompt += 1
     stage.tell(f"The prompt is edited, to number {stage.prompt}.")
@@ -199,11 +211,11 @@ def edit_prompt(stage):
 
 def renamable(stage):
     kinds = ("step", "ask", "once", "enqueue", "update")
-    names = [step.name for step in all_steps(stage.plan) if step.kind in kinds]
+    names = [step.name for step, _ in all_steps(stage.plan) if step.kind in kinds]
     return [(None,)] * max(1, len(names)) + [(name,) for name in names if name not in stage.renamed]
 
 
-@move(2.5, lambda stage: [(*name, now) for name in renamable(stage) for now in (True, True, False)])
+@move(1.8, lambda stage: [(*name, now) for name in renamable(stage) for now in (True, True, False)])
 def edit_code(stage, name, is_reloaded):
     stage.code += 1
     stage.renamed += (name,) if name else ()
@@ -223,7 +235,7 @@ def reload(stage):
     stage.start()
 
 
-@move(0.7, when(lambda stage: True, (None, 1, 2)))
+@move(1, when(has_open_jobs, (None, 1, 2)))
 def set_cap(stage, calls):
     stage.record.day_usd = calls and stage.record.spent_today + calls + 0.25
     stage.tell(f"The day's cap leaves room for {calls} calls." if calls else "The cap is lifted.")
@@ -236,7 +248,7 @@ def live_posts(stage):
     return [(post.act.job, post.act.place) for post in posts if not post.is_undone]
 
 
-@move(1, live_posts)
+@move(1.5, live_posts)
 def edit_post(stage, key, place):
     for post in stage.record.posts.values():
         if (post.act.job, post.act.place) == (key, place):
@@ -256,6 +268,7 @@ def new_jobs(stage):
 @move(2.5, new_jobs)
 def enqueue(stage, key, topic, is_batched):
     stage.record.jobs[key].topic = topic
+    stage.batched |= {key} if is_batched else set()
     stage.command(*enqueueing(key, topic), *["--batch"] * is_batched)
 
 
@@ -323,7 +336,8 @@ def release(stage, key, edits):
         options = ["--file", "edited.txt"]
     if not on_job(stage, "release", key, *options):
         return
-    stage.record.excuse_late_attempts(key)
+    if shown["reason"] not in ("operator", "review"):
+        stage.record.excuse_late_attempts(key)
     job.may_repeat |= shown["reason"] == "code_changed"
     if shown["review"]:
         job.edits[shown["review"]["title"]] = edit
@@ -367,14 +381,14 @@ def ways_to_retract(stage, key):
     return [("ok",), ("ok",), ("permanent",)] if stage.show(key)["steps"] else []
 
 
-@move(3, jobs(each=ways_to_retract))
+@move(2, jobs(each=ways_to_retract))
 def retract(stage, key, undo_outcome):
     stage.undo_outcome = undo_outcome
     if on_job(stage, "retract", key) and stage.record.jobs[key].has_acted:
         stage.record.jobs[key].is_retracted = True
 
 
-@move(1, when(lambda stage: not stage.record.is_paused))
+@move(1, when(lambda stage: has_open_jobs(stage) and not stage.record.is_paused))
 def pause(stage):
     stage.record.is_paused = stage.command("pause")
 
@@ -391,7 +405,7 @@ def would_not_wait(stage):
     return not (stage.provider.outage or stage.record.day_usd)
 
 
-@move(0.7, when(would_not_wait, TOPICS))
+@move(0.4, when(would_not_wait, TOPICS))
 def dry_run(stage, topic):
     run_dry(stage, "dry_run", "run", "desk", "--input", json.dumps({"topic": topic}), "--dry-run")
 

@@ -138,8 +138,13 @@ class Record:
             return "edited", edit
         return outcome, getattr(self, f"do_{contact.what}", lambda _: None)(contact)
 
-    def _not_stored(self, contact, outcome):
+    def timed_out(self, contact):
+        contact.is_overdue = True
         self._bought.discard(contact.purchase)
+
+    def _not_stored(self, contact, outcome):
+        if not contact.is_overdue:
+            self._bought.discard(contact.purchase)
         if contact.what == "model" and outcome in ("transient", "permanent"):
             self._spent[contact.day] -= contact.usd
         if contact.what == "act" and outcome == "transient" and not contact.is_overdue:

@@ -81,6 +81,7 @@ class Stage:
         self.waiting = []  # the contacts that wait for an answer
         self.jobs = {}  # by key, as `jobs --json` last gave them
         self.all_jobs, self.dry_runs = [], set()  # with follow-ups and dry runs; the ids of those
+        self.batched = set()  # keys
         self.code, self.prompt, self.renamed = 1, 1, ()
         self.engine = None
         self.undo_outcome = "ok"

@@ -32,7 +32,9 @@ class Step:
 class Kind:
     run: object
     weight: int
-    contacts: tuple[str, ...]  # where a mishap can strike it
+    contacts: tuple[
+        str, ...
+    ]  # where a mishap can strike it. An option of the same name must be on.
     options: tuple[str, ...] = field(default=())  # Each is there or not.
 
 
@@ -126,7 +128,7 @@ def ask(here, text):
     return here.job.ask(here.name, **here.question(text), optional=here.has("optional"))
 
 
-@kind(2, ["model", "tool", "act", "check"], ["acts", "find"])
+@kind(2, ["model", "tool", "act", "check"], ["act", "find"])
 def agent(here, text):
     def look() -> str:
         """Look something up."""
@@ -137,7 +139,7 @@ def agent(here, text):
         return here.contact("act", key=once_key, text=text)
 
     find = (lambda key, text: here.contact("find", key=key)) if here.has("find") else None
-    tools = [look, Irreversible(send, find=find)] if here.has("acts") else [look]
+    tools = [look, Irreversible(send, find=find)] if here.has("act") else [look]
     return here.job.agent(here.name, **here.question(text), tools=tools, max_turns=4)
 
 
@@ -167,7 +169,7 @@ def gateway(here, text):
     return here.job.step(here.name, call)
 
 
-@kind(7, ["act", "find", "update"], ["find", "update", "undo"])
+@kind(7, ["act", "act", "find"], ["find", "update", "undo"])
 def once(here, text):
     offered = {
         "find": lambda key: here.contact("find", key=key),
@@ -247,7 +249,8 @@ def random_plan(random):
     return tuple(some_steps(0))
 
 
-def all_steps(plan):
+def all_steps(plan, copies=1):
+    """Each in the order of the code, with how often a job runs it."""
     for each in plan:
-        yield each
-        yield from all_steps(each.body)
+        yield each, copies
+        yield from all_steps(each.body, copies * len(ITEMS))
