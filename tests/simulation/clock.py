@@ -3,7 +3,7 @@
 Together they make a sequence play the same on a busy machine as on an idle one.
 """
 
-import math
+import asyncio
 import os
 import re
 import threading
@@ -32,6 +32,7 @@ class Clock:
     def install(self):
         time.time = lambda: self.morning + self.elapsed()
         time.monotonic = lambda: self.origin + self.elapsed()
+        asyncio.BaseEventLoop.time = lambda loop: real_monotonic()  # No skip can wake a loop.
 
     def uninstall(self):
         time.time, time.monotonic = real_time, real_monotonic
@@ -78,15 +79,15 @@ class Sleepers:
                 bed.release()
 
 
-def wait_for_rest(pids, patience=math.inf):
-    """Wait until no thread of these processes, other than this one, can go on by itself.
+def wait_for_rest(engine, is_at_work, patience):
+    """Wait until no other thread, here or in the engine's process, can go on by itself.
 
     Linux shows each thread's state and how often it has gone to sleep. If two looks in a row find
     all asleep and no count changed, there was a moment at which none was awake to wake another.
     """
     began, pause, last = real_monotonic(), 0.0005, None
     while True:
-        seen = _sleep_counts(pids)
+        seen = None if is_at_work() else _sleep_counts(engine)
         if seen is not None and seen == last:
             return
         if real_monotonic() - began > patience:
@@ -96,11 +97,11 @@ def wait_for_rest(pids, patience=math.inf):
             pause = min(pause * 1.5, 0.01)
 
 
-def _sleep_counts(pids):
+def _sleep_counts(engine):
     """None if a thread is awake. The newest threads are the likeliest, so they come first."""
     counts, me = {}, str(threading.get_native_id())
     try:
-        for pid in pids:
+        for pid in filter(None, (engine, os.getpid())):
             for thread in reversed(os.listdir(f"/proc/{pid}/task")):  # noqa: PTH208
                 if thread != me:
                     status = Path(f"/proc/{pid}/task/{thread}/status").read_bytes()

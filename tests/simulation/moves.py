@@ -110,6 +110,9 @@ def contacts_ahead(stage, key):
 
 
 def mishaps(stage, key):
+    reason = stage.jobs[key]["reason"]
+    if stage.record.is_paused or reason in ("batch", "cap", "pause"):
+        return
     for name, what in contacts_ahead(stage, key):
         left_out = {"time-out"} if what == "model" else {"bad"}
         left_out |= set() if what in ("act", "update", "model") else {"lost", "late crash"}
@@ -117,7 +120,7 @@ def mishaps(stage, key):
             yield from [(name, what, mishap, item) for item in ("", "", "[b]")]
 
 
-@move(24, jobs(*OPEN, each=mishaps))
+@move(20, jobs(*OPEN, each=mishaps))
 def strike(stage, key, name, what, mishap, item):
     """Run one job up to a contact, which then goes wrong. In a map it may pass over an item."""
 
@@ -126,6 +129,10 @@ def strike(stage, key, name, what, mishap, item):
             item in contact.place or "[" not in contact.place
         )
 
+    if stage.jobs[key]["reason"] == "outage" and stage.provider.outage:
+        outage(stage)
+    if stage.jobs[key]["reason"]:
+        minutes_pass(stage)
     stage.tell(f"{key} runs.")
     if not (contact := stage.run(lambda each: each.job == key, is_there)):
         return

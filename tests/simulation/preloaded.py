@@ -9,7 +9,7 @@ import anthropic  # noqa: F401
 import csconsole
 
 NEEDED = ("batches", "engine", "gateway", "llm", "store", "watch", "workspace")
-HEAVY = ("cluster", "postgres", "claude_agent", "mcp", "openai", "setup")
+HEAVY = ("cluster", "postgres", "mcp", "openai", "setup")
 
 
 def _import_all(package):

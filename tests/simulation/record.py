@@ -252,14 +252,15 @@ class Record:
         self._holders[key] = contact.job
 
     def do_reviewed(self, contact):
-        edit = self.jobs[contact.job].edits.get(contact.place)
-        self.require(not edit or edit in contact.text, 6, "an edit at review was dropped", contact)
+        if not contact.dry and (edit := self.jobs[contact.job].edits.get(contact.place)):
+            self.require(edit in contact.text, 6, "an edit at review was dropped", contact)
 
     # What a person has said
 
     def allow_again(self, key, kept_steps):
         """A retry, a redo or a rejection: only these steps of `show` may not be run again."""
-        kept = {maker.purchase[:2] for step in kept_steps if (maker := self._maker_of(step))}
+        makers = filter(None, map(self._maker_of, kept_steps))
+        kept = {maker.purchase[:2] for maker in makers if maker.what in ("step", "model")}
         self._bought = {each for each in self._bought if each[0] != key or each[:2] in kept}
         self.excuse_late_attempts(key)
 
@@ -282,6 +283,9 @@ class Record:
         """Hold `show --json` against the record."""
         key = shown["key"]
         job = self.jobs[key]
+        if (shown["status"], shown["reason"]) == ("failed", "error"):
+            kind = "a job failed by no fault of its pipeline or the provider"
+            self.require("A simulated" in shown["detail"], 5, kind, shown["detail"])
         for step in shown["steps"]:
             if maker := self._maker_of(step):
                 self._check_version(step, maker)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 import shlex
 import socketserver
@@ -27,7 +26,11 @@ PATIENCE_SECONDS = 120  # by the real clock. It only ends a failure.
 MOST_CONTACTS = 2000
 # No mishap strikes these contacts, so they need not wait.
 HARMLESS = ("claimed", "queued", "reviewed", "views")
-MODEL_FAULTS = {"transient": Fault(500), "permanent": Fault(400), "lost": Fault.drop()}
+MODEL_FAULTS = {
+    "transient": Fault(500),
+    "permanent": Fault(400, "A simulated refusal."),
+    "lost": Fault.drop(),
+}
 
 CONFIG = f"""
 [engine]
@@ -47,11 +50,19 @@ api_key = "sk-simulated-0123456789"
 base_url = "{{url}}"
 stall_seconds = 30_000_000
 batch_poll_seconds = 0.1
+[providers.free]
+api = "anthropic"
+api_key = "sk-simulated-9876543210"
+base_url = "{{free_url}}"
 [provider]
 batch_poll_seconds = 0.1
 [models]
 writer = "sim:small"
 router = "sim:small"
+agent = "free:small"
+[prices."free:small"]
+input = 0
+output = 0
 [prices."sim:small"]
 input = 0
 output = {CALL_USD / MAX_TOKENS * 1e6}
@@ -98,6 +109,8 @@ class Stage:
             self.clock.install()
             stack.callback(self.clock.uninstall)
             self.provider = stack.enter_context(Simulator(self._respond))
+            # The Agent SDK's program has timers of its own, so its provider never makes it wait.
+            self._free = stack.enter_context(Simulator(self._respond_at_once))
             self.provider.batches.seconds = float("inf")
             stack.enter_context(_World(self.folder / "world", self._hear))
             stack.callback(self._kill)
@@ -118,7 +131,9 @@ class Stage:
 
     def write_config(self):
         day_usd = self.record.day_usd or 100_000
-        Path("config.toml").write_text(CONFIG.format(url=self.provider.url, day_usd=day_usd))
+        Path("config.toml").write_text(
+            CONFIG.format(url=self.provider.url, free_url=self._free.url, day_usd=day_usd)
+        )
 
     def write_code(self):
         Path("pipelines.py").write_text(PIPELINES.format_map(vars(self)))
@@ -209,9 +224,7 @@ class Stage:
     def rest(self):
         """Let the engine go as far as it can without an answer, and see what it has done."""
         try:
-            wait_for_rest(
-                [*([self.engine.pid] if self.engine else []), os.getpid()], PATIENCE_SECONDS
-            )
+            wait_for_rest(self.engine and self.engine.pid, self._runs_an_agent, PATIENCE_SECONDS)
         except TimeoutError as error:
             raise Violation(0, "the engine died or never came to rest", self._said()) from error
         self._shown = {}
@@ -225,6 +238,10 @@ class Stage:
         if said := self._said():
             raise Violation(0, "the engine printed an error", said)
         self.raise_any_violation()
+
+    def _runs_an_agent(self):
+        """The Agent SDK's program has a home for as long as it runs."""
+        return self.engine and any(self.folder.glob("db/agents/*/home-*"))
 
     def raise_any_violation(self):
         if self.record.violations:
@@ -297,6 +314,13 @@ class Stage:
         calls = [("look", {}), ("send", {"text": contact.text})][: len(asked.tools)]
         next_call = [] if text == BAD else calls[len(asked.tool_results) :][:1]
         return Answer("" if next_call else text, next_call, use_all_tokens=True)
+
+    def _respond_at_once(self, asked):
+        if not (contact := _contact_in(asked)):
+            return "It is a probe."
+        with self._lock:
+            self.record.begin_step(contact)
+            return self.record.do_step(contact)
 
     # Batches
 

@@ -16,7 +16,7 @@ from csconsole.errors import Edited
 
 MAX_TOKENS = 100
 ITEMS = ("a", "b")
-DEEPEST_MAP = 2
+DEEPEST = {"map": 1, "claude_agent": 0}  # how many maps may be around one
 RAISED = {"transient": TransientError, "permanent": PermanentError, "lost": RuntimeError}
 
 
@@ -31,7 +31,7 @@ class Step:
 @dataclass(frozen=True)
 class Kind:
     run: object
-    weight: int
+    weight: float
     contacts: tuple[
         str, ...
     ]  # where a mishap can strike it. An option of the same name must be on.
@@ -143,6 +143,14 @@ def agent(here, text):
     return here.job.agent(here.name, **here.question(text), tools=tools, max_turns=4)
 
 
+@kind(0.3, ["check"])
+def claude_agent(here, text):
+    """It is rare, since its program takes longer than a whole sequence."""
+    question = here.question(text) | {"role": "agent", "max_turns": 2}
+    del question["max_tokens"]
+    return here.job.claude_agent(here.name, **question)
+
+
 @kind(1, ["model"])
 def route(here, text):
     here.job.route(here.name, here.question(text)["prompt"], {"writer": "Always."})
@@ -238,7 +246,7 @@ def random_plan(random):
     numbers = iter(range(1, 1000))
 
     def some_steps(depth):
-        names = [name for name in weights if name != "map" or depth < DEEPEST_MAP]
+        names = [name for name in weights if depth <= DEEPEST.get(name, depth)]
         count = random.randint(1, 3 - depth // 2) if depth else random.randint(2, 5)
         for name in random.choices(names, [weights[name] for name in names], k=count):
             options = tuple(each for each in KINDS[name].options if random.random() < 0.6)
