@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from csconsole.store.jobs.actions import Seen
-from csconsole.watch.needs import StoppedJob
-from csconsole.workspace.jobs import JobRow
+from csconsole.watch.needs import ShownJob
 from csconsole.workspace.spot_checks import Mark
-
-ShownJob = JobRow | StoppedJob
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from csconsole.pages.blocks import ATTENTION, BAD, DIM, GOOD
 from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
+from csconsole.watch.conditions import OLDER_CODE
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.spot_checks import Mark
@@ -71,7 +72,7 @@ def _situation(state: State) -> tuple[str, str, str]:
             return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
         if not (state.read_only or status.machines):
             why += " Press h to host it here."
-    elif tone == GOOD and status.need_of("code") and not state.read_only:
+    elif tone == GOOD and status.need_of(OLDER_CODE) and not state.read_only:
         why = "The code has changed. Press L to reload it."
     elif not is_explained:
         why += " Press 2 to see why." if tone == BAD else " Press 2."

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from csconsole.pages.blocks import DIM, Cell, Column, Page, Para, Table, Tone, section
 from csconsole.pages.wording import ago, money, number, sites_of, tone_of
 from csconsole.store.jobs.details import JobRow
 from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import JobStatus, Reason
-from csconsole.watch.needs import StoppedJob
+
+if TYPE_CHECKING:
+    from csconsole.watch.needs import ShownJob
 
 COLUMNS = (
     Column("id", 9, right=True),
@@ -22,8 +25,6 @@ COLUMNS = (
     Column("ago", 4, right=True, from_width=70),
     Column("note"),
 )
-
-ShownJob = JobRow | StoppedJob
 
 
 def row(job: JobRow, name: str = "", running: str = "") -> tuple[Cell, ...]:
@@ -55,12 +56,12 @@ def why_failed(jobs: Sequence[JobRow]) -> Page:
     return section("", *(Para(one_line(f"Job {job.id}: {job.detail}", 200)) for job in failed))
 
 
-def state(job: ShownJob) -> tuple[str, Tone]:
+def state(job: "ShownJob") -> tuple[str, Tone]:
     is_draft = job.reason == Reason.REVIEW
     return "waits for review" if is_draft else state_of(job.status, job.reason), tone_of(job.status)
 
 
-def named(jobs: Sequence[ShownJob]) -> str:
+def named(jobs: "Sequence[ShownJob]") -> str:
     """As in "job 4 (digest, blog)" or "12 jobs of blog and shop"."""
     if len(jobs) == 1:
         return f"job {jobs[0].id} ({one_line(jobs[0].pipeline, 40)}, {one_line(jobs[0].site, 40)})"

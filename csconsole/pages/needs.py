@@ -1,7 +1,7 @@
 """Needs you: as a list of sentences, as a table, and one need with the evidence behind it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from csconsole.pages import review
 from csconsole.pages.blocks import (
@@ -18,16 +18,16 @@ from csconsole.pages.blocks import (
     Remedies,
     section,
 )
-from csconsole.pages.experiments import canary_cases
 from csconsole.pages.jobs import state
 from csconsole.pages.wording import ago, sites_of
 from csconsole.text import count, one_line
 from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.causes import SHOWN_JOBS
-from csconsole.watch.needs import Need, StoppedJob
-from csconsole.workspace import Workspace
-from csconsole.workspace.jobs import JobRow
-from csconsole.workspace.lists import Output
+from csconsole.watch.needs import Need, ShownJob
+
+if TYPE_CHECKING:
+    from csconsole.workspace import Workspace
+    from csconsole.workspace.lists import Output
 
 COLUMNS = (
     Column("what", 28),
@@ -42,7 +42,7 @@ SAMPLED_JOBS = 9
 class Findings(NamedTuple):
     """What was read behind a need's evidence."""
 
-    jobs: Sequence[JobRow | StoppedJob]
+    jobs: Sequence[ShownJob]
     role: str | None  # whose model a swap would replace
     blocks: Page
 
@@ -64,13 +64,15 @@ def row(need: Need) -> tuple[Cell, ...]:
     return ((need.label or need.kind, tone), site, (ago(need.since), DIM), why)
 
 
-def look_into(workspace: Workspace, need: Need, edited: str | None = None) -> Findings:
+def look_into(workspace: "Workspace", need: Need, edited: str | None = None) -> Findings:
     """`edited` is the operator's own text for a review, which is not released yet."""
     evidence = need.evidence
     jobs = evidence.stopped or workspace.lists.jobs(evidence.job_ids)
     reason = evidence.stopped[0].reason if evidence.stopped else None
     role, blocks = evidence.role, Page()
     if need.kind == "alarm" and role and (canary := workspace.canaries.last(role)):
+        from csconsole.pages.experiments import canary_cases
+
         blocks = canary_cases(canary)
     elif reason in (Reason.REVIEW, Reason.EDITED):
         detail = workspace.jobs.detail(jobs[0].id)
@@ -102,6 +104,6 @@ def page(need: Need, findings: Findings, can_act: bool) -> Page:
     return [*blocks, *findings.blocks]
 
 
-def _output(wrote: Output) -> Page:
+def _output(wrote: "Output") -> Page:
     title = f'What {wrote.model} ({wrote.role}) wrote for "{wrote.path}" of job {wrote.job_id}'
     return section(title, Para(wrote.text or "Its text is no longer kept."))

@@ -28,7 +28,7 @@ from csconsole.pages.wording import ago
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.watch.conditions import LOST, TEMPORAL
+from csconsole.watch.conditions import LOST, OLDER_CODE, RESTART, TEMPORAL
 from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace.health import Heartbeat, Status
 
@@ -81,7 +81,7 @@ def headline(status: Status) -> Headline:
         return Headline("ALARM", BAD, alarm.detail)
     if waiting := status.behind_a_cap:
         return Headline("CAP REACHED", ATTENTION, f"{count(waiting, 'job')} waiting.", False)
-    if status.need_of("code") or status.need_of("restart"):
+    if status.need_of(OLDER_CODE) or status.need_of(RESTART):
         return Headline("RUNNING", GOOD, "An edit is not in force yet.", False)
     if pauses:
         return Headline("RUNNING", GOOD, f"Paused: {sites}")

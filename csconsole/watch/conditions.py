@@ -17,7 +17,8 @@ RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 CANARY = "canary"  # an alarm; the notice of one that could not run begins so too
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
-RESTART_NOTICES = ("code", "restart")
+OLDER_CODE, RESTART = "code", "restart"
+RESTART_NOTICES = (OLDER_CODE, RESTART)
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ def changed_code(files: Sequence[str]) -> list[Condition]:
         f"{names} changed after the engine started, so the engine has older code. "
         "A reload restarts it on the new code."
     )
-    return [Condition("code", message, alarm=False)] if files else []
+    return [Condition(OLDER_CODE, message, alarm=False)] if files else []
 
 
 def lost(database: str) -> Condition:

@@ -23,6 +23,8 @@ from csconsole.watch.conditions import (
     CANARY,
     ISOLATED,
     LOST,
+    OLDER_CODE,
+    RESTART,
     RESTART_NOTICES,
     STUCK,
     TEMPORAL,
@@ -120,6 +122,9 @@ class StoppedJob(NamedTuple):
     @property
     def allows(self) -> set[str]:
         return offered(self.status, self.reason, False, self.pruned)
+
+
+ShownJob = JobRow | StoppedJob
 
 
 class Evidence(NamedTuple):
@@ -307,6 +312,8 @@ def of_jobs(group: dict[str, Any]) -> Need:
     site, status, reason = group["site"], group["status"], group["reason"]
     jobs, first = group["jobs"], group["first_id"]
     summary = f"{count(jobs, 'job')} of {site} {_JOBS_STATE[status]} ({reason})"
+    if reason == Reason.REVIEW:
+        summary = f"{count(jobs, 'draft')} of {site} {'waits' if jobs == 1 else 'wait'} for review"
     listing = for_site(f"jobs --status {status} --reason {reason}", site)
     command = f"csconsole show {first}" if jobs == 1 else listing
     if reason == Reason.UNKNOWN_OUTCOME:
@@ -358,9 +365,7 @@ def remedies_for(job: JobRow) -> list[Remedy]:
     return _remedies(job.allows, job.reason, job) if is_stopped else []
 
 
-def _remedies(
-    allowed: set[str], reason: str | None, job: JobRow | StoppedJob | None = None
-) -> list[Remedy]:
+def _remedies(allowed: set[str], reason: str | None, job: ShownJob | None = None) -> list[Remedy]:
     """They have commands if they are about one `job`."""
     found: list[Remedy] = []
 
@@ -411,8 +416,8 @@ def of_condition(condition: Condition, pid: int | None) -> Need:
         ]
         return replace(need, evidence=Evidence(role=subject), remedies=remedies)
     if family in RESTART_NOTICES:
-        command = _RELOAD.command if family == "code" else need.command
-        if pid and family == "restart":
+        command = _RELOAD.command if family == OLDER_CODE else need.command
+        if pid and family == RESTART:
             command = "\n".join(restart_commands(pid))
         hint = "Jobs go on from their last stored step."
         return replace(need, command=command, remedies=[_RELOAD], hint=hint)

@@ -293,7 +293,7 @@ def test_alerts_survive_a_kill_and_a_drain_tries_them_before_it_exits(sandbox, h
     assert sandbox.job(running).status == "done"
     died, failed, waiting = (
         next(alert for alert in hook.alerts if words in alert)
-        for words in ("The engine died", "failed (error)", "in quarantine (review)")
+        for words in ("The engine died", "failed (error)", "waits for review")
     )
     assert f"(pid {engine}) ended without stopping, with 1 job running" in died
     assert sorted(hook.alerts) == sorted([died, failed, waiting])

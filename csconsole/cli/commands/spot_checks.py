@@ -7,9 +7,9 @@ import typer
 from csconsole.cli.arguments import not_both
 from csconsole.cli.commands.experiments import say_added
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import say, write, write_wrapped
+from csconsole.cli.printing import draw, say, write
 from csconsole.errors import BadInput
-from csconsole.text import count, one_line, visible
+from csconsole.text import count, one_line
 
 if TYPE_CHECKING:
     from csconsole.workspace.spot_checks import Mark, SpotChecks
@@ -46,14 +46,9 @@ def spot_check(
 
 
 def _show(checks: "SpotChecks", mark: "Mark") -> None:
-    """The output goes last, so that it is what stays on the screen."""
-    write(one_line(f"Spot check {mark.id}: {mark.about} ({mark.site}, {mark.pipeline})"), "")
-    if shown := checks.shown(mark):
-        write("What the model was asked")
-        write_wrapped("\n\n".join(filter(None, (shown.system, shown.prompt))), "  | ", "  | ")
-        write("", "Its output")
-        write_wrapped(visible(shown.output), "  | ", "  | ")
-    else:
-        write("Its text is no longer kept.")
+    from csconsole.pages.spot_checks import page
+
+    write(one_line(f"Spot check {mark.id}: {mark.about} ({mark.site}, {mark.pipeline})"))
+    draw(*page(checks.shown(mark), output_last=True))
     write("")
     say(f"To mark it: csconsole spot-check {mark.id} --good, or --bad")

@@ -5,6 +5,7 @@ from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
 from csconsole.errors import BadInput, Refused
 from csconsole.pages.blocks import BAD, Para
+from csconsole.store.pauses import BY_HAND
 from csconsole.text import count, redact
 from csconsole.watch.needs import PAUSED_FOR
 
@@ -20,7 +21,7 @@ async def resume(console: Console, selection: Selection) -> None:
         return
     what = selection.site or "everything"
     question = f"Resume {what}, which is paused for {PAUSED_FOR.get(shown.cause, shown.cause)}?"
-    if shown.cause == "operator" or await console.dialogs.confirm(
+    if shown.cause == BY_HAND or await console.dialogs.confirm(
         question, Para(shown.detail), Para("Its queued jobs start at once."), verb="resume"
     ):
         await console.perform(console.workspace.actions.resume, selection.site, shown.since)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
-from csconsole.console.selection import Selection, ShownJob, seen
+from csconsole.console.selection import Selection, seen
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.table import TablePane
 from csconsole.errors import Refused
@@ -16,7 +16,9 @@ from csconsole.store.batches import missing
 from csconsole.store.jobs.actions import Seen, why_in_vain
 from csconsole.text import count
 from csconsole.values.states import Reason
+from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.kill_switch import name_jobs
+from csconsole.watch.needs import ShownJob
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 
@@ -31,9 +33,12 @@ async def retry_from(console: Console, selection: Selection) -> None:
     jobs, workspace = selection.allowing("retry_from"), console.workspace
     ids, step = [job.id for job in jobs], selection.step
     if step is None:
-        if not (choices := await in_thread(first_steps, workspace.resources, ids)):
+        choices, asked = await in_thread(first_steps, workspace.resources, ids)
+        if not choices:
             raise Refused(f"There is no stored step in {named(jobs)}.")
-        step = await console.dialogs.pick(f"Redo {named(jobs)} from", choices)
+        step = await console.dialogs.pick(
+            f"Redo {named(jobs)} from", [*choices.items()], first=asked
+        )
     if not step:
         return
     in_vain = await in_thread(workspace.jobs.redone_in_vain, ids, step)
@@ -122,14 +127,13 @@ async def confirmed(
     blocks = [Para(ids), Para(note)] if len(jobs) > 1 else [Para(note)]
     if others := len(selection.jobs) - len(jobs):
         blocks.append(Para(f"It does not apply to {count(others, 'other selected job')}."))
-    question, conditions = f"{verb} {named(jobs)}?", console.state.status.conditions
-    older = next((each.message for each in conditions if each.name == "code"), None)
+    question, older = f"{verb} {named(jobs)}?", console.state.status.need_of(OLDER_CODE)
     if older and verb in ("Retry", "Redo"):
         answers = Hint("y", f"reload, then {verb.lower()}"), Hint("o", "use the older code")
-        key = await console.dialogs.choose(question, [*blocks, Para(older)], *answers)
+        key = await console.dialogs.choose(question, [*blocks, Para(older.detail)], *answers)
         return key == "o" or (key == "y" and await _reloaded(console))
     if older and verb not in ("Cancel", "Quarantine"):
-        blocks.append(Para(f"{older} To do that first, press n and then L."))
+        blocks.append(Para(f"{older.detail} To do that first, press n and then L."))
     return await console.dialogs.confirm(question, *blocks, verb=verb.lower())
 
 
@@ -176,5 +180,6 @@ def _blockers(console: Console, jobs: Sequence[ShownJob]) -> str:
     """What keeps these queued jobs from running now."""
     status, sites = console.state.status, {None, *(job.site for job in jobs)}
     notes = [f"{p.site or 'Everything'} is still paused." for p in status.pauses if p.site in sites]
-    notes += [condition.message for condition in status.conditions if condition.name == "code"]
+    if older := status.need_of(OLDER_CODE):
+        notes.append(older.detail)
     return " ".join(notes if status.pid else [*notes, "No engine is running."])

@@ -37,6 +37,8 @@ from csconsole.console.views.review import Review
 from csconsole.console.views.signals import Signals
 from csconsole.console.views.sites import Sites
 from csconsole.console.views.view import View
+from csconsole.values.states import Reason
+from csconsole.watch.conditions import OLDER_CODE
 
 Applies = Callable[[Console, Selection], object]
 
@@ -67,7 +69,7 @@ def _on(screen: type) -> Applies:
 
 
 def _is_review(console: Console, selection: Selection) -> bool:
-    return bool(selection.only_job and selection.only_job.reason == "review")
+    return bool(selection.only_job and selection.only_job.reason == Reason.REVIEW)
 
 
 def _is_paused(console: Console, selection: Selection) -> object:
@@ -75,7 +77,7 @@ def _is_paused(console: Console, selection: Selection) -> object:
 
 
 def _has_older_code(console: Console, selection: Selection) -> bool:
-    return any(condition.name == "code" for condition in console.state.status.conditions)
+    return bool(console.state.status.need_of(OLDER_CODE))
 
 
 def _has_panes(console: Console, selection: Selection) -> bool:

@@ -3,12 +3,14 @@
 from csconsole.console.actions import jobs
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
-from csconsole.console.selection import Selection, ShownJob, seen
+from csconsole.console.selection import Selection, seen
 from csconsole.console.views.review import Review
 from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
 from csconsole.text import count
 from csconsole.values.states import Reason
+from csconsole.watch.conditions import OLDER_CODE
+from csconsole.watch.needs import ShownJob
 from csconsole.workspace import editor
 from csconsole.workspace.jobs import JobDetail
 
@@ -27,7 +29,7 @@ async def release(console: Console, selection: Selection, asks: bool = True) -> 
     (job,), reviews = selection.jobs, console.workspace.reviews
     shown, draft = (await _unchanged(console, job)).review or {}, console.drafts.get(seen(job))
     verb, note = "Release", await in_thread(jobs.what_is_ahead, console, [job])
-    asks = asks or bool(note) or any(c.name == "code" for c in console.state.status.conditions)
+    asks = asks or bool(note or console.state.status.need_of(OLDER_CODE))
     if not note:
         is_text = draft and not shown.get("structured")
         title = title_of_review({**shown, "text": draft} if is_text else shown)

@@ -7,31 +7,10 @@ from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
-from csconsole.pages.blocks import (
-    ATTENTION,
-    BAD,
-    DIM,
-    GOOD,
-    Block,
-    Cell,
-    Column,
-    Exact,
-    Para,
-    section,
-)
-from csconsole.pages.wording import ago
+from csconsole.pages.spot_checks import COLUMNS, EMPTY, page, row
 from csconsole.workspace import Workspace
 from csconsole.workspace.spot_checks import Mark, Shown
 
-COLUMNS = (
-    Column("mark", 9),
-    Column("job", 9, right=True),
-    Column("site", 12, from_width=50),
-    Column("pipeline", 16),
-    Column("ago", 4, right=True, from_width=60),
-    Column("step"),
-)
-EMPTY = "No output waits for a spot check. spot_check under [pipelines.NAME] sets the share."
 LISTED_MARKS = 20
 
 
@@ -39,11 +18,11 @@ class SpotChecks(TableView):
     """The first row is the one that waits. The keyboard starts on its text, to scroll that."""
 
     def __init__(self, workspace: Workspace) -> None:
-        table, page = TablePane("Spot checks", COLUMNS, EMPTY), PagePane("Is this output good?")
-        super().__init__(workspace, table, page)
+        table, text = TablePane("Spot checks", COLUMNS, EMPTY), PagePane("Is this output good?")
+        super().__init__(workspace, table, text)
         table.is_compact, table.can_mark = True, False
         self._waiting = 0
-        self.current, table.is_current, page.is_current = page, False, True
+        self.current, table.is_current, text.is_current = text, False, True
 
     def load(self, state: State) -> list[Row]:
         checks, selected = self.workspace.spot_checks, self.table.selected
@@ -68,24 +47,5 @@ class SpotChecks(TableView):
 
 
 def _row(mark: Mark, shown: Shown | None) -> Row:
-    states: dict[str | None, Cell] = {
-        None: ("waiting", ATTENTION),
-        "pass": ("good", GOOD),
-        "fail": ("bad" if mark.lot is not None else "rejected", BAD),
-    }
-    cells = (
-        *(states[mark.verdict], str(mark.job_id), mark.site, mark.pipeline),
-        *((ago(mark.at), DIM), mark.path),
-    )
     selection = Selection(job_id=mark.job_id, step=mark.path, mark=mark)
-    return Row(mark.id, cells, selection, partial(_page, shown))
-
-
-def _page(shown: Shown | None) -> list[Block]:
-    if shown is None:
-        return [Para("Its text is no longer kept.", DIM)]
-    return [
-        Exact(shown.output),
-        *section("What the model was asked", Para(shown.prompt, DIM)),
-        *(section("Its system prompt", Para(shown.system, DIM)) if shown.system else []),
-    ]
+    return Row(mark.id, row(mark), selection, partial(page, shown))

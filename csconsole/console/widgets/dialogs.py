@@ -56,12 +56,20 @@ class Dialogs(ModalScreen[None], inherit_bindings=False):
             await self._answer()
 
     async def pick(
-        self, title: str, choices: Sequence[tuple[str, Cell]], or_typed: str = ""
+        self,
+        title: str,
+        choices: Sequence[tuple[str, Cell]],
+        or_typed: str = "",
+        first: str | None = None,
     ) -> str | None:
-        """The name of a choice. Typing narrows them, and with `or_typed` is a choice itself."""
+        """The name of a choice. Typing narrows them, and with `or_typed` is a choice itself.
+
+        The cursor starts on `first`.
+        """
         table, typed = self._choices, ""
         hints = [Hint("enter", "choose"), Hint("down", "move"), Hint("", "to narrow"), BACK]
         self._narrow(choices, typed, or_typed)
+        table.select(first)
         async with self._showing(table, title, len(choices) + bool(or_typed), hints):
             while True:
                 while lines := _arrows(press := await self._keyboard.next(), table):

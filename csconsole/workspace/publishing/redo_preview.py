@@ -11,7 +11,7 @@ from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.records import UPDATE_SUFFIX, edit_of
 from csconsole.values.states import StepKind, StepState
-from csconsole.values.step_paths import without_items
+from csconsole.values.step_paths import MAP_ITEM, without_items
 from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
 from csconsole.workspace.jobs import pages
 from csconsole.workspace.resources import Resources
@@ -71,28 +71,30 @@ def preview(resources: Resources, job_ids: Sequence[int], from_step: str | None)
     return [one_line(sentence, 600) for sentence in said]
 
 
-def first_steps(resources: Resources, job_ids: Sequence[int]) -> list[tuple[str, str]]:
-    """The steps that a redo of these jobs could start from, each with a few words about it."""
+def first_steps(resources: Resources, job_ids: Sequence[int]) -> tuple[dict[str, str], str | None]:
+    """The steps to offer for a redo, each with a few words about it, and the first of a model.
+
+    Of a map's children it has only the steps that cost something.
+    """
     jobs, costs, kinds = Counter[str](), Counter[str](), {}
 
     def add(sql: Sql, ids: Sequence[int]) -> None:
         for step in (step for job_id in ids for step in redos.steps_with_costs(sql, job_id)):
-            if step["kind"] != StepKind.CORRECTION:
+            is_inside = step["kind"] == StepKind.ITEM or MAP_ITEM.search(step["path"])
+            if step["kind"] != StepKind.CORRECTION and (step["cost"] or not is_inside):
                 jobs[step["path"]] += 1
                 costs[step["path"]] += step["cost"] or 0
                 kinds[step["path"]] = step["kind"]
 
     for part in pages(job_ids):
         resources.store.read(add, part)
-    return [
-        (
-            path,
-            kinds[path]
-            + (f", {dollars(costs[path])}" if costs[path] else "")
-            + (f", in {count(jobs[path], 'job')} only" if jobs[path] < len(job_ids) else ""),
-        )
+    about = {
+        path: kinds[path]
+        + (f", {dollars(costs[path])}" if costs[path] else "")
+        + (f", in {count(jobs[path], 'job')} only" if jobs[path] < len(job_ids) else "")
         for path in kinds
-    ]
+    }
+    return about, next((path for path in kinds if costs[path]), None)
 
 
 def model_steps(resources: Resources, job_id: int) -> list[str]:

@@ -1,0 +1,84 @@
+"""What the pages say, seen through the console and the command line."""
+
+import subprocess
+import sys
+
+import pytest
+
+from csconsole.console.actions.keys import ACTIONS
+from csconsole.console.widgets.page import KEYS
+from csconsole.watch.needs import Verb
+from tests.console.driving import drive
+
+CODE = """
+    @pipeline
+    def letter(job):
+        return job.review("read", "Dear Ana")
+
+    @pipeline
+    def digest(job):
+        job.step("load", list)
+        job.map("each", lambda one, n: one.step("fetch", str, n), range(3))
+        job.ask("write", role="writer", prompt="Write.", max_tokens=50)
+"""
+COMMANDS = {
+    Verb.OPEN: "show ID",
+    Verb.HOST: "--daemon",
+    Verb.NEW_NORMAL: "--new-normal",
+    Verb.RETRY_FROM: "--from",
+    Verb.APPROVE: "release",
+    Verb.EDIT: "--edit",
+}
+
+
+@pytest.mark.parametrize("verb", Verb)
+def test_the_key_that_a_remedy_names_does_what_it_says(verb):
+    commands = [each.command or "" for each in ACTIONS if each.hint.key_name == KEYS[verb]]
+    assert any(COMMANDS.get(verb, verb) in command for command in commands)
+
+
+@pytest.mark.parametrize("screen", ["1", "2"])
+def test_a_draft_waits_for_review_on_every_screen_and_y_approves_it(sandbox, screen):
+    sandbox.write(CODE)
+    sandbox.finish("letter")
+    for command in (["jobs"], ["show", "1"], ["report"]):
+        said = sandbox.cli(*command).stdout.partition("History")[0]
+        assert ("for review" in said, "quarantine" in said) == (True, False), said
+
+    async def play(console):
+        await console.press(screen, "y")
+        await console.see('"Dear Ana" goes out as it is')
+        assert sandbox.job(1).reason == "review"
+        await console.press("y")
+
+    drive(sandbox.workspace, play)
+    assert sandbox.wait_until(1, "done").result == "Dear Ana"
+
+
+def test_a_job_and_its_redo_start_on_the_models_step(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("digest")
+
+    async def play(console):
+        await console.press("R")
+        await console.see("load step", "each map", "›write ask")
+        assert "fetch" not in console.screen
+        await console.press("escape", "enter")
+        await console.see("write, attempt 1 (small): passed")
+
+    drive(sandbox.workspace, play)
+
+
+def test_status_loads_only_its_own_pages(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("letter")
+    script = """if True:
+        import sys
+        from csconsole.cli.app import execute
+        execute(["status"])
+        print(*sys.modules)
+    """
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=sandbox.folder, text=True)
+    assert "1 draft of default waits for review" in loaded
+    heavy = ("llm", "workspace.lists", "pages.experiments", "pages.job", "engine.services")
+    assert not {f"csconsole.{name}" for name in heavy}.intersection(loaded.split())
