@@ -145,10 +145,10 @@ class Trial:
     def look_and_release(self):
         self.command("show", "show", 1)
         self.command("show --json", "show", 1, "--json")
-        self.console((b"\r", b"whole job"))
         self.command("release", "release", 1)
         self.drain("resume")
         self.expect("done", 1)
+        self.console((b"\r", b"whole job"))
 
 
 def fetches_of_300_kb(trial, size):
