@@ -127,8 +127,8 @@ CREATE TABLE calls (
   fallback INTEGER NOT NULL DEFAULT 0,
   batch_saving INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX calls_job_id ON calls (job_id);
 CREATE INDEX calls_started_at ON calls (started_at);
+CREATE INDEX calls_step ON calls (job_id, path);
 CREATE INDEX calls_reserved ON calls (owner) WHERE state = 'reserved';
 
 CREATE TABLE claims (
@@ -272,7 +272,9 @@ CREATE TABLE jobs (
   own_crashes INTEGER NOT NULL DEFAULT 0,
   label TEXT,
   batch INTEGER NOT NULL DEFAULT 0,
-  retracted INTEGER NOT NULL DEFAULT 0
+  retracted INTEGER NOT NULL DEFAULT 0,
+  reserved_tokens INTEGER NOT NULL DEFAULT 0,
+  reserved_cost INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
@@ -555,6 +557,7 @@ CREATE TABLE totals (
   period TEXT NOT NULL,
   site TEXT NOT NULL,
   cost INTEGER NOT NULL,
+  reserved INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (period, site)
 ) WITHOUT ROWID;
 

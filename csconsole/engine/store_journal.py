@@ -235,8 +235,11 @@ class _ModelCalls:
             steps.save(sql, time.time(), job.lease, entry.step, self._changes.code)
 
         def keep(sql: Sql, reply: Reply) -> None:
-            turns = {**entry.turns, slot: reply.as_turn(request)}
-            self._changes.save(sql, time.time(), replace(entry, turns=turns))
+            """The step's own row is as `admit` stored it."""
+            if not leases.is_held(sql, job.lease):
+                raise LeaseLost
+            for name, body in {**entry.turns, slot: reply.as_turn(request)}.items():
+                steps.add_turn(sql, job.id, path, name, body)
 
         try:
             with _ending_the_run_if_refused():

@@ -1,6 +1,5 @@
 """The metered client. Every model call takes these steps: admit, reserve, send, store, settle."""
 
-import json
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -408,7 +407,7 @@ class MeteredClient:
         if price.is_batch:
             over = over or caps.batch_refusal(limits, worst)
         if not over:
-            model, prices = call.request.model, json.dumps(price.as_json())
+            model, prices = call.request.model, price.stored
             return ledger.reserve(sql, now, day, charge, model, worst.tokens, worst.nanos, prices)
         if over.obstacle <= Obstacle.CALLS_IN_FLIGHT and ledger.write_off_silent(
             sql, now, since=now - config.engine.lease_seconds, but=self._process_id

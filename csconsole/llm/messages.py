@@ -23,6 +23,7 @@ MOST_TOKENS_BELIEVED = 10**8
 CHAT_THINKING = "chat_thinking"
 PIECE_BYTES = 3 * 2**14  # Base64 takes three bytes at a time.
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 # It stands for the data of a PDF or an image, until that is sent. No prompt can guess it.
 _DATA_OF = f"data-{token_hex(12)}-"
 _DATA_MARK = re.compile(f"{_DATA_OF}([0-9a-f]{{64}})".encode())
@@ -261,7 +262,7 @@ def file_blocks(file: File) -> list[Block]:
 
 def json_bytes(value: object) -> bytes:
     """Compact JSON, without the lone surrogates that the API and SQLite both refuse."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return _COMPACT.encode(value).encode(errors="replace")
 
 
 def _length(value: object) -> int:

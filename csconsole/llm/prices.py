@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from csconsole.config import Config, PriceTable
@@ -96,6 +96,10 @@ class Price:
         )
         fee = to_nanos(price["web_search"])
         return cls(price["source"], tuple(tiers), fee, is_batch="batch" in price)
+
+    @cached_property
+    def stored(self) -> str:
+        return json.dumps(self.as_json())
 
     def as_json(self) -> dict[str, Any]:
         """In USD per million tokens, under the names of a [prices] table."""

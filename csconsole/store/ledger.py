@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
+from csconsole.values.records import ROOM
 
 # How `waits_for` begins for a job behind a day or month cap that is spent.
 SPENT_CAP = "cap:"
@@ -26,8 +28,7 @@ class Charge:
     fallback: bool = False  # The role's fallback takes the call.
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     spent: int = 0
     reserved: int = 0
     batched: int = 0  # the part of `reserved` that batches hold
@@ -68,34 +69,47 @@ class Settlement:
     batch_saving: int = 0
 
 
+_Amount = tuple[int, int]  # tokens and cost
+
 USAGE = (
     *("input_tokens", "output_tokens", "cache_read_tokens"),
     *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
 )
 
 
+_TOTAL = "LEFT JOIN totals AS {0} ON {0}.period = {1} AND {0}.site = {2}".format
+_USES = f"""SELECT tokens - tokens_at_retry, reserved_tokens,
+        jobs.cost - cost_at_retry, reserved_cost,
+        site_day.cost, site_day.reserved, site_month.cost, site_month.reserved,
+        all_day.cost, all_day.reserved, all_month.cost, all_month.reserved,
+        EXISTS (SELECT 1 FROM batch_totals)
+    FROM (SELECT 1) LEFT JOIN jobs ON id = ?4
+    {_TOTAL("site_day", "?1", "?3")} {_TOTAL("site_month", "?2", "?3")}
+    {_TOTAL("all_day", "?1", "''")} {_TOTAL("all_month", "?2", "''")}"""
+
+
 def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
-    values = {"day": day, "month": day[:7], "site": site, "job": job_id}
-    total = "SELECT cost FROM totals WHERE (period, site) ="
-    (row,) = sql.rows(
-        f"""SELECT
-        (SELECT tokens - tokens_at_retry FROM jobs WHERE id = :job),
-        sum(tokens) FILTER (WHERE job_id = :job),
-        (SELECT cost - cost_at_retry FROM jobs WHERE id = :job),
-        sum(cost) FILTER (WHERE job_id = :job),
-        ({total} (:day, :site)), sum(cost) FILTER (WHERE site = :site AND day = :day),
-        ({total} (:month, :site)), sum(cost) FILTER (WHERE site = :site AND day LIKE :month || '%'),
-        ({total} (:day, '')), sum(cost) FILTER (WHERE day = :day),
-        ({total} (:month, '')), sum(cost) FILTER (WHERE day LIKE :month || '%'),
-        EXISTS (SELECT 1 FROM batch_totals) FROM {_OF_PROCESSES}""",
-        values,
+    """From running totals, so it takes as long with thousands of calls in flight as with none."""
+    (row,) = sql.rows(_USES, (day, day[:7], site, job_id))
+    *amounts, has_batches = [each or 0 for each in row]
+    batched = _held_by_batches(sql, day, site, job_id) if has_batches else [0] * 6
+    return Uses(*map(Use, amounts[::2], amounts[1::2], batched))
+
+
+def _add_up(
+    sql: Sql, day: str, site: str, job_id: int | None, spent: _Amount, reserved: _Amount
+) -> None:
+    rows = "(?1, '', ?3, ?4), (?2, '', ?3, ?4)"
+    rows += ", (?1, ?5, ?3, ?4), (?2, ?5, ?3, ?4)" if site else ""
+    sql.run(
+        f"""INSERT INTO totals (period, site, cost, reserved) VALUES {rows}
+        ON CONFLICT DO UPDATE SET cost = cost + ?3, reserved = reserved + ?4""",
+        (day, day[:7], spent[1], reserved[1], site)[: 5 if site else 4],
     )
-    batched = _held_by_batches(sql, day, site, job_id) if row[-1] else [0] * 6
-    return Uses(
-        *(
-            Use(row[2 * at] or 0, (row[2 * at + 1] or 0) + held, held)
-            for at, held in enumerate(batched)
-        )
+    sql.run(
+        """UPDATE jobs SET tokens = tokens + ?, cost = cost + ?,
+        reserved_tokens = reserved_tokens + ?, reserved_cost = reserved_cost + ? WHERE id = ?""",
+        (*spent, *reserved, job_id),
     )
 
 
@@ -145,6 +159,7 @@ def reserve(
 ) -> int:
     if charge.owner == NO_OWNER:
         _hold_for_batch(sql, day, charge.site, charge.job_id, tokens, cost)
+    _add_up(sql, day, charge.site, charge.job_id, spent=(0, 0), reserved=(tokens, cost))
     return sql.insert(
         """INSERT INTO calls (purpose, role, owner, site, job_id, path, fallback, day, model, state,
             tokens, cost, price, started_at)
@@ -163,7 +178,12 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
 
     An estimate is settled a second time if its owner was declared dead and then woke up.
     """
-    (call,) = sql.rows("SELECT * FROM calls WHERE id = ?", (call_id,))
+    (call,) = sql.rows(
+        f"""SELECT job_id, site, role, model, day, owner, state, tokens, cost,
+            EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited
+        FROM calls WHERE id = ?""",
+        (call_id,),
+    )
     kept = settlement.state == "estimate" and not settlement.usage
     tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
     sql.run(
@@ -188,20 +208,15 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     day, site = call["day"], call["site"]
     if first_time and call["owner"] == NO_OWNER:
         _hold_for_batch(sql, day, site, call["job_id"], -call["tokens"], -call["cost"])
-    sql.run_many(
-        "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET cost = cost + ?3",
-        [(period, whose, cost) for period in (day, day[:7]) for whose in {site, ""}],
-    )
+    freed = (-call["tokens"], -call["cost"]) if first_time else (0, 0)
+    _add_up(sql, day, site, call["job_id"], spent=(tokens, cost), reserved=freed)
     sql.run(
         """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
         SET calls = calls + ?5, tokens = tokens + ?6, cost = cost + ?7, saving = saving + ?8""",
         (day, site, call["role"], call["model"], first_time, tokens, cost, settlement.saving),
     )
-    sql.run(
-        "UPDATE jobs SET tokens = tokens + ?, cost = cost + ? WHERE id = ?",
-        (tokens, cost, call["job_id"]),
-    )
-    queue.offer_room(sql, site)
+    if call["is_room_awaited"]:
+        queue.offer_room(sql, site)
 
 
 def write_off(sql: Sql, now: float, owner: int) -> None:

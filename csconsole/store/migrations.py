@@ -202,6 +202,23 @@ TO_FORMAT_3: list[Step] = [
     "CREATE INDEX job_texts_sha256 ON job_texts (sha256)",
     "ALTER TABLE batch_requests ADD COLUMN secrets_in TEXT",
     convert_studio_steps,
+    "DROP INDEX calls_job_id",
+    "CREATE INDEX calls_step ON calls (job_id, path)",
+    "ALTER TABLE jobs ADD COLUMN reserved_tokens INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE jobs ADD COLUMN reserved_cost INTEGER NOT NULL DEFAULT 0",
+    """UPDATE jobs SET
+        reserved_tokens = (
+            SELECT sum(tokens) FROM calls WHERE job_id = jobs.id AND state = 'reserved'),
+        reserved_cost = (SELECT sum(cost) FROM calls WHERE job_id = jobs.id AND state = 'reserved')
+        WHERE id IN (SELECT job_id FROM calls WHERE state = 'reserved')""",
+    "ALTER TABLE totals ADD COLUMN reserved INTEGER NOT NULL DEFAULT 0",
+    *(
+        f"""INSERT INTO totals (period, site, cost, reserved)
+        SELECT {period}, {site}, 0, sum(cost) FROM calls WHERE state = 'reserved' GROUP BY 1, 2
+        ON CONFLICT (period, site) DO UPDATE SET reserved = excluded.reserved"""
+        for site in ("site", "substr(site, 1, 0)")  # The second is every site together.
+        for period in ("day", "substr(day, 1, 7)")
+    ),
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -1,6 +1,7 @@
 """How much of the machine the engine uses at once. Past a bound, work waits for its turn."""
 
 import ctypes
+import gc
 import os
 import resource
 import threading
@@ -18,6 +19,7 @@ THREAD_BYTES = 2**17
 STACK_BYTES = 2**23
 # One that waits wakes this often, to give a sign of life.
 LONGEST_SLEEP_SECONDS = 2.0
+YOUNG_OBJECTS = 10_000
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -125,6 +127,9 @@ def prepare_process() -> None:
     if 0 <= soft < (wanted := _least(hard, MOST_OPEN_FILES)):
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    # Calls in flight come and go in waves of objects that are no garbage, and Python's usual
+    # threshold has it look through them several times a call.
+    gc.set_threshold(YOUNG_OBJECTS)
     # Once glibc has freed a large block, it keeps later ones for the thread that asked for them.
     # Sixteen threads that each read a file in turn would so keep sixteen files' worth.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

@@ -1,10 +1,12 @@
 """Money is integer nano-dollars everywhere but in config.toml, JSON and on screen."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 NANOS_PER_USD = 10**9
 
 
+@lru_cache(maxsize=256)  # Each call is held against the same few caps.
 def to_nanos(usd: float) -> int:
     return int(Decimal(str(usd)) * NANOS_PER_USD)
 

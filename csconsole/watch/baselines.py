@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from operator import itemgetter
 from zlib import crc32
 
 from csconsole.config import Config
@@ -11,7 +12,7 @@ from csconsole.values.records import Attempt, File, LeasedJob
 from csconsole.watch import kill_switch
 from csconsole.watch.drift.baseline import Member, read_baseline
 from csconsole.watch.drift.norms import norms_of
-from csconsole.watch.drift.rules import WINDOW, assess
+from csconsole.watch.drift.rules import WINDOW, assess, assess_by
 from csconsole.watch.drift.signals import (
     RECENT_SKETCHES,
     Measurement,
@@ -22,7 +23,7 @@ from csconsole.watch.drift.signals import (
 )
 from csconsole.watch.kill_switch import Trip, name_jobs
 
-_FIELDS = [field.name for field in fields(Signals)]
+_VALUES = itemgetter(*(field.name for field in fields(Signals)))
 
 
 def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Measurement:
@@ -69,7 +70,7 @@ def observe(
     if passed:
         # A step of short outputs is not watched, which spares each of its calls a query.
         recent = signals.still_counted(sql, series, WINDOW - 1) if baseline.is_watched else []
-        assessment = assess(output, baseline.signals, [*map(signals_of, recent)])
+        assessment = assess_by(baseline.norms, output, [*map(signals_of, recent)])
         if not (assessment.hold or by_fallback):
             member = Member(job_id, crc32(sketch, series["outputs"]), output, measured.vocabulary)
             if (joined := baseline.joined_by(member)) is not baseline:
@@ -85,7 +86,7 @@ def observe(
 
 
 def signals_of(row: Row) -> Signals:
-    return Signals(*(row[name] for name in _FIELDS))
+    return Signals(*_VALUES(row))
 
 
 def _trip_on_new_evidence(

@@ -95,9 +95,9 @@ def usual_cost(counted: Counters, size: int) -> int | None:
     """For a job with an input of that size, where the baseline shows that the size matters."""
     if len(counted.usual) < FEWEST_USUAL_JOBS:
         return None
-    if size and (curve := _cost_curve(tuple(counted.usual))):
+    if size and (curve := _cost_curve(counted.usual)):
         return math.ceil(math.exp(curve.expected(size)[1]))
-    return median_low(job.cost for job in counted.usual)
+    return median_low(counted.usual).cost
 
 
 def add_cost(counted: Counters, pipeline: str, spent: Spent, factor: float) -> Trip | None:
@@ -109,7 +109,7 @@ def add_cost(counted: Counters, pipeline: str, spent: Spent, factor: float) -> T
         if oldest.whole and len(counted.usual) < USUAL_JOBS:
             usual = usual_cost(counted, oldest.size)
             if usual is None or oldest.cost <= factor * usual:
-                counted.usual.append(Usual(oldest.cost, oldest.size))
+                counted.usual += (Usual(oldest.cost, oldest.size),)
     return _cost_spike(pipeline, counted, factor)
 
 
@@ -215,7 +215,7 @@ def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
     if (times := cost / usual) <= factor:
         return None
     job_ids, costs = [job.job_id for job in recent], [job.cost for job in recent]
-    by_size = " for the size of their input" if _cost_curve(tuple(counted.usual)) else ""
+    by_size = " for the size of their input" if _cost_curve(counted.usual) else ""
     detail = (
         f"Jobs of {pipeline} cost {times:.1f} times the usual {dollars(usual)}{by_size}: "
         f"{', '.join(map(dollars, costs))} for {name_jobs(job_ids)}."

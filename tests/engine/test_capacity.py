@@ -9,6 +9,7 @@ import pytest
 
 from csconsole.llm.providers import network
 from csconsole.system import capacity
+from tests.support.billing import rows
 from tests.support.files import pdf
 from tests.support.servers.quick_provider import quick_provider
 from tests.support.waiting import needs, wait_for
@@ -63,6 +64,8 @@ def test_no_more_calls_are_in_flight_than_a_bound_allows(
     sandbox.write(CODE)
     assert sandbox.finish("asks", {"calls": 12, "prompt": "x" * 1000}).job.status == "done"
     assert reserved == [3] * 12
+    held = "SELECT reserved FROM totals UNION SELECT reserved_cost + reserved_tokens FROM jobs"
+    assert [row["reserved"] for row in rows(sandbox, held)] == [0]
 
 
 def test_a_cap_that_is_lowered_holds_for_a_call_that_waits_for_its_turn(

@@ -322,3 +322,17 @@ def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, sandbox, s
     wait_for(lambda: frozen.unfinished() == {"brief": "drift"}, frozen.unfinished)
     frozen.run("swap", "--undo")
     assert 'writer = "first"' in sandbox.config_path.read_text()
+
+
+def test_an_upgrade_adds_up_what_calls_in_flight_have_reserved(frozen):
+    frozen.jobs()
+    calls = frozen.select("SELECT day, site, job_id, cost FROM calls WHERE state = 'reserved'")
+    by_cap, by_job = Counter(), Counter()
+    for day, site, job_id, cost in calls:
+        by_job[job_id] += cost
+        by_cap.update({(period, whose): cost for period in (day, day[:7]) for whose in (site, "")})
+    totals = frozen.select("SELECT period, site, reserved FROM totals WHERE reserved != 0")
+    assert {(period, site): cost for period, site, cost in totals} == by_cap != {}
+    assert (
+        dict(frozen.select("SELECT id, reserved_cost FROM jobs WHERE reserved_cost != 0")) == by_job
+    )

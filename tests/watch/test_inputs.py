@@ -134,11 +134,11 @@ def spike(counted, *jobs):
 
 def test_a_cost_is_a_spike_unless_its_baseline_shows_that_the_input_explains_it():
     def learned(cost_of, sizes):
-        return Counters(usual=[Usual(cost_of(size) * 10**6, size) for size in sizes])
+        return Counters(usual=tuple(Usual(cost_of(size) * 10**6, size) for size in sizes))
 
     large, dear = [(2100 * 10**6, 2000)] * 3, [(2100 * 10**6, 100)] * 3
     assert not spike(learned(lambda size: size + 100, SIZES), *large)
     assert "for the size of their input" in spike(learned(lambda size: size + 100, SIZES), *dear)
     assert spike(learned(lambda size: 200, SIZES), *large)
     assert spike(learned(lambda size: size + 100, range(100, 108)), *large)
-    assert spike(Counters(usual=[Usual(200, 0)] * 20), *large)
+    assert spike(Counters(usual=(Usual(200, 0),) * 20), *large)

@@ -86,7 +86,9 @@ def spend_the_cap(sandbox, **config):
     sandbox.configure(**config)
     for period in (time.strftime(layout, time.gmtime()) for layout in ("%Y-%m-%d", "%Y-%m")):
         for site in ("", "blog"):
-            write(sandbox, Sql.run, "INSERT INTO totals VALUES (?, ?, 1000000000)", (period, site))
+            write(
+                sandbox, Sql.run, "INSERT INTO totals VALUES (?, ?, 1000000000, 0)", (period, site)
+            )
     for key in "abc":
         sandbox.enqueue("ask", site="blog", key=key)
     sandbox.drain()

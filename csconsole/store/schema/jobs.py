@@ -46,6 +46,8 @@ class Jobs(Record):
     label = TextField(null=True)  # what the operator calls the jobs that were queued together
     batch = flag()  # It was queued with --batch.
     retracted = flag()  # No action begins in it.
+    reserved_tokens = counter()  # by its calls in flight or in batches
+    reserved_cost = counter()
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))

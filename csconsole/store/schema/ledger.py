@@ -8,7 +8,7 @@ from csconsole.store.schema.base import Record, counter, flag
 class Calls(Record):
     """The ledger: one row for each request to a model."""
 
-    job_id = IntegerField(null=True, index=True)
+    job_id = IntegerField(null=True)
     path = TextField(null=True)
     attempt_id = IntegerField(null=True)
     purpose = TextField()  # ask, agent, route, gateway, judge, probe, golden
@@ -38,6 +38,7 @@ class Calls(Record):
     batch_saving = counter()  # what it would have cost more outside a batch
 
 
+Calls.add_index(Calls.index(Calls.job_id, Calls.path, name="calls_step"))
 Calls.add_index(Calls.index(Calls.owner, where=SQL("state = 'reserved'"), name="calls_reserved"))
 
 
@@ -61,6 +62,7 @@ class Totals(Record):
     period = TextField()
     site = TextField()
     cost = IntegerField()
+    reserved = counter()
 
     class Meta:
         primary_key = CompositeKey("period", "site")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from csconsole.store import notes
@@ -32,7 +33,7 @@ class Usual(NamedTuple):
 class Counters:
     rejected: list[int] = field(default_factory=list)  # or crashed
     recent: list[Spent] = field(default_factory=list)
-    usual: list[Usual] = field(default_factory=list)
+    usual: tuple[Usual, ...] = ()
 
 
 def about_job(sql: Sql, job_id: int) -> Row:
@@ -61,15 +62,24 @@ def about_job(sql: Sql, job_id: int) -> Row:
 
 
 def from_row(row: Row) -> Counters:
-    rejected, recent, usual = (json.loads(row[name] or "[]") for name in vars(Counters()))
-    return Counters(rejected, [Spent(*spent) for spent in recent], [Usual(*job) for job in usual])
+    recent = [Spent(*spent) for spent in json.loads(row["recent"] or "[]")]
+    return Counters(json.loads(row["rejected"] or "[]"), recent, _read_usual(row["usual"] or "[]"))
 
 
 def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
+    lists = json.dumps(counted.rejected), json.dumps(counted.recent), _stored_usual(counted.usual)
     sql.run(
         "REPLACE INTO tallies (site, pipeline, rejected, recent, usual) VALUES (?, ?, ?, ?, ?)",
-        (site, pipeline, *map(json.dumps, vars(counted).values())),
+        (site, pipeline, *lists),
     )
+
+
+@lru_cache(maxsize=256)  # A full baseline never changes.
+def _read_usual(stored: str) -> tuple[Usual, ...]:
+    return tuple(Usual(*job) for job in json.loads(stored))
+
+
+_stored_usual = lru_cache(maxsize=256)(json.dumps)
 
 
 def reasons_of(sql: Sql, job_ids: list[int]) -> set[str | None]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from csconsole.watch.drift.norms import SETTLED_BASELINE, norms_of
+from csconsole.watch.drift.norms import SETTLED_BASELINE, Norms, norms_of
 from csconsole.watch.drift.signals import RECENT_SKETCHES, Signals, Vocabulary
 
 # The baseline is the first so many outputs that were not held. Then it never moves. Twenty would
@@ -44,8 +44,12 @@ class Baseline:
         return tuple(member.signals for member in self.members[:count])
 
     @cached_property
+    def norms(self) -> Norms:
+        return norms_of(self.signals)
+
+    @property
     def is_watched(self) -> bool:
-        return bool(norms_of(self.signals).by_signal)
+        return bool(self.norms.by_signal)
 
     @cached_property
     def is_full(self) -> bool:

@@ -79,7 +79,10 @@ def assess(output: Signals, baseline: Sequence[Signals], recent: Sequence[Signal
     outputs before this one, held or not, since the last resume or new normal, oldest first; the
     last `WINDOW - 1` are enough.
     """
-    norms = norms_of(baseline)
+    return assess_by(norms_of(baseline), output, recent)
+
+
+def assess_by(norms: Norms, output: Signals, recent: Sequence[Signals]) -> Assessment:
     leanings = list(_leanings(norms, [*recent[1 - WINDOW :], output]))
     for trip, find in ((True, _trip), (False, _hold)):
         for norm, side, readings in leanings:

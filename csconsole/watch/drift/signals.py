@@ -4,7 +4,7 @@ import json
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 from typing import NamedTuple
@@ -89,21 +89,23 @@ class Vocabulary(NamedTuple):
     not_in_input: frozenset[int]
     input_stems: int
 
-    def relevance(self, stock: Set[int]) -> float:
+    def relevance(self, stock: frozenset[int]) -> float:
         whole = _weight(self.stems, stock)
         # An answer that is longer than its input can use no more stems than the input has.
         possible = min(whole, max(self.input_stems, SMALLEST_MATERIAL))
         return (whole - _weight(self.not_in_input, stock)) / possible
 
-    def reworded(self, others: Iterable[Sequence[int]], stock: Set[int]) -> float | None:
+    def reworded(self, others: Iterable[Sequence[int]], stock: frozenset[int]) -> float | None:
         """The highest Dice coefficient, estimated over the hashes that both samples cover."""
         sample, shares = self.sample(), []
+        of_stock = sorted(stock.intersection(sample))
         for other in others:
             full = [hashes[-1] for hashes in (sample, other) if len(hashes) == _STEM_HASHES]
             limit = min(full, default=_LARGEST_STEM_HASH)
-            ours, theirs = (set(each[: bisect_right(each, limit)]) for each in (sample, other))
-            shared = _weight(self.not_in_input & theirs, stock)
-            shares.append(2 * shared / (_weight(ours, stock) + _weight(theirs, stock)))
+            ours = bisect_right(sample, limit) - (1 - STOCK_WEIGHT) * bisect_right(of_stock, limit)
+            theirs = other[: bisect_right(other, limit)]
+            shared = _weight(self.not_in_input.intersection(theirs), stock)
+            shares.append(2 * shared / (ours + _weight(theirs, stock)))
         return max(shares, default=None)
 
     def sample(self) -> list[int]:
@@ -145,7 +147,7 @@ def measure(text: str, input_text: str = "") -> Measurement:
 
 
 def compare(
-    output: Measurement, recent: Sequence[Sketches], stock: Set[int] = frozenset()
+    output: Measurement, recent: Sequence[Sketches], stock: frozenset[int] = frozenset()
 ) -> Signals:
     """The signals of one output.
 
@@ -217,5 +219,5 @@ def _unpack_stems(sketch: bytes) -> tuple[int, ...]:
     return struct.unpack_from(f">{len(sketch) // 2}H", sketch)
 
 
-def _weight(stems: Set[int], stock: Set[int]) -> float:
-    return len(stems) - (1 - STOCK_WEIGHT) * len(stems & stock)
+def _weight(stems: Collection[int], stock: frozenset[int]) -> float:
+    return len(stems) - (1 - STOCK_WEIGHT) * len(stock.intersection(stems))
