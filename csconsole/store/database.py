@@ -21,7 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 RETRY_SECONDS = 0.25
-DOUBT_PATIENCE_SECONDS = 15.0
+DOUBT_TIMEOUT_SECONDS = 15.0
 
 
 class WakeUps(Protocol):
@@ -180,7 +180,7 @@ class Store:
             raise write.error
 
     def _settle(self, was_committed: Callable[[], bool]) -> bool:
-        give_up_at = time.monotonic() + DOUBT_PATIENCE_SECONDS
+        give_up_at = time.monotonic() + DOUBT_TIMEOUT_SECONDS
         while time.monotonic() < give_up_at:
             try:
                 return was_committed()

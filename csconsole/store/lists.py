@@ -4,9 +4,8 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
-from peewee import fn
-
 from csconsole.store.jobs.listing import COLUMNS, REASON, JobFilter
+from csconsole.store.orm import fn
 from csconsole.store.schema.jobs import JobCounts
 from csconsole.store.schema.ledger import Spend
 from csconsole.store.sql import Row, Sql

@@ -12,9 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from peewee import Query, SqliteDatabase
-
 from csconsole.errors import BadInput, Refused
+from csconsole.store.orm import Query, SqliteDatabase
 
 Row = sqlite3.Row
 Statement = str | Query

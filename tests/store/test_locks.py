@@ -20,7 +20,7 @@ import os, pathlib, sys, time
 from csconsole.store import notes
 from csconsole.store.database import Store
 from csconsole.store.sqlite import file
-file.LOCK_PATIENCE_SECONDS = 0.2
+file.LOCK_TIMEOUT_SECONDS = 0.2
 store = Store(pathlib.Path(sys.argv[1]))
 """
 

@@ -1,5 +1,7 @@
 """A PostgreSQL database: transactions that are applied once, whatever becomes of the connection."""
 
+import select
+import socket
 import time
 import uuid
 from collections.abc import Callable
@@ -15,15 +17,15 @@ from csconsole.store import pauses
 from csconsole.store.group_commit import Write
 from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
-from csconsole.store.postgres.connections import WRITE_LOCK, Connection, Pool, last_row
+from csconsole.store.postgres.connections import WRITE_LOCK, Connection, Pool, is_direct, last_row
 from csconsole.store.postgres.machine_names import this_machine
-from csconsole.store.postgres.notifications import CHANNEL, Notifications
 from csconsole.store.postgres.statements import PostgresSql
 from csconsole.store.sql import Gone, Missing, Sql, Unavailable
 from csconsole.text import duration
 
 T = TypeVar("T")
 
+CHANNEL = "csconsole"
 LARGEST_SKEW_SECONDS = 5.0
 _BEGIN = f"""{WRITE_LOCK}; SAVEPOINT change;
     SELECT identity::text, version, extract(epoch FROM clock_timestamp()),
@@ -44,6 +46,72 @@ _LINEAGE = """SELECT lineage, concat_ws(' ', system_identifier,
     FROM store_state, pg_control_system(), pg_control_checkpoint(), pg_control_recovery()"""
 _REMEMBERED_SECONDS = 29 * 86_400
 _FORGET = "DELETE FROM last_commits WHERE writer = %s OR at < now() - interval '30 days'"
+
+
+class Notifications:
+    """Tells the engine that somebody has committed, by LISTEN and NOTIFY. It only saves time."""
+
+    def __init__(self, pool: Pool, own_sender: str) -> None:
+        """The engine learns of its own commits directly, so their notifications are ignored."""
+        self._pool = pool
+        self._own_sender = own_sender
+        self._listener: Connection | None = None
+        self._is_pooled = False
+        self._sockets: tuple[socket.socket, socket.socket] | None = None
+
+    def send(self) -> None:
+        if sockets := self._sockets:
+            with suppress(OSError):
+                sockets[0].send(b"!", socket.MSG_DONTWAIT)
+
+    def listen(self) -> bool:
+        """False while the server is away, and behind a pooler, whose sessions are shared."""
+        self._sockets = self._sockets or socket.socketpair()
+        if self._listener is None and not self._is_pooled:
+            try:
+                self._listener = self._pool.connect()
+                self._is_pooled = not is_direct(self._listener)
+                if self._is_pooled:
+                    self._hang_up()
+                else:
+                    self._listener.execute(f"LISTEN {CHANNEL}")
+            except psycopg.Error:
+                self._hang_up()
+        return self._listener is not None
+
+    def wait(self, seconds: float) -> None:
+        give_up_at, poll = time.monotonic() + seconds, select.poll()
+        if self._sockets:
+            poll.register(self._sockets[1], select.POLLIN)
+        if self._listener:
+            poll.register(self._listener, select.POLLIN)
+        while (left := give_up_at - time.monotonic()) > 0 and poll.poll(left * 1000):
+            if self._was_sent() | self._was_notified():
+                return
+
+    def close(self) -> None:
+        self._hang_up()
+        sockets, self._sockets = self._sockets, None
+        for end in sockets or ():
+            end.close()
+
+    def _was_sent(self) -> bool:
+        with suppress(BlockingIOError):
+            return bool(self._sockets and self._sockets[1].recv(4096, socket.MSG_DONTWAIT))
+        return False
+
+    def _was_notified(self) -> bool:
+        try:
+            notices = list(self._listener.notifies(timeout=0)) if self._listener else []
+        except psycopg.Error:
+            self._hang_up()
+            return True
+        return any(notice.payload != self._own_sender for notice in notices)
+
+    def _hang_up(self) -> None:
+        if self._listener:
+            self._listener.close()
+            self._listener = None
 
 
 class PostgresServer:

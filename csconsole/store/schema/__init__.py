@@ -7,8 +7,7 @@ change the schema.
 from contextlib import closing
 from functools import cache
 
-from peewee import SchemaManager, SqliteDatabase
-
+from csconsole.store.orm import SchemaManager, SqliteDatabase
 from csconsole.store.schema import (  # noqa: F401
     batches,
     golden,

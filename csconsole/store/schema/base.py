@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from peewee import SQL, BooleanField, IntegerField, Model, NodeList, Query
+from csconsole.store.orm import SQL, BooleanField, IntegerField, Model, NodeList, Query
 
 
 def counter() -> Any:

@@ -1,7 +1,6 @@
 """Batches at a provider, the requests that go in them, and the room that they hold under caps."""
 
-from peewee import SQL, BlobField, CompositeKey, FloatField, IntegerField, TextField
-
+from csconsole.store.orm import SQL, BlobField, CompositeKey, FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, counter, flag
 
 UNSENT = "batch_id IS NULL AND answer IS NULL"

@@ -1,7 +1,6 @@
 """Golden comparisons, model swaps, and what is known of each model."""
 
-from peewee import FloatField, IntegerField, TextField
-
+from csconsole.store.orm import FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, flag
 
 

@@ -1,7 +1,14 @@
 """Jobs, their steps and attempts, and what pipelines keep between jobs."""
 
-from peewee import SQL, BlobField, Check, CompositeKey, FloatField, IntegerField, TextField
-
+from csconsole.store.orm import (
+    SQL,
+    BlobField,
+    Check,
+    CompositeKey,
+    FloatField,
+    IntegerField,
+    TextField,
+)
 from csconsole.store.schema.base import Record, counter, flag
 from csconsole.values.states import JobStatus
 

@@ -1,7 +1,6 @@
 """Model calls, and the sums that caps and reports read."""
 
-from peewee import SQL, CompositeKey, FloatField, IntegerField, TextField
-
+from csconsole.store.orm import SQL, CompositeKey, FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, counter, flag
 
 

@@ -1,7 +1,6 @@
 """The state of the installation: pauses, conditions, the event log and processes."""
 
-from peewee import SQL, FloatField, IntegerField, TextField
-
+from csconsole.store.orm import SQL, FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, flag
 
 # The engine's own events, which retention drops by age. Trips stay, since the studio reads them.

@@ -1,7 +1,6 @@
 """Each site's search data, and the pieces that the studio has written."""
 
-from peewee import CompositeKey, FloatField, IntegerField, TextField
-
+from csconsole.store.orm import CompositeKey, FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, flag
 
 

@@ -1,7 +1,6 @@
 """What the kill switch and the drift detector have counted, and the alerts to send."""
 
-from peewee import SQL, BlobField, CompositeKey, FloatField, IntegerField, TextField
-
+from csconsole.store.orm import SQL, BlobField, CompositeKey, FloatField, IntegerField, TextField
 from csconsole.store.schema.base import Record, counter, flag
 
 

@@ -11,12 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
-from peewee import PeeweeException, SqliteDatabase
-
 from csconsole.errors import BadInput, Refused
 from csconsole.store import notes
 from csconsole.store.group_commit import GroupCommit, Write
 from csconsole.store.moving import move_marks
+from csconsole.store.orm import PeeweeException, SqliteDatabase
 from csconsole.store.sql import Gone, Locked, Missing, Sql, explain, locked
 from csconsole.store.sqlite import locks, tables
 from csconsole.store.sqlite.wake_up import WakeUp
@@ -24,9 +23,9 @@ from csconsole.store.sqlite.wake_up import WakeUp
 T = TypeVar("T")
 
 OLDEST_SQLITE = (3, 35)
-LOCK_PATIENCE_SECONDS = 4.0
+LOCK_TIMEOUT_SECONDS = 4.0
 CHECKPOINT_BYTES = 4 * 2**20
-READERS_PATIENCE_SECONDS = 0.02
+READERS_TIMEOUT_SECONDS = 0.02
 
 
 class SqliteFile:
@@ -76,7 +75,7 @@ class SqliteFile:
         with self._read_lock:
             try:
                 # A checkpoint takes this long in a frozen process, and `status` must work then.
-                self._reading.acquire(LOCK_PATIENCE_SECONDS / 4)
+                self._reading.acquire(LOCK_TIMEOUT_SECONDS / 4)
                 return query(self._reader)
             except sqlite3.Error as error:
                 raise explain(error, self.path) from None
@@ -118,7 +117,7 @@ class SqliteFile:
             synchronous="FULL", wal_autocheckpoint=0, journal_size_limit=CHECKPOINT_BYTES
         )
         self._writer = Sql(database.connection())
-        self._despite_locks(partial(self._writer.run, "PRAGMA journal_mode = WAL"))
+        self._retry_while_locked(partial(self._writer.run, "PRAGMA journal_mode = WAL"))
         # SQLite's own waiting polls too rarely to get a turn beside a busy engine.
         self._writer.run("PRAGMA busy_timeout = 0")
         self._checkpointer = Sql(self._connect(synchronous="FULL").connection())
@@ -142,15 +141,15 @@ class SqliteFile:
         database = SqliteDatabase(
             str(self.path),
             pragmas={"temp_store": "MEMORY", **pragmas},
-            timeout=int(LOCK_PATIENCE_SECONDS),
+            timeout=int(LOCK_TIMEOUT_SECONDS),
             thread_safe=False,
             check_same_thread=False,
         )
         self._connections.append(database)
         return database
 
-    def _despite_locks(self, action: Callable[[], object]) -> None:
-        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
+    def _retry_while_locked(self, action: Callable[[], object]) -> None:
+        give_up_at = time.monotonic() + LOCK_TIMEOUT_SECONDS
         while True:
             try:
                 action()
@@ -164,7 +163,7 @@ class SqliteFile:
 
     def commit(self, take_waiting: Callable[[], list[Write]]) -> None:
         try:
-            if not self._writing.acquire(LOCK_PATIENCE_SECONDS):
+            if not self._writing.acquire(LOCK_TIMEOUT_SECONDS):
                 raise locked(self.name)
             self._commit(take_waiting)
         finally:
@@ -172,7 +171,7 @@ class SqliteFile:
 
     def _commit(self, take_waiting: Callable[[], list[Write]]) -> None:
         try:
-            self._despite_locks(partial(self._writer.run, "BEGIN IMMEDIATE"))
+            self._retry_while_locked(partial(self._writer.run, "BEGIN IMMEDIATE"))
             if self.obeys_moves:
                 move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
             changes = self._writer.connection.total_changes
@@ -210,10 +209,10 @@ class SqliteFile:
         return size
 
     def _checkpoint_between_readers(self) -> bool:
-        if not self._read_lock.acquire(timeout=READERS_PATIENCE_SECONDS):
+        if not self._read_lock.acquire(timeout=READERS_TIMEOUT_SECONDS):
             return False
         try:
-            if is_free := self._no_readers.acquire(READERS_PATIENCE_SECONDS):
+            if is_free := self._no_readers.acquire(READERS_TIMEOUT_SECONDS):
                 self._checkpoint()
             return is_free
         finally:

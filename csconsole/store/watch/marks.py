@@ -3,8 +3,7 @@
 import random
 from typing import Any
 
-from peewee import Case, Select, fn
-
+from csconsole.store.orm import Case, Select, fn
 from csconsole.store.schema.jobs import Attempts
 from csconsole.store.schema.watch import Marks
 from csconsole.store.sql import Row, Sql

@@ -54,7 +54,7 @@ def test_a_command_is_told_the_truth_about_a_commit_that_is_cut_off(far, proxy, 
         far.write(add_one)
     assert (failure.type, far.peek(notes.get, "count")) == (Unavailable, "1")
 
-    monkeypatch.setattr(database, "DOUBT_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(database, "DOUBT_TIMEOUT_SECONDS", 0.3)
     proxy.lose, proxy.goes_down = ["answer"], True
     with pytest.raises(InDoubt, match="may or may not be stored"):
         far.write(add_one)
