@@ -72,7 +72,7 @@ def add_swap(
     insert = Swaps.insert(
         at=now, role=role, old=old, new=new, old_literal=literal, forced=forced, evidence=evidence
     )
-    (swap,) = sql.rows(insert.returning(Swaps))
+    (swap,) = sql.rows(Swaps.select().where(Swaps.id == sql.insert(insert)))
     message = f"Swapped {role} from {old} to {new}{', by force' if forced else ''}. {evidence}"
     data = {"role": role, "from": old, "to": new, "forced": forced}
     events.add(sql, now, "swap", message, by_operator=True, data=data)
@@ -86,7 +86,7 @@ def last_swap_in_force(sql: Sql) -> Row | None:
 
 
 def undo_swap(sql: Sql, now: float, swap_id: int) -> Row:
-    (swap,) = sql.rows(Swaps.update(undone_at=now).where(Swaps.id == swap_id).returning(Swaps))
+    (swap,) = sql.rows("UPDATE swaps SET undone_at = ? WHERE id = ? RETURNING *", (now, swap_id))
     message = f"Swapped {swap['role']} back from {swap['new']} to {swap['old']}."
     data = {"role": swap["role"], "from": swap["new"], "to": swap["old"], "undo": True}
     events.add(sql, now, "swap", message, by_operator=True, data=data)
