@@ -33,7 +33,7 @@ class BatchService:
         self._lock = threading.Lock()
 
     def start(self) -> None:
-        if self._runtime.store.patient.read(batches.any_unfinished):
+        if self._runtime.store.retrying_reads.read(batches.any_unfinished):
             self.wake()
 
     def begin_afresh(self, store: Store) -> None:

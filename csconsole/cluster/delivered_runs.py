@@ -53,7 +53,7 @@ class DeliveredRuns:
 
     def _run(self, lease: Lease, is_isolated: bool) -> None:
         runtime = self._runtime
-        store, owner = runtime.store.patient, runtime.process_id
+        store, owner = runtime.store.retrying_reads, runtime.process_id
         job = store.read(leases.delivered, time.time(), lease, owner, is_isolated)
         if job is None:
             return

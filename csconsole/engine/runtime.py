@@ -110,7 +110,7 @@ class Runtime:
         self.watchdog = Watchdog(self.clock)
         self.acts = ActTimes(self.clock)
         self.client = MeteredClient(
-            store.patient, config, provider_for, process_id, self.stopping, direct
+            store.retrying_reads, config, provider_for, process_id, self.stopping, direct
         )
         loaded_at = store.peek(processes.code_first_loaded, process_id)
         environment = Environment(config, pipelines, self.watchdog, store.path, loaded_at)

@@ -60,7 +60,7 @@ class StoreJournal:
     def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
         self.job = job
         self._runtime = runtime
-        self._store = runtime.store.patient
+        self._store = runtime.store.retrying_reads
         self._changes = _Changes(runtime, job)
         self.worker = _Worker(runtime)
         self.models = _ModelCalls(runtime, self._changes, self.worker)
@@ -312,7 +312,9 @@ class _Acts:
         return (acts.running_for if running else acts.ended_for)(self._job_id, path)
 
     def other_machine(self, path: str) -> str | None:
-        machine = self._runtime.store.patient.peek(action_steps.other_machine, self._job_id, path)
+        machine = self._runtime.store.retrying_reads.peek(
+            action_steps.other_machine, self._job_id, path
+        )
         return machine and host_of(machine)
 
 

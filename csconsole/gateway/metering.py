@@ -165,7 +165,7 @@ class Session:
         if route != COUNT_ROUTE:
             response.finish(self._call_until_answered(key, request, response).request_id)
             return
-        self._runtime.store.patient.peek(self._admit)
+        self._runtime.store.retrying_reads.peek(self._admit)
         if tokens := self._runtime.client.count_tokens(request):
             response.whole(json.dumps({"input_tokens": tokens}))
             response.finish()
@@ -243,7 +243,7 @@ class Session:
                 raise NotAdmitted
             if seconds <= 0:
                 return
-            self._runtime.store.patient.peek(self._admit)  # so that a cancel ends the wait
+            self._runtime.store.retrying_reads.peek(self._admit)  # so that a cancel ends the wait
             self._on_progress()
             self._over.wait(min(seconds, LONGEST_LOOK_SECONDS))
             seconds -= LONGEST_LOOK_SECONDS

@@ -77,7 +77,7 @@ class Store:
         self._commits = GroupCommit(self.database.commit)
         self._retrying = threading.Lock()
         self._troubles: dict[int, str] = {}
-        self._waits_to_read = False
+        self._retries_reads = False
         self._fence: Callable[[Sql], None] | None = None
 
     @classmethod
@@ -103,10 +103,10 @@ class Store:
         return store
 
     @cached_property
-    def patient(self) -> Self:
+    def retrying_reads(self) -> Self:
         """The same store for a job's own thread: a read waits for a server that is away."""
         twin = copy.copy(self)
-        twin._waits_to_read = self.database.machine is not None
+        twin._retries_reads = self.database.machine is not None
         return twin
 
     def fenced(self, fence: Callable[[Sql], None]) -> Self:
@@ -167,7 +167,7 @@ class Store:
         self.database.close()
 
     def _read(self, read: Callable[[Callable[[Sql], T]], T], query: Callable[[Sql], T]) -> T:
-        return self._until_available(lambda: read(query)) if self._waits_to_read else read(query)
+        return self._until_available(lambda: read(query)) if self._retries_reads else read(query)
 
     def _submit(self, write: Write) -> None:
         if self.read_only:

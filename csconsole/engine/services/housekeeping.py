@@ -36,7 +36,7 @@ class Housekeeping:
         config, known = runtime.config.latest, self._renewals
         self._renewals = {}
         # It waits for the server, because it also runs while the engine starts.
-        for process in runtime.store.patient.peek(processes.others, runtime.process_id):
+        for process in runtime.store.retrying_reads.peek(processes.others, runtime.process_id):
             if runtime.machine and process["member"]:  # Temporal watches those.
                 continue
             renewed_at, seen_at = known.get(process["id"], (None, now))

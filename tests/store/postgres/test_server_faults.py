@@ -78,7 +78,7 @@ def test_writers_on_several_machines_count_right_through_crashes_and_dropped_con
     def count(writer):
         while not enough.is_set():
             given.append(writer.persist(add_one))
-            assert writer.patient.peek(notes.get, "count")
+            assert writer.retrying_reads.peek(notes.get, "count")
 
     def restart(crash):
         postgres_server.stop(crash)
