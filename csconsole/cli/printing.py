@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from itertools import islice, zip_longest
@@ -100,6 +100,24 @@ def _draw_side_by_side(block: SideBySide) -> None:
 
 def write_json(value: object) -> None:
     print(as_json(value, indent=2))
+
+
+def write_json_object(fields: Mapping[str, object]) -> None:
+    """As `write_json`. A field that is an iterator is a list, written as its elements come."""
+
+    def put(before: str, value: object, depth: int) -> None:
+        sys.stdout.write(before + as_json(value, indent=2).replace("\n", "\n" + "  " * depth))
+
+    for place, (name, value) in enumerate(fields.items()):
+        put(",\n  " if place else "{\n  ", name, 1)
+        if not isinstance(value, Iterator):
+            put(": ", value, 1)
+            continue
+        written = 0
+        for written, element in enumerate(value, 1):
+            put(": [\n    " if written == 1 else ",\n    ", element, 2)
+        sys.stdout.write("\n  ]" if written else ": []")
+    print("\n}")
 
 
 def write_json_array(values: Iterable[object]) -> None:

@@ -1,11 +1,13 @@
 """What a job keeps in memory and on disk does not grow with what it has already done."""
 
+import json
 import time
 import tracemalloc
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 import pytest
 
+from csconsole.cli.app import execute
 from csconsole.engine.retraction import ReplayJournal
 from csconsole.store import retention
 from csconsole.store.jobs.actions import Seen
@@ -74,6 +76,21 @@ def test_a_resumed_map_and_its_detail_leave_the_childrens_results_on_disk(sandbo
         sandbox.drain()
     assert sizes == [200_000] * 100
     assert sandbox.job(job_id).result == [200_000, 200_000, 99 * 200_000]
+
+
+def test_show_writes_its_json_one_result_at_a_time(sandbox, tmp_path):
+    sandbox.write(CODE)
+    sandbox.finish("fetches", {"pages": 100})
+    show = ["-c", str(sandbox.config_path), "show", "1", "--json"]
+    with (tmp_path / "shown").open("w+") as shown, redirect_stdout(shown):
+        execute(show)  # which loads what it needs
+        shown.truncate(shown.seek(0))
+        with memory_under(5_000_000):
+            execute(show)
+    text = (tmp_path / "shown").read_text()
+    record = json.loads(text)
+    assert text == json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+    assert sum(len(str(step["result"])) == 200_000 for step in record["steps"]) == 103
 
 
 @both_runners

@@ -6,7 +6,7 @@ import typer
 
 from csconsole.cli.arguments import AsJson, JobId
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import draw, utc_time, write_json
+from csconsole.cli.printing import draw, utc_time, write_json_object
 from csconsole.text import data_without_secrets
 from csconsole.values.money import to_usd
 
@@ -36,12 +36,14 @@ def show(context: typer.Context, job_id: JobId, in_json: AsJson = False) -> None
     workspace = open_workspace(context)
     detail = workspace.jobs.detail(job_id)
     if in_json:
-        write_json(_record(detail))
+        write_json_object(_record(detail))
     else:
         draw(*page(detail, workspace.health.status(), workspace.config.zone))
 
 
 def _record(detail: "JobDetail") -> dict[str, Any]:
+    """Its lists are iterators, so that only one large result is in memory at a time."""
+
     def part(row: Any, names: tuple[str, ...]) -> dict[str, Any]:
         times = {name: utc_time(getattr(row, name)) for name in ("started_at", "finished_at")}
         return {"step": row.path, **{name: getattr(row, name) for name in names}, **times}
@@ -57,27 +59,27 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
         "traceback": detail.traceback,
         "review": detail.review,
         "difference": detail.difference,
-        "steps": [
+        "steps": (
             part(step, STEP_FIELDS)
             | {"result": data_without_secrets(step.result), "item": detail.items.get(step.path)}
             for step in detail.steps
-        ],
-        "verdicts": [
+        ),
+        "verdicts": (
             part(attempt, ATTEMPT_FIELDS) | {"fallback": detail.by_fallback(attempt)}
             for attempt in detail.attempts
-        ],
-        "calls": [
+        ),
+        "calls": (
             part(call, CALL_FIELDS)
             | {"cost_usd": to_usd(call.cost), "fallback": bool(call.fallback)}
             for call in detail.calls
-        ],
+        ),
         "files": [
             {"step": file.path, **{name: getattr(file, name) for name in FILE_FIELDS}}
             for file in detail.files
         ],
-        "history": [
+        "history": (
             {"at": utc_time(event.at), "event": event.kind, "step": event.step}
             | {"by_operator": bool(event.by_operator), "message": event.message}
             for event in detail.history
-        ],
+        ),
     }

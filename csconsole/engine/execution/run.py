@@ -14,7 +14,9 @@ from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.values.records import ON_DISK, Event, LeasedJob, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepMark, StepState
 from csconsole.values.step_paths import MAP_ITEM, action_key, last_name
-from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
+from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of, kinds_with
+
+_GUARDED = kinds_with(Action.RELOAD, Fate.GUARD)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class StoredActions:
         self._kinds = {
             step.path: step.kind
             for step in steps
-            if fate_of(step.kind, Action.RELOAD) == Fate.GUARD
+            if step.kind in _GUARDED
             and step.state in (StepState.DONE, StepState.ACTING)
             and step.reason != StepMark.WAIVED
         }

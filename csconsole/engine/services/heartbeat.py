@@ -23,6 +23,8 @@ from csconsole.watch.report import note_downtime
 HEARTBEAT_SECONDS = 0.5
 LONGEST_RENEWAL_SECONDS = 5.0
 WATCHDOG_SECONDS = 0.2
+# The row lists every worker, so one with thousands is written less often.
+WORKERS_A_SECOND = 1000
 
 
 class Heartbeat:
@@ -89,9 +91,11 @@ class Heartbeat:
 
     def _renew(self) -> None:
         """An idle process writes rarely, since each write is a sync to disk."""
-        runtime, beats = self.runtime, self.heartbeats()
+        runtime, since = self.runtime, time.monotonic() - self._renewed_at
         every = min(LONGEST_RENEWAL_SECONDS, runtime.config.latest.engine.lease_seconds / 4)
-        if beats != self._written or time.monotonic() - self._renewed_at >= every:
+        if since < min(every, runtime.workers / WORKERS_A_SECOND):
+            return
+        if (beats := self.heartbeats()) != self._written or since >= every:
             self._written, self._renewed_at = beats, time.monotonic()
             services = {service.name: service.beat_at for service in self.monitored()}
             at = runtime.persist(self._store_renewal, {**beats, "services": services})

@@ -44,7 +44,7 @@ def once(
     undo: Correct | None = None,
 ) -> Any:
     for given in (update, undo):
-        if not (given is None or callable(given)) or is_generator_function(given):
+        if given is not None and (not callable(given) or is_generator_function(given)):
             raise BadInput(
                 f'The update and undo of "{step.path}" should be functions of the key and the '
                 "result, with no yield."
