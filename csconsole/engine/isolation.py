@@ -19,6 +19,7 @@ from csconsole.store import conditions, events, processes
 from csconsole.store.jobs import crash_counts, leases, next_job
 from csconsole.store.jobs.next_job import Rules
 from csconsole.store.sql import Corrupt, Sql, Unavailable
+from csconsole.system import shortage
 from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.values.records import Lease, LeasedJob, Outcome
@@ -33,7 +34,7 @@ class Isolation:
     """Its methods that take `sql` run inside the write lock, which also guards its fields."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self.has_met_a_shortage = False  # on a thread of this process
+        self._is_short = False  # A job has met a shortage on a thread of this process
         self._runtime = runtime
         self._round_robin = next_job.RoundRobin()
         self._config = runtime.config.latest
@@ -59,6 +60,11 @@ class Isolation:
         if after_a_death:
             self._suspects = crash_counts.suspects(sql)
 
+    def is_used_up(self) -> bool:
+        """Whether a shortage lasts. Only a new process gets back what a step has leaked."""
+        self._is_short = self._is_short and not shortage.has_room()
+        return self._is_short
+
     def isolates(self, lease: Lease, pipeline: str) -> bool:
         """Of a job that has been leased already, maybe by another machine."""
         on_evidence = lease.job_id in self._suspects or pipeline in self._proven
@@ -68,6 +74,8 @@ class Isolation:
     def lease_next(
         self, sql: Sql, now: float, owner: int, can_run: Callable[[str], bool] | None = None
     ) -> LeasedJob | None:
+        if self.is_used_up():
+            return None
         if (config := self._runtime.config.latest) is not self._config:
             self._config, self._by_config = config, _rules_of(config)
         rules, on_evidence = self._by_config, set[str]()
@@ -87,7 +95,7 @@ class Isolation:
             return outcome
         retry, times = self._runtime.config.latest.retry, crash_counts.count_own(sql, job.lease)
         most = retry.max_attempts * (SHORTAGE_PATIENCE if outcome.is_shortage else 1)
-        self.has_met_a_shortage |= outcome.is_shortage and not job.isolated
+        self._is_short |= outcome.is_shortage and not job.isolated
         if times >= most:
             return replace(outcome, detail=f"{outcome.detail} ({count(times, 'time')})")
         detail = f"{outcome.detail} No attempt was used (crash {times} of {most})."

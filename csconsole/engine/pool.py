@@ -122,7 +122,8 @@ class Pool:
             try:
                 persist(store_outcome, self._runtime, self.isolation, job, outcome)
             except Exception as own_error:
-                persist(leases.end, job.lease, failure_from(own_error))
+                failure = failure_from(own_error)
+                persist(leases.end, job.lease, HANDED_BACK if failure.is_shortage else failure)
                 return
         self._failing = True
         message = f"The workers cannot take a job, and keep trying: {describe(error)}"

@@ -8,6 +8,7 @@ import traceback
 from contextlib import ExitStack
 
 SPARE_BYTES = 128 * 2**20
+LEAST_BYTES = 16 * 2**20
 SPARE_FILES = 16
 _LONGEST_CHAIN = 10
 
@@ -21,11 +22,14 @@ def shortage_behind(error: BaseException) -> str | None:
         if short := _shortage(cause):
             return short
         cause = cause.__cause__ or cause.__context__
-    return None
+    # With no room for a frame, a lock or a library, Python raises errors of many other kinds.
+    return "memory" if is_out_of_memory() else None
 
 
 def has_room() -> bool:
     """Whether this process can still get some of each."""
+    if not _has_memory(SPARE_BYTES):  # To start a thread now could hang for ever.
+        return False
     try:
         with ExitStack() as held:
             for _ in range(SPARE_FILES):
@@ -33,10 +37,14 @@ def has_room() -> bool:
             threading.Thread(daemon=True).start()
     except (OSError, MemoryError, RuntimeError):
         return False
-    return has_memory(SPARE_BYTES)
+    return True
 
 
-def has_memory(size: int) -> bool:
+def is_out_of_memory() -> bool:
+    return not _has_memory(LEAST_BYTES)
+
+
+def _has_memory(size: int) -> bool:
     try:
         mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
     except (OSError, MemoryError):
@@ -47,9 +55,6 @@ def has_memory(size: int) -> bool:
 def _shortage(error: BaseException) -> str | None:
     code = error.errno if isinstance(error, OSError) else None
     if isinstance(error, MemoryError) or code == errno.ENOMEM:
-        return "memory"
-    # Python raises these when it has no room for a frame, a lock or a library.
-    if type(error) in (SystemError, ImportError, RuntimeError) and not has_memory(SPARE_BYTES):
         return "memory"
     if code in (errno.EMFILE, errno.ENFILE):
         return "open files"

@@ -23,7 +23,6 @@ SHORT_STEP_SECONDS = 2.0
 LONGEST_DELAY_SECONDS = 60.0
 # How long the result of a test of the code holds, when nobody has asked for a reload.
 TEST_SECONDS = 20.0
-LEAST_BYTES = 4 * 2**20
 _REASONS = {
     RELOAD: "The code on disk has passed its test.",
     STUCK: "A step that timed out still runs, and only a new process can end it.",
@@ -47,7 +46,9 @@ class Replacement:
         if self._has_passed:
             return RELOAD
         with suppress(Unavailable, Corrupt):
-            if self._is_used_up():
+            # With no memory at all, a worker may die before it can say why. The code on disk goes
+            # untested, as after a crash, since this engine can run nothing more.
+            if self._engine.pool.isolation.is_used_up() or shortage.is_out_of_memory():
                 return SHORT
             self._take_request()
             is_wanted = self._runtime.watchdog.stuck() and self._can_end_stuck_threads()
@@ -89,18 +90,6 @@ class Replacement:
             self._runtime.persist(reloads.refuse, request, place + error)
         else:
             self._has_passed = True
-
-    def _is_used_up(self) -> bool:
-        """Only a new process gets back what has leaked. No thread is left to test the code on."""
-        isolation = self._engine.pool.isolation
-        has_met, isolation.has_met_a_shortage = isolation.has_met_a_shortage, False
-        # With no memory at all, a worker may die before it can say why.
-        if shortage.has_room() if has_met else shortage.has_memory(LEAST_BYTES):
-            return False
-        try:
-            return self._test_code() is None
-        except (OSError, MemoryError, RuntimeError):  # This engine can run nothing anyway.
-            return True
 
     def _next_engine_can_start(self) -> bool:
         """A stuck thread does less harm than a new engine that meets half an edit."""

@@ -63,11 +63,8 @@ def test_a_shortage_is_named_and_uses_no_attempt(sandbox, want):
 def test_an_error_of_python_itself_is_a_shortage_only_if_memory_is_short(monkeypatch):
     error = SystemError("error return without exception set")
     assert shortage.shortage_behind(error) is None
-    monkeypatch.setattr(shortage, "SPARE_BYTES", 2**60)
-    assert (shortage.shortage_behind(error), shortage.shortage_behind(KeyError())) == (
-        "memory",
-        None,
-    )
+    monkeypatch.setattr(shortage, "LEAST_BYTES", 2**60)
+    assert shortage.shortage_behind(error) == "memory"
 
 
 @both_runners
