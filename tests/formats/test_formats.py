@@ -225,6 +225,8 @@ def test_the_commands_show_all_of_it(frozen):
     assert [claims[key] for key in "abc"] == frozen.ids("claimed", "claimed", "claiming")
     states = {row["job"]: row["state"] for row in frozen.json("published")}
     assert [states[job] for job in frozen.ids("updated", "retracted")] == ["updated", "retracted"]
+    marked = frozen.select("SELECT id FROM jobs WHERE retracted > 0 ORDER BY id")
+    assert [job_id for (job_id,) in marked] == frozen.ids("retracted", "retracting")
     frozen.run("spot-check", 2, "--good")
     assert "1 of 2 marked outputs" in frozen.run("report", "--since", "2024-01-01")
     assert [each["step"] for each in frozen.json("signals", "--site", "veteran")] == ["draft"]
