@@ -28,6 +28,7 @@ from csconsole.pages.wording import ago
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
+from csconsole.values.states import JobStatus
 from csconsole.watch.conditions import LOST, OLDER_CODE, RESTART, TEMPORAL
 from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace.health import Heartbeat, Status
@@ -147,7 +148,12 @@ def around_workers(status: Status) -> Iterator[tuple[Cell, ...]]:
 
 
 def job_counts(status: Status) -> list[str]:
-    return [f"{jobs:,} {name}" for name, jobs in status.counts.items() if jobs]
+    """Drafts are counted apart from the jobs that are held because something went wrong."""
+    drafts = sum(need.jobs for need in status.needs if need.is_review)
+    order = ("running", "queued", "for review", "quarantined", "failed", "done")
+    counts = dict.fromkeys(order, 0) | status.counts | {"for review": drafts}
+    counts[JobStatus.QUARANTINED] -= drafts
+    return [f"{jobs:,} {name}" for name, jobs in counts.items() if jobs]
 
 
 def _verdict(status: Status) -> str:

@@ -73,13 +73,19 @@ class Causes:
             if is_shown and job.step and (item := names.of(job.id, job.step)):
                 job = job._replace(detail=with_item(job.detail or "", job.step, item))
             groups[cause].append(job)
-        found = [of_cause(repr(cause), jobs) for cause, jobs in groups.items()]
+        # Each review is a need of its own, so one change must not build thousands again.
+        known = {need.evidence.stopped[0].id: need for need in self._needs}
+        found = []
+        for cause, jobs in groups.items():
+            need = known.get(jobs[0].id)
+            is_same = need and need.evidence.stopped == jobs
+            found.append(need if need and is_same else of_cause(repr(cause), jobs))
         return sorted(found, key=_urgency)
 
 
 def _urgency(need: Need) -> tuple[bool, bool]:
     """Held jobs come first, then failed ones, and then reviews."""
-    return need.evidence.stopped[0].reason == Reason.REVIEW, need.kind == JobStatus.FAILED
+    return need.is_review, need.kind == JobStatus.FAILED
 
 
 def cause_of(job: StoppedJob) -> tuple[object, ...]:

@@ -167,6 +167,12 @@ class Need:
         return self.kind in ("trip", "pause")
 
     @property
+    def is_review(self) -> bool:
+        stopped = self.evidence.stopped
+        reason = stopped[0].reason if stopped else self.name
+        return self.kind == JobStatus.QUARANTINED and reason == Reason.REVIEW
+
+    @property
     def is_fault(self) -> bool:
         """Whether the workspace counts as unhealthy while it stands."""
         return self.kind in ("engine", "alarm") or (self.is_pause and self.name != BY_HAND)

@@ -21,7 +21,7 @@ from csconsole.system.act_lock import ActLock
 from csconsole.values.step_paths import action_key
 from csconsole.watch import kill_switch
 from csconsole.workspace.inputs.checking import check_in_folder, check_jobs
-from csconsole.workspace.jobs import pages
+from csconsole.workspace.jobs import chunks
 from csconsole.workspace.resources import Resources
 
 # Between two transactions of a long change, so that the engine gets the write lock too.
@@ -176,7 +176,7 @@ class Actions:
                 except (BadInput, Refused) as error:
                     refused[seen.id] = str(error)
 
-        for part in pages(jobs):
+        for part in chunks(jobs):
             self._resources.write(act, part)
             time.sleep(TURN_SECONDS)
         return refused

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from csconsole.config import Config
@@ -98,8 +99,12 @@ class Status:
 
     def need_of(self, condition: str) -> Need | None:
         """The alarm or notice of this name."""
-        raised = (need for need in self.needs if need.kind in ("alarm", "notice"))
-        return next((need for need in raised if need.name == condition), None)
+        return self._raised.get(condition)
+
+    @cached_property
+    def _raised(self) -> dict[str, Need]:
+        """Cached, since every key of the console asks, and thousands of reviews may be listed."""
+        return {need.name: need for need in self.needs if need.kind in ("alarm", "notice")}
 
     @property
     def behind_a_cap(self) -> int:

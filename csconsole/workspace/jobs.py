@@ -41,14 +41,14 @@ __all__ = [
     "Matches",
     "StepRow",
     "build",
+    "chunks",
     "job_rows",
     "offered",
-    "pages",
 ]
 
 T = TypeVar("T")
 
-PAGE = 200
+CHUNK = 200
 # `contains` reads so many of the newest jobs, unless a time or a label says which to read.
 SEARCHED_JOBS = 20_000
 
@@ -73,7 +73,7 @@ class Jobs:
         unread = candidates.pop() if len(candidates) == most else None
         found: list[int] = []
         some_pruned = False
-        for ids in pages(candidates):
+        for ids in chunks(candidates):
             found += store.peek(matching.containing, ids, wanted.contains, wanted.in_sources)
             if limit is not None and len(found) >= limit:
                 return Matches(found[:limit])
@@ -95,7 +95,7 @@ class Jobs:
         store, jobs, left_out = self._resources.store, [], Counter[str]()
         is_retry = action == "retry"
         action = action if from_step is None else f"{action}_from"
-        for part in pages(ids):
+        for part in chunks(ids):
             with_step = (
                 part if from_step is None else store.peek(listing.with_step, part, from_step)
             )
@@ -119,7 +119,7 @@ class Jobs:
     def redone_in_vain(self, ids: Sequence[int], from_step: str | None) -> set[int]:
         """Those that were retracted, so that a retry could publish nothing."""
         peek = self._resources.store.peek
-        return {job_id for part in pages(ids) for job_id in peek(redos.in_vain, part, from_step)}
+        return {job_id for part in chunks(ids) for job_id in peek(redos.in_vain, part, from_step)}
 
     def rows(self, ids: Iterable[int]) -> list[JobRow]:
         """Each job once, in the order given. Raises BadInput for one that does not exist."""
@@ -135,7 +135,7 @@ class Jobs:
 
     def listed_with_data(self, ids: Sequence[int], wanted: JobFilter) -> Iterator[JobWithData]:
         """`listed`, a page at a time, so that a slow reader keeps no snapshot open."""
-        for part in pages(ids):
+        for part in chunks(ids):
             rows = self._resources.store.peek(listing.page, part, wanted, True)
             yield from (build(JobWithData, row) for row in rows)
 
@@ -147,5 +147,5 @@ class Jobs:
         return store.read(read_detail, job_id, store)
 
 
-def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
+def chunks(items: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))

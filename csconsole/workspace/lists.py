@@ -23,7 +23,7 @@ from csconsole.text import data_without_secrets, excerpt
 from csconsole.values.money import to_nanos
 from csconsole.values.states import JobStatus
 from csconsole.workspace.health import LogLine, log_lines
-from csconsole.workspace.jobs import JobRow, build, job_rows, pages
+from csconsole.workspace.jobs import JobRow, build, chunks, job_rows
 from csconsole.workspace.resources import Resources
 
 CHARTED_DAYS = 14
@@ -118,7 +118,7 @@ class Lists:
         else:
             has_text = search.words or search.contains
             ids = store.read(matching.ids, wanted, lists.SEARCHED if limit and has_text else limit)
-        for part in pages(ids):
+        for part in chunks(ids):
             if search.words:
                 part = store.peek(lists.with_words, part, search.words)
             if search.contains:

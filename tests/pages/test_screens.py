@@ -6,9 +6,11 @@ import sys
 import pytest
 
 from csconsole.console.actions.keys import ACTIONS
+from csconsole.console.state import read_state
 from csconsole.console.widgets.page import KEYS
 from csconsole.watch.needs import Verb
-from tests.console.driving import drive
+from tests.console.driving import console_for, drive
+from tests.support.big_database import add_finished_jobs
 
 CODE = """
     @pipeline
@@ -41,7 +43,7 @@ def test_the_key_that_a_remedy_names_does_what_it_says(verb):
 def test_a_draft_waits_for_review_on_every_screen_and_y_approves_it(sandbox, screen):
     sandbox.write(CODE)
     sandbox.finish("letter")
-    for command in (["jobs"], ["show", "1"], ["report"]):
+    for command in (["jobs"], ["show", "1"], ["report"], ["status"]):
         said = sandbox.cli(*command).stdout.partition("History")[0]
         assert ("for review" in said, "quarantine" in said) == (True, False), said
 
@@ -82,3 +84,20 @@ def test_status_loads_only_its_own_pages(sandbox):
     assert "1 draft of default waits for review" in loaded
     heavy = ("llm", "workspace.lists", "pages.experiments", "pages.job", "engine.services")
     assert not {f"csconsole.{name}" for name in heavy}.intersection(loaded.split())
+
+
+@pytest.mark.sqlite_only
+def test_a_poll_of_the_console_reads_no_more_with_twenty_times_the_past(sandbox):
+    def steps_with(jobs):
+        sandbox.close_workspace()
+        add_finished_jobs(sandbox.database_path, jobs)
+        store, steps = sandbox.workspace.resources.store, []
+        view = console_for(sandbox.workspace).view
+        store.read(lambda sql: sql.connection.set_progress_handler(lambda: steps.append(1), 100))
+        view.load(read_state(sandbox.workspace))
+        return len(steps)
+
+    sandbox.write(CODE)
+    sandbox.finish("letter")
+    few = steps_with(1_000)
+    assert 0 < steps_with(19_000) < 2 * few

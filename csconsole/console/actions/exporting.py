@@ -16,7 +16,7 @@ from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing.publications import Found
 from csconsole.text import count
 from csconsole.workspace import Workspace
-from csconsole.workspace.jobs import JobWithData, pages
+from csconsole.workspace.jobs import JobWithData, chunks
 
 
 def can_export(console: Console, selection: Selection) -> bool:
@@ -64,7 +64,7 @@ def _actions_as_jobs(
     """Each action stands as its job's result, so that its fields become the columns."""
     # They are found only now, since a redo gives an action a new id while the name is typed.
     found = _every_match(workspace, wanted)[::-1]
-    for part in pages([each for each in found if not marks or each.job_id in marked_jobs]):
+    for part in chunks([each for each in found if not marks or each.job_id in marked_jobs]):
         jobs = {job.id: job for job in workspace.jobs.rows(each.job_id for each in part)}
         for action in workspace.published.listed(part):
             if not marks or (action.job_id, action.step) in marks:

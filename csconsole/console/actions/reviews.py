@@ -8,7 +8,6 @@ from csconsole.console.views.review import Review
 from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
 from csconsole.text import count
-from csconsole.values.states import Reason
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.needs import ShownJob
 from csconsole.workspace import editor
@@ -91,8 +90,7 @@ async def _show_next(console: Console, settled: ShownJob, said: str) -> None:
     console.drafts.pop(seen(settled), None)
     if not isinstance(view := console.view, Review):
         return
-    stopped = (need.evidence.stopped[:1] for need in console.state.status.needs)
-    waiting = [job.id for first in stopped for job in first if job.reason == Reason.REVIEW]
+    waiting = [need.evidence.stopped[0].id for need in console.state.status.needs if need.is_review]
     if others := [job_id for job_id in waiting if job_id != settled.id]:
         view.job_id = next((job_id for job_id in others if job_id < settled.id), others[0])
         await console.reload(timeout=None)

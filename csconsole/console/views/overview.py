@@ -16,7 +16,7 @@ from csconsole.console.widgets.pane import LineWidget
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.pages import budget, lists, progress
 from csconsole.pages.blocks import BOLD
-from csconsole.pages.status import WORKERS, around_workers, worker_row
+from csconsole.pages.status import WORKERS, around_workers, job_counts, worker_row
 from csconsole.store.lists import Search
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.progress import Progress, of_open_labels
@@ -65,10 +65,7 @@ class Overview(View[Data]):
 
     def show(self, data: Data) -> None:
         status, config = data.status, self.workspace.resources.live_config.latest
-        order = ("running", "queued", "quarantined", "failed", "done")
-        self.queue.note = " · ".join(
-            f"{status.counts[name]:,} {name}" for name in order if status.counts[name]
-        )
+        self.queue.note = " · ".join(job_counts(status))
         self.progress.show(data.labels, status.batches)
         self.queue.show_loaded(data.jobs)
         workers = [beat for beat in status.heartbeats if beat.worker is not None]

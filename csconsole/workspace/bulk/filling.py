@@ -15,7 +15,7 @@ from csconsole.text.spreadsheets import NO_SEPARATOR, Change, Position, Table, V
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.export import as_cell, fields_of, free_name, replacing
 from csconsole.workspace.inputs.row_files import Layout, digest_of, find_header, open_rows
-from csconsole.workspace.jobs import pages
+from csconsole.workspace.jobs import chunks
 
 
 @dataclass
@@ -95,7 +95,7 @@ def _require_unchanged(original: Path, before: tuple[int, int]) -> None:
 def _find_rows(workspace: Workspace, ids: Sequence[int], original: Path) -> tuple[Layout, _Found]:
     peek = workspace.resources.store.peek
     by_row, layouts = defaultdict(list), {}
-    for part in pages(ids):
+    for part in chunks(ids):
         for origin in peek(uploads.origins, part):
             if (upload_id := origin["upload_id"]) not in layouts:
                 layouts[upload_id] = Layout(**json.loads(peek(uploads.layout_of, upload_id)))
@@ -146,7 +146,7 @@ def _find_rows(workspace: Workspace, ids: Sequence[int], original: Path) -> tupl
 
 def _results(workspace: Workspace, ids: Sequence[int]) -> Iterator[dict[str, Any] | None]:
     """The fields of each job's result, or None if it is not done."""
-    for part in pages(ids):
+    for part in chunks(ids):
         done = workspace.jobs.listed_with_data([*dict.fromkeys(part)], JobFilter(status="done"))
         results = {job.id: fields_of(data_without_secrets(job.result)) for job in done}
         for job_id in part:

@@ -17,7 +17,7 @@ from csconsole.store.watch import progress
 from csconsole.text import duration, one_line, state_of
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus, Reason
-from csconsole.workspace.jobs import pages
+from csconsole.workspace.jobs import chunks
 from csconsole.workspace.resources import Resources
 
 RATE_SECONDS = 900
@@ -89,7 +89,7 @@ def summed(rows: Iterable[Row], now: float, stuck: Iterable[str] = ()) -> Progre
 def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
     store, now = resources.store, time.time()
     cap = cap_condition(resources.config, resources.config.day_of(now))
-    parts = pages(ids, IDS_A_QUERY)
+    parts = chunks(ids, IDS_A_QUERY)
     tallies = (store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in parts)
     rows = [row for tally in tallies for row in tally]
     stuck = store.read(_behind_held_first_jobs, cap)
@@ -99,7 +99,7 @@ def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
 def why_stopped(resources: Resources, ids: Sequence[int]) -> list[str]:
     """A line for each kind of failure or quarantine, the commonest first."""
     jobs, first = Counter[tuple[str, str]](), dict[tuple[str, str], str]()
-    for part in pages(sorted(ids), IDS_A_QUERY):
+    for part in chunks(sorted(ids), IDS_A_QUERY):
         for job in resources.store.peek(progress.stopped, part):
             # Numbers and quotations are each row's own.
             wording = re.sub(r'\d+|"[^"]*"(, "[^"]*")*', "", job["detail"] or "")[:120]
@@ -153,5 +153,5 @@ def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:
 
 def _waiting_for_batch(sql: Sql, ids: Sequence[int], label: str | None = None) -> list[int]:
     wanted = JobFilter(status=JobStatus.QUEUED, reason=Reason.BATCH, label=label)
-    parts = pages(ids, IDS_A_QUERY)
+    parts = chunks(ids, IDS_A_QUERY)
     return [row["id"] for part in parts for row in listing.page(sql, part, wanted)]

@@ -14,7 +14,7 @@ from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.addresses import address_in
 from csconsole.values.money import to_usd
 from csconsole.values.states import JobStatus
-from csconsole.workspace.jobs import SEARCHED_JOBS, pages
+from csconsole.workspace.jobs import SEARCHED_JOBS, chunks
 from csconsole.workspace.resources import Resources
 
 _UPDATE_BY_STATUS = {
@@ -85,7 +85,7 @@ class Published:
             return matches
         with_text = {
             job_id
-            for ids in pages(matches.job_ids)
+            for ids in chunks(matches.job_ids)
             for job_id in store.peek(matching.containing, ids, wanted.contains, in_sources=False)
         }
         return Matches(
@@ -102,7 +102,7 @@ class Published:
         return Matches(every.found[:limit], every.is_partial), total
 
     def listed(self, found: Sequence[Found]) -> Iterator[Publication]:
-        for part in pages(found):
+        for part in chunks(found):
             rows = self._resources.store.peek(publications.page, [one.step_id for one in part])
             yield from (_built(rows[one.step_id], one.cost) for one in part if one.step_id in rows)
 

@@ -13,7 +13,7 @@ from csconsole.values.records import UPDATE_SUFFIX, edit_of
 from csconsole.values.states import StepKind, StepState
 from csconsole.values.step_paths import MAP_ITEM, without_items
 from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of
-from csconsole.workspace.jobs import pages
+from csconsole.workspace.jobs import chunks
 from csconsole.workspace.resources import Resources
 
 NAMED = 4
@@ -63,7 +63,7 @@ def preview(resources: Resources, job_ids: Sequence[int], from_step: str | None)
                     fates[fate].jobs.add(job_id)
                     cost += (step["cost"] or 0) if fate == "asked" else 0
 
-    for part in pages(job_ids):
+    for part in chunks(job_ids):
         resources.store.read(add, part)
     said = [_sentence(fate, fates[fate], cost) for fate in _SENTENCES if fate in fates]
     if known and "asked" not in fates:
@@ -86,7 +86,7 @@ def first_steps(resources: Resources, job_ids: Sequence[int]) -> tuple[dict[str,
                 costs[step["path"]] += step["cost"] or 0
                 kinds[step["path"]] = step["kind"]
 
-    for part in pages(job_ids):
+    for part in chunks(job_ids):
         resources.store.read(add, part)
     about = {
         path: kinds[path]

@@ -16,7 +16,7 @@ from csconsole.text import count
 from csconsole.values.addresses import address_in
 from csconsole.values.step_rules import Action, Fate, fate_of
 from csconsole.workspace.engines.hosting import LOOK_SECONDS, Hosting
-from csconsole.workspace.jobs import pages
+from csconsole.workspace.jobs import chunks
 from csconsole.workspace.resources import Resources
 
 
@@ -43,7 +43,7 @@ class Retracting:
 
     def standing(self, job_ids: Sequence[int]) -> Standing:
         found, among = Standing(), set(job_ids)
-        for part in pages(job_ids):
+        for part in chunks(job_ids):
             self._resources.store.read(_add_standing, found, part, among)
         return found
 
