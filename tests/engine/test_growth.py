@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 import pytest
 
 from csconsole.cli.app import execute
+from csconsole.demo.simulator import Fault
 from csconsole.engine.retraction import ReplayJournal
 from csconsole.store import retention
 from csconsole.store.jobs.actions import Seen
@@ -149,6 +150,24 @@ def test_a_batchs_requests_share_their_system_prompt_and_files_and_store_no_secr
     assert sorted(asked.prompt.split("Row ")[1] for asked in seen) == [
         f"{n} {SECRET}" for n in range(5)
     ]
+
+
+def test_a_request_whose_secret_was_forgotten_in_a_restart_is_made_anew(
+    sandbox, simulator, monkeypatch
+):
+    monkeypatch.setenv("SHOP_TOKEN", SECRET)
+    simulator.batches.creation_faults.extend([Fault.rate_limited()] * 1000)
+    settings = {"default": {"settings": {"token": "${SHOP_TOKEN}"}}}
+    sandbox.write(CODE, provider={"batch_poll_seconds": 0.02}, sites=settings)
+    sandbox.configure(pipelines={"instructed": {"batch": True}})
+    job_id = sandbox.enqueue("instructed", {"n": 1})
+    sandbox.start()
+    wait_for(lambda: len(simulator.batches.creation_faults) < 1000)
+    sandbox.close_workspace()
+    simulator.batches.creation_faults.clear()
+    sandbox.drain()
+    assert sandbox.job(job_id).status == "done"
+    assert [entry.prompt for entry in simulator.ledger] == [f"Row 1 {SECRET}"]
 
 
 def test_a_retraction_replays_only_the_child_that_has_its_action(sandbox, monkeypatch):
