@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal
@@ -21,7 +21,16 @@ from openpyxl.utils.escape import unescape
 
 from csconsole.errors import BadInput, nearest
 from csconsole.text import one_line
-from csconsole.text.spreadsheets import Change, Position, Row, Typed, Value, quoted, row_error
+from csconsole.text.spreadsheets import (
+    TOP_LINES,
+    Change,
+    Position,
+    Row,
+    Typed,
+    Value,
+    quoted,
+    row_error,
+)
 
 LARGEST_UNPACKED = 1024 * 2**20
 LONGEST_CELL = 32_767
@@ -39,7 +48,7 @@ _MARK = "the rows go here"
 
 @contextmanager
 def read_sheet(
-    stream: IO[bytes], name: str, sheet: str | None
+    stream: IO[bytes], name: str, sheet: str | None, fit: Callable[[list[str]], int]
 ) -> Iterator[tuple[str, Iterator[Row]]]:
     """The sheet's name, and its rows that are not empty."""
     with _reading(name):
@@ -51,7 +60,7 @@ def read_sheet(
             )
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     with closing(book):
-        title = _choose(book, name, sheet)
+        title = _choose(book, name, sheet, fit)
         with _reading(name), archive.open(_part_of(archive, title)) as part:
             while text := part.read(2**20):
                 if b"</f>" in text and _UNCALCULATED.search(text):
@@ -117,7 +126,7 @@ def _reading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _choose(book: Any, name: str, wanted: str | None) -> str:
+def _choose(book: Any, name: str, wanted: str | None, fit: Callable[[list[str]], int]) -> str:
     titles: list[str] = [sheet.title for sheet in book.worksheets]
     if wanted is not None:
         for title in titles:
@@ -126,7 +135,14 @@ def _choose(book: Any, name: str, wanted: str | None) -> str:
         hint = one_line(nearest(wanted, titles))
         raise BadInput(f"{name} has no sheet {quoted(wanted)}. {hint}")
     shown = (title for title in titles if book[title].sheet_state == "visible")
-    filled = [title for title in shown if len([*islice(_rows(book[title], name), 2)]) == 2]
+    tops = {title: [*islice(_rows(book[title], name), TOP_LINES)] for title in shown}
+    filled = [title for title, top in tops.items() if len(top) > 1]
+    # One column with no header that is asked for is a note to the reader.
+    filled = [
+        title
+        for title in filled
+        if any(len(row.cells) > 1 or fit(row.cells) for row in tops[title])
+    ] or filled
     if len(filled) > 1:
         listed = one_line(", ".join(map(quoted, filled)))
         raise BadInput(f"{name} has data on several sheets: {listed}. Name one with --sheet.")

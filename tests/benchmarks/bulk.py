@@ -1,6 +1,6 @@
 """A shop's export goes into three languages, is judged, and comes out as CSV, in batches.
 
-python -m tests.benchmarks.bulk [price] [kills] [scale] [ROWS]
+python -m tests.benchmarks.bulk [price] [kills] [scale] [workbook] [ROWS]
 
 It uses the real commands, and every figure but time and memory is from the simulator's ledger.
 """
@@ -10,8 +10,11 @@ import random
 import sys
 import time
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
+
+import openpyxl
 
 from csconsole.demo.simulator import Entry, default_answer
 from csconsole.values.money import dollars, to_nanos
@@ -209,8 +212,59 @@ def resolve_missing(sandbox, simulator, tally):
     return bool(held)
 
 
+def timed(sandbox, *command):
+    """Its seconds and its peak memory."""
+    began, peak, process = time.monotonic(), 0.0, sandbox.spawn(*command)
+    while process.poll() is None:
+        with suppress(OSError, IndexError, ValueError):  # It has just ended.
+            peak = max(peak, peak_mb(process.pid))
+        time.sleep(0.05)
+    assert process.returncode == 0, process.log()[-2000:]
+    return time.monotonic() - began, peak
+
+
+def round_trip(rows):
+    """A workbook of 20 columns goes in, and comes out both ways. No model is asked."""
+
+    def row(n):
+        return [
+            f"SKU-{n:06}",
+            f"{n} {SENTENCE * 4}",
+            *(f"{n}/{at}" for at in range(9)),
+            *[n / 4] * 9,
+        ]
+
+    with scratch_sandbox() as (sandbox, _):
+        sandbox.write('@pipeline\ndef shout(job, text: str): return {"text": text.upper()}')
+        given, copy = sandbox.folder / "in.xlsx", sandbox.folder / "copy.xlsx"
+        sheet = (book := openpyxl.Workbook(write_only=True)).create_sheet()
+        sheet.append(["SKU", "Text", *(f"Field {at}" for at in range(18))])
+        for n in range(rows):
+            sheet.append(row(n))
+        book.save(given)
+        found = {"enqueue": timed(sandbox, "enqueue", "shout", "--from", given, "--key", "{SKU}")}
+        timed(sandbox, "--daemon", "--drain")
+        found["export"] = timed(sandbox, "export", sandbox.folder / "out.xlsx")
+        found["--into"] = timed(sandbox, "export", copy, "--into", given, "--column", "text=Text")
+        with closing(openpyxl.load_workbook(copy, read_only=True)) as book:
+            for n, cells in zip(range(rows), islice(book.active.values, 1, None), strict=True):
+                assert [*cells] == [row(n)[0], row(n)[1].upper().strip(), *row(n)[2:]], cells
+        return found
+
+
+def workbook(rows):
+    small, large, met = round_trip(rows), round_trip(10 * rows), []
+    for way, (seconds, peak) in large.items():
+        times, most = seconds / small[way][0], 500 if way == "--into" else 250
+        met.append(seconds < 60 and peak < most and times <= 12)
+        figure = f"{seconds:.0f} s, {peak:.0f} MB, {times:.1f}x"
+        report(f"{10 * rows:,} rows of .xlsx, {way}", figure, f"60 s, {most} MB, 12x", met[-1])
+    return all(met)
+
+
 def main(arguments):
-    parts = {word for word in arguments if not word.isdecimal()} or {"price", "kills", "scale"}
+    named = {word for word in arguments if not word.isdecimal()}
+    parts = named or {"price", "kills", "scale", "workbook"}
     given = next((int(word) for word in arguments if word.isdecimal()), None)
     rows, met = given or ROWS, []
     if parts & {"price", "scale"}:
@@ -218,6 +272,8 @@ def main(arguments):
         met += [part(batched, rows) for part in (price, scale) if part.__name__ in parts]
     if "kills" in parts:
         met.append(kills(given or KILLED_ROWS))
+    if "workbook" in parts:
+        met.append(workbook(rows))
     return 0 if all(met) else 1
 
 

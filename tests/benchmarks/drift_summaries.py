@@ -1,4 +1,4 @@
-"""Drift on real models' summaries, from a file like FaithBench.csv (github.com/vectara/FaithBench).
+"""Drift on real models' outputs, from a file like FaithBench.csv (github.com/vectara/FaithBench).
 
 The file needs the columns source, summary and LLM. With worst-label, the code checks are measured
 too. Each model is played as a site, in many orders of its passages. Each text is measured once,
@@ -7,11 +7,11 @@ and only the decisions are replayed.
 
 import codecs
 import csv
+import gzip
 import random
 import sys
 from collections import Counter, defaultdict
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from csconsole import checks
@@ -68,7 +68,8 @@ class Share:
 
 def read(path):
     try:
-        with Path(path).open(newline="", encoding="utf-8-sig") as file:
+        opener = gzip.open if path.endswith(".gz") else open
+        with opener(path, "rt", newline="", encoding="utf-8-sig") as file:
             return [
                 Summary(row["source"], row["summary"], row["LLM"], row.get("worst-label", ""))
                 for row in csv.DictReader(file)
@@ -147,7 +148,7 @@ def play_models(summaries, models, seeds):
 def write(shares, orders):
     for name, share in shares.items():
         if name.endswith("false holds"):
-            target, met = "2 in 390", share.value * 390 <= 2
+            target, met = "0.5%", share.value <= 0.005
         elif name.endswith("trip"):
             target, met = "1%", share.value <= 0.01
         else:

@@ -149,7 +149,7 @@ def open_rows(
 
             if not stream.seekable():
                 raise BadInput("A workbook cannot be read from a pipe. Name its file.")
-            layout.sheet, rows = stack.enter_context(read_sheet(stream, name, layout.sheet))
+            layout.sheet, rows = stack.enter_context(read_sheet(stream, name, layout.sheet, fit))
             yield sheet_table(rows, name, fit)
             return
         if layout.sheet is not None:

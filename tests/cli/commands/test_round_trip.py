@@ -141,6 +141,10 @@ def test_a_workbook_is_read_as_its_sheet_shows_it(shop, cli, sandbox):
         [8901234567890, 0.155, 0.1 + 0.2, day, 3.0, 0],
         formats={"A4": "000", "B4": '#,##0.00 "€"', "B6": "dd.mm.yyyy", "B7": "0%"},
     )
+    notes = book.create_sheet("Read me", 0)
+    notes.append(["Prices are without tax."]), notes.append(["Ask the shop."])
+    book.active = 1
+    book.save("in.xlsx")
     cli("enqueue", "typed", "--from", "in.xlsx")
     assert [[*job.input.values()] for job in sandbox.jobs()] == [
         ["007", "1,234.50 €", 1.234, "2027-02-01", 1200, True],
