@@ -57,7 +57,7 @@ def headline(state: State) -> Headline:
         ("simulated", "simulated") if status.simulated else ("", ""),
         ("read-only", "read-only") if state.read_only else ("", ""),
         role,
-        (f"today {spent} of {cap}", f"{spent}/{cap}"),
+        (f"today {spent} of {cap}", f"today {spent}/{cap}"),
         (f"month {dollars(status.spent_this_month)}",) * 2,
         *([] if days is None else [(f"{days:.1f} days unattended", f"{days:.1f}d unattended")]),
     ]

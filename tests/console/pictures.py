@@ -23,7 +23,7 @@ def save(console, name):
 
 
 async def play(console):
-    await console.see("rejected", "passed", "running", "quarantined")
+    await console.see("rejected", "passed", "running", "waits for review")
     save(console, "overview.svg")
     await console.see("SITE PAUSED")
     await console.press("2", "g")
