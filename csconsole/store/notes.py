@@ -38,10 +38,10 @@ def require_config(sql: Sql, config: Config) -> None:
         )
     if held != ours:
         put(sql, "config", ours)
-    require_provider(sql, config.provider.simulated)
+    _require_provider(sql, config.provider.simulated)
 
 
-def require_provider(sql: Sql, simulated: bool) -> None:
+def _require_provider(sql: Sql, simulated: bool) -> None:
     """Simulated and real work never share a database. One that is still unused takes either."""
     wanted, held = "simulated" if simulated else "real", get(sql, "provider")
     if held == wanted:

@@ -44,4 +44,4 @@ def _load(parent: Parent, config: str, database: str) -> None:
     if resources.config.database_path != Path(database):
         raise BadInput("engine.database has changed. Stop csconsole and start it again.")
     Hosting(resources).prepare()
-    resources.store.write(notes.require_provider, resources.config.provider.simulated)
+    resources.store.write(notes.require_config, resources.config)

@@ -87,10 +87,10 @@ def _config(config: Config) -> Iterator[Said]:
 
 
 def _database(workspace: Workspace) -> Iterator[Said]:
-    store, simulated = workspace.resources.store, workspace.config.provider.simulated
+    store = workspace.resources.store
     store.database.checks_clock = True
     if not store.read_only:  # a write, so that a locked file or a full disk shows too
-        workspace.resources.write(notes.require_provider, simulated)
+        workspace.resources.write(notes.require_config, workspace.config)
     yield "ok", f"{store.name} can be {'read' if store.read_only else 'written'}."
     if workspace.config.database_url:
         from csconsole.store.postgres.server import warnings

@@ -245,6 +245,7 @@ def test_a_second_config_may_not_use_the_database_of_the_first(sandbox):
     for command in (("enqueue", "p"), ("run", "p")):
         refused = sandbox.cli(*command)
         assert (refused.returncode, "its own engine.database" in refused.stderr) == (2, True)
+    assert "engine.database" in sandbox.cli("check").stdout
     assert len(sandbox.jobs()) == 1
     sandbox.close_workspace()
     live.rename(live.with_suffix(".old"))
