@@ -13,6 +13,7 @@ from csconsole.llm.messages import Request, opening
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.store import ledger
 from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
+from tests.support.servers import postgres
 from tests.support.waiting import wait_for
 from tests.support.workspaces import PRICE
 
@@ -66,6 +67,8 @@ PIPELINES = """
 def set_clock(monkeypatch):
     """The wall clock runs from noon, so that no day turns unless a test turns it."""
     real = time.time
+    if postgres.default:  # The server's clock stays where it is.
+        monkeypatch.setattr("csconsole.store.postgres.server.LARGEST_SKEW_SECONDS", float("inf"))
 
     def set_to(moment):
         offset = datetime.fromisoformat(moment).replace(tzinfo=UTC).timestamp() - real()
