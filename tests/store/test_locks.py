@@ -1,5 +1,6 @@
 """A step may open the database's own files, though closing one drops all of SQLite's locks."""
 
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -8,6 +9,7 @@ import pytest
 
 from csconsole.store import notes
 from csconsole.store.database import Store
+from csconsole.store.sqlite.engine_lock import EngineLock
 from tests.support.checkout import ROOT
 
 pytestmark = [
@@ -65,6 +67,20 @@ def test_no_other_process_moves_the_pages_that_a_reader_has_yet_to_read(store):
 
     assert store.read(query) == {"x"}
     assert set(store.peek(notes.get, "big")) == {"9"}
+
+
+def test_others_still_see_the_engine(store):
+    look = """
+from csconsole.store.sqlite.engine_lock import EngineLock
+holder = EngineLock(store.path).holder()
+print(holder and holder.pid)
+"""
+    lock = EngineLock(store.path)
+    assert lock.acquire()
+    read_every_file(store)
+    seen = in_another_process(store, look).stdout
+    lock.release()
+    assert (seen, in_another_process(store, look).stdout) == (f"{os.getpid()}\n", "None\n")
 
 
 def test_a_forked_child_keeps_no_lock_of_a_writer_that_has_died(store):

@@ -4,7 +4,6 @@ The heartbeat is needed most when the database cannot be used: a frozen engine m
 lock, and the disk may be full.
 """
 
-import fcntl
 import json
 import os
 import threading
@@ -137,8 +136,9 @@ class EngineLock:
                 os.lockf(descriptor, os.F_TEST, 0)
             except OSError:
                 return _read_holder(descriptor)
-            else:
-                return None
+            else:  # A step that opens the file drops that lock until the next beat.
+                is_held = os.fstat(descriptor).st_size and _is_claimed(self.path)
+                return _read_holder(descriptor) if is_held else None
             finally:
                 os.close(descriptor)
 
@@ -157,18 +157,27 @@ def _claim_path(lock_file: Path) -> bool:
     """
     if not locks.HAS_DESCRIPTOR_LOCKS:
         return True
-    byte = zlib.crc32(os.fsencode(lock_file))
-    try:
+    with suppress(OSError):
         _claims[lock_file] = folder = os.open(lock_file.parent.parent, os.O_RDONLY)
-        locks.set_lock(folder, locks.SHARED, byte)
-        asked = locks.FLOCK.pack(locks.EXCLUSIVE, os.SEEK_SET, byte, 1, 0)
-        other, *_ = locks.FLOCK.unpack(fcntl.fcntl(folder, fcntl.F_OFD_GETLK, asked))
-    except OSError:
-        return True
-    if other != fcntl.F_UNLCK:
-        _give_up_path(lock_file)
-        return False
+        locks.set_lock(folder, locks.SHARED, _byte_of(lock_file))
+        if locks.is_locked(folder, _byte_of(lock_file)):
+            _give_up_path(lock_file)
+            return False
     return True
+
+
+def _is_claimed(lock_file: Path) -> bool:
+    with suppress(OSError):
+        folder = os.open(lock_file.parent.parent, os.O_RDONLY)
+        try:
+            return locks.HAS_DESCRIPTOR_LOCKS and locks.is_locked(folder, _byte_of(lock_file))
+        finally:
+            os.close(folder)
+    return False
+
+
+def _byte_of(lock_file: Path) -> int:
+    return zlib.crc32(os.fsencode(lock_file))
 
 
 def _give_up_path(lock_file: Path) -> None:

@@ -25,7 +25,7 @@ from pathlib import Path
 from csconsole.errors import BadInput
 
 HAS_DESCRIPTOR_LOCKS = hasattr(fcntl, "F_OFD_SETLK")
-FLOCK = struct.Struct("hhqqi4x")
+_FLOCK = struct.Struct("hhqqi4x")
 SHARED, EXCLUSIVE = fcntl.F_RDLCK, fcntl.F_WRLCK
 WRITING, READING = 0, 1  # bytes of the WAL, on which SQLite itself takes no lock
 
@@ -46,8 +46,15 @@ _open_locks: set["WalLock"] = set()
 
 def set_lock(descriptor: int, kind: int, start: int, length: int = 1) -> bool:
     """False if another descriptor has a lock in the way. True if the disk has no such locks."""
-    failed = _fcntl(descriptor, fcntl.F_OFD_SETLK, FLOCK.pack(kind, os.SEEK_SET, start, length, 0))
+    failed = _fcntl(descriptor, fcntl.F_OFD_SETLK, _FLOCK.pack(kind, os.SEEK_SET, start, length, 0))
     return not (failed and ctypes.get_errno() in (errno.EAGAIN, errno.EACCES))
+
+
+def is_locked(descriptor: int, byte: int) -> bool:
+    """Whether any other descriptor has a lock on it."""
+    asked = _FLOCK.pack(EXCLUSIVE, os.SEEK_SET, byte, 1, 0)
+    kind, *_ = _FLOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, asked))
+    return bool(kind != fcntl.F_UNLCK)
 
 
 class WalLock:
