@@ -242,10 +242,10 @@ def test_a_second_config_may_not_use_the_database_of_the_first(sandbox):
     staging = sandbox.folder / "staging.toml"
     staging.write_text(sandbox.config_path.read_text())
     live, sandbox.config_path = sandbox.config_path, staging
-    for command in (("enqueue", "p"), ("run", "p")):
+    for command in (("enqueue", "p"), ("run", "p"), ("check",)):
         refused = sandbox.cli(*command)
-        assert (refused.returncode, "its own engine.database" in refused.stderr) == (2, True)
-    assert "engine.database" in sandbox.cli("check").stdout
+        said = " ".join(f"{refused.stdout} {refused.stderr}".split())
+        assert (refused.returncode, "its own engine.database" in said) == (2, True)
     assert len(sandbox.jobs()) == 1
     sandbox.close_workspace()
     live.rename(live.with_suffix(".old"))
