@@ -26,6 +26,7 @@ CONNECT_SECONDS = 10
 IDLE_SECONDS = 4  # Many servers drop an idle connection after five.
 KEEPALIVE_SECONDS = 60  # A router forgets a connection that is silent while the model thinks.
 LONGEST_HEADER_BYTES = 2**16
+TURNS_A_ROUND = 4
 # What goes wrong on the wire.
 BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
@@ -120,6 +121,17 @@ def hang_up(response: aiohttp.ClientResponse) -> None:
     _loop().call_soon_threadsafe(response.close)
 
 
+async def take_turn() -> None:
+    """Before a few milliseconds of work. A crowd of those would hold up every other call."""
+    async with _turns():
+        await asyncio.sleep(0)
+
+
+@cache
+def _turns() -> asyncio.Semaphore:
+    return asyncio.Semaphore(TURNS_A_ROUND)
+
+
 async def _in_turn(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
     """A large upload to a fast server would otherwise keep the loop to itself."""
     for number, piece in enumerate(pieces):
@@ -202,3 +214,4 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 os.register_at_fork(after_in_child=_loops.clear)
 os.register_at_fork(after_in_child=_session.cache_clear)
+os.register_at_fork(after_in_child=_turns.cache_clear)
