@@ -289,6 +289,7 @@ CREATE INDEX jobs_pruned ON jobs (updated_at) WHERE pruned;
 CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL;
 CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX jobs_stopped ON jobs (status, reason, site) WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run;
+CREATE INDEX jobs_in_line ON jobs (waits_for, site, priority DESC) WHERE waits_for IS NOT NULL;
 CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN
   INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
@@ -298,6 +299,16 @@ CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs BEGIN
   INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
 END;
+
+CREATE TABLE limit_turns (
+  id INTEGER NOT NULL PRIMARY KEY,
+  name TEXT NOT NULL,
+  job_id INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  owner INTEGER,
+  counted_at REAL
+);
+CREATE INDEX limit_turns_name ON limit_turns (name, state, counted_at);
 
 CREATE TABLE marks (
   id INTEGER NOT NULL PRIMARY KEY,
@@ -453,6 +464,19 @@ CREATE TABLE search_snapshots (
 );
 CREATE INDEX search_snapshots_site ON search_snapshots (site);
 
+CREATE TABLE sent_events (
+  id INTEGER NOT NULL PRIMARY KEY,
+  site TEXT NOT NULL,
+  name TEXT NOT NULL,
+  key TEXT,
+  sent_at REAL NOT NULL,
+  last_job_id INTEGER NOT NULL,
+  data TEXT NOT NULL
+);
+CREATE INDEX sent_events_sent_at ON sent_events (sent_at);
+CREATE INDEX sent_events_name ON sent_events (site, name, last_job_id);
+CREATE UNIQUE INDEX sent_events_key ON sent_events (site, name, key) WHERE key IS NOT NULL;
+
 CREATE TABLE series (
   id INTEGER NOT NULL PRIMARY KEY,
   site TEXT NOT NULL,
@@ -585,3 +609,23 @@ CREATE TABLE uploads (
   accepted INTEGER NOT NULL DEFAULT 0,
   touched_at REAL NOT NULL
 );
+
+CREATE TABLE waits (
+  id INTEGER NOT NULL PRIMARY KEY,
+  job_id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  site TEXT NOT NULL,
+  name TEXT,
+  other_id INTEGER,
+  began_at REAL NOT NULL,
+  deadline REAL,
+  is_span INTEGER NOT NULL DEFAULT 0,
+  fence INTEGER NOT NULL,
+  has_news INTEGER NOT NULL DEFAULT 0,
+  too_late_from INTEGER,
+  event_id INTEGER
+);
+CREATE UNIQUE INDEX waits_path ON waits (job_id, path);
+CREATE INDEX waits_name ON waits (site, name) WHERE name IS NOT NULL AND event_id IS NULL;
+CREATE INDEX waits_other_id ON waits (other_id) WHERE other_id IS NOT NULL;

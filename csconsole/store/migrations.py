@@ -219,6 +219,25 @@ TO_FORMAT_3: list[Step] = [
         for site in ("site", "substr(site, 1, 0)")  # The second is every site together.
         for period in ("day", "substr(day, 1, 7)")
     ),
+    """CREATE INDEX jobs_in_line ON jobs (waits_for, site, priority DESC)
+        WHERE waits_for IS NOT NULL""",
+    """CREATE TABLE waits (id INTEGER NOT NULL PRIMARY KEY, job_id INTEGER NOT NULL,
+        path TEXT NOT NULL, kind TEXT NOT NULL, site TEXT NOT NULL, name TEXT, other_id INTEGER,
+        began_at REAL NOT NULL, deadline REAL, is_span INTEGER NOT NULL DEFAULT 0,
+        fence INTEGER NOT NULL, has_news INTEGER NOT NULL DEFAULT 0, too_late_from INTEGER,
+        event_id INTEGER)""",
+    "CREATE UNIQUE INDEX waits_path ON waits (job_id, path)",
+    "CREATE INDEX waits_name ON waits (site, name) WHERE name IS NOT NULL AND event_id IS NULL",
+    "CREATE INDEX waits_other_id ON waits (other_id) WHERE other_id IS NOT NULL",
+    """CREATE TABLE sent_events (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
+        name TEXT NOT NULL, key TEXT, sent_at REAL NOT NULL, last_job_id INTEGER NOT NULL,
+        data TEXT NOT NULL)""",
+    "CREATE INDEX sent_events_sent_at ON sent_events (sent_at)",
+    "CREATE INDEX sent_events_name ON sent_events (site, name, last_job_id)",
+    "CREATE UNIQUE INDEX sent_events_key ON sent_events (site, name, key) WHERE key IS NOT NULL",
+    """CREATE TABLE limit_turns (id INTEGER NOT NULL PRIMARY KEY, name TEXT NOT NULL,
+        job_id INTEGER NOT NULL, state TEXT NOT NULL, owner INTEGER, counted_at REAL)""",
+    "CREATE INDEX limit_turns_name ON limit_turns (name, state, counted_at)",
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -15,6 +15,7 @@ from csconsole.store.schema import (  # noqa: F401
     ledger,
     operations,
     studio,
+    waits,
     watch,
 )
 from csconsole.store.schema.base import Record

@@ -78,6 +78,15 @@ Jobs.add_index(Jobs.index(Jobs.parent_id, where=SQL("parent_id IS NOT NULL")))
 Jobs.add_index(
     Jobs.index(Jobs.status, Jobs.reason, Jobs.site, where=SQL(STOPPED), name="jobs_stopped")
 )
+Jobs.add_index(
+    Jobs.index(
+        Jobs.waits_for,
+        Jobs.site,
+        Jobs.priority.desc(),
+        where=SQL("waits_for IS NOT NULL"),
+        name="jobs_in_line",
+    )
+)
 
 
 class JobData(Record):
