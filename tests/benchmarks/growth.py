@@ -6,6 +6,7 @@ Every line is a real command, console or daemon. It is timed by the CPU that it 
 the disk or a reply does not count. With a WORD, only the cases that have it in their name are run.
 """
 
+import os
 import socket
 import subprocess
 import sys
@@ -13,11 +14,12 @@ import tempfile
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
+from unittest.mock import patch
 
 from csconsole.demo.simulator import Simulator
 from tests.support.files import pdf
 from tests.support.measuring import cpu_seconds, peak_mb, query, wait_for_all
-from tests.support.servers.quick_provider import quick_provider
+from tests.support.servers.quick_provider import certificate_in, quick_provider
 from tests.support.terminal import OnTerminal
 from tests.support.waiting import wait_for
 from tests.support.workspaces import Sandbox, clear_environment
@@ -61,6 +63,10 @@ CODE = """
     def instructed(job, n: int):
         system = SYSTEM + job.settings.get("token", "")
         job.ask("ask", role="writer", system=system, prompt=f"Row {n}", max_tokens=300)
+
+    @pipeline
+    def short_ask(job, n: int):
+        job.ask("ask", role="writer", prompt=f"Row {n}", max_tokens=300)
 
     @pipeline
     def waits(job, size: int):
@@ -162,6 +168,19 @@ def kilobytes_of_a_pdf_asked_16_questions(trial, size):
     trial.expect("done", 1)
 
 
+def calls_in_flight_over_tls(trial, size):
+    sandbox = trial.sandbox
+    certificate = certificate_in(sandbox.folder)
+    with (
+        quick_provider(10, 12, certificate) as (url, _),
+        patch.dict(os.environ, SSL_CERT_FILE=str(certificate)),
+    ):
+        sandbox.configure(provider={"base_url": url}, engine={"workers": min(size, 2048)})
+        sandbox.workspace.actions.enqueue("short_ask", [({"n": n}, None) for n in range(size)])
+        trial.drain()
+    trial.expect("done", size)
+
+
 def rows_to_queue(trial, size):
     (trial.sandbox.folder / "rows.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(size)))
     trial.command("enqueue", "enqueue", "row", "--from", "rows.csv")
@@ -248,6 +267,7 @@ def clients_that_never_read_a_result_of_15_mb(trial, size):
 CASES = {
     fetches_of_300_kb: 2000,
     kilobytes_of_a_pdf_asked_16_questions: 20_000,
+    calls_in_flight_over_tls: 2000,
     rows_to_queue: 1_000_000,
     jobs_to_list: 20_000,
     jobs_with_a_system_prompt_of_100_kb: 5000,

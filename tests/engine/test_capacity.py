@@ -1,6 +1,7 @@
 """Past the machine's bounds on sockets, threads and bytes, work waits and nothing fails."""
 
 import errno
+import sys
 import threading
 import time
 import tracemalloc
@@ -11,7 +12,8 @@ from csconsole.llm.providers import network
 from csconsole.system import capacity
 from tests.support.billing import rows
 from tests.support.files import pdf
-from tests.support.servers.quick_provider import quick_provider
+from tests.support.measuring import peak_mb
+from tests.support.servers.quick_provider import certificate_in, quick_provider
 from tests.support.waiting import needs, wait_for
 
 NO_CAPS = {"job_tokens": 10**12, "job_usd": 10**6, "day_usd": 10**6, "month_usd": 10**6}
@@ -174,3 +176,17 @@ def test_questions_on_one_file_share_one_copy_of_it(sandbox):
             assert tracemalloc.get_traced_memory()[1] < 10 * size
         finally:
             tracemalloc.stop()
+
+
+@needs("openssl")
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_call_over_tls_takes_little_memory(sandbox, monkeypatch):
+    certificate = certificate_in(sandbox.folder)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with quick_provider(2, 2, certificate) as (url, _):
+        sandbox.write(CODE, provider={"base_url": url}, budget=NO_CAPS)
+        daemon, peaks = sandbox.daemon(env=None), []
+        for calls in (1, 300):
+            sandbox.wait_until(sandbox.enqueue("asks", {"calls": calls}), "done")
+            peaks.append(peak_mb(daemon.pid))
+    assert peaks[1] - peaks[0] < 300 * 0.2

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import uvloop
 from yarl import URL
 
 T = TypeVar("T")
@@ -204,7 +205,8 @@ def _loop() -> asyncio.AbstractEventLoop:
     if not _loops:
         with _starting:
             if not _loops:
-                loop = asyncio.new_event_loop()
+                # asyncio's own loop keeps 256 kB for each TLS connection.
+                loop = uvloop.new_event_loop()
                 # A call reports its own failure, and the terminal belongs to the console.
                 loop.set_exception_handler(lambda loop, context: None)
                 threading.Thread(target=loop.run_forever, name="calls", daemon=True).start()

@@ -10,6 +10,8 @@ import multiprocessing
 import random
 import re
 import resource
+import ssl
+import subprocess
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -117,7 +119,25 @@ def allow_many_sockets():
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
 
 
-def _serve(pipe, shortest, longest):
+def certificate_in(folder):
+    """A file with a key and its certificate for 127.0.0.1. SSL_CERT_FILE may name it too."""
+    file = folder / "server.pem"
+    options = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
+    command = [
+        "openssl",
+        "req",
+        "-x509",
+        *options.split(),
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+    ]
+    file.write_bytes(
+        subprocess.run([*command, "-keyout", "-"], check=True, capture_output=True).stdout
+    )
+    return file
+
+
+def _serve(pipe, shortest, longest, certificate):
     def hand_over_arrivals():
         pipe.recv()
         pipe.send(server.arrivals)
@@ -126,22 +146,28 @@ def _serve(pipe, shortest, longest):
     async def serve():
         loop = asyncio.get_running_loop()
         listener = await loop.create_server(
-            lambda: _Connection(server), "127.0.0.1", 0, backlog=4096
+            lambda: _Connection(server), "127.0.0.1", 0, backlog=4096, ssl=tls
         )
         loop.add_reader(pipe.fileno(), hand_over_arrivals)
-        pipe.send(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
+        pipe.send(f"{scheme}://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
         await server.send_what_is_due()
 
+    scheme, tls = "http", None
+    if certificate:
+        scheme, tls = "https", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate)
     allow_many_sockets()
     server = _Server(shortest, longest)
     asyncio.run(serve())
 
 
 @contextmanager
-def quick_provider(shortest=0.7, longest=1.3):
+def quick_provider(shortest=0.7, longest=1.3, certificate=None):
     """Gives its URL, and a function that says when each call has arrived since it last did."""
     ours, theirs = SPAWN.Pipe()
-    server = SPAWN.Process(target=_serve, args=[theirs, shortest, longest], daemon=True)
+    server = SPAWN.Process(
+        target=_serve, args=[theirs, shortest, longest, certificate], daemon=True
+    )
     server.start()
     try:
         yield ours.recv(), lambda: ours.send(None) or ours.recv()
