@@ -13,7 +13,7 @@ from pathlib import Path
 
 from csconsole.demo.simulator import Fault
 from tests.simulation.clock import DAY_SECONDS
-from tests.simulation.record import bare_name
+from tests.simulation.record import CALLS, bare_name
 from tests.simulation.stage import KEYS, STEP_TIMEOUT_SECONDS
 from tests.simulation.steps import KINDS, all_steps
 
@@ -114,8 +114,8 @@ def mishaps(stage, key):
     if stage.record.is_paused or reason in ("batch", "cap", "pause"):
         return
     for name, what in contacts_ahead(stage, key):
-        left_out = {"time-out"} if what == "model" else {"bad"}
-        left_out |= set() if what in ("act", "update", "model") else {"lost", "late crash"}
+        left_out = {"time-out"} if what in CALLS else {"bad"}
+        left_out |= set() if what in ("act", "update", *CALLS) else {"lost", "late crash"}
         for mishap in (each for each in MISHAPS if each not in left_out):
             yield from [(name, what, mishap, item) for item in ("", "", "[b]")]
 

@@ -23,6 +23,7 @@ from tests.simulation.clock import DAY_SECONDS
 
 BAD = "bad."
 CALL_USD = 1.0
+CALLS = ("model", "judge")
 
 
 class Violation(Exception):
@@ -145,7 +146,7 @@ class Record:
     def _not_stored(self, contact, outcome):
         if not contact.is_overdue:
             self._bought.discard(contact.purchase)
-        if contact.what == "model" and outcome in ("transient", "permanent"):
+        if contact.what in CALLS and outcome in ("transient", "permanent"):
             self._spent[contact.day] -= contact.usd
         if contact.what == "act" and outcome == "transient" and not contact.is_overdue:
             self.in_doubt.pop(contact.key, None)
@@ -167,7 +168,7 @@ class Record:
         fits = self.day_usd is None or self.spent_today <= self.day_usd
         self.require(fits, 4, "a call was sent that does not fit under the cap", contact)
 
-    do_model = do_step
+    begin_judge, do_model = begin_model, do_step
 
     def do_check(self, contact):
         return "It is bad." if contact.text == BAD else None
@@ -243,6 +244,8 @@ class Record:
             return
         key = contact.step, contact.key
         holder = self._holders.get(key)
+        if not contact.got and self._has_acted_in(contact):
+            return  # A second child with this key would do again what the first has done.
         if not contact.got:
             self.require(holder != contact.job, 3, "a job did not get its own claim back", contact)
             return
@@ -250,6 +253,13 @@ class Record:
             is_free = self.jobs[holder].status == "cancelled" and not self.jobs[holder].has_acted
             self.require(is_free, 3, "two jobs hold one key", f"{contact}, and job {holder}")
         self._holders[key] = contact.job
+
+    def _has_acted_in(self, claim):
+        """Whether the job may have acted in the child of a map that this claim is in."""
+        item = claim.place.removeprefix(claim.step)
+        acts = [*self.in_doubt.values(), *(post.act for post in self.posts.values())]
+        places = [act.place for act in acts if act.job == claim.job]
+        return item and any(item in each for each in (*places, *self.jobs[claim.job].follow_ups))
 
     def do_reviewed(self, contact):
         if not contact.dry and (edit := self.jobs[contact.job].edits.get(contact.place)):

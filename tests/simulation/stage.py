@@ -59,6 +59,7 @@ batch_poll_seconds = 0.1
 [models]
 writer = "sim:small"
 router = "sim:small"
+judge = "sim:small"
 agent = "free:small"
 [prices."free:small"]
 input = 0
@@ -355,6 +356,8 @@ def _contact_in(asked):
         return None
     fields, _ = json.JSONDecoder().raw_decode(asked.prompt, start)
     prompt = re.search(r"This is prompt \d+\.", asked.prompt)
+    if fields["what"] == "judge":  # Each output has its own verdict.
+        return Contact(**fields, turn=re.findall(rf"{fields['step']}-\d+\.", asked.prompt)[-1])
     return Contact(**fields, prompt=prompt and prompt[0], turn=len(asked.messages))
 
 

@@ -9,9 +9,10 @@ To add a kind, write a function under `@kind`.
 import json
 import socket
 from dataclasses import dataclass, field, replace
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from csconsole import Irreversible, PermanentError, TransientError
+from csconsole import Irreversible, PermanentError, TransientError, checks
 from csconsole.errors import Edited
 
 MAX_TOKENS = 100
@@ -123,9 +124,12 @@ def step(here, text):
     )
 
 
-@kind(5, ["model", "check"], ["optional"])
+@kind(5, ["model", "model", "check", "judge"], ["optional", "judge"])
 def ask(here, text):
-    return here.job.ask(here.name, **here.question(text), optional=here.has("optional"))
+    question = here.question(text)
+    if here.has("judge"):
+        question["checks"] += [checks.rubric(json.dumps(here.about("judge", code=None)))]
+    return here.job.ask(here.name, **question, optional=here.has("optional"))
 
 
 @kind(2, ["model", "tool", "act", "check"], ["act", "find"])
@@ -170,8 +174,12 @@ def gateway(here, text):
         body = json.dumps({"model": to.model, "max_tokens": MAX_TOKENS, "messages": [said]})
         headers = {"x-api-key": to.api_key, "content-type": "application/json"}
         request = Request(f"{to.base_url}/v1/messages", body.encode(), headers)
-        with build_opener(ProxyHandler({})).open(request) as reply:
-            reply.read()
+        try:
+            with build_opener(ProxyHandler({})).open(request) as reply:
+                reply.read()
+        except HTTPError as error:
+            error.msg = error.read().decode()
+            raise
         return here.contact("step", text=text)
 
     return here.job.step(here.name, call)
@@ -188,7 +196,7 @@ def once(here, text):
     here.job.once(here.name, lambda key: here.contact("act", key=key, text=text), **given)
 
 
-@kind(3)
+@kind(4)
 def claim(here, text):
     key = here.topic + here.items
     got = here.job.claim(here.name, [key])
@@ -241,7 +249,7 @@ def map(here, text):
 
 def random_plan(random):
     """Each plan draws on only some of the kinds, so that those meet each other more often."""
-    weights = {name: each.weight for name, each in KINDS.items() if random.random() < 0.7}
+    weights = {name: each.weight for name, each in KINDS.items() if random.random() < 0.6}
     weights |= {"ask": 3, "once": 3} if len(weights) < 3 else {}
     numbers = iter(range(1, 1000))
 
