@@ -200,6 +200,17 @@ def test_a_redo_gets_its_claims_back_when_the_items_have_changed(desk):
     assert desk.finish("feed", {"in_child": False}).job.result == ""
 
 
+@both_runners
+def test_a_redo_that_ends_without_its_update_is_held(desk):
+    desk.finish("feed")
+    tell(desk, "viewed")
+    held = retry(desk, "fetch")
+    assert (held.status, held.reason) == ("quarantined", "code_changed")
+    assert "was not updated" in held.detail
+    assert release(desk).status == "done"
+    assert world(desk) == ["out a", "out b"]
+
+
 def test_a_key_stays_with_the_child_that_has_published(desk):
     tell(desk, "break b")
     desk.finish("feed")

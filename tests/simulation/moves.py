@@ -317,6 +317,9 @@ def retry_from(stage, key, *chosen):
     if on_job(stage, "retry_from", key, "--from", steps[at]["step"], met=steps[at:]):
         stage.record.allow_again(key, steps[:at])
         stage.record.redone(key, steps[at])
+        updatable = {step.name for step, _ in all_steps(stage.plan) if "update" in step.options}
+        posts = [step for step in steps[at:] if bare_name(step["step"]) in updatable]
+        stage.record.to_be_updated(key, posts)
 
 
 @move(3, jobs(*OPEN, "failed", "quarantined"))
@@ -391,6 +394,7 @@ def ways_to_retract(stage, key):
 @move(2, jobs(each=ways_to_retract))
 def retract(stage, key, undo_outcome):
     stage.undo_outcome = undo_outcome
+    stage.record.jobs[key].to_update.clear()
     if on_job(stage, "retract", key) and stage.record.jobs[key].has_acted:
         stage.record.jobs[key].is_retracted = True
 

@@ -71,9 +71,10 @@ class JobRecord:
     topic: str = ""
     status: str = "queued"
     is_retracted: bool = False
-    may_repeat: bool = False  # A person has released it after being told that an action may repeat.
+    may_repeat: bool = False  # A person has released it from a hold about its actions.
     has_acted: bool = False
     stale: set = field(default_factory=set)  # the marks of outputs that a person has had redone
+    to_update: set = field(default_factory=set)  # the keys of posts that a redo has yet to correct
     follow_ups: dict = field(default_factory=dict)  # by place
     edits: dict = field(default_factory=dict)  # by the place of the review
 
@@ -201,6 +202,7 @@ class Record:
         self.going_out.append(contact)
 
     def do_update(self, contact):
+        self.jobs[contact.job].to_update.discard(contact.key)
         return self.mark("post", contact)
 
     def do_undo(self, contact):
@@ -282,6 +284,11 @@ class Record:
         if (maker := self._maker_of(step)) and maker.what in ("step", "model"):
             self.jobs[key].stale.add(step["result"].split()[-1])
 
+    def to_be_updated(self, key, steps):
+        for maker in filter(None, map(self._maker_of, steps)):
+            if not self.posts[maker.key].is_undone:
+                self.jobs[key].to_update.add(maker.key)
+
     def given_input(self, key, topic):
         self.jobs[key].topic = topic
         self.allow_again(key, [])
@@ -296,6 +303,8 @@ class Record:
         if (shown["status"], shown["reason"]) == ("failed", "error"):
             kind = "a job failed by no fault of its pipeline or the provider"
             self.require("A simulated" in shown["detail"], 5, kind, shown["detail"])
+        if shown["status"] == "done" and not job.may_repeat:
+            self.require(not job.to_update, 2, "a redo is done, and its old post is still out", key)
         for step in shown["steps"]:
             if maker := self._maker_of(step):
                 self._check_version(step, maker)

@@ -74,6 +74,10 @@ class StoredActions:
                 if self._kinds[each] in kinds and not self._in_a_sibling(each, path)
             )
 
+    def unvisited(self) -> list[str]:
+        with self._lock:
+            return sorted(self._unvisited)
+
     def namesakes(self, path: str, kinds: Collection[str]) -> list[str]:
         """The actions of done children with a name like this one, which may have left their map."""
         with self._lock:
@@ -161,6 +165,17 @@ class Run:
                 path,
                 f'The code has changed since the job did "{moved[0]}", and it now reached '
                 f'"{path}". If that is the same action, put it back in its map. If not, release.',
+            )
+
+    def hold_if_uncorrected(self) -> None:
+        """A redo that ends without an update which it promised has left the old post out."""
+        skipped = (self.stored[path] for path in self.actions.unvisited())
+        if due := [step.path for step in skipped if step.update_due and step.updatable]:
+            self.hold_for(
+                due,
+                due[0],
+                f'The redo ended without reaching "{due[0]}", so what that published was not '
+                "updated. Retract the job to take it back, or release it to leave it as it is.",
             )
 
     def hold_for(self, actions: list[str], path: str, detail: str) -> NoReturn:

@@ -34,6 +34,8 @@ class ThreadRunner:
         try:
             context = ExecutionContext(Run(self._environment, job, journal), "", on_timeout)
             result = context.execute(lambda: to_json(pipeline.fn(Job(context), **arguments), what))
+            if not job.undoing:
+                context.run.hold_if_uncorrected()
         except EndRun as end:
             return end.outcome
         except Refused:  # The stored steps cannot be read, which is the disk's fault.
