@@ -386,6 +386,9 @@ CREATE TABLE pieces (
   clicks_before REAL,
   clicks_after REAL,
   tripped INTEGER NOT NULL DEFAULT 0,
+  phrases TEXT,
+  image TEXT,
+  due_at REAL,
   PRIMARY KEY (site, subject)
 );
 
@@ -450,6 +453,7 @@ CREATE TABLE search_rows (
   clicks INTEGER NOT NULL,
   impressions INTEGER NOT NULL,
   position REAL NOT NULL,
+  page TEXT,
   PRIMARY KEY (snapshot_id, query)
 ) WITHOUT ROWID;
 
@@ -533,11 +537,12 @@ CREATE TABLE steps (
   corrected TEXT,
   machine TEXT,
   kept INTEGER NOT NULL DEFAULT 0,
-  prompts TEXT
+  prompts TEXT,
+  preparatory INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX steps_path ON steps (job_id, path);
 CREATE INDEX steps_code ON steps (code, job_id) WHERE code IS NOT NULL;
-CREATE INDEX steps_published ON steps (finished_at, job_id) WHERE kind = 'once' AND state = 'done';
+CREATE INDEX steps_published ON steps (finished_at, job_id) WHERE kind = 'once' AND state = 'done' AND NOT preparatory;
 CREATE TRIGGER forget_batch_requests AFTER DELETE ON steps BEGIN
   DELETE FROM batch_requests WHERE job_id = old.job_id AND path = old.path AND batch_id IS NULL;
   UPDATE batch_requests SET path = NULL WHERE job_id = old.job_id AND path = old.path;

@@ -3,7 +3,7 @@
 import json
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -188,8 +188,19 @@ def result_of(detail: JobDetail, models: Mapping[str, str] | None = None) -> Res
         seconds=sum((call.finished_at or call.started_at) - call.started_at for call in answering),
         job_id=job.id,
         steps={path: _with_rejections(output, rounds[path]) for path, output in outputs.items()},
-        words=sum(len(output.split()) for output in outputs.values()),
+        words=_words_written(outputs.values()),
     )
+
+
+def _words_written(outputs: Iterable[str]) -> int:
+    """Answers in JSON before a text are notes for it, and a shorter one after it is its label."""
+    in_texts = in_json = 0
+    for output in outputs:
+        if output.lstrip().startswith(("{", "```json")):
+            in_json += len(output.split())
+        elif output:
+            in_texts, in_json = in_texts + len(output.split()), 0
+    return max(in_texts, in_json)
 
 
 def ran_to_its_end(job: JobRow) -> bool:

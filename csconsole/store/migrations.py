@@ -160,6 +160,18 @@ def convert_studio_steps(sql: Sql) -> None:
             sql.run("UPDATE steps SET result = ? WHERE id = ?", (result, row["id"]))
 
 
+def name_the_studios_drafts(sql: Sql) -> None:
+    """An article that waits for review gets its body written again by `reject`."""
+    rows = sql.rows(
+        """SELECT id, shown FROM steps WHERE path = 'review' AND kind = 'review' AND state = 'held'
+        AND job_id IN (SELECT job_id FROM pieces UNION SELECT job_id FROM refreshes)
+        AND job_id IN (SELECT job_id FROM steps WHERE path = 'write' AND state = 'done')"""
+    )
+    for row in rows:
+        shown = json.dumps(json.loads(row["shown"]) | {"redraft": "write"}, ensure_ascii=False)
+        sql.run("UPDATE steps SET shown = ? WHERE id = ?", (shown, row["id"]))
+
+
 TO_FORMAT_3: list[Step] = [
     conversions.name_signals,
     conversions.give_costs_a_size,
@@ -238,6 +250,17 @@ TO_FORMAT_3: list[Step] = [
     """CREATE TABLE limit_turns (id INTEGER NOT NULL PRIMARY KEY, name TEXT NOT NULL,
         job_id INTEGER NOT NULL, state TEXT NOT NULL, owner INTEGER, counted_at REAL)""",
     "CREATE INDEX limit_turns_name ON limit_turns (name, state, counted_at)",
+    "ALTER TABLE search_rows ADD COLUMN page TEXT",
+    "ALTER TABLE pieces ADD COLUMN phrases TEXT",
+    "ALTER TABLE pieces ADD COLUMN image TEXT",
+    "ALTER TABLE pieces ADD COLUMN due_at REAL",
+    "ALTER TABLE steps ADD COLUMN preparatory INTEGER NOT NULL DEFAULT 0",
+    """UPDATE steps SET preparatory = 1 WHERE kind = 'once' AND path = 'create draft'
+        AND job_id IN (SELECT job_id FROM pieces)""",
+    "DROP INDEX steps_published",
+    """CREATE INDEX steps_published ON steps (finished_at, job_id)
+        WHERE kind = 'once' AND state = 'done' AND NOT preparatory""",
+    name_the_studios_drafts,
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -40,7 +40,9 @@ def add_snapshot(
         )
         return False
     added = sql.insert(SearchSnapshots.insert(values))
-    sql.run_many("INSERT INTO search_rows VALUES (?, ?, ?, ?, ?)", ((added, *row) for row in rows))
+    sql.run_many(
+        "INSERT INTO search_rows VALUES (?, ?, ?, ?, ?, NULL)", ((added, *row) for row in rows)
+    )
     return True
 
 

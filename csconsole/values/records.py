@@ -107,6 +107,7 @@ class Step:
     kept: int = 0
     code: str | None = None
     prompts: str | None = None
+    preparatory: bool = False
 
 
 def edit_of(state: str, shown: str | None, result: str | None) -> str | None:

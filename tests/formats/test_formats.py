@@ -29,7 +29,7 @@ from tests.support.workspaces import KEY
 
 DUMPS = sorted(Path(__file__).parent.glob("[0-9]*/*.sql"))
 # What an upgrade rewrites or drops on purpose, as "table" or "table.column". Each has its own test.
-CONVERTED = {"steps.result", "series.baseline", "tallies.recent", "tallies.usual"}
+CONVERTED = {"steps.result", "steps.shown", "series.baseline", "tallies.recent", "tallies.usual"}
 REASONS = {
     "queued": "backoff pause cap outage rate_limit model settle",
     "failed": "max_attempts rejected budget error",

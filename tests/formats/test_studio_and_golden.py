@@ -58,3 +58,14 @@ def test_a_stored_comparison_opens_and_a_canary_keeps_its_baseline(frozen, simul
     assert "used to pass 100%" in " ".join(said.split())
     (comparison,) = frozen.sandbox.workspace.swaps.comparisons("writer")
     assert comparison.conclusion == "second passes 1 of 1 case, and first passes 1."
+
+
+def test_an_article_in_review_names_its_body_as_the_draft_and_no_other_review_changes(frozen):
+    query = "SELECT job_id, path, shown FROM steps WHERE shown IS NOT NULL"
+    before = {(job_id, path): json.loads(shown) for job_id, path, shown in frozen.select(query)}
+    _, (in_review,) = frozen.select("SELECT job_id FROM pieces ORDER BY subject")
+    assert '"write"' in frozen.run("reject", in_review, "--note", "Too dry.")
+    stored = {(job_id, path): json.loads(shown) for job_id, path, shown in frozen.select(query)}
+    assert stored.pop((in_review, "write"))["notes"] == ["Too dry."]
+    del before[in_review, "review"]
+    assert stored == before

@@ -218,13 +218,17 @@ class Job:
         find: Callable[[str], Any] | None = None,
         update: Callable[[str, Any], Any] | None = None,
         undo: Callable[[str, Any], Any] | None = None,
+        preparatory: bool = False,
     ) -> Any:
         """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None.
 
         `update(key, result)` corrects it after `retry --from`, and gives the new result or None.
         `undo(key, result)` takes it back on `retract`. Both must be safe to repeat.
+        A `preparatory` one, such as making a draft, is not listed as published.
         """
-        perform = partial(once, self._context, act, find, update=update, undo=undo)
+        perform = partial(
+            once, self._context, act, find, update=update, undo=undo, preparatory=preparatory
+        )
         return self._context.call(StepKind.ONCE, name, perform)
 
     def map(
@@ -263,14 +267,16 @@ class Job:
         context: str | None = None,
         title: str | None = None,
         markdown: bool = False,
+        redraft: str | None = None,
     ) -> D:
         """Hold the job until a person releases this text, and return it with their edits.
 
         A dict or a pydantic instance comes back as the same type. `title` names it in lists, and
         `context`, such as its sources, is shown beside it. Both texts are shown exactly as they
-        are, unless `markdown` has the console render them.
+        are, unless `markdown` has the console render them. `redraft` is the model step that
+        `reject` asks again, if not the last.
         """
-        perform = partial(review, text, context, title, markdown)
+        perform = partial(review, text, context, title, markdown, redraft)
         return cast(D, self._context.call(StepKind.REVIEW, name, perform))
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:

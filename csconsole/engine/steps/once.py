@@ -42,6 +42,7 @@ def once(
     step: OpenStep,
     update: Correct | None = None,
     undo: Correct | None = None,
+    preparatory: bool = False,
 ) -> Any:
     for given in (update, undo):
         if given is not None and (not callable(given) or is_generator_function(given)):
@@ -50,7 +51,7 @@ def once(
                 "result, with no yield."
             )
     if not step.done:
-        step.row.updatable = update is not None
+        step.row.updatable, step.row.preparatory = update is not None, bool(preparatory)
         _perform(context, act, find, step)
     if step.run.job.undoing == step.path:
         run_undo(context, undo, step)

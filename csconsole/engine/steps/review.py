@@ -25,7 +25,12 @@ MOST_STRANDED_EDITS = 20  # `show` has them all.
 
 
 def review(
-    draft: Draft, context: str | None, title: str | None, markdown: bool, step: OpenStep
+    draft: Draft,
+    context: str | None,
+    title: str | None,
+    markdown: bool,
+    redraft: str | None,
+    step: OpenStep,
 ) -> Any:
     if not (isinstance(draft, str | dict | BaseModel) and isinstance(context, str | None)):
         raise BadInput(
@@ -36,7 +41,8 @@ def review(
     what = f'The text of "{step.path}"'
     result = to_json(_plain(draft), what)
     shown = {**_shown(draft, result), "context": context}
-    shown |= {name: value for name, value in (("markdown", markdown), ("title", title)) if value}
+    given = {"markdown": markdown, "title": title, "redraft": redraft}
+    shown |= {name: value for name, value in given.items() if value}
     # A release covers the text that was shown, so another text needs another release.
     if step.done and _is_same(shown, json.loads(step.row.shown or "{}")):
         return _released(draft, shown, step)

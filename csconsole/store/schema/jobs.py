@@ -16,7 +16,7 @@ from csconsole.values.states import JobStatus
 _KNOWN_STATUS = " OR ".join(f"status = '{status}'" for status in JobStatus)
 READY = "status = 'queued' AND owner IS NULL AND wake_at IS NULL AND waits_for IS NULL"
 UNPRUNED_FAILURE = "(status = 'failed' OR status = 'cancelled') AND NOT pruned"
-PUBLISHED = "kind = 'once' AND state = 'done'"
+PUBLISHED = "kind = 'once' AND state = 'done' AND NOT preparatory"
 # A dry run never goes on, so however it ended, it waits for nobody.
 STOPPED = "(status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run"
 
@@ -174,6 +174,7 @@ class Steps(Record):
     # The rest is for any step.
     kept = counter()  # the number of the redo that kept it, until the job reaches it again
     prompts = TextField(null=True)  # JSON: the prompt files that its `code` covers, with digests
+    preparatory = flag()  # a `once` that readers never see, such as a draft
 
 
 Steps.add_index(Steps.index(Steps.job_id, Steps.path, unique=True, name="steps_path"))

@@ -21,6 +21,7 @@ class SearchRows(Record):
     clicks = IntegerField()
     impressions = IntegerField()
     position = FloatField()
+    page = TextField(null=True)  # the address that ranks for it, which only the API tells
 
     class Meta:
         primary_key = CompositeKey("snapshot_id", "query")
@@ -38,6 +39,9 @@ class Pieces(Record):
     clicks_before = FloatField(null=True)
     clicks_after = FloatField(null=True)
     tripped = flag()
+    phrases = TextField(null=True)  # JSON: a sample of its body's phrases, as hashes
+    image = TextField(null=True)  # its name in the site's folder of images
+    due_at = FloatField(null=True)  # its time in the calendar
 
     class Meta:
         primary_key = CompositeKey("site", "subject")

@@ -14,8 +14,8 @@ from csconsole.values.step_rules import ACTION_KINDS, as_sql
 def begun(sql: Sql, job_id: int, kinds: tuple[StepKind, ...] = ACTION_KINDS) -> list[Row]:
     """The job's actions that have happened or may have, in the job's order."""
     return sql.rows(
-        f"""SELECT id, path, kind, state, detail, shown, result, finished_at, corrected FROM steps
-        WHERE job_id = ? AND kind IN {as_sql(kinds)}
+        f"""SELECT id, path, kind, state, detail, shown, result, finished_at, corrected, preparatory
+        FROM steps WHERE job_id = ? AND kind IN {as_sql(kinds)}
         AND state IN ('done', 'acting') ORDER BY id""",
         (job_id,),
     )

@@ -14,7 +14,7 @@ _DRAFTS = as_sql(kinds_with(Action.REJECT, Fate.REDRAFT))
 
 
 def drafts_before(sql: Sql, job: Row) -> dict[str, list[Row]]:
-    """The model steps that led to the job's review, the last one first.
+    """The model steps that led to the job's review, the one that it names or else the last first.
 
     The children of a map share a name, unless the review is in one of them.
     """
@@ -34,7 +34,9 @@ def drafts_before(sql: Sql, job: Row) -> dict[str, list[Row]]:
             f"No model step came before the review of job {job['id']}, so none can take a note. "
             "Edit the text, or cancel the job."
         )
-    return found
+    query = "SELECT shown FROM steps WHERE job_id = ? AND path = ?"
+    named = json.loads(sql.value(query, (job["id"], job["step"])) or "{}").get("redraft")
+    return dict(sorted(found.items(), key=lambda each: each[0].rpartition("/")[2] != named))
 
 
 def chosen(sql: Sql, job: Row, name: str | None) -> list[Row]:

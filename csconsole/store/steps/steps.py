@@ -60,12 +60,12 @@ def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None
     leases.hold(sql, now, lease, attempts=step.attempts, stored=done, code=code)
     sql.run(
         """INSERT INTO steps (job_id, path, kind, state, attempts, reason, detail, shown, result,
-            started_at, finished_at, code, updatable, update_due, corrected, prompts)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            started_at, finished_at, code, updatable, update_due, corrected, prompts, preparatory)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT DO UPDATE
         SET (kind, state, attempts, reason, detail, shown, result, updatable, update_due, corrected,
-            prompts, finished_at, code)
-            = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?13, ?14, ?15, ?16,
+            prompts, preparatory, finished_at, code)
+            = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?13, ?14, ?15, ?16, ?17,
                 iif(state = 'done' AND kind = 'once', finished_at, ?11),
                 iif(state = 'acting' AND ?4 != 'open' AND attempts >= ?5, code, ?12))""",
         (
@@ -73,6 +73,7 @@ def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None
             *(step.detail and redact(step.detail), step.shown, step.result, step.started_at),
             now if step.state in (StepState.DONE, StepState.FAILED) else None,
             *(code, step.updatable, step.update_due, step.corrected, step.prompts),
+            step.preparatory,
         ),
     )
 

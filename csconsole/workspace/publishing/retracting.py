@@ -95,7 +95,8 @@ class Retracting:
 def _add_standing(sql: Sql, found: Standing, job_ids: Sequence[int], among: set[int]) -> None:
     asked = {(row["job_id"], row["path"]): row for row in retractions.of_jobs(sql, job_ids)}
     for job_id in job_ids:
-        for step in action_steps.begun(sql, job_id):
+        begun = action_steps.begun(sql, job_id)
+        for step in begun:
             path, row = step["path"], asked.get((job_id, step["path"]))
             if fate_of(step["kind"], Action.RETRACT) == Fate.NAME:
                 if (follow_up := json.loads(step["result"] or "null")) not in among:
@@ -104,6 +105,8 @@ def _add_standing(sql: Sql, found: Standing, job_ids: Sequence[int], among: set[
                         f'Job {job_id}, "{path}": it started {named}, which is a job of its own '
                         "to retract or cancel."
                     )
+            elif step["preparatory"] and step is not begun[-1] and not row:
+                continue  # It counts with the action that it led to.
             elif step["corrected"] == "retracted":
                 found.retracted += 1
             else:
