@@ -72,6 +72,14 @@ PIPELINES = """
         job.review("last", "Sure?")
 
     @pipeline
+    def grown(job):
+        text = job.step("write", lambda: "draft")
+        if noted("added"):
+            text = job.step("polish", lambda: f"polish {note('polished')}")
+        job.map("each", lambda child, item: child.step("copy", note, "copied"), [1])
+        out(job, "post", text)
+
+    @pipeline
     def staged(job):
         text = job.ask("write", role="writer", prompt="Write.")
         out(job, "stage", text)
@@ -209,6 +217,19 @@ def test_a_redo_that_ends_without_its_update_is_held(desk):
     assert "was not updated" in held.detail
     assert release(desk).status == "done"
     assert world(desk) == ["out a", "out b"]
+
+
+@both_runners
+def test_a_redo_from_a_step_that_was_added_later_goes_by_the_order_of_the_code(desk):
+    tell(desk, "break post")
+    desk.finish("grown")
+    tell(desk, "mend"), tell(desk, "added")
+    retry(desk)
+    paths = [step.path for step in desk.detail(1).steps]
+    assert paths == ["write", "polish", "each", "each[1]/copy", "each[1]", "post"]
+    assert retry(desk, "polish").status == "done"
+    assert world(desk) == ["out post polish 1", "update post polish 2"]
+    assert desk.notes.count("copied") == 2
 
 
 def test_a_key_stays_with_the_child_that_has_published(desk):

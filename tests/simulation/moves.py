@@ -6,6 +6,8 @@ that a move still means the same when others are taken out of the sequence.
 """
 
 import json
+import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import product
@@ -311,15 +313,29 @@ def early_steps(stage, key):
     return [step for step in steps if step[1] < 2] + steps[:2]
 
 
+def later_in_the_code(stage, chosen, steps):
+    """By the pipeline's own order. Steps that an edit has left behind have no place in it."""
+
+    def place(step):
+        first = re.match(r"[\w-]*", step["step"])[0]
+        return places.get(first, math.nan)
+
+    places = {
+        step.name + "-renamed" * (step.name in stage.renamed): at
+        for at, step in enumerate(stage.plan)
+    }
+    is_in_order = chosen["state"] == "done" and not chosen["detail"]
+    return [step for step in steps if is_in_order and place(step) > place(chosen)]
+
+
 @move(8, jobs("done", *STOPPED, each=early_steps))
 def retry_from(stage, key, *chosen):
     steps, at = stage.show(key)["steps"], stored_steps(stage, key).index(chosen)
     if on_job(stage, "retry_from", key, "--from", steps[at]["step"], met=steps[at:]):
         stage.record.allow_again(key, steps[:at])
-        stage.record.redone(key, steps[at])
         updatable = {step.name for step, _ in all_steps(stage.plan) if "update" in step.options}
-        posts = [step for step in steps[at:] if bare_name(step["step"]) in updatable]
-        stage.record.to_be_updated(key, posts)
+        for step in [steps[at], *later_in_the_code(stage, steps[at], steps)]:
+            stage.record.redone(key, step, bare_name(step["step"]) in updatable)
 
 
 @move(3, jobs(*OPEN, "failed", "quarantined"))

@@ -280,14 +280,13 @@ class Record:
         for contact in self._under_way:
             contact.is_excused |= contact.job == key and contact.what in ("step", "tool")
 
-    def redone(self, key, step):
-        if (maker := self._maker_of(step)) and maker.what in ("step", "model"):
-            self.jobs[key].stale.add(step["result"].split()[-1])
-
-    def to_be_updated(self, key, steps):
-        for maker in filter(None, map(self._maker_of, steps)):
-            if not self.posts[maker.key].is_undone:
-                self.jobs[key].to_update.add(maker.key)
+    def redone(self, key, step, has_update=False):
+        if not (maker := self._maker_of(step)):
+            return
+        if maker.what in ("step", "model"):
+            self.jobs[key].stale.add(_last_mark(step["result"]))
+        elif has_update and not self.posts[maker.key].is_undone:
+            self.jobs[key].to_update.add(maker.key)
 
     def given_input(self, key, topic):
         self.jobs[key].topic = topic

@@ -47,6 +47,7 @@ class ExecutionContext:
         self._end: EndRun | ThreadAbandoned | None = None
         self._in_call = threading.Lock()
         self._last_name = ""
+        self._last_place = -1.0  # in the order of the stored steps
         self._lines_logged = 0
 
     def execute(self, body: Callable[[], T]) -> T:
@@ -154,6 +155,7 @@ class ExecutionContext:
         self._last_name, self._lines_logged = name, 0
         if not self.run.visit(path):
             raise BadInput(f'The step name "{path}" is used twice. Give each step its own.')
+        self._last_place = self.run.keep_order(path, self._last_place)
         self.run.journal.worker.progress(path)
         step = self.run.stored.get(path) or Step(path, kind, time.time())
         opened = OpenStep(self.run, step, optional, self.prompts)

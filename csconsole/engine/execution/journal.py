@@ -153,6 +153,9 @@ class Journal(Protocol):
         """The step as it is now stored. Raises Conflict for a `Remember` that comes too late."""
 
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
-        """Mark stored actions as `skipped` or `waived`, or with None as reached again."""
+        """Mark stored actions as `skipped` or `waived`.
+
+        None says that the job has reached these steps again, and puts them last in its order.
+        """
 
     def log(self, event: Event) -> None: ...

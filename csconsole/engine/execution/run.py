@@ -1,9 +1,11 @@
 """One run of a job's function, from the top, under one lease."""
 
+import math
 import threading
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,7 +13,7 @@ from csconsole.config.live import LiveConfig
 from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
-from csconsole.values.records import ON_DISK, Event, LeasedJob, Outcome, Step
+from csconsole.values.records import ON_DISK, UPDATE_SUFFIX, Event, LeasedJob, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepMark, StepState
 from csconsole.values.step_paths import MAP_ITEM, action_key, last_name
 from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of, kinds_with
@@ -54,8 +56,7 @@ class StoredActions:
             self._unvisited.discard(path)
 
     def under(self, prefix: str) -> list[str]:
-        start, end = (bisect_left(self._paths, edge) for edge in (prefix, f"{prefix}\U0010ffff"))
-        return self._paths[start:end]
+        return _under(self._paths, prefix)
 
     def visit_all_under(self, child: str) -> None:
         """A map's child that is done does not run again, and has not skipped anything."""
@@ -110,6 +111,7 @@ class Run:
             step.path: step.detail for step in self.stored.values() if step.reason == Reason.DRIFT
         }
         self.actions = StoredActions(self.stored.values(), self.open_maps)
+        self._places = {path: place for place, path in enumerate(self.stored)}
         self._visited: set[str] = set()
         self._lock = threading.Lock()
 
@@ -138,12 +140,32 @@ class Run:
                 self.clear_marks(step)
         return first_time
 
+    def keep_order(self, path: str, before: float) -> float:
+        """Returns the step's place in the job's order, given that of the step before it.
+
+        An edit may have added a step in front of stored ones. They move behind it, with the steps
+        inside them, so that a redo from the new step reaches them.
+        """
+        if path not in self.stored or _is_marked(self.stored[path]):
+            return math.inf  # It goes last by itself.
+        if self._places[path] > before:
+            return self._places[path]
+        inside = (each for start in "[/" for each in _under(self._sorted_paths, path + start))
+        moved = [path, *inside, *{path + UPDATE_SUFFIX} & self.stored.keys()]
+        unmarked = (each for each in moved if not _is_marked(self.stored[each]))
+        self.journal.mark_actions(sorted(unmarked, key=self._places.__getitem__), None)
+        return math.inf
+
+    @cached_property
+    def _sorted_paths(self) -> list[str]:
+        return sorted(self.stored)
+
     def has_visited(self, path: str) -> bool:
         return path in self._visited
 
     def clear_marks(self, step: Step) -> None:
         """Clear the marks of a redo or an edit from a stored step that this run has reached."""
-        if step.kept or step.reason in (StepMark.SKIPPED, StepMark.WAIVED):
+        if _is_marked(step):
             self.journal.mark_actions([step.path], None)
         if step.kept and step.state == StepState.DONE and step.kind in ACTION_KINDS:
             message = f'"{step.path}" had happened before the redo, and was not done again.'
@@ -182,3 +204,13 @@ class Run:
         """Quarantine the job at `path`. A release says that it repeats none of these actions."""
         self.journal.mark_actions(actions, StepMark.SKIPPED)
         raise EndRun(Outcome(JobStatus.QUARANTINED, Reason.CODE_CHANGED, detail, path))
+
+
+def _is_marked(step: Step) -> bool:
+    """Whether a redo or an edit has passed it by, and no run has reached it since."""
+    return bool(step.kept) or step.reason in (StepMark.SKIPPED, StepMark.WAIVED)
+
+
+def _under(sorted_paths: list[str], prefix: str) -> list[str]:
+    start, end = (bisect_left(sorted_paths, edge) for edge in (prefix, f"{prefix}\U0010ffff"))
+    return sorted_paths[start:end]

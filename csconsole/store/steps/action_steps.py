@@ -56,10 +56,10 @@ def mark(sql: Sql, now: float, lease: Lease, paths: Iterable[str], reason: str |
 
 
 def reached(sql: Sql, job_id: int, paths: Iterable[str]) -> None:
-    """A kept step moves behind those that were redone, since `retry --from` goes by that order."""
+    """These steps move behind all others, since `retry --from` goes by that order."""
     sql.run_many(
         """UPDATE steps SET reason = iif(reason IN ('skipped', 'waived'), NULL, reason),
-            id = iif(kept > 0, (SELECT max(id) + 1 FROM steps), id),
+            id = (SELECT max(id) + 1 FROM steps),
             detail = iif(kept > 0 AND state = 'done', NULL, detail), kept = 0
         WHERE job_id = ? AND path = ?""",
         [(job_id, path) for path in paths],

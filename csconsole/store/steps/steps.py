@@ -22,10 +22,10 @@ _STATES: dict[str, StepState] = {each: each for each in StepState}
 
 
 def of_job(sql: Sql, job_id: int) -> list[Step]:
-    """A result that is large for a job of this many steps is left ON_DISK."""
+    """In the job's order. A result that is large for a job of this many steps is left ON_DISK."""
     result = if_short("result", longest_in_memory(sql, job_id))
     columns = ", ".join(result if each.name == "result" else each.name for each in fields(Step))
-    rows = sql.each(f"SELECT {columns} FROM steps WHERE job_id = ?", (job_id,))
+    rows = sql.each(f"SELECT {columns} FROM steps WHERE job_id = ? ORDER BY id", (job_id,))
     return [_as_step(*row) for row in rows]
 
 
