@@ -219,8 +219,7 @@ def edit_prompt(stage):
 
 
 def renamable(stage):
-    kinds = ("step", "ask", "once", "enqueue", "update")
-    names = [step.name for step, _ in all_steps(stage.plan) if step.kind in kinds]
+    names = [step.name for step, _ in all_steps(stage.plan) if step.kind not in ("map", "code")]
     return [(None,)] * max(1, len(names)) + [(name,) for name in names if name not in stage.renamed]
 
 
@@ -360,6 +359,9 @@ def release(stage, key, edits):
     if edit := edits and stage.record.mark("edit"):
         Path("edited.txt").write_text(f"{shown['review']['text']} {edit}")
         options = ["--file", "edited.txt"]
+    for step, _ in all_steps(stage.plan) if shown["reason"] == "code_changed" else ():
+        if step.kind == "claim" and (shown["step"] or "").endswith(new := f"{step.name}-renamed"):
+            stage.command("memory", "--carry-over", step.name, new)
     if not on_job(stage, "release", key, *options):
         return
     if shown["reason"] not in ("operator", "review"):

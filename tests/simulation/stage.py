@@ -22,6 +22,7 @@ from tests.simulation.steps import MAX_TOKENS
 KEYS = ("A", "B", "C")
 STEP_TIMEOUT_SECONDS = 6 * 3600
 TICK_SECONDS = 0.11
+HEARTBEAT_SECONDS = 6
 PATIENCE_SECONDS = 120  # by the real clock. It only ends a failure.
 MOST_CONTACTS = 2000
 # No mishap strikes these contacts, so they need not wait.
@@ -221,6 +222,8 @@ class Stage:
         if self.engine:
             self.engine.order("skip_to", self.clock.skipped)
         self.rest()
+        if seconds > HEARTBEAT_SECONDS:  # The engine takes its own threads for stalled until then.
+            self.tick(HEARTBEAT_SECONDS)
 
     def rest(self):
         """Let the engine go as far as it can without an answer, and see what it has done."""
