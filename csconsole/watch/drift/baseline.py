@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -89,7 +90,7 @@ def _read(stored: str) -> Baseline:
     members, stock = json.loads(stored) or ([], [])
     return Baseline(
         tuple(
-            Member(job_id, lot, Signals(**signals), words and _vocabulary(*words), method)
+            Member(job_id, lot, Signals(**signals), words and Vocabulary(*words), method)
             for job_id, lot, signals, words, method in members
         ),
         frozenset(stock),
@@ -99,19 +100,15 @@ def _read(stored: str) -> Baseline:
 _read_once = lru_cache(maxsize=256)(_read)
 
 
-def _vocabulary(stems: list[int], not_in_input: list[int], input_stems: int) -> Vocabulary:
-    return Vocabulary(frozenset(stems), frozenset(not_in_input), input_stems)
-
-
 def _measured_again(members: list[Member]) -> tuple[list[Member], frozenset[int]]:
     """The stock words grow with each member, so each is measured against the others' once more."""
     uses = Counter(stem for each in members if each.vocabulary for stem in each.vocabulary.stems)
     stock = frozenset(stem for stem, times in uses.items() if times >= STOCK_USES)
     barely = {stem for stem in stock if uses[stem] == STOCK_USES}
-    earlier: list[tuple[int, list[int]]] = []
+    earlier: list[tuple[int, Sequence[int]]] = []
     for at, member in enumerate(members):
         if vocabulary := member.vocabulary:
-            of_others = stock - (barely & vocabulary.stems)
+            of_others = stock - barely.intersection(vocabulary.stems)
             recent = [sample for job_id, sample in earlier if job_id != member.job_id]
             signals = replace(
                 member.signals,

@@ -3,6 +3,7 @@
 import json
 import re
 import struct
+from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -83,10 +84,10 @@ class Sketches(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
-    """An output's stems, as hashes. `stock` has those that the step uses for any input."""
+    """An output's stems, as sorted hashes. `stock` has those that the step uses for any input."""
 
-    stems: frozenset[int]
-    not_in_input: frozenset[int]
+    stems: Sequence[int]
+    not_in_input: Sequence[int]
     input_stems: int
 
     def relevance(self, stock: frozenset[int]) -> float:
@@ -97,19 +98,19 @@ class Vocabulary(NamedTuple):
 
     def reworded(self, others: Iterable[Sequence[int]], stock: frozenset[int]) -> float | None:
         """The highest Dice coefficient, estimated over the hashes that both samples cover."""
-        sample, shares = self.sample(), []
+        sample, new, shares = self.sample(), set(self.not_in_input), []
         of_stock = sorted(stock.intersection(sample))
         for other in others:
             full = [hashes[-1] for hashes in (sample, other) if len(hashes) == _STEM_HASHES]
             limit = min(full, default=_LARGEST_STEM_HASH)
             ours = bisect_right(sample, limit) - (1 - STOCK_WEIGHT) * bisect_right(of_stock, limit)
             theirs = other[: bisect_right(other, limit)]
-            shared = _weight(self.not_in_input.intersection(theirs), stock)
+            shared = _weight(new.intersection(theirs), stock)
             shares.append(2 * shared / (ours + _weight(theirs, stock)))
         return max(shares, default=None)
 
-    def sample(self) -> list[int]:
-        return sorted(self.stems)[:_STEM_HASHES]
+    def sample(self) -> Sequence[int]:
+        return self.stems[:_STEM_HASHES]
 
 
 @dataclass(frozen=True)
@@ -211,8 +212,9 @@ def _likeness(ours: set[int], sketch: bytes) -> float:
     return len(shared.intersection(sample)) / len(sample)
 
 
-def _stem_hashes(found: Iterable[str]) -> frozenset[int]:
-    return frozenset([crc32(stem) & _LARGEST_STEM_HASH for stem in map(str.encode, found)])
+def _stem_hashes(found: Iterable[str]) -> Sequence[int]:
+    """As sets, those of 2,000 outputs that wait for one commit would take 50 MB."""
+    return array("H", sorted({crc32(stem) & _LARGEST_STEM_HASH for stem in map(str.encode, found)}))
 
 
 def _unpack_stems(sketch: bytes) -> tuple[int, ...]:
