@@ -99,9 +99,8 @@ def test_large_results_take_turns_and_a_client_that_never_reads_is_dropped(
         monkeypatch.setattr(routes, "UNREAD_SECONDS", 0.05)
         deaf[0].close()
         wait_for(lambda: len(made) == 6)
-        monkeypatch.setattr(routes, "UNREAD_SECONDS", 3600)
-        deaf[1].close()
-        assert len(client.get(f"/jobs/{large}", timeout=60).json()["result"]["text"]) == 7_000_000
+    monkeypatch.setattr(routes, "UNREAD_SECONDS", 3600)
+    assert len(client.get(f"/jobs/{large}", timeout=60).json()["result"]["text"]) == 7_000_000
 
 
 def test_a_payload_may_have_a_field_that_is_called_job(sandbox, listener, client):
