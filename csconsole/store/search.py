@@ -23,7 +23,10 @@ _OUTCOME = """work.job_id, iif(steps.id IS NULL, published_at, NULL) AS publishe
 
 
 def add_snapshot(
-    sql: Sql, site: str, snapshot: dict[str, Any], rows: Iterable[tuple[str, int, int, float]]
+    sql: Sql,
+    site: str,
+    snapshot: dict[str, Any],
+    rows: Iterable[tuple[str, int, int, float, str | None]],
 ) -> bool:
     """Returns False if the same rows are stored already, unless both have dates that differ."""
     values = {**snapshot, "site": site}
@@ -41,7 +44,7 @@ def add_snapshot(
         return False
     added = sql.insert(SearchSnapshots.insert(values))
     sql.run_many(
-        "INSERT INTO search_rows VALUES (?, ?, ?, ?, ?, NULL)", ((added, *row) for row in rows)
+        "INSERT INTO search_rows VALUES (?, ?, ?, ?, ?, ?)", ((added, *row) for row in rows)
     )
     return True
 
@@ -54,7 +57,9 @@ def snapshots(sql: Sql, site: str) -> list[Row]:
 
 def rows(sql: Sql, snapshot_id: int, make: Callable[[Row], Any]) -> list[Any]:
     columns = (SearchRows.query, SearchRows.clicks, SearchRows.impressions, SearchRows.position)
-    query = SearchRows.select(*columns).where(SearchRows.snapshot_id == snapshot_id)
+    query = SearchRows.select(*columns, SearchRows.page).where(
+        SearchRows.snapshot_id == snapshot_id
+    )
     return list(map(make, sql.each(query)))
 
 

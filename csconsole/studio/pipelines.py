@@ -78,7 +78,10 @@ def article(job: Job, subject: Subject) -> dict[str, Any]:
     if needs_review := job.step("draft", file_the_draft):
         context = review.evidence(site, draft, facts)
         draft = review.edited(
-            draft, job.review("review", review.as_markdown(draft), context=context, markdown=True)
+            draft,
+            job.review(
+                "review", review.as_markdown(draft), context=context, markdown=True, redraft="write"
+            ),
         )
 
     draft = draft.model_copy(update={"front_matter": site.settings.front_matter})
@@ -116,6 +119,7 @@ def _refresh(job: Job, subject: str, action: str, query: str) -> dict[str, Any]:
     # Only a body that is on record has passed the checks, and can stay as it is.
     if action == "retitle" and piece.is_on_record:
         facts, draft = [], optimise(job, site, subject, [], old.body, [], brief)
+        draft = draft.model_copy(update={"with_images": old.with_images})
     else:
         facts = research(job, site, subject, piece.queries)
         body = write(job, site, subject, facts, brief | {"text": old.body})
@@ -125,7 +129,10 @@ def _refresh(job: Job, subject: str, action: str, query: str) -> dict[str, Any]:
         context = review.change(old, draft, piece.queries)
         context += f"\n\n{review.evidence(site, draft, facts, url)}" if facts else ""
         draft = review.edited(
-            draft, job.review("review", review.as_markdown(draft), context=context, markdown=True)
+            draft,
+            job.review(
+                "review", review.as_markdown(draft), context=context, markdown=True, redraft="write"
+            ),
         )
 
     published = republish(

@@ -1,5 +1,6 @@
 """The one agent of an article. It reads the sources, and ends in a fact pack."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,8 @@ from csconsole.text import count, excerpt
 OPENING_CHARACTERS = 300
 # Fewer letters than this are found in almost any text, and prove nothing.
 SHORTEST_QUOTATION = 20
+# A quotation may leave out a footnote's mark, but not the power in 10⁸ or m².
+_NOTE_MARK = re.compile(r"(?:(?<=\w{3})|(?<=[.,;:]))[⁰¹²³⁴-⁹]+")
 
 
 class Finding(BaseModel):
@@ -79,7 +82,10 @@ def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) ->
 
 def is_found_in(pack: FactPack, sources: Sequence[str]) -> str | None:
     """Each quotation is in its own source, unbroken, and has all the numbers of its claim."""
-    texts = {number: wording(text) for number, text in enumerate(sources, 1)}
+    texts = {
+        number: f"{wording(text)}|{wording(_NOTE_MARK.sub('', text))}"
+        for number, text in enumerate(sources, 1)
+    }
     # The wording has no punctuation, so it cannot tell "2.5" from "2-5".
     stray_numbers = [checks.numbers_from(text) for text in sources]
     faults = []

@@ -39,6 +39,7 @@ def edited(article: Article, released: str) -> Article:
         slug=article.slug if title == article.title else title,
         body=parts["body"],
         language=article.language,
+        with_images=article.with_images or parts["body"].strip() != article.body.strip(),
     )
 
 

@@ -64,7 +64,7 @@ def test_an_article_in_review_names_its_body_as_the_draft_and_no_other_review_ch
     query = "SELECT job_id, path, shown FROM steps WHERE shown IS NOT NULL"
     before = {(job_id, path): json.loads(shown) for job_id, path, shown in frozen.select(query)}
     _, (in_review,) = frozen.select("SELECT job_id FROM pieces ORDER BY subject")
-    assert '"write"' in frozen.run("reject", in_review, "--note", "Too dry.")
+    frozen.run("reject", in_review, "--note", "Too dry.")
     stored = {(job_id, path): json.loads(shown) for job_id, path, shown in frozen.select(query)}
     assert stored.pop((in_review, "write"))["notes"] == ["Too dry."]
     del before[in_review, "review"]

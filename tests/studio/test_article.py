@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from csconsole.experiments.trials import result_of
 from csconsole.studio.publishing.markup import safe_markdown
 from csconsole.studio.writing import Link, with_link
 from tests.support.studio import HANDBOOK, step
@@ -181,3 +182,18 @@ def test_a_dry_run_publishes_and_claims_nothing(studio):
     hosting.run("studio.article", {"subject": "Baking rye bread"}, "blog", dry_run=True)
     assert len(studio.asked_to("optimise")) == 1
     assert (studio.published, studio.overview.pieces("blog")) == ({}, [])
+
+
+def test_a_note_has_the_body_written_again_and_a_reviewers_image_is_shown(studio):
+    job = studio.article().job
+    assert studio.sandbox.workspace.reviews.reject(job.seen, "Too dry.") == "write"
+    studio.sandbox.drain()
+    assert "Too dry." in studio.asked_to("write")[1].prompt
+    image = "![A loaf](https://a.example/a.jpg)"
+    studio.release(job.id, lambda text: f"{text}\n\n{image}")
+    assert studio.published[SLUG].endswith(f"\n\n{image}\n")
+
+
+def test_a_trial_counts_the_words_of_the_body_alone(studio):
+    detail = studio.article()
+    assert result_of(detail).words == len(step(detail, "write").result.split())

@@ -152,6 +152,24 @@ def test_an_own_destination_that_has_not_opted_in_is_left(studio):
     assert ("no undo" in retract(studio)[0], titles(site)) == (True, [(SLUG, FIRST)])
 
 
+def test_a_post_that_cannot_be_read_is_corrected_only_after_a_release(studio):
+    site = InOwn(studio.sandbox.folder)
+    (studio.sandbox.folder / "own.py").write_text(OWN.replace("read_post", "_read"))
+    studio.configure(publish=site.table, auto_publish=True)
+    studio.article()
+    site.edit("55 minutes", "an hour, says Ana")
+    assert (redo(studio).job.reason, "says Ana" in site.pages()[0][2]) == ("edited", True)
+    assert (release(studio).status, titles(site)) == ("done", [(SLUG, SECOND)])
+    assert (retract(studio), site.pages()) == ([], [])
+
+
+def test_an_article_is_one_action_with_all_of_its_cost(studio, site):
+    job, sandbox = studio.article().job, studio.sandbox
+    (listed,) = json.loads(sandbox.cli("published", "--json").stdout)
+    assert (listed["step"], round(listed["cost_usd"] * 10**9)) == ("publish", job.cost)
+    assert "Retracted 1 action." in sandbox.cli("retract", job.id).stderr
+
+
 def test_front_matter_is_written_and_can_be_corrected(studio):
     fields = {"author": "A: «B» #1", "tags": ["rye", "no"], "params": {"toc": True}}
     studio.configure(auto_publish=True, front_matter=fields | {"expiryDate": date(2099, 1, 31)})

@@ -1,11 +1,10 @@
 """Turns what was fetched into a page's text, or says why it is no source."""
 
 import re
-import unicodedata
 import warnings
 
 from csconsole.llm.files import Unusable, open_pdf
-from csconsole.studio.fetching import visible
+from csconsole.studio.fetching import printed, visible
 from csconsole.studio.fetching.readings import CHALLENGE, NotASource, Page
 from csconsole.text import excerpt, one_line, printable
 
@@ -34,7 +33,6 @@ _ERROR_TITLE = re.compile(
     r"|under maintenance|account suspended|domain is for sale|nije pronađena|није пронађена",
     re.IGNORECASE,
 )
-_LIGATURE = re.compile("[\\ufb00-\\ufb06]")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \r]*\n(\w[\w-]* *[:=].*?\n)\1[ \r]*\n", re.DOTALL)
 _TITLE_FIELD = re.compile(r"^title *[:=](.*)", re.IGNORECASE | re.MULTILINE)
 
@@ -63,11 +61,10 @@ def pdf_page(url: str, data: bytes) -> Page:
         with open_pdf(data) as pdf:
             if len(pdf.pages) > MOST_PDF_PAGES:
                 raise Unusable(f"it is too big, over {MOST_PDF_PAGES} pages")
-            text = "\n\n".join(page.extract_text() for page in pdf.pages)
+            text = printed.text_of(pdf.pages)
             title = str((pdf.metadata and pdf.metadata.title) or "")
     except Unusable as problem:
         raise NotASource(url, str(problem)) from None
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return _judged(url, title.strip() or text.lstrip().partition("\n")[0], text)
 
 

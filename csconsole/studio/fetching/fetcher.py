@@ -50,7 +50,7 @@ class Fetcher:
         return html_page(url, reply.text) if kind in HTML_TYPES else text_page(url, reply.text)
 
     def read_feed(self, url: str) -> list[Entry]:
-        """An RSS or Atom feed's entries, in its own order. Pass their URLs to `read`."""
+        """A feed's entries, in its own order. Pass their URLs to `read`."""
         from csconsole.studio.fetching.feeds import feed_entries
 
         reply = self._web.get(url)

@@ -28,7 +28,7 @@ _BLOCK_STYLE = re.compile(r"display:(?:block|flex|grid|table|list-item)")
 _NOTE_CLASS = re.compile(r"footnote|noteref|\b(?:reference|citation|cite|fn)\b")
 _NOTE_MARK = re.compile(r"\[.*\]|[*†‡§]+")
 _PRICE_START = re.compile(r"[€$£]\s?\d+(?:[.,]\d{3})*[.,]?$")
-_SCRIPTS = {
+SCRIPTS = {
     "sup": str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾"),
     "sub": str.maketrans("0123456789+-−–()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₍₎"),
 }
@@ -89,7 +89,7 @@ def _rewrite_in_reading_order(tree: HtmlElement) -> None:
     before = ""  # the end of the text so far
     gap: str | None = None  # what parts the next text from it, once a block has begun or ended
     for event, element in list(iterwalk(tree, events=("start", "end"))):
-        if event == "start" and element.tag in _SCRIPTS:
+        if event == "start" and element.tag in SCRIPTS:
             _rewrite_script(element, before if gap is None else "")
         if _LINE_TAGS.fullmatch(tag := str(element.tag)):
             gap = ""
@@ -119,7 +119,7 @@ def _rewrite_script(element: HtmlElement, before: str) -> None:
         _set_text(element, f".{text}" if follows_digit and text.isdecimal() else text)
     elif re.fullmatch(r"[0-9+\-−–(), ]+", text):
         padded = element.text_content()
-        _set_text(element, padded.translate(_SCRIPTS[element.tag]))
+        _set_text(element, padded.translate(SCRIPTS[element.tag]))
     elif follows_digit and text and not re.fullmatch(r"[^\W\d]{2,}|\W.*|[eoaº]", text):
         # An exponent with no raised letters to write it in. "1st" and "5%" stay as they are.
         _set_text(element, f"{'^' if element.tag == 'sup' else '_'}({text})")

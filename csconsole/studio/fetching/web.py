@@ -1,7 +1,11 @@
 """Follows a URL to its content, minding robots.txt at every hop, and reads a site's sitemap."""
 
 import time
+import zlib
 from collections.abc import Collection
+from dataclasses import replace
+from gzip import GzipFile
+from io import BytesIO
 from urllib.parse import urljoin, urlsplit
 
 import httpx2
@@ -17,6 +21,7 @@ from csconsole.text import one_line
 MOST_REDIRECTS = 5
 ROBOTS_BYTES = 512 * 1024
 MOST_SITEMAPS = 20
+SITEMAPS = ("sitemap.xml", "sitemap.xml.gz")
 
 
 class Web:
@@ -35,6 +40,12 @@ class Web:
         _raise_if_unavailable(reply)
         if response.status_code not in (200, 203):
             raise NotASource(url, f"it answered {response.status_code} {response.reason_phrase}")
+        if reply.body.startswith(b"\x1f\x8b") and not reply.cut_short:  # a file such as feed.xml.gz
+            try:
+                body = GzipFile(fileobj=BytesIO(reply.body)).read(self._most_bytes + 1)
+            except (OSError, EOFError, zlib.error):
+                raise NotASource(url, "its compression is broken") from None
+            reply = replace(reply, body=body, cut_short=len(body) > self._most_bytes)
         if reply.cut_short:
             raise too_big(url, self._most_bytes)
         return reply
@@ -81,7 +92,12 @@ def listed_paths(web: Web, site_url: str) -> list[str] | None:
 
     Only paths are taken from it, so it can send no request or link to another host.
     """
-    waiting, paths = [f"{site_url.rstrip('/')}/sitemap.xml"], []
+    found = (_paths_from(web, f"{site_url.rstrip('/')}/{name}") for name in SITEMAPS)
+    return next((paths for paths in found if paths is not None), None)
+
+
+def _paths_from(web: Web, first: str) -> list[str] | None:
+    waiting, paths = [first], []
     parser = etree.XMLParser(resolve_entities=False)
     for url in waiting:
         try:
@@ -96,7 +112,7 @@ def listed_paths(web: Web, site_url: str) -> list[str] | None:
         if kind == "urlset":
             paths += found
         elif kind == "sitemapindex" and len(waiting) + len(found) <= MOST_SITEMAPS:
-            waiting += [urljoin(site_url, path) for path in found]
+            waiting += [urljoin(first, path) for path in found]
         else:
             return None
     return paths

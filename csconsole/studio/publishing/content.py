@@ -77,7 +77,7 @@ class Layout:
             f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items()
         ]
         lines += [f"date: {address['date'].isoformat()}\n"] if "date" in address else []
-        return f"---\n{''.join(lines)}---\n\n{safe_markdown(article.body)}"
+        return f"---\n{''.join(lines)}---\n\n{safe_markdown(article.body, article.with_images)}"
 
     def corrected(self, article: Article, key: str, live: Live) -> bytes:
         """The file with another text, at the same address."""

@@ -114,7 +114,7 @@ def republish(
 
     def undo(key: str, result: Receipt) -> None:
         assert before
-        revising.correct(destination, place, before, [Record.model_validate(result)])
+        revising.correct(destination, place, before, [Record.model_validate(result)], undoing=True)
         on_undone()
 
     receipt = job.once(
@@ -151,5 +151,6 @@ def _create_draft(job: "Job", wordpress: WordPress, article: Article) -> int:
         find=lambda key: recorded(wordpress.find_draft(key)),
         update=update,
         undo=lambda key, result: None,  # A draft is not out.
+        preparatory=True,
     )
     return int(draft["id"])

@@ -1,6 +1,7 @@
 """Model text stays text: a body as HTML, or as Markdown that a site generator will not execute.
 
-Both come from one reading of the body, in which raw HTML, images and unsafe links are plain text.
+Both come from one reading of the body, in which raw HTML and unsafe links are plain text. An image
+is a link to it, unless a person has put it there.
 """
 
 import re
@@ -8,6 +9,7 @@ from collections.abc import Iterable
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, link
 from markdown_it.tree import SyntaxTreeNode as Node
 
 _SAFE_LINK = re.compile(r"https?://|mailto:|/|[^:&]*\Z", re.IGNORECASE)
@@ -22,22 +24,33 @@ _ALIGNMENTS = {"text-align:left": ":--", "text-align:center": ":-:", "text-align
 
 
 class _Reader(MarkdownIt):
-    def __init__(self) -> None:
+    def __init__(self, with_images: bool) -> None:
         super().__init__("commonmark", {"html": False})
-        self.enable(["table", "strikethrough"]).disable("image")
+        self.enable(["table", "strikethrough"])
+        if not with_images:
+            self.disable("image").inline.ruler.before("link", "image_as_link", _image_as_link)
 
     def validateLink(self, url: str) -> bool:
         return bool(_SAFE_LINK.match(url))
 
 
-def safe_html(body: str) -> str:
-    attributes = {"a": {"href"}, "ol": {"start"}, "code": {"class"}}
-    return nh3.clean(_Reader().render(body), attributes=attributes, link_rel=None)
+def _image_as_link(state: StateInline, silent: bool) -> bool:
+    if not state.src.startswith("![", state.pos):
+        return False
+    state.pos += 1
+    is_read = link(state, silent)
+    state.pos -= not is_read
+    return is_read
 
 
-def safe_markdown(body: str) -> str:
+def safe_html(body: str, with_images: bool = False) -> str:
+    attributes = {"a": {"href"}, "ol": {"start"}, "code": {"class"}, "img": {"src", "alt"}}
+    return nh3.clean(_Reader(with_images).render(body), attributes=attributes, link_rel=None)
+
+
+def safe_markdown(body: str, with_images: bool = False) -> str:
     """The body written out afresh, so that nothing reaches the file that was not understood."""
-    markdown = _blocks(Node(_Reader().parse(body)).children)
+    markdown = _blocks(Node(_Reader(with_images).parse(body)).children)
     return _HUGO_MARKERS.sub(rf"\1{_INVISIBLE}", markdown) + "\n"
 
 
@@ -113,9 +126,10 @@ def _span(node: Node) -> str:
             ticks = _backticks_around(node.content, at_least=1)
             pad = " " if node.content.strip(" `") != node.content and node.content.strip() else ""
             return f"{ticks}{pad}{_code(node.content)}{pad}{ticks}"
-        case "link":
-            address = re.sub(r"[()]|&(?=#?\w+;)", r"\\\g<0>", str(node.attrs["href"]))
-            return f"[{_inline(node)}]({address})"
+        case "link" | "image":
+            mark, name = ("", "href") if node.type == "link" else ("!", "src")
+            address = re.sub(r"[()]|&(?=#?\w+;)", r"\\\g<0>", str(node.attrs[name]))
+            return f"{mark}[{_inline(node)}]({address})"
         case "em" | "strong" | "s":
             return f"{node.markup}{_inline(node)}{node.markup}"
         case _:

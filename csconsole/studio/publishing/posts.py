@@ -38,13 +38,14 @@ class Article(Value):
     body: Text
     language: Line
     front_matter: dict[str, Any] = Field(default_factory=dict)  # the site's own fields
+    with_images: bool = False  # A person has edited the body, so its images are shown.
 
     @property
     def html(self) -> str:
-        """The body with no script, raw HTML, image or unsafe link."""
+        """The body with no script, raw HTML or unsafe link, and no image from a model."""
         from csconsole.studio.publishing.markup import safe_html
 
-        return safe_html(self.body)
+        return safe_html(self.body, self.with_images)
 
 
 class Post(Value):

@@ -36,7 +36,11 @@ def recorded(destination: Revisable, article: Article, key: str, where: Publishe
 
 
 def correct(
-    destination: Revisable, place: Place, article: Article, known: Sequence[Record]
+    destination: Revisable,
+    place: Place,
+    article: Article,
+    known: Sequence[Record],
+    undoing: bool = False,
 ) -> Receipt:
     """Replace the post's text. `known` is what the studio has written there, the newest first."""
     latest = known[0] if known else Record(url=place.url)
@@ -49,7 +53,17 @@ def correct(
         destination.replace(place, live, article)
         return recorded(destination, article, place.key, live.where)
 
-    if live.text != (wanted := destination.text_of(article, place.key)):
+    wanted = destination.text_of(article, place.key)
+    # To retract is a person's word on the whole post. To correct is not a word on their edits.
+    if live.text is None and not undoing:
+        ours = destination.text_of(latest.article, place.key) if latest.article else ""
+        raise Edited(
+            f"The post {place.url or ''}".strip()
+            + " may have been edited, which a destination with no read_post cannot show.",
+            difference(ours, wanted, ("as the studio published it", "as the job would write it")),
+            overwrite,
+        )
+    if live.text != wanted:
         _require_unedited(destination, place, live, known, wanted, overwrite)
     return overwrite()
 

@@ -2,7 +2,9 @@
 
 import html
 import re
+from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from csconsole.errors import PermanentError
 from csconsole.studio.publishing.posts import (
@@ -25,6 +27,7 @@ VETOES = {
     "pending": "held it for review",
     "future": "scheduled it for later",
 }
+MOST_SLUGS = 20
 _MARKER = re.compile(r"<!-- csconsole \w+ -->")
 _URL_AT_A_START = re.compile(r"((?:^|>)[^\S\n]*https?):", re.IGNORECASE | re.MULTILINE)
 
@@ -51,8 +54,13 @@ class WordPress:
         ]
 
     def check(self) -> str:
-        self._require_login()
-        return f'WordPress at {self._api.url} lets "{self._api.user}" publish.'
+        said = f'WordPress at {self._api.url} lets "{self._api.user}" publish.'
+        if self._require_login().get("edit_others_posts"):
+            return said
+        return (
+            f"{said} It cannot see other people's drafts and scheduled posts, so the studio may "
+            "write their subjects too. An Editor can see them."
+        )
 
     def find_draft(self, key: str) -> int | None:
         """WordPress ignores Idempotency-Key and drops unknown meta, but keeps an HTML comment."""
@@ -70,7 +78,7 @@ class WordPress:
 
     def create_draft(self, article: Article, key: str) -> int:
         with nothing_sent_yet():
-            slug = next(slug for slug in free_slugs(article.slug) if not self._is_taken(slug))
+            slug = self._free_slug(article.slug)
         fields = {"status": "draft", "slug": slug, **_fields(article, _marker(key))}
         return int(self._api.write("posts", fields)["id"])
 
@@ -100,7 +108,7 @@ class WordPress:
             return None
         if post["status"] == "trash":
             return None
-        fields = {name: post[name]["raw"] for name in ("title", "excerpt", "content")}
+        fields = _raw(post)
         where = Published.model_validate(_receipt(post) or _veto(post["id"], "made it a draft"))
         return Live(
             _text(fields), where, post["status"] == "draft", stored=fields["content"].encode()
@@ -109,11 +117,16 @@ class WordPress:
     def replace(self, place: Place, live: Live, article: Article) -> None:
         """The slug and the status are not sent, so both stay."""
         marker = "".join(_MARKER.findall(live.stored.decode())[-1:])
-        self._api.write(f"posts/{place.post_id}", _fields(article, marker))
+        fields = _fields(article, marker)
+        post = self._api.write(f"posts/{place.post_id}", fields)
+        # A plugin may rewrite the text as it is saved, but then it is not the old one.
+        if _text(fields) != live.text == _text(_raw(post)):
+            raise ConnectionError(f"WordPress kept the old text of post {place.post_id}.")
 
     def remove(self, place: Place, live: Live) -> None:
         """A draft is kept for good, whereas the trash is emptied."""
-        self._api.write(f"posts/{place.post_id}", {"status": "draft"})
+        if self._api.write(f"posts/{place.post_id}", {"status": "draft"}).get("status") != "draft":
+            raise ConnectionError(f"WordPress did not make post {place.post_id} a draft.")
 
     def _outcome(self, post_id: int) -> Receipt | None:
         try:
@@ -122,18 +135,31 @@ class WordPress:
             return _veto(post_id, "deleted it")
         return _receipt(post)
 
-    def _is_taken(self, slug: str) -> bool:
+    def _free_slug(self, wanted: str) -> str:
         """WordPress lets a post share a page's slug, and then shows only the page."""
-        return any(self._api.read(kind, slug=slug, _fields="id") for kind in ("pages", "posts"))
+        for slug in islice(free_slugs(wanted), MOST_SLUGS):
+            lists = (
+                self._api.read_first(kind, slug=slug, _fields="slug") for kind in ("pages", "posts")
+            )
+            found = {unquote(each.get("slug", "")) for listed in lists for each in listed}
+            if not found:
+                return slug
+            if slug not in found:
+                raise PermanentError(
+                    f'{self._api.url} was asked for the slug "{slug}", and listed other posts. '
+                    "Have its cache or firewall pass on the whole query string."
+                )
+        raise PermanentError(f'{MOST_SLUGS} posts have a slug like "{wanted}". Change the title.')
 
-    def _require_login(self) -> None:
+    def _require_login(self) -> dict[str, bool]:
         """Check the login first, since with a wrong password a list of posts may be `200 []`."""
-        user = self._api.read("users/me", context="edit", _fields="capabilities")
-        if not (isinstance(user, dict) and user.get("capabilities", {}).get("publish_posts")):
+        user = self._api.read("users/me", context="edit", _fields="id,capabilities")
+        if not (may := dict(user.get("capabilities") or {})).get("publish_posts"):
             raise PermanentError(
                 f'"{self._api.user}" may not publish at {self._api.url}. '
                 "Give that user the Author role or a higher one."
             )
+        return may
 
 
 def _marker(key: str) -> str:
@@ -146,6 +172,10 @@ def _fields(article: Article, marker: str) -> dict[str, str]:
         "excerpt": _inert(html.escape(article.description, quote=False)),
         "content": _inert(article.html) + marker,
     }
+
+
+def _raw(post: dict[str, Any]) -> dict[str, str]:
+    return {name: post.get(name, {}).get("raw", "") for name in ("title", "excerpt", "content")}
 
 
 def _text(fields: dict[str, str]) -> str:

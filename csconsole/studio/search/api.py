@@ -1,7 +1,9 @@
 """Pulls a site's queries from the Search Console API, with a service account."""
 
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -31,23 +33,30 @@ def pull(key_file: Path, property: str, now: float) -> Export:
     first = last - timedelta(days=SETTLING_DAYS - 1)
     site = quote(property, safe="")
     url = f"{ENDPOINT}/webmasters/v3/sites/{site}/searchAnalytics/query"
-    ask = {"startDate": str(first), "endDate": str(last), "dimensions": ["query"]}
-    rows: dict[str, QueryRow] = {}
-    start = 0
+    ask = {"startDate": str(first), "endDate": str(last), "rowLimit": PAGE_ROWS}
+
+    def read(*dimensions: str) -> Iterator[QueryRow]:
+        start = 0
+        while start < MOST_ROWS:
+            body = {**ask, "dimensions": dimensions, "startRow": start}
+            reply = client.post(url, json=body, headers=headers)
+            _raise_for_status(reply, property, account.service_account_email)
+            if not (page := _page(reply)):
+                return
+            yield from (row for row in page if row.impressions)
+            start += len(page)
+
     try:
         with httpx2.Client(timeout=60) as client:
             headers = {"Authorization": f"Bearer {_token(account, client, key_file)}"}
-            while start < MOST_ROWS:
-                body = {**ask, "rowLimit": PAGE_ROWS, "startRow": start}
-                reply = client.post(url, json=body, headers=headers)
-                _raise_for_status(reply, property, account.service_account_email)
-                if not (page := _page(reply)):
-                    break
-                rows.update((row.query, row) for row in page if row.impressions)
-                start += len(page)
+            # Split by page, a search that shows two pages counts twice, so sums are asked apart.
+            rows = {row.query: row for row in read("query")}
+            by_page = sorted(read("query", "page"), key=attrgetter("impressions"))
     except httpx2.RequestError as error:
         raise TransientError(f"Cannot reach Search Console: {one_line(str(error))}") from None
-    return Export(list(rows.values()), (first, last))
+    most_seen = {row.query: row.page and row.page.partition("#")[0] for row in by_page}
+    found = [row._replace(page=most_seen.get(row.query)) for row in rows.values()]
+    return Export(found, (first, last))
 
 
 def _account(key_file: Path) -> Any:
@@ -107,7 +116,13 @@ def _raise_for_status(reply: httpx2.Response, property: str, email: str) -> None
 def _page(reply: httpx2.Response) -> list[QueryRow]:
     try:
         return [
-            QueryRow(row["keys"][0], int(row["clicks"]), int(row["impressions"]), row["position"])
+            QueryRow(
+                row["keys"][0],
+                int(row["clicks"]),
+                int(row["impressions"]),
+                row["position"],
+                *row["keys"][1:2],
+            )
             for row in reply.json().get("rows", [])
         ]
     except (ValueError, LookupError, TypeError, AttributeError):

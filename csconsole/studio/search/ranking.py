@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from urllib.parse import urlsplit
 
 from csconsole.studio.search.learning import WordWeights
 from csconsole.studio.search.search_data import DAY, SETTLING_DAYS, Action, Piece, QueryRow, Target
@@ -11,6 +12,7 @@ from csconsole.studio.search.subjects import Subject, Titles, one_word_fewer, pl
 from csconsole.text import count, excerpt
 
 FEWEST_IMPRESSIONS = 100
+FIRST_PAGE, SECOND_PAGE = 10, 20  # the last position on each
 LONGEST_QUERY, MOST_WORDS = 150, 14
 # Search operators, addresses and pasted text are not subjects.
 _JUNK = re.compile(r"[\x00-\x1f<>{}@]|:(?<=[a-z]:)\S|www\.")
@@ -27,6 +29,7 @@ class _Group:
     clicks: int
     impressions: int
     position_sum: float
+    url: str | None  # of the page that ranks for that spelling
 
     def add(self, queries: int, clicks: int, impressions: int, position_sum: float) -> None:
         self.queries += queries
@@ -52,13 +55,30 @@ def targets(
     own = {piece.subject: groups.get(_key(subject(piece.subject))) for piece in pieces}
     weights = WordWeights(pieces, {name: group.impressions for name, group in own.items() if group})
     found = []
+    at: dict[str | None, Piece] = {
+        each.url: each for each in pieces if each.url and not each.retracted
+    }
     for key, group in groups.items():
         words = frozenset(key.split())
-        if not busy.covering(words):
-            page = pages.covering(words)
-            if target := _target(group, page and title_of.get(page, page), weights.factor(words)):
-                found.append(target)
+        ranks = (
+            group.url if is_an_answer(group.url, group.position_sum / group.impressions) else None
+        )
+        piece = at.get(ranks)
+        if busy.covering(words) or (piece and not has_settled(piece, now)):
+            continue
+        page = (piece.title or piece.subject) if piece else pages.covering(words) or ranks
+        if target := _target(group, page and title_of.get(page, page), weights.factor(words)):
+            found.append(target)
     return sorted(found, key=lambda target: (-target.gain, target.query))
+
+
+def is_an_answer(url: str | None, position: float) -> bool:
+    """Some page ranks for every query. The home page, or one far down, is a stand-in."""
+    return (
+        bool(url)
+        and position <= SECOND_PAGE
+        and urlsplit(url or "")[2:4] not in (("", ""), ("/", ""))
+    )
 
 
 def has_settled(piece: Piece, now: float) -> bool:
@@ -90,7 +110,7 @@ def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]
     # Sorted words in one string take a tenth of the memory of a set.
     groups: dict[str, _Group] = {}
     is_brand = _brand_test(brand)
-    for query, clicks, impressions, position in sorted(
+    for query, clicks, impressions, position, url in sorted(
         rows, key=attrgetter("impressions"), reverse=True
     ):
         if _is_junk(query):
@@ -101,7 +121,7 @@ def _groups(rows: Iterable[QueryRow], brand: Iterable[str]) -> dict[str, _Group]
         if (key := _key(words)) in groups:
             groups[key].add(1, clicks, impressions, position * impressions)
         else:
-            groups[key] = _Group(query, 1, clicks, impressions, position * impressions)
+            groups[key] = _Group(query, 1, clicks, impressions, position * impressions, url)
     # A narrower query joins a broader one that is seen more. Groups are in that order already.
     kept: dict[str, _Group] = {}
     for key, group in groups.items():
@@ -140,18 +160,21 @@ def _brand_test(brand: Iterable[str]) -> Callable[[str], bool]:
 def _target(group: _Group, page: str | None, factor: float) -> Target | None:
     position, rate = group.position_sum / group.impressions, group.clicks / group.impressions
     usual = usual_click_rate(position)
-    its_page = f'"{excerpt(page, 80)}"' if page else "its page"
+    its_page = f'"{excerpt(page, 80)}"' if page else "the page that ranks"
     action: Action
-    # Whatever ranks in the top three is a page on the subject, even if no known title says so.
-    if (page or position <= 3) and position <= 10 and rate < usual / 2:
+    # Whatever ranks on page one is a page on the subject, even if no known title says so.
+    has_a_page = bool(page) or position <= FIRST_PAGE
+    if (page or position <= 3) and position <= FIRST_PAGE and rate < usual / 2:
         action, hoped = "retitle", usual
         plan = f"a title for {its_page} that lifts {rate:.1%} to the usual {usual:.1%}"
-    elif position <= 3 or (page and position < 5):
+    elif position < 5:
         return None
     else:
-        aim = round(max(3, position / 2) if page else max(3, min(5, position / 2)))
-        action, hoped = "improve" if page else "write", usual_click_rate(aim)
-        plan = f"lifting {its_page} to" if page else "no known page covers it, and a new one at"
+        aim = round(max(3, position / 2) if has_a_page else 5)
+        action, hoped = "improve" if has_a_page else "write", usual_click_rate(aim)
+        plan = (
+            f"lifting {its_page} to" if has_a_page else "no known page covers it, and a new one at"
+        )
         plan += f" position {aim}"
     gain = (group.impressions * hoped - group.clicks) * factor
     if gain <= 0:

@@ -21,6 +21,7 @@ class QueryRow(NamedTuple):
     clicks: int
     impressions: int
     position: float
+    page: str | None = None  # the address that ranks for it, which only the API tells
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Target:
     position: float
     gain: float  # expected clicks, over a period as long as the data's
     why: str
-    page: str | None  # the title of the page that answers it
+    page: str | None  # the title of the page that answers it, or else its address
 
 
 @dataclass(frozen=True)

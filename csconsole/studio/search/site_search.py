@@ -156,7 +156,7 @@ class SiteSearch:
         first, last = export.period or (None, _day(self._clock()))
         rows = sorted(export.rows, key=attrgetter("query"))
         # Not the position, which a spreadsheet may round.
-        counted = "".join(f"{query}\0{clicks}\0{seen}\0" for query, clicks, seen, _ in rows)
+        counted = "".join(f"{query}\0{clicks}\0{seen}\0" for query, clicks, seen, *_ in rows)
         snapshot = {
             "digest": hashlib.sha256(counted.encode()).hexdigest(),
             "last_day": str(last),

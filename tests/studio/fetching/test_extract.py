@@ -106,7 +106,7 @@ def test_a_feed_gives_only_web_links(site, fetcher):
 def test_a_feed_that_is_the_name_of_a_file_opens_nothing(site, fetcher, tmp_path):
     (tmp_path / "feed.xml").write_text(FEED)
     for body in (str(tmp_path / "feed.xml"), article(), ""):
-        with pytest.raises(NotASource, match="not an RSS or Atom feed"):
+        with pytest.raises(NotASource, match="not an RSS, Atom or JSON feed"):
             fetcher.read_feed(site.serve("/feed", body))
 
 

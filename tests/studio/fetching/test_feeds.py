@@ -1,3 +1,7 @@
+import gzip
+import json
+from dataclasses import astuple
+
 import pytest
 
 HOME, OWN, OTHER = "https://mill.example", "https://mill.example/oats", "https://mill.example/me"
@@ -41,3 +45,26 @@ def test_a_feed_is_read_in_the_encoding_that_it_declares(site, fetcher):
     )
     url = site.serve("/feed", feed.encode("cp1250"), content_type="text/xml")
     assert fetcher.read_feed(url)[0].title == "Šećer"
+
+
+def test_a_json_feed_is_read(site, fetcher):
+    items = [
+        {"id": "1", "url": "https://a.example/rye", "title": "Rye", "content_html": "<p>Dark</p>"},
+        {"id": "https://a.example/oats", "summary": "Rolled"},
+        {"id": "3", "url": "file:///notes.md"},
+    ]
+    feed = json.dumps({"version": "https://jsonfeed.org/version/1.1", "items": items})
+    assert [astuple(entry) for entry in fetcher.read_feed(site.serve("/feed", feed))] == [
+        ("https://a.example/rye", "Rye", "Dark"),
+        ("https://a.example/oats", "", "Rolled"),
+    ]
+
+
+def test_a_gzipped_sitemap_is_read_within_the_size_limit(site, fetcher):
+    index = "<sitemapindex><sitemap><loc>/posts.xml.gz</loc></sitemap></sitemapindex>"
+    site.serve("/sitemap.xml.gz", gzip.compress(index.encode()))
+    posts = b"<urlset><url><loc>https://a.example/rye/</loc></url></urlset>"
+    site.serve("/posts.xml.gz", gzip.compress(posts))
+    assert fetcher.read_sitemap(site.url) == ["/rye/"]
+    site.serve("/posts.xml.gz", gzip.compress(posts + b" " * 6 * 2**20))
+    assert fetcher.read_sitemap(site.url) is None

@@ -68,7 +68,14 @@ def test_markup_from_a_model_is_shown_as_text(body):
 
 
 def test_an_image_becomes_a_link_so_no_reader_loads_it_unasked():
-    assert safe_html("![x](https://a.example/x)") == '<p>!<a href="https://a.example/x">x</a></p>\n'
+    assert safe_html("![x](https://a.example/x)") == '<p><a href="https://a.example/x">x</a></p>\n'
+
+
+def test_a_persons_image_is_shown_unless_its_address_is_unsafe():
+    body = "![A loaf](https://a.example/a.jpg)\n"
+    assert safe_html(body, True) == '<p><img src="https://a.example/a.jpg" alt="A loaf"></p>\n'
+    assert safe_markdown(body, True) == body
+    assert "<img" not in safe_html("![x](javascript:alert(1))", True)
 
 
 @settings(max_examples=300)

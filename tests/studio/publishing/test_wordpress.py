@@ -122,7 +122,8 @@ def test_a_wrong_password_is_refused_and_never_reads_as_no_posts(blog, tmp_path,
 
 
 def test_check_tells_who_may_publish(site, blog, tmp_path):
-    assert 'lets "administrator" publish' in site.check()
+    assert site.check().endswith('lets "administrator" publish.')
+    assert "scheduled posts" in destination(tmp_path, **blog.settings("author")).check()
     with pytest.raises(PermanentError, match="Author role"):
         destination(tmp_path, **blog.settings("contributor")).check()
 

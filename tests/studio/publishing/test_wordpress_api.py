@@ -1,10 +1,14 @@
 """What stands in front of a WordPress, or in its place."""
 
+import json
+
 import pytest
 
 from csconsole.errors import PermanentError, TransientError
+from csconsole.studio.publishing.posts import Live, Place, Published
 from csconsole.studio.publishing.wordpress import WordPress
 from csconsole.studio.publishing.wordpress_api import RestApi
+from tests.studio.publishing.helpers import article
 from tests.support.servers.website import website
 
 
@@ -56,3 +60,40 @@ def test_a_home_page_is_not_taken_for_the_api(web, api):
 def test_a_404_from_something_else_is_no_veto(api):
     with pytest.raises(TransientError, match="404"):
         WordPress(api).go_live(1)
+
+
+@pytest.mark.parametrize("reply", [{"message": "Blocked"}, {"id": 1, "status": "publish"}])
+def test_a_retraction_counts_only_if_the_reply_shows_it(web, api, reply):
+    web.serve("/", json.dumps(reply))
+    with pytest.raises(ConnectionError, match=r"Blocked|did not make post 1 a draft"):
+        WordPress(api).remove(Place(key="k", post_id=1), Live("", Published()))
+
+
+def test_a_correction_counts_only_if_the_reply_shows_it(web, api):
+    web.serve("/", json.dumps({"id": 1, "title": {"raw": "Old"}}))
+    with pytest.raises(ConnectionError, match="kept the old text"):
+        WordPress(api).replace(Place(key="k", post_id=1), Live("Old", Published()), article())
+
+
+def test_text_before_the_answer_is_quoted(web, api):
+    web.serve("/", '<br /><b>Notice</b>: Undefined index in seo.php<br />\n{"id":1}')
+    with pytest.raises(PermanentError, match=r"Undefined index in seo\.php") as refusal:
+        WordPress(api).check()
+    assert "publish.url" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("status", "body"), [(403, "<h1>No</h1>"), (200, '{"message": "No"}')])
+def test_a_blocked_read_is_tried_again(web, api, status, body):
+    web.serve("/", body, status)
+    for read in (lambda: api.read("posts/1"), lambda: list(api.read_all("posts"))):
+        with pytest.raises(TransientError):
+            read()
+
+
+def test_a_server_that_ignores_the_query_is_given_up_on_soon(web, api):
+    web.serve("/", '[{"id": 1, "slug": "another"}]', x_wp_totalpages="9999")
+    with pytest.raises(TransientError, match="listed other posts"):
+        WordPress(api).create_draft(article(), "key")
+    with pytest.raises(PermanentError, match="same posts for every page"):
+        list(api.read_all("posts"))
+    assert len(web.requests) == 4

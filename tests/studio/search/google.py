@@ -15,6 +15,7 @@ class Google:
 
     def __init__(self, web, key_file):
         self.web, self.key_file, self.rows = web, key_file, []
+        self.pages = {}  # the address that ranks for a query
         self.write_key(_private_key())
         web.routes |= {"/token": self._token, QUERY_PATH: self._query}
 
@@ -34,7 +35,8 @@ class Google:
             return request.reply("{}", 401)
         ask = json.loads(request.body)
         page = [
-            {"keys": [query], "clicks": float(clicks), "impressions": float(seen)}
+            {"keys": [query, self.pages.get(query, PROPERTY)][: len(ask["dimensions"])]}
+            | {"clicks": float(clicks), "impressions": float(seen)}
             | {"ctr": clicks / seen, "position": position}
             for query, clicks, seen, position in self.rows[ask["startRow"] :][: ask["rowLimit"]]
         ]

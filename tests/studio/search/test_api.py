@@ -11,8 +11,10 @@ NOW = datetime(2026, 3, 31, 12, tzinfo=UTC).timestamp()
 
 def test_it_pages_through_four_complete_weeks(google):
     google.rows = [(f"query {n}", 1, 10, 4.5) for n in range(5)]
+    google.pages["query 3"] = f"{PROPERTY}three/#part"
     export = api.pull(google.key_file, PROPERTY, NOW)
-    assert export.rows == google.rows
+    assert [row[:4] for row in export.rows] == google.rows
+    assert [row.page for row in export.rows[2:4]] == [PROPERTY, f"{PROPERTY}three/"]
     assert export.period == (date(2026, 3, 1), date(2026, 3, 28))
 
 

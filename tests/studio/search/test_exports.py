@@ -9,7 +9,7 @@ from csconsole.text import spreadsheets
 
 METRICS = "Clicks,Impressions,CTR,Position"
 QUERIES = f"Top queries,{METRICS}\nrye bread,12,1200,1%,7.125\n"
-ROWS = [("rye bread", 12, 1200, 7.125)]
+ROWS = [("rye bread", 12, 1200, 7.125, None)]
 
 
 def zipped(path, files):
@@ -36,7 +36,7 @@ def test_every_spelling_gives_the_same_rows(tmp_path, text):
 
 def test_a_row_of_totals_and_odd_spaces_make_no_new_queries(tmp_path):
     (tmp_path / "x.csv").write_text(QUERIES + '" Cafe\u0301\xa0x",1,5,20%,2\nSum,13,1205,1%,9')
-    assert read_export(tmp_path / "x.csv").rows == [*ROWS, ("café x", 1, 5, 2)]
+    assert read_export(tmp_path / "x.csv").rows == [*ROWS, ("café x", 1, 5, 2, None)]
 
 
 def test_a_zip_in_an_unlisted_language_gives_its_queries_and_period(tmp_path):

@@ -69,3 +69,22 @@ def test_subjects_near_a_gain_rise_unless_it_ended_in_a_trip(tripped, first):
     pieces = [Piece("rye bread", 0, published_at=1, clicks_after=200, tripped=tripped)]
     found = ranked(("oat milk", 0, 1000, 20), ("rye flour", 0, 900, 20), pieces=pieces)
     assert found[0].query == first
+
+
+@pytest.mark.parametrize(
+    ("position", "path", "action", "page"),
+    [
+        (8, None, "improve", None),
+        (15, None, "write", None),
+        (15, "/", "write", None),
+        (15, "/theirs/", "improve", "https://a.example/theirs/"),
+        (15, "/?p=7", "improve", "Our dark loaf"),
+        (35, "/theirs/", "write", None),
+    ],
+)
+def test_a_query_for_which_a_page_ranks_gets_no_second_page(position, path, action, page):
+    ours = Piece("dark loaf", 0, "Our dark loaf", "https://a.example/?p=7", published_at=1)
+    (found,) = ranked(
+        ("rye bread", 20, 900, position, path and f"https://a.example{path}"), pieces=[ours]
+    )
+    assert (found.action, found.page) == (action, page)
