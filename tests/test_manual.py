@@ -1,6 +1,8 @@
 """The manual's examples run, its links lead somewhere, and its lists match the code."""
 
 import re
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -51,6 +53,23 @@ def test_the_review_page_holds_a_draft_with_fields(sandbox):
     held = sandbox.finish("answer", {"customer": "Ana", "question": "Where is my mug?"})
     sandbox.workspace.reviews.release(held.job.seen, '{"subject": "Mug", "body": "Sent."}')
     assert sandbox.wait_until(1, "done").result == {"subject": "Mug", "body": "Sent."}
+
+
+def test_the_outreach_job_follows_up_and_takes_a_reply(sandbox, monkeypatch):
+    pipeline, *_, rehearsal = examples("docs/how-to/wait-for-a-reply.md")
+    mails = []
+    mailer = SimpleNamespace(send_mail=lambda *mail: mails.append(mail) or 4709 + len(mails))
+    monkeypatch.setitem(sys.modules, "mailer", mailer)
+    sandbox.write(pipeline)
+    job = sandbox.finish("outreach", {"address": "ann@example.org", "about": "tea"}).job
+    assert job.wake_at - job.created_at == pytest.approx(3 * 86_400, abs=600)
+    assert sandbox.cli("wake", job.id).returncode == 0
+    sandbox.drain()
+    sandbox.cli("send", "reply:4711", "--data", '{"text": "Yes, please."}', "--key", "mail-882")
+    result = sandbox.wait_until(job.id, "done").result
+    assert (result, len(mails)) == ({"answered": "second", "text": "Yes, please."}, 2)
+    outreach = sandbox.workspace.resources.pipelines.get("outreach").fn
+    exec(rehearsal, {"outreach": outreach})
 
 
 def test_another_program_enqueues_as_shown(sandbox, monkeypatch):

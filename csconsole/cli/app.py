@@ -98,6 +98,7 @@ add(
     cls=queueing.EnqueueCommand,
 )
 add(queueing.run, """run digest --input '{"source": "notes.txt"}' --dry-run""")
+add(queueing.send, """send reply:ann@example.org --data '{"text": "Yes"}' --site shop""")
 add(
     experiments.try_pipeline,
     "try describe",
@@ -111,7 +112,13 @@ add(actions.resume, "resume", "resume --site blog")
 add(actions.retry, "retry 42 43", "retry 42 --from summarise", "retry --reason error --since 12h")
 add(actions.cancel, "cancel 42 43", "cancel --label spring --yes")
 add(actions.quarantine, "quarantine 42")
-add(actions.release, "release 42 43", "release 42 --edit", "release --reason drift --site blog")
+add(actions.wake, "wake 42 43")
+add(
+    actions.release,
+    "release 42 43",
+    "release 42 --edit --at 07:00",
+    "release --reason drift --site blog",
+)
 add(actions.reject, "reject 42 --note 'Leave out the prices.' --from write")
 add(
     actions.resolve,

@@ -6,8 +6,12 @@ from collections.abc import Callable
 from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
-from csconsole.store.jobs import leases
+from csconsole.store.jobs import leases, queue
+from csconsole.store.waits import waiting
 from csconsole.values.records import LeasedJob
+from csconsole.values.states import WAITS
+
+LOOK_SECONDS = 0.1
 
 
 def run_to_the_end(
@@ -16,7 +20,7 @@ def run_to_the_end(
     skip_waits: bool = False,
     journal_for: Callable[[Runtime, LeasedJob], StoreJournal] = StoreJournal,
 ) -> None:
-    """Run a job that this process owns, through its backoffs, until it ends or is held."""
+    """Run a job that this process owns, through its waits, until it ends or is held."""
     while not runtime.stopping.is_set():
         isolated = runtime.config.latest.isolated_pipelines
         job = runtime.persist(leases.take, job_id, runtime.process_id, isolated)
@@ -26,6 +30,13 @@ def run_to_the_end(
         outcome = outcome_of(runtime.runner, journal.job, journal)
         if outcome is None:
             return
-        runtime.persist(leases.end, job.lease, outcome, keep_owner=True)
-        if outcome.wake_at and not skip_waits:
+        runtime.persist(waiting.end_run, job.lease, outcome, keep_owner=True)
+        if outcome.reason in WAITS:
+            if skip_waits:  # A rehearsal has ended each wait that it could, and nothing will come.
+                return
+            store = runtime.store.retrying_reads
+            while store.peek(queue.is_in_a_wait, job_id, time.time()):
+                if runtime.stopping.wait(LOOK_SECONDS):
+                    return
+        elif outcome.wake_at and not skip_waits:
             runtime.stopping.wait(outcome.wake_at - time.time())

@@ -14,6 +14,7 @@ from csconsole.store import conditions, events
 from csconsole.store.batches import requests
 from csconsole.store.jobs import crash_counts, leases
 from csconsole.store.sql import Sql
+from csconsole.store.waits import waiting
 from csconsole.text import describe
 from csconsole.values.records import BATCH, HANDED_BACK, LeasedJob, Outcome
 from csconsole.watch import kill_switch
@@ -164,5 +165,5 @@ def store_outcome(
         crash_counts.clear(sql, job.lease)
         if not requests.is_waiting(sql, job.id):
             outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
-    if leases.end(sql, now, job.lease, outcome):
+    if waiting.end_run(sql, now, job.lease, outcome):
         kill_switch.after_job(sql, now, runtime.config.latest, job, outcome)

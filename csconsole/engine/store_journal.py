@@ -13,7 +13,6 @@ from csconsole.config import Config
 from csconsole.engine.call_outcomes import outcome_of_refusal
 from csconsole.engine.execution.journal import (
     Claim,
-    Effect,
     EndRun,
     Entry,
     Gateway,
@@ -31,6 +30,7 @@ from csconsole.store.jobs import leases, queue
 from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps, claims, files, memory, renamed_claims, steps
+from csconsole.store.waits import sent_events, waiting
 from csconsole.store.watch import marks
 from csconsole.values.records import (
     BATCH,
@@ -42,10 +42,12 @@ from csconsole.values.records import (
     File,
     LeasedJob,
     LeaseLost,
+    NewEvent,
     NewJob,
     NotAdmitted,
     Outcome,
     Step,
+    Wait,
 )
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
@@ -156,7 +158,9 @@ class _Changes:
         job, step, attempt = self.job, entry.step, entry.attempt
         if entry.begins_work:
             self.admit(sql)
-        if entry.effect:
+        if isinstance(entry.effect, Wait):
+            step = waiting.look(sql, now, job, step, entry.effect)
+        elif entry.effect:
             step = replace(step, result=self._apply(sql, now, entry.effect, step))
         steps.save(sql, now, job.lease, step, self.code)
         if entry.begins_work and step.state == StepState.ACTING:
@@ -184,7 +188,13 @@ class _Changes:
             self.add_event(sql, now, entry.event)
         return step
 
-    def _apply(self, sql: Sql, now: float, effect: Effect, step: Step) -> str | None:
+    def _apply(
+        self,
+        sql: Sql,
+        now: float,
+        effect: KeepFiles | Remember | Claim | NewJob | NewEvent,
+        step: Step,
+    ) -> str | None:
         """Returns the step's result. A dry run changes nothing outside its own steps."""
         job = self.job
         if isinstance(effect, KeepFiles):
@@ -201,6 +211,9 @@ class _Changes:
                 renamed_claims.require_none(sql, claimant, effect.keys, self.code, effect.afresh)
             return json.dumps(take(sql, claimant, effect.keys), ensure_ascii=False)
         action_steps.mark(sql, now, job.lease, [step.path], None)
+        if isinstance(effect, NewEvent):
+            sent_events.send(sql, now, effect, job.id)
+            return step.result
         return str(queue.add(sql, now, effect)[0])
 
     def add_event(self, sql: Sql, now: float, event: Event) -> None:

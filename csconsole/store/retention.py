@@ -34,6 +34,7 @@ _DROP_OUTPUTS = (
     f"""DELETE FROM turns WHERE job_id = ?1
     AND path NOT IN (SELECT path FROM steps WHERE job_id = ?1 AND kind IN {_KEPT})""",
     "DELETE FROM earlier_steps WHERE job_id = ?",
+    "DELETE FROM waits WHERE job_id = ?",
     "DELETE FROM batch_requests WHERE job_id = ? AND batch_id IS NULL",
     """DELETE FROM events
     WHERE job_id = ? AND NOT by_operator AND id < (SELECT max(id) FROM events)""",

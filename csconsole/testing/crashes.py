@@ -93,7 +93,10 @@ def _reviewed(job: Rehearsal) -> Rehearsal:
 
 def _redo(job: Rehearsal) -> Rehearsal:
     job._harness.script.rewind()
-    if _reviewed(job.retry(next(iter(job.steps)))).status == JobStatus.FAILED:
+    _reviewed(job.retry(next(iter(job.steps))))
+    while job.reason == Reason.CODE_CHANGED and job._is_held_at_an_event:
+        _reviewed(job.release())
+    if job.status == JobStatus.FAILED:
         raise AssertionError(f"A redo from the first step fails: {job}\n{_advice(job)}")
     return job
 

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
 from csconsole.engine.execution.journal import EndRun, Entry, Journal, Worker
+from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.registry import Pipelines, imported_as
 from csconsole.engine.retraction import retract_all
 from csconsole.engine.runners.runner import OnTimeout
@@ -19,10 +20,11 @@ from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Service
 from csconsole.store import processes
 from csconsole.store.database import Store
+from csconsole.store.jobs import rehearsals
 from csconsole.store.publishing import retractions
 from csconsole.testing.script import Script
-from csconsole.values.records import Event, LeasedJob, Outcome, Step
-from csconsole.values.states import Reason
+from csconsole.values.records import Event, LeasedJob, Outcome, Step, Wait
+from csconsole.values.states import Reason, StepKind, StepState
 
 MODEL = "scripted"
 WATCHDOG_SECONDS = 0.01
@@ -97,6 +99,7 @@ class Harness:
         finally:
             runtime.stopping.set()
             watchdog.stop()
+        store.write(rehearsals.disown_if_parked, job_id)
         store.write(processes.retire, time.time(), owner, self.config.retry.max_attempts)
         return crashed and not self.script.mistake
 
@@ -183,6 +186,8 @@ class _CrashingJournal:
         self._journal.log(event)
 
     def save(self, entry: Entry) -> Step:
+        if isinstance(entry.effect, Wait):
+            entry = self._skipping_time(entry, entry.effect)
         path, state, runner = entry.step.path, entry.step.state, self._runner
         with self._saving:
             is_new = state not in ("open", self._states.get(path))
@@ -191,12 +196,35 @@ class _CrashingJournal:
             ):
                 raise EndRun(None)
             step = self._journal.save(entry)
+            if step.state != state:  # Only the store knew that this wait was over.
+                state, is_new = step.state, True
             self._states[path] = state
             if entry.attempt:
                 runner.script.note_attempt(path)
             if is_new and runner.crashes_at(CrashPoint(path, state, True)):
                 raise EndRun(None)
         return step
+
+    def _skipping_time(self, entry: Entry, wait: Wait) -> Entry:
+        """A wait gets what the script has for it. With nothing there, its time is up at once."""
+        step, script = entry.step, self._runner.script
+        scripted = [] if step.kind == StepKind.SLEEP else script.ending_of(step.path)
+        if step.kind == StepKind.REVIEW and scripted != [None]:
+            return replace(entry, effect=None)
+        if step.kind == StepKind.WAIT_FOR_JOB and not scripted:
+            self._refuse(f'"{step.path}" waits for a job. Add that job\'s result to replies.')
+        if not scripted:
+            deadline = None if wait.deadline is None else 0
+            return replace(entry, effect=replace(wait, deadline=deadline))
+        if step.kind == StepKind.WAIT_FOR and not isinstance(scripted[0], Mapping | None):
+            self._refuse(f'The reply for "{step.path}" should be a dict, or None for a time-out.')
+        result = to_json(scripted[0], f'The reply for "{step.path}"')
+        done = replace(step, state=StepState.DONE, result=result, attempts=1, detail=None)
+        return replace(entry, step=done, effect=None)
+
+    def _refuse(self, mistake: str) -> None:
+        self._runner.script.mistake = AssertionError(mistake)
+        raise EndRun(None)
 
     def _require_alive(self) -> None:
         if self._runner.crashed.is_set():

@@ -42,7 +42,8 @@ def rehearse(
 
     `replies` scripts the model, by step name or as a list in order. `verdicts` scripts rubrics,
     which otherwise pass. `settings` and `memory` are the site's, and `claims` are the keys that
-    earlier jobs have taken, by name.
+    earlier jobs have taken, by name. No time passes: a wait gets what `replies` has under its name,
+    or else it times out.
     """
     return Rehearsal(pipeline, input, options)
 
@@ -59,6 +60,7 @@ class Rehearsal:
     requests: list[Request]
     logs: list[str]
     enqueued: list[tuple[str, dict[str, Any]]]  # each follow-up's pipeline and input
+    sent: list[tuple[str, dict[str, Any]]]  # each event's name and data
     memory: dict[str, Any]
     claims: dict[str, list[str]]  # the keys that are taken, by name
     review: Any  # the text, or the draft's fields, that wait for `release`
@@ -147,6 +149,10 @@ class Rehearsal:
         done = [step["path"] for step in rows["steps"] if step["state"] == StepState.DONE]
         self.steps = {path: results[path] for path in done}
         self.review = results[job["step"]] if self.reason == Reason.REVIEW else None
+        self._is_held_at_an_event = any(
+            (step["path"], step["kind"]) == (job["step"], StepKind.WAIT_FOR)
+            for step in rows["steps"]
+        )
         onces = [step for step in rows["steps"] if step["kind"] == StepKind.ONCE]
         self._is_updatable = any(step["updatable"] for step in onces)
         self.published = {
@@ -160,6 +166,7 @@ class Rehearsal:
         self.enqueued = [
             (name, json.loads(input)) for name, input in rehearsals.follow_ups(sql, self._id)
         ]
+        self.sent = [(name, json.loads(data)) for name, data in rehearsals.sent(sql)]
         self.memory = {
             key: json.loads(value)
             for key, value in rehearsals.whole_memory(sql, job["site"]).items()

@@ -95,6 +95,11 @@ class Script:
         cause = Cause.TRANSIENT if is_transient(failure) else Cause.BAD_REQUEST
         raise CallFailed(describe(failure), cause)
 
+    def ending_of(self, path: str) -> list[Any]:
+        """What the script has for a wait, as a list of one or none."""
+        replies = self._replies if isinstance(self._replies, Mapping) else {}
+        return [] if (name := _name_in(replies, path)) is None else [replies[name]]
+
     def count_tokens(self, request: messages.Request) -> None:
         return None
 

@@ -1,4 +1,4 @@
-"""Reads a time as a person types it: a span, a date or a time of day."""
+"""Reads a time as a person types it, or as a pipeline gives it."""
 
 import re
 from datetime import datetime, time, timedelta, tzinfo
@@ -12,6 +12,23 @@ SPAN_AGO, SPAN_AHEAD = re.compile(rf"{_SPAN}(?: ago)?"), re.compile(rf"(?:in |\+
 CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
 LONGEST_WAIT_SECONDS = 3653 * 86_400
 
+When = float | timedelta | datetime  # A number is seconds from now.
+
+
+def moment_of(when: When, now: float, what: str) -> float:
+    """In seconds since the epoch. `what` begins the error's sentence."""
+    if isinstance(when, datetime):
+        if when.utcoffset() is None:
+            raise BadInput(f"{what} has no time zone. Give the datetime a tzinfo.")
+        seconds = when.timestamp() - now
+    else:
+        seconds = when.total_seconds() if isinstance(when, timedelta) else when
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or seconds != seconds:
+        raise BadInput(f"{what} should be seconds from now, a timedelta or an aware datetime.")
+    if seconds > LONGEST_WAIT_SECONDS:
+        raise BadInput(f"{what} is over ten years away. A number counts seconds from now.")
+    return now + max(seconds, 0)
+
 
 def parse_since(text: str, now: float, zone: tzinfo, flag: str = "--since") -> float:
     """A span back from now, the last time that the clock showed 07:00, or a date or time.
@@ -24,19 +41,19 @@ def parse_since(text: str, now: float, zone: tzinfo, flag: str = "--since") -> f
     return _moment(text, zone, flag) if seconds is None else now - seconds
 
 
-def parse_at(text: str, now: float, zone: tzinfo) -> float:
+def parse_at(text: str, now: float, zone: tzinfo, flag: str = "--at") -> float:
     """A span ahead of now, the next time that the clock shows 07:00, or a date or time."""
     if (seconds := _span(text, SPAN_AHEAD)) is not None:
         if seconds > LONGEST_WAIT_SECONDS:
-            raise BadInput(f'--at "{one_line(text, 40)}" is over ten years away.')
+            raise BadInput(f'{flag} "{one_line(text, 40)}" is over ten years away.')
         return now + seconds
     if clock := CLOCK.fullmatch(text.strip()):
         today = datetime.fromtimestamp(now, zone).replace(
             hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0
         )
         return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
-    if (moment := _moment(text, zone, "--at")) > now + LONGEST_WAIT_SECONDS:
-        raise BadInput(f'--at "{one_line(text, 40)}" is over ten years away.')
+    if (moment := _moment(text, zone, flag)) > now + LONGEST_WAIT_SECONDS:
+        raise BadInput(f'{flag} "{one_line(text, 40)}" is over ten years away.')
     return moment
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from csconsole.values.states import JobStatus, Reason, StepKind, StepMark, StepState
 
@@ -20,6 +20,7 @@ PDF, TEXT = "application/pdf", "text/plain"
 ON_DISK = "(on disk)"
 # Work that was admitted longer ago than this asks again before it begins.
 STALE_SECONDS = 0.5
+LARGEST_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,27 @@ class NewJob:
     label: str | None = None
     not_before: float | None = None
     batch: bool = False
+
+
+@dataclass(frozen=True)
+class NewEvent:
+    """One for `job.wait_for`. An `Event` is a line of the log."""
+
+    site: str
+    name: str
+    data: str  # JSON
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Wait:
+    """What a step waits for. A wait that has begun keeps its first deadline, unless `afresh`."""
+
+    deadline: float | None = None
+    is_span: bool = False  # It does not follow a clock that jumps.
+    event: str | None = None
+    job_id: int | None = None
+    afresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,6 +141,8 @@ def edit_of(state: str, shown: str | None, result: str | None) -> str | None:
     if not (about and result):
         return None
     text, draft = json.loads(result), about.get("unedited", about["text"])
+    if text is None:  # It timed out, so nobody has given up the earlier edit.
+        return cast(str | None, about.get("earlier_edit"))
     if about.get("structured") and text != json.loads(draft):
         return json.dumps(text, ensure_ascii=False, indent=2)
     if not about.get("structured") and text != draft:

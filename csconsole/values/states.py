@@ -30,6 +30,9 @@ class Reason(StrEnum):
     SCHEDULE = auto()
     NOT_BEFORE = auto()  # the time that it was enqueued for
     BATCH = auto()
+    SLEEP = auto()
+    EVENT = auto()
+    JOB = auto()
     # Why a job, or one of its steps, failed.
     MAX_ATTEMPTS = auto()
     REJECTED = auto()
@@ -49,6 +52,11 @@ class Reason(StrEnum):
     UNDONE = auto()
 
 
+# A job in one of these waits has the same word in `waits_for`.
+WAITS = (Reason.SLEEP, Reason.EVENT, Reason.JOB)
+# Such a job is parked. Like one in review, it is no backlog, and holds back no schedule or batch.
+PARKED = (*WAITS, Reason.NOT_BEFORE)
+
 JOB_STATUSES = tuple(JobStatus)
 JOB_REASONS = tuple(reason for reason in Reason if reason != Reason.UNDONE)
 
@@ -67,6 +75,7 @@ class StepMark(StrEnum):
     PERMANENT = auto()  # It is not to be tried again.
     SKIPPED = auto()  # Edited code no longer reaches it, and the job is held for that.
     WAIVED = auto()  # A person has said that no new step repeats it.
+    OUTDATED = auto()  # Its event answered a text that a redo has replaced.
 
 
 class StepKind(StrEnum):
@@ -85,6 +94,10 @@ class StepKind(StrEnum):
     CLAIM = auto()
     UPDATE = auto()
     MAP = auto()
+    SLEEP = auto()
+    WAIT_FOR = auto()
+    WAIT_FOR_JOB = auto()
+    SEND = auto()
     # The engine makes the rest by itself.
     ITEM = auto()  # a child of a map
     CODE = auto()  # the code between two steps

@@ -95,7 +95,7 @@ def _rules_of(kind: StepKind) -> Rules:
         case StepKind.CORRECTION:
             return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.OVERWRITE, F.KEEP, F.KEEP,
                          F.FORGET, F.KEEP,    F.STOP,    F.DRY,       F.FORGET)
-        case StepKind.ENQUEUE:
+        case StepKind.ENQUEUE | StepKind.SEND:
             return Rules(F.KEEP,   F.RECHECK, F.RECHECK, F.KEEP,      F.PIN,  F.NAME,
                          F.REFUSE, F.GUARD,   F.SKIP,    F.DRY,       F.FORGET)
         case StepKind.REVIEW:
@@ -113,6 +113,15 @@ def _rules_of(kind: StepKind) -> Rules:
         case StepKind.CLAIM:
             return Rules(F.KEEP,   F.RECHECK, F.RECHECK, F.KEEP,      F.FREE, F.KEEP,
                          F.FREE,   F.KEEP,    F.READ,    F.REUSE,     F.FORGET)
+        case StepKind.SLEEP:
+            return Rules(F.KEEP,   F.KEEP,    F.KEEP,    F.KEEP,      F.KEEP, F.KEEP,
+                         F.FORGET, F.KEEP,    F.SKIP,    F.DRY,       F.FORGET)
+        case StepKind.WAIT_FOR:
+            return Rules(F.KEEP,   F.RECHECK, F.RECHECK, F.KEEP,      F.KEEP, F.KEEP,
+                         F.FORGET, F.GUARD,   F.STOP,    F.REUSE,     F.FORGET)
+        case StepKind.WAIT_FOR_JOB:
+            return Rules(F.KEEP,   F.FORGET,  F.FORGET,  F.KEEP,      F.KEEP, F.KEEP,
+                         F.FORGET, F.KEEP,    F.STOP,    F.REUSE,     F.FORGET)
         case _:
             assert_never(kind)
 # fmt: on

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from csconsole.engine.execution.results import to_json
-from csconsole.engine.pipelines.new_jobs import require_name, scheduled_job
+from csconsole.engine.pipelines.new_jobs import new_event, require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store import notes, pauses
 from csconsole.store.batches import missing
@@ -17,6 +17,7 @@ from csconsole.store.jobs import actions, queue, schedules
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Sql
 from csconsole.store.sqlite.backup import write_backup
+from csconsole.store.waits import sent_events
 from csconsole.system.act_lock import ActLock
 from csconsole.values.step_paths import action_key
 from csconsole.watch import kill_switch
@@ -74,6 +75,16 @@ class Actions:
             return False
         return True
 
+    def send(self, name: str, data: object, site: str | None, key: str | None) -> int | None:
+        """Returns how many jobs waited for the event, or None if its key was seen before."""
+        event, config = new_event(name, data, site, key), self._resources.config
+
+        def send(sql: Sql) -> int | None:
+            notes.require_config(sql, config)
+            return sent_events.send(sql, time.time(), event)
+
+        return self._resources.write(send)
+
     def run_schedule(self, name: str) -> int:
         """Queue a schedule's job now, besides its usual runs."""
         resources, config = self._resources, self._resources.config
@@ -123,9 +134,14 @@ class Actions:
     def quarantine(self, jobs: Sequence[Seen]) -> None:
         self._each(jobs, actions.quarantine)
 
-    def release(self, jobs: Sequence[Seen], edited_text: str | None = None) -> None:
+    def wake(self, jobs: Sequence[Seen]) -> None:
+        self._each(jobs, actions.wake)
+
+    def release(
+        self, jobs: Sequence[Seen], edited_text: str | None = None, at: float | None = None
+    ) -> None:
         edited = None if edited_text is None else to_json(edited_text, "The edited text")
-        self._each(jobs, actions.release, edited)
+        self._each(jobs, actions.release, edited, at)
 
     def resolve(
         self, jobs: Sequence[Seen], happened: bool, result: object = None
@@ -154,7 +170,11 @@ class Actions:
         return batched
 
     def where_possible(
-        self, action: str, jobs: Sequence[Seen], from_step: str | None = None
+        self,
+        action: str,
+        jobs: Sequence[Seen],
+        from_step: str | None = None,
+        at: float | None = None,
     ) -> dict[int, str]:
         """Retry, cancel or release each job that still allows it. Returns why the others did not.
 
@@ -164,7 +184,7 @@ class Actions:
             "retry": lambda sql, now, seen: actions.retry(sql, now, seen, from_step),
             # A job that has started since it was counted is still to be stopped.
             "cancel": lambda sql, now, seen: actions.cancel(sql, now, Seen(seen.id)),
-            "release": actions.release,
+            "release": lambda sql, now, seen: actions.release(sql, now, seen, at=at),
         }
         refused: dict[int, str] = {}
 

@@ -17,10 +17,10 @@ class Reviews:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
 
-    def release(self, job: Seen, edit: str | None = None) -> None:
+    def release(self, job: Seen, edit: str | None = None, at: float | None = None) -> None:
         """The edit of a draft with fields is JSON."""
         result = None if edit is None else self.check_edit(job.id, edit)
-        self._resources.write(actions.release, time.time(), job, result)
+        self._resources.write(actions.release, time.time(), job, result, at)
 
     def check_edit(self, job_id: int, edit: str) -> str:
         """The review's result as JSON, or BadInput for an edit that the job could not use.

@@ -2,12 +2,14 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from csconsole.config import Config
+from csconsole.text.times import When, moment_of
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ R = TypeVar("R")
 
 
 class Workspace:
-    """A config.toml and its database. Only `enqueue` is public; the rest may change."""
+    """A config.toml and its database. Only `enqueue` and `send` are public; the rest may change."""
 
     def __init__(
         self,
@@ -53,14 +55,29 @@ class Workspace:
         site: str | None = None,
         key: str | None = None,
         priority: int = 0,
+        at: When | None = None,
     ) -> int:
         """Store a job and return its id. A key seen before returns the job that has it.
 
+        It starts no sooner than `at`: seconds from now, a timedelta or an aware datetime.
         Raises ValueError for an unknown pipeline, or an input that does not fit its function.
         """
         from csconsole.engine.pipelines.registry import name_of
 
-        return self.actions.enqueue(name_of(pipeline), [(input, key)], site, priority)[0][0]
+        start = None if at is None else moment_of(at, time.time(), "The time to start")
+        rows = [(input, key)]
+        return self.actions.enqueue(name_of(pipeline), rows, site, priority, not_before=start)[0][0]
+
+    def send(
+        self,
+        event: str,
+        data: Mapping[str, Any] | None = None,
+        *,
+        site: str | None = None,
+        key: str | None = None,
+    ) -> None:
+        """Store an event for `job.wait_for`. One whose name and key were seen before is dropped."""
+        self.actions.send(event, data, site, key)
 
     def run(
         self,

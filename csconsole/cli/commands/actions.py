@@ -3,6 +3,7 @@
 import re
 import sys
 import textwrap
+import time
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
@@ -29,9 +30,10 @@ from csconsole.cli.filters import (
     with_filters,
 )
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import say, screen_width
+from csconsole.cli.printing import local_time, say, screen_width
 from csconsole.errors import BadInput, Refused, closest
 from csconsole.text import count, one_line
+from csconsole.text.times import parse_at
 from csconsole.values.states import JobStatus, Reason
 
 if TYPE_CHECKING:
@@ -139,6 +141,14 @@ def quarantine(context: typer.Context, ids: JobIds) -> None:
     _say_stopped("Quarantined", jobs)
 
 
+def wake(context: typer.Context, ids: JobIds) -> None:
+    """End a sleep now, or a wait as if it had timed out."""
+    workspace = open_workspace(context)
+    jobs = workspace.jobs.rows(ids)
+    workspace.actions.wake([job.seen for job in jobs])
+    _say_queued(workspace, "Woke", jobs)
+
+
 @with_filters
 def release(
     context: typer.Context,
@@ -150,6 +160,10 @@ def release(
     file: Annotated[
         Path | None,
         typer.Option("--file", metavar="FILE", help="Release a review with this text instead."),
+    ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help='Go on no sooner: 2h, 07:00 or "2027-01-31 07:00".'),
     ] = None,
     filters: Filters,
     yes: Yes = False,
@@ -163,18 +177,21 @@ def release(
     if (edit or file) and len(set(ids or ())) != 1:
         raise BadInput(f"--{'edit' if edit else 'file'} takes one job at a time, by its id.")
     workspace = open_workspace(context)
+    start = None if at is None else parse_at(at, time.time(), workspace.config.zone)
     offer_to_reload(workspace)
     if ids:
         jobs = workspace.jobs.rows(ids)
         _say_what_is_ahead(workspace, jobs)
         if edit or file:
-            _edit_and_release(workspace, jobs[0].id, file)
+            _edit_and_release(workspace, jobs[0].id, file, start)
         else:
-            workspace.actions.release([job.seen for job in jobs])
+            workspace.actions.release([job.seen for job in jobs], at=start)
     else:
-        jobs = _act_on_matching(workspace, "release", filters, yes)
+        jobs = _act_on_matching(workspace, "release", filters, yes, at=start)
     if jobs:
         _say_queued(workspace, "Released", jobs)
+        if start is not None:
+            say(f"Nothing goes on before {local_time(start, workspace.config.zone)}.")
 
 
 def reject(
@@ -252,7 +269,12 @@ def backup(
 
 
 def _act_on_matching(
-    workspace: "Workspace", action: str, filters: Filters, yes: bool, from_step: str | None = None
+    workspace: "Workspace",
+    action: str,
+    filters: Filters,
+    yes: bool,
+    from_step: str | None = None,
+    at: float | None = None,
 ) -> "list[JobRow]":
     """Count, ask and act. Returns the jobs that were changed."""
     jobs = counted_jobs(workspace, filters, action, from_step)
@@ -263,7 +285,7 @@ def _act_on_matching(
             say("`csconsole show ID` lists a job's steps.")
         return []
     confirm(f"{action.capitalize()} {_which(jobs)}?", yes)
-    refused = workspace.actions.where_possible(action, [job.seen for job in jobs], from_step)
+    refused = workspace.actions.where_possible(action, [job.seen for job in jobs], from_step, at)
     for why in islice(refused.values(), NAMED_JOBS):
         say(why)
     if len(refused) == len(jobs):
@@ -284,7 +306,9 @@ def _refuse_a_typo(site: str, known: list[str]) -> None:
         )
 
 
-def _edit_and_release(workspace: "Workspace", job_id: int, file: Path | None) -> None:
+def _edit_and_release(
+    workspace: "Workspace", job_id: int, file: Path | None, at: float | None
+) -> None:
     from csconsole.workspace.editor import edited, from_file
 
     detail = workspace.jobs.detail(job_id)
@@ -294,7 +318,7 @@ def _edit_and_release(workspace: "Workspace", job_id: int, file: Path | None) ->
     shown = detail.review["text"]
     is_json = bool(detail.review.get("structured"))
     with nullcontext(from_file(file, shown)) if file else edited(shown, is_json) as text:
-        workspace.reviews.release(detail.job.seen, text)
+        workspace.reviews.release(detail.job.seen, text, at)
 
 
 def _which(jobs: "list[JobRow]") -> str:

@@ -1,4 +1,4 @@
-"""`enqueue` and `run`: the two ways to start a job."""
+"""`enqueue` and `run`, which start a job, and `send`, which lets one go on."""
 
 import json
 import signal
@@ -167,6 +167,33 @@ def enqueue(
         say_what_holds_work(workspace, [site])
 
 
+def send(
+    context: typer.Context,
+    event: Annotated[str, typer.Argument(metavar="EVENT", help="The name that jobs wait for.")],
+    data: Annotated[
+        str | None, typer.Option(metavar="JSON", help="What `wait_for` returns: a JSON object.")
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option("--site", metavar="SITE", help="Its site, if not `default`.")
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option("--key", metavar="KEY", help="A repeat of this key is dropped.")
+    ] = None,
+) -> None:
+    """Send an event to the jobs that wait for it."""
+    from csconsole.config import DEFAULT_SITE
+    from csconsole.store.waits.sent_events import who_takes_it
+
+    given = None if data is None else parse_json(data, "--data")
+    workspace = open_workspace(context)
+    if (waiting := workspace.actions.send(event, given, site, key)) is None:
+        say("This event was sent with that key before, so it was dropped.")
+        return
+    say(f"Sent. {who_takes_it(waiting)}")
+    if waiting:
+        say_what_holds_work(workspace, [site or DEFAULT_SITE])
+
+
 def run(
     context: typer.Context,
     pipeline: PipelineName,
@@ -245,8 +272,6 @@ def _parse_input(text: str | None) -> dict[str, Any]:
 
 def _say_step(step: "Step") -> None:
     state = {"open": "not yet"}.get(step.state, step.state)
-    tries = (
-        f", attempt {step.attempts}" if step.attempts > 1 or step.state == StepState.OPEN else ""
-    )
+    tries = f", attempt {step.attempts}" if step.attempts > (step.state != StepState.OPEN) else ""
     why = f": {step.detail}" if step.detail else ""
     say(one_line(f"{time.time() - step.started_at:5.1f}s {step.path}: {state}{tries}{why}"))

@@ -11,7 +11,7 @@ from pydantic import BaseModel, create_model
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Gateway
-from csconsole.engine.steps import memory
+from csconsole.engine.steps import memory, waiting
 from csconsole.engine.steps.ask import Question, ask
 from csconsole.engine.steps.claude_agent import claude_agent
 from csconsole.engine.steps.claude_agent.task import Task
@@ -25,6 +25,7 @@ from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.llm.messages import DEFAULT_MAX_TOKENS
 from csconsole.llm.tools import Tool
+from csconsole.text.times import When
 from csconsole.values.states import StepKind
 
 M = TypeVar("M", bound=BaseModel)
@@ -254,11 +255,34 @@ class Job:
         input: Mapping[str, Any],
         *,
         key: str | None = None,
+        at: When | None = None,
     ) -> int:
-        """Start a follow-up job on this site, once, and return its id."""
-        perform = partial(enqueue, pipeline, input, key)
+        """Start a follow-up job on this site, once, and return its id. `at` is as for `sleep`."""
+        perform = partial(enqueue, pipeline, input, key, at)
         return cast(int, self._context.call(StepKind.ENQUEUE, name, perform))
 
+    def sleep(self, name: str, until: When) -> None:
+        """Wait, holding no worker. `until` is seconds, a timedelta or an aware datetime."""
+        self._context.call(StepKind.SLEEP, name, partial(waiting.sleep, until))
+
+    def wait_for(self, name: str, event: str, *, timeout: When | None) -> dict[str, Any] | None:
+        """The data of the site's next event of this name, or None at the time-out.
+
+        An event counts if it was sent after the job was queued. A `timeout` of None is for ever.
+        """
+        perform = partial(waiting.wait_for, event, timeout)
+        return self._context.call(StepKind.WAIT_FOR, name, perform)
+
+    def wait_for_job(self, name: str, job_id: int, *, timeout: When | None = None) -> Any:
+        """The result of another job of the site. It fails if that is cancelled, or too late."""
+        perform = partial(waiting.wait_for_job, job_id, timeout)
+        return self._context.call(StepKind.WAIT_FOR_JOB, name, perform)
+
+    def send(self, name: str, event: str, data: Mapping[str, Any] | None = None) -> None:
+        """Send an event to the site, once."""
+        self._context.call(StepKind.SEND, name, partial(waiting.send, event, data))
+
+    @overload
     def review(
         self,
         name: str,
@@ -268,16 +292,40 @@ class Job:
         title: str | None = None,
         markdown: bool = False,
         redraft: str | None = None,
-    ) -> D:
+        timeout: None = None,
+    ) -> D: ...
+    @overload
+    def review(
+        self,
+        name: str,
+        text: D,
+        *,
+        context: str | None = None,
+        title: str | None = None,
+        markdown: bool = False,
+        redraft: str | None = None,
+        timeout: When | None,
+    ) -> D | None: ...
+    def review(
+        self,
+        name: str,
+        text: D,
+        *,
+        context: str | None = None,
+        title: str | None = None,
+        markdown: bool = False,
+        redraft: str | None = None,
+        timeout: When | None = None,
+    ) -> D | None:
         """Hold the job until a person releases this text, and return it with their edits.
 
         A dict or a pydantic instance comes back as the same type. `title` names it in lists, and
         `context`, such as its sources, is shown beside it. Both texts are shown exactly as they
         are, unless `markdown` has the console render them. `redraft` is the model step that
-        `reject` asks again, if not the last.
+        `reject` asks again, if not the last. It returns None if nobody answers by the `timeout`.
         """
-        perform = partial(review, text, context, title, markdown, redraft)
-        return cast(D, self._context.call(StepKind.REVIEW, name, perform))
+        perform = partial(review, text, context, title, markdown, redraft, timeout)
+        return cast(D | None, self._context.call(StepKind.REVIEW, name, perform))
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
         """What the site's memory holds under these keys. A key that it lacks is left out."""

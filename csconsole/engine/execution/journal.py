@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from csconsole.llm.messages import Request
-from csconsole.values.records import Attempt, Event, File, NewJob, Outcome, Step
+from csconsole.values.records import Attempt, Event, File, NewEvent, NewJob, Outcome, Step, Wait
 
 
 class EndRun(BaseException):
@@ -44,7 +44,8 @@ class KeepFiles:
 
 
 # What a step does to the database itself. A NewJob is queued, and its id is the step's result.
-Effect = KeepFiles | Remember | Claim | NewJob
+# A Wait ends the step if what it waits for has come.
+Effect = KeepFiles | Remember | Claim | NewJob | NewEvent | Wait
 
 
 @dataclass(frozen=True)

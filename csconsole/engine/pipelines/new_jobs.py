@@ -1,14 +1,16 @@
-"""Checks everything about a job before it is stored."""
+"""Checks everything about a job or an event before it is stored."""
 
 import json
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from csconsole.config import DEFAULT_SITE, Config
 from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.pipelines.signature import through_json
 from csconsole.errors import BadInput
-from csconsole.values.records import NewJob
+from csconsole.values.records import NewEvent, NewJob
 
 LONGEST_NAME = 2000
 HIGHEST_PRIORITY = 10**9
@@ -31,6 +33,18 @@ def new_job(
         secrets.token_hex(8) if key is None else require_name("key", key),
         json.dumps(checked, ensure_ascii=False),
         priority,
+    )
+
+
+def new_event(name: str, data: object, site: str | None = None, key: str | None = None) -> NewEvent:
+    """Its data has the limits of a job's input."""
+    if not isinstance(data, Mapping | None):
+        raise BadInput("An event's data is a JSON object: " + '{"name": "value"}')
+    return NewEvent(
+        DEFAULT_SITE if site is None else require_name("site", site),
+        require_name("name of an event", name),
+        json.dumps(through_json(data or {}, "The event's data"), ensure_ascii=False),
+        None if key is None else require_name("key", key),
     )
 
 

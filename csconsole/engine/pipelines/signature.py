@@ -44,7 +44,7 @@ class Signature:
         """The JSON object to store. Defaults stay out of it, so that an edited one takes effect."""
         if not isinstance(input, Mapping):
             raise self._misfit(f"The input should be a JSON object, not {_shown(input)}.")
-        stored = _through_json(input)
+        stored = through_json(input)
         self.arguments(stored)
         return stored
 
@@ -160,7 +160,7 @@ def _type_name(annotation: Any) -> str:
     )
 
 
-def _through_json(input: Mapping[Any, Any]) -> dict[str, Any]:
+def through_json(input: Mapping[Any, Any], what: str = "The input") -> dict[str, Any]:
     try:
         text = json.dumps(
             dict(input), ensure_ascii=False, allow_nan=False, default=to_jsonable_python
@@ -168,10 +168,10 @@ def _through_json(input: Mapping[Any, Any]) -> dict[str, Any]:
     except RecursionError:
         raise BadInput(TOO_DEEP) from None
     except (TypeError, ValueError) as error:
-        raise BadInput(f"The input is not JSON: {one_line(str(error), 120)}.") from None
+        raise BadInput(f"{what} is not JSON: {one_line(str(error), 120)}.") from None
     if len(text) > LARGEST_INPUT_BYTES:
         raise BadInput(
-            f"The input is over {LARGEST_INPUT_BYTES // 2**20} MB. "
+            f"{what} is over {LARGEST_INPUT_BYTES // 2**20} MB. "
             "Put the data in a file, and pass its path."
         )
     stored: dict[str, Any] = json.loads(text)

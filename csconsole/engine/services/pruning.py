@@ -9,6 +9,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.store import retention
 from csconsole.store.jobs import matching, uploads
 from csconsole.store.sql import Sql
+from csconsole.store.waits import sent_events
 from csconsole.store.watch import counters, outbox, signals
 from csconsole.watch.drift.norms import SMALLEST_BASELINE
 from csconsole.watch.report import DAY_SECONDS
@@ -55,6 +56,8 @@ class Pruning:
             store.persist(retention.prune_engine_events, self._outputs_before())
             == retention.BATCH_ROWS
         ):
+            yield True
+        while store.persist(sent_events.prune, self._outputs_before()):
             yield True
         while self._runtime.persist(uploads.prune):
             yield True

@@ -1,5 +1,6 @@
 """`job.enqueue`: a follow-up is started once, however the job is edited or redone."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,11 +8,14 @@ from typing import Any
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
+from csconsole.text.times import When, moment_of
 from csconsole.values.states import StepKind, StepMark
 from csconsole.values.step_rules import Fate
 
 
-def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, step: OpenStep) -> Any:
+def enqueue(
+    pipeline: Callable[..., Any] | str, input: Any, key: str | None, at: When | None, step: OpenStep
+) -> Any:
     run, parent = step.run, step.run.job
     redone = step.done and step.row.kept
     if step.done and (parent.undoing or not redone):
@@ -20,6 +24,8 @@ def enqueue(pipeline: Callable[..., Any] | str, input: Any, key: str | None, ste
     # A key of its own keeps the follow-up single even if this step is lost in a restore.
     key = run.key_for(step.path) if key is None else key
     job = new_job(run.environment.pipelines, name_of(pipeline), input, parent.site, key)
+    if at is not None:
+        job = replace(job, not_before=moment_of(at, time.time(), f'The time of "{step.path}"'))
     if step.dry_fate == Fate.SKIP:
         return step.succeed("0")
     known = run.journal.find_job(job)

@@ -18,7 +18,7 @@ from csconsole.engine.execution.results import failure_from, to_json
 from csconsole.errors import BadInput
 from csconsole.system.capacity import MAP_THREADS, Turn
 from csconsole.values.records import ROOM, Outcome, Step
-from csconsole.values.states import JobStatus, Reason, StepKind
+from csconsole.values.states import WAITS, JobStatus, Reason, StepKind
 from csconsole.values.step_paths import MAP_ITEM, labels
 
 DEFAULT_CONCURRENCY = 16
@@ -63,6 +63,7 @@ def most_severe(outcomes: list[Outcome | None]) -> Outcome | None:
     """The map's outcome: a failure wins over a hold, a hold over a wait, and a longer wait wins.
 
     A wait for a time comes before a wait for a condition, which the next run looks at again.
+    Last come the steps that wait, for all of which the job is parked at once.
     """
     known = [outcome for outcome in outcomes if outcome]
     if len(known) < len(outcomes):
@@ -71,6 +72,8 @@ def most_severe(outcomes: list[Outcome | None]) -> Outcome | None:
         known,
         key=lambda end: (
             _SEVERITY[end.status],
+            end.reason not in WAITS,
+            end.reason == Reason.SLEEP,
             0 if end.waits_for else end.wake_at or 0,
             bool(end.waits_for),
         ),

@@ -5,15 +5,18 @@ The step's `shown` has what the person sees. A draft with fields is shown and ed
 
 import json
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from dataclasses import replace
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.results import to_json
+from csconsole.engine.steps.waiting import wait_until
 from csconsole.errors import BadInput, nearest
 from csconsole.text import excerpt, one_line, title_of
-from csconsole.values.records import edit_of
+from csconsole.text.times import When
+from csconsole.values.records import Wait, edit_of
 from csconsole.values.states import Reason, StepKind, StepState
 from csconsole.values.step_paths import maps_around, without_items
 from csconsole.values.step_rules import Fate
@@ -30,6 +33,7 @@ def review(
     title: str | None,
     markdown: bool,
     redraft: str | None,
+    timeout: When | None,
     step: OpenStep,
 ) -> Any:
     if not (isinstance(draft, str | dict | BaseModel) and isinstance(context, str | None)):
@@ -44,18 +48,30 @@ def review(
     given = {"markdown": markdown, "title": title, "redraft": redraft}
     shown |= {name: value for name, value in given.items() if value}
     # A release covers the text that was shown, so another text needs another release.
-    if step.done and _is_same(shown, json.loads(step.row.shown or "{}")):
+    stored = json.loads(step.row.shown or "{}")
+    is_same = bool(stored) and _is_same(shown, stored)
+    if step.done and is_same:
         return _released(draft, shown, step)
+    wait = None
+    # A person whose edit did not fit has answered, so that review waits for them.
+    if timeout is not None and not (is_same and "unedited" in stored):
+        is_held = is_same and step.row.state == StepState.HELD
+        wait = replace(wait_until(timeout, step), afresh=not is_held)
     step.journal.admit()
     if step.dry_fate == Fate.SKIP:
         step.succeed(result, shown=to_json(shown, what))
         return _released(draft, shown, step)
-    why = "The text has changed since it was released. " if step.done else ""
+    why = (
+        "The text has changed since it was released. "
+        if step.done and step.result is not None
+        else ""
+    )
     if edit := edit_of(step.row.state, step.row.shown, step.row.result) or _stranded_edits(step):
         beside = filter(None, (f"Your edit of an earlier draft:\n\n{edit}", context))
         shown |= {"earlier_edit": edit, "context": BETWEEN.join(beside)}
         why += "Your edit of an earlier draft is shown beside this one. "
-    _hold(step, shown, result, why)
+    _hold(step, shown, result, why, wait)
+    return None
 
 
 def _stranded_edits(review: OpenStep) -> str:
@@ -134,7 +150,7 @@ def _is_same(shown: Mapping[str, Any], stored: Mapping[str, Any]) -> bool:
 
 
 def _released(draft: Draft, shown: dict[str, Any], step: OpenStep) -> Any:
-    if not isinstance(draft, BaseModel):
+    if not isinstance(draft, BaseModel) or step.result is None:
         return step.result
     if step.result == json.loads(shown["text"]):
         return draft
@@ -145,9 +161,14 @@ def _released(draft: Draft, shown: dict[str, Any], step: OpenStep) -> Any:
         _hold(step, shown | {"text": _indented(edit), "unedited": shown["text"]}, edit, f"{error} ")
 
 
-def _hold(step: OpenStep, shown: dict[str, Any], result: str, why: str) -> NoReturn:
+def _hold(
+    step: OpenStep, shown: dict[str, Any], result: str, why: str, wait: Wait | None = None
+) -> None:
+    """Returns only if the `wait` has timed out."""
     stored = to_json(shown, f'The text of "{step.path}"')
-    step.save(state=StepState.HELD, shown=stored, result=result, attempts=1)
+    step.save(state=StepState.HELD, shown=stored, result=result, attempts=1, effect=wait)
+    if step.done:
+        return
     name = title_of_review(shown) or step.path
     detail = f'{why}"{name}" waits for review. {step.run.drift_evidence}'
     step.quarantine(Reason.REVIEW, detail.strip())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from csconsole.store import pauses
+from csconsole.store.jobs.queue import IS_PARKED
 from csconsole.store.schema.batches import UNSENT, Backlogs
 from csconsole.store.schema.jobs import READY
 from csconsole.store.sql import Row, Sql
@@ -59,9 +60,10 @@ def clearance(sql: Sql, backlog: Backlog) -> Clearance:
     stored = stored_clearance(sql, backlog)
     # A cancelled job has shown nothing, and neither has one that is held for a missing batch.
     first = sql.rows(
-        """SELECT id, updated_at, status = 'queued' OR status = 'running' OR EXISTS (
-            SELECT 1 FROM batch_requests WHERE job_id = jobs.id AND batch_id IS NOT NULL
-        ) AS is_going FROM jobs
+        f"""SELECT id, updated_at, (status = 'queued' AND NOT {IS_PARKED}) OR status = 'running'
+            OR EXISTS (
+                SELECT 1 FROM batch_requests WHERE job_id = jobs.id AND batch_id IS NOT NULL
+            ) AS is_going FROM jobs
         WHERE id IN (SELECT value FROM json_each(?)) AND status != 'cancelled'""",
         (json.dumps(stored.first_jobs),),
     )

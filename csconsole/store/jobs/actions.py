@@ -8,14 +8,14 @@ from csconsole.store.jobs import queue, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps, claims, redos, redrafts
+from csconsole.store.waits import waiting
 from csconsole.store.watch import marks
 from csconsole.text import state_of
-from csconsole.values.records import UPDATE_SUFFIX
-from csconsole.values.states import JobStatus, Reason, StepState
+from csconsole.values.records import LARGEST_ID, UPDATE_SUFFIX
+from csconsole.values.states import PARKED, JobStatus, Reason, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.values.step_rules import Action, Fate, fate_of, kinds_with
 
-LARGEST_ID = 2**63 - 1
 LONGEST_NOTE = 10_000
 
 
@@ -37,7 +37,7 @@ def allowed(status: str, reason: str | None) -> set[str]:
             "resolve" if reason == Reason.UNKNOWN_OUTCOME else "release",
         }
     return {
-        JobStatus.QUEUED: {"cancel", "quarantine"},
+        JobStatus.QUEUED: {"cancel", "quarantine", *(["wake"] if reason in PARKED else [])},
         JobStatus.RUNNING: {"cancel", "quarantine"},
         JobStatus.DONE: {"retry_from"},
         JobStatus.FAILED: {"retry", "retry_from", "cancel"},
@@ -66,6 +66,14 @@ def quarantine(sql: Sql, now: float, seen: Seen) -> None:
     _move(
         sql, now, job, "quarantine", "Quarantined by hand.", JobStatus.QUARANTINED, Reason.OPERATOR
     )
+
+
+def wake(sql: Sql, now: float, seen: Seen) -> None:
+    """End a sleep now, or a wait as if it had timed out."""
+    job = _job_for(sql, "wake", seen)
+    if job["reason"] != Reason.NOT_BEFORE:
+        waiting.time_out(sql, now, job["id"])
+    _move(sql, now, job, "wake", "Woken by hand.")
 
 
 def retry(sql: Sql, now: float, seen: Seen, from_step: str | None = None) -> None:
@@ -117,8 +125,13 @@ def why_input_stays(sql: Sql, job_id: int) -> str | None:
     return "past the start of an action" if begun else None
 
 
-def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None:
-    """`edited` is JSON: a review's text as the operator changed it."""
+def release(
+    sql: Sql, now: float, seen: Seen, edited: str | None = None, at: float | None = None
+) -> None:
+    """`edited` is JSON: a review's text as the operator changed it. The job goes on `at`."""
+    if at is not None and (job := get(sql, seen.id))["reason"] in (Reason.SLEEP, Reason.NOT_BEFORE):
+        _move_its_time(sql, now, job, at)
+        return
     job = _job_for(sql, "release", seen)
     reason, key = job["reason"], (job["id"],)
     if edited is not None and reason != Reason.REVIEW:
@@ -143,7 +156,21 @@ def release(sql: Sql, now: float, seen: Seen, edited: str | None = None) -> None
     if reason == Reason.CODE_CHANGED:
         sql.run("UPDATE steps SET reason = 'waived' WHERE job_id = ? AND reason = 'skipped'", key)
     _ask_the_judge_again(sql, job)
-    _move(sql, now, job, "release", "Released." if edited is None else "Edited and released.")
+    _move(
+        sql, now, job, "release", "Released." if edited is None else "Edited and released.", at=at
+    )
+    if at is not None:
+        queue.put_off(sql, job["id"], at, "released")
+
+
+def _move_its_time(sql: Sql, now: float, job: Row, at: float) -> None:
+    """The job is asleep, or was put off, and now goes on at another time."""
+    message, about = "Given another time to go on.", {"job_id": job["id"], "site": job["site"]}
+    events.add(sql, now, "release", message, by_operator=True, data={"at": at}, **about)
+    if job["reason"] == Reason.SLEEP:
+        waiting.move_sleeps(sql, job["id"], at)
+    else:
+        queue.put_off(sql, job["id"], at, "released")
 
 
 def in_review(sql: Sql, job_id: int) -> Row:
@@ -255,6 +282,7 @@ def _move(
     status: str = JobStatus.QUEUED,
     reason: str | None = None,
     step: str | None = None,
+    **noted: object,
 ) -> None:
     sql.run(
         """UPDATE jobs SET status = ?1, reason = ?2, detail = iif(?1 = 'queued', NULL, ?3),
@@ -264,12 +292,14 @@ def _move(
     )
     if job["reason"] == Reason.REVIEW and action in ("cancel", "reject"):
         marks.add_rejection(sql, now, job)
-    was = {"status": job["status"], "reason": job["reason"]}
+    was = {"status": job["status"], "reason": job["reason"], **noted}
     events.add(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was
     )
     if status == JobStatus.QUEUED:
         schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
+    elif status == JobStatus.CANCELLED:
+        waiting.job_has_ended(sql, job["id"])
 
 
 def _start_afresh(sql: Sql, job: Row) -> None:

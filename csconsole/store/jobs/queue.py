@@ -6,12 +6,15 @@ from csconsole.store.jobs import next_job
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM, NewJob
-from csconsole.values.states import Reason
+from csconsole.values.states import PARKED, WAITS, Reason
 
 # How `waits_for` begins for a run that waits for another run of its schedule. The name follows.
 SCHEDULE = "schedule:"
+IN_A_WAIT = f"waits_for IN {tuple(map(str, WAITS))}"
+IS_PARKED = f"coalesce(reason, '') IN {tuple(map(str, PARKED))}"
 # A job that was queued for seven o'clock starts at seven, whatever the clock does meanwhile.
-_WAITS_A_SPAN = f"wake_at IS NOT NULL AND reason IS NOT '{Reason.NOT_BEFORE}'"
+# A step that waits has a deadline of its own, which `waiting.follow_clock` moves.
+_WAITS_A_SPAN = f"wake_at IS NOT NULL AND status = 'queued' AND NOT {IS_PARKED}"
 
 
 def with_key_of(sql: Sql, job: NewJob) -> int | None:
@@ -41,14 +44,17 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
     return job_id, True
 
 
-def put_off(sql: Sql, job_id: int, until: float) -> None:
+def put_off(sql: Sql, job_id: int, until: float, how: str = "queued") -> None:
     sql.run(
-        "UPDATE jobs SET wake_at = ?, reason = ?, detail = ? WHERE id = ?",
-        (until, Reason.NOT_BEFORE, "It was queued for a later time.", job_id),
+        "UPDATE jobs SET wake_at = ?, reason = ?, detail = ?, waits_for = NULL WHERE id = ?",
+        (until, Reason.NOT_BEFORE, f"It was {how} for a later time.", job_id),
     )
 
 
 _WAKE = "UPDATE jobs SET wake_at = NULL, waits_for = NULL, reason = NULL, detail = NULL WHERE"
+# A parked run has given up its schedule's turn, and so has one in review.
+_UNPARK = f"""UPDATE jobs SET status = 'queued', wake_at = NULL, detail = NULL,
+    waits_for = '{SCHEDULE}' || schedule, reason = iif(schedule IS NULL, NULL, 'schedule') WHERE"""
 
 
 def next_wake(sql: Sql) -> float | None:
@@ -57,15 +63,30 @@ def next_wake(sql: Sql) -> float | None:
 
 
 def wake_due(sql: Sql, now: float) -> None:
+    """A review that has timed out is among them."""
+    sql.run(f"{_UNPARK} wake_at <= ? AND ({IS_PARKED} OR reason = 'review')", (now,))
     sql.run(f"{_WAKE} wake_at <= ?", (now,))
 
 
+def wake_parked(sql: Sql, which: str, *values: object) -> None:
+    """Those of these jobs that are in a wait. `which` must find them by their ids."""
+    sql.run(f"{_UNPARK} {which} AND {IS_PARKED} AND reason != 'not_before'", values)
+
+
+def is_in_a_wait(sql: Sql, job_id: int, now: float) -> bool:
+    query = f"SELECT 1 FROM jobs WHERE id = ? AND {IN_A_WAIT} AND (wake_at IS NULL OR wake_at > ?)"
+    return bool(sql.value(query, (job_id, now)))
+
+
 def awaited(sql: Sql) -> list[str]:
-    """The conditions that jobs wait for. A schedule is among them only when its turn is free."""
+    """The conditions that jobs wait for. A schedule is among them only when its turn is free.
+
+    The waits of steps are left out, since whoever ends one wakes its job.
+    """
     found = [""]
     while name := sql.value("SELECT min(waits_for) FROM jobs WHERE waits_for > ?", (found[-1],)):
         found.append(name)
-    return [name for name in found[1:] if not _schedule_is_busy(sql, name)]
+    return [name for name in found[1:] if name not in WAITS and not _schedule_is_busy(sql, name)]
 
 
 def wake_waiting_for(sql: Sql, condition: str) -> None:
@@ -82,10 +103,11 @@ def wake_job(sql: Sql, job_id: int, condition: str) -> None:
 def run_at_work(sql: Sql, schedule: str, besides: int = 0) -> int | None:
     """The run that has its schedule's turn. A cancelled one keeps it while it finishes a step."""
     job_id: int | None = sql.value(
-        """SELECT id FROM jobs INDEXED BY jobs_owner
+        f"""SELECT id FROM jobs INDEXED BY jobs_owner
         WHERE owner IS NOT NULL AND schedule = ?1 AND id != ?2
         UNION ALL SELECT id FROM jobs
-        WHERE schedule = ?1 AND status = 'queued' AND waits_for IS NOT ?3 AND id != ?2 LIMIT 1""",
+        WHERE schedule = ?1 AND status = 'queued' AND waits_for IS NOT ?3 AND id != ?2
+        AND NOT {IS_PARKED} LIMIT 1""",
         (schedule, besides, SCHEDULE + schedule),
     )
     return job_id
@@ -146,9 +168,13 @@ def has_work(
     if "" in paused:
         return False
     unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL"
+    # A wait for a job moves if that job does, which then counts itself.
+    timed = (
+        "wake_at NOT NULL AND status = 'queued' AND coalesce(reason, '') NOT IN ('event', 'job')"
+    )
     return (
         any(site not in paused and can_run(pipeline) for site, pipeline in next_job.ready(sql))
-        or any_job(f"jobs INDEXED BY jobs_wake_at WHERE wake_at NOT NULL AND {unpaused}")
+        or any_job(f"jobs INDEXED BY jobs_wake_at WHERE {timed} AND {unpaused}")
         or any(
             any_job(f"jobs WHERE waits_for = ? AND {unpaused}", condition)
             for condition in awaited(sql)

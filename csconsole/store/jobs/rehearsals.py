@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from csconsole.store.jobs import queue
 from csconsole.store.schema.jobs import Claims, JobData, Jobs, Memory
 from csconsole.store.sql import Sql
 from csconsole.store.steps import claims
@@ -33,3 +34,14 @@ def follow_ups(sql: Sql, job_id: int) -> list[tuple[str, str]]:
     """The pipeline and input of each job that this one has enqueued."""
     jobs = Jobs.select(Jobs.pipeline, JobData.input).join(JobData, on=JobData.job_id == Jobs.id)
     return list(map(tuple, sql.rows(jobs.where(Jobs.parent_id == job_id).order_by(Jobs.id))))
+
+
+def sent(sql: Sql) -> list[tuple[str, str]]:
+    """The name and data of each event that the job has sent."""
+    query = "SELECT name, data FROM sent_events ORDER BY id"
+    return list(map(tuple, sql.rows(query)))
+
+
+def disown_if_parked(sql: Sql, job_id: int) -> None:
+    """A job that waits for ever is no longer its process's, which is about to end."""
+    sql.run(f"UPDATE jobs SET owner = NULL WHERE id = ? AND {queue.IN_A_WAIT}", (job_id,))

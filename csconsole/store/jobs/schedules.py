@@ -45,8 +45,8 @@ def fire(sql: Sql, now: float, due_at: float, job: NewJob) -> None:
 
 def unfinished_run(sql: Sql, name: str | None) -> int | None:
     job_id: int | None = sql.value(
-        """SELECT id FROM jobs WHERE id = (SELECT job_id FROM schedules WHERE name = ?)
-        AND (status = 'queued' OR status = 'running')""",
+        f"""SELECT id FROM jobs WHERE id = (SELECT job_id FROM schedules WHERE name = ?)
+        AND (status = 'queued' OR status = 'running') AND NOT {queue.IS_PARKED}""",
         (name,),
     )
     return job_id

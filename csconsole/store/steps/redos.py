@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from csconsole.errors import BadInput, nearest
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import steps
+from csconsole.store.waits import waiting
 from csconsole.values.records import UPDATE_SUFFIX, Step, edit_of
-from csconsole.values.states import StepKind, StepState
+from csconsole.values.states import StepKind, StepMark, StepState
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
 _AMONG = "IN (SELECT value FROM json_each(?2))"
@@ -32,6 +33,7 @@ def apply(
 ) -> None:
     """Give each of these steps the fate that the table has for it. The caller reopens `drafts`."""
     number = _set_aside(sql, job_id, [*drafts, *paths])
+    _mark_outdated_events(sql, job_id, [*drafts, *paths])
     values = (job_id, json.dumps(paths))
 
     def steps_to(*fates: Fate) -> str:
@@ -63,6 +65,20 @@ def apply(
         f"""UPDATE steps SET kept = iif(kept > 0, kept, ?4),
         detail = iif(state = 'done', ?3, detail) WHERE job_id = ?1 AND path {_AMONG}""",
         (*values, _KEPT, number),
+    )
+    waiting.drop_forgotten(sql, job_id)
+
+
+def _mark_outdated_events(sql: Sql, job_id: int, paths: Sequence[str]) -> None:
+    """Mark each wait that took an event after a model's step that is now redone."""
+    asking = as_sql(kinds_with(Action.REJECT, Fate.REDRAFT))
+    sql.run(
+        f"""UPDATE steps SET reason = '{StepMark.OUTDATED}' WHERE job_id = ?1 AND path {_AMONG}
+        AND kind = '{StepKind.WAIT_FOR}' AND state = 'done' AND result != 'null' AND id > (
+            SELECT min(id) FROM steps AS asked WHERE asked.job_id = ?1 AND asked.path {_AMONG}
+            AND (asked.kind IN {asking} OR EXISTS (SELECT 1 FROM calls
+                WHERE calls.job_id = ?1 AND calls.path = asked.path AND purpose != 'judge')))""",
+        (job_id, json.dumps(paths)),
     )
 
 

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
+from csconsole.store.jobs.queue import IS_PARKED
 from csconsole.store.pauses import PAUSED
 from csconsole.store.schema.jobs import STOPPED, JobCounts, Jobs
 from csconsole.store.schema.operations import ATTENDED
@@ -160,7 +161,7 @@ def blocked_schedules(sql: Sql, seconds: float) -> list[Row]:
         f"""SELECT name, id, site, status, reason, created_at
         FROM schedules CROSS JOIN jobs ON jobs.id = job_id
         WHERE status IN ('queued', 'running') AND due_at >= created_at + ? AND NOT {PAUSED}
-        ORDER BY name""",
+        AND NOT {IS_PARKED} ORDER BY name""",
         (seconds,),
     )
 

@@ -10,6 +10,7 @@ from csconsole.store.sql import Row, Sql
 # A queued job counts as held if it needs a person, a new day or another model to move.
 _TALLY = f"""SELECT CASE WHEN status != 'queued' THEN status WHEN {PAUSED} THEN 'pause'
         WHEN waits_for = :spent_cap THEN 'cap' WHEN waits_for GLOB '{GONE}*' THEN 'model'
+        WHEN waits_for = 'event' THEN 'event'
         ELSE status END AS state,
     count(*) AS jobs, sum(cost) AS cost, sum(updated_at >= :since) AS lately,
     min(iif(updated_at >= :since, updated_at, NULL)) AS first_at
@@ -25,6 +26,16 @@ def of_ids(sql: Sql, ids: Sequence[int], since: float, spent_cap: str) -> list[R
 def of_label(sql: Sql, label: str, since: float, spent_cap: str) -> list[Row]:
     values = {"label": label, "since": since, "spent_cap": spent_cap}
     return sql.rows(_TALLY.format("label = :label"), values)
+
+
+def awaited_by(sql: Sql, ids: Sequence[int]) -> list[Row]:
+    """Each of these jobs that waits for another, with that one's id."""
+    return sql.rows(
+        f"""SELECT job_id, other_id FROM waits CROSS JOIN jobs ON jobs.id = job_id
+        WHERE job_id IN (SELECT value FROM json_each(?)) AND other_id IS NOT NULL
+        AND reason = 'job' AND NOT {PAUSED}""",
+        (json.dumps(ids),),
+    )
 
 
 def open_labels(sql: Sql, limit: int) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -25,7 +25,13 @@ LISTED_REASONS = 10
 IDS_A_QUERY = 10_000
 # Jobs that a worker has taken as far as they go. Their times give the rate.
 WORKED = (JobStatus.DONE, JobStatus.FAILED, JobStatus.QUARANTINED)
-HELD = {"pause": "paused", "cap": "behind a cap", "model": "without a model"}
+HELD = {
+    "pause": "paused",
+    "cap": "behind a cap",
+    "model": "without a model",
+    "event": "waiting for an event",
+    "job": "behind a held job",
+}
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,8 @@ def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
     tallies = (store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in parts)
     rows = [row for tally in tallies for row in tally]
     stuck = store.read(_behind_held_first_jobs, cap)
+    for part in chunks(ids, IDS_A_QUERY):
+        stuck |= dict.fromkeys(store.read(_behind_held_jobs, part, cap), "job")
     return summed(rows, now, (stuck[job_id] for job_id in stuck.keys() & ids))
 
 
@@ -131,6 +139,25 @@ def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:
         }
 
     return resources.store.read(read)
+
+
+def _behind_held_jobs(sql: Sql, ids: Sequence[int], cap: str) -> list[int]:
+    """Those that wait for other jobs, none of which can move by itself, at any remove."""
+    awaited: dict[int, list[int]] = defaultdict(list)
+    while rows := progress.awaited_by(sql, [each for each in ids if each not in awaited]):
+        for row in rows:
+            awaited[row["job_id"]].append(row["other_id"])
+        ids = [row["other_id"] for row in rows]
+
+    def is_moving(job_id: int) -> bool:
+        states = {row["state"] for row in progress.of_ids(sql, [job_id], 0, cap)}
+        return not states.isdisjoint((JobStatus.QUEUED, JobStatus.RUNNING))
+
+    ends = {other for others in awaited.values() for other in others} - awaited.keys()
+    moving = set(filter(is_moving, ends))
+    while more := {job for job in awaited.keys() - moving if not moving.isdisjoint(awaited[job])}:
+        moving |= more
+    return [*awaited.keys() - moving]
 
 
 def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:

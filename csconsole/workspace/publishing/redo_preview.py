@@ -110,6 +110,7 @@ _SENTENCES = {
     "left": "{who_has} done {what} already, and will not publish or send that again. What is out "
     "is left unchanged, unless you have since given that step an update.",
     "retracted": "To be left retracted: {what} of {where}.",
+    "sent": "{who_has} sent an event already ({what}), and will not send it again.",
     "follow-up": "{who_has} started a follow-up already ({what}), and will not do that again: "
     "a follow-up keeps its first input.",
 }
@@ -120,7 +121,7 @@ def _fates(step: Row, is_redone: bool) -> Iterator[str]:
     is_ahead, is_done = is_redone or step["kept"], step["state"] == StepState.DONE
     match fate_of(step["kind"], Action.RETRY_FROM):
         case Fate.RECHECK if is_ahead and is_done and step["kind"] in ACTION_KINDS:
-            yield "follow-up"
+            yield "sent" if step["kind"] == StepKind.SEND else "follow-up"
         case Fate.CORRECT if is_done:
             if step["updatable"] and step["corrected"] != "retracted":
                 if is_redone or step["update_due"]:

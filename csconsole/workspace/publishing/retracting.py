@@ -14,6 +14,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import count
 from csconsole.values.addresses import address_in
+from csconsole.values.states import StepKind
 from csconsole.values.step_rules import Action, Fate, fate_of
 from csconsole.workspace.engines.hosting import LOOK_SECONDS, Hosting
 from csconsole.workspace.jobs import chunks
@@ -98,7 +99,9 @@ def _add_standing(sql: Sql, found: Standing, job_ids: Sequence[int], among: set[
         begun = action_steps.begun(sql, job_id)
         for step in begun:
             path, row = step["path"], asked.get((job_id, step["path"]))
-            if fate_of(step["kind"], Action.RETRACT) == Fate.NAME:
+            if step["kind"] == StepKind.SEND:
+                found.left.append(f'Job {job_id}, "{path}": it sent an event, which stays sent.')
+            elif fate_of(step["kind"], Action.RETRACT) == Fate.NAME:
                 if (follow_up := json.loads(step["result"] or "null")) not in among:
                     named = f"job {follow_up}" if follow_up else "a follow-up"
                     found.left.append(
