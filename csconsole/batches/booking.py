@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 
 from csconsole.config import Config
-from csconsole.llm import settlements
+from csconsole.llm import margins, settlements
 from csconsole.llm.bounds import WorstCase
 from csconsole.llm.caps import OverCap
 from csconsole.llm.client import Call, MeteredClient
@@ -45,7 +45,8 @@ def settle(sql: Sql, request: Row, answer: Reply | CallFailed) -> None:
         if state == "reserved" or not answer.maybe_billed:
             settlements.book_failure(sql, call_id, answer, price)
         return
-    settlements.book_reply(sql, call_id, _charge(request), _worst(request), answer, price)
+    margin = margins.name_in_batches(request["model"])
+    settlements.book_reply(sql, call_id, _charge(request), _worst(request), answer, price, margin)
 
 
 def _charge(request: Row) -> Charge:

@@ -16,6 +16,7 @@ from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 from pydantic import BaseModel, ValidationError
 
+from csconsole.config.apis import LOCAL, OWN_SDK, USUAL_URLS
 from csconsole.config.database_url import is_url, passwords_in
 from csconsole.config.secrets import VARIABLE, hide_settings, hide_variables
 from csconsole.config.settings import Config, expand_home
@@ -70,11 +71,14 @@ def parse_config(file: Path, text: str) -> Config:
 
 def _check_providers(config: Config) -> None:
     for name, table in config.providers.items():
-        problem = None
+        problem, is_keyless = None, table.api in (*LOCAL, *OWN_SDK)
         if not re.fullmatch(r"[\w.-]+", name):
             problem = "a provider's name is letters, digits and dashes, as in [providers.local]."
-        elif not (table.base_url or table.api_key or config.provider.simulated):
-            problem = f'it needs api_key = "${{{table.api.upper()}_API_KEY}}", or a base_url.'
+        elif not (table.base_url or USUAL_URLS.get(table.api, "its SDK's")):
+            problem = f'"{table.api}" has no usual address, so it needs a base_url.'
+        elif not (table.base_url or table.api_key or is_keyless or config.provider.simulated):
+            variable = f"{table.api.split('-')[0].upper()}_API_KEY"
+            problem = f'it needs api_key = "${{{variable}}}", or a base_url.'
         elif table.workspace_id and table.api != "anthropic":
             problem = "only Anthropic's API has a workspace_id. Remove it."
         if problem:

@@ -17,10 +17,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     PrivateAttr,
     WrapValidator,
 )
 
+from csconsole.config.apis import FREE_PARAMS, OWN_SDK, PRICED_PARAMS, USUAL_URLS
 from csconsole.config.database_url import is_mistyped_url, is_url, without_password
 from csconsole.errors import BadInput, closest
 
@@ -96,6 +98,36 @@ def _key(key: str) -> str:
             "it has a character that no key has, such as a curly quote. Paste it afresh"
         )
     return key.strip()
+
+
+def _api(name: str) -> str:
+    if name not in (known := [*USUAL_URLS, *OWN_SDK]):
+        close = closest(name, known)
+        advice = (
+            f'Did you mean "{close}"?' if close else 'For a server like OpenAI\'s, write "openai"'
+        )
+        raise ValueError(f'"{name}" is no API that is known. {advice}')
+    return name
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and re.fullmatch("[ -~]*", value)):
+            raise ValueError(f'"{name}" should be a header\'s name, with one line of ASCII')
+        if name.lower() in ("host", "content-length", "transfer-encoding", "connection"):
+            raise ValueError(f'"{name}" is set for each request. Remove it')
+    return headers
+
+
+def _params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for name, value in params.items():
+        if name not in (known := (*FREE_PARAMS, *PRICED_PARAMS)):
+            close = closest(name, known, likeness=0.8)
+            advice = f'Did you mean "{close}"?' if close else "Remove it"
+            raise ValueError(f'what "{name}" costs is not known, so no cap could hold. {advice}')
+        if name in PRICED_PARAMS and not isinstance(value, str):
+            raise ValueError(f'"{name}" should be a text')
+    return params
 
 
 def _address(address: str, example: str) -> str:
@@ -178,6 +210,9 @@ class ServerTable(Table):
     stall_seconds: Seconds = 300
     workspace_id: Annotated[str, AfterValidator(_workspace_id)] | None = None
     batch_poll_seconds: Seconds = 60
+    headers: Annotated[dict[str, str], AfterValidator(_headers)] = Field(
+        default_factory=dict, repr=False
+    )
 
 
 class ProviderTable(ServerTable):
@@ -185,7 +220,7 @@ class ProviderTable(ServerTable):
 
 
 class NamedProviderTable(ServerTable):
-    api: Literal["anthropic", "openai"]
+    api: Annotated[str, AfterValidator(_api)]
     api_key: Annotated[str, AfterValidator(_key)] | None = Field(None, repr=False)
 
 
@@ -193,6 +228,7 @@ class RoleTable(Table):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     fallback: Name | None = None
     canary_cron: Cron | None = None
+    params: Annotated[dict[str, JsonValue], AfterValidator(_params)] = Field(default_factory=dict)
 
 
 class PriceTable(Table):
@@ -370,6 +406,13 @@ class Config(Table):
     def effort_for(self, role: str) -> str | None:
         """None leaves it to the model."""
         return self.roles[role].effort if role in self.roles else None
+
+    def params_for(self, role: str, model: str) -> dict[str, Any]:
+        """They are written for the role's own provider, so a fallback on another gets none."""
+        if role not in self.roles:
+            return {}
+        is_elsewhere = self.provider_of(model) != self.provider_of(self.models[role])
+        return {} if is_elsewhere and model == self.fallback_for(role) else self.roles[role].params
 
     def kill_switch_for(self, site: str, pipeline: str) -> KillSwitchTable:
         """A pipeline's key wins over its site's, and that over the shared one."""

@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 
-from csconsole.llm.messages import Block, Relay, Request, file_blocks, json_bytes
+from csconsole.llm.messages import SHORTEST_RESPONSE, Block, Relay, Request, file_blocks, json_bytes
 from csconsole.llm.prices import MILLION, Price
 from csconsole.values.records import TEXT
 
@@ -33,19 +33,20 @@ def worst_case(request: Request, price: Price, counted_input: int | None = None)
     input_tokens += searches * WEB_SEARCH_TOKENS
 
     marks = _cache_marks(request)
+    output_tokens = max(request.max_tokens, SHORTEST_RESPONSE if price.is_chat else 0)
     millionths = max(
-        request.max_tokens * rates.output
+        output_tokens * rates.output
         + input_tokens
         * max(
             rates.input,
             rates.cache_read,
-            rates.cache_write if marks or price.caches_unasked else 0,
+            rates.cache_write if marks or price.is_chat else 0,
             rates.cache_write_1h if "1h" in marks else 0,
         )
         for rates in price.tiers_up_to(input_tokens)
     )
-    nanos = -(-millionths // MILLION) + searches * price.web_search_nanos
-    return WorstCase(input_tokens + request.max_tokens, nanos)
+    nanos = -(-millionths // MILLION) + searches * price.web_search_nanos + price.request_nanos
+    return WorstCase(input_tokens + output_tokens, price.in_region(nanos, price.region))
 
 
 def with_margin(counted: int) -> int:

@@ -15,6 +15,7 @@ from csconsole.config.live import LiveConfig
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause, MustWait
+from csconsole.llm.messages import Request
 from csconsole.store import conditions
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.database import Store
@@ -26,6 +27,7 @@ from csconsole.values.states import Reason
 
 SHORTEST_PROBE_GAP_SECONDS = 0.05
 LONGEST_PROBE_GAP_SECONDS = 300.0
+PAYMENT_REQUIRED = 402
 LOOK_SECONDS = 0.5  # how often an outage looks at the config and at its own length
 
 
@@ -81,6 +83,21 @@ class _Probes:
     back_at: float = 0
 
 
+@dataclass(frozen=True)
+class _ShortOfCredit:
+    """What is left may pay for a probe and for no real call, so a probe does not end the alarm."""
+
+    table: str
+    weight: int  # of the call that was refused
+    times: int
+    refused_at: float
+
+
+def _weight(request: Request) -> int:
+    """Coarse, since the same step's prompt is never quite as long again."""
+    return (request.max_tokens + request.size // 4).bit_length()
+
+
 class CircuitBreaker:
     def __init__(
         self,
@@ -92,6 +109,7 @@ class CircuitBreaker:
         self.why_down: dict[str, str] = {}  # by model
         self.why_gone: dict[str, str] = {}  # by model
         self.why_refused: dict[str, str] = {}  # by provider
+        self._short_of_credit: dict[str, _ShortOfCredit] = {}  # by provider
         self._store = store
         self._config = config
         self._send_probe = send_probe
@@ -191,16 +209,20 @@ class CircuitBreaker:
                     self._wait_out(model, time.time(), self._first_gap(failure), end, failure.cause)
         return MustWait(Reason.MODEL, str(failure), None, gone_condition(role, model))
 
-    def note_refused(self, role: str, model: str, failure: CallFailed) -> MustWait:
+    def note_refused(self, role: str, request: Request, failure: CallFailed) -> MustWait:
         """One provider among several has a fault of its account. Only its own jobs stop."""
-        config = self._config.latest
+        config, model = self._config.latest, request.model
         provider, table = config.provider_of(model), endpoint_of(config, model).table
         its_models = [each for each in config.models_in_use if config.provider_of(each) == provider]
         said = f"Calls to [{table}] have stopped. {failure}{_covered(config, its_models)}"
 
         def end(news: str) -> None:
             with self._noting:
-                self._clear(ACCOUNT + table, news)
+                its = self._config.latest.provider_of
+                if provider not in map(its, self._config.latest.models_in_use):
+                    self._short_of_credit.pop(provider, None)
+                if provider not in self._short_of_credit:
+                    self._clear(ACCOUNT + table, news)
                 del self.why_refused[provider]
 
         with self._noting:
@@ -209,8 +231,29 @@ class CircuitBreaker:
                     conditions.report, time.time(), ACCOUNT + table, said, alarm=True
                 )
                 self.why_refused[provider] = said
-                self._wait_out(model, time.time(), self._first_gap(failure), end, failure.cause)
+                earlier = self._short_of_credit.pop(provider, None)
+                times = earlier.times + 1 if earlier else 1
+                if failure.status == PAYMENT_REQUIRED and request.max_tokens:  # no batch
+                    short = _ShortOfCredit(table, _weight(request), times, time.monotonic())
+                    self._short_of_credit[provider] = short
+                gap = probe_gap(times, config.retry.backoff_seconds, failure.retry_after)
+                self._wait_out(model, time.time(), gap, end, failure.cause)
         return MustWait(Reason.ACCOUNT, said, None, account_condition(role, model))
+
+    def note_answer(self, request: Request) -> None:
+        """A real call was answered. That ends a shortage of credit, unless it was a small one."""
+        if not self._short_of_credit:
+            return
+        provider = self._config.latest.provider_of(request.model)
+        with self._noting:
+            short = self._short_of_credit.get(provider)
+            if not short or provider in self.why_refused:
+                return
+            # By then the refused call would have come back, if its job still wanted it.
+            is_old = time.monotonic() - short.refused_at > 2 * LONGEST_PROBE_GAP_SECONDS
+            if is_old or _weight(request) >= short.weight:
+                del self._short_of_credit[provider]
+                self._clear(ACCOUNT + short.table, f"{request.model} is back.")
 
     def follow(self, old: Config, new: Config) -> None:
         def settings(config: Config, model: str) -> object:

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NoReturn, Protocol
 from weakref import WeakValueDictionary
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
-from csconsole.llm import caps, settlements
+from csconsole.llm import caps, margins, settlements
 from csconsole.llm.bounds import WorstCase, worst_case
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.circuit_breaker import CircuitBreaker
@@ -36,6 +37,7 @@ NO_SOCKET_SECONDS = 1.0
 # Waking them all would have every child of a large map try to reserve after every settlement.
 # Waking two lets the number in flight grow again, and tells the rest when the job must stop.
 WOKEN_BY_EACH = 2
+PROBE = "probe"
 STATED_MOST = "the most that was stated"
 UNCOUNTED_FILES = (
     "That is the model's whole input limit, as its provider cannot count files, so a lower "
@@ -74,6 +76,13 @@ class Call:
         if relay := self.request.relay:  # One step may have many of these in flight.
             return self.charge.job_id, self.charge.path, id(relay)
         return self.charge.job_id, self.charge.path
+
+    @cached_property
+    def margin_name(self) -> str | None:
+        """A probe is too small to show what a model costs."""
+        if self.charge.owner == ledger.NO_OWNER:
+            return margins.name_in_batches(self.request.model)
+        return None if self.charge.purpose == PROBE else margins.name_of(self.config, self.request)
 
 
 class WaitingRoom:
@@ -175,7 +184,7 @@ class MeteredClient:
                 booked = replace(charge, fallback=True) if is_fallback else charge
                 call = Call(
                     config,
-                    replace(request, model=model),
+                    replace(request, model=model, params=config.params_for(role, model)),
                     booked,
                     admit,
                     keep,
@@ -205,7 +214,9 @@ class MeteredClient:
         """Whether a call of this size could ever go, given what its job has spent."""
         config = self._config.latest
         request = replace(request, model=self.breaker.model_for(config, request.origin.role))
-        price = price_for(config, request.model)
+        price = price_for(
+            config, request.model, config.params_for(request.origin.role, request.model)
+        )
         try:
             if request.files:
                 provider = self._provider_for(config, request.model)
@@ -217,7 +228,10 @@ class MeteredClient:
         except CallFailed:
             return False
         uses = self._store.peek(ledger.uses, config.day_of(time.time()), job.site, job.id)
-        over = caps.refusal(caps.every_cap(config, job.site, uses), worst)
+        margin = self._store.peek(margins.read, margins.name_of(config, request), time.time())
+        over = caps.refusal(
+            caps.every_cap(config, job.site, uses), (margin or margins.NONE).on(worst)
+        )
         return over is None or over.obstacle is not Obstacle.NEVER
 
     def count_tokens(self, request: Request) -> int | None:
@@ -261,7 +275,10 @@ class MeteredClient:
                         return None
                     self.breaker.require_closed(call.charge.role, call.request.model)
                     started_at = time.monotonic()
-                return self._buy(call if whole is call.request else replace(call, request=whole))
+                reply = self._buy(call if whole is call.request else replace(call, request=whole))
+            if reply:
+                self.breaker.note_answer(call.request)
+            return reply
         except CallFailed as failure:
             self._classify(call, failure, started_at)
         except OverCap as over:
@@ -322,7 +339,7 @@ class MeteredClient:
     def _queue_for_batch(self, call: Call, batch_queue: BatchQueue) -> NoReturn:
         """Batches have rate limits of their own, so only the circuit breaker is passed."""
         self.breaker.require_closed(call.charge.role, call.request.model)
-        price = price_for(call.config, call.request.model).in_a_batch()
+        price = price_for(call.config, call.request.model, call.request.params).in_a_batch()
         provider = self._provider_for(call.config, call.request.model)
         self._fit_under_caps(call, provider, price, batch_queue.prepare(call))
         raise InBatch
@@ -333,7 +350,7 @@ class MeteredClient:
         None if this process was taken for dead in between, and so nothing was sent.
         """
         persist, provider = self._store.persist, self._provider_for(call.config, call.request.model)
-        price = price_for(call.config, call.request.model)
+        price = price_for(call.config, call.request.model, call.request.params)
         began_at: float | None = time.monotonic()
         reserved, request, worst = self._fit_under_caps(call, provider, price, self.reserve)
 
@@ -355,7 +372,9 @@ class MeteredClient:
             raise
 
         def settle(sql: Sql, with_reply: bool) -> None:
-            settlements.book_reply(sql, reserved, call.charge, worst, reply, price)
+            settlements.book_reply(
+                sql, reserved, call.charge, worst, reply, price, call.margin_name
+            )
             if with_reply:
                 call.keep(sql, reply)
 
@@ -403,12 +422,16 @@ class MeteredClient:
         limits = caps.caps_for(config, charge, ledger.uses(sql, day, charge.site, charge.job_id))
         if most := self._allowance:
             limits.append(caps.Cap(STATED_MOST, "job", most.limit, ledger.use_of(sql, most)))
-        over = caps.refusal(limits, worst)
+        margin = margins.read(sql, call.margin_name, now) if call.margin_name else margins.NONE
+        needed = margin.on(worst) if margin else worst
+        over = caps.refusal(limits, needed)
         if price.is_batch:
-            over = over or caps.batch_refusal(limits, worst)
+            over = over or caps.batch_refusal(limits, needed)
+        if not (over or margin) and price.is_chat and not price.is_free:
+            self._require_alone(sql, call, now)
         if not over:
             model, prices = call.request.model, price.stored
-            return ledger.reserve(sql, now, day, charge, model, worst.tokens, worst.nanos, prices)
+            return ledger.reserve(sql, now, day, charge, model, needed.tokens, needed.nanos, prices)
         if over.obstacle <= Obstacle.CALLS_IN_FLIGHT and ledger.write_off_silent(
             sql, now, since=now - config.engine.lease_seconds, but=self._process_id
         ):
@@ -416,10 +439,21 @@ class MeteredClient:
         over.day = day
         return Refusal(over, limits)
 
+    def _require_alone(self, sql: Sql, call: Call, now: float) -> None:
+        """Until a first call has shown what a model costs, a crowd of them could pass any cap."""
+        model, since = call.request.model, now - call.config.engine.lease_seconds
+        ledger.write_off_silent(sql, now, since=since, but=self._process_id)
+        if ledger.is_calling(sql, model):
+            said = f"The first call to {model} goes alone, to show what its provider charges."
+            raise MustWait(Reason.CAP, said, self._room_recheck_seconds, ROOM)
+
+    @property
+    def _room_recheck_seconds(self) -> float:
+        return DIRECT_ROOM_RECHECK_SECONDS if self._direct else ROOM_RECHECK_SECONDS
+
     def _stopped_by(self, over: OverCap, config: Config) -> MustWait | CapExceeded:
         if over.obstacle <= Obstacle.CALLS_IN_FLIGHT:
-            seconds = DIRECT_ROOM_RECHECK_SECONDS if self._direct else ROOM_RECHECK_SECONDS
-            return MustWait(Reason.CAP, str(over), seconds, ROOM)
+            return MustWait(Reason.CAP, str(over), self._room_recheck_seconds, ROOM)
         if over.obstacle is Obstacle.PERIOD_SPENT and not self._direct:
             return MustWait(Reason.CAP, str(over), None, caps.cap_condition(config, over.day))
         return CapExceeded(over.shortfall, over.cap.key)
@@ -461,7 +495,7 @@ class MeteredClient:
         if failure.cause is not Cause.ACCOUNT:
             raise self.breaker.note_gone(call.charge.role, call.request.model, failure)
         if call.config.providers:
-            raise self.breaker.note_refused(call.charge.role, call.request.model, failure)
+            raise self.breaker.note_refused(call.charge.role, call.request, failure)
         self._store.persist(pauses.add, time.time(), None, "account", str(failure))
         raise NotAdmitted
 
@@ -474,7 +508,7 @@ class MeteredClient:
             if self._stopping.is_set():
                 raise NotAdmitted
 
-        origin = Origin("probe", role)
+        origin = Origin(PROBE, role)
         request = Request(model, [{"role": "user", "content": "ping"}], 1, origin=origin)
         self._buy(Call(config, request, self._charge(origin, None), admit))
 

@@ -1,5 +1,6 @@
 """Why a model call failed, and whether it may have cost money."""
 
+import json
 import math
 import re
 import time
@@ -35,6 +36,7 @@ class CallFailed(Exception):
     body: object = None  # what came with an error status
     # Set when the account is only suspected. It is the failure to report if a probe is answered.
     if_answering: "CallFailed | None" = None
+    was_generated = False  # The model wrote, and its server then threw that away.
 
     def __init__(
         self,
@@ -105,6 +107,9 @@ _STATUS_OF_TYPE = {
     "timeout_error": 504,
     "overloaded_error": 529,
     "insufficient_quota": 429,
+    "rate_limit_exceeded": 429,
+    "invalid_prompt": 400,
+    "context_length_exceeded": 400,
 }
 
 # The SDK's error codes for what every request of an account meets, whatever it asks.
@@ -133,8 +138,14 @@ _CREDIT = re.compile(r"credit balance|billing_error")
 _WORKSPACE = re.compile(r"anthropic-workspace-id|\bworkspace\b.{0,60}\bnot found")
 _ABOUT_ACCOUNT = re.compile(r"\b(organization|workspace|api key)\b")
 _NAMES_MODEL = re.compile(r"\bmodel\b")
-_GONE = re.compile(r"\bmodel\b.{0,100}\b(not found|retired|end.of.life)")
-_UNKNOWN_TO_A_ROUTER = re.compile(r"is not a valid model id|^no endpoints found for")
+_GONE = re.compile(r"\bmodel\b.{0,100}\b(not found|not exist|retired|decommissioned|end.of.life)")
+_UNKNOWN_TO_A_ROUTER = re.compile(r"is not a valid model id|^no endpoints found for|^invalid model")
+_GONE_CODES = ("model_not_found", "model_decommissioned", "model_deprecated", "model_terminated")
+# OpenRouter has the model, but no server for it that takes what this request needs.
+_NOT_FOR_THIS_REQUEST = re.compile(r"^no endpoints found that")
+# Groq answers with a 400 when what the model wrote is no valid tool call or JSON.
+_BADLY_WRITTEN = ("tool_use_failed", "json_validate_failed", "output_parse_failed")
+GROQ_FLEX_IS_FULL = 498
 # An error may quote the request, so those words prove nothing unless they open the message.
 _SURELY_ACCOUNT = re.compile(r"your credit balance|you have reached your|anthropic-workspace-id")
 _ABOUT_FIELD = re.compile(r"(messages|system|tools|output_config)(\.\S+)?: ")
@@ -143,7 +154,7 @@ _ABOUT_FIELD = re.compile(r"(messages|system|tools|output_config)(\.\S+)?: ")
 def refusal(
     status: int, body: object, headers: Mapping[str, str], model: str, endpoint: Endpoint
 ) -> CallFailed:
-    """The failure behind an error status. It cost nothing."""
+    """The failure behind an error status. As a rule it cost nothing."""
     failure = _classify(status, body, headers.get("x-should-retry"), model, endpoint)
     failure.status, failure.retry_after = status, retry_after_in(headers)
     failure.request_id, failure.body = request_id_in(headers), body
@@ -157,12 +168,14 @@ def request_id_in(headers: Mapping[str, str]) -> str | None:
 def stream_error(event: object, model: str, endpoint: Endpoint) -> CallFailed:
     """The failure behind an error event in a stream that had begun."""
     error = _error_in(event)
-    status = error.get("code")  # as OpenRouter, vLLM and llama.cpp give it
+    status = error.get("status_code") or error.get("code")
     if not (isinstance(status, int) and 400 <= status < 600):
-        status = _STATUS_OF_TYPE.get(str(error.get("type")), 500)
+        status = _STATUS_OF_TYPE.get(str(status)) or _STATUS_OF_TYPE.get(
+            str(error.get("type")), 500
+        )
     failure = _classify(status, event, None, model, endpoint)
     broken = CallFailed(f"The reply broke off. {failure}", failure.cause, maybe_billed=True)
-    broken.if_answering = failure.if_answering
+    broken.if_answering, broken.was_generated = failure.if_answering, failure.was_generated
     return broken
 
 
@@ -176,36 +189,65 @@ def error_in_a_batch(body: Mapping[str, Any], model: str, endpoint: Endpoint) ->
 
 
 def _error_in(body: object) -> dict[str, Any]:
-    error = body.get("error", body) if isinstance(body, dict) else body
+    body = body[0] if isinstance(body, list) and body else body  # as Gemini wraps it
+    error = (body.get("error") or body) if isinstance(body, dict) else body
     if isinstance(error, dict):
         return error
+    if isinstance(error, list):
+        return {"message": error}
     # A proxy's HTML page says no more than its status does.
     return {"message": error} if isinstance(error, str) and "</" not in error else {}
+
+
+def _words_in(error: object, depth: int = 0) -> str:
+    """The server's own words, however it has wrapped them."""
+    if depth > 8:
+        return ""
+    if isinstance(error, list):
+        return "; ".join(filter(None, (_words_in(each, depth + 1) for each in error[:5])))
+    if not isinstance(error, dict):
+        return error if isinstance(error, str) else ""
+    inner = (error.get(name) for name in ("message", "msg", "detail", "error", "errors"))
+    said = next(filter(None, (_words_in(each, depth + 1) for each in inner)), "")
+    if isinstance(place := error.get("loc"), list):  # as a server on FastAPI names a field
+        return f"{'.'.join(map(str, place))}: {said}"
+    about = error.get("metadata")
+    if isinstance(about, dict) and isinstance(raw := about.get("raw"), str):  # OpenRouter's
+        with suppress(ValueError, RecursionError):
+            raw = json.loads(raw)
+        return f"{said}: {_words_in(raw, depth + 1)}"
+    return said
 
 
 def _classify(
     status: int, body: object, should_retry: str | None, model: str, endpoint: Endpoint
 ) -> CallFailed:
     error = _error_in(body)
-    said = one_line(str(error.get("message") or responses.get(status, "no reason given")), 200)
+    said = one_line(_words_in(error) or responses.get(status, "no reason given"), 200)
     detail = f"({status}: {said.rstrip('.')})"
     details = error.get("details")
     code = str(details.get("error_code") if isinstance(details, dict) else error.get("code") or "")
     words = f"{said} {error.get('type')} {code}".lower()
     refused = CallFailed(f"The provider refused the request {detail}.", Cause.BAD_REQUEST)
 
+    if code in _BADLY_WRITTEN:
+        failure = CallFailed(f"The model's reply was not valid {detail}.", maybe_billed=True)
+        failure.was_generated = True
+        return failure
+    if _NOT_FOR_THIS_REQUEST.match(words):
+        return refused
     is_about_field = _ABOUT_FIELD.match(words) or error.get("param") not in (None, "", "model")
     if status == 400 and should_retry != "true" and is_about_field:
         return refused
-    failure = _by_status_and_words(status, words, code, detail, should_retry, model, endpoint)
-    if failure is None and status == 400 and not isinstance(body, dict):
-        failure = NoSuchRoute(detail, endpoint)  # The API's own errors are JSON.
-    if failure is None:
+    found = _by_status_and_words(status, words, code, detail, should_retry, model, endpoint)
+    if found is None and status == 400 and not isinstance(body, dict | list):
+        found = NoSuchRoute(detail, endpoint)  # The API's own errors are JSON.
+    if found is None:
         return refused
     sure = status in (401, 402, 429) or code in _ACCOUNT_CODES or _SURELY_ACCOUNT.match(words)
-    if failure.cause is Cause.ACCOUNT and not sure:
-        failure.if_answering = refused
-    return failure
+    if found.cause is Cause.ACCOUNT and not sure:
+        found.if_answering = refused
+    return found
 
 
 def _by_status_and_words(
@@ -231,7 +273,7 @@ def _by_status_and_words(
             "The provider account has reached a spend limit",
             "Raise it in the provider's console or wait until it resets",
         )
-    if status == 429:
+    if status in (429, GROQ_FLEX_IS_FULL):
         if _NO_QUOTA.search(words):
             return no_credit
         if should_retry == "false":
@@ -263,7 +305,7 @@ def _by_status_and_words(
             "Give the workspace a default inference geo in the provider's console",
         )
     is_gone = (status == 404 and _NAMES_MODEL.search(words)) or status == 410 or _GONE.search(words)
-    is_unknown = code == "model_not_found" or _UNKNOWN_TO_A_ROUTER.search(words)
+    is_unknown = code in _GONE_CODES or _UNKNOWN_TO_A_ROUTER.search(words)
     if is_unknown or (is_gone and status != 403):
         return CallFailed(
             f'The provider has no model "{model}" {detail}. '

@@ -18,11 +18,15 @@ System = str | list[Block] | None
 SHORTEST_CACHED_BYTES = 4096
 DEFAULT_MAX_TOKENS = 8192
 MOST_TOKENS_BELIEVED = 10**8
-# Messages have the form of Anthropic's API. This one block is our own: what a model on the Chat
-# Completions API thought, which goes back to that `model` alone, as the `fields` it came in.
+SHORTEST_RESPONSE = 16  # The Responses API takes no lower limit.
+# Messages have the form of Anthropic's API. This one block is our own: what a model on another API
+# thought, which goes back to that `model` alone.
 CHAT_THINKING = "chat_thinking"
+# So does this key of a text or a tool call, which holds the id and signature that it came with.
+KEPT = "kept"
 PIECE_BYTES = 3 * 2**14  # Base64 takes three bytes at a time.
 
+_ABOUT_THE_PRICE = ("charged", "tier", "region")
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 # It stands for the data of a PDF or an image, until that is sent. No prompt can guess it.
 _DATA_OF = f"data-{token_hex(12)}-"
@@ -82,14 +86,16 @@ class Request:
     media_tokens: int = 0
     input_limit: int | None = None
     relay: Relay | None = None  # If set, its body is sent, and `tools` has only its web searches.
+    params: dict[str, Any] = field(default_factory=dict)  # its role's, which the client adds
 
     @property
     def content(self) -> dict[str, Any]:
         """All that decides the reply."""
         if self.relay:
             return {**self.relay.body, "model": self.model}
-        unsent = ("origin", "files", "media_tokens", "input_limit", "relay")
+        unsent = ("origin", "files", "media_tokens", "input_limit", "relay", "params")
         content = {name: value for name, value in vars(self).items() if name not in unsent}
+        content |= {"params": self.params} if self.params else {}
         return (
             content | {"files": [file.as_json() for file in self.files]} if self.files else content
         )
@@ -141,6 +147,14 @@ class Usage:
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0
     web_searches: int = 0
+    # What the reply says of its price: the charge in nano-dollars, the tier and the region.
+    charged: int | None = field(default=None, compare=False)
+    tier: str | None = field(default=None, compare=False)
+    region: str | None = field(default=None, compare=False)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: n for name, n in vars(self).items() if name not in _ABOUT_THE_PRICE}
 
     @property
     def all_input_tokens(self) -> int:
@@ -151,7 +165,7 @@ class Usage:
     @property
     def is_credible(self) -> bool:
         """Whether a server's counts can be believed. A call never reads nothing."""
-        counts = vars(self).values()
+        counts = self.counts.values()
         in_range = all(type(n) is int and 0 <= n < MOST_TOKENS_BELIEVED for n in counts)
         return in_range and self.all_input_tokens > 0
 

@@ -4,19 +4,26 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
 from csconsole.config import Config, PriceTable
+from csconsole.config.apis import PRICED_PARAMS, USUAL_URLS
 from csconsole.errors import BadInput, closest
-from csconsole.llm.endpoints import USUAL_URLS, Endpoint, endpoint_of
+from csconsole.llm.endpoints import Endpoint, endpoint_of
 from csconsole.llm.messages import Usage
 from csconsole.values.money import to_nanos, to_usd
 
 MILLION = 10**6
 WEB_SEARCH_NANOS = to_nanos(0.01)
+US_PERCENT = 110  # Anthropic's price for inference that stays in the US
 
+# Values of `service_tier` and `speed` that ask for no price of their own.
+_STANDARD = ("default", "auto", "standard", "standard_only", "on_demand")
+# What OpenAI's tiers cost, in percent of the standard price, for a model that genai-prices does not
+# list. The dear ones differ by model, so these are the dearest, and only ever book a surprise.
+_TIER_PERCENTS = {"flex": 50, "priority": 250, "fast": 250}
 _TOKEN_KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 # The models of [provider] have Anthropic's prices, at whatever address.
 _ANTHROPIC = Endpoint("anthropic", USUAL_URLS["anthropic"], "")
@@ -44,8 +51,11 @@ class Price:
     source: str
     tiers: tuple[Rates, ...]
     web_search_nanos: int = WEB_SEARCH_NANOS
-    caches_unasked: bool = False  # so any call may be charged for a write
+    is_chat: bool = False  # on another API than Anthropic's, where any call may write to a cache
     is_batch: bool = False
+    request_nanos: int = 0  # a fee for each call
+    service_tiers: tuple[tuple[str, "Price"], ...] = ()  # the listed ones, by name
+    region: str | None = None  # the one that is asked for
 
     @property
     def input_usd(self) -> float:
@@ -58,9 +68,58 @@ class Price:
     def tiers_up_to(self, input_tokens: int) -> list[Rates]:
         return [rates for rates in self.tiers if rates.from_tokens <= input_tokens]
 
+    @property
+    def is_free(self) -> bool:
+        return not (self.tiers[0].input or self.tiers[0].output or self.request_nanos)
+
     def cost(self, usage: Usage) -> int:
-        """In nano-dollars. A fraction of one is rounded up."""
-        rates = self.tiers_up_to(usage.all_input_tokens)[-1]
+        """In nano-dollars: the charge that the reply reports, or else by its tier and region."""
+        return self._by_the_list(usage) if usage.charged is None else usage.charged
+
+    def as_reserved(self, usage: Usage) -> int:
+        """What these tokens would cost if the reply had said nothing of its price."""
+        return self._by_the_list(Usage(**usage.counts))  # type: ignore[arg-type]
+
+    def in_region(self, nanos: int, region: str | None) -> int:
+        return -(-nanos * US_PERCENT // 100) if region == "us" else nanos
+
+    def asking_for(self, params: Mapping[str, Any], model: str) -> "Price":
+        """The price to reserve at. A cheap tier is only a wish until a reply grants it."""
+        price, listed = self, dict(self.service_tiers)
+        for name in params.keys() & PRICED_PARAMS:
+            value = params[name]
+            if name == "inference_geo" and value in ("global", "us") and not self.is_chat:
+                price = replace(price, region=value)
+            elif name == "inference_geo" or value not in (*_STANDARD, "flex", *listed):
+                raise UnknownPrice(
+                    f"No price is known for {model} with {name} = {json.dumps(value)}, so no cap "
+                    "could hold. Take it out of the role's params."
+                )
+            elif value in listed and listed[value].tiers[0].output > self.tiers[0].output:
+                tiers = (("default", self), *self.service_tiers)
+                price = replace(price, tiers=listed[value].tiers, service_tiers=tiers)
+        return price
+
+    def _scaled(self, percent: int) -> "Price":
+        tiers = (
+            replace(rates, **{k: -(-getattr(rates, k) * percent // 100) for k in _TOKEN_KINDS})
+            for rates in self.tiers
+        )
+        return replace(self, tiers=tuple(tiers))
+
+    def _at(self, tier: str | None) -> "Price":
+        listed = dict(self.service_tiers)
+        if tier in _STANDARD:
+            return listed.get("default", self)
+        if tier in listed:
+            return listed[tier]
+        if tier == "flex" and self.source != "config.toml":  # Not every seller's is cheaper.
+            return self
+        return self._scaled(_TIER_PERCENTS[tier]) if tier in _TIER_PERCENTS else self
+
+    def _by_the_list(self, usage: Usage) -> int:
+        """A fraction of a nano-dollar is rounded up."""
+        rates = self._at(usage.tier).tiers_up_to(usage.all_input_tokens)[-1]
         millionths = (
             usage.input_tokens * rates.input
             + usage.output_tokens * rates.output
@@ -68,22 +127,18 @@ class Price:
             + usage.cache_write_tokens * rates.cache_write
             + usage.cache_write_1h_tokens * rates.cache_write_1h
         )
-        return -(-millionths // MILLION) + usage.web_searches * self.web_search_nanos
+        of_tokens = self.in_region(-(-millionths // MILLION), usage.region or self.region)
+        return of_tokens + usage.web_searches * self.web_search_nanos + self.request_nanos
 
     def cache_saving(self, usage: Usage) -> int:
         """What the call would have cost more with no cache: below zero for one that only wrote."""
-        uncached = Usage(
-            usage.all_input_tokens, usage.output_tokens, web_searches=usage.web_searches
-        )
-        return self.cost(uncached) - self.cost(usage)
+        no_cache = dict.fromkeys((f"{kind}_tokens" for kind in _TOKEN_KINDS[2:]), 0)
+        uncached = replace(usage, input_tokens=usage.all_input_tokens, **no_cache)  # type: ignore[arg-type]
+        return self._by_the_list(uncached) - self._by_the_list(usage)
 
     def in_a_batch(self) -> "Price":
         """Anthropic halves the price of every kind of token, and not that of a search."""
-        tiers = (
-            replace(rates, **{key: -(-getattr(rates, key) // 2) for key in _TOKEN_KINDS})
-            for rates in self.tiers
-        )
-        return replace(self, tiers=tuple(tiers), is_batch=True)
+        return replace(self._scaled(50), is_batch=True, service_tiers=())
 
     def batch_saving(self, usage: Usage) -> int:
         return self.cost(replace(usage, web_searches=0)) if self.is_batch else 0
@@ -107,6 +162,8 @@ class Price:
             {key: to_usd(getattr(rates, key)) for key in _TOKEN_KINDS} for rates in self.tiers
         )
         price = {"source": self.source, **base, "web_search": to_usd(self.web_search_nanos)}
+        if self.request_nanos:
+            price["request"] = to_usd(self.request_nanos)
         if higher:
             price["tiers"] = [
                 {"from_tokens": rates.from_tokens, **usd}
@@ -115,9 +172,10 @@ class Price:
         return price | {"batch": True} if self.is_batch else price
 
 
-def price_for(config: Config, model: str) -> Price:
-    """Today's price of a model, whichever provider has it."""
-    return price_of(model, config.prices, endpoint=_seller(config, model))
+def price_for(config: Config, model: str, params: Mapping[str, Any] | None = None) -> Price:
+    """A model's price at this moment, whichever provider has it."""
+    price = price_of(model, config.prices, endpoint=_seller(config, model))
+    return price.asking_for(params, model) if params else price
 
 
 def known_price(config: Config, model: str) -> Price | None:
@@ -142,22 +200,22 @@ def _seller(config: Config, model: str) -> Endpoint:
 def price_of(
     model: str,
     prices: Mapping[str, PriceTable],
-    day: date | None = None,
+    moment: datetime | None = None,
     endpoint: Endpoint = _ANTHROPIC,
 ) -> Price:
-    """The price in force on a UTC day, today by default. The config wins over the library.
+    """The price in force at a moment, now by default. The config wins over the library.
 
     The library knows a named provider by its address, so a local model never gets a cloud's price.
     """
     is_chat = endpoint.api == "openai"
     if table := prices.get(model):
         return _configured(table, is_chat)
-    day, url = day or datetime.now(UTC).date(), endpoint.base_url
-    if price := _listed(url, endpoint.model_id(model), day, is_chat):
+    minute, url = (moment or datetime.now(UTC)).replace(second=0, microsecond=0), endpoint.base_url
+    if price := _listed(url, endpoint.model_id(model), minute, is_chat):
         return price
     name = json.dumps(model, ensure_ascii=False)
     ids = (each.id for each in getattr(_library(url), "models", ()))
-    listed = (endpoint.model_name(each) for each in ids if _listed(url, each, day, is_chat))
+    listed = (endpoint.model_name(each) for each in ids if _listed(url, each, minute, is_chat))
     meant = closest(model, [*prices, *listed], likeness=0.8)
     if meant and _family(meant) == _family(model):  # It is another version, and no typo.
         meant = None
@@ -172,7 +230,7 @@ def price_of(
 @lru_cache(maxsize=256)
 def _configured(table: PriceTable, is_chat: bool) -> Price:
     usd = {key: getattr(table, key) for key in _TOKEN_KINDS}
-    return Price("config.toml", (_rates(0, usd, is_chat),), caches_unasked=is_chat)
+    return Price("config.toml", (_rates(0, usd, is_chat),), is_chat=is_chat)
 
 
 def _library(url: str) -> Any:
@@ -190,16 +248,31 @@ def _in_library(url: str, model_id: str) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _listed(url: str, model_id: str, day: date, is_chat: bool) -> Price | None:
+def _listed(url: str, model_id: str, minute: datetime, is_chat: bool) -> Price | None:
+    """Some models are dearer at some hours."""
+    listed = _in_library(url, model_id)
+    if not (price := listed and _price_in(listed.get_prices(minute), is_chat)):
+        return None
+    service_tiers = {}
+    for variant in listed.price_variants or ():
+        name = variant.when.get("service_tier") or variant.when.get("speed")
+        is_in_force = not variant.constraint or variant.constraint.active(minute)
+        if name and name not in _STANDARD and is_in_force:
+            service_tiers[name] = (
+                _price_in(listed.get_prices(minute, variant.when), is_chat) or price
+            )
+    return replace(price, service_tiers=tuple(service_tiers.items()))
+
+
+def _price_in(current: Any, is_chat: bool) -> Price | None:
     import genai_prices
     from genai_prices.types import TieredPrices
 
-    if (listed := _in_library(url, model_id)) is None:
-        return None
-    current = listed.get_prices(datetime.combine(day, time(), UTC))
     usd = {key: getattr(current, f"{key}_mtok") for key in _TOKEN_KINDS}
     if usd["input"] is None or usd["output"] is None:
         return None
+    if (thinking := current.output_reasoning_mtok) is not None:  # We do not count it apart.
+        usd["output"] = max(usd["output"], thinking)
 
     def at(tokens: int, price: Any) -> Any:
         if not isinstance(price, TieredPrices):
@@ -215,13 +288,15 @@ def _listed(url: str, model_id: str, day: date, is_chat: bool) -> Price | None:
     )
     per_thousand = at(0, current.web_searches_kcount)
     fee = WEB_SEARCH_NANOS if per_thousand is None else to_nanos(per_thousand) // 1000
-    return Price(f"genai-prices {genai_prices.__version__}", tiers, fee, is_chat)
+    each_call = to_nanos(at(0, current.requests_kcount) or 0) // 1000
+    source = f"genai-prices {genai_prices.__version__}"
+    return Price(source, tiers, fee, is_chat, request_nanos=each_call)
 
 
 def _rates(from_tokens: int, usd: Mapping[str, Any], is_chat: bool) -> Rates:
     """Missing cache prices follow Anthropic's usual multiples of the input price.
 
-    On the Chat Completions API each server has its own discount for a read, so none is assumed.
+    On other APIs each server has its own discount for a read, so none is assumed.
     """
     given = {key: to_nanos(price) for key, price in usd.items() if price is not None}
     base = given["input"]

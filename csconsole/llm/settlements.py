@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import replace
 
+from csconsole.llm import margins
 from csconsole.llm.bounds import WorstCase
 from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Reply, Usage
@@ -16,12 +17,26 @@ from csconsole.values.money import dollars
 
 
 def book_reply(
-    sql: Sql, call_id: int, charge: Charge, worst: WorstCase, reply: Reply, price: Price
+    sql: Sql,
+    call_id: int,
+    charge: Charge,
+    worst: WorstCase,
+    reply: Reply,
+    price: Price,
+    margin_name: str | None,
 ) -> None:
-    settlement = of_reply(reply, price)
-    ledger.settle(sql, time.time(), call_id, settlement)
-    log_any_overrun(sql, charge, worst, settlement)
+    """`worst` is by the list. What the call cost beyond that goes into the margin of this name."""
+    settlement, now = of_reply(reply, price), time.time()
+    ledger.settle(sql, now, call_id, settlement)
+    known = margins.read(sql, margin_name, now) if margin_name else None
+    margin = known or margins.NONE
+    log_any_overrun(sql, charge, margin.on(worst), settlement)
     log_any_fallback(sql, charge, reply.model)
+    if reply.usage:
+        used = WorstCase(settlement.tokens, settlement.cost)
+        margin = margin.after(worst, price.as_reserved(reply.usage), used, now)
+    if margin_name and margin != known:
+        margins.write(sql, margin_name, margin)
 
 
 def book_failure(sql: Sql, call_id: int, error: BaseException, price: Price) -> None:
@@ -58,7 +73,7 @@ def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settle
         cost=price.cost(usage),
         saving=price.cache_saving(usage),
         batch_saving=price.batch_saving(usage),
-        usage=vars(usage),
+        usage=usage.counts,
     )
 
 
@@ -81,11 +96,15 @@ def log_any_fallback(sql: Sql, charge: Charge, model: str) -> None:
 def log_any_overrun(sql: Sql, charge: Charge, worst: WorstCase, settlement: Settlement) -> None:
     if settlement.cost <= worst.nanos and settlement.tokens <= worst.tokens:
         return
-    cause = "its web searches brought in" if settlement.usage["web_searches"] else "the server used"
+    cause = (
+        "its web searches brought in"
+        if settlement.usage["web_searches"]
+        else "the provider charged"
+    )
     message = (
         f"A call used {settlement.tokens:,} tokens ({dollars(settlement.cost)}) where "
         f"{worst.tokens:,} ({dollars(worst.nanos)}) were reserved: "
-        f"{cause} more than allowed for. It is booked in full."
+        f"{cause} more than allowed for. It is booked in full, and later calls reserve more."
     )
     site = charge.site or None
     events.add(

@@ -238,5 +238,11 @@ def write_off_silent(sql: Sql, now: float, since: float, but: int) -> bool:
     return bool(silent)
 
 
+def is_calling(sql: Sql, model: str) -> bool:
+    """A probe is too small to show what a model costs, so it does not count."""
+    query = f"SELECT 1 FROM {_OF_PROCESSES} AND model = ? AND purpose != 'probe' LIMIT 1"
+    return bool(sql.value(query, (model,)))
+
+
 def any_in_flight(sql: Sql) -> bool:
     return bool(sql.value("SELECT 1 FROM calls INDEXED BY calls_reserved WHERE state = 'reserved'"))

@@ -56,6 +56,16 @@ class Models:
         """Why no call could work on these models of one provider, if so. It spends nothing."""
         return self._problem(self._refresh, models) or self._problem(self._require_api, models)
 
+    def features(self, model: str) -> dict[str, bool]:
+        """Whether it takes schemas, tools, images and PDFs, as far as anyone states that."""
+        stated: dict[str, bool] = {}
+
+        def ask(config: Config, models: list[str]) -> None:
+            stated.update(self._resources.providers.get(config, model).features(model))
+
+        self._problem(ask, [model])
+        return stated
+
     def _problem(self, ask: Callable[[Config, list[str]], None], models: list[str]) -> str | None:
         config = self._resources.config
         try:

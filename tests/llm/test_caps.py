@@ -355,7 +355,7 @@ def test_a_backlog_is_not_counted_while_a_call_in_flight_holds_the_room(sandbox,
     sandbox.start()
     wait_for(lambda: in_flight(sandbox))
     for n in range(5):
-        sandbox.enqueue("one", {"prompt": f"{n} " + "word " * 2500, "max_tokens": 100})
+        sandbox.enqueue("one", {"prompt": f"{n} " + "x" * 12_500, "max_tokens": 100})
     wait_for(lambda: states(sandbox).count(("queued", "cap")) == 5)
     assert simulator.count_requests == 1
     simulator.bytes_per_token = 10  # so that all five fit once that call has settled

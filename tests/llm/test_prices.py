@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, datetime
 from typing import get_args
 
 import pytest
@@ -38,7 +38,7 @@ def test_the_long_context_tier_starts_above_its_threshold():
 
 
 def test_a_price_follows_the_date():
-    days = date(2026, 3, 12), date(2026, 3, 13)
+    days = datetime(2026, 3, 12, tzinfo=UTC), datetime(2026, 3, 13, tzinfo=UTC)
     assert [len(price_of("claude-opus-4-6", {}, day).tiers) for day in days] == [2, 1]
 
 

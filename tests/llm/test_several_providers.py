@@ -127,7 +127,9 @@ def test_a_plain_workspace_loads_nothing_for_files_other_providers_or_mcp(sandbo
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, sandbox.config_path], text=True)
     assert sandbox.job(1).status == "done"
-    assert not {"openai", "pypdf", "imagesize", "mcp", "jsonschema"} & set(loaded.split())
+    assert not {"openai", "pydantic_ai", "pypdf", "imagesize", "mcp", "jsonschema"} & set(
+        loaded.split()
+    )
 
 
 def test_check_tests_each_provider(sandbox, simulator, other):

@@ -2,14 +2,25 @@
 
 import pytest
 
+from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Request, opening
+from csconsole.llm.providers.connections import connect
+from tests.support.servers.providers import imitate
 
 KEY = "sk-test-provider-key"
 
 
 def url_for(api, root):
-    return f"{root}/v1" if api == "openai" else root
+    return root if api == "anthropic" else f"{root}/v1"
+
+
+def provider_at(simulator, api, **settings):
+    """A provider of this `api`, which calls its mock."""
+    imitate(simulator, api)
+    wire = "anthropic" if api == "anthropic" else "openai"
+    kind = "" if api == wire else api
+    return connect(Endpoint(wire, url_for(api, simulator.url), KEY, kind=kind, **settings))
 
 
 def ask(prompt="Hello", max_tokens=8192, feedback=None, model="m", system=None, **more):

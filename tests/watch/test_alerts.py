@@ -127,8 +127,9 @@ def test_a_fault_that_waiting_cannot_cure_alerts_once(
 
 def test_overruns_of_web_search_alert_once(sandbox, simulator, hook):
     sandbox.configure(budget={"job_tokens": 10**7})
-    simulator.respond = lambda asked: Answer("Found.", web_searches=1, tokens_per_search=900_000)
-    for _ in range(2):
+    sandbox.configure(budget={"job_usd": 10})
+    for tokens in (100_000, 110_000, 900_000):  # The second is within what the first has added.
+        simulator.script(Answer("Found.", web_searches=1, tokens_per_search=tokens))
         assert sandbox.finish("search").job.status == "done"
     assert len(sandbox.events("overrun")) == 2
     (alert,) = all_told(sandbox, hook)

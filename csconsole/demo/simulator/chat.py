@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from csconsole.demo.simulator.exchange import Json, blocks_of, text_of
 from csconsole.demo.simulator.faults import Fault
@@ -16,9 +17,31 @@ _FINISH_REASONS = {"max_tokens": "length", "tool_use": "tool_calls"}
 _PARAMETERS = {
     *("model", "messages", "max_tokens", "max_completion_tokens", "stream", "stream_options"),
     *("tools", "tool_choice", "parallel_tool_calls", "response_format", "reasoning_effort"),
-    *("temperature", "top_p", "stop", "seed", "n", "user", "metadata", "store"),
+    *("temperature", "top_p", "stop", "seed", "n", "user", "metadata", "store", "service_tier"),
 }
 USUAL_MAX_TOKENS = 16_384
+
+
+class Dialect:
+    """How one address spells these requests and replies. A subclass has a server's own habits."""
+
+    def request(self, body: Json) -> Json:
+        """As a request for a chat completion. Raises ValueError or Refusal if it is not taken."""
+        return body
+
+    def reply(self, completion: Json, request: Json) -> Json:
+        return completion
+
+    def events(self, reply: Json) -> tuple[list[bytes], list[bytes]]:
+        return chunks_of(reply)
+
+    def error(self, fault: Fault) -> tuple[int, Any]:
+        return error_of(fault)
+
+
+class Refusal(Exception):
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
 
 
 def as_messages_request(body: Json) -> Json:
@@ -138,7 +161,7 @@ def completion_of(message: Json, with_usage: bool) -> Json:
 def chunks_of(completion: Json) -> tuple[list[bytes], list[bytes]]:
     """The stream's events: those that carry the answer, and those that close it."""
     (choice,) = completion["choices"]
-    head = {key: completion[key] for key in ("id", "created", "model")}
+    head = {key: value for key, value in completion.items() if key not in ("choices", "usage")}
     head["object"] = "chat.completion.chunk"
 
     def chunk(delta: Json, finish_reason: str | None = None) -> bytes:

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Self
 from urllib.parse import unquote
 
-from csconsole.demo.simulator import chat
+from csconsole.demo.simulator import chat, responses
 from csconsole.demo.simulator.answers import default_answer
 from csconsole.demo.simulator.batches import Batches
 from csconsole.demo.simulator.composing import compose, cut_short, message_of
@@ -67,6 +67,7 @@ class Simulator:
         self.ignores_documents = False  # As llama.cpp does.
         self.max_input_tokens = 1_000_000
         self.bytes_per_token: float = 4
+        self.dialects = {chat.PATH: chat.Dialect(), responses.PATH: responses.Responses()}
         self.batches = Batches(self._message)
         self.ledger: list[Entry] = []
         self.ledger_limit = ledger_limit
@@ -85,7 +86,7 @@ class Simulator:
     def start(self) -> Self:
         """After a `stop`, it comes back on the same port."""
         if self._listener is None:
-            self._listener = Listener(self._port, self._route)
+            self._listener = Listener(self._port, self._route, self.dialects)
             self._port = self._listener.port
         return self
 
@@ -111,8 +112,8 @@ class Simulator:
             if path.startswith(BATCHES_PATH) and self.batches.is_served:
                 barrier = self._barrier("", envelope)
                 return barrier or self.batches.route(method, path, envelope, raw)
-            if (method, path) == ("POST", chat.PATH):
-                return self._chat(json.loads(raw), envelope)
+            if method == "POST" and path in self.dialects:
+                return self._chat(json.loads(raw), envelope, self.dialects[path])
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
                 return self._count(self._read(raw), envelope)
             if (method, path) == ("GET", "/v1/models") and self.has_models_api:
@@ -122,6 +123,8 @@ class Simulator:
                 )
             if method == "GET" and path.startswith("/v1/models/") and self.has_models_api:
                 return self._model(unquote(path.removeprefix("/v1/models/")), envelope)
+        except chat.Refusal as refusal:
+            return refusal.fault
         except Exception as error:
             # A responder's bug too: as a 400 it reaches the job's error and is not retried.
             return Fault(400, f"The simulated provider met {type(error).__name__}: {error}")
@@ -157,16 +160,18 @@ class Simulator:
             return response
         return self._serve(body, asked, envelope, default_answer(asked), response)
 
-    def _chat(self, body: Json, envelope: Envelope) -> Delivery | Fault:
-        if "messages" not in body:
+    def _chat(self, sent: Json, envelope: Envelope, dialect: chat.Dialect) -> Delivery | Fault:
+        if not sent.keys() & {"messages", "input"}:
             return self._barrier("", envelope) or Fault(400, "Missing parameter: 'messages'.")
+        body = dialect.request(sent)
         if self.refuses_max_tokens and "max_tokens" in body:
             return Fault(400, chat.OLD_LIMIT_REFUSED)
         served = self._message(chat.as_messages_request(body), envelope)
         if isinstance(served, Fault):
             return served
         with_usage = not served.stream or body.get("stream_options", {}).get("include_usage")
-        return replace(served, body=chat.completion_of(served.body, bool(with_usage)))
+        completion = chat.completion_of(served.body, bool(with_usage))
+        return replace(served, body=dialect.reply(completion, sent))
 
     def _barrier(self, model: str, envelope: Envelope) -> Fault | None:
         if self.api_key is not None and envelope.api_key != self.api_key:

@@ -52,9 +52,10 @@ class Listener(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, port: int, route: Route) -> None:
+    def __init__(self, port: int, route: Route, dialects: dict[str, chat.Dialect]) -> None:
         super().__init__((HOST, port), _Handler)
         self.route = route
+        self.dialects = dialects
         self.port: int = self.server_address[1]
         self._stopping = False
         self._connections: set[socket.socket] = set()
@@ -101,7 +102,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self._arrived_at = time.monotonic()
         self._request_id = f"req_{token_hex(12)}"
-        self._is_chat = self.path.startswith(chat.PATH)
+        self._dialect = self.server.dialects.get(self.path.partition("?")[0])
+        self._is_chat = self._dialect is not None
         declared = self.headers.get("content-length", "0")
         largest = LARGEST_BATCH_BYTES if self.path == BATCHES_PATH else LARGEST_REQUEST_BYTES
         if not declared.isdecimal() or int(declared) > largest:
@@ -132,10 +134,10 @@ class _Handler(BaseHTTPRequestHandler):
         name = "x-request-id" if self._is_chat else "request-id"
         return _head(status, content_type, {name: self._request_id, **headers})
 
-    def _error(self, fault: Fault) -> tuple[int, Json]:
-        return (
-            chat.error_of(fault) if self._is_chat else (fault.status, fault.body(self._request_id))
-        )
+    def _error(self, fault: Fault) -> tuple[int, Any]:
+        if self._dialect:
+            return self._dialect.error(fault)
+        return fault.status, fault.body(self._request_id)
 
     def _refuse(self, fault: Fault) -> None:
         status, body = self._error(fault)
@@ -162,8 +164,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(_END)
 
     def _stream(self, delivery: Delivery) -> None:
-        if self._is_chat:
-            events, closing = chat.chunks_of(delivery.body)
+        if self._dialect:
+            events, closing = self._dialect.events(delivery.body)
         else:
             events = [_event(event) for event in events_of(delivery.body)]
             events, closing = events[:-_CLOSING_EVENTS], events[-_CLOSING_EVENTS:]

@@ -5,15 +5,18 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause, stream_error
-from csconsole.llm.messages import CHAT_THINKING, Block, Reply, Request, Upload, json_bytes
+from csconsole.llm.messages import CHAT_THINKING, KEPT, Block, Reply, Request, Upload, json_bytes
 from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.anthropic_replies import StreamedMessage, reply_of
+from csconsole.llm.providers.features import features_in
 from csconsole.llm.providers.provider import ModelInfo
+from csconsole.llm.providers.replies import as_answered
 from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
@@ -45,12 +48,14 @@ class AnthropicProvider:
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
         """Every call asks for a stream, so a probe meets whatever trouble a real call would."""
         if request.relay:
-            fields = {**request.relay.body, "max_tokens": request.max_tokens}
+            fields = {**request.relay.body, **request.params, "max_tokens": request.max_tokens}
             body = relayed_body(request, self.endpoint, fields)
         else:
             body = self._body(request, max_tokens=request.max_tokens, stream=True)
         stream = _Stream(request, self.endpoint)
-        return self._transport.call("/v1/messages", request, body, stream, on_progress)
+        reply = self._transport.call("/v1/messages", request, body, stream, on_progress)
+        is_claude = "claude" in self.endpoint.model_id(request.model)
+        return reply if is_claude or request.relay else as_answered(reply, request)
 
     def count_tokens(self, request: Request) -> int | None:
         try:
@@ -59,7 +64,8 @@ class AnthropicProvider:
                 fields = {name: request.relay.body.get(name) for name in _COUNTED}
                 body = relayed_body(request, self.endpoint, fields)
             else:
-                body = self._body(request)
+                counted_params = {n: v for n, v in request.params.items() if n in _COUNTED}
+                body = self._body(replace(request, params=counted_params))
             upload = Upload(body, request.files)
             counted = self._transport.fetch(path, request.model, upload, headers_of(request))
         except CallFailed as failure:
@@ -77,9 +83,12 @@ class AnthropicProvider:
         if not self.count_tokens(Request(model, [{"role": "user", "content": "ping"}], 1)):
             self._transport.require_route("/v1/messages", model)
 
+    def features(self, model: str) -> dict[str, bool]:
+        facts = self._facts(model) or next(iter(self._listed()), None)  # as on llama.cpp
+        return features_in(facts, self.endpoint, model)
+
     def model_info(self, model: str) -> ModelInfo | None:
-        name = quote(self.endpoint.model_id(model), safe="")
-        found = self._transport.fetch(f"/v1/models/{name}", model)
+        found = self._facts(model)
         with suppress(*MALFORMED):
             if found["id"]:
                 retires_at = moment_of(found.get("retires_at"))
@@ -87,6 +96,15 @@ class AnthropicProvider:
         return None
 
     def model_names(self) -> list[str]:
+        with suppress(*MALFORMED):
+            return [self.endpoint.model_name(str(model["id"])) for model in self._listed()]
+        return []
+
+    def _facts(self, model: str) -> Any:
+        name = quote(self.endpoint.model_id(model), safe="")
+        return self._transport.fetch(f"/v1/models/{name}", model)
+
+    def _listed(self) -> list[Any]:
         try:
             listed = self._transport.fetch("/v1/models?limit=1000", "")
         except CallFailed as failure:
@@ -94,7 +112,7 @@ class AnthropicProvider:
                 return []
             raise
         with suppress(*MALFORMED):
-            return [self.endpoint.model_name(str(model["id"])) for model in listed["data"]]
+            return list(listed["data"])
         return []
 
     def _body(self, request: Request, **more: object) -> bytes:
@@ -102,6 +120,7 @@ class AnthropicProvider:
         if len(messages) > 1:
             messages = [_as_our_own(message) for message in messages]
         body = {"model": self.endpoint.model_id(request.model), "messages": messages, **more}
+        body |= request.params
         if request.system:
             body["system"] = request.system
         if request.tools:
@@ -134,7 +153,7 @@ def _as_our_own(message: Block) -> Block:
             continue
         if key := {"tool_use": "id", "tool_result": "tool_use_id"}.get(kind):
             block = {**block, key: _NOT_IN_AN_ID.sub("_", block[key])}
-        blocks.append(block)
+        blocks.append({name: value for name, value in block.items() if name != KEPT})
     return {**message, "content": blocks}
 
 

@@ -4,11 +4,11 @@ The SDK's own accumulator builds a pydantic object for every event, and takes a 
 early for an answer. Malformed JSON raises one of MALFORMED here.
 """
 
-import json
 from collections import defaultdict
 from typing import Any
 
 from csconsole.llm.messages import Block, Reply, Usage, json_bytes
+from csconsole.llm.providers.replies import checked_reply, tool_input
 from csconsole.llm.providers.transport import MALFORMED
 
 _DELTA_FIELDS = {
@@ -90,27 +90,6 @@ def reply_of(message: dict[str, Any]) -> Reply:
     return checked_reply(message["content"], message["stop_reason"], _usage(message), details)
 
 
-def checked_reply(
-    blocks: list[Block], stop_reason: str, usage: Usage | None, details: object
-) -> Reply:
-    """A reply that can be stored, and sent back."""
-    # The API refuses an empty text block that is sent back to it.
-    content = [block for block in blocks if block["type"] != "text" or block["text"]]
-    content, details = json.loads(json_bytes([content, details]))
-    reply = Reply(content, stop_reason, usage, details if isinstance(details, dict) else None)
-    _ = reply.text, reply.tool_calls  # A malformed block must fail here, not in the caller.
-    return reply
-
-
-def tool_input(text: str) -> dict[str, Any]:
-    """Arguments that were cut off or garbled are kept under a name that no tool accepts."""
-    try:
-        arguments = json.loads(text)
-    except ValueError:
-        arguments = None
-    return arguments if isinstance(arguments, dict) else {"invalid JSON": text}
-
-
 def _usage(message: dict[str, Any]) -> Usage | None:
     try:
         reported = message["usage"]
@@ -128,6 +107,9 @@ def _usage(message: dict[str, Any]) -> Usage | None:
             cache_write_tokens=five_minutes,
             cache_write_1h_tokens=hour,
             web_searches=(reported.get("server_tool_use") or {}).get("web_search_requests") or 0,
+            # Its `service_tier` is capacity that was paid for in advance, and changes no price.
+            tier="fast" if reported.get("speed") == "fast" else "default",
+            region="us" if reported.get("inference_geo") == "us" else None,
         )
     except MALFORMED:
         return None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
+from csconsole.config.apis import OWN_SDK
 from csconsole.errors import BadInput
 from csconsole.llm.endpoints import NO_KEY, Endpoint, endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
@@ -50,7 +51,7 @@ class Providers:
             url = config.provider.base_url or self._simulator()
             if endpoint.api == "openai":
                 url = f"{url.rstrip('/')}/v1"
-            return replace(endpoint, base_url=url, api_key=NO_KEY)
+            return replace(endpoint, base_url=url, api_key=NO_KEY, kind="", headers=())
         if not endpoint.api_key:
             raise CallFailed(_missing_key(config, model), Cause.ACCOUNT)
         return endpoint
@@ -74,6 +75,10 @@ class Providers:
 def connect(endpoint: Endpoint) -> Server:
     if endpoint.api == "anthropic":
         return AnthropicProvider(endpoint)
+    if endpoint.kind in OWN_SDK:
+        from csconsole.llm.providers.pydantic_sdks import SdkProvider
+
+        return SdkProvider(endpoint)
     from csconsole.llm.providers.openai import OpenAIProvider
 
     return OpenAIProvider(endpoint)

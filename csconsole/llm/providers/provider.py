@@ -90,6 +90,9 @@ class Server(Provider, Protocol):
     def require_api(self, model: str) -> None:
         """Raises CallFailed unless the server has the API and accepts the account."""
 
+    def features(self, model: str) -> dict[str, bool]:
+        """Whether it takes "schemas", "tools", "images" and "PDFs". The unstated are left out."""
+
     def model_info(self, model: str) -> ModelInfo | None:
         """None when the server has no Models API. A model that it disowns raises MODEL_GONE."""
 

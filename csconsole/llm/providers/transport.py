@@ -64,6 +64,7 @@ class Transport:
         self._endpoint = endpoint
         self._key_in_json = json.dumps(endpoint.api_key)[1:-1]
         self._headers = {**_HEADERS, **headers, "authorization": f"Bearer {endpoint.api_key}"}
+        self._headers |= {name.lower(): value for name, value in endpoint.headers}
         self._comments_are_pings = comments_are_pings
         self._route: Route | None = None
 
@@ -90,6 +91,25 @@ class Transport:
         if request.relay and whole is not None:
             request.relay.receiver.whole(self.hide_key(json.dumps(parsed)))
         return self.without_the_key(replace(reply, request_id=exchange.request_id))
+
+    def call_by(
+        self,
+        ask: Callable[["Exchange"], Coroutine[Any, Any, Reply]],
+        request: Request,
+        on_progress: Callable[[], None],
+    ) -> Reply:
+        """For a request that is written, and a reply that is read, by a coroutine on the loop."""
+        exchange = self._exchange(request.model, self._comments_are_pings)
+        on_progress()
+        try:
+            reply = exchange.wait(ask(exchange), on_progress)
+        except CallFailed as failure:
+            failure.request_id = failure.request_id or exchange.request_id
+            raise
+        return self.without_the_key(replace(reply, request_id=exchange.request_id))
+
+    def require_address(self) -> None:
+        self._route = self._route or self._new_route()
 
     def fetch(
         self, path: str, model: str, body: Body = None, headers: Mapping[str, str] = {}
@@ -150,7 +170,8 @@ class Transport:
     def _exchange(
         self, model: str, comments_are_pings: bool = False, relay: Relay | None = None
     ) -> "Exchange":
-        self._route = self._route or self._new_route()
+        self.require_address()
+        assert self._route
         return Exchange(
             self._route, self._endpoint, model, comments_are_pings, relay, self.hide_key
         )
@@ -260,6 +281,15 @@ class Exchange:
                 return await self._read_whole()
             await self._follow(response, stream)
             return None
+
+    async def reply(self, path: str, request: Request, body: bytes, stream: Stream) -> Reply:
+        """Raises CallFailed, and nothing else."""
+
+        async def read() -> Reply:
+            whole = await self.call(path, Upload(body, request.files), {}, stream)
+            return stream.reply() if whole is None else stream.reply_of(json.loads(whole))
+
+        return await self._classified(read())
 
     async def send(self, path: str, body: Body, headers: Mapping[str, str]) -> "ClientResponse":
         if isinstance(body, bytes | BytesIO):
@@ -401,9 +431,12 @@ def unsendable(error: Exception) -> CallFailed:
 
 
 def input_limit_in(model: dict[str, Any]) -> int | None:
-    """From a server's facts about a model, as Anthropic, OpenRouter, vLLM or llama.cpp gives it."""
+    """From a server's facts about a model, under any of the names that servers have for it."""
     facts = model | (model.get("meta") or {})
-    names = ("max_input_tokens", "context_length", "max_model_len", "n_ctx", "n_ctx_train")
+    names = (
+        *("max_input_tokens", "context_length", "context_window", "max_context_length"),
+        *("max_model_len", "n_ctx", "n_ctx_train"),
+    )
     return next((n for n in map(facts.get, names) if type(n) is int and n > 0), None)
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Literal
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
+from csconsole.config.apis import OWN_SDK
 from csconsole.config.reading import key_in_dotenv, read_toml
 from csconsole.config.secrets import unknown_secrets
 from csconsole.config.settings import DEFAULT_QUEUE
@@ -33,6 +34,12 @@ from csconsole.workspace.workspace import Workspace
 # `wrong` is in the workspace's own files, and `failed` is outside them.
 Level = Literal["ok", "warning", "failed", "wrong"]
 Said = tuple[Level, str]
+WITHOUT = {
+    "schemas": "Its answers are still validated, but more of them will be rejected.",
+    "tools": "job.agent will fail on its roles.",
+    "images": "A step that sends one will fail.",
+    "PDFs": "A step that sends one will fail.",
+}
 
 
 @dataclass(frozen=True)
@@ -142,6 +149,9 @@ def _prices_and_caps(config: Config) -> Iterator[Said]:
     for model, roles in _roles_by_model(config).items():
         try:
             price = price_for(config, model)
+            for role, its in config.models.items():
+                if model in (its, config.fallback_for(role)):
+                    price_for(config, model, config.params_for(role, model))
         except BadInput as error:
             yield "wrong", str(error)
             continue
@@ -179,6 +189,17 @@ def _models(workspace: Workspace) -> Iterator[Said]:
             yield "failed", one_line(problem, 600)
         else:
             yield from _availability(workspace, models)
+            if not config.provider.simulated:
+                for model in models:
+                    yield from _features(model, workspace.models.features(model))
+
+
+def _features(model: str, stated: dict[str, bool]) -> Iterator[Said]:
+    for feature, result in WITHOUT.items():
+        if stated.get(feature) is False:
+            yield "warning", f"{model} takes no {feature}. {result}"
+    if unknown := [feature for feature in WITHOUT if feature not in stated]:
+        yield "ok", f"Its server does not say whether {model} takes {' or '.join(unknown)}."
 
 
 def _availability(workspace: Workspace, models: list[str]) -> Iterator[Said]:
@@ -200,7 +221,9 @@ def _availability(workspace: Workspace, models: list[str]) -> Iterator[Said]:
         else:
             fine[role.model] = role.retirement
     for model, retirement in fine.items():
-        if retirement == UNKNOWN:
+        if endpoint_of(workspace.config, model).kind in OWN_SDK:
+            yield "ok", f"The SDK for {model} is set up. Its server was not asked."
+        elif retirement == UNKNOWN:
             api = endpoint_of(workspace.config, model).api_name
             yield "ok", f"The server has the {api}, but no Models API to confirm {model}."
         else:

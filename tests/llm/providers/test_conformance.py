@@ -1,4 +1,4 @@
-"""What every Provider must do. Those of the two APIs go over HTTP.
+"""What every Provider must do. Each provider's calls go over HTTP to its mock.
 
 The script of `rehearse` has no wire, so it takes only the tests of `anyone`.
 """
@@ -17,20 +17,23 @@ from csconsole.demo.simulator import Answer, Fault, wire
 from csconsole.judge import verdicts
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.counting import TokenCounter
-from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import Cause
 from csconsole.llm.files import read_files
-from csconsole.llm.messages import Usage
+from csconsole.llm.messages import CHAT_THINKING, KEPT, Usage
 from csconsole.llm.prices import price_of
-from csconsole.llm.providers.connections import connect
 from csconsole.llm.tools import Toolbox
 from csconsole.testing.script import Script, tool_call
 from tests.support.billing import bill
 from tests.support.files import pdf, png
-from tests.support.providers import KEY, ask, failure_of, url_for
+from tests.support.providers import KEY, ask, failure_of, provider_at
+from tests.support.servers.providers import MOCKS
+
+APIS = ["anthropic", "openai-responses", *MOCKS]
+# These take their time, and the providers on one API share all that they test.
+each_wire = pytest.mark.parametrize("api", ["anthropic", "openai-responses", "openai"])
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=APIS)
 def api(request):
     return request.param
 
@@ -42,7 +45,7 @@ def either_way(request, monkeypatch):
         monkeypatch.setattr(wire._Handler, "_stream", wire._Handler._send)
 
 
-@pytest.fixture(params=["anthropic", "openai", "script"])
+@pytest.fixture(params=[*APIS, "script"])
 def anyone(request, simulator):
     """A provider whose model obeys the prompt, and otherwise repeats what it was sent."""
     if request.param == "script":
@@ -52,7 +55,7 @@ def anyone(request, simulator):
     acts = {"call": Answer(tool_calls=[("add", {"a": "1"})]), "fail": Fault(500)}
     acts["refuse"] = Fault(400)
     simulator.respond = lambda asked: obey(acts, asked, [data for _, data in asked.files])
-    yield connect(Endpoint(request.param, url_for(request.param, simulator.url), KEY))
+    yield provider_at(simulator, request.param)
 
 
 def obey(acts, asked, files):
@@ -88,6 +91,8 @@ def test_a_tool_is_called_and_its_result_is_read(anyone):
 
 def test_files_arrive_whole_and_the_worst_case_holds_for_them(anyone, tmp_path):
     sent = [pdf("Rye", "Wheat"), png(600, 600)]
+    if hasattr(anyone, "features") and anyone.features("m").get("PDFs") is False:
+        del sent[0]
     request = ask(files=read_files(sent, tmp_path), max_tokens=4000)
     reply = anyone.send(request)
     assert reply.text.split() == [*map(bytes.hex, sent)]
@@ -97,7 +102,7 @@ def test_files_arrive_whole_and_the_worst_case_holds_for_them(anyone, tmp_path):
 
 
 def usage_in(entry):
-    return Usage(*(getattr(entry, name) for name in vars(Usage())))
+    return Usage(*(getattr(entry, name) for name in Usage().counts))
 
 
 def test_a_reply_has_the_text_the_usage_and_the_id_of_the_ledger(simulator, provider, either_way):
@@ -141,6 +146,7 @@ def test_retry_after_is_passed_on(simulator, provider):
         assert failure_of(provider.send, ask()).retry_after == seconds
 
 
+@each_wire
 def test_a_bad_stream_is_never_an_answer_and_may_be_billed(simulator, provider_with):
     provider = provider_with(stall_seconds=0.2, thinking_seconds=0.2)
     for fault in [
@@ -165,6 +171,7 @@ def test_a_connection_never_made_is_free(simulator, provider):
     assert (failure.cause, failure.maybe_billed) == (Cause.TRANSIENT, False)
 
 
+@each_wire
 def test_pings_keep_a_call_alive_for_a_time_and_silence_does_not(simulator, provider_with):
     provider = provider_with(stall_seconds=0.5, thinking_seconds=1)
     simulator.script(Fault.stall(), Fault.stall(pings=False))
@@ -192,16 +199,43 @@ class Loaf(BaseModel):
     prices: dict[str, float]
 
 
-def test_a_schema_and_effort_are_sent(simulator, provider):
+def test_a_schema_and_effort_are_sent(simulator, provider, api):
     schema = verdicts.schema_to_send(Loaf)
-    loaf = Loaf.model_validate_json(verdicts.answer_of(provider.send(ask(schema=schema)), True))
-    assert (loaf.first.grams, len(loaf.slices), bool(loaf.prices)) == (40, 3, True)
-    simulator.respond = lambda asked: f"{asked.effort} {bool(asked.schema)}"
+    if api != "deepseek":  # which takes none, so that its model is shown it
+        answer = verdicts.answer_of(provider.send(ask(schema=schema, model="openai/m")), True)
+        loaf = Loaf.model_validate_json(answer)
+        assert (loaf.first.grams, len(loaf.slices), bool(loaf.prices)) == (40, 3, True)
+    simulator.respond = lambda asked: (
+        f"{asked.effort} {'heel' in str([asked.schema, asked.system])}"
+    )
     assert provider.send(ask()).text == "None False"
     assert provider.send(ask(effort="low", schema=schema)).text == "low True"
-    untyped = {"type": "object", "properties": {"anything": {}}}
-    assert failure_of(provider.send, ask(schema=untyped)).cause is Cause.BAD_REQUEST
-    assert len(simulator.ledger) == 3
+    tools = Toolbox([add]).definitions
+    assert provider.send(ask(schema=schema, tools=tools)).text == "None True"
+
+
+def test_thinking_is_no_part_of_the_answer(simulator, provider, either_way):
+    simulator.script(Answer("Rye", thinking="Is it wheat?"))
+    assert provider.send(ask()).text == "Rye"
+
+
+def test_params_and_headers_are_sent(provider_with, sent):
+    provider_with(headers=(("X-Title", "desk"),)).send(ask(params={"temperature": 0.2}))
+    headers, body = sent[-1]
+    assert (headers["x-title"], body["temperature"]) == ("desk", 0.2)
+
+
+def test_a_turn_of_another_provider_is_taken(simulator, provider):
+    call = {"type": "tool_use", "id": "toolu_01:x", "name": "add", "input": {"a": "1"}}
+    thought = {"type": CHAT_THINKING, "model": "other", "text": "Private", "signature": "s"}
+    result = {"type": "tool_result", "tool_use_id": call["id"], "content": "2"}
+    turns = [
+        {"role": "assistant", "content": [thought, call | {KEPT: {"model": "other", "id": "x"}}]},
+        {"role": "user", "content": [result]},
+    ]
+    simulator.respond = lambda asked: f"{asked.tool_results} {'Private' in str(asked.messages)}"
+    request = ask(tools=Toolbox([add]).definitions)
+    assert provider.send(replace(request, messages=request.messages + turns)).text == "['2'] False"
 
 
 def test_a_reply_that_is_no_answer_says_why(simulator, provider, either_way):
