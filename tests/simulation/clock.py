@@ -8,7 +8,6 @@ import os
 import re
 import threading
 import time
-from pathlib import Path
 
 # The clock creeps, so that two events never have the same time.
 CREEP = 0.002
@@ -104,10 +103,19 @@ def _sleep_counts(engine):
         for pid in filter(None, (engine, os.getpid())):
             for thread in reversed(os.listdir(f"/proc/{pid}/task")):  # noqa: PTH208
                 if thread != me:
-                    status = Path(f"/proc/{pid}/task/{thread}/status").read_bytes()
+                    status = _read(f"/proc/{pid}/task/{thread}/status")
                     state, counts[thread] = _SIGNS_OF_WORK.search(status).groups()
                     if state not in b"SZ":
                         return None
     except (FileNotFoundError, ProcessLookupError):  # A thread has just ended.
         return None
     return counts
+
+
+def _read(path):
+    """`Path.read_bytes` would double the cost of a look."""
+    file = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(file, 8192)
+    finally:
+        os.close(file)

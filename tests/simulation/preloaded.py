@@ -7,6 +7,7 @@ from importlib import import_module
 import anthropic  # noqa: F401
 
 import csconsole
+from csconsole.config import Config
 
 NEEDED = ("batches", "engine", "gateway", "llm", "store", "watch", "workspace")
 HEAVY = ("cluster", "postgres", "mcp", "openai", "setup")
@@ -23,4 +24,5 @@ def _import_all(package):
 
 _import_all(csconsole)
 import_module("tests.simulation.steps")
+Config.model_validate({})  # Its validators are built on first use.
 gc.freeze()
