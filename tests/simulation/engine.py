@@ -1,11 +1,14 @@
 """The real engine, on the simulation's clock, in a process that can be killed."""
 
+import io
 import math
 import multiprocessing
 import os
 import threading
+from contextlib import redirect_stderr, redirect_stdout
 
 from csconsole import Workspace
+from csconsole.cli.app import execute
 from csconsole.engine.execution import watchdog
 from csconsole.store.sqlite.wake_up import WakeUp
 from tests.simulation.clock import Sleepers
@@ -37,6 +40,19 @@ class EngineProcess:
         self._process.join()
         self._process.close()
         self._orders.close()
+
+
+def start_command(arguments, clock):
+    """Any other command, in a process of its own."""
+    process = _FORKS.Process(target=_execute, args=(arguments, clock))
+    process.start()
+    return process
+
+
+def _execute(arguments, clock):
+    clock.install()
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        execute(arguments)
 
 
 def _serve(config, clock, errors, orders):

@@ -252,8 +252,7 @@ def set_cap(stage, calls):
 
 
 def live_posts(stage):
-    posts = stage.record.posts.values()
-    return [(post.act.job, post.act.place) for post in posts if not post.is_undone]
+    return [(key, post.act.place) for key in stage.jobs for post in stage.record.live_posts(key)]
 
 
 @move(1.5, live_posts)
@@ -364,8 +363,6 @@ def release(stage, key, edits):
             stage.command("memory", "--carry-over", step.name, new)
     if not on_job(stage, "release", key, *options):
         return
-    if shown["reason"] not in ("operator", "review"):
-        stage.record.excuse_late_attempts(key)
     job.may_repeat |= shown["reason"] == "code_changed"
     if shown["review"]:
         job.edits[shown["review"]["title"]] = edit
@@ -406,15 +403,21 @@ def resolve(stage, key):
 
 
 def ways_to_retract(stage, key):
-    return [("ok",), ("ok",), ("permanent",)] if stage.show(key)["steps"] else []
+    has_posts = stage.record.live_posts(key)
+    return [("ok",)] + [("ok",), ("ok",), ("permanent",), ("killed",)] * bool(has_posts)
 
 
 @move(2, jobs(each=ways_to_retract))
 def retract(stage, key, undo_outcome):
     stage.undo_outcome = undo_outcome
     stage.record.jobs[key].to_update.clear()
-    if on_job(stage, "retract", key) and stage.record.jobs[key].has_acted:
+    if undo_outcome == "killed":
+        stage.killed_command("retract", stage.jobs[key]["id"])
+    elif on_job(stage, "retract", key):
         stage.record.jobs[key].is_retracted = True
+        left = stage.record.live_posts(key)
+        stage.record.require(not left, 1, "`retract` left a post and did not say so", key)
+    stage.undo_outcome = "ok"
 
 
 @move(1, when(lambda stage: has_open_jobs(stage) and not stage.record.is_paused))
@@ -476,8 +479,10 @@ def wind_down(stage):
         else:
             resume(stage)
             stage.tick(MINUTES)
-    for key in stage.jobs:
+    published = stage.ask("published")
+    for key, job in stage.jobs.items():
         stage.show(key)
+        stage.record.check_published(key, [row for row in published if row["job"] == job["id"]])
     real = [job for job in stage.all_jobs if job["id"] not in stage.dry_runs]
     stage.record.check_the_end(real, stage.ask("status")["needs"])
     stage.raise_any_violation()

@@ -38,7 +38,7 @@ class Contact:
     """A pipeline's call to the world outside. It has the fields that `Here.about` gave it."""
 
     text, turn, prompt = "", 0, None
-    force = own_sdk = batched = is_overdue = is_excused = False
+    force = own_sdk = batched = is_overdue = False
 
     def __init__(self, **fields):
         vars(self).update(fields)
@@ -73,6 +73,7 @@ class JobRecord:
     is_retracted: bool = False
     may_repeat: bool = False  # A person has released it from a hold about its actions.
     has_acted: bool = False
+    undos_in_doubt: int = 0
     stale: set = field(default_factory=set)  # the marks of outputs that a person has had redone
     to_update: set = field(default_factory=set)  # the keys of posts that a redo has yet to correct
     follow_ups: dict = field(default_factory=dict)  # by place
@@ -114,11 +115,7 @@ class Record:
 
     def begin(self, contact):
         if contact.what in ("step", "tool", "act", "update"):
-            earlier = [
-                each
-                for each in self._under_way
-                if each.work == contact.work and not each.is_excused
-            ]
+            earlier = any(each.work == contact.work for each in self._under_way)
             self.require(not earlier, 4, "a retry began beside the earlier attempt", contact)
         self._under_way.append(contact)
         if contact.dry and contact.what in ("act", "update", "undo"):
@@ -149,6 +146,7 @@ class Record:
             self._bought.discard(contact.purchase)
         if contact.what in CALLS and outcome in ("transient", "permanent"):
             self._spent[contact.day] -= contact.usd
+        self.jobs[contact.job].undos_in_doubt += contact.what == "undo" and outcome == "lost"
         if contact.what == "act" and outcome == "transient" and not contact.is_overdue:
             self.in_doubt.pop(contact.key, None)
 
@@ -274,11 +272,6 @@ class Record:
         makers = filter(None, map(self._maker_of, kept_steps))
         kept = {maker.purchase[:2] for maker in makers if maker.what in ("step", "model")}
         self._bought = {each for each in self._bought if each[0] != key or each[:2] in kept}
-        self.excuse_late_attempts(key)
-
-    def excuse_late_attempts(self, key):
-        for contact in self._under_way:
-            contact.is_excused |= contact.job == key and contact.what in ("step", "tool")
 
     def redone(self, key, step, has_update=False):
         if not (maker := self._maker_of(step)):
@@ -331,6 +324,18 @@ class Record:
                 first, other = editions.setdefault(part, (edition, maker))
                 evidence = f"{maker} had {part} {edition!r}, and {other} had {first!r}"
                 self.require(first == edition, 2, "`show` names the wrong code version", evidence)
+
+    def live_posts(self, key):
+        posts = self.posts.values()
+        return [post for post in posts if post.act.job == key and not post.is_undone]
+
+    def check_published(self, key, rows):
+        """A post whose job never heard of it may be missing from the list."""
+        live = self.live_posts(key)
+        known = [post for post in live if post.act.key not in self.in_doubt]
+        listed = sum(row["state"] != "retracted" for row in rows)
+        is_true = len(known) <= listed <= len(live) + self.jobs[key].undos_in_doubt
+        self.require(is_true, 1, "`published` is not what is out", key)
 
     def check_the_end(self, jobs, needs):
         """Nothing is in any job's way any more, and much time has passed."""

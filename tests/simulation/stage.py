@@ -15,7 +15,7 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault, Simulator, default_answer
 from csconsole.demo.simulator.exchange import read_request
 from tests.simulation.clock import Clock, wait_for_rest
-from tests.simulation.engine import EngineProcess
+from tests.simulation.engine import EngineProcess, start_command
 from tests.simulation.record import BAD, CALL_USD, Contact, Record, Violation
 from tests.simulation.steps import MAX_TOKENS
 
@@ -100,7 +100,7 @@ class Stage:
         self.undo_outcome = "ok"
         self._arrived, self._lock = [], threading.Lock()
         self._batches, self._batch_answers = {}, {}
-        self._shown, self._is_commanding = {}, False
+        self._shown, self._is_commanding, self._victim = {}, False, None
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -152,6 +152,15 @@ class Stage:
         self.story += [f"  {line}" for line in said.splitlines()]
         self.look()
         return code == 0
+
+    def killed_command(self, *arguments):
+        """It gets kill -9 when its first `undo` has had its effect."""
+        self.tell(f"$ csconsole {shlex.join(map(str, arguments))}  # killed after an undo")
+        self._is_commanding = True
+        with self._lock:
+            self._victim = start_command([str(each) for each in arguments], self.clock)
+        self._victim.join()
+        self._victim, self._is_commanding = None, False
 
     def ask(self, *arguments):
         _, data, said = self._execute(*arguments, "--json")
@@ -301,6 +310,9 @@ class Stage:
             is_from_a_command = contact.dry or contact.what == "undo" or self._is_commanding
             if is_from_a_command or contact.what in HARMLESS:
                 self.record.begin(contact)
+                if contact.what == "undo" and self._victim:
+                    self._victim.kill()
+                    return self._end(contact, "lost")
                 return self._end(contact, self.undo_outcome if contact.what == "undo" else "ok")
             self._arrived.append(contact)
         contact.answered.wait()
