@@ -66,7 +66,8 @@ def hide_settings(data: dict[str, Any]) -> None:
         names = keys[2:] or keys[1:]
         is_open = keys[0] in OPEN_TABLES
         secret = (not is_open or keys[2:3] == ("input",)) and is_secret(names, value)
-        _hide(value, secret or keys in (("alerts", "urls"), ("alerts", "ping_url")))
+        is_reviewer = keys[0] == "sites" and keys[2:] == ("reviewers",)
+        _hide(value, secret or is_reviewer or keys in (("alerts", "urls"), ("alerts", "ping_url")))
         if secret and len(variables) == 1 and "://" not in value:
             _hide_password(variables[0])
         if _is_listed(keys, listed):

@@ -86,6 +86,19 @@ def _http_url(url: str) -> str:
     return url
 
 
+def _public_url(url: str) -> str:
+    parts = urlsplit(_http_url(url))
+    if "@" in parts.netloc or not re.fullmatch(r"[^\s?#]+", url):
+        raise ValueError('it should be an address and no more, as in "https://desk.example"')
+    is_local = re.fullmatch(r"localhost|::1|127(\.\d+){3}", parts.hostname or "")
+    if parts.scheme == "http" and not is_local:
+        raise ValueError(
+            "over plain HTTP, anyone on the way could read a link and use it. "
+            "Put a proxy with TLS in front, and write https://"
+        )
+    return url.rstrip("/")
+
+
 def _workspace_id(name: str) -> str:
     if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum()):
         raise ValueError('it should be the id of a workspace, which starts with "wrkspc_"')
@@ -261,6 +274,7 @@ class HttpTable(Table):
         "127.0.0.1:8787"
     )
     token: Annotated[str, AfterValidator(_token)] = Field(repr=False)
+    public_url: Annotated[str, AfterValidator(_public_url)] | None = None
 
     @property
     def address(self) -> tuple[str, int]:
@@ -305,6 +319,7 @@ class SiteTable(Table):
     rejections: Rejections | None = None
     cost_spike: CostSpike | None = None
     drift: bool | None = None
+    reviewers: list[str] = Field(default_factory=list, repr=False)
     settings: dict[str, Any] = Field(default_factory=dict, repr=False)
     studio: dict[str, Any] | None = Field(None, repr=False)
 
@@ -346,6 +361,10 @@ class Config(Table):
     @property
     def database_url(self) -> str | None:
         return self.engine.database if is_url(self.engine.database) else None
+
+    @property
+    def public_url(self) -> str | None:
+        return self.http.public_url if self.http else None
 
     @property
     def zone(self) -> ZoneInfo:

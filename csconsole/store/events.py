@@ -35,6 +35,21 @@ def add(
     )
 
 
+def credit_link(sql: Sql, event_id: int, link: str, sentence: str) -> None:
+    """Note on the decisions after that event which kind of link they came through."""
+    query = "SELECT id, message, data FROM events WHERE id > ? AND by_operator"
+    for row_id, message, data in sql.rows(query, (event_id,)):
+        values = (f"{message} {sentence}", json.dumps(json.loads(data or "{}") | {"link": link}))
+        sql.run("UPDATE events SET message = ?, data = ? WHERE id = ?", (*values, row_id))
+
+
+def has_resumed(sql: Sql, site: str | None, event_id: int) -> bool:
+    """Whether a pause of this site, or else of everything, was lifted after that event."""
+    query = """SELECT 1 FROM events
+        WHERE job_id IS NULL AND id > ? AND kind = 'resumed' AND coalesce(site, '') = ?"""
+    return bool(sql.value(query, (event_id, site or "")))
+
+
 def last_id(sql: Sql) -> int:
     return sql.value("SELECT max(id) FROM events") or 0
 

@@ -128,7 +128,11 @@ def _listed(found: Sequence[Need]) -> list[str]:
 
 
 def _commands(found: Sequence[Need]) -> list[str]:
-    commands = [need.command for need in found[:LISTED_NEEDS]]
+    commands = []
+    for need in found[:LISTED_NEEDS]:
+        commands.append(need.command)
+        if need.is_review:
+            commands.append(f"csconsole release {need.job_id}  # if you approve it")
     if not 0 < len(found) <= LISTED_NEEDS:
         commands.append("csconsole report")
     return list(dict.fromkeys(commands))

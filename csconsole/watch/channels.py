@@ -15,9 +15,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from apprise import Apprise
+    from apprise import Apprise, NotifyBase
 
 PATIENCE_SECONDS = 20.0
+MARKUP_BYTES = 200  # what a service may add, when it writes our text as HTML or Markdown
 UNREACHABLE = "it could not be reached, or refused."
 
 _SCHEME = re.compile(r"\s*([A-Za-z0-9]{1,20})://")
@@ -28,35 +29,47 @@ logging.getLogger("apprise").propagate = False
 logging.getLogger("apprise").addHandler(logging.NullHandler())
 
 
-def name(position: int, url: str) -> str:
-    scheme = _SCHEME.match(url)
-    return f"alerts.urls number {position} ({f'{scheme[1]}://' if scheme else 'no scheme'})"
+def name(position: int, url: str, site: str | None = None) -> str:
+    """With a `site`, the URL is that of a reviewer."""
+    scheme, key = _SCHEME.match(url), f"sites.{site}.reviewers" if site else "alerts.urls"
+    return f"{key} number {position} ({f'{scheme[1]}://' if scheme else 'no scheme'})"
 
 
 def digest(url: str) -> str:
     return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:12]
 
 
-def bad_urls(urls: Sequence[str]) -> list[str]:
+def bad_urls(urls: Sequence[str], site: str | None = None) -> list[str]:
     """A sentence for each URL that Apprise cannot use. Nothing is sent."""
     return [
-        f"{name(position, url)}: {_not_usable(url)}"
+        f"{name(position, url, site)}: {_not_usable(url)}"
         for position, url in enumerate(urls, 1)
         if not _open(url)
     ]
 
 
-def send(urls: Sequence[str], title: str, body: str) -> list[str | None]:
+def send(urls: Sequence[str], title: str, body: str, link: str | None = None) -> list[str | None]:
     """For each URL, why the message was not delivered."""
-    return _side_by_side([partial(_notify, _open(url), url, title, body) for url in urls])
+    return _side_by_side([partial(_notify, _open(url), url, title, body, link) for url in urls])
 
 
-def deliver(urls: Sequence[str], taken: set[str], title: str, body: str) -> list[str]:
+def deliver(
+    urls: Sequence[str],
+    taken: set[str],
+    title: str,
+    body: str,
+    link: str | None = None,
+    site: str | None = None,
+) -> list[str]:
     """Send to each URL whose digest is not in `taken`, and add to that. Returns what failed."""
     wanting = {url: urls.index(url) + 1 for url in urls if digest(url) not in taken}
-    failures = dict(zip(wanting, send(list(wanting), title, body), strict=True))
+    failures = dict(zip(wanting, send(list(wanting), title, body, link), strict=True))
     taken.update(digest(url) for url, failure in failures.items() if not failure)
-    return [f"{name(wanting[url], url)}: {failure}" for url, failure in failures.items() if failure]
+    return [
+        f"{name(wanting[url], url, site)}: {failure}"
+        for url, failure in failures.items()
+        if failure
+    ]
 
 
 def ping(url: str) -> str | None:
@@ -93,14 +106,27 @@ def _side_by_side(sends: Sequence[Callable[[], str | None]]) -> list[str | None]
     return failures.copy()
 
 
-def _notify(service: "Apprise", url: str, title: str, body: str) -> str | None:
+def _notify(service: "Apprise", url: str, title: str, body: str, link: str | None) -> str | None:
     if not service:
         return _not_usable(url)
+    if link:
+        title, body = with_link(service[0], title, body, link)
     if result := service.notify(body, title, "warning", body_format="text"):
         return None
     # Of Apprise's own words only the status is safe to repeat.
     status = _STATUS.search(" ".join(entry.message for entry in result.logs()))
     return f"it answered HTTP {status[1]}." if status else UNREACHABLE
+
+
+def with_link(plugin: "NotifyBase", title: str, body: str, link: str) -> tuple[str, str]:
+    """The link goes last, unless the service might cut the message short, as one for SMS does."""
+    whole = f"{body}\n\n{link}"
+    size = len(f"{title}\r\n{whole}".encode()) + MARKUP_BYTES
+    if size <= plugin.body_maxlen and not plugin.body_max_line_count:
+        return title, whole
+    if plugin.title_maxlen > 0 and not plugin.overflow_amalgamate_title:
+        return title, f"{link}\n{body}"
+    return "", f"{link}\n{title}\n{body}"  # The title would be put before the link.
 
 
 def _open(url: str) -> "Apprise":

@@ -1,1 +1,1 @@
-"""`[http]`: a health check, metrics and a webhook, served by the engine's process."""
+"""`[http]`: the pages for a phone, webhooks, health and metrics, served by the engine's process."""

@@ -19,6 +19,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Corrupt
 from csconsole.text import data_without_secrets, describe, one_line
+from csconsole.watch.links import PATH
 from csconsole.web import metrics
 from csconsole.workspace import Workspace
 
@@ -38,6 +39,7 @@ def application(workspace: Workspace) -> Starlette:
         routes=[
             Route("/healthz", routes.health),
             Route("/metrics", routes.metrics),
+            Route(PATH + "{token:path}", routes.phone, methods=["GET", "POST"]),
             Route("/jobs/{id}", routes.job),
             Route("/jobs/{pipeline:path}", routes.enqueue, methods=["POST"]),
         ],
@@ -92,6 +94,17 @@ class _Routes:
         if key := request.headers.get("Idempotency-Key"):  # Headers arrive read as Latin-1.
             key = key.encode("latin-1").decode(errors="surrogateescape")
         return self._workspace.enqueue(pipeline, _parse(body), site=site, key=key)
+
+    async def phone(self, request: Request) -> Response:
+        body = await _body(request) if request.method == "POST" else None
+        return await run_in_threadpool(self._phone, request, body)
+
+    def _phone(self, request: Request, body: bytes | None) -> Response:
+        if not self._workspace.resources.live_config.latest.public_url:
+            raise HTTPException(404)
+        from csconsole.web.phone import answer
+
+        return answer(self._workspace, request.path_params["token"], request.query_params, body)
 
     def _require_token(self, request: Request) -> None:
         table = self._workspace.resources.live_config.latest.http

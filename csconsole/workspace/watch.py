@@ -7,7 +7,7 @@ from csconsole.store import events
 from csconsole.store.sql import Sql
 from csconsole.store.watch import counters, history, signals
 from csconsole.text import one_line
-from csconsole.watch import channels, charts, report
+from csconsole.watch import channels, charts, links, report
 from csconsole.watch.charts import Chart
 from csconsole.watch.report import Report
 from csconsole.workspace.health import Health
@@ -55,13 +55,27 @@ class Watch:
         """A sentence for each, naming it by position and scheme. Nothing is sent."""
         return channels.bad_urls(self._resources.config.alerts.urls)
 
+    def bad_reviewer_urls(self) -> list[str]:
+        sites = self._resources.config.sites.items()
+        return [bad for site, table in sites for bad in channels.bad_urls(table.reviewers, site)]
+
+    def link(self, scope: links.Scope, days: float = links.DAYS) -> str:
+        """It can act, so a workspace that is read-only makes none."""
+        self._resources.require_writable()
+        self._require_site(scope.site)
+        return self._resources.store.peek(links.make, self._resources.config, scope, days)
+
+    def revoke_links(self) -> None:
+        self._resources.write(links.revoke, time.time())
+
     def send_test_alert(self) -> dict[str, str | None]:
         """Sends at once, past the outbox. By each URL's name: why it failed, or None."""
         config = self._resources.config
         body = f"Alerts from {config.folder} reach you here."
         urls = config.alerts.urls
         names = (channels.name(position, url) for position, url in enumerate(urls, 1))
-        return dict(zip(names, channels.send(urls, "csconsole: a test", body), strict=True))
+        link = self.link(links.Scope()) if config.public_url else None
+        return dict(zip(names, channels.send(urls, "csconsole: a test", body, link), strict=True))
 
     def _require_site(self, site: str | None) -> None:
         if site is not None:

@@ -1,4 +1,4 @@
-"""`report` and `signals`: what happened while you slept, and how usual the outputs are."""
+"""`report`, `signals` and `link`: what happened, how usual it is, and a way in from a phone."""
 
 import time
 from dataclasses import asdict
@@ -40,6 +40,34 @@ def report(
         title = f"Report{whose} since {local_time(found.since, config.zone)}"
         write(f"{title} (simulated)" if config.provider.simulated else title, "")
         draw(*page(found, config.zone, brief=True))
+
+
+def link(
+    context: typer.Context,
+    site: Annotated[str | None, typer.Option(metavar="NAME", help="For this site alone.")] = None,
+    reviewer: Annotated[
+        bool, typer.Option("--reviewer", help="For its drafts, and nothing else.")
+    ] = False,
+    days: Annotated[
+        float | None, typer.Option(metavar="N", help="How long it works. The default is 7.")
+    ] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="End all links.")] = False,
+) -> None:
+    """Print a link to the pages for a phone."""
+    from csconsole.watch.links import DAYS, MOST_DAYS, Scope
+
+    if revoke and (site is not None or reviewer or days is not None):
+        raise BadInput("--revoke ends all links, and takes no other option.")
+    if reviewer and not site:
+        raise BadInput("A reviewer's link is for one site. Add --site NAME.")
+    if not (days is None or 0 < days <= MOST_DAYS):
+        raise BadInput(f"--days should be above 0, and at most {MOST_DAYS}.")
+    watch = open_workspace(context).watch
+    if revoke:
+        watch.revoke_links()
+        say("No earlier link works now. New alerts carry new ones.")
+    else:
+        write(watch.link(Scope(site, reviewer), days or DAYS))
 
 
 def signals(

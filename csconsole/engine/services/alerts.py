@@ -14,7 +14,7 @@ from csconsole.store.sql import Corrupt, Row, Sql, Unavailable
 from csconsole.store.watch import outbox
 from csconsole.text import count
 from csconsole.values.backoff import backoff
-from csconsole.watch import alert_text, channels, incidents, report
+from csconsole.watch import alert_text, channels, incidents, links, report, reviewers
 from csconsole.watch.conditions import UNDELIVERED, changed_code
 from csconsole.watch.needs import LiveState
 
@@ -33,6 +33,7 @@ class AlertSender:
         self._sends_report = sends_report
         self._working = threading.Lock()
         self._urls: list[str] = []
+        self._reviewers: dict[str, list[str]] = {}
         self._retry_at: dict[int, float] = {}
         # The digests of the URLs that have taken each alert, in case that cannot be stored.
         self._taken: dict[int, set[str]] = {}
@@ -46,22 +47,31 @@ class AlertSender:
         with self._working, suppress(Unavailable, Corrupt):
             config = self._runtime.config.latest
             # The edit may have fixed the URLs, so try at once.
-            if config.alerts.urls != self._urls:
-                self._urls, self._retry_at = config.alerts.urls, {}
+            if (urls := (config.alerts.urls, reviewers.urls_of(config))) != (
+                self._urls,
+                self._reviewers,
+            ):
+                (self._urls, self._reviewers), self._retry_at = urls, {}
             if self._urls:
                 self.watch_storage()
                 with suppress(Unavailable):  # what is in the outbox can still go out
                     self._post(config)
-            if self._urls or self._alarm_raised:
+            if self._reviewers:
+                with suppress(Unavailable):
+                    self._post_to_reviewers(config)
+            if self._urls or self._reviewers or self._alarm_raised:
                 self._deliver()
 
     def flush(self) -> None:
         """Put every open incident in the outbox, and try each pending alert once more."""
         with self._working, suppress(Unavailable, Corrupt):
             config = self._runtime.config.latest
-            self._urls = config.alerts.urls
+            self._urls, self._reviewers = config.alerts.urls, reviewers.urls_of(config)
             if self._urls:
                 self._store.write(incidents.post, time.time(), config, leaving=True)
+            if self._reviewers:
+                self._store.write(reviewers.post, time.time(), config, leaving=True)
+            if self._urls or self._reviewers:
                 for alert in self._store.peek(outbox.unsent):
                     self._try(alert)
 
@@ -70,6 +80,10 @@ class AlertSender:
             self._store.write(lambda sql: incidents.post(sql, time.time(), config))
         if self._sends_report and (cron := config.alerts.report_cron):
             self._post_report(config, cron, time.time())
+
+    def _post_to_reviewers(self, config: Config) -> None:
+        if self._store.read(reviewers.is_waiting, time.time(), config):
+            self._store.write(lambda sql: reviewers.post(sql, time.time(), config))
 
     def _post_report(self, config: Config, cron: str, now: float) -> None:
         """Like a schedule, it starts from now, and one report makes up for all that were missed."""
@@ -104,7 +118,10 @@ class AlertSender:
     def _try(self, alert: Row) -> bool:
         alert_id = alert["id"]
         taken = self._taken.setdefault(alert_id, set(json.loads(alert["taken_by"])))
-        failures = channels.deliver(self._urls, taken, alert["title"], alert["body"])
+        site = reviewers.site_of(alert["incident"])
+        urls = self._reviewers.get(site, []) if site else self._urls
+        link = self._link(links.Scope(site, is_reviewer=bool(site)))
+        failures = channels.deliver(urls, taken, alert["title"], alert["body"], link, site)
         first = max(self._runtime.config.latest.retry.backoff_seconds, SHORTEST_RETRY_SECONDS)
         wait = backoff(alert["tries"] + 1, first, longest=LONGEST_RETRY_SECONDS)
         self._retry_at[alert_id] = time.monotonic() + wait
@@ -113,6 +130,11 @@ class AlertSender:
         if not failures:
             del self._retry_at[alert_id], self._taken[alert_id]
         return not failures
+
+    def _link(self, scope: links.Scope) -> str | None:
+        """It is signed as the alert goes out, so the outbox never holds one."""
+        config = self._runtime.config.latest
+        return self._store.peek(links.make, config, scope) if config.public_url else None
 
     def watch_storage(self) -> None:
         """Send this alert directly, since the outbox is in the database that is failing."""
@@ -125,7 +147,10 @@ class AlertSender:
         elif now >= self._trouble_due_at:
             self._trouble_due_at = now + patience
             message = alert_text.of_alarm(config, time.time(), "storage", trouble)
-            channels.deliver(self._urls, self._trouble_taken, *message)
+            link = None
+            with suppress(Unavailable, Corrupt):
+                link = self._link(links.Scope())
+            channels.deliver(self._urls, self._trouble_taken, *message, link)
 
 
 def _record(sql: Sql, now: float, alert: Row, taken: set[str], failures: list[str]) -> None:

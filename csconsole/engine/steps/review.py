@@ -6,7 +6,9 @@ The step's `shown` has what the person sees. A draft with fields is shown and ed
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from enum import Enum, EnumType
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, cast, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -135,7 +137,27 @@ def _shown(draft: Draft, result: str) -> dict[str, Any]:
     shown = {"text": _indented(result), "structured": True}
     if isinstance(draft, BaseModel):
         shown["schema_class"] = f"{type(draft).__module__}:{type(draft).__qualname__}"
+        fields = type(draft).model_fields.items()
+        if choices := {
+            name: found for name, each in fields if (found := _choices(each.annotation))
+        }:
+            shown["choices"] = choices
     return shown
+
+
+def _choices(annotation: Any) -> list[str | None]:
+    """What a field, or each item of a list, may be, so that a form can offer it. Empty if free."""
+    values: list[Any] = []
+    if annotation is NoneType:
+        values = [None]
+    elif get_origin(annotation) is Literal:
+        values = [*get_args(annotation)]
+    elif isinstance(annotation, EnumType):
+        values = [each.value for each in cast(type[Enum], annotation)]
+    elif get_origin(annotation) in (list, Union, UnionType):
+        parts = [*map(_choices, get_args(annotation))]
+        values = [value for part in parts for value in part] if all(parts) else []
+    return values if all(isinstance(value, str | None) for value in values) else []
 
 
 def _indented(result: str) -> str:

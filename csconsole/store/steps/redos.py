@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any, cast
 
 from csconsole.errors import BadInput, nearest
 from csconsole.store.sql import Row, Sql
@@ -12,6 +13,8 @@ from csconsole.values.states import StepKind, StepMark, StepState
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
 _AMONG = "IN (SELECT value FROM json_each(?2))"
+# In place of a redo's number, this marks what a review showed, to compare its next draft with.
+_SHOWN_BEFORE = 0
 _KEPT = "Kept when the job was redone."
 
 
@@ -49,6 +52,12 @@ def apply(
     # The caller has refused if a step to REFUSE has begun, so these hold nothing.
     dropped = steps_to(Fate.FORGET, Fate.REDRAFT, Fate.FREE, Fate.REFUSE)
     sql.run(f"DELETE FROM steps WHERE {dropped}", values)
+    sql.run(
+        f"""INSERT INTO earlier_steps (job_id, redo, path, kind, shown)
+        SELECT job_id, {_SHOWN_BEFORE}, path, kind, shown FROM steps
+        WHERE {steps_to(Fate.REOPEN)} AND state IN ('held', 'done')""",
+        values,
+    )
     reviews = f"SELECT id, state, shown, result FROM steps WHERE {steps_to(Fate.REOPEN)}"
     for step_id, *review in sql.rows(reviews, values):
         if edit_of(*review) is None:
@@ -97,6 +106,13 @@ def _set_aside(sql: Sql, job_id: int, paths: Sequence[str]) -> int:
         (job_id, json.dumps(paths)),
     )
     return number
+
+
+def shown_before(sql: Sql, job_id: int, path: str) -> dict[str, Any] | None:
+    """What this review showed before the last redo."""
+    query = f"""SELECT shown FROM earlier_steps
+        WHERE job_id = ? AND path = ? AND redo = {_SHOWN_BEFORE} ORDER BY id DESC LIMIT 1"""
+    return cast(dict[str, Any] | None, json.loads(sql.value(query, (job_id, path)) or "null"))
 
 
 def steps_before(sql: Sql, job_id: int, redo: int) -> list[Step]:

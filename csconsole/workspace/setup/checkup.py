@@ -32,6 +32,8 @@ from csconsole.values.money import dollars
 from csconsole.workspace.workspace import Workspace
 
 # `wrong` is in the workspace's own files, and `failed` is outside them.
+SHORTEST_SIGNING_TOKEN = 20
+
 Level = Literal["ok", "warning", "failed", "wrong"]
 Said = tuple[Level, str]
 WITHOUT = {
@@ -67,6 +69,7 @@ def check_up(
         "fallback": partial(_fallbacks, workspace),
         "sites": partial(check_sites, config),
         "alerts": partial(_alerts, workspace, send_test),
+        "links": partial(_links, workspace),
     }
     said = set()  # a module that cannot be imported would be met by several parts
     for about, part in parts.items():
@@ -288,6 +291,19 @@ def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:
     else:
         for name, why in workspace.watch.send_test_alert().items():
             yield ("failed", f"{name}: {why}") if why else ("ok", f"{name} took a test alert.")
+
+
+def _links(workspace: Workspace) -> Iterator[Said]:
+    config = workspace.config
+    yield from (("wrong", sentence) for sentence in workspace.watch.bad_reviewer_urls())
+    if not (config.http and config.public_url):
+        if any(table.reviewers for table in config.sites.values()):
+            yield "wrong", "Reviewers get nothing until public_url is set under [http]."
+    elif len(config.http.token) < SHORTEST_SIGNING_TOKEN:
+        said = "http.token is so short that anyone with a link could work it out."
+        yield "warning", f"{said} Make one with `openssl rand -hex 32`."
+    else:
+        yield "ok", f"Alerts carry a link to {config.public_url}."
 
 
 def _roles_by_model(config: Config) -> dict[str, str]:
