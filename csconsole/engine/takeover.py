@@ -3,11 +3,11 @@
 import json
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from csconsole.config import Config
 from csconsole.engine.pipelines.registry import Pipelines
+from csconsole.engine.runners.thread import why_not_taken
 from csconsole.engine.supervision.link import Death
 from csconsole.store import events, processes
 from csconsole.store.database import Store
@@ -63,13 +63,15 @@ def release_what_fits_now(store: Store, pipelines: Pipelines) -> None:
     """The jobs for which an earlier engine had no pipeline, or none that took their input."""
     last_id = 0
     while jobs := store.peek(missing_pipelines.held, last_id, HELD_JOBS_A_PAGE):
-        fitting, last_id = [], jobs[-1]["id"]
+        fitting, unfit, last_id = [], {}, jobs[-1]["id"]
         for job in jobs:
-            with suppress(Exception):  # An input's validators are the user's code.
+            try:
                 pipelines.get(job["pipeline"]).signature.arguments(json.loads(job["input"]))
                 fitting.append(job["id"])
-        if fitting:
-            store.write(missing_pipelines.release, time.time(), fitting)
+            except Exception as error:  # An input's validators are the user's code.
+                unfit[job["id"]] = why_not_taken(error)
+        store.write(missing_pipelines.release, time.time(), fitting)
+        store.write(missing_pipelines.explain, unfit)
 
 
 def _changes(before: Mapping[str, str], after: Mapping[str, str]) -> str | None:

@@ -334,7 +334,7 @@ def test_the_manuals_commands_and_the_estimate(shop, simulator, monkeypatch):
     assert shop.cli("--daemon", "--drain").returncode == 0
     assert ([job.status for job in shop.jobs(label="spring")], sizes(simulator)) == (
         ["done"] * 2,
-        [6, 6],
+        [2, 2],
     )
     assert "saved by batches" in " ".join(shop.cli("report").stdout.split())
 

@@ -23,12 +23,8 @@ class ThreadRunner:
             pipeline = self._environment.pipelines.get(job.pipeline)
             arguments = pipeline.signature.arguments(json.loads(job.input))
         except Exception as error:
-            advice = (
-                "If the code is newer than the engine, run `csconsole reload`. The job goes on "
-                "by itself when an engine has a pipeline that takes its input."
-            )
             return shortage_from(error) or Outcome(
-                JobStatus.QUARANTINED, Reason.CODE_CHANGED, f"{describe(error)} {advice}"
+                JobStatus.QUARANTINED, Reason.CODE_CHANGED, why_not_taken(error)
             )
         what = f'The result of pipeline "{job.pipeline}"'
         try:
@@ -43,3 +39,10 @@ class ThreadRunner:
         except Exception as error:  # A fault of the engine's own ends the job, not its worker.
             return failure_from(error)
         return Outcome(JobStatus.DONE, result=None if result == "null" else result)
+
+
+def why_not_taken(error: Exception) -> str:
+    return (
+        f"{describe(error)} If the code is newer than the engine, run `csconsole reload`. "
+        "The job goes on by itself when an engine has a pipeline that takes its input."
+    )

@@ -1,6 +1,6 @@
 """Jobs that are held before their first line, since an engine's code could not take them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from csconsole.store import events
 from csconsole.store.jobs import schedules
@@ -15,6 +15,12 @@ def held(sql: Sql, after_id: int, limit: int) -> list[Row]:
         WHERE {_HELD} AND id > ? ORDER BY id LIMIT ?""",
         (after_id, limit),
     )
+
+
+def explain(sql: Sql, why: Mapping[int, str]) -> None:
+    """What stands in a job's way may be something else with this engine's code."""
+    for job_id, detail in why.items():
+        sql.run(f"UPDATE jobs SET detail = ? WHERE id = ? AND {_HELD}", (detail, job_id))
 
 
 def release(sql: Sql, now: float, job_ids: Iterable[int]) -> None:
