@@ -84,7 +84,7 @@ def test_a_standby_does_not_bring_the_old_code_back(sandbox):
     assert (sandbox.notes[-1], sandbox.status().pid) == ("edited", standby.pid)
 
 
-def test_a_job_whose_input_no_longer_fits_stays_held(sandbox):
+def test_a_job_whose_input_no_longer_fits_stays_held_until_it_does(sandbox):
     sandbox.write(LATER)
     job_id = sandbox.enqueue("later")
     sandbox.write(CODE)
@@ -94,7 +94,7 @@ def test_a_job_whose_input_no_longer_fits_stays_held(sandbox):
     assert "needed" in sandbox.job(job_id).detail
     sandbox.write(LATER)
     sandbox.drain()
-    assert (sandbox.job(job_id).reason, len(sandbox.events("release"))) == ("code_changed", 1)
+    assert (sandbox.job(job_id).status, len(sandbox.events("release"))) == ("done", 1)
 
 
 @pytest.mark.parametrize(("answer", "ran"), [("\n", "mended"), ("n\n", "old")])
