@@ -4,18 +4,15 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from enum import StrEnum, auto
 from typing import Any
 
 from csconsole.engine.steps.review import BETWEEN
-from csconsole.pages.blocks import GOOD, PLAIN, REMOVED, Exact, Line, Markdown, Section
+from csconsole.pages import differences
+from csconsole.pages.blocks import Exact, Line, Markdown, Section
 from csconsole.text.phrases import Phrases
 
 LONGEST_LINE = 200
-# Comparing takes quadratic time, so longer stretches are shown as replaced whole.
-MOST_COMPARED = 1000
-WORDS_AROUND = 8
 # In the studio's context: the headings that are translated, and those that are the operator's.
 _HEADINGS = {"Sources": "sources", "Change": "change", "Nearest page": "nearest"}
 _FOR_THE_OPERATOR = ("Verdict", "Brief", "Choices")
@@ -119,32 +116,8 @@ def changes(before: Shown, after: Shown) -> Iterator[tuple[str, Line]]:
     """Each passage that differs, with the name of its field."""
     old, new = ({field.name: field.text for field in fields_of(each)} for each in (before, after))
     for name in new | old:
-        was, now = (
-            [line for line in each.get(name, "").splitlines() if line] for each in (old, new)
-        )
-        for is_same, removed, added in _compared(was, now):
-            if not is_same:
-                yield name, tuple(_by_word("\n".join(removed), "\n".join(added)))
-
-
-def _compared(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
-    if max(len(old), len(new)) > MOST_COMPARED:
-        yield old == new, old, new
-        return
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        yield tag == "equal", old[start:end], new[new_start:new_end]
-
-
-def _by_word(old: str, new: str) -> Iterator[Any]:
-    before, after = (re.findall(r"\S+\s*", f"{text} ") for text in (old, new))
-    for is_same, removed, added in _compared(before, after):
-        if not is_same:
-            pieces = ((removed, REMOVED), (added, GOOD))
-            yield from (("".join(words), tone) for words, tone in pieces if words)
-        elif len(added) > 3 * WORDS_AROUND:
-            yield "".join([*added[:WORDS_AROUND], "… ", *added[-WORDS_AROUND:]]), PLAIN
-        else:
-            yield "".join(added), PLAIN
+        for passage in differences.passages(old.get(name, ""), new.get(name, "")):
+            yield name, tuple(passage)
 
 
 def beside(shown: Shown, say: Phrases, of_studio: bool, for_reviewer: bool) -> Iterator[Section]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
+from csconsole.pages import differences
 from csconsole.pages.blocks import (
     ATTENTION,
     BAD,
@@ -172,9 +173,16 @@ def tried_page(pair: Pair) -> Page:
     page: Page = [SideBySide(heading("Then", then), heading("Now", now), BOLD)]
     for path in then.steps | now.steps:
         old, new = (result.steps.get(path, "(no answer)") for result in (then, now))
-        shown = Para("The same as before.", DIM) if old == new else SideBySide(old, new)
-        page += section(f"Step: {path}", shown)
+        page += section(f"Step: {path}", *_then_and_now(old, new))
     return page
+
+
+def _then_and_now(old: str, new: str) -> Page:
+    if old == new:
+        return [Para("The same as before.", DIM)]
+    if marked := differences.marked(old, new):
+        return [SideBySide(*marked)]
+    return [Para("Most of it differs.", DIM), SideBySide(old, new)]
 
 
 def _trial_conclusion(trial: Comparison) -> str:

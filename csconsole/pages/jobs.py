@@ -38,6 +38,8 @@ def row(job: JobRow, name: str = "", running: str = "") -> tuple[Cell, ...]:
         note = f"{duration(job.wake_at - time.time())} left: {note}"
     elif job.status == JobStatus.DONE and job.attempts > 1:
         note = f"after {job.attempts} attempts"
+    if job.dry_run:
+        note = f"dry run: {note}" if note else "dry run"
     return (
         *(str(job.id), job.site, job.pipeline, name, state(job)),
         *(number(job.attempts), number(job.tokens), money(job.cost)),

@@ -36,6 +36,8 @@ class Server:
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         sockets = [socket.create_server(address, family=family)]
+        # Connections inherit this. Without it a reply's body waits 40 ms behind its head.
+        sockets[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(
             target=self._uvicorn.run, args=[sockets], name="http", daemon=True
