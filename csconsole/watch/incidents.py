@@ -29,14 +29,14 @@ EVIDENCE_SECONDS = 6 * 3600
 
 def is_waiting(sql: Sql, now: float, config: Config) -> bool:
     """Whether `post` has anything to do. It only reads, so an idle engine writes nothing."""
-    return bool(any(_incidents(sql, now, config)) or _statuses_to_alert(sql, now, leaving=False))
+    return bool(any(_incidents(sql, now, config)) or _statuses_to_alert(sql, now, config, False))
 
 
 def post(sql: Sql, now: float, config: Config, leaving: bool = False) -> None:
     """Put an alert for each new incident in the outbox. A `leaving` engine does not wait."""
     for incident, message in list(_incidents(sql, now, config)):
         outbox.add(sql, now, incident, *message)
-    if statuses := _statuses_to_alert(sql, now, leaving):
+    if statuses := _statuses_to_alert(sql, now, config, leaving):
         told = outbox.mark_alerted(sql, now, statuses, _undecided_since(now, leaving))
         groups = ItemNames(sql).added_to(told, "first_id", "detail")
         outbox.add(sql, now, "jobs", *alert_text.of_jobs(config, now, groups))
@@ -80,14 +80,24 @@ def _deserves_alert(name: str, age: float, alarms: dict[str, Row], config: Confi
     return name != UNDELIVERED
 
 
-def _statuses_to_alert(sql: Sql, now: float, leaving: bool) -> list[str]:
-    """The statuses with jobs to report. They count apart, so a waiting review hides no failure."""
-    gathered_at = math.inf if leaving else now - GATHER_SECONDS
+def _statuses_to_alert(sql: Sql, now: float, config: Config, leaving: bool) -> list[str]:
+    """The statuses with jobs to report. They count apart, so a waiting review hides no failure.
+
+    A client may leave a draft for days, so where there are reviewers it hides no held job either.
+    """
+    gathered_at, since = (
+        math.inf if leaving else now - GATHER_SECONDS,
+        _undecided_since(now, leaving),
+    )
+    has_reviewers = any(table.reviewers for table in config.sites.values())
     return [
         status
         for status in outbox.STOPPED_STATUSES
-        if not outbox.any_alerted(sql, status, now - DAY_SECONDS, now)
-        and outbox.any_unalerted(sql, status, gathered_at, _undecided_since(now, leaving))
+        if any(
+            not outbox.any_alerted(sql, status, drafts, now - DAY_SECONDS, now)
+            and outbox.any_unalerted(sql, status, drafts, gathered_at, since)
+            for drafts in ((True, False) if has_reviewers else (True,))
+        )
     ]
 
 

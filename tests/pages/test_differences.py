@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from csconsole.pages import differences
-from csconsole.pages.blocks import GOOD, PLAIN, REMOVED
+from csconsole.pages.blocks import GOOD, PLAIN, REMOVED, SideBySide
+from csconsole.pages.experiments import tried_page
 
 
 @pytest.mark.parametrize(
@@ -28,3 +31,12 @@ def test_a_passage_has_only_the_surroundings_of_a_change():
     (passage,) = differences.passages(f"Same.\n\n{start} old", f"Same.\n\n{start} new")
     assert passage[1:] == [("old\n", REMOVED), ("new\n", GOOD)]
     assert passage[0] == ("0 1 2 3 4 5 6 7 … 92 93 94 95 96 97 98 99 ", PLAIN)
+
+
+def test_a_trial_shows_the_marks():
+    then, now = (
+        SimpleNamespace(state="passed", words=5, cost=0, job_id=1, reasons=[], steps={"ask": text})
+        for text in ("Rye rests for an hour.", "Rye rests for a day.")
+    )
+    _, step = tried_page(SimpleNamespace(current=then, candidate=now))
+    assert step.blocks == (SideBySide("Rye rests for [-an hour.-]", "Rye rests for {+a day.+}"),)

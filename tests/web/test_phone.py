@@ -138,6 +138,17 @@ def test_reviewers_get_their_own_drafts_gathered_then_a_reminder_and_nothing_els
     assert not OUR_WORDS.search(" ".join(re.sub(r"http\S+", "", each) for each in client.alerts))
 
 
+def test_a_draft_that_waits_for_a_client_hides_no_held_job_from_the_operator(sandbox):
+    with webhook() as hook, webhook() as client:
+        sandbox.configure(alerts={"urls": [hook.url]}, sites={"blog": {"reviewers": [client.url]}})
+        job_id = sandbox.enqueue("plain", site="shop")
+        sandbox.workspace.actions.quarantine([Seen(job_id)])
+        held(sandbox)
+        hook.wait()
+        sandbox.store.write(outbox.note_stopped, time.time() - 60, job_id, "quarantined")
+        assert "in quarantine (operator)" in hook.wait(2)
+
+
 def test_a_reviewers_message_is_not_lost_with_its_service_away(sandbox):
     with webhook() as client:
         client.status = 500

@@ -69,25 +69,34 @@ def leave_to_trip(sql: Sql, site: str, job_ids: Iterable[int]) -> None:
     )
 
 
-def any_alerted(sql: Sql, status: str, since: float, until: float) -> bool:
-    """Whether a job that an alert reported in that period is still stopped."""
+def any_alerted(sql: Sql, status: str, drafts: bool, since: float, until: float) -> bool:
+    """Whether a job that an alert reported in that period is still stopped.
+
+    Here and below, jobs in review count only with `drafts`.
+    """
     return bool(
         sql.value(
             f"""SELECT 1 FROM {_STILL_STOPPED}
-            WHERE stranded.status = ? AND told_at BETWEEN ? AND ? LIMIT 1""",
+            WHERE stranded.status = ? AND told_at BETWEEN ? AND ? {_among(drafts)} LIMIT 1""",
             (status, since, until),
         )
     )
 
 
-def any_unalerted(sql: Sql, status: str, before: float, undecided_since: float) -> bool:
+def any_unalerted(
+    sql: Sql, status: str, drafts: bool, before: float, undecided_since: float
+) -> bool:
     return bool(
         sql.value(
             f"""SELECT 1 FROM {_STILL_STOPPED} WHERE stranded.status = :status
-            AND told_at IS NULL AND at < :before AND {_DECIDED} LIMIT 1""",
+            AND told_at IS NULL AND at < :before AND {_DECIDED} {_among(drafts)} LIMIT 1""",
             {"status": status, "before": before, "undecided_since": undecided_since},
         )
     )
+
+
+def _among(drafts: bool) -> str:
+    return "" if drafts else "AND reason != 'review'"
 
 
 def mark_alerted(
