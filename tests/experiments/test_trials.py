@@ -193,7 +193,7 @@ def test_the_command_states_its_most_first_and_fits_the_screen(edited, capsys, m
     assert "1 job of post" in err
     assert "$2.00 at most" in err
     assert max(map(len, out.splitlines())) <= 80
-    assert any("OLD tea" in line and "NEW and longer" in line for line in out.splitlines())
+    assert any("[-OLD-] tea" in line and "{+NEW and longer+}" in line for line in out.splitlines())
     assert "too small to tell" in out
     assert 'Did you mean "post"' in call("pots", code=2).err
     call("post", "--last", "0", code=2)
@@ -225,7 +225,7 @@ def test_the_console_tries_the_code_on_disk(edited):
         await driver.press("y")
         await driver.see("too small to tell", "passed at once 3/3 (100%) 3/3 (100%)")
         await driver.press("j")
-        await driver.see("OLD tea", "NEWEST tea")
+        await driver.see("[-OLD-] tea", "{+NEWEST+} tea")
         file.write_text("import nothing_of_this_name")
         await driver.press("q", "T", "y")
         await driver.see("nothing_of_this_name")

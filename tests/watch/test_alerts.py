@@ -66,7 +66,7 @@ def test_healed_retries_and_a_short_outage_send_nothing(sandbox, simulator, hook
 
 def test_waiting_jobs_send_one_message_between_them_until_they_are_dealt_with(sandbox, hook):
     ids = [sandbox.finish("review").job.id]
-    assert hook.wait().endswith("csconsole show 1")
+    assert hook.wait().endswith("csconsole show 1\ncsconsole release 1  # if you approve it")
     ids += [sandbox.finish("review", site=site).job.id for site in ("blog", "shop")]
     assert len(all_told(sandbox, hook)) == 1
 
