@@ -1,5 +1,6 @@
 """A step may open the database's own files, though closing one drops all of SQLite's locks."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from csconsole.store import notes
 from csconsole.store.database import Store
+from csconsole.store.sqlite import locks
 from csconsole.store.sqlite.engine_lock import EngineLock
 from tests.support.checkout import ROOT
 
@@ -96,3 +98,20 @@ store.write(change)
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE) as parent:
         assert parent.wait() == 0
         store.write(notes.put, "a", "b")
+
+
+def test_a_store_may_be_collected_while_another_is_closed(tmp_path, monkeypatch):
+    path = tmp_path / "db.sqlite3"
+    collected, closed = locks.InUse(path), locks.InUse(path)
+    collected.end(lambda: None)
+    ends, hash_of = [], type(path).__hash__
+
+    def collect_at(nth):
+        calls = itertools.count()
+        return lambda path: (next(calls) == nth and collected.end(lambda: None)) or hash_of(path)
+
+    for nth in range(8):  # The collector can start wherever Python code runs, as in a hash.
+        with monkeypatch.context() as patch:
+            patch.setattr(type(path), "__hash__", collect_at(nth))
+            closed.end(lambda: ends.append("closed"))
+    assert len(ends) == 8

@@ -17,7 +17,6 @@ import os
 import struct
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +37,7 @@ _IN_USE_BYTES = {"": (0x40000002, 510), "-shm": (128, 1)}
 _libc = ctypes.PyDLL(None, use_errno=True)
 _fcntl = getattr(_libc, "fcntl64", _libc.fcntl)
 
-_users: Counter[Path] = Counter()
+_users: set["InUse"] = set()
 _descriptors: dict[Path, list[int]] = {}
 _changing = threading.RLock()
 _open_locks: set["WalLock"] = set()
@@ -97,9 +96,8 @@ class InUse:
 
     def __init__(self, path: Path) -> None:
         self._path = path.resolve()
-        self._counted = True
         with _changing:
-            _users[self._path] += 1
+            _users.add(self)
 
     def mark(self) -> None:
         """Call it once a connection has the database open in WAL mode."""
@@ -111,11 +109,11 @@ class InUse:
                     set_lock(descriptors[-1], SHARED, *span)
 
     def end(self, close_connections: Callable[[], None]) -> None:
+        """The garbage collector calls it too, even in the middle of another Store's call."""
         with _changing:
-            _users[self._path] -= self._counted
-            self._counted, descriptors = False, []
-            if not _users[self._path]:
-                del _users[self._path]
+            _users.discard(self)
+            descriptors = []
+            if not any(other._path == self._path for other in _users.copy()):
                 descriptors = _descriptors.pop(self._path, [])
             # The last connection removes the WAL only if no lock is left.
             for descriptor in descriptors:
