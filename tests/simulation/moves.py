@@ -52,6 +52,17 @@ def has_open_jobs(stage):
     return any(job["status"] in OPEN for job in stage.all_jobs)
 
 
+def can_go_on(stage, key):
+    return stage.jobs[key]["status"] in OPEN and not stage.jobs[key]["reason"]
+
+
+def is_at_its_start(stage, key):
+    """It is running and has yet to do anything, so most commands would only be refused."""
+    return stage.jobs[key]["status"] == "running" and all(
+        contact.what == "start" for contact in stage.waiting if contact.job == key
+    )
+
+
 def jobs(*states, each=lambda stage, key: [()]):
     """The jobs whose status or reason is one of these, with the arguments that `each` gives."""
     return lambda stage: [
@@ -77,7 +88,7 @@ def note_cells(stage, action, steps):
 # The engine and the world
 
 
-@move(10, when(has_open_jobs))
+@move(10, when(lambda stage: any(can_go_on(stage, key) for key in stage.jobs)))
 def run(stage):
     stage.tell("The jobs run.")
     stage.run()
@@ -102,7 +113,9 @@ def contacts_ahead(stage, key):
     for step, copies in all_steps(stage.plan):
         if done[step.name] >= copies:
             yield from [(step.name, "update")] * ("update" in step.options)
-        elif step.kind == "review" or (key in stage.batched and step.kind in ("ask", "route")):
+        elif step.kind in ("review", "sleep", "wait_for") or (
+            key in stage.batched and step.kind in ("ask", "route")
+        ):
             yield from [(step.name, "check")] * (step.kind == "ask")
             return
         else:
@@ -113,13 +126,14 @@ def contacts_ahead(stage, key):
 
 def mishaps(stage, key):
     reason = stage.jobs[key]["reason"]
-    if stage.record.is_paused or reason in ("batch", "cap", "pause"):
+    if stage.record.is_paused or reason not in (None, "backoff", "outage", "settle"):
         return
     for name, what in contacts_ahead(stage, key):
         left_out = {"time-out"} if what in CALLS else {"bad"}
         left_out |= set() if what in ("act", "update", *CALLS) else {"lost", "late crash"}
         for mishap in (each for each in MISHAPS if each not in left_out):
-            yield from [(name, what, mishap, item) for item in ("", "", "[b]")]
+            items = ("", "", "[b]") * (1 + 2 * ((what, mishap) == ("step", "time-out")))
+            yield from [(name, what, mishap, item) for item in items]
 
 
 @move(20, jobs(*OPEN, each=mishaps))
@@ -175,6 +189,9 @@ def days_pass(stage, days):
     for key, job in stage.jobs.items():
         if days > 1 and job["status"] in ("done", "failed", "cancelled"):
             note_cells(stage, "prune", stage.show(key)["steps"])
+    for job in stage.record.jobs.values() if days > 1 else ():
+        job.events.clear()
+    stage.record.has_pruned |= days > 1
     stage.tick(days * DAY_SECONDS)
     for _ in range(3):
         stage.tick(1)
@@ -268,11 +285,15 @@ def edit_post(stage, key, place):
 
 def new_jobs(stage):
     return list(
-        product([key for key in KEYS if key not in stage.jobs], TOPICS, (False, False, True))
+        product(
+            [key for key in KEYS if key not in stage.jobs],
+            (*TOPICS, "rye", "rye"),
+            (False, False, True),
+        )
     )
 
 
-@move(2.5, new_jobs)
+@move(3, new_jobs)
 def enqueue(stage, key, topic, is_batched):
     stage.record.jobs[key].topic = topic
     stage.batched |= {key} if is_batched else set()
@@ -283,7 +304,11 @@ def enqueueing(key, topic):
     return "enqueue", "desk", "--key", key, "--input", json.dumps({"topic": topic})
 
 
-@move(2.5, jobs(*OPEN, *STOPPED))
+def if_started(stage, key):
+    return [()] if stage.show(key)["steps"] and not is_at_its_start(stage, key) else []
+
+
+@move(4, jobs(*OPEN, "failed", "quarantined", each=if_started))
 def update_input(stage, key):
     (topic,) = set(TOPICS) - {stage.record.jobs[key].topic}
     note_cells(stage, "new_input", stage.show(key)["steps"])
@@ -339,6 +364,19 @@ def retry_from(stage, key, *chosen):
 @move(3, jobs(*OPEN, "failed", "quarantined"))
 def cancel(stage, key):
     on_job(stage, "cancel", key)
+
+
+@move(3, jobs("sleep", "event", "job", "not_before"))
+def wake(stage, key):
+    stage.record.jobs[key].was_woken |= on_job(stage, "wake", key)
+
+
+@move(10, when(lambda stage: any(job["reason"] == "event" for job in stage.jobs.values())))
+def send(stage):
+    event = stage.record.mark("event")
+    for key in stage.jobs:
+        stage.record.jobs[key].events.add(event)
+    stage.command("send", "reply", "--data", json.dumps({"sender": "a person", "event": event}))
 
 
 @move(0.7, jobs(*OPEN))
@@ -403,8 +441,8 @@ def resolve(stage, key):
 
 
 def ways_to_retract(stage, key):
-    has_posts = stage.record.live_posts(key)
-    return [("ok",)] + [("ok",), ("ok",), ("permanent",), ("killed",)] * bool(has_posts)
+    outcomes = ("ok", "ok", "permanent", "killed") if stage.record.live_posts(key) else ("ok",)
+    return [(outcome,) for outcome in outcomes for _ in if_started(stage, key)]
 
 
 @move(2, jobs(each=ways_to_retract))
@@ -472,12 +510,19 @@ def wind_down(stage):
     for _ in range(MOST_ROUNDS):
         stage.run()
         stage.look()
-        if not has_open_jobs(stage):
-            break
+        reasons = {job["reason"] for job in stage.all_jobs if job["status"] in OPEN}
         if stage.open_batches:
             batch_ends(stage, "ok")
-        else:
+        elif reasons and stage.ask("status")["paused"]:
             resume(stage)
+        elif reasons <= {"job"}:
+            break
+        elif reasons <= {"event", "job"}:
+            for key in (key for key, job in stage.jobs.items() if job["reason"] == "event"):
+                untaken = stage.record.jobs[key].events
+                stage.record.require(not untaken, 5, "a job waits for an event that has come", key)
+            send(stage)
+        else:
             stage.tick(MINUTES)
     published = stage.ask("published")
     for key, job in stage.jobs.items():

@@ -20,9 +20,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from tests.simulation.clock import DAY_SECONDS
+from tests.simulation.steps import WAIT_SECONDS
 
 BAD = "bad."
 CALL_USD = 1.0
+HELD = ("failed", "quarantined")
 CALLS = ("model", "judge")
 
 
@@ -77,6 +79,10 @@ class JobRecord:
     stale: set = field(default_factory=set)  # the marks of outputs that a person has had redone
     to_update: set = field(default_factory=set)  # the keys of posts that a redo has yet to correct
     follow_ups: dict = field(default_factory=dict)  # by place
+    sleeps: dict = field(default_factory=dict)  # by place: when it may end
+    was_woken: bool = False
+    events: set = field(default_factory=set)  # those that a person has sent, and it has yet to take
+    taken: dict = field(default_factory=dict)  # by sender and event: the place that took it
     edits: dict = field(default_factory=dict)  # by the place of the review
 
 
@@ -88,7 +94,7 @@ class Record:
         self.in_doubt = {}  # by the same: the acts whose outcome their job never learnt
         self.going_out = []  # contacts that have yet to be held against `show`
         self.day_usd = None
-        self.is_paused = False
+        self.is_paused = self.has_pruned = False
         self._numbers = count(1)
         self._makers = {}  # by mark: the contact that made it
         self._versions = {}  # by the code version that `show` names: the outputs that have it
@@ -261,6 +267,22 @@ class Record:
         places = [act.place for act in acts if act.job == claim.job]
         return item and any(item in each for each in (*places, *self.jobs[claim.job].follow_ups))
 
+    def do_sleeps(self, contact):
+        self.jobs[contact.job].sleeps.setdefault(contact.place, time.time() + WAIT_SECONDS)
+
+    def do_woke(self, contact):
+        job = self.jobs[contact.job]
+        is_time = time.time() >= job.sleeps[contact.place] or job.was_woken or contact.dry
+        self.require(is_time, 5, "a sleep ended early", contact)
+
+    def do_took(self, contact):
+        self.require(contact.sender, 1, "a dry run sent an event", contact)
+        job = self.jobs[contact.job]
+        place = job.taken.setdefault((contact.sender, contact.event), contact.place)
+        may_repeat = self.jobs[contact.sender].may_repeat or job.may_repeat
+        self.require(place == contact.place or may_repeat, 1, "an event came twice", contact)
+        job.events.discard(contact.event)
+
     def do_reviewed(self, contact):
         if not contact.dry and (edit := self.jobs[contact.job].edits.get(contact.place)):
             self.require(edit in contact.text, 6, "an edit at review was dropped", contact)
@@ -283,6 +305,7 @@ class Record:
 
     def given_input(self, key, topic):
         self.jobs[key].topic = topic
+        self.jobs[key].taken.clear()
         self.allow_again(key, [])
         self._holders = {claim: job for claim, job in self._holders.items() if job != key}
 
@@ -292,7 +315,8 @@ class Record:
         """Hold `show --json` against the record."""
         key = shown["key"]
         job = self.jobs[key]
-        if (shown["status"], shown["reason"]) == ("failed", "error"):
+        is_given_up = "wait_for_job" in (shown["step"] or "")
+        if (shown["status"], shown["reason"]) == ("failed", "error") and not is_given_up:
             kind = "a job failed by no fault of its pipeline or the provider"
             self.require("A simulated" in shown["detail"], 5, kind, shown["detail"])
         if shown["status"] == "done" and not job.may_repeat:
@@ -305,9 +329,12 @@ class Record:
                 is_true = not maker.prompt or maker.prompt in json.dumps(verdict["request"])
                 self.require(is_true, 2, "`show` has another prompt than was sent", maker)
         stored = {_last_mark(step["result"]) for step in shown["steps"]}
-        for contact in [each for each in self.going_out if each.job == key]:
-            self.going_out.remove(contact)
-            marks = set(contact.text.split())
+        going_out = {each: each.text for each in self.going_out if each.job == key}
+        self.going_out = [each for each in self.going_out if each.job != key]
+        if shown["result"] and not self.has_pruned:
+            going_out[f"{key}'s result"] = shown["result"]
+        for contact, text in going_out.items():
+            marks = set(text.split())
             inputs = {mark for mark in marks if mark.startswith("input-")}
             self.require(inputs == {f"input-{job.topic}."}, 2, "an old input went out", contact)
             old = marks & job.stale or (marks & self._makers.keys()) - stored
@@ -342,11 +369,13 @@ class Record:
         listed = Counter()
         for need in needs:
             listed[need["kind"]] += need["jobs"]
+        is_first_held = any(job["id"] == 1 and job["status"] in HELD for job in jobs)
+        jobs = [job for job in jobs if not (job["reason"] == "job" and is_first_held)]
         for status, found in Counter(job["status"] for job in jobs).items():
             keys = [job["key"] for job in jobs if job["status"] == status]
             if status in ("queued", "running"):
                 self.require(False, 5, "a job waits for nothing that can come", keys)
-            elif status not in ("done", "cancelled"):
+            elif status in HELD:
                 self.require(listed[status] >= found, 5, "a job is not under Needs you", keys)
 
     def _maker_of(self, step):

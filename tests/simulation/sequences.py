@@ -14,7 +14,8 @@ from tests.simulation.stage import Stage
 from tests.simulation.steps import random_plan
 
 MOVES_A_SEQUENCE = 25
-ALWAYS = ("enqueue", "run", "release", "resolve", "resume", "minutes_pass", "batch_ends")
+ALWAYS = ("enqueue", "run", "release", "resolve", "resume", "minutes_pass", "batch_ends", "send")
+AGAIN = ("strike", "minutes_pass", "batch_ends", "outage")  # worth repeating at once
 HUNG_SECONDS = 600
 
 
@@ -38,13 +39,16 @@ def play_random(seed):
 
     def moves(stage):
         yield "enqueue", *random.choice(MOVES["enqueue"].choices(stage))
+        in_vain = set()  # the moves that have been played since a job last changed
         for _ in range(MOVES_A_SEQUENCE):
             weights = {name: MOVES[name].weight * favour[name] for name in MOVES if favour[name]}
+            states = _states(stage)
             while weights:
                 (name,) = random.choices(list(weights), list(weights.values()))
                 del weights[name]
-                if choices := MOVES[name].choices(stage):
+                if name not in in_vain and (choices := MOVES[name].choices(stage)):
                     yield name, *random.choice(choices)
+                    in_vain = in_vain | {name} - set(AGAIN) if _states(stage) == states else set()
                     break
 
     return _play(random_plan(random), moves)

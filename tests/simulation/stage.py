@@ -8,6 +8,7 @@ import socketserver
 import sys
 import tempfile
 import threading
+import traceback
 from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
@@ -26,7 +27,7 @@ HEARTBEAT_SECONDS = 6
 PATIENCE_SECONDS = 120  # by the real clock. It only ends a failure.
 MOST_CONTACTS = 2000
 # No mishap strikes these contacts, so they need not wait.
-HARMLESS = ("claimed", "queued", "reviewed", "views")
+HARMLESS = ("claimed", "queued", "reviewed", "sleeps", "took", "views", "woke")
 MODEL_FAULTS = {
     "transient": Fault(500),
     "permanent": Fault(400, "A simulated refusal."),
@@ -186,7 +187,8 @@ class Stage:
             with redirect_stdout(out), redirect_stderr(err):
                 code = execute([str(each) for each in arguments])
         except Exception as error:
-            raise Violation(0, f"`{arguments[0]}` raised {type(error).__name__}", error) from error
+            kind = f"`{arguments[0]}` raised {type(error).__name__}"
+            raise Violation(0, kind, traceback.format_exc()) from error
         finally:
             self._is_commanding = False
         return code, out.getvalue(), err.getvalue()

@@ -16,6 +16,7 @@ from csconsole import Irreversible, PermanentError, TransientError, checks
 from csconsole.errors import Edited
 
 MAX_TOKENS = 100
+WAIT_SECONDS = 700
 ITEMS = ("a", "b")
 DEEPEST = {"map": 1, "claude_agent": 0}  # how many maps may be around one
 RAISED = {"transient": TransientError, "permanent": PermanentError, "lost": RuntimeError}
@@ -51,7 +52,7 @@ def kind(weight, contacts=(), options=()):
 
 
 class Skip(Exception):
-    """Another job has this work, so the rest of these steps is left out."""
+    """Another job has this work, or nobody has approved it, so the rest of it is left out."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class Here:
 
     def has(self, option):
         return option in self.step.options
+
+    @property
+    def timeout(self):
+        return WAIT_SECONDS if self.has("timeout") else None
 
     def about(self, what, **more):
         job = {"job": self.job.key, "dry": self.job.dry_run, "code": self.code}
@@ -225,9 +230,37 @@ def enqueue(here, text):
     here.contact("queued", id=here.job.enqueue(here.name, "follow", {"text": text}), text=text)
 
 
-@kind(3)
+@kind(1)
+def sleep(here, text):
+    here.contact("sleeps")
+    here.job.sleep(here.name, WAIT_SECONDS)
+    here.contact("woke")
+
+
+@kind(2, options=["timeout"])
+def wait_for(here, text):
+    if data := here.job.wait_for(here.name, "reply", timeout=here.timeout):
+        here.contact("took", **data)
+
+
+@kind(1)
+def send(here, text):
+    sender = None if here.job.dry_run else here.job.key
+    here.job.send(here.name, "reply", {"sender": sender, "event": here.place})
+    here.contact("queued", id=here.name + here.items, text=text)
+
+
+@kind(1.5, options=["timeout"])
+def wait_for_job(here, text):
+    if here.job.id != 1:
+        here.job.wait_for_job(here.name, 1, timeout=here.timeout)
+
+
+@kind(3, options=["timeout"])
 def review(here, text):
-    released = here.job.review(here.name, text, title=here.place)
+    timeout = {"timeout": 10 * WAIT_SECONDS} if here.has("timeout") else {}
+    if not (released := here.job.review(here.name, text, title=here.place, **timeout)):
+        raise Skip
     here.contact("reviewed", text=released)
     return released
 
@@ -250,19 +283,20 @@ def map(here, text):
 def random_plan(random):
     """Each plan draws on only some of the kinds, so that those meet each other more often."""
     weights = {name: each.weight for name, each in KINDS.items() if random.random() < 0.6}
-    weights |= {"ask": 3, "once": 3} if len(weights) < 3 else {}
+    weights.setdefault("step", 1)
     numbers = iter(range(1, 1000))
 
     def some_steps(depth):
         names = [name for name in weights if depth <= DEEPEST.get(name, depth)]
-        count = random.randint(1, 3 - depth // 2) if depth else random.randint(2, 5)
+        count = random.randint(1, 3 - depth // 2) if depth else random.randint(1, 4)
         for name in random.choices(names, [weights[name] for name in names], k=count):
             options = tuple(each for each in KINDS[name].options if random.random() < 0.6)
             number = next(numbers)
             body = tuple(some_steps(depth + 1)) if name == "map" else ()
             yield Step(name, f"{name}{number}", options, body)
 
-    return tuple(some_steps(0))
+    last = [Step("once", "once0", KINDS["once"].options)] * (random.random() < 0.4)
+    return *some_steps(0), *last
 
 
 def all_steps(plan, copies=1):
