@@ -115,7 +115,10 @@ class Actions:
         if site is not None:
             require_name("site", site)
 
+        config = self._resources.config
+
         def lift(sql: Sql) -> bool:
+            notes.require_config(sql, config)
             for pause in pauses.current(sql):
                 if pause["site"] == site and since not in (None, pause["since"]):
                     raise Refused(f"That pause has changed since you looked: {pause['detail']}")
@@ -129,10 +132,10 @@ class Actions:
         self._each(jobs, actions.retry, from_step)
 
     def cancel(self, jobs: Sequence[Seen]) -> None:
-        self._each(jobs, actions.cancel)
+        self._each(jobs, actions.cancel, only_stops=True)
 
     def quarantine(self, jobs: Sequence[Seen]) -> None:
-        self._each(jobs, actions.quarantine)
+        self._each(jobs, actions.quarantine, only_stops=True)
 
     def wake(self, jobs: Sequence[Seen]) -> None:
         self._each(jobs, actions.wake)
@@ -187,8 +190,11 @@ class Actions:
             "release": lambda sql, now, seen: actions.release(sql, now, seen, at=at),
         }
         refused: dict[int, str] = {}
+        config = self._resources.config
 
         def act(sql: Sql, part: Sequence[Seen]) -> None:
+            if action != "cancel":
+                notes.require_config(sql, config)
             for seen in part:
                 try:
                     with sql.undone_if_refused():
@@ -212,8 +218,19 @@ class Actions:
             raise Refused(f"There is no database at {path}, so there is nothing to back up.")
         write_backup(self._resources.store, target, time.time())
 
-    def _each(self, jobs: Sequence[Seen], action: Callable[..., None], *args: Any) -> None:
+    def _each(
+        self,
+        jobs: Sequence[Seen],
+        action: Callable[..., None],
+        *args: Any,
+        only_stops: bool = False,
+    ) -> None:
+        """Any config may stop a job. Only the database's own may let one go on."""
+        config = self._resources.config
+
         def act(sql: Sql) -> None:
+            if not only_stops:
+                notes.require_config(sql, config)
             for seen in {job.id: job for job in jobs}.values():
                 action(sql, time.time(), seen, *args)
 

@@ -236,6 +236,18 @@ def test_bad_input_gets_a_line_or_two_and_changes_nothing(cli, sandbox, spoil, a
             assert database.execute("SELECT count(*) FROM jobs").fetchone() == (0,)
 
 
+def test_a_second_config_may_stop_the_jobs_of_the_first_but_lets_none_go_on(sandbox, cli):
+    sandbox.write('@pipeline\ndef p(job): job.review("look", "text")\n@pipeline\ndef q(job): 1 / 0')
+    sandbox.finish("p"), sandbox.finish("q")
+    staging = sandbox.folder / "staging.toml"
+    staging.write_text(sandbox.config_path.read_text())
+    for command in ("release 1", "reject 1 --note No", "retry 2", "retry --status failed --yes"):
+        said = cli("-c", staging, *command.split(), code=2).prose
+        assert "its own engine.database" in said
+    assert "its own engine.database" in cli("-c", staging, "resume", code=2).prose
+    cli("-c", staging, "pause"), cli("-c", staging, "cancel", "1")
+
+
 def test_a_second_config_may_not_use_the_database_of_the_first(sandbox):
     sandbox.write("@pipeline\ndef p(job): ...")
     sandbox.finish("p")
