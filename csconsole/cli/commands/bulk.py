@@ -116,6 +116,11 @@ def _export_into(
     kept = {"whose job is not done": filled.unfinished, "with no job": filled.without_job}
     if parts := [f"{rows:,} {which}" for which, rows in kept.items() if rows]:
         say(f"Rows that keep their text: {', and '.join(parts)}.")
+    if outdated := filled.outdated:
+        say(
+            f"Left out {count(len(outdated), 'job')} whose row has since changed or gone (the "
+            f"first is job {outdated[0]}). To run a changed row, enqueue it with a new key."
+        )
     if filled.formulas:
         say(f"A space keeps {count(filled.formulas, 'cell')} from being run as a formula.")
 

@@ -104,6 +104,7 @@ def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: flo
     job = get(sql, job_id)
     redos.apply(sql, job_id, Action.NEW_INPUT, redos.paths(sql, job_id))
     sql.run("UPDATE job_data SET input = ? WHERE job_id = ?", (input, job_id))
+    sql.run("DELETE FROM job_rows WHERE job_id = ?", (job_id,))  # They had the old input.
     _start_afresh(sql, job)
     _move(sql, now, job, "new_input", "Given a corrected input.")
     if not_before is None and job["reason"] == Reason.NOT_BEFORE:

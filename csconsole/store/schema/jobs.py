@@ -116,7 +116,7 @@ class UploadParts(Record):
 
 
 class JobRows(Record):
-    """The rows of tables that have had a job's input, by which `export --into` finds its place."""
+    """The rows of tables that have a job's input, by which `export --into` finds its place."""
 
     job_id = IntegerField()
     number = IntegerField()

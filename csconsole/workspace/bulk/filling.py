@@ -24,6 +24,7 @@ class Filled:
     unfinished: int = 0  # rows that keep their text, since their job is not done
     without_job: int = 0
     formulas: int = 0  # cells that got a space
+    outdated: list[int] = field(default_factory=list)  # as in `_Found`
     added: list[str] = field(default_factory=list)  # headers
 
 
@@ -35,6 +36,7 @@ class _Found(NamedTuple):
     width: int
     jobs: list[tuple[Position, int]]  # in the order of their rows
     other_rows: int
+    outdated: list[int]  # the jobs whose rows had changed or gone when the file was last enqueued
 
 
 def fill(
@@ -52,7 +54,7 @@ def fill(
     if (layout.sheet is not None) != (path.suffix.lower() == ".xlsx"):
         suffix = ".csv" if layout.sheet is None else ".xlsx"
         raise BadInput(f"A copy of {original} has its format. End its name in {suffix}.")
-    filled = Filled(without_job=found.other_rows)
+    filled = Filled(without_job=found.other_rows, outdated=found.outdated)
     places = _places(_fields(workspace, ids), columns, found, filled.added)
     changes = _changes(workspace, found, places, filled, is_csv=layout.sheet is None)
     if layout.sheet is None:
@@ -95,11 +97,13 @@ def _require_unchanged(original: Path, before: tuple[int, int]) -> None:
 def _find_rows(workspace: Workspace, ids: Sequence[int], original: Path) -> tuple[Layout, _Found]:
     peek = workspace.resources.store.peek
     by_row, layouts = defaultdict(list), {}
+    last_upload: dict[int, int] = {}  # by job
     for part in chunks(ids):
         for origin in peek(uploads.origins, part):
             if (upload_id := origin["upload_id"]) not in layouts:
                 layouts[upload_id] = Layout(**json.loads(peek(uploads.layout_of, upload_id)))
             by_row[origin["number"]].append((origin["job_id"], origin["digest"], upload_id))
+            last_upload[origin["job_id"]] = max(upload_id, last_upload.get(origin["job_id"], 0))
     if not layouts:
         raise Refused(
             "No row of a CSV file or a workbook is known for these jobs. Give the file to "
@@ -110,7 +114,7 @@ def _find_rows(workspace: Workspace, ids: Sequence[int], original: Path) -> tupl
         name = Path(layouts[upload_id].name)
         return name.name == original.name, name.suffix == original.suffix, upload_id
 
-    layout = layouts[max(layouts, key=likeness)]
+    layout = layouts[newest := max(layouts, key=likeness)]
     with open_rows(original, layout, layout.columns) as table:
         if not isinstance(table, Table):
             raise BadInput(f"--into takes a CSV file or a workbook, and {original} is JSON.")
@@ -134,14 +138,17 @@ def _find_rows(workspace: Workspace, ids: Sequence[int], original: Path) -> tupl
                 jobs.append((at, max(matching)))
             else:
                 other_rows += 1
-    if lost := [job_id for job_id in ids if job_id not in placed]:
+    # A job that is done keeps its input, so no new enqueue could ever give it an edited row.
+    earlier = {key for key, each in layouts.items() if key < newest and each.name == layout.name}
+    unplaced = [job_id for job_id in ids if job_id not in placed]
+    if lost := [job_id for job_id in unplaced if last_upload.get(job_id) not in earlier]:
         raise Refused(
             f"{original} no longer has the row of {count(len(lost), 'job')} (the first is job "
             f"{lost[0]}) where it was, and as it was. Nothing was written.\n"
             "Give the file that was enqueued, or enqueue this one with the same --key and "
             "--update. If those jobs are from another file, leave them out with a filter."
         )
-    return layout, _Found(table.header, table.separator, width, jobs, other_rows)
+    return layout, _Found(table.header, table.separator, width, jobs, other_rows, unplaced)
 
 
 def _results(workspace: Workspace, ids: Sequence[int]) -> Iterator[dict[str, Any] | None]:

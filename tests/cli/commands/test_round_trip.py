@@ -100,12 +100,22 @@ def test_no_row_gets_another_rows_answer(shop, cli, sandbox):
         assert "no longer has the row of" in cli(*INTO, code=1).prose
     # The job is done, so it keeps its old input, and the new row is not its own.
     cli(*QUEUE, "--update")
-    assert "the row of 1 job (the first is job 1)" in cli(*INTO, code=1).prose
     assert not shop.with_name("out.csv").exists()
+    said = cli(*INTO, "--column", "title=Title").prose
+    assert "Left out 1 job whose row has since changed or gone (the first is job 1)" in said
+    assert "mug;Cup;" in (text := shop.with_name("out.csv").read_text())
+    assert "- TEA" in text
 
     shop.write_bytes(SHOP.replace("mug;;;15,00\r\n", "").replace("bad pan", "Pan").encode())
     cli(*QUEUE, "--update"), sandbox.drain(), cli(*INTO, "--column", "title=Title")
     assert "pan;PAN;Iron" in shop.with_name("out.csv").read_text()
+
+
+def test_a_row_gets_no_answer_that_was_made_from_its_correction(shop, cli, sandbox):
+    cli(*QUEUE), sandbox.drain()
+    shop.with_name("mended.csv").write_bytes(SHOP.replace("bad pan", "Wok").encode())
+    cli(*QUEUE[:3], "mended.csv", *QUEUE[4:], "--update"), sandbox.drain()
+    assert "the row of 1 job (the first is job 2)" in cli(*INTO, code=1).prose
 
 
 def test_another_encoding_is_named_and_kept(shop, cli, sandbox):
