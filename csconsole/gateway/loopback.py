@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from collections.abc import Mapping
 from secrets import token_urlsafe
 from typing import Protocol
 from weakref import WeakValueDictionary
@@ -13,6 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from csconsole.gateway.bounding import PASSED_HEADERS
 from csconsole.gateway.responses import Response
 
 HOST = "127.0.0.1"
@@ -22,7 +24,7 @@ IDLE_SECONDS = 60  # longer than the SDKs keep a connection, so that they never 
 
 
 class KeyHolder(Protocol):
-    def serve(self, route: str, betas: str | None, raw: bytes, response: Response) -> None:
+    def serve(self, route: str, headers: Mapping[str, str], raw: bytes, response: Response) -> None:
         """`route` is the method and the path. It is called on a thread of its own."""
 
 
@@ -78,7 +80,8 @@ class Server:
             response.fail(413, f"A request takes {LARGEST_REQUEST_BYTES // 2**20} MB at most.")
         else:
             # A call may wait for minutes, so a pool of threads would make other steps wait too.
-            asked = f"{request.method} {scope['path']}", headers.get("anthropic-beta"), raw
+            passed = {name: headers[name] for name in PASSED_HEADERS if headers.get(name)}
+            asked = f"{request.method} {scope['path']}", passed, raw
             threading.Thread(
                 target=holder.serve, args=[*asked, response], name="gateway call", daemon=True
             ).start()

@@ -6,6 +6,7 @@ from typing import Any
 
 from starlette.types import Message, Receive, Scope, Send
 
+from csconsole.gateway.replies import LAST_EVENTS, Recording
 from csconsole.text import without_secrets
 
 _ERROR_TYPES = {
@@ -30,11 +31,11 @@ class Response:
         self.wants_usage = False  # Chat Completions sends a stream's usage only when asked.
         # The caller has hung up. Its reply is still read to the end, to learn what it cost.
         self.is_abandoned = False
+        self.recording = Recording()
         self._loop = asyncio.get_running_loop()
         self._outgoing: asyncio.Queue[Message] = asyncio.Queue()
         self._held: list[bytes] = []
         self._due: list[bytes] = []  # Events that arrive together are passed on together.
-        self._whole: str | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def notice_hang_up() -> None:
@@ -53,22 +54,30 @@ class Response:
             noticing.cancel()
 
     def start_over(self) -> None:
-        self._due, self._held, self._whole = [], [], None
+        self._due, self._held, self.recording = [], [], Recording()
+
+    def replay(self, turn: dict[str, Any]) -> None:
+        if turn["whole"] is not None:
+            self.whole(turn["whole"])
+        for data in turn["events"]:
+            self.event(data)
 
     def whole(self, data: str) -> None:
-        self._whole = data
+        self.recording.add_whole(data)
 
     def event(self, data: str) -> None:
         if data == "[DONE]":
+            self.recording.events.append(data)
             self._held.append(b"data: [DONE]\n\n")
             return
         event = json.loads(data)
-        kind = event.get("type")  # Only the Messages API names its events.
+        self.recording.add_event(data, event)
+        kind = event.get("type")  # Chat Completions does not name its events.
         if not (kind or event.get("choices") or self.wants_usage):
             return
         name = f"event: {kind}\n" if kind else ""
         self._held.append(f"{name}data: {data}\n\n".encode())
-        if kind != "message_stop" and (self.has_begun or self._due or _has_content(event)):
+        if kind not in LAST_EVENTS and (self.has_begun or self._due or _has_content(event)):
             self._due += self._held
             self._held = []
 
@@ -77,11 +86,11 @@ class Response:
             self._flush()
 
     def finish(self, request_id: str | None = None) -> None:
-        if self._whole is None:
+        if self.recording.whole is None:
             self._due += self._held
             self._flush(is_last=True)
         else:
-            self._send_json(200, self._whole, request_id)
+            self._send_json(200, self.recording.whole, request_id)
 
     def fail(self, status: int, message: str, body: object = None) -> None:
         """`body` is the provider's own error. Both SDKs can read the one that is made here."""
@@ -123,6 +132,6 @@ class Response:
 
 def _has_content(event: dict[str, Any]) -> bool:
     if "type" in event:
-        return bool(event["type"] == "content_block_start")
+        return event["type"] in ("content_block_start", "response.output_item.added")
     deltas = (choice.get("delta") or {} for choice in event.get("choices") or ())
     return any(value for delta in deltas for name, value in delta.items() if name != "role")

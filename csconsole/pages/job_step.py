@@ -18,6 +18,7 @@ from csconsole.values.money import dollars
 # Comparing texts takes time that grows with the square of their length.
 MAX_DIFF_LENGTH = 40_000
 LONGEST_REASON = 600
+MOST_RELAYED = 50
 
 
 def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) -> Page:
@@ -38,6 +39,7 @@ def step_page(detail: JobDetail, step: StepRow, attempts: Sequence[AttemptRow]) 
     if not attempts:
         blocks += _files(detail, step.path)
     blocks += section("Calls through the gateway", *map(_call, relayed))
+    blocks += section("Prompts through the gateway", *_relayed(detail, step.path))
     blocks += section("Calls that used no attempt", *map(_call, waiting))
     old = "Its output is no longer kept." if detail.job.pruned else "Nothing is stored for it."
     blocks = blocks or [Para(old, DIM)]
@@ -105,6 +107,19 @@ def _files(detail: JobDetail, path: str) -> Sequence[Block]:
     sent = (file for file in detail.files if file.path == path)
     lines = (Para(f"{file.name} ({file.media_type}, {file.shown_size})") for file in sent)
     return section("Files", *lines)
+
+
+def _relayed(detail: JobDetail, path: str) -> Iterator[Block]:
+    rows, system = [row for row in detail.relayed if row.path == path], None
+    if len(rows) > MOST_RELAYED:
+        yield Para(f"The last {MOST_RELAYED} of {len(rows):,}. show --json has them all.", DIM)
+    for call in filter(None, (row.read() for row in rows[-MOST_RELAYED:])):
+        said = [(message["role"], message["text"]) for message in call["messages"]]
+        if call["system"] != system:
+            said.insert(0, ("system", system := call["system"]))
+        for who, text in (*said, ("answer", call["answer"])):
+            if text:
+                yield Para(text, label=(f"{who:<10} ", DIM))
 
 
 def in_full(value: Any) -> Page:

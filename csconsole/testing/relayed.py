@@ -3,15 +3,19 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from hashlib import shake_128
 from secrets import token_hex
+from typing import Any
 
-from csconsole.llm.messages import Block, Relay, Reply, Request, blocks_of
+from csconsole.llm.messages import Block, Relay, Reply, Request, Route, Usage, blocks_of
+
+DIMENSIONS = 64
 
 
 def as_own_request(sent: Request, relay: Relay) -> Request:
     """With the caller's messages in the form that a step's own have."""
     system, messages = list(blocks_of(relay.body.get("system") or [])), []
-    for message in relay.body["messages"]:
+    for message in relay.body.get("messages") or _as_messages(relay):
         role, blocks = message["role"], blocks_of(message.get("content") or [])
         if role in ("system", "developer"):
             system += blocks
@@ -28,18 +32,53 @@ def as_own_request(sent: Request, relay: Relay) -> Request:
     return replace(sent, system=system, messages=messages)
 
 
+def _as_messages(relay: Relay) -> Iterator[Block]:
+    """The input of a response, or of embeddings, as Chat Completions has it."""
+    if instructions := relay.body.get("instructions"):
+        yield {"role": "system", "content": instructions}
+    for item in _inputs(relay):
+        if not isinstance(item, dict):
+            yield {"role": "user", "content": str(item)}
+        elif said := item.get("content") or item.get("output"):
+            texts = [{"type": "text", "text": part.get("text", "")} for part in blocks_of(said)]
+            yield {"role": item.get("role", "tool"), "content": texts}
+        else:
+            yield {"role": "assistant"}
+
+
+def _inputs(relay: Relay) -> list[Any]:
+    given = relay.body.get("input") or []
+    return [given] if isinstance(given, str) or given[:1] and type(given[0]) is int else given
+
+
+def embed(relay: Relay) -> Reply:
+    """No script is needed. Equal texts get equal vectors, and the vectors mean nothing else."""
+    size, data = relay.body.get("dimensions", DIMENSIONS), []
+    for index, text in enumerate(_inputs(relay)):
+        vector = [byte / 128 - 1 for byte in shake_128(ascii(text).encode()).digest(size)]
+        data.append({"object": "embedding", "index": index, "embedding": vector})
+    usage = {"prompt_tokens": 1, "total_tokens": 1}
+    whole = {"object": "list", "model": relay.body["model"], "data": data, "usage": usage}
+    relay.receiver.whole(json.dumps(whole))
+    return Reply([], "end_turn", Usage(1))
+
+
 def deliver(reply: Reply, relay: Relay) -> None:
     (block,) = reply.content
     if block["type"] == "tool_use":  # A subagent's calls must not share ids with its parent's.
         block = {**block, "id": f"call_{token_hex(8)}"}
-    is_chat = relay.api == "openai"
-    whole = (_completion if is_chat else _message)(block, reply.stop_reason, relay.body["model"])
+    as_whole, as_events = {
+        Route.MESSAGES: (_message, _events),
+        Route.CHAT: (_completion, _chunks),
+        Route.RESPONSES: (_response, _response_events),
+    }[relay.route]
+    whole = as_whole(block, reply.stop_reason, relay.body["model"])
     if not relay.body.get("stream"):
         relay.receiver.whole(json.dumps(whole))
         return
-    for event in _chunks(whole) if is_chat else _events(whole):
+    for event in as_events(whole):
         relay.receiver.event(json.dumps(event))
-    if is_chat:
+    if relay.route is Route.CHAT:
         relay.receiver.event("[DONE]")
 
 
@@ -98,3 +137,39 @@ def _chunks(completion: Block) -> Iterator[Block]:
     delta = {"index": 0, "delta": choice["message"], "finish_reason": choice["finish_reason"]}
     yield {**head, "choices": [delta]}
     yield {**head, "choices": [], "usage": completion["usage"]}
+
+
+def _response(block: Block, stop_reason: str, model: str) -> Block:
+    item: Block = {"id": f"item_{token_hex(8)}", "status": "completed"}
+    if block["type"] == "tool_use":
+        item |= {"type": "function_call", "call_id": block["id"], "name": block["name"]}
+        item["arguments"] = json.dumps(block["input"])
+    else:
+        part = {"type": "output_text", "text": block["text"], "annotations": []}
+        item |= {"type": "message", "role": "assistant", "content": [part]}
+    return {
+        "id": f"resp_{token_hex(8)}",
+        "object": "response",
+        "created_at": 1,
+        "model": model,
+        "status": "completed",
+        "output": [item],
+        "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2},
+    }
+
+
+def _response_events(response: Block) -> Iterator[Block]:
+    (item,) = response["output"]
+    at = {"item_id": item["id"], "output_index": 0}
+    begun = {**response, "status": "in_progress", "output": [], "usage": None}
+    yield {"type": "response.created", "response": begun}
+    if item["type"] == "message":
+        (part,), inside = item["content"], {**at, "content_index": 0}
+        yield {"type": "response.output_item.added", **at, "item": {**item, "content": []}}
+        yield {"type": "response.content_part.added", **inside, "part": {**part, "text": ""}}
+        yield {"type": "response.output_text.delta", **inside, "delta": part["text"]}
+    else:
+        yield {"type": "response.output_item.added", **at, "item": {**item, "arguments": ""}}
+        yield {"type": "response.function_call_arguments.delta", **at, "delta": item["arguments"]}
+    yield {"type": "response.output_item.done", **at, "item": item}
+    yield {"type": "response.completed", "response": response}

@@ -73,6 +73,7 @@ def _record(detail: "JobDetail") -> dict[str, Any]:
             | {"cost_usd": to_usd(call.cost), "fallback": bool(call.fallback)}
             for call in detail.calls
         ),
+        "gateway": ({"step": row.path, **row.read()} for row in detail.relayed),
         "files": [
             {"step": file.path, **{name: getattr(file, name) for name in FILE_FIELDS}}
             for file in detail.files

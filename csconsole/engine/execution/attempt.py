@@ -44,6 +44,7 @@ class OpenStep:
         self.keeps_version = False  # Its output comes from a call that was made already.
         self.started_at = time.time()
         self.about: dict[str, Any] = {}  # the role, model and request that each attempt records
+        self.has_gateway = False  # That stores turns of its own.
         self._turns: dict[str, Any] | None = None
 
     @property
@@ -109,7 +110,7 @@ class OpenStep:
         is_over = step.state == StepState.DONE or (
             attempt is not None and attempt.outcome == "rejected"
         )
-        drops_turns = is_over and bool(self._turns)
+        drops_turns = is_over and (bool(self._turns) or self.has_gateway)
         entry = Entry(step, attempt, turns, drops_turns, event, effect, begins_work)
         self.row = self.journal.save(entry)
         self.started_at = time.time()

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.journal import EndRun, Gateway, GatewayEnd
+from csconsole.engine.execution.results import shortage_from
 from csconsole.errors import BadInput, PermanentError
 from csconsole.text import count
 from csconsole.values.records import Outcome
@@ -19,7 +20,7 @@ class StepGateways:
     """Those of one attempt, by role. Most steps open none, and then this costs nothing."""
 
     def __init__(self, step: OpenStep, repeats_calls: bool = True) -> None:
-        """`repeats_calls` says that the next attempt would buy this one's calls again."""
+        """`repeats_calls` says that the next attempt starts from the top, and makes them again."""
         self._step = step
         self._repeats_calls = repeats_calls
         self._opened: dict[str, Gateway] = {}
@@ -33,6 +34,7 @@ class StepGateways:
             if self._is_closed:
                 raise BadInput(OUTSIDE_A_STEP)
             if role not in self._opened:
+                self._step.has_gateway = True
                 self._opened[role] = self._step.journal.models.open_gateway(self._step.row, role)
             return self._opened[role]
 
@@ -53,7 +55,14 @@ class StepGateways:
         end = self.close(has_failed=not isinstance(error, PermanentError))
         if end and end.failure:
             self._step.fail_for_now(end.failure)
+        if end and end.last_reply and self._is_the_steps_own(error):
+            self._step.keep_turn(end.last_reply, None)  # The same reply would raise it again.
         self._step.fail_with(error)
+
+    def _is_the_steps_own(self, error: BaseException) -> bool:
+        step = self._step
+        is_ours = isinstance(error, StepTimedOut) or shortage_from(error, step.path)
+        return not (is_ours or step.journal.worker.is_stopping(0))
 
     def _count_attempt(self, outcome: Outcome) -> None:
         step, said = self._step, outcome.detail or ""

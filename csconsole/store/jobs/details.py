@@ -3,14 +3,14 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import files, steps, texts
+from csconsole.store.steps import files, relayed, steps, texts
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.money import to_usd
@@ -193,6 +193,15 @@ class FileRow:
 
 
 @dataclass(frozen=True)
+class RelayedRow:
+    """A call through the gateway that was answered."""
+
+    path: str
+    # Gives its role, model, request_id, system, messages and answer, which may be large.
+    read: Callable[[], dict[str, Any]] = field(compare=False)
+
+
+@dataclass(frozen=True)
 class EventRow:
     id: int
     at: float
@@ -215,6 +224,7 @@ class JobDetail:
     history: list[EventRow]
     items: dict[str, str] = field(default_factory=dict)  # by path, where its label is a digest
     files: list[FileRow] = field(default_factory=list, kw_only=True)
+    relayed: list[RelayedRow] = field(default_factory=list, kw_only=True)
 
     def named(self, path: str) -> str:
         """A step's path, with the map's item that it stands for."""
@@ -268,6 +278,11 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
             made.leave_on_disk(left, lambda name: store.read(_large_value, *place, name))
         return made
 
+    def relayed_row(slot: str, path: str) -> RelayedRow:
+        if store:
+            return RelayedRow(path, partial(store.read, relayed.shown, job_id, slot))
+        return RelayedRow(path, relayed.shown(sql, job_id, slot).copy)
+
     (job,) = names.added_to(rows["job"], "id", "detail")
     items = {row["path"]: names.of(job_id, row["path"]) for row in rows["steps"]}
     return JobDetail(
@@ -279,6 +294,7 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
         [build(EventRow, row) for row in names.added_to(rows["events"], "job_id", "message")],
         {path: item for path, item in items.items() if item},
         files=[build(FileRow, row) for row in files.of_job(sql, job_id)],
+        relayed=[relayed_row(*row) for row in relayed.shown_slots(sql, job_id)],
     )
 
 
