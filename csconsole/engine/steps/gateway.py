@@ -25,6 +25,7 @@ class StepGateways:
         self._repeats_calls = repeats_calls
         self._opened: dict[str, Gateway] = {}
         self._is_closed = False
+        self._thread = threading.current_thread()  # A time-out is dealt with on another.
         self._lock = threading.Lock()
 
     def open(self, role: str) -> Gateway:
@@ -61,8 +62,8 @@ class StepGateways:
 
     def _is_the_steps_own(self, error: BaseException) -> bool:
         step = self._step
-        is_ours = isinstance(error, StepTimedOut) or shortage_from(error, step.path)
-        return not (is_ours or step.journal.worker.is_stopping(0))
+        is_time_out = threading.current_thread() is not self._thread
+        return not (is_time_out or shortage_from(error, step.path) or step.journal.worker.is_stopping(0))
 
     def _count_attempt(self, outcome: Outcome) -> None:
         step, said = self._step, outcome.detail or ""
