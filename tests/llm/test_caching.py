@@ -1,0 +1,148 @@
+"""Only what is sent again is marked for the provider's cache."""
+
+import json
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from csconsole.demo.simulator import Answer, Fault
+from csconsole.llm import cache_marks
+from csconsole.llm.cache_marks import History, Sender
+from csconsole.llm.messages import Origin, Request, opening
+from tests.benchmarks import caching
+from tests.benchmarks.caching import Workload
+from tests.support.waiting import wait_for
+
+GUIDE = "Bake it slowly.\n" * 600
+
+
+class Step:
+    """One step's calls, each from a job of its own unless it says otherwise."""
+
+    def __init__(self):
+        self.history, self.jobs = History(), 0
+
+    def send(self, prompt, system=None, feedback=None, at=0, job=None, purpose="ask"):
+        self.jobs += 1
+        system, messages = opening(prompt, system, feedback)
+        request = Request("m", messages, 9, system, origin=Origin(purpose))
+        plan = self.history.see(request, Sender("step", job or -self.jobs), at)
+        plan.note_cached(marks := plan.marks(at), at)
+        return plan.marked(marks)
+
+
+def marked(request):
+    blocks = [*(request.system if isinstance(request.system, list) else [])]
+    blocks += request.messages[0]["content"]
+    return [block["text"] for block in blocks if "cache_control" in block]
+
+
+def test_a_system_prompt_is_marked_only_if_it_recurs_within_the_caches_life():
+    often, seldom = Step(), Step()
+    assert [marked(often.send(f"{n}", GUIDE, at=60 * n)) for n in range(3)] == [[], [GUIDE], [GUIDE]]
+    assert not any(marked(seldom.send(f"{n}", GUIDE, at=600 * n)) for n in range(30))
+
+
+@pytest.mark.parametrize(("one_in", "pays"), [(2, True), (10, False)])
+def test_a_single_prompt_is_marked_where_rejections_make_that_pay(one_in, pays):
+    step, firsts = Step(), []
+    for n in range(1, 61):
+        firsts.append(bool(marked(step.send(f"{n} {GUIDE}", job=n))))
+        if n % one_in == 0:
+            retry = step.send(f"{n} {GUIDE}", feedback="Too short.", job=n)
+            assert bool(marked(retry)) == firsts[-1]  # It reads, and never writes in vain.
+    assert firsts[30:] == [pays] * 30
+
+
+def test_a_call_that_was_turned_away_and_comes_back_is_no_recurrence():
+    step = Step()
+    assert not any(marked(step.send(f"{n} {GUIDE}", job=n)) for n in range(1, 30) for _ in range(3))
+
+
+def test_prompts_that_take_turns_each_keep_their_shared_start():
+    step, documents = Step(), [f"{GUIDE}{name * 3000}\n\n" for name in ("rye ", "oat ")]
+    for n in range(4):
+        last = [step.send(f"{document}Question {n}?") for document in documents]
+    assert ["".join(marked(request)) for request in last] == documents
+
+
+def test_an_agents_prompt_keeps_its_one_block():
+    step = Step()
+    for n in range(4):
+        assert len(step.send(f"{GUIDE}\n\n{n}", purpose="agent").messages[0]["content"]) == 1
+
+
+pieces = st.sampled_from([GUIDE, "語" * 5000, " " * 5000, "\n\n", "Why?", "a b " * 1100])
+
+
+@given(st.lists(st.lists(pieces, min_size=1, max_size=4).map("".join), max_size=8))
+def test_marks_change_no_text_and_leave_no_blank_block(prompts):
+    step = Step()
+    for prompt in filter(str.strip, prompts * 2):
+        request = step.send(prompt, GUIDE)
+        texts = [block["text"] for block in request.messages[0]["content"]]
+        assert "".join(texts) == prompt
+        assert all(map(str.strip, texts))
+        assert len(marked(request)) <= 4
+
+
+def test_what_is_remembered_is_bounded(monkeypatch):
+    monkeypatch.setattr(cache_marks, "MOST_PREFIXES", 8)
+    step = Step()
+    step.send("One", GUIDE)
+    for n in range(8):
+        step.send(f"{n} {GUIDE}")
+    assert not marked(step.send("Two", GUIDE))
+
+
+@pytest.mark.parametrize(
+    ("workload", "most"),
+    [
+        (Workload("once", 20), 1),
+        (Workload("questions", 1), 0.18),
+        (Workload("agent", 6), 0.3),
+        (Workload("system", 20, through_openrouter=True), 0.3),
+        (Workload("judged", 20), 0.45),
+    ],
+    ids=lambda each: getattr(each, "pipeline", ""),
+)
+def test_the_bill_of_sixteen_workers_as_a_share_of_no_caching(sandbox, simulator, workload, most):
+    biller = caching.run(sandbox, simulator, workload, 16)
+    assert biller.paid <= most * biller.with_no_caching() + 1e-6
+
+
+SHARING = f"""
+    @pipeline
+    def work(job, n: int):
+        return job.ask("ask", role="writer", prompt=f"Number {{n}}.", system={GUIDE!r})
+"""
+
+
+def test_siblings_go_once_the_writers_reply_has_begun_and_outlive_its_failure(sandbox, simulator):
+    sandbox.write(SHARING)
+    refused = threading.Event()
+    simulator.on_request = lambda body: refused.wait(30)
+    simulator.script(Fault(400, "messages: no"), Answer("Rye is dense. " * 50, seconds=600))
+    for n in range(20):
+        sandbox.enqueue("work", {"n": n})
+    sandbox.start()
+    wait_for(lambda: len(sandbox.jobs(status="running")) == 4, "four calls")
+    refused.set()
+    wait_for(lambda: len(sandbox.jobs(status="done")) == 18, "all but the two writers")
+    assert sum(bool(entry.cache_write_tokens) for entry in simulator.ledger) == 1
+    simulator.stop()
+
+
+@pytest.mark.parametrize(("system", "reads"), [("GUIDE", 19), ("None", 0)])
+def test_a_batch_marks_what_its_requests_share_and_nothing_else(sandbox, simulator, system, reads):
+    code = SHARING.replace(repr(GUIDE), system).replace("{n}.", "{n}. {GUIDE}")
+    sandbox.write(f"    GUIDE = {json.dumps(GUIDE)}\n{code}", pipelines={"work": {"batch": True}})
+    for n in range(20):
+        sandbox.enqueue("work", {"n": n})
+    sandbox.start()
+    wait_for(lambda: len(sandbox.jobs(status="done")) == 20, "the batch")
+    assert all(entry.batch_id for entry in simulator.ledger)
+    assert sum(bool(entry.cache_read_tokens) for entry in simulator.ledger) == reads
+    assert sum(bool(entry.cache_write_tokens) for entry in simulator.ledger) == bool(reads)
