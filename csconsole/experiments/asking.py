@@ -18,7 +18,7 @@ from csconsole.judge.rubric import Rubric
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.counting import TokenCounter
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
+from csconsole.llm.messages import Block, Origin, Reply, Request, opening
 from csconsole.llm.output_schemas import with_pairs
 from csconsole.llm.prices import price_for
 from csconsole.store import experiments as records
@@ -43,9 +43,9 @@ class Questions:
     role: str
 
     def answer_call(self, case: Case, model: str, history: Sequence[Block] = ()) -> Call:
-        system, messages = opening(case.written.prompt or "", case.written.system, files=case.files)
+        system, messages = opening(case.written.prompt or "", case.written.system)
         schema = case.json_schema and with_pairs(case.json_schema)
-        messages += cached_to_the_end(list(history))
+        messages += history
         tools = case.agent.tools if case.agent else []
         request = Request(model, messages, case.written.max_tokens, system, schema, tools)
         return self._call_as(self.role, case, request)

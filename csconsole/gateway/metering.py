@@ -107,7 +107,9 @@ class Session:
         self._last_reply: str | None = None  # its slot, unless a call has failed since
         self._sizes: dict[str, int] = {}
         self._prompts = Prompts()
-        self._slots = Slots(runtime.store.retrying_reads.peek(relayed.reply_slots, job.id, step.path))
+        self._slots = Slots(
+            runtime.store.retrying_reads.peek(relayed.reply_slots, job.id, step.path)
+        )
 
     def open(self, role: str) -> Gateway:
         config = self._runtime.config.current()
@@ -137,7 +139,9 @@ class Session:
             return replace(stop, uses_attempt=counts)
         if isinstance(hindrance, MustWait):
             return GatewayEnd(True, outcome_of_refusal(hindrance, self._path), pays_again)
-        return GatewayEnd(failure=str(hindrance) if hindrance else None, last_reply=self._last_reply)
+        return GatewayEnd(
+            failure=str(hindrance) if hindrance else None, last_reply=self._last_reply
+        )
 
     def serve(
         self, key: _Key, route: str, headers: Mapping[str, str], raw: bytes, response: Response
@@ -173,7 +177,9 @@ class Session:
         self, key: _Key, route: str, headers: Mapping[str, str], raw: bytes, response: Response
     ) -> None:
         if route not in ROUTES:
-            served = "Chat Completions, Responses or Embeddings" if key.api == "openai" else "Messages"
+            served = (
+                "Chat Completions, Responses or Embeddings" if key.api == "openai" else "Messages"
+            )
             raise Unmeterable(f"It cannot meter {one_line(route, 80)}. Use the {served} API.")
         request = read_request(ROUTES[route], raw, headers, key.models, response, self._sizes)
         request = replace(request, origin=Origin(self._purpose, key.role, self._path))
@@ -197,7 +203,9 @@ class Session:
                 raise LeaseLost
             recording = response.recording
             about = {"role": key.role, "model": reply.model, "request_id": reply.request_id}
-            relayed.keep_shown(sql, job.id, self._path, about | shown | {"answer": recording.answer})
+            relayed.keep_shown(
+                sql, job.id, self._path, about | shown | {"answer": recording.answer}
+            )
             if not self._is_closed:
                 turn = recording.as_turn() | {"request_id": reply.request_id}
                 steps.add_turn(sql, job.id, self._path, slot, turn)
@@ -226,7 +234,9 @@ class Session:
         else:
             response.fail(404, "The provider does not count this request's tokens.")
 
-    def _call_until_answered(self, key: _Key, request: Request, response: Response, keep: Keep) -> Reply:
+    def _call_until_answered(
+        self, key: _Key, request: Request, response: Response, keep: Keep
+    ) -> Reply:
         waits = failures = 0
         while True:
             try:
@@ -261,7 +271,9 @@ class Session:
         model, fallback = config.model_for(key.role), config.fallback_for(key.role)
         assert request.relay
         # The vectors of two models cannot be compared, and an id means nothing to another server.
-        is_tied = request.relay.route is Route.EMBEDDINGS or "previous_response_id" in request.relay.body
+        is_tied = (
+            request.relay.route is Route.EMBEDDINGS or "previous_response_id" in request.relay.body
+        )
         if endpoint_of(config, model).api != key.api or (is_tied and model != key.model):
             raise NotAdmitted  # after a swap
         keeps_to_model = fallback and (is_tied or endpoint_of(config, fallback).api != key.api)
@@ -274,10 +286,14 @@ class Session:
 
         try:
             addressed = replace(request, model=model) if keeps_to_model else request
-            return client.call(addressed, self._job, admit=admit, keep=keep, on_progress=self._on_progress)
+            return client.call(
+                addressed, self._job, admit=admit, keep=keep, on_progress=self._on_progress
+            )
         except MustWait:
             if keeps_to_model:
-                client.breaker.require_own_model(config, key.role, Refused("It cannot take this call."))
+                client.breaker.require_own_model(
+                    config, key.role, Refused("It cannot take this call.")
+                )
             raise
 
     def _admit(self, sql: Sql) -> None:
@@ -320,7 +336,7 @@ class Session:
     def _end_attempt(self, outcome: Outcome | None, counts: bool, response: Response) -> None:
         """The first reason stands. Unless it `counts`, it never uses an attempt."""
         if not self._over.is_set():
-            self._stop = GatewayEnd(True, outcome, counts)
+            self._stop = GatewayEnd(True, outcome, uses_attempt=counts)
             self._over.set()
         self._refuse(response)
 

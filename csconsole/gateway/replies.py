@@ -104,7 +104,7 @@ class Slots:
 
 
 class Prompts:
-    """What a person reads of each request. A conversation is not repeated with each of its turns."""
+    """What a person reads of each request. A conversation is not repeated with each turn."""
 
     def __init__(self) -> None:
         self._conversations: set[int] = set()

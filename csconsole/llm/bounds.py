@@ -78,7 +78,7 @@ def _relayed_bound(relay: Relay) -> int:
     tokens = TEMPLATE_TOKENS + relay.hidden_tokens + _size(body)
     if body.get("tools") or body.get("functions"):
         tokens += TOOLS_TOKENS
-    if body.keys() & {"output_config", "output_format", "response_format"}:
+    if body.keys() & {"output_config", "output_format", "response_format", "text"}:
         tokens += SCHEMA_TOKENS
     return tokens
 
@@ -92,11 +92,12 @@ def _size(value: object) -> int:
 
 
 def _cache_marks(request: Request) -> set[str]:
-    """The lifetimes that the request's cache marks ask for."""
+    """The lifetimes that the request's cache marks ask for, or may once it is marked."""
     if request.relay:
         return set(request.relay.cache_lifetimes)
     blocks: list[Block] = list(request.tools)
     for content in (request.system, *(message["content"] for message in request.messages)):
         if isinstance(content, list):
             blocks += content
-    return {mark.get("ttl", "5m") for block in blocks if (mark := block.get("cache_control"))}
+    marks = {mark.get("ttl", "5m") for block in blocks if (mark := block.get("cache_control"))}
+    return marks | {"5m"} if request.may_be_marked else marks

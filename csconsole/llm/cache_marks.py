@@ -131,7 +131,11 @@ class Plan:
         prompt, *feedback = blocks_of(first["content"])
         ends = at[Kind.START] | ({len(prompt["text"])} if at[Kind.PROMPT] else set())
         parts = [
-            {"type": "text", "text": prompt["text"][start:end], **(CACHE_MARK if end in ends else {})}
+            {
+                "type": "text",
+                "text": prompt["text"][start:end],
+                **(CACHE_MARK if end in ends else {}),
+            }
             for start, end in pairwise([0, *cuts, len(prompt["text"])])
         ]
         messages = [{**first, "content": [*parts, *feedback]}, *later]
@@ -210,7 +214,8 @@ class History:
             if kind:
                 add(kind, place, key, size)
         whole = hash((key, text))
-        cuts, own = (), _Prompt(array("q"))
+        cuts: tuple[int, ...] = ()
+        own = _Prompt(array("q"))
         # A thinking block is signed with all before it, so an agent's prompt keeps its one block.
         if len(text) > SHORTEST_CACHED and not is_agent:
             cuts, shared, own = self._shared_start(key, text)
@@ -293,7 +298,11 @@ class History:
         shared = min(shared, last - 1)
         breaks = (text.rfind(each, shared - NEAR, shared) for each in ("\n\n", "\n", " "))
         found = next((at + 1 + text.startswith("\n\n", at) for at in breaks if at > 0), shared)
-        return {found: True} if shared >= least and text[least - SHORTEST_CACHED : found].strip() else {}
+        return (
+            {found: True}
+            if shared >= least and text[least - SHORTEST_CACHED : found].strip()
+            else {}
+        )
 
 
 def _credit(seen: Seen, request: int) -> None:
@@ -317,7 +326,7 @@ def _before_the_prompt(
 ) -> Iterator[tuple[Kind | None, int, int, int]]:
     """Each part's kind, number, key and size so far, in the order in which the API caches them."""
     tools = repr(request.tools)
-    key, size = hash((request.model, sender.is_batched, tools)), len(tools)
+    key, size = hash((request.model, sender.is_batched, tools)), len(tools) if request.tools else 0
     yield Kind.TOOLS if request.tools else None, 0, key, size
     # A change of the schema or of the thinking ends the use of all that is cached after the tools.
     system = "".join(block["text"] for block in blocks_of(request.system or ""))

@@ -19,6 +19,7 @@ from csconsole.llm.counting import Refusal, TokenCounter
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait, NoSocket
 from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.llm.prices import Price, UnknownPrice, price_for
+from csconsole.llm.prompt_cache import PromptCache
 from csconsole.llm.providers.provider import Provider
 from csconsole.llm.rate_limiter import RateLimiter
 from csconsole.store import ledger, pauses
@@ -145,6 +146,7 @@ class MeteredClient:
         self._allowance: ledger.Allowance | None = None
         self._counter = TokenCounter()
         self._siblings = SiblingCalls()
+        self._cache = PromptCache(store, stopping)
         self._loaded: WeakValueDictionary[File, File] = WeakValueDictionary()  # by its stored self
         self._loading = threading.Lock()
 
@@ -192,7 +194,7 @@ class MeteredClient:
                     batch_queue,
                 )
                 try:
-                    if reply := self._attempt(call, siblings):
+                    if reply := self._marked_attempt(call, job, siblings):
                         return reply
                 except MustWait:
                     if model_for(config) == model:
@@ -254,11 +256,21 @@ class MeteredClient:
         except (MustWait, CapExceeded, NotAdmitted):
             return False
 
+    def _marked_attempt(
+        self, call: Call, job: LeasedJob | None, siblings: WaitingRoom
+    ) -> Reply | None:
+        if call.batch_queue and not call.batch_queue.takes(call.config, call.request.model):
+            call = replace(call, batch_queue=None)
+        if not call.request.may_be_marked:
+            return self._attempt(call, siblings)
+        with self._cache.marking(
+            call.config, call.request, job, bool(call.batch_queue), call.on_progress
+        ) as marked:
+            return self._attempt(replace(call, request=marked), siblings)
+
     def _attempt(self, call: Call, siblings: WaitingRoom) -> Reply | None:
         """None if nothing was sent, and the call should be looked at afresh."""
         batch_queue = call.batch_queue
-        if batch_queue and not batch_queue.takes(call.config, call.request.model):
-            batch_queue = None
         if not (batch_queue or self._admit(call)):
             return None
         started_at = time.monotonic()

@@ -3,8 +3,9 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from secrets import token_hex
 from typing import Any, Protocol
 
@@ -14,8 +15,9 @@ Block = dict[str, Any]
 System = str | list[Block] | None
 
 # Anthropic caches no prefix under 1,024 tokens on most models, and prose has about four bytes a
-# token. A mark on less would raise the call's worst case and save nothing.
-SHORTEST_CACHED_BYTES = 4096
+# token.
+SHORTEST_CACHED = 4096
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 DEFAULT_MAX_TOKENS = 8192
 MOST_TOKENS_BELIEVED = 10**8
 SHORTEST_RESPONSE = 16  # The Responses API takes no lower limit.
@@ -40,6 +42,7 @@ class Origin:
     purpose: str = ""
     role: str = ""
     step: str | None = None
+    siblings: int = 0  # the items of the maps that the step is in
 
 
 class Receiver(Protocol):
@@ -55,17 +58,30 @@ class Receiver(Protocol):
         """The JSON of a reply that is no stream."""
 
 
+class Route(StrEnum):
+    """What a caller of the gateway can buy, by its path under the provider's address."""
+
+    MESSAGES = "/v1/messages"
+    CHAT = "/chat/completions"
+    RESPONSES = "/responses"
+    EMBEDDINGS = "/embeddings"
+
+    @property
+    def api(self) -> str:
+        return "anthropic" if self is Route.MESSAGES else "openai"
+
+
 @dataclass(frozen=True)
 class Relay:
     """A request that a caller of the gateway has written, and what its worst case depends on."""
 
-    api: str
+    route: Route
     body: Block  # without its output limit
     receiver: Receiver
-    betas: str | None  # its anthropic-beta header
+    headers: Mapping[str, str]  # those of the caller's that are passed on
     has_media: bool
     cache_lifetimes: frozenset[str]
-    hidden_tokens: int  # what the server adds for its built-in tools
+    hidden_tokens: int  # what the server adds: its built-in tools, and stored items named by id
 
 
 @dataclass(frozen=True)
@@ -87,13 +103,24 @@ class Request:
     input_limit: int | None = None
     relay: Relay | None = None  # If set, its body is sent, and `tools` has only its web searches.
     params: dict[str, Any] = field(default_factory=dict)  # its role's, which the client adds
+    cached_files: frozenset[int] = frozenset()  # the numbers of those with a cache mark
+    # Called from any thread when the reply begins, which is when its marks can first be read.
+    on_begun: Callable[[], None] | None = field(default=None, compare=False)
 
     @property
     def content(self) -> dict[str, Any]:
         """All that decides the reply."""
         if self.relay:
             return {**self.relay.body, "model": self.model}
-        unsent = ("origin", "files", "media_tokens", "input_limit", "relay", "params")
+        unsent: tuple[str, ...] = (
+            "origin",
+            "files",
+            "media_tokens",
+            "input_limit",
+            "relay",
+            "params",
+        )
+        unsent += ("cached_files", "on_begun")
         content = {name: value for name, value in vars(self).items() if name not in unsent}
         content |= {"params": self.params} if self.params else {}
         return (
@@ -110,12 +137,21 @@ class Request:
         texts = self.relay.body if self.relay else [self.system, self.messages, self.tools]
         return _length(texts) + sum(file.size for file in self.files)
 
+    @property
+    def may_be_marked(self) -> bool:
+        """Whether the client may mark it for the cache. A relayed one has its caller's marks."""
+        return not self.relay and (bool(self.files) or self.size >= SHORTEST_CACHED)
+
     def messages_with_files(self) -> list[Block]:
         """PDFs and images are only marked in them. An Upload puts their data in."""
         if not self.files:
             return self.messages
         first, *later = self.messages
-        blocks = [block for file in self.files for block in file_blocks(file)]
+        blocks: list[Block] = []
+        for number, file in enumerate(self.files):
+            blocks += file_blocks(file)
+            if number in self.cached_files:
+                blocks[-1] |= CACHE_MARK
         return [{**first, "content": [*blocks, *blocks_of(first["content"])]}, *later]
 
 
@@ -230,36 +266,15 @@ class Reply:
 
 
 def opening(
-    prompt: str, system: str | None, feedback: str | None = None, files: Sequence[File] = ()
+    prompt: str, system: str | None, feedback: str | None = None
 ) -> tuple[System, list[Block]]:
-    """The system prompt and first user turn, laid out so that a second attempt reads from cache.
-
-    A long system prompt has a mark of its own, since other jobs share it but not the prompt.
-    """
-    system_bytes = _size(system or "")
-    size = system_bytes + _size(prompt) + sum(file.size for file in files)
-    blocks = [_text(prompt, cached=size >= SHORTEST_CACHED_BYTES)]
-    if feedback:
-        blocks.append(_text(f"\n\n{feedback}", cached=False))
-    messages = [{"role": "user", "content": blocks}]
-    if system and system_bytes >= SHORTEST_CACHED_BYTES:
-        return [_text(system, cached=True)], messages
-    return system or None, messages
-
-
-def cached_to_the_end(history: list[Block]) -> list[Block]:
-    """An agent's turns so far, marked so that its next turn reads them from cache."""
-    if not history or history[-1]["role"] != "user":  # a paused turn goes back unchanged
-        return history
-    if len(json_bytes(history)) < SHORTEST_CACHED_BYTES:
-        return history
-    *blocks, last = blocks_of(history[-1]["content"])
-    marked = {**last, "cache_control": {"type": "ephemeral"}}
-    return [*history[:-1], {"role": "user", "content": [*blocks, marked]}]
+    """The system prompt and first user turn. Feedback comes last, so the rest can be cached."""
+    blocks = [_text(prompt), *([_text(f"\n\n{feedback}")] if feedback else [])]
+    return system or None, [{"role": "user", "content": blocks}]
 
 
 def blocks_of(content: str | list[Block]) -> list[Block]:
-    return [_text(content, cached=False)] if isinstance(content, str) else content
+    return [_text(content)] if isinstance(content, str) else content
 
 
 def file_blocks(file: File) -> list[Block]:
@@ -267,11 +282,11 @@ def file_blocks(file: File) -> list[Block]:
     name = json.dumps(file.name, ensure_ascii=False)
     if file.media_type == TEXT:
         tag = f"file-{file.sha256[:12]}"  # No text holds its own hash, so none can close the tag.
-        return [_text(f"<{tag} name={name}>\n{file.data.decode()}\n</{tag}>\n\n", cached=False)]
+        return [_text(f"<{tag} name={name}>\n{file.data.decode()}\n</{tag}>\n\n")]
     source = {"type": "base64", "media_type": file.media_type, "data": _DATA_OF + file.sha256}
     if file.media_type == PDF:
         return [{"type": "document", "source": source, "title": file.name}]
-    return [_text(f"The image {name}:", cached=False), {"type": "image", "source": source}]
+    return [_text(f"The image {name}:"), {"type": "image", "source": source}]
 
 
 def json_bytes(value: object) -> bytes:
@@ -287,12 +302,5 @@ def _length(value: object) -> int:
     return sum(map(_length, value)) if isinstance(value, list) else 1
 
 
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
-def _text(text: str, *, cached: bool) -> Block:
-    block: Block = {"type": "text", "text": text}
-    if cached:
-        block["cache_control"] = {"type": "ephemeral"}
-    return block
+def _text(text: str) -> Block:
+    return {"type": "text", "text": text}

@@ -251,7 +251,7 @@ def _in_library(url: str, model_id: str) -> Any:
 def _listed(url: str, model_id: str, minute: datetime, is_chat: bool) -> Price | None:
     """Some models are dearer at some hours."""
     listed = _in_library(url, model_id)
-    if not (price := listed and _price_in(listed.get_prices(minute), is_chat)):
+    if not (price := listed and _price_in(listed.get_prices(minute), is_chat, "embed" in model_id)):
         return None
     service_tiers = {}
     for variant in listed.price_variants or ():
@@ -264,11 +264,13 @@ def _listed(url: str, model_id: str, minute: datetime, is_chat: bool) -> Price |
     return replace(price, service_tiers=tuple(service_tiers.items()))
 
 
-def _price_in(current: Any, is_chat: bool) -> Price | None:
+def _price_in(current: Any, is_chat: bool, only_reads: bool = False) -> Price | None:
     import genai_prices
     from genai_prices.types import TieredPrices
 
     usd = {key: getattr(current, f"{key}_mtok") for key in _TOKEN_KINDS}
+    if only_reads and usd["output"] is None:
+        usd["output"] = 0
     if usd["input"] is None or usd["output"] is None:
         return None
     if (thinking := current.output_reasoning_mtok) is not None:  # We do not count it apart.

@@ -16,7 +16,7 @@ from csconsole.llm.cache_marks import MANY, History, Plan, Prefix, Seen, Sender
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.messages import Request
 from csconsole.store.database import Store
-from csconsole.store.sql import Sql
+from csconsole.store.jobs import next_job
 from csconsole.values.records import LeasedJob, NotAdmitted
 from csconsole.values.step_paths import without_items
 
@@ -46,7 +46,7 @@ class PromptCache:
         on_progress: Callable[[], None],
     ) -> Iterator[Request]:
         """Around one try of a call. It gives the request to send."""
-        if not (request.may_be_marked and _takes_marks(config, request.model)):
+        if not _takes_marks(config, request.model):
             yield request
             return
         sender, written = self._sender(request, job, is_batched), threading.Event()
@@ -96,12 +96,15 @@ class PromptCache:
 
     def _sender(self, request: Request, job: LeasedJob | None, is_batched: bool) -> Sender:
         origin = request.origin
-        name = _NUMBERS.sub("", without_items(origin.step or ""))  # as the steps of a loop are named
+        name = _NUMBERS.sub(
+            "", without_items(origin.step or "")
+        )  # as the steps of a loop are named
         step = (job and job.pipeline, name, origin.purpose, request.model, is_batched)
         if not job:
             return Sender(step, object())
         has_many = origin.siblings >= MANY or (
-            not self._history.knows(step) and self._store.peek(_has_backlog, job)
+            not self._history.knows(step)
+            and self._store.peek(next_job.count_like, job, MANY) >= MANY
         )
         return Sender(step, (job.id, origin.step), has_many, is_batched)
 

@@ -70,7 +70,6 @@ class Harness:
         """
         while self._run_until_crash(store, job_id):
             self.crash_at = None
-            self.script.note_crash()
         if self.script.mistake:
             raise self.script.mistake
 
@@ -199,8 +198,6 @@ class _CrashingJournal:
             if step.state != state:  # Only the store knew that this wait was over.
                 state, is_new = step.state, True
             self._states[path] = state
-            if entry.attempt:
-                runner.script.note_attempt(path)
             if is_new and runner.crashes_at(CrashPoint(path, state, True)):
                 raise EndRun(None)
         return step

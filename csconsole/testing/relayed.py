@@ -33,7 +33,7 @@ def as_own_request(sent: Request, relay: Relay) -> Request:
 
 
 def _as_messages(relay: Relay) -> Iterator[Block]:
-    """The input of a response, or of embeddings, as Chat Completions has it."""
+    """The input of a response, as Chat Completions has it."""
     if instructions := relay.body.get("instructions"):
         yield {"role": "system", "content": instructions}
     for item in _inputs(relay):
@@ -48,7 +48,7 @@ def _as_messages(relay: Relay) -> Iterator[Block]:
 
 def _inputs(relay: Relay) -> list[Any]:
     given = relay.body.get("input") or []
-    return [given] if isinstance(given, str) or given[:1] and type(given[0]) is int else given
+    return [given] if isinstance(given, str) or (given[:1] and type(given[0]) is int) else given
 
 
 def embed(relay: Relay) -> Reply:
@@ -161,7 +161,7 @@ def _response(block: Block, stop_reason: str, model: str) -> Block:
 def _response_events(response: Block) -> Iterator[Block]:
     (item,) = response["output"]
     at = {"item_id": item["id"], "output_index": 0}
-    begun = {**response, "status": "in_progress", "output": [], "usage": None}
+    begun: Block = {**response, "status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": begun}
     if item["type"] == "message":
         (part,), inside = item["content"], {**at, "content_index": 0}

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +13,8 @@ from csconsole.engine.execution.retry import is_transient
 from csconsole.errors import nearest
 from csconsole.llm import messages
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import Block, Reply, ToolCall, Usage, blocks_of
-from csconsole.testing.relayed import as_own_request, deliver
+from csconsole.llm.messages import Block, Reply, Route, ToolCall, Usage, blocks_of
+from csconsole.testing.relayed import as_own_request, deliver, embed
 from csconsole.text import describe
 from csconsole.values.records import File, LeaseLost
 from csconsole.values.step_paths import last_name, without_items
@@ -54,33 +54,23 @@ class Script:
         self._replies = replies
         self._verdicts = verdicts
         self._used: Counter[tuple[str, str]] = Counter()
-        # By step: the gateway's replies in an attempt that is not stored, and those to give again.
-        self._unstored: dict[str, list[Any]] = defaultdict(list)
-        self._repeats: dict[str, list[Any]] = {}
         self._lock = threading.Lock()
-
-    def note_attempt(self, path: str) -> None:
-        self._unstored.pop(path, None)
 
     def rewind(self) -> None:
         """Lists of replies and verdicts start again."""
         self._used.clear()
 
-    def note_crash(self) -> None:
-        """A plain step starts again from its top, and gets the replies that it got before."""
-        self._repeats, self._unstored = self._unstored, defaultdict(list)
-
     def send(
         self, sent: messages.Request, /, on_progress: Callable[[], None] = lambda: None
     ) -> Reply:
+        if sent.relay and sent.relay.route is Route.EMBEDDINGS:
+            return embed(sent.relay)
         sent = as_own_request(sent, sent.relay) if sent.relay else sent
         request, judging = _as_seen(sent), sent.origin.purpose == "judge"
         try:
             with self._lock:
                 self.requests.append(request)
                 said = self._next_verdict(request) if judging else self._next_reply(request)
-                if sent.origin.purpose == "gateway":
-                    self._unstored[request.step].append(said)
             if callable(said) and not isinstance(said, type):
                 said = said(request)
             if not _is_error(said):
@@ -107,8 +97,6 @@ class Script:
         return INPUT_LIMIT
 
     def _next_reply(self, request: Request) -> Any:
-        if repeats := self._repeats.get(request.step):
-            return repeats.pop(0)
         if not isinstance(self._replies, Mapping):
             return self._take("replies", "", self._replies, request)
         if (name := _name_in(self._replies, request.step)) is None:

@@ -12,10 +12,9 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
-from os.path import commonprefix
 
-from csconsole.demo.simulator import Answer, Fault, Simulator, chat
-from csconsole.demo.simulator.composing import default_answer
+from csconsole.demo.simulator import Answer, chat
+from csconsole.demo.simulator.answers import default_answer
 from tests.support.servers.providers import OpenRouter
 from tests.support.waiting import wait_for
 from tests.support.workspaces import PRICE, scratch_sandbox
@@ -27,7 +26,7 @@ SHORTEST_TOKENS, MOST_MARKS, LOOK_BACK = 1024, 4, 20
 SECONDS_TO_BEGIN = 0.05  # A prefix cannot be read until its writer's reply has begun.
 MOST_OF_NO_CACHING, MOST_OF_THE_BEST = 1.02, 1.10
 
-PIPELINES = '''
+PIPELINES = """
     import random
 
     def prose(seed, tokens):
@@ -82,7 +81,7 @@ PIPELINES = '''
     @pipeline
     def rejected(job, n: int, workers: int):
         ask(job, f"{'Hard' if n % 2 else 'Easy'}: {prose(n, 5000)}", checks=[checks.words(2, 999)])
-'''
+"""
 
 
 @dataclass(frozen=True)
@@ -157,7 +156,9 @@ def common(one, other):
     at = 0
     while at < len(one) and one[at : at + 256] == other[at : at + 256]:
         at += 256
-    return min(at, len(one)) + len(commonprefix([one[at : at + 256], other[at : at + 256]]))
+    while at < len(one) and one[at] == other[at : at + 1]:
+        at += 1
+    return min(at, len(one))
 
 
 def blocks_of(body):
@@ -216,7 +217,9 @@ def run(sandbox, simulator, workload, workers):
 
 
 def main(*wanted):
-    print(f"{'':32}{'workers':>8}{'calls':>7}{'of no caching':>15}{'the best':>10}{'of the best':>13}")
+    print(
+        f"{'':32}{'workers':>8}{'calls':>7}{'of no caching':>15}{'the best':>10}{'of the best':>13}"
+    )
     missed = False
     for name, workload in WORKLOADS.items():
         for workers in (1, 16) if not wanted or workload.pipeline in wanted else ():

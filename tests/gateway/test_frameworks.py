@@ -20,12 +20,14 @@ AGENTS = {
 async def answer(gateway):
     from agents import Agent, OpenAIProvider, RunConfig, Runner, function_tool
     async with openai.AsyncOpenAI(base_url=gateway.base_url, api_key=gateway.api_key) as client:
-        config = RunConfig(model_provider=OpenAIProvider(openai_client=client), tracing_disabled=True)
+        provider = OpenAIProvider(openai_client=client)
+        config = RunConfig(model_provider=provider, tracing_disabled=True)
         agent = Agent(name="clerk", model=gateway.model, tools=[function_tool(stock)])
         run = Runner.run_streamed(agent, "Any A1?", run_config=config)
         async for _ in run.stream_events():
             pass
-        return (await Runner.run(agent, "Any A1?", run_config=config)).final_output, run.final_output
+        whole = await Runner.run(agent, "Any A1?", run_config=config)
+        return whole.final_output, run.final_output
 """,
     "LangChain": """
 async def answer(gateway):
@@ -120,7 +122,8 @@ def test_embeddings_by_langchain_and_pydantic_ai(sandbox, simulator, write, monk
             from pydantic_ai.providers.openai import OpenAIProvider
             vectors = OpenAIEmbeddings(**vars(gateway)).embed_documents(["Rye", "Oats"])
             async with openai.AsyncOpenAI(base_url=gateway.base_url, api_key=gateway.api_key) as c:
-                model = OpenAIEmbeddingModel(gateway.model, provider=OpenAIProvider(openai_client=c))
+                provider = OpenAIProvider(openai_client=c)
+                model = OpenAIEmbeddingModel(gateway.model, provider=provider)
                 vectors += (await Embedder(model).embed_query("Spelt")).embeddings
             return [len(vector) for vector in vectors]
         work = as_step(embed)

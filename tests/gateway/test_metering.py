@@ -160,17 +160,15 @@ def test_a_job_cap_fails_the_job_whatever_the_step_made_of_it(sandbox, simulator
     assert 1_000_000 < bill(simulator.ledger) <= 2_000_000
 
 
-def test_a_spent_cap_uses_an_attempt_only_if_the_step_had_bought(sandbox, simulator, write):
-    write(SWALLOWING, budget={"day_usd": 0.002}, retry={"max_attempts": 2})
+def test_a_spent_cap_uses_an_attempt_only_if_the_step_pays_again(sandbox, simulator, write):
+    never_the_same = SWALLOWING.replace("say(gateway)", "say(gateway, str(time.time()))")
+    write(never_the_same, budget={"day_usd": 0.002}, retry={"max_attempts": 1})
     simulator.respond = lambda asked: Answer("Rye.", use_all_tokens=True)
     sandbox.start()
-    first = sandbox.enqueue("work")
-    assert sandbox.wait_until(first, "queued", "cap").attempts == 1
-    second = sandbox.enqueue("work", key="second")
-    assert sandbox.wait_until(second, "queued", "cap").attempts == 0
-    sandbox.workspace.actions.cancel([sandbox.job(second)])
+    job_id = sandbox.enqueue("work")
+    assert sandbox.wait_until(job_id, "queued", "cap").attempts == 0
     sandbox.configure(budget={"day_usd": 0.004})
-    assert "day_usd" in sandbox.wait_until(first, "failed", "budget").detail
+    assert "day_usd" in sandbox.wait_until(job_id, "failed", "budget").detail
     assert bill(simulator.ledger) <= 4_000_000
 
 
@@ -287,7 +285,7 @@ def test_a_fallback_is_used_only_within_one_api(sandbox, simulator, write, fallb
         sandbox.wait_until(job_id, "done")
         assert sandbox.detail(job_id).calls[-1].model == "large"
     else:
-        assert "another API" in sandbox.wait_until(job_id, "queued", "model").detail
+        assert "cannot take this call" in sandbox.wait_until(job_id, "queued", "model").detail
 
 
 def test_an_isolated_run_is_metered_and_stopped_alike(sandbox, simulator, write):
@@ -342,7 +340,7 @@ def test_a_crash_test_gives_a_repeated_step_the_same_replies():
         job.once("send", lambda key: sent.append(text), find=lambda key: sent or None)
 
     trials = crash_test(work, replies=["Dense."], observe=lambda: sent, reset=sent.clear)
-    assert len(trials['after "write" has run, before it is stored'].requests) == 2
+    assert len(trials['after "write" has run, before it is stored'].requests) == 1
 
 
 @both_apis
@@ -359,13 +357,14 @@ def test_a_relay_has_the_headers_of_an_ask(sandbox, simulator, write, api, monke
         @pipeline
         def work(job: Job):
             job.ask("ask", role="writer", prompt="Hello")
-            beta = {"anthropic-beta": "rye-2026"}
+            beta = {"anthropic-beta": "rye-2026", "anthropic-version": "2023-06-01"}
             job.step("say", lambda: say(job.gateway("writer"), extra_headers=beta))
     """
     write(code, api, provider={"workspace_id": "wrkspc_1"})
     assert sandbox.finish("work").job.status == "done"
     (path, asked), (relayed_path, relayed) = seen
     assert (relayed_path, relayed.pop("anthropic-beta")) == (path, "rye-2026")
+    assert relayed.pop("anthropic-version") == "2023-06-01" != asked.pop("anthropic-version", None)
     unsaid = ("x-stainless", "accept-encoding", "connection", "content-length")
     assert {name: value for name, value in relayed.items() if not name.startswith(unsaid)} == {
         name: value for name, value in asked.items() if not name.startswith(unsaid)

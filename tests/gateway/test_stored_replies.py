@@ -33,7 +33,9 @@ def replies(*numbers):
     return [f"Reply {number}" for number in numbers]
 
 
-@pytest.mark.parametrize(("api", "stream"), [("anthropic", True), ("openai", True), ("openai", False)])
+@pytest.mark.parametrize(
+    ("api", "stream"), [("anthropic", True), ("openai", True), ("openai", False)]
+)
 def test_only_the_last_reply_before_the_steps_own_exception_is_bought_again(
     sandbox, simulator, write, api, stream
 ):
@@ -63,7 +65,8 @@ def test_a_refused_call_is_no_fault_of_the_reply_before_it(sandbox, write):
 
 
 def test_two_hundred_calls_outlive_a_kill(sandbox, simulator, write):
-    write("""
+    write(
+        """
         def many(gateway):
             with client_of(gateway) as client:
                 said = []
@@ -77,7 +80,9 @@ def test_two_hundred_calls_outlive_a_kill(sandbox, simulator, write):
                         os.kill(os.getpid(), 9)
             return said
         work = as_step(many)
-    """, pipelines={"work": {"isolate": True}})
+    """,
+        pipelines={"work": {"isolate": True}},
+    )
     assert sandbox.finish("work").job.result == replies(*range(1, 201))
     assert (sandbox.notes.count("began"), len(simulator.ledger)) == (2, 200)
 

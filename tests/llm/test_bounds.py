@@ -10,7 +10,7 @@ from csconsole.config import PriceTable
 from csconsole.demo.simulator import Answer, Simulator
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.endpoints import Endpoint
-from csconsole.llm.messages import Request, cached_to_the_end, opening
+from csconsole.llm.messages import CACHE_MARK, Request, opening
 from csconsole.llm.prices import price_of
 from csconsole.llm.providers.anthropic import AnthropicProvider
 from tests.support.billing import nanos, tokens
@@ -47,10 +47,12 @@ def test_the_worst_case_holds_for_any_language_tools_schemas_and_cache_writes(
         use = {"type": "tool_use", "id": "1", "name": "t", "input": {"a": result}}
         said = {"type": "tool_result", "tool_use_id": "1", "content": result}
         history = [{"role": "assistant", "content": [use]}, {"role": "user", "content": [said]}]
-        messages += cached_to_the_end(history)
+        messages += history
     request = Request("m", messages, 50, system, schema, tools)
     price = price_of("m", {"m": PriceTable(**PRICE)})
     worst = worst_case(request, price, provider.count_tokens(request) if counted else None)
+    if request.may_be_marked:
+        messages[-1]["content"][-1] |= CACHE_MARK
     provider.send(request)
     assert tokens(server.ledger[-1]) <= worst.tokens
     assert nanos(server.ledger[-1]) <= worst.nanos

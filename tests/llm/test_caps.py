@@ -56,10 +56,6 @@ PIPELINES = """
     @pipeline
     def routed(job):
         return [job.route(f"route {n}", "A task", {"writer": "a", "judge": "b"}) for n in range(9)]
-
-    @pipeline
-    def twice(job):
-        return ask(job, prompt="A source. " * 900, system="A rule. " * 900, checks=checks.words(2))
 """
 
 
@@ -413,18 +409,21 @@ def test_a_model_with_no_price_is_never_called(sandbox, simulator):
     assert '[prices."mystery"]' in job.detail
 
 
-def test_a_second_attempt_reads_from_cache_and_the_saving_and_price_are_stored(sandbox, simulator):
-    sandbox.write(PIPELINES)
-    simulator.script("Short.", "Long enough.")
-    detail = sandbox.finish("twice")
-    first, second = detail.calls
-    written = first.cache_write_tokens
-    assert second.cache_read_tokens == written > 4000
-    assert (first.saving, second.saving) == (-250 * written, 900 * written)
+def test_what_the_cache_saves_and_the_price_are_stored(sandbox, simulator):
+    sandbox.write("""
+        @pipeline
+        def thrice(job):
+            for n in range(3):
+                job.ask(f"ask {n}", role="writer", prompt=f"Loaf {n}?", system="Rye. " * 4000)
+    """)
+    detail = sandbox.finish("thrice")
+    written = detail.calls[1].cache_write_tokens
+    assert detail.calls[2].cache_read_tokens == written > 4000
+    assert [call.saving for call in detail.calls] == [0, -250 * written, 900 * written]
     assert rows(sandbox, "SELECT saving FROM spend") == [{"saving": 650 * written}]
     assert detail.job.cost == bill(simulator.ledger)
-    assert detail.job.tokens == sum(map(tokens, simulator.ledger)) < 2 * written
-    assert second.price.items() >= {"source": "config.toml", **PRICE}.items()
+    assert detail.job.tokens == sum(map(tokens, simulator.ledger)) < 3 * written
+    assert detail.calls[2].price.items() >= {"source": "config.toml", **PRICE}.items()
 
 
 def test_an_agent_reads_its_earlier_turns_from_cache(sandbox, simulator):

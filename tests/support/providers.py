@@ -4,7 +4,7 @@ import pytest
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed
-from csconsole.llm.messages import Request, opening
+from csconsole.llm.messages import CACHE_MARK, SHORTEST_CACHED, Request, opening
 from csconsole.llm.providers.connections import connect
 from tests.support.servers.providers import imitate
 
@@ -24,7 +24,12 @@ def provider_at(simulator, api, **settings):
 
 
 def ask(prompt="Hello", max_tokens=8192, feedback=None, model="m", system=None, **more):
+    """A long prompt is marked for the cache, as the client would mark one that recurs."""
     system, messages = opening(prompt, system, feedback)
+    if len(prompt) >= SHORTEST_CACHED:
+        messages[0]["content"][0] |= CACHE_MARK
+    if system and len(system) >= SHORTEST_CACHED:
+        system = [{"type": "text", "text": system, **CACHE_MARK}]
     return Request(model, messages, max_tokens, system, **more)
 
 

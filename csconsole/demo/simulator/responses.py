@@ -15,6 +15,7 @@ _PARAMETERS = {
     *_SAME,
     *("input", "instructions", "max_output_tokens", "tools", "tool_choice", "text", "reasoning"),
     *("include", "parallel_tool_calls", "prompt_cache_key", "prompt_cache_options", "truncation"),
+    *("previous_response_id", "stream_options"),
 }
 
 

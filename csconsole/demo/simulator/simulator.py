@@ -3,10 +3,13 @@
 import json
 import threading
 import time
+from array import array
+from base64 import b64encode
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from hashlib import shake_128
 from typing import Self
 from urllib.parse import unquote
 
@@ -25,7 +28,7 @@ from csconsole.demo.simulator.exchange import (
     read_request,
 )
 from csconsole.demo.simulator.faults import Fault
-from csconsole.demo.simulator.meter import PromptCache, prefixes_of
+from csconsole.demo.simulator.meter import PromptCache, prefixes_of, tokens_in
 from csconsole.demo.simulator.signatures import check_signatures
 from csconsole.demo.simulator.wire import BATCHES_PATH, HOST, Delivery, Listener
 
@@ -72,6 +75,7 @@ class Simulator:
         self.ledger: list[Entry] = []
         self.ledger_limit = ledger_limit
         self.count_requests = 0
+        self.on_request: Callable[[Json], None] = lambda body: None  # sees each call as it was sent
         self._port = port
         self._listener: Listener | None = None
         self._lock = threading.Lock()
@@ -108,12 +112,15 @@ class Simulator:
     def _route(self, method: str, path: str, envelope: Envelope, raw: bytes) -> Delivery | Fault:
         try:
             if (method, path) == ("POST", "/v1/messages"):
-                return self._message(self._read(raw), envelope)
+                self.on_request(body := self._read(raw))
+                return self._message(body, envelope)
             if path.startswith(BATCHES_PATH) and self.batches.is_served:
                 barrier = self._barrier("", envelope)
                 return barrier or self.batches.route(method, path, envelope, raw)
             if method == "POST" and path in self.dialects:
                 return self._chat(json.loads(raw), envelope, self.dialects[path])
+            if (method, path) == ("POST", "/v1/embeddings"):
+                return self._embed(json.loads(raw), envelope)
             if (method, path) == ("POST", "/v1/messages/count_tokens") and self.has_count_tokens:
                 return self._count(self._read(raw), envelope)
             if (method, path) == ("GET", "/v1/models") and self.has_models_api:
@@ -163,6 +170,9 @@ class Simulator:
     def _chat(self, sent: Json, envelope: Envelope, dialect: chat.Dialect) -> Delivery | Fault:
         if not sent.keys() & {"messages", "input"}:
             return self._barrier("", envelope) or Fault(400, "Missing parameter: 'messages'.")
+        if "embed" in sent["model"]:
+            return Fault(403, "You are not allowed to sample from this model.")
+        self.on_request(sent)
         body = dialect.request(sent)
         if self.refuses_max_tokens and "max_tokens" in body:
             return Fault(400, chat.OLD_LIMIT_REFUSED)
@@ -172,6 +182,25 @@ class Simulator:
         with_usage = not served.stream or body.get("stream_options", {}).get("include_usage")
         completion = chat.completion_of(served.body, bool(with_usage))
         return replace(served, body=dialect.reply(completion, sent))
+
+    def _embed(self, body: Json, envelope: Envelope) -> Delivery | Fault:
+        """Equal texts get equal vectors, and the vectors mean nothing else."""
+        model, given = body["model"], body["input"]
+        if fault := self._barrier(model, envelope) or self.model_outages.get(model):
+            return fault
+        texts = [given] if isinstance(given, str) or isinstance(given[0], int) else given
+        data, tokens = [], 0
+        for index, text in enumerate(texts):
+            tokens += tokens_in(text, self.bytes_per_token) if isinstance(text, str) else len(text)
+            digest = shake_128(ascii(text).encode()).digest(body.get("dimensions", 8))
+            vector = array("f", [byte / 128 - 1 for byte in digest])
+            is_packed = body.get("encoding_format") == "base64"
+            embedding = b64encode(vector).decode() if is_packed else vector.tolist()
+            data.append({"object": "embedding", "index": index, "embedding": embedding})
+        entry = Entry(time.time(), model, str(given), "embedded", billed=True, input_tokens=tokens)
+        self._enter(replace(entry, request_id=envelope.request_id))
+        usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+        return Delivery({"object": "list", "model": model, "data": data, "usage": usage})
 
     def _barrier(self, model: str, envelope: Envelope) -> Fault | None:
         if self.api_key is not None and envelope.api_key != self.api_key:

@@ -84,6 +84,9 @@ class OpenStep:
 
     def call_model(self, request: Request, slot: str, more: Mapping[str, Any] = {}) -> None:
         """The reply becomes the turn `slot`, and `more` turns are stored with it."""
+        maps = self.run.open_maps.copy().items()
+        if items := sum(len(each) for path, each in maps if self.path.startswith(f"{path}[")):
+            request = replace(request, origin=replace(request.origin, siblings=items))
         reply = self.journal.models.call(request, Entry(self.row, turns=more), slot)
         self.turns.update({**more, slot: reply})
 

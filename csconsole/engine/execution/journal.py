@@ -76,7 +76,8 @@ class GatewayEnd:
 
     ends_run: bool = False
     outcome: Outcome | None = None  # with which it ends, as in EndRun
-    uses_attempt: bool = False  # Calls were paid for.
+    uses_attempt: bool = False  # Calls were paid for, which the next attempt would buy again.
+    last_reply: str | None = None  # the turn that holds it, unless a call has failed since
     failure: str | None = None  # the provider's transient failure, if the step failed after one
 
 

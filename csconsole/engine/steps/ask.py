@@ -22,7 +22,7 @@ from csconsole.judge.verdicts import Check
 from csconsole.llm import searches
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.files import BEING_READ, Source, listed, read_files, size_of
-from csconsole.llm.messages import Block, Origin, Reply, Request, cached_to_the_end, opening
+from csconsole.llm.messages import Block, Origin, Reply, Request, opening
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
 from csconsole.values.records import Attempt, File
@@ -215,8 +215,8 @@ class _Conversation:
 
     def _request(self) -> Request:
         start, schema = self.opening, self.schema
-        system, messages = opening(start["prompt"], start["system"], start["feedback"], self.files)
-        messages += cached_to_the_end(self.history)
+        system, messages = opening(start["prompt"], start["system"], start["feedback"])
+        messages += self.history
         limit, origin = (
             self.question.max_tokens,
             Origin(self.step.row.kind, self.role, self.step.path),

@@ -63,7 +63,9 @@ class StepGateways:
     def _is_the_steps_own(self, error: BaseException) -> bool:
         step = self._step
         is_time_out = threading.current_thread() is not self._thread
-        return not (is_time_out or shortage_from(error, step.path) or step.journal.worker.is_stopping(0))
+        return not (
+            is_time_out or shortage_from(error, step.path) or step.journal.worker.is_stopping(0)
+        )
 
     def _count_attempt(self, outcome: Outcome) -> None:
         step, said = self._step, outcome.detail or ""

@@ -62,7 +62,6 @@ def _findings(
 ) -> list[Finding]:
     """The judge has attempts of its own, so that its failures use none of the step's."""
     question = rubric.question(output, has_files=bool(files))
-    # Each output is judged once, so a cache mark would cost a quarter more and never be read.
     messages = [{"role": "user", "content": [{"type": "text", "text": question.prompt}]}]
     limit, origin = verdicts.JUDGE_MAX_TOKENS, Origin("judge", JUDGE, step.path)
     request = Request(

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from csconsole.llm.endpoints import Endpoint
-from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.messages import SHORTEST_RESPONSE, Reply, Request, json_bytes
+from csconsole.llm.failures import CallFailed, Cause, NoSuchRoute
+from csconsole.llm.messages import SHORTEST_RESPONSE, Reply, Request, Route, json_bytes
 from csconsole.llm.providers.features import features_in
-from csconsole.llm.providers.openai_streams import Chat, Followed, Json, Responses
+from csconsole.llm.providers.openai_streams import Chat, Embeddings, Followed, Json, Responses
 from csconsole.llm.providers.provider import ModelInfo
 from csconsole.llm.providers.replies import as_answered
 from csconsole.llm.providers.transport import (
@@ -33,6 +33,12 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
+_FOLLOWED: dict[Route, type[Followed]] = {
+    Route.CHAT: Chat,
+    Route.RESPONSES: Responses,
+    Route.EMBEDDINGS: Embeddings,
+}
+_EMBEDDER = re.compile(r"embed|\b(bge|gte|e5)\b|minilm", re.I)
 _ABOUT_SCHEMAS = re.compile(
     r"response_format|json.?schema|json.?object|json mode|structured output|text\.format", re.I
 )
@@ -74,9 +80,14 @@ class OpenAIProvider:
         self._transport = Transport(endpoint, _headers(endpoint), comments_are_pings=True)
         self._usual = _Habits(new_limit=endpoint.is_openai or endpoint.kind.startswith("azure"))
         self._habits: dict[str, _Habits] = {}  # by model
+        self._embedders: set[str] = set()  # the models that have been asked for embeddings
         self._models: dict[tuple[str, bool], Model] = {}
 
     def send(self, request: Request, on_progress: Callable[[], None] = lambda: None) -> Reply:
+        if request.origin.purpose == "probe" and self._only_embeds(request.model):
+            body = json_bytes({"model": self.endpoint.model_id(request.model), "input": "ping"})
+            stream = Embeddings(request, self.endpoint)
+            return self._transport.call(stream.PATH, request, body, stream, on_progress)
         habits = known = self._habits.get(request.model, self._usual)
         while True:
             try:
@@ -143,10 +154,27 @@ class OpenAIProvider:
     def _relay(self, request: Request, habits: _Habits, on_progress: Callable[[], None]) -> Reply:
         """The reply has no content, as the caller reads that."""
         assert request.relay
-        stream = Chat(request, self.endpoint)
-        fields = self._completed(request.relay.body, request, stream, habits)
+        route, fields = request.relay.route, request.relay.body
+        stream = _FOLLOWED.get(route, Chat)(request, self.endpoint)
+        if route is Route.EMBEDDINGS:
+            self._embedders.add(request.model)
+        else:
+            fields = self._completed(fields, request, stream, habits)
         body = relayed_body(request, self.endpoint, fields)
-        return self._transport.call(stream.PATH, request, body, stream, on_progress)
+        try:
+            return self._transport.call(stream.PATH, request, body, stream, on_progress)
+        except NoSuchRoute as failure:
+            if route is Route.CHAT:
+                raise
+            # Many servers have chat alone, and that is no reason to stop their other jobs.
+            self._embedders.discard(request.model)
+            said = f"The server of {request.model} does not serve {route} ({failure.status})."
+            advice = "Use Chat Completions." if route is Route.RESPONSES else "Use another role."
+            raise CallFailed(f"{said} {advice}", Cause.BAD_REQUEST) from None
+
+    def _only_embeds(self, model: str) -> bool:
+        """Such a model would refuse the usual probe, however well it is."""
+        return model in self._embedders or bool(_EMBEDDER.search(self.endpoint.model_id(model)))
 
     def _completed(self, body: Json, request: Request, stream: Followed, habits: _Habits) -> Json:
         """With the role's params, the limit under a name that is obeyed, and a wish for usage."""

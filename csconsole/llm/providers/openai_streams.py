@@ -227,6 +227,32 @@ class Responses(Followed):
         self._finish_reason = str(why.get("reason") or response["status"])
 
 
+class Embeddings(Followed):
+    """They come whole, and only to a caller of the gateway or a probe."""
+
+    PATH = "/embeddings"
+
+    def feed(self, data: str) -> bool:
+        raise ValueError("embeddings are not streamed")
+
+    def reply_of(self, body: Any) -> Reply:
+        if body.get("error"):
+            raise self._broken_off(body)
+        if not isinstance(body["data"], list):
+            raise ValueError("it has no vectors")
+        if used := body.get("usage"):
+            self._usage = {
+                "prompt_tokens": used.get("total_tokens"),
+                **used,
+                "completion_tokens": 0,
+            }
+        self._finish_reason = "stop"
+        return self.reply()
+
+    def condensed(self) -> bytes:
+        return b""
+
+
 def usage_of(reported: Any, tier: Any = None) -> Usage | None:
     """`prompt_tokens` includes the cached ones. Some servers count thinking in the total alone."""
     try:

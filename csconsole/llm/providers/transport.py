@@ -78,6 +78,7 @@ class Transport:
     ) -> Reply:
         """The reply to a relayed request is also passed on, as it arrives."""
         exchange = self._exchange(request.model, self._comments_are_pings, request.relay)
+        exchange.on_begun = request.on_begun
         on_progress()
         try:
             work = exchange.call(path, Upload(body, request.files), headers_of(request), stream)
@@ -100,6 +101,7 @@ class Transport:
     ) -> Reply:
         """For a request that is written, and a reply that is read, by a coroutine on the loop."""
         exchange = self._exchange(request.model, self._comments_are_pings)
+        exchange.on_begun = request.on_begun
         on_progress()
         try:
             reply = exchange.wait(ask(exchange), on_progress)
@@ -206,6 +208,7 @@ class Exchange:
         hide_key: Callable[[str], str],
     ) -> None:
         self.request_id: str | None = None
+        self.on_begun: Callable[[], None] | None = None
         self._route = route
         self._endpoint = endpoint
         self._model = model
@@ -377,6 +380,9 @@ class Exchange:
                     self._news += 1
                 else:  # Hidden thinking sends nothing else.
                     self._pings += 1
+                if self.on_begun:
+                    self.on_begun()
+                    self.on_begun = None
                 if self._receiver:  # Only now is it known to be no error.
                     self._unrelayed.append(data)
                 if stream.ended:
@@ -398,19 +404,18 @@ class Exchange:
 def relayed_body(request: Request, endpoint: Endpoint, fields: Block) -> bytes:
     """What a caller of the gateway wrote, for the role's model, less any field that is None."""
     assert request.relay
-    if request.relay.api != endpoint.api:
+    if request.relay.route.api != endpoint.api:
         raise CallFailed(
             f"{request.model} is on the {endpoint.api_name}, and the request is for the "
-            f"{API_NAMES[request.relay.api]}. Use the {endpoint.api} SDK, or another role.",
+            f"{API_NAMES[request.relay.route.api]}. Use the {endpoint.api} SDK, or another role.",
             Cause.BAD_REQUEST,
         )
     given = {name: value for name, value in fields.items() if value is not None}
     return json_bytes({**given, "model": endpoint.model_id(request.model)})
 
 
-def headers_of(request: Request) -> dict[str, str]:
-    betas = request.relay and request.relay.betas
-    return {"anthropic-beta": betas} if betas else {}
+def headers_of(request: Request) -> Mapping[str, str]:
+    return request.relay.headers if request.relay else {}
 
 
 def headers_in(text: str) -> dict[str, str]:

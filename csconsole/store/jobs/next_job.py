@@ -126,3 +126,16 @@ def _running(sql: Sql, column: str) -> Counter[str]:
         AND (SELECT kind FROM processes WHERE id = owner) = 'engine' GROUP BY 1"""
     )
     return Counter({row[0]: row[1] for row in rows})
+
+
+def count_like(sql: Sql, job: LeasedJob, most: int) -> int:
+    """The jobs of its site and pipeline that run, and up to `most` that are ready to."""
+    like = "site = ?1 AND pipeline = ?2"
+    jobs: int = sql.value(
+        f"""SELECT (SELECT count(*) FROM jobs WHERE owner IS NOT NULL AND {like}) + (
+            SELECT count(*) FROM (
+                SELECT 1 FROM jobs INDEXED BY jobs_ready WHERE {READY} AND {like} LIMIT {most:d}
+            ) AS ready)""",
+        (job.site, job.pipeline),
+    )
+    return jobs
