@@ -189,6 +189,18 @@ def test_a_job_is_retracted_in_the_middle_of_its_redos(desk):
     assert world(desk)[-2:] == ["undo mail", "undo post v2"]
 
 
+def test_a_post_that_was_left_in_the_middle_of_a_redo_is_corrected_by_the_next(desk):
+    desk.finish("post", {"undoable": False})
+    tell(desk, "break write")
+    assert retry(desk, "write").status == "failed"
+    retract(desk), tell(desk, "mend")
+    assert 'To be updated in place: "post" of job 1.' in preview(
+        desk.workspace.resources, [1], "write"
+    )
+    retry(desk, "write")
+    assert world(desk)[2:] == ["undo mail", "update post v2"]
+
+
 def test_an_action_that_first_happens_in_a_redo_is_updated_by_the_next(desk):
     tell(desk, "break post")
     desk.finish("post")

@@ -28,6 +28,7 @@ from tests.support.waiting import needs, wait_for
 from tests.support.workspaces import KEY
 
 DUMPS = sorted(Path(__file__).parent.glob("[0-9]*/*.sql"))
+FORMAT_2 = [dump for dump in DUMPS if dump.parent.name == "2"]
 # What an upgrade rewrites or drops on purpose, as "table" or "table.column". Each has its own test.
 CONVERTED = {"steps.result", "steps.shown", "series.baseline", "tallies.recent", "tallies.usual"}
 REASONS = {
@@ -69,6 +70,14 @@ class Frozen:
         if self.server:
             return self.server.run(f"{query}".replace("FROM ", "FROM csconsole."), self.url)
         return select(self.sandbox.database_path, query)
+
+    def change(self, statement):
+        """Before the upgrade, for a state that was not frozen."""
+        if self.server:
+            self.server.run(f"SET search_path = csconsole; {statement}", self.url)
+            return
+        with closing(sqlite3.connect(self.sandbox.database_path)) as database, database:
+            database.execute(statement)
 
     def columns(self):
         if not self.server:
@@ -324,6 +333,26 @@ def test_every_job_finishes_with_nothing_bought_or_done_twice(frozen, sandbox, s
     wait_for(lambda: frozen.unfinished() == {"brief": "drift"}, frozen.unfinished)
     frozen.run("swap", "--undo")
     assert 'writer = "first"' in sandbox.config_path.read_text()
+
+
+@pytest.mark.parametrize("frozen", FORMAT_2, indirect=True, ids=lambda dump: dump.stem)
+def test_a_job_in_the_middle_of_a_redo_goes_on_with_it(frozen):
+    # As format 2 holds a job between `retry --from draft` and its next run.
+    job = "(SELECT id FROM jobs WHERE key = 'updated')"
+    frozen.change(f"DELETE FROM steps WHERE job_id = {job} AND path != 'post'")
+    frozen.change(
+        "UPDATE steps SET detail = 'Kept when the job was redone.', update_due = 1 "
+        f"WHERE job_id = {job}"
+    )
+    frozen.change("UPDATE jobs SET status = 'queued' WHERE key = 'updated'")
+    frozen.run("status", code=1)
+    assert frozen.select("SELECT path FROM steps WHERE kept > 0") == [("post",)]
+    frozen.sandbox.daemon()
+    wait_for(lambda: "updated" not in frozen.unfinished(), frozen.unfinished)
+    outside = (frozen.sandbox.folder / "outside.txt").read_text().splitlines()
+    done = Counter(line.partition(" as ")[0] for line in outside)
+    assert (done["posted updated"], done["updated updated"]) == (1, 2)
+    assert frozen.select("SELECT path FROM steps WHERE kept > 0") == []
 
 
 def test_an_upgrade_adds_up_what_calls_in_flight_have_reserved(frozen):

@@ -28,7 +28,13 @@ def paths_from(sql: Sql, job_id: int, first: str) -> list[str]:
     stored = paths(sql, job_id)
     if first not in stored:
         raise BadInput(f'Job {job_id} has no step "{first}". {nearest(first, stored)}')
-    return stored[stored.index(first) :]
+    # A retraction has called off what an earlier redo had yet to reach, so this one takes it up.
+    called_off = sql.rows(
+        """SELECT path FROM steps JOIN jobs ON jobs.id = job_id
+        WHERE job_id = ? AND kept > 0 AND retracted ORDER BY steps.id""",
+        (job_id,),
+    )
+    return [*dict.fromkeys([*stored[stored.index(first) :], *(path for (path,) in called_off)])]
 
 
 def apply(

@@ -55,10 +55,11 @@ def preview(resources: Resources, job_ids: Sequence[int], from_step: str | None)
         for job_id in (each for each in ids if each not in refused):
             steps = redos.steps_with_costs(sql, job_id)
             first = from_step and from_step.removesuffix(UPDATE_SUFFIX)
-            start = next((step["id"] for step in steps if step["path"] == first), None)
-            known += start is not None
+            has_it = any(step["path"] == first for step in steps)
+            redone = set(redos.paths_from(sql, job_id, first)) if first and has_it else set()
+            known += has_it
             for step in steps:
-                for fate in _fates(step, start is not None and step["id"] >= start):
+                for fate in _fates(step, step["path"] in redone):
                     fates[fate].names[without_items(step["path"])] = None
                     fates[fate].jobs.add(job_id)
                     cost += (step["cost"] or 0) if fate == "asked" else 0
