@@ -9,7 +9,8 @@ from textwrap import shorten
 from csconsole.demo.simulator import Answer, Asked, default_answer
 from csconsole.demo.simulator.exchange import Json
 from csconsole.judge.words import count_words
-from csconsole.studio.search.subjects import nearest_to
+from csconsole.studio.search.subjects import nearest_to, plain
+from csconsole.studio.search.subjects import subject as words_of
 from csconsole.studio.writing import Link, with_link
 
 MOST_FACTS_A_SOURCE = 12
@@ -21,7 +22,9 @@ HEADINGS = {
 
 def task_in(asked: Asked) -> Json:
     """The material that opens one of the studio's prompts, or nothing for any other prompt."""
-    if not re.match(r'\{\s*"task": "(search|research|write|optimise)",\s*"subject"', asked.prompt):
+    if not re.match(
+        r'\{\s*"task": "(overlap|search|research|write|optimise)",\s*"subject"', asked.prompt
+    ):
         return {}
     try:
         return dict(json.JSONDecoder().raw_decode(asked.prompt)[0])
@@ -31,6 +34,13 @@ def task_in(asked: Asked) -> Json:
 
 def answer(asked: Asked) -> Answer:
     match task := task_in(asked):
+        case {"task": "overlap", "pages": pages}:
+            same = (
+                page["number"]
+                for page in pages
+                if _starts(page["title"]) == _starts(task["subject"])
+            )
+            return _as_json({"reason": "I compared their words.", "same_as": next(same, None)})
         case {"task": "search"}:
             return Answer("I found no pages.")  # a rehearsal invents no address to fetch
         case {"task": "research", "sources": sources} if not asked.tool_results:
@@ -44,7 +54,9 @@ def answer(asked: Asked) -> Answer:
             title = f"{query}, step by step" if query.lower() == old.lower() else query
             return _as_json(_extras(title, task["article"], task["pages"]))
         case {"task": "optimise", "article": _}:
-            return _as_json(_extras(task["subject"], task["article"], task["pages"]))
+            return _as_json(
+                _extras(task["subject"], task["article"], task["pages"]) | _filing(task)
+            )
     return default_answer(asked)
 
 
@@ -97,6 +109,22 @@ def _extras(subject: str, article: str, pages: list[Json]) -> Json:
         "slug": subject,
         "links": [link.model_dump() for link in links if with_link(article, link)][:1],
     }
+
+
+def _filing(task: Json) -> Json:
+    """Whatever shares a word with the article."""
+    words = words_of(f"{task['subject']} {task['article']}")
+    categories, tags, images = (
+        [name for name in task.get(kind, ()) if words & words_of(name)]
+        for kind in ("categories", "tags", "images")
+    )
+    fitting = [{"file": name, "alt": " ".join(plain(name)[:-1])} for name in images[:8]]
+    found = {"category": next(iter(categories), None), "tags": tags[:5], "images": fitting}
+    return {name: value for name, value in found.items() if value}
+
+
+def _starts(title: str) -> set[str]:
+    return {word[:4] for word in words_of(title)}
 
 
 def _sentences(text: str) -> list[str]:

@@ -1,8 +1,10 @@
 """A studio site's targets, and the pieces that were written for it."""
 
+import math
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
-from csconsole.pages.blocks import GOOD, PLAIN, Cell, Column, Page, Para
+from csconsole.pages.blocks import ACTIVE, GOOD, PLAIN, Cell, Column, Page, Para
 from csconsole.text import excerpt
 
 if TYPE_CHECKING:  # The studio is heavy, and most workspaces have none.
@@ -27,7 +29,12 @@ def target_in_full(target: "Target") -> Page:
     return [Para(f"{excerpt(target.query)}\n{target.why}", label=f"{target.action:<9}")]
 
 
-def piece_rows(piece: "Piece") -> list[tuple[Cell, ...]]:
+def due_first(pieces: "list[Piece]") -> "list[Piece]":
+    """The calendar, the soonest first, and then the rest in their order."""
+    return sorted(pieces, key=lambda piece: piece.goes_out_at or math.inf)
+
+
+def piece_rows(piece: "Piece", zone: tzinfo) -> list[tuple[Cell, ...]]:
     """Its own, and then one for each refresh."""
 
     def row(work: "Piece | Refresh", name: str, mark: str = "") -> tuple[Cell, ...]:
@@ -38,4 +45,10 @@ def piece_rows(piece: "Piece") -> list[tuple[Cell, ...]]:
         return (str(work.job_id or ""), state, *clicks, name)
 
     own = row(piece, piece.title or piece.subject, "*" if piece.tripped else "")
+    if piece.goes_out_at:
+        own = (
+            own[0],
+            (f"due {datetime.fromtimestamp(piece.goes_out_at, zone):%b %d %H:%M}", ACTIVE),
+            *own[2:],
+        )
     return [own, *(row(each, f"└ {each.action}: {each.query}") for each in piece.refreshes)]

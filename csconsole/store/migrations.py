@@ -136,12 +136,12 @@ TO_FORMAT_2: list[Step] = [
 
 
 def convert_studio_steps(sql: Sql) -> None:
-    """Give three results that the studio stored in format 1 the shapes that it stores now."""
+    """Give the results that the studio stored in formats 1 and 2 the shapes that it stores now."""
     rows = sql.rows(
         """SELECT steps.id, path, kind, result,
             (SELECT max(title) FROM pieces WHERE pieces.job_id = steps.job_id) AS title
-        FROM steps WHERE path IN ('record', 'create draft', 'search') AND state = 'done'
-        AND result IS NOT NULL AND job_id IN (
+        FROM steps WHERE path IN ('claim', 'record', 'create draft', 'search')
+        AND state = 'done' AND result IS NOT NULL AND job_id IN (
             SELECT job_id FROM pieces UNION SELECT id FROM jobs WHERE pipeline = 'studio.article'
         )"""
     )
@@ -150,6 +150,8 @@ def convert_studio_steps(sql: Sql) -> None:
         new = old
         if step == ("record", "step") and old is None:
             new = row["title"]
+        elif step == ("claim", "step") and isinstance(old, list):
+            new = {"related": old}
         elif step == ("create draft", "once") and isinstance(old, int):
             new = {"id": old, "digest": None}
         elif step == ("search", "agent") and isinstance(old, str):

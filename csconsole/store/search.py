@@ -1,10 +1,13 @@
 """Queries on each site's search data, and on the pieces that the studio has written."""
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from csconsole.store.schema.studio import Refreshes, SearchRows, SearchSnapshots
+from csconsole.store.schema.studio import Pieces, Refreshes, SearchRows, SearchSnapshots
 from csconsole.store.sql import Row, Sql
+from csconsole.store.steps import action_steps
+from csconsole.values.states import StepKind
 
 KEPT_SNAPSHOTS = 3
 # A piece that was claimed up to this long before a trip is left out of the learning.
@@ -20,6 +23,8 @@ _JOB = """LEFT JOIN jobs ON jobs.id = work.job_id LEFT JOIN steps
     ON steps.job_id = work.job_id AND path = 'publish' AND corrected = 'retracted'"""
 _OUTCOME = """work.job_id, iif(steps.id IS NULL, published_at, NULL) AS published_at,
     iif(steps.id IS NULL, 0, 1) AS retracted, clicks_before, clicks_after, status, jobs.reason"""
+_GIVEN_UP = """steps.id IS NOT NULL
+    OR published_at IS NULL AND (status = 'done' OR coalesce(jobs.retracted, 0) = 1)"""
 
 
 def add_snapshot(
@@ -71,7 +76,8 @@ def prune(sql: Sql, site: str) -> None:
 
 def pieces(sql: Sql, site: str) -> list[Row]:
     return sql.rows(
-        f"""{_TRIPS} SELECT subject, claimed_at, title, url, {_OUTCOME}, {_TRIPPED} AS tripped
+        f"""{_TRIPS} SELECT subject, claimed_at, title, url, {_OUTCOME}, {_TRIPPED} AS tripped,
+            image, due_at, jobs.wake_at, iif({_GIVEN_UP}, 1, 0) AS given_up
         FROM pieces AS work {_JOB} WHERE work.site = :site
         ORDER BY claimed_at DESC, subject""",
         {"site": site},
@@ -88,6 +94,63 @@ def save_piece(sql: Sql, /, site: str, subject: str, now: float, **facts: Any) -
         dict.fromkeys(("title", "url", "job_id", "published_at"))
         | {"site": site, "subject": subject, "now": now, **facts},
     )
+
+
+def forget_piece(sql: Sql, site: str, subject: str) -> None:
+    for table in (Pieces, Refreshes):
+        sql.run(table.delete().where(table.matching(site=site, subject=subject)))
+
+
+def change_piece(sql: Sql, site: str, subject: str, facts: dict[str, Any]) -> None:
+    sql.run(Pieces.update(**facts).where(Pieces.matching(site=site, subject=subject)))
+
+
+def take_time(sql: Sql, site: str, subject: str, due_at: float) -> None:
+    """A job that had it has been cancelled, and so must find another if it is retried."""
+    sql.run(Pieces.update(due_at=None).where(Pieces.matching(site=site, due_at=due_at)))
+    change_piece(sql, site, subject, {"due_at": due_at})
+
+
+def phrases(sql: Sql, site: str) -> dict[str, str]:
+    """By the piece's subject."""
+    query = "SELECT subject, phrases FROM pieces WHERE site = ? AND phrases IS NOT NULL"
+    return {row[0]: row[1] for row in sql.rows(query, (site,))}
+
+
+def retracted_posts(sql: Sql, site: str) -> list[Row]:
+    """The result of each. A piece forgets its job when its subject is written anew."""
+    return sql.rows(
+        """SELECT result FROM steps WHERE path = 'publish' AND corrected = 'retracted'
+        AND job_id IN (SELECT job_id FROM pieces WHERE site = ?1 UNION SELECT id FROM jobs
+            WHERE pipeline = 'studio.article' AND site = ?1 AND retracted)""",
+        (site,),
+    )
+
+
+def live_posts(sql: Sql, site: str) -> list[Row]:
+    """What each article and refresh has published, the oldest first."""
+    return sql.rows(
+        """SELECT work.job_id, subject, result FROM (
+            SELECT job_id, subject FROM pieces WHERE site = ?1
+            UNION SELECT job_id, subject FROM refreshes WHERE site = ?1
+        ) AS work JOIN steps ON steps.job_id = work.job_id
+        WHERE path = 'publish' AND state = 'done' AND corrected IS NOT 'retracted'
+        ORDER BY work.job_id""",
+        (site,),
+    )
+
+
+def has_begun_to_publish(sql: Sql, site: str, job_id: int) -> bool:
+    return bool(action_steps.begun(sql, job_id, (StepKind.ONCE,)))
+
+
+def has_a_time_by_hand(sql: Sql, job_id: int) -> bool:
+    """Whether the last thing that a person did to the job was `wake` or `release --at`."""
+    last = sql.row(
+        "SELECT kind, data FROM events WHERE job_id = ? AND by_operator ORDER BY id DESC LIMIT 1",
+        (job_id,),
+    )
+    return bool(last and (last["kind"] == "wake" or json.loads(last["data"] or "{}").get("at")))
 
 
 def save_results(

@@ -1,5 +1,6 @@
-"""Chooses the pages of a site that an article may link to."""
+"""Chooses the pages of a site that an article may link to, and finds links that have died."""
 
+import json
 import re
 import time
 from collections import defaultdict
@@ -7,15 +8,20 @@ from collections.abc import Callable, Sequence
 from urllib.parse import unquote, urljoin, urlsplit
 
 from csconsole import TransientError
+from csconsole.store import search as queries
 from csconsole.studio.fetching import Fetcher
-from csconsole.studio.publishing import Post
+from csconsole.studio.publishing import Article, Post, Record
 from csconsole.studio.publishing.content import FilePost
+from csconsole.studio.search import SiteSearch
 from csconsole.studio.search.subjects import nearest_to
 from csconsole.studio.site import Site
+from csconsole.text import count
+from csconsole.watch.conditions import LINKS
 
 MOST_RELATED_PAGES = 20
 REQUEST_SECONDS = 10
 ASKING_SECONDS = 60
+_LINK = re.compile(r"(?<!!)\[([^\[\]]*)\]\(([^()\s]+)\)")
 _PLACEHOLDER_HOST = re.compile(r"(^|\.)example(\.com|\.org|\.net)?$")
 
 
@@ -50,6 +56,54 @@ def related_pages(
             "Its robots.txt must also let csconsole in."
         )
     return pages[:MOST_RELATED_PAGES]
+
+
+def without_dead_links(site: Site, article: Article) -> Article:
+    """Its links to posts that have been retracted become plain words."""
+    if "](" not in article.body:
+        return article
+    with site.search() as search:
+        dead = _dead_urls(search)
+    body = _LINK.sub(lambda link: link[1] if unquote(link[2]) in dead else link[0], article.body)
+    return article.model_copy(update={"body": body})
+
+
+def list_dead_links(site: Site, retracting: tuple[int, str | None] | None = None) -> None:
+    """Under Needs you. `retracting` is a job and its post, not yet stored as retracted."""
+    with site.search() as search:
+        if not (retracting or search.has_notice(LINKS)):
+            return
+        going, url = retracting or (None, None)
+        dead = _dead_urls(search) | {unquote(url or "")}
+        live = {row["subject"]: row for row in search.read(queries.live_posts)}
+        counted = {
+            piece.subject for piece in search.pieces() if piece.counts and piece.job_id != going
+        }
+        linking = {}
+        for subject in filter(counted.__contains__, live):
+            record = Record.model_validate(json.loads(live[subject]["result"]) or {})
+            body = record.article.body if record.article and not record.veto else ""
+            if any(unquote(link[2]) in dead for link in _LINK.finditer(body)):
+                linking[live[subject]["job_id"]] = record.url or subject
+        ids = " ".join(map(str, linking))
+        said = (
+            f"`csconsole retry {ids} --from publish` takes the links to retracted posts out of "
+            f"{count(len(linking), 'post')}: {', '.join(linking.values())}"
+        )
+        search.set_notice(LINKS, said if linking else None)
+
+
+def retracted_posts(search: SiteSearch) -> list[Record]:
+    rows = search.read(queries.retracted_posts)
+    return [Record.model_validate(json.loads(row["result"]) or {}) for row in rows]
+
+
+def _dead_urls(search: SiteSearch) -> set[str]:
+    """A subject that was written anew may have its old address again."""
+    live = {piece.url for piece in search.pieces() if piece.published_at}
+    return {
+        unquote(post.url) for post in retracted_posts(search) if post.url and post.url not in live
+    }
 
 
 def _listed(files: Sequence[FilePost], paths: Sequence[str], site_url: str) -> list[Post]:

@@ -1,11 +1,15 @@
 """The studio's pipelines. They use nothing of the engine but `Job`, so copy them freely."""
 
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from csconsole import Job, PermanentError, pipeline
-from csconsole.studio import planning, recording, refreshing, review
-from csconsole.studio.publishing import Post, publish, republish
+from csconsole.studio import finishing, linking, overlap, planning, recording, refreshing, review
+from csconsole.studio.brief import Brief, Items, Notes
+from csconsole.studio.publish_times import wait_for_its_time
+from csconsole.studio.publishing import Article, publish, republish
 from csconsole.studio.research import research
 from csconsole.studio.settings import Subject
 from csconsole.studio.site import Site, check_config, check_site
@@ -23,9 +27,7 @@ def cycle(job: Job) -> list[dict[str, Any]]:
 
     titles = job.step("titles", planning.titles, site)
     job.remember("remember", {planning.TITLES_KEY: titles})
-    picked = job.step("pick", planning.pick, site, titles)
-    if not picked:
-        job.log("Nothing new to write. Add topics, or import newer search data.")
+    picked = job.step("pick", planning.pick, job, site, titles)
 
     # A key is unique for ever, so even two cycles at once start one job for a subject.
     jobs = {
@@ -58,38 +60,58 @@ def cycle(job: Job) -> list[dict[str, Any]]:
 
 
 @pipeline(name="studio.article")
-def article(job: Job, subject: Subject) -> dict[str, Any]:
+def article(
+    job: Job,
+    subject: Subject,
+    notes: Notes | None = None,
+    keywords: Items | None = None,
+    sources: Items | None = None,
+    publish_at: datetime | None = None,
+) -> dict[str, Any]:
     """Research, write, optimise and publish one subject."""
-    site = Site.of(job)
+    site, brief = Site.of(job), Brief.given(subject, notes, keywords, sources)
     site.require_roles()
-    related = job.step("claim", planning.claim, job, site, subject)
-    if related is None:
+    if (found := job.step("claim", planning.claim, job, site, brief)) is None:
         return {"url": None, "not_published": "The site has this subject, live or in the works."}
+    ground = planning.Groundwork(**found)
+    if why_not := overlap.same_subject(job, site, brief, ground.nearest):
+        return {"url": None, "not_published": why_not}
 
-    facts = research(job, site, subject)
-    body = write(job, site, subject, facts)
-    draft = optimise(job, site, subject, facts, body, [Post(**page) for page in related])
+    date = publish_at.date().isoformat() if publish_at else ground.today
+    brief, choices = replace(brief, queries=tuple(ground.queries), date=date), ground.choices
+    facts = research(job, site, brief)
+    body = write(job, site, brief, facts)
+    draft, images = optimise(job, site, brief, facts, body, ground.related, choices=choices)
+
+    def finish() -> dict[str, Any]:
+        live = refreshing.live_article(site, subject)
+        return finishing.finish(job, site, subject, draft, choices, images, live)
 
     def file_the_draft() -> bool:
+        overlap.require_new_text(job, site, subject, body)
         recording.record_draft(job, site, subject, draft.title)
         return not site.settings.auto_publish
 
+    if choices:
+        draft = Article(**draft.model_dump() | job.step("finish", finish))
     # Decided in a step, so that a later change of auto_publish cannot skip a reviewer's edits.
     if needs_review := job.step("draft", file_the_draft):
-        context = review.evidence(site, draft, facts)
-        draft = review.edited(
-            draft,
-            job.review(
-                "review", review.as_markdown(draft), context=context, markdown=True, redraft="write"
-            ),
-        )
+        context = review.evidence(site, brief, draft, facts, ground.nearest)
+        draft = review.reviewed(job, draft, context, choices)
 
-    draft = draft.model_copy(update={"front_matter": site.settings.front_matter})
-    refreshes = partial(refreshing.records, site, subject, besides=job.id)
-    published = publish(job, site.destination(), draft, refreshes)
+    wait_for_its_time(job, site, subject, publish_at)
+    published = publish(
+        job,
+        site.destination(),
+        _as_it_goes_out(site, draft),
+        others=partial(refreshing.records, site, subject, besides=job.id),
+        on_undone=lambda url: linking.list_dead_links(site, retracting=(job.id, url)),
+    )
     if published.veto:
         return {"title": draft.title, "url": None, "not_published": published.veto}
-    live = job.step("record", recording.record_live, job, site, subject, draft.title, published)
+    live = job.step(
+        "record", recording.record_live, job, site, subject, draft.title, published, choices
+    )
     return {"title": live, "url": published.url, "reviewed": needs_review}
 
 
@@ -114,32 +136,33 @@ def _refresh(job: Job, subject: str, action: str, query: str) -> dict[str, Any]:
         return {"url": None, "not_published": found}
     piece = refreshing.LivePiece(**found)
     old, url = piece.article, piece.place.url
-    brief = {"title": old.title, "description": old.description, "queries": piece.queries}
+    now = {"title": old.title, "description": old.description, "queries": piece.queries}
+    brief = Brief(subject, date=piece.today, target=query)
 
     # Only a body that is on record has passed the checks, and can stay as it is.
     if action == "retitle" and piece.is_on_record:
-        facts, draft = [], optimise(job, site, subject, [], old.body, [], brief)
+        facts, (draft, _) = [], optimise(job, site, brief, [], old.body, [], now)
         draft = draft.model_copy(update={"with_images": old.with_images})
     else:
-        facts = research(job, site, subject, piece.queries)
-        body = write(job, site, subject, facts, brief | {"text": old.body})
-        draft = optimise(job, site, subject, facts, body, piece.related, brief)
+        facts = research(job, site, brief, piece.queries)
+        body = write(job, site, brief, facts, now | {"text": old.body})
+        draft, _ = optimise(job, site, brief, facts, body, piece.related, now)
 
-    if needs_review := job.step("draft", lambda: not site.settings.auto_publish):
+    def file_the_draft() -> bool:
+        if facts:
+            overlap.require_new_text(job, site, subject, draft.body)
+        return not site.settings.auto_publish
+
+    if needs_review := job.step("draft", file_the_draft):
         context = review.change(old, draft, piece.queries)
-        context += f"\n\n{review.evidence(site, draft, facts, url)}" if facts else ""
-        draft = review.edited(
-            draft,
-            job.review(
-                "review", review.as_markdown(draft), context=context, markdown=True, redraft="write"
-            ),
-        )
+        context += f"\n\n{review.evidence(site, brief, draft, facts, live_at=url)}" if facts else ""
+        draft = review.reviewed(job, draft, context)
 
     published = republish(
         job,
         site.destination(),
         piece.place,
-        draft.model_copy(update={"front_matter": site.settings.front_matter}),
+        _as_it_goes_out(site, draft.filed_as(old)),
         others=partial(refreshing.records, site, subject, besides=job.id),
         before=old if piece.is_on_record else None,
         on_undone=partial(planning.record, job, site, subject, title=old.title),
@@ -148,3 +171,8 @@ def _refresh(job: Job, subject: str, action: str, query: str) -> dict[str, Any]:
         return {"title": draft.title, "url": None, "not_published": published.veto}
     job.step("record", refreshing.record_live, job, site, subject, published.article.title)
     return {"title": published.article.title, "url": published.url, "reviewed": needs_review}
+
+
+def _as_it_goes_out(site: Site, draft: Article) -> Article:
+    draft = draft.model_copy(update={"front_matter": site.settings.front_matter})
+    return linking.without_dead_links(site, draft)

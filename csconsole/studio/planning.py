@@ -1,14 +1,35 @@
 """The steps that keep the studio's record: what a site has, what is next, and who writes it."""
 
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
+from pydantic import BaseModel
+
 from csconsole import Job
-from csconsole.studio.linking import related_pages
+from csconsole.studio.brief import Brief
+from csconsole.studio.finishing import Choices, choices_of
+from csconsole.studio.linking import related_pages, retracted_posts
+from csconsole.studio.overlap import nearest_pages
+from csconsole.studio.publish_times import TIMES_AHEAD, is_full
+from csconsole.studio.publishing import Post
 from csconsole.studio.site import Site
+from csconsole.studio.sources import asked_files
+from csconsole.watch.conditions import TOPICS
 
 # In the site's memory: its titles when the last cycle looked, for screens that contact nothing.
 TITLES_KEY = "studio.titles"
+MOST_QUERIES = 8
+
+
+class Groundwork(BaseModel):
+    """The site as an article's job found it."""
+
+    related: list[Post]  # the live pages that it may link to
+    nearest: list[Post] = []  # those that may be on its subject
+    queries: list[str] = []
+    today: str = ""
+    choices: Choices = Choices()
 
 
 def measure(site: Site) -> str:
@@ -23,14 +44,26 @@ def titles(site: Site) -> list[str]:
     return [post.title for post in site.destination().posts()]
 
 
-def pick(site: Site, titles: list[str]) -> list[dict[str, str]]:
+def pick(job: Job, site: Site, titles: list[str]) -> list[dict[str, str]]:
     """The best targets to write, as learned from earlier pieces, and then the site's topics."""
     with site.search(titles) as search:
+        if is_full(site, search.pieces()):
+            job.log(f"The next {TIMES_AHEAD} times to publish are taken, so no article is started.")
+            return []
         wanted = (target for target in search.targets() if target.action == "write")
         why = {target.query.strip(): target.why for target in wanted}
         subjects = search.unwritten(
             chain(why, site.settings.topics), site.settings.articles_per_cycle
         )
+        has_run_out = bool(site.settings.articles_per_cycle and not subjects)
+        said = (
+            f"The cycle of {site.name} found nothing new to write. Add topics, or import newer "
+            "search data. With articles_per_cycle = 0 it looks for none."
+        )
+        if has_run_out:
+            job.log(said)
+        if not job.dry_run:
+            search.set_notice(TOPICS, said if has_run_out else None)
     return [
         {"subject": each, "why": why.get(each, "One of the site's topics.")} for each in subjects
     ]
@@ -43,13 +76,26 @@ def assign(site: Site, jobs: dict[str, int]) -> None:
             search.claim(subject, job_id)
 
 
-def claim(job: Job, site: Site, subject: str) -> list[dict[str, Any]] | None:
-    """Take the subject, and return the live pages nearest to it. None if the site has it."""
+def claim(job: Job, site: Site, brief: Brief) -> Groundwork | None:
+    """Take the subject, and see what the site has around it. None if a title covers it."""
+    subject = brief.subject
+    asked_files(site, brief.sources)  # A wrong one is refused before anything is taken or paid.
     posts = site.destination().posts()
+    with site.search() as search:
+        # WordPress keeps a retracted post as a draft.
+        gone = {post.article.title for post in retracted_posts(search) if post.article}
+        gone.update(piece.title for piece in search.pieces() if piece.retracted and piece.title)
+    posts = [post for post in posts if post.live or post.title not in gone]
     with site.search(post.title for post in posts) as search:
         if not (search.unwritten([subject]) if job.dry_run else search.claim(subject, job.id)):
             return None
-    return [page.model_dump() for page in related_pages(site, subject, posts, job.log)]
+        return Groundwork(
+            related=related_pages(site, subject, posts, job.log),
+            nearest=nearest_pages(site, search, subject, posts),
+            queries=search.queries_near([subject])[:MOST_QUERIES],
+            today=datetime.now(site.config.zone).date().isoformat(),
+            choices=choices_of(site, search.pieces()),
+        )
 
 
 def record(job: Job, site: Site, subject: str, **facts: Any) -> None:

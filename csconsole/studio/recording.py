@@ -3,7 +3,10 @@
 from contextlib import suppress
 
 from csconsole import Job
+from csconsole.store import search as queries
 from csconsole.studio import planning
+from csconsole.studio.finishing import Choices
+from csconsole.studio.linking import list_dead_links
 from csconsole.studio.publishing import Record
 from csconsole.studio.search import Piece
 from csconsole.studio.site import Site
@@ -20,7 +23,9 @@ def record_draft(job: Job, site: Site, subject: str, title: str) -> None:
         planning.record(job, site, subject, title=title)
 
 
-def record_live(job: Job, site: Site, subject: str, title: str, published: Record) -> str:
+def record_live(
+    job: Job, site: Site, subject: str, title: str, published: Record, choices: Choices
+) -> str:
     """Record the article as published, and return its live title, which a redo may not have."""
     url = published.url
     if published.article:
@@ -31,4 +36,9 @@ def record_live(job: Job, site: Site, subject: str, title: str, published: Recor
     with suppress(Exception):
         title = next((post.title for post in site.destination().posts() if post.url == url), title)
     planning.record(job, site, subject, title=title, url=url, published=True)
+    if choices.images and published.article and not job.dry_run:  # A reviewer may have changed it.
+        image = {"image": choices.file_of(published.article.image)}
+        with site.search() as search:
+            search.with_pieces(lambda sql, _: queries.change_piece(sql, site.name, subject, image))
+    list_dead_links(site)
     return title

@@ -1,20 +1,19 @@
 """The steps of a refresh: choosing a live piece, reading it, and noting what became of it."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
 
 from csconsole import Job
 from csconsole.studio import planning
-from csconsole.studio.linking import related_pages
+from csconsole.studio.linking import list_dead_links, related_pages
 from csconsole.studio.publishing import Article, Place, Post, Record, revising
 from csconsole.studio.publishing.destinations import CREATE_DRAFT, PUBLISH, can_update
 from csconsole.studio.search.subjects import subject as words_of
 from csconsole.studio.site import Site
 from csconsole.values.step_paths import action_key
-
-MOST_QUERIES = 8
 
 
 class LivePiece(BaseModel):
@@ -25,6 +24,7 @@ class LivePiece(BaseModel):
     is_on_record: bool  # Otherwise the article's body is all that the destination showed.
     queries: list[str]  # the target's, and then those whose words the page lacks
     related: list[Post]
+    today: str = ""
 
 
 def pick(job: Job, site: Site, titles: list[str]) -> list[dict[str, str]]:
@@ -68,7 +68,7 @@ def open_piece(job: Job, site: Site, subject: str, action: str, query: str) -> L
     if live is None or live.where.veto:
         return (live and live.where.veto) or revising.GONE
     known = [each for each in records(site, subject, besides=job.id) if each.article]
-    record = revising.written_as(live, known) or next(iter(known), None)
+    record = revising.written_as(destination, place, live, known) or next(iter(known), None)
     article = (record and record.article) or Article(
         title=piece.title or subject,
         description="",
@@ -85,8 +85,9 @@ def open_piece(job: Job, site: Site, subject: str, action: str, query: str) -> L
         place=place,
         article=article,
         is_on_record=record is not None,
-        queries=[query, *missed][:MOST_QUERIES],
+        queries=[query, *missed][: planning.MOST_QUERIES],
         related=related_pages(site, subject, others, job.log),
+        today=datetime.now(site.config.zone).date().isoformat(),
     )
 
 
@@ -101,7 +102,12 @@ def records(site: Site, subject: str, besides: int | None = None) -> list[Record
     ]
 
 
+def live_article(site: Site, subject: str) -> Article | None:
+    return next((each.article for each in records(site, subject) if each.article), None)
+
+
 def record_live(job: Job, site: Site, subject: str, title: str) -> None:
     planning.record(job, site, subject, title=title)
     with site.search() as search:
         search.record_refresh(job.id)
+    list_dead_links(site)

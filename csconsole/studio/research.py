@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from csconsole import Job, PermanentError, checks
 from csconsole.judge.words import wording
+from csconsole.studio.brief import Brief
 from csconsole.studio.fetching import Page
 from csconsole.studio.prompts import material
 from csconsole.studio.site import Site
@@ -45,10 +46,11 @@ class Fact:
         return url if is_url(url) and "[secret]" not in url else None
 
 
-def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) -> list[Fact]:
+def research(job: Job, site: Site, brief: Brief, queries: Sequence[str] = ()) -> list[Fact]:
     """`queries` are further searches that the facts should answer."""
-    topic = "; ".join(dict.fromkeys([subject, *queries]))
-    pages, left_out = gather(job, site, topic)
+    subject = brief.subject
+    topic = "; ".join(dict.fromkeys([subject, *brief.keywords, *queries]))
+    pages, left_out = gather(job, site, topic, brief.sources)
     for reason in left_out:
         job.log(reason)
     _require_sources(job, site, len(pages), "could be read", left_out)
@@ -67,12 +69,17 @@ def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) ->
         "research",
         role=site.researcher,
         system=site.prompts["research"],
-        prompt=material("research", subject=topic, sources=listed),
+        prompt=material(
+            "research",
+            subject=topic,
+            sources=listed,
+            **({"notes": brief.notes} if brief.notes else {}),
+        ),
         tools=[read_source],
         max_turns=4,
         max_tokens=16_000,
         schema=FactPack,
-        checks=[partial(is_found_in, sources=[page.text for page in pages])],
+        checks=[partial(is_found_in, sources=[page.text for page in pages], given=brief.own_words)],
     )
     # This is not a check, since asking again for more sources would invite far-fetched facts.
     used = len({fact.source for fact in pack.facts})
@@ -80,8 +87,8 @@ def research(job: Job, site: Site, subject: str, queries: Sequence[str] = ()) ->
     return [Fact(fact.claim, fact.quotation, pages[fact.source - 1]) for fact in pack.facts]
 
 
-def is_found_in(pack: FactPack, sources: Sequence[str]) -> str | None:
-    """Each quotation is in its own source, unbroken, and has all the numbers of its claim."""
+def is_found_in(pack: FactPack, sources: Sequence[str], given: Sequence[str] = ()) -> str | None:
+    """Each quotation is in its own source, and has each number of its claim that is not `given`."""
     texts = {
         number: f"{wording(text)}|{wording(_NOTE_MARK.sub('', text))}"
         for number, text in enumerate(sources, 1)
@@ -97,7 +104,7 @@ def is_found_in(pack: FactPack, sources: Sequence[str]) -> str | None:
             faults.append(f"The quotation {quoted} is too short. Copy the whole sentence.")
         elif words not in texts[fact.source] or stray_numbers[fact.source - 1](fact.quotation):
             faults.append(f"Source {fact.source} does not say {quoted}. Copy it, or drop the fact.")
-        elif checks.numbers_from(fact.quotation)(fact.claim):
+        elif checks.numbers_from([fact.quotation, *given])(fact.claim):
             faults.append(f'The claim "{excerpt(fact.claim, 80)}" adds a number to its quotation.')
     return " ".join(faults) or None
 

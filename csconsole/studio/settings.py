@@ -15,7 +15,7 @@ from pydantic import (
 
 from csconsole import checks as built_in
 from csconsole.config import Table
-from csconsole.config.settings import HttpUrl, Number
+from csconsole.config.settings import Cron, HttpUrl, Number
 from csconsole.studio.publishing import PublishTable
 from csconsole.studio.publishing.content import OWN_FIELDS
 from csconsole.studio.search.ranking import LONGEST_QUERY
@@ -82,6 +82,8 @@ class StudioTable(Table):
     prompts: Text | None = None
 
     auto_publish: bool = False
+    publish_cron: Cron | None = None
+    images: Text | None = None
     publish: PublishTable | None = None
     front_matter: Annotated[dict[str, Any], AfterValidator(_front_matter)] = Field(
         default_factory=dict

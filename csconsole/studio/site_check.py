@@ -8,6 +8,7 @@ from functools import partial
 
 from csconsole.errors import BadInput
 from csconsole.studio.fetching import NotASource
+from csconsole.studio.finishing import IMAGE_SUFFIXES, pictures_of
 from csconsole.studio.site import Site
 from csconsole.studio.sources import MOST_FILES, files_of, is_url
 from csconsole.text import count, describe, one_line
@@ -38,6 +39,8 @@ def check_site(site: Site) -> list[SiteCheck]:
         *(("feed", partial(_feed, site, url)) for url in settings.feeds),
         ("publish", partial(_publish, site)),
     ]
+    if settings.images:
+        tests.append(("images", partial(_images, site)))
     if settings.search_console:
         tests.append(("search", partial(_search_console, site)))
     with ThreadPoolExecutor(8) as pool:
@@ -88,6 +91,16 @@ def _publish(site: Site) -> str:
     diverted = site.settings.publish not in (None, site.publish)
     checked = site.destination().check()
     return f"Simulated, so articles go to a folder. {checked}" if diverted else checked
+
+
+def _images(site: Site) -> str:
+    if not (pictures := pictures_of(site)):
+        raise BadInput(f"{site.settings.images} has no {', '.join(IMAGE_SUFFIXES)} file. Add some.")
+    captioned = sum(bool(each.caption) for each in pictures.values())
+    return (
+        f"{count(len(pictures), 'image')}, {captioned:,} with a caption. "
+        "One with no caption is chosen by its file's name alone."
+    )
 
 
 def _search_console(site: Site) -> str:

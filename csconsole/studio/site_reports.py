@@ -1,6 +1,7 @@
 """What the console and the command line show of the studio, and the import of search data."""
 
 import json
+from datetime import tzinfo
 from pathlib import Path
 
 from csconsole.errors import BadInput, nearest
@@ -17,6 +18,10 @@ class SiteReports:
     def __init__(self, workspace: Workspace) -> None:
         self._resources = workspace.resources
         self._titles: dict[str, list[str]] = {}
+
+    @property
+    def zone(self) -> tzinfo:
+        return self._resources.config.zone
 
     def sites(self) -> list[str]:
         return studio_sites(self._resources.config)

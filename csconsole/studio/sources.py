@@ -1,21 +1,24 @@
-"""Finds and reads a subject's sources. Neither a model nor a page can choose a local file."""
+"""Finds and reads a subject's sources. Only the config can open a local file to it."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from glob import escape, glob
 from itertools import chain
+from pathlib import Path
 from textwrap import wrap
 from typing import Any
 
-from csconsole import Job, WebSearch
+from csconsole import Job, PermanentError, WebSearch
+from csconsole.errors import nearest
 from csconsole.judge.markdown import links
 from csconsole.studio.fetching import NotASource, Page
 from csconsole.studio.prompts import material
 from csconsole.studio.search.subjects import nearest_to, plain
 from csconsole.studio.site import Site
-from csconsole.text import redact, without_secrets
+from csconsole.text import one_line, redact, without_secrets
 from csconsole.text.redaction import HIDDEN
 
 TEXT_FILES = (".md", ".markdown", ".txt", ".html", ".htm", ".pdf")
@@ -28,15 +31,24 @@ SEARCH_ANSWER = "The full addresses alone, one on each line."
 GAP = "\n\n[passage left out]\n\n"
 
 
-def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
-    """The pages nearest to the subject, no two alike, and why others were left out."""
-    named = job.step("sources", _named, site, subject)
+def gather(
+    job: Job, site: Site, subject: str, asked: Sequence[str] = ()
+) -> tuple[list[Page], list[str]]:
+    """The brief's sources and the nearest others, no two alike, and why any were left out."""
+    named = job.step("sources", _named, site, subject, asked)
+    asked_urls = {without_secrets(url): url for url in asked if is_url(url)}
     feeds = _side_by_side(job, "feeds", partial(_entries, site, subject), named["feeds"])
     entries = {url: about for feed in feeds for url, about in feed.get("entries", [])}
-    urls = [*named["urls"], *nearest_to(subject, entries, MOST_SOURCES)]
+    urls = [*asked_urls, *named["urls"], *nearest_to(subject, entries, MOST_SOURCES)]
     if site.settings.web_search:
         urls += _search_the_web(job, site, subject)
-    fetched = _side_by_side(job, "pages", partial(_page, site, subject), urls)
+
+    def read(url: str) -> dict[str, Any]:
+        return _page(site, subject, asked_urls.get(url, url)) | (
+            {"asked": True} if url in asked_urls else {}
+        )
+
+    fetched = _side_by_side(job, "pages", read, urls)
 
     results = [*named["files"], *feeds, *fetched]
     pages = {each["page"]["url"]: Page(**each["page"]) for each in results if "page" in each}
@@ -44,7 +56,32 @@ def gather(job: Job, site: Site, subject: str) -> tuple[list[Page], list[str]]:
     texts = {url: page.text for url, page in pages.items() if url in unlike.values()}
     left_out = [each["left_out"] for each in results if "left_out" in each]
     left_out += [f"{url} repeats another source." for url in pages if url not in texts]
-    return [pages[url] for url in nearest_to(subject, texts, MOST_SOURCES)], left_out
+    first = {each["page"]["url"] for each in results if each.get("asked")}
+    best = sorted(nearest_to(subject, texts), key=lambda url: url not in first)
+    return [pages[url] for url in best[:MOST_SOURCES]], left_out
+
+
+def asked_files(site: Site, asked: Sequence[str]) -> list[str]:
+    """A brief may come from a webhook, so it can name only files that the config names already."""
+    if len(asked) > MOST_SOURCES:
+        raise PermanentError(
+            f"The brief has {len(asked)} sources, and an article reads {MOST_SOURCES}. Name fewer."
+        )
+    if not (names := [source for source in asked if not is_url(source)]):
+        return []
+    own = [source for source in site.settings.sources if not is_url(source)]
+    known = {site.path(file).resolve(): file for source in own for file in files_of(site, source)}
+    folders = [site.config.folder, *filter(Path.is_dir, map(site.path, own))]
+    files = []
+    for name in names:
+        places = (Path(os.path.realpath(folder / name.replace("\0", ""))) for folder in folders)
+        if not (file := next(filter(None, map(known.get, places)), None)):
+            raise PermanentError(
+                f'The brief\'s source "{one_line(name, 80)}" is neither a URL nor a file within '
+                f"the site's `sources`. {nearest(name, known.values())}"
+            )
+        files.append(file)
+    return files
 
 
 def is_url(source: str) -> bool:
@@ -80,12 +117,12 @@ def passages(text: str, subject: str) -> str:
     ).strip()
 
 
-def _named(site: Site, subject: str) -> dict[str, Any]:
+def _named(site: Site, subject: str, asked: Sequence[str]) -> dict[str, Any]:
     """What the config names. Files are read here, since only their text tells which are near."""
     sources = site.settings.sources
     paths = (file for source in sources if not is_url(source) for file in files_of(site, source))
-    pages, left_out = {}, []
-    for path in list(dict.fromkeys(paths))[:MOST_FILES]:
+    pages, left_out, first = {}, [], asked_files(site, asked)
+    for path in list(dict.fromkeys([*first, *paths]))[:MOST_FILES]:
         try:
             pages[path] = _cut(site.fetcher.read_file(path), subject)
         except NotASource as refusal:
@@ -95,7 +132,11 @@ def _named(site: Site, subject: str) -> dict[str, Any]:
     by_title = nearest_to(subject, {path: f"{path} {text[:200]}" for path, text in texts.items()})
     near = nearest_to(subject, {path: texts[path] for path in by_title}, MOST_SOURCES)
     return {
-        "files": [*(pages[path] for path in near), *left_out[:MOST_SOURCES]],
+        "files": [
+            *(pages[path] | {"asked": True} for path in first if path in pages),
+            *(pages[path] for path in near if path not in first),
+            *left_out[:MOST_SOURCES],
+        ],
         "urls": nearest_to(
             subject, {without_secrets(url): url for url in sources if is_url(url)}, MOST_URLS
         ),

@@ -16,6 +16,8 @@ TEMPORAL, MIXED_CODE, UNSERVED = "temporal", "mixed code", "unserved"
 RETIREMENT = "retirement"  # This is no alarm, but it sends an alert while there is time to act.
 ISOLATED = "isolated"  # the same, for a pipeline that has crashed
 CANARY = "canary"  # an alarm; the notice of one that could not run begins so too
+# A studio site has nothing left to write, or posts that link to a retracted one. Its name follows.
+TOPICS, LINKS = "topics", "links"
 # The notices that an edit, of a pipeline or of the config, is not in force yet.
 OLDER_CODE, RESTART = "code", "restart"
 RESTART_NOTICES = (OLDER_CODE, RESTART)
@@ -111,6 +113,8 @@ _ADVICE = {
     ),
     MIXED_CODE: Advice("The machines have different code", "Each takes the jobs that it can run."),
     UNSERVED: Advice("No machine can run some jobs", "They wait until one can."),
+    TOPICS: Advice("The topics have run out", "This clears when a cycle finds something to write."),
+    LINKS: Advice("Posts link to a retracted one", "Taking the links out costs nothing."),
     "config": Advice(
         "The config is not valid", "Jobs go on, but a restart would fail.", "csconsole check"
     ),
@@ -135,7 +139,9 @@ def title_of(condition: Condition) -> str:
 
 
 def is_alerted(condition: Row) -> bool:
-    return bool(condition["alarm"] or condition["name"].startswith((CANARY, RETIREMENT, ISOLATED)))
+    return bool(
+        condition["alarm"] or condition["name"].startswith((CANARY, RETIREMENT, TOPICS, ISOLATED))
+    )
 
 
 def advice_for(condition: str) -> Advice:

@@ -5,6 +5,7 @@ in `what_needs_you`, and give it a place in KINDS. An alarm only takes a row in 
 """
 
 import json
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -22,12 +23,14 @@ from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.conditions import (
     CANARY,
     ISOLATED,
+    LINKS,
     LOST,
     OLDER_CODE,
     RESTART,
     RESTART_NOTICES,
     STUCK,
     TEMPORAL,
+    TOPICS,
     Condition,
     advice_for,
     title_of,
@@ -421,6 +424,10 @@ def of_condition(condition: Condition, pid: int | None) -> Need:
             Remedy(Verb.NEW_NORMAL, "takes this as the new normal", accept),
         ]
         return replace(need, evidence=Evidence(role=subject), remedies=remedies)
+    if family in (TOPICS, LINKS):
+        named = re.match("`(.+?)`", condition.message)
+        command = named[1] if named else f"csconsole search targets {shlex.quote(subject)}"
+        return replace(need, site=subject, command=command, label=family, hint=advice.done)
     if family in RESTART_NOTICES:
         command = _RELOAD.command if family == OLDER_CODE else need.command
         if pid and family == RESTART:

@@ -1,4 +1,7 @@
-"""60 articles to a real WordPress and 60 to a git remote, while the daemon is killed at random."""
+"""60 articles to a real WordPress and 60 to a git remote, while the daemon is killed at random.
+
+Each has an image of its own, and takes a time in the calendar, from which `wake` then frees it.
+"""
 
 import html
 import random
@@ -10,6 +13,7 @@ from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
+from csconsole.studio.publishing.content import front_matter
 from tests.studio.publishing.helpers import git, hugo
 from tests.support.servers.wordpress import wordpress
 from tests.support.studio import Studio
@@ -18,7 +22,7 @@ from tests.support.workspaces import scratch_sandbox
 
 ARTICLES = 60
 # The version that runs as a test.
-SHORT = {"articles": 4, "kills_drafting": 0, "kills_publishing": 2}
+SHORT = {"articles": 4, "kills_drafting": 0, "kills_timing": 0, "kills_publishing": 2}
 # Each title, and the slug that it must get.
 AWKWARD = {
     "Đorđe i цена ćevapa": "djordje-i-cena-cevapa",
@@ -38,6 +42,9 @@ SEASONS = ("spring", "summer", "autumn", "winter", "morning", "evening")
 class Outcome(NamedTuple):
     wanted: list[tuple[str, str]]  # each post's slug and title
     found: list[tuple[str, str]]
+    images: int  # at the destination
+    posts_with_own_image: int
+    times: int  # different ones, taken in the calendar
     kills: int
     acts_cut_short: int
 
@@ -46,7 +53,9 @@ def to_wordpress(studio, site, articles=ARTICLES, **how):
     wanted, *kills = _publish(studio, site.settings(), articles, **how)
     posts = site.call("GET", "posts", search="coriander", per_page=100, context="edit")
     found = [(post["slug"], html.unescape(post["title"]["raw"])) for post in posts]
-    return Outcome(wanted, sorted(found), *kills)
+    uploads = {each["id"] for each in site.call("GET", "media", search="rye", per_page=100)}
+    shown = uploads & {post["featured_media"] for post in posts}
+    return Outcome(wanted, sorted(found), len(uploads), len(shown), *kills)
 
 
 def to_git(studio, articles=ARTICLES, **how):
@@ -62,13 +71,20 @@ def to_git(studio, articles=ARTICLES, **how):
         for path, page in hugo(folder / "site").items()
         if path.count("/") == 2
     ]
-    return Outcome(wanted, sorted(found), *kills)
+    images = {f"/images/{file.name}" for file in folder.glob("site/public/images/*")}
+    posts = (front_matter(file.read_bytes()) for file in folder.glob("site/content/posts/*.md"))
+    shown = images & {post.get("featured_image") for post in posts}
+    return Outcome(wanted, sorted(found), len(images), len(shown), *kills)
 
 
-def _publish(studio, table, articles, kills_drafting=5, kills_publishing=20):
+def _publish(studio, table, articles, kills_drafting=5, kills_timing=5, kills_publishing=20):
     """All drafts are released together, so that many kills land in the middle of publishing."""
     sandbox = studio.sandbox
-    studio.configure(publish=table)
+    studio.configure(publish=table, publish_cron="0 9 1 1 *")
+    pictures = [f"rye-{number}.png" for number in range(articles)]
+    studio.add_pictures(*pictures)
+    every = [{"file": name, "alt": "A loaf"} for name in pictures]
+    studio.change("optimise", lambda plan: plan | {"images": every}, times=100 * articles)
     sandbox.configure(
         engine={"workers": 3, "settle_seconds": 0.5},
         # A kill in the middle of an act uses an attempt, and these titles are meant to be odd.
@@ -90,11 +106,21 @@ def _publish(studio, table, articles, kills_drafting=5, kills_publishing=20):
     drafts = sandbox.jobs()
     assert {job.reason for job in drafts} == {"review"}, [job.detail for job in drafts]
     sandbox.workspace.actions.release([job.seen for job in drafts])
+    for _ in range(kills_timing):
+        if not studio.is_settled():
+            asleep, daemon = len(sandbox.jobs(reason="sleep")), sandbox.spawn("--daemon")
+            wait_for(lambda: len(sandbox.jobs(reason="sleep")) > asleep, daemon.log)  # noqa: B023
+            daemon.kill(), daemon.wait()
+            kills += 1
+    studio.settle()
+    sandbox.close_workspace()
+    times = {job.wake_at for job in sandbox.jobs(reason="sleep")}
+    sandbox.cli("wake", *(job.id for job in drafts))
     more_kills, cut_short = _run_and_kill(sandbox, kills_publishing, longest_life=0.25)
     assert {job.status for job in sandbox.jobs()} == {"done"}, [
         job.detail for job in sandbox.jobs()
     ]
-    return wanted, kills + more_kills, cut_short
+    return wanted, len(times), kills + more_kills, cut_short
 
 
 def _run_and_kill(sandbox, most_kills, longest_life):
@@ -136,10 +162,13 @@ def main(articles):
         print(
             f"{name}: {len(titles)} posts of {articles}, {len(titles) - len(set(titles))} twice, "
             f"{len(set(outcome.wanted) - set(outcome.found))} with a wrong slug or title; "
+            f"{outcome.images} images, {outcome.posts_with_own_image} posts with their own; "
+            f"{outcome.times} different times; "
             f"{outcome.kills} kills cut {outcome.acts_cut_short} acts short",
             flush=True,
         )
         met &= outcome.found == outcome.wanted and outcome.acts_cut_short > 0
+        met &= outcome.images == outcome.posts_with_own_image == outcome.times == articles
     print("met" if met else "NOT MET")
 
 

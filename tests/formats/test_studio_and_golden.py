@@ -41,6 +41,12 @@ def test_the_studios_older_results_are_converted_and_no_other(frozen):
     before = results(frozen)
     frozen.run("status", code=1)
     assert results(frozen) == before | {
+        **{
+            (job_id, "claim"): json.dumps(
+                {"related": json.loads(before[job_id, "claim"])}, ensure_ascii=False
+            )
+            for job_id in (live, in_review)
+        },
         (live, "record"): '"Baking rye bread"',
         (in_review, "search"): json.dumps("https://a.example/\nhttps://b.example/"),
         (in_review, "create draft"): '{"id": 12, "digest": null}',

@@ -64,7 +64,7 @@ def offered(studio, built):
     """The titles that an article may link to. Each address must be that very page's."""
     detail = studio.article()
     assert detail.job.status == "done"
-    pages = step(detail, "claim").result
+    pages = step(detail, "claim").result["related"]
     for each in pages:
         assert built[unquote(urlsplit(each["url"]).path)].startswith(f"<h1>{each['title']}</h1>")
     return {each["title"] for each in pages}

@@ -2,10 +2,14 @@
 
 import html
 import json
+import re
 from pathlib import Path
 from shutil import rmtree
 
-from tests.studio.publishing.helpers import git, hugo
+import httpx2
+
+from csconsole.studio.publishing.content import front_matter
+from tests.studio.publishing.helpers import git, hugo, write
 
 OWN = """
 import json
@@ -61,6 +65,24 @@ class InFolder:
         (file,) = self.site.glob("content/posts/*.md")
         file.write_text(file.read_text().replace(old, new))
 
+    def add(self, title, body, category=None, tags=()):
+        """A person's own post."""
+        fields = {"title": title, "categories": [category] if category else [], "tags": list(tags)}
+        write(self.site, {f"content/posts/{title.lower()}.md": f"{json.dumps(fields)}\n{body}"})
+        return True
+
+    def filing(self, slug):
+        """The post's categories, its tags, and the bytes and alt text of its image as served."""
+        self.pages()
+        fields = front_matter((self.site / f"content/posts/{slug}.md").read_bytes())
+        image = fields.get("featured_image")
+        served = image and ((self.site / f"public{image}").read_bytes(), fields["image_alt"])
+        return fields.get("categories", []), fields.get("tags", []), served
+
+    def set_tags(self, slug, tag):
+        file = self.site / f"content/posts/{slug}.md"
+        file.write_text(re.sub(r"(?m)^tags:.*", f"tags:\n  - {tag}", file.read_text()))
+
     def delete(self):
         next(self.site.glob("content/posts/*.md")).unlink()
 
@@ -81,6 +103,13 @@ class InGit(InFolder):
     def edit(self, old, new):
         self._clone(), super().edit(old, new), self._push()
 
+    def add(self, *post):
+        self._clone(), super().add(*post), git(self.site, "add", "content"), self._push()
+        return True
+
+    def set_tags(self, slug, tag):
+        self._clone(), super().set_tags(slug, tag), self._push()
+
     def delete(self):
         self._clone(), super().delete(), self._push()
 
@@ -90,7 +119,7 @@ class InGit(InFolder):
 
     def _push(self):
         git(self.site, "commit", "-am", "By hand")
-        git(self.site, "push")
+        git(self.site, "push", "origin", "HEAD:main")
 
 
 class InWordPress:
@@ -100,6 +129,10 @@ class InWordPress:
         self.blog, self.table = blog, blog.settings("author")
         for post in self._posts("publish,draft,trash"):
             blog.call("DELETE", f"posts/{post['id']}", force=1)
+        for kind in ("media", "tags", "categories"):
+            for each in blog.call("GET", kind, per_page=100):
+                if (kind, each["id"]) != ("categories", 1):
+                    blog.call("DELETE", f"{kind}/{each['id']}", force=1)
 
     def pages(self):
         return sorted(
@@ -114,6 +147,36 @@ class InWordPress:
 
     def delete(self):
         self.blog.call("DELETE", f"posts/{self._posts()[0]['id']}")
+
+    def add(self, title, body, category=None, tags=()):
+        filing = {"categories": [self._term("categories", category)] if category else []}
+        filing["tags"] = [self._term("tags", tag) for tag in tags]
+        return self.blog.call(
+            "POST", "posts", {"title": title, "content": body, "status": "publish"} | filing
+        )
+
+    def filing(self, slug):
+        (post,) = self.blog.call("GET", "posts", slug=slug)
+        categories, tags = (
+            [html.unescape(term["name"]) for term in self.blog.call("GET", kind, post=post["id"])]
+            for kind in ("categories", "tags")
+        )
+        media = post["featured_media"] and self.blog.call("GET", f"media/{post['featured_media']}")
+        served = media and (
+            httpx2.get(media["source_url"], trust_env=False).content,
+            media["alt_text"],
+        )
+        return categories, tags, served or None
+
+    def set_tags(self, slug, tag):
+        (post,) = self.blog.call("GET", "posts", slug=slug)
+        self.blog.call("POST", f"posts/{post['id']}", {"tags": [self._term("tags", tag)]})
+
+    def _term(self, kind, name):
+        return (
+            self.blog.call("GET", kind, search=name)
+            or [self.blog.call("POST", kind, {"name": name})]
+        )[0]["id"]
 
     def _posts(self, status="publish"):
         return self.blog.call("GET", "posts", per_page=100, context="edit", status=status)
@@ -131,6 +194,9 @@ class InOwn:
     def edit(self, old, new):
         (file,) = self.posts.iterdir()
         file.write_text(file.read_text().replace(old, new))
+
+    def add(self, *post):
+        return False
 
     def delete(self):
         next(self.posts.iterdir()).unlink()

@@ -1,10 +1,15 @@
 """A studio site in a sandbox, written for by the demo's simulated author."""
 
 import json
+import random
+import re
+import time
 from dataclasses import replace
 
 from csconsole.demo import author
 from csconsole.studio.site_reports import SiteReports
+from tests.support.files import png
+from tests.support.waiting import wait_for
 
 HANDBOOK = (
     "Rye flour holds more water than wheat flour does. "
@@ -27,6 +32,7 @@ class Studio:
         self.sandbox = sandbox
         self.asked = []
         self._changes = {}
+        self.repeats_itself = False
         simulator.respond = self._respond
         (sandbox.folder / "handbook.md").write_text(f"# Handbook\n\n{HANDBOOK}")
         (sandbox.folder / "notebook.md").write_text(f"# Notebook\n\n{NOTEBOOK}")
@@ -37,14 +43,33 @@ class Studio:
     def configure(self, **settings):
         self.sandbox.configure(sites={"blog": {"studio": settings}})
 
-    def article(self, subject="Baking rye bread"):
-        return self.sandbox.finish("studio.article", {"subject": subject}, site="blog")
+    def article(self, subject="Baking rye bread", **brief):
+        return self.sandbox.finish("studio.article", {"subject": subject} | brief, site="blog")
 
     def cycle(self):
         """Returns the subjects that it started."""
         job = self.sandbox.finish("studio.cycle", site="blog").job
         assert job.status == "done", job.detail
         return [target["subject"] for target in job.result]
+
+    def is_settled(self):
+        """Whether every job has ended, is held, or waits for a time that is yet to come."""
+        waiting = (job for job in self.sandbox.jobs() if job.status in ("queued", "running"))
+        return all(
+            job.reason in ("sleep", "not_before") and job.wake_at > time.time() for job in waiting
+        )
+
+    def settle(self):
+        """A drain would sit through the sleeps."""
+        self.sandbox.start()
+        wait_for(self.is_settled, self.sandbox.jobs)
+
+    def add_pictures(self, *names):
+        (folder := self.sandbox.folder / "pictures").mkdir(exist_ok=True)
+        for size, name in enumerate(names, 8):
+            (folder / name).write_bytes(png(size))
+        self.configure(images="pictures")
+        return folder
 
     def change(self, task, how, times=1):
         """The next answers to this task, or "judge", pass through `how`. JSON comes as a dict."""
@@ -55,7 +80,7 @@ class Studio:
 
     def release(self, job_id, edit=lambda text: None):
         job = self.sandbox.job(job_id)
-        self.sandbox.workspace.actions.release([job.seen], edit(self.shown(job_id)["text"]))
+        self.sandbox.workspace.reviews.release(job.seen, edit(self.shown(job_id)["text"]))
         self.sandbox.drain()
         return self.sandbox.job(job_id)
 
@@ -72,9 +97,20 @@ class Studio:
     def overview(self):
         return SiteReports(self.sandbox.workspace)
 
+    def _in_its_own_words(self, asked, text):
+        """Every subject has the same two sources, so all but the first get words between theirs."""
+        subject = author.task_in(asked)["subject"]
+        if subject == author.task_in(self.asked_to("write")[0])["subject"]:
+            return text
+        chance, words = random.Random(subject), re.findall(r"\b[a-z]+", HANDBOOK + NOTEBOOK)
+        small = r"(?<=[a-z,]) (?=(?:the|a|is|it|of|for|than|from|to|that|and|more|there) )"
+        return re.sub(small, lambda _: f" {' '.join(chance.sample(words, 2))} ", text)
+
     def _respond(self, asked):
         self.asked.append(asked)
         answer = author.answer(asked)
+        if task_of(asked) == "write" and not self.repeats_itself:
+            answer = replace(answer, text=self._in_its_own_words(asked, answer.text))
         if not (answer.text and (waiting := self._changes.get(task_of(asked)))):
             return answer
         if asked.schema is None:

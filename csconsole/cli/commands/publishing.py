@@ -19,7 +19,7 @@ from csconsole.cli.filters import (
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import draw, say, write, write_json_array
 from csconsole.errors import Refused
-from csconsole.text import count, one_line
+from csconsole.text import count, one_line, printable
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus
 
@@ -66,6 +66,9 @@ def retract(
     A job that has not ended is cancelled first. It buys nothing and ignores pauses.
     What it cannot undo is named and left, with exit 1.
     """
+    from csconsole.store import conditions
+    from csconsole.watch.conditions import LINKS
+
     require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)
     named = workspace.jobs.rows(ids or ())
@@ -96,6 +99,9 @@ def retract(
     for why in after.left:
         say(one_line(why, 1000))
     say(after.summary(before))
+    for condition in workspace.resources.store.read(conditions.current):
+        if condition["name"].startswith(f"{LINKS}:"):
+            say(printable(condition["message"]))
     if after.left or after.out:
         raise typer.Exit(1)
 

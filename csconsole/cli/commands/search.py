@@ -62,13 +62,17 @@ def targets(context: typer.Context, site: SiteName, in_json: AsJson = False) -> 
 
 def pieces(context: typer.Context, site: SiteName, in_json: AsJson = False) -> None:
     """List what the studio has written, and the clicks that each piece gained."""
-    found = _open_studio(context).pieces(site)
+    studio = _open_studio(context)
+    found = studio.pieces(site)
     if in_json:
         write_json_array(map(_piece_record, found))
     elif not found:
         say(pages.NO_PIECES)
     else:
-        rows = [row for piece in found[:SHOWN_PIECES] for row in pages.piece_rows(piece)]
+        found = pages.due_first(found)
+        rows = [
+            row for piece in found[:SHOWN_PIECES] for row in pages.piece_rows(piece, studio.zone)
+        ]
         draw(Table(pages.PIECES, rows))
         say("Before and after are clicks in 28 days; a result takes that long after publishing.")
         if any(piece.tripped for piece in found[:SHOWN_PIECES]):
@@ -89,6 +93,7 @@ def _piece_record(piece: "Piece") -> dict[str, Any]:
         "title": piece.title,
         "url": piece.url,
         **_outcome_record(piece),
+        "due_at": utc_time(piece.goes_out_at),
         "tripped": bool(piece.tripped),
         "refreshes": [
             {"action": each.action, "query": each.query, **_outcome_record(each)}

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from csconsole.console.selection import Selection
@@ -79,7 +80,8 @@ class Sites(View[tuple[list[Site], Studio]]):
             rows += (Row(("topic", t), ("write", t, why)) for t in studio.topics_left(site))
             self._ranked[site] = (time.monotonic() + RANK_AGAIN_SECONDS, rows)
         none = f"No target or topic is left. Add topics, or `csconsole search import {site} FILE`."
-        pieces = [row for piece in studio.pieces(site) for row in _piece_rows(piece)]
+        zone, found = self.workspace.config.zone, pages.due_first(studio.pieces(site))
+        pieces = [row for piece in found for row in _piece_rows(piece, zone)]
         return Studio(self._ranked[site][1], pieces, none)
 
 
@@ -92,9 +94,9 @@ def _target_row(target: "Target") -> Row:
     return Row(target.query, pages.target_row(target), Selection(full_text=text))
 
 
-def _piece_rows(piece: "Piece") -> list[Row]:
+def _piece_rows(piece: "Piece", zone: tzinfo) -> list[Row]:
     works: list[Piece | Refresh] = [piece, *piece.refreshes]
     return [
         Row((work.subject, work.claimed_at), cells, Selection(job_id=work.job_id))
-        for work, cells in zip(works, pages.piece_rows(piece), strict=True)
+        for work, cells in zip(works, pages.piece_rows(piece, zone), strict=True)
     ]

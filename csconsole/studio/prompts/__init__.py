@@ -8,7 +8,7 @@ from pathlib import Path
 from csconsole.errors import BadInput, nearest
 
 SHIPPED = Path(__file__).parent
-NAMES = ("search", "research", "write", "optimise", "refresh", "rubric")
+NAMES = ("overlap", "search", "research", "write", "optimise", "finish", "refresh", "rubric")
 LARGEST_BYTES = 2**20
 _PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
 

@@ -6,17 +6,19 @@ from csconsole.studio.publishing.destinations import (
     publish,
     republish,
 )
-from csconsole.studio.publishing.posts import Article, Place, Post, Published, Record
+from csconsole.studio.publishing.posts import Article, Image, Place, Post, Published, Record, Terms
 from csconsole.studio.publishing.publish_table import PublishTable
 
 __all__ = [
     "Article",
     "Destination",
+    "Image",
     "Place",
     "Post",
     "PublishTable",
     "Published",
     "Record",
+    "Terms",
     "open_destination",
     "publish",
     "republish",

@@ -3,16 +3,28 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
-from typing import Any
-from urllib.parse import quote
+from pathlib import PurePath, PurePosixPath
+from typing import Any, TypeVar
+from urllib.parse import quote, urlsplit
 
 from csconsole.errors import PermanentError
-from csconsole.studio.publishing.posts import Article, Live, Place, Post, Published, Receipt
+from csconsole.studio.publishing.posts import (
+    Article,
+    Image,
+    Live,
+    Place,
+    Post,
+    Published,
+    Receipt,
+    Terms,
+)
 from csconsole.studio.slugs import free_slugs, slugify
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 KEY_FIELD = "csconsole_key"
 PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".html")
@@ -21,6 +33,12 @@ FRONT_MATTER_BYTES = 64 * 1024
 ADDRESS_FIELDS = ("slug", "url", "aliases", "date")
 OWN_FIELDS = (*ADDRESS_FIELDS, "title", "description", "language", "simulated", KEY_FIELD)
 _ADDRESS_LINE = re.compile(rf"^(?:{'|'.join(ADDRESS_FIELDS)}): .*\n", re.MULTILINE)
+# Where themes look for a post's featured image. Hugo's own templates read `images`.
+IMAGE_FIELDS = ("featured_image", "featuredImage", "image", "cover", "thumbnail", "banner")
+# Each group is kept whole by a correction, if a person has changed any of it.
+_FILING = (("categories",), ("tags",), (*map(str.lower, IMAGE_FIELDS), "images", "image_alt"))
+_FILING_NAMES = [name for group in _FILING for name in group]
+_FILING_FIELD = re.compile(rf"(?im)^({'|'.join(_FILING_NAMES)}):.*\n(?:(?:[ \t]|- ).*\n)*")
 _LANGUAGE = re.compile(r"[a-z]{2}(-[a-zA-Z]{2,4})?")
 # Hugo builds these as they are written, but for case and spaces.
 _PLAIN_PATH = re.compile(r"[\w/-]+( [\w/-]+)*")
@@ -59,33 +77,81 @@ class Layout:
         year, month, day = date.date().isoformat().split("-")
         return self.absolute(self.permalink.format(slug=slug, year=year, month=month, day=day))
 
-    def file_text(self, article: Article, key: str, address: Mapping[str, Any]) -> str:
-        """`address` has some of the ADDRESS_FIELDS."""
+    def site_root(self, folder: AnyPath) -> AnyPath:
+        """The Hugo site that the folder is in, or else the folder itself."""
+        return folder.parents[len(self.section)] if "content" in self.folder.parts else folder
+
+    def image_file(self, image: Image) -> PurePosixPath:
+        """Its path below the site's root."""
+        return PurePosixPath(
+            "static" if "content" in self.folder.parts else "", "images", image.name
+        )
+
+    def image_address(self, image: Image) -> str:
+        if "content" not in self.folder.parts:
+            return f"images/{image.name}"
+        return f"{urlsplit(self.site_url).path.rstrip('/')}/images/{image.name}"
+
+    def file_text(
+        self, article: Article, key: str, address: Mapping[str, Any], filing: str = ""
+    ) -> str:
+        """`address` has some of the ADDRESS_FIELDS, and `filing` is more lines of front matter."""
         from csconsole.studio.publishing.markup import safe_markdown
 
+        own = article.front_matter.items()
         fields = {
             "title": article.title,
             "description": article.description,
             **{name: value for name, value in address.items() if name != "date"},
             "language": article.language,
-            **article.front_matter,
+            **{name: value for name, value in own if name.lower() not in _FILING_NAMES},
             KEY_FIELD: key,
             **({"simulated": True} if self.simulated else {}),
         }
-        # JSON is YAML, unless an emoji is escaped as surrogates.
-        lines = [
-            f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items()
-        ]
-        lines += [f"date: {address['date'].isoformat()}\n"] if "date" in address else []
-        return f"---\n{''.join(lines)}---\n\n{safe_markdown(article.body, article.with_images)}"
+        date = f"date: {address['date'].isoformat()}\n" if "date" in address else ""
+        body = safe_markdown(article.body, article.with_images)
+        return f"---\n{_yaml(fields)}{filing}{date}---\n\n{body}"
 
-    def corrected(self, article: Article, key: str, live: Live) -> bytes:
-        """The file with another text, at the same address."""
+    def filing(self, article: Article) -> str:
+        """The lines for its category, tags and image, with the site's own values of those."""
+        own = article.front_matter.items()
+        fields = {
+            name.lower(): (name, value) for name, value in own if name.lower() in _FILING_NAMES
+        }
+        chosen: dict[str, Any] = {}
+        for name, terms in (("categories", _listed(article.category)), ("tags", article.tags)):
+            if terms:
+                always = _listed(fields.get(name, (name, None))[1])
+                chosen[name] = list(dict.fromkeys([*terms, *always]))
+        if image := article.image:
+            address = self.image_address(image)
+            chosen[image.field] = (
+                {"image": address, "alt": image.alt} if image.field == "cover" else address
+            )
+            chosen |= {"images": [address], "image_alt": image.alt}
+        fields |= {name.lower(): (name, value) for name, value in chosen.items()}
+        return _yaml(dict(fields.values()))
+
+    def corrected(
+        self, article: Article, key: str, live: Live, before: Article | None
+    ) -> tuple[bytes, Image | None]:
+        """The file with another text at the same address, and the image that it newly shows."""
         fields = front_matter(live.stored)
         address = {name: fields.get(name) for name in ADDRESS_FIELDS}
         address["date"] = _time(address["date"])
         kept = {name: value for name, value in address.items() if value}
-        return self.file_text(article, key, kept).encode()
+        head = (
+            live.stored.decode(errors="replace").replace("\r\n", "\n").partition("\n---")[0] + "\n"
+        )
+        was = front_matter(f"---\n{self.filing(before) if before else ''}---".encode())
+        filing = ""
+        for group in _FILING:
+            is_ours = all(fields.get(name) == was.get(name) for name in group)
+            found = _FILING_FIELD.finditer(self.filing(article) if is_ours else head)
+            filing += "".join(field[0] for field in found if field[1].lower() in group)
+        image = article.image
+        is_new = image and image.name in filing and image.name not in head
+        return self.file_text(article, key, kept, filing).encode(), image if is_new else None
 
     def absolute(self, path: str) -> str:
         if "://" in path:
@@ -112,6 +178,7 @@ class Content:
         self._layout = layout
         self._now = datetime.now(UTC)
         self._pages = {path: front_matter(start) for path, start in sorted(pages.items())}
+        self._starts = pages
         self._neighbours = list(neighbours)
 
     def posts(self) -> list[Post]:
@@ -122,6 +189,28 @@ class Content:
             if _stem(path) == "index"
             or (_stem(path) != "_index" and bundles.isdisjoint(path.parents))
         ]
+
+    def terms(self) -> Terms:
+        def most_used(name: str) -> tuple[str, ...]:
+            used = Counter(
+                term for fields in self._pages.values() for term in _listed(fields.get(name))
+            )
+            return tuple(term for term, _ in used.most_common())
+
+        def uses(name: str) -> int:
+            return sum(name.lower() in fields for fields in self._pages.values())
+
+        return Terms(
+            categories=most_used("categories"),
+            tags=most_used("tags"),
+            image_field=max(IMAGE_FIELDS, key=uses),
+        )
+
+    def bodies(self) -> Iterator[tuple[str, str]]:
+        """The address and the start of each page that the site builds."""
+        for path in self._pages:
+            if not (post := self._post(path)).withheld:
+                yield post.url, self._starts[path].decode(errors="ignore")
 
     def find(self, key: str) -> Receipt | None:
         for path, fields in self._pages.items():
@@ -142,7 +231,7 @@ class Content:
         head, fence, body = (
             stored.decode(errors="replace").replace("\r\n", "\n").partition("---\n\n")
         )
-        text = _ADDRESS_LINE.sub("", head) + fence + body if fence else head
+        text = _FILING_FIELD.sub("", _ADDRESS_LINE.sub("", head)) + fence + body if fence else head
         return Live(text, Published(url=self._post(path).url), name=str(path), stored=stored)
 
     def require_room(self) -> None:
@@ -157,7 +246,9 @@ class Content:
         # Hugo silently leaves out a post dated in the future, or with no offset.
         date = self._now.replace(microsecond=0)
         for slug in free_slugs(article.slug, self._taken()):
-            text = self._layout.file_text(article, key, {"slug": slug, "date": date})
+            text = self._layout.file_text(
+                article, key, {"slug": slug, "date": date}, self._layout.filing(article)
+            )
             receipt = Published(url=self._layout.url(slug, date)).model_dump()
             yield NewFile(f"{slug}.md", text.encode(), receipt)
 
@@ -246,6 +337,19 @@ def front_matter(start: bytes) -> dict[str, Any]:
         return {name.lower(): value for name, value in (fields or {}).items()}
     except (yaml.YAMLError, ValueError, AttributeError, RecursionError):
         return {"draft": True}
+
+
+def _yaml(fields: Mapping[str, Any]) -> str:
+    # JSON is YAML, unless an emoji is escaped as surrogates.
+    return "".join(
+        f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items()
+    )
+
+
+def _listed(terms: object) -> list[str]:
+    """A field may have one term, or a list of them."""
+    listed = terms if isinstance(terms, list) else [terms]
+    return [str(term) for term in listed if isinstance(term, str | int) and str(term).strip()]
 
 
 def _stem(path: PurePosixPath) -> str:

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -11,7 +11,7 @@ from typing import Any
 
 from csconsole.engine.steps.once import found_by
 from csconsole.errors import BadInput, PermanentError
-from csconsole.studio.publishing.posts import Article, Live, Place, Post, Published, Receipt
+from csconsole.studio.publishing.posts import Article, Live, Place, Post, Published, Receipt, Terms
 from csconsole.system.awaiting import awaited, carried_out, is_generator_function
 from csconsole.text import one_line
 
@@ -41,6 +41,12 @@ class CustomDestination:
     def posts(self) -> list[Post]:
         found = awaited(self._theirs.posts()) if hasattr(self._theirs, "posts") else []
         return [Post.model_validate(post, from_attributes=True) for post in found]
+
+    def terms(self) -> Terms:
+        return Terms()
+
+    def bodies(self) -> Iterable[tuple[str, str]]:
+        return ()
 
     def check(self) -> str:
         if hasattr(self._theirs, "check"):
@@ -72,7 +78,7 @@ class CustomDestination:
             f'The read_post of "{self._name}" should return a dict with title and html, or None.'
         )
 
-    def replace(self, place: Place, live: Live, article: Article) -> None:
+    def replace(self, place: Place, live: Live, article: Article, before: Article | None) -> None:
         carried_out(self._theirs.update_post(article, place.key), "update_post")
 
     def remove(self, place: Place, live: Live) -> None:

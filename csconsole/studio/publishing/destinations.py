@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 PUBLISH, CREATE_DRAFT = "publish", "create draft"
 
-# Each has `posts()` and `check()`. `check` changes nothing, and returns a line to show.
-# Both methods raise PermanentError for what a person must fix, and TransientError otherwise.
+# Each has `posts()`, `terms()`, `bodies()` and `check()`, which returns a line to show.
+# They change nothing, and raise PermanentError for what a person must fix, else TransientError.
 Destination = Folder | Git | WordPress | CustomDestination
 # What other jobs have written to the same post, the newest first.
 Others = Callable[[], Sequence[Record]]
@@ -58,7 +58,11 @@ def can_update(destination: Destination) -> bool:
 
 
 def publish(
-    job: "Job", destination: Destination, article: Article, others: Others = tuple
+    job: "Job",
+    destination: Destination,
+    article: Article,
+    others: Others = tuple,
+    on_undone: Callable[[str | None], None] = lambda url: None,
 ) -> Record:
     """Takes the step name "publish", and for WordPress "create draft" too."""
     post_id = None
@@ -68,7 +72,14 @@ def publish(
         # A request may land after its sender has died. A second draft is harmless, and so is
         # publishing one id twice, whereas a second "create as published" is a second post.
         wordpress, post_id = destination, _create_draft(job, destination, article)
-        send, find = lambda _: wordpress.go_live(post_id), lambda _: wordpress.find_outcome(post_id)
+
+        def tidied(outcome: Any) -> Any:
+            if outcome:
+                wordpress.remove_spare_uploads(article.image)
+            return outcome
+
+        send = lambda _: tidied(wordpress.go_live(post_id))  # noqa: E731
+        find = lambda _: tidied(wordpress.find_outcome(post_id))  # noqa: E731
     else:
         send, find = partial(destination.send, article), destination.find
 
@@ -84,7 +95,9 @@ def publish(
         return revising.correct(destination, place, article, known)
 
     def undo(key: str, result: Receipt | None) -> None:
-        revising.take_down(destination, *place_and_records(key, result))
+        place, known = place_and_records(key, result)
+        revising.take_down(destination, place, known)
+        on_undone(place.url)
 
     can_undo = not isinstance(destination, CustomDestination) or destination.has("retract_post")
     receipt = job.once(
@@ -129,8 +142,12 @@ def republish(
 
 def _create_draft(job: "Job", wordpress: WordPress, article: Article) -> int:
     def recorded(post_id: int | None) -> Receipt | None:
-        digest = revising.recorded(wordpress, article, "", Published())["digest"]
-        return None if post_id is None else {"id": post_id, "digest": digest}
+        record = revising.recorded(wordpress, article, "", Published())
+        return (
+            None
+            if post_id is None
+            else {"id": post_id} | {name: record[name] for name in ("digest", "article")}
+        )
 
     def update(key: str, result: Any) -> Receipt | None:
         """Or a job that was stopped before "publish" would go on to publish its old text."""
@@ -138,7 +155,7 @@ def _create_draft(job: "Job", wordpress: WordPress, article: Article) -> int:
         if not ((live := wordpress.read(place)) and live.is_draft):
             return None
         try:
-            revising.correct(wordpress, place, article, [Record(digest=result["digest"])])
+            revising.correct(wordpress, place, article, [Record.model_validate(result)])
         except Edited as edited:
             overwrite = edited.overwrite
             edited.overwrite = lambda: overwrite() and recorded(place.post_id)

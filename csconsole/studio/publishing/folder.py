@@ -2,11 +2,21 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.studio.publishing.content import FRONT_MATTER_BYTES, Content, Layout, is_page
-from csconsole.studio.publishing.posts import Article, Live, Place, Post, Receipt, nothing_sent_yet
+from csconsole.studio.publishing.posts import (
+    Article,
+    Image,
+    Live,
+    Place,
+    Post,
+    Receipt,
+    Terms,
+    nothing_sent_yet,
+)
 from csconsole.text import count
 
 
@@ -17,6 +27,12 @@ class Folder:
 
     def posts(self) -> list[Post]:
         return self._content().posts()
+
+    def terms(self) -> Terms:
+        return self._content().terms()
+
+    def bodies(self) -> Iterable[tuple[str, str]]:
+        return self._content().bodies()
 
     def check(self) -> str:
         content = self._content()
@@ -36,6 +52,7 @@ class Folder:
     def send(self, article: Article, key: str) -> Receipt:
         with nothing_sent_yet():
             self._path.mkdir(parents=True, exist_ok=True)
+            self._copy(article.image, key)
             files = self._content().new_files(article, key)
             file = next(file for file in files if self._create(file.name, file.data, key))
         self._unfinished(key).unlink(missing_ok=True)
@@ -50,10 +67,12 @@ class Folder:
             raise PermanentError(f"There is no folder {self._path}. Check publish.folder.")
         return self._content().read(place, lambda path: (self._path / path).read_bytes())
 
-    def replace(self, place: Place, live: Live, article: Article) -> None:
+    def replace(self, place: Place, live: Live, article: Article, before: Article | None) -> None:
+        data, image = self._layout.corrected(article, place.key, live, before)
+        self._copy(image, place.key)
         file, unfinished = (self._path / live.name).resolve(), self._unfinished(place.key)
         try:
-            _write_new(unfinished, self._layout.corrected(article, place.key, live))
+            _write_new(unfinished, data)
             shutil.copymode(file, unfinished)
             _require_unchanged(file, live)
             unfinished.replace(file)
@@ -66,6 +85,16 @@ class Folder:
         _require_unchanged(file, live)
         file.unlink()
         _sync(file.parent)
+
+    def _copy(self, image: Image | None, key: str) -> None:
+        """Before its post, so that no post is ever without it."""
+        file = image and self._layout.site_root(self._path) / self._layout.image_file(image)
+        if image and file and not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = file.with_name(self._unfinished(key).name)
+            _write_new(unfinished, image.read())
+            unfinished.replace(file)
+            _sync(file.parent)
 
     def _create(self, name: str, data: bytes, key: str) -> bool:
         """Create the file by a hard link, which is atomic and never replaces another file."""

@@ -4,10 +4,10 @@ A commit is only ever built on a tip whose history lacks the job's trailer, and 
 So of two pushes for one job, however late the first arrives, the remote can accept only one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from hashlib import sha256
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from csconsole.errors import PermanentError, TransientError
@@ -16,11 +16,13 @@ from csconsole.studio.publishing.git_clone import Clone, open_clone
 from csconsole.studio.publishing.git_remote import Remote
 from csconsole.studio.publishing.posts import (
     Article,
+    Image,
     Live,
     Place,
     Post,
     Published,
     Receipt,
+    Terms,
     nothing_sent_yet,
 )
 
@@ -38,9 +40,13 @@ class Git:
         self._clones = clones
 
     def posts(self) -> list[Post]:
-        with self._clone() as clone:
-            _, tip = clone.fetch(self._branch)
-            return self._content(clone, tip).posts()
+        return self._fetched().posts()
+
+    def terms(self) -> Terms:
+        return self._fetched().terms()
+
+    def bodies(self) -> Iterable[tuple[str, str]]:
+        return self._fetched().bodies()
 
     def check(self) -> str:
         with TemporaryDirectory() as empty, open_clone(self._remote, Path(empty, "clone")) as clone:
@@ -70,7 +76,7 @@ class Git:
             receipt = file.receipt
             # The title stays out of it, since hosts obey words such as "[skip ci]".
             message = f"Add {file.name}\n\n{_trailer(key)}\n"
-            return clone.commit(tip, self._layout.folder / file.name, file.data, message)
+            return clone.commit(tip, self._files(file.name, file.data, article.image), message)
 
         self._push(add)
         assert receipt
@@ -90,13 +96,17 @@ class Git:
                 )
         return live
 
-    def replace(self, place: Place, live: Live, article: Article) -> None:
-        self._change(place, live, "Update", self._layout.corrected(article, place.key, live))
+    def replace(self, place: Place, live: Live, article: Article, before: Article | None) -> None:
+        self._change(
+            place, live, "Update", *self._layout.corrected(article, place.key, live, before)
+        )
 
     def remove(self, place: Place, live: Live) -> None:
         self._change(place, live, "Remove", None)
 
-    def _change(self, place: Place, live: Live, verb: str, data: bytes | None) -> None:
+    def _change(
+        self, place: Place, live: Live, verb: str, data: bytes | None, image: Image | None = None
+    ) -> None:
         def change(clone: Clone, tip: str | None) -> str | None:
             now = self._read(clone, tip, place)
             if (now and now.stored) == data:
@@ -104,9 +114,22 @@ class Git:
             if now != live:
                 raise TransientError(f"{live.name} has just been changed.")
             message = f"{verb} {live.name}\n\n{_trailer(place.key)}\n"
-            return clone.commit(tip, self._layout.folder / live.name, data, message)
+            return clone.commit(tip, self._files(live.name, data, image), message)
 
         self._push(change)
+
+    def _files(
+        self, name: str, data: bytes | None, image: Image | None
+    ) -> dict[PurePosixPath, bytes | None]:
+        layout = self._layout
+        files = {layout.folder / name: data}
+        if image:
+            files[layout.site_root(layout.folder) / layout.image_file(image)] = image.read()
+        return files
+
+    def _fetched(self) -> Content:
+        with self._clone() as clone:
+            return self._content(clone, clone.fetch(self._branch)[1])
 
     def _read(self, clone: Clone, tip: str | None, place: Place) -> Live | None:
         content = self._content(clone, tip)

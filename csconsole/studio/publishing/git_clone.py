@@ -6,7 +6,7 @@ that a killed git left, nor a git that outlived us, is ever in the way of the ne
 
 import fcntl
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path, PurePosixPath
@@ -88,11 +88,15 @@ class Clone:
     def file(self, tip: str, path: PurePosixPath) -> bytes:
         return self._remote.output(self._path, "cat-file", "blob", f"{tip}:{path}")
 
-    def commit(self, tip: str | None, path: PurePosixPath, data: bytes | None, message: str) -> str:
-        """A commit on top of `tip` that writes one file, or with no `data` removes it."""
-        blob = self._git("hash-object", "-w", "--stdin", stdin=data or b"")
+    def commit(
+        self, tip: str | None, files: Mapping[PurePosixPath, bytes | None], message: str
+    ) -> str:
+        """A commit on top of `tip` that writes these files, and removes those with no data."""
+        entry = b""
+        for path, data in files.items():
+            blob = self._git("hash-object", "-w", "--stdin", stdin=data or b"")
+            entry += f"{0 if data is None else 100644} {blob}\t{path}\0".encode()
         index = self._path / f"index-{uuid4().hex}"
-        entry = f"{0 if data is None else 100644} {blob}\t{path}\0".encode()
         try:
             self._git("read-tree", tip or "--empty", GIT_INDEX_FILE=str(index))
             self._git("update-index", "-z", "--index-info", stdin=entry, GIT_INDEX_FILE=str(index))

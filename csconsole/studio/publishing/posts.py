@@ -1,9 +1,10 @@
 """What goes to a destination, and what comes back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -29,6 +30,31 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+class Terms(Value):
+    """What a site files its posts under, the most used first."""
+
+    categories: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    image_field: str = "featured_image"  # where its theme looks in the front matter
+
+
+class Image(Value):
+    """A picture in the site's own folder of them."""
+
+    path: str
+    name: str  # at the destination: the same for the same picture, and for no other
+    alt: Line
+    field: str = "featured_image"
+
+    def read(self) -> bytes:
+        try:
+            return Path(self.path).read_bytes()
+        except OSError as error:
+            raise PermanentError(
+                f"Cannot read the image {self.path}: {error.strerror}. Put it back, and retry."
+            ) from None
+
+
 class Article(Value):
     """The body is Markdown."""
 
@@ -39,6 +65,14 @@ class Article(Value):
     language: Line
     front_matter: dict[str, Any] = Field(default_factory=dict)  # the site's own fields
     with_images: bool = False  # A person has edited the body, so its images are shown.
+    category: str | None = None
+    tags: tuple[str, ...] = ()
+    image: Image | None = None
+
+    def filed_as(self, other: "Article") -> "Article":
+        """With the other's category, tags and image."""
+        filing = {name: getattr(other, name) for name in ("category", "tags", "image")}
+        return self.model_copy(update=filing)
 
     @property
     def html(self) -> str:
@@ -87,6 +121,7 @@ class Live:
     is_draft: bool = False
     name: str = ""  # of its file, below the folder
     stored: bytes = b""  # exactly as the destination has it
+    filing: Mapping[str, Any] | None = None  # in WordPress, the ids of its terms and image
 
 
 @contextmanager

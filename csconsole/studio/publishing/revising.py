@@ -24,8 +24,11 @@ class Revisable(Protocol):
     def read(self, place: Place) -> Live | None:
         """None if the post is gone."""
 
-    def replace(self, place: Place, live: Live, article: Article) -> None:
-        """Raises TransientError if it notices that the post has changed since it was read."""
+    def replace(self, place: Place, live: Live, article: Article, before: Article | None) -> None:
+        """A category, tags or an image that differ from `before` are a person's, and stay.
+
+        Raises TransientError if it notices that the post has changed since it was read.
+        """
 
     def remove(self, place: Place, live: Live) -> None: ...
 
@@ -50,7 +53,7 @@ def correct(
     article = article.model_copy(update={"slug": slug or article.slug})
 
     def overwrite() -> Receipt:
-        destination.replace(place, live, article)
+        destination.replace(place, live, article, latest.article)
         return recorded(destination, article, place.key, live.where)
 
     wanted = destination.text_of(article, place.key)
@@ -81,10 +84,18 @@ def take_down(destination: Revisable, place: Place, known: Sequence[Record]) -> 
         destination.remove(place, live)
 
 
-def written_as(live: Live, known: Sequence[Record]) -> Record | None:
+def written_as(
+    destination: Revisable, place: Place, live: Live, known: Sequence[Record]
+) -> Record | None:
     """The record of the text that is live. A destination that cannot be read is trusted."""
     digest = None if live.text is None else _digest(live.text)
-    return next((each for each in known if each.digest and digest in (None, each.digest)), None)
+    for each in known:
+        if each.digest and digest in (None, each.digest):
+            return each
+        # An older digest may cover fields that are no longer a part of the text.
+        if each.article and destination.text_of(each.article, place.key) == live.text:
+            return each
+    return None
 
 
 def difference(before: str, after: str, labels: tuple[str, str]) -> str:
@@ -102,7 +113,7 @@ def _require_unedited(
     wanted: str,
     overwrite: Callable[[], object],
 ) -> None:
-    if written_as(live, known):
+    if written_as(destination, place, live, known):
         return
     post, text = f"The post {live.where.url or place.url or ''}".strip(), live.text or ""
     if ours := next((each.article for each in known if each.article), None):

@@ -104,10 +104,30 @@ class Piece:
     reason: str | None = None
     retracted: bool = False  # and so it has no `published_at`
     refreshes: tuple[Refresh, ...] = ()  # oldest first
+    image: str | None = None
+    due_at: float | None = None  # the time that it has taken in the calendar
+    wake_at: float | None = None  # its job's
+    given_up: bool = False  # It is retracted, or ended unpublished, so its subject is free.
 
     @property
     def state(self) -> str:
-        return _state(self)
+        return "due" if self.goes_out_at else _state(self)
+
+    @property
+    def goes_out_at(self) -> float | None:
+        """The time that its approved text is waiting for."""
+        is_waiting = self.status == JobStatus.QUEUED and self.reason in (
+            Reason.SLEEP,
+            Reason.NOT_BEFORE,
+        )
+        return self.wake_at if is_waiting and self.title and not self.published_at else None
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is live, or may yet be."""
+        return not self.given_up and (
+            self.published_at is not None or self.status != JobStatus.CANCELLED
+        )
 
     @property
     def gain(self) -> float | None:

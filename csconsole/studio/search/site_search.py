@@ -8,8 +8,9 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, TypeVar
 
-from csconsole.store import events, search
+from csconsole.store import conditions, events, search
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.studio.search import ranking
@@ -27,6 +28,8 @@ from csconsole.studio.search.search_data import (
 )
 from csconsole.studio.search.subjects import Titles, subject
 from csconsole.text import excerpt
+
+T = TypeVar("T")
 
 # A lone CSV does not give its period. Search Console's default is three months.
 UNDATED_DAYS = 90
@@ -97,8 +100,10 @@ class SiteSearch:
             pieces = _pieces(sql, self._site)
             if job_id is not None and any((p.subject, p.job_id) == (topic, job_id) for p in pieces):
                 return True
-            if not words or titles.covering(words) or Titles(ranking.names(pieces)).covering(words):
+            taken = Titles(ranking.names(piece for piece in pieces if not piece.given_up))
+            if not words or titles.covering(words) or taken.covering(words):
                 return False
+            search.forget_piece(sql, self._site, topic)
             search.save_piece(sql, self._site, topic, now, job_id=job_id)
             return True
 
@@ -137,6 +142,40 @@ class SiteSearch:
     def queries_near(self, topics: Iterable[str]) -> list[str]:
         newest = self._store.read(search.snapshots, self._site)[:1]
         return ranking.queries_near(self._rows(newest[0]) if newest else [], topics, self._brand)
+
+    def pages_ranking_for(self, topic: str) -> list[str]:
+        """Their addresses, the most seen first."""
+        newest, words = self._store.read(search.snapshots, self._site)[:1], subject(topic)
+        rows = [
+            row
+            for row in (self._rows(newest[0]) if newest else ())
+            if row.page and words <= subject(row.query)
+        ]
+        rows.sort(key=attrgetter("impressions"), reverse=True)
+        return list(dict.fromkeys(row.page for row in rows if row.page))
+
+    def read(self, query: Callable[..., T], *arguments: Any) -> T:
+        """Run a query of the store that takes the site first."""
+        return self._store.read(query, self._site, *arguments)
+
+    def with_pieces(self, change: Callable[[Sql, list[Piece]], T]) -> T:
+        """One transaction, in which a job takes what no other piece has."""
+        return self._store.write(lambda sql: change(sql, _pieces(sql, self._site)))
+
+    def set_notice(self, family: str, message: str | None) -> None:
+        """List it under Needs you, or with None take it off."""
+        name, now = f"{family}:{self._site}", self._clock()
+        if message:
+            self._store.write(conditions.report, now, name, message, alarm=False)
+        else:
+            self._store.write(
+                conditions.clear, now, name, f"{self._site} no longer needs you for its {family}."
+            )
+
+    def has_notice(self, family: str) -> bool:
+        return any(
+            row["name"] == f"{family}:{self._site}" for row in self._store.read(conditions.current)
+        )
 
     def actions_on(self, topic: str) -> list[Row]:
         return self._store.read(search.actions_on, self._site, topic)

@@ -22,7 +22,7 @@ a an and are at best can do does for from guide how i in is it my of on or the t
 you your da ili iz je kako koja koje koji li na najbolja najbolje najbolji o od po s sa se sta
 su u vodic za
 """
-_FILLER = frozenset(_FILLER_WORDS.split())
+FILLER = frozenset(_FILLER_WORDS.split())
 _NEGATIONS = frozenset({"no", "not", "non", "without", "ne", "bez"})
 _SERBIAN_ENDING = re.compile(r"(?<=...)(?:ama|ima|om|og|ih|oj|[aeiouy])$")
 
@@ -107,7 +107,7 @@ def _plain(token: str) -> list[str]:
 @lru_cache(maxsize=2**16)
 def _stems(word: str) -> tuple[str, ...]:
     return tuple(
-        _stem(part) for part in _plain(word) if part not in _FILLER and not _YEAR.fullmatch(part)
+        _stem(part) for part in _plain(word) if part not in FILLER and not _YEAR.fullmatch(part)
     )
 
 

@@ -45,7 +45,9 @@ def hugo(site, url=SITE, more=""):
     built = subprocess.run(["hugo", "--source", site], capture_output=True, text=True)
     assert built.returncode == 0, built.stdout + built.stderr
     files = (file for file in (site / "public").rglob("*") if file.is_file())
-    return {str(file.relative_to(site / "public")): file.read_text() for file in files}
+    return {
+        str(file.relative_to(site / "public")): file.read_text(errors="replace") for file in files
+    }
 
 
 def publishing(destination, article):

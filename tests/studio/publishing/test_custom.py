@@ -27,12 +27,14 @@ def test_the_example_in_the_docs_works(tmp_path):
     outbox = destination(tmp_path, to="outbox.py:Outbox", options={"folder": tmp_path / "out"})
     first = rehearse(publishing(outbox, article(body="*Flour* <b>"))).result
     (page,) = (tmp_path / "out").iterdir()
-    assert page.read_text() == "<p><em>Flour</em> &lt;b&gt;</p>\n"
+    assert page.read_text() == "<h1>Bread</h1>\n<p><em>Flour</em> &lt;b&gt;</p>\n"
     assert outbox.find(page.stem) == {"url": first["url"], "veto": None}
     assert first["url"] == page.as_uri()
     assert (outbox.find(KEY), outbox.posts()) == (None, [])
     job = rehearse(publishing(outbox, article(body="Rye."))).retry("publish")
-    assert page.read_text() == "<p>Rye.</p>\n"
+    assert job.reason == "edited"  # It found a post with another text than its own.
+    job = job.release()
+    assert page.read_text() == "<h1>Bread</h1>\n<p>Rye.</p>\n"
     assert (job.retract().left, page.exists()) == ({}, False)
 
 

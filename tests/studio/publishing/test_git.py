@@ -143,6 +143,7 @@ def test_jobs_at_once_start_an_empty_repository(tmp_path, remote):
 def test_each_article_is_pushed_once_though_the_daemon_is_killed_and_hugo_builds_it(studio):
     outcome = to_git(studio, **SHORT)
     assert outcome.found == outcome.wanted
+    assert outcome.images == outcome.posts_with_own_image == outcome.times == SHORT["articles"]
     assert outcome.kills
 
 

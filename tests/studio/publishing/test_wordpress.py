@@ -150,4 +150,5 @@ def test_a_crash_at_any_moment_leaves_one_post_and_it_is_live(site, blog):
 def test_each_article_goes_live_once_though_the_daemon_is_killed(blog, studio):
     outcome = to_wordpress(studio, blog, **SHORT)
     assert outcome.found == outcome.wanted
+    assert outcome.images == outcome.posts_with_own_image == outcome.times == SHORT["articles"]
     assert outcome.kills

@@ -72,7 +72,7 @@ def test_a_retraction_counts_only_if_the_reply_shows_it(web, api, reply):
 def test_a_correction_counts_only_if_the_reply_shows_it(web, api):
     web.serve("/", json.dumps({"id": 1, "title": {"raw": "Old"}}))
     with pytest.raises(ConnectionError, match="kept the old text"):
-        WordPress(api).replace(Place(key="k", post_id=1), Live("Old", Published()), article())
+        WordPress(api).replace(Place(key="k", post_id=1), Live("Old", Published()), article(), None)
 
 
 def test_text_before_the_answer_is_quoted(web, api):

@@ -48,6 +48,7 @@ function wp_install_defaults() {}
 require 'wp-load.php';
 require 'wp-admin/includes/upgrade.php';
 $ids = ['administrator' => wp_install('Blog', 'administrator', 'a@blog.example', false)['user_id']];
+wp_insert_term('Uncategorized', 'category');
 foreach (['author', 'contributor'] as $role) {
     $ids[$role] = wp_insert_user(['user_login' => $role, 'role' => $role, 'user_pass' => $role]);
 }

@@ -1,0 +1,118 @@
+"""The calendar. The engine runs until every job is asleep, and a test then moves the times."""
+
+import json
+import time
+from datetime import datetime, timedelta
+
+import pytest
+
+from csconsole.store.jobs.actions import Seen
+from csconsole.studio import publish_times
+from csconsole.studio.search.search_data import DAY
+from tests.console.driving import drive
+from tests.studio.test_corrections import retract
+
+SUBJECTS = ["Baking rye bread", "Sticky dough", "Caraway seeds"]
+
+
+@pytest.fixture
+def times(studio):
+    """One a day, and the first is half a day away."""
+    studio.sandbox.configure(engine={"timezone": "UTC"})
+    first = (time.time() + DAY / 2) // 3600 * 3600
+    studio.configure(publish_cron=f"0 {time.gmtime(first).tm_hour} * * *", auto_publish=True)
+    return [first + days * DAY for days in range(9)]
+
+
+def queue(studio, *subjects, **brief):
+    for subject in subjects:
+        studio.sandbox.enqueue("studio.article", {"subject": subject} | brief, site="blog")
+    return due(studio)
+
+
+def due(studio):
+    """Each waiting job, the soonest first, once none has anything else to do."""
+    studio.settle()
+    pieces = (piece for piece in studio.overview.pieces("blog") if piece.goes_out_at)
+    return {
+        piece.job_id: piece.goes_out_at for piece in sorted(pieces, key=lambda p: p.goes_out_at)
+    }
+
+
+def let_pass(studio, monkeypatch, until):
+    """End the sleeps that are due by then, as the dispatcher would."""
+    monkeypatch.setattr(publish_times, "time", type("Clock", (), {"time": lambda: until}))
+    for change in ("jobs SET wake_at = 1 WHERE wake_at", "waits SET deadline = 1 WHERE deadline"):
+        studio.sandbox.workspace.resources.write(
+            lambda sql, change=change: sql.run(f"UPDATE {change} <= ?", (until,))
+        )
+
+
+def test_articles_take_a_time_each_and_a_missed_one_moves_on(studio, times, monkeypatch):
+    first, second, third = waiting = queue(studio, *SUBJECTS)
+    assert (list(waiting.values()), studio.published) == (times[:3], {})
+    let_pass(studio, monkeypatch, times[0] + 5)
+    assert (list(due(studio)), len(studio.published)) == ([second, third], 1)
+
+    studio.sandbox.workspace.actions.pause("blog")
+    let_pass(studio, monkeypatch, times[2] + DAY / 2)
+    studio.sandbox.workspace.actions.resume("blog")
+    assert (list(due(studio).values()), len(studio.published)) == (times[3:5], 1)
+
+    studio.sandbox.workspace.actions.retry([Seen(first)], "write")
+    assert (len(due(studio)), studio.sandbox.job(first).status) == (2, "done")
+
+
+def test_a_cancel_gives_its_time_to_the_next_and_a_retry_takes_another(studio, times, monkeypatch):
+    queue(studio, SUBJECTS[0])
+    studio.sandbox.workspace.actions.cancel([Seen(1)])
+    assert queue(studio, SUBJECTS[1]) == {2: times[0]}
+    studio.sandbox.workspace.actions.retry([Seen(1)])
+    due(studio)
+    let_pass(studio, monkeypatch, times[0] + 5)
+    assert (due(studio), list(studio.published)) == ({1: times[1]}, ["sticky-dough"])
+
+
+def test_a_persons_time_wins(studio, times, monkeypatch):
+    studio.configure(auto_publish=False)
+    late = datetime.fromtimestamp(times[5] + 600).astimezone()
+    queue(studio, SUBJECTS[0], publish_at=late.isoformat())
+    queue(studio, *SUBJECTS[1:])
+    studio.sandbox.cli("release", 1, 2)
+    studio.sandbox.cli("release", 3, "--at", (late + timedelta(hours=1)).isoformat())
+    assert due(studio) == {2: times[0], 1: times[5] + 600, 3: times[5] + 4200}
+    studio.sandbox.cli("release", 2, "--at", (late + timedelta(hours=2)).isoformat())
+    let_pass(studio, monkeypatch, times[6] + DAY / 2)
+    assert (due(studio), len(studio.published)) == ({}, 3)
+
+
+def test_a_cycle_starts_nothing_while_the_next_times_are_taken(studio, times, monkeypatch):
+    monkeypatch.setattr(publish_times, "TIMES_AHEAD", 2)
+    studio.configure(topics=SUBJECTS)
+    for expected in (1, 2, 2):
+        studio.sandbox.enqueue("studio.cycle", site="blog")
+        assert len(due(studio)) == expected
+    assert "notice" not in {need.kind for need in studio.sandbox.workspace.watch.report().needs}
+
+
+def test_a_post_from_before_the_calendar_can_be_retracted(studio):
+    studio.configure(auto_publish=True)
+    studio.article()
+    studio.configure(publish_cron="0 9 1 1 *")
+    studio.sandbox.close_workspace()
+    assert (retract(studio), studio.published) == ([], {})
+
+
+def test_the_console_and_the_command_show_what_is_due_when(studio, times):
+    queue(studio, SUBJECTS[0])
+    (piece,) = json.loads(studio.sandbox.cli("search", "pieces", "blog", "--json").stdout)
+    assert (piece["state"], datetime.fromisoformat(piece["due_at"]).timestamp()) == (
+        "due",
+        times[0],
+    )
+
+    async def play(console):
+        await console.press("4")
+        await console.see(time.strftime("due %b %d %H:%M", time.gmtime(times[0])))
+
+    drive(studio.sandbox.workspace, play)
