@@ -262,7 +262,7 @@ def _history(detail: JobDetail, zone: tzinfo, most: int) -> Page:
     events = [event for event in detail.history if event.kind not in ("passed", "rejected")]
     lines = (
         Para(
-            one_line(f"{event.kind}: {event.message}", 2000),
+            one_line(f"{jobs.kind_of(event)}: {event.message}", 2000),
             label=(f"{stamp(event.at, zone)}  ", DIM),
         )
         for event in events[-most:]

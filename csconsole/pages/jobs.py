@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from csconsole.pages.blocks import DIM, Cell, Column, Page, Para, Table, Tone, section
 from csconsole.pages.wording import ago, money, number, sites_of, tone_of
-from csconsole.store.jobs.details import JobRow
+from csconsole.store.jobs.details import EventRow, JobRow
 from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import JobStatus, Reason
 
@@ -61,6 +61,12 @@ def why_failed(jobs: Sequence[JobRow]) -> Page:
 def state(job: "ShownJob") -> tuple[str, Tone]:
     is_draft = job.reason == Reason.REVIEW
     return "waits for review" if is_draft else state_of(job.status, job.reason), tone_of(job.status)
+
+
+def kind_of(event: EventRow) -> str:
+    """To a person, a job that stops for review is not quarantined."""
+    is_held = event.kind == JobStatus.QUARANTINED
+    return "review" if is_held and (event.data or {}).get("reason") == Reason.REVIEW else event.kind
 
 
 def named(jobs: "Sequence[ShownJob]") -> str:

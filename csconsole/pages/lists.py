@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from csconsole.pages import jobs
 from csconsole.pages.blocks import ATTENTION, BAD, DIM, GOOD, Cell, Column, Para
-from csconsole.pages.wording import ago, clock, number, stamp, toned
+from csconsole.pages.wording import ago, clock, number, stamp, tone_of, toned
 from csconsole.store.pauses import BY_HAND
 from csconsole.text import duration, one_line
 from csconsole.values.money import dollars
@@ -81,7 +81,11 @@ def site_row(site: Site) -> tuple[Cell, ...]:
 
 
 def log_row(line: LogLine, zone: tzinfo) -> tuple[Cell, ...]:
-    kind = (f"you: {line.kind}", ATTENTION) if line.by_operator else toned(line.kind)
+    kind = (
+        (f"you: {line.kind}", ATTENTION)
+        if line.by_operator
+        else (jobs.kind_of(line), tone_of(line.kind))
+    )
     at = (clock(line.at, zone, True), DIM)
     return (at, kind, str(line.job_id or ""), line.site or "", log_message(line))
 
@@ -90,7 +94,7 @@ def log_entry(line: LogLine, zone: tzinfo) -> Para:
     """The same with nothing cut, for lines that are printed as they come."""
     about = f"job {line.job_id} " if line.job_id else ""
     about += f"{line.site}: " if line.site else ""
-    said = f"{line.kind:<11} {one_line(about + log_message(line), 1000)}"
+    said = f"{jobs.kind_of(line):<11} {one_line(about + log_message(line), 1000)}"
     return Para(said, label=(f"{stamp(line.at, zone)} ", DIM))
 
 
