@@ -11,6 +11,7 @@ import lxml.html
 from csconsole.web.listener import Listener
 
 TOKEN = "9b1d4e7a2c5f80316d9e"
+OUR_WORDS = re.compile(r"quarantin|\bsteps?\b|\bjobs?\b|pipeline|releas|verdict|csconsole", re.I)
 
 
 def http_table():

@@ -19,7 +19,7 @@ from csconsole.text.phrases import Phrases
 from csconsole.watch import channels, links, reviewers
 from csconsole.watch.links import Scope
 from csconsole.web import markup
-from tests.support.phone import TOKEN, Phone, http_table, link_in, serving
+from tests.support.phone import OUR_WORDS, TOKEN, Phone, http_table, link_in, serving
 from tests.support.servers.webhook import after_a_look, webhook
 
 CODE = """
@@ -53,7 +53,6 @@ CODE = """
         raise PermanentError(said)
 """
 REVIEWER = Scope("blog", is_reviewer=True)
-OUR_WORDS = re.compile(r"quarantin|\bsteps?\b|\bjobs?\b|pipeline|releas|verdict|csconsole", re.I)
 
 
 @pytest.fixture(autouse=True)
