@@ -8,7 +8,7 @@ LEDGER_ENTRIES = 1
 
 def write_demo(folder: Path) -> Path:
     """Write a simulated workspace with jobs queued, and return the path of its config."""
-    from csconsole.demo.sites import write_sites
+    from csconsole.demo.sample_sites import write_sites
 
     return write_sites(folder)
 

@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from csconsole.gateway.answering import Response
 from csconsole.gateway.bounding import PASSED_HEADERS
-from csconsole.gateway.responses import Response
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST_BYTES = 32 * 2**20

@@ -17,10 +17,10 @@ from csconsole.engine.call_outcomes import outcome_of_refusal
 from csconsole.engine.execution.journal import Gateway, GatewayEnd
 from csconsole.engine.runtime import Runtime
 from csconsole.errors import BadInput, Refused
+from csconsole.gateway.answering import Response
 from csconsole.gateway.bounding import Unmeterable, read_request
 from csconsole.gateway.loopback import running_server
 from csconsole.gateway.replies import Prompts, Slots
-from csconsole.gateway.responses import Response
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Origin, Reply, Request, Route

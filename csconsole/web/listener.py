@@ -13,7 +13,7 @@ from csconsole.watch.conditions import HTTP
 from csconsole.workspace import Workspace
 
 if TYPE_CHECKING:
-    from csconsole.web.server import Server
+    from csconsole.web.web_server import Server
 
 
 class Listener:
@@ -31,7 +31,7 @@ class Listener:
         if listen != self._listen:
             self.stop()
         if table and not self._server:
-            from csconsole.web.server import Server
+            from csconsole.web.web_server import Server
 
             try:
                 self._server, self._listen = Server(self._workspace, *table.address), listen

@@ -20,7 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from csconsole.config import load_config
 from csconsole.errors import BadInput
 from csconsole.values.money import to_usd
-from csconsole.web import routes, server
+from csconsole.web import routes, web_server
 from csconsole.web.listener import Listener
 from tests.support.checkout import ROOT
 from tests.support.waiting import needs, wait_for
@@ -174,7 +174,7 @@ def test_a_refusal_does_not_wait_for_the_body(listener, port, monkeypatch, token
 
 
 def test_silent_connections_make_way_for_new_ones(listener, client, port, monkeypatch):
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 3)
+    monkeypatch.setattr(web_server, "MOST_CONNECTIONS", 3)
     with ExitStack() as stack:
         silent = [
             stack.enter_context(socket.create_connection(("127.0.0.1", port), 30)) for _ in range(5)

@@ -360,6 +360,6 @@ def test_check_refuses_plain_http_to_another_machine_and_reviewers_with_no_link(
 
 
 def test_none_of_it_is_loaded_until_a_link_is_used():
-    code = "import sys, csconsole.cli.engine_process, csconsole.web.server; print(*sys.modules)"
+    code = "import sys, csconsole.cli.engine_process, csconsole.web.web_server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"itsdangerous", "csconsole.web.phone", "csconsole.workspace.decisions"} & {*loaded}

@@ -1,7 +1,7 @@
 """Ready-made checks. A check is any callable that returns the reason to reject, or `None`."""
 
 from csconsole.judge.checks.grounding import links_from, numbers_from, quotes_from, sources
-from csconsole.judge.checks.markup import same_markup
+from csconsole.judge.checks.kept_markup import same_markup
 from csconsole.judge.checks.phrasing import (
     avoids,
     contains,

@@ -17,7 +17,7 @@ from csconsole.store import pauses
 from csconsole.store.group_commit import Write
 from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
-from csconsole.store.postgres.connections import WRITE_LOCK, Connection, Pool, is_direct, last_row
+from csconsole.store.postgres.connecting import WRITE_LOCK, Connection, Pool, is_direct, last_row
 from csconsole.store.postgres.machine_names import this_machine
 from csconsole.store.postgres.statements import PostgresSql
 from csconsole.store.sql import Gone, Missing, Sql, Unavailable

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from psycopg.pq import TransactionStatus
 
-from csconsole.store.postgres.connections import Connection, Cursor
+from csconsole.store.postgres.connecting import Connection, Cursor
 from csconsole.store.postgres.translation import translate
 from csconsole.store.sql import DIALECT, Row, Sql, Statement, Values
 

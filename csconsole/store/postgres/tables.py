@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import migrations, schema
-from csconsole.store.postgres.connections import WRITE_LOCK, Connection, last_row
+from csconsole.store.postgres.connecting import WRITE_LOCK, Connection, last_row
 from csconsole.store.postgres.statements import PostgresSql
 from csconsole.store.postgres.translation import (
     LONG_COLUMNS,
