@@ -10,12 +10,14 @@ from zlib import crc32
 
 from csconsole.config import Config
 from csconsole.llm.bounds import WorstCase
+from csconsole.llm.caps import Cap
 from csconsole.llm.messages import Request
 from csconsole.store import notes
 from csconsole.store.sql import Sql
 
 # A fee makes a tiny call look a thousand times too dear. What is over this counts as an extra.
 HIGHEST_FACTOR = 10
+FIRST_FACTOR = 4
 ROUNDING = 1.001
 # Thinking and searches vary, so the next excess may be a little larger than the largest so far.
 HEADROOM = 1.25
@@ -57,6 +59,16 @@ class Margin:
 
 
 NONE = Margin()
+
+
+def for_a_first_call(worst: WorstCase, limits: list[Cap]) -> WorstCase:
+    """Room for a surprise, but never so much that a job fails or that no day could spare it."""
+    spare = (
+        cap.limit - cap.use.spent if cap.period == "job" else cap.limit // 2
+        for cap in limits
+        if not cap.in_tokens
+    )
+    return replace(worst, nanos=max(worst.nanos, min(FIRST_FACTOR * worst.nanos, *spare)))
 
 
 def name_of(config: Config, request: Request) -> str:

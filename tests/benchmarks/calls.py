@@ -1,6 +1,8 @@
 """Model calls of about a second, many at once, beside `AsyncAnthropic` as it comes and on aiohttp.
 
-    python -m tests.benchmarks.calls [ROUNDS [SCALE]]
+    python -m tests.benchmarks.calls [pieces] [ROUNDS [SCALE]]
+
+With `pieces`, replies of 400 pieces come on OpenAI's API, and the peer is `AsyncOpenAI`.
 
 Ours is the real `--daemon`, which reserves and stores every call. Each side makes one call to warm
 up, and they take turns. A SCALE under 1 shrinks every case, to see that the benchmark runs.
@@ -20,17 +22,18 @@ from typing import NamedTuple
 
 from tests.support.measuring import cpu_seconds, peak_mb, query, report, wait_for_all
 from tests.support.servers.quick_provider import SPAWN, allow_many_sockets, quick_provider
-from tests.support.workspaces import KEY, Sandbox, clear_environment
+from tests.support.workspaces import KEY, PRICE, Sandbox, clear_environment
 
 PROMPT = "Write 150 words on subject {}. " + "Here is a sentence of the source. " * 50
 MAX_TOKENS = 1024
 PIPELINES = f"""
     @pipeline
-    def one_ask(job, n: int):
-        job.ask("write", role="writer", prompt={PROMPT!r}.format(n), max_tokens={MAX_TOKENS})
+    def one_ask(job, n: int, role: str = "writer"):
+        job.ask("write", role=role, prompt={PROMPT!r}.format(n), max_tokens={MAX_TOKENS})
 """
 NO_CAPS = {"job_tokens": 10**12, "job_usd": 10**6, "day_usd": 10**6, "month_usd": 10**6}
 OURS, PLAIN, AIOHTTP = "csconsole", "AsyncAnthropic", "on aiohttp"
+OPENAI = "AsyncOpenAI"
 SETTLING_SECONDS = 2  # The first calls start together, and have drifted apart by then.
 PEER_SECONDS = 7  # After this long a peer only finishes the calls that it has begun.
 MOST_SECONDS = 300
@@ -41,6 +44,7 @@ class Case:
     at_once: int
     calls: int
     sides: tuple[str, ...]
+    role: str = "writer"
 
 
 class Figures(NamedTuple):
@@ -55,17 +59,34 @@ CASES = [
     Case(500, 3000, (OURS, PLAIN, AIOHTTP)),
     Case(2000, 8000, (OURS, PLAIN, AIOHTTP)),
 ]
+PIECES = Case(200, 1200, (OURS, OPENAI), "chat")
+
+
+def start_engine(sandbox, workers, chat_url):
+    sandbox.write(
+        PIPELINES,
+        engine={"workers": workers},
+        budget=NO_CAPS,
+        providers={"chat": {"api": "openai", "base_url": f"{chat_url}/v1"}},
+        models={"chat": "chat:small"},
+        prices={"chat:small": PRICE},
+    )
+    return sandbox.daemon()
+
+
+def enqueue(sandbox, calls, role):
+    inputs = [({"n": n, "role": role}, None) for n in range(calls)]
+    sandbox.workspace.actions.enqueue("one_ask", inputs)
 
 
 def through_the_engine(url, case):
     """How many calls it made, in how many seconds, with how much CPU and memory."""
     with tempfile.TemporaryDirectory() as folder, closing(Sandbox(Path(folder), url)) as sandbox:
-        sandbox.write(PIPELINES, engine={"workers": case.at_once}, budget=NO_CAPS)
-        daemon = sandbox.daemon()
-        sandbox.enqueue("one_ask", {"n": -1})
+        daemon = start_engine(sandbox, case.at_once, url)
+        enqueue(sandbox, 1, case.role)
         wait_for_all(sandbox, daemon)
         cpu = cpu_seconds(daemon.pid)
-        sandbox.workspace.actions.enqueue("one_ask", [({"n": n}, None) for n in range(case.calls)])
+        enqueue(sandbox, case.calls, case.role)
         wait_for_all(sandbox, daemon)
         cpu = cpu_seconds(daemon.pid) - cpu
         ((seconds,),) = query(
@@ -77,8 +98,31 @@ def through_the_engine(url, case):
         return case.calls, seconds, cpu, peak_mb(daemon.pid)
 
 
+def anthropic_beside(chat_url, case):
+    """The seconds that a call of one second takes: by itself, and among the case's calls."""
+    with (
+        quick_provider(1, 1) as (url, _),
+        tempfile.TemporaryDirectory() as folder,
+        closing(Sandbox(Path(folder), url)) as sandbox,
+    ):
+        daemon = start_engine(sandbox, case.at_once, chat_url)
+        for role in (case.role, *["writer"] * 4):
+            enqueue(sandbox, 1, role)
+            wait_for_all(sandbox, daemon)
+        roles = [case.role if n % 20 else "writer" for n in range(case.calls)]
+        inputs = [({"n": n, "role": role}, None) for n, role in enumerate(roles)]
+        sandbox.workspace.actions.enqueue("one_ask", inputs)
+        wait_for_all(sandbox, daemon)
+        took = query(
+            sandbox, "SELECT finished_at - started_at FROM calls WHERE role = 'writer' ORDER BY id"
+        )
+        seconds = [each for (each,) in took]
+        return median(seconds[:4]), median(seconds[4:]), max(seconds[4:])
+
+
 def through_the_sdk(url, case, side):
     from anthropic import AsyncAnthropic, DefaultAioHttpClient
+    from openai import AsyncOpenAI
 
     made = []
 
@@ -86,13 +130,20 @@ def through_the_sdk(url, case, side):
         for n in numbers:
             messages = [{"role": "user", "content": PROMPT.format(n)}]
             request = {"model": "small", "max_tokens": MAX_TOKENS, "messages": messages}
-            async with client.messages.stream(**request) as stream:
-                assert (await stream.get_final_message()).stop_reason == "end_turn"
+            if side == OPENAI:
+                chunks = await client.chat.completions.create(**request, stream=True)
+                assert "".join(
+                    [c.choices[0].delta.content or "" async for c in chunks if c.choices]
+                )
+            else:
+                async with client.messages.stream(**request) as stream:
+                    assert (await stream.get_final_message()).stop_reason == "end_turn"
             made.append(n)
 
     async def run():
         options = {"http_client": DefaultAioHttpClient()} if side == AIOHTTP else {}
-        async with AsyncAnthropic(base_url=url, api_key=KEY, **options) as client:
+        sdk, root = (AsyncOpenAI, f"{url}/v1") if side == OPENAI else (AsyncAnthropic, url)
+        async with sdk(base_url=root, api_key=KEY, **options) as client:
             await work(client, [-1])
             began, cpu = time.monotonic(), time.process_time()
             numbers = takewhile(
@@ -120,12 +171,13 @@ def measure(url, arrivals, case, side):
     return Figures(calls / seconds, under_way, cpu / calls * 1000, megabytes)
 
 
-def main(rounds=3, scale=1):
+def scaled(case, scale):
+    return replace(case, at_once=round(case.at_once * scale), calls=round(case.calls * scale))
+
+
+def compare(cases, rounds):
+    """Prints a table, and returns the medians of each case and side."""
     clear_environment()
-    cases = [
-        replace(case, at_once=round(case.at_once * scale), calls=round(case.calls * scale))
-        for case in CASES
-    ]
     found, began = {(case, side): [] for case in cases for side in case.sides}, time.monotonic()
     with quick_provider() as (url, arrivals):
         for number in range(1, int(rounds) + 1):
@@ -143,7 +195,22 @@ def main(rounds=3, scale=1):
         )
         name = f"{case.at_once:>5}  {side}"
         print(f"{name:<24}{rate:>9.0f}{under_way:>11.0f}{cpu:>9.2f} ms{megabytes:>6.0f} MB  {each}")
-    few, many, most = cases
+    return medians
+
+
+def pieces(rounds=3, scale=1):
+    medians = compare([case := scaled(PIECES, scale)], rounds)
+    times = medians[case, OURS].rate / medians[case, OPENAI].rate
+    report(f"400 pieces against {OPENAI}", f"{times:.2f}x", "1x or more", times >= 1)
+    with quick_provider() as (url, _):
+        alone, beside, slowest = anthropic_beside(url, case)
+    said = f"{beside:.3f} s (alone {alone:.3f} s, slowest {slowest:.3f} s)"
+    report("Anthropic's calls beside them", said, "within 10%", beside <= 1.1 * alone)
+
+
+def main(rounds=3, scale=1):
+    few, many, most = cases = [scaled(case, scale) for case in CASES]
+    medians = compare(cases, rounds)
     for case in (few, many):
         share = medians[case, OURS].under_way / case.at_once
         report(f"{case.at_once} under way, of the ideal", f"{share:.2f}", "0.95", share >= 0.95)
@@ -156,4 +223,7 @@ def main(rounds=3, scale=1):
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    if sys.argv[1:2] == ["pieces"]:
+        pieces(*map(float, sys.argv[2:]))
+    else:
+        main(*map(float, sys.argv[1:]))

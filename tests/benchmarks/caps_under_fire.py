@@ -3,7 +3,9 @@
 python -m tests.benchmarks.caps_under_fire [ROUNDS [CALLS [KIND...]]]
 
 Each round has a night of each kind. A mixed one has a provider on each API and sends files. In a
-gateway night both SDKs make the calls, streamed and not, and the step hides their errors.
+gateway night both SDKs make the calls, streamed and not, and the step hides their errors. The
+responses and dear nights are mixed ones: on OpenAI's Responses API, and on an OpenRouter that
+always charges three times its list.
 """
 
 import json
@@ -19,8 +21,9 @@ from itertools import product
 from pathlib import Path
 
 from csconsole.demo.simulator import Answer, Entry, Fault, Simulator
-from tests.support.billing import bill, is_probe, rows, tokens, zone_at_noon
+from tests.support.billing import is_probe, nanos, rows, tokens, zone_at_noon
 from tests.support.files import pdf, png
+from tests.support.servers.providers import imitate
 from tests.support.waiting import wait_for
 from tests.support.workspaces import PRICE, Sandbox, clear_environment
 
@@ -28,7 +31,9 @@ WORKERS = 64
 MAX_TOKENS = 1000
 CALL_USD = 0.005  # about what one call costs
 JOB_USD, JOB_TOKENS = 0.022, 3500
-KINDS = ("plain", "mixed", "gateway")
+KINDS = ("plain", "mixed", "gateway", "responses", "dear")
+APIS = {"responses": "openai-responses", "dear": "openrouter"}
+DEAR = 3
 SITES = ("thrifty", "blog", "shop")
 MISHAPS = (Fault.broken(), Fault.early_end(), Fault.mid_stream_overload(), Fault.drop())
 # A reply that breaks off is billed by the length asked for, so this asks for more than fits.
@@ -70,6 +75,7 @@ class Night:
 
     caps: dict[str, tuple[int, int]]
     ledger: list[Entry]
+    billed: int
     booked: int
     underbooked: list[int]  # by job, as a kill's estimates would hide a shortfall in the total
     kills: int
@@ -89,6 +95,12 @@ class Night:
 def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
     """About `calls` fit under the cap, and twice as many are wanted. No kills means no faults."""
     chance, usd = random.Random(seed), calls * CALL_USD
+    job_usd = JOB_USD * (2 if kind == "dear" else 1)  # One call with a file would cost more.
+
+    def bill(entries):
+        return sum(
+            nanos(e) * (DEAR if kind == "dear" and e.model == "tiny" else 1) for e in entries
+        )
 
     def respond(asked):
         if kills and not is_probe(asked) and chance.random() < 0.15:
@@ -104,7 +116,7 @@ def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
         sandbox.write(
             PIPELINES + (SDKS if kind == "gateway" else ""),
             engine={"workers": WORKERS, "timezone": zone_at_noon()},
-            budget={"day_usd": 10**6, "month_usd": 10**6, "job_usd": JOB_USD} | {cap: usd},
+            budget={"day_usd": 10**6, "month_usd": 10**6, "job_usd": job_usd} | {cap: usd},
             sites={"thrifty": {"day_usd": usd / 8, "job_tokens": JOB_TOKENS}},
             kill_switch={"rejections": False, "cost_spike": False, "drift": False},
         )
@@ -131,19 +143,21 @@ def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
     caps = {
         cap: (round(usd * 1e9), bill(provider.ledger)),
         "site day_usd": (round(usd / 8 * 1e9), bill(by_site["thrifty"])),
-        "job_usd": (round(JOB_USD * 1e9), max(map(bill, by_job.values()))),
+        "job_usd": (round(job_usd * 1e9), max(map(bill, by_job.values()))),
         "job_tokens": (JOB_TOKENS, max(sum(map(tokens, job)) for job in thrifty_jobs)),
     }
     underbooked = [job for (_, job), entries in by_job.items() if costs[job] < bill(entries)]
-    return Night(caps, provider.ledger, booked, underbooked, killed, runs)
+    return Night(caps, provider.ledger, bill(provider.ledger), booked, underbooked, killed, runs)
 
 
 def _add_a_provider_and_files(sandbox, other, kind):
     other.max_input_tokens = 3200  # Its API cannot count, and a page takes 3,000.
     (sandbox.folder / "page.pdf").write_bytes(pdf("A page"))
     (sandbox.folder / "photo.png").write_bytes(png())
+    if kind == "dear":
+        imitate(other, "openrouter", times=DEAR)
     sandbox.configure(
-        providers={"other": {"api": "openai", "base_url": f"{other.url}/v1"}},
+        providers={"other": {"api": APIS.get(kind, "openai"), "base_url": f"{other.url}/v1"}},
         models={"other": "other:tiny"},
         prices={"other:tiny": PRICE | {"cache_read": 0.1}},
         sites={site: {"settings": {"kind": kind}} for site in SITES},
@@ -201,7 +215,7 @@ def main(rounds=3, calls=800, kinds=KINDS):
         "no job booked at less than it was billed": not any(each.underbooked for each in nights),
     }
     for kind, calm in zip(kinds, nights, strict=False):
-        said, billed = f"{kind}, with no faults:", bill(calm.ledger)
+        said, billed = f"{kind}, with no faults:", calm.billed
         targets[f"{said} at least 90% of the day's cap used ({calm.used:.1%})"] = calm.used >= 0.9
         targets[f"{said} booked equals billed ({calm.booked:,} and {billed:,} nano-dollars)"] = (
             calm.booked == billed

@@ -22,8 +22,8 @@ from tests.support.workspaces import PRICE
 
 PIPELINES = """
     @pipeline
-    def one(job, n: int = 0, max_tokens: int = 1000):
-        return job.ask("write", role="writer", prompt=f"Write {n}.", max_tokens=max_tokens)
+    def one(job, n: int = 0, max_tokens: int = 1000, role: str = "writer"):
+        return job.ask("write", role=role, prompt=f"Write {n}.", max_tokens=max_tokens)
 """
 USED = {"input_tokens": 1000, "output_tokens": 1000}
 
@@ -70,6 +70,21 @@ def test_a_short_first_answer_at_a_dear_rate_protects_the_cap_across_a_restart(s
     sandbox.drain()
     assert 0.07e9 < 3 * bill(simulator.ledger) <= 0.1e9
     assert not sandbox.events("overrun")
+
+
+def test_a_first_call_leaves_room_for_a_surprise_beside_another_models_calls(sandbox, simulator):
+    tables = {"engine": {"workers": 32}, "budget": {"day_usd": 0.1}}
+    serve(sandbox, simulator, "openrouter", {"times": 3}, **tables)
+    sandbox.configure(models={"other": "small"})
+    simulator.respond = lambda asked: Answer(
+        "Rye", use_all_tokens=True, seconds=1.5 * (asked.model == "m")
+    )
+    sandbox.enqueue("one")
+    for n in range(25):
+        sandbox.enqueue("one", {"n": n, "role": "other"})
+    sandbox.drain()
+    assert sandbox.job(1).status == "done"
+    assert 0.08e9 < sandbox.status().spent_today <= 0.1e9
 
 
 def test_a_margin_ends_when_the_surprises_stop():

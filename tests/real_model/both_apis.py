@@ -1,4 +1,4 @@
-"""Both of llama.cpp's APIs in one workspace, with no Anthropic key.
+"""Each of llama.cpp's APIs in one workspace, with no Anthropic key.
 
     python -m tests.real_model.both_apis --url http://127.0.0.1:8080
 
@@ -42,6 +42,7 @@ PIPELINES = """
 JOBS = {
     "messages": ("text", {"role": "messages"}),
     "chat": ("text", {"role": "writer"}),
+    "responses": ("text", {"role": "responses"}),
     "schema": ("schema", {"role": "writer"}),
     "tool": ("measure", {"licence": "BSD"}),
     "text file": ("text", {"role": "writer", "file": "documents/BSD"}),
@@ -56,6 +57,7 @@ def prepare(sandbox, url, down_url):
     messages, chat = f"messages:{model}", f"chat:{model}"
     del os.environ["ANTHROPIC_API_KEY"]
     sandbox.config["models"] = {"writer": chat, "messages": messages, "covered": "down:m"}
+    responses = sandbox.config["models"]["responses"] = f"responses:{model}"
     sandbox.write(
         PIPELINES,
         engine={"workers": 1, "modules": ["pipelines.py", "agent.py"]},
@@ -63,10 +65,11 @@ def prepare(sandbox, url, down_url):
         providers={
             "messages": {"api": "anthropic", "base_url": url},
             "chat": {"api": "openai", "base_url": f"{url}/v1"},
+            "responses": {"api": "openai-responses", "base_url": f"{url}/v1"},
             "down": {"api": "anthropic", "base_url": down_url},
         },
         roles={"covered": {"fallback": chat}},
-        prices={name: {"input": 0, "output": 0} for name in (messages, chat, "down:m")},
+        prices={name: {"input": 0, "output": 0} for name in (messages, chat, responses, "down:m")},
         kill_switch={"rejections": False, "drift": False},
     )
     shutil.copy(Path(__file__).with_name("agent.py"), sandbox.folder)
@@ -85,7 +88,9 @@ def judge_run(done, checked, counted):
     refused = {name for name, detail in done.items() if detail.job.reason == "error"}
     claims = {
         "check passes": checked.returncode == 0,
-        "both APIs answer, and a text file is taken": {"messages", "chat", "text file"} <= answered,
+        "check says that it takes no PDFs": "takes no PDFs" in checked.stdout + checked.stderr,
+        "each API answers": {"messages", "chat", "responses"} <= answered,
+        "a text file is taken": "text file" in answered,
         "the schema is enforced": done["schema"].job.result in ("red", "green"),
         "the agent got its tool's result": "6" in tool_results(done["tool"]),
         "a PDF is refused unpaid on both": refused - answered == {"messages PDF", "chat PDF"},

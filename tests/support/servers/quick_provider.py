@@ -1,7 +1,7 @@
-"""A Messages API that costs almost no CPU, in a process of its own, for measuring its callers.
+"""A provider that costs almost no CPU, in a process of its own, for measuring its callers.
 
 It parses no request, and keeps none in memory. Every reply is new text, so that it is measured for
-drift as a real one is.
+drift as a real one is. On the Chat Completions API it comes a word at a time.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from contextlib import contextmanager
 
 PIECES = 10
 WORDS_A_PIECE = 15
+CHAT_PIECES = 400
 TICK_SECONDS = 0.005
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -29,10 +30,21 @@ def _chunk(*events):
     return b"%x\r\n%b\r\n" % (len(data), data.encode())
 
 
+def _chat_chunk(choice=None, **more):
+    head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "small"}
+    choices = [{"index": 0, "delta": {}, "finish_reason": None} | choice] if choice else []
+    data = f"data: {json.dumps(head | {'choices': choices} | more)}\n\n".encode()
+    return b"%x\r\n%b\r\n" % (len(data), data)
+
+
+_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+_CHAT_END = (
+    _chat_chunk({"finish_reason": "stop"})
+    + _chat_chunk(usage={"prompt_tokens": 450, "completion_tokens": 400, "total_tokens": 850})
+    + b"e\r\ndata: [DONE]\n\n\r\n0\r\n\r\n"
+)
 _MESSAGE = {"id": "msg", "type": "message", "role": "assistant", "model": "small", "content": []}
-_START = (
-    b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
-) + _chunk(
+_START = _HEAD + _chunk(
     {
         "type": "message_start",
         "message": _MESSAGE | {"usage": {"input_tokens": 450, "output_tokens": 1}},
@@ -66,16 +78,22 @@ class _Server:
             _chunk({"type": "content_block_delta", "index": 0, "delta": delta})
             for delta in ({"type": "text_delta", "text": text.capitalize()} for text in texts)
         ]
+        self._words = [_chat_chunk({"delta": {"content": f"{word} "}}) for word in words]
 
-    def answer(self, wire):
+    def answer(self, wire, is_chat):
         now, seconds = time.monotonic(), self._dice.uniform(*self._seconds)
         self.arrivals.append(now)
-        wire.write(_START)
-        pieces = self._dice.sample(self._pieces, PIECES)
-        pieces[-1] += _END
+        wire.write(_HEAD if is_chat else _START)
+        if is_chat:
+            pieces = self._dice.choices(self._words, k=CHAT_PIECES)
+        else:
+            pieces = self._dice.sample(self._pieces, PIECES)
+        pieces[-1] += _CHAT_END if is_chat else _END
+        writes = defaultdict(bytes)
         for number, piece in enumerate(pieces, 1):
-            tick = round((now + seconds * number / PIECES) / TICK_SECONDS)
-            self._due[max(tick, self._tick)].append((wire, piece))
+            writes[round((now + seconds * number / len(pieces)) / TICK_SECONDS)] += piece
+        for tick, data in writes.items():
+            self._due[max(tick, self._tick)].append((wire, data))
 
     async def send_what_is_due(self):
         while True:
@@ -106,8 +124,8 @@ class _Connection(asyncio.Protocol):
         if self._left:
             return
         line, self._head, self._left = self._head.partition(b"\r\n")[0], b"", None
-        if b"/v1/messages " in line:
-            self._server.answer(self._wire)
+        if (is_chat := b"/v1/chat/completions " in line) or b"/v1/messages " in line:
+            self._server.answer(self._wire, is_chat)
             return
         status = b"200 OK" if b"count_tokens" in line else b"404 Not Found"
         body = b'{"input_tokens": %d}' % (10 + self._size // 1000)
