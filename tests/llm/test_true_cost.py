@@ -24,6 +24,13 @@ PIPELINES = """
     @pipeline
     def one(job, n: int = 0, max_tokens: int = 1000, role: str = "writer"):
         return job.ask("write", role=role, prompt=f"Write {n}.", max_tokens=max_tokens)
+
+    def look() -> str:
+        return "found"
+
+    @pipeline
+    def agent(job):
+        return job.agent("write", role="writer", prompt="Look.", tools=[look], max_turns=3)
 """
 USED = {"input_tokens": 1000, "output_tokens": 1000}
 
@@ -223,6 +230,25 @@ def test_a_server_short_of_capacity_is_waited_for_and_a_bad_tool_call_is_tried_a
     simulator.script("Half", Fault(400, "Failed to call a function", "tool_use_failed"))
     simulator.respond = lambda asked: "Rye"
     assert sandbox.finish("one").job.result == "Rye"
+
+
+@pytest.mark.parametrize("api", ["openai-responses", "openrouter", "google", "deepseek"])
+def test_an_agent_sends_back_what_was_signed_from_its_stored_turns(sandbox, simulator, api):
+    serve(sandbox, simulator, api)
+    simulator.script(Answer(thinking="Private", tool_calls=[("look", {})]), "Rye")
+    assert sandbox.finish("agent").job.result == "Rye"
+    assert "Private" not in sandbox.cli("show", "1").stdout
+
+
+def test_a_comparison_states_what_a_dear_provider_may_charge(sandbox, simulator):
+    serve(sandbox, simulator, "openrouter", {"times": 3})
+    simulator.respond = lambda asked: Answer("Rye", use_all_tokens=True)
+    sandbox.finish("one")
+    (sandbox.folder / "golden").mkdir()
+    case = 'name = "a"\nprompt = "Write."\nchecks = [{check = "contains", text = "Rye"}]'
+    (sandbox.folder / "golden/writer.toml").write_text(f"[[case]]\n{case}")
+    ran = sandbox.cli("golden", "run", "writer", "--yes")
+    assert (ran.returncode, len(simulator.ledger)) == (0, 2), ran.stdout + ran.stderr
 
 
 def test_check_says_what_a_model_lacks_and_which_param_has_no_price(sandbox, simulator):

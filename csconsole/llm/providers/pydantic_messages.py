@@ -98,7 +98,7 @@ def reply_of(response: their.ModelResponse, ended: Reply, model: str, has_though
             if (value := getattr(part, name, None))
         }
         if isinstance(part, their.ThinkingPart):
-            content.append({"type": CHAT_THINKING, "model": model, "text": part.content} | kept)
+            content.append({"type": CHAT_THINKING, "model": model, "thinking": part.content} | kept)
             continue
         if isinstance(part, their.TextPart):
             block: Block = {"type": "text", "text": part.content}
@@ -111,7 +111,7 @@ def reply_of(response: their.ModelResponse, ended: Reply, model: str, has_though
         content.append(block | {KEPT: {"model": model, **kept}} if kept else block)
     kinds = {block["type"] for block in content}
     if has_thought and CHAT_THINKING not in kinds:
-        content.insert(0, {"type": CHAT_THINKING, "model": model, "text": ""})
+        content.insert(0, {"type": CHAT_THINKING, "model": model, "thinking": ""})
     stop_reason, details = ended.stop_reason, ended.stop_details
     if refusal := (response.provider_details or {}).get("refusal"):
         stop_reason, details = "refusal", {"explanation": refusal}
@@ -154,14 +154,14 @@ def _response(blocks: list[Block], name: str, model: Model, kind: str) -> their.
         elif block["type"] == CHAT_THINKING and block["model"] == name:
             parts += [
                 their.ThinkingPart(
-                    each.get("text") or "",
+                    each.get("thinking") or "",
                     id=each.get("id"),
                     signature=each.get("signature"),
                     provider_details=each.get("provider_details"),
                     provider_name=model.system,
                 )
                 for each in (_from_fields(block["fields"]) if "fields" in block else [block])
-                if any(map(each.get, ("text", "id", "signature")))
+                if any(map(each.get, ("thinking", "id", "signature")))
             ]
     return their.ModelResponse(
         parts, model_name=model.model_name, provider_name=model.system, provider_url=model.base_url
@@ -173,11 +173,11 @@ def _from_fields(fields: Block) -> list[Block]:
     joined: dict[object, Block] = {}
     for detail in fields.get("reasoning_details", ()):
         about = {key: detail.get(key) for key in ("type", "index", "format")}
-        whole = joined.setdefault((about["type"], about["index"]), {"text": ""})
-        whole["text"] += detail.get("text") or detail.get("summary") or ""
+        whole = joined.setdefault((about["type"], about["index"]), {"thinking": ""})
+        whole["thinking"] += detail.get("text") or detail.get("summary") or ""
         whole["signature"] = detail.get("signature") or detail.get("data") or whole.get("signature")
         whole |= {"id": detail.get("id") or whole.get("id"), "provider_details": about}
-    return [*joined.values()] or [{"id": field, "text": text} for field, text in fields.items()]
+    return [*joined.values()] or [{"id": field, "thinking": text} for field, text in fields.items()]
 
 
 def _request_parts(

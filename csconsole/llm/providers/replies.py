@@ -63,7 +63,7 @@ def as_answered(reply: Reply, request: Request) -> Reply:
             text = block["text"]
             if "think>" in text and (thought := _THINKING.match(text)):
                 thinking = {"type": CHAT_THINKING, "model": request.model, "id": "content"}
-                content.append(thinking | {"text": thought[1] or thought[2] or ""})
+                content.append(thinking | {"thinking": thought[1] or thought[2] or ""})
                 text = text[thought.end() :]
             if not text.strip():
                 continue

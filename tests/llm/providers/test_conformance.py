@@ -227,7 +227,7 @@ def test_params_and_headers_are_sent(provider_with, sent):
 
 def test_a_turn_of_another_provider_is_taken(simulator, provider):
     call = {"type": "tool_use", "id": "toolu_01:x", "name": "add", "input": {"a": "1"}}
-    thought = {"type": CHAT_THINKING, "model": "other", "text": "Private", "signature": "s"}
+    thought = {"type": CHAT_THINKING, "model": "other", "thinking": "Private", "signature": "s"}
     result = {"type": "tool_result", "tool_use_id": call["id"], "content": "2"}
     turns = [
         {"role": "assistant", "content": [thought, call | {KEPT: {"model": "other", "id": "x"}}]},
