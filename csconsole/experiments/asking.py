@@ -73,6 +73,7 @@ class Questions:
 
     def _call_as(self, role: str, case: Case, request: Request) -> Call:
         effort = self.config.effort_for(role)
+        request = replace(request, params=self.config.params_for(role, request.model))
         return Call(
             case.name,
             replace(request, effort=effort, origin=Origin("golden", role), files=case.files),
@@ -95,7 +96,7 @@ class Questions:
                 if failure.cause in (Cause.BAD_REQUEST, Cause.MODEL_GONE):
                     return 0
                 raise Refused(f'The files of "{call.case}" cannot be counted. {failure}') from None
-        return call.most(config)
+        return call.most(host.store, config)
 
     def _to_buy(self, store: Store, cases: Sequence[Case], models: Sequence[str]) -> Iterator[Call]:
         """With a stand-in for any answer that is not known yet."""

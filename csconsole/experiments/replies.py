@@ -11,6 +11,7 @@ from itertools import count
 from csconsole.config import Config
 from csconsole.errors import Refused
 from csconsole.experiments.running import Run, Stopped
+from csconsole.llm import margins
 from csconsole.llm.bounds import worst_case
 from csconsole.llm.client import STATED_MOST
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
@@ -46,8 +47,10 @@ class Call:
         asked = [server, self.case, self.draw, self.request.content]
         return hashlib.sha256(json_bytes(asked)).hexdigest()
 
-    def most(self, config: Config) -> int:
-        return worst_case(self.request, price_for(config, self.request.model)).nanos
+    def most(self, store: Store, config: Config) -> int:
+        worst = worst_case(self.request, price_for(config, self.request.model, self.request.params))
+        margin = store.peek(margins.read, margins.name_of(config, self.request), time.time())
+        return (margin or margins.NONE).on(worst).nanos
 
 
 @dataclass(frozen=True)
@@ -109,8 +112,8 @@ class Replies:
             sent_at = time.monotonic()
 
         def keep(sql: Sql, reply: Reply) -> None:
-            price = price_for(self._config, model)
-            cost = price.cost(reply.usage) if reply.usage else call.most(self._config)
+            price = price_for(self._config, model, call.request.params)
+            cost = price.cost(reply.usage) if reply.usage else worst_case(call.request, price).nanos
             text = without_secrets(reply.text)
             if call.request.tools:  # An agent's turn goes back to the model whole.
                 text = json.dumps(data_without_secrets(reply.content))

@@ -435,11 +435,14 @@ class MeteredClient:
         if most := self._allowance:
             limits.append(caps.Cap(STATED_MOST, "job", most.limit, ledger.use_of(sql, most)))
         margin = margins.read(sql, call.margin_name, now) if call.margin_name else margins.NONE
-        needed = margin.on(worst) if margin else worst
+        is_first = not margin and price.is_chat and not price.is_free
+        needed = (margin or margins.NONE).on(worst)
+        if is_first:
+            needed = margins.for_a_first_call(worst, limits)
         over = caps.refusal(limits, needed)
         if price.is_batch:
             over = over or caps.batch_refusal(limits, needed)
-        if not (over or margin) and price.is_chat and not price.is_free:
+        if is_first and not over:
             self._require_alone(sql, call, now)
         if not over:
             model, prices = call.request.model, price.stored

@@ -1,5 +1,6 @@
 """What is booked and reserved when a provider charges other than its standard list price."""
 
+import threading
 from datetime import UTC, datetime
 
 import genai_prices
@@ -14,7 +15,7 @@ from csconsole.llm.margins import CALM_CALLS, NONE
 from csconsole.llm.messages import Usage
 from csconsole.llm.prices import UnknownPrice, price_for, price_of
 from csconsole.llm.providers.anthropic_replies import reply_of
-from tests.support.billing import bill, is_probe
+from tests.support.billing import bill, is_probe, rows
 from tests.support.providers import ask
 from tests.support.servers.providers import imitate
 from tests.support.waiting import wait_for
@@ -83,14 +84,22 @@ def test_a_first_call_leaves_room_for_a_surprise_beside_another_models_calls(san
     tables = {"engine": {"workers": 32}, "budget": {"day_usd": 0.1}}
     serve(sandbox, simulator, "openrouter", {"times": 3}, **tables)
     sandbox.configure(models={"other": "small"})
-    simulator.respond = lambda asked: Answer(
-        "Rye", use_all_tokens=True, seconds=1.5 * (asked.model == "m")
-    )
+    answered = threading.Event()
+
+    def respond(asked):
+        if asked.model == "m":
+            answered.wait(30)
+        return Answer("Rye", use_all_tokens=True)
+
+    simulator.respond = respond
     sandbox.enqueue("one")
+    engine = sandbox.start()
+    wait_for(lambda: rows(sandbox, "SELECT 1 FROM calls"))
     for n in range(25):
         sandbox.enqueue("one", {"n": n, "role": "other"})
-    sandbox.drain()
-    assert sandbox.job(1).status == "done"
+    wait_for(lambda: sandbox.jobs(reason="cap") and len(sandbox.jobs(status="running")) == 1)
+    answered.set()
+    wait_for(engine.is_drained)
     assert 0.08e9 < sandbox.status().spent_today <= 0.1e9
 
 
@@ -247,7 +256,7 @@ def test_a_comparison_states_what_a_dear_provider_may_charge(sandbox, simulator)
     (sandbox.folder / "golden").mkdir()
     case = 'name = "a"\nprompt = "Write."\nchecks = [{check = "contains", text = "Rye"}]'
     (sandbox.folder / "golden/writer.toml").write_text(f"[[case]]\n{case}")
-    ran = sandbox.cli("golden", "run", "writer", "--yes")
+    ran = sandbox.cli("golden", "run", "writer")
     assert (ran.returncode, len(simulator.ledger)) == (0, 2), ran.stdout + ran.stderr
 
 
