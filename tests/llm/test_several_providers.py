@@ -277,7 +277,7 @@ def test_check_warns_until_the_fallback_has_passed_and_swap_crosses_providers(sa
 
 def test_the_manuals_recipes_work(sandbox, simulator, other):
     page = (ROOT / "docs/how-to/use-several-providers.md").read_text()
-    provider, fallback = re.findall(r"```toml\n(.*?)```", page, re.S)
+    provider, flex, fallback = re.findall(r"```toml\n(.*?)```", page, re.S)
     sandbox.configure(**tomllib.loads(provider.replace("http://127.0.0.1:8080", other.url)))
     other.api_key = None
     assert sandbox.finish("one", {"role": "router"}).job.result == "good, by the other"
@@ -285,3 +285,6 @@ def test_the_manuals_recipes_work(sandbox, simulator, other):
     simulator.stop()
     assert sandbox.finish("one").job.result == "good, by the other"
     assert {entry.model for entry in other.ledger} == {"qwen3-8b"}
+    flex = flex.replace('api_key = "${OPENAI_API_KEY}"', f'base_url = "{other.url}/v1"')
+    sandbox.configure(**tomllib.loads(flex), prices={"oai:gpt-5.5": PRICE})
+    assert sandbox.finish("one", {"role": "triage"}).job.cost == bill(other.ledger[-1:]) // 2

@@ -256,7 +256,7 @@ def test_a_comparison_states_what_a_dear_provider_may_charge(sandbox, simulator)
     (sandbox.folder / "golden").mkdir()
     case = 'name = "a"\nprompt = "Write."\nchecks = [{check = "contains", text = "Rye"}]'
     (sandbox.folder / "golden/writer.toml").write_text(f"[[case]]\n{case}")
-    ran = sandbox.cli("golden", "run", "writer")
+    ran = sandbox.cli("golden", "run", "writer", "p:m")
     assert (ran.returncode, len(simulator.ledger)) == (0, 2), ran.stdout + ran.stderr
 
 

@@ -27,7 +27,7 @@ def test_the_environment_gives_the_address_but_no_other_credential(
 ):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", simulator.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "other")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "other-token")
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "x-api-key: other\nauthorization: other")
     simulator.api_key = KEY
     (tmp_path / "config.toml").touch()
