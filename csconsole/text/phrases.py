@@ -82,6 +82,29 @@ _PHRASES = {
     "yes": ("Yes", "Da"),
     "no": ("No", "Ne"),
     "no_choice": ("None", "Ništa"),
+    "report": ("Content report", "Izveštaj o sadržaju"),
+    "published": ("Published", "Objavljeno"),
+    "refreshed": ("Updated", "Osveženo"),
+    "none_published": (
+        "Nothing was published in this period.",
+        "U ovom periodu ništa nije objavljeno.",
+    ),
+    "cost": ("Cost", "Trošak"),
+    "clicks": ("Clicks from search", "Klikovi iz pretrage"),
+    "before": ("Before", "Pre"),
+    "after": ("After", "Posle"),
+    "clicks_mean": (
+        "Clicks in 28 days on searches for each article's subject: before it went out, and as "
+        "last measured. Earlier articles are included, since a first figure takes four weeks.",
+        "Klikovi za 28 dana na pretrage o temi svakog članka: pre objave i pri poslednjem merenju. "
+        "Uključeni su i raniji članci, jer se na prvi podatak čeka četiri nedelje.",
+    ),
+    "no_clicks": (
+        "There are no figures yet. The first come four weeks after an article goes out.",
+        "Podataka još nema. Prvi stižu četiri nedelje posle objave članka.",
+    ),
+    "newest": ("These are the newest {} of {}.", "Prikazano je najnovijih {} od {}."),
+    "simulated": ("This is sample data.", "Ovo su probni podaci."),
     "field_text": ("Text", "Tekst"),
     "field_title": ("Title", "Naslov"),
     "field_subject": ("Subject", "Tema"),

@@ -87,3 +87,12 @@ def _moment(text: str, zone: tzinfo, flag: str) -> float:
             f'{flag} cannot read "{one_line(text, 40)}". Give a span (30m, 12h, 7d), '
             'a date (2027-01-31) or a time (07:00, "2027-01-31 07:00").'
         ) from None
+
+
+def parse_month(text: str, zone: tzinfo) -> tuple[float, float]:
+    """When it begins, and when the next one does."""
+    if not (found := re.fullmatch(r"(2\d{3})-(0?[1-9]|1[0-2])", text.strip())):
+        raise BadInput(f'--month cannot read "{one_line(text, 40)}". Write it like 2027-01.')
+    year, month = int(found[1]), int(found[2])
+    first, after = (year, month, 1), (year + month // 12, month % 12 + 1, 1)
+    return datetime(*first, tzinfo=zone).timestamp(), datetime(*after, tzinfo=zone).timestamp()

@@ -193,25 +193,31 @@ def note_downtime(sql: Sql, now: float, seen_at: float | None) -> None:
 
 
 def compile_report(
-    sql: Sql, now: float, since: float, site: str | None = None, live_state: LiveState | None = None
+    sql: Sql,
+    now: float,
+    since: float,
+    site: str | None = None,
+    live_state: LiveState | None = None,
+    until: float | None = None,
 ) -> Report:
     """The figures are of the period. What needs the operator is of now, however old."""
+    end = history.NO_END if until is None else until
     counted: dict[str, Counter[str]] = defaultdict(Counter)
     for row in (
-        *history.jobs_ended(sql, since),
+        *history.jobs_ended(sql, since, end),
         *history.jobs_waiting(sql),
-        *history.attempts(sql, since),
-        *history.skipped_steps(sql, since),
-        *history.spending(sql, since),
-        *history.cycles(sql, since),
+        *history.attempts(sql, since, end),
+        *history.skipped_steps(sql, since, end),
+        *history.spending(sql, since, end),
+        *history.cycles(sql, since, end),
     ):
         numbers = dict(row)
         if (whose := numbers.pop("site")) == site or site is None:
             counted[whose].update(numbers)
-    actions, newest = publications.since(sql, since, site, LISTED_EVENTS)
+    actions, newest = publications.since(sql, since, end, site, LISTED_EVENTS)
     return Report(
         since=since,
-        until=now,
+        until=min(now, end),
         site=site,
         unattended=unattended(sql, now),
         total=Figures(**sum(counted.values(), Counter[str]())),
@@ -223,7 +229,9 @@ def compile_report(
         ],
         happened=[
             NotableEvent(at, kind, whose, one_line(message, 600))
-            for at, kind, whose, message in history.notable_events(sql, since, site, LISTED_EVENTS)
+            for at, kind, whose, message in history.notable_events(
+                sql, since, site, LISTED_EVENTS, end
+            )
         ],
         actions=actions,
         published=[

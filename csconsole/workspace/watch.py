@@ -18,13 +18,17 @@ class Watch:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
 
-    def report(self, since: float | None = None, site: str | None = None) -> Report:
+    def report(
+        self, since: float | None = None, site: str | None = None, until: float | None = None
+    ) -> Report:
         """Of the last 24 hours, unless `since` is given."""
         now = time.time()
         since = now - report.DAY_SECONDS if since is None else since
         self._require_site(site)
         live_state = Health(self._resources).live_state()
-        return self._resources.store.read(report.compile_report, now, since, site, live_state)
+        return self._resources.store.read(
+            report.compile_report, now, since, site, live_state, until
+        )
 
     def days_unattended(self) -> float | None:
         """Cheap enough to ask on every refresh. None before the first engine."""

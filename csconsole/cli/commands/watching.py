@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,33 +12,56 @@ from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import draw, local_time, say, utc_time, write, write_json
 from csconsole.errors import BadInput
 from csconsole.text import one_line
-from csconsole.text.times import parse_since
+from csconsole.text.times import parse_month, parse_since
 from csconsole.values.money import to_usd
 
 if TYPE_CHECKING:
     from csconsole.watch.charts import Chart
     from csconsole.watch.report import Figures, Report
+    from csconsole.workspace import Workspace
 
 
 def report(
     context: typer.Context,
     since: Annotated[
-        str, typer.Option(metavar="WHEN", help="A span (12h, 7d), a date or a time.")
-    ] = "24h",
+        str | None, typer.Option(metavar="WHEN", help="A span (12h, 7d), a date or a time.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="The period's end.")] = None,
+    month: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM", help="One calendar month.")
+    ] = None,
     site: OnlySite = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one page for the site's client.")
+    ] = None,
     in_json: AsJson = False,
 ) -> None:
-    """Say what happened, and what needs you."""
+    """Say what happened, and what needs you. The period is a day unless you give another."""
     from csconsole.pages.report import page
 
+    not_both(month=month, since=since)
+    not_both(month=month, until=until)
+    not_both(html=html, json=in_json)
+    if html and not site:
+        raise BadInput("A page for a client is of one site. Add --site NAME.")
     workspace = open_workspace(context)
-    config = workspace.config
-    found = workspace.watch.report(max(0, parse_since(since, time.time(), config.zone)), site)
+    config, now = workspace.config, time.time()
+    end = None if until is None else parse_since(until, now, config.zone, "--until")
+    start = (end or now) - 86_400 if since is None else parse_since(since, now, config.zone)
+    if month is not None:
+        start, end = parse_month(month, config.zone)
+    if end is not None and start >= min(end, now):
+        raise BadInput("That period has no past in it. Give one that begins earlier.")
+    found = workspace.watch.report(max(0, start), site, end)
+    if html:
+        _write_for_client(workspace, found, html.expanduser())
+        return
     if in_json:
         write_json(_report_record(found) | {"simulated": config.provider.simulated})
     else:
         whose = f" of {one_line(site, 40)}" if site else ""
         title = f"Report{whose} since {local_time(found.since, config.zone)}"
+        title += f" until {local_time(found.until, config.zone)}" if end else ""
         write(f"{title} (simulated)" if config.provider.simulated else title, "")
         draw(*page(found, config.zone, brief=True))
 
@@ -102,6 +126,21 @@ def signals(
         say("No such output has been measured yet. The engine measures each one that it judges.")
     else:
         draw(*page(charts))
+
+
+def _write_for_client(workspace: "Workspace", report: "Report", file: Path) -> None:
+    from csconsole.pages import client_report
+    from csconsole.workspace.bulk.export import replacing
+
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f'--html takes a name that ends in .html, not "{one_line(file.name, 60)}".')
+    text = client_report.as_html(client_report.gather(workspace, report))
+    try:
+        with replacing(file, "w", encoding="utf-8") as page:
+            page.write(text)
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+    say(f"Wrote {file}.")
 
 
 def _report_record(report: "Report") -> dict[str, Any]:

@@ -79,11 +79,14 @@ def page(sql: Sql, step_ids: Sequence[int]) -> dict[int, Row]:
     return {row["id"]: row for row in rows}
 
 
-def since(sql: Sql, moment: float, site: str | None, limit: int) -> tuple[int, list[Row]]:
+def since(
+    sql: Sql, moment: float, until: float, site: str | None, limit: int
+) -> tuple[int, list[Row]]:
     """For the report: how many actions there have been, and the newest of them."""
     source = f"""FROM steps JOIN jobs ON jobs.id = job_id
-        WHERE {PUBLISHED} AND finished_at >= :since {"" if site is None else "AND site = :site"}"""
-    values = {"since": moment, "site": site, "limit": limit}
+        WHERE {PUBLISHED} AND finished_at >= :since AND finished_at < :until
+        {"" if site is None else "AND site = :site"}"""
+    values = {"since": moment, "until": until, "site": site, "limit": limit}
     newest = sql.rows(
         f"""SELECT finished_at, job_id, site, path, result, corrected {source}
         ORDER BY finished_at DESC LIMIT :limit""",

@@ -13,6 +13,7 @@ _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
     *("died", "downtime", "new_normal", "clock", "swap", "lost_clicks"),
 )
+NO_END = 1e12  # a time after all others
 # However busy the workspace, a look for repeated skips reads no more than this.
 _SKIPS_READ, _JOBS_READ = 2000, 20_000
 
@@ -79,7 +80,7 @@ def sites(sql: Sql) -> list[str]:
     return [row["site"] for row in sql.rows(JobCounts.select(JobCounts.site).distinct())]
 
 
-def jobs_ended(sql: Sql, since: float) -> list[Row]:
+def jobs_ended(sql: Sql, since: float, until: float = NO_END) -> list[Row]:
     """By site. `idle` are the scheduled jobs that found nothing to do."""
     unpruned = "jobs INDEXED BY jobs_unpruned WHERE status = 'done' AND NOT pruned"
     # Retention takes the oldest first. Only a period that reaches back that far needs a scan.
@@ -87,10 +88,11 @@ def jobs_ended(sql: Sql, since: float) -> list[Row]:
     done = unpruned if is_recent else "jobs NOT INDEXED WHERE status = 'done'"
     return sql.rows(
         f"""SELECT site, sum(NOT routine) AS done, sum(routine) AS idle, 0 AS failed
-        FROM {done} AND updated_at >= ?1 AND NOT dry_run GROUP BY site
+        FROM {done} AND updated_at >= ?1 AND updated_at < ?2 AND NOT dry_run GROUP BY site
         UNION ALL SELECT site, 0, 0, count(*) FROM jobs INDEXED BY jobs_status
-        WHERE status = 'failed' AND updated_at >= ?1 AND NOT dry_run GROUP BY site""",
-        (since,),
+        WHERE status = 'failed' AND updated_at >= ?1 AND updated_at < ?2 AND NOT dry_run
+        GROUP BY site""",
+        (since, until),
     )
 
 
@@ -102,46 +104,47 @@ def jobs_waiting(sql: Sql) -> list[Row]:
     )
 
 
-def attempts(sql: Sql, since: float) -> list[Row]:
+def attempts(sql: Sql, since: float, until: float = NO_END) -> list[Row]:
     return sql.rows(
         """SELECT site, sum(outcome IN ('passed', 'rejected')) AS judged,
             sum(outcome = 'rejected') AS rejected, sum(outcome = 'transient') AS transient_errors
         FROM attempts INDEXED BY attempts_finished_at CROSS JOIN jobs ON jobs.id = job_id
-        WHERE finished_at >= ? AND NOT dry_run GROUP BY site""",
-        (since,),
+        WHERE finished_at >= ? AND finished_at < ? AND NOT dry_run GROUP BY site""",
+        (since, until),
     )
 
 
-def spending(sql: Sql, since: float) -> list[Row]:
+def spending(sql: Sql, since: float, until: float = NO_END) -> list[Row]:
     """By site, which is empty for probes and comparisons. Pruned calls count by whole days."""
     return sql.rows(
         """SELECT site, sum(cost) AS cost, sum(iif(state = 'estimate', cost, 0)) AS estimated,
             sum(iif(fallback AND stop_reason IS NOT NULL, 1, 0)) AS fallback_calls,
             sum(batch_saving) AS batch_saving
-        FROM calls INDEXED BY calls_started_at WHERE started_at >= ?1 AND state != 'reserved'
-        GROUP BY site UNION ALL
-        SELECT site, sum(cost), sum(estimated), 0, 0 FROM pruned_calls WHERE last_at >= ?1
-        GROUP BY site""",
-        (since,),
+        FROM calls INDEXED BY calls_started_at WHERE started_at >= ?1 AND started_at < ?2
+        AND state != 'reserved' GROUP BY site UNION ALL
+        SELECT site, sum(cost), sum(estimated), 0, 0 FROM pruned_calls
+        WHERE last_at >= ?1 AND last_at < ?2 GROUP BY site""",
+        (since, until),
     )
 
 
-def cycles(sql: Sql, since: float) -> list[Row]:
+def cycles(sql: Sql, since: float, until: float = NO_END) -> list[Row]:
     """By site: the cycles that have spent anything since then, and all that they have cost."""
     of_pruned_jobs = ""
     # Only a period that reaches back to pruned calls needs this scan.
     if sql.value("SELECT 1 FROM pruned_calls WHERE last_at >= ? LIMIT 1", (since,)):
         of_pruned_jobs = """UNION ALL SELECT iif(schedule IS NULL, cycle_id, id) FROM jobs
-            WHERE pruned AND cost > 0 AND updated_at >= ?1"""
+            WHERE pruned AND cost > 0 AND updated_at >= ?1 AND updated_at < ?2"""
     return sql.rows(
         f"""SELECT site, count(*) AS cycles, sum(cost + (
             SELECT coalesce(sum(cost), 0) FROM jobs AS follow_up WHERE follow_up.cycle_id = jobs.id
         )) AS cycles_cost FROM jobs WHERE id IN (
             SELECT iif(schedule IS NULL, cycle_id, jobs.id)
             FROM calls INDEXED BY calls_started_at CROSS JOIN jobs ON jobs.id = job_id
-            WHERE started_at >= ?1 AND state != 'reserved' AND calls.cost > 0 {of_pruned_jobs}
+            WHERE started_at >= ?1 AND started_at < ?2 AND state != 'reserved'
+            AND calls.cost > 0 {of_pruned_jobs}
         ) GROUP BY site""",
-        (since,),
+        (since, until),
     )
 
 
@@ -166,13 +169,13 @@ def blocked_schedules(sql: Sql, seconds: float) -> list[Row]:
     )
 
 
-def skipped_steps(sql: Sql, since: float) -> list[Row]:
+def skipped_steps(sql: Sql, since: float, until: float = NO_END) -> list[Row]:
     """By site: how many optional steps gave None."""
     return sql.rows(
         """SELECT jobs.site, count(*) AS skipped
         FROM events INDEXED BY events_optional CROSS JOIN jobs ON jobs.id = job_id
-        WHERE kind = 'optional' AND at >= ? AND NOT dry_run GROUP BY jobs.site""",
-        (since,),
+        WHERE kind = 'optional' AND at >= ? AND at < ? AND NOT dry_run GROUP BY jobs.site""",
+        (since, until),
     )
 
 
@@ -214,12 +217,14 @@ def repeated_skips(sql: Sql, since: float, lately: float, site: str | None) -> l
     return sorted(repeated.values(), key=lambda skips: -len(skips.job_ids))
 
 
-def notable_events(sql: Sql, since: float, site: str | None, limit: int) -> list[Row]:
+def notable_events(
+    sql: Sql, since: float, site: str | None, limit: int, until: float = NO_END
+) -> list[Row]:
     """The latest notable events, oldest first."""
     return sql.rows(
         f"""SELECT at, kind, site, message FROM (
             SELECT * FROM events INDEXED BY events_job WHERE job_id IS NULL AND kind IN {_NOTABLE}
             UNION ALL SELECT * FROM events INDEXED BY events_overrun WHERE kind = 'overrun'
-        ) WHERE at >= ?1 AND coalesce(site = ?2, 1) ORDER BY id DESC LIMIT ?3""",
-        (since, site, limit),
+        ) WHERE at >= ?1 AND at < ?4 AND coalesce(site = ?2, 1) ORDER BY id DESC LIMIT ?3""",
+        (since, site, limit, until),
     )[::-1]
