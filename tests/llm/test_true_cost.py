@@ -253,11 +253,12 @@ def test_a_comparison_states_what_a_dear_provider_may_charge(sandbox, simulator)
     serve(sandbox, simulator, "openrouter", {"times": 3})
     simulator.respond = lambda asked: Answer("Rye", use_all_tokens=True)
     sandbox.finish("one")
+    sandbox.configure(models={"writer": "small"})
     (sandbox.folder / "golden").mkdir()
     case = 'name = "a"\nprompt = "Write."\nchecks = [{check = "contains", text = "Rye"}]'
     (sandbox.folder / "golden/writer.toml").write_text(f"[[case]]\n{case}")
     ran = sandbox.cli("golden", "run", "writer", "p:m")
-    assert (ran.returncode, len(simulator.ledger)) == (0, 2), ran.stdout + ran.stderr
+    assert (ran.returncode, len(simulator.ledger)) == (0, 3), ran.stdout + ran.stderr
 
 
 def test_check_says_what_a_model_lacks_and_which_param_has_no_price(sandbox, simulator):

@@ -310,11 +310,11 @@ def test_the_worst_case_holds_at_a_token_a_byte(simulator, provider):
     simulator.respond = lambda asked: Answer("Hi", use_all_tokens=True)
     price = price_of("m", {"m": PriceTable(input=1, output=5)}, endpoint=provider.endpoint)
     for prompt in ("a", "日本語😀" * 500, "x" * 120_000):
-        # With no cache mark, as the judge asks.
         messages = [{"role": "user", "content": prompt}]
         request = replace(ask(schema={"type": "object"}), messages=messages)
         usage = provider.send(request).usage
         for count in (None, provider.count_tokens(request)):
             worst = worst_case(request, price, count)
             assert usage.job_tokens <= worst.tokens
-            assert price.cost(usage) <= worst.nanos <= 1.1 * price.cost(usage)
+            # A long prompt is reserved as a write to the cache, which costs a quarter more.
+            assert price.cost(usage) <= worst.nanos <= 1.25 * price.cost(usage)
