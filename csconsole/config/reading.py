@@ -61,6 +61,7 @@ def parse_config(file: Path, text: str) -> Config:
             raise config_error(file, ("pipelines", name, "memory_mb"), problem)
     _check_providers(config)
     _check_cluster(config)
+    _check_limits_and_hooks(config)
     if not (config.provider.simulated or re.fullmatch("[ -~]*", api_key() or "")):
         raise BadInput(
             f"{API_KEY_VARIABLE} has a character that no key has, such as a curly quote. "
@@ -91,6 +92,26 @@ def _check_cluster(config: Config) -> None:
         raise config_error(config.path, ("cluster",), problem)
     if config.cluster and bool(config.cluster.tls_cert_file) != bool(config.cluster.tls_key_file):
         raise config_error(config.path, ("cluster",), "tls_cert_file and tls_key_file go together.")
+
+
+def _check_limits_and_hooks(config: Config) -> None:
+    for name, limit in config.limits.items():
+        if not (limit.rate or limit.concurrency):
+            problem = 'it needs rate = "1/s", concurrency = 2, or both.'
+            raise config_error(config.path, ("limits", name), problem)
+    tokens = [table.token for table in (config.http, *config.hooks.values()) if table]
+    for name, hook in config.hooks.items():
+        if not config.http:
+            problem = "a hook needs the server. Add an [http] table."
+        elif not re.fullmatch(r"[\w.-]+", name):
+            problem = "a hook's name is letters, digits and dashes, as in [hooks.mail]."
+        elif bool(hook.event) == bool(hook.pipeline):
+            problem = 'it needs either event = "NAME" or pipeline = "NAME".'
+        elif tokens.count(hook.token) > 1:
+            problem = "its token would open more than this hook. Give it one of its own."
+        else:
+            continue
+        raise config_error(config.path, ("hooks", name), problem)
 
 
 def shares_its_database(config: Config, file: Path) -> bool:

@@ -29,6 +29,8 @@ from csconsole.errors import BadInput, closest
 DEFAULT_SITE = "default"
 DEFAULT_QUEUE = "default"
 YEAR_SECONDS = 366 * 86_400
+RATE_WINDOWS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+HIGHEST_RATE = 100_000
 CRON_SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -154,6 +156,16 @@ def _token(token: str) -> str:
     if not re.fullmatch("[!-~]+", token.strip()):
         raise ValueError("it should be one word of ASCII. `openssl rand -hex 32` makes a good one")
     return token.strip()
+
+
+def _rate(rate: str) -> str:
+    found = re.fullmatch(r"([0-9]{1,6}) ?/ ?([smhd])", rate.strip())
+    if not (found and 0 < int(found[1]) <= HIGHEST_RATE):
+        raise ValueError(
+            f'it should be a count from 1 to {HIGHEST_RATE:,} and a unit: "1/s", "100/m", "500/h" '
+            'or "5000/d"'
+        )
+    return f"{int(found[1])}/{found[2]}"
 
 
 def _false_is_off(value: Any, validate: Any) -> Any:
@@ -291,6 +303,28 @@ class ClusterTable(Table):
     tls_key_file: Name | None = None
 
 
+class LimitTable(Table):
+    rate: Annotated[str, AfterValidator(_rate)] | None = None
+    concurrency: Concurrency | None = None
+
+    @property
+    def starts(self) -> int | None:
+        """How many attempts may begin in one window."""
+        return int(self.rate.partition("/")[0]) if self.rate else None
+
+    @property
+    def window_seconds(self) -> int:
+        return RATE_WINDOWS[self.rate[-1]] if self.rate else 0
+
+
+class HookTable(Table):
+    token: Annotated[str, AfterValidator(_token)] = Field(repr=False)
+    event: Name | None = None
+    pipeline: Name | None = None
+    key: Name | None = None
+    site: Name = DEFAULT_SITE
+
+
 class ScheduleTable(Table):
     cron: Cron
     pipeline: Name
@@ -337,6 +371,8 @@ class Config(Table):
     alerts: AlertsTable = Field(default_factory=lambda: AlertsTable.model_validate({}))
     http: HttpTable | None = None
     cluster: ClusterTable | None = None
+    hooks: dict[str, HookTable] = Field(default_factory=dict)
+    limits: dict[str, LimitTable] = Field(default_factory=dict)
     schedules: dict[str, ScheduleTable] = Field(default_factory=dict)
     pipelines: dict[str, PipelineTable] = Field(default_factory=dict)
     sites: dict[str, SiteTable] = Field(default_factory=dict)

@@ -26,7 +26,7 @@ SPARE_TRIES = 2
 
 
 class _NothingNew:
-    """A replay's model calls, acts and worker. It ends the run at whatever is not stored."""
+    """The parts of a replay's Journal. It ends the run at whatever is not stored."""
 
     def __init__(self) -> None:
         self._path = ""
@@ -48,6 +48,7 @@ class _NothingNew:
         raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
 
     call = fits_caps = open_gateway = close_gateway = seconds = other_machine = stop
+    take = began = end = stop
 
 
 class ReplayJournal:
@@ -56,7 +57,7 @@ class ReplayJournal:
     def __init__(self, stored: list[Step], result_of: Callable[[str], str | None]) -> None:
         self._stored = stored
         self._result_of = result_of
-        self.models = self.acts = self.worker = _NothingNew()
+        self.models = self.acts = self.limits = self.worker = _NothingNew()
 
     def steps(self) -> list[Step]:
         return self._stored

@@ -1,6 +1,7 @@
 """The Journal of a run in the process that holds the lease: each entry is one transaction."""
 
 import json
+import math
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,7 @@ from csconsole.engine.execution.journal import (
     Remember,
 )
 from csconsole.engine.runtime import GatewaySession, Runtime
+from csconsole.errors import BadInput, nearest
 from csconsole.llm.client import BatchQueue
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
 from csconsole.llm.files import BEING_READ
@@ -30,7 +32,7 @@ from csconsole.store.jobs import leases, queue
 from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps, claims, files, memory, renamed_claims, steps
-from csconsole.store.waits import sent_events, waiting
+from csconsole.store.waits import limits, sent_events, waiting
 from csconsole.store.watch import marks
 from csconsole.values.records import (
     BATCH,
@@ -67,6 +69,7 @@ class StoreJournal:
         self.worker = _Worker(runtime)
         self.models = _ModelCalls(runtime, self._changes, self.worker)
         self.acts = _Acts(runtime, self._changes)
+        self.limits = _Limits(runtime, self._changes, self.worker)
 
     def steps(self) -> list[Step]:
         is_first_run = self.job.lease.fence == 1
@@ -329,6 +332,46 @@ class _Acts:
             action_steps.other_machine, self._job_id, path
         )
         return machine and host_of(machine)
+
+
+class _Limits:
+    def __init__(self, runtime: Runtime, changes: _Changes, worker: _Worker) -> None:
+        self._runtime = runtime
+        self._changes = changes
+        self._worker = worker
+
+    def take(self, name: str, path: str) -> int:
+        while True:
+            with _ending_the_run_if_refused():
+                turn, seconds = self._runtime.persist(self._take, name)
+            if turn:
+                return turn
+            if seconds == math.inf:
+                said, line = f"It waits for its turn under [limits.{name}].", limits.LINE + name
+                raise EndRun(Outcome(JobStatus.QUEUED, Reason.LIMIT, said, path, waits_for=line))
+            self._worker.progress(path)
+            self._runtime.stopping.wait(seconds)
+
+    def _take(self, sql: Sql, now: float, name: str) -> tuple[int | None, float]:
+        runtime, tables = self._runtime, self._runtime.config.latest.limits
+        if name not in tables:
+            raise BadInput(f"The config has no [limits.{name}]. Add it. {nearest(name, tables)}")
+        self._changes.admit(sql)
+        asker = (self._changes.job.id, runtime.process_id, runtime.direct)
+        return limits.take(sql, now, name, tables[name], *asker)
+
+    def began(self, turn: int) -> None:
+        with suppress(Exception):  # The engine may have stopped, and closed its store.
+            self._runtime.persist(limits.began, turn)
+
+    def end(self, name: str, turn: int) -> None:
+        def end(sql: Sql, now: float) -> None:
+            limits.end(sql, now, turn, self._runtime.process_id)
+            if table := self._runtime.config.latest.limits.get(name):
+                limits.offer(sql, now, name, table)
+
+        with suppress(Exception):
+            self._runtime.persist(end)
 
 
 def _is_drawn(config: Config, pipeline: str) -> bool:

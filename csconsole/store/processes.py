@@ -10,7 +10,7 @@ from csconsole.store.jobs.leases import CRASHES_TO_SUSPECT
 from csconsole.store.schema.jobs import Jobs, Steps
 from csconsole.store.schema.operations import Processes
 from csconsole.store.sql import Row, Sql
-from csconsole.store.waits import waiting
+from csconsole.store.waits import limits, waiting
 from csconsole.values.records import Lease, Outcome
 from csconsole.values.states import JobStatus, Reason, StepState
 
@@ -99,6 +99,7 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool 
     state = "died" if died else "stopped"
     sql.run(Processes.update(state=state, heartbeats="{}").where(Processes.id == process_id))
     ledger.write_off(sql, now, process_id)
+    limits.end_those_of_process(sql, now, process_id)
     if process["kind"] == ENGINE:
         events.add(sql, now, state, f"The engine ({named(process)}) {state}.")
         conditions.drop_those_of(sql, process_id)

@@ -171,6 +171,7 @@ class _CrashingJournal:
         self._states = {step.path: step.state for step in journal.steps()}
         self._saving = threading.Lock()
         self.models, self.acts = journal.models, journal.acts
+        self.limits = _NoLimits()
         self.worker = _ImpatientWorker(journal.worker)
         # A crash changes nothing that is only read.
         self.steps, self.result, self.turns = journal.steps, journal.result, journal.turns
@@ -239,6 +240,19 @@ class _ImpatientWorker:
 
     def is_stopping(self, wait_seconds: float) -> bool:
         return self.worker.is_stopping(0)
+
+
+class _NoLimits:
+    """A rehearsal has no config to name them, and skips time."""
+
+    def take(self, name: str, path: str) -> int:
+        return 0
+
+    def began(self, turn: int) -> None:
+        pass
+
+    def end(self, name: str, turn: int) -> None:
+        pass
 
 
 class _EveryRole(dict[str, str]):

@@ -33,6 +33,7 @@ class Reason(StrEnum):
     SLEEP = auto()
     EVENT = auto()
     JOB = auto()
+    LIMIT = auto()
     # Why a job, or one of its steps, failed.
     MAX_ATTEMPTS = auto()
     REJECTED = auto()

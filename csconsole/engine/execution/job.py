@@ -82,9 +82,15 @@ class Job:
         checks: Sequence[Check] = (),
         timeout_seconds: float | None = None,
         optional: bool = False,
+        limit: str | None = None,
     ) -> Any:
-        """Run `fn(*args)` and store its JSON result. A failed check rejects the job at once."""
-        perform = partial(run_function, self._context, lambda: fn(*args), checks, timeout_seconds)
+        """Run `fn(*args)` and store its JSON result. A failed check rejects the job at once.
+
+        With a `limit`, each attempt takes its turn under the config's `[limits.NAME]`.
+        """
+        perform = partial(
+            run_function, self._context, lambda: fn(*args), checks, timeout_seconds, limit
+        )
         return self._context.call(StepKind.STEP, name, perform, optional)
 
     @overload
@@ -219,16 +225,25 @@ class Job:
         find: Callable[[str], Any] | None = None,
         update: Callable[[str, Any], Any] | None = None,
         undo: Callable[[str, Any], Any] | None = None,
+        limit: str | None = None,
         preparatory: bool = False,
     ) -> Any:
         """An irreversible action. `act(key)` does it; `find(key)` gives its result, or None.
 
         `update(key, result)` corrects it after `retry --from`, and gives the new result or None.
         `undo(key, result)` takes it back on `retract`. Both must be safe to repeat.
+        `limit` is as for `step`.
         A `preparatory` one, such as making a draft, is not listed as published.
         """
         perform = partial(
-            once, self._context, act, find, update=update, undo=undo, preparatory=preparatory
+            once,
+            self._context,
+            act,
+            find,
+            update=update,
+            undo=undo,
+            limit=limit,
+            preparatory=preparatory,
         )
         return self._context.call(StepKind.ONCE, name, perform)
 

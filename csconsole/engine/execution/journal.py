@@ -113,6 +113,18 @@ class Acts(Protocol):
         """Where it began, if not here. From here, nothing then proves that it has ended."""
 
 
+class Limits(Protocol):
+    """The turns that attempts take under `[limits]`."""
+
+    def take(self, name: str, path: str) -> int:
+        """Returns the turn, after a short wait at most. For a longer one it ends the run."""
+
+    def began(self, turn: int) -> None:
+        """Its attempt has begun by now. Like `end`, this needs no lease, and never raises."""
+
+    def end(self, name: str, turn: int) -> None: ...
+
+
 class Worker(Protocol):
     """The engine's worker that has this run."""
 
@@ -130,6 +142,8 @@ class Journal(Protocol):
     def models(self) -> ModelCalls: ...
     @property
     def acts(self) -> Acts: ...
+    @property
+    def limits(self) -> Limits: ...
     @property
     def worker(self) -> Worker: ...
 

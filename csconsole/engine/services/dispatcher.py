@@ -1,5 +1,6 @@
 """Notices what other processes have written, and ends the waits that are over."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -8,7 +9,7 @@ from csconsole.llm.caps import cap_condition
 from csconsole.store import cluster, events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
-from csconsole.store.waits import waiting
+from csconsole.store.waits import limits, waiting
 from csconsole.text import duration
 from csconsole.values.records import BATCH, ROOM
 
@@ -25,6 +26,7 @@ class Dispatcher:
         self._version: int | None = None
         self._looked_at = 0.0
         self._next_wake: float | None = None
+        self._next_offers: dict[str, float] = {}  # by limit
         self._clock_offset = time.time() - time.monotonic()
         self._wake_up = runtime.store.database.wake_up()
         self._is_resting = False
@@ -33,9 +35,8 @@ class Dispatcher:
     def wait(self) -> None:
         """Another process always wakes it. A busy engine's own commits would do so too often."""
         seconds = FULL_LOOK_SECONDS if self._is_resting else POLL_SECONDS
-        if self._next_wake is not None:
-            seconds = min(seconds, max(POLL_SECONDS, self._next_wake - time.time()))
-        self._wake_up.wait(seconds)
+        next_at = min([self._next_wake or math.inf, *self._next_offers.values()])
+        self._wake_up.wait(min(seconds, max(POLL_SECONDS, next_at - time.time())))
 
     def wake(self) -> None:
         self._wake_up.send()
@@ -63,6 +64,11 @@ class Dispatcher:
             self._next_wake = None
             runtime.store.persist(queue.wake_due, now)
             changed = True
+        for name, due in self._next_offers.items():
+            if due <= time.time() and (limit := runtime.config.latest.limits.get(name)):
+                self._next_offers[name] = math.inf
+                runtime.persist(limits.offer, name, limit)
+                changed = True
         if changed:
             self._on_work()
 
@@ -73,7 +79,12 @@ class Dispatcher:
 
     def _look(self, sql: Sql) -> tuple[float | None, list[str]]:
         """The next timed wake, and the conditions that jobs wait for although they have ended."""
-        if awaited := queue.awaited(sql):
+        awaited, self._next_offers = queue.awaited(sql), {}
+        for name, limit in self._runtime.config.latest.limits.items():
+            if limits.LINE + name in awaited:  # The line of a limit that is gone is woken whole.
+                awaited.remove(limits.LINE + name)
+                self._next_offers[name] = limits.next_offer(sql, time.time(), name, limit)
+        if awaited:
             in_force = lasting_conditions(self._runtime) | self._runtime.client.breaker.down
             in_force.add(BATCH)  # Each of these jobs is woken with its last answer.
             if self._runtime.machine:
@@ -93,5 +104,6 @@ def lasting_conditions(runtime: Runtime) -> set[str]:
 def _follow_jump(sql: Sql, now: float, jump: float) -> None:
     queue.shift_waits(sql, now, jump)
     waiting.follow_clock(sql, now, jump)
+    limits.follow_clock(sql, jump)
     way = "forward, or the machine slept" if jump > 0 else "back"
     events.add(sql, now, "clock", f"The clock jumped {duration(abs(jump))} {way}.")

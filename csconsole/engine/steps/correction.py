@@ -14,6 +14,7 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import to_json
+from csconsole.engine.steps.limited import turn_under
 from csconsole.errors import Edited, TransientError
 from csconsole.system.act_lock import ActLock
 from csconsole.system.awaiting import carried_out
@@ -25,7 +26,9 @@ from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 Correct = Callable[[str, Any], Any]
 
 
-def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> None:
+def run_update(
+    context: ExecutionContext, update: Correct, once: OpenStep, limit: str | None
+) -> None:
     """It is a step of its own, with its own attempts, which the next redo forgets."""
     run, path = once.run, once.path + UPDATE_SUFFIX
     stored = run.stored.get(path) or Step(path, StepKind.CORRECTION, time.time())
@@ -36,6 +39,7 @@ def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> No
         step.fail_with(error)
 
     def call() -> str:
+        begin()
         given = _locked(once, lambda key: overwriting_if_released(step, update, key, once.result))
         return to_json(given, f'The result of the update of "{once.path}"')
 
@@ -43,7 +47,8 @@ def run_update(context: ExecutionContext, update: Correct, once: OpenStep) -> No
         step.journal.worker.progress(path)
         step.hold_if_drifted()
         step.journal.admit()
-        step.succeed(context.timed(call, step, on_error=failed))
+        with turn_under(limit, step) as begin:
+            step.succeed(context.timed(call, step, on_error=failed))
     result = once.row.result if step.result is None else step.row.result
     said = with_address(f'"{once.path}" was updated', json.loads(result or "null"))
     once.save(

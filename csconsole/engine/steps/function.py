@@ -9,6 +9,7 @@ from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.steps.gateway import StepGateways
 from csconsole.engine.steps.judging import has_rubric, judge, usable_checks
+from csconsole.engine.steps.limited import turn_under
 from csconsole.errors import BadInput
 from csconsole.judge.verdicts import Check
 from csconsole.system.awaiting import awaited
@@ -22,6 +23,7 @@ def run_function(
     fn: Callable[[], Any],
     checks: Sequence[Check],
     timeout_seconds: float | None,
+    limit: str | None,
     step: OpenStep,
 ) -> Any:
     if step.done:
@@ -35,9 +37,13 @@ def run_function(
         step.journal.admit()
         gateways = StepGateways(step)
         context.open_gateway = gateways.open
-        result = context.timed(
-            lambda: to_json(awaited(fn()), "Its result"), step, timeout_seconds, gateways.fail_with
-        )
+        with turn_under(limit, step) as begin:
+
+            def call() -> str:
+                begin()
+                return to_json(awaited(fn()), "Its result")
+
+            result = context.timed(call, step, timeout_seconds, gateways.fail_with)
         gateways.close()
         if has_rubric(checks):
             step.keep_turn(OUTPUT, result)

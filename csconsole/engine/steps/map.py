@@ -188,7 +188,7 @@ class _Map:
             self._waiting.clear()
             return False
         # Too many calls are in flight, so the next child would only be turned away as well.
-        return outcome.waits_for != ROOM and outcome.reason != Reason.RATE_LIMIT
+        return outcome.waits_for != ROOM and outcome.reason not in (Reason.RATE_LIMIT, Reason.LIMIT)
 
     def _next(self) -> int | None:
         try:

@@ -22,6 +22,7 @@ from csconsole.engine.steps.correction import (
     run_undo,
     run_update,
 )
+from csconsole.engine.steps.limited import turn_under
 from csconsole.errors import BadInput, PermanentError, Refused, TransientError
 from csconsole.system.act_lock import ActLock
 from csconsole.system.awaiting import carried_out, is_generator_function
@@ -42,6 +43,7 @@ def once(
     step: OpenStep,
     update: Correct | None = None,
     undo: Correct | None = None,
+    limit: str | None = None,
     preparatory: bool = False,
 ) -> Any:
     for given in (update, undo):
@@ -52,15 +54,17 @@ def once(
             )
     if not step.done:
         step.row.updatable, step.row.preparatory = update is not None, bool(preparatory)
-        _perform(context, act, find, step)
+        _perform(context, act, find, step, limit)
     if step.run.job.undoing == step.path:
         run_undo(context, undo, step)
     if update and step.row.update_due and not step.run.job.undoing:
-        run_update(context, update, step)
+        run_update(context, update, step, limit)
     return step.result
 
 
-def _perform(context: ExecutionContext, act: Act, find: Act | None, step: OpenStep) -> None:
+def _perform(
+    context: ExecutionContext, act: Act, find: Act | None, step: OpenStep, limit: str | None
+) -> None:
     if step.run.job.undoing:
         step.journal.admit()  # That ends a replay.
     if not callable(act) or not (find is None or callable(find)):
@@ -69,7 +73,7 @@ def _perform(context: ExecutionContext, act: Act, find: Act | None, step: OpenSt
         raise BadInput(f'The act or find of "{step.path}" would never run. Remove its yield.')
     if step.row.state != StepState.ACTING:  # One in doubt is still looked for.
         step.stop_if_barred()
-    _Once(context, step).perform(act, find)
+    _Once(context, step).perform(act, find, limit)
 
 
 def found_by(find: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -95,7 +99,7 @@ class _Once:
         self.lock = ActLock(step.run.environment.database, self.key)
         self.returned: list[Any] = []
 
-    def perform(self, act: Act, find: Act | None) -> Any:
+    def perform(self, act: Act, find: Act | None, limit: str | None = None) -> Any:
         step = self.step
         in_doubt = step.row.state == StepState.ACTING
         if in_doubt:
@@ -105,6 +109,13 @@ class _Once:
             step.run.hold_if_renamed(step.path)
             step.hold_if_drifted()
         self.journal.admit()
+        with turn_under(limit, step) as begin:
+            return self._attempt(act, find, in_doubt, begin)
+
+    def _attempt(
+        self, act: Act, find: Act | None, in_doubt: bool, begin: Callable[[], None]
+    ) -> Any:
+        step = self.step
         if find is not None:
             found = self.context.timed(lambda: found_by(find, self.key), step)
             if found is not None:
@@ -115,7 +126,9 @@ class _Once:
         self._store_intent()
         try:
             result = self.context.timed(
-                lambda: self._tracked(act), step, on_error=lambda e: self._act_failed(e, find)
+                lambda: self._tracked(act, begin),
+                step,
+                on_error=lambda e: self._act_failed(e, find),
             )
             return self._store(result, attempts=step.row.attempts + 1)
         except (EndRun, ThreadAbandoned) as ended:
@@ -142,9 +155,10 @@ class _Once:
             self.lock.release()
             raise
 
-    def _tracked(self, act: Act) -> Any:
+    def _tracked(self, act: Act, begin: Callable[[], None]) -> Any:
         """Notes when `act` ends, even on a thread that was given up long before."""
         try:
+            begin()
             self.returned.append(overwriting_if_released(self.step, act, self.key))
             return self.returned[0]
         finally:

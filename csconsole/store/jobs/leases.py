@@ -138,7 +138,7 @@ def log_outcome(sql: Sql, now: float, job_id: int, site: str, outcome: Outcome) 
     # A backlog behind a tight cap wakes and waits often; one line a job and day says enough.
     mark = (
         f"{outcome.reason} {now // 86_400}"
-        if outcome.reason in (Reason.CAP, Reason.RATE_LIMIT)
+        if outcome.reason in (Reason.CAP, Reason.RATE_LIMIT, Reason.LIMIT)
         else None
     )
     data = {"reason": outcome.reason} if outcome.reason else None

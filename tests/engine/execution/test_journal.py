@@ -21,6 +21,7 @@ from csconsole.engine.execution.journal import (
     EndRun,
     Entry,
     Journal,
+    Limits,
     ModelCalls,
     Remember,
     Worker,
@@ -295,6 +296,7 @@ def test_a_replay_gives_what_is_stored_and_ends_the_run_at_all_else():
         Journal: journal,
         ModelCalls: journal.models,
         Acts: journal.acts,
+        Limits: journal.limits,
         Worker: journal.worker,
     }
     for interface, part in parts.items():

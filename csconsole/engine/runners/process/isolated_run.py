@@ -14,7 +14,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
-from csconsole.engine.execution.journal import Acts, Journal, ModelCalls, Worker
+from csconsole.engine.execution.journal import Acts, Journal, Limits, ModelCalls, Worker
 from csconsole.engine.execution.run import Environment
 from csconsole.engine.execution.watchdog import AwakeClock, Deadline, Watchdog
 from csconsole.engine.pipelines.registry import Pipelines
@@ -107,6 +107,12 @@ class _ActsProxy(_Proxy):
     other_machine = _in_the_engine(Acts.other_machine)
 
 
+class _LimitsProxy(_Proxy):
+    take = _in_the_engine(Limits.take)
+    began = _in_the_engine(Limits.began)
+    end = _in_the_engine(Limits.end)
+
+
 class _WorkerProxy(_Proxy):
     is_stopping = _in_the_engine(Worker.is_stopping)
 
@@ -120,6 +126,7 @@ class JournalProxy(_Proxy):
         super().__init__(engine)
         self.models = _ModelCallsProxy(engine)
         self.acts = _ActsProxy(engine)
+        self.limits = _LimitsProxy(engine)
         self.worker = _WorkerProxy(engine)
 
     steps = _in_the_engine(Journal.steps)

@@ -27,6 +27,7 @@ class JournalServer:
             "Journal": journal,
             "ModelCalls": journal.models,
             "Acts": journal.acts,
+            "Limits": journal.limits,
             "Worker": journal.worker,
         }
         self._clock = environment.watchdog.clock
