@@ -64,7 +64,8 @@ def hide_settings(data: dict[str, Any]) -> None:
         value = VARIABLE.sub(lambda found: os.environ.get(found[1], ""), written)
         # The second key is the name of a site, a role or a schedule, and says nothing.
         names = keys[2:] or keys[1:]
-        is_open = keys[0] in OPEN_TABLES
+        # A hook's `key` names fields of a body.
+        is_open = keys[0] in OPEN_TABLES or (keys[0] == "hooks" and keys[-1] != "token")
         secret = (not is_open or keys[2:3] == ("input",)) and is_secret(names, value)
         is_reviewer = keys[0] == "sites" and keys[2:] == ("reviewers",)
         _hide(value, secret or is_reviewer or keys in (("alerts", "urls"), ("alerts", "ping_url")))

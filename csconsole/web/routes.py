@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -15,12 +16,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from csconsole.config.settings import HookTable
 from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Corrupt
 from csconsole.text import data_without_secrets, describe, one_line
+from csconsole.text.times import parse_at
 from csconsole.watch.links import PATH
-from csconsole.web import metrics
+from csconsole.web import hooks, metrics
 from csconsole.workspace import Workspace
 
 LARGEST_BODY_BYTES = 2**20
@@ -42,6 +45,8 @@ def application(workspace: Workspace) -> Starlette:
             Route(PATH + "{token:path}", routes.phone, methods=["GET", "POST"]),
             Route("/jobs/{id}", routes.job),
             Route("/jobs/{pipeline:path}", routes.enqueue, methods=["POST"]),
+            Route("/events/{event:path}", routes.send, methods=["POST"]),
+            Route("/hooks/{name}", routes.hook, methods=["POST"]),
         ],
         exception_handlers=dict.fromkeys((HTTPException, BadInput, Refused, Exception), _refuse),
     )
@@ -80,8 +85,7 @@ class _Routes:
 
     async def enqueue(self, request: Request) -> Response:
         self._require_token(request)
-        if [name for name, _ in request.query_params.multi_items()] not in ([], ["site"]):
-            raise BadInput("The address takes one ?site= and no more. The input is the body.")
+        _allow_only(request, "site", "at")
         job_id = await run_in_threadpool(self._store, request, await _body(request))
         return JSONResponse({"id": job_id}, 202, {"Location": f"/jobs/{job_id}"})
 
@@ -91,9 +95,34 @@ class _Routes:
             self._workspace.resources.pipelines.get(pipeline)
         except BadInput as error:
             raise HTTPException(404, str(error)) from None
-        if key := request.headers.get("Idempotency-Key"):  # Headers arrive read as Latin-1.
-            key = key.encode("latin-1").decode(errors="surrogateescape")
-        return self._workspace.enqueue(pipeline, _parse(body), site=site, key=key)
+        at, zone = request.query_params.get("at"), self._workspace.config.zone
+        start = None if at is None else parse_at(at, time.time(), zone, "?at=")
+        rows = [(_parse(body), _key(request))]
+        return self._workspace.actions.enqueue(pipeline, rows, site, not_before=start)[0][0]
+
+    async def send(self, request: Request) -> Response:
+        self._require_token(request)
+        _allow_only(request, "site")
+        return await run_in_threadpool(self._send, request, await _body(request))
+
+    def _send(self, request: Request, body: bytes) -> Response:
+        name, site = request.path_params["event"], request.query_params.get("site")
+        waiting = self._workspace.actions.send(name, _parse(body), site, _key(request))
+        return JSONResponse({"repeat": waiting is None}, 202)
+
+    async def hook(self, request: Request) -> Response:
+        hook = self._workspace.resources.live_config.latest.hooks.get(request.path_params["name"])
+        if hook is None:
+            raise HTTPException(404, "The config has no such hook.")
+        if not hooks.has_token(request, hook):
+            said = "Send the hook's token as ?token=, as a Basic password or as Bearer."
+            raise HTTPException(401, said, {"WWW-Authenticate": 'Basic realm="csconsole"'})
+        return await run_in_threadpool(self._hook, request, hook, await _body(request))
+
+    def _hook(self, request: Request, hook: HookTable, body: bytes) -> Response:
+        form = hooks.form_in(body, request.headers.get("Content-Type", ""))
+        fields = _parse(body) if form is None else form
+        return JSONResponse(hooks.deliver(self._workspace, hook, fields), 202)
 
     async def phone(self, request: Request) -> Response:
         body = await _body(request) if request.method == "POST" else None
@@ -113,6 +142,18 @@ class _Routes:
         if not (is_right and scheme.lower() == "bearer"):
             said = "Send the header Authorization: Bearer TOKEN, with the config's http.token."
             raise HTTPException(401, said, {"WWW-Authenticate": "Bearer"})
+
+
+def _allow_only(request: Request, *names: str) -> None:
+    given = [name for name, _ in request.query_params.multi_items()]
+    if len(given) != len(set(given) & set(names)):
+        known = " and ".join(f"one ?{name}=" for name in names)
+        raise BadInput(f"The address takes {known} and no more. The rest goes in the body.")
+
+
+def _key(request: Request) -> str | None:
+    key = request.headers.get("Idempotency-Key")  # Headers arrive read as Latin-1.
+    return key and key.encode("latin-1").decode(errors="surrogateescape")
 
 
 async def _body(request: Request) -> bytes:
@@ -143,7 +184,7 @@ def _parse(body: bytes) -> Mapping[str, object]:
     except ValueError as error:
         raise BadInput(f"The body is not JSON: {one_line(str(error), 120)}.") from None
     if not isinstance(input, dict):
-        raise BadInput('The body should be a JSON object of the arguments: {"name": "value"}')
+        raise BadInput('The body should be a JSON object: {"name": "value"}')
     return input
 
 

@@ -144,6 +144,12 @@ class Pipelines:
                 self.get(name)
             except BadInput as error:
                 raise config_error(config.path, ("pipelines", name), str(error)) from None
+        for name, hook in config.hooks.items():
+            try:
+                if hook.pipeline:
+                    self.get(hook.pipeline)
+            except BadInput as error:
+                raise config_error(config.path, ("hooks", name, "pipeline"), str(error)) from None
         for name, schedule in config.schedules.items():
             key = "pipeline"
             try:
