@@ -48,6 +48,7 @@ STEP_COLUMNS = (
     Column("tokens", 8, right=True, from_width=50),
     Column("cost", 8, right=True, from_width=50),
 )
+_WAITING_KINDS = (StepKind.SLEEP, StepKind.WAIT_FOR, StepKind.WAIT_FOR_JOB)
 _WAITS_FOR: dict[str | None, str] = {
     Reason.BACKOFF: "its next attempt",
     Reason.BATCH: "the answers of a batch",
@@ -57,6 +58,10 @@ _WAITS_FOR: dict[str | None, str] = {
     Reason.SCHEDULE: "another run of its schedule to end",
     Reason.RATE_LIMIT: "the provider's rate limit",
     Reason.ACCOUNT: "its provider to accept the account",
+    Reason.SLEEP: "the end of its sleep",
+    Reason.EVENT: "an event",
+    Reason.JOB: "another job",
+    Reason.LIMIT: "its turn under a limit",
     Reason.MODEL: "its role to get another model",
 }
 
@@ -77,6 +82,7 @@ def page(detail: JobDetail, status: Status, zone: tzinfo) -> Page:
         Para(excerpt(text_of(heading(job)))),
         *section("", Fields({name: text and excerpt(text, 2000) for name, text in facts.items()})),
         *_steps(detail),
+        *_linked(detail),
         *_files(detail),
         *_verdicts(detail),
         *_calls(detail),
@@ -107,6 +113,8 @@ def heading(job: JobRow) -> Line:
 
 def waits_for(job: JobRow, status: Status, zone: tzinfo) -> Iterator[str]:
     """Each is to follow "waits for"."""
+    if job.reason == Reason.REVIEW and job.wake_at:
+        yield f"your answer, until {stamp(job.wake_at, zone)}. Then it goes on without one"
     if job.status != JobStatus.QUEUED:
         return
     pauses = [pause for pause in status.pauses if pause.site in (None, job.site)]
@@ -152,6 +160,8 @@ class StepRows:
             state = toned("running")
         elif step.kind == StepKind.REVIEW and step.state == StepState.HELD:
             state = ("waits for review", ATTENTION)
+        elif step.kind in _WAITING_KINDS and step.state == StepState.OPEN:
+            state = ("waiting", tone_of(JobStatus.QUEUED))
         end = time.time() if is_running else max(each.finished_at or 0 for each in steps)
         took = elapsed(self._worked(min(each.started_at for each in steps), end)) if end else ""
         tries = number(sum(each.attempts for each in steps))
@@ -218,6 +228,15 @@ def _steps(detail: JobDetail) -> Page:
     table = Table(STEP_COLUMNS, [rows.of_steps(steps) for steps in groups])
     left_out = _left_out(len(detail.steps), len(groups), "step")
     return [*section("", table, *left_out), *section("Items", *lines)]
+
+
+def _linked(detail: JobDetail) -> Page:
+    rows = [
+        (str(job.id), how, job.pipeline, jobs.state(job)) for how, job in detail.linked[:SHOWN_ROWS]
+    ]
+    more = [Para(f"(These are the first {SHOWN_ROWS}.)", DIM)] * (len(detail.linked) > SHOWN_ROWS)
+    columns = [*numbers("job"), *map(Column, ("link", "pipeline", "status"))]
+    return section("", Table(columns, rows), *more) if rows else []
 
 
 def _files(detail: JobDetail) -> Page:

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from csconsole.pages.blocks import DIM, Cell, Column, Page, Para, Table, Tone, section
-from csconsole.pages.wording import ago, money, number, sites_of, tone_of
+from csconsole.pages.wording import ago, money, number, sites_of, stamp, tone_of
 from csconsole.store.jobs.details import EventRow, JobRow
 from csconsole.text import count, duration, one_line, state_of
-from csconsole.values.states import JobStatus, Reason
+from csconsole.values.states import PARKED, JobStatus, Reason
 
 if TYPE_CHECKING:
     from csconsole.watch.needs import ShownJob
@@ -53,9 +54,15 @@ def table(jobs: Sequence[JobRow]) -> Table:
     return full.only("id", "pipeline", "site", "status", "tries", "cost", "ago")
 
 
-def why_failed(jobs: Sequence[JobRow]) -> Page:
-    failed = (job for job in jobs if job.status == JobStatus.FAILED and job.detail)
-    return section("", *(Para(one_line(f"Job {job.id}: {job.detail}", 200)) for job in failed))
+def reasons(jobs: Sequence[JobRow], zone: tzinfo) -> Page:
+    """Why each job has failed, or what it waits for and until when."""
+    lines = (
+        one_line(f"Job {job.id}: {job.detail}", 200)
+        + (f" Until {stamp(job.wake_at, zone)}." if job.wake_at else "")
+        for job in jobs
+        if job.detail and (job.status == JobStatus.FAILED or job.reason in (*PARKED, Reason.LIMIT))
+    )
+    return section("", *map(Para, lines))
 
 
 def state(job: "ShownJob") -> tuple[str, Tone]:

@@ -72,7 +72,7 @@ def site_row(site: Site) -> tuple[Cell, ...]:
     state: Cell = ("active", GOOD)
     if cause := site.paused:
         state = (f"paused: {PAUSED_FOR.get(cause, cause)}", ATTENTION if cause == BY_HAND else BAD)
-    to_do = site.counts[JobStatus.QUEUED] + site.counts[JobStatus.RUNNING]
+    to_do = site.counts[JobStatus.QUEUED] + site.counts[JobStatus.RUNNING] - site.parked
     ended = (
         site.counts[each] for each in (JobStatus.QUARANTINED, JobStatus.FAILED, JobStatus.DONE)
     )

@@ -150,8 +150,11 @@ def around_workers(status: Status) -> Iterator[tuple[Cell, ...]]:
 def job_counts(status: Status) -> list[str]:
     """Drafts are counted apart from the jobs that are held because something went wrong."""
     drafts = sum(need.jobs for need in status.needs if need.is_review)
-    order = ("running", "queued", "for review", "quarantined", "failed", "done")
-    counts = dict.fromkeys(order, 0) | status.counts | {"for review": drafts}
+    order = ("running", "queued", "waiting", "for review", "quarantined", "failed", "done")
+    counts = (
+        dict.fromkeys(order, 0) | status.counts | {"for review": drafts, "waiting": status.parked}
+    )
+    counts[JobStatus.QUEUED] -= status.parked
     counts[JobStatus.QUARANTINED] -= drafts
     return [f"{jobs:,} {name}" for name, jobs in counts.items() if jobs]
 

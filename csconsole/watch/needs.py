@@ -17,6 +17,7 @@ from csconsole.store.jobs.details import JobRow, offered
 from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
+from csconsole.store.waits import waiting
 from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import JobStatus, Reason
@@ -39,7 +40,7 @@ from csconsole.watch.conditions import (
 # The kinds of need, worst first. `queued` is jobs behind a spent cap.
 KINDS = (
     *("engine", "trip", "alarm", "pause", "queued", "notice", "schedule"),
-    *("quarantined", "failed", "skipped", "spot_check"),
+    *("quarantined", "failed", "behind", "skipped", "spot_check"),
 )
 # This is a little over a day, so that a nightly job's skip is listed until the next run ends.
 SKIP_LISTED_SECONDS = 26 * 3600
@@ -216,6 +217,7 @@ def what_needs_you(
         *(of_condition(each, live_state.pid) for each in conditions_of(sql, live_state)),
         *map(of_jobs, stopped),
         *map(of_blocked_schedule, history.blocked_schedules(sql, BLOCKING_SECONDS)),
+        *map(of_jobs_behind, waiting.behind_stopped_jobs(sql)),
         *of_skipped_steps(sql, now, site),
         *of_spot_checks(marks.count_waiting(sql, site)),
     ]
@@ -446,6 +448,22 @@ def of_blocked_schedule(run: Row) -> Need:
         label="runs skipped",
         remedies=[Remedy(Verb.OPEN, "opens that run", command)],
         hint="The schedule goes on when that run has ended or is cancelled.",
+    )
+
+
+def of_jobs_behind(group: Row) -> Need:
+    """`group` is the jobs of one site that wait for a job which has failed or is held."""
+    site, jobs, first, other = group["site"], group["jobs"], group["job_id"], group["other_id"]
+    summary = f"{count(jobs, 'job')} of {site} {'waits' if jobs == 1 else 'wait'} for a stopped job"
+    said = (
+        f"Job {first} waits for job {other}, which is {state_of(group['status'], group['reason'])}."
+    )
+    command = f"csconsole show {other}"
+    return Need(
+        *("behind", site, summary, said, command, other, jobs),
+        label="behind a stopped job",
+        remedies=[Remedy(Verb.OPEN, f"opens job {other}", command)],
+        hint="They go on when that job is done, and fail if it is cancelled.",
     )
 
 

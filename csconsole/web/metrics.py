@@ -36,6 +36,10 @@ class _Collector:
             (([site.name, name], jobs) for site in sites for name, jobs in site.counts.items()),
         )
         yield _by(
+            GaugeMetricFamily("csconsole_jobs_waiting", "Queued jobs in a wait.", labels=["site"]),
+            (([site.name], site.parked) for site in sites),
+        )
+        yield _by(
             GaugeMetricFamily("csconsole_paused", "1 while a pause holds it.", labels=["site"]),
             (([site.name], all_paused or site.paused is not None) for site in sites),
         )

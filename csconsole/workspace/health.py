@@ -72,6 +72,7 @@ class Status:
     host: str | None  # set if the engine runs on another machine
     simulated: bool
     counts: dict[str, int]
+    parked: int  # of the queued jobs, those that sleep or wait for an event or a job
     spent_today: int
     spent_this_month: int
     day_cap: int
@@ -159,6 +160,7 @@ class Health:
                 host=holder.host if holder else None,
                 simulated=config.provider.simulated,
                 counts=listing.counts(sql),
+                parked=sum(listing.parked(sql).values()),
                 spent_today=uses.day.spent,
                 spent_this_month=uses.month.spent,
                 day_cap=to_nanos(config.budget.day_usd),

@@ -94,6 +94,7 @@ class Site:
     spent_today: int
     day_cap: int | None
     has_studio: bool
+    parked: int  # of its queued jobs, those that sleep or wait for an event or a job
 
 
 class Lists:
@@ -247,12 +248,20 @@ def _sites(sql: Sql, config: Config, now: float) -> list[Site]:
     paused = {row["site"]: row["cause"] for row in pauses.current(sql) if row["site"]}
     spent = {row["name"]: row["cost"] for row in lists.spend_by(sql, "site", config.day_of(now))}
     scheduled = (schedule.site for schedule in config.schedules.values())
-    sites = []
+    sites, parked = [], listing.parked(sql)
     for name in sorted({*counts, *config.sites, *paused, *scheduled}):
         own = config.site(name)
         cap = None if own.day_usd is None else to_nanos(own.day_usd)
         has_studio = own.studio is not None
         sites.append(
-            Site(name, paused.get(name), counts[name], spent.get(name, 0), cap, has_studio)
+            Site(
+                name,
+                paused.get(name),
+                counts[name],
+                spent.get(name, 0),
+                cap,
+                has_studio,
+                parked.get(name, 0),
+            )
         )
     return sites

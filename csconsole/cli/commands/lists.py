@@ -41,7 +41,7 @@ def jobs(
     in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """List jobs, newest first."""
-    from csconsole.pages.jobs import table, why_failed
+    from csconsole.pages.jobs import reasons, table
 
     not_both(json=in_json, csv=in_csv)
     workspace = open_workspace(context)
@@ -53,7 +53,7 @@ def jobs(
     elif in_csv:
         _write_csv(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
     elif rows := workspace.jobs.listed(ids[: limit or TABLE_ROWS], wanted):
-        draw(table(rows), *why_failed(rows))
+        draw(table(rows), *reasons(rows, workspace.config.zone))
         if is_cut and len(ids) > TABLE_ROWS:
             say(f"These are the newest {TABLE_ROWS}. --limit N shows more.")
     elif filters == Filters() and limit != 0:

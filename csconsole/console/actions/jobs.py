@@ -83,6 +83,13 @@ async def quarantine(console: Console, selection: Selection) -> None:
         await apply(console, console.workspace.actions.quarantine, jobs, "Quarantined")
 
 
+async def wake(console: Console, selection: Selection) -> None:
+    jobs = selection.allowing("wake")
+    note = "A sleep ends now. A wait ends as if it had timed out, and the job goes on from there."
+    if await confirmed(console, selection, jobs, "Wake", note):
+        await apply(console, console.workspace.actions.wake, jobs, "Woke")
+
+
 async def release(console: Console, selection: Selection) -> None:
     jobs = selection.allowing("release")
     if any(seen(job) in console.drafts for job in jobs):

@@ -135,6 +135,8 @@ ACTIONS = (
             _is_review, "release ID", in_footer=False),
     _writes("a", "release", "Release from quarantine.", jobs.release,
             _allows("release"), "release ID"),
+    _writes("w", "wake", "End a sleep now, or a wait as if it had timed out.", jobs.wake,
+            _allows("wake"), "wake ID"),
     _writes("e", "edit", "Open the text in $EDITOR.", reviews.edit, _is_review,
             "release ID --edit"),
     _writes("o", "resolve", "Record whether the action happened.", jobs.resolve,

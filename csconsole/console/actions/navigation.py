@@ -29,8 +29,10 @@ def can_mark(console: Console, selection: Selection) -> bool:
 
 
 def can_open(console: Console, selection: Selection) -> bool:
+    if isinstance(console.view, JobView):  # Only the row of a linked job leads anywhere.
+        return bool(selection.job_id)
     something = selection.jobs or selection.job_id or selection.site or selection.full_text
-    return bool(something) and not isinstance(console.view, JobView | Review)
+    return bool(something) and not isinstance(console.view, Review)
 
 
 async def open_selection(console: Console, selection: Selection) -> None:
@@ -170,7 +172,10 @@ async def toggle_operator(console: Console, selection: Selection) -> None:
 async def _open_job(console: Console, job_id: int, step: str | None = None) -> None:
     view = console.cached_view(JobView)
     view.set_job(job_id, step)
-    await console.open_view(view)
+    if console.view is view:
+        await console.reload(timeout=None)
+    else:
+        await console.open_view(view)
 
 
 def _filter(console: Console, table: TablePane, typed: str) -> None:

@@ -17,6 +17,7 @@ from csconsole.console.widgets.table import Row, TablePane
 from csconsole.pages.blocks import ACTIVE, DIM, Block, Cell, Column, Para
 from csconsole.pages.job import STEP_COLUMNS, StepRows, beside_steps, heading, waits_for
 from csconsole.pages.job_step import attempt_page, step_page
+from csconsole.pages.jobs import state
 from csconsole.pages.wording import clock, toned
 from csconsole.values.states import JobStatus
 from csconsole.workspace import Workspace
@@ -124,6 +125,13 @@ class JobView(View[tuple[JobDetail, Status]]):
         if running and all(step.path != running for step in detail.steps):
             cells = (running, "", toned("running"), *[""] * 5)
             yield Row((running, None), cells, Selection([job]), whole)
+        for how, other in detail.linked:
+            cells = (f"job {other.id} {other.pipeline}", how, state(other), *[""] * 5)
+            yield Row(other.id, cells, Selection(job_id=other.id), partial(_about, other))
+
+
+def _about(job: JobRow) -> list[Block]:
+    return [heading(job), Para(job.detail or "")]
 
 
 def _span(began: float, ended: float, start: float, end: float) -> Cell:

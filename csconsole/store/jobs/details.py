@@ -19,6 +19,7 @@ from csconsole.values.states import JobStatus, Reason
 
 T = TypeVar("T")
 
+LINKED_JOBS = 200
 RECORD_FIELDS = (
     *("id", "key", "pipeline", "site", "status", "reason", "attempts", "tokens", "cost_usd"),
     *("input", "result", "created_at", "updated_at", "code", "label", "detail"),
@@ -67,7 +68,7 @@ class JobRow:
 
     @property
     def allows(self) -> set[str]:
-        """Among cancel, quarantine, release, resolve, retry and retry_from."""
+        """Among cancel, quarantine, release, resolve, retry, retry_from and wake."""
         return offered(self.status, self.reason, self.dry_run, self.pruned)
 
 
@@ -224,6 +225,8 @@ class JobDetail:
     history: list[EventRow]
     items: dict[str, str] = field(default_factory=dict)  # by path, where its label is a digest
     files: list[FileRow] = field(default_factory=list, kw_only=True)
+    # The first LINKED_JOBS that it waits for, and that it started, each with one of those words.
+    linked: list[tuple[str, JobRow]] = field(default_factory=list, kw_only=True)
     relayed: list[RelayedRow] = field(default_factory=list, kw_only=True)
 
     def named(self, path: str) -> str:
@@ -285,6 +288,7 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
 
     (job,) = names.added_to(rows["job"], "id", "detail")
     items = {row["path"]: names.of(job_id, row["path"]) for row in rows["steps"]}
+    linked = zip(("awaited", "started"), listing.linked(sql, job_id, LINKED_JOBS), strict=True)
     return JobDetail(
         build(JobWithData, job),
         job["traceback"],
@@ -294,6 +298,7 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
         [build(EventRow, row) for row in names.added_to(rows["events"], "job_id", "message")],
         {path: item for path, item in items.items() if item},
         files=[build(FileRow, row) for row in files.of_job(sql, job_id)],
+        linked=[(how, build(JobRow, row)) for how, found in linked for row in found],
         relayed=[relayed_row(*row) for row in relayed.shown_slots(sql, job_id)],
     )
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from csconsole.store.jobs.queue import IN_A_WAIT
 from csconsole.store.pauses import PAUSED
 from csconsole.store.sql import Row, Sql
 from csconsole.values.states import JobStatus
@@ -90,6 +91,24 @@ def whole(sql: Sql, job_id: int, columns: Mapping[str, str] = {}) -> dict[str, l
 def counts(sql: Sql) -> dict[str, int]:
     found = sql.rows("SELECT status, sum(jobs) FROM job_counts GROUP BY status")
     return dict.fromkeys(JobStatus, 0) | dict(map(tuple, found))
+
+
+def parked(sql: Sql) -> dict[str, int]:
+    """By site: how many of the queued jobs are in a wait. It reads only an index."""
+    query = (
+        f"SELECT site, count(*) FROM jobs INDEXED BY jobs_in_line WHERE {IN_A_WAIT} GROUP BY site"
+    )
+    return dict(map(tuple, sql.rows(query)))
+
+
+def linked(sql: Sql, job_id: int, most: int) -> tuple[list[Row], list[Row]]:
+    """The first of the jobs that it waits or has waited for, and of the others that it started."""
+    query = "SELECT shown FROM steps WHERE job_id = ? AND kind = 'wait_for_job' AND shown NOT NULL"
+    shown = sql.rows(f"{query} ORDER BY state = 'done', id LIMIT ?", (job_id, most))
+    awaited = [*dict.fromkeys(json.loads(row[0])["job_id"] for row in shown)]
+    rows = sql.rows("SELECT id FROM jobs WHERE parent_id = ? ORDER BY id LIMIT ?", (job_id, most))
+    started = [row["id"] for row in rows if row["id"] not in awaited]
+    return page(sql, awaited, JobFilter()), page(sql, started, JobFilter())
 
 
 def held(sql: Sql) -> list[Row]:
