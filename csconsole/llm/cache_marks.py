@@ -262,7 +262,12 @@ class History:
 
     def _shared_start(self, key: int, text: str) -> tuple[tuple[int, ...], int, _Prompt]:
         """The cuts of the nearest earlier prompt that fit this one, and how much the two share."""
-        ends = _GRID[: bisect_right(_GRID, len(text))]
+        ends = [0]
+        for start, end in pairwise(_GRID[: bisect_right(_GRID, len(text)) + 1]):
+            # What is shared most often ends with a paragraph, so a piece ends there too.
+            if (at := text.find("\n\n", start, end - 1)) >= 0:
+                ends.append(at + 2)
+            ends.append(min(end, len(text)))
         own = _Prompt(array("q", [hash(text[start:end]) for start, end in pairwise(ends)]))
         nearest, length = None, SHORTEST_CACHED
         while length <= len(text):

@@ -89,6 +89,7 @@ class Workload:
     pipeline: str
     jobs: int
     through_openrouter: bool = False
+    is_held_to_the_best: bool = True
 
 
 WORKLOADS = {
@@ -100,7 +101,8 @@ WORKLOADS = {
     "a shared start, 100 times": Workload("start", 100),
     "a shared start, 20 times": Workload("start", 20),
     "the judge's context": Workload("judged", 100),
-    "half are rejected": Workload("rejected", 100),
+    # The best marks know which answers will be rejected, which nothing can.
+    "half are rejected": Workload("rejected", 100, is_held_to_the_best=False),
 }
 
 
@@ -226,7 +228,8 @@ def main(*wanted):
             with scratch_sandbox() as (sandbox, simulator):
                 biller = run(sandbox, simulator, workload, workers)
             plain, best = biller.with_no_caching(), biller.at_best()
-            is_met = biller.paid <= min(MOST_OF_NO_CACHING * plain, MOST_OF_THE_BEST * best)
+            is_near = biller.paid <= MOST_OF_THE_BEST * best or not workload.is_held_to_the_best
+            is_met = is_near and biller.paid <= MOST_OF_NO_CACHING * plain
             missed |= not is_met
             print(
                 f"{name:32}{workers:8}{len(biller.sent):7}{biller.paid / plain:15.3f}"

@@ -89,6 +89,8 @@ class Transport:
         except CallFailed as failure:
             failure.request_id = failure.request_id or exchange.request_id
             raise
+        if exchange.on_begun:  # The server sent no stream.
+            exchange.on_begun()
         if request.relay and whole is not None:
             request.relay.receiver.whole(self.hide_key(json.dumps(parsed)))
         return self.without_the_key(replace(reply, request_id=exchange.request_id))
