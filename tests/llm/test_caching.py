@@ -125,11 +125,16 @@ SHARING = f"""
 """
 
 
-def test_siblings_go_once_the_writers_reply_has_begun_and_outlive_its_failure(sandbox, simulator):
+def test_siblings_go_once_the_writers_reply_has_begun_and_outlive_its_failure(
+    sandbox, simulator, monkeypatch
+):
+    monkeypatch.setattr("csconsole.llm.prompt_cache.LONGEST_WAIT_SECONDS", 600)
     sandbox.write(SHARING)
     refused = threading.Event()
     simulator.on_request = lambda body: refused.wait(30)
-    simulator.script(Fault(400, "messages: no"), Answer("Rye is dense. " * 50, seconds=600))
+    simulator.script(
+        Fault(400, "messages: no"), Answer("Rye.", thinking="Hm.", thinking_seconds=600)
+    )
     for n in range(20):
         sandbox.enqueue("work", {"n": n})
     sandbox.start()
