@@ -23,6 +23,7 @@ from csconsole.store.batches import batches, requests
 from csconsole.store.batches.backlogs import Backlog
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
+from csconsole.values.states import JobStatus
 
 MOST_REQUESTS = 100_000
 MOST_BYTES = 48 * 2**20  # The API takes 256 MB, but a small machine has to hold the body.
@@ -133,7 +134,7 @@ class Sender:
         except MustWait:
             return False
         has_body = request["is_stored"] and request["secrets_in"] in (None, self._bodies.memory)
-        return has_body and request["status"] in ("queued", "running")
+        return has_body and request["status"] in (JobStatus.QUEUED, JobStatus.RUNNING)
 
     def _reserve(self, sql: Sql, config: Config, filling: _Filling, request: Row) -> None:
         reserved = booking.reserve(sql, self._client, config, request)

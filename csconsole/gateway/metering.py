@@ -42,7 +42,7 @@ from csconsole.values.records import (
     Outcome,
     Step,
 )
-from csconsole.values.states import JobStatus, StepKind
+from csconsole.values.states import JobStatus, Reason, StepKind
 
 COUNT_ROUTE = "POST /v1/messages/count_tokens"
 # A rehearsal knows no provider, so one base URL has to serve both SDKs.
@@ -159,7 +159,7 @@ class Session:
             self._pass_on(failure, response)
         except (MustWait, CapExceeded) as refusal:
             outcome = outcome_of_refusal(refusal, self._path)
-            self._end_attempt(outcome, outcome.reason in ("cap", "budget"), response)
+            self._end_attempt(outcome, outcome.reason in (Reason.CAP, Reason.BUDGET), response)
         except NotAdmitted:
             self._end_attempt(HANDED_BACK, False, response)
         except LeaseLost:
@@ -303,7 +303,7 @@ class Session:
         """A backlog must not hold every worker through an outage, when it has nothing to lose."""
         if wait.reason == OUTAGE:
             return self._has_bought or not key.was_down
-        return wait.reason == "rate_limit" or wait.condition == ROOM
+        return wait.reason == Reason.RATE_LIMIT or wait.condition == ROOM
 
     def _require_wanted(self, response: Response) -> None:
         if self._over.is_set() or response.has_begun or response.is_abandoned:
@@ -343,7 +343,9 @@ class Session:
     def _refuse(self, response: Response) -> None:
         outcome = self._stop and self._stop.outcome
         if outcome and outcome.detail:
-            response.fail(402 if outcome.reason in ("cap", "budget") else 503, outcome.detail)
+            response.fail(
+                402 if outcome.reason in (Reason.CAP, Reason.BUDGET) else 503, outcome.detail
+            )
         elif self._hindrance and not self._over.is_set():
             hindrance = self._hindrance
             response.fail(

@@ -9,6 +9,8 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
+from csconsole.batches.batch_check import check_batches
+from csconsole.cluster.cluster_check import check_cluster
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.config.apis import OWN_SDK
 from csconsole.config.reading import key_in_dotenv, read_toml
@@ -111,8 +113,6 @@ def _database(workspace: Workspace) -> Iterator[Said]:
 def _cluster(workspace: Workspace) -> Iterator[Said]:
     config, resources = workspace.config, workspace.resources
     if config.cluster:
-        from csconsole.cluster.cluster_check import check_cluster
-
         yield from check_cluster(
             config, resources.store, lambda: resources.pipelines.version(config)
         )
@@ -237,8 +237,6 @@ def _batches(workspace: Workspace) -> Iterator[Said]:
     resources = workspace.resources
     is_set = any(table.batch for table in workspace.config.pipelines.values())
     if is_set or resources.store.peek(batches.any_asked_for):
-        from csconsole.batches.batch_check import check_batches
-
         for is_warning, said in check_batches(resources.config, resources.providers):
             yield "warning" if is_warning else "ok", said
 
