@@ -106,7 +106,9 @@ def test_the_inbox(sandbox, simulator, monkeypatch):
     simulator.script('{"supplier": "The mill", "total": 42.5}')
     invoice = pdf("The mill. Total: 42.50")
     bill, chat, damaged = deliver(invoice), deliver(), deliver(b"%PDF-1.7 and no more")
+    photo = deliver(b"\0\0\0\x18ftypheic" + bytes(20))
     jobs = look()
+    assert "HEIC" in jobs[photo].detail
     assert [file.size for file in sandbox.detail(jobs[bill].id).files] == [len(invoice)]
     assert [(jobs[key].status, jobs[key].cost) for key in (chat, damaged)] == [
         ("done", 0),
@@ -117,7 +119,7 @@ def test_the_inbox(sandbox, simulator, monkeypatch):
     read.add_flag("S")
     box[bill] = read
     later = deliver()
-    assert look().keys() == {bill, chat, damaged, later}
+    assert look().keys() == {bill, chat, damaged, photo, later}
     assert run(export) == [0]
     text = (sandbox.folder / "invoices.csv").read_text("utf-8-sig")
     rows = {row["key"]: row for row in csv.DictReader(text.splitlines())}
