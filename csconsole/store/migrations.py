@@ -7,14 +7,12 @@ A step is one of these. All the steps of an upgrade share one transaction.
 
 - A statement in SQLite's SQL. `postgres/tables.py` has the forms of CREATE, ALTER and DROP that
   PostgreSQL is given. A new column is nullable or has a default.
-- A function of `Sql`, which converts stored data. It must work on its own format for ever, so it
+- A function of `conversions.py`, for stored data. It must work on its own format for ever, so it
   spells out its own SQL, and uses no model and no query of the store.
 - `OnPostgres`, for what only that database has.
 """
 
-import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput
@@ -134,46 +132,6 @@ TO_FORMAT_2: list[Step] = [
     "ALTER TABLE processes ADD COLUMN member TEXT",
 ]
 
-
-def convert_studio_steps(sql: Sql) -> None:
-    """Give the results that the studio stored in formats 1 and 2 the shapes that it stores now."""
-    rows = sql.rows(
-        """SELECT steps.id, path, kind, result,
-            (SELECT max(title) FROM pieces WHERE pieces.job_id = steps.job_id) AS title
-        FROM steps WHERE path IN ('claim', 'record', 'create draft', 'search')
-        AND state = 'done' AND result IS NOT NULL AND job_id IN (
-            SELECT job_id FROM pieces UNION SELECT id FROM jobs WHERE pipeline = 'studio.article'
-        )"""
-    )
-    for row in rows:
-        step, old = (row["path"], row["kind"]), json.loads(row["result"])
-        new = old
-        if step == ("record", "step") and old is None:
-            new = row["title"]
-        elif step == ("claim", "step") and isinstance(old, list):
-            new = {"related": old}
-        elif step == ("create draft", "once") and isinstance(old, int):
-            new = {"id": old, "digest": None}
-        elif step == ("search", "agent") and isinstance(old, str):
-            with suppress(ValueError, LookupError, TypeError):  # It is plain text already.
-                new = "\n".join(json.loads(old[old.index("{") : old.rindex("}") + 1])["urls"])
-        if new != old:
-            result = json.dumps(new, ensure_ascii=False)
-            sql.run("UPDATE steps SET result = ? WHERE id = ?", (result, row["id"]))
-
-
-def name_the_studios_drafts(sql: Sql) -> None:
-    """An article that waits for review gets its body written again by `reject`."""
-    rows = sql.rows(
-        """SELECT id, shown FROM steps WHERE path = 'review' AND kind = 'review' AND state = 'held'
-        AND job_id IN (SELECT job_id FROM pieces UNION SELECT job_id FROM refreshes)
-        AND job_id IN (SELECT job_id FROM steps WHERE path = 'write' AND state = 'done')"""
-    )
-    for row in rows:
-        shown = json.dumps(json.loads(row["shown"]) | {"redraft": "write"}, ensure_ascii=False)
-        sql.run("UPDATE steps SET shown = ? WHERE id = ?", (shown, row["id"]))
-
-
 TO_FORMAT_3: list[Step] = [
     conversions.name_signals,
     conversions.give_costs_a_size,
@@ -215,7 +173,7 @@ TO_FORMAT_3: list[Step] = [
         PRIMARY KEY (job_id, sha256)) WITHOUT ROWID""",
     "CREATE INDEX job_texts_sha256 ON job_texts (sha256)",
     "ALTER TABLE batch_requests ADD COLUMN secrets_in TEXT",
-    convert_studio_steps,
+    conversions.convert_studio_steps,
     "DROP INDEX calls_job_id",
     "CREATE INDEX calls_step ON calls (job_id, path)",
     "ALTER TABLE jobs ADD COLUMN reserved_tokens INTEGER NOT NULL DEFAULT 0",
@@ -262,7 +220,8 @@ TO_FORMAT_3: list[Step] = [
     "DROP INDEX steps_published",
     """CREATE INDEX steps_published ON steps (finished_at, job_id)
         WHERE kind = 'once' AND state = 'done' AND NOT preparatory""",
-    name_the_studios_drafts,
+    conversions.name_the_studios_drafts,
+    conversions.split_thinking,
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -7,8 +7,8 @@ from datetime import date
 import pytest
 
 from csconsole.errors import BadInput, Refused
+from csconsole.store.conversions import convert_studio_steps
 from csconsole.store.jobs.actions import Seen
-from csconsole.store.migrations import convert_studio_steps
 from csconsole.studio.publishing import destinations
 from csconsole.studio.publishing.content import front_matter
 from csconsole.studio.search.search_data import DAY

@@ -152,32 +152,12 @@ def _response(blocks: list[Block], name: str, model: Model, kind: str) -> their.
                 own = {"provider_details": _UNSIGNED, "provider_name": model.system}
             parts.append(their.ToolCallPart(block["name"], block["input"], block["id"], **own))
         elif block["type"] == CHAT_THINKING and block["model"] == name:
-            parts += [
-                their.ThinkingPart(
-                    each.get("thinking") or "",
-                    id=each.get("id"),
-                    signature=each.get("signature"),
-                    provider_details=each.get("provider_details"),
-                    provider_name=model.system,
-                )
-                for each in (_from_fields(block["fields"]) if "fields" in block else [block])
-                if any(map(each.get, ("thinking", "id", "signature")))
-            ]
+            own = {key: block.get(key) for key in ("id", "signature", "provider_details")}
+            if (thinking := block.get("thinking") or "") or own["id"] or own["signature"]:
+                parts.append(their.ThinkingPart(thinking, provider_name=model.system, **own))
     return their.ModelResponse(
         parts, model_name=model.model_name, provider_name=model.system, provider_url=model.base_url
     )
-
-
-def _from_fields(fields: Block) -> list[Block]:
-    """Format 2 stored thinking as the fields that it came in, with OpenRouter's in fragments."""
-    joined: dict[object, Block] = {}
-    for detail in fields.get("reasoning_details", ()):
-        about = {key: detail.get(key) for key in ("type", "index", "format")}
-        whole = joined.setdefault((about["type"], about["index"]), {"thinking": ""})
-        whole["thinking"] += detail.get("text") or detail.get("summary") or ""
-        whole["signature"] = detail.get("signature") or detail.get("data") or whole.get("signature")
-        whole |= {"id": detail.get("id") or whole.get("id"), "provider_details": about}
-    return [*joined.values()] or [{"id": field, "thinking": text} for field, text in fields.items()]
 
 
 def _request_parts(

@@ -1,6 +1,7 @@
 """What only OpenAI's APIs have, and the ways in which their servers differ."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
 
 import openai
@@ -19,6 +20,8 @@ from csconsole.llm.providers.connections import connect
 from csconsole.llm.providers.openai_streams import Chat, usage_of
 from csconsole.llm.providers.pydantic_sdks import SdkProvider
 from csconsole.llm.tools import Toolbox, WebSearch
+from csconsole.store.conversions import split_thinking
+from csconsole.store.database import Store
 from tests.support.providers import KEY, ask, failure_of, provider_at
 from tests.support.servers.providers import imitate
 
@@ -180,7 +183,7 @@ def test_what_a_model_thought_or_signed_goes_back(simulator, provider, sent, fie
 
 
 @pytest.mark.parametrize("api", ["deepseek", "openrouter"])
-def test_thinking_that_format_2_stored_goes_back(provider, sent, api):
+def test_thinking_that_format_2_stored_goes_back(provider, sent, api, tmp_path):
     about = {"type": "reasoning.text", "index": 0, "format": "unknown"}
     fragments = [about | {"text": "H"}, about | {"text": "m"}, about | {"signature": "signed Hm"}]
     field, stored = {
@@ -189,7 +192,15 @@ def test_thinking_that_format_2_stored_goes_back(provider, sent, api):
     }[api]
     thought = {"type": CHAT_THINKING, "model": "m", "fields": {field: stored}}
     call = {"type": "tool_use", "id": "1", "name": "add", "input": {}}
-    provider.send(with_results(ask(tools=Toolbox([add]).definitions), [thought, call]))
+    reply = json.dumps({"content": [thought, call], "stop_reason": "tool_use"})
+    with closing(Store(tmp_path / "old.sqlite3")) as store:
+        add_turn = "INSERT INTO turns (job_id, path, slot, body) VALUES (1, 'a', 'turn 1', ?)"
+        store.write(lambda sql: sql.run(add_turn, (reply,)))
+        store.write(split_thinking)
+        reply = store.read(lambda sql: sql.value("SELECT body FROM turns"))
+    content = json.loads(reply)["content"]
+    assert "fields" not in content[0]
+    provider.send(with_results(ask(tools=Toolbox([add]).definitions), content))
     assert "'Hm'" in repr(sent[-1][1]["messages"][1][field])
 
 
