@@ -22,12 +22,14 @@ from csconsole.engine.supervision.link import Death
 from csconsole.engine.takeover import release_what_fits_now, take_over
 from csconsole.llm.providers.connections import Providers
 from csconsole.store import cluster, events, processes
+from csconsole.store import conditions as stored
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue, uploads
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.text import count
 from csconsole.values.records import BATCH
+from csconsole.watch.conditions import LINKS, TOPICS
 
 LOCK_HEARTBEAT_SECONDS = 0.5
 # Jobs depend on these threads, so the engine needs a restart when one of them stalls.
@@ -239,6 +241,7 @@ class Engine:
             self.runtime.client.breaker.follow(old, config)
             self.pool.follow_config()
             self.runtime.persist(events.add, "config", "The edited config is in force.")
+            self._reported_config = None
         if (state := (live.error, live.needs_restart)) != self._reported_config:
             self.runtime.persist(self._report_config, *state)
             self._reported_config = state
@@ -246,7 +249,11 @@ class Engine:
     def _report_config(
         self, sql: Sql, now: float, error: str | None, needs_restart: list[str]
     ) -> None:
-        conditions = self.runtime.conditions
+        conditions, config = self.runtime.conditions, self.runtime.config.latest
+        for name in (row["name"] for row in stored.current(sql)):
+            family, _, site = name.partition(":")
+            if family in (TOPICS, LINKS) and config.site(site).studio is None:
+                stored.clear(sql, now, name, f"The studio no longer writes for {site}.")
         if error:
             conditions.report(sql, now, "config", f"{STAYS_IN_FORCE} {error}", alarm=True)
         else:

@@ -4,9 +4,10 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from csconsole.studio.settings import Text
 
@@ -16,6 +17,16 @@ Items = (
     Notes
     | Annotated[list[Annotated[Text, StringConstraints(max_length=2000)]], Field(max_length=50)]
 )
+
+
+def _within_reach(moment: datetime) -> datetime:
+    """A mistyped year is refused before the article is paid for."""
+    if not 1970 < moment.year < datetime.now(UTC).year + 10:
+        raise ValueError("it should be within the next nine years")
+    return moment
+
+
+Moment = Annotated[datetime, AfterValidator(_within_reach)]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """The studio's pipelines. They use nothing of the engine but `Job`, so copy them freely."""
 
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import Any
 
 from csconsole import Job, PermanentError, pipeline
 from csconsole.studio import finishing, linking, overlap, planning, recording, refreshing, review
-from csconsole.studio.brief import Brief, Items, Notes
+from csconsole.studio.brief import Brief, Items, Moment, Notes
 from csconsole.studio.publish_times import wait_for_its_time
 from csconsole.studio.publishing import Article, publish, republish
 from csconsole.studio.research import research
@@ -66,7 +65,7 @@ def article(
     notes: Notes | None = None,
     keywords: Items | None = None,
     sources: Items | None = None,
-    publish_at: datetime | None = None,
+    publish_at: Moment | None = None,
 ) -> dict[str, Any]:
     """Research, write, optimise and publish one subject."""
     site, brief = Site.of(job), Brief.given(subject, notes, keywords, sources)

@@ -1,12 +1,14 @@
 """Lets the operator change a text in their own editor, or give one in a file."""
 
+import json
 import os
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from csconsole.engine.execution.results import LARGEST_RESULT_BYTES
 from csconsole.errors import BadInput, Refused
@@ -38,6 +40,25 @@ def edited(text: str, is_json: bool = False) -> Iterator[str | None]:
     finally:
         if not keep:
             file.unlink(missing_ok=True)
+
+
+@contextmanager
+def edited_draft(shown: Mapping[str, Any], text: str) -> Iterator[str | None]:
+    """An article is too long to edit as one line of JSON, so its body stands below its fields."""
+    if not shown.get("schema_class", "").startswith("csconsole.studio."):
+        with edited(text, bool(shown.get("structured"))) as changed:
+            yield changed
+        return
+    with suppress(ValueError, KeyError, AttributeError):  # An earlier edit may be broken.
+        fields = json.loads(text)
+        body = fields.pop("body")
+        text = f"{json.dumps(fields, ensure_ascii=False, indent=2)}\n\n{body}"
+    with edited(text) as changed:
+        with suppress(ValueError, TypeError):  # The caller says what is wrong with the JSON.
+            fields, end = json.JSONDecoder().raw_decode(changed or "")
+            body = (changed or "")[end:].lstrip("\n")
+            changed = json.dumps(fields | {"body": body}, ensure_ascii=False, indent=2)
+        yield changed
 
 
 def from_file(file: Path, original: str) -> str | None:

@@ -80,7 +80,8 @@ def to_git(studio, articles=ARTICLES, **how):
 def _publish(studio, table, articles, kills_drafting=5, kills_timing=5, kills_publishing=20):
     """All drafts are released together, so that many kills land in the middle of publishing."""
     sandbox = studio.sandbox
-    studio.configure(publish=table, publish_cron="0 9 1 1 *")
+    weekday = (time.gmtime().tm_wday + 4) % 7  # No time comes while it runs.
+    studio.configure(publish=table, publish_cron=f"0 9 * * {weekday}")
     pictures = [f"rye-{number}.png" for number in range(articles)]
     studio.add_pictures(*pictures)
     every = [{"file": name, "alt": "A loaf"} for name in pictures]

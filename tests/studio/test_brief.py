@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 
+from csconsole.errors import BadInput
 from csconsole.studio.brief import Brief
 from tests.studio.test_article import SLUG
 from tests.support.studio import HANDBOOK
@@ -25,7 +26,7 @@ def test_a_spreadsheet_is_a_content_plan(studio, web):
     studio.configure(sources=["notes"], allow_private=True, voice="dry and exact", min_sources=1)
     (sandbox.folder / "plan.csv").write_text(
         "subject,notes,keywords,sources,publish_at\n"
-        f'Baking rye bread,For novices.,"rye, dark loaf","my kettle.md; {url}",31.1.2099 09:00\n'
+        f'Baking rye bread,For novices.,"rye, dark loaf","my kettle.md; {url}",31.1.2031 09:00\n'
         "Sticky dough,,,,\n"
     )
     sandbox.cli(
@@ -42,11 +43,16 @@ def test_a_spreadsheet_is_a_content_plan(studio, web):
     briefed, bare = material("write", "Baking"), material("write", "Sticky")
     assert briefed["brief"] == {"notes": "For novices.", "keywords": ["rye", "dark loaf"]}
     today = datetime.now(sandbox.workspace.config.zone).date().isoformat()
-    assert (briefed["date"], bare["date"], "brief" in bare) == ("2099-01-31", today, False)
+    assert (briefed["date"], bare["date"], "brief" in bare) == ("2031-01-31", today, False)
     judged = next(each.prompt for each in studio.asked_to("judge") if "For novices." in each.prompt)
     assert all(
         text in judged for text in ("voice: dry and exact", "notes of the brief", "each keyword")
     )
+
+
+def test_a_mistyped_year_is_refused_at_once(studio):
+    with pytest.raises(BadInput, match="publish_at"):
+        studio.article(publish_at="2927-01-31")
 
 
 def test_the_judge_stops_a_text_in_another_voice(studio):

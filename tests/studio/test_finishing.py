@@ -134,3 +134,13 @@ def test_neither_a_crash_nor_a_late_request_doubles_an_upload(studio, site, blog
     rehearse(pipeline)
     (only,) = uploads()
     assert blog.call("GET", "posts", search="loaf")[0]["featured_media"] == only["id"]
+
+
+def test_in_an_editor_the_body_stands_below_the_fields(studio, monkeypatch):
+    add_page(studio, "mine", "Mine", "categories: [Bread, Drinks]\n")
+    studio.article()
+    changes = """-e '/category/s/Bread/Drinks/' -e 's/^## What to do$/## "How"/'"""
+    monkeypatch.setenv("VISUAL", f"sed -i {changes}")
+    assert studio.sandbox.cli("release", 1, "--edit").returncode == 0
+    studio.sandbox.drain()
+    assert all(text in studio.published[SLUG] for text in ('["Drinks"]', '\n## "How"\n'))

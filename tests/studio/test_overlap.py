@@ -13,6 +13,7 @@ from tests.studio.test_corrections import blog as blog
 from tests.studio.test_corrections import retract
 from tests.studio.test_corrections import site as site
 from tests.support.studio import HANDBOOK, NOTEBOOK
+from tests.support.waiting import wait_for
 
 SAME = {"reason": "Both answer one question.", "same_as": 1}
 OTHERS = ["Kako zatvoriti račun u banci", "Обавезе послодавца", "Porez na imovinu u Srbiji"]
@@ -141,3 +142,19 @@ def test_it_needs_you_while_there_is_nothing_to_write(studio):
     studio.sandbox.close_workspace()
     studio.cycle()
     assert "notice" not in {need.kind for need in needs(studio)}
+
+
+def test_a_site_that_has_left_the_studio_needs_no_topics(studio):
+    studio.cycle()
+    studio.sandbox.config["sites"] = {}
+    studio.sandbox.configure()
+    wait_for(lambda: "notice" not in {need.kind for need in needs(studio)}, "the notice to go")
+
+
+def test_articles_that_gave_way_do_not_make_the_next_ones_a_cost_spike(studio):
+    studio.configure(auto_publish=True)
+    add_page(studio, "loaves", "Rye notes")
+    studio.change("overlap", lambda _: SAME, times=8)
+    for number in range(11):
+        studio.article(f"Rye part {number}")
+    assert (len(studio.published), studio.sandbox.status().pauses) == (4, [])

@@ -309,15 +309,16 @@ def _refuse_a_typo(site: str, known: list[str]) -> None:
 def _edit_and_release(
     workspace: "Workspace", job_id: int, file: Path | None, at: float | None
 ) -> None:
-    from csconsole.workspace.editor import edited, from_file
+    from csconsole.workspace.editor import edited_draft, from_file
 
     detail = workspace.jobs.detail(job_id)
     workspace.resources.require_writable()
     if not detail.review:
         raise Refused(f"Job {job_id} waits for no review, so it has no text to edit.")
     shown = detail.review["text"]
-    is_json = bool(detail.review.get("structured"))
-    with nullcontext(from_file(file, shown)) if file else edited(shown, is_json) as text:
+    with (
+        nullcontext(from_file(file, shown)) if file else edited_draft(detail.review, shown) as text
+    ):
         workspace.reviews.release(detail.job.seen, text, at)
 
 

@@ -67,7 +67,7 @@ async def edit(console: Console, selection: Selection) -> None:
     (job,) = selection.jobs
     shown = (await _unchanged(console, job)).review or {}
     text = console.drafts.get(seen(job)) or shown["text"]
-    with console.suspended(), editor.edited(text, bool(shown.get("structured"))) as changed:
+    with console.suspended(), editor.edited_draft(shown, text) as changed:
         if changed:
             console.drafts[seen(job)] = changed
     if not isinstance(console.view, Review):

@@ -41,11 +41,13 @@ def about_job(sql: Sql, job_id: int) -> Row:
 
     The cost leaves out estimates: a crash books the worst case of every call in flight.
     The size is of each step's first call, so that retries and an agent's turns excuse no cost.
+    An article that gave way to another page paid only to ask, and would make the rest look dear.
     """
     (job,) = sql.rows(
         """SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
             iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
-                WHERE job_id = ?1 AND state = 'settled'))) AS cost,
+                WHERE job_id = ?1 AND state = 'settled'
+                AND NOT (pipeline = 'studio.article' AND path = 'overlap')))) AS cost,
             iif(cost = 0, 0, (SELECT coalesce(max(
                     input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
                 ), 0) FROM (
