@@ -26,7 +26,7 @@ def with_pairs(schema: Schema) -> Schema:
         if not _is_typed(node):
             scalars = [{"type": kind} for kind in ("string", "number", "boolean", "null")]
             return {**_about(node), "anyOf": [*scalars, _as_text("A list or an object, as JSON.")]}
-        if node.get("type") == "object" and "properties" not in node:
+        if node.get("type") == "object" and _is_dict(node):
             patterned = _table(node, "patternProperties").values()
             value = next(iter(patterned), node.get("additionalProperties"))
             if inside in (reached := _reachable(value, definitions)):
@@ -98,6 +98,13 @@ def _pairs(node: Schema, value: Schema) -> Schema:
 def _about(node: Any) -> Schema:
     words = ("title", "description") if isinstance(node, dict) else ()
     return {word: node[word] for word in words if word in node}
+
+
+def _is_dict(node: Schema) -> bool:
+    """A model that has no fields and allows extra ones is a dict in all but name."""
+    return "properties" not in node or (
+        not node["properties"] and node.get("additionalProperties", False) is not False
+    )
 
 
 def _is_typed(node: Any) -> bool:

@@ -99,3 +99,12 @@ def test_a_schema_with_no_dict_is_sent_byte_for_byte():
 def test_malformed_pairs_are_left_for_validation_to_reject(pairs):
     text = f'{{"{PAIRS}": {pairs}}}'
     assert with_dicts(text) in (None, text)
+
+
+def test_a_model_of_extra_fields_alone_is_asked_for_as_a_dict():
+    class Specs(BaseModel, extra="allow"): ...
+
+    class Nothing(BaseModel): ...
+
+    assert [*with_pairs(Specs.model_json_schema())["properties"]] == [PAIRS]
+    assert with_pairs(Nothing.model_json_schema()) == Nothing.model_json_schema()
