@@ -1,8 +1,10 @@
 """Jobs that wait for a time, an event or another job."""
 
 import json
+import os
 import time
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -54,6 +56,14 @@ CODE = """
         job.step("plain", lambda: None)
         job.send("tell", f"told {noted('renamed')}", {"text": text})
         return job.wait_for("reply", "ping", timeout=None)
+
+    @pipeline
+    def answers(job):
+        job.sleep("nap", 86_400 if job.dry_run else 0)
+        reply = job.wait_for("reply", "ping", timeout=None)
+        job.send("tell", "told")
+        job.ask("write", role="writer", prompt=reply["text"])
+        return reply
 
     @pipeline
     def asks(job, timeout: float):
@@ -328,6 +338,41 @@ def test_a_backup_keeps_waits_and_events(sandbox):
     sandbox.workspace.actions.backup(sandbox.folder / "db/copy.sqlite3")
     sandbox.write(CODE, engine={"database": "db/copy.sqlite3"})
     sandbox.workspace.actions.resume()
+    sandbox.workspace.send("ping", {"n": 2})
+    sandbox.drain()
+    assert sandbox.job(1).result == [{"n": 1}, {"n": 2}]
+
+
+def test_try_gives_a_wait_its_old_event_and_sends_nothing(sandbox):
+    sandbox.write(CODE)
+    sandbox.enqueue("answers")
+    sandbox.workspace.send("ping", {"text": "Yes"})
+    sandbox.drain()
+    assert sandbox.cli("try", "answers").returncode == 0
+    old, tried = sandbox.jobs()
+    assert (tried.dry_run, tried.result, old.result) == (True, {"text": "Yes"}, {"text": "Yes"})
+    assert len(sandbox.events("sent", "unawaited")) == 2
+
+
+def test_jobs_that_wait_for_an_event_hold_back_no_batch(sandbox, monkeypatch):
+    monkeypatch.setattr("csconsole.store.batches.backlogs.FIRST_JOBS", 1)
+    sandbox.write(CODE, pipelines={"mail": {"batch": True}}, provider={"batch_poll_seconds": 0.05})
+    for job_id in [sandbox.enqueue("mail") for _ in range(3)]:
+        sandbox.start()
+        sandbox.wait_until(job_id, "queued", "event")
+
+
+def test_waits_and_events_move_to_postgresql(sandbox, postgres_server):
+    sandbox.config["engine"].pop("database", None)
+    sandbox.write(CODE)
+    sandbox.finish("listen", {"times": 2, "timeout": DAY})
+    sandbox.workspace.hosting.stop()
+    sandbox.workspace.send("ping", {"n": 1})
+    sandbox.close_workspace()
+    url = postgres_server.new_database()
+    os.environ["DB_PASSWORD"] = password = urlsplit(url).password
+    moved = sandbox.cli("move", url.replace(password, "${DB_PASSWORD}"))
+    assert moved.returncode == 0, moved.stderr
     sandbox.workspace.send("ping", {"n": 2})
     sandbox.drain()
     assert sandbox.job(1).result == [{"n": 1}, {"n": 2}]
