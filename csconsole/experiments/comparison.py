@@ -83,7 +83,7 @@ class Side:
 
     @property
     def words(self) -> int:
-        return sum(outcome.words for outcome in self.outcomes)
+        return sum(each.words or len((each.output or "").split()) for each in self.outcomes)
 
     @property
     def seconds(self) -> float | None:

@@ -42,6 +42,7 @@ def test_both_models_are_scored_and_the_differing_cases_keep_both_outputs(
     comparison = models.compare("writer", "large", lambda *step: progress.append(step))
     assert (states(comparison.current), states(comparison.candidate)) == ("ppf", "fpp")
     assert (comparison.verdict, comparison.current.pass_rate) == ("equal", 2 / 3)
+    assert comparison.current.words == 9
     assert [(d.case, d.current.output, d.candidate.output) for d in comparison.differences] == [
         ("a", "small is right.", "large is wrong."),
         ("c", "small is wrong.", "large is right."),
