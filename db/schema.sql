@@ -131,6 +131,18 @@ CREATE INDEX calls_started_at ON calls (started_at);
 CREATE INDEX calls_step ON calls (job_id, path);
 CREATE INDEX calls_reserved ON calls (owner) WHERE state = 'reserved';
 
+CREATE TABLE cheaper_steps (
+  id INTEGER NOT NULL PRIMARY KEY,
+  site TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  step TEXT NOT NULL,
+  role TEXT NOT NULL,
+  version TEXT NOT NULL,
+  learned TEXT NOT NULL,
+  updated_at REAL NOT NULL
+);
+CREATE UNIQUE INDEX cheaper_key ON cheaper_steps (site, pipeline, step, version);
+
 CREATE TABLE claims (
   id INTEGER NOT NULL PRIMARY KEY,
   site TEXT NOT NULL,
@@ -155,6 +167,34 @@ CREATE TABLE conditions (
   alarm INTEGER NOT NULL DEFAULT 0,
   since REAL NOT NULL
 );
+
+CREATE TABLE costs (
+  day TEXT NOT NULL,
+  site TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  step TEXT NOT NULL,
+  code TEXT NOT NULL,
+  role TEXT NOT NULL,
+  model TEXT NOT NULL,
+  calls INTEGER NOT NULL DEFAULT 0,
+  tokens INTEGER NOT NULL DEFAULT 0,
+  cost INTEGER NOT NULL DEFAULT 0,
+  cache_saving INTEGER NOT NULL DEFAULT 0,
+  batch_saving INTEGER NOT NULL DEFAULT 0,
+  cheaper_saving INTEGER NOT NULL DEFAULT 0,
+  retry_cost INTEGER NOT NULL DEFAULT 0,
+  input_tokens INTEGER NOT NULL DEFAULT 0,
+  output_tokens INTEGER NOT NULL DEFAULT 0,
+  output_cost INTEGER NOT NULL DEFAULT 0,
+  first_tries INTEGER NOT NULL DEFAULT 0,
+  first_rejected INTEGER NOT NULL DEFAULT 0,
+  jobs INTEGER NOT NULL DEFAULT 0,
+  step_jobs INTEGER NOT NULL DEFAULT 0,
+  code_jobs INTEGER NOT NULL DEFAULT 0,
+  role_jobs INTEGER NOT NULL DEFAULT 0,
+  model_jobs INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (day, site, pipeline, step, code, role, model)
+) WITHOUT ROWID;
 
 CREATE TABLE earlier_steps (
   id INTEGER NOT NULL PRIMARY KEY,
@@ -274,7 +314,8 @@ CREATE TABLE jobs (
   batch INTEGER NOT NULL DEFAULT 0,
   retracted INTEGER NOT NULL DEFAULT 0,
   reserved_tokens INTEGER NOT NULL DEFAULT 0,
-  reserved_cost INTEGER NOT NULL DEFAULT 0
+  reserved_cost INTEGER NOT NULL DEFAULT 0,
+  booked TEXT
 );
 CREATE UNIQUE INDEX jobs_key ON jobs (pipeline, site, key);
 CREATE INDEX jobs_status ON jobs (status, routine);
@@ -440,6 +481,16 @@ CREATE TABLE retractions (
 );
 CREATE INDEX retractions_job_id ON retractions (job_id);
 
+CREATE TABLE review_verdicts (
+  id INTEGER NOT NULL PRIMARY KEY,
+  at REAL NOT NULL,
+  site TEXT NOT NULL,
+  pipeline TEXT NOT NULL,
+  code TEXT NOT NULL,
+  verdict TEXT NOT NULL
+);
+CREATE INDEX review_verdicts_at ON review_verdicts (at);
+
 CREATE TABLE schedules (
   name TEXT NOT NULL PRIMARY KEY,
   cron TEXT NOT NULL,
@@ -493,18 +544,6 @@ CREATE TABLE series (
 );
 CREATE INDEX series_updated_at ON series (updated_at);
 CREATE UNIQUE INDEX series_step ON series (site, pipeline, step);
-
-CREATE TABLE spend (
-  day TEXT NOT NULL,
-  site TEXT NOT NULL,
-  role TEXT NOT NULL,
-  model TEXT NOT NULL,
-  calls INTEGER NOT NULL,
-  tokens INTEGER NOT NULL,
-  cost INTEGER NOT NULL,
-  saving INTEGER NOT NULL,
-  PRIMARY KEY (day, site, role, model)
-) WITHOUT ROWID;
 
 CREATE TABLE step_files (
   id INTEGER NOT NULL PRIMARY KEY,

@@ -1,8 +1,12 @@
 """The steps of upgrades that rewrite stored values. `migrations.py` says what they may use."""
 
 import json
+import re
+from collections import Counter, defaultdict
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
+from zlib import crc32
 
 from csconsole.store.sql import Sql
 
@@ -96,3 +100,69 @@ def _thinking_blocks(block: dict[str, Any]) -> list[dict[str, Any]]:
     parts = [*joined.values()] or [{"id": name, "thinking": text} for name, text in fields.items()]
     # Hidden thinking has no field. Its block tells why an answer had no room.
     return [block | part for part in parts or [{"thinking": ""}]]
+
+
+def split_spend_by_step(sql: Sql) -> None:
+    """`costs` is made from the calls that are left. What `spend` has beyond them was pruned."""
+    rows: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    booked = []
+    calls = sql.each(
+        """SELECT calls.*, pipeline, status, coalesce(steps.code, jobs.code, '') AS code, outcome
+        FROM calls LEFT JOIN jobs ON jobs.id = calls.job_id
+        LEFT JOIN steps ON steps.job_id = calls.job_id AND steps.path = calls.path
+        LEFT JOIN attempts ON attempts.id = attempt_id
+        WHERE calls.state != 'reserved' ORDER BY calls.job_id, calls.id"""
+    )
+    for job_id, of_job in groupby(calls, lambda call: call["job_id"]):
+        first_attempts: dict[str, int | None] = {}
+        marks, answered = "", set()
+        for call in of_job:
+            path, cost = call["path"], call["cost"]
+            step = re.sub(r"\[[^\]]*\]/", "/", path) if job_id and path else call["purpose"]
+            names = {"step": step, **{name: call[name] for name in ("code", "role", "model")}}
+            sums = rows[call["day"], call["site"], call["pipeline"] or "", *names.values()]
+            sums.update(calls=1, tokens=call["tokens"], cost=cost)
+            sums.update(cache_saving=call["saving"], batch_saving=call["batch_saving"])
+            is_first = first_attempts.setdefault(path, call["attempt_id"]) == call["attempt_id"]
+            if is_first and call["stop_reason"]:
+                cached = ("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
+                read = sum(call[name] for name in ("input_tokens", *cached))
+                written = call["output_tokens"]
+                output_cost = min(cost, round(written * json.loads(call["price"])["output"] * 1000))
+                sums.update(input_tokens=read, output_tokens=written, output_cost=output_cost)
+            else:
+                sums.update(retry_cost=cost)
+            if not job_id:
+                continue
+            if call["stop_reason"] and call["purpose"] != "judge" and path not in answered:
+                answered.add(path)
+                sums.update(first_tries=1, first_rejected=int(call["outcome"] == "rejected"))
+            sums.update(jobs=int(not marks))
+            for kind, name in names.items():
+                if (mark := f"{crc32(f'{kind} {name}'.encode()):08x}") not in marks:
+                    marks += mark
+                    sums[f"{kind}_jobs"] += 1
+        if job_id and call["status"] != "done":
+            booked.append((marks, job_id))
+    sql.run_many("UPDATE jobs SET booked = ? WHERE id = ?", booked)
+
+    left: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for (day, site, *_, role, model), sums in rows.items():
+        left[day, site, role, model].update(sums)
+    for old in sql.rows("SELECT *, saving AS cache_saving FROM spend"):
+        day, site, role, model = whose = old["day"], old["site"], old["role"], old["model"]
+        kept = ("calls", "tokens", "cost", "cache_saving")
+        pruned = Counter({name: old[name] - left[whose][name] for name in kept})
+        if pruned["calls"] or pruned["cost"]:
+            rows[day, site, *["\tpruned"] * 3, role, model] = pruned
+
+    summed = (
+        *("calls", "tokens", "cost", "cache_saving", "batch_saving", "retry_cost", "input_tokens"),
+        *("output_tokens", "output_cost", "first_tries", "first_rejected", "jobs", "step_jobs"),
+        *("code_jobs", "role_jobs", "model_jobs"),
+    )
+    columns = ["day", "site", "pipeline", "step", "code", "role", "model", *summed]
+    sql.run_many(
+        f"INSERT INTO costs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+        [(*key, *(sums[name] for name in summed)) for key, sums in rows.items()],
+    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from csconsole.store import costs
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM
@@ -75,6 +76,7 @@ USAGE = (
     *("input_tokens", "output_tokens", "cache_read_tokens"),
     *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
 )
+_INPUTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
 
 
 _TOTAL = "LEFT JOIN totals AS {0} ON {0}.period = {1} AND {0}.site = {2}".format
@@ -97,7 +99,13 @@ def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
 
 
 def _add_up(
-    sql: Sql, day: str, site: str, job_id: int | None, spent: _Amount, reserved: _Amount
+    sql: Sql,
+    day: str,
+    site: str,
+    job_id: int | None,
+    spent: _Amount,
+    reserved: _Amount,
+    booked: str | None = None,
 ) -> None:
     rows = "(?1, '', ?3, ?4), (?2, '', ?3, ?4)"
     rows += ", (?1, ?5, ?3, ?4), (?2, ?5, ?3, ?4)" if site else ""
@@ -107,9 +115,9 @@ def _add_up(
         (day, day[:7], spent[1], reserved[1], site)[: 5 if site else 4],
     )
     sql.run(
-        """UPDATE jobs SET tokens = tokens + ?, cost = cost + ?,
+        """UPDATE jobs SET booked = coalesce(?, booked), tokens = tokens + ?, cost = cost + ?,
         reserved_tokens = reserved_tokens + ?, reserved_cost = reserved_cost + ? WHERE id = ?""",
-        (*spent, *reserved, job_id),
+        (booked, *spent, *reserved, job_id),
     )
 
 
@@ -179,9 +187,9 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     An estimate is settled a second time if its owner was declared dead and then woke up.
     """
     (call,) = sql.rows(
-        f"""SELECT job_id, site, role, model, day, owner, state, tokens, cost,
-            EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited
-        FROM calls WHERE id = ?""",
+        f"""SELECT calls.owner, calls.state, calls.tokens, calls.cost, saving, batch_saving,
+            EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited,
+            {costs.ABOUT_A_CALL} WHERE calls.id = ?""",
         (call_id,),
     )
     kept = settlement.state == "estimate" and not settlement.usage
@@ -209,12 +217,16 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     if first_time and call["owner"] == NO_OWNER:
         _hold_for_batch(sql, day, site, call["job_id"], -call["tokens"], -call["cost"])
     freed = (-call["tokens"], -call["cost"]) if first_time else (0, 0)
-    _add_up(sql, day, site, call["job_id"], spent=(tokens, cost), reserved=freed)
-    sql.run(
-        """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-        SET calls = calls + ?5, tokens = tokens + ?6, cost = cost + ?7, saving = saving + ?8""",
-        (day, site, call["role"], call["model"], first_time, tokens, cost, settlement.saving),
+    usage = settlement.usage
+    sums = costs.Sums(
+        *(int(first_time), tokens, cost),
+        cache_saving=settlement.saving - call["saving"],
+        batch_saving=settlement.batch_saving - call["batch_saving"],
+        input_tokens=sum(usage.get(name, 0) for name in _INPUTS),
+        output_tokens=usage.get("output_tokens", 0),
     )
+    booked = costs.book(sql, call, sums, has_answered=settlement.stop_reason is not None)
+    _add_up(sql, day, site, call["job_id"], spent=(tokens, cost), reserved=freed, booked=booked)
     if call["is_room_awaited"]:
         queue.offer_room(sql, site)
 

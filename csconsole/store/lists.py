@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from csconsole.store.jobs.listing import COLUMNS, REASON, JobFilter
 from csconsole.store.orm import fn
 from csconsole.store.schema.jobs import JobCounts
-from csconsole.store.schema.ledger import Spend
+from csconsole.store.schema.ledger import Costs
 from csconsole.store.sql import Row, Sql
 from csconsole.values.states import JobStatus
 
@@ -112,17 +112,17 @@ def verdicts(sql: Sql, limit: int) -> list[Row]:
 
 def spend_by(sql: Sql, column: str, first_day: str) -> list[Row]:
     """`column` is day, site, role or model."""
-    name, cost = getattr(Spend, column), fn.sum(Spend.cost)
-    sums = Spend.select(
-        name.alias("name"), cost.alias("cost"), fn.sum(Spend.saving).alias("saving")
+    name, cost = getattr(Costs, column), fn.sum(Costs.cost)
+    sums = Costs.select(
+        name.alias("name"), cost.alias("cost"), fn.sum(Costs.cache_saving).alias("saving")
     )
-    return sql.rows(sums.where(Spend.day >= first_day).group_by(name).order_by(cost.desc(), name))
+    return sql.rows(sums.where(Costs.day >= first_day).group_by(name).order_by(cost.desc(), name))
 
 
 def model_usage(sql: Sql) -> list[Row]:
     return sql.rows(
         """SELECT site, role, model, sum(calls) AS calls, sum(tokens) AS tokens, sum(cost) AS cost
-        FROM spend GROUP BY site, role, model"""
+        FROM costs GROUP BY site, role, model"""
     )
 
 

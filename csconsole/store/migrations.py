@@ -222,6 +222,34 @@ TO_FORMAT_3: list[Step] = [
         WHERE kind = 'once' AND state = 'done' AND NOT preparatory""",
     conversions.name_the_studios_drafts,
     conversions.split_thinking,
+    """CREATE TABLE costs (day TEXT NOT NULL, site TEXT NOT NULL, pipeline TEXT NOT NULL,
+        step TEXT NOT NULL, code TEXT NOT NULL, role TEXT NOT NULL, model TEXT NOT NULL,
+        calls INTEGER NOT NULL DEFAULT 0, tokens INTEGER NOT NULL DEFAULT 0,
+        cost INTEGER NOT NULL DEFAULT 0, cache_saving INTEGER NOT NULL DEFAULT 0,
+        batch_saving INTEGER NOT NULL DEFAULT 0, cheaper_saving INTEGER NOT NULL DEFAULT 0,
+        retry_cost INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
+        output_tokens INTEGER NOT NULL DEFAULT 0, output_cost INTEGER NOT NULL DEFAULT 0,
+        first_tries INTEGER NOT NULL DEFAULT 0, first_rejected INTEGER NOT NULL DEFAULT 0,
+        jobs INTEGER NOT NULL DEFAULT 0, step_jobs INTEGER NOT NULL DEFAULT 0,
+        code_jobs INTEGER NOT NULL DEFAULT 0, role_jobs INTEGER NOT NULL DEFAULT 0,
+        model_jobs INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (day, site, pipeline, step, code, role, model)) WITHOUT ROWID""",
+    "ALTER TABLE jobs ADD COLUMN booked TEXT",
+    conversions.split_spend_by_step,
+    "DROP TABLE spend",
+    """CREATE TABLE review_verdicts (id INTEGER NOT NULL PRIMARY KEY, at REAL NOT NULL,
+        site TEXT NOT NULL, pipeline TEXT NOT NULL, code TEXT NOT NULL, verdict TEXT NOT NULL)""",
+    "CREATE INDEX review_verdicts_at ON review_verdicts (at)",
+    """INSERT INTO review_verdicts (at, site, pipeline, code, verdict)
+        SELECT at, jobs.site, pipeline, coalesce(code, ''), iif(kind != 'release', 'declined',
+            iif(message GLOB 'Edited*', 'edited', 'approved'))
+        FROM events JOIN jobs ON jobs.id = job_id WHERE by_operator
+        AND kind IN ('release', 'reject', 'cancel')
+        AND json_extract(data, '$.reason') = 'review'""",
+    """CREATE TABLE cheaper_steps (id INTEGER NOT NULL PRIMARY KEY, site TEXT NOT NULL,
+        pipeline TEXT NOT NULL, step TEXT NOT NULL, role TEXT NOT NULL, version TEXT NOT NULL,
+        learned TEXT NOT NULL, updated_at REAL NOT NULL)""",
+    "CREATE UNIQUE INDEX cheaper_key ON cheaper_steps (site, pipeline, step, version)",
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

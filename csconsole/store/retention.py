@@ -26,7 +26,7 @@ _KEPT = as_sql(kinds_with(Action.PRUNE, Fate.KEEP))
 
 # Each statement runs for one job.
 _DROP_OUTPUTS = (
-    "UPDATE jobs SET pruned = 1 WHERE id = ?",
+    "UPDATE jobs SET pruned = 1, booked = NULL WHERE id = ?",
     "UPDATE job_data SET traceback = NULL WHERE job_id = ? AND traceback IS NOT NULL",
     f"UPDATE steps SET result = NULL, shown = NULL WHERE job_id = ? AND kind NOT IN {_KEPT}",
     """UPDATE attempts SET output = NULL, request = NULL, transcript = NULL, feedback = NULL

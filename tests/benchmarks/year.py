@@ -37,7 +37,16 @@ POLL_SECONDS = 300
 # From this day on, pruning drops as much as each day adds.
 STEADY_DAY = 120
 # docs/reference/retention.md says of these that they keep something for ever.
-GROWING = {"jobs", "job_data", "steps", "attempts", "totals", "spend", "pruned_calls"}
+GROWING = {
+    "jobs",
+    "job_data",
+    "steps",
+    "attempts",
+    "totals",
+    "costs",
+    "review_verdicts",
+    "pruned_calls",
+}
 GROWING |= {"memory", "claims", "swaps", "pieces", "refreshes", "outputs"}
 IN_NAMESPACE = "TESTS_OWN_MOUNTS"
 

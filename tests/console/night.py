@@ -4,6 +4,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 
+from csconsole.store import costs
 from tests.support.golden import Swapping
 from tests.support.workspaces import Sandbox
 
@@ -132,7 +133,7 @@ def _set_the_clocks(sql):
         UPDATE events SET at = {began("job_id")} + 8 * {order("events")};
         UPDATE events SET message = replace(message, 'pid {os.getpid()}', 'pid 4242');
         UPDATE pauses SET since = {began(20)} + 40;
-        UPDATE spend SET day = '{day}';
+        UPDATE costs SET day = '{day}';
         UPDATE totals SET period = substr('{day}', 1, length(period));
         UPDATE processes SET started_at = {MORNING - 12.5 * 86_400}, renewed_at = {MORNING},
             state = iif(kind = 'engine', 'running', state), code = '{{}}',
@@ -140,8 +141,9 @@ def _set_the_clocks(sql):
     for statement in script.split(";"):
         sql.run(statement)
     for back, cents in enumerate((31, 44, 38, 52, 12, 9, 41, 47, 36, 58, 40, 11), 1):
-        row = (str(day - timedelta(days=back)), "bakery", "writer", "small", 1, 1, cents * 10**7, 0)
-        sql.run("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        earlier = str(day - timedelta(days=back))
+        key = costs.Key(earlier, "bakery", "article", "write", "", "writer", "small")
+        costs.add(sql, key, costs.Sums(1, 1, cents * 10**7))
         sql.run(
             "UPDATE totals SET cost = cost + ? WHERE length(period) = 7 AND site IN ('', 'bakery')",
             (cents * 10**7,),

@@ -20,6 +20,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, default_answer
 from csconsole.demo.simulator.batches import Batch
+from csconsole.store import costs
 from csconsole.store.database import Store
 from tests.support.billing import is_probe
 from tests.support.servers import postgres
@@ -30,7 +31,14 @@ from tests.support.workspaces import KEY
 DUMPS = sorted(Path(__file__).parent.glob("[0-9]*/*.sql"))
 FORMAT_2 = [dump for dump in DUMPS if dump.parent.name == "2"]
 # What an upgrade rewrites or drops on purpose, as "table" or "table.column". Each has its own test.
-CONVERTED = {"steps.result", "steps.shown", "series.baseline", "tallies.recent", "tallies.usual"}
+CONVERTED = {
+    "spend",
+    "steps.result",
+    "steps.shown",
+    "series.baseline",
+    "tallies.recent",
+    "tallies.usual",
+}
 REASONS = {
     "queued": "backoff pause cap outage rate_limit model settle",
     "failed": "max_attempts rejected budget error",
@@ -367,3 +375,15 @@ def test_an_upgrade_adds_up_what_calls_in_flight_have_reserved(frozen):
     assert (
         dict(frozen.select("SELECT id, reserved_cost FROM jobs WHERE reserved_cost != 0")) == by_job
     )
+
+
+def test_costs_are_split_by_step_and_what_was_pruned_is_the_rest(frozen):
+    by_role = "SELECT day, site, role, model, sum(calls), sum(cost) FROM {} GROUP BY 1, 2, 3, 4"
+    spent = set(frozen.select(by_role.format("spend")))
+    ((left,),) = frozen.select("SELECT sum(cost) FROM calls WHERE state != 'reserved'")
+    frozen.jobs()
+    assert set(frozen.select(by_role.format("costs"))) == spent
+    by_step = dict(frozen.select("SELECT step, sum(cost) FROM costs GROUP BY step"))
+    assert by_step.pop(costs.PRUNED, 0) == sum(row[-1] for row in spent) - left
+    assert sum(by_step.values()) == left
+    assert by_step["write"]

@@ -420,7 +420,9 @@ def test_what_the_cache_saves_and_the_price_are_stored(sandbox, simulator):
     written = detail.calls[1].cache_write_tokens
     assert detail.calls[2].cache_read_tokens == written > 4000
     assert [call.saving for call in detail.calls] == [0, -250 * written, 900 * written]
-    assert rows(sandbox, "SELECT saving FROM spend") == [{"saving": 650 * written}]
+    assert rows(sandbox, "SELECT sum(cache_saving) AS saving FROM costs") == [
+        {"saving": 650 * written}
+    ]
     assert detail.job.cost == bill(simulator.ledger)
     assert detail.job.tokens == sum(map(tokens, simulator.ledger)) < 3 * written
     assert detail.calls[2].price.items() >= {"source": "config.toml", **PRICE}.items()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store import events
+from csconsole.store import costs, events
 from csconsole.store.jobs import queue, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
@@ -150,6 +150,8 @@ def release(
             WHERE job_id = ? AND path = ?""",
             (now, edited, job["id"], job["step"]),
         )
+    if reason == Reason.REVIEW:
+        costs.add_review(sql, now, job, "approved" if edited is None else "edited")
     if reason in (Reason.REVIEW, Reason.DRIFT):  # a review shows the evidence of drift too
         sql.run("UPDATE steps SET reason = NULL WHERE job_id = ? AND reason = 'drift'", key)
     if fate == Fate.OVERWRITE:
@@ -293,6 +295,7 @@ def _move(
     )
     if job["reason"] == Reason.REVIEW and action in ("cancel", "reject"):
         marks.add_rejection(sql, now, job)
+        costs.add_review(sql, now, job, "declined")
     was = {"status": job["status"], "reason": job["reason"], **noted}
     events.add(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was

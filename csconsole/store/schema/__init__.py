@@ -10,6 +10,7 @@ from functools import cache
 from csconsole.store.orm import SchemaManager, SqliteDatabase
 from csconsole.store.schema import (  # noqa: F401
     batches,
+    cheaper,
     golden,
     jobs,
     ledger,

@@ -55,6 +55,7 @@ class Jobs(Record):
     retracted = flag()  # No action begins in it.
     reserved_tokens = counter()  # by its calls in flight or in batches
     reserved_cost = counter()
+    booked = TextField(null=True)  # a mark for each step, role and so on that `costs` counts it in
 
 
 Jobs.add_index(Jobs.index(Jobs.pipeline, Jobs.site, Jobs.key, unique=True, name="jobs_key"))

@@ -10,7 +10,7 @@ class Calls(Record):
     job_id = IntegerField(null=True)
     path = TextField(null=True)
     attempt_id = IntegerField(null=True)
-    purpose = TextField()  # ask, agent, route, gateway, judge, probe, golden
+    purpose = TextField()  # ask, agent, route, gateway, judge, probe, golden, cheaper, side
     site = TextField()  # empty when charged to no site
     role = TextField()
     model = TextField()
@@ -68,18 +68,44 @@ class Totals(Record):
         without_rowid = True
 
 
-class Spend(Record):
+class Costs(Record):
     """Where each day's money went."""
 
     day = TextField()
     site = TextField()
+    pipeline = TextField()  # empty for a call of no job, which has its purpose for a step
+    step = TextField()  # a map's children share one
+    code = TextField()
     role = TextField()
     model = TextField()
-    calls = IntegerField()
-    tokens = IntegerField()
-    cost = IntegerField()
-    saving = IntegerField()
+    calls = counter()
+    tokens = counter()
+    cost = counter()
+    cache_saving = counter()
+    batch_saving = counter()
+    cheaper_saving = counter()  # less what learning and audits have cost
+    retry_cost = counter()  # of later attempts, and of calls that gave no answer
+    input_tokens = counter()  # These three leave out what `retry_cost` has.
+    output_tokens = counter()
+    output_cost = counter()
+    first_tries = counter()  # the steps that had their first answer
+    first_rejected = counter()
+    jobs = counter()  # the jobs whose first call is in this row
+    step_jobs = counter()  # those whose first call of this step is, and so on
+    code_jobs = counter()
+    role_jobs = counter()
+    model_jobs = counter()
 
     class Meta:
-        primary_key = CompositeKey("day", "site", "role", "model")
+        primary_key = CompositeKey("day", "site", "pipeline", "step", "code", "role", "model")
         without_rowid = True
+
+
+class ReviewVerdicts(Record):
+    """What a person said to each draft."""
+
+    at = FloatField(index=True)
+    site = TextField()
+    pipeline = TextField()
+    code = TextField()
+    verdict = TextField()  # approved, edited or declined

@@ -4,7 +4,7 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from csconsole.store import events
+from csconsole.store import costs, events
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
 from csconsole.store.steps import texts
@@ -106,6 +106,8 @@ def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attem
         "UPDATE calls SET attempt_id = ? WHERE job_id = ? AND path = ? AND attempt_id IS NULL",
         (attempt_id, *key),
     )
+    if attempt.outcome == "rejected":
+        costs.add_rejection(sql, *key, attempt_id)
     if attempt.outcome in ("passed", "rejected"):
         message = f"Attempt {step.attempts} {attempt.outcome}"
         message += f": {' '.join(attempt.reasons)}" if attempt.reasons else "."
