@@ -1,5 +1,7 @@
 """The starter's `digest` over a folder of documents, in the console under tmux, killed twice.
 
+Some jobs are redone after the first kill, and one is retracted after the second.
+
     python -m tests.real_model.killed --url http://127.0.0.1:8080 --log FILE --documents FOLDER
 
 Start llama.cpp's server with --metrics and its output sent to FILE, and let nothing else use it
@@ -28,6 +30,8 @@ from tests.support.workspaces import clear_environment
 
 CHARACTERS = 6000  # of each document, which a small model's context can hold
 KILLS = 2
+REDOS = 3  # A small model's second answer may well be rejected.
+CORRECTIONS = "find=find, update=lambda key, _: save(key), undo=lambda _, file: Path(file).unlink()"
 PATIENCE_SECONDS = 3600
 # The server logs this for each request that it finishes. Cached prompt tokens are not in it.
 TIMINGS = re.compile(r"prompt eval time =.*?/ +(\d+) tokens.*\n.*?eval time =.*?/ +(\d+) tokens")
@@ -67,11 +71,19 @@ def run_console(workspace, url, until_ended, *, kill):
     wait_for(lambda: not metrics(url)["requests_processing"], "the server to be idle")
 
 
+def correct(workspace, command_name, count, *options, besides=()):
+    """Gives that command to the first jobs that are done. Returns their results, by id."""
+    done = [job for job in jobs_of(workspace) if job.status == "done" and job.id not in besides]
+    ids = [str(job.id) for job in done[:count]]
+    subprocess.run(command(workspace.config.folder, command_name, *ids, *options), check=True)
+    return {job.id: job.result for job in done[:count]}
+
+
 def totals(calls):
     return [sum(pair[side] for pair in calls.elements()) for side in (0, 1)]
 
 
-def judge_run(workspace, log, slots):
+def judge_run(workspace, log, slots, redone, retracted):
     """Prints each claim, and returns whether all hold."""
     folder = workspace.config.folder
     details = [workspace.jobs.detail(job.id) for job in jobs_of(workspace)]
@@ -88,10 +100,11 @@ def judge_run(workspace, log, slots):
         for file in folder.glob("summaries/*")
     )
     passed = sorted(
-        (Path(detail.job.input["source"]).stem, detail.job.result)
-        for detail in details
-        if detail.job.status == "done"
+        (Path(job.input["source"]).stem, job.result if job.status == "done" else redone[job.id])
+        for job in jobs_of(workspace)
+        if (job.status == "done" or job.id in redone) and job.id not in retracted
     )
+    corrected = Counter(step.corrected for detail in details for step in detail.steps)
     listed = subprocess.run(command(folder, "log", "died", "--json"), capture_output=True)
     deaths = sum(event["event"] == "died" for event in json.loads(listed.stdout))
     claims = {
@@ -100,6 +113,9 @@ def judge_run(workspace, log, slots):
             endings["done"] > 0 and endings["done"] + endings["rejected"] == len(details)
         ),
         f"{len(saved)} files: the result of each job that passed, once": saved == passed,
+        f"{corrected['updated']} were updated by a redo, and {corrected['retracted']} retracted": (
+            corrected["updated"] > 0 and corrected["retracted"] == len(retracted) == 1
+        ),
         f"only calls in flight at a kill are not settled: {dict(states)}": (
             states.keys() <= {"settled", "estimate"} and states["estimate"] <= KILLS * slots
         ),
@@ -133,17 +149,21 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).absolute()
         write_starter(folder, url, workers=slots)
+        code = folder / "pipelines.py"
+        code.write_text(code.read_text().replace("find=find", CORRECTIONS))
         with Workspace(folder / "config.toml") as workspace:
             for document in documents:
                 start = folder / "documents" / document.name
                 start.parent.mkdir(exist_ok=True)
                 start.write_text(document.read_text(errors="replace")[:CHARACTERS])
                 workspace.enqueue("digest", {"source": str(start)})
-            for number in range(1, KILLS + 1):
-                run_console(workspace, url, len(documents) * number // (KILLS + 1), kill=True)
+            run_console(workspace, url, len(documents) // 3, kill=True)
+            redone = correct(workspace, "retry", REDOS, "--from", "summarise", "--yes")
+            run_console(workspace, url, len(documents) * 2 // 3, kill=True)
+            retracted = correct(workspace, "retract", 1, "--yes", besides=redone)
             run_console(workspace, url, len(documents), kill=False)
             log = options.log.read_bytes()[logged_before:].decode(errors="replace")
-            return 0 if judge_run(workspace, log, slots) else 1
+            return 0 if judge_run(workspace, log, slots, redone, retracted) else 1
 
 
 if __name__ == "__main__":
