@@ -331,11 +331,12 @@ CREATE INDEX jobs_label ON jobs (label, status) WHERE label IS NOT NULL;
 CREATE INDEX jobs_parent_id ON jobs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX jobs_stopped ON jobs (status, reason, site) WHERE (status = 'failed' OR status = 'quarantined' OR waits_for GLOB 'cap:*') AND NOT dry_run;
 CREATE INDEX jobs_in_line ON jobs (waits_for, site, priority DESC) WHERE waits_for IS NOT NULL;
-CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN
+CREATE TRIGGER count_new_job AFTER INSERT ON jobs WHEN NOT new.dry_run BEGIN
   INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;
 END;
-CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs BEGIN
+CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs
+  WHEN NOT new.dry_run BEGIN
   UPDATE job_counts SET jobs = jobs - 1 WHERE site = old.site AND status = old.status;
   INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;

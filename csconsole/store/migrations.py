@@ -250,6 +250,18 @@ TO_FORMAT_3: list[Step] = [
         pipeline TEXT NOT NULL, step TEXT NOT NULL, role TEXT NOT NULL, version TEXT NOT NULL,
         learned TEXT NOT NULL, updated_at REAL NOT NULL)""",
     "CREATE UNIQUE INDEX cheaper_key ON cheaper_steps (site, pipeline, step, version)",
+    "DROP TRIGGER count_new_job",
+    "DROP TRIGGER count_changed_job",
+    """CREATE TRIGGER count_new_job AFTER INSERT ON jobs WHEN NOT new.dry_run BEGIN
+        INSERT INTO job_counts VALUES (new.site, new.status, 1)
+        ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1; END""",
+    """CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs WHEN NOT new.dry_run BEGIN
+        UPDATE job_counts SET jobs = jobs - 1 WHERE site = old.site AND status = old.status;
+        INSERT INTO job_counts VALUES (new.site, new.status, 1)
+        ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1; END""",
+    """INSERT INTO job_counts (site, status, jobs)
+        SELECT site, status, -count(*) FROM jobs WHERE dry_run GROUP BY site, status
+        ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + excluded.jobs""",
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -287,6 +287,7 @@ def test_a_failed_dry_run_needs_nobody_and_is_offered_no_retry(sandbox, printed)
     assert sandbox.job(job_id).status == "failed"
     assert_all_is_well(sandbox, printed)
     assert printed("report", "--json")["failed"] == 0
+    assert not any(sandbox.status().counts.values())
     assert "csconsole retry" not in printed("show", job_id)
 
     async def look(driver):

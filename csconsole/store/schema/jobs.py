@@ -130,7 +130,7 @@ class JobRows(Record):
 
 
 class JobCounts(Record):
-    """Kept by triggers, so that counting takes no longer with a million jobs."""
+    """Kept by triggers, so that counting is quick with a million jobs. No dry run counts."""
 
     site = TextField()
     status = TextField()
@@ -144,8 +144,11 @@ class JobCounts(Record):
 _COUNT_NEW = """INSERT INTO job_counts VALUES (new.site, new.status, 1)
     ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + 1;"""
 TRIGGERS = (
-    f"CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN\n  {_COUNT_NEW}\nEND",
-    f"""CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs BEGIN
+    f"""CREATE TRIGGER count_new_job AFTER INSERT ON jobs WHEN NOT new.dry_run BEGIN
+  {_COUNT_NEW}
+END""",
+    f"""CREATE TRIGGER count_changed_job AFTER UPDATE OF status ON jobs
+  WHEN NOT new.dry_run BEGIN
   UPDATE job_counts SET jobs = jobs - 1 WHERE site = old.site AND status = old.status;
   {_COUNT_NEW}
 END""",
