@@ -76,11 +76,11 @@ class LiveConfig:
             self._text_to_copy = text
 
 
-def last_good(path: Path) -> Config | None:
+def last_good(path: Path, lenient: bool = False) -> Config | None:
     """The config that this workspace's latest engine ran on."""
     file = expand_home(path).absolute()
     with suppress(BadInput, OSError, UnicodeError):
-        return parse_config(file, _copy_of(file).read_text(encoding="utf-8"))
+        return parse_config(file, _copy_of(file).read_text(encoding="utf-8"), lenient)
     return None
 
 

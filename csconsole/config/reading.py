@@ -45,9 +45,10 @@ def config_text(file: Path) -> str:
     raise BadInput(f"There is no config at {file}.\n{advice}")
 
 
-def parse_config(file: Path, text: str) -> Config:
+def parse_config(file: Path, text: str, lenient: bool = False) -> Config:
+    """If `lenient`, the broken lines of .env are passed over."""
     data = _parse_toml(file, text)
-    _load_dotenv(file.parent / ".env")
+    _load_dotenv(file.parent / ".env", lenient)
     hide_settings(data)
     config = validate_table(Config, _expand(data, file, ()), file)
     config._path = file
@@ -254,7 +255,7 @@ def _line_of(file: Path, keys: list[str]) -> int | None:
     return best
 
 
-def _read_dotenv(file: Path, outside: Mapping[str, str]) -> dict[str, str]:
+def _read_dotenv(file: Path, outside: Mapping[str, str], lenient: bool = False) -> dict[str, str]:
     """Each `${NAME}` is filled in from `outside`, or else from the lines above it."""
     try:
         with file.open(encoding="utf-8-sig") as stream:
@@ -263,22 +264,23 @@ def _read_dotenv(file: Path, outside: Mapping[str, str]) -> dict[str, str]:
         return {}
     except (OSError, UnicodeDecodeError):
         raise BadInput(f"Cannot read {file}. It should be UTF-8 text that you may read.") from None
+    values: dict[str, str] = {}
     for line in lines:
         text = line.original.string  # never quoted, since it may hold a secret
         if line.error or "\0" in text or "=" in (line.key or ""):
+            if lenient:
+                continue
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise BadInput(f"{file}, line {number}: write NAME=value, and close every quote.")
-    values: dict[str, str] = {}
-    for line in lines:
         if line.key and line.value is not None:
             known = values | {name: value for name, value in outside.items() if value}
             values[line.key] = "".join(part.resolve(known) for part in parse_variables(line.value))
     return values
 
 
-def _load_dotenv(file: Path) -> None:
+def _load_dotenv(file: Path, lenient: bool) -> None:
     """The real environment wins, but an edited .env replaces what an earlier one had set."""
-    values = _read_dotenv(file, environment_without_dotenv())
+    values = _read_dotenv(file, environment_without_dotenv(), lenient)
     for name, value in values.items():
         if os.environ.get(name, "") in ("", _from_dotenv.get(name)):
             try:

@@ -40,7 +40,8 @@ class Resources:
         try:
             config, self._borrowed = load_config(path), False
         except BadInput:
-            kept = last_good(path) if borrow or is_restart else None
+            # A new engine must not run jobs with part of its .env, but `pause` needs none of it.
+            kept = last_good(path, lenient=not is_restart) if borrow or is_restart else None
             if not (kept and (is_restart or engine_lock(kept).holder())):
                 raise
             config, self._borrowed = kept, not is_restart

@@ -220,6 +220,14 @@ def test_a_typo_in_the_config_leaves_a_live_engine_under_control(cli, sandbox, t
     cli("status", code=2)
 
 
+def test_a_typo_in_dotenv_leaves_a_live_engine_under_control(cli, sandbox):
+    sandbox.finish("echo")
+    (sandbox.folder / ".env").write_text('BROKEN="unclosed')
+    assert re.match(r".*\.env, line 1.*\nGoing on with the last good", cli("pause").err)
+    assert len(cli("status", "--json", code=1).json["paused"]) == 1
+    cli("run", "echo", code=2)
+
+
 def test_the_last_good_config_follows_edits_but_not_to_another_database(cli, sandbox):
     sandbox.finish("echo")
     sandbox.configure(budget={"day_usd": 7})
