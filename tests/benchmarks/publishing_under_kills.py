@@ -8,7 +8,7 @@ import random
 import sqlite3
 import sys
 import time
-from contextlib import closing
+from contextlib import chdir, closing
 from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
@@ -152,7 +152,8 @@ def _run_and_kill(sandbox, most_kills, longest_life):
 def main(articles):
     met = True
     for name in ("WordPress", "git and Hugo"):
-        with scratch_sandbox() as (sandbox, simulator):
+        # An engine in this process moves it into the workspace, which is then deleted.
+        with chdir(Path.cwd()), scratch_sandbox() as (sandbox, simulator):
             studio = Studio(sandbox, simulator)
             if name == "WordPress":
                 with wordpress() as site:
