@@ -363,6 +363,15 @@ def test_a_job_in_the_middle_of_a_redo_goes_on_with_it(frozen):
     assert frozen.select("SELECT path FROM steps WHERE kept > 0") == []
 
 
+def test_an_upgrade_stops_counting_dry_runs(frozen):
+    frozen.change("UPDATE jobs SET dry_run = 1 WHERE status = 'failed'")
+    real = Counter(
+        status for (status,) in frozen.select("SELECT status FROM jobs WHERE dry_run = 0")
+    )
+    assert frozen.select("SELECT id FROM jobs WHERE dry_run = 1")
+    assert Counter(frozen.json("status", code=1)["counts"]) == real
+
+
 def test_an_upgrade_adds_up_what_calls_in_flight_have_reserved(frozen):
     frozen.jobs()
     calls = frozen.select("SELECT day, site, job_id, cost FROM calls WHERE state = 'reserved'")
