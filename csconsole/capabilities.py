@@ -5,7 +5,7 @@ from collections.abc import Callable
 from csconsole.batches.batch_service import BatchService
 from csconsole.config import Config
 from csconsole.engine.plugins import JoinCluster, Plugins
-from csconsole.engine.runtime import GatewaySession, Runtime
+from csconsole.engine.runtime import Cheaper, GatewaySession, Runtime
 from csconsole.engine.shared_services import SharedServices
 from csconsole.experiments import canary_service
 from csconsole.system.extras import require_extra
@@ -29,10 +29,16 @@ def _cluster(config: Config) -> JoinCluster:
     return Member
 
 
+def _cheaper() -> Cheaper:
+    from csconsole.experiments.cheaper.learner import Learner
+
+    return Learner()
+
+
 def _canaries(runtime: Runtime, shared: SharedServices) -> None:
     # It is not monitored, since it may wait for a whole canary.
     task = canary_service.CanaryService(runtime).tick
     shared.add("canaries", canary_service.TICK_SECONDS, task, is_monitored=False)
 
 
-PLUGINS = Plugins(BatchService, _gateway, _cluster, scheduled_services=[_canaries])
+PLUGINS = Plugins(BatchService, _gateway, _cluster, _cheaper, scheduled_services=[_canaries])

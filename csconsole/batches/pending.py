@@ -70,7 +70,8 @@ class BatchedCall:
             call.admit(sql)
             day = config.day_of(time.time())
             limits = caps.caps_for(config, charge, ledger.uses(sql, day, job.site, job.id))
-            if (over := caps.refusal(limits, worst)) and over.obstacle > Obstacle.CALLS_IN_FLIGHT:
+            over = caps.shortage(limits, worst, charge.purpose) or caps.refusal(limits, worst)
+            if over and over.obstacle > Obstacle.CALLS_IN_FLIGHT:
                 over.day = day
                 return Refusal(over, limits)
             cost = (worst.tokens, worst.nanos, json.dumps(price.as_json()))

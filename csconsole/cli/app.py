@@ -18,6 +18,7 @@ from csconsole.cli.advice import START, SYSTEMD_RESTART
 from csconsole.cli.commands import (
     actions,
     bulk,
+    costs,
     experiments,
     lists,
     memory,
@@ -129,6 +130,7 @@ add(publishing.published, "published --since 12h", "published --code 1a2b3c4d --
 add(publishing.retract, "retract 42 43", "retract --code 1a2b3c4d --site blog")
 add(starting.reload, "reload")
 add(watching.report, "report", "report --since 7d --site blog --json")
+add(costs.costs, "costs", "costs --by week --since 90d --site blog --csv")
 add(watching.signals, "signals", "signals --site blog --new-normal")
 add(watching.link, "link", "link --site blog --reviewer --days 30", "link --revoke")
 add(spot_checks.spot_check, "spot-check", "spot-check 7 --bad --golden")

@@ -1,5 +1,6 @@
 """How commands print. Messages go to stderr and data to stdout, both made safe for a terminal."""
 
+import csv
 import json
 import re
 import shutil
@@ -25,7 +26,7 @@ from csconsole.pages.blocks import (
     parts,
     text_of,
 )
-from csconsole.text import data_without_secrets, excerpt, printable, redact, visible
+from csconsole.text import data_without_secrets, excerpt, is_formula, printable, redact, visible
 from csconsole.text import utc_time as utc_time
 
 GAP = "  "
@@ -96,6 +97,19 @@ def _draw_side_by_side(block: SideBySide) -> None:
     write(*islice(lines, SHOWN_LINES if sys.stdout.isatty() else None))
     if next(lines, None) is not None:
         write("… (pipe this to less for all of it)")
+
+
+def write_csv(header: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(map(_csv_cell, record.values()) for record in records)
+
+
+def _csv_cell(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else as_json(value)
+    text = printable(value)
+    return f"'{text}" if is_formula(text) else text
 
 
 def write_json(value: object) -> None:

@@ -145,6 +145,12 @@ def _params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return params
 
 
+def _one_or_two(models: list[str]) -> list[str]:
+    if len(models) > 2 or len(set(models)) < len(models):
+        raise ValueError("it should name one model, or two different ones")
+    return models
+
+
 def _address(address: str, example: str) -> str:
     found = re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*):(\d{1,5})", address)
     if not (found and address.isascii() and 0 < int(found[3]) < 2**16):
@@ -253,6 +259,8 @@ class RoleTable(Table):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     fallback: Name | None = None
     canary_cron: Cron | None = None
+    cheaper: Annotated[list[Name], AfterValidator(_one_or_two)] = Field(default_factory=list)
+    may_differ: Annotated[float, Field(gt=0, le=0.5), Number] = 0.05
     params: Annotated[dict[str, JsonValue], AfterValidator(_params)] = Field(default_factory=dict)
 
 
@@ -442,11 +450,17 @@ class Config(Table):
         fallback = self.roles[role].fallback if role in self.roles else None
         return fallback if fallback and fallback != self.models[role] else None
 
+    def cheaper_for(self, role: str) -> list[str]:
+        """After a swap to one of them, that one is left out."""
+        listed = self.roles[role].cheaper if role in self.roles and role in self.models else ()
+        return [model for model in listed if model != self.models[role]]
+
     @property
     def models_in_use(self) -> list[str]:
-        """Every role's model, and then the fallbacks. None is there twice."""
+        """Every role's model, and then the fallbacks and the cheaper ones. None is there twice."""
         fallbacks = (table.fallback for table in self.roles.values() if table.fallback)
-        return list(dict.fromkeys([*self.models.values(), *fallbacks]))
+        cheaper = (model for table in self.roles.values() for model in table.cheaper)
+        return list(dict.fromkeys([*self.models.values(), *fallbacks, *cheaper]))
 
     def provider_of(self, model: str) -> str:
         """The [providers] table that the model's prefix names. Empty means [provider]."""
@@ -463,11 +477,12 @@ class Config(Table):
         return self.roles[role].effort if role in self.roles else None
 
     def params_for(self, role: str, model: str) -> dict[str, Any]:
-        """They are written for the role's own provider, so a fallback on another gets none."""
+        """They are written for the role's own provider, so a stand-in on another gets none."""
         if role not in self.roles:
             return {}
         is_elsewhere = self.provider_of(model) != self.provider_of(self.models[role])
-        return {} if is_elsewhere and model == self.fallback_for(role) else self.roles[role].params
+        stands_in = model == self.fallback_for(role) or model in self.roles[role].cheaper
+        return {} if is_elsewhere and stands_in else self.roles[role].params
 
     def kill_switch_for(self, site: str, pipeline: str) -> KillSwitchTable:
         """A pipeline's key wins over its site's, and that over the shared one."""

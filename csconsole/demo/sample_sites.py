@@ -23,6 +23,9 @@ FIRST_ARTICLES = {
     "basta": ["Kako posaditi paradajz", "Kompost u dvorištu"],
     "bikes": [],
 }
+BREADS = ("rye loaf", "baguette", "focaccia", "brioche", "bagel", "ciabatta", "flatbread")
+COMMENTS = ("Can I freeze the {}?", "Your {} came out lovely.", "Cheap {} pills at my website.")
+COMMENT_ROUNDS = 6  # About half of them are needed to learn, and the rest show the saving.
 
 
 def write_sites(folder: Path) -> Path:
@@ -30,6 +33,7 @@ def write_sites(folder: Path) -> Path:
     copies = {
         folder / str(file.relative_to(FILES)).replace("earlier/", "articles/bakery/"): file
         for file in FILES.rglob("*.*")
+        if file.suffix != ".pyc"
     }
     copies[folder / "golden" / "intern.toml"] = FILES / "golden" / "writer.toml"
     for path in (folder / "config.toml", folder / "db" / "csconsole.sqlite3", *copies):
@@ -48,6 +52,9 @@ def write_sites(folder: Path) -> Path:
             }
             planning.assign(Site(workspace.config, site), jobs)
             workspace.actions.run_schedule(site)
+        comments = [form.format(bread) for bread in BREADS for form in COMMENTS] * COMMENT_ROUNDS
+        numbered = [f"{comment} (#{number})" for number, comment in enumerate(comments, 1)]
+        workspace.enqueue("sort_comments", {"comments": numbered}, site="bakery", key="comments")
     return folder / "config.toml"
 
 

@@ -19,6 +19,7 @@ INVENTS_A_CLAIM = {"proofing dough in a cold kitchen"}
 QUOTATION = "A source is said to call this the only method that works."
 NUMBER = "Studies show that 87% of people get this wrong."
 CLAIM = "Doctors agree that such bread is better for the heart."
+COMMENT = "Sort this reader's comment"
 
 
 class Scenario:
@@ -30,6 +31,8 @@ class Scenario:
         answer = author.answer(asked)
         if asked.model not in SECONDS:
             return answer
+        if asked.prompt.startswith(COMMENT):
+            return _sorted(asked)
         subject = str(task.get("subject")).lower()
         if subject in self._overloaded:
             self._overloaded.discard(subject)
@@ -51,6 +54,11 @@ def _slip(asked: Asked, task: object, subject: str, answer: Answer) -> str | Non
     if task == "write" and careless and subject in INVENTS_A_CLAIM:
         return f"{CLAIM} {answer.text}"
     return None
+
+
+def _sorted(asked: Asked) -> Answer:
+    kind = "question" if "?" in asked.prompt else "spam" if "pills" in asked.prompt else "praise"
+    return Answer(json.dumps({"kind": kind}), seconds=SECONDS[asked.model] / 4)
 
 
 def _verdict(asked: Asked) -> str | None:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from csconsole.config.live import STAYS_IN_FORCE, LiveConfig
@@ -69,6 +70,7 @@ class Engine:
         )
         self.runtime = runtime = self._heartbeat.runtime
         self.batches = runtime.batches = plugins.batches(runtime)
+        runtime.cheaper = cache(plugins.cheaper)
         self.database = DatabaseWatch(runtime)
         self._member: Membership | None = None
         self._shared: SharedServices | None = None

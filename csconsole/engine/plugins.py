@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from csconsole.config import Config
 from csconsole.engine.pool import Workers
-from csconsole.engine.runtime import Batches, NewGatewaySession, Runtime
+from csconsole.engine.runtime import Batches, Cheaper, NewGatewaySession, Runtime
 from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
 from csconsole.store.sql import Sql
@@ -41,5 +41,6 @@ class Plugins:
     batches: Callable[[Runtime], Batches]
     gateway: NewGatewaySession
     cluster: Callable[[Config], JoinCluster]  # It raises BadInput before anything is registered.
+    cheaper: Callable[[], Cheaper]
     # Each adds services that fire by the clock, so an engine that only drains has none of them.
     scheduled_services: Sequence[Callable[[Runtime, SharedServices], None]]

@@ -47,7 +47,7 @@ class _NothingNew:
         )
         raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, said))
 
-    call = fits_caps = open_gateway = close_gateway = seconds = other_machine = stop
+    call = lineup = fits_caps = open_gateway = close_gateway = seconds = other_machine = stop
     take = began = end = stop
 
 

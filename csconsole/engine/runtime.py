@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from csconsole.config import Config
@@ -22,6 +22,7 @@ from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.system import capacity
 from csconsole.values.records import LeasedJob, Step
+from csconsole.values.stand_ins import Lineup, Observation
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,6 +66,20 @@ class Batches(Protocol):
 
     def join(self, until: float) -> bool:
         """Whether its thread has ended by that time."""
+
+
+class Cheaper(Protocol):
+    """What the engine knows of a role's `cheaper` models."""
+
+    def lineup(
+        self, sql: Sql, config: Config, job: LeasedJob, step: Step, role: str, fields: Sequence[str]
+    ) -> Lineup | None:
+        """None if only the role's own model is to be asked."""
+
+    def observe(
+        self, sql: Sql, now: float, config: Config, job: LeasedJob, step: Step, seen: Observation
+    ) -> None:
+        """It runs in the transaction that stores the step's result."""
 
 
 class GatewaySession(Protocol):
@@ -132,6 +147,7 @@ class Runtime:
         self.conditions = OwnConditions(process_id, machine)
         self.provider_for = provider_for
         self.batches: Batches | None = None  # Only an engine has them.
+        self.cheaper: Callable[[], Cheaper] | None = None  # And this. It is loaded on need.
         self.new_gateway_session = new_gateway_session
         self.on_stored: Callable[[Step], None] = lambda step: None
         self.stopping = threading.Event()

@@ -40,6 +40,7 @@ from csconsole.values.records import (
     IN_A_BATCH,
     STALE_SECONDS,
     TEXT,
+    Conflict,
     Event,
     File,
     LeasedJob,
@@ -51,6 +52,7 @@ from csconsole.values.records import (
     Step,
     Wait,
 )
+from csconsole.values.stand_ins import Lineup, Observation
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.watch import baselines
@@ -178,10 +180,13 @@ class _Changes:
                 config, name = self._runtime.config.latest, without_items(step.path)
                 passed = attempt.outcome == "passed"
                 fallback = config.fallback_for(attempt.role or "")
-                by_fallback = bool(fallback) and attempt.model == fallback
+                by_cheaper = isinstance(entry.effect, Observation) and entry.effect.stands_in
+                by_stand_in = by_cheaper or (bool(fallback) and attempt.model == fallback)
                 odd = baselines.observe(
-                    sql, now, config, job, name, attempt_id, output, passed, by_fallback
+                    sql, now, config, job, name, attempt_id, output, passed, by_stand_in
                 )
+                if odd and by_cheaper:  # Nothing of this is stored, and the own model is asked.
+                    raise Conflict(odd)
                 if passed and step.kind != StepKind.ROUTE and _is_drawn(config, job.pipeline):
                     marks.add_to_sample(sql, now, job, attempt_id)
                 if odd:
@@ -195,13 +200,17 @@ class _Changes:
         self,
         sql: Sql,
         now: float,
-        effect: KeepFiles | Remember | Claim | NewJob | NewEvent,
+        effect: Observation | KeepFiles | Remember | Claim | NewJob | NewEvent,
         step: Step,
     ) -> str | None:
         """Returns the step's result. A dry run changes nothing outside its own steps."""
         job = self.job
         if isinstance(effect, KeepFiles):
             files.keep(sql, job.id, step.path, effect.files)
+            return step.result
+        if isinstance(effect, Observation):
+            if cheaper := self._runtime.cheaper:
+                cheaper().observe(sql, now, self._runtime.config.latest, job, step, effect)
             return step.result
         if isinstance(effect, Remember):
             if not job.dry_run:
@@ -293,6 +302,14 @@ class _ModelCalls:
 
     def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
         return self._gateways.pop(path).close(has_failed)
+
+    def lineup(self, step: Step, role: str, fields: Sequence[str]) -> Lineup | None:
+        runtime, job = self._runtime, self._job
+        config = runtime.config.latest
+        if not (runtime.cheaper and config.cheaper_for(role)) or job.dry_run:
+            return None
+        lineup = runtime.cheaper().lineup
+        return runtime.store.retrying_reads.peek(lineup, config, job, step, role, fields)
 
     def fits_caps(self, request: Request) -> bool:
         return self._runtime.client.fits_caps(request, self._job)

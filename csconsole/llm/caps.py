@@ -8,9 +8,12 @@ from csconsole.config import Config
 from csconsole.llm.bounds import WorstCase
 from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
 from csconsole.values.money import dollars, to_nanos
+from csconsole.values.stand_ins import DISPENSABLE, SIDE, STAND_IN
 
 # Batches may take a day, so they leave the rest of a day's or month's cap to urgent work.
 BATCH_PERCENT = 80
+# How full a job's cap may be with such a call, and a day's or a month's.
+_PERCENT_FOR = {SIDE: (25, 80), STAND_IN: (50, 100)}
 
 
 class Obstacle(IntEnum):
@@ -99,6 +102,15 @@ def refusal(caps: list[Cap], worst: WorstCase) -> OverCap | None:
             obstacle = Obstacle.NEVER if per_job or need > cap.limit else Obstacle.PERIOD_SPENT
         found.append(OverCap(obstacle, cap, need))
     return max(found, key=lambda over: over.obstacle, default=None)
+
+
+def shortage(caps: list[Cap], worst: WorstCase, purpose: str) -> OverCap | None:
+    """For a call that its job can do without, which must leave room for those that it needs."""
+    for cap in caps if purpose in DISPENSABLE else ():
+        need = worst.tokens if cap.in_tokens else worst.nanos
+        if 100 * (cap.use.spent + need) > _PERCENT_FOR[purpose][cap.period != "job"] * cap.limit:
+            return OverCap(Obstacle.NEVER, cap, need)
+    return None
 
 
 def batch_refusal(caps: list[Cap], worst: WorstCase) -> OverCap | None:

@@ -29,6 +29,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import files
 from csconsole.system.capacity import BYTES_IN_FLIGHT, SOCKETS
 from csconsole.values.records import ROOM, STALE_SECONDS, File, LeasedJob, NotAdmitted
+from csconsole.values.stand_ins import DISPENSABLE
 from csconsole.values.states import Reason
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
@@ -71,6 +72,11 @@ class Call:
     keep: Callable[[Sql, Reply], None] = lambda sql, reply: None
     on_progress: Callable[[], None] = lambda: None
     batch_queue: BatchQueue | None = None
+
+    @property
+    def is_dispensable(self) -> bool:
+        """Its job can do without it, so it waits for nothing, and its failure stops nothing."""
+        return self.charge.purpose in DISPENSABLE
 
     @property
     def caller(self) -> tuple[object, ...]:
@@ -294,7 +300,11 @@ class MeteredClient:
         except CallFailed as failure:
             self._classify(call, failure, started_at)
         except OverCap as over:
-            if over.obstacle is not Obstacle.OWN_CALLS or over.cap.use.batched:
+            if (
+                over.obstacle is not Obstacle.OWN_CALLS
+                or over.cap.use.batched
+                or call.is_dispensable
+            ):
                 raise self._stopped_by(over, call.config) from None
         # A call left by a dead process wakes nobody, and is written off after a lease.
         siblings.wait(call.config.engine.lease_seconds)
@@ -338,6 +348,8 @@ class MeteredClient:
 
         if not seconds_to_wait():
             return True
+        if call.is_dispensable:
+            raise MustWait(Reason.BACKOFF, f"{model} is at its rate limit.", 0)
         # Only the first in line sleeps, or all would wake for each turn and one would get it.
         with self.limiter.line(model):
             while self._config.current() is call.config:
@@ -440,6 +452,8 @@ class MeteredClient:
         if is_first:
             needed = margins.for_a_first_call(worst, limits)
         over = caps.refusal(limits, needed)
+        if not price.is_batch:  # That was looked at when the request was left for a batch.
+            over = over or caps.shortage(limits, needed, charge.purpose)
         if price.is_batch:
             over = over or caps.batch_refusal(limits, needed)
         if is_first and not over:
@@ -476,6 +490,8 @@ class MeteredClient:
     def _classify(self, call: Call, failure: CallFailed, started_at: float) -> NoReturn:
         """Decide who is at fault: the request, the rate limit, the model or the account."""
         model = call.request.model
+        if call.is_dispensable:
+            raise failure
         if failure.cause is Cause.RATE_LIMITED:
             first_wait = call.config.retry.backoff_seconds
             raise self.limiter.slow_down(model, call.caller, failure, started_at, first_wait)

@@ -295,7 +295,12 @@ def role_cells(role: Role) -> tuple[Cell, ...]:
 
 
 def role_page(
-    role: Role, canary: Canary | None, compared: list[Comparison], swaps: list[Swap], zone: tzinfo
+    role: Role,
+    cheaper: Page,
+    canary: Canary | None,
+    compared: list[Comparison],
+    swaps: list[Swap],
+    zone: tzinfo,
 ) -> Page:
     page: Page = [Para(text, BAD) for text in (role.warning, role.golden_error) if text]
     if role.price:
@@ -304,6 +309,7 @@ def role_page(
         page.append(Para(f"Its fallback is {role.fallback}."))
     if not (role.cases or role.golden_error):
         page.append(Para("It has no golden set. In a job, + makes a case of a model call."))
+    page += section("Cheaper models", *cheaper)
     if canary:
         page += section("Canary", *canary_findings(canary, zone).conclusion_first)
     page += section("Swaps", *(_swap(swap, zone) for swap in swaps if swap.role == role.role))

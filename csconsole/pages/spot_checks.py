@@ -43,7 +43,9 @@ def page(shown: Shown | None, output_last: bool = False) -> Page:
     """The output goes where the reader starts: at the top of a pane, or the end of a printout."""
     if shown is None:
         return [Para("Its text is no longer kept.", DIM)]
-    output = section("Its output", Exact(shown.output))
+    output = section(
+        f"The output of {shown.model}" if shown.model else "Its output", Exact(shown.output)
+    )
     asked = [
         *section("What the model was asked", Quote(shown.prompt)),
         *(section("Its system prompt", Quote(shown.system)) if shown.system else []),

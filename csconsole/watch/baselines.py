@@ -53,11 +53,12 @@ def observe(
     attempt_id: int,
     measured: Measurement,
     passed: bool,
-    by_fallback: bool = False,
+    by_stand_in: bool = False,
 ) -> str | None:
     """Runs in the transaction that stores the verdict. Returns why the job is to be held.
 
-    A fallback's output teaches no baseline, or the role's own model would seem odd on its return.
+    The output of a fallback or a cheaper model teaches no baseline, or the role's own model would
+    seem odd on its return.
     """
     job_id = job.id
     series = signals.extend(sql, now, job.site, job.pipeline, step)
@@ -71,7 +72,7 @@ def observe(
         # A step of short outputs is not watched, which spares each of its calls a query.
         recent = signals.still_counted(sql, series, WINDOW - 1) if baseline.is_watched else []
         assessment = assess_by(baseline.norms, output, [*map(signals_of, recent)])
-        if not (assessment.hold or by_fallback):
+        if not (assessment.hold or by_stand_in):
             member = Member(job_id, crc32(sketch, series["outputs"]), output, measured.vocabulary)
             if (joined := baseline.joined_by(member)) is not baseline:
                 signals.save_baseline(sql, series, joined.to_json())

@@ -61,7 +61,7 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
         counters.end_exemption(sql, job_id)
     elif about["cost"] or is_bad or about["rejected"] not in (None, "[]"):
         counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
-        whole = outcome.status == JobStatus.DONE and not (about["retried"] or about["by_fallback"])
+        whole = outcome.status == JobStatus.DONE and not (about["retried"] or about["by_stand_in"])
         spent = Spent(job_id, about["cost"], whole, about["size"])
         if outcome.reason == Reason.REJECTED and (job.batch or config.batches(job.pipeline)):
             # Rejected jobs take the most rounds, so they end together wherever their rows lie.

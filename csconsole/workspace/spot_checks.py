@@ -44,6 +44,7 @@ class Shown:
     output: str
     prompt: str
     system: str | None
+    model: str | None
 
 
 class SpotChecks:
@@ -65,10 +66,10 @@ class SpotChecks:
 
     def shown(self, mark: Mark) -> Shown | None:
         """None once its job has been pruned."""
-        output, request = self._resources.store.read(marks.output_of, mark.attempt_id)
+        output, request, model = self._resources.store.read(marks.output_of, mark.attempt_id)
         if output is None:
             return None
-        return Shown(indented(output), request.get("prompt") or "", request.get("system"))
+        return Shown(indented(output), request.get("prompt") or "", request.get("system"), model)
 
     def mark(self, mark_id: int, verdict: str) -> Mark:
         """A second mark replaces the first."""

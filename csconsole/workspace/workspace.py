@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from csconsole.experiments.running import OnProgress, Plan
     from csconsole.experiments.swaps import Swaps
     from csconsole.workspace.actions import Actions
+    from csconsole.workspace.costs import Spending
     from csconsole.workspace.engines.hosting import Hosting
     from csconsole.workspace.health import Health
     from csconsole.workspace.jobs import Jobs
@@ -140,6 +141,12 @@ class Workspace:
         from csconsole.workspace.lists import Lists
 
         return Lists(self.resources)
+
+    @cached_property
+    def spending(self) -> "Spending":
+        from csconsole.workspace.costs import Spending
+
+        return Spending(self.resources)
 
     @cached_property
     def spot_checks(self) -> "SpotChecks":

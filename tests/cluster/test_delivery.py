@@ -210,3 +210,24 @@ def test_idle_machines_make_no_action_that_temporal_bills(cluster, temporal_serv
     cluster.write(CODE, engine={"lease_seconds": 12})
     cluster.with_the_services(cluster.start("a", "b"))
     assert 0 < after_looks(6) == after_looks(12)
+
+
+def test_the_machines_learn_together_that_a_cheaper_model_will_do(cluster):
+    code = """
+        class Score(BaseModel):
+            points: float
+
+        @pipeline
+        def score(job, n: int):
+            job.step("where", lambda: note(ME))
+            return job.ask("it", role="writer", prompt=str(n), schema=Score, max_tokens=20).points
+    """
+    roles = {"writer": {"cheaper": ["small"], "may_differ": 0.3}}
+    cluster.write(code, models={"writer": "large"}, roles=roles)
+    operator = cluster.operator
+    cluster.start("a", "b")
+    operator.workspace.actions.enqueue("score", [({"n": n}, None) for n in range(12)])
+    wait_for(lambda: len(operator.jobs(status="done")) == 12)
+    assert set(operator.notes) == {"a", "b"}
+    (decided,) = operator.workspace.spending.decisions()
+    assert "small differed in 0 of 12 answers" in decided.sentence

@@ -53,6 +53,9 @@ def test_it_heals_corrects_holds_and_trips_and_then_writes_every_subject(demo, t
     assert [(p.site, p.cause) for p in demo.health.status().pauses] == [("bikes", "rejections")]
     article = (tmp_path / "articles" / "basta" / "kompost-u-dvoristu.md").read_text()
     assert "---\n\nDobar kompost nastaje" in article
+    (decided,) = demo.spending.decisions()
+    assert "is answered by sim-tiny" in decided.sentence
+    assert demo.spending.costs("step", demo.spending.period()).total.now.cheaper_saving > 0
     studio = SiteReports(demo)
     assert {target.action for target in studio.targets("bakery")} == {"write", "improve", "retitle"}
     assert max(piece.gain or 0 for piece in studio.pieces("bakery")) > 50

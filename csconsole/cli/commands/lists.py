@@ -1,9 +1,7 @@
 """`jobs`, `schedules`, `sites` and `log`: the same lists as the console's screens."""
 
-import csv
 import sys
 import time
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,9 +10,17 @@ from csconsole.cli.advice import say_what_holds_work, warn_of_older_code
 from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.filters import Filters, matching_ids, with_filters
 from csconsole.cli.opening import import_pipelines, open_workspace, require_database
-from csconsole.cli.printing import as_json, draw, say, utc_time, write, write_json, write_json_array
+from csconsole.cli.printing import (
+    as_json,
+    draw,
+    say,
+    utc_time,
+    write,
+    write_csv,
+    write_json,
+    write_json_array,
+)
 from csconsole.pages.blocks import Table
-from csconsole.text import is_formula, printable
 from csconsole.values.money import to_usd
 
 if TYPE_CHECKING:
@@ -42,6 +48,7 @@ def jobs(
 ) -> None:
     """List jobs, newest first."""
     from csconsole.pages.jobs import reasons, table
+    from csconsole.workspace.jobs import RECORD_FIELDS
 
     not_both(json=in_json, csv=in_csv)
     workspace = open_workspace(context)
@@ -51,7 +58,9 @@ def jobs(
     if in_json:
         write_json_array(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
     elif in_csv:
-        _write_csv(job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
+        write_csv(
+            RECORD_FIELDS, (job.as_record() for job in workspace.jobs.listed_with_data(ids, wanted))
+        )
     elif rows := workspace.jobs.listed(ids[: limit or TABLE_ROWS], wanted):
         draw(table(rows), *reasons(rows, workspace.config.zone))
         if is_cut and len(ids) > TABLE_ROWS:
@@ -177,18 +186,3 @@ def _event_record(line: "LogLine") -> dict[str, Any]:
         "by_operator": bool(line.by_operator),
         "message": line.message,
     }
-
-
-def _write_csv(records: Iterable[dict[str, Any]]) -> None:
-    from csconsole.workspace.jobs import RECORD_FIELDS
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(RECORD_FIELDS)
-    writer.writerows(map(_cell, record.values()) for record in records)
-
-
-def _cell(value: object) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else as_json(value)
-    text = printable(value)
-    return f"'{text}" if is_formula(text) else text

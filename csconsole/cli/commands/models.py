@@ -7,7 +7,7 @@ import typer
 from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import draw, say, utc_time, write_json, write_wrapped
-from csconsole.pages.blocks import Table
+from csconsole.pages.blocks import Table, section
 from csconsole.text import one_line
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def models(context: typer.Context, in_json: AsJson = False) -> None:
     """List each role's model, its price and its retirement date."""
+    from csconsole.pages.costs import decided
     from csconsole.pages.experiments import ROLE_COLUMNS, role_cells
 
     workspace = open_workspace(context)
@@ -35,6 +36,8 @@ def models(context: typer.Context, in_json: AsJson = False) -> None:
             say(f"{role.model} has no price, so the {role.role} cannot call it. Add [prices].")
         for message in filter(None, (role.warning, role.golden_error)):
             say(message)
+    if not in_json:
+        draw(*section("Cheaper models", *decided(workspace.spending.decisions())))
 
 
 def _record(role: "Role") -> dict[str, Any]:

@@ -16,6 +16,7 @@ from typing import Any
 
 from csconsole.console.actions import (
     control,
+    costs,
     experiments,
     exporting,
     help,
@@ -27,6 +28,7 @@ from csconsole.console.actions import (
 )
 from csconsole.console.app import Action, Console
 from csconsole.console.selection import Selection
+from csconsole.console.views.costs import CostsView
 from csconsole.console.views.lists import Log, Schedules
 from csconsole.console.views.models import Models
 from csconsole.console.views.needs import Needs
@@ -158,6 +160,12 @@ ACTIONS = (
            _on(ReportView), "report --since WHEN"),
     Action("s", "site", "Choose the site.", navigation.choose_site,
            _on(ReportView), "report --site SITE"),
+    Action("b", "by", "Add the costs up by something else.", costs.choose_grouping,
+           _on(CostsView), "costs --by WHAT"),
+    Action("t", "period", "Choose the period.", costs.choose_period,
+           _on(CostsView), "costs --since WHEN"),
+    Action("dollar_sign", "costs", "Show where the money went.", costs.open_costs,
+           lambda console, _: isinstance(console.view, Models | ReportView), "costs"),
     Action("t", "only yours", "Show only operator actions, or everything again.",
            navigation.toggle_operator, _on(Log), "log --operator"),
     _writes("x", "quarantine", "Hold until you release it. A step in flight finishes.",
@@ -202,6 +210,8 @@ ACTIONS = (
            lambda console, _: console.view.toggle_zoom(), _has_panes),
     _hidden("S", "spot checks", "Show the outputs that wait for a mark, and your last marks.",
             spot_checks.open_all, spot_checks.are_used, "spot-check"),
+    _hidden("dollar_sign", "costs", "Show where the money went.", costs.open_costs,
+            command="costs"),
     _hidden("C", "copy", "Copy the row or text, also through tmux and SSH.", navigation.copy),
     _hidden("escape backspace left", "back", "Clear marks, filter or zoom, or else go back.",
             navigation.back),

@@ -7,6 +7,7 @@ from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
+from csconsole.pages.costs import decided
 from csconsole.pages.experiments import ROLE_COLUMNS, role_cells, role_page
 from csconsole.workspace import Workspace
 
@@ -23,11 +24,12 @@ class Models(TableView):
 
     def load(self, state: State) -> list[Row]:
         workspace, rows = self.workspace, []
-        swaps = workspace.swaps.history()
+        swaps, decisions = workspace.swaps.history(), workspace.spending.decisions()
         for role in workspace.models.roles():
             name = role.role
             canary, compared = workspace.canaries.last(name), workspace.swaps.comparisons(name, 1)
             selection = Selection(role=name, canary=name if canary and canary.has_fallen else None)
-            page = partial(role_page, role, canary, compared, swaps, workspace.config.zone)
+            its = decided([each for each in decisions if each.role == name])
+            page = partial(role_page, role, its, canary, compared, swaps, workspace.config.zone)
             rows.append(Row(name, role_cells(role), selection, page))
         return rows

@@ -106,6 +106,7 @@ class Job:
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
         files: Iterable[Path | bytes] = (),
+        compare: str | Sequence[str] | None = None,
         optional: Literal[False] = False,
     ) -> M: ...
     @overload
@@ -121,6 +122,7 @@ class Job:
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
         files: Iterable[Path | bytes] = (),
+        compare: str | Sequence[str] | None = None,
         optional: bool = False,
     ) -> Any: ...
     def ask(
@@ -135,14 +137,24 @@ class Job:
         checks: Sequence[Check] = (),
         escalate_to: str | None = None,
         files: Iterable[Path | bytes] = (),
+        compare: str | Sequence[str] | None = None,
         optional: bool = False,
     ) -> Any:
         """One judged model call. Returns text, or an instance of `schema`.
 
-        `files` are PDFs, images and text files, which its rubrics see too.
+        `files` are PDFs, images and text files, which its rubrics see too. `compare` names the
+        fields of `schema` that decide whether a `cheaper` model has given the same answer.
         """
         question = Question(
-            role, prompt, system, max_tokens, schema, checks, escalate_to, files=files
+            role,
+            prompt,
+            system,
+            max_tokens,
+            schema,
+            checks,
+            escalate_to,
+            files=files,
+            compare=compare,
         )
         return self._context.call(
             StepKind.ASK, name, partial(ask, self._context, question), optional

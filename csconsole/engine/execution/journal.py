@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from csconsole.llm.messages import Request
 from csconsole.values.records import Attempt, Event, File, NewEvent, NewJob, Outcome, Step, Wait
+from csconsole.values.stand_ins import Lineup, Observation
 
 
 class EndRun(BaseException):
@@ -45,7 +46,7 @@ class KeepFiles:
 
 # What a step does to the database itself. A NewJob is queued, and its id is the step's result.
 # A Wait ends the step if what it waits for has come.
-Effect = KeepFiles | Remember | Claim | NewJob | NewEvent | Wait
+Effect = Observation | KeepFiles | Remember | Claim | NewJob | NewEvent | Wait
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ class ModelCalls(Protocol):
 
     def close_gateway(self, path: str, has_failed: bool) -> GatewayEnd:
         """End the keys that the step has opened. `has_failed` if it raised or timed out."""
+
+    def lineup(self, step: Step, role: str, fields: Sequence[str]) -> Lineup | None:
+        """The cheaper models to ask, for a step whose answers are compared by these fields."""
 
     def fits_caps(self, request: Request) -> bool:
         """Whether the caps would ever let this call go."""
@@ -166,7 +170,9 @@ class Journal(Protocol):
         """The gate before all new work, which a pause, a cancel or a stop closes."""
 
     def save(self, entry: Entry) -> Step:
-        """The step as it is now stored. Raises Conflict for a `Remember` that comes too late."""
+        """The step as it is now stored. Raises Conflict for a `Remember` that comes too late,
+        and for a cheaper model's answer that drift would hold.
+        """
 
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         """Mark stored actions as `skipped` or `waived`.

@@ -11,11 +11,12 @@ from pydantic import BaseModel
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
-from csconsole.engine.execution.journal import KeepFiles
+from csconsole.engine.execution.journal import EndRun, KeepFiles
 from csconsole.engine.execution.results import to_json
-from csconsole.engine.steps import thinking
+from csconsole.engine.steps import stand_ins, thinking
 from csconsole.engine.steps.agent_tools import AgentTools, agent_tools, pass_calls
 from csconsole.engine.steps.judging import Verdict, judge, usable_checks
+from csconsole.engine.steps.stand_ins import Given, StandIns
 from csconsole.errors import BadInput
 from csconsole.judge import specs, verdicts
 from csconsole.judge.verdicts import Check
@@ -25,7 +26,8 @@ from csconsole.llm.files import BEING_READ, Source, listed, read_files, size_of
 from csconsole.llm.messages import Block, Origin, Reply, Request, opening
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
-from csconsole.values.records import Attempt, File
+from csconsole.values.records import Attempt, Conflict, File
+from csconsole.values.stand_ins import Observation
 from csconsole.values.states import Reason, StepKind
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
@@ -46,6 +48,7 @@ class Question:
     max_turns: int = 1
     choices: Sequence[str] = ()  # a router may answer with one of these, bare
     files: Iterable[Source] = ()
+    compare: str | Sequence[str] | None = None
 
 
 def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
@@ -100,6 +103,8 @@ def _usable(step: OpenStep, question: Question) -> Question:
     ):
         if wrong:
             raise BadInput(f'Step "{step.path}": {problem}.')
+    if question.compare is not None:
+        stand_ins.compared_fields(step.path, schema, question.compare)
     for role in (question.role, question.escalate_to or question.role):
         if role not in step.run.config.latest.models:
             step.run.config.current().model_for(role)
@@ -141,6 +146,8 @@ class _Conversation:
         if self.files:
             step.about["request"][FILES] = step.turns[FILES]
 
+        self.stand_ins = self._stand_ins()
+
     @property
     def is_agent(self) -> bool:
         return self.step.row.kind == StepKind.AGENT
@@ -151,6 +158,8 @@ class _Conversation:
         return escalate_to if self.rejections and escalate_to else self.question.role
 
     def answer(self) -> Any:
+        if self.stand_ins and (given := self._cheaper_answer(self.stand_ins)):
+            return given.output
         while True:
             reply = self._final_reply()
             text = verdicts.answer_of(reply, bool(self.schema), self.history)
@@ -160,9 +169,42 @@ class _Conversation:
             self._require_a_search_that_worked(reply, text)
             output, verdict = self._judged(reply, text)
             if not verdict.reasons:
-                self._accept(text, verdict)
+                own = Given(self.last_turn["model"], text, output, verdict)
+                cheaper = self.stand_ins
+                seen = cheaper.compare(self._first_request(), own) if cheaper else None
+                self._accept(text, verdict, seen)
                 return output
             self._reject(reply, text, verdict)
+
+    def _stand_ins(self) -> StandIns | None:
+        """A person's notes are for the model that wrote the draft."""
+        step, question = self.step, self.question
+        if step.row.kind != StepKind.ASK or not step.run.config.latest.cheaper_for(question.role):
+            return None
+        schema = question.schema
+        fields = stand_ins.compared_fields(step.path, schema, question.compare)
+        if not (schema and fields) or self._feedback(()):
+            return None
+        return StandIns(self.context, step, question.role, schema, fields, question.checks)
+
+    def _cheaper_answer(self, cheaper: StandIns) -> Given | None:
+        if not (found := cheaper.answer(self._first_request(), self._unstored_opening())):
+            return None
+        given, seen = found
+        self.step.about.update(role=self.role, model=given.model)
+        try:
+            self._accept(given.text, given.verdict or Verdict([]), replace(seen, stands_in=True))
+        except Conflict:  # It would have been held for drift.
+            cheaper.defer(replace(seen, answers={**seen.answers, given.model: None}))
+            return None
+        return given
+
+    def _first_request(self) -> Request:
+        """What a cheaper model is asked: the question, with no word of any rejection."""
+        return self._request(self.opening | {"feedback": None}, self.question.role)
+
+    def _unstored_opening(self) -> dict[str, Any]:
+        return {} if OPENING in self.step.turns else {OPENING: data_without_secrets(self.opening)}
 
     def _files(self) -> tuple[File, ...]:
         """They are read once, so that a resumed job sends the same bytes."""
@@ -213,13 +255,13 @@ class _Conversation:
         notes = verdicts.redraft(told["draft"], told["notes"]) if "notes" in told else None
         return "\n\n".join(filter(None, (notes, verdicts.feedback(rejections)))) or None
 
-    def _request(self) -> Request:
-        start, schema = self.opening, self.schema
+    def _request(self, start: dict[str, Any] | None = None, role: str = "") -> Request:
+        start, schema = start or self.opening, self.schema
         system, messages = opening(start["prompt"], start["system"], start["feedback"])
         messages += self.history
         limit, origin = (
             self.question.max_tokens,
-            Origin(self.step.row.kind, self.role, self.step.path),
+            Origin(self.step.row.kind, role or self.role, self.step.path),
         )
         return Request(
             "", messages, limit, system, schema, start["tools"], origin=origin, files=self.files
@@ -256,9 +298,12 @@ class _Conversation:
     def _buy_turn(self, slot: str) -> None:
         step, ran_out = self.step, self.thinking_ran_out
         request = thinking.with_room_to_think(step, self._request(), ran_out)
-        more = {} if OPENING in step.turns else {OPENING: data_without_secrets(self.opening)}
         try:
-            step.call_model(request, slot, more)
+            step.call_model(request, slot, self._unstored_opening())
+        except EndRun as end:
+            if self.stand_ins and stand_ins.is_in_a_batch(end) and not self.rejections:
+                self.stand_ins.join_the_batch(self._first_request())
+            raise
         except CallFailed as failure:
             if failure.cause is Cause.BAD_REQUEST:
                 said = str(failure)
@@ -295,13 +340,13 @@ class _Conversation:
             return None, Verdict(reasons)
         return output, judge(self.context, self.step, output, self.question.checks, self.files)
 
-    def _accept(self, text: str, verdict: Verdict) -> None:
+    def _accept(self, text: str, verdict: Verdict, seen: Observation | None) -> None:
         step = self.step
         attempt = step.attempt(
             "passed", findings=verdict.findings, output=text, transcript=self.history
         )
         result = to_json(text, f'The answer to "{step.path}"')
-        step.succeed(result, attempt)
+        step.succeed(result, attempt, effect=seen)
 
     def _make_room_to_think(self, text: str) -> None:
         """The model gets no feedback, since nothing that it wrote was at fault."""
@@ -356,6 +401,8 @@ class _Conversation:
                 "thinking_ran_out": self.thinking_ran_out,
             }
         }
+        turns = self.step.turns.items()
+        carried |= {slot: turn for slot, turn in turns if slot.startswith(stand_ins.TURNS)}
         if self.files:
             carried[FILES] = self.step.turns[FILES]
         if self.is_agent:

@@ -57,10 +57,10 @@ def judge(
     return Verdict(verdicts.rubric_reasons(findings), [vars(finding) for finding in findings])
 
 
-def _findings(
+def rubric_request(
     step: OpenStep, rubric: Rubric, output: Any, files: tuple[File, ...]
-) -> list[Finding]:
-    """The judge has attempts of its own, so that its failures use none of the step's."""
+) -> tuple[Request, str]:
+    """With the name of the turn that keeps its verdict."""
     question = rubric.question(output, has_files=bool(files))
     messages = [{"role": "user", "content": [{"type": "text", "text": question.prompt}]}]
     limit, origin = verdicts.JUDGE_MAX_TOKENS, Origin("judge", JUDGE, step.path)
@@ -68,7 +68,14 @@ def _findings(
         "", messages, limit, question.system, question.schema, origin=origin, files=files
     )
     identity = ascii((rubric.criteria, rubric.field, rubric.context))
-    slot = f"judge {hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+    return request, f"judge {hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+def _findings(
+    step: OpenStep, rubric: Rubric, output: Any, files: tuple[File, ...]
+) -> list[Finding]:
+    """The judge has attempts of its own, so that its failures use none of the step's."""
+    request, slot = rubric_request(step, rubric, output, files)
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
 
     ran_out = 0

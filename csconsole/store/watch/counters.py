@@ -9,7 +9,9 @@ from csconsole.store import notes
 from csconsole.store.schema.watch import Excused, Tallies
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import LeasedJob
+from csconsole.values.stand_ins import SIDE, STAND_IN
 
+_OWN = f"state = 'settled' AND purpose != '{SIDE}' AND purpose != '{STAND_IN}'"
 # Only an engine's jobs are in `stranded`, so those of `csconsole run` have no time.
 _NEIGHBOUR = """SELECT id, reason, step, cost > cost_at_retry AS paid,
     (SELECT at FROM stranded WHERE job_id = jobs.id) AS stopped_at FROM jobs NOT INDEXED"""
@@ -18,7 +20,7 @@ _NEIGHBOUR = """SELECT id, reason, step, cost > cost_at_retry AS paid,
 class Spent(NamedTuple):
     job_id: int
     cost: int
-    whole: bool  # It was done with no retry and no fallback, so its cost may count as usual.
+    whole: bool  # It was done with no retry and no stand-in, so its cost may count as usual.
     size: int  # the tokens of its largest prompt; 0 if that is not known
 
 
@@ -40,22 +42,23 @@ def about_job(sql: Sql, job_id: int) -> Row:
     """All that the kill switch needs, in one statement, since it runs for every job.
 
     The cost leaves out estimates: a crash books the worst case of every call in flight.
+    It leaves out the calls of `cheaper` too, which must trip nothing.
     The size is of each step's first call, so that retries and an agent's turns excuse no cost.
     An article that gave way to another page paid only to ask, and would make the rest look dear.
     """
     (job,) = sql.rows(
-        """SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
+        f"""SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
             iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
-                WHERE job_id = ?1 AND state = 'settled'
+                WHERE job_id = ?1 AND {_OWN}
                 AND NOT (pipeline = 'studio.article' AND path = 'overlap')))) AS cost,
             iif(cost = 0, 0, (SELECT coalesce(max(
                     input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
                 ), 0) FROM (
                     SELECT min(id) AS first_id FROM calls
-                    WHERE job_id = ?1 AND state = 'settled' AND purpose != 'judge' GROUP BY path
+                    WHERE job_id = ?1 AND {_OWN} AND purpose != 'judge' GROUP BY path
                 ) CROSS JOIN calls ON calls.id = first_id)) AS size,
-            cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1 AND fallback = 1)
-                AS by_fallback,
+            cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1
+                AND (fallback = 1 OR purpose = '{STAND_IN}')) AS by_stand_in,
             EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
         FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1""",
         (job_id,),

@@ -11,7 +11,7 @@ from csconsole.store.sql import Row, Sql
 
 _NOTABLE = (
     *("tripped", "paused", "resumed", "alarm", "notice", "cleared"),
-    *("died", "downtime", "new_normal", "clock", "swap", "lost_clicks"),
+    *("died", "downtime", "new_normal", "clock", "swap", "cheaper", "lost_clicks"),
 )
 NO_END = 1e12  # a time after all others
 # However busy the workspace, a look for repeated skips reads no more than this.

@@ -60,11 +60,11 @@ def latest(sql: Sql, limit: int) -> list[Row]:
     )
 
 
-def output_of(sql: Sql, attempt_id: int) -> tuple[str | None, dict[str, Any]]:
-    """With its request."""
-    wanted = Attempts.select(Attempts.output, Attempts.request)
-    output, request = sql.row(wanted.where(Attempts.id == attempt_id)) or (None, None)
-    return output, texts.Reader(sql).loads(request) or {}
+def output_of(sql: Sql, attempt_id: int) -> tuple[str | None, dict[str, Any], str | None]:
+    """With its request, and the model that gave it."""
+    wanted = Attempts.select(Attempts.output, Attempts.request, Attempts.model)
+    output, request, model = sql.row(wanted.where(Attempts.id == attempt_id)) or (None,) * 3
+    return output, texts.Reader(sql).loads(request) or {}, model
 
 
 def count_waiting(sql: Sql, site: str | None = None) -> int:

@@ -307,6 +307,8 @@ def _links(workspace: Workspace) -> Iterator[Said]:
 def _roles_by_model(config: Config) -> dict[str, str]:
     uses = [*config.models.items()]
     uses += [(f"{role}'s fallback", config.fallback_for(role) or "") for role in config.models]
+    for role in config.models:
+        uses += [(f"{role}'s cheaper model", model) for model in config.cheaper_for(role)]
     return {
         model: ", ".join(role for role, its in uses if its == model)
         for model in config.models_in_use

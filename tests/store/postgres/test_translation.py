@@ -20,7 +20,7 @@ from csconsole.values.records import NewJob
 from tests.support.checkout import ROOT
 
 STATEMENT = re.compile(r"(SELECT|WITH|INSERT|REPLACE|UPDATE|DELETE)\s")
-ONLY_SQLITE = ("sqlite", "postgres", "migrations.py")
+ONLY_SQLITE = ("sqlite", "postgres", "migrations.py", "conversions.py")
 
 
 def written_statements():

@@ -96,6 +96,7 @@ def _in_the_engine(method: Callable[Concatenate[Any, P], T]) -> Callable[Concate
 
 class _ModelCallsProxy(_Proxy):
     call = _in_the_engine(ModelCalls.call)
+    lineup = _in_the_engine(ModelCalls.lineup)
     fits_caps = _in_the_engine(ModelCalls.fits_caps)
     open_gateway = _in_the_engine(ModelCalls.open_gateway)
     close_gateway = _in_the_engine(ModelCalls.close_gateway)
