@@ -103,7 +103,7 @@ class CircuitBreaker:
         self,
         store: Store,
         config: LiveConfig,
-        send_probe: Callable[[str], None],
+        send_probe: Callable[[str], object],
         stopping: threading.Event,
     ) -> None:
         self.why_down: dict[str, str] = {}  # by model

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn, Protocol
@@ -48,6 +48,10 @@ UNCOUNTED_FILES = (
 
 
 Reserve = Callable[[Sql, "Call", Price, WorstCase], int | Refusal]
+
+
+class _RateUnknown(Exception):
+    """A model's first call would leave its job no room for a surprise."""
 
 
 class _WrittenOff(Exception):
@@ -151,6 +155,8 @@ class MeteredClient:
         self._direct = direct
         self._allowance: ledger.Allowance | None = None
         self._counter = TokenCounter()
+        self._probed_rates: dict[str | None, float] = {}  # by the name of the margin
+        self._probing_a_rate = threading.Lock()
         self._siblings = SiblingCalls()
         self._cache = PromptCache(store, stopping)
         self._loaded: WeakValueDictionary[File, File] = WeakValueDictionary()  # by its stored self
@@ -297,6 +303,9 @@ class MeteredClient:
             if reply:
                 self.breaker.note_answer(call.request)
             return reply
+        except _RateUnknown:
+            self._probe_the_rate(call)
+            return None
         except CallFailed as failure:
             self._classify(call, failure, started_at)
         except OverCap as over:
@@ -450,7 +459,7 @@ class MeteredClient:
         is_first = not margin and price.is_chat and not price.is_free
         needed = (margin or margins.NONE).on(worst)
         if is_first:
-            needed = margins.for_a_first_call(worst, limits)
+            needed = self._for_a_first_call(call, worst, limits)
         over = caps.refusal(limits, needed)
         if not price.is_batch:  # That was looked at when the request was left for a batch.
             over = over or caps.shortage(limits, needed, charge.purpose)
@@ -467,6 +476,24 @@ class MeteredClient:
             return self.reserve(sql, call, price, worst)
         over.day = day
         return Refusal(over, limits)
+
+    def _for_a_first_call(self, call: Call, worst: WorstCase, limits: list[caps.Cap]) -> WorstCase:
+        rate = self._probed_rates.get(call.margin_name)
+        of_the_job = [cap for cap in limits if cap.key.endswith("job_usd")]
+        if rate is None and margins.is_tight(worst, of_the_job):
+            raise _RateUnknown
+        return margins.for_a_first_call(worst, limits, rate or 1)
+
+    def _probe_the_rate(self, call: Call) -> None:
+        """Once. Whatever stops the probe, the call itself will meet and report."""
+        with self._probing_a_rate:
+            if call.margin_name in self._probed_rates:
+                return
+            rate, price = 1.0, price_for(call.config, call.request.model)
+            with suppress(CallFailed, OverCap):
+                if (reply := self._probe(call.request.model)) and reply.usage:
+                    rate = price.cost(reply.usage) / max(1, price.as_reserved(reply.usage))
+            self._probed_rates[call.margin_name] = rate
 
     def _require_alone(self, sql: Sql, call: Call, now: float) -> None:
         """Until a first call has shown what a model costs, a crowd of them could pass any cap."""
@@ -530,7 +557,7 @@ class MeteredClient:
         self._store.persist(pauses.add, time.time(), None, "account", str(failure))
         raise NotAdmitted
 
-    def _probe(self, model: str) -> None:
+    def _probe(self, model: str) -> Reply | None:
         """The smallest call there is. It is metered, but passes no breaker or rate limit."""
         config = self._config.current()
         role = next((role for role, its in config.models.items() if its == model), "")
@@ -541,7 +568,7 @@ class MeteredClient:
 
         origin = Origin(PROBE, role)
         request = Request(model, [{"role": "user", "content": "ping"}], 1, origin=origin)
-        self._buy(Call(config, request, self._charge(origin, None), admit))
+        return self._buy(Call(config, request, self._charge(origin, None), admit))
 
     def _charge(self, origin: Origin, job: LeasedJob | None) -> Charge:
         site, job_id = (job.site, job.id) if job else ("", None)

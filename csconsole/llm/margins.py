@@ -61,14 +61,21 @@ class Margin:
 NONE = Margin()
 
 
-def for_a_first_call(worst: WorstCase, limits: list[Cap]) -> WorstCase:
+def is_tight(worst: WorstCase, limits: list[Cap]) -> bool:
+    """Whether a first call fits under one of these caps by the list, and not with a surprise."""
+    rooms = (cap.limit - cap.use.spent for cap in limits)
+    return any(worst.nanos <= room < FIRST_FACTOR * worst.nanos for room in rooms)
+
+
+def for_a_first_call(worst: WorstCase, limits: list[Cap], probed_rate: float) -> WorstCase:
     """Room for a surprise, but never so much that a job fails or that no day could spare it."""
     spare = (
         cap.limit - cap.use.spent if cap.period == "job" else cap.limit // 2
         for cap in limits
         if not cap.in_tokens
     )
-    return replace(worst, nanos=max(worst.nanos, min(FIRST_FACTOR * worst.nanos, *spare)))
+    least = math.ceil(worst.nanos * min(max(1, probed_rate), FIRST_FACTOR))
+    return replace(worst, nanos=max(least, min(FIRST_FACTOR * worst.nanos, *spare)))
 
 
 def name_of(config: Config, request: Request) -> str:

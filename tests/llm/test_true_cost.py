@@ -103,6 +103,15 @@ def test_a_first_call_leaves_room_for_a_surprise_beside_another_models_calls(san
     assert 0.08e9 < sandbox.status().spent_today <= 0.1e9
 
 
+@pytest.mark.parametrize(("times", "status"), [(1, "done"), (3, "failed")])
+def test_a_probe_shows_whether_a_first_call_fits_a_tight_job_cap(sandbox, simulator, times, status):
+    serve(sandbox, simulator, "openrouter", {"times": times}, budget={"job_usd": 0.01})
+    simulator.respond = lambda asked: Answer("Rye", use_all_tokens=True)
+    job = sandbox.finish("one").job
+    assert (job.status, is_probe(simulator.ledger[0])) == (status, True)
+    assert job.cost <= 0.01e9
+
+
 def test_a_margin_ends_when_the_surprises_stop():
     worst = WorstCase(1000, 1000)
     margin = NONE.after(worst, 100, WorstCase(100, 300), 1).after(
