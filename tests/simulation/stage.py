@@ -10,6 +10,7 @@ import tempfile
 import threading
 import traceback
 from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
+from multiprocessing import forkserver
 from pathlib import Path
 
 from csconsole.cli.app import execute
@@ -104,6 +105,7 @@ class Stage:
         self._shown, self._is_commanding, self._victim = {}, False, None
 
     def __enter__(self):
+        forkserver.ensure_running()  # Here, where it finds the same code as this process.
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
             stack.enter_context(chdir(self.folder))
