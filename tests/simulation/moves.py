@@ -73,10 +73,12 @@ def jobs(*states, each=lambda stage, key: [()]):
     ]
 
 
-def on_job(stage, action, key, *arguments, met=None):
+def on_job(stage, action, key, *arguments, met=None, failing=None):
     """Type a command, and note which kinds of step it has met. It is named as in the table."""
     met = stage.show(key)["steps"] if met is None else met
-    has_worked = stage.command(action.removesuffix("_from"), stage.jobs[key]["id"], *arguments)
+    has_worked = stage.command(
+        action.removesuffix("_from"), stage.jobs[key]["id"], *arguments, failing=failing
+    )
     note_cells(stage, action, met)
     return has_worked
 
@@ -416,7 +418,7 @@ def drafts(stage, key):
     )
 
 
-@move(6, jobs("review", each=drafts))
+@move(14, jobs("review", each=drafts))
 def reject(stage, key, name):
     shown = stage.show(key)
     steps = shown["steps"]
@@ -447,15 +449,13 @@ def ways_to_retract(stage, key):
 
 @move(2, jobs(each=ways_to_retract))
 def retract(stage, key, undo_outcome):
-    stage.undo_outcome = undo_outcome
     stage.record.jobs[key].to_update.clear()
     if undo_outcome == "killed":
         stage.killed_command("retract", stage.jobs[key]["id"])
-    elif on_job(stage, "retract", key):
+    elif on_job(stage, "retract", key, failing="undo" if undo_outcome == "permanent" else None):
         stage.record.jobs[key].is_retracted = True
         left = stage.record.live_posts(key)
         stage.record.require(not left, 1, "`retract` left a post and did not say so", key)
-    stage.undo_outcome = "ok"
 
 
 @move(1, when(lambda stage: has_open_jobs(stage) and not stage.record.is_paused))
@@ -475,25 +475,37 @@ def would_not_wait(stage):
     return not (stage.provider.outage or stage.record.day_usd)
 
 
-@move(0.4, when(would_not_wait, TOPICS))
-def dry_run(stage, topic):
-    run_dry(stage, "dry_run", "run", "desk", "--input", json.dumps({"topic": topic}), "--dry-run")
+IN_A_DRY_RUN = (None, None, "between")  # the contact that fails
 
 
-@move(1, lambda stage: jobs("done", "failed")(stage) if would_not_wait(stage) else [])
-def try_again(stage, key):
-    run_dry(stage, "trial", "try", "desk", "--last", 1, "--status", stage.jobs[key]["status"])
+@move(0.8, when(would_not_wait, TOPICS, IN_A_DRY_RUN))
+def dry_run(stage, topic, failing):
+    given = json.dumps({"topic": topic})
+    run_dry(stage, "dry_run", failing, "run", "desk", "--input", given, "--dry-run")
 
 
-def run_dry(stage, action, *command):
+def ways_to_try(stage, key):
+    has_called = stage.jobs[key]["tokens"] and would_not_wait(stage)
+    return [(failing,) for failing in IN_A_DRY_RUN if has_called]
+
+
+@move(3, jobs("done", "failed", each=ways_to_try))
+def try_again(stage, key, failing):
+    status = stage.jobs[key]["status"]
+    run_dry(stage, "trial", failing, "try", "desk", "--last", 1, "--status", status)
+
+
+def run_dry(stage, action, failing, *command):
     memory, known = stage.ask("memory"), len(stage.all_jobs)
-    stage.command(*command)
+    stage.command(*command, failing=failing)
     new = stage.all_jobs[: len(stage.all_jobs) - known]
     stage.dry_runs.update(job["id"] for job in new)
     is_harmless = stage.ask("memory") == memory and len(new) <= 1
     stage.record.require(is_harmless, 1, "a dry run left a trace", command)
-    for job in new:
-        note_cells(stage, action, stage.ask("show", job["id"])["steps"])
+    for shown in (stage.ask("show", job["id"]) for job in new):
+        note_cells(stage, action, shown["steps"])
+        if stopped_before := bare_name(shown["step"] or ""):  # That one is not stored.
+            stage.cells.add((action, stopped_before.rstrip("0123456789")))
 
 
 def wind_down(stage):

@@ -10,7 +10,7 @@ import csconsole
 from csconsole.config import Config
 
 NEEDED = ("batches", "engine", "gateway", "llm", "store", "watch", "workspace")
-HEAVY = ("cluster", "postgres", "mcp", "openai", "setup")
+HEAVY = ("cluster", "postgres", "mcp", "openai", "pydantic", "setup")
 
 
 def _import_all(package):

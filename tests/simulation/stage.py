@@ -99,7 +99,7 @@ class Stage:
         self.batched = set()  # keys
         self.code, self.prompt, self.renamed = 1, 1, ()
         self.engine = None
-        self.undo_outcome = "ok"
+        self._failing = None  # the contact that fails for the command under way
         self._arrived, self._lock = [], threading.Lock()
         self._batches, self._batch_answers = {}, {}
         self._shown, self._is_commanding, self._victim = {}, False, None
@@ -148,10 +148,12 @@ class Stage:
 
     # The terminal
 
-    def command(self, *arguments):
+    def command(self, *arguments, failing=None):
         """Type a command that changes something. Returns whether it exited with 0."""
+        self._failing = failing
         code, _, said = self._execute(*arguments)
-        self.tell(f"$ csconsole {shlex.join(map(str, arguments))}")
+        self._failing, remark = None, f"  # Each {failing} fails." if failing else ""
+        self.tell(f"$ csconsole {shlex.join(map(str, arguments))}{remark}")
         self.story += [f"  {line}" for line in said.splitlines()]
         self.look()
         return code == 0
@@ -317,7 +319,7 @@ class Stage:
                 if contact.what == "undo" and self._victim:
                     self._victim.kill()
                     return self._end(contact, "lost")
-                return self._end(contact, self.undo_outcome if contact.what == "undo" else "ok")
+                return self._end(contact, "permanent" if contact.what == self._failing else "ok")
             self._arrived.append(contact)
         contact.answered.wait()
         return contact.answer

@@ -295,8 +295,11 @@ def random_plan(random):
             body = tuple(some_steps(depth + 1)) if name == "map" else ()
             yield Step(name, f"{name}{number}", options, body)
 
-    last = [Step("once", "once0", KINDS["once"].options)] * (random.random() < 0.4)
-    return *some_steps(0), *last
+    # Most real pipelines begin with a draft or end with a post, and many have a review.
+    plan = tuple(some_steps(0))
+    if random.random() < 0.25:
+        plan = Step("ask", "ask0"), *plan, Step("review", "review0")
+    return *plan, *[Step("once", "once0", KINDS["once"].options)] * (random.random() < 0.4)
 
 
 def all_steps(plan, copies=1):
