@@ -55,8 +55,9 @@ class Contact:
 
     @property
     def purchase(self):
-        """A step that a person has renamed is a new one."""
-        return self.job, (self.place, self.name), self.what, self.turn
+        """A renamed step is a new one, and the gateway knows a request by all of its text."""
+        turn = (self.code, self.text) if self.own_sdk else self.turn
+        return self.job, (self.place, self.name), self.what, turn
 
 
 @dataclass
@@ -150,6 +151,9 @@ class Record:
     def _not_stored(self, contact, outcome):
         if not contact.is_overdue:
             self._bought.discard(contact.purchase)
+        if contact.what == "step" and outcome in ("transient", "permanent"):
+            # Its own exception may be due to the reply that it got through the gateway.
+            self._bought = {each for each in self._bought if each[:2] != contact.purchase[:2]}
         if contact.what in CALLS and outcome in ("transient", "permanent"):
             self._spent[contact.day] -= contact.usd
         self.jobs[contact.job].undos_in_doubt += contact.what == "undo" and outcome == "lost"
@@ -166,8 +170,7 @@ class Record:
         return f"{contact.text} {self.mark(contact.step, contact)}"
 
     def begin_model(self, contact):
-        if not contact.own_sdk:  # The gateway stores no replies.
-            self.begin_step(contact)
+        self.begin_step(contact)
         contact.day, contact.usd = time.time() // DAY_SECONDS, CALL_USD / (1 + contact.batched)
         self._spent[contact.day] += contact.usd
         fits = self.day_usd is None or self.spent_today <= self.day_usd
