@@ -12,8 +12,9 @@ import time
 # The clock creeps, so that two events never have the same time.
 CREEP = 0.002
 DAY_SECONDS = 86_400
+LONGEST_REAL_WAIT_SECONDS = 5
 
-real_time, real_monotonic = time.time, time.monotonic
+real_time, real_monotonic, real_wait = time.time, time.monotonic, threading.Event.wait
 _SIGNS_OF_WORK = re.compile(rb"State:\s+(\w).*\nvoluntary_ctxt_switches:\s+(\d+)", re.DOTALL)
 
 
@@ -32,8 +33,16 @@ class Clock:
         time.time = lambda: self.morning + self.elapsed()
         time.monotonic = lambda: self.origin + self.elapsed()
         asyncio.BaseEventLoop.time = lambda loop: real_monotonic()  # No skip can wake a loop.
+        threading.Event.wait = lambda event, timeout=None: self._wait(event, timeout)
+
+    def _wait(self, event, timeout):
+        """A command sits out a backoff in the terminal, and nobody else could end that."""
+        if timeout is not None and timeout > LONGEST_REAL_WAIT_SECONDS:
+            self.skipped, timeout = self.skipped + timeout, 0
+        return real_wait(event, timeout)
 
     def uninstall(self):
+        threading.Event.wait = real_wait
         time.time, time.monotonic = real_time, real_monotonic
 
 

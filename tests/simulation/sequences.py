@@ -16,7 +16,7 @@ from tests.simulation.steps import random_plan
 MOVES_A_SEQUENCE = 25
 ALWAYS = ("enqueue", "run", "release", "resolve", "resume", "minutes_pass", "batch_ends", "send")
 AGAIN = ("strike", "minutes_pass", "batch_ends", "outage")  # worth repeating at once
-HUNG_SECONDS = 600
+HUNG_SECONDS = 300
 
 
 @dataclass(frozen=True)
