@@ -128,7 +128,7 @@ def contacts_ahead(stage, key):
 
 def mishaps(stage, key):
     reason = stage.jobs[key]["reason"]
-    if stage.record.is_paused or reason not in (None, "backoff", "outage", "settle"):
+    if stage.record.is_paused or reason not in (None, "backoff", "limit", "outage", "settle"):
         return
     for name, what in contacts_ahead(stage, key):
         left_out = {"time-out"} if what in CALLS else {"bad"}

@@ -20,11 +20,12 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from tests.simulation.clock import DAY_SECONDS
-from tests.simulation.steps import WAIT_SECONDS
+from tests.simulation.steps import STARTS_A_MINUTE, WAIT_SECONDS
 
 BAD = "bad."
 CALL_USD = 1.0
 HELD = ("failed", "quarantined")
+WORK = ("step", "tool", "act", "update")
 CALLS = ("model", "judge")
 
 
@@ -39,7 +40,7 @@ class Violation(Exception):
 class Contact:
     """A pipeline's call to the world outside. It has the fields that `Here.about` gave it."""
 
-    text, turn, prompt = "", 0, None
+    text, turn, prompt, limit = "", 0, None, None
     force = own_sdk = batched = is_overdue = False
 
     def __init__(self, **fields):
@@ -100,6 +101,7 @@ class Record:
         self._makers = {}  # by mark: the contact that made it
         self._versions = {}  # by the code version that `show` names: the outputs that have it
         self._under_way = []
+        self._starts = []  # under the shared limit
         self._bought = set()
         self._spent = Counter()  # by day. The product may count more, but never less.
         self._holders = {}  # by claim and key
@@ -121,13 +123,24 @@ class Record:
     # What the pipelines do
 
     def begin(self, contact):
-        if contact.what in ("step", "tool", "act", "update"):
+        if contact.what in WORK:
             earlier = any(each.work == contact.work for each in self._under_way)
             self.require(not earlier, 4, "a retry began beside the earlier attempt", contact)
+            if contact.limit and not contact.force:
+                self._take_turn(contact)
         self._under_way.append(contact)
         if contact.dry and contact.what in ("act", "update", "undo"):
             self.require(False, 1, "a dry run acted", contact)
         getattr(self, f"begin_{contact.what}", lambda _: None)(contact)
+
+    def _take_turn(self, contact):
+        now = time.time()
+        self._starts = [*(at for at in self._starts if at > now - 59), now]
+        others = any(
+            each.limit and each.what in WORK and not each.is_overdue for each in self._under_way
+        )
+        is_within = len(self._starts) <= STARTS_A_MINUTE and not others
+        self.require(is_within, 4, "a shared limit was passed", contact)
 
     def end(self, contact, outcome):
         """Returns the outcome and the result. A `lost` contact has its effect, and then fails."""

@@ -19,7 +19,7 @@ from csconsole.demo.simulator.exchange import read_request
 from tests.simulation.clock import Clock, wait_for_rest
 from tests.simulation.engine import EngineProcess, start_command
 from tests.simulation.record import BAD, CALL_USD, Contact, Record, Violation
-from tests.simulation.steps import MAX_TOKENS
+from tests.simulation.steps import MAX_TOKENS, STARTS_A_MINUTE
 
 KEYS = ("A", "B", "C")
 STEP_TIMEOUT_SECONDS = 6 * 3600
@@ -70,6 +70,9 @@ output = 0
 [prices."sim:small"]
 input = 0
 output = {CALL_USD / MAX_TOKENS * 1e6}
+[limits.crm]
+rate = "{STARTS_A_MINUTE}/m"
+concurrency = 1
 [pipelines.desk]
 isolate = false
 """

@@ -17,8 +17,10 @@ from csconsole.errors import Edited
 
 MAX_TOKENS = 100
 WAIT_SECONDS = 700
+STARTS_A_MINUTE = 3
 ITEMS = ("a", "b")
 DEEPEST = {"map": 1, "claude_agent": 0}  # how many maps may be around one
+CHANCE = {"limit": 0.25}  # of an option, where it is not the usual one
 RAISED = {"transient": TransientError, "permanent": PermanentError, "lost": RuntimeError}
 
 
@@ -77,9 +79,14 @@ class Here:
     def timeout(self):
         return WAIT_SECONDS if self.has("timeout") else None
 
+    @property
+    def limit(self):
+        """A dry run would wait in the terminal for a turn that nothing gives back."""
+        return {"limit": "crm"} if self.has("limit") and not self.job.dry_run else {}
+
     def about(self, what, **more):
         job = {"job": self.job.key, "dry": self.job.dry_run, "code": self.code}
-        step = {"step": self.step.name, "name": self.name, "place": self.place}
+        step = {"step": self.step.name, "name": self.name, "place": self.place, **self.limit}
         return {**job, **step, "what": what, **more}
 
     @property
@@ -122,11 +129,10 @@ def _run_all(here, steps, text):
     return text
 
 
-@kind(4, ["step"], ["optional"])
+@kind(4, ["step"], ["optional", "limit"])
 def step(here, text):
-    return here.job.step(
-        here.name, lambda: here.contact("step", text=text), optional=here.has("optional")
-    )
+    options = {"optional": here.has("optional"), **here.limit}
+    return here.job.step(here.name, lambda: here.contact("step", text=text), **options)
 
 
 @kind(5, ["model", "model", "check", "judge"], ["optional", "judge"])
@@ -190,14 +196,14 @@ def gateway(here, text):
     return here.job.step(here.name, call)
 
 
-@kind(7, ["act", "act", "find"], ["find", "update", "undo"])
+@kind(7, ["act", "act", "find"], ["find", "update", "undo", "limit"])
 def once(here, text):
     offered = {
         "find": lambda key: here.contact("find", key=key),
         "update": lambda key, result: here.contact("update", key=key, text=text),
         "undo": lambda key, result: here.contact("undo", key=key),
     }
-    given = {name: offered[name] for name in here.step.options}
+    given = {name: offered[name] for name in offered if here.has(name)} | here.limit
     here.job.once(here.name, lambda key: here.contact("act", key=key, text=text), **given)
 
 
@@ -290,7 +296,9 @@ def random_plan(random):
         names = [name for name in weights if depth <= DEEPEST.get(name, depth)]
         count = random.randint(1, 3 - depth // 2) if depth else random.randint(1, 4)
         for name in random.choices(names, [weights[name] for name in names], k=count):
-            options = tuple(each for each in KINDS[name].options if random.random() < 0.6)
+            options = tuple(
+                each for each in KINDS[name].options if random.random() < CHANCE.get(each, 0.6)
+            )
             number = next(numbers)
             body = tuple(some_steps(depth + 1)) if name == "map" else ()
             yield Step(name, f"{name}{number}", options, body)
@@ -299,7 +307,7 @@ def random_plan(random):
     plan = tuple(some_steps(0))
     if random.random() < 0.25:
         plan = Step("ask", "ask0"), *plan, Step("review", "review0")
-    return *plan, *[Step("once", "once0", KINDS["once"].options)] * (random.random() < 0.4)
+    return *plan, *[Step("once", "once0", ("find", "update", "undo"))] * (random.random() < 0.4)
 
 
 def all_steps(plan, copies=1):
