@@ -144,10 +144,11 @@ def going_wrong(name, cases, runs):
                 drawn[:start] + spoilt, SONNET, PAIR, MAY_DIFFER, lots, until=Phase.WENT_BACK
             )
             delays.append(run.went_back_at and run.went_back_at - start)
-        if dropped := [delay for delay in delays if delay and delay > 0]:
+        dropped = [delay for delay in delays if delay and delay > 0]
+        if delays:
             print(
                 f"{name}, {kind}: dropped within 500 calls in {len(dropped)} of {len(delays)}, "
-                f"after a median of {statistics.median(dropped):.0f}"
+                f"after a median of {statistics.median(dropped) if dropped else '-'}"
             )
 
 

@@ -64,6 +64,8 @@ def test_a_model_that_misses_a_rare_label_never_takes_over():
 
     for seed in range(20):
         assert not run(labelled(seed, False), choices={"answer": 2}).took_over_at
+    unseen_so_far = [Case({"own": "usual", "a": "usual"}, {"own": 100, "a": 5})] * 250
+    assert not run([*unseen_so_far, *labelled(0, False)], choices={"answer": 2}).took_over_at
     assert run(labelled(0, True), choices={"answer": 2}).learned.phase is Phase.IN_CHARGE
 
 

@@ -7,7 +7,8 @@ To give a command a key:
 2. Add it to `ACTIONS`, with when it applies and the command that does the same.
 3. Add its row to the table of keys in docs/reference/console.md. A test compares the two.
 
-To add a screen, subclass `TableView` as `Schedules` in `views/lists.py` does, and add it to `TABS`.
+To add a screen, subclass `TableView` as `Schedules` in `views/lists.py` does. The nine number
+keys are taken, so give it an action that opens it, as `costs.open_costs` does.
 """
 
 from collections.abc import Callable

@@ -88,7 +88,8 @@ class ModelCalls(Protocol):
     def call(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
         """Make one call under the caps. The reply is stored with the entry, as the turn `slot`.
 
-        Returns that turn. Raises CallFailed only when the request itself is to blame.
+        Returns that turn. Raises CallFailed only when the request itself is to blame, or for a
+        call of `cheaper`, whose failure nobody looks into.
         """
 
     def open_gateway(self, step: Step, role: str) -> Gateway:
