@@ -199,7 +199,10 @@ def through_the_engine(name, cases, cheap, jobs):
         costs = billed[int(call.prompt.split()[0])].costs
         costs[call.model] = cost(call.model, call.input_tokens, call.output_tokens)
     run = play(billed, SONNET, cheap, MAY_DIFFER, lots.__next__)
-    alone = sum(case.costs[SONNET] for case in billed)
+    # Where the own model was not asked, it would have been billed as much more for the schema.
+    asked = {int(call.prompt.split()[0]) for call in simulator.ledger if call.model == SONNET}
+    more = statistics.mean(billed[n].costs[SONNET] - drawn[n].costs[SONNET] for n in asked)
+    alone = sum(case.costs[SONNET] + more for case in drawn)
     is_same = (answers, total.now.cost) == (run.answers, run.bill)
     print(
         f"\n{name}, {jobs:,} jobs through the engine: {total.now.cost / alone:.4f} of the bill, "
