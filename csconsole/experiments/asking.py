@@ -10,8 +10,15 @@ from csconsole.config import Config
 from csconsole.errors import Refused
 from csconsole.experiments.agent_cases import wants_another_turn
 from csconsole.experiments.comparison import FAILED, PASSED, UNDECIDED, Result
+from csconsole.experiments.golden_replies import (
+    KEEP_REPLIES_SECONDS,
+    KEPT,
+    Bought,
+    Call,
+    Replies,
+    stored,
+)
 from csconsole.experiments.golden_sets import Case
-from csconsole.experiments.replies import KEEP_REPLIES_SECONDS, KEPT, Bought, Call, Replies, stored
 from csconsole.experiments.running import Host, Run, Stopped
 from csconsole.judge import verdicts
 from csconsole.judge.rubric import Rubric

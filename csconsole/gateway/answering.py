@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.types import Message, Receive, Scope, Send
 
-from csconsole.gateway.replies import LAST_EVENTS, Recording
+from csconsole.gateway.stored_replies import LAST_EVENTS, Recording
 from csconsole.text import without_secrets
 
 _ERROR_TYPES = {

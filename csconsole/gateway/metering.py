@@ -20,7 +20,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.gateway.answering import Response
 from csconsole.gateway.bounding import Unmeterable, read_request
 from csconsole.gateway.loopback import running_server
-from csconsole.gateway.replies import Prompts, Slots
+from csconsole.gateway.stored_replies import Prompts, Slots
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Origin, Reply, Request, Route

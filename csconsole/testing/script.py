@@ -14,7 +14,7 @@ from csconsole.errors import nearest
 from csconsole.llm import messages
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Block, Reply, Route, ToolCall, Usage, blocks_of
-from csconsole.testing.relayed import as_own_request, deliver, embed
+from csconsole.testing.gateway_script import as_own_request, deliver, embed
 from csconsole.text import describe
 from csconsole.values.records import File, LeaseLost
 from csconsole.values.step_paths import last_name, without_items

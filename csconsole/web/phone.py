@@ -31,7 +31,7 @@ from csconsole.watch import links, reviewers
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.links import Scope
 from csconsole.watch.needs import Need, Verb
-from csconsole.web import markup
+from csconsole.web import draft_html
 from csconsole.workspace import Workspace, decisions
 from csconsole.workspace.decisions import Decisions, Draft, NotAllowed, NotHere, Overview, Stale
 
@@ -84,7 +84,7 @@ _TEMPLATES.filters.update(
     visible=visible,
     printable=printable,
     harmless=lambda text: printable(redact(text)),
-    markdown=markup.rendered,
+    markdown=draft_html.rendered,
     kind=lambda block: type(block).__name__,
     ago=ago,
     zip=zip,

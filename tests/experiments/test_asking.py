@@ -5,7 +5,7 @@ import pytest
 
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.experiments.replies import KEEP_REPLIES_SECONDS
+from csconsole.experiments.golden_replies import KEEP_REPLIES_SECONDS
 from csconsole.experiments.running import Stopped
 from csconsole.llm.providers.transport import Transport
 from csconsole.store import ledger

@@ -18,7 +18,7 @@ from csconsole.store.watch import outbox
 from csconsole.text.phrases import Phrases
 from csconsole.watch import channels, links, reviewers
 from csconsole.watch.links import Scope
-from csconsole.web import markup
+from csconsole.web import draft_html
 from tests.support.phone import OUR_WORDS, TOKEN, Phone, http_table, link_in, serving
 from tests.support.servers.webhook import after_a_look, webhook
 
@@ -334,7 +334,7 @@ def test_a_page_stays_small_and_holds_no_secret(sandbox, phone):
     ],
 )
 def test_markdown_is_rendered_only_if_nothing_is_hidden_or_loaded(text, shown):
-    html = markup.rendered(text)
+    html = draft_html.rendered(text)
     assert html is None if shown is None else shown in html
     assert not re.search("<(img|script)|href=.javascript|style=", html or "")
 

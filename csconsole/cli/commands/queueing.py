@@ -112,7 +112,8 @@ def enqueue(
     from csconsole.config import DEFAULT_SITE
     from csconsole.store.jobs.uploads import InputRow, Queued
     from csconsole.workspace.bulk.uploading import to_be_run, upload
-    from csconsole.workspace.inputs.row_files import Inputs, fill_key, read_inputs
+    from csconsole.workspace.inputs.headers import fill_key
+    from csconsole.workspace.inputs.row_files import Inputs, read_inputs
 
     not_both(**{"input": input, "from": file})
     of_a_file = {"column": columns, "sheet": sheet, "encoding": encoding, "skip-empty": skip_empty}

@@ -14,7 +14,8 @@ from csconsole.text import count, data_without_secrets, is_formula, one_line, sp
 from csconsole.text.spreadsheets import NO_SEPARATOR, Change, Position, Table, Value, quoted
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.export import as_cell, fields_of, free_name, replacing
-from csconsole.workspace.inputs.row_files import Layout, digest_of, find_header, open_rows
+from csconsole.workspace.inputs.headers import find_header
+from csconsole.workspace.inputs.row_files import Layout, digest_of, open_rows
 from csconsole.workspace.jobs import chunks
 
 

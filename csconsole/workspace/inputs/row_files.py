@@ -5,11 +5,10 @@ import io
 import json
 import os
 import pickle
-import re
 import shlex
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,7 +18,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from csconsole.engine.pipelines.new_jobs import require_name
 from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
-from csconsole.errors import BadInput, nearest
+from csconsole.errors import BadInput
 from csconsole.store.jobs.uploads import InputRow
 from csconsole.text import count, is_formula, one_line
 from csconsole.text.spreadsheets import (
@@ -36,6 +35,16 @@ from csconsole.text.spreadsheets import (
     sheet_table,
 )
 from csconsole.workspace.inputs.columns import Column
+from csconsole.workspace.inputs.headers import (
+    fill_key,
+    find_header,
+    headers_by_parameter,
+    key_parts,
+    loose,
+    loose_match,
+    no_such_header,
+    required_headers,
+)
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 STDIN = "-"
@@ -129,10 +138,10 @@ def open_rows(
     path: str | os.PathLike[str], layout: Layout, headers: Iterable[str]
 ) -> Iterator[Table | Iterator[str]]:
     """A table whose header is most like these, or the lines of JSON. It fills in `layout.sheet`."""
-    name, wanted = "stdin" if str(path) == STDIN else str(path), set(map(_loose, headers))
+    name, wanted = "stdin" if str(path) == STDIN else str(path), set(map(loose, headers))
 
     def fit(cells: list[str]) -> int:
-        return len(wanted.intersection(map(_loose, cells)))
+        return len(wanted.intersection(map(loose, cells)))
 
     with ExitStack() as stack:
         if str(path) != STDIN:
@@ -168,15 +177,6 @@ def digest_of(cells: Iterable[str]) -> str:
     return hashlib.blake2b(json.dumps([*cells]).encode(), digest_size=8).hexdigest()
 
 
-def find_header(wanted: str, headers: Iterable[str]) -> str | None:
-    """In any letter case, and with or without spaces."""
-    alike = [header for header in headers if _loose(header) == _loose(wanted)]
-    alike = [header for header in alike if header == wanted] or alike
-    if len(alike) > 1:
-        raise BadInput(f"{len(alike)} columns are called {quoted(wanted)}. Rename the others.")
-    return alike[0] if alike else None
-
-
 class _Reader:
     """Makes records of a file's rows, and then inputs of those."""
 
@@ -190,7 +190,7 @@ class _Reader:
     ) -> None:
         self._name, self._signature, self._mapped = name, signature, mapped
         self._key_template, self._skip_empty = key_template, skip_empty
-        self._in_key = {_loose(field) for _, field in _key_parts(key_template or "") if field}
+        self._in_key = {loose(field) for _, field in key_parts(key_template or "") if field}
         self._column = lru_cache(maxsize=None)(lambda name: Column(signature.schema(name)))
         self._header_of: dict[str, str] = {}  # by parameter
         self._others: dict[str, None] = {}
@@ -208,13 +208,11 @@ class _Reader:
                 if isinstance(cell, str):
                     self._conventions.update(self._column(parameter).conventions(cell))
             self._others.update(dict.fromkeys(record.extra))
-            in_key = {
-                key: cell for key, cell in record.extra.items() if _loose(key) in self._in_key
-            }
+            in_key = {key: cell for key, cell in record.extra.items() if loose(key) in self._in_key}
             yield record._replace(extra=in_key)
         for parameter, header in self._mapped.items():
-            if self._others and _match(header, self._others) is None:
-                raise _no_such_header(f"--column {parameter}", header, self._others)
+            if self._others and loose_match(header, self._others) is None:
+                raise no_such_header(f"--column {parameter}", header, self._others)
 
     def inputs(self, records: Iterable[_Record]) -> Iterator[InputRow]:
         # Two hashes and a row's number take a fraction of the memory that the texts would.
@@ -241,9 +239,9 @@ class _Reader:
 
     def notices(self) -> list[str]:
         named = [*self._mapped.values(), self._skip_empty or ""]
-        used = self._in_key | set(map(_loose, named))
+        used = self._in_key | set(map(loose, named))
         notices = []
-        if ignored := [each for each in self._others if _loose(each) not in used]:
+        if ignored := [each for each in self._others if loose(each) not in used]:
             shown = ", ".join(map(quoted, ignored[:10])) + (", …" if len(ignored) > 10 else "")
             columns = count(len(ignored), "extra column")
             notices.append(f"Ignored {columns}: {shown} ({self._signature}).")
@@ -280,13 +278,17 @@ class _Reader:
 
     def _of_json(self, lines: Iterator[str]) -> Iterator[_Record]:
         signature, mapped = self._signature, self._mapped
-        parameters = lru_cache(maxsize=64)(lambda keys: _parameters(keys, signature, mapped))
+        parameters = lru_cache(maxsize=64)(
+            lambda keys: headers_by_parameter(keys, signature, mapped)
+        )
         for line, text in enumerate(lines, 1):
             if not text.strip():
                 continue
             try:
                 extra = _json_object(text)
-                if self._skip_empty and _is_empty(extra.get(_match(self._skip_empty, extra) or "")):
+                if self._skip_empty and _is_empty(
+                    extra.get(loose_match(self._skip_empty, extra) or "")
+                ):
                     self.skipped += 1
                     continue
                 keys = parameters(tuple(extra))
@@ -306,16 +308,16 @@ class _Reader:
         headers, self._separator = table.header.cells, table.separator
         place_of = {header: place for place, header in enumerate(headers)}
         try:
-            self._header_of = _columns(headers, self._signature, self._mapped)
+            self._header_of = required_headers(headers, self._signature, self._mapped)
             needed = self._skip_empty and find_header(self._skip_empty, headers)
             if self._skip_empty and not needed:
-                raise _no_such_header("--skip-empty", self._skip_empty, headers)
+                raise no_such_header("--skip-empty", self._skip_empty, headers)
         except BadInput as error:
             raise row_error(self._name, table.header.at, str(error)) from None
         places = {each: place_of[header] for each, header in self._header_of.items()}
         by_own_name = {place for each, place in places.items() if each not in self._mapped}
         others = sorted(set(range(len(headers))) - by_own_name)
-        in_key = (header for header in headers if _loose(header) in self._in_key)
+        in_key = (header for header in headers if loose(header) in self._in_key)
         layout.columns = [*dict.fromkeys([*self._header_of.values(), *in_key])]
         for at, cells in table.rows:
             if needed and _is_empty(cells[place_of[needed]]):
@@ -331,79 +333,6 @@ class _Reader:
             }
             filled = {each: cells[place] for each, place in places.items() if cells[place].strip()}
             yield _Record(at, filled, extra, digest)
-
-
-def fill_key(template: str, input: Mapping[str, Any]) -> str:
-    """The key `v1-{sku}` with the input's values put in."""
-    return "".join(
-        text + (_key_value(field, input) if field else "") for text, field in _key_parts(template)
-    )
-
-
-@lru_cache(maxsize=8)
-def _key_parts(template: str) -> list[tuple[str, str | None]]:
-    """Not Python's format syntax, in which a header like `Art.-Nr.` or `g:id` is no name."""
-    parts: list[tuple[str, str | None]] = []
-    for text, brace, name, stray in re.findall(r"([^{}]+)|(\{\{|\}\})|\{([^{}]+)\}|(.)", template):
-        if stray:
-            raise BadInput(
-                f"The key {quoted(template)} may hold only names in braces, as in v1-{{sku}}. "
-                "For a brace itself, write {{ or }}."
-            )
-        parts.append((text or brace[:1], name or None))
-    return parts
-
-
-def _key_value(field: str, input: Mapping[str, Any]) -> str:
-    name = field if field in input else _match(field, input)
-    if name is None:
-        hint = one_line(nearest(field, input)) if input else ""
-        raise BadInput(
-            f"The key names {{{field}}}, but the input has no such value. {hint}".strip()
-        )
-    value = input[name]
-    if value in (None, ""):
-        raise BadInput(f"The key names {{{field}}}, which is empty. Fill it in.")
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
-    )
-
-
-@lru_cache(maxsize=2**15)
-def _loose(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()
-
-
-def _match(header: str, names: Iterable[str]) -> str | None:
-    loose = _loose(header)
-    return next((name for name in names if _loose(name) == loose), None)
-
-
-def _parameters(
-    headers: Sequence[str], signature: Signature, mapped: Mapping[str, str]
-) -> dict[str, str]:
-    """The header that feeds each parameter."""
-    found: dict[str, str] = {}
-    for parameter, wanted in mapped.items():
-        if header := find_header(wanted, headers):
-            found[parameter] = header
-    taken = set(found.values())
-    for header in filter(None, headers):
-        name = header if header in signature.names else _match(header, signature.names) or header
-        if name in mapped or header in taken:
-            continue
-        if name in found:
-            raise BadInput(f"{quoted(found[name])} and {quoted(header)} are one input. Remove one.")
-        if signature.takes(name):
-            found[name] = header
-    # An export has the inputs in the order of the file.
-    place_of = {header: place for place, header in enumerate(headers)}
-    return dict(sorted(found.items(), key=lambda each: place_of[each[1]]))
-
-
-def _no_such_header(option: str, header: str, headers: Iterable[str]) -> BadInput:
-    hint = one_line(nearest(header, filter(None, headers)))
-    return BadInput(f"There is no column {quoted(header)} for {option}. {hint}")
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -426,23 +355,6 @@ def _json_object(text: str) -> dict[str, Any]:
 def _as_before_export(cell: str) -> str:
     """Without the apostrophe that kept it from being run as a formula."""
     return cell[1:] if cell.startswith("'") and is_formula(cell[1:]) else cell
-
-
-def _columns(headers: list[str], signature: Signature, mapped: Mapping[str, str]) -> dict[str, str]:
-    """`_parameters`, for a header that must have them all."""
-    found = _parameters(headers, signature, mapped)
-    for parameter, header in mapped.items():
-        if parameter not in found:
-            raise _no_such_header(f"--column {parameter}", header, headers)
-    missing = [each for each in signature.required if each not in found]
-    if missing or (signature.names and not found):
-        has = one_line(", ".join(filter(None, headers)), 120)
-        first = (missing or signature.names)[0]
-        raise BadInput(
-            f'the header has no column "{first}", only: {has}.\n'
-            f"Name the columns after the inputs, or add --column {first}=HEADER: {signature}."
-        )
-    return found
 
 
 def _is_empty(value: object) -> bool:

@@ -8,7 +8,8 @@ import pytest
 
 from csconsole.engine.pipelines.signature import Signature
 from csconsole.errors import BadInput
-from csconsole.workspace.inputs.row_files import fill_key, read_inputs
+from csconsole.workspace.inputs.headers import fill_key
+from csconsole.workspace.inputs.row_files import read_inputs
 
 
 def describe(
