@@ -52,6 +52,10 @@ PIPELINES = f"""
     def calls(job, count: int):
         return job.map("each", lambda child, n: ask(child, n), range(count))
 """
+# Loaded at its first call, the other provider would come too late for its share of the cap.
+MODEL_LAYER = """
+    import csconsole.llm.providers.pydantic_models
+"""
 # The clients are made at import, or each isolated run after a kill would load the SDKs afresh.
 SDKS = f"""
     import anthropic, contextlib, openai
@@ -114,7 +118,7 @@ def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
     ):
         other.ledger = provider.ledger  # A cap covers both bills together.
         sandbox.write(
-            PIPELINES + (SDKS if kind == "gateway" else ""),
+            PIPELINES + {"plain": "", "gateway": SDKS}.get(kind, MODEL_LAYER),
             engine={"workers": WORKERS, "timezone": zone_at_noon()},
             budget={"day_usd": 10**6, "month_usd": 10**6, "job_usd": job_usd} | {cap: usd},
             sites={"thrifty": {"day_usd": usd / 8, "job_tokens": JOB_TOKENS}},
@@ -122,6 +126,10 @@ def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
         )
         if kind != "plain":
             _add_a_provider_and_files(sandbox, other, kind)
+        if kind == "mixed":  # By chance a short night may send no file to one of the providers.
+            for _ in range(4):
+                sandbox.enqueue("calls", {"count": 1}, site="blog")
+            assert sandbox.cli("--daemon", "--drain").returncode == 0
         for _ in range(calls):
             site = chance.choice(SITES)
             sandbox.enqueue("calls", {"count": chance.choice([1, 1, 1, 6])}, site=site)
@@ -187,7 +195,6 @@ def _under_fire(sandbox, provider, chance, calls, kills):
             run, runs = start_run(), runs + 1
         return False
 
-    # After each kill, the jobs that it interrupted run one at a time.
     wait_for(drained, lambda: engine.log()[-2000:], timeout=max(170, calls))
     assert engine.returncode == 0, engine.log()[-2000:]
     run.wait(60)

@@ -59,7 +59,7 @@ def prune(sandbox, **engine):
 
 def add_call(sql, job_id=None, owner=0, state="settled"):
     charge = Charge("probe", "writer", owner, job_id=job_id)
-    call_id = ledger.reserve(sql, LONG_AGO, "2020-01-01", charge, "small", 1, 100, "{}")
+    call_id = ledger.reserve(sql, LONG_AGO, "2020-01-01", charge, "small", 1, 100, '{"output": 5}')
     if state != "reserved":
         ledger.settle(sql, LONG_AGO, call_id, Settlement(state, 1, 10))
     return call_id

@@ -89,10 +89,10 @@ def test_of_bodies_with_the_same_sentences_only_the_first_goes_out(studio):
 
 def test_a_body_that_repeats_a_persons_page_is_stopped(studio, site):
     text = f"{NOTEBOOK}\n\n{HANDBOOK}"
-    if not site.add("Notes", text):
-        pytest.skip("It has no way to list its texts.")
+    is_listed = bool(site.add("Notes", text))  # A destination of one's own lists no texts.
     job = studio.article().job
-    assert (job.status, "The body repeats http" in job.detail) == ("failed", True)
+    assert job.status == ("failed" if is_listed else "done")
+    assert ("The body repeats http" in (job.detail or "")) == is_listed
 
 
 def test_a_retracted_subject_is_written_by_a_new_job_but_by_no_cycle(studio, site):

@@ -213,7 +213,7 @@ def test_the_commands_fit_the_shortest_chat_message(sandbox, hook, monkeypatch):
 
 @pytest.mark.sqlite_only
 def test_a_database_that_cannot_be_written_is_told_past_the_outbox(sandbox, hook, monkeypatch):
-    monkeypatch.setattr("csconsole.store.sqlite.file.LOCK_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("csconsole.store.sqlite.file.LOCK_TIMEOUT_SECONDS", 0.05)
     monkeypatch.setattr(alerts, "LONGEST_TROUBLE_SECONDS", 0.1)
     sandbox.configure(engine={"lease_seconds": 0.2})
     engine = sandbox.start()

@@ -185,7 +185,7 @@ def test_silent_connections_make_way_for_new_ones(listener, client, port, monkey
 
 @pytest.mark.sqlite_only
 def test_a_locked_database_asks_the_sender_to_come_back(sandbox, port, client, monkeypatch):
-    monkeypatch.setattr("csconsole.store.sqlite.file.LOCK_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("csconsole.store.sqlite.file.LOCK_TIMEOUT_SECONDS", 0.05)
     listener = Listener(sandbox.workspace)
     listener.follow_config()
     with closing(sqlite3.connect(sandbox.database_path)) as other:

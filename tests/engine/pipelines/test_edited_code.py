@@ -104,4 +104,5 @@ def test_a_job_goes_on_by_itself_once_an_engine_takes_its_input(sandbox):
         sandbox.drain()
         seen.append(sandbox.job(job_id))
     assert [job.status for job in seen] == ["quarantined", "quarantined", "done"]
-    assert seen[0] == seen[1]
+    assert seen[0].updated_at == seen[1].updated_at
+    assert "takes amount" in seen[1].detail
