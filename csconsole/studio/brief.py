@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from csconsole.studio.settings import Text
 
@@ -26,7 +26,17 @@ def _within_reach(moment: datetime) -> datetime:
     return moment
 
 
-Moment = Annotated[datetime, AfterValidator(_within_reach)]
+def _moment(given: object) -> object:
+    """A date alone is its midnight, which a strict `datetime` does not take."""
+    if not isinstance(given, str):
+        return given
+    try:
+        return datetime.fromisoformat(given)
+    except ValueError:
+        raise ValueError("it should be like 2027-01-31 or 2027-01-31 09:00") from None
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_within_reach)]
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,13 @@ def test_a_spreadsheet_is_a_content_plan(studio, web):
 
 
 def test_a_mistyped_year_is_refused_at_once(studio):
-    with pytest.raises(BadInput, match="publish_at"):
+    with pytest.raises(BadInput, match="within the next nine years"):
         studio.article(publish_at="2927-01-31")
+
+
+def test_a_date_alone_is_taken_from_json_too(studio):
+    studio.article(publish_at="2031-01-31")
+    assert '"date": "2031-01-31"' in studio.asked_to("write")[0].prompt
 
 
 def test_the_judge_stops_a_text_in_another_voice(studio):
