@@ -7,7 +7,7 @@ from typing import Any
 from csconsole.store.schema.studio import Pieces, Refreshes, SearchRows, SearchSnapshots
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps
-from csconsole.values.states import StepKind
+from csconsole.values.states import Reason, StepKind
 
 KEPT_SNAPSHOTS = 3
 # A piece that was claimed up to this long before a trip is left out of the learning.
@@ -144,13 +144,22 @@ def has_begun_to_publish(sql: Sql, site: str, job_id: int) -> bool:
     return bool(action_steps.begun(sql, job_id, (StepKind.ONCE,)))
 
 
-def has_a_time_by_hand(sql: Sql, job_id: int) -> bool:
-    """Whether the last thing that a person did to the job was `wake` or `release --at`."""
-    last = sql.row(
-        "SELECT kind, data FROM events WHERE job_id = ? AND by_operator ORDER BY id DESC LIMIT 1",
+def time_by_hand(sql: Sql, job_id: int) -> float | None:
+    """The time that a person gave with `wake` or `release --at`, which outlasts a hold.
+
+    One that was given before the job's first step only said when to begin.
+    """
+    for event in sql.rows(
+        """SELECT at, kind, data FROM events WHERE job_id = ?1 AND by_operator
+        AND at >= (SELECT min(finished_at) FROM steps WHERE job_id = ?1) ORDER BY id DESC""",
         (job_id,),
-    )
-    return bool(last and (last["kind"] == "wake" or json.loads(last["data"] or "{}").get("at")))
+    ):
+        data = json.loads(event["data"] or "{}")
+        if at := event["at"] if event["kind"] == "wake" else data.get("at"):
+            return float(at)
+        if event["kind"] not in ("quarantine", "release") or data.get("reason") == Reason.REVIEW:
+            break
+    return None
 
 
 def save_results(

@@ -50,8 +50,8 @@ def _next_wait(
 
     def decide(sql: Sql, pieces: list[Piece]) -> float | None:
         now = time.time()
-        if queries.has_a_time_by_hand(sql, job.id):
-            return None
+        if by_hand := queries.time_by_hand(sql, job.id):
+            return by_hand if by_hand > now and by_hand != waited_for else None
         if wanted or not site.settings.publish_cron:
             return wanted if wanted and wanted > now and not waited_for else None
         own = next((piece.due_at for piece in pieces if piece.subject == subject), None)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -84,6 +84,28 @@ def test_a_persons_time_wins(studio, times, monkeypatch):
     studio.sandbox.cli("release", 2, "--at", (late + timedelta(hours=2)).isoformat())
     let_pass(studio, monkeypatch, times[6] + DAY / 2)
     assert (due(studio), len(studio.published)) == ({}, 3)
+
+
+def test_waking_a_job_that_has_not_begun_keeps_its_time_to_publish(studio, times):
+    planned = {"subject": SUBJECTS[0], "publish_at": datetime.fromtimestamp(times[5], UTC)}
+    for input in (planned, {"subject": SUBJECTS[1]}):
+        given = json.dumps(input, default=datetime.isoformat)
+        studio.sandbox.cli(
+            "enqueue", "studio.article", "--site", "blog", "--at", "2h", "--input", given
+        )
+    studio.sandbox.cli("wake", 1, 2)
+    assert (due(studio), studio.published) == ({2: times[0], 1: times[5]}, {})
+    studio.sandbox.cli("wake", 1)
+    assert (due(studio), len(studio.published)) == ({2: times[0]}, 1)
+
+
+def test_a_persons_time_outlasts_a_hold(studio, times):
+    studio.configure(auto_publish=False)
+    queue(studio, SUBJECTS[0])
+    studio.sandbox.cli("release", 1, "--at", datetime.fromtimestamp(times[5], UTC).isoformat())
+    studio.sandbox.cli("quarantine", 1)
+    studio.sandbox.cli("release", 1)
+    assert due(studio) == {1: times[5]}
 
 
 def test_a_cycle_starts_nothing_while_the_next_times_are_taken(studio, times, monkeypatch):
