@@ -7,7 +7,7 @@ from contextlib import suppress
 from email.parser import BytesParser
 from email.policy import HTTP
 from secrets import compare_digest
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
@@ -15,7 +15,7 @@ from starlette.requests import Request
 from csconsole.config.settings import HookTable
 from csconsole.engine.pipelines.signature import Signature
 from csconsole.errors import BadInput
-from csconsole.text import one_line
+from csconsole.text import data_without_secrets, one_line
 from csconsole.workspace import Workspace
 from csconsole.workspace.inputs.columns import Column
 
@@ -70,8 +70,12 @@ def _parts(body: bytes, content_type: str) -> list[tuple[str, str]]:
 
 def deliver(workspace: Workspace, hook: HookTable, body: Mapping[str, Any]) -> dict[str, object]:
     """Returns the answer, once the event or the job is on disk."""
-    # Some services repeat the token in the body, which is stored.
+    # Some services repeat the token, or the whole address, in the body, which is stored.
     fields = {name: value for name, value in body.items() if value != hook.token}
+    try:
+        fields = cast(dict[str, Any], data_without_secrets(fields, numbers=False))
+    except RecursionError:
+        raise BadInput("The body is nested too deeply.") from None
     key = hook.key and _filled(hook.key, fields)
     if hook.pipeline:
         input = _input_for(workspace.resources.pipelines.get(hook.pipeline).signature, fields)

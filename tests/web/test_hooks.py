@@ -75,6 +75,16 @@ def test_a_hook_queues_a_job_with_the_fields_that_it_takes(sandbox, client):
     ]
 
 
+def test_a_token_is_not_stored_from_anywhere_in_the_body(sandbox, client):
+    mail, shop = f"/hooks/mail?token={MAIL}", f"/hooks/shop?token={SHOP}"
+    message = {"id": 1, "auth": [MAIL], "sent_to": mail}
+    client.post(mail, json={"sender": "ann", "message": message})
+    client.post(shop, data={"number": "1", "note": f"Sent to {shop}"})
+    event, job = stored(sandbox)
+    assert MAIL not in repr(event)
+    assert job.input["note"] == "Sent to /hooks/shop?token=[secret]"
+
+
 def test_a_job_is_posted_for_a_time(sandbox, client):
     client.post("/jobs/listen?at=2d", headers=AUTH)
     assert sandbox.job(1).wake_at == pytest.approx(time.time() + 2 * 86_400, abs=600)
@@ -98,6 +108,7 @@ def test_a_refusal_stores_nothing(sandbox, client):
         (400, mail, {"json": {"sender": ["ann"], "message": {"id": 1}}}),
         (400, mail, {"json": [1]}),
         (400, mail, {"content": b'{"sender": "a", "message.id": 1, "n": NaN}'}),
+        (400, mail, {"content": b'{"a": ' * 900 + b"1" + b"}" * 900}),
         (400, mail, cut_short),
         (413, mail, {"content": b"x" * (2**20 + 1)}),
         (400, f"/hooks/shop?token={SHOP}", {"data": {"number": "many"}}),
