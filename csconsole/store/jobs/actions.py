@@ -1,5 +1,6 @@
 """What an operator can do to a job, and when."""
 
+import json
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused
@@ -107,8 +108,6 @@ def replace_input(sql: Sql, now: float, job_id: int, input: str, not_before: flo
     sql.run("DELETE FROM job_rows WHERE job_id = ?", (job_id,))  # They had the old input.
     _start_afresh(sql, job)
     _move(sql, now, job, "new_input", "Given a corrected input.")
-    if not_before is None and job["reason"] == Reason.NOT_BEFORE:
-        not_before = job["wake_at"]
     if not_before is not None:
         queue.put_off(sql, job_id, not_before)
 
@@ -287,6 +286,9 @@ def _move(
     step: str | None = None,
     **noted: object,
 ) -> None:
+    not_before = None if action == "wake" else _put_off_until(sql, job)
+    if not_before and status != JobStatus.QUEUED:
+        noted["not_before"] = not_before
     sql.run(
         """UPDATE jobs SET status = ?1, reason = ?2, detail = iif(?1 = 'queued', NULL, ?3),
         step = ?6, wake_at = NULL, waits_for = NULL, crashes = 0, own_crashes = 0,
@@ -302,8 +304,20 @@ def _move(
     )
     if status == JobStatus.QUEUED:
         schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
+        if not_before and not_before > now:
+            queue.put_off(sql, job["id"], not_before)
     elif status == JobStatus.CANCELLED:
         waiting.job_has_ended(sql, job["id"])
+
+
+def _put_off_until(sql: Sql, job: Row) -> float | None:
+    """The time that `at` gave it. While it is held or cancelled, the log's line on that has it."""
+    until: float | None = job["wake_at"] if job["reason"] == Reason.NOT_BEFORE else None
+    if job["status"] == JobStatus.CANCELLED or job["reason"] == Reason.OPERATOR:
+        last_move = """SELECT data FROM events WHERE job_id = ? AND by_operator
+            AND json_extract(data, '$.status') IS NOT NULL ORDER BY id DESC LIMIT 1"""
+        until = json.loads(sql.value(last_move, (job["id"],)) or "{}").get("not_before")
+    return until
 
 
 def _start_afresh(sql: Sql, job: Row) -> None:

@@ -156,6 +156,24 @@ def test_a_job_is_queued_or_released_for_a_time(sandbox):
         act(sandbox, "wake", asleep.id)
 
 
+@pytest.mark.parametrize(
+    ("actions", "is_put_off"),
+    [
+        (["quarantine", "release"], True),
+        (["cancel", "retry"], True),
+        (["quarantine", "cancel", "retry", "quarantine", "release"], True),
+        (["quarantine", "release", "wake", "cancel", "retry"], False),
+    ],
+)
+def test_a_job_keeps_its_time_to_start_until_it_is_woken(sandbox, actions, is_put_off):
+    sandbox.write(CODE)
+    when = sandbox.job(sandbox.enqueue("nap", at=DAY)).wake_at
+    for action in actions:
+        act(sandbox, action, 1)
+    job = sandbox.job(1)
+    assert (job.reason, job.wake_at) == (("not_before", when) if is_put_off else (None, None))
+
+
 @both_runners
 def test_a_review_that_nobody_answers_gives_none(sandbox):
     sandbox.write(CODE)
