@@ -215,7 +215,7 @@ class Session:
             self._admit(sql)
             return relayed.reply(sql, job.id, self._path, slot)
 
-        with self._slots.take(key.role, request.relay) as (slot, is_stored):
+        with self._slots.take(key.role, request.relay, request.max_tokens) as (slot, is_stored):
             if is_stored and (turn := self._runtime.store.retrying_reads.read(stored)):
                 response.replay(turn)
                 self._on_progress()

@@ -81,10 +81,10 @@ class Slots:
             return any(self._unused.values())
 
     @contextmanager
-    def take(self, role: str, relay: Relay) -> Iterator[tuple[str, bool]]:
+    def take(self, role: str, relay: Relay, max_tokens: int) -> Iterator[tuple[str, bool]]:
         """The slot, and whether its reply is stored. A sending that fails does not count."""
         asked = {name: value for name, value in relay.body.items() if name not in _LABELS}
-        written = json.dumps([role, relay.route, asked], sort_keys=True)
+        written = json.dumps([role, relay.route, asked, max_tokens], sort_keys=True)
         digest = hashlib.sha256(written.encode()).hexdigest()[:32]
         with self._lock:
             if is_stored := bool(self._unused.get(digest)):

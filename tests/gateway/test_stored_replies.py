@@ -52,6 +52,19 @@ def test_a_retry_of_a_failed_job_keeps_them_too(sandbox, write):
     assert sandbox.wait_until(job.id, "done").result == replies(1, 2, 4)
 
 
+def test_a_reply_that_was_cut_off_is_not_given_to_a_request_with_more_room(sandbox, write):
+    write("""
+        def two(gateway):
+            is_first = noted("began") == 1
+            said = [say(gateway, max_tokens=50 if is_first else 500), say(gateway, "More?")]
+            if is_first:
+                raise TransientError("It needs more room.")
+            return said
+        work = as_step(two)
+    """)
+    assert sandbox.finish("work").job.result == replies(3, 4)
+
+
 def test_a_time_out_forgets_none(sandbox, simulator, write):
     write(thrice("time.sleep(4)", options="timeout_seconds=3"))
     assert sandbox.finish("work").job.result == replies(1, 2, 3)
