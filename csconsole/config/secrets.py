@@ -69,6 +69,8 @@ def hide_settings(data: dict[str, Any]) -> None:
         secret = (not is_open or keys[2:3] == ("input",)) and is_secret(names, value)
         is_reviewer = keys[0] == "sites" and keys[2:] == ("reviewers",)
         _hide(value, secret or is_reviewer or keys in (("alerts", "urls"), ("alerts", "ping_url")))
+        if keys[-2:-1] == ("headers",):
+            _hide_header(keys[-1].lower(), value)
         if secret and len(variables) == 1 and "://" not in value:
             _hide_password(variables[0])
         if _is_listed(keys, listed):
@@ -134,6 +136,15 @@ def _hide(value: str, secret: bool) -> None:
         if is_secret([name], given):
             _hide_password(given)
             _hide_password(unquote(given))
+
+
+def _hide_header(name: str, value: str) -> None:
+    """A server that refuses a credential may quote it without its scheme or its cookie's name."""
+    if name.endswith("authorization"):
+        _hide_password(value.strip().rpartition(" ")[2])
+    elif name == "cookie":
+        values = (cookie.partition("=")[2].strip() for cookie in value.split(";"))
+        add_secrets(filter(_RANDOM.fullmatch, values))
 
 
 def _hide_password(value: str) -> None:

@@ -118,6 +118,19 @@ def test_secrets_come_from_the_environment_from_nested_settings_and_from_urls(lo
     assert redact(plain) == plain
 
 
+def test_a_providers_headers_lose_their_cookies_and_the_token_of_any_scheme(load):
+    load(
+        """
+        [provider.headers]
+        Cookie = "theme=standard; session=in-a-c00kie"
+        Authorization = "Token after-a-scheme"
+        X-Title = "The bakery"
+        """
+    )
+    said = "in-a-c00kie after-a-scheme The bakery, standard"
+    assert redact(said) == without_secrets(said) == "[secret] [secret] The bakery, standard"
+
+
 def test_what_only_may_be_a_secret_stays_in_work_and_leaves_errors(load):
     config = '[sites.a.settings]\nbrand = "${BRAND}"\nsort_key = "published_at"\npassword = "ab-12"'
     load(config, "BRAND=sourdough")
