@@ -143,6 +143,14 @@ def test_it_stops_paying_once_none_can_win_and_starts_afresh_after_an_edit(desk)
     assert "0 of 1 answer." in desk.decided()
 
 
+def test_a_model_whose_requests_are_refused_is_not_said_to_agree(desk):
+    desk.says["tiny"] = lambda n: Fault(400)
+    desk.run(3)
+    assert "3 of those would have been left to large" in desk.decided()
+    desk.run(LEARNT_AFTER)
+    assert "tiny would save nothing, as it was refused or failed a check in" in desk.decided()
+
+
 def test_only_answers_that_can_be_compared_are(desk):
     assert desk.run(2, "tell", compare=None) == {"large": 2}
     desk.run(LEARNT_AFTER + 3, "tell")

@@ -142,6 +142,8 @@ def _what_was_decided(learned: Learned, own: str) -> str:
     best = min(learned.running, key=lambda each: (not each.compared, each.differed, each.cost))
     needed = rule.comparisons_needed(learned)
     outlook = f"It needs about {needed:,} more jobs." if needed else "None would pass at its rate."
+    if best.deferred:
+        outlook = f"{best.deferred:,} of those would have been left to {own}. {outlook}"
     return (
         f"is learning whether {own} can be spared. So far {_name(best)} differed in "
         f"{best.differed:,} of {count(best.compared, 'answer')}. {outlook}{silent}"

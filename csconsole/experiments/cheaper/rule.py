@@ -251,6 +251,9 @@ def _why_out(learned: Learned, candidate: Candidate) -> str | None:
     differs = f"differed in {differed:,} of {compared:,} answers"
     saving = candidate.saving
     saves = f"would save only {saving:.0%}" if saving > 0 else "would save nothing"
+    if candidate.deferred > compared / 2:
+        fault = "disagreed, was refused" if candidate.models[1:] else "was refused"
+        saves += f", as it {fault} or failed a check in {candidate.deferred:,} of {compared:,} jobs"
     if evidence_above(learned.may_differ, differed, compared) >= EVIDENCE_TO_RULE_OUT:
         return differs
     if candidate.margin.bounds()[1] <= 0:
