@@ -142,6 +142,11 @@ def _params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
             raise ValueError(f'what "{name}" costs is not known, so no cap could hold. {advice}')
         if name in PRICED_PARAMS and not isinstance(value, str):
             raise ValueError(f'"{name}" should be a text')
+    reasoning = params.get("reasoning")
+    if isinstance(reasoning, dict) and reasoning.get("mode", "standard") != "standard":
+        raise ValueError(
+            'what "reasoning.mode" costs is not known, so no cap could hold. Remove it'
+        )
     return params
 
 

@@ -194,6 +194,7 @@ def test_dear_hours_and_fees_are_what_the_library_computes(url, model, hour):
     [
         ({"roles": {"writer": {"params": {"n": 2}}}}, 'what "n" costs is not known'),
         ({"roles": {"writer": {"params": {"temprature": 1}}}}, 'Did you mean "temperature"'),
+        ({"roles": {"writer": {"params": {"reasoning": {"mode": "pro"}}}}}, '"reasoning.mode"'),
         ({"providers": {"p": {"api": "deepsek"}}}, 'Did you mean "deepseek"'),
         ({"providers": {"p": {"api": "azure", "api_key": "k"}}}, "needs a base_url"),
         ({"provider": {"headers": {"X-Title": "a\nb"}}}, "one line of ASCII"),
