@@ -8,6 +8,7 @@ import pytest
 
 from csconsole.config import Config, load_config
 from csconsole.demo.simulator import Answer, Fault, chat
+from csconsole.demo.simulator.chat import as_messages_request
 from csconsole.errors import BadInput
 from csconsole.llm.bounds import WorstCase, worst_case
 from csconsole.llm.endpoints import endpoint_of
@@ -204,6 +205,12 @@ def test_a_bad_setting_is_refused_with_the_next_step(sandbox, tables, words):
     sandbox.write(PIPELINES, **tables)
     with pytest.raises(BadInput, match=words):
         load_config(sandbox.config_path)
+
+
+def test_the_simulator_takes_the_params_of_chat_completions():
+    params = {"frequency_penalty": 0.5, "presence_penalty": 0.5, "prompt_cache_key": "desk"}
+    messages = [{"role": "user", "content": "Rye?"}]
+    assert as_messages_request({"model": "small", "messages": messages, **params})["messages"]
 
 
 def test_a_fallback_on_another_provider_gets_no_params():

@@ -18,6 +18,8 @@ _PARAMETERS = {
     *("model", "messages", "max_tokens", "max_completion_tokens", "stream", "stream_options"),
     *("tools", "tool_choice", "parallel_tool_calls", "response_format", "reasoning_effort"),
     *("temperature", "top_p", "stop", "seed", "n", "user", "metadata", "store", "service_tier"),
+    *("frequency_penalty", "presence_penalty", "logit_bias", "verbosity"),
+    *("prompt_cache_key", "safety_identifier"),
 }
 USUAL_MAX_TOKENS = 16_384
 
