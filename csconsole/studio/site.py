@@ -109,7 +109,12 @@ class Site:
                     f'{{ to = "folder", folder = "{self.publish.folder}", shared = true }}'
                 )
             return open_destination(
-                self.publish, self.config.folder, self.settings.url, clones, simulated
+                self.publish,
+                self.config.folder,
+                self.settings.url,
+                clones,
+                simulated,
+                self.config.zone,
             )
 
     def search_in(self, store: Store, titles: Iterable[str] = ()) -> SiteSearch:

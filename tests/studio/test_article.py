@@ -41,6 +41,13 @@ def test_an_article_waits_with_its_sources_and_verdict_and_is_published_as_it_wa
     assert (piece.state, piece.url, piece.job_id) == ("published", url, job.id)
 
 
+def test_a_post_is_dated_in_the_workspaces_zone(studio):
+    studio.sandbox.configure(engine={"timezone": "Asia/Kolkata"})
+    studio.configure(auto_publish=True)
+    studio.article()
+    assert "+05:30\n---\n" in studio.published[SLUG]
+
+
 def test_a_reviewers_edits_count_even_if_the_site_has_since_gone_unattended(studio):
     job = studio.article().job
     studio.configure(auto_publish=True)

@@ -6,7 +6,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import PurePath, PurePosixPath
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
@@ -59,6 +59,7 @@ class Layout:
     site_url: str
     permalink: str = ""
     simulated: bool = False  # new posts say so
+    zone: tzinfo = UTC  # of new posts' dates, and so of the day that readers see
 
     @property
     def section(self) -> tuple[str, ...]:
@@ -176,7 +177,7 @@ class Content:
         self, layout: Layout, pages: Mapping[PurePosixPath, bytes], neighbours: Iterable[str]
     ) -> None:
         self._layout = layout
-        self._now = datetime.now(UTC)
+        self._now = datetime.now(layout.zone)
         self._pages = {path: front_matter(start) for path, start in sorted(pages.items())}
         self._starts = pages
         self._neighbours = list(neighbours)

@@ -1,6 +1,7 @@
 """Opens the destination that a site names, and publishes to it through `job.once`."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -35,17 +36,18 @@ def open_destination(
     site_url: str,
     clones: Path,
     simulated: bool = False,
+    zone: tzinfo = UTC,
 ) -> Destination:
     """Opening one makes no request. Private git clones are kept in `clones`."""
     if settings.to == "folder":
         folder = config_folder / Path(settings.folder).expanduser()
         written = PurePosixPath(settings.folder)
-        return Folder(folder, Layout(written, site_url, settings.permalink, simulated))
+        return Folder(folder, Layout(written, site_url, settings.permalink, simulated, zone))
     if settings.to == "git":
         return Git(
             Remote(settings.remote, config_folder),
             settings.branch,
-            Layout(PurePosixPath(settings.folder), site_url, settings.permalink),
+            Layout(PurePosixPath(settings.folder), site_url, settings.permalink, zone=zone),
             clones,
         )
     if settings.to == "wordpress":
