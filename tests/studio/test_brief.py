@@ -55,6 +55,11 @@ def test_a_mistyped_year_is_refused_at_once(studio):
         studio.article(publish_at="2927-01-31")
 
 
+def test_a_wrong_input_is_answered_with_every_input_in_plain_types(studio):
+    with pytest.raises(BadInput, match=r"notes: str \| None .* publish_at: datetime \| None"):
+        studio.article(publish_at="tomorrow")
+
+
 def test_a_date_alone_is_taken_from_json_too(studio):
     studio.article(publish_at="2031-01-31")
     assert '"date": "2031-01-31"' in studio.asked_to("write")[0].prompt

@@ -3,7 +3,8 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, get_args
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
@@ -153,6 +154,11 @@ def _holds_model(annotation: Any) -> bool:
 def _type_name(annotation: Any) -> str:
     if hasattr(annotation, "__metadata__"):
         return _type_name(annotation.__origin__)
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return " | ".join("None" if each is NoneType else _type_name(each) for each in members)
+    if origin is list and members:
+        return f"list[{_type_name(members[0])}]"
     return (
         annotation.__name__
         if isinstance(annotation, type)
