@@ -97,6 +97,8 @@ def article(
     if needs_review := job.step("draft", file_the_draft):
         context = review.evidence(site, brief, draft, facts, ground.nearest)
         draft = review.reviewed(job, draft, context, choices)
+        if choices.images:
+            recording.record_image(job, site, subject, choices.file_of(draft.image))
 
     wait_for_its_time(job, site, subject, publish_at)
     published = publish(

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from csconsole import Job
 from csconsole.store import search as queries
+from csconsole.store.sql import Sql
 from csconsole.studio import planning
 from csconsole.studio.finishing import Choices
 from csconsole.studio.linking import list_dead_links
@@ -21,6 +22,17 @@ def published_piece(site: Site, subject: str) -> Piece | None:
 def record_draft(job: Job, site: Site, subject: str, title: str) -> None:
     if not published_piece(site, subject):
         planning.record(job, site, subject, title=title)
+
+
+def record_image(job: Job, site: Site, subject: str, file: str | None) -> None:
+    """A reviewer's choice counts as used while it waits. Safe to repeat, so it needs no step."""
+
+    def note(sql: Sql, pieces: list[Piece]) -> None:
+        if any(each.job_id == job.id and not each.published_at for each in pieces):
+            queries.change_piece(sql, site.name, subject, {"image": file})
+
+    with site.search() as search:
+        search.with_pieces(note)
 
 
 def record_live(

@@ -101,6 +101,18 @@ def test_an_image_is_not_repeated_while_another_fits_and_is_left_out_if_none_doe
     assert all((studio.sandbox.folder / "articles/blog" / cover).exists() for cover in covers)
 
 
+def test_a_reviewers_image_counts_as_used_while_its_article_waits(studio):
+    studio.add_pictures("rye-flour.png", "rye-loaf.png")
+    studio.article(publish_at="2031-01-31")
+    (other,) = {"rye-flour.png", "rye-loaf.png"} - {json.loads(studio.shown(1)["text"])["image"]}
+    edited = change(image=other)(studio.shown(1)["text"])
+    studio.sandbox.workspace.reviews.release(studio.sandbox.job(1).seen, edited)
+    studio.settle()
+    studio.sandbox.enqueue("studio.article", {"subject": "Sticky dough"}, site="blog")
+    studio.settle()
+    assert json.loads(studio.shown(2)["text"])["image"] not in (other, None)
+
+
 def test_a_post_from_before_with_the_sites_own_tags_is_not_taken_for_edited(studio):
     studio.configure(auto_publish=True, front_matter={"tags": ["bread"]})
     studio.article()
