@@ -95,7 +95,9 @@ def article(
         draft = Article(**draft.model_dump() | job.step("finish", finish))
     # Decided in a step, so that a later change of auto_publish cannot skip a reviewer's edits.
     if needs_review := job.step("draft", file_the_draft):
-        context = review.evidence(site, brief, draft, facts, ground.nearest)
+        piece = recording.published_piece(site, subject)
+        live_at = piece.url if piece else None
+        context = review.evidence(site, brief, draft, facts, ground.nearest, live_at)
         draft = review.reviewed(job, draft, context, choices)
         if choices.images:
             recording.record_image(job, site, subject, choices.file_of(draft.image))

@@ -73,6 +73,13 @@ def titles(site):
     return [(slug, title) for slug, title, _ in site.pages()]
 
 
+def test_the_review_of_a_correction_names_the_address_that_it_replaces(studio):
+    studio.article()
+    url = release(studio).result["url"]
+    redo(studio)
+    assert f"Releasing it replaces the text at {url}." in studio.shown(1)["context"]
+
+
 def test_a_post_is_corrected_at_its_address_and_then_retracted(studio, site):
     first = studio.article().job
     job = redo(studio).job
