@@ -38,11 +38,11 @@ def wait_for(event: str, timeout: When | None, step: OpenStep) -> Any:
         # Under a new name it would wait for an event that the job has taken already.
         run.hold_if_renamed(step.path, (StepKind.WAIT_FOR,))
         _wait(step, wait, Reason.EVENT, f'It waits for the event "{one_line(event, 200)}".')
-    elif step.row.reason in _ANSWERS_ANOTHER_TEXT and not run.job.undoing:
+    if step.row.reason in _ANSWERS_ANOTHER_TEXT and not run.job.undoing:
         run.hold_for(
             [each.path for each in run.stored.values() if each.reason == StepMark.OUTDATED],
             step.path,
-            f'The event that "{step.path}" took came before the redo, so it answered another '
+            f'"{step.path}" began to wait before the redo, so its event answered another '
             "text. Release to go on with that event, or cancel.",
         )
     run.clear_marks(step.row)

@@ -324,7 +324,8 @@ def _start_afresh(sql: Sql, job: Row) -> None:
     """Fresh attempts and a fresh job budget."""
     # An `acting` step keeps its state: a retry does not make its outcome known.
     sql.run(
-        """UPDATE steps SET attempts = 0, reason = NULL, detail = NULL, finished_at = NULL,
+        """UPDATE steps SET attempts = 0, detail = NULL, finished_at = NULL,
+        reason = iif(reason = 'outdated', reason, NULL),
         state = iif(state = 'failed', 'open', state) WHERE job_id = ? AND state != 'done'""",
         (job["id"],),
     )

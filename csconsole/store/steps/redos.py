@@ -85,11 +85,14 @@ def apply(
 
 
 def _mark_outdated_events(sql: Sql, job_id: int, paths: Sequence[str]) -> None:
-    """Mark each wait that took an event after a model's step that is now redone."""
+    """Mark each wait after a model's step that is now redone, unless it has timed out.
+
+    One that is still open counts too, since what it awaits an answer to is not sent again.
+    """
     asking = as_sql(kinds_with(Action.REJECT, Fate.REDRAFT))
     sql.run(
         f"""UPDATE steps SET reason = '{StepMark.OUTDATED}' WHERE job_id = ?1 AND path {_AMONG}
-        AND kind = '{StepKind.WAIT_FOR}' AND state = 'done' AND result != 'null' AND id > (
+        AND kind = '{StepKind.WAIT_FOR}' AND coalesce(result, '') != 'null' AND id > (
             SELECT min(id) FROM steps AS asked WHERE asked.job_id = ?1 AND asked.path {_AMONG}
             AND (asked.kind IN {asking} OR EXISTS (SELECT 1 FROM calls
                 WHERE calls.job_id = ?1 AND calls.path = asked.path AND purpose != 'judge')))""",

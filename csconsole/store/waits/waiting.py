@@ -11,7 +11,7 @@ from csconsole.store.jobs import leases, queue
 from csconsole.store.sql import Row, Sql
 from csconsole.text import one_line
 from csconsole.values.records import HANDED_BACK, Lease, LeasedJob, Outcome, Step, Wait
-from csconsole.values.states import WAITS, JobStatus, Reason, StepKind, StepState
+from csconsole.values.states import WAITS, JobStatus, Reason, StepKind, StepMark, StepState
 
 _OPEN = "event_id IS NULL"
 _STEP = "job_id = ? AND path = ?"
@@ -37,7 +37,8 @@ def look(sql: Sql, now: float, job: LeasedJob, step: Step, wait: Wait) -> Step:
     if wait.event is not None and (event := _next_event(sql, row)):
         sql.run(f"UPDATE waits SET event_id = ? WHERE {_STEP}", (event["id"], *key))
         _log(sql, now, job, step, f'"{step.path}" took the event "{wait.event}".')
-        return _done(step, event["data"])
+        mark = step.reason if step.reason == StepMark.OUTDATED else None
+        return replace(_done(step, event["data"]), reason=mark)
     if wait.job_id is not None:
         step = _after_other_job(sql, job, step, wait.job_id, is_late)
     elif is_late:

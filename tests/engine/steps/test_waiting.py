@@ -301,6 +301,37 @@ def test_a_redo_repeats_no_event_and_holds_one_that_answered_another_text(sandbo
     assert "sent an event" in sandbox.cli("retract", 1).stderr
 
 
+@both_runners
+@pytest.mark.parametrize(
+    ("redone", "answer", "reason", "result"),
+    [
+        ("write", "before the redo", "code_changed", {"n": 1}),
+        ("write", "after the redo", "code_changed", {"n": 1}),
+        ("write", None, None, None),
+        ("plain", "after the redo", None, {"n": 1}),
+    ],
+)
+def test_a_redo_of_a_job_that_still_waits_holds_it_at_the_answer_to_the_old_text(
+    sandbox, redone, answer, reason, result
+):
+    sandbox.write(CODE)
+    sandbox.finish("mail")
+    act(sandbox, "quarantine", 1)
+    if answer == "before the redo":
+        sandbox.workspace.send("ping", {"n": 1})
+    act(sandbox, "retry", 1, redone)
+    sandbox.drain()
+    if answer == "after the redo":
+        sandbox.workspace.send("ping", {"n": 1})
+    elif answer is None:
+        act(sandbox, "wake", 1)
+    sandbox.drain()
+    assert sandbox.job(1).reason == reason
+    if reason:
+        act(sandbox, "release", 1)
+    assert sandbox.wait_until(1, "done").result == result
+
+
 def test_a_wait_that_is_renamed_after_its_event_holds_the_job(sandbox):
     sandbox.write(CODE)
     sandbox.enqueue("listen", {"times": 2})
