@@ -60,7 +60,12 @@ def reasons(jobs: Sequence[JobRow], zone: tzinfo) -> Page:
         one_line(f"Job {job.id}: {job.detail}", 200)
         + (f" Until {stamp(job.wake_at, zone)}." if job.wake_at else "")
         for job in jobs
-        if job.detail and (job.status == JobStatus.FAILED or job.reason in (*PARKED, Reason.LIMIT))
+        if job.detail
+        and (
+            job.status == JobStatus.FAILED
+            or job.reason in (*PARKED, Reason.LIMIT)
+            or (job.reason == Reason.REVIEW and job.wake_at)
+        )
     )
     return section("", *map(Para, lines))
 

@@ -15,6 +15,10 @@ CODE = """
         return job.wait_for("reply", "reply:ann", timeout=3 * 86_400)
 
     @pipeline
+    def asks(job, timeout: float | None = None):
+        return job.review("look", "Text", timeout=timeout)
+
+    @pipeline
     def parent(job):
         job.enqueue("also", listen, {})
         job.wait_for_job("child", job.enqueue("start", broken, {}))
@@ -43,6 +47,15 @@ def test_the_commands_say_what_each_job_waits_for(waiting):
     assert waiting.status().healthy
     assert "No job waited" in waiting.cli("send", "reply:anne").stderr
     assert '"reply:anne" was sent' in said("log", "unawaited")
+
+
+def test_the_list_says_when_a_review_times_out(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("asks")
+    sandbox.finish("asks", {"timeout": 86_400})
+    said = " ".join(sandbox.cli("jobs").stdout.split())
+    assert 'Job 2: "Text" waits for review. Until ' in said
+    assert "Job 1:" not in said
 
 
 def test_a_jobs_page_leads_to_its_linked_jobs_and_a_key_wakes_one(waiting):
