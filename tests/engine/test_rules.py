@@ -293,3 +293,16 @@ def test_an_edit_is_shown_even_if_its_review_has_another_path_now(desk, change):
     tell(desk, change)
     retry(desk, "each" if change == "item" else desk.detail(1).steps[2].path)
     assert desk.detail(1).review["earlier_edit"] == "My words."
+
+
+def test_an_edit_is_shown_after_its_review_is_renamed_and_the_job_redone(sandbox):
+    code = '@pipeline\ndef p(job):\n    return job.review("{}", job.step("write", str, "A draft."))'
+    sandbox.write(code.format("read"))
+    job_id = sandbox.finish("p").job.id
+    (sandbox.folder / "edit.txt").write_text("My own words.")
+    sandbox.cli("release", job_id, "--file", sandbox.folder / "edit.txt")
+    sandbox.wait_until(job_id, "done")
+    sandbox.write(code.format("approve"))
+    assert sandbox.cli("retry", job_id, "--from", "write", "--yes").returncode == 0
+    sandbox.drain()
+    assert "My own words." in sandbox.detail(job_id).review["context"]

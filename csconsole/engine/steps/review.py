@@ -87,7 +87,9 @@ def _stranded_edits(review: OpenStep) -> str:
         if step.kind != StepKind.REVIEW or run.has_visited(step.path):
             continue
         around = maps_around(step.path)
-        is_renamed = around == maps and step.state == StepState.DONE
+        # A redo has reopened the later reviews too, so those count only for a name that is new.
+        is_new = review.path not in run.stored
+        is_renamed = around == maps and (is_new or step.state == StepState.DONE)
         has_lost_its_item = without_items(step.path) == name and any(
             child not in run.open_maps.get(parent, [child]) for parent, child in around
         )
