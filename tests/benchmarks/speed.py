@@ -30,7 +30,7 @@ from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_sandbox
 
 ROUNDS = 7
-RELEASE = "95ccba1"
+RELEASE = "dd18f9c"
 WORKERS = 8
 JOBS = {"csconsole": 2000, "huey": 1000, "dbos": 300}
 CODE = (
@@ -136,7 +136,7 @@ def against_the_release(scale):
                 rounds.append(float(said))
     then, now = map(median, seconds.values())
     share = then / now
-    report("on one core, against the first release", f"{share:.2f}x", "0.85x", share >= 0.85)
+    report("on one core, against the last release", f"{share:.2f}x", "1x", share >= 1)
 
 
 def latency(scale):
