@@ -1,5 +1,6 @@
 """One sequence's workspace: its engine, its provider, its terminal and the world outside."""
 
+import glob
 import io
 import json
 import re
@@ -263,7 +264,8 @@ class Stage:
 
     def _runs_an_agent(self):
         """The Agent SDK's program has a home for as long as it runs."""
-        return self.engine and any(self.folder.glob("db/agents/*/home-*"))
+        # Path.glob raises if a folder goes while it looks.
+        return self.engine and any(glob.iglob("db/agents/*/home-*", root_dir=self.folder))  # noqa: PTH207
 
     def raise_any_violation(self):
         if self.record.violations:

@@ -15,6 +15,7 @@ import subprocess
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import cache
 
 PIECES = 10
 WORDS_A_PIECE = 15
@@ -44,13 +45,6 @@ _CHAT_END = (
     + b"e\r\ndata: [DONE]\n\n\r\n0\r\n\r\n"
 )
 _MESSAGE = {"id": "msg", "type": "message", "role": "assistant", "model": "small", "content": []}
-_START = _HEAD + _chunk(
-    {
-        "type": "message_start",
-        "message": _MESSAGE | {"usage": {"input_tokens": 450, "output_tokens": 1}},
-    },
-    {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-)
 _END = (
     _chunk(
         {"type": "content_block_stop", "index": 0},
@@ -63,6 +57,15 @@ _END = (
     )
     + b"0\r\n\r\n"
 )
+
+
+@cache
+def _start(input_tokens):
+    usage = {"input_tokens": input_tokens, "output_tokens": 1}
+    return _HEAD + _chunk(
+        {"type": "message_start", "message": _MESSAGE | {"usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+    )
 
 
 class _Server:
@@ -80,10 +83,11 @@ class _Server:
         ]
         self._words = [_chat_chunk({"delta": {"content": f"{word} "}}) for word in words]
 
-    def answer(self, wire, is_chat):
+    def answer(self, wire, is_chat, size):
         now, seconds = time.monotonic(), self._dice.uniform(*self._seconds)
         self.arrivals.append(now)
-        wire.write(_HEAD if is_chat else _START)
+        # Too few tokens for a long prompt would be taken for a server that has cut it.
+        wire.write(_HEAD if is_chat else _start(450 if size < 20_000 else 25_000))
         if is_chat:
             pieces = self._dice.choices(self._words, k=CHAT_PIECES)
         else:
@@ -125,7 +129,7 @@ class _Connection(asyncio.Protocol):
             return
         line, self._head, self._left = self._head.partition(b"\r\n")[0], b"", None
         if (is_chat := b"/v1/chat/completions " in line) or b"/v1/messages " in line:
-            self._server.answer(self._wire, is_chat)
+            self._server.answer(self._wire, is_chat, self._size)
             return
         status = b"200 OK" if b"count_tokens" in line else b"404 Not Found"
         body = b'{"input_tokens": %d}' % (10 + self._size // 1000)
