@@ -243,7 +243,7 @@ def _measure(phone, name, address):
     return met
 
 
-def main(drafts=700, stored=1_000_000, seed=1):
+def main(drafts=900, stored=1_000_000, seed=1):
     return not all([decisions(drafts, seed), pages(stored)])
 
 
