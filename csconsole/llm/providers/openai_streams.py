@@ -6,6 +6,7 @@ Malformed JSON raises one of MALFORMED here.
 """
 
 import json
+import re
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from secrets import token_hex
@@ -32,6 +33,10 @@ _STOP_REASONS = {
     "content_filter": "refusal",
 }
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
+# In JSON a quote within a text is escaped, so these match keys alone.
+_START_OF_TEXT = re.compile(rf'"(?:{"|".join(_TEXTS)}|text|summary|arguments)": ?(?=")')
+_PADDING = re.compile(r', ?"(?:obfuscation|p)": ?"[^"\\]*"')  # OpenAI's and Mistral's
+_read_json_at = json.JSONDecoder().raw_decode
 
 
 class Followed(ABC):
@@ -97,12 +102,32 @@ class Chat(Followed):
         self._runs: list[tuple[Json, list[list[str]]]] = []
         self._calls: dict[object, tuple[int, object]] = {}  # our index and its id, by theirs
         self._call_count = 0
+        self._before = self._after = ""  # What was around the last chunk's text, in a run.
 
     def feed(self, data: str) -> bool:
+        """Most chunks differ from the last in their text alone, so only that is parsed."""
+        if self._before and data.startswith(self._before):
+            text, end = _read_json_at(data, len(self._before))
+            is_alike = data[end:] == self._after or _PADDING.sub("", data[end:]) == self._after
+            if is_alike and text and type(text) is str:
+                self._runs[-1][1].append([text])
+                return self._count_piece()
         if data.strip() == "[DONE]":
             self.ended = True
             return True
-        return self._add(json.loads(data), "delta")
+        self._before, runs = "", len(self._runs)
+        has_news = self._add(json.loads(data), "delta")
+        if has_news and runs and runs == len(self._runs) and not self._finish_reason:
+            self._learn_frame(data)
+        return has_news
+
+    def _learn_frame(self, data: str) -> None:
+        """From a chunk that went on with a run, if it is plain which of its texts that was."""
+        read = [(at.end(), *_read_json_at(data, at.end())) for at in _START_OF_TEXT.finditer(data)]
+        filled = [each for each in read if each[1]]
+        if len(filled) == 1 and [filled[0][1]] == self._runs[-1][1][-1]:
+            start, _, end = filled[0]
+            self._before, self._after = data[:start], _PADDING.sub("", data[end:])
 
     def reply_of(self, body: Any) -> Reply:
         self._add(body, "message")
@@ -134,9 +159,12 @@ class Chat(Followed):
         delta.pop("role", None)
         if not delta:
             return bool(reason)
-        self._pieces += 1
         if not self._request.relay:
             self._join(delta)
+        return self._count_piece()
+
+    def _count_piece(self) -> bool:
+        self._pieces += 1
         if self._pieces > 2 * self._request.max_tokens + SPARE_CHUNKS:
             # The server ignores the limit, and might never stop. Hanging up stops it.
             self.ended, self._finish_reason, self._usage = True, "length", None

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import openai
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import BaseModel
 from pydantic_ai.providers import infer_provider_class
 
@@ -15,7 +17,7 @@ from csconsole.demo.simulator import Answer, Fault, chat
 from csconsole.llm.endpoints import Endpoint, endpoint_of
 from csconsole.llm.failures import Cause, refusal
 from csconsole.llm.messages import CHAT_THINKING, Usage
-from csconsole.llm.providers import features
+from csconsole.llm.providers import features, openai_streams
 from csconsole.llm.providers.connections import connect
 from csconsole.llm.providers.openai_streams import Chat, usage_of
 from csconsole.llm.providers.pydantic_sdks import SdkProvider
@@ -328,6 +330,36 @@ def test_the_library_gets_a_long_reply_in_a_few_pieces():
             stream.feed(json.dumps({"choices": [{"delta": {field: f"{number} "}}]}))
     assert stream.condensed().count(b"data:") == 2
     assert stream.condensed().count(" ".join(map(str, range(400))).encode()) == 2
+
+
+texts = st.sampled_from(["", "Rye", '"content": "', "\\", "\n語", "\ud83d", None])
+deltas = st.one_of(
+    st.fixed_dictionaries({"content": texts}),
+    st.fixed_dictionaries({"content": texts, "reasoning": texts}),
+    texts.map(lambda text: {"content": [{"type": "text", "text": text}]}),
+    texts.map(
+        lambda text: {"tool_calls": [{"index": 0, "id": "a", "function": {"arguments": text}}]}
+    ),
+)
+
+
+@given(st.lists(st.tuples(deltas, st.integers(1, 4)), max_size=8))
+def test_parsing_only_the_text_of_a_chunk_changes_nothing(runs):
+    alike, unlike = Chat(ask(), ENDPOINT), Chat(ask(), ENDPOINT)
+    for number, delta in enumerate(delta for delta, times in runs for _ in range(times)):
+        chunk = {"choices": [{"delta": delta}], "obfuscation": "x" * number}
+        assert alike.feed(json.dumps(chunk)) == unlike.feed(json.dumps({"id": number} | chunk))
+    assert alike.condensed() == unlike.condensed()
+
+
+def test_few_chunks_of_a_long_reply_are_parsed_whole(monkeypatch):
+    stream, parsed, loads = Chat(ask(), ENDPOINT), [], json.loads
+    monkeypatch.setattr(openai_streams.json, "loads", lambda text: parsed.append(1) or loads(text))
+    for number in range(400):
+        choice = {"delta": {"content": f"{number} "}, "finish_reason": None}
+        stream.feed(json.dumps({"choices": [choice], "obfuscation": "x" * (number % 7)}))
+    stream.feed(json.dumps({"choices": [choice | {"finish_reason": "length"}]}))
+    assert (len(parsed), stream.reply().stop_reason) == (3, "max_tokens")
 
 
 def test_a_reported_charge_is_read_in_each_providers_form():
