@@ -431,6 +431,7 @@ CREATE TABLE pieces (
   phrases TEXT,
   image TEXT,
   due_at REAL,
+  is_picked INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (site, subject)
 );
 

@@ -214,6 +214,7 @@ TO_FORMAT_3: list[Step] = [
     "ALTER TABLE pieces ADD COLUMN phrases TEXT",
     "ALTER TABLE pieces ADD COLUMN image TEXT",
     "ALTER TABLE pieces ADD COLUMN due_at REAL",
+    "ALTER TABLE pieces ADD COLUMN is_picked INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE steps ADD COLUMN preparatory INTEGER NOT NULL DEFAULT 0",
     """UPDATE steps SET preparatory = 1 WHERE kind = 'once' AND path = 'create draft'
         AND job_id IN (SELECT job_id FROM pieces)""",

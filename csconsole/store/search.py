@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from csconsole.store.jobs import queue
 from csconsole.store.schema.studio import Pieces, Refreshes, SearchRows, SearchSnapshots
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import action_steps
-from csconsole.values.states import Reason, StepKind
+from csconsole.store.waits import waiting
+from csconsole.values.states import Reason, StepState
 
 KEPT_SNAPSHOTS = 3
 # A piece that was claimed up to this long before a trip is left out of the learning.
@@ -77,7 +78,7 @@ def prune(sql: Sql, site: str) -> None:
 def pieces(sql: Sql, site: str) -> list[Row]:
     return sql.rows(
         f"""{_TRIPS} SELECT subject, claimed_at, title, url, {_OUTCOME}, {_TRIPPED} AS tripped,
-            image, due_at, jobs.wake_at, iif({_GIVEN_UP}, 1, 0) AS given_up
+            image, due_at, is_picked, jobs.wake_at, iif({_GIVEN_UP}, 1, 0) AS given_up
         FROM pieces AS work {_JOB} WHERE work.site = :site
         ORDER BY claimed_at DESC, subject""",
         {"site": site},
@@ -105,10 +106,26 @@ def change_piece(sql: Sql, site: str, subject: str, facts: dict[str, Any]) -> No
     sql.run(Pieces.update(**facts).where(Pieces.matching(site=site, subject=subject)))
 
 
-def take_time(sql: Sql, site: str, subject: str, due_at: float) -> None:
-    """A job that had it has been cancelled, and so must find another if it is retried."""
-    sql.run(Pieces.update(due_at=None).where(Pieces.matching(site=site, due_at=due_at)))
-    change_piece(sql, site, subject, {"due_at": due_at})
+def take_time(sql: Sql, now: float, site: str, subject: str, at: float, is_picked: bool) -> None:
+    """An article that the calendar had placed there loses its time, and wakes to find another."""
+    placed = Pieces.matching(site=site, due_at=at), Pieces.subject != subject, ~Pieces.is_picked
+    waits = Pieces.select(Pieces.subject, Pieces.job_id).where(
+        *placed, Pieces.published_at.is_null()
+    )
+    for other in sql.rows(waits):
+        change_piece(sql, site, other["subject"], {"due_at": None})
+        if queue.is_in_a_wait(sql, other["job_id"], now):
+            waiting.time_out(sql, now, other["job_id"])
+            queue.wake_parked(sql, "id = ?", other["job_id"])
+    change_piece(sql, site, subject, {"due_at": at, "is_picked": is_picked})
+
+
+def pick_time(sql: Sql, now: float, site: str, job_id: int, at: float) -> None:
+    """A person has given a job this time. That matters here if it has an article to publish."""
+    drafted = Pieces.title.is_null(False), Pieces.published_at.is_null()
+    query = Pieces.select(Pieces.subject).where(Pieces.matching(site=site, job_id=job_id), *drafted)
+    if subject := sql.value(query):
+        take_time(sql, now, site, subject, at, is_picked=True)
 
 
 def phrases(sql: Sql, site: str) -> dict[str, str]:
@@ -140,12 +157,20 @@ def live_posts(sql: Sql, site: str) -> list[Row]:
     )
 
 
-def has_begun_to_publish(sql: Sql, site: str, job_id: int) -> bool:
-    return bool(action_steps.begun(sql, job_id, (StepKind.ONCE,)))
+def has_job(sql: Sql, job_id: int, key: str) -> bool:
+    return bool(sql.value("SELECT 1 FROM jobs WHERE id = ? AND key = ?", (job_id, key)))
+
+
+def steps_before_publishing(sql: Sql, site: str, job_id: int) -> set[str] | None:
+    """The job's steps, or None if it is retracted, or its article is out or may be."""
+    states = dict(map(tuple, sql.rows("SELECT path, state FROM steps WHERE job_id = ?", (job_id,))))
+    is_retracted = sql.value("SELECT retracted FROM jobs WHERE id = ?", (job_id,))
+    has_begun = states.get("publish") in (StepState.DONE, StepState.ACTING)
+    return None if is_retracted or has_begun else set(states)
 
 
 def time_by_hand(sql: Sql, job_id: int) -> float | None:
-    """The time that a person gave with `wake` or `release --at`, which outlasts a hold.
+    """The time that a person gave with `wake` or `release --at`, which outlasts a hold or a retry.
 
     One that was given before the job's first step only said when to begin.
     """
@@ -157,7 +182,8 @@ def time_by_hand(sql: Sql, job_id: int) -> float | None:
         data = json.loads(event["data"] or "{}")
         if at := event["at"] if event["kind"] == "wake" else data.get("at"):
             return float(at)
-        if event["kind"] not in ("quarantine", "release") or data.get("reason") == Reason.REVIEW:
+        is_harmless = event["kind"] in ("quarantine", "release", "cancel", "retry")
+        if not is_harmless or data.get("reason") == Reason.REVIEW:
             break
     return None
 

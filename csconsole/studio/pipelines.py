@@ -7,7 +7,7 @@ from typing import Any
 from csconsole import Job, PermanentError, pipeline
 from csconsole.studio import finishing, linking, overlap, planning, recording, refreshing, review
 from csconsole.studio.brief import Brief, Items, Moment, Notes
-from csconsole.studio.publish_times import wait_for_its_time
+from csconsole.studio.publish_times import require_its_time, wait_for_its_time
 from csconsole.studio.publishing import Article, publish, republish
 from csconsole.studio.research import research
 from csconsole.studio.settings import Subject
@@ -109,6 +109,7 @@ def article(
         _as_it_goes_out(site, draft),
         others=partial(refreshing.records, site, subject, besides=job.id),
         on_undone=lambda url: linking.list_dead_links(site, retracting=(job.id, url)),
+        before_sending=partial(require_its_time, job, site, subject, publish_at),
     )
     if published.veto:
         return {"title": draft.title, "url": None, "not_published": published.veto}

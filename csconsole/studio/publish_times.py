@@ -1,11 +1,12 @@
 """The calendar: an approved article waits for its own time, or for the site's next free one."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import count, islice
 
-from csconsole import Job
+from csconsole import Job, TransientError
 from csconsole.engine.services.cron import next_due
 from csconsole.store import search as queries
 from csconsole.store.sql import Sql
@@ -20,21 +21,29 @@ _UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING, JobStatus.QUARANTINED)
 
 
 def wait_for_its_time(job: Job, site: Site, subject: str, publish_at: datetime | None) -> None:
-    if job.dry_run or not (publish_at or site.settings.publish_cron):
+    if not (publish_at or site.settings.publish_cron):
         return
     # This is no step, since the replay for an `undo` can store none. A correction never waits.
     with site.search() as search:
-        if search.read(queries.has_begun_to_publish, job.id):
-            return
-    zone, due = site.config.zone, None
-    wanted = publish_at and publish_at.replace(tzinfo=publish_at.tzinfo or zone).timestamp()
+        stored = search.read(queries.steps_before_publishing, job.id)
+    if job.dry_run or stored is None:
+        return
+    slept: Counter[str] = Counter()
     for number in count(1):
-        due = job.step(f"time {number}", _next_wait, job, site, subject, wanted, due)
-        if due is None:
+        if due := job.step(f"time {number}", _next_wait, job, site, subject, publish_at):
+            # A redo keeps a sleep and its end, so each wait needs a name of its own.
+            moment = datetime.fromtimestamp(due, site.config.zone)
+            slept[name := f"until {moment:%Y-%m-%d %H:%M %z}"] += 1
+            job.sleep(name if slept[name] == 1 else f"{name} ({slept[name]})", moment)
+        # That its time had come may have been stored days ago, before an outage or a hold.
+        elif f"time {number + 1}" not in stored and not _next_wait(job, site, subject, publish_at):
             return
-        # A redo keeps a sleep and its end, so another time needs another name.
-        moment = datetime.fromtimestamp(due, zone)
-        job.sleep(f"until {moment:%Y-%m-%d %H:%M %z}", moment)
+
+
+def require_its_time(job: Job, site: Site, subject: str, publish_at: datetime | None) -> None:
+    """Just before a send. A job whose last send was in doubt gets there without waiting."""
+    if site.settings.publish_cron and _next_wait(job, site, subject, publish_at):
+        raise TransientError("It has missed its time in the calendar, and takes the next free one.")
 
 
 def is_full(site: Site, pieces: Sequence[Piece]) -> bool:
@@ -43,38 +52,46 @@ def is_full(site: Site, pieces: Sequence[Piece]) -> bool:
     return _taken(pieces).issuperset(islice(_times(site, time.time()), TIMES_AHEAD))
 
 
-def _next_wait(
-    job: Job, site: Site, subject: str, wanted: float | None, waited_for: float | None
-) -> float | None:
-    """The time to wait for, or None to publish now."""
+def _next_wait(job: Job, site: Site, subject: str, publish_at: datetime | None) -> float | None:
+    """The time to wait for, or None to publish now. Safe to repeat."""
+    moment = publish_at and publish_at.replace(tzinfo=publish_at.tzinfo or site.config.zone)
+    wanted = moment.timestamp() if moment else None
 
     def decide(sql: Sql, pieces: list[Piece]) -> float | None:
-        now = time.time()
-        if by_hand := queries.time_by_hand(sql, job.id):
-            return by_hand if by_hand > now and by_hand != waited_for else None
-        if wanted or not site.settings.publish_cron:
-            return wanted if wanted and wanted > now and not waited_for else None
-        own = next((piece.due_at for piece in pieces if piece.subject == subject), None)
-        if own and own == waited_for:
-            grace = min(GRACE_SECONDS, (next(_times(site, own)) - own) / 2)
-            if now < own + grace:
-                return None
-        taken = _taken([piece for piece in pieces if piece.subject != subject])
-        free = next(due for due in _times(site, now) if due not in taken)
-        queries.take_time(sql, site.name, subject, free)
-        return free
+        own = next((piece for piece in pieces if piece.subject == subject), None)
+        if own is None or not queries.has_job(sql, job.id, job.key):  # It is a rehearsal.
+            return None
+        now, picked = time.time(), queries.time_by_hand(sql, job.id) or wanted
+        others = [piece for piece in pieces if piece is not own and piece.counts]
+        due, is_picked = _place(site, now, picked, own, others)
+        queries.take_time(sql, now, site.name, subject, due, is_picked)
+        return due if due > now else None
 
     with site.search() as search:
         return search.with_pieces(decide)
 
 
+def _place(
+    site: Site, now: float, picked: float | None, own: Piece, others: Sequence[Piece]
+) -> tuple[float, bool]:
+    """When the article goes out, and whether that time is a person's."""
+    if not site.settings.publish_cron or (picked and now < picked + GRACE_SECONDS):
+        return picked or now, True
+    if held := own.due_at:
+        is_its_own = held <= now if own.is_picked else all(held != each.due_at for each in others)
+        grace = min(GRACE_SECONDS, (next(_times(site, held)) - held) / 2)
+        if is_its_own and now < held + grace:
+            return held, bool(own.is_picked)
+    # A person's time that was missed is made up for at once, as long as that makes no burst.
+    busy = filter(None, (at for each in others for at in (each.due_at, each.published_at)))
+    if picked and all(abs(at - now) >= GRACE_SECONDS for at in busy):
+        return now, True
+    taken = _taken(others)
+    return next(due for due in _times(site, now) if due not in taken), False
+
+
 def _taken(pieces: Sequence[Piece]) -> set[float | None]:
-    """An article that a person has moved gives its old time back."""
-    return {
-        piece.goes_out_at or piece.due_at
-        for piece in pieces
-        if piece.status in _UNFINISHED and not piece.published_at
-    }
+    return {each.due_at for each in pieces if each.status in _UNFINISHED and not each.published_at}
 
 
 def _times(site: Site, after: float) -> Iterator[float]:

@@ -6,11 +6,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from csconsole import TransientError
 from csconsole.store.jobs.actions import Seen
 from csconsole.studio import publish_times
+from csconsole.studio.publishing.destinations import CustomDestination, Folder, Git, WordPress
 from csconsole.studio.search.search_data import DAY
 from tests.console.driving import drive
+from tests.studio.test_corrections import blog as blog
 from tests.studio.test_corrections import retract
+from tests.studio.test_corrections import site as site
 
 SUBJECTS = ["Baking rye bread", "Sticky dough", "Caraway seeds"]
 
@@ -82,8 +86,73 @@ def test_a_persons_time_wins(studio, times, monkeypatch):
     studio.sandbox.cli("release", 3, "--at", (late + timedelta(hours=1)).isoformat())
     assert due(studio) == {2: times[0], 1: times[5] + 600, 3: times[5] + 4200}
     studio.sandbox.cli("release", 2, "--at", (late + timedelta(hours=2)).isoformat())
-    let_pass(studio, monkeypatch, times[6] + DAY / 2)
-    assert (due(studio), len(studio.published)) == ({}, 3)
+    let_pass(studio, monkeypatch, times[5] + 605)
+    assert (list(due(studio)), len(studio.published)) == ([3, 2], 1)
+
+
+@pytest.mark.parametrize("way", ["review", "asleep", "brief"])
+def test_the_calendar_gives_way_to_a_time_that_a_person_picked(studio, times, monkeypatch, way):
+    assert queue(studio, SUBJECTS[0]) == {1: times[0]}
+    picked = datetime.fromtimestamp(times[0], UTC).isoformat()
+    studio.configure(auto_publish=way != "review")
+    studio.sandbox.close_workspace()
+    queue(studio, SUBJECTS[1], **({"publish_at": picked} if way == "brief" else {}))
+    if way != "brief":
+        studio.sandbox.cli("release", 2, "--at", picked)
+    assert due(studio) == {2: times[0], 1: times[1]}
+    let_pass(studio, monkeypatch, times[0] + 5)
+    assert (due(studio), list(studio.published)) == ({1: times[1]}, ["sticky-dough"])
+
+
+def test_an_article_can_come_back_to_a_time_that_it_gave_up(studio, times):
+    queue(studio, *SUBJECTS[:2])
+    for number in (0, 1):
+        studio.sandbox.cli("release", 2, "--at", datetime.fromtimestamp(times[5], UTC).isoformat())
+        taken = datetime.fromtimestamp(due(studio)[1], UTC).isoformat()
+        studio.sandbox.cli("release", 2, "--at", taken)
+        assert sorted(due(studio).values()) == times[:2], number
+    assert studio.published == {}
+
+
+def test_a_picked_time_is_kept_through_a_cancel(studio, times, monkeypatch):
+    queue(studio, SUBJECTS[0], publish_at=datetime.fromtimestamp(times[0], UTC).isoformat())
+    studio.sandbox.cli("cancel", 1)
+    assert queue(studio, SUBJECTS[1]) == {2: times[0]}
+    studio.sandbox.cli("retry", 1)
+    due(studio)
+    let_pass(studio, monkeypatch, times[0] + 5)
+    assert (due(studio), list(studio.published)) == ({2: times[1]}, ["baking-rye-bread"])
+
+
+def test_of_picked_times_that_were_missed_one_goes_out_late(studio, times, monkeypatch):
+    for subject, at in zip(SUBJECTS, times, strict=False):
+        queue(studio, subject, publish_at=datetime.fromtimestamp(at + 60, UTC).isoformat())
+    let_pass(studio, monkeypatch, times[2] + DAY / 2)
+    assert (list(due(studio).values()), len(studio.published)) == (times[3:5], 1)
+
+
+@pytest.mark.parametrize("error", [TransientError, ConnectionError], ids=["refused", "in doubt"])
+def test_articles_that_an_outage_stopped_take_a_time_each(studio, site, times, monkeypatch, error):
+    def down(*_):
+        raise error("The site is down.")
+
+    waiting = list(queue(studio, *SUBJECTS[:2]))
+    with monkeypatch.context() as outage:
+        for kind in (Folder, Git, CustomDestination):
+            outage.setattr(kind, "send", down)
+        outage.setattr(WordPress, "go_live", down)
+        for at in times[:2]:
+            let_pass(studio, monkeypatch, at + 5)
+            due(studio)
+    assert [job.status for job in studio.sandbox.jobs()] == ["failed"] * 2
+    let_pass(studio, monkeypatch, times[1] + DAY / 2)
+    studio.sandbox.cli("retry", *waiting)
+    assert list(due(studio).values()) == times[2:4]
+    for published, at in enumerate(times[2:4], 1):
+        let_pass(studio, monkeypatch, at + 5)
+        assert (len(due(studio)), len(site.pages())) == (2 - published, published)
+    steps = [step for job_id in waiting for step in studio.sandbox.detail(job_id).steps]
+    assert {step.state for step in steps} == {"done"}
 
 
 def test_waking_a_job_that_has_not_begun_keeps_its_time_to_publish(studio, times):

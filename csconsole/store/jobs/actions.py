@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store import costs, events
+from csconsole.store import costs, events, search
 from csconsole.store.jobs import queue, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
@@ -163,6 +163,7 @@ def release(
     )
     if at is not None:
         queue.put_off(sql, job["id"], at, "released")
+        search.pick_time(sql, now, job["site"], job["id"], at)
 
 
 def _move_its_time(sql: Sql, now: float, job: Row, at: float) -> None:
@@ -173,6 +174,7 @@ def _move_its_time(sql: Sql, now: float, job: Row, at: float) -> None:
         waiting.move_sleeps(sql, job["id"], at)
     else:
         queue.put_off(sql, job["id"], at, "released")
+    search.pick_time(sql, now, job["site"], job["id"], at)
 
 
 def in_review(sql: Sql, job_id: int) -> Row:

@@ -42,6 +42,7 @@ class Pieces(Record):
     phrases = TextField(null=True)  # JSON: a sample of its body's phrases, as hashes
     image = TextField(null=True)  # its name in the site's folder of images
     due_at = FloatField(null=True)  # its time in the calendar
+    is_picked = flag()  # A person gave it that time.
 
     class Meta:
         primary_key = CompositeKey("site", "subject")

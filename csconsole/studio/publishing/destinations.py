@@ -65,6 +65,7 @@ def publish(
     article: Article,
     others: Others = tuple,
     on_undone: Callable[[str | None], None] = lambda url: None,
+    before_sending: Callable[[], None] = lambda: None,
 ) -> Record:
     """Takes the step name "publish", and for WordPress "create draft" too."""
     post_id = None
@@ -88,6 +89,10 @@ def publish(
     def recorded(key: str, receipt: Receipt | None) -> Receipt | None:
         return receipt and revising.recorded(destination, article, key, Published(**receipt))
 
+    def act(key: str) -> Receipt | None:
+        before_sending()
+        return recorded(key, send(key))
+
     def place_and_records(key: str, result: Receipt | None) -> tuple[Place, list[Record]]:
         own = Record.model_validate(result or {})
         return Place(key=key, url=own.url, post_id=post_id), [*others(), own]
@@ -104,7 +109,7 @@ def publish(
     can_undo = not isinstance(destination, CustomDestination) or destination.has("retract_post")
     receipt = job.once(
         PUBLISH,
-        lambda key: recorded(key, send(key)),
+        act,
         find=(lambda key: recorded(key, find(key))) if find else None,
         update=update if can_update(destination) else None,
         undo=undo if can_undo else None,

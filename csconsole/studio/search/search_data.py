@@ -106,6 +106,7 @@ class Piece:
     refreshes: tuple[Refresh, ...] = ()  # oldest first
     image: str | None = None
     due_at: float | None = None  # the time that it has taken in the calendar
+    is_picked: bool = False  # by a person, and not by the calendar
     wake_at: float | None = None  # its job's
     given_up: bool = False  # It is retracted, or ended unpublished, so its subject is free.
 
