@@ -8,6 +8,9 @@ from csconsole.errors import BadInput
 from csconsole.store.schema.operations import Notes
 from csconsole.store.sql import Sql
 
+# Links for a phone are signed with it, so a new one ends them all.
+LINK_SALT = "link salt"
+
 
 def get(sql: Sql, name: str) -> str | None:
     value: str | None = sql.value("SELECT value FROM notes WHERE name = ?", (name,))
@@ -16,6 +19,11 @@ def get(sql: Sql, name: str) -> str | None:
 
 def put(sql: Sql, name: str, value: str) -> None:
     sql.run(Notes.upsert(name=name, value=value))
+
+
+def renew(sql: Sql, name: str) -> None:
+    """Give it a value that no copy of this database has had."""
+    put(sql, name, os.urandom(8).hex())
 
 
 def remove(sql: Sql, name: str) -> None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from csconsole.store import events
+from csconsole.store import events, notes
 from csconsole.store.schema.operations import Pauses
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
@@ -45,6 +45,7 @@ def add_restored(sql: Sql, now: float, what_happened: str) -> None:
         "and a `once` with no `find` would repeat its action. Look through the queue, then resume."
     )
     add(sql, now, None, RESTORED, detail)
+    notes.renew(sql, notes.LINK_SALT)  # It may also lack a revocation of links.
 
 
 def lift(sql: Sql, now: float, site: str | None) -> bool:

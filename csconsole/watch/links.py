@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 DAYS, MOST_DAYS = 7, 366
 PATH = "/p/"
-REVOCATIONS = "links revoked"  # the note that counts them
 
 # A chat takes _ for italics, and leaves a last - or . out of a link. So each is spelt with a Z.
 _SPELT = "Z-_."
@@ -68,12 +67,8 @@ def scope_of(sql: Sql, config: Config, token: str) -> Scope | None:
 
 
 def revoke(sql: Sql, now: float) -> None:
-    notes.put(sql, REVOCATIONS, str(_revocations(sql) + 1))
+    notes.renew(sql, notes.LINK_SALT)
     events.add(sql, now, "revoked", "Revoked all links.", by_operator=True)
-
-
-def _revocations(sql: Sql) -> int:
-    return int(notes.get(sql, REVOCATIONS) or 0)
 
 
 def _serializer(sql: Sql, config: Config) -> "URLSafeSerializer":
@@ -81,4 +76,5 @@ def _serializer(sql: Sql, config: Config) -> "URLSafeSerializer":
 
     assert config.http
     how = {"key_derivation": "hmac", "digest_method": hashlib.sha256}
-    return URLSafeSerializer(config.http.token, f"links {_revocations(sql)}", signer_kwargs=how)
+    salt = f"links {notes.get(sql, notes.LINK_SALT) or 0}"
+    return URLSafeSerializer(config.http.token, salt, signer_kwargs=how)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,7 @@ from apprise import Apprise
 from csconsole.cli.app import execute
 from csconsole.config import load_config
 from csconsole.errors import BadInput
+from csconsole.store.database import Store
 from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch import outbox
 from csconsole.text.phrases import Phrases
@@ -252,6 +254,17 @@ def test_a_bad_link_is_refused_and_tells_nothing(sandbox, phone, capsys):
     sandbox.configure(http={"token": TOKEN[::-1]})
     assert sandbox.workspace.config.http.token != TOKEN
     assert phone.open(fresh).status == 403
+
+
+def test_a_restored_backup_brings_no_revoked_link_back(sandbox):
+    config, watch = sandbox.workspace.config, sandbox.workspace.watch
+    token = watch.link(REVIEWER).rpartition("/")[2]
+    backup = sandbox.folder / "backup.sqlite3"
+    assert run(sandbox, "backup", str(backup)) == 0
+    assert sandbox.store.peek(links.scope_of, config, token) == REVIEWER
+    watch.revoke_links()
+    with closing(Store(backup)) as restored:
+        assert restored.peek(links.scope_of, config, token) is None
 
 
 def test_a_link_ends_after_seven_days(sandbox, monkeypatch):
