@@ -53,6 +53,12 @@ def usable_options(options: object, path: str) -> ClaudeAgentOptions:
             raise BadInput(f'Step "{path}": leave out options.{name}. {advice}')
     if options.cwd and not Path(options.cwd).is_dir():
         raise BadInput(f'Step "{path}": options.cwd names no folder: {options.cwd}')
+    secrets = Path.cwd() / ".env"  # Steps run in the workspace's folder.
+    if options.cwd and secrets.exists() and secrets.is_relative_to(Path(options.cwd).resolve()):
+        raise BadInput(
+            f'Step "{path}": options.cwd would let the agent read the keys in {secrets}. '
+            "Name a folder that holds only what it needs."
+        )
     for name in options.env:
         if name.startswith(_ROUTING_VARIABLES):
             raise BadInput(

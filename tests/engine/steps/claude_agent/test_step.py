@@ -226,9 +226,12 @@ def test_a_time_out_ends_its_commands(sandbox, agent):
         ("ClaudeAgentOptions(model='large')", "leave out options.model"),
         ("ClaudeAgentOptions(env={'ANTHROPIC_API_KEY': 'mine'})", "leave ANTHROPIC_API_KEY out"),
         ("ClaudeAgentOptions(cwd='no/such/folder')", "no/such/folder"),
+        ("ClaudeAgentOptions(cwd='.')", "read the keys"),
+        ("ClaudeAgentOptions(cwd='..')", "read the keys"),
     ],
 )
 def test_wrong_options_fail_the_job_unpaid(sandbox, agent, options, said):
+    (sandbox.folder / ".env").touch()
     asked = agent(f"OPTIONS = {options}", "Baked.")
     job = sandbox.finish("work").job
     assert (job.reason, asked) == ("error", [])
