@@ -96,9 +96,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_index_leads_to_every_page():
     assert "(docs/README.md)" in PAGES[0].read_text()
-    index = (ROOT / "docs/README.md").read_text()
+    index = "".join((ROOT / "docs" / name).read_text() for name in ("README.md", "more.md"))
     names = [page.relative_to(ROOT / "docs").as_posix() for page in PAGES[1:]]
-    assert [name for name in names if f"({name})" not in index] == ["README.md"]
+    assert [name for name in names if f"({name})" not in index] == []
 
 
 def test_the_pages_that_the_source_names_exist():
