@@ -23,8 +23,8 @@ from csconsole.console.widgets.pane import Pane
 from csconsole.console.widgets.table import TablePane
 from csconsole.errors import BadInput, Refused
 from csconsole.pages.blocks import BAD, BOLD, GOOD, Tone
-from csconsole.store.jobs.actions import Seen
 from csconsole.text import excerpt, printable, redact
+from csconsole.values.records import Seen
 from csconsole.workspace import Workspace
 from csconsole.workspace.spot_checks import Mark
 

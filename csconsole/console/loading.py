@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from csconsole.console.state import State, read_state
 from csconsole.console.views.view import View
 from csconsole.errors import BadInput, Refused
-from csconsole.store.jobs.actions import Seen
 from csconsole.text import redact
+from csconsole.values.records import Seen
 from csconsole.workspace import Workspace
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from csconsole.watch.needs import ShownJob
 from csconsole.workspace.spot_checks import Mark
 

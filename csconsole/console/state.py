@@ -7,9 +7,9 @@ from csconsole.console.widgets.bars import Headline
 from csconsole.console.widgets.cells import Styled
 from csconsole.pages import status as pages
 from csconsole.pages.blocks import ATTENTION, BAD, DIM, GOOD
-from csconsole.store.jobs.actions import Seen
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
+from csconsole.values.records import Seen
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status

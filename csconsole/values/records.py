@@ -198,3 +198,12 @@ class NotAdmitted(Exception):
 
 class Conflict(Exception):
     """A value in a site's memory has changed since it was read."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A job as the operator saw it. With no status, the action takes it as it is."""
+
+    id: int
+    status: str | None = None
+    updated_at: float | None = None

@@ -14,11 +14,11 @@ from csconsole.store import notes, pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, queue, schedules
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Sql
 from csconsole.store.sqlite.backup import write_backup
 from csconsole.store.waits import sent_events
 from csconsole.system.act_lock import ActLock
+from csconsole.values.records import Seen
 from csconsole.values.step_paths import action_key
 from csconsole.watch import kill_switch
 from csconsole.workspace.inputs.checking import check_in_folder, check_jobs

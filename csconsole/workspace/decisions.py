@@ -15,11 +15,11 @@ from typing import Any
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events, pauses
 from csconsole.store.jobs import actions
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Sql
 from csconsole.store.steps import redos, redrafts
 from csconsole.store.watch import drafts, history
 from csconsole.text import holds_secret
+from csconsole.values.records import Seen
 from csconsole.watch import kill_switch
 from csconsole.watch.links import Scope
 from csconsole.watch.needs import Need, StoppedJob, Verb, of_cause

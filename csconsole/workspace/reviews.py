@@ -8,8 +8,8 @@ from csconsole.errors import BadInput
 from csconsole.experiments.golden_sets import imported_schema
 from csconsole.store import notes
 from csconsole.store.jobs import actions
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.steps import redrafts
+from csconsole.values.records import Seen
 from csconsole.workspace.jobs import Jobs
 from csconsole.workspace.resources import Resources
 

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import count, islice, product
 from typing import NamedTuple
 
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.values.records import Seen
 from tests.benchmarks.publishing_under_kills import AWKWARD, SEASONS
 from tests.support.destinations import InFolder, InGit, InOwn, InWordPress
 from tests.support.servers.wordpress import wordpress

@@ -20,7 +20,7 @@ from uuid import uuid4
 import httpx2
 
 from csconsole.errors import Refused
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from csconsole.watch.links import Scope
 from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, query, report

@@ -11,8 +11,8 @@ from csconsole.cli.app import app
 from csconsole.console.actions.keys import ACTIONS
 from csconsole.console.views.jobs import search_for
 from csconsole.store import pauses
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.lists import Search
+from csconsole.values.records import Seen
 from tests.console import night
 from tests.console.driving import console_for, drive
 from tests.console.test_in_tmux import FETCH

@@ -1,4 +1,4 @@
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.console.driving import drive
 
 

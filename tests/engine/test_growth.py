@@ -11,8 +11,8 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Fault
 from csconsole.engine.retraction import ReplayJournal
 from csconsole.store import retention
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.steps import steps
+from csconsole.values.records import Seen
 from tests.support.billing import rows
 from tests.support.files import pdf
 from tests.support.runners import both_runners

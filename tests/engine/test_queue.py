@@ -4,7 +4,7 @@ import pytest
 
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput, Refused
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.support.waiting import wait_for
 
 CODE = """

@@ -10,8 +10,8 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.engine.services import alerts
 from csconsole.store import conditions, model_facts, notes
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch import outbox
+from csconsole.values.records import Seen
 from csconsole.watch import alert_text, channels, incidents
 from tests.support.processes import engine_pid
 from tests.support.servers.webhook import TOKEN, after_a_look, webhook

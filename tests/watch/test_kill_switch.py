@@ -5,7 +5,7 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer
 from csconsole.errors import BadInput
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from csconsole.watch import incidents
 from tests.support.prose import Writer
 from tests.support.servers.webhook import after_a_look

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from csconsole.cli.app import execute
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.witness import Witness
+from csconsole.values.records import Seen
 from csconsole.watch import report
 from csconsole.watch.report import DAY_SECONDS
 from tests.support.big_database import YEAR, add_finished_jobs

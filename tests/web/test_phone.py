@@ -15,9 +15,9 @@ from csconsole.cli.app import execute
 from csconsole.config import load_config
 from csconsole.errors import BadInput
 from csconsole.store.database import Store
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.watch import outbox
 from csconsole.text.phrases import Phrases
+from csconsole.values.records import Seen
 from csconsole.watch import channels, links, reviewers
 from csconsole.watch.links import Scope
 from csconsole.web import draft_html

@@ -1,7 +1,6 @@
 """What an operator can do to a job, and when."""
 
 import json
-from dataclasses import dataclass
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import costs, events, search
@@ -12,21 +11,12 @@ from csconsole.store.steps import action_steps, claims, redos, redrafts
 from csconsole.store.waits import waiting
 from csconsole.store.watch import marks
 from csconsole.text import state_of
-from csconsole.values.records import LARGEST_ID, UPDATE_SUFFIX
+from csconsole.values.records import LARGEST_ID, UPDATE_SUFFIX, Seen
 from csconsole.values.states import PARKED, JobStatus, Reason, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.values.step_rules import Action, Fate, fate_of, kinds_with
 
 LONGEST_NOTE = 10_000
-
-
-@dataclass(frozen=True)
-class Seen:
-    """A job as the operator saw it. With no status, the action takes it as it is."""
-
-    id: int
-    status: str | None = None
-    updated_at: float | None = None
 
 
 def allowed(status: str, reason: str | None) -> set[str]:

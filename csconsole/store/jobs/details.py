@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import files, relayed, steps, texts
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.money import to_usd
-from csconsole.values.records import ON_DISK
+from csconsole.values.records import ON_DISK, Seen
 from csconsole.values.states import JobStatus, Reason
 
 T = TypeVar("T")

@@ -31,7 +31,6 @@ from csconsole.experiments.trials import _TrialJournal
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Request
 from csconsole.store.jobs import leases
-from csconsole.store.jobs.actions import Seen
 from csconsole.testing.harness import _CrashingJournal
 from csconsole.values.records import (
     HANDED_BACK,
@@ -42,6 +41,7 @@ from csconsole.values.records import (
     Lease,
     NewJob,
     Outcome,
+    Seen,
     Step,
 )
 from tests.support.runners import shared_sandbox

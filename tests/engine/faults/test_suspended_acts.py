@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from csconsole.errors import Refused
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
 

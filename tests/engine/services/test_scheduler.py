@@ -10,7 +10,7 @@ from csconsole.engine.pipelines.new_jobs import scheduled_job
 from csconsole.engine.services.cron import last_due, next_due
 from csconsole.errors import BadInput
 from csconsole.store.jobs import schedules
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.support.waiting import wait_for
 
 BELGRADE = ZoneInfo("Europe/Belgrade")

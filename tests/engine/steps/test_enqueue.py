@@ -2,7 +2,7 @@
 
 import pytest
 
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.support.runners import both_runners
 
 CODE = """

@@ -3,7 +3,7 @@
 import pytest
 
 from csconsole.errors import Refused
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 

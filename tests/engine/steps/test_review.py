@@ -5,7 +5,7 @@ import json
 import pytest
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store.jobs.actions import Seen
+from csconsole.values.records import Seen
 from tests.support.runners import both_runners
 
 CODE = """

@@ -10,8 +10,8 @@ import pytest
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs import queue, schedules
-from csconsole.store.jobs.actions import Seen
 from csconsole.store.waits import sent_events, waiting
+from csconsole.values.records import Seen
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
