@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from csconsole.engine.execution.job import Job
     from csconsole.engine.pipelines.registry import pipeline
     from csconsole.errors import PermanentError, TransientError
-    from csconsole.llm.mcp.mcp_server import McpServer
+    from csconsole.llm.mcp_server import McpServer
     from csconsole.llm.tools import Irreversible, WebSearch
     from csconsole.workspace import Workspace
 
@@ -28,7 +28,7 @@ __all__ = [
 _HOMES = {
     "Irreversible": "llm.tools",
     "Job": "engine.execution.job",
-    "McpServer": "llm.mcp.mcp_server",
+    "McpServer": "llm.mcp_server",
     "PermanentError": "errors",
     "TransientError": "errors",
     "WebSearch": "llm.tools",

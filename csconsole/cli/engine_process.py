@@ -16,7 +16,7 @@ from csconsole.cli.printing import write
 from csconsole.config.live import LiveConfig, for_last_alert
 from csconsole.engine.engine import Engine
 from csconsole.engine.pipelines.code_files import changed_files
-from csconsole.engine.services.replacement import Replacement
+from csconsole.engine.replacement import Replacement
 from csconsole.engine.supervision import last_stack
 from csconsole.engine.supervision.link import Exit, Launch, Limits, Link
 from csconsole.errors import BadInput, Refused

@@ -22,7 +22,7 @@ from csconsole.engine.runtime import Runtime
 from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
 from csconsole.engine.takeover import join_cluster
-from csconsole.store import cluster, conditions, events
+from csconsole.store import cluster, conditions, draining, events
 from csconsole.store.cluster import Machine
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.sql import Sql, Unavailable
@@ -96,10 +96,10 @@ class Member:
         runtime, config = self._runtime, self._runtime.config.latest
         if not (own := cluster.one(sql, runtime.process_id)):
             return True  # It was taken for dead, and is about to join again.
-        if cluster.has_work(sql, config, own.queues, held_by):
+        if draining.queues_have_work(sql, config, own.queues, held_by):
             return True
         has_batches = runtime.batches is not None and runtime.batches.has_work(sql)
-        return has_batches and not cluster.batches_are_others(sql, config, own.queues)
+        return has_batches and not draining.batches_are_others(sql, config, own.queues)
 
     def tick(self) -> None:
         runtime, store = self._runtime, self._runtime.store

@@ -22,10 +22,9 @@ from csconsole.engine.shared_services import SharedServices
 from csconsole.engine.supervision.link import Death
 from csconsole.engine.takeover import release_what_fits_now, take_over
 from csconsole.llm.providers.connections import Providers
-from csconsole.store import cluster, events, processes
+from csconsole.store import cluster, draining, events, processes
 from csconsole.store import conditions as stored
 from csconsole.store.database import Store
-from csconsole.store.jobs import queue, uploads
 from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.text import count
@@ -132,11 +131,9 @@ class Engine:
         held_by = lasting_conditions(runtime) | {BATCH}
 
         def has_work(sql: Sql) -> bool:
-            if uploads.any_accepted(sql):
-                return True
             if self._member:
                 return self._member.has_work(sql, held_by)
-            return self.batches.has_work(sql) or queue.has_work(sql, runtime.process_id, held_by)
+            return self.batches.has_work(sql) or draining.has_work(sql, runtime.process_id, held_by)
 
         return not runtime.store.read(has_work)
 

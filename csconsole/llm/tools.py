@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from pydantic_core import to_json
 
 from csconsole.errors import BadInput, nearest
-from csconsole.llm.mcp.mcp_server import McpServer
+from csconsole.llm.mcp_server import McpServer
 from csconsole.llm.messages import Block
 from csconsole.system.annotations import signature_of, type_of
 from csconsole.system.awaiting import awaited, is_generator_function

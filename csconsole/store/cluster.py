@@ -9,10 +9,9 @@ from typing import Any
 from csconsole.config import Config
 from csconsole.errors import Refused
 from csconsole.store import notes
-from csconsole.store.jobs import queue
 from csconsole.store.postgres.machine_names import host_of
 from csconsole.store.sql import Row, Sql
-from csconsole.values.records import BATCH, Lease
+from csconsole.values.records import Lease
 
 # A machine that has not renewed for this share of a lease has missed two renewals.
 SILENT_SHARE = 0.6
@@ -121,23 +120,6 @@ def _missing(sql: Sql, since: float) -> list[Machine]:
         (since,),
     )
     return [_machine(row) for row in rows]
-
-
-def has_work(sql: Sql, config: Config, queues: Sequence[str], held_by: set[str]) -> bool:
-    """Like `queue.has_work`, for these queues. A job that no machine can run is held too."""
-    machines = living(sql)
-
-    def counts(pipeline: str) -> bool:
-        has_machine = any(machine.can_run(config)(pipeline) for machine in machines)
-        return has_machine and config.queue_of(pipeline) in queues
-
-    return any(queue.has_work(sql, machine.id, held_by, counts) for machine in machines)
-
-
-def batches_are_others(sql: Sql, config: Config, queues: Sequence[str]) -> bool:
-    """Whether jobs wait for batches, but none of these queues does."""
-    rows = sql.rows("SELECT DISTINCT pipeline FROM jobs WHERE waits_for = ?", (BATCH,))
-    return bool(rows) and not any(config.queue_of(row["pipeline"]) in queues for row in rows)
 
 
 def busy_workers(sql: Sql) -> dict[int, int]:

@@ -20,7 +20,7 @@ from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.steps.once import once
 from csconsole.errors import BadInput, PermanentError, TransientError
-from csconsole.llm.mcp.mcp_server import McpServer
+from csconsole.llm.mcp_server import McpServer
 from csconsole.llm.messages import Block, ToolCall
 from csconsole.llm.tools import (
     KEY_PARAMETER,

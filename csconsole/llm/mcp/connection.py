@@ -24,7 +24,7 @@ from referencing import Registry
 
 from csconsole.errors import BadInput, nearest
 from csconsole.llm.mcp.input_schemas import as_one_object
-from csconsole.llm.mcp.mcp_server import McpServer
+from csconsole.llm.mcp_server import McpServer
 from csconsole.llm.tools import KEY_PARAMETER, OfferedTool, ServerFailed, ToolFailed
 from csconsole.system.guard import Terms, guarded
 from csconsole.text import describe, one_line

@@ -1,9 +1,5 @@
 """Adding jobs, and waking those that wait."""
 
-from collections.abc import Callable
-
-from csconsole.store.jobs import next_job
-from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM, NewJob
 from csconsole.values.states import PARKED, WAITS, Reason
@@ -142,42 +138,4 @@ def restart_waits_from_the_future(sql: Sql, now: float) -> None:
         f"""UPDATE jobs SET wake_at = ?1 + wake_at - updated_at, updated_at = ?1
         WHERE {_WAITS_A_SPAN} AND updated_at > ?1""",
         (now,),
-    )
-
-
-def has_work(
-    sql: Sql, owner: int, held_by: set[str], can_run: Callable[[str], bool] = lambda pipeline: True
-) -> bool:
-    """Whether any job can still move without a person, a new day, or a change to `held_by`.
-
-    Only the jobs of pipelines that `can_run` count.
-    """
-
-    def any_job(where: str, *values: object) -> bool:
-        first = sql.value(f"SELECT pipeline FROM {where} LIMIT 1", values)
-        if first is None or can_run(first):  # so a lone engine never reads them all
-            return first is not None
-        rows = sql.rows(f"SELECT DISTINCT pipeline FROM {where}", values)
-        return any(can_run(row["pipeline"]) for row in rows)
-
-    if any_job("jobs WHERE owner = ?", owner):
-        return True
-    if retractions.any_pending(sql):
-        return True
-    paused = {row["site"] for row in sql.rows("SELECT site FROM pauses")}
-    if "" in paused:
-        return False
-    unpaused = "site NOT IN (SELECT site FROM pauses) AND owner IS NULL"
-    # A wait for a job moves if that job does, which then counts itself.
-    timed = (
-        "wake_at NOT NULL AND status = 'queued' AND coalesce(reason, '') NOT IN ('event', 'job')"
-    )
-    return (
-        any(site not in paused and can_run(pipeline) for site, pipeline in next_job.ready(sql))
-        or any_job(f"jobs INDEXED BY jobs_wake_at WHERE {timed} AND {unpaused}")
-        or any(
-            any_job(f"jobs WHERE waits_for = ? AND {unpaused}", condition)
-            for condition in awaited(sql)
-            if condition not in held_by
-        )
     )

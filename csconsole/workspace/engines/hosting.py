@@ -16,7 +16,7 @@ from csconsole.engine.stop_signals import keep_handlers_from_forks
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.providers.connections import require_key
-from csconsole.store import cluster, processes
+from csconsole.store import draining, processes
 from csconsole.store.batches import backlogs, batches
 from csconsole.store.conditions import ACCOUNT, GONE
 from csconsole.store.database import Store
@@ -150,10 +150,12 @@ class Hosting:
             if not engines:
                 return False
             if not config.cluster:
-                has_jobs = queue.has_work(sql, engines[-1]["id"], held_by)
+                has_jobs = draining.has_work(sql, engines[-1]["id"], held_by)
             else:
-                has_jobs = cluster.has_work(sql, config, own := queues or [DEFAULT_QUEUE], held_by)
-                if cluster.batches_are_others(sql, config, own):
+                has_jobs = draining.queues_have_work(
+                    sql, config, own := queues or [DEFAULT_QUEUE], held_by
+                )
+                if draining.batches_are_others(sql, config, own):
                     return not has_jobs
             return not (
                 has_jobs
