@@ -21,6 +21,7 @@ from csconsole.store.sql import Sql
 from csconsole.store.steps import memory
 from csconsole.testing.harness import CrashPoint, Harness, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
+from csconsole.values.records import Seen
 from csconsole.values.states import Reason, StepKind, StepState
 
 
@@ -110,18 +111,18 @@ class Rehearsal:
         For a draft with fields, the edit is a dict or a pydantic instance.
         """
         edited = None if text is None else to_json(text, "The edited text")
-        self._go_on(lambda sql: actions.release(sql, time.time(), actions.Seen(self._id), edited))
+        self._go_on(lambda sql: actions.release(sql, time.time(), Seen(self._id), edited))
         return self
 
     def reject(self, note: str, from_step: str | None = None) -> Self:
         """Turn the review down as an operator would, and go on."""
-        job = actions.Seen(self._id)
+        job = Seen(self._id)
         self._go_on(lambda sql: actions.reject(sql, time.time(), job, note, from_step))
         return self
 
     def retry(self, from_step: str | None = None) -> Self:
         """`csconsole retry`, or with a step `retry --from`. Lists of replies go on in order."""
-        self._go_on(lambda sql: actions.retry(sql, time.time(), actions.Seen(self._id), from_step))
+        self._go_on(lambda sql: actions.retry(sql, time.time(), Seen(self._id), from_step))
         return self
 
     def retract(self) -> Self:
