@@ -196,7 +196,6 @@ def test_the_config_pages_example_is_valid(tmp_path):
     [
         "reference/models.md",
         "reference/budget.md",
-        "how-to/use-a-local-model.md",
         "how-to/queue-jobs.md",
         "how-to/get-alerts.md",
     ],

@@ -3,7 +3,7 @@
     python -m tests.real_model --url http://127.0.0.1:8080 [--keep FOLDER]
 
 Start the server with --metrics and --jinja, and let nothing else use it meanwhile: its own
-counters are what the stored token counts are held to. docs/reference/models.md has the command.
+counters are what the stored token counts are held to. docs/figures.md has the results.
 """
 
 import argparse
