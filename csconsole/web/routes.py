@@ -98,7 +98,7 @@ class _Routes:
         at, zone = request.query_params.get("at"), self._workspace.config.zone
         start = None if at is None else parse_at(at, time.time(), zone, "?at=")
         rows = [(_parse(body), _key(request))]
-        return self._workspace.actions.enqueue(pipeline, rows, site, not_before=start)[0][0]
+        return self._workspace.actions.enqueue(pipeline, rows, site, not_before=start).ids[0]
 
     async def send(self, request: Request) -> Response:
         self._require_token(request)

@@ -1,9 +1,11 @@
 """What an operator can do. An action on jobs that are named is done to all of them or to none."""
 
+import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +15,17 @@ from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store import notes, pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, queue, schedules
+from csconsole.store.jobs import actions, schedules
+from csconsole.store.jobs.uploads import InputRow, Queued
 from csconsole.store.sql import Sql
 from csconsole.store.sqlite.backup import write_backup
 from csconsole.store.waits import sent_events
 from csconsole.system.act_lock import ActLock
-from csconsole.values.records import Seen
+from csconsole.values.records import NewJob, Seen
 from csconsole.values.step_paths import action_key
 from csconsole.watch import kill_switch
-from csconsole.workspace.inputs.checking import check_in_folder, check_jobs
 from csconsole.workspace.jobs import chunks
+from csconsole.workspace.queueing import Inputs, check_in_folder, check_jobs, queue_all
 from csconsole.workspace.resources import Resources
 
 # Between two transactions of a long change, so that the engine gets the write lock too.
@@ -37,32 +40,37 @@ class Actions:
     def enqueue(
         self,
         pipeline: str,
-        rows: Iterable[tuple[object, str | None]],
+        rows: Sequence[tuple[object, str | None]] | Inputs,
         site: str | None = None,
         priority: int = 0,
         label: str | None = None,
         not_before: float | None = None,
         batch: bool = False,
-    ) -> list[tuple[int, bool]]:
-        """One job for each input and key. Returns each one's id, and whether it is new."""
-        resources, config = self._resources, self._resources.config
-        label = None if label is None else require_name("label", label)
-        arguments = (pipeline, list(rows), site, priority)
-        if self._can_import_here():
-            jobs = check_jobs(resources, *arguments)
+        update: bool = False,
+        on_queued: Callable[[list[int]], None] = lambda ids: None,
+    ) -> Queued:
+        """One job for each input and key. `Inputs` have been checked as they were read."""
+        if isinstance(rows, Inputs):
+            first = next(rest := iter(rows.rows))
+            jobs = self._checked(pipeline, [(json.loads(first.input), first.key)], site, priority)
+            inputs = replace(rows, rows=chain([first], rest))
         else:
-            jobs = check_in_folder(resources.config.path, arguments)
-            self._imports_only_in_its_folder = True
+            jobs = self._checked(pipeline, list(rows), site, priority)
+            inputs = Inputs([InputRow(job.input, job.key) for job in jobs])
+        label, queued = None if label is None else require_name("label", label), Queued()
+        if jobs:
+            like = replace(jobs[0], input="", label=label, not_before=not_before, batch=batch)
+            for part in queue_all(self._resources, like, inputs, update):
+                on_queued(part.ids)
+                queued.extend(part)
+        return queued
 
-        def add(sql: Sql) -> list[tuple[int, bool]]:
-            notes.require_config(sql, config)
-            now = time.time()
-            return [
-                queue.add(sql, now, replace(job, label=label, not_before=not_before, batch=batch))
-                for job in jobs
-            ]
-
-        return resources.write(add)
+    def _checked(self, *arguments: Any) -> list[NewJob]:
+        if self._can_import_here():
+            return check_jobs(self._resources, *arguments)
+        jobs = check_in_folder(self._resources.config.path, arguments)
+        self._imports_only_in_its_folder = True
+        return jobs
 
     def _can_import_here(self) -> bool:
         if self._imports_only_in_its_folder:

@@ -67,7 +67,9 @@ class Workspace:
 
         start = None if at is None else moment_of(at, time.time(), "The time to start")
         rows = [(input, key)]
-        return self.actions.enqueue(name_of(pipeline), rows, site, priority, not_before=start)[0][0]
+        return self.actions.enqueue(name_of(pipeline), rows, site, priority, not_before=start).ids[
+            0
+        ]
 
     def send(
         self,

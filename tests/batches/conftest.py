@@ -26,7 +26,7 @@ def shop(sandbox, simulator):
 
     def rows(number, pipeline="one", first=0):
         inputs = [({"n": n}, None) for n in range(first, first + number)]
-        return [job_id for job_id, _ in sandbox.workspace.actions.enqueue(pipeline, inputs)]
+        return sandbox.workspace.actions.enqueue(pipeline, inputs).ids
 
     simulator.respond = echo
     sandbox.write(

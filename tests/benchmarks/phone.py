@@ -207,7 +207,7 @@ def pages(stored):
         sandbox.write(CODE + THREE_STEPS, http=http_table(), kill_switch=NO_TRIPS)
         add_finished_jobs(sandbox.database_path, stored)
         rows = [({"words": 1000}, None)] * 20
-        last, _ = sandbox.workspace.actions.enqueue("article", rows, "site-0")[-1]
+        last = sandbox.workspace.actions.enqueue("article", rows, "site-0").ids[-1]
         sandbox.daemon()
         sandbox.wait_until(last, "quarantined")
         operator, reviewer = map(sandbox.workspace.watch.link, (Scope(), Scope("site-0", True)))

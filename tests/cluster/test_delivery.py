@@ -191,7 +191,7 @@ def test_a_drain_waits_for_its_own_queues_alone(cluster, simulator):
     operator.enqueue("held")
     operator.wait_until(operator.enqueue("whole"), "queued", "batch")
     operator.wait_at("door")
-    ((own, _),) = actions.enqueue("where", [({}, None)], not_before=time.time() + 4)
+    (own,) = actions.enqueue("where", [({}, None)], not_before=time.time() + 4).ids
     assert cluster.machine("gpu").cli("--daemon", "--queue", "gpu", "--drain").returncode == 0
     assert operator.job(own).status == "done"
     drained = operator.workspace.hosting.drained_by_another  # what a drain that stands by asks

@@ -62,7 +62,7 @@ def desk(sandbox, simulator):
     def queue(jobs, pipeline="add", **more):
         inputs = [({"n": sandbox.asked + n, **more}, None) for n in range(jobs)]
         sandbox.asked += jobs
-        return [job_id for job_id, _ in sandbox.workspace.actions.enqueue(pipeline, inputs)]
+        return sandbox.workspace.actions.enqueue(pipeline, inputs).ids
 
     def run(jobs, pipeline="add", **more):
         """The calls that these jobs made, by model."""

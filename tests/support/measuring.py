@@ -58,9 +58,7 @@ def query(sandbox, statement, *values):
 
 def enqueue_many(sandbox, pipeline, jobs):
     """Returns the ids."""
-    return [
-        job_id for job_id, _ in sandbox.workspace.actions.enqueue(pipeline, [({}, None)] * jobs)
-    ]
+    return sandbox.workspace.actions.enqueue(pipeline, [({}, None)] * jobs).ids
 
 
 def wait_for_all(sandbox, daemon, meanwhile=lambda: None):

@@ -54,7 +54,7 @@ def play(sandbox, simulator):
     def play(respond, sizes, pipeline="reply"):
         simulator.respond = respond
         rows = [({"email": email(size)}, None) for size in sizes]
-        added = sandbox.workspace.actions.enqueue(pipeline, rows, "inbox")
+        added = sandbox.workspace.actions.enqueue(pipeline, rows, "inbox").ids
         sandbox.drain()
         return [job.reason or job.status for job in (sandbox.job(each) for each, _ in added)]
 

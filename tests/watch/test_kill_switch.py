@@ -35,7 +35,7 @@ def blog(sandbox, simulator, hook):
 
 def play(sandbox, *inputs, site="blog"):
     rows = [(each, None) for each in inputs]
-    ids = [job_id for job_id, _ in sandbox.workspace.actions.enqueue("post", rows, site)]
+    ids = sandbox.workspace.actions.enqueue("post", rows, site).ids
     sandbox.drain()
     return [sandbox.job(job_id) for job_id in ids]
 
@@ -144,7 +144,7 @@ def test_jobs_in_flight_at_a_trip_are_held_and_do_not_trip_it_again(sandbox, hoo
     sandbox.configure(sites={"blog": {"concurrency": 4}})
     after_a_look(sandbox.start(), "config")
     rows = [(SHORT | {"wait": True}, None)] * 3
-    ids = [job_id for job_id, _ in sandbox.workspace.actions.enqueue("post", rows, "blog")]
+    ids = sandbox.workspace.actions.enqueue("post", rows, "blog").ids
     assert "blog is paused" in hook.wait()  # a trip that is resumed first is never told
     sandbox.open("written")
     sandbox.drain()

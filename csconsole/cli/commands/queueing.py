@@ -110,10 +110,10 @@ def enqueue(
 ) -> None:
     """Queue jobs, and print their ids."""
     from csconsole.config import DEFAULT_SITE
-    from csconsole.store.jobs.uploads import InputRow, Queued
-    from csconsole.workspace.bulk.uploading import to_be_run, upload
+    from csconsole.store.jobs.uploads import InputRow
     from csconsole.workspace.inputs.headers import fill_key
-    from csconsole.workspace.inputs.row_files import Inputs, read_inputs
+    from csconsole.workspace.inputs.row_files import read_inputs
+    from csconsole.workspace.queueing import Inputs, to_be_run
 
     not_both(**{"input": input, "from": file})
     of_a_file = {"column": columns, "sheet": sheet, "encoding": encoding, "skip-empty": skip_empty}
@@ -138,16 +138,14 @@ def enqueue(
         for notice in inputs.notices:
             say(notice)
         if estimate is not None:
-            to_run = to_be_run(workspace, pipeline, site, inputs.rows, update)
+            to_run = to_be_run(workspace.resources, pipeline, site, inputs.rows, update)
             print_estimate(workspace, pipeline, site, to_run, estimate)
             return
         warn_of_older_code(workspace)
-        queued = Queued()
-        for part in upload(
-            workspace, pipeline, inputs, site, priority, label, start, batch, update
-        ):
-            write(*map(str, part.ids))
-            queued.extend(part)
+        queued = workspace.actions.enqueue(
+            *(pipeline, inputs, site, priority, label, start, batch, update),
+            on_queued=lambda ids: write(*map(str, ids)),
+        )
     new, known = len(queued.new), len(queued.ids) - len(queued.new)
     if file:
         had = f"; {count(known, 'row')} had a job already" if known else ""

@@ -7,7 +7,7 @@ command or, if that has died, by the engine.
 
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
@@ -47,7 +47,6 @@ class Queued:
 
 
 def begin(sql: Sql, now: float, like: NewJob, update: bool, layout: str | None) -> int:
-    """Each job will be `like` this one, but for its input and key."""
     return sql.insert(
         "INSERT INTO uploads (template, updates, layout, touched_at) VALUES (?, ?, ?, ?)",
         (json.dumps(asdict(like)), update, layout, now),
@@ -55,11 +54,9 @@ def begin(sql: Sql, now: float, like: NewJob, update: bool, layout: str | None) 
 
 
 def stage(sql: Sql, upload_id: int, rows: Sequence[InputRow]) -> None:
-    # With their keys chosen, the rows mean the same to whoever queues them.
-    keyed = [row._replace(key=row.key or secrets.token_hex(8)) for row in rows]
     sql.run(
         "INSERT INTO upload_parts (upload_id, inputs) VALUES (?, ?)",
-        (upload_id, json.dumps(keyed, ensure_ascii=False)),
+        (upload_id, json.dumps(rows, ensure_ascii=False)),
     )
 
 
@@ -79,22 +76,31 @@ def queue_part(sql: Sql, now: float, upload_id: int, by_command: bool = True) ->
     )
     if not part:
         return None
-    like, queued, origins = NewJob(**json.loads(part["template"])), Queued(), []
-    for input, key, number, digest in json.loads(part["inputs"]):
-        job = replace(like, input=input, key=key)
+    like, rows = NewJob(**json.loads(part["template"])), json.loads(part["inputs"])
+    queued = queue_rows(sql, now, like, rows, part["updates"], upload_id)
+    sql.run("DELETE FROM upload_parts WHERE id = ?", (part["id"],))
+    if by_command:
+        sql.run("UPDATE uploads SET touched_at = ? WHERE id = ?", (now, upload_id))
+    return queued
+
+
+def queue_rows(
+    sql: Sql, now: float, like: NewJob, rows: Iterable[InputRow], update: bool, upload_id: int = 0
+) -> Queued:
+    """Each job is `like` this one, but for its input and key. A table's rows need their upload."""
+    queued, origins = Queued(), []
+    for input, key, number, digest in rows:
+        job = replace(like, input=input, key=key or secrets.token_hex(8))
         job_id, is_new = queue.add(sql, now, job)
         queued.ids.append(job_id)
         if is_new:
             queued.new.append(job_id)
         # A job that keeps another input must not give its answer to this row.
-        if (is_new or _follow_up(sql, now, job_id, job, part["updates"], queued)) and digest:
+        if (is_new or _follow_up(sql, now, job_id, job, update, queued)) and digest:
             origins.append((job_id, number, digest, upload_id))
-    sql.run_many(
-        "REPLACE INTO job_rows (job_id, number, digest, upload_id) VALUES (?, ?, ?, ?)", origins
-    )
-    sql.run("DELETE FROM upload_parts WHERE id = ?", (part["id"],))
-    if by_command:
-        sql.run("UPDATE uploads SET touched_at = ? WHERE id = ?", (now, upload_id))
+    if origins:
+        query = "REPLACE INTO job_rows (job_id, number, digest, upload_id) VALUES (?, ?, ?, ?)"
+        sql.run_many(query, origins)
     return queued
 
 

@@ -1,1 +1,1 @@
-"""Thousands of jobs at once: their cost beforehand, their progress, corrections and results."""
+"""Thousands of jobs at once: their progress, and their results."""

@@ -15,8 +15,9 @@ from csconsole.text.spreadsheets import NO_SEPARATOR, Change, Position, Table, V
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.export import as_cell, fields_of, free_name, replacing
 from csconsole.workspace.inputs.headers import find_header
-from csconsole.workspace.inputs.row_files import Layout, digest_of, open_rows
+from csconsole.workspace.inputs.row_files import digest_of, open_rows
 from csconsole.workspace.jobs import chunks
+from csconsole.workspace.queueing import Layout
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""The inputs that an operator brings: reading them, and checking them against a pipeline."""
+"""The inputs that an operator brings in a file, read as a pipeline's parameters."""

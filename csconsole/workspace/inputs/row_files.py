@@ -10,7 +10,6 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -45,6 +44,7 @@ from csconsole.workspace.inputs.headers import (
     no_such_header,
     required_headers,
 )
+from csconsole.workspace.queueing import Inputs, Layout
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 STDIN = "-"
@@ -54,23 +54,6 @@ _ZIP, _OLD_EXCEL = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _NAME_IT = ", or name its encoding. Excel's plain CSV in Western Europe has --encoding cp1252"
 
 T = TypeVar("T")
-
-
-@dataclass
-class Layout:
-    """How a file is read. It is stored, so that `export --into` can read it in the same way."""
-
-    name: str
-    sheet: str | None = None
-    encoding: str = "utf-8"
-    columns: list[str] = field(default_factory=list)  # those that make the input and the key
-
-
-@dataclass(frozen=True)
-class Inputs:
-    rows: Iterable[InputRow]
-    notices: list[str] = field(default_factory=list)
-    layout: Layout | None = None  # of a table
 
 
 class _Record(NamedTuple):

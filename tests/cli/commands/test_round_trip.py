@@ -10,7 +10,7 @@ import pytest
 from openpyxl.chart import BarChart, Reference
 
 from csconsole.store.jobs import uploads
-from csconsole.workspace.bulk import uploading
+from csconsole.workspace import queueing
 
 PIPELINES = """
     from datetime import date
@@ -227,7 +227,7 @@ def test_a_command_that_dies_among_its_parts_queues_all_or_none(
 
     real, countdown = getattr(uploads, dies_in), iter(range(calls, 0, -1))
     monkeypatch.setattr(uploads, dies_in, dying)
-    monkeypatch.setattr(uploading, "PART_ROWS", 2)
+    monkeypatch.setattr(queueing, "PART_ROWS", 2)
     monkeypatch.setattr(uploads, "SILENT_SECONDS", 0)
     shop.write_text("title\n" + "".join(f"{number}\n" for number in range(7)))
     cli(*QUEUE[:4], code=130)
