@@ -23,7 +23,7 @@ HEADINGS = {
 def task_in(asked: Asked) -> Json:
     """The material that opens one of the studio's prompts, or nothing for any other prompt."""
     if not re.match(
-        r'\{\s*"task": "(overlap|search|research|write|optimise)",\s*"subject"', asked.prompt
+        r'\{\s*"task": "(reword|overlap|search|research|write|optimise)",\s*"subject"', asked.prompt
     ):
         return {}
     try:
@@ -34,6 +34,8 @@ def task_in(asked: Asked) -> Json:
 
 def answer(asked: Asked) -> Answer:
     match task := task_in(asked):
+        case {"task": "reword"}:
+            return _as_json({"wordings": [" ".join(plain(task["subject"]))]})
         case {"task": "overlap", "pages": pages}:
             same = (
                 page["number"]

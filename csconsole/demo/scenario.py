@@ -34,7 +34,7 @@ class Scenario:
         if asked.prompt.startswith(COMMENT):
             return _sorted(asked)
         subject = str(task.get("subject")).lower()
-        if subject in self._overloaded:
+        if subject in self._overloaded and task["task"] == "research":
             self._overloaded.discard(subject)
             return Fault.overloaded()
         text = _verdict(asked) or _route(asked) or _slip(asked, task.get("task"), subject, answer)

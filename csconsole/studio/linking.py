@@ -93,7 +93,16 @@ def list_dead_links(site: Site, retracting: tuple[int, str | None] | None = None
         search.set_notice(LINKS, said if linking else None)
 
 
-def retracted_posts(search: SiteSearch) -> list[Record]:
+def standing_posts(site: Site) -> list[Post]:
+    """The site's posts without the retracted ones, which WordPress keeps as drafts."""
+    posts = site.destination().posts()
+    with site.search() as search:
+        gone = {post.article.title for post in _retracted_posts(search) if post.article}
+        gone.update(piece.title for piece in search.pieces() if piece.retracted and piece.title)
+    return [post for post in posts if post.live or post.title not in gone]
+
+
+def _retracted_posts(search: SiteSearch) -> list[Record]:
     rows = search.read(queries.retracted_posts)
     return [Record.model_validate(json.loads(row["result"]) or {}) for row in rows]
 
@@ -102,7 +111,7 @@ def _dead_urls(search: SiteSearch) -> set[str]:
     """A subject that was written anew may have its old address again."""
     live = {piece.url for piece in search.pieces() if piece.published_at}
     return {
-        unquote(post.url) for post in retracted_posts(search) if post.url and post.url not in live
+        unquote(post.url) for post in _retracted_posts(search) if post.url and post.url not in live
     }
 
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import Any
 from zlib import crc32
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from csconsole.judge.words import wording
 from csconsole.store import search as queries
 from csconsole.store.sql import Sql
 from csconsole.studio.brief import Brief
+from csconsole.studio.linking import standing_posts
 from csconsole.studio.prompts import material
 from csconsole.studio.publishing import Post
 from csconsole.studio.search import Piece, SiteSearch
@@ -21,8 +23,8 @@ from csconsole.studio.search.nearest import nearest
 from csconsole.studio.site import Site
 from csconsole.text import excerpt
 
-# Words miss synonyms, and a title costs few tokens, so the model is shown a good many.
-NEAREST_PAGES, RANKING_PAGES = 20, 2
+# A title costs few tokens, so the model is shown a good many.
+NEAREST_PAGES, RANKING_PAGES, MOST_WORDINGS = 20, 2, 8
 PHRASE_WORDS = 5
 # A body repeats a page if that has this share of its phrases.
 REPEAT = 0.5
@@ -32,22 +34,48 @@ _NOT_READ = re.compile(r"\]\([^()\s]*\)|https?://\S+|</?(?:a|b|i|em|strong|span|
 _SENTENCE_END = re.compile(r"[.!?]\s|\n\s*\n|\n\s*(?:[-*#]|\d+\.)|<[^<>]*>")
 
 
+class Wordings(BaseModel):
+    wordings: list[str]
+
+
 class Overlap(BaseModel):
     reason: str
     same_as: int | None
 
 
-def nearest_pages(
+def nearest_pages(job: Job, site: Site, subject: str) -> list[Post]:
+    """Those that rank for the subject, and then the nearest by their titles."""
+    answer = job.ask(
+        "reword",
+        role=_role(site),
+        system=site.prompts["reword"],
+        prompt=material("reword", subject=subject),
+        schema=Wordings,
+    )
+    wordings = [excerpt(each, 200) for each in answer.wordings[:MOST_WORDINGS]]
+
+    def find() -> list[dict[str, Any]]:
+        posts = standing_posts(site)
+        with site.search() as search:
+            ranking, pages = rivals(site, search, subject, posts)
+        titles = {page: page.title for page in pages}
+        near = nearest(subject, titles, site.settings.language, NEAREST_PAGES, wordings)
+        return [page.model_dump() for page in dict.fromkeys([*ranking[:RANKING_PAGES], *near])]
+
+    return [Post(**page) for page in job.step("nearest", find)]
+
+
+def rivals(
     site: Site, search: SiteSearch, subject: str, posts: Sequence[Post]
-) -> list[Post]:
-    """Those that rank for the subject, and then the nearest by their titles.
+) -> tuple[list[Post], list[Post]]:
+    """The pages that rank for the subject, and all that its article could compete with.
 
     Of two articles in the works, only the later is compared with the other.
     """
     pieces = search.pieces()
     own = next((piece for piece in pieces if piece.subject == subject and piece.counts), None)
     if own and own.published_at:
-        return []
+        return [], []
     pages = {post.title: Post(title=post.title, url=post.url, live=post.live) for post in posts}
     for piece in pieces:
         is_earlier = not own or (piece.claimed_at, piece.subject) < (own.claimed_at, own.subject)
@@ -62,9 +90,7 @@ def nearest_pages(
         for url in search.pages_ranking_for(subject)
         if url.rstrip("/") != site.settings.url.rstrip("/")
     ]
-    titles = {page: page.title for page in pages.values()}
-    near = nearest(subject, titles, site.settings.language, NEAREST_PAGES)
-    return list(dict.fromkeys([*ranking[:RANKING_PAGES], *near]))
+    return ranking, list(pages.values())
 
 
 def same_subject(job: Job, site: Site, brief: Brief, pages: Sequence[Post]) -> str | None:
@@ -77,7 +103,7 @@ def same_subject(job: Job, site: Site, brief: Brief, pages: Sequence[Post]) -> s
     ]
     answer = job.ask(
         "overlap",
-        role="router" if "router" in site.config.models else "judge",
+        role=_role(site),
         system=site.prompts["overlap"],
         prompt=material("overlap", subject=brief.subject, pages=listed, **brief.asked),
         schema=Overlap,
@@ -90,6 +116,10 @@ def same_subject(job: Job, site: Site, brief: Brief, pages: Sequence[Post]) -> s
         f'The site has this subject: "{page.title}" ({page.url or "in the works"}). '
         f"{excerpt(answer.reason, 300)} If it differs, enqueue it with notes that say how."
     )
+
+
+def _role(site: Site) -> str:
+    return "router" if "router" in site.config.models else "judge"
 
 
 def names_a_page(answer: Overlap, pages: int) -> str | None:

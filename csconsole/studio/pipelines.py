@@ -73,7 +73,8 @@ def article(
     if (found := job.step("claim", planning.claim, job, site, brief)) is None:
         return {"url": None, "not_published": "The site has this subject, live or in the works."}
     ground = planning.Groundwork(**found)
-    if why_not := overlap.same_subject(job, site, brief, ground.nearest):
+    nearest = overlap.nearest_pages(job, site, subject) if ground.has_rivals else []
+    if why_not := overlap.same_subject(job, site, brief, nearest):
         return {"url": None, "not_published": why_not}
 
     date = publish_at.date().isoformat() if publish_at else ground.today
@@ -97,7 +98,7 @@ def article(
     if needs_review := job.step("draft", file_the_draft):
         piece = recording.published_piece(site, subject)
         live_at = piece.url if piece else None
-        context = review.evidence(site, brief, draft, facts, ground.nearest, live_at)
+        context = review.evidence(site, brief, draft, facts, nearest, live_at)
         draft = review.reviewed(job, draft, context, choices)
         if choices.images:
             recording.record_image(job, site, subject, choices.file_of(draft.image))

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from csconsole import Job
 from csconsole.studio.brief import Brief
 from csconsole.studio.finishing import Choices, choices_of
-from csconsole.studio.linking import related_pages, retracted_posts
-from csconsole.studio.overlap import nearest_pages
+from csconsole.studio.linking import related_pages, standing_posts
+from csconsole.studio.overlap import rivals
 from csconsole.studio.publish_times import TIMES_AHEAD, is_full
 from csconsole.studio.publishing import Post
 from csconsole.studio.site import Site
@@ -26,7 +26,7 @@ class Groundwork(BaseModel):
     """The site as an article's job found it."""
 
     related: list[Post]  # the live pages that it may link to
-    nearest: list[Post] = []  # those that may be on its subject
+    has_rivals: bool = False  # pages that could be on its subject
     queries: list[str] = []
     today: str = ""
     choices: Choices = Choices()
@@ -80,18 +80,13 @@ def claim(job: Job, site: Site, brief: Brief) -> Groundwork | None:
     """Take the subject, and see what the site has around it. None if a title covers it."""
     subject = brief.subject
     asked_files(site, brief.sources)  # A wrong one is refused before anything is taken or paid.
-    posts = site.destination().posts()
-    with site.search() as search:
-        # WordPress keeps a retracted post as a draft.
-        gone = {post.article.title for post in retracted_posts(search) if post.article}
-        gone.update(piece.title for piece in search.pieces() if piece.retracted and piece.title)
-    posts = [post for post in posts if post.live or post.title not in gone]
+    posts = standing_posts(site)
     with site.search(post.title for post in posts) as search:
         if not (search.unwritten([subject]) if job.dry_run else search.claim(subject, job.id)):
             return None
         return Groundwork(
             related=related_pages(site, subject, posts, job.log),
-            nearest=nearest_pages(site, search, subject, posts),
+            has_rivals=any(rivals(site, search, subject, posts)),
             queries=search.queries_near([subject])[:MOST_QUERIES],
             today=datetime.now(site.config.zone).date().isoformat(),
             choices=choices_of(site, search.pieces()),

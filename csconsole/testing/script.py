@@ -21,6 +21,11 @@ from csconsole.values.step_paths import last_name, without_items
 
 Replies = Mapping[str, Any] | Sequence[Any]
 INPUT_LIMIT = 1_000_000
+# The studio asks these only if the site has pages, which a script need not know about.
+_STUDIO_REPLIES = {
+    "reword": {"wordings": []},
+    "overlap": {"reason": "Not scripted.", "same_as": None},
+}
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,10 @@ class Script:
         return INPUT_LIMIT
 
     def _next_reply(self, request: Request) -> Any:
+        is_named = isinstance(self._replies, Mapping) and request.step in self._replies
+        is_the_studios = request.prompt.startswith(f'{{\n "task": "{request.step}",\n "subject"')
+        if request.step in _STUDIO_REPLIES and is_the_studios and not is_named:
+            return _STUDIO_REPLIES[request.step]
         if not isinstance(self._replies, Mapping):
             return self._take("replies", "", self._replies, request)
         if (name := _name_in(self._replies, request.step)) is None:

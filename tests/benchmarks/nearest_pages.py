@@ -1,8 +1,10 @@
 """How often a page on the same subject is among the five nearest of a site's 2,000 titles.
 
-Every second pair is kept aside, and nothing is tuned on those. `--tuning` shows only the others.
+Nothing is tuned on the pairs that are kept aside. `--tuning` shows only the others. The wordings of
+each subject are stored: a model wrote them from the studio's prompt, and saw no title.
 """
 
+import json
 import re
 import sys
 from itertools import product
@@ -13,30 +15,32 @@ from csconsole.studio.search.nearest import nearest
 
 TITLES, FIRST, TARGET = 2000, 5, 0.95
 PARTS = dict(re.findall(r"\[(.+)\]\n([^[]+)", Path(__file__).with_suffix(".txt").read_text()))
+WORDINGS = json.loads(Path(__file__).with_suffix(".json").read_text())
 
 
-def places(language, kept_aside):
-    """For each pair of one half, the place of its title among the nearest, or else None."""
-    pairs = [line.split(" | ") for line in PARTS[f"{language} pairs"].strip().splitlines()]
+def places(language, part, reworded):
+    """For each pair, the place of its title among the nearest, or else None."""
+    pairs = [line.split(" | ") for line in PARTS[f"{language} {part}"].strip().splitlines()]
     things, frames = (
         re.split(r",\s+", PARTS[f"{language} {part}"].strip()) for part in ("things", "frames")
     )
-    others = [frame.format(thing) for frame, thing in product(frames, things)]
+    paired = dict.fromkeys(title for title, _ in pairs)
+    others = (frame.format(thing) for frame, thing in product(frames, things))
     # The paired titles come last, so that a tie is never in their favour.
-    titles = [*others[: TITLES - len(pairs)], *(title for title, _ in pairs)]
+    titles = [*[title for title in others if title not in paired][: TITLES - len(pairs)], *paired]
     site = {title: title for title in titles}
     assert len(site) == TITLES
-    for title, subject in pairs[kept_aside::2]:
-        found = nearest(subject, site, language, NEAREST_PAGES)
-        if title not in found[:FIRST]:
+    for title, subject in pairs:
+        found = nearest(subject, site, language, NEAREST_PAGES, WORDINGS[subject] * reworded)
+        if reworded and title not in found[:FIRST]:
             print(f"  missed: {subject} | {title}")
         yield found.index(title) if title in found else None
 
 
-def main(halves):
-    for kept_aside in halves:
-        print("Kept aside" if kept_aside else "Tuning")
-        found = {language: list(places(language, kept_aside)) for language in ("en", "sr")}
+def main(parts):
+    for part, reworded in product(parts, (False, True)):
+        print(f"{part.capitalize()}, {'with the wordings' if reworded else 'by words alone'}")
+        found = {language: list(places(language, part, reworded)) for language in ("en", "sr")}
         found["both"] = [*found["en"], *found["sr"]]
         for name, each in found.items():
             listed = [place for place in each if place is not None]
@@ -47,4 +51,4 @@ def main(halves):
 
 
 if __name__ == "__main__":
-    main([False] if "--tuning" in sys.argv else [False, True])
+    main(["tuning"] if "--tuning" in sys.argv else ["tuning", "kept aside"])

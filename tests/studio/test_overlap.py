@@ -2,11 +2,15 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
+from csconsole.demo import author
 from csconsole.store.jobs.actions import Seen
+from csconsole.studio.pipelines import article
 from csconsole.studio.search.nearest import nearest
+from csconsole.testing import rehearse
 from tests.studio.search.google import PROPERTY
 from tests.studio.test_article import SLUG, add_page
 from tests.studio.test_corrections import blog as blog
@@ -44,11 +48,42 @@ def test_a_model_has_the_last_word_before_research_is_paid_for(studio, model):
     studio.change("overlap", lambda _: SAME)
     detail = studio.article()
     assert url in detail.job.result["not_published"]
-    assert [call.role for call in detail.calls] == [model]
+    assert [call.role for call in detail.calls] == [model, model]
 
     job = studio.article(notes="Only about tins.").job
     assert "Only about tins." in studio.asked_to("overlap")[1].prompt
     assert f"## Nearest page\n\nHow rye loaves are baked ({url})" in studio.shown(job.id)["context"]
+
+
+def test_a_page_that_shares_no_word_is_found_by_another_wording(studio):
+    url = add_page(studio, "tap", "Fixing a tap that leaks")
+    studio.change("reword", lambda _: {"wordings": ["Leaking taps", ""]})
+    studio.change("overlap", lambda _: SAME)
+    assert url in studio.article("dripping faucet repair").job.result["not_published"]
+
+
+def test_a_site_with_no_pages_pays_for_no_question(studio):
+    assert studio.article().job.reason == "review"
+    assert studio.asked_to("reword") + studio.asked_to("overlap") == []
+
+
+def test_a_rehearsal_need_not_script_the_questions_and_takes_no_time(studio, monkeypatch):
+    url = add_page(studio, "loaves", "How rye loaves are baked")
+    studio.configure(publish_cron="0 9 1 1 *", auto_publish=True)
+    studio.sandbox.status()
+    monkeypatch.chdir(studio.sandbox.folder)
+    given = {"subject": "Baking rye bread"}
+    job = rehearse(article, given, site="blog", replies={"overlap": SAME})
+    assert url in job.result["not_published"]
+
+    def as_the_author(request):
+        asked = SimpleNamespace(**vars(request))
+        return author.answer(asked).text
+
+    pack = {"facts": author.facts("rye", [HANDBOOK, NOTEBOOK])}
+    job = rehearse(article, given, site="blog", replies=[pack, as_the_author, as_the_author])
+    assert (job.status, job.detail, SLUG in studio.published) == ("done", None, True)
+    assert [piece.due_at for piece in studio.overview.pieces("blog")] == [None]
 
 
 def test_of_two_articles_in_the_works_only_the_later_gives_way(studio):

@@ -50,7 +50,7 @@ def about_job(sql: Sql, job_id: int) -> Row:
         f"""SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
             iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
                 WHERE job_id = ?1 AND {_OWN}
-                AND NOT (pipeline = 'studio.article' AND path = 'overlap')))) AS cost,
+                AND NOT (pipeline = 'studio.article' AND path IN ('reword', 'overlap'))))) AS cost,
             iif(cost = 0, 0, (SELECT coalesce(max(
                     input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
                 ), 0) FROM (

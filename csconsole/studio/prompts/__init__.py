@@ -8,7 +8,7 @@ from pathlib import Path
 from csconsole.errors import BadInput, nearest
 
 SHIPPED = Path(__file__).parent
-NAMES = ("overlap", "search", "research", "write", "optimise", "finish", "refresh", "rubric")
+NAMES = sorted(file.stem for file in SHIPPED.glob("*.md"))
 LARGEST_BYTES = 2**20
 _PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
 

@@ -2,14 +2,15 @@
 
 Each word of the subject scores the title's word that is most like it, by how rare that is on the
 site. Two words with one stem are the same. Others are alike by the runs of letters that they share,
-which joins words that no stemmer does: "porez" and "oporezivanje".
+which joins words that no stemmer does: "porez" and "oporezivanje". Synonyms come from other
+wordings of the subject, each of which is scored by itself.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from math import log
+from math import hypot, log
 from typing import NamedTuple, TypeVar
 
 import snowballstemmer  # type: ignore[import-untyped]
@@ -20,11 +21,13 @@ from csconsole.studio.slugs import slugify
 
 Key = TypeVar("Key")
 
-# These three were chosen on the tuning half of the benchmark `nearest_pages`.
+# These four were chosen on the tuning pairs of the benchmark `nearest_pages`.
 LEAST_LIKENESS = 0.3
 LENGTH_POWER = 0.25
 # A title that matches just as a better one does counts so much less, which leaves room for others.
 ECHO = 0.7
+# The subject's own words count so many times, since a model's wordings may stray.
+OWN_WORDS = 2
 # Snowball's names. Its Serbian rules suit the neighbouring standards too.
 STEMMERS = {
     "bs": "serbian",
@@ -45,8 +48,10 @@ class _Word(NamedTuple):
     runs: frozenset[str]
 
 
-def nearest(topic: str, titles: Mapping[Key, str], language: str, most: int) -> list[Key]:
-    """The nearest first. A title that shares nothing with the topic is left out."""
+def nearest(
+    topic: str, titles: Mapping[Key, str], language: str, most: int, wordings: Sequence[str] = ()
+) -> list[Key]:
+    """The nearest first. A title that shares nothing with the topic or a wording is left out."""
     words_of = _reader(language)
     each = {key: words_of(title) for key, title in titles.items()}
     titles_with = Counter(stem for words in each.values() for stem in {word.stem for word in words})
@@ -55,15 +60,18 @@ def nearest(topic: str, titles: Mapping[Key, str], language: str, most: int) -> 
         for words in each.values()
         for word in words
     }
-    worth = [
-        {word: _likeness(wanted, word) * rarity for word, rarity in known.items()}
-        for wanted in words_of(topic)
-    ]
+    asked = [words_of(text) for text in (*[topic] * OWN_WORDS, *wordings)]
+    worth = {
+        wanted: {word: _likeness(wanted, word) * rarity for word, rarity in known.items()}
+        for wanted in dict.fromkeys(word for text in asked for word in text)
+    }
     matches, scores = {}, {}
     for key, words in each.items():
-        matches[key] = tuple(max(map(of.__getitem__, words), default=0) for of in worth)
-        if any(matches[key]):
-            scores[key] = sum(matches[key]) / sum(map(known.__getitem__, words)) ** LENGTH_POWER
+        best = {wanted: max(map(of.__getitem__, words), default=0) for wanted, of in worth.items()}
+        matches[key] = tuple(best.values())
+        # By their squares, so one wording that fits well outweighs several that share a word.
+        if fit := hypot(*(sum(map(best.__getitem__, text)) for text in asked)):
+            scores[key] = fit / sum(map(known.__getitem__, words)) ** LENGTH_POWER
     earlier: Counter[tuple[float, ...]] = Counter()
     for key in sorted(scores, key=lambda key: -scores[key]):
         scores[key] *= ECHO ** earlier[matches[key]]
