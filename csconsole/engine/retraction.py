@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -13,7 +13,7 @@ from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.errors import Refused
 from csconsole.store.publishing import retractions
-from csconsole.store.sql import Row
+from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import redos, steps
 from csconsole.text import count
 from csconsole.values.backoff import backoff
@@ -28,8 +28,12 @@ SPARE_TRIES = 2
 class _NothingNew:
     """The parts of a replay's Journal. It ends the run at whatever is not stored."""
 
-    def __init__(self) -> None:
+    def __init__(self, next_undo: Callable[[str], bool] | None) -> None:
         self._path = ""
+        self._next_undo = next_undo
+
+    def next_undo(self, path: str) -> bool:
+        return (self._next_undo or self.stop)(path)
 
     def progress(self, path: str) -> None:
         self._path = path
@@ -54,10 +58,15 @@ class _NothingNew:
 class ReplayJournal:
     """Gives a job's stored steps, and ends the run at anything else, so nothing new can start."""
 
-    def __init__(self, stored: list[Step], result_of: Callable[[str], str | None]) -> None:
+    def __init__(
+        self,
+        stored: list[Step],
+        result_of: Callable[[str], str | None],
+        next_undo: Callable[[str], bool] | None = None,
+    ) -> None:
         self._stored = stored
         self._result_of = result_of
-        self.models = self.acts = self.limits = self.worker = _NothingNew()
+        self.models = self.acts = self.limits = self.worker = _NothingNew(next_undo)
 
     def steps(self) -> list[Step]:
         return self._stored
@@ -149,7 +158,9 @@ def _retract_due(runtime: Runtime) -> float | None:
     """One try at each that is due. Returns when the next is, if any is left."""
     waiting: dict[int, float] = {}  # by job, whose older actions wait behind the newer one
     read_for, stored = (0, 0), _Replays([])
-    for row in runtime.store.read(retractions.pending, runtime.process_id):
+    rows = deque(runtime.store.read(retractions.pending, runtime.process_id))
+    while rows:
+        row = rows.popleft()
         if runtime.stopping.is_set():
             return None
         if row["job_id"] in waiting:
@@ -158,15 +169,27 @@ def _retract_due(runtime: Runtime) -> float | None:
         if (row["job_id"], row["kept"]) != read_for:
             read_for = (row["job_id"], row["kept"])
             stored = _Replays(runtime.store.read(redos.steps_before, *read_for))
-        wake_at = row["wake_at"] if row["wake_at"] > time.time() else _try(runtime, row, stored)
+        is_due = row["wake_at"] <= time.time()
+        wake_at = _try(runtime, row, rows, stored) if is_due else row["wake_at"]
         if wake_at is not None:
             waiting[row["job_id"]] = wake_at
     return min(waiting.values(), default=None)
 
 
-def _try(runtime: Runtime, row: Row, stored: _Replays) -> float | None:
-    """Returns when to try again, if ever."""
+def _try(runtime: Runtime, row: Row, later: deque[Row], stored: _Replays) -> float | None:
+    """Returns when to try again, if ever. The replay may take some of the `later` ones too."""
     config, tries = runtime.config.latest, row["tries"] + 1
+
+    def next_undo(path: str) -> bool:
+        nonlocal row, tries
+        wanted = {"job_id": row["job_id"], "kept": row["kept"], "path": path, "tries": 0}
+        if runtime.stopping.is_set() or not later or any(later[0][k] != wanted[k] for k in wanted):
+            return False
+        if not runtime.persist(_finish_and_begin, row, later[0], runtime.process_id):
+            return False
+        row, tries = later.popleft(), 1
+        return True
+
     if tries > config.retry.max_attempts + SPARE_TRIES:
         why = f"Its process died or failed {count(row['tries'], 'time')} in the undo."
         runtime.persist(retractions.leave, row["id"], why)
@@ -182,7 +205,9 @@ def _try(runtime: Runtime, row: Row, stored: _Replays) -> float | None:
         undoing=row["path"],
     )
     journal = ReplayJournal(
-        stored.towards(row["path"]), lambda path: runtime.store.peek(steps.result_of, job.id, path)
+        stored.towards(row["path"]),
+        lambda path: runtime.store.peek(steps.result_of, job.id, path),
+        next_undo,
     )
     outcome = outcome_of(runtime.runner, job, journal)
     if outcome is None:
@@ -197,6 +222,13 @@ def _try(runtime: Runtime, row: Row, stored: _Replays) -> float | None:
     else:
         runtime.persist(retractions.leave, row["id"], _why_left(outcome))
     return None
+
+
+def _finish_and_begin(sql: Sql, now: float, undone: Row, following: Row, owner: int) -> bool:
+    if retractions.begin(sql, following["id"], owner) is None:
+        return False
+    retractions.finish(sql, now, undone["job_id"], undone["path"])
+    return True
 
 
 def _why_left(outcome: Outcome) -> str:

@@ -350,6 +350,9 @@ class _Acts:
         )
         return machine and host_of(machine)
 
+    def next_undo(self, path: str) -> bool:
+        return False
+
 
 class _Limits:
     def __init__(self, runtime: Runtime, changes: _Changes, worker: _Worker) -> None:

@@ -14,7 +14,7 @@ from csconsole.engine.direct import run_to_the_end
 from csconsole.engine.execution.journal import EndRun, Entry, Journal, Worker
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.registry import Pipelines, imported_as
-from csconsole.engine.retraction import retract_all
+from csconsole.engine.retraction import ReplayJournal, retract_all
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Service
@@ -140,7 +140,8 @@ class _CrashingRunner:
 
     def run(self, job: LeasedJob, journal: Journal, on_timeout: OnTimeout) -> Outcome | None:
         if job.undoing:  # A replay stores nothing, so only its end is a boundary.
-            outcome = self._runner.run(job, journal, on_timeout)
+            alone = ReplayJournal(journal.steps(), journal.result, next_undo=lambda path: False)
+            outcome = self._runner.run(job, alone, on_timeout)
             if outcome and outcome.reason == Reason.ERROR and outcome.step == job.undoing:
                 self._harness.failed_undos.add(job.undoing)
             is_undone = outcome and outcome.reason == Reason.UNDONE

@@ -45,6 +45,7 @@ class OpenStep:
         self.started_at = time.time()
         self.about: dict[str, Any] = {}  # the role, model and request that each attempt records
         self.has_gateway = False  # That stores turns of its own.
+        self.backs_off = False  # This attempt has failed, and another is to follow.
         self._turns: dict[str, Any] | None = None
 
     @property
@@ -170,6 +171,7 @@ class OpenStep:
         seconds = self.backoff(used, retry_after)
         turns = {BACKOFF: [time.time(), seconds]} if MAP_ITEM.search(self.path) else {}
         self.save(attempt, turns=turns, attempts=used, detail=said)
+        self.backs_off = True
         self._back_off(said, seconds)
 
     def wait_out_its_backoff(self) -> None:
@@ -211,6 +213,19 @@ class OpenStep:
     def wait(self, reason: Reason, detail: str, seconds: float) -> NoReturn:
         """Give the worker back until that much time has passed."""
         raise EndRun(Outcome(JobStatus.QUEUED, reason, detail, self.path, time.time() + seconds))
+
+    def sits_out(self, until: float) -> bool:
+        """Keep the worker until then, if that is soon. A map's child gives up its place instead."""
+        seconds = max(0, until - time.time())
+        if MAP_ITEM.search(self.path) or not self.run.is_brief(seconds):
+            return False
+        return not self.journal.worker.is_stopping(seconds)
+
+    def reopened(self) -> "OpenStep":
+        """For its next attempt, as the next run would find it."""
+        step = OpenStep(self.run, self.row, self.optional, self.prompts)
+        step._turns = self.journal.turns(self.path)
+        return step
 
     def quarantine(self, reason: Reason, detail: str) -> NoReturn:
         raise EndRun(Outcome(JobStatus.QUARANTINED, reason, detail, self.path))

@@ -4,11 +4,12 @@ import inspect
 import threading
 import time
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from csconsole.engine.execution import stacks
 from csconsole.engine.execution.attempt import OpenStep, OptionalStepFailed, failure_of
 from csconsole.engine.execution.journal import EndRun, Gateway
+from csconsole.engine.execution.plain_code import PlainCode, Snapshot
 from csconsole.engine.execution.results import shortage_from, traceback_of_call
 from csconsole.engine.execution.run import Run
 from csconsole.engine.execution.watchdog import Deadline
@@ -22,6 +23,8 @@ from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 T = TypeVar("T")
 
 LONGEST_STEP_NAME = 500
+_RETRIED_IN_PLACE = (StepKind.STEP, StepKind.ASK, StepKind.ONCE)
+_UNWATCHED = PlainCode()
 
 
 class ThreadAbandoned(BaseException):
@@ -41,6 +44,8 @@ class ExecutionContext:
         self.scope = scope
         self.prompts = UsedPrompts(run.environment.pipelines.versions, run.config, inherited)
         self.open_gateway: Callable[[str], Gateway] | None = None  # that of the latest job.step
+        self.code = _UNWATCHED
+        self.undos: list[tuple[str, Any, Snapshot]] = []  # those that a replay has passed, by path
         self._on_timeout = on_timeout
         self._watchdog = run.environment.watchdog
         self._deadline: Deadline | None = None
@@ -56,8 +61,10 @@ class ExecutionContext:
             self._time_the_code_between_steps()
             try:
                 with self.prompts.noting_reads():
+                    self.code.watch()
                     result: T = stacks.caller_named_after(self.run.job.pipeline)(body)
             finally:
+                self.code.give_up()
                 self._disarm()
             if inspect.isawaitable(result):
                 awaiting.discard(result)
@@ -88,11 +95,21 @@ class ExecutionContext:
                 )
             )
         try:
+            self.code.look_away()
             self._disarm()
             opened = self._open(kind, name, optional)
             if opened.done:
                 self.prompts.inherit(opened.row)
-            result = perform(opened)
+            retries_here = not opened.done and kind in _RETRIED_IN_PLACE
+            before = self.code.snapshot(perform) if retries_here else None
+            while True:
+                try:
+                    result = perform(opened)
+                    break
+                except EndRun as end:
+                    if not (before and self._sat_out(end.outcome, opened, before)):
+                        raise
+                opened = opened.reopened()
             if opened.keeps_version:
                 self.prompts.inherit(opened.row)
             return result
@@ -112,6 +129,18 @@ class ExecutionContext:
             if not isinstance(self._end, ThreadAbandoned):
                 self._time_the_code_between_steps()
             self._in_call.release()
+            self.code.watch()
+
+    def _sat_out(self, outcome: Outcome | None, step: OpenStep, before: Snapshot) -> bool:
+        """Wait here for the next attempt, if a replay would give it nothing else."""
+        if not (step.backs_off and outcome and outcome.wake_at) or self._end:
+            return False
+        if not (before.is_unchanged() and self.code.would_repeat()):
+            return False
+        if not step.sits_out(outcome.wake_at):
+            return False
+        self.run.journal.log(Event("waiting", outcome.detail or "", step.path))
+        return True
 
     def timed(
         self,

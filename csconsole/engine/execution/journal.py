@@ -117,6 +117,9 @@ class Acts(Protocol):
     def other_machine(self, path: str) -> str | None:
         """Where it began, if not here. From here, nothing then proves that it has ended."""
 
+    def next_undo(self, path: str) -> bool:
+        """In a replay whose undo has worked: whether the one at `path` is next, and may begin."""
+
 
 class Limits(Protocol):
     """The turns that attempts take under `[limits]`."""

@@ -18,6 +18,11 @@ from csconsole.values.states import JobStatus, Reason, StepMark, StepState
 from csconsole.values.step_paths import MAP_ITEM, action_key, last_name
 from csconsole.values.step_rules import ACTION_KINDS, Action, Fate, fate_of, kinds_with
 
+# A shorter run is replayed so quickly that it is not worth sparing.
+LONG_RUN_STEPS = 100
+# A long run keeps its worker through a wait of this much for each step, which is about ten replays.
+SECONDS_A_STEP, LONGEST_SITTING_SECONDS = 0.0001, 1.0
+
 _GUARDED = kinds_with(Action.RELOAD, Fate.GUARD)
 
 
@@ -119,6 +124,19 @@ class Run:
     def drift_evidence(self) -> str:
         odd = list(self.odd_outputs.items())[:3]
         return " ".join(f'Step "{path}": {evidence}' for path, evidence in odd)
+
+    @property
+    def is_long(self) -> bool:
+        return self._length >= LONG_RUN_STEPS
+
+    @property
+    def _length(self) -> int:
+        return max(len(self.stored), len(self._visited))
+
+    def is_brief(self, seconds: float) -> bool:
+        """Whether to sit out a wait, since the replay after it would be much of its cost."""
+        longest = min(self._length * SECONDS_A_STEP, LONGEST_SITTING_SECONDS)
+        return self.is_long and seconds <= longest
 
     def key_for(self, path: str) -> str:
         return action_key(self.job.pipeline, self.job.site, self.job.key, path)

@@ -5,6 +5,7 @@ import json
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.job import Job
 from csconsole.engine.execution.journal import EndRun, Journal
+from csconsole.engine.execution.plain_code import PlainCode
 from csconsole.engine.execution.results import failure_from, shortage_from, to_json
 from csconsole.engine.execution.run import Environment, Run
 from csconsole.engine.runners.runner import OnTimeout
@@ -29,6 +30,8 @@ class ThreadRunner:
         what = f'The result of pipeline "{job.pipeline}"'
         try:
             context = ExecutionContext(Run(self._environment, job, journal), "", on_timeout)
+            if context.run.is_long:
+                context.code = PlainCode(pipeline.fn, len(context.run.stored))
             result = context.execute(lambda: to_json(pipeline.fn(Job(context), **arguments), what))
             if not job.undoing:
                 context.run.hold_if_uncorrected()

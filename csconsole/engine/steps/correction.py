@@ -62,9 +62,38 @@ def run_update(
     )
 
 
-def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) -> NoReturn:
-    """Ends the replay. The undo runs where the pipeline gave it, while its variables still hold."""
+def keep_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) -> None:
+    """A replay passes an older action, whose undo it may be able to run after the newer ones."""
+    code, kept = context.code, context.undos
+    if undo is None or once.row.corrected == "retracted":
+        return
+    snapshot = code.snapshot(undo)
+    if snapshot and code.would_repeat() and (not kept or kept[-1][2].has_same_data()):
+        kept.append((once.path, undo, snapshot))
+    else:
+        code.give_up()
 
+
+def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) -> NoReturn:
+    """Ends the replay. The undo runs where the pipeline gave it, while its variables still hold.
+
+    Older ones follow, for as long as each would see just what it would in a replay of its own.
+    """
+    run, code = once.run, context.code
+    if undo is None:
+        raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, "It has no undo."))
+    last = code.snapshot(undo)
+    _undo(context, undo, once)
+    for path, older, snapshot in reversed(context.undos):
+        is_same = last and last.is_unchanged() and snapshot.has_same_data() and code.would_repeat()
+        if not (is_same and run.journal.acts.next_undo(path)):
+            break
+        (last := snapshot).restore_variables()
+        _undo(context, older, OpenStep(run, run.stored[path]))
+    raise EndRun(Outcome(JobStatus.CANCELLED, Reason.UNDONE))
+
+
+def _undo(context: ExecutionContext, undo: Correct, once: OpenStep) -> None:
     def failed(error: BaseException) -> NoReturn:
         if isinstance(error, Edited):
             raise EndRun(Outcome(JobStatus.FAILED, Reason.EDITED, f"{error} Undo it by hand."))
@@ -73,14 +102,11 @@ def run_undo(context: ExecutionContext, undo: Correct | None, once: OpenStep) ->
         said = f"Its undo failed: {describe(error)}"
         raise EndRun(Outcome(status, Reason.ERROR, said, once.path, wake_at))
 
-    if undo is None:
-        raise EndRun(Outcome(JobStatus.FAILED, Reason.ERROR, "It has no undo."))
     context.timed(
         lambda: _locked(once, lambda key: carried_out(undo(key, once.result), "undo")),
         once,
         on_error=failed,
     )
-    raise EndRun(Outcome(JobStatus.CANCELLED, Reason.UNDONE))
 
 
 def overwriting_if_released(step: OpenStep, write: Callable[..., Any], *arguments: Any) -> Any:

@@ -18,6 +18,7 @@ from csconsole.engine.execution.retry import retry_after
 from csconsole.engine.steps.correction import (
     Correct,
     hold_if_edited,
+    keep_undo,
     overwriting_if_released,
     run_undo,
     run_update,
@@ -57,7 +58,9 @@ def once(
         _perform(context, act, find, step, limit)
     if step.run.job.undoing == step.path:
         run_undo(context, undo, step)
-    if update and step.row.update_due and not step.run.job.undoing:
+    elif step.run.job.undoing:
+        keep_undo(context, undo, step)
+    elif update and step.row.update_due:
         run_update(context, update, step, limit)
     return step.result
 

@@ -69,6 +69,8 @@ def wait_until(when: When | None, step: OpenStep) -> Wait:
 def _wait(step: OpenStep, wait: Wait, reason: Reason, detail: str) -> None:
     """Returns only if the wait is over."""
     step.save(effect=wait, begins_work=True, detail=detail)
+    if reason == Reason.SLEEP and not step.done and step.sits_out(wait.deadline or 0):
+        step.save(effect=wait, begins_work=True, detail=detail)
     if step.row.state == StepState.FAILED:
         raise EndRun(failure_of(step.row))
     if not step.done:

@@ -106,6 +106,7 @@ class _ActsProxy(_Proxy):
     ended = _in_the_engine(Acts.ended)
     seconds = _in_the_engine(Acts.seconds)
     other_machine = _in_the_engine(Acts.other_machine)
+    next_undo = _in_the_engine(Acts.next_undo)
 
 
 class _LimitsProxy(_Proxy):
