@@ -36,7 +36,7 @@ MEMORY_MB = 512
 POLL_SECONDS = 300
 # From this day on, pruning drops as much as each day adds.
 STEADY_DAY = 120
-# docs/reference/retention.md says of these that they keep something for ever.
+# store/schema/__init__.py says of these that they keep something for ever.
 GROWING = {
     "jobs",
     "job_data",

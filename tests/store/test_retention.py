@@ -13,7 +13,6 @@ from csconsole.store import events, ledger, processes, retention, schema
 from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.watch import history
 from tests.support.big_database import YEAR, add_finished_jobs
-from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
 
 AT_ONCE = 1e-9
@@ -255,14 +254,9 @@ def test_batches_are_small_and_an_idle_pass_reads_next_to_nothing(sandbox, monke
     assert write(sandbox, retention.prune, time.time()) == 2
 
 
-def test_the_manual_says_what_bounds_every_table():
-    rows = (
-        (ROOT / "docs/reference/retention.md")
-        .read_text()
-        .partition("## Every table")[2]
-        .splitlines()
-    )
-    listed = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in rows if "|" in row))
+def test_the_schema_says_what_bounds_every_table():
+    names = " ".join(re.findall(r"^- ([^:]+):", schema.__doc__, re.M))
+    listed = re.findall(r"`(\w+)`", names)
     assert sorted(listed) == sorted(table._meta.table_name for table in schema.TABLES)
 
 

@@ -1,6 +1,6 @@
 """Decides whether a step's outputs have left their usual bands.
 
-docs/reference/drift.md has the method.
+docs/reference/drift.md has the outline. The thresholds are here and in norms.py.
 """
 
 import math
