@@ -1,19 +1,24 @@
 """`--daemon`: the supervisor of an engine with no screen."""
 
 import os
-from collections.abc import Sequence
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import typer
 
 from csconsole.cli.arguments import is_main
-from csconsole.cli.sd_notify import Systemd
+from csconsole.engine.services.service import Service
 from csconsole.engine.stop_signals import handle_stop_signals
 from csconsole.engine.supervision.child import fork_engine
 from csconsole.engine.supervision.link import Launch
 from csconsole.engine.supervision.supervisor import Supervisor
 from csconsole.errors import BadInput
+
+LONGEST_GAP_SECONDS = 5.0
+BEATS_PER_TIMEOUT = 4
 
 
 @dataclass(frozen=True)
@@ -58,3 +63,42 @@ def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) 
         raise BadInput(ending.error)
     if ending.code:
         raise typer.Exit(ending.code)
+
+
+class Systemd:
+    """Tells systemd how the daemon is doing, by sd_notify(3). Outside systemd it does nothing."""
+
+    def __init__(self) -> None:
+        # Taken out of the environment, so that no program run by a step speaks for the daemon.
+        self._address = os.environ.pop("NOTIFY_SOCKET", "")
+        microseconds = os.environ.pop("WATCHDOG_USEC", "")
+        os.environ.pop("WATCHDOG_PID", None)
+        every = LONGEST_GAP_SECONDS
+        if microseconds.isdecimal() and int(microseconds):
+            every = min(every, int(microseconds) / 1e6 / BEATS_PER_TIMEOUT)
+        self.is_well: Callable[[], bool] = lambda: True
+        self._beats = Service("systemd", every, self._beat)
+        self._ready = False
+
+    def ready(self, status: str) -> None:
+        """A daemon that stands by is ready too, or `systemctl start` would time out."""
+        self._notify("READY=1", f"STATUS={' '.join(status.split())}")
+        if self._address and not self._ready:
+            self._ready = True
+            self._beats.start()
+
+    def stopping(self) -> None:
+        self._beats.stop()
+        self._notify("STOPPING=1")
+
+    def _beat(self) -> None:
+        if self.is_well():
+            self._notify("WATCHDOG=1")
+
+    def _notify(self, *lines: str) -> None:
+        if not self._address:
+            return
+        address = f"\0{self._address[1:]}" if self._address[0] == "@" else self._address
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.setblocking(False)
+            channel.sendto("\n".join(lines).encode(errors="replace"), address)

@@ -25,7 +25,8 @@ from csconsole.system.process_tree import kill_descendants
 from csconsole.text import count, one_line, redact
 from csconsole.values.money import dollars
 from csconsole.values.states import Reason
-from csconsole.watch import alert_text, channels, needs
+from csconsole.watch import alert_text, channels
+from csconsole.watch.remedies import resolve_command
 from csconsole.web.listener import Listener
 from csconsole.workspace import Workspace
 from csconsole.workspace.engines.code_test import CodeTest
@@ -246,6 +247,6 @@ def _print_summary(workspace: Workspace) -> None:
         what = f"{count(held.jobs, 'job')} of {held.site} {held.status} ({held.why or 'new'})"
         lines.append(one_line(f"Held: {what}. {why}", 1000))
         if held.why == Reason.UNKNOWN_OUTCOME:
-            lines.append(f"    {needs.resolve_command(held.first_id)}")
+            lines.append(f"    {resolve_command(held.first_id)}")
     lines += [one_line(f"Alarm: {each.message}", 1000) for each in status.conditions if each.alarm]
     write(*lines)

@@ -18,9 +18,9 @@ from csconsole.text.times import parse_since
 from csconsole.values.states import JOB_REASONS, JOB_STATUSES, Reason
 
 if TYPE_CHECKING:
+    from csconsole.store.jobs.details import JobRow
     from csconsole.store.jobs.listing import JobFilter
     from csconsole.workspace import Workspace
-    from csconsole.workspace.jobs import JobRow
 
 # These are released by someone who means to, and never along with other jobs.
 ONLY_BY_NAME = {Reason.REVIEW: "waiting for a review", Reason.EDITED: "about to overwrite an edit"}

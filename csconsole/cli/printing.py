@@ -191,5 +191,5 @@ def screen_width() -> int:
     return max(40, shutil.get_terminal_size().columns)
 
 
-def local_time(at: float, zone: tzinfo, layout: str = "%Y-%m-%d %H:%M") -> str:
-    return datetime.fromtimestamp(at, zone).strftime(layout)
+def local_time(at: float, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M}"

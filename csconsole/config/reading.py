@@ -50,8 +50,7 @@ def parse_config(file: Path, text: str, lenient: bool = False) -> Config:
     data = _parse_toml(file, text)
     _load_dotenv(file.parent / ".env", lenient)
     hide_settings(data)
-    config = validate_table(Config, _expand(data, file, ()), file)
-    config._path = file
+    config = validate_table(Config, _expand(data, file, ()), file).located_at(file)
     for role in config.roles:
         if role not in config.models:
             problem = f"there is no such role under [models]. {nearest(role, config.models)}"
@@ -122,10 +121,9 @@ def shares_its_database(config: Config, file: Path) -> bool:
     try:
         engine = read_toml(file).get("engine", {})
         named = {"database": engine["database"]} if "database" in engine else {}
-        other = validate_table(Config, _expand({"engine": named}, file, ()), file)
+        other = validate_table(Config, _expand({"engine": named}, file, ()), file).located_at(file)
     except (BadInput, TypeError):
         return True
-    other._path = file
     if config.database_url or other.database_url:
         return config.database_url == other.database_url
     return config.database_path.resolve() == other.database_path.resolve()
@@ -142,9 +140,7 @@ def alerts_despite_errors(file: Path, text: str) -> Config:
     data = _parse_toml(file, text)
     hide_settings(data)
     kept = {"alerts": data.get("alerts", {})}
-    config = validate_table(Config, _expand(kept, file, ()), file)
-    config._path = file
-    return config
+    return validate_table(Config, _expand(kept, file, ()), file).located_at(file)
 
 
 def environment_without_dotenv() -> dict[str, str]:

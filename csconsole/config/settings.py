@@ -1,208 +1,57 @@
 """Every key of config.toml, with its type, limits and default."""
 
 import os
-import re
-from datetime import UTC, datetime
-from functools import partial
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal, Self
 from zlib import crc32
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    JsonValue,
     PrivateAttr,
-    WrapValidator,
 )
 
-from csconsole.config.apis import FREE_PARAMS, OWN_SDK, PRICED_PARAMS, USUAL_URLS
-from csconsole.config.database_url import is_mistyped_url, is_url, without_password
+from csconsole.config.database_url import is_url, without_password
+from csconsole.config.field_types import (
+    Api,
+    ApiKey,
+    CheaperModels,
+    Concurrency,
+    CostSpike,
+    Cron,
+    Database,
+    Delay,
+    FreezeSeconds,
+    Headers,
+    HttpUrl,
+    ListenAddress,
+    Name,
+    Number,
+    Params,
+    PublicUrl,
+    Rate,
+    Rejections,
+    Seconds,
+    TemporalAddress,
+    Token,
+    Tokens,
+    Usd,
+    WorkspaceId,
+    Zone,
+)
 from csconsole.errors import BadInput, closest
 
 DEFAULT_SITE = "default"
 DEFAULT_QUEUE = "default"
-YEAR_SECONDS = 366 * 86_400
 RATE_WINDOWS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-HIGHEST_RATE = 100_000
-CRON_SHORTHANDS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
 
 
 def expand_home(path: str | os.PathLike[str]) -> Path:
     """Expand ~ as a shell does. `Path.expanduser` raises for an unknown ~user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
-
-
-def _cron(line: str) -> str:
-    fields = CRON_SHORTHANDS.get(line.strip().lower(), line)
-    try:
-        if len(fields.split()) != 5:  # cronsim would take the first of six for seconds
-            raise CronSimError("it should have five fields")
-        next(CronSim(fields, datetime.now(UTC)))
-    except (CronSimError, StopIteration) as error:
-        raise ValueError(
-            f'"{line}" is not a cron line ({str(error).lower() or "it never fires"}). '
-            'Write minute, hour, day, month and weekday, as in "0 3 * * *"'
-        ) from None
-    return fields
-
-
-def _name(name: str) -> str:
-    if not (name.strip() and name.isprintable()):
-        raise ValueError("it should be a name on one line, and not empty")
-    return name
-
-
-def _database(name: str) -> str:
-    if is_mistyped_url(name):
-        raise ValueError("it should be a file's path, or a URL that starts with postgresql://")
-    return name
-
-
-def _zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f'"{name}" is not a time zone. Write one like "Europe/Belgrade"') from None
-    return name
-
-
-def _http_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("it should be a URL that starts with http:// or https://")
-    return url
-
-
-def _public_url(url: str) -> str:
-    parts = urlsplit(_http_url(url))
-    if "@" in parts.netloc or not re.fullmatch(r"[^\s?#]+", url):
-        raise ValueError('it should be an address and no more, as in "https://desk.example"')
-    is_local = re.fullmatch(r"localhost|::1|127(\.\d+){3}", parts.hostname or "")
-    if parts.scheme == "http" and not is_local:
-        raise ValueError(
-            "over plain HTTP, anyone on the way could read a link and use it. "
-            "Put a proxy with TLS in front, and write https://"
-        )
-    return url.rstrip("/")
-
-
-def _workspace_id(name: str) -> str:
-    if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum()):
-        raise ValueError('it should be the id of a workspace, which starts with "wrkspc_"')
-    return name
-
-
-def _key(key: str) -> str:
-    if not (key.strip().isascii() and key.strip().isprintable()):
-        raise ValueError(
-            "it has a character that no key has, such as a curly quote. Paste it afresh"
-        )
-    return key.strip()
-
-
-def _api(name: str) -> str:
-    if name not in (known := [*USUAL_URLS, *OWN_SDK]):
-        close = closest(name, known)
-        advice = (
-            f'Did you mean "{close}"?' if close else 'For a server like OpenAI\'s, write "openai"'
-        )
-        raise ValueError(f'"{name}" is no API that is known. {advice}')
-    return name
-
-
-def _headers(headers: dict[str, str]) -> dict[str, str]:
-    for name, value in headers.items():
-        if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and re.fullmatch("[ -~]*", value)):
-            raise ValueError(f'"{name}" should be a header\'s name, with one line of ASCII')
-        if name.lower() in ("host", "content-length", "transfer-encoding", "connection"):
-            raise ValueError(f'"{name}" is set for each request. Remove it')
-    return headers
-
-
-def _params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    for name, value in params.items():
-        if name not in (known := (*FREE_PARAMS, *PRICED_PARAMS)):
-            close = closest(name, known, likeness=0.8)
-            advice = f'Did you mean "{close}"?' if close else "Remove it"
-            raise ValueError(f'what "{name}" costs is not known, so no cap could hold. {advice}')
-        if name in PRICED_PARAMS and not isinstance(value, str):
-            raise ValueError(f'"{name}" should be a text')
-    reasoning = params.get("reasoning")
-    if isinstance(reasoning, dict) and reasoning.get("mode", "standard") != "standard":
-        raise ValueError(
-            'what "reasoning.mode" costs is not known, so no cap could hold. Remove it'
-        )
-    return params
-
-
-def _one_or_two(models: list[str]) -> list[str]:
-    if len(models) > 2 or len(set(models)) < len(models):
-        raise ValueError("it should name one model, or two different ones")
-    return models
-
-
-def _address(address: str, example: str) -> str:
-    found = re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*):(\d{1,5})", address)
-    if not (found and address.isascii() and 0 < int(found[3]) < 2**16):
-        raise ValueError(f'it should be a host and a port, as in "{example}"')
-    return address
-
-
-def _token(token: str) -> str:
-    if not re.fullmatch("[!-~]+", token.strip()):
-        raise ValueError("it should be one word of ASCII. `openssl rand -hex 32` makes a good one")
-    return token.strip()
-
-
-def _rate(rate: str) -> str:
-    found = re.fullmatch(r"([0-9]{1,6}) ?/ ?([smhd])", rate.strip())
-    if not (found and 0 < int(found[1]) <= HIGHEST_RATE):
-        raise ValueError(
-            f'it should be a count from 1 to {HIGHEST_RATE:,} and a unit: "1/s", "100/m", "500/h" '
-            'or "5000/d"'
-        )
-    return f"{int(found[1])}/{found[2]}"
-
-
-def _false_is_off(value: Any, validate: Any) -> Any:
-    if value is True:
-        raise ValueError("it should be a number, or false to turn it off")
-    return 0 if value is False else validate(value)
-
-
-def _no_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("it should be a number")
-    return value
-
-
-Number = BeforeValidator(_no_boolean)
-Cron = Annotated[str, AfterValidator(_cron)]
-HttpUrl = Annotated[str, AfterValidator(_http_url)]
-Name = Annotated[str, AfterValidator(_name)]
-Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS), Number]
-Delay = Annotated[float, Field(ge=0, le=YEAR_SECONDS), Number]
-Usd = Annotated[float, Field(ge=0, le=10**9), Number]
-Tokens = Annotated[int, Field(ge=0, le=10**15), Number]
-Concurrency = Annotated[int, Field(ge=1), Number]
-Rejections = Annotated[int, Field(ge=1), WrapValidator(_false_is_off)]
-FreezeSeconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS), WrapValidator(_false_is_off)]
-CostSpike = Annotated[float, Field(gt=1), WrapValidator(_false_is_off)]
 
 
 class Table(BaseModel):
@@ -212,10 +61,10 @@ class Table(BaseModel):
 
 
 class EngineTable(Table):
-    database: Annotated[Name, AfterValidator(_database)] = "db/csconsole.sqlite3"
+    database: Database = "db/csconsole.sqlite3"
     modules: list[Name] = Field(default_factory=lambda: ["pipelines.py"])
     workers: Annotated[int, Field(ge=1, le=2048), Number] = 8
-    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    timezone: Zone | None = None
     lease_seconds: Seconds = 30
     step_timeout_seconds: Seconds = 900
     settle_seconds: Delay = 60
@@ -244,11 +93,9 @@ class ServerTable(Table):
 
     base_url: HttpUrl | None = None
     stall_seconds: Seconds = 300
-    workspace_id: Annotated[str, AfterValidator(_workspace_id)] | None = None
+    workspace_id: WorkspaceId | None = None
     batch_poll_seconds: Seconds = 60
-    headers: Annotated[dict[str, str], AfterValidator(_headers)] = Field(
-        default_factory=dict, repr=False
-    )
+    headers: Headers = Field(default_factory=dict, repr=False)
 
 
 class ProviderTable(ServerTable):
@@ -256,17 +103,17 @@ class ProviderTable(ServerTable):
 
 
 class NamedProviderTable(ServerTable):
-    api: Annotated[str, AfterValidator(_api)]
-    api_key: Annotated[str, AfterValidator(_key)] | None = Field(None, repr=False)
+    api: Api
+    api_key: ApiKey | None = Field(None, repr=False)
 
 
 class RoleTable(Table):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     fallback: Name | None = None
     canary_cron: Cron | None = None
-    cheaper: Annotated[list[Name], AfterValidator(_one_or_two)] = Field(default_factory=list)
+    cheaper: CheaperModels = Field(default_factory=list)
     may_differ: Annotated[float, Field(gt=0, le=0.5), Number] = 0.05
-    params: Annotated[dict[str, JsonValue], AfterValidator(_params)] = Field(default_factory=dict)
+    params: Params = Field(default_factory=dict)
 
 
 class PriceTable(Table):
@@ -295,11 +142,9 @@ class AlertsTable(Table):
 
 
 class HttpTable(Table):
-    listen: Annotated[str, AfterValidator(partial(_address, example="127.0.0.1:8787"))] = (
-        "127.0.0.1:8787"
-    )
-    token: Annotated[str, AfterValidator(_token)] = Field(repr=False)
-    public_url: Annotated[str, AfterValidator(_public_url)] | None = None
+    listen: ListenAddress = "127.0.0.1:8787"
+    token: Token = Field(repr=False)
+    public_url: PublicUrl | None = None
 
     @property
     def address(self) -> tuple[str, int]:
@@ -308,16 +153,16 @@ class HttpTable(Table):
 
 
 class ClusterTable(Table):
-    temporal: Annotated[str, AfterValidator(partial(_address, example="10.0.0.5:7233"))]
+    temporal: TemporalAddress
     namespace: Name = "default"
-    api_key: Annotated[str, AfterValidator(_key)] | None = Field(None, repr=False)
+    api_key: ApiKey | None = Field(None, repr=False)
     tls_ca_file: Name | None = None
     tls_cert_file: Name | None = None
     tls_key_file: Name | None = None
 
 
 class LimitTable(Table):
-    rate: Annotated[str, AfterValidator(_rate)] | None = None
+    rate: Rate | None = None
     concurrency: Concurrency | None = None
 
     @property
@@ -331,7 +176,7 @@ class LimitTable(Table):
 
 
 class HookTable(Table):
-    token: Annotated[str, AfterValidator(_token)] = Field(repr=False)
+    token: Token = Field(repr=False)
     event: Name | None = None
     pipeline: Name | None = None
     key: Name | None = None
@@ -391,6 +236,11 @@ class Config(Table):
     sites: dict[str, SiteTable] = Field(default_factory=dict)
 
     _path: Path = PrivateAttr()
+
+    def located_at(self, path: Path) -> Self:
+        """The path is no key of the file, so it is given once the keys have been read."""
+        self._path = path
+        return self
 
     @property
     def path(self) -> Path:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from csconsole.values.records import Seen
-from csconsole.watch.needs import ShownJob
+from csconsole.watch.remedies import ShownJob
 from csconsole.workspace.spot_checks import Mark
 
 
@@ -34,7 +33,3 @@ class Selection:
     @property
     def only_job(self) -> ShownJob | None:
         return self.jobs[0] if len(self.jobs) == 1 else None
-
-
-def seen(job: ShownJob) -> Seen:
-    return Seen(job.id, job.status, job.updated_at)

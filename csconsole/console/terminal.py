@@ -1,4 +1,4 @@
-"""The terminal, kept to the console alone while jobs run in the same process."""
+"""The terminal, kept to the console alone, whatever the engine and its steps print."""
 
 import os
 import subprocess

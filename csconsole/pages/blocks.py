@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from csconsole.watch.needs import Remedy
+    from csconsole.watch.remedies import Remedy
 
 
 class Tone(StrEnum):

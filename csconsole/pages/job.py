@@ -33,7 +33,7 @@ from csconsole.text import count, data_without_secrets, duration, excerpt, one_l
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
-from csconsole.watch.needs import for_site, remedies_for
+from csconsole.watch.remedies import for_site, remedies_for
 from csconsole.workspace.health import Status
 
 SHOWN_CHARACTERS = 600

@@ -12,7 +12,7 @@ from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import PARKED, JobStatus, Reason
 
 if TYPE_CHECKING:
-    from csconsole.watch.needs import ShownJob
+    from csconsole.watch.remedies import ShownJob
 
 COLUMNS = (
     Column("id", 9, right=True),

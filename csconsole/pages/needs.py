@@ -18,12 +18,14 @@ from csconsole.pages.blocks import (
     Remedies,
     section,
 )
+from csconsole.pages.experiments import canary_cases
 from csconsole.pages.jobs import state
 from csconsole.pages.wording import ago, sites_of
 from csconsole.text import count, one_line
 from csconsole.values.states import JobStatus, Reason
 from csconsole.watch.causes import SHOWN_JOBS
-from csconsole.watch.needs import Need, ShownJob
+from csconsole.watch.needs import Need
+from csconsole.watch.remedies import ShownJob
 
 if TYPE_CHECKING:
     from csconsole.workspace import Workspace
@@ -71,8 +73,6 @@ def look_into(workspace: "Workspace", need: Need, edited: str | None = None) -> 
     reason = evidence.stopped[0].reason if evidence.stopped else None
     role, blocks = evidence.role, Page()
     if need.kind == "alarm" and role and (canary := workspace.canaries.last(role)):
-        from csconsole.pages.experiments import canary_cases
-
         blocks = canary_cases(canary)
     elif reason in (Reason.REVIEW, Reason.EDITED):
         detail = workspace.jobs.detail(jobs[0].id)

@@ -15,7 +15,7 @@ from pydantic import (
 
 from csconsole import checks as built_in
 from csconsole.config import Table
-from csconsole.config.settings import Cron, HttpUrl, Number
+from csconsole.config.field_types import Cron, HttpUrl, Number
 from csconsole.studio.publishing import PublishTable
 from csconsole.studio.publishing.content import OWN_FIELDS
 from csconsole.studio.search.ranking import LONGEST_QUERY

@@ -12,7 +12,8 @@ from csconsole.store.sql import Row
 from csconsole.text import count, one_line, printable, redact
 from csconsole.watch import needs
 from csconsole.watch.conditions import advice_for
-from csconsole.watch.needs import Need, Verb
+from csconsole.watch.needs import Need
+from csconsole.watch.remedies import Verb
 from csconsole.watch.report import Report
 
 # Discord takes 2,000 characters, and Apprise cuts off the rest, where the commands are.

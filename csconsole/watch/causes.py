@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
 from csconsole.store import events, lists, retention
@@ -9,7 +10,8 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.watch.outbox import STOPPED_STATUSES
 from csconsole.values.states import JobStatus, Reason
-from csconsole.watch.needs import Need, StoppedJob, of_cause
+from csconsole.watch.needs import Evidence, Need
+from csconsole.watch.remedies import BEFORE_RELEASING, StoppedJob, Verb, remedies_among
 
 # Each of these is a decision of its own, so they are never settled as a group.
 ONE_BY_ONE = (Reason.REVIEW, Reason.UNKNOWN_OUTCOME, Reason.EDITED)
@@ -81,6 +83,38 @@ class Causes:
             is_same = need and need.evidence.stopped == jobs
             found.append(need if need and is_same else of_cause(repr(cause), jobs))
         return sorted(found, key=_urgency)
+
+
+def of_cause(cause: str, jobs: Sequence[StoppedJob]) -> Need:
+    """Jobs that stopped for one cause, on any site, and newest first."""
+    job = jobs[0]
+    site = job.site if all(each.site == job.site for each in jobs) else None
+    summary = (
+        f"{len(jobs):,} {'failed' if job.status == JobStatus.FAILED else 'held'}: {job.reason}"
+    )
+    if job.reason == Reason.REVIEW:
+        summary = f"review job {job.id}"
+    elif job.reason == Reason.UNKNOWN_OUTCOME:
+        summary = f"outcome unknown, job {job.id}"
+    unpruned = next((each for each in jobs if not each.pruned), job)
+    hint = BEFORE_RELEASING.get(job.reason, "")
+    if unpruned.allows == {Verb.CANCEL}:
+        hint = "Their steps were pruned, so they cannot be retried."
+    return Need(
+        *(job.status, site, summary, job.detail or "", f"csconsole show {job.id}"),
+        job_id=jobs[-1].id,
+        jobs=len(jobs),
+        name=cause,
+        since=job.updated_at,
+        label=summary,
+        evidence=Evidence(
+            stopped=jobs,
+            series=(job.site, job.pipeline, None) if job.reason == Reason.DRIFT else None,
+            role="judge" if job.reason == Reason.NO_VERDICT else None,
+        ),
+        remedies=remedies_among(unpruned.allows, job.reason, job if len(jobs) == 1 else None),
+        hint=hint,
+    )
 
 
 def _urgency(need: Need) -> tuple[bool, bool]:

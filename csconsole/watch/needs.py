@@ -9,11 +9,10 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 from csconsole.store import conditions, pauses
-from csconsole.store.jobs.details import JobRow, offered
+from csconsole.store.jobs.details import offered
 from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
@@ -35,6 +34,17 @@ from csconsole.watch.conditions import (
     Condition,
     advice_for,
     title_of,
+)
+from csconsole.watch.remedies import (
+    BEFORE_RELEASING,
+    RELOAD,
+    Remedy,
+    StoppedJob,
+    Verb,
+    for_site,
+    remedies_among,
+    resolve_command,
+    restart_commands,
 )
 
 # The kinds of need, worst first. `queued` is jobs behind a spent cap.
@@ -83,52 +93,6 @@ class LiveState:
     engine: str = "running"  # or stopping, frozen; with no process: stopped, dead
     pid: int | None = None
     conditions: Sequence[Condition] = ()
-
-
-class Verb(StrEnum):
-    """What a person can do about a need. Each face has a key, a command or a button for it."""
-
-    OPEN = auto()
-    HOST = auto()
-    RELOAD = auto()
-    RESUME = auto()
-    SWAP = auto()
-    NEW_NORMAL = auto()
-    RETRY = auto()
-    RETRY_FROM = auto()
-    RELEASE = auto()
-    APPROVE = auto()
-    EDIT = auto()
-    REJECT = auto()
-    RESOLVE = auto()
-    CANCEL = auto()
-
-
-class Remedy(NamedTuple):
-    verb: Verb
-    effect: str  # It follows the name of a key, as in "p resumes".
-    command: str = ""  # a line for each way to type it, if the need says all that those take
-
-
-class StoppedJob(NamedTuple):
-    """As much of a failed or held job as its need shows, since there may be thousands."""
-
-    id: int
-    status: str
-    reason: str | None
-    site: str
-    pipeline: str
-    step: str | None
-    detail: str | None
-    updated_at: float
-    pruned: bool = False
-
-    @property
-    def allows(self) -> set[str]:
-        return offered(self.status, self.reason, False, self.pruned)
-
-
-ShownJob = JobRow | StoppedJob
 
 
 class Evidence(NamedTuple):
@@ -193,17 +157,6 @@ _BEFORE_RESUMING = {
     "account": "Put the key or the account right.",
     RESTORED: "Jobs may have run since this copy was taken. Check that first.",
 }
-_BEFORE_RELEASING: dict[str | None, str] = {
-    Reason.CRASHED: "Fix what kills the process.",
-    Reason.STUCK: "A reload ends the attempt that still runs.",
-    Reason.UNKNOWN_OUTCOME: "Look whether it happened.",
-}
-_RELOAD = Remedy(Verb.RELOAD, "tests the code and reloads it", "csconsole reload")
-_RELEASE_DOES: dict[str | None, str] = {
-    Reason.NO_VERDICT: "asks the judge again",
-    Reason.CODE_CHANGED: "lets it go on with the new code",
-    Reason.EDITED: "overwrites the post",
-}
 
 
 def what_needs_you(
@@ -237,24 +190,6 @@ def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
         each for each in live_state.conditions if each.name != "config" or "config" not in names
     )
     return [*unstored, *stored]
-
-
-def for_site(command: str, site: str | None) -> str:
-    return f"csconsole {command}" + (f" --site {shlex.quote(site)}" if site else "")
-
-
-def resolve_command(job_id: int) -> str:
-    """The command has neither answer filled in, so that pasting it settles nothing."""
-    return f"csconsole resolve {job_id}  # look first, then add --happened or --did-not-happen"
-
-
-def restart_commands(pid: int) -> list[str]:
-    """`check` goes first, since a broken edit would keep the next engine from starting."""
-    return [
-        "csconsole check   # first; if it passes, one of these:",
-        "sudo systemctl restart csconsole",
-        f"kill {pid} && csconsole --daemon",
-    ]
 
 
 def of_engine(state: str) -> list[Need]:
@@ -299,9 +234,9 @@ def _of_pause(
     if cause == "rejections":
         remedies = [*swap, Remedy(Verb.RETRY, "retries the jobs"), Remedy(Verb.OPEN, "opens them")]
     elif cause == "crashes":
-        remedies = [_RELOAD, resume, Remedy(Verb.RELEASE, "releases the jobs")]
+        remedies = [RELOAD, resume, Remedy(Verb.RELEASE, "releases the jobs")]
     elif cause == "failures":
-        remedies = [_RELOAD, resume, Remedy(Verb.OPEN, "opens the jobs")]
+        remedies = [RELOAD, resume, Remedy(Verb.OPEN, "opens the jobs")]
     elif site and cause in ("drift", "cost_spike"):
         series = (site, about.get("pipeline"), about.get("step"))
         what = "these outputs" if cause == "drift" else "this cost"
@@ -334,82 +269,8 @@ def of_jobs(group: dict[str, Any]) -> Need:
     if status == JobStatus.QUEUED:
         hint = "They go on by themselves. To go on now, raise the cap in config.toml."
         return replace(need, label="cap reached", hint=hint)
-    remedies = _remedies(offered(status, reason, False, False), reason)
-    return replace(need, remedies=remedies, hint=_BEFORE_RELEASING.get(reason, ""))
-
-
-def of_cause(cause: str, jobs: Sequence[StoppedJob]) -> Need:
-    """Jobs that stopped for one cause, on any site, and newest first."""
-    job = jobs[0]
-    site = job.site if all(each.site == job.site for each in jobs) else None
-    summary = (
-        f"{len(jobs):,} {'failed' if job.status == JobStatus.FAILED else 'held'}: {job.reason}"
-    )
-    if job.reason == Reason.REVIEW:
-        summary = f"review job {job.id}"
-    elif job.reason == Reason.UNKNOWN_OUTCOME:
-        summary = f"outcome unknown, job {job.id}"
-    unpruned = next((each for each in jobs if not each.pruned), job)
-    hint = _BEFORE_RELEASING.get(job.reason, "")
-    if unpruned.allows == {Verb.CANCEL}:
-        hint = "Their steps were pruned, so they cannot be retried."
-    return Need(
-        *(job.status, site, summary, job.detail or "", f"csconsole show {job.id}"),
-        job_id=jobs[-1].id,
-        jobs=len(jobs),
-        name=cause,
-        since=job.updated_at,
-        label=summary,
-        evidence=Evidence(
-            stopped=jobs,
-            series=(job.site, job.pipeline, None) if job.reason == Reason.DRIFT else None,
-            role="judge" if job.reason == Reason.NO_VERDICT else None,
-        ),
-        remedies=_remedies(unpruned.allows, job.reason, job if len(jobs) == 1 else None),
-        hint=hint,
-    )
-
-
-def remedies_for(job: JobRow) -> list[Remedy]:
-    """None, unless it has failed or is held. A dry run needs nobody."""
-    is_stopped = job.status in (JobStatus.FAILED, JobStatus.QUARANTINED) and not job.dry_run
-    return _remedies(job.allows, job.reason, job) if is_stopped else []
-
-
-def _remedies(allowed: set[str], reason: str | None, job: ShownJob | None = None) -> list[Remedy]:
-    """They have commands if they are about one `job`."""
-    found: list[Remedy] = []
-
-    def add(verb: Verb, effect: str, name: str, *flags: str) -> None:
-        lines = [f"csconsole {name} {job.id} {each}".strip() for each in flags or [""] if job]
-        found.append(Remedy(verb, effect, "\n".join(lines)))
-
-    if reason in (Reason.CRASHED, Reason.STUCK):
-        found.append(_RELOAD)
-    if Verb.RETRY in allowed:
-        add(Verb.RETRY, "retries from the step that failed", "retry")
-    if reason == Reason.REVIEW:
-        found.append(Remedy(Verb.OPEN, "shows it beside its sources"))
-        add(Verb.APPROVE, "approves", "release")
-        add(Verb.EDIT, "edits", "release", "--edit")
-        add(Verb.REJECT, "rejects", "reject", "--note 'WHAT TO CHANGE'")
-    elif Verb.RELEASE in allowed:
-        add(Verb.RELEASE, _RELEASE_DOES.get(reason, "releases"), "release")
-    if reason in (Reason.DRIFT, Reason.CODE_CHANGED):
-        step = shlex.quote(job.step) if job and job.step else "STEP"
-        add(Verb.RETRY_FROM, "redoes it from a step", "retry", f"--from {step}")
-    if reason == Reason.DRIFT:
-        found.append(Remedy(Verb.NEW_NORMAL, "takes it as the new normal"))
-    if reason == Reason.NO_VERDICT:
-        found.append(Remedy(Verb.SWAP, "swaps the judge's model"))
-    if Verb.RESOLVE in allowed:
-        add(Verb.RESOLVE, "records the answer", "resolve", "--happened", "--did-not-happen")
-    add(
-        Verb.CANCEL,
-        "cancels, and keeps the post" if reason == Reason.EDITED else "cancels",
-        "cancel",
-    )
-    return found
+    remedies = remedies_among(offered(status, reason, False, False), reason)
+    return replace(need, remedies=remedies, hint=BEFORE_RELEASING.get(reason, ""))
 
 
 def of_condition(condition: Condition, pid: int | None) -> Need:
@@ -431,11 +292,11 @@ def of_condition(condition: Condition, pid: int | None) -> Need:
         command = named[1] if named else f"csconsole search targets {shlex.quote(subject)}"
         return replace(need, site=subject, command=command, label=family, hint=advice.done)
     if family in RESTART_NOTICES:
-        command = _RELOAD.command if family == OLDER_CODE else need.command
+        command = RELOAD.command if family == OLDER_CODE else need.command
         if pid and family == RESTART:
             command = "\n".join(restart_commands(pid))
         hint = "Jobs go on from their last stored step."
-        return replace(need, command=command, remedies=[_RELOAD], hint=hint)
+        return replace(need, command=command, remedies=[RELOAD], hint=hint)
     return replace(need, hint="It clears by itself when its cause has gone.")
 
 

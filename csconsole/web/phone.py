@@ -30,7 +30,8 @@ from csconsole.values.states import Reason
 from csconsole.watch import links, reviewers
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.links import Scope
-from csconsole.watch.needs import Need, Verb
+from csconsole.watch.needs import Need
+from csconsole.watch.remedies import Verb
 from csconsole.web import draft_html
 from csconsole.workspace import Workspace, decisions
 from csconsole.workspace.decisions import Decisions, Draft, NotAllowed, NotHere, Overview, Stale

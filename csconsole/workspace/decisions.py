@@ -21,8 +21,10 @@ from csconsole.store.watch import drafts, history
 from csconsole.text import holds_secret
 from csconsole.values.records import Seen
 from csconsole.watch import kill_switch
+from csconsole.watch.causes import of_cause
 from csconsole.watch.links import Scope
-from csconsole.watch.needs import Need, StoppedJob, Verb, of_cause
+from csconsole.watch.needs import Need
+from csconsole.watch.remedies import StoppedJob, Verb
 from csconsole.workspace.actions import TURN_SECONDS
 from csconsole.workspace.jobs import chunks
 from csconsole.workspace.workspace import Workspace

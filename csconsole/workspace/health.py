@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from csconsole.config import Config
 from csconsole.config.live import STAYS_IN_FORCE
 from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.store import cluster, events, ledger, pauses, processes
 from csconsole.store.batches import batches
 from csconsole.store.jobs import listing
+from csconsole.store.jobs.details import EventRow, build
 from csconsole.store.moving import move_marks
 from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.engine_lock import LockHolder
@@ -21,7 +21,6 @@ from csconsole.values.money import to_nanos
 from csconsole.watch.causes import Causes
 from csconsole.watch.conditions import STALLED, Condition, changed_code, lost
 from csconsole.watch.needs import LiveState, Need, conditions_of, what_needs_you
-from csconsole.workspace.jobs import EventRow, build
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:
@@ -141,19 +140,21 @@ class Health:
         unstored = self._unstored()
 
         def read(sql: Sql) -> Status:
-            process = _process_of(sql, holder)
+            process, now = _process_of(sql, holder), time.time()
             beats = json.loads(process["heartbeats"]) if holder and process else {}
             heartbeats, machines = _heartbeats(beats), []
             if process and process["member"]:
-                machines = _machines(sql, config)
+                from csconsole.cluster.machines import machine_rows
+
+                machines = machine_rows(cluster.listed(sql, now), now, config)
                 heartbeats = [
                     beat
                     for each in processes.living(sql, processes.ENGINE)
                     for beat in _heartbeats(json.loads(each["heartbeats"]), each["id"])
                 ]
             live_state = _live_state(holder, process, unstored)
-            found = what_needs_you(sql, time.time(), live_state)
-            uses = ledger.uses(sql, config.day_of(time.time()), "")
+            found = what_needs_you(sql, now, live_state)
+            uses = ledger.uses(sql, config.day_of(now), "")
             return Status(
                 engine=live_state.engine,
                 pid=holder.shown_pid if holder else None,
@@ -282,11 +283,3 @@ def _seen_from_outside(holder: LockHolder | None, process: Row | None) -> list[C
     if process and not holder.host:  # Its files are on its own machine.
         found += changed_code(changed_files(json.loads(process["code"])))
     return found
-
-
-def _machines(sql: Sql, config: Config) -> list["MachineRow"]:
-    if not (machines := cluster.listed(sql, time.time())):
-        return []
-    from csconsole.cluster.machines import machine_rows
-
-    return machine_rows(machines, time.time(), config)

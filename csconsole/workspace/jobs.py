@@ -7,15 +7,9 @@ from typing import TypeVar
 
 from csconsole.store.jobs import actions, listing, matching
 from csconsole.store.jobs.details import (
-    RECORD_FIELDS,
-    AttemptRow,
-    CallRow,
-    EventRow,
-    FileRow,
     JobDetail,
     JobRow,
     JobWithData,
-    StepRow,
     build,
     job_rows,
     offered,
@@ -26,25 +20,6 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import redos
 from csconsole.values.states import JobStatus
 from csconsole.workspace.resources import Resources
-
-# The faces take a job's values from here.
-__all__ = [
-    "RECORD_FIELDS",
-    "AttemptRow",
-    "CallRow",
-    "EventRow",
-    "FileRow",
-    "JobDetail",
-    "JobRow",
-    "JobWithData",
-    "Jobs",
-    "Matches",
-    "StepRow",
-    "build",
-    "chunks",
-    "job_rows",
-    "offered",
-]
 
 T = TypeVar("T")
 
@@ -80,9 +55,6 @@ class Jobs:
             some_pruned = some_pruned or store.peek(matching.any_pruned, ids)
         back_to = None if unread is None else store.peek(actions.get, unread)["created_at"]
         return Matches(found, back_to, some_pruned)
-
-    def newest(self, wanted: JobFilter, limit: int) -> list[JobRow]:
-        return self.listed(self.matching(wanted, limit).ids, wanted)
 
     def listed(self, ids: Sequence[int], wanted: JobFilter) -> list[JobRow]:
         """These jobs in this order, without those that no longer pass the filter."""

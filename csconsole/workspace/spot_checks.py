@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events
+from csconsole.store.jobs.details import build
 from csconsole.store.sql import Sql
 from csconsole.store.watch import marks
 from csconsole.text import indented
-from csconsole.workspace.jobs import build
+from csconsole.values.records import LARGEST_ID
 from csconsole.workspace.resources import Resources
 
 if TYPE_CHECKING:
     from csconsole.experiments.new_cases import Added
 
 IN_WORDS = {"pass": "good", "fail": "bad"}
-LARGEST_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from csconsole.cli.printing import draw
 from csconsole.console.widgets.page import wrap
 from csconsole.pages import blocks
 from csconsole.pages.blocks import BAD, Column, Fields, Table, numbers, section
-from csconsole.watch.needs import Remedy, Verb
+from csconsole.watch.remedies import Remedy, Verb
 
 TEXT = "rye\x1b[2J"
 SAMPLES = [

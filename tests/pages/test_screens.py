@@ -8,7 +8,7 @@ import pytest
 from csconsole.console.actions.keys import ACTIONS
 from csconsole.console.state import read_state
 from csconsole.console.widgets.page import KEYS
-from csconsole.watch.needs import Verb
+from csconsole.watch.remedies import Verb
 from tests.console.driving import console_for, drive
 from tests.support.big_database import add_finished_jobs
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from csconsole.cli.sd_notify import Systemd as Notifier
+from csconsole.cli.daemon import Systemd as Notifier
 from csconsole.demo.simulator import Answer
 from csconsole.engine.execution.watchdog import Watchdog
 from csconsole.engine.services import alarms, pinger, scheduler

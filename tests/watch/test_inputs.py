@@ -56,7 +56,7 @@ def play(sandbox, simulator):
         rows = [({"email": email(size)}, None) for size in sizes]
         added = sandbox.workspace.actions.enqueue(pipeline, rows, "inbox").ids
         sandbox.drain()
-        return [job.reason or job.status for job in (sandbox.job(each) for each, _ in added)]
+        return [job.reason or job.status for job in (sandbox.job(each) for each in added)]
 
     return play
 

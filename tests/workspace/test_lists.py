@@ -3,7 +3,7 @@ import pytest
 from csconsole.store.lists import Search
 from csconsole.values.records import Seen
 from csconsole.watch.causes import cause_of
-from csconsole.watch.needs import StoppedJob
+from csconsole.watch.remedies import StoppedJob
 from csconsole.workspace.lists import project_month
 
 

@@ -37,8 +37,8 @@ from csconsole.text.times import parse_at
 from csconsole.values.states import JobStatus, Reason
 
 if TYPE_CHECKING:
+    from csconsole.store.jobs.details import JobRow
     from csconsole.workspace import Workspace
-    from csconsole.workspace.jobs import JobRow
 
 TYPO_LIKENESS = 0.75  # two letters of four, swapped
 NAMED_JOBS = 5  # of those that a filter has found, in a warning

@@ -1,1 +1,1 @@
-"""Everything a key can do. `registry` lists the actions, and says how to add one."""
+"""Everything a key can do. `keys.py` lists the actions, and says how to add one."""

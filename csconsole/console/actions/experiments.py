@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
-from csconsole.console.selection import Selection, seen
+from csconsole.console.selection import Selection
 from csconsole.console.views.trial import TrialView
 from csconsole.console.widgets.bars import Hint
 from csconsole.errors import NeedsForce, Refused
@@ -93,7 +93,7 @@ async def swap(console: Console, selection: Selection) -> None:
     if trip and answer == "y":
         actions = console.workspace.actions
         try:
-            await console.perform(actions.retry, [*map(seen, failed)])
+            await console.perform(actions.retry, [job.seen for job in failed])
             await console.perform(actions.resume, trip.site, trip.since)
         except Refused as error:
             raise Refused(f"{said}, but {trip.site} is still paused. {error}") from None

@@ -12,11 +12,13 @@ from csconsole.console.views.jobs import JobTable, read_filter
 from csconsole.console.views.published import PublishedView
 from csconsole.errors import Refused
 from csconsole.pages.blocks import Para
+from csconsole.store.jobs.details import JobWithData
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.publishing.publications import Found
 from csconsole.text import count
 from csconsole.workspace import Workspace
-from csconsole.workspace.jobs import JobWithData, chunks
+from csconsole.workspace.bulk import export
+from csconsole.workspace.jobs import chunks
 
 
 def can_export(console: Console, selection: Selection) -> bool:
@@ -75,7 +77,6 @@ def _actions_as_jobs(
 async def _ask_and_write(
     console: Console, rows: Iterable[JobWithData], number: int, noun: str, stem: str
 ) -> None:
-    from csconsole.workspace.bulk import export
 
     folder, title = console.workspace.config.folder, f"Export {count(number, noun)}"
     about = Para(f"A .csv or .jsonl file, in {folder}. Ctrl+U clears the name.")

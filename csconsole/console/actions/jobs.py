@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
-from csconsole.console.selection import Selection, seen
+from csconsole.console.selection import Selection
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.table import TablePane
 from csconsole.errors import Refused
@@ -19,7 +19,7 @@ from csconsole.values.records import Seen
 from csconsole.values.states import Reason
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.kill_switch import name_jobs
-from csconsole.watch.needs import ShownJob
+from csconsole.watch.remedies import ShownJob
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 
@@ -56,7 +56,7 @@ async def retry_from(console: Console, selection: Selection) -> None:
         return
     with _to_the_next_row(console):
         refused = await console.perform(
-            workspace.actions.where_possible, "retry", [*map(seen, jobs)], step
+            workspace.actions.where_possible, "retry", [job.seen for job in jobs], step
         )
     if not (jobs := [job for job in jobs if job.id not in refused]):
         raise Refused(refused[ids[0]])
@@ -93,7 +93,7 @@ async def wake(console: Console, selection: Selection) -> None:
 
 async def release(console: Console, selection: Selection) -> None:
     jobs = selection.allowing("release")
-    if any(seen(job) in console.drafts for job in jobs):
+    if any(job.seen in console.drafts for job in jobs):
         raise Refused("You have edited one of these. Release that one by itself first.")
     warning = await in_thread(what_is_ahead, console, jobs)
     note = warning or "It goes on, and publishes if that is its next step."
@@ -165,7 +165,7 @@ async def apply(
 ) -> str:
     """Returns what the notice says."""
     with _to_the_next_row(console):
-        await console.perform(action, [*map(seen, jobs)])
+        await console.perform(action, [job.seen for job in jobs])
     blockers = "" if done in ("Cancelled", "Quarantined") else _blockers(console, jobs)
     said = f"{done} {named(jobs)}. {blockers}".strip()
     console.show_notice(said)

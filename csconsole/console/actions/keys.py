@@ -8,7 +8,7 @@ To give a command a key:
 3. Add its row to the table of keys in docs/reference/console.md. A test compares the two.
 
 To add a screen, subclass `TableView` as `Schedules` in `views/lists.py` does. The nine number
-keys are taken, so give it an action that opens it, as `costs.open_costs` does.
+keys are taken, so give it an action that opens it, as `navigation.open_costs` does.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,6 @@ from typing import Any
 
 from csconsole.console.actions import (
     control,
-    costs,
     experiments,
     exporting,
     help,
@@ -161,11 +160,11 @@ ACTIONS = (
            _on(ReportView), "report --since WHEN"),
     Action("s", "site", "Choose the site.", navigation.choose_site,
            _on(ReportView), "report --site SITE"),
-    Action("b", "by", "Add the costs up by something else.", costs.choose_grouping,
+    Action("b", "by", "Add the costs up by something else.", navigation.choose_grouping,
            _on(CostsView), "costs --by WHAT"),
-    Action("t", "period", "Choose the period.", costs.choose_period,
+    Action("t", "period", "Choose the period.", navigation.choose_days,
            _on(CostsView), "costs --since WHEN"),
-    Action("dollar_sign", "costs", "Show where the money went.", costs.open_costs,
+    Action("dollar_sign", "costs", "Show where the money went.", navigation.open_costs,
            lambda console, _: isinstance(console.view, Models | ReportView), "costs"),
     Action("t", "only yours", "Show only operator actions, or everything again.",
            navigation.toggle_operator, _on(Log), "log --operator"),
@@ -211,7 +210,7 @@ ACTIONS = (
            lambda console, _: console.view.toggle_zoom(), _has_panes),
     _hidden("S", "spot checks", "Show the outputs that wait for a mark, and your last marks.",
             spot_checks.open_all, spot_checks.are_used, "spot-check"),
-    _hidden("dollar_sign", "costs", "Show where the money went.", costs.open_costs,
+    _hidden("dollar_sign", "costs", "Show where the money went.", navigation.open_costs,
             command="costs"),
     _hidden("C", "copy", "Copy the row or text, also through tmux and SSH.", navigation.copy),
     _hidden("escape backspace left", "back", "Clear marks, filter or zoom, or else go back.",

@@ -5,6 +5,7 @@ from csconsole.console.app import Console
 from csconsole.console.keyboard import edited
 from csconsole.console.loading import in_thread
 from csconsole.console.selection import Selection
+from csconsole.console.views.costs import CostsView
 from csconsole.console.views.job import JobView
 from csconsole.console.views.jobs import JobList, JobTable, unknown_filter
 from csconsole.console.views.lists import Log
@@ -16,11 +17,13 @@ from csconsole.pages.blocks import BOLD, Para
 from csconsole.store.lists import Search
 from csconsole.text import count, printable
 from csconsole.values.states import Reason
+from csconsole.watch.costs import GROUPINGS
 
 ALL_SITES = "all sites"
 UNSORTED = "the usual order"
 # Terminals drop a longer OSC 52 sequence.
 MAX_COPY_LENGTH = 70_000
+PERIOD_DAYS = {f"{days} days": days for days in (7, 30, 90, 365)}
 
 
 def can_mark(console: Console, selection: Selection) -> bool:
@@ -183,3 +186,22 @@ def _filter(console: Console, table: TablePane, typed: str) -> None:
     table.filter = typed
     table.reset()
     console.reload_soon()
+
+
+async def open_costs(console: Console, selection: Selection) -> None:
+    if not isinstance(console.view, CostsView):
+        await console.open_view(CostsView(console.workspace))
+
+
+async def choose_grouping(console: Console, selection: Selection) -> None:
+    by = await console.dialogs.pick("Costs by", [(name, "") for name in GROUPINGS])
+    if by and isinstance(view := console.view, CostsView):
+        await console.close_view()
+        await console.open_view(CostsView(console.workspace, by, view.days))
+
+
+async def choose_days(console: Console, selection: Selection) -> None:
+    period = await console.dialogs.pick("The last", [(name, "") for name in PERIOD_DAYS])
+    if period and isinstance(view := console.view, CostsView):
+        view.days, view.table.note = PERIOD_DAYS[period], period
+        await console.reload()

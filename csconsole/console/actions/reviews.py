@@ -3,15 +3,15 @@
 from csconsole.console.actions import jobs
 from csconsole.console.app import Console
 from csconsole.console.loading import in_thread
-from csconsole.console.selection import Selection, seen
+from csconsole.console.selection import Selection
 from csconsole.console.views.review import Review
 from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
+from csconsole.store.jobs.details import JobDetail
 from csconsole.text import count
 from csconsole.watch.conditions import OLDER_CODE
-from csconsole.watch.needs import ShownJob
+from csconsole.watch.remedies import ShownJob
 from csconsole.workspace import editor
-from csconsole.workspace.jobs import JobDetail
 
 
 async def approve(console: Console, selection: Selection) -> None:
@@ -26,7 +26,7 @@ async def release(console: Console, selection: Selection, asks: bool = True) -> 
     from csconsole.engine.steps.review import title_of_review
 
     (job,), reviews = selection.jobs, console.workspace.reviews
-    shown, draft = (await _unchanged(console, job)).review or {}, console.drafts.get(seen(job))
+    shown, draft = (await _unchanged(console, job)).review or {}, console.drafts.get(job.seen)
     verb, note = "Release", await in_thread(jobs.what_is_ahead, console, [job])
     asks = asks or bool(note or console.state.status.need_of(OLDER_CODE))
     if not note:
@@ -50,7 +50,7 @@ async def reject(console: Console, selection: Selection) -> None:
     if not step:
         return
     about = f'"{step}" is asked again with your note, and the new draft comes back for review.'
-    lost = " Your edits are dropped." if seen(job) in console.drafts else ""
+    lost = " Your edits are dropped." if job.seen in console.drafts else ""
     if note := await console.dialogs.type_in(f"Reject job {job.id}", Para(about + lost), "reject"):
         said = await jobs.apply(
             console, lambda ids: reviews.reject(ids[0], note, step), [job], "Rejected"
@@ -66,10 +66,10 @@ async def cancel(console: Console, selection: Selection) -> None:
 async def edit(console: Console, selection: Selection) -> None:
     (job,) = selection.jobs
     shown = (await _unchanged(console, job)).review or {}
-    text = console.drafts.get(seen(job)) or shown["text"]
+    text = console.drafts.get(job.seen) or shown["text"]
     with console.suspended(), editor.edited_draft(shown, text) as changed:
         if changed:
-            console.drafts[seen(job)] = changed
+            console.drafts[job.seen] = changed
     if not isinstance(console.view, Review):
         await console.open_view(Review(console.workspace, job.id))
     await console.reload(timeout=None)
@@ -80,14 +80,14 @@ async def edit(console: Console, selection: Selection) -> None:
 
 async def _unchanged(console: Console, job: ShownJob) -> JobDetail:
     detail = await in_thread(console.workspace.jobs.detail, job.id)
-    if seen(detail.job) != seen(job) or not detail.review:
+    if detail.job.seen != job.seen or not detail.review:
         raise Refused(f"Job {job.id} has changed since you looked.")
     return detail
 
 
 async def _show_next(console: Console, settled: ShownJob, said: str) -> None:
     """In the order of Needs you, which is newest first, and then from its top."""
-    console.drafts.pop(seen(settled), None)
+    console.drafts.pop(settled.seen, None)
     if not isinstance(view := console.view, Review):
         return
     waiting = [need.evidence.stopped[0].id for need in console.state.status.needs if need.is_review]

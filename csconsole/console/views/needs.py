@@ -1,6 +1,6 @@
 """Needs you: each thing that waits for a person, its evidence, and the keys that settle it."""
 
-from csconsole.console.selection import Selection, seen
+from csconsole.console.selection import Selection
 from csconsole.console.state import State
 from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
@@ -43,7 +43,7 @@ class Needs(TableView):
         evidence = need.evidence
         found = needs.Findings(evidence.stopped, evidence.role, [])
         if in_full:
-            edited = state.drafts.get(seen(evidence.stopped[0])) if evidence.stopped else None
+            edited = state.drafts.get(evidence.stopped[0].seen) if evidence.stopped else None
             found = needs.look_into(self.workspace, need, edited)
         selection = Selection(
             found.jobs,

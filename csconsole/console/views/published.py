@@ -12,11 +12,12 @@ from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
 from csconsole.pages import published
+from csconsole.store.jobs.details import JobRow
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count
 from csconsole.values.money import dollars
 from csconsole.workspace import Workspace
-from csconsole.workspace.jobs import SEARCHED_JOBS, JobRow
+from csconsole.workspace.jobs import SEARCHED_JOBS
 from csconsole.workspace.publishing.published import Publication
 
 ADVICE = "/ narrows, as in since:12h · A marks all · R corrects · X retracts"

@@ -2,15 +2,15 @@
 
 import time
 
-from csconsole.console.selection import Selection, seen
+from csconsole.console.selection import Selection
 from csconsole.console.state import State
 from csconsole.console.views.job import Summary
 from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane
 from csconsole.pages import review
 from csconsole.pages.blocks import DIM, Para
+from csconsole.store.jobs.details import JobDetail
 from csconsole.workspace import Workspace
-from csconsole.workspace.jobs import JobDetail
 
 # A key that bounces or is held down must not approve the next text, which nobody has read.
 GUARD_SECONDS = 0.5
@@ -32,13 +32,13 @@ class Review(View[tuple[JobDetail, State]]):
 
     def show(self, data: tuple[JobDetail, State]) -> None:
         detail, state = data
-        before, key = self._selection.only_job, seen(detail.job)
-        if before and seen(before) != key:
+        before, key = self._selection.only_job, detail.job.seen
+        if before and before.seen != key:
             self._changed_at = time.monotonic()
         self._selection = Selection([detail.job])
         self.summary.show(detail.job, state.status, self.workspace.config.zone)
         if shown := detail.review:
-            draft = state.drafts.get(seen(detail.job))
+            draft = state.drafts.get(detail.job.seen)
             self.article.note = "with your edits, not yet released" if draft else ""
             self.is_markdown = bool(shown.get("markdown"))
             self.is_structured = bool(shown.get("structured"))

@@ -43,7 +43,7 @@ from csconsole.pages.blocks import (
 from csconsole.pages.wording import spark
 from csconsole.text import printable, visible
 from csconsole.text.layout import GAP, aligned, side_by_side
-from csconsole.watch.needs import Verb
+from csconsole.watch.remedies import Verb
 
 MARGIN = 1
 MAX_TEXT_LENGTH = 200_000

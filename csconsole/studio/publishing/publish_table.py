@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from csconsole.config import Table
-from csconsole.config.settings import HttpUrl
+from csconsole.config.field_types import HttpUrl
 from csconsole.errors import nearest
 
 # For each destination: the keys that it needs, and those that it also takes.

@@ -4,6 +4,7 @@ import shlex
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import partial
@@ -16,6 +17,9 @@ from csconsole.config.apis import OWN_SDK
 from csconsole.config.reading import key_in_dotenv, read_toml
 from csconsole.config.secrets import unknown_secrets
 from csconsole.config.settings import DEFAULT_QUEUE
+from csconsole.engine.runners.process.template import Template
+from csconsole.engine.runners.process.usage import ProcessUsage
+from csconsole.engine.runners.runner import CannotIsolate
 from csconsole.engine.services.cron import next_due
 from csconsole.engine.services.retirements import GONE, UNKNOWN, by_provider, warning
 from csconsole.errors import BadInput, Refused
@@ -31,10 +35,11 @@ from csconsole.store.batches import batches
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
+from csconsole.workspace.resources import Resources
 from csconsole.workspace.workspace import Workspace
 
-# `wrong` is in the workspace's own files, and `failed` is outside them.
 SHORTEST_SIGNING_TOKEN = 20
+# `wrong` is in the workspace's own files, and `failed` is outside them.
 
 Level = Literal["ok", "warning", "failed", "wrong"]
 Said = tuple[Level, str]
@@ -142,10 +147,7 @@ def _pipelines(workspace: Workspace) -> Iterator[Said]:
         due = datetime.fromtimestamp(next_due(schedule.cron, config.zone, time.time()), config.zone)
         yield "ok", f"Schedule {name} next runs {schedule.pipeline} at {due:%Y-%m-%d %H:%M}."
     if config.isolated_pipelines:
-        from csconsole.workspace.setup.isolation_check import check_isolation
-
-        for is_warning, said in check_isolation(workspace.resources):
-            yield "warning" if is_warning else "ok", said
+        yield from _isolation(workspace.resources)
 
 
 def _prices_and_caps(config: Config) -> Iterator[Said]:
@@ -313,3 +315,28 @@ def _roles_by_model(config: Config) -> dict[str, str]:
         model: ", ".join(role for role, its in uses if its == model)
         for model in config.models_in_use
     }
+
+
+def _isolation(resources: Resources) -> Iterator[Said]:
+    """Tries whether the isolated pipelines can have their processes."""
+    with closing(Template(resources.live_config, resources.pipelines)) as template:
+        try:
+            imports_mb = ProcessUsage(template.start()).resident_mb()
+        except CannotIsolate as error:
+            cause = str(error).partition("\n")[0]
+            raise BadInput(
+                f"Isolated runs need a second process to import the pipelines. {cause}"
+            ) from None
+    if not template.loads_before_fork:
+        yield (
+            "warning",
+            "A module starts a thread at import, so each isolated run imports it afresh.",
+        )
+    for name in sorted(resources.config.isolated_pipelines):
+        limit = resources.config.pipelines[name].memory_mb
+        if limit and limit < imports_mb:
+            said = f"{name} may take {limit:,} MB, but the imports alone take {imports_mb:,.0f}."
+            yield "warning", f"{said} Raise its memory_mb."
+        else:
+            within = f", of at most {limit:,} MB" if limit else ""
+            yield "ok", f"Each run of {name} gets a process of its own{within}."
