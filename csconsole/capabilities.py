@@ -12,7 +12,7 @@ from csconsole.system.extras import require_extra
 from csconsole.values.records import LeasedJob, Step
 
 
-def _gateway(
+def gateway(
     runtime: Runtime, job: LeasedJob, step: Step, code: str, on_progress: Callable[[], None]
 ) -> GatewaySession:
     from csconsole.gateway.metering import Session
@@ -35,10 +35,10 @@ def _cheaper() -> Cheaper:
     return Learner()
 
 
-def _canaries(runtime: Runtime, shared: SharedServices) -> None:
-    # It is not monitored, since it may wait for a whole canary.
-    task = canary_service.CanaryService(runtime).tick
-    shared.add("canaries", canary_service.TICK_SECONDS, task, is_monitored=False)
+def plugins(run_canary: canary_service.RunCanary) -> Plugins:
+    def canaries(runtime: Runtime, shared: SharedServices) -> None:
+        # It is not monitored, since it may wait for a whole canary.
+        task = canary_service.CanaryService(runtime, run_canary).tick
+        shared.add("canaries", canary_service.TICK_SECONDS, task, is_monitored=False)
 
-
-PLUGINS = Plugins(BatchService, _gateway, _cluster, _cheaper, scheduled_services=[_canaries])
+    return Plugins(BatchService, gateway, _cluster, _cheaper, scheduled_services=[canaries])

@@ -53,10 +53,12 @@ def offer_to_reload(workspace: "Workspace", or_refuse: bool = False) -> None:
 
 
 def reload_engine(workspace: "Workspace") -> None:
+    from csconsole.workspace.engines.reloading import reload
+
     def say_waiting(jobs: int) -> None:
         say(f"The code passed its test. Waiting for the steps of {count(jobs, 'job')} to finish.")
 
-    say(f"Reloaded. The engine runs code version {workspace.hosting.reload(say_waiting)}.")
+    say(f"Reloaded. The engine runs code version {reload(workspace.resources, say_waiting)}.")
 
 
 def say_what_holds_work(workspace: "Workspace", sites: Collection[str]) -> None:

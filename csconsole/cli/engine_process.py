@@ -29,7 +29,7 @@ from csconsole.watch import alert_text, channels
 from csconsole.watch.remedies import resolve_command
 from csconsole.web.listener import Listener
 from csconsole.workspace import Workspace
-from csconsole.workspace.engines.code_test import CodeTest
+from csconsole.workspace.engines.reloading import CodeTest
 
 POLL_SECONDS = 0.1
 IDLE_POLL_SECONDS = 1.0

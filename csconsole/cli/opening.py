@@ -55,7 +55,7 @@ def open_workspace(
     workspace = Workspace(
         path or config_path(context),
         read_only=root.params["read_only"],
-        start_simulator=_start_simulator,
+        start_simulator=start_simulator,
         borrow_config=not strict,
         is_restart=is_restart,
     )
@@ -77,8 +77,3 @@ def require_database(workspace: "Workspace") -> None:
 def import_pipelines(workspace: "Workspace") -> "Pipelines":
     with redirect_stdout(sys.stderr):  # what a module prints is no part of a command's data
         return workspace.resources.pipelines
-
-
-def _start_simulator() -> str:
-
-    return start_simulator()

@@ -6,6 +6,8 @@ neither freeze the engine nor bring it down.
 
 import json
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 from csconsole.config import Config
 from csconsole.config.reading import environment_without_dotenv
@@ -17,19 +19,22 @@ from csconsole.store import experiments as records
 from csconsole.store.experiments import INCOMPLETE, Turn
 from csconsole.store.jobs.schedules import FUTURE_LIMIT_SECONDS
 from csconsole.store.sql import Sql
-from csconsole.system.child_process import call_in_child
+from csconsole.system.child_process import Parent, call_in_child
 
 TICK_SECONDS = 5.0
 # The waits before the second and the third try.
 RETRY_SECONDS = (300, 3600)
 LONGEST_SECONDS = 3 * 3600
-# It is named, and not imported, since it opens a workspace.
-RUN_CANARY = "csconsole.cli.commands.experiments:run_canary"
+
+
+# Given the config's path and a role. It opens a workspace, so it comes from the layer above.
+RunCanary = Callable[[Parent, Path, str], None]
 
 
 class CanaryService:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, run_canary: RunCanary) -> None:
         self._runtime = runtime
+        self._run_canary = run_canary
         self._followed: Config | None = None
 
     def tick(self) -> None:
@@ -60,8 +65,8 @@ class CanaryService:
         """Returns what went wrong, if anything did."""
         try:
             call_in_child(
-                RUN_CANARY,
-                str(config.path),
+                self._run_canary,
+                config.path,
                 role,
                 environment=environment_without_dotenv(),
                 seconds=LONGEST_SECONDS,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from csconsole.capabilities import PLUGINS
+from csconsole.capabilities import gateway
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
@@ -82,7 +82,7 @@ class Harness:
             config,
             self.pipelines,
             lambda *_: self.script,
-            PLUGINS.gateway,
+            gateway,
             owner,
             direct=True,
         )

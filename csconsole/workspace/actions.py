@@ -12,7 +12,7 @@ from typing import Any
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.new_jobs import new_event, require_name, scheduled_job
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.store import notes, pauses
+from csconsole.store import pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, schedules
@@ -85,13 +85,8 @@ class Actions:
 
     def send(self, name: str, data: object, site: str | None, key: str | None) -> int | None:
         """Returns how many jobs waited for the event, or None if its key was seen before."""
-        event, config = new_event(name, data, site, key), self._resources.config
-
-        def send(sql: Sql) -> int | None:
-            notes.require_config(sql, config)
-            return sent_events.send(sql, time.time(), event)
-
-        return self._resources.write(send)
+        event = new_event(name, data, site, key)
+        return self._resources.write_as_owner(lambda sql: sent_events.send(sql, time.time(), event))
 
     def run_schedule(self, name: str) -> int:
         """Queue a schedule's job now, besides its usual runs."""
@@ -102,7 +97,6 @@ class Actions:
             job = scheduled_job(pipelines, config, name, time.time())
 
         def start(sql: Sql) -> int:
-            notes.require_config(sql, config)
             # A schedule that no engine has loaded yet has no row to keep its last run in.
             tracked = {row["name"]: row["cron"] for row in schedules.current(sql)}
             schedules.track(sql, time.time(), {name: config.schedules[name].cron} | tracked)
@@ -110,7 +104,7 @@ class Actions:
                 raise Refused(f"The last run of {name}, job {busy}, has not ended yet.")
             return schedules.start_run(sql, time.time(), job)
 
-        return resources.write(start)
+        return resources.write_as_owner(start)
 
     def pause(self, site: str | None = None) -> bool:
         """False if it was paused already."""
@@ -123,10 +117,7 @@ class Actions:
         if site is not None:
             require_name("site", site)
 
-        config = self._resources.config
-
         def lift(sql: Sql) -> bool:
-            notes.require_config(sql, config)
             for pause in pauses.current(sql):
                 if pause["site"] == site and since not in (None, pause["since"]):
                     raise Refused(f"That pause has changed since you looked: {pause['detail']}")
@@ -134,7 +125,7 @@ class Actions:
                 kill_switch.after_resume(sql, time.time(), site)
             return lifted
 
-        return self._resources.write(lift)
+        return self._resources.write_as_owner(lift)
 
     def retry(self, jobs: Sequence[Seen], from_step: str | None = None) -> None:
         self._each(jobs, actions.retry, from_step)
@@ -198,11 +189,9 @@ class Actions:
             "release": lambda sql, now, seen: actions.release(sql, now, seen, at=at),
         }
         refused: dict[int, str] = {}
-        config = self._resources.config
+        write = self._resources.write if action == "cancel" else self._resources.write_as_owner
 
         def act(sql: Sql, part: Sequence[Seen]) -> None:
-            if action != "cancel":
-                notes.require_config(sql, config)
             for seen in part:
                 try:
                     with sql.undone_if_refused():
@@ -211,7 +200,7 @@ class Actions:
                     refused[seen.id] = str(error)
 
         for part in chunks(jobs):
-            self._resources.write(act, part)
+            write(act, part)
             time.sleep(TURN_SECONDS)
         return refused
 
@@ -233,13 +222,8 @@ class Actions:
         *args: Any,
         only_stops: bool = False,
     ) -> None:
-        """Any config may stop a job. Only the database's own may let one go on."""
-        config = self._resources.config
-
         def act(sql: Sql) -> None:
-            if not only_stops:
-                notes.require_config(sql, config)
             for seen in {job.id: job for job in jobs}.values():
                 action(sql, time.time(), seen, *args)
 
-        self._resources.write(act)
+        (self._resources.write if only_stops else self._resources.write_as_owner)(act)

@@ -100,22 +100,19 @@ def check_in_folder(config: Path, arguments: Sequence[Any]) -> list[NewJob]:
         raise BadInput(f"The input is not JSON: {one_line(str(error), 120)}.") from None
     environment = {**os.environ, "PYTHONPATH": python_path()}
     try:
-        jobs = call_in_child(
-            _check, str(config), plain, environment=environment, folder=config.parent
-        )
+        return call_in_child(_check, config, plain, environment=environment, folder=config.parent)
     except NoAnswer as error:
         raise BadInput(f"The pipelines did not load. {error} Run `csconsole check`.") from None
-    return [NewJob(**job) for job in jobs]
 
 
 def _plain(value: object) -> object:
     return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)
 
 
-def _check(parent: Parent, config: str, arguments: Sequence[Any]) -> list[dict[str, Any]]:
-    resources = Resources(Path(config))
+def _check(parent: Parent, config: Path, arguments: Sequence[Any]) -> list[NewJob]:
+    resources = Resources(config)
     resources.may_change_directory = True
-    return [asdict(job) for job in check_jobs(resources, *arguments)]
+    return check_jobs(resources, *arguments)
 
 
 def to_be_run(

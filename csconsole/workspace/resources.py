@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 from csconsole.config import Config, load_config
 from csconsole.config.live import LiveConfig, last_good
 from csconsole.errors import READ_ONLY, BadInput, Refused
+from csconsole.store import notes
 from csconsole.store.database import Store, engine_lock
 from csconsole.store.sql import Locked, Sql
 
@@ -19,13 +20,16 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# It returns the URL of a simulated provider. The demo is a layer above, so a face passes it down.
+StartSimulator = Callable[[], str] | None
+
 
 class Resources:
     def __init__(
         self,
         path: Path,
         read_only: bool = False,
-        start_simulator: Callable[[], str] | None = None,
+        start_simulator: StartSimulator = None,
         borrow: bool = False,
         is_restart: bool = False,
     ) -> None:
@@ -47,7 +51,7 @@ class Resources:
             config, self._borrowed = kept, not is_restart
         self.live_config = LiveConfig(config, self._check_edit)
         self.lock = engine_lock(self.live_config.latest)
-        self._start_simulator = start_simulator
+        self.start_simulator = start_simulator
 
     @property
     def config(self) -> Config:
@@ -96,7 +100,7 @@ class Resources:
     def providers(self) -> "Providers":
         from csconsole.llm.providers.connections import Providers
 
-        return Providers(self._start_simulator)
+        return Providers(self.start_simulator)
 
     def write(
         self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
@@ -112,6 +116,18 @@ class Resources:
                     f"so nothing was changed.\n{holder.how_to_wake}"
                 ) from None
             raise Locked(f"{locked} Nothing was changed. Try again when it lets go.") from None
+
+    def write_as_owner(
+        self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Any config may stop a job. Only the database's own may let one start or go on."""
+        config = self.config
+
+        def checked(sql: Sql) -> T:
+            notes.require_config(sql, config)
+            return change(sql, *args, **kwargs)
+
+        return self.write(checked)
 
     def require_writable(self) -> None:
         """For a change outside the database. The store refuses its own."""

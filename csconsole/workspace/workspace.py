@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from csconsole.config import Config
 from csconsole.text.times import When, moment_of
-from csconsole.workspace.resources import Resources
+from csconsole.workspace.resources import Resources, StartSimulator
 
 if TYPE_CHECKING:
     from csconsole.experiments.canaries import Canaries
@@ -40,7 +40,7 @@ class Workspace:
         path_to_config: str | os.PathLike[str],
         *,
         read_only: bool = False,
-        start_simulator: Callable[[], str] | None = None,
+        start_simulator: StartSimulator = None,
         borrow_config: bool = False,
         is_restart: bool = False,
     ) -> None:
@@ -88,12 +88,7 @@ class Workspace:
         on_progress: "OnProgress" = lambda done, total: None,
         stop: threading.Event | None = None,
     ) -> R:
-        """Carry out an experiment here. After `stop` it waits for the calls in flight."""
-        from csconsole.experiments.running import run
-
-        return run(
-            self.resources, self.hosting.directly, plan, on_progress, stop or threading.Event()
-        )
+        return self.hosting.experiment(plan, on_progress, stop or threading.Event())
 
     @property
     def config(self) -> Config:

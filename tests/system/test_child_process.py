@@ -14,7 +14,7 @@ ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
 
 
 def noisy(parent, text):
-    print('["result", "printed"]', flush=True)
+    print("This is no answer.", flush=True)
     threading.Thread(target=time.sleep, args=[600]).start()
     parent.tell([1, "a\nb"])
     return [text, sys.stdin.read(), str(Path.cwd())]

@@ -47,7 +47,7 @@ def test_steps_in_flight_finish_and_the_next_run_the_new_code(sandbox):
     ("code", "config", "said"),
     [
         ("import no_such_module", {}, "No module named 'no_such_module'"),
-        ("if 'code_test' in str(__import__('sys').argv): os._exit(0)", {}, "ended with code 0"),
+        ("if 'child_process' in str(__import__('sys').argv): os._exit(0)", {}, "ended with code 0"),
         (CODE, {"provider": {"simulated": True, "base_url": "http://127.0.0.1:1"}}, "real jobs"),
     ],
 )

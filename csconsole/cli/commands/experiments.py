@@ -15,7 +15,6 @@ from csconsole.cli.arguments import one_of
 from csconsole.cli.filters import Filters, with_filters
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import draw, say, write_wrapped
-from csconsole.demo import start_simulator
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.pages.experiments import (
     Findings,
@@ -31,7 +30,6 @@ from csconsole.text import count, one_line
 if TYPE_CHECKING:
     from csconsole.experiments.new_cases import Added
     from csconsole.experiments.running import Plan
-    from csconsole.system.child_process import Parent
     from csconsole.workspace import Workspace
 
 R = TypeVar("R")
@@ -219,14 +217,6 @@ def canary(
             f"To change the model: csconsole swap {fallen[0]} MODEL\n"
             f"If this is fine: csconsole golden canary {fallen[0]} --new-normal"
         )
-
-
-def run_canary(parent: "Parent", config: str, role: str) -> None:
-    """What the engine calls in a child process when a canary is due."""
-    from csconsole.workspace import Workspace
-
-    with Workspace(config, start_simulator=start_simulator) as workspace:
-        workspace.run(workspace.canaries.plan(role), stop=parent.stop)
 
 
 def print_estimate(

@@ -8,6 +8,7 @@ from csconsole.pages.blocks import BAD, Para
 from csconsole.store.pauses import BY_HAND
 from csconsole.text import count, redact
 from csconsole.watch.needs import PAUSED_FOR
+from csconsole.workspace.engines import reloading
 
 
 async def pause(console: Console, selection: Selection) -> None:
@@ -82,7 +83,7 @@ async def reload(console: Console, selection: Selection) -> None:
 
 async def _reload(console: Console) -> None:
     try:
-        version = await in_thread(console.workspace.hosting.reload)
+        version = await in_thread(reloading.reload, console.workspace.resources)
     except (BadInput, Refused) as error:
         console.show_notice(redact(str(error)), BAD)
     else:

@@ -26,8 +26,6 @@ JUDGED = (Reason.REJECTED, Reason.REVIEW, Reason.DRIFT)
 
 async def run_experiment(console: Console, plan: "Plan[R]", *about: Block) -> R | None:
     """State the plan and its price, and run it. None if the operator says no."""
-    from csconsole.console.actions.experiment_process import run_apart
-
     question, terms = plan_question(plan), [*about, *map(Para, plan_terms(plan))]
     verb = plan.verb.lower()
     if not (plan.is_paid_for or await console.dialogs.confirm(question, *terms, verb=verb)):
@@ -42,12 +40,10 @@ async def run_experiment(console: Console, plan: "Plan[R]", *about: Block) -> R 
         stopping = ". Waiting for the calls in flight" if stop.is_set() else ""
         return [(bar(done / total, 20), f" {done} of {count(total, plan.unit)}{stopping}")]
 
-    def run() -> R:
-        if plan.runs_jobs:
-            return run_apart(console.workspace.config.path, plan, on_progress, stop)
-        return console.workspace.run(plan, on_progress, stop)
-
-    return await console.dialogs.wait(plan_heading(plan), in_thread(run), progress, stop.set)
+    hosting = console.workspace.hosting
+    run = hosting.experiment_in_child if plan.runs_jobs else hosting.experiment
+    work = in_thread(run, plan, on_progress, stop)
+    return await console.dialogs.wait(plan_heading(plan), work, progress, stop.set)
 
 
 async def try_pipeline(console: Console, selection: Selection) -> None:

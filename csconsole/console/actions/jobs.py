@@ -20,6 +20,7 @@ from csconsole.values.states import Reason
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.watch.remedies import ShownJob
+from csconsole.workspace.engines import reloading
 from csconsole.workspace.publishing.redo_preview import first_steps, preview
 
 
@@ -147,15 +148,15 @@ async def confirmed(
 
 async def _reloaded(console: Console) -> bool:
     """False if the operator stops waiting, which leaves the jobs as they are."""
-    reloading = asyncio.ensure_future(in_thread(console.workspace.hosting.reload))
+    work = asyncio.ensure_future(in_thread(reloading.reload, console.workspace.resources))
     ended = asyncio.Event()
-    reloading.add_done_callback(lambda _: ended.set())
+    work.add_done_callback(lambda _: ended.set())
     said = [Para("The code is tested, and steps in flight finish. Esc stops waiting.")]
     waiting = asyncio.ensure_future(ended.wait())
     await console.dialogs.wait("Reloading", waiting, lambda: said, ended.set)
-    if reloading.cancel():
+    if work.cancel():
         return False
-    reloading.result()  # Broken code raises here.
+    work.result()  # Broken code raises here.
     await console.reload(timeout=None)
     return True
 

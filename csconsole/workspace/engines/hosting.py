@@ -6,13 +6,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from csconsole.config.live import LiveConfig
+from csconsole.config.reading import environment_without_dotenv
 from csconsole.config.settings import DEFAULT_QUEUE
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import Pipelines
 from csconsole.engine.stop_signals import keep_handlers_from_forks
+from csconsole.engine.supervision.link import Exit
+from csconsole.engine.supervision.supervisor import Supervisor
 from csconsole.errors import BadInput, Refused
 from csconsole.llm.caps import cap_condition
 from csconsole.llm.providers.connections import require_key
@@ -21,18 +26,22 @@ from csconsole.store.batches import backlogs, batches
 from csconsole.store.conditions import ACCOUNT, GONE
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Gone, Sql
 from csconsole.store.watch import history
+from csconsole.system.child_process import Parent, call_in_child
 from csconsole.values.records import BATCH, Step
-from csconsole.workspace.resources import Resources
+from csconsole.workspace.resources import Resources, StartSimulator
 
-if TYPE_CHECKING:  # imported where they are used, since an attached console needs neither
+if TYPE_CHECKING:  # imported where they are used, since an attached console needs none
     from csconsole.engine.engine import Engine
     from csconsole.engine.runtime import Runtime
     from csconsole.engine.supervision.link import Launch
-    from csconsole.workspace.engines.supervised_engine import SupervisedEngine
+    from csconsole.experiments.running import OnProgress, Plan
+
+R = TypeVar("R")
 
 LOOK_SECONDS = 0.25
+_ERRORS: dict[int, type[BadInput | Refused]] = {2: BadInput, 3: Gone}  # by exit code
 
 
 class Hosting:
@@ -71,17 +80,9 @@ class Hosting:
         self._require_same_database()
         if self._resources.config.cluster or self._resources.lock.holder():
             return False  # A cluster's machines are its daemons, and not whoever looks at it.
-        from csconsole.workspace.engines.supervised_engine import SupervisedEngine
-
         self._require_own_config()
         self.child = SupervisedEngine(self._resources.config.path)
         return self.child.start_and_wait()
-
-    def reload(self, on_waiting: Callable[[int], None] = lambda jobs: None) -> str:
-        """Move the engine, whoever hosts it, to the code on disk. Returns that code's version."""
-        from csconsole.workspace.engines.reloading import reload
-
-        return reload(self._resources, on_waiting)
 
     def start(
         self,
@@ -97,7 +98,7 @@ class Hosting:
         self._require_same_database()
         if resources.lock.rival():
             return None
-        from csconsole.capabilities import PLUGINS
+        from csconsole.capabilities import plugins
         from csconsole.engine.engine import Engine
 
         self.prepare()
@@ -115,7 +116,7 @@ class Hosting:
                 resources.live_config,
                 resources.pipelines,
                 resources.providers,
-                PLUGINS,
+                plugins(partial(_run_canary, start_simulator=resources.start_simulator)),
                 fire_schedules=fire_schedules,
                 death=launch.death if launch else None,
                 queues=queues,
@@ -198,12 +199,30 @@ class Hosting:
                 raise database.error
         return job_id
 
+    def experiment(self, plan: "Plan[R]", on_progress: "OnProgress", stop: threading.Event) -> R:
+        """Carry it out here. After `stop` it waits for the calls in flight."""
+        from csconsole.experiments.running import run
+
+        return run(self._resources, self.directly, plan, on_progress, stop)
+
+    def experiment_in_child(
+        self, plan: "Plan[R]", on_progress: "OnProgress", stop: threading.Event
+    ) -> R:
+        """For a console, which outlives an edit of the code, and must outlive its crash."""
+        return call_in_child(
+            _run_plan,
+            *(self._resources.config.path, plan, self._resources.start_simulator),
+            environment=environment_without_dotenv(),
+            on_news=lambda counts: on_progress(*counts),
+            stop=stop,
+        )
+
     @contextmanager
     def directly(
         self, pipelines: Pipelines, config: LiveConfig | None = None
     ) -> Iterator["Runtime"]:
         """Let this process run jobs and model calls beside the engine, under the same caps."""
-        from csconsole.capabilities import PLUGINS
+        from csconsole.capabilities import gateway
         from csconsole.engine.services.heartbeat import Heartbeat
 
         resources = self._resources
@@ -215,7 +234,7 @@ class Hosting:
             config or resources.live_config,
             pipelines,
             resources.providers,
-            PLUGINS.gateway,
+            gateway,
         )
         heartbeat.start()
         try:
@@ -235,3 +254,58 @@ class Hosting:
             from csconsole.engine.services.database_watch import error_for
 
             raise error_for(self._resources.store.name)
+
+
+class SupervisedEngine(threading.Thread):
+    """The engine as the child of a console, supervised from a thread."""
+
+    def __init__(self, config: Path) -> None:
+        super().__init__(name="supervisor", daemon=True)
+        self.error: BadInput | Refused | None = None  # why it has ended by itself
+        self.has_ended = False
+        self._settled = threading.Event()
+        self._supervisor = Supervisor(
+            ["-c", str(config), "--daemon"],
+            environment_without_dotenv(),
+            on_ready=lambda _: self._settled.set(),
+            under_console=True,
+        )
+
+    def run(self) -> None:
+        try:
+            ending = self._supervisor.run()
+        except OSError as error:
+            ending = Exit(1, f"Cannot start the engine: {error.strerror}.")
+        if ending.error:
+            self.error = _ERRORS.get(ending.code, Refused)(ending.error)
+        self.has_ended = True
+        self._settled.set()
+
+    def start_and_wait(self) -> bool:
+        """False if another engine came first."""
+        self.start()
+        self._settled.wait()
+        if error := self.error:
+            self.error = None
+            raise error
+        return not self.has_ended
+
+    def stop(self) -> None:
+        self._supervisor.stop()
+        self.join()
+
+    def kill(self) -> None:
+        self._supervisor.kill()
+        self.join(1)
+
+
+def _run_plan(parent: Parent, config: Path, plan: "Plan[R]", start_simulator: StartSimulator) -> R:
+    with closing(Resources(config, start_simulator=start_simulator)) as resources:
+        return Hosting(resources).experiment(plan, lambda *counts: parent.tell(counts), parent.stop)
+
+
+def _run_canary(parent: Parent, config: Path, role: str, start_simulator: StartSimulator) -> None:
+    from csconsole.experiments.canaries import Canaries
+
+    with closing(Resources(config, start_simulator=start_simulator)) as resources:
+        Hosting(resources).experiment(Canaries(resources).plan(role), lambda *_: None, parent.stop)

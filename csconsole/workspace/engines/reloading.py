@@ -1,23 +1,29 @@
-"""`reload`: asks the running engine to move to the code on disk, and waits until it has."""
+"""`reload`: the command that asks for it and waits, and the engine's test of the code on disk."""
 
 import json
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
+from csconsole.config import Config
 from csconsole.engine.pipelines.code_version import CodeVersion
 from csconsole.errors import BadInput, Refused
-from csconsole.store import processes, reloads
+from csconsole.store import notes, processes, reloads
 from csconsole.store.sql import Row
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
+from csconsole.system.child_process import NoAnswer, Parent, call_in_child
 from csconsole.system.process_tree import is_alive
+from csconsole.workspace.engines.hosting import Hosting
 from csconsole.workspace.resources import Resources
 
 POLL_SECONDS = 0.05
 NOT_BACK = "The engine has stopped, and no new one has started. Run `csconsole check`."
+_ADVICE = "Look at what the pipelines do when they are imported: `csconsole check`."
 
 
-def reload(resources: Resources, on_waiting: Callable[[int], None]) -> str:
+def reload(resources: Resources, on_waiting: Callable[[int], None] = lambda jobs: None) -> str:
     """Returns the new code version. `on_waiting` gets the number of jobs whose steps hold it up."""
     resources.require_writable()
     holder = resources.lock.holder()
@@ -68,3 +74,39 @@ def _next_engine(
             on_waiting(jobs)
             said = True
         time.sleep(POLL_SECONDS)
+
+
+class CodeTest:
+    """Loads the config and the code in a new process, as the next engine would.
+
+    Make it before a .env or a pipeline has changed the environment or the working directory.
+    """
+
+    def __init__(self) -> None:
+        self._environment: Mapping[str, str] = dict(os.environ)
+        self._folder = Path(os.path.realpath("."))
+
+    def error(self, config: Config) -> str | None:
+        """What would keep a new engine from starting. `config` is the one in force."""
+        try:
+            call_in_child(
+                _load,
+                config.path,
+                config.database_path,
+                environment=self._environment,
+                folder=self._folder if self._folder.is_dir() else None,
+                seconds=reloads.LOADING_SECONDS,
+            )
+        except NoAnswer as error:
+            return f"The code did not load. {error}\n{_ADVICE}"
+        except (BadInput, Refused) as error:
+            return str(error)
+        return None
+
+
+def _load(parent: Parent, config: Path, database: Path) -> None:
+    resources = Resources(config)
+    if resources.config.database_path != database:
+        raise BadInput("engine.database has changed. Stop csconsole and start it again.")
+    Hosting(resources).prepare()
+    resources.store.write(notes.require_config, resources.config)
