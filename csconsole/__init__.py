@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from csconsole import checks
-    from csconsole.engine.execution.job import Job
     from csconsole.engine.pipelines.registry import pipeline
+    from csconsole.engine.steps.job_api import Job
     from csconsole.errors import PermanentError, TransientError
     from csconsole.llm.mcp_server import McpServer
     from csconsole.llm.tools import Irreversible, WebSearch
@@ -27,7 +27,7 @@ __all__ = [
 # Each name is imported when first used, so that `csconsole status` loads no engine.
 _HOMES = {
     "Irreversible": "llm.tools",
-    "Job": "engine.execution.job",
+    "Job": "engine.steps.job_api",
     "McpServer": "llm.mcp_server",
     "PermanentError": "errors",
     "TransientError": "errors",

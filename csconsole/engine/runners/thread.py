@@ -3,12 +3,12 @@
 import json
 
 from csconsole.engine.execution.context import ExecutionContext
-from csconsole.engine.execution.job import Job
 from csconsole.engine.execution.journal import EndRun, Journal
 from csconsole.engine.execution.plain_code import PlainCode
 from csconsole.engine.execution.results import failure_from, shortage_from, to_json
 from csconsole.engine.execution.run import Environment, Run
 from csconsole.engine.runners.runner import OnTimeout
+from csconsole.engine.steps.job_api import Job
 from csconsole.errors import Refused
 from csconsole.text import describe
 from csconsole.values.records import HANDED_BACK, LeasedJob, Outcome
