@@ -29,7 +29,7 @@ from csconsole.llm.files import BEING_READ
 from csconsole.llm.messages import Reply, Request
 from csconsole.store import events
 from csconsole.store.jobs import leases, queue
-from csconsole.store.postgres.machine_names import host_of
+from csconsole.store.machine_names import host_of
 from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps, claims, files, memory, renamed_claims, steps
 from csconsole.store.waits import limits, sent_events, waiting

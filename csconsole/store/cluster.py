@@ -9,7 +9,7 @@ from typing import Any
 from csconsole.config import Config
 from csconsole.errors import Refused
 from csconsole.store import notes
-from csconsole.store.postgres.machine_names import host_of
+from csconsole.store.machine_names import host_of
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import Lease
 

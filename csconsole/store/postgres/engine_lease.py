@@ -18,10 +18,10 @@ import psutil
 from psycopg import errors
 
 from csconsole.store.cluster import SILENT_SHARE
+from csconsole.store.machine_names import host_of, this_boot, this_machine
 from csconsole.store.migrations import current_version
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connecting import Connection, Pool, last_row
-from csconsole.store.postgres.machine_names import host_of, this_boot, this_machine
 from csconsole.store.sql import Unavailable
 from csconsole.store.sqlite.engine_lock import FROZEN_AFTER_SECONDS, EngineLock, LockHolder
 

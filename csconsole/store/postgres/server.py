@@ -15,10 +15,10 @@ from psycopg import errors
 
 from csconsole.store import pauses
 from csconsole.store.group_commit import Write
+from csconsole.store.machine_names import this_machine
 from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connecting import WRITE_LOCK, Connection, Pool, is_direct, last_row
-from csconsole.store.postgres.machine_names import this_machine
 from csconsole.store.postgres.statements import PostgresSql
 from csconsole.store.sql import Gone, Missing, Sql, Unavailable
 from csconsole.text import duration
