@@ -18,9 +18,8 @@ from csconsole.engine.retraction import ReplayJournal, retract_all
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Service
-from csconsole.store import processes
+from csconsole.store import processes, rehearsals
 from csconsole.store.database import Store
-from csconsole.store.jobs import rehearsals
 from csconsole.store.publishing import retractions
 from csconsole.testing.script import Script
 from csconsole.values.records import Event, LeasedJob, Outcome, Step, Wait

@@ -14,8 +14,9 @@ from csconsole.config import DEFAULT_SITE
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
+from csconsole.store import rehearsals
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, listing, queue, rehearsals
+from csconsole.store.jobs import actions, listing, queue
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import memory
