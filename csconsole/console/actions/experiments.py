@@ -1,6 +1,7 @@
 """Comparing and swapping models, trying code, and how the console runs any experiment."""
 
 import threading
+from asyncio import Future
 from typing import TYPE_CHECKING, TypeVar
 
 from csconsole.console.app import Console
@@ -42,7 +43,7 @@ async def run_experiment(console: Console, plan: "Plan[R]", *about: Block) -> R 
 
     hosting = console.workspace.hosting
     run = hosting.experiment_in_child if plan.runs_jobs else hosting.experiment
-    work = in_thread(run, plan, on_progress, stop)
+    work: Future[R] = in_thread(run, plan, on_progress, stop)
     return await console.dialogs.wait(plan_heading(plan), work, progress, stop.set)
 
 

@@ -209,13 +209,14 @@ class Hosting:
         self, plan: "Plan[R]", on_progress: "OnProgress", stop: threading.Event
     ) -> R:
         """For a console, which outlives an edit of the code, and must outlive its crash."""
-        return call_in_child(
+        result: R = call_in_child(
             _run_plan,
             *(self._resources.config.path, plan, self._resources.start_simulator),
             environment=environment_without_dotenv(),
             on_news=lambda counts: on_progress(*counts),
             stop=stop,
         )
+        return result
 
     @contextmanager
     def directly(
