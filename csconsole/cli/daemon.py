@@ -19,6 +19,7 @@ from csconsole.errors import BadInput
 
 LONGEST_GAP_SECONDS = 5.0
 BEATS_PER_TIMEOUT = 4
+STOP_MARGIN_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,12 @@ def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) 
             supervisor.kill()
         else:
             supervisor.stop()
-            systemd.stopping()
+            systemd.stopping(supervisor.grace_seconds)
 
     handle_stop_signals(on_signal)
     ending = supervisor.run(started)
     if not supervisor.is_stopping:
-        systemd.stopping()
+        systemd.stopping(supervisor.grace_seconds)
     if ending.error and not ending.is_reported:
         raise BadInput(ending.error)
     if ending.code:
@@ -87,9 +88,11 @@ class Systemd:
             self._ready = True
             self._beats.start()
 
-    def stopping(self) -> None:
+    def stopping(self, grace_seconds: float) -> None:
+        """It asks for the time that its steps get, so the unit need not know the config."""
         self._beats.stop()
-        self._notify("STOPPING=1")
+        microseconds = int((grace_seconds + STOP_MARGIN_SECONDS) * 1e6)
+        self._notify("STOPPING=1", f"EXTEND_TIMEOUT_USEC={microseconds}")
 
     def _beat(self) -> None:
         if self.is_well():

@@ -174,6 +174,7 @@ def systemd():
 
 
 def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(sandbox, systemd):
+    sandbox.configure(engine={"grace_seconds": 300})
     sandbox.start()
     daemon = sandbox.spawn("--daemon", env=os.environ | systemd.environment)
     assert systemd.next().startswith("READY=1\nSTATUS=Standing by. Another engine")
@@ -186,7 +187,7 @@ def test_systemd_hears_from_a_daemon_that_stands_by_takes_over_and_stops(sandbox
     sandbox.wait_until(job_id, "done")
     assert sandbox.jobs()[0].result == [False, False]  # with no alert, Apprise is not loaded
     daemon.send_signal(signal.SIGTERM)
-    assert systemd.next(past="WATCHDOG=1") == "STOPPING=1"
+    assert systemd.next(past="WATCHDOG=1") == "STOPPING=1\nEXTEND_TIMEOUT_USEC=320000000"
     assert daemon.wait(60) == 0
 
 
@@ -199,5 +200,5 @@ def test_an_engine_that_stays_frozen_does_not_feed_systemd_s_watchdog():
         notifier.is_well = lambda: looks.append(1)
         notifier.ready("Running.")
         wait_for(lambda: len(looks) > 2)
-        notifier.stopping()
-        assert [systemd.next(), systemd.next()] == ["READY=1\nSTATUS=Running.", "STOPPING=1"]
+        notifier.stopping(0)
+        assert [systemd.next().split()[0] for _ in range(2)] == ["READY=1", "STOPPING=1"]

@@ -90,6 +90,10 @@ class Supervisor:
         if child := self._child:
             child.send_signal(signal.SIGKILL)
 
+    @property
+    def grace_seconds(self) -> float:
+        return self._limits.grace_seconds
+
     def is_in_control(self) -> bool:
         """False if the engine is frozen and stays so, which leaves it to an outside watcher."""
         return self._silent_seconds < self._limits.freeze_seconds + PATIENCE_SECONDS

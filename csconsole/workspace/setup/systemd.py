@@ -1,6 +1,5 @@
 """A systemd unit that keeps this workspace's engine alive."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from csconsole.config import Config
 from csconsole.errors import BadInput
 
-STOP_MARGIN_SECONDS = 20
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp")
 USER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,31}")
 
@@ -37,7 +35,8 @@ OOMPolicy=continue
 TasksMax=infinity
 # Only the engine gets SIGTERM, so that steps in flight have engine.grace_seconds to finish.
 KillMode=mixed
-TimeoutStopSec={stop_seconds}
+# At a stop the daemon asks for more time, if it needs that.
+TimeoutStopSec=40
 
 # A core dump would hold the keys.
 LimitCORE=0
@@ -90,7 +89,6 @@ def unit_for(config: Config, python: Path, user: str, queues: Sequence[str] = ()
         folder=str(folder).replace("%", "%%"),
         user=user,
         command=f"{_quoted(python)} -P -m csconsole -c {_argument(file)} --daemon{flags}",
-        stop_seconds=math.ceil(config.engine.grace_seconds) + STOP_MARGIN_SECONDS,
         writable=" ".join(map(_quoted, writable)),
         private_tmp="no" if hidden else "yes",
     )

@@ -156,7 +156,7 @@ def test_send_test_delivers_an_alert_or_says_why_not(cli, sandbox):
 def test_the_unit_passes_systemds_own_check(call, tmp_path, name):
     folder = tmp_path / name
     folder.mkdir()
-    (folder / "config.toml").write_text('[engine]\ngrace_seconds = 300\ndatabase = "../x y/db"')
+    (folder / "config.toml").write_text('[engine]\ndatabase = "../x y/db"')
     unit = tmp_path / "csconsole.service"
     unit.write_text(call("-c", folder, "systemd", "--user", "daemon").out)
     verified = subprocess.run(
@@ -169,7 +169,7 @@ def test_the_unit_passes_systemds_own_check(call, tmp_path, name):
     assert f"{unit}:" not in verified.stderr  # how it starts a complaint about a line
     as_read = {line.strip() for line in verified.stdout.splitlines()}
     assert as_read > {
-        *("Type: notify", "Restart: always", "User: daemon", "TimeoutStopSec: 5min 20s"),
+        *("Type: notify", "Restart: always", "User: daemon", "TimeoutStopSec: 40s"),
         *(f"WorkingDirectory: {folder}", f"ReadWritePaths: {folder} -{tmp_path}/x y"),
         *("WatchdogSec: 2min", "OOMPolicy: continue"),
     }
