@@ -24,9 +24,13 @@ T = TypeVar("T")
 BREAK_EVEN = 0.25 / 0.9
 LIFETIME_SECONDS = 290  # five minutes, less a margin for the way there
 MOST_MARKS = 4  # that the API takes in one request
-MOST_CUTS = 2
+MOST_CUTS = 4
 # With this many calls to come, one write in vain adds about 1% to their cost.
 MANY = 20
+MOST_GUESSES = 5
+# Where a first prompt is cut on a guess. Whatever the next ones share, most of it is then cached.
+GUESSED_SHARES = (1 / 2, 7 / 8)
+WEIGHT_OF_THE_PAST = 8  # Earlier runs count as this many prompts, so that a change soon shows.
 MOST_PREFIXES, MOST_PROMPTS, MOST_ODDS = 8192, 1024, 4096
 MEMORY_OF_ODDS = 64  # Their counts are halved here, so that they follow a change.
 NEAR = 512  # How far a cut moves back to reach the end of a paragraph, a line or a word.
@@ -113,6 +117,16 @@ class Plan:
         chosen = [*dict.fromkeys([*reads[-1:], *writes[-1:], *useful])][:MOST_MARKS]
         return [each for each in self.prefixes if each in chosen]
 
+    def candidates(self) -> list[Prefix]:
+        """For a batch, which keeps the marks that its requests turn out to share."""
+        found = [
+            each
+            for each in self.prefixes
+            if each.kind is not Kind.TURN
+            and (each.kind is not Kind.PROMPT or each.seen.senders > 1)
+        ]
+        return found[: MOST_MARKS // 2] + found[MOST_MARKS // 2 :][-MOST_MARKS // 2 :]
+
     def note_cached(self, marks: list[Prefix], now: float) -> None:
         for each in marks:
             each.seen.cached_until = now + LIFETIME_SECONDS
@@ -164,10 +178,38 @@ class _Recent(OrderedDict[Hashable, T], Generic[T]):
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What is known of a step before its first call in this engine."""
+
+    ahead: int = 0  # the calls that are about to come
+    # The rest is from its earlier runs.
+    saving: int = 0
+    first_tries: int = 0
+    first_rejected: int = 0
+
+    @property
+    def guesses(self) -> int:
+        """How many writes it may risk. None, once the cache has cost it more than it saved."""
+        return min(self.ahead // MANY, MOST_GUESSES) if self.saving >= 0 else 0
+
+    @property
+    def wants_a_trial(self) -> bool:
+        """Whether its first prompts are marked, to see how many of them are rejected."""
+        return self.guesses > 0 and self.first_tries < MANY
+
+    def odds_of_a_retry(self) -> Odds | None:
+        if self.wants_a_trial:
+            return Odds(self.first_rejected, self.first_tries - self.guesses)
+        if self.first_tries < MANY or self.saving < 0:
+            return None
+        return Odds(WEIGHT_OF_THE_PAST * self.first_rejected / self.first_tries, WEIGHT_OF_THE_PAST)
+
+
+@dataclass(frozen=True)
 class Sender:
     step: Hashable  # The calls of one step in all jobs, which are alike.
     caller: Hashable  # That step in one job.
-    is_one_of_many: bool = False
+    outlook: Outlook | None = None  # It counts only for the step's first request.
     is_batched: bool = False
 
 
@@ -184,9 +226,16 @@ class History:
     def knows(self, step: Hashable) -> bool:
         return step in self._steps
 
+    def marks_prompts(self, step: Hashable) -> bool:
+        odds = self._odds.get(_of_prompts(step))
+        return bool(odds and odds.are_good)
+
     def see(self, request: Request, sender: Sender, now: float) -> Plan:
         """Counts the request's prefixes as sent. A second try of one call counts for nothing."""
+        outlook = Outlook() if self.knows(sender.step) else sender.outlook or Outlook()
         self._steps.put(sender.step, True)
+        if request.origin.is_retried and (odds := outlook.odds_of_a_retry()):
+            self._odds.put(_of_prompts(sender.step), odds)
         first, *later = request.messages
         prompt, *feedback = blocks_of(first["content"])
         text, is_agent = prompt["text"], request.origin.purpose == "agent" or bool(request.tools)
@@ -206,6 +255,7 @@ class History:
                 _credit(seen, identity)
                 self._count(seen, kind, place, sender, is_agent)
                 seen.request = identity
+                seen.pays |= outlook.guesses > 0 and kind in (Kind.TOOLS, Kind.SYSTEM, Kind.FILE)
             seen.at = now
             prefixes.append(Prefix(kind, place, seen, not is_past))
 
@@ -221,6 +271,11 @@ class History:
             cuts, shared, own = self._shared_start(key, text)
             if known := self._recent(whole, now):
                 cuts = known.cuts
+            if outlook.guesses and not (known or shared):
+                cuts = own.cuts = _guessed_cuts(text)[: max(0, MOST_MARKS - 1 - len(prefixes))]
+                for number, end in enumerate(cuts):
+                    seen = Seen(now, hash(sender.caller), identity, senders=1, pays=True)
+                    self._seen.put(hash((key, cuts[:number], text[:end])), seen)
             ends = dict.fromkeys(cuts, True)
             if not known and len(cuts) < MOST_CUTS:
                 ends |= self._new_cut(key, text, cuts, shared, now)
@@ -242,7 +297,7 @@ class History:
 
     def _count(self, seen: Seen, kind: Kind, place: int, sender: Sender, is_agent: bool) -> None:
         caller = hash(sender.caller)
-        if is_retry := seen.caller == caller:
+        if seen.caller == caller:
             sending = Sending.RETRY
         else:
             seen.caller, seen.senders = caller, seen.senders + 1
@@ -251,10 +306,8 @@ class History:
             seen.pays = True
             return
         name = (sender.step, kind, 0 if kind is Kind.START else min(place, 4), sending)
-        is_new = name not in self._odds
-        odds = self._odds.get(name) or _first_odds(kind, place, sending, is_agent, sender)
-        is_bet = is_new and sender.is_one_of_many and kind in (Kind.TOOLS, Kind.SYSTEM, Kind.FILE)
-        seen.pays = odds.are_good or (is_bet and not is_retry)
+        odds = self._odds.get(name) or _first_odds(kind, place, sending, is_agent)
+        seen.pays = odds.are_good
         seen.odds = self._odds.put(name, odds)
         odds.sent += 1
         if odds.sent > MEMORY_OF_ODDS:
@@ -295,19 +348,37 @@ class History:
 
         Where nothing is shared yet, the likeliest place is before the last paragraph.
         """
-        least, last = max(cuts, default=0) + SHORTEST_CACHED, len(text.rstrip())
+        start, last = max(cuts, default=0), len(text.rstrip())
+        least = start + SHORTEST_CACHED
         guess = text.rfind("\n\n", 0, last) + 2
         is_recurring = self._recent(hash((key, cuts, text[:guess])), now)
         if guess >= least and (shared < least or (is_recurring and shared - guess < NEAR)):
             return {guess: False}
         shared = min(shared, last - 1)
-        breaks = (text.rfind(each, shared - NEAR, shared) for each in ("\n\n", "\n", " "))
-        found = next((at + 1 + text.startswith("\n\n", at) for at in breaks if at > 0), shared)
-        return (
-            {found: True}
-            if shared >= least and text[least - SHORTEST_CACHED : found].strip()
-            else {}
+        found, is_worth_it = (
+            _break_before(text, shared),
+            shared >= (start + NEAR if cuts else least),
         )
+        return {found: True} if is_worth_it and text[start:found].strip() else {}
+
+
+def _break_before(text: str, end: int) -> int:
+    breaks = (text.rfind(each, end - NEAR, end) for each in ("\n\n", "\n", " "))
+    return next((at + 1 + text.startswith("\n\n", at) for at in breaks if at > 0), end)
+
+
+def _guessed_cuts(text: str) -> tuple[int, ...]:
+    cuts = [0]
+    for share in GUESSED_SHARES:
+        end = _break_before(text, int(share * len(text)))
+        if end >= SHORTEST_CACHED and text[cuts[-1] : end].strip() and text[end:].strip():
+            cuts.append(end)
+    return tuple(cuts[1:])
+
+
+def _of_prompts(step: Hashable) -> Hashable:
+    """The name of the odds that a step's new prompt is sent again."""
+    return step, Kind.PROMPT, 0, Sending.FIRST
 
 
 def _credit(seen: Seen, request: int) -> None:
@@ -316,11 +387,11 @@ def _credit(seen: Seen, request: int) -> None:
         seen.odds = None
 
 
-def _first_odds(kind: Kind, place: int, sending: Sending, is_agent: bool, sender: Sender) -> Odds:
+def _first_odds(kind: Kind, place: int, sending: Sending, is_agent: bool) -> Odds:
     """What is assumed of a step before it has shown anything."""
     if sending is Sending.SECOND:
         return Odds(0.5, 1)
-    if is_agent and kind in (Kind.PROMPT, Kind.TURN) and not sender.is_batched:
+    if is_agent and kind in (Kind.PROMPT, Kind.TURN):
         # An agent seldom ends at once, and one that has had two turns is likely to go on.
         return Odds(2, 2) if place > 2 else Odds(0.5, 1)
     return Odds(0, 6 if kind is Kind.PROMPT or sending is Sending.RETRY else 1)

@@ -43,6 +43,7 @@ class Origin:
     role: str = ""
     step: str | None = None
     siblings: int = 0  # the items of the maps that the step is in
+    is_retried: bool = False  # A check may reject the answer, and have the prompt sent again.
 
 
 class Receiver(Protocol):

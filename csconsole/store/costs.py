@@ -125,6 +125,16 @@ def add_review(sql: Sql, now: float, job: Row, verdict: str) -> None:
     )
 
 
+def of_step(sql: Sql, since: str, site: str, pipeline: str, step: str, role: str) -> list[int]:
+    """What the cache has saved it, its first answers, and how many of those were rejected."""
+    (sums,) = sql.rows(
+        """SELECT sum(cache_saving), sum(first_tries), sum(first_rejected) FROM costs
+        WHERE day >= ? AND site = ? AND pipeline = ? AND step = ? AND role = ?""",
+        (since, site, pipeline, step, role),
+    )
+    return [int(each or 0) for each in sums]
+
+
 def by_day(
     sql: Sql, by: str, first: str, last: str, site: str | None, pipeline: str | None
 ) -> list[Row]:

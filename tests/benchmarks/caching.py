@@ -81,6 +81,14 @@ PIPELINES = """
     @pipeline
     def rejected(job, n: int, workers: int):
         ask(job, f"{'Hard' if n % 2 else 'Easy'}: {prose(n, 5000)}", checks=[checks.words(2, 999)])
+
+    @pipeline
+    def accepted(job, n: int, workers: int):
+        ask(job, prose(n, 5000), checks=[checks.words(2, 999)])
+
+    @pipeline
+    def half_shared(job, n: int, workers: int):
+        ask(job, f"{prose('guide', 2700)}\\n\\n{prose(n, 3000)}")
 """
 
 
@@ -89,7 +97,6 @@ class Workload:
     pipeline: str
     jobs: int
     through_openrouter: bool = False
-    is_held_to_the_best: bool = True
 
 
 WORKLOADS = {
@@ -101,8 +108,9 @@ WORKLOADS = {
     "a shared start, 100 times": Workload("start", 100),
     "a shared start, 20 times": Workload("start", 20),
     "the judge's context": Workload("judged", 100),
-    # The best marks know which answers will be rejected, which nothing can.
-    "half are rejected": Workload("rejected", 100, is_held_to_the_best=False),
+    "under half shared, 20 times": Workload("half_shared", 20),
+    "half are rejected": Workload("rejected", 100),
+    "none are rejected": Workload("accepted", 100),
 }
 
 
@@ -136,6 +144,10 @@ class Biller:
 
     def with_no_caching(self):
         return sum(len(text) / 4 + OUTPUT * ANSWER_TOKENS for text in self.sent)
+
+    def meets_the_targets(self):
+        most = MOST_OF_NO_CACHING * self.with_no_caching(), MOST_OF_THE_BEST * self.at_best()
+        return self.paid <= min(most)
 
     def at_best(self):
         """With the future known: each call reads all that it shares with an earlier one, and
@@ -228,8 +240,7 @@ def main(*wanted):
             with scratch_sandbox() as (sandbox, simulator):
                 biller = run(sandbox, simulator, workload, workers)
             plain, best = biller.with_no_caching(), biller.at_best()
-            is_near = biller.paid <= MOST_OF_THE_BEST * best or not workload.is_held_to_the_best
-            is_met = is_near and biller.paid <= MOST_OF_NO_CACHING * plain
+            is_met = biller.meets_the_targets()
             missed |= not is_met
             print(
                 f"{name:32}{workers:8}{len(biller.sent):7}{biller.paid / plain:15.3f}"

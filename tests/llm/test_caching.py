@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from csconsole.demo.simulator import Answer, Fault
 from csconsole.llm import cache_marks
-from csconsole.llm.cache_marks import History, Sender
+from csconsole.llm.cache_marks import History, Outlook, Sender
 from csconsole.llm.messages import Origin, Request, opening
 from tests.benchmarks import caching
 from tests.benchmarks.caching import Workload
@@ -21,14 +21,16 @@ GUIDE = "Bake it slowly.\n" * 600
 class Step:
     """One step's calls, each from a job of its own unless it says otherwise."""
 
-    def __init__(self):
-        self.history, self.jobs = History(), 0
+    def __init__(self, outlook=None):
+        self.history, self.jobs, self.outlook = History(), 0, outlook
 
-    def send(self, prompt, system=None, feedback=None, at=0, job=None, purpose="ask"):
+    def send(self, prompt, system=None, feedback=None, at=0, job=None, purpose="ask", **origin):
         self.jobs += 1
         system, messages = opening(prompt, system, feedback)
-        request = Request("m", messages, 9, system, origin=Origin(purpose))
-        plan = self.history.see(request, Sender("step", job or f"job {self.jobs}"), at)
+        request = Request("m", messages, 9, system, origin=Origin(purpose, **origin))
+        plan = self.history.see(
+            request, Sender("step", job or f"job {self.jobs}", self.outlook), at
+        )
         plan.note_cached(marks := plan.marks(at), at)
         return plan.marked(marks)
 
@@ -82,9 +84,9 @@ def test_an_agents_prompt_keeps_its_one_block():
 pieces = st.sampled_from([GUIDE, "語" * 5000, " " * 5000, "\n\n", "Why?", "a b " * 1100])
 
 
-@given(st.lists(st.lists(pieces, min_size=1, max_size=4).map("".join), max_size=8))
-def test_marks_change_no_text_and_leave_no_blank_block(prompts):
-    step = Step()
+@given(st.lists(st.lists(pieces, min_size=1, max_size=4).map("".join), max_size=8), st.booleans())
+def test_marks_change_no_text_and_leave_no_blank_block(prompts, guesses):
+    step = Step(Outlook(ahead=20 * guesses))
     for prompt in filter(str.strip, prompts * 2):
         request = step.send(prompt, GUIDE)
         texts = [block["text"] for block in request.messages[0]["content"]]
@@ -102,10 +104,34 @@ def test_what_is_remembered_is_bounded(monkeypatch):
     assert not marked(step.send("Two", GUIDE))
 
 
+def test_a_backlogs_first_prompt_is_cut_on_a_guess_that_the_next_ones_read():
+    step = Step(Outlook(ahead=20))
+    first, second = (step.send(f"{GUIDE}Loaf {n}. {'Why? ' * 99}") for n in range(2))
+    assert len("".join(marked(first))) > 0.8 * len(GUIDE)
+    assert marked(second)[:2] == marked(first)
+    assert not marked(Step(Outlook(ahead=19)).send(GUIDE))
+
+
+@pytest.mark.parametrize(("rejected", "pays"), [(50, True), (10, False)])
+def test_what_earlier_runs_had_rejected_counts_after_a_restart(rejected, pays):
+    step = Step(Outlook(first_tries=100, first_rejected=rejected))
+    assert bool(marked(step.send(GUIDE, is_retried=True))) == pays
+
+
+def test_a_guess_that_was_in_vain_is_not_made_again_after_a_restart(sandbox, simulator):
+    first = caching.run(sandbox, simulator, Workload("accepted", 20), 1)
+    assert first.paid > first.with_no_caching()
+    again = caching.run(sandbox, simulator, Workload("accepted", 20), 1)
+    assert again.paid == pytest.approx(again.with_no_caching())
+
+
 @pytest.mark.parametrize(
     ("workload", "most"),
     [
-        (Workload("once", 20), 1),
+        (Workload("once", 19), 1),
+        (Workload("once", 20), 1.011),
+        (Workload("start", 20), 0.26),
+        (Workload("accepted", 40), 1.012),
         (Workload("questions", 1), 0.18),
         (Workload("agent", 6), 0.3),
         (Workload("system", 20, through_openrouter=True), 0.3),
@@ -116,6 +142,23 @@ def test_what_is_remembered_is_bounded(monkeypatch):
 def test_the_bill_of_sixteen_workers_as_a_share_of_no_caching(sandbox, simulator, workload, most):
     biller = caching.run(sandbox, simulator, workload, 16)
     assert biller.paid <= most * biller.with_no_caching() + 1e-6
+
+
+def test_workers_wait_for_the_verdicts_on_a_new_steps_guesses(sandbox, simulator, monkeypatch):
+    monkeypatch.setattr("csconsole.llm.prompt_cache.VERDICT_SECONDS", 30)
+    assert caching.run(sandbox, simulator, Workload("rejected", 100), 16).meets_the_targets()
+
+
+@pytest.mark.parametrize("paid", [{"once": 1.03}, {"start": 0.3}], ids=["no caching", "the best"])
+def test_the_benchmark_fails_for_a_miss_of_either_target(monkeypatch, paid):
+    def run(sandbox, simulator, workload, workers):
+        starts = [GUIDE * 9 if "start" in paid else ""] * 20
+        biller = caching.Biller(sent=[f"{start}{n} Why?" for n, start in enumerate(starts)])
+        biller.paid = paid[workload.pipeline] * biller.with_no_caching()
+        return biller
+
+    monkeypatch.setattr(caching, "run", run)
+    assert caching.main(*paid)
 
 
 SHARING = f"""

@@ -259,10 +259,11 @@ class _Conversation:
         start, schema = start or self.opening, self.schema
         system, messages = opening(start["prompt"], start["system"], start["feedback"])
         messages += self.history
-        limit, origin = (
-            self.question.max_tokens,
-            Origin(self.step.row.kind, role or self.role, self.step.path),
-        )
+        question, step = self.question, self.step
+        is_last = role or question.escalate_to or step.max_attempts == 1
+        is_retried = bool(question.checks and not is_last and step.row.kind != StepKind.AGENT)
+        limit = question.max_tokens
+        origin = Origin(step.row.kind, role or self.role, step.path, is_retried=is_retried)
         return Request(
             "", messages, limit, system, schema, start["tools"], origin=origin, files=self.files
         )
