@@ -64,7 +64,9 @@ CREATE TABLE batch_requests (
   answer TEXT,
   context TEXT NOT NULL,
   params BLOB,
-  secrets_in TEXT
+  secrets_in TEXT,
+  prefixes TEXT,
+  writes TEXT
 );
 CREATE UNIQUE INDEX batch_requests_slot ON batch_requests (job_id, path, slot);
 CREATE INDEX batch_requests_pending ON batch_requests (job_id) WHERE answer IS NULL;

@@ -1,6 +1,7 @@
 """Calls at half price: left by jobs (`pending`), sent (`sending`), and collected (`collecting`).
 
-`batch_loop` decides when. A batch's row has one of these states, from which a new engine goes on:
+`batch_loop` decides when, and `prefixes` which requests go ahead to fill the cache. A batch's row
+has one of these states, from which a new engine goes on:
 
 filling      Its requests are reserved, and nothing was sent. They are released, and go in another.
 unconfirmed  It is in doubt. This is stored just before the request that creates it, which takes no

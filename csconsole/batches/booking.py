@@ -11,7 +11,7 @@ from csconsole.llm.client import Call, MeteredClient
 from csconsole.llm.counting import Refusal
 from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import Reply, Request
-from csconsole.llm.prices import Price
+from csconsole.llm.prices import MILLION, Price
 from csconsole.store import ledger
 from csconsole.store.ledger import NO_OWNER, Charge
 from csconsole.store.sql import Row, Sql
@@ -30,9 +30,11 @@ def call_about(config: Config, model: str) -> Call:
     return Call(config, Request(model, [], 0), Charge("batch", "", NO_OWNER), lambda sql: None)
 
 
-def reserve(sql: Sql, client: MeteredClient, config: Config, request: Row) -> int | OverCap:
+def reserve(
+    sql: Sql, client: MeteredClient, config: Config, request: Row, is_writer: bool
+) -> int | OverCap:
     call, price = call_of(config, request), _price(request["price"])
-    reserved = client.reserve(sql, call, price, _worst(request))
+    reserved = client.reserve(sql, call, price, _worst(request, is_writer))
     return reserved.over if isinstance(reserved, Refusal) else reserved
 
 
@@ -46,7 +48,8 @@ def settle(sql: Sql, request: Row, answer: Reply | CallFailed) -> None:
             settlements.book_failure(sql, call_id, answer, price)
         return
     margin = margins.name_in_batches(request["model"])
-    settlements.book_reply(sql, call_id, _charge(request), _worst(request), answer, price, margin)
+    worst = _worst(request, bool(request["writes"]))
+    settlements.book_reply(sql, call_id, _charge(request), worst, answer, price, margin)
 
 
 def _charge(request: Row) -> Charge:
@@ -54,8 +57,14 @@ def _charge(request: Row) -> Charge:
     return Charge(request["purpose"], request["role"], NO_OWNER, *whose, bool(request["fallback"]))
 
 
-def _worst(request: Row) -> WorstCase:
-    return WorstCase(request["tokens"], request["cost"])
+def _worst(request: Row, is_writer: bool) -> WorstCase:
+    """The stored one allows for marks of five minutes, and a writer's last an hour."""
+    tokens, price = request["tokens"], _price(request["price"])
+    if not is_writer:
+        return WorstCase(tokens, request["cost"])
+    more = max(0, *(each.cache_write_1h - each.cache_write for each in price.tiers_up_to(tokens)))
+    extra = price.in_region(-(-tokens * more // MILLION), price.region)
+    return WorstCase(tokens, request["cost"] + extra)
 
 
 @lru_cache(maxsize=64)

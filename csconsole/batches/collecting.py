@@ -164,10 +164,17 @@ class Collector:
         request_id = batches.request_id(batch, result.custom_id) or 0
         if not (request := self._store.peek(requests.in_batch, batch["id"], request_id)):
             return None
+        prefixes, sent_at = self._sender.prefixes, batch["sent_at"]
+        if request["writes"] and result.kind != "canceled":
+            prefixes.note_written(request["writes"].split(), sent_at, time.time())
         try:
-            return request_id, api.reply_in(result, request["model"]), True
+            reply = api.reply_in(result, request["model"])
         except CallFailed as raised:
             failure = raised
+        else:
+            if reply.usage and request["prefixes"] and not request["writes"]:
+                prefixes.note_read(request["prefixes"].split(), sent_at, reply.usage)
+            return request_id, reply, True
         if result.kind != "errored":
             return request_id, failure, not (result.kind == "canceled" and batch["cancelled"])
         if failure.cause is Cause.RATE_LIMITED:

@@ -59,7 +59,9 @@ class BatchedCall:
 
     def prepare(self, call: Call) -> Reserve:
         job, config, model, charge = self.job, call.config, call.request.model, call.charge
-        params = self.pending.api(config, model).params(call.request)
+        api = self.pending.api(config, model)
+        params = api.params(call.request)
+        marked = " ".join(api.prefixes_in(params)) or None
         size, body = len(params), self.pending.bodies.to_store(params, call.request)
         place = (job.id, str(charge.path), self.slot, job.pipeline, job.site)
         version = version_of(config, self.code, job.pipeline, job.site)
@@ -79,7 +81,7 @@ class BatchedCall:
                 texts.keep(sql, job.id, text)
             context = json.dumps(texts.sharing(sql, job.id, self.context))
             new = requests.NewRequest(
-                *place, version, *whose, *cost, size, context, body.params, body.secrets_in
+                *place, version, *whose, *cost, size, context, body.params, body.secrets_in, marked
             )
             request_id = requests.add(sql, new)
             self.pending.last_at = time.monotonic()

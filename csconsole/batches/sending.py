@@ -14,6 +14,7 @@ from csconsole.batches import booking
 from csconsole.batches.bodies import Bodies
 from csconsole.batches.booking import CHUNK
 from csconsole.batches.pending import stored_answer
+from csconsole.batches.prefixes import Order, Prefixes
 from csconsole.config import Config
 from csconsole.llm.caps import Obstacle, OverCap
 from csconsole.llm.client import MeteredClient
@@ -36,6 +37,7 @@ class _Filling:
 
     batch_id: int
     provider: str
+    order: Order
     requests: int = 0
     size: int = 0
     is_full: bool = False
@@ -54,6 +56,7 @@ class Sender:
         self.is_creating = False
         # The unconfirmed batches whose creation was answered with "overloaded".
         self.overloaded: set[int] = set()
+        self.prefixes = Prefixes()
         self._store = store
         self._client = client
         self._bodies = bodies
@@ -65,18 +68,47 @@ class Sender:
     ) -> bool:
         """Send as many of these requests as fit, if they are for this model's provider.
 
-        False if none had room. CallFailed means that the provider is in trouble.
+        False if none could go. CallFailed means that the provider is in trouble.
         """
+        peek = self._store.peek
+        marked: dict[int, list[str]] = {}
+        for ids in wanted.values():
+            for start in range(0, len(ids), CHUNK):
+                marked |= peek(requests.prefixes_of, ids[start : start + CHUNK])
+        being_written = peek(requests.being_written) if marked else ()
+        order, was_sent = self.prefixes.order(marked, being_written, time.time()), False
+        # Writers have a batch of their own, which ends while what they wrote can still be read.
+        for are_writers in (True, False):
+            part = {
+                backlog: [
+                    each
+                    for each in ids
+                    if (each in order.writers) == are_writers and each not in order.waiting
+                ]
+                for backlog, ids in wanted.items()
+            }
+            if any(part.values()):
+                was_sent |= self._send_batch(config, api, model, part, order)
+        return was_sent
+
+    def _send_batch(
+        self,
+        config: Config,
+        api: BatchApi,
+        model: str,
+        wanted: Mapping[Backlog, list[int]],
+        order: Order,
+    ) -> bool:
         persist, newest = self._store.persist, api.newest()
         provider = config.provider_of(model)
-        filling = _Filling(persist(batches.begin, time.time(), provider, model), provider)
+        filling = _Filling(persist(batches.begin, time.time(), provider, model), provider, order)
         for backlog, ids in wanted.items():
             for start in range(0, len(ids), CHUNK):
                 if filling.is_full or backlog.site in filling.sites_without_room:
                     break
                 persist(self._fill, config, filling, backlog, ids[start : start + CHUNK])
         batch = self._store.peek(batches.get, filling.batch_id)
-        body = api.body_of(self._bodies_of(batch))
+        body = api.body_of(self._bodies_of(api, batch, order))
         self.is_creating = True
         try:
             if filling.requests and persist(self._intend, filling, newest):
@@ -137,23 +169,31 @@ class Sender:
         return has_body and request["status"] in (JobStatus.QUEUED, JobStatus.RUNNING)
 
     def _reserve(self, sql: Sql, config: Config, filling: _Filling, request: Row) -> None:
-        reserved = booking.reserve(sql, self._client, config, request)
+        writes = filling.order.writers.get(request["id"], [])
+        reserved = booking.reserve(sql, self._client, config, request, bool(writes))
         if not isinstance(reserved, OverCap):
-            requests.put_in(sql, request["id"], filling.batch_id, reserved)
+            requests.put_in(
+                sql, request["id"], filling.batch_id, reserved, " ".join(writes) or None
+            )
             filling.requests += 1
             filling.size += request["size"]
         elif reserved.obstacle is Obstacle.OWN_CALLS:
             filling.jobs_without_room.add(request["job_id"])
         elif reserved.obstacle is Obstacle.CALLS_IN_FLIGHT:
             filling.sites_without_room.add(request["site"])
+        elif writes:  # It may still fit with the cheaper marks, so all go without a writer.
+            self.prefixes.note_written(writes, 0, time.time())
         else:  # The job itself waits for the cap or fails, as with any other call.
             requests.drop(sql, [request])
 
-    def _bodies_of(self, batch: Row) -> Iterator[tuple[str, bytes]]:
+    def _bodies_of(self, api: BatchApi, batch: Row, order: Order) -> Iterator[tuple[str, bytes]]:
         last = 0
         while some := self._store.peek(requests.bodies, batch["id"], CHUNK, last):
-            for last, params in some:
-                yield batches.custom_id(batch, last), self._store.peek(self._bodies.to_send, params)
+            for last, stored, prefixes, writes in some:
+                params = self._store.peek(self._bodies.to_send, stored)
+                own = (writes or "").split()
+                kept = [each in order.readable or each in own for each in (prefixes or "").split()]
+                yield batches.custom_id(batch, last), api.with_marks(params, kept, bool(own))
 
     def _intend(self, sql: Sql, filling: _Filling, newest: RemoteBatch | None) -> bool:
         if self._stopping.is_set() or batches.touches_a_pause(sql, filling.batch_id):

@@ -117,7 +117,8 @@ class PromptCache:
         if feedback or not (request.files or len(prompt["text"]) >= SHORTEST_CACHED):
             return None
         if sender.outlook and sender.outlook.wants_a_trial and not self._history.knows(sender.step):
-            self._trials[sender.step] = _Trial(*[now + LONGEST_WAIT_SECONDS] * 2)
+            deadline = now + LONGEST_WAIT_SECONDS
+            self._trials[sender.step] = _Trial(deadline, ends_at=deadline)
         if (trial := self._trials.get(sender.step)) and now >= trial.ends_at:
             del self._trials[sender.step]
         return self._trials.get(sender.step)

@@ -263,6 +263,8 @@ TO_FORMAT_3: list[Step] = [
     """INSERT INTO job_counts (site, status, jobs)
         SELECT site, status, -count(*) FROM jobs WHERE dry_run GROUP BY site, status
         ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + excluded.jobs""",
+    "ALTER TABLE batch_requests ADD COLUMN prefixes TEXT",
+    "ALTER TABLE batch_requests ADD COLUMN writes TEXT",
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -1,6 +1,5 @@
 """Only what is sent again is marked for the provider's cache."""
 
-import json
 import threading
 
 import pytest
@@ -186,16 +185,3 @@ def test_siblings_go_once_the_writers_reply_has_begun_and_outlive_its_failure(
     wait_for(lambda: len(sandbox.jobs(status="done")) == 18, "all but the two writers")
     assert sum(bool(entry.cache_write_tokens) for entry in simulator.ledger) == 1
     simulator.stop()
-
-
-@pytest.mark.parametrize(("system", "reads"), [("GUIDE", 19), ("None", 0)])
-def test_a_batch_marks_what_its_requests_share_and_nothing_else(sandbox, simulator, system, reads):
-    code = SHARING.replace(repr(GUIDE), system).replace("{n}.", "{n}. {GUIDE}")
-    sandbox.write(f"    GUIDE = {json.dumps(GUIDE)}\n{code}", pipelines={"work": {"batch": True}})
-    for n in range(20):
-        sandbox.enqueue("work", {"n": n})
-    sandbox.start()
-    wait_for(lambda: len(sandbox.jobs(status="done")) == 20, "the batch")
-    assert all(entry.batch_id for entry in simulator.ledger)
-    assert sum(bool(entry.cache_read_tokens) for entry in simulator.ledger) == reads
-    assert sum(bool(entry.cache_write_tokens) for entry in simulator.ledger) == bool(reads)

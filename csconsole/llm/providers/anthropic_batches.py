@@ -1,5 +1,6 @@
 """Anthropic's Message Batches."""
 
+import hashlib
 import json
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
@@ -10,13 +11,14 @@ from urllib.parse import quote
 
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, error_in_a_batch
-from csconsole.llm.messages import Reply, Request, Upload
+from csconsole.llm.messages import Block, Reply, Request, Upload, blocks_of, json_bytes
 from csconsole.llm.providers.anthropic_replies import reply_of
 from csconsole.llm.providers.provider import BatchResult, RemoteBatch
 from csconsole.llm.providers.transport import Body, Transport, lines_of, moment_of
 
 PATH = "/v1/messages/batches"
 PAGE = 100
+MARK = "cache_control"
 
 
 class MessageBatches:
@@ -32,6 +34,33 @@ class MessageBatches:
 
     def params(self, request: Request) -> bytes:
         return b"".join(Upload(self._body(request, max_tokens=request.max_tokens), request.files))
+
+    @staticmethod
+    def prefixes_in(params: bytes) -> list[str]:
+        if MARK.encode() not in params:
+            return []
+        body, found = json.loads(params), []
+        settings = ("model", "thinking", "output_config", "tool_choice", "inference_geo")
+        so_far = hashlib.sha256(json_bytes([body.get(name) for name in settings]))
+        for block in _in_the_caches_order(body):
+            is_marked = block.pop(MARK, None)
+            so_far.update(json_bytes(block))
+            if is_marked:
+                found.append(so_far.hexdigest()[:16])
+        return found
+
+    @staticmethod
+    def with_marks(params: bytes, kept: list[bool], for_an_hour: bool) -> bytes:
+        if all(kept) and not for_an_hour:
+            return params
+        body = json.loads(params)
+        marked = [block for block in _in_the_caches_order(body) if MARK in block]
+        for block, stays in zip(marked, kept, strict=True):
+            if not stays:
+                del block[MARK]
+            elif for_an_hour:
+                block[MARK]["ttl"] = "1h"
+        return json_bytes(body)
 
     @staticmethod
     def body_of(requests: Iterable[tuple[str, bytes]]) -> BytesIO:
@@ -94,6 +123,12 @@ class MessageBatches:
     def _batch_at(self, path: str, body: Body = None) -> RemoteBatch:
         with self._transport.open(path, "", body) as response, self._transport.reading():
             return _remote(json.loads(response.read()))
+
+
+def _in_the_caches_order(body: Block) -> Iterator[Block]:
+    yield from body.get("tools", ())
+    for content in (body.get("system", []), *(each["content"] for each in body["messages"])):
+        yield from blocks_of(content)
 
 
 def _path_of(batch_id: str) -> str:

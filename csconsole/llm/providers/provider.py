@@ -33,6 +33,12 @@ class BatchApi(Protocol):
     def params(self, request: Request) -> bytes:
         """One request, as it is stored until its batch is sent."""
 
+    def prefixes_in(self, params: bytes) -> list[str]:
+        """A digest of all that comes before each of its cache marks, shortest first."""
+
+    def with_marks(self, params: bytes, kept: list[bool], for_an_hour: bool) -> bytes:
+        """`kept` says of each mark, in that order, whether it stays."""
+
     def body_of(self, requests: Iterable[tuple[str, bytes]]) -> BytesIO:
         """It takes each request's `custom_id`, which its result will have, and its `params`."""
 

@@ -67,7 +67,8 @@ def touches_a_pause(sql: Sql, batch_id: int) -> bool:
 
 
 def note_sending(sql: Sql, now: float, batch_id: int, **after: object) -> None:
-    query = "SELECT count(*), sum(cost) FROM batch_requests WHERE batch_id = ?"
+    query = """SELECT count(*), sum((SELECT cost FROM calls WHERE id = call_id))
+        FROM batch_requests WHERE batch_id = ?"""
     ((size, cost),) = sql.rows(query, (batch_id,))
     change(sql, batch_id, state="unconfirmed", sent_at=now, requests=size, reserved=cost, **after)
 

@@ -3,6 +3,7 @@
 A job waits while any of its requests is pending, and is woken with the change that ends the last.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,8 @@ from csconsole.store.sql import Row, Sql
 from csconsole.values.records import BATCH
 
 _WITHOUT_PARAMS = """batch_requests.id, job_id, path, batch_requests.site, provider, purpose, role,
-    model, fallback, batch_requests.tokens, batch_requests.cost, price, size, call_id"""
+    model, fallback, batch_requests.tokens, batch_requests.cost, price, size, call_id,
+    prefixes, writes"""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class NewRequest:
     context: str
     params: bytes
     secrets_in: str | None
+    prefixes: str | None
 
 
 def add(sql: Sql, request: NewRequest) -> int:
@@ -79,7 +82,7 @@ def of_batch(sql: Sql, batch_id: int, limit: int, after: int = 0) -> list[Row]:
 
 def bodies(sql: Sql, batch_id: int, limit: int, after: int) -> list[Row]:
     return sql.rows(
-        """SELECT id, params FROM batch_requests INDEXED BY batch_requests_sent
+        """SELECT id, params, prefixes, writes FROM batch_requests INDEXED BY batch_requests_sent
         WHERE batch_id = ? AND id > ? ORDER BY id LIMIT ?""",
         (batch_id, after, limit),
     )
@@ -95,9 +98,31 @@ def any_pending(sql: Sql) -> bool:
     return bool(sql.value(f"{query} LIMIT 1"))
 
 
-def put_in(sql: Sql, request_id: int, batch_id: int, call_id: int) -> None:
-    query = "UPDATE batch_requests SET batch_id = ?, call_id = ? WHERE id = ?"
-    sql.run(query, (batch_id, call_id, request_id))
+def prefixes_of(sql: Sql, ids: list[int]) -> dict[int, list[str]]:
+    """Of those that have cache marks and are still wanted, in the order given."""
+    rows = sql.rows(
+        """SELECT batch_requests.id, prefixes FROM batch_requests JOIN jobs ON jobs.id = job_id
+        WHERE batch_requests.id IN (SELECT value FROM json_each(?)) AND prefixes IS NOT NULL
+        AND (status = 'queued' OR status = 'running')""",
+        (json.dumps(ids),),
+    )
+    found = {row["id"]: row["prefixes"].split() for row in rows}
+    return {each: found[each] for each in ids if each in found}
+
+
+def being_written(sql: Sql) -> set[str]:
+    """Nothing waits for a writer whose batch is missing."""
+    rows = sql.rows(
+        """SELECT writes FROM batch_requests INDEXED BY batch_requests_sent
+        WHERE batch_id IS NOT NULL AND writes IS NOT NULL
+        AND (SELECT state FROM batches WHERE id = batch_id) = 'open'"""
+    )
+    return {prefix for row in rows for prefix in row["writes"].split()}
+
+
+def put_in(sql: Sql, request_id: int, batch_id: int, call_id: int, writes: str | None) -> None:
+    query = "UPDATE batch_requests SET batch_id = ?, call_id = ?, writes = ? WHERE id = ?"
+    sql.run(query, (batch_id, call_id, writes, request_id))
 
 
 def take_out(sql: Sql, request: Row) -> None:

@@ -51,6 +51,9 @@ class BatchRequests(Record):
     context = TextField()  # JSON: what is stored together with the reply
     params = BlobField(null=True)  # as batches/bodies.py stores it; NULL once it is answered
     secrets_in = TextField(null=True)  # whose memory has the secrets that `params` lacks
+    # Lists of digests: of what it marks for the cache, and of what it went ahead to write.
+    prefixes = TextField(null=True)
+    writes = TextField(null=True)
 
 
 _R = BatchRequests
