@@ -4,17 +4,21 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 import threading
 from typing import NoReturn
 
 INTERRUPTED = 130
+THREADS_SECONDS = 0.05
 
 
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # JSON and CSV are UTF-8 in any locale
     gc.disable()  # imports make no garbage; opening a workspace turns it on again
+    code = 1
+    atexit.register(lambda: _leave_threads_behind(code))  # The first to be registered runs last.
     try:
         from csconsole.cli.app import execute  # in here, so that an early Ctrl+C is quiet too
 
@@ -23,12 +27,28 @@ def main() -> NoReturn:
         code = INTERRUPTED
     _flush()
     if threading.active_count() > 1:
-        # Python would wait for ever for a thread that a timed-out step has left behind.
-        atexit._run_exitfuncs()
-        _flush()
-        os._exit(code)
+        _cut_short_the_wait_for_threads(code)
     gc.freeze()  # A collection at exit would only cost time.
     sys.exit(code)
+
+
+def _cut_short_the_wait_for_threads(code: int) -> None:
+    """Python would wait for ever for a thread that a timed-out step has left behind.
+
+    An exception ends that wait, and Python then goes on to the exit handlers.
+    """
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda error: None if error.exc_type is SystemExit else report(error)
+    signal.signal(signal.SIGALRM, lambda *_: sys.exit(code))
+    atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)  # The other handlers may take long.
+    signal.setitimer(signal.ITIMER_REAL, THREADS_SECONDS, THREADS_SECONDS)
+
+
+def _leave_threads_behind(code: int) -> None:
+    """A thread that runs on while Python takes itself apart can crash it."""
+    if threading.active_count() > 1:
+        _flush()
+        os._exit(code)
 
 
 def _flush() -> None:

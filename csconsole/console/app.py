@@ -82,6 +82,8 @@ class Console(App[None], inherit_bindings=False):
         self.drafts: dict[Seen, str] = {}  # edited reviews that are not released yet
         self.added_marks: set[Mark] = set()  # those that it has made golden cases of
         self.failure: str | None = None
+        # Textual's report of a crash would print every local variable, secrets among them.
+        self.error_console.quiet = True
         self.is_suspended = False
         self._share_terminal = share_terminal
         self._header = Header([tab.LABEL for tab in tabs])
@@ -127,7 +129,8 @@ class Console(App[None], inherit_bindings=False):
         elif isinstance(event, events.Paste):  # It can be typed into a filter, but presses no key.
             self.keyboard.press("paste", excerpt(event.text, LONGEST_ANSWER))
         else:
-            await super().on_event(event)
+            with self._failing_quietly():
+                await super().on_event(event)
 
     def action_press(self, key: str) -> None:
         """Textual calls this for a click on a tab or a hint."""
@@ -220,28 +223,32 @@ class Console(App[None], inherit_bindings=False):
             with suppress(RuntimeError):  # The loop has ended already.
                 self._event_loop.call_soon_threadsafe(self.exit)
 
-    def _handle_exception(self, error: Exception) -> None:
-        """Textual's own report would print every local variable, secrets among them."""
-        cause = getattr(error, "error", error)
-        self.failure = self.failure or printable(redact("".join(traceback.format_exception(cause))))
-        self.exit(return_code=1)
+    @contextmanager
+    def _failing_quietly(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            said = printable(redact("".join(traceback.format_exception(error))))
+            self.failure = self.failure or said
+            self.exit(return_code=1)
 
     @work
     async def _handle_keys(self) -> None:
-        while True:
-            key = (await self.keyboard.next()).key
-            if self._loader.note_key_press():
-                self.reload_soon()
-            self.show_notice("")
-            if lines := lines_moved(key, self.view.current.size.height):
-                self.view.current.move(lines)
-                self.follow_cursor()
-                continue
-            try:
-                await self._dispatch_key(key)
-            except (BadInput, Refused, OSError) as error:
-                self.show_notice(redact(str(error)), BAD)
-            self._update_footer()
+        with self._failing_quietly():
+            while True:
+                key = (await self.keyboard.next()).key
+                if self._loader.note_key_press():
+                    self.reload_soon()
+                self.show_notice("")
+                if lines := lines_moved(key, self.view.current.size.height):
+                    self.view.current.move(lines)
+                    self.follow_cursor()
+                    continue
+                try:
+                    await self._dispatch_key(key)
+                except (BadInput, Refused, OSError) as error:
+                    self.show_notice(redact(str(error)), BAD)
+                self._update_footer()
 
     async def _dispatch_key(self, key: str) -> None:
         selection = self.view.selection()
@@ -257,9 +264,10 @@ class Console(App[None], inherit_bindings=False):
     @work(exclusive=True, group="poll")
     async def _poll(self) -> None:
         """Starting this again cancels the last one, so an outdated load is never shown."""
-        while True:
-            await self._loader.load(self.view, self._show, force=not self._is_loaded.is_set())
-            self._is_loaded.set()
+        with self._failing_quietly():
+            while True:
+                await self._loader.load(self.view, self._show, force=not self._is_loaded.is_set())
+                self._is_loaded.set()
 
     async def _set_views(self, views: list[View[Any]]) -> None:
         """A view that has data is shown at once. Any other is loaded first."""

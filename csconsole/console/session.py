@@ -39,8 +39,8 @@ def run_console(workspace: Workspace) -> None:
             ending.finish()
     if ending.error:
         raise ending.error
-    if console.failure:
-        raise Refused(f"The console failed. No job is lost.\n{console.failure}")
+    if console.return_code:
+        raise Refused(f"The console failed. No job is lost.\n{console.failure or ''}".strip())
 
 
 def _host(workspace: Workspace) -> None:

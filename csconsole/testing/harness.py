@@ -112,8 +112,7 @@ def config_for(site: str, settings: dict[str, Any], max_attempts: int) -> Config
             "sites": {site: {"settings": settings}},
         }
     ).model_copy(update={"models": _EveryRole()})
-    config._path = Path.cwd() / "config.toml"
-    return config
+    return config.located_at(Path.cwd() / "config.toml")
 
 
 def pipelines_around(fn: Callable[..., Any]) -> Pipelines:

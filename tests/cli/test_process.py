@@ -132,3 +132,26 @@ def test_installed_from_a_wheel_or_a_git_url_it_finishes_the_demo(tmp_path, call
     assert re.match(r"Drained: .*\d+ done", summary)
     assert {job["reason"] for job in jobs if job["status"] != "done"} <= HELD_BY_THE_PLOT
     assert list(sandbox.glob("articles/basta/*.md"))
+
+
+def test_a_thread_that_never_ends_keeps_neither_the_command_nor_its_exit_handlers(sandbox):
+    sandbox.write("""
+        import atexit, threading, time
+        from concurrent.futures import ThreadPoolExecutor
+
+        @atexit.register
+        def tidy():
+            time.sleep(0.3)
+            print("tidied", end="")
+
+        @pipeline
+        def leaves(job):
+            threading.Thread(target=threading.Event().wait, daemon=False).start()
+            ThreadPoolExecutor().submit(threading.Event().wait)
+            raise ValueError("no good")
+    """)
+    command = [sys.executable, "-m", "csconsole", "run", "leaves"]
+    ended = subprocess.run(command, cwd=sandbox.folder, capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, ended.stdout) == (1, "tidied")
+    assert "no good" in ended.stderr
+    assert "SystemExit" not in ended.stderr

@@ -71,6 +71,6 @@ def drive(workspace, play, size=(80, 24)):
             driver = Driver(pilot)
             await driver.settle()
             await play(driver)
-        assert console.failure is None, console.failure
+        assert not console.return_code, console.failure
 
     asyncio.run(run())

@@ -10,6 +10,7 @@ from csconsole import Workspace
 from csconsole.cli.app import app
 from csconsole.console.actions.keys import ACTIONS
 from csconsole.console.views.jobs import search_for
+from csconsole.console.views.view import View
 from csconsole.store import pauses
 from csconsole.store.lists import Search
 from csconsole.values.records import Seen
@@ -316,3 +317,15 @@ def test_every_action_names_a_command_that_exists(action):
             assert any(word in option.opts + option.secondary_opts for option in command.params)
         elif word.islower():
             command = command.commands[word]
+
+
+def test_a_crash_inside_a_widget_shows_no_local_variable_either(failures, monkeypatch, capfd):
+    def resized(*arguments):
+        private = "a local " + "value"
+        raise ValueError(len(private))
+
+    console = console_for(failures.workspace)
+    monkeypatch.setattr(View, "on_resize", resized)
+    console.run(headless=True)
+    assert console.return_code == 1
+    assert "a local value" not in "".join(capfd.readouterr())

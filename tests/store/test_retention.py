@@ -257,7 +257,7 @@ def test_batches_are_small_and_an_idle_pass_reads_next_to_nothing(sandbox, monke
 def test_the_schema_says_what_bounds_every_table():
     names = " ".join(re.findall(r"^- ([^:]+):", schema.__doc__, re.M))
     listed = re.findall(r"`(\w+)`", names)
-    assert sorted(listed) == sorted(table._meta.table_name for table in schema.TABLES)
+    assert sorted(listed) == sorted(table.described().table_name for table in schema.TABLES)
 
 
 def test_a_failed_agents_folder_goes_with_its_job(sandbox):

@@ -73,7 +73,8 @@ def _stack_in(lines: str) -> StackSummary:
 
 def timeout_of(thread: threading.Thread, seconds: float) -> TimeoutError:
     """The error that the thread would raise if it could be interrupted."""
-    frame = sys._current_frames().get(thread.ident or 0)
+    # Python documents this function, despite its underscore.
+    frame = sys._current_frames().get(thread.ident or 0)  # noqa: SLF001
     where = place(extract_stack(frame)) if frame else ""
     trace = None
     while frame and not frame.f_code.co_filename.startswith(_ENGINE):

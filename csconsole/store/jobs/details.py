@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from csconsole.store.database import Store
 from csconsole.store.jobs import actions, listing
@@ -88,24 +88,13 @@ class JobWithData(JobRow):
         return {name: values[name] for name in RECORD_FIELDS}
 
 
-class _PartlyOnDisk:
-    """A row whose large values are read each time that they are asked for."""
-
-    def leave_on_disk(self, names: list[str], read: Callable[[str], Any]) -> None:
-        self.__dict__["_readers"] = dict.fromkeys(names, read)
-        for name in names:
-            del self.__dict__[name]
-
-    if not TYPE_CHECKING:  # It would take every misspelt name for one of them.
-
-        def __getattr__(self, name):
-            if read := vars(self).get("_readers", {}).get(name):
-                return read(name)
-            raise AttributeError(name)
+def _loaded(value: Any) -> Any:
+    """One that was left on disk is a function, which reads it each time that it is asked for."""
+    return value() if callable(value) else value
 
 
 @dataclass(frozen=True)
-class StepRow(_PartlyOnDisk):
+class StepRow:
     path: str
     kind: str
     state: str
@@ -115,13 +104,17 @@ class StepRow(_PartlyOnDisk):
     started_at: float
     finished_at: float | None
     shown: dict[str, Any] | None
-    result: Any
-    code: str | None = None
-    corrected: str | None = None  # of a `once`: updated or retracted
+    code: str | None
+    corrected: str | None  # of a `once`: updated or retracted
+    large: dict[str, Any]
+
+    @property
+    def result(self) -> Any:
+        return _loaded(self.large["result"])
 
 
 @dataclass(frozen=True)
-class AttemptRow(_PartlyOnDisk):
+class AttemptRow:
     id: int
     path: str
     number: int
@@ -133,9 +126,20 @@ class AttemptRow(_PartlyOnDisk):
     reasons: list[str]
     findings: list[dict[str, Any]] | None
     feedback: str | None
-    output: str | None  # the traceback, if the attempt raised
-    request: dict[str, Any] | None
-    transcript: list[dict[str, Any]] | None
+    large: dict[str, Any]
+
+    @property
+    def output(self) -> str | None:
+        """The traceback, if the attempt raised."""
+        return cast(str | None, _loaded(self.large["output"]))
+
+    @property
+    def request(self) -> dict[str, Any] | None:
+        return cast(dict[str, Any] | None, _loaded(self.large["request"]))
+
+    @property
+    def transcript(self) -> list[dict[str, Any]] | None:
+        return cast(list[dict[str, Any]] | None, _loaded(self.large["transcript"]))
 
 
 @dataclass(frozen=True)
@@ -266,19 +270,17 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
     longest = steps.longest_in_memory(sql, job_id)
     columns = {table: _columns(table, longest) for table in _LARGE} if store else {}
     rows, names = listing.whole(sql, job_id, columns), ItemNames(sql)
-    request_in = texts.Reader(sql).loads
+    reader = texts.Reader(sql)
 
     def built(table: str, row: Row) -> Any:
-        kind, large = _LARGE[table]
-        left = [name for name in large if row[name] == ON_DISK] if store else []
-        values = dict(row) | dict.fromkeys(left)
-        if "request" in large:
-            values["request"] = request_in(values["request"])
-        made: Any = build(kind, values)
-        if store and left:
-            place = (table, job_id, row["id"], row["path"])
-            made.leave_on_disk(left, lambda name: store.read(_large_value, *place, name))
-        return made
+        (kind, columns), place = _LARGE[table], (table, job_id, row["id"], row["path"])
+        large = {
+            name: partial(store.read, _large_value, *place, name)
+            if store and row[name] == ON_DISK
+            else _decoded(reader, name, row[name])
+            for name in columns
+        }
+        return build(kind, dict(row, large=large))
 
     def relayed_row(slot: str, path: str) -> RelayedRow:
         if store:
@@ -304,16 +306,19 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
 
 def _columns(table: str, longest: int) -> str:
     kind, large = _LARGE[table]
-    names = dict.fromkeys(["id", *(each.name for each in fields(kind))])
-    return ", ".join(steps.if_short(name, longest) if name in large else name for name in names)
+    small = dict.fromkeys(["id", *(each.name for each in fields(kind) if each.name != "large")])
+    return ", ".join([*small, *(steps.if_short(name, longest) for name in large)])
 
 
 def _large_value(sql: Sql, table: str, job_id: int, row_id: int, path: str, column: str) -> Any:
     """None if a redo or pruning has dropped it since."""
     query = f"SELECT {column} FROM {table} WHERE id = ? AND job_id = ? AND path = ?"
-    value = sql.value(query, (row_id, job_id, path))
+    return _decoded(texts.Reader(sql), column, sql.value(query, (row_id, job_id, path)))
+
+
+def _decoded(reader: texts.Reader, column: str, value: str | None) -> Any:
     if column == "request":
-        return texts.Reader(sql).loads(value)
+        return reader.loads(value)
     return json.loads(value) if value and column in JSON_COLUMNS else value
 
 

@@ -11,8 +11,8 @@ from csconsole.store.sql import Sql
 
 # A trigger fills job_counts as the jobs arrive, so it is replaced after them.
 _COLUMNS: dict[str, list[str]] = {
-    table._meta.table_name: list(table._meta.sorted_field_names)
-    for table in sorted(TABLES, key=lambda table: table._meta.table_name == "job_counts")
+    table.described().table_name: list(table.described().sorted_field_names)
+    for table in sorted(TABLES, key=lambda table: table.described().table_name == "job_counts")
 }
 
 Summary = dict[str, tuple[int, int]]  # by table: its rows, and the sum of their hashes

@@ -21,7 +21,7 @@ from csconsole.store.schema import TABLES, definitions
 # A B-tree entry holds 2.7 kB, and these can be any text. So their indexes hold a digest.
 LONG_COLUMNS = {"key", "path", "query", "subject", "step", "mark", "name", "slot", "incident"}
 
-_MODELS: Any = {table._meta.table_name: table._meta for table in TABLES}
+_MODELS: Any = {table.described().table_name: table.described() for table in TABLES}
 _FIELDS = [field for model in _MODELS.values() for field in model.sorted_fields]
 _NEVER_NULL = {field.name for field in _FIELDS} - {field.name for field in _FIELDS if field.null}
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|--.*|\?(\d*)""")

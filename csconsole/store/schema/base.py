@@ -22,10 +22,15 @@ class Record(Model):
         legacy_table_names = False
 
     @classmethod
+    def described(cls) -> Any:
+        """Its name, fields and keys. peewee documents `_meta` as public, despite the underscore."""
+        return cls._meta
+
+    @classmethod
     def upsert(cls, **values: Any) -> Query:
         """Insert a row, or replace the one that has the same primary key."""
-        key = {field.name: field for field in cls._meta.get_primary_keys()}
-        others = [field for field in cls._meta.sorted_fields if field.name not in key]
+        key = {field.name: field for field in cls.described().get_primary_keys()}
+        others = [field for field in cls.described().sorted_fields if field.name not in key]
         return cls.insert(**values).on_conflict(conflict_target=[*key.values()], preserve=others)
 
     @classmethod

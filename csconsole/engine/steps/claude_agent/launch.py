@@ -6,10 +6,10 @@ import shutil
 import tempfile
 from collections import deque
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import claude_agent_sdk
 from claude_agent_sdk import ClaudeAgentOptions
 
 from csconsole.engine.execution.journal import Gateway
@@ -162,10 +162,11 @@ def _default_tools(options: ClaudeAgentOptions) -> list[str]:
 
 
 def _bundled_program() -> Path:
-    program = Path(claude_agent_sdk.__file__).parent / "_bundled/claude"
-    if not program.exists():
-        raise BadInput(
-            "This build of the Agent SDK has no program of its own. "
-            "Install Claude Code, and name it in options.cli_path."
-        )
-    return program
+    """The SDK does not say where its program is, but its list of installed files does."""
+    for file in metadata.files("claude-agent-sdk") or ():
+        if file.name == "claude":
+            return Path(file.locate())
+    raise BadInput(
+        "This build of the Agent SDK has no program of its own. "
+        "Install Claude Code, and name it in options.cli_path."
+    )
