@@ -1,5 +1,6 @@
 import random
 import time
+from functools import partial
 from itertools import count
 
 import pytest
@@ -10,6 +11,7 @@ from csconsole.errors import Refused
 from csconsole.experiments import canary_service as service
 from csconsole.store import experiments as records
 from csconsole.watch.sampling import chance_of_fall
+from csconsole.workspace.engines import hosting
 from tests.console.driving import drive
 from tests.support.golden import RUBRIC, billed, failing, knowing, lettered, write_cases
 from tests.support.servers.webhook import webhook
@@ -145,10 +147,15 @@ def test_the_daemon_runs_it_when_due_and_one_alert_names_the_case(watched, simul
     assert len(simulator.ledger) == 30
 
 
+def service_of(sandbox):
+    in_child = partial(hosting._run_canary, start_simulator=None)
+    return service.CanaryService(sandbox.start().runtime, in_child)
+
+
 def test_the_service_starts_from_now_waits_out_a_pause_and_tells_of_a_failure(watched, monkeypatch):
     monkeypatch.setattr(service, "RETRY_SECONDS", (0,))
     write_cases(watched, [])
-    tick = service.CanaryService(watched.start().runtime).tick
+    tick = service_of(watched).tick
     tick(), tick()
     make_due(watched)
     watched.workspace.actions.pause()
@@ -170,7 +177,7 @@ def test_a_swap_or_removing_the_key_ends_the_alarm(watched, simulator, edit):
     watched.config["roles"] = watched.config["roles"] if edit == "swap" else {}
     watched.write(models={"writer": "large" if edit == "swap" else "small"})
     assert "canary:writer" in raised(watched)
-    service.CanaryService(watched.start().runtime).tick()
+    service_of(watched).tick()
     assert not raised(watched)
 
 
