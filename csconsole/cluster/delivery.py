@@ -12,6 +12,7 @@ from csconsole.store import cluster
 from csconsole.store.cluster import Machine
 from csconsole.store.sql import Sql
 from csconsole.values.records import Lease
+from csconsole.values.states import ProcessState
 
 LOOK_SECONDS = 1.0
 # A machine's heartbeat lists a run well within this time.
@@ -86,7 +87,7 @@ class Delivery:
         name = lease.fence > 1 and cluster.machine_in_doubt(sql, lease.job_id)
         if name and name != chosen.name:
             for machine in machines:
-                if machine.name == name and machine.state == "running":
+                if machine.name == name and machine.state == ProcessState.RUNNING:
                     cluster.hand_to(sql, lease, machine.id)
                     return machine.id
         return chosen.id

@@ -8,6 +8,7 @@ from csconsole.config import Config
 from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, reloads
 from csconsole.store.database import Store
+from csconsole.values.states import ProcessState
 from csconsole.watch.conditions import TEMPORAL
 
 POLL_SECONDS = 0.1
@@ -38,11 +39,11 @@ def machine_rows(machines: list[cluster.Machine], now: float, config: Config) ->
 
 
 def _state(machine: cluster.Machine, now: float, config: Config) -> str:
-    if machine.state == "died":
+    if machine.state == ProcessState.DIED:
         return "dead"
     if machine.is_silent(now, config.engine.lease_seconds):
         return "silent"
-    if machine.state == "running" and not machine.is_serving:
+    if machine.state == ProcessState.RUNNING and not machine.is_serving:
         return "no Temporal" if TEMPORAL in machine.troubles else "starting"
     return machine.state
 
@@ -70,7 +71,9 @@ def reload_all(store: Store, lease_seconds: float, on_waiting: Callable[[int], N
             old_seen_at = time.monotonic()
         elif time.monotonic() - old_seen_at > reloads.LOADING_SECONDS:
             raise Refused(f"{len(new)} of {len(asked)} machines came back. See `csconsole status`.")
-        jobs = sum(len(machine.job_ids) for machine in old if machine.state == "stopping")
+        jobs = sum(
+            len(machine.job_ids) for machine in old if machine.state == ProcessState.STOPPING
+        )
         if jobs and not said:
             on_waiting(jobs)
             said = True

@@ -10,6 +10,7 @@ from csconsole.pages.blocks import ATTENTION, BAD, DIM, GOOD
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.records import Seen
+from csconsole.values.states import EngineState
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
@@ -67,7 +68,7 @@ def headline(state: State) -> Headline:
 def _situation(state: State) -> tuple[str, str, str]:
     """The page's headline, with what this console can do about it."""
     status, (word, tone, why, is_explained) = state.status, pages.headline(state.status)
-    if status.engine in ("dead", "stopped") and is_explained:
+    if status.engine in (EngineState.DEAD, EngineState.STOPPED) and is_explained:
         if state.hosting:
             return "RESTARTING", ATTENTION, "A new engine is starting. No job is lost."
         if not (state.read_only or status.machines):

@@ -15,6 +15,7 @@ from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Row, Sql
 from csconsole.store.waits import limits, waiting
 from csconsole.system.process_tree import is_alive
+from csconsole.values.states import ProcessState
 from csconsole.watch import incidents, kill_switch
 
 HELD_JOBS_A_PAGE = 200
@@ -50,7 +51,7 @@ def join_cluster(sql: Sql, now: float, config: Config, own_id: int, death: Death
 def retire_engine(
     sql: Sql, now: float, config: Config, process: Row, how: str | None, changes: str | None = None
 ) -> None:
-    if process["state"] == "running":
+    if process["state"] == ProcessState.RUNNING:
         incidents.post_death(sql, now, config, process, how, changes)
     processes.retire(sql, now, process["id"], config.retry.max_attempts)
     kill_switch.after_engine_death(sql, now, config)

@@ -31,7 +31,7 @@ from csconsole.pages.wording import ago, elapsed, money, number, stamp, tone_of,
 from csconsole.store.jobs.details import AttemptRow, JobDetail, JobRow, StepRow
 from csconsole.text import count, data_without_secrets, duration, excerpt, one_line, state_of
 from csconsole.values.money import dollars
-from csconsole.values.states import JobStatus, Reason, StepKind, StepState
+from csconsole.values.states import EngineState, JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.watch.remedies import for_site, remedies_for
 from csconsole.workspace.health import Status
@@ -125,9 +125,9 @@ def waits_for(job: JobRow, status: Status, zone: tzinfo) -> Iterator[str]:
         yield f"{what or 'its time'}, until {stamp(job.wake_at, zone)}, {duration(left)} from now"
     elif what and not job.wake_at:
         yield what
-    elif status.engine == "running" and not pauses:
+    elif status.engine == EngineState.RUNNING and not pauses:
         yield "its turn"
-    if status.engine != "running":
+    if status.engine != EngineState.RUNNING:
         start = "" if status.pid else ". Start one with `csconsole --daemon`"
         yield f"the engine, which is {status.engine}{start}"
 

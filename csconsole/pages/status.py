@@ -28,7 +28,7 @@ from csconsole.pages.wording import ago
 from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
-from csconsole.values.states import JobStatus
+from csconsole.values.states import EngineState, JobStatus, ProcessState
 from csconsole.watch.conditions import LOST, OLDER_CODE, RESTART, TEMPORAL
 from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace.health import Heartbeat, Status
@@ -59,13 +59,13 @@ def headline(status: Status) -> Headline:
     """The most serious of the needs, in a word and a line."""
     if status.need_of(LOST):
         return Headline("DATABASE GONE", BAD, "This is its last state.", False)
-    if status.engine == "frozen":
+    if status.engine == EngineState.FROZEN:
         return Headline("ENGINE FROZEN", BAD, f"{status.where} is silent, so nothing runs.")
-    if status.engine in ("dead", "stopped"):
+    if status.engine in (EngineState.DEAD, EngineState.STOPPED):
         return Headline(f"ENGINE {status.engine.upper()}", BAD, "Nothing runs.")
     if status.machines and (temporal := status.need_of(TEMPORAL)):
         return Headline("TEMPORAL DOWN", BAD, temporal.detail)
-    if status.engine == "stopping":
+    if status.engine == EngineState.STOPPING:
         return Headline("STOPPING", ATTENTION, "Steps in flight are finishing.")
     pauses = [need for need in status.needs if need.is_pause]
     if pause := next((need for need in pauses if need.site is None), None):
@@ -141,7 +141,7 @@ def around_workers(status: Status) -> Iterator[tuple[Cell, ...]]:
     for machine in status.machines:
         said = f"{machine.host}, pid {machine.pid}: {machine.state}"
         busy = f"{machine.busy}/{machine.workers}" if machine.workers else ""
-        tone = PLAIN if machine.state == "running" else BAD
+        tone = PLAIN if machine.state == ProcessState.RUNNING else BAD
         yield ("", busy, ago(machine.seen_at), "", "", (said, tone))
     for service, beat_at in status.services.items():
         yield ("", "", (ago(beat_at), DIM), "", "", (service, DIM))
@@ -165,7 +165,7 @@ def _verdict(status: Status) -> str:
         if waiting := status.behind_a_cap:
             return f"Healthy, but a cap is spent: {count(waiting, 'job')} waiting."
         return "Healthy, with something to look at." if status.needs else "All is well."
-    if status.engine != "running":
+    if status.engine != EngineState.RUNNING:
         return f"NOT HEALTHY: the engine is {status.engine}."
     if any(need.kind == "pause" for need in faults):
         return "NOT HEALTHY: this is a restored backup, and everything is paused."

@@ -12,6 +12,7 @@ from csconsole.store import notes
 from csconsole.store.machine_names import host_of
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import Lease
+from csconsole.values.states import ProcessState
 
 # A machine that has not renewed for this share of a lease has missed two renewals.
 SILENT_SHARE = 0.6
@@ -56,7 +57,7 @@ class Machine(Joining):
         return now - self.renewed_at > lease_seconds * SILENT_SHARE
 
     def takes_jobs(self, now: float, lease_seconds: float) -> bool:
-        is_running = self.state == "running" and self.is_serving
+        is_running = self.state == ProcessState.RUNNING and self.is_serving
         return is_running and not self.is_silent(now, lease_seconds)
 
     def can_run(self, config: Config) -> Callable[[str], bool]:

@@ -12,7 +12,7 @@ from csconsole.store.schema.operations import Processes
 from csconsole.store.sql import Row, Sql
 from csconsole.store.waits import limits, waiting
 from csconsole.values.records import Lease, Outcome
-from csconsole.values.states import JobStatus, Reason, StepState
+from csconsole.values.states import JobStatus, ProcessState, Reason, StepState
 
 ENGINE = "engine"
 DIRECT = "direct"
@@ -55,7 +55,7 @@ def renew(sql: Sql, now: float, process_id: int, heartbeats: Mapping[str, Any]) 
 
 def begin_stopping(sql: Sql, process_id: int) -> None:
     """After this, the process's death is not counted as a crash of its jobs."""
-    sql.run(Processes.update(state="stopping").where(Processes.id == process_id))
+    sql.run(Processes.update(state=ProcessState.STOPPING).where(Processes.id == process_id))
 
 
 def living(sql: Sql, kind: str) -> list[Row]:
@@ -95,8 +95,8 @@ def expire(sql: Sql, now: float, seen: Row, max_attempts: int, gone: bool = True
 def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool = True) -> None:
     """End every lease and reservation of a process that has stopped or died."""
     process = by_id(sql, process_id)
-    died = process["state"] == "running"
-    state = "died" if died else "stopped"
+    died = process["state"] == ProcessState.RUNNING
+    state = ProcessState.DIED if died else ProcessState.STOPPED
     sql.run(Processes.update(state=state, heartbeats="{}").where(Processes.id == process_id))
     ledger.write_off(sql, now, process_id)
     limits.end_those_of_process(sql, now, process_id)

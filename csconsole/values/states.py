@@ -1,4 +1,4 @@
-"""The states of jobs and steps. The values are stored and printed, so they never change.
+"""The states of jobs, steps and processes. The values are stored and printed, so they never change.
 
 A row from the database holds the plain text, so compare with `==` and never with `is`.
 """
@@ -103,3 +103,23 @@ class StepKind(StrEnum):
     ITEM = auto()  # a child of a map
     CODE = auto()  # the code between two steps
     CORRECTION = auto()  # the `update` of a `once`
+
+
+class ProcessState(StrEnum):
+    """What the database knows of an engine, or of a command that runs jobs."""
+
+    RUNNING = auto()
+    STOPPING = auto()  # Its death from now on is no crash of its jobs.
+    STOPPED = auto()
+    DIED = auto()
+
+
+class EngineState(StrEnum):
+    """The engine as the operator sees it, from its row and its lock."""
+
+    RUNNING = auto()
+    STOPPING = auto()
+    FROZEN = auto()
+    # These have no process.
+    STOPPED = auto()
+    DEAD = auto()

@@ -19,7 +19,7 @@ from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.waits import waiting
 from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line, state_of
-from csconsole.values.states import JobStatus, Reason
+from csconsole.values.states import EngineState, JobStatus, Reason
 from csconsole.watch.conditions import (
     CANARY,
     ISOLATED,
@@ -79,10 +79,11 @@ _JOBS_STATE = {
     "queued": "waiting",
 }
 _NO_ENGINE = {
-    "dead": "It died without stopping. If csconsole still runs, it starts a new one shortly.",
-    "stopped": "No job runs and no schedule fires until an engine starts.",
-    "stopping": "Steps in flight are finishing. Then, unless it is being replaced, no job runs "
-    "until an engine starts.",
+    EngineState.DEAD: "It died without stopping. If csconsole still runs, it starts a new one "
+    "shortly.",
+    EngineState.STOPPED: "No job runs and no schedule fires until an engine starts.",
+    EngineState.STOPPING: "Steps in flight are finishing. Then, unless it is being replaced, no "
+    "job runs until an engine starts.",
 }
 
 
@@ -90,7 +91,7 @@ _NO_ENGINE = {
 class LiveState:
     """What is known of the engine from its lock file and the disk, and not from the database."""
 
-    engine: str = "running"  # or stopping, frozen; with no process: stopped, dead
+    engine: EngineState = EngineState.RUNNING
     pid: int | None = None
     conditions: Sequence[Condition] = ()
 
@@ -183,7 +184,10 @@ def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
         Condition(row["name"], row["message"], bool(row["alarm"]), row["since"])
         for row in conditions.current(sql)
         # Threads end with their process, which then cannot clear its alarm.
-        if not (row["name"].startswith(STUCK) and live_state.engine in ("stopped", "dead"))
+        if not (
+            row["name"].startswith(STUCK)
+            and live_state.engine in (EngineState.STOPPED, EngineState.DEAD)
+        )
     ]
     names = {condition.name for condition in stored}
     unstored = (
@@ -192,7 +196,7 @@ def conditions_of(sql: Sql, live_state: LiveState) -> list[Condition]:
     return [*unstored, *stored]
 
 
-def of_engine(state: str) -> list[Need]:
+def of_engine(state: EngineState) -> list[Need]:
     """A frozen engine is left out here, because its alarm reports it with the pid."""
     if state not in _NO_ENGINE:
         return []

@@ -18,6 +18,7 @@ from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
 from csconsole.values.money import to_nanos
+from csconsole.values.states import EngineState, ProcessState
 from csconsole.watch.causes import Causes
 from csconsole.watch.conditions import STALLED, Condition, changed_code, lost
 from csconsole.watch.needs import LiveState, Need, conditions_of, what_needs_you
@@ -66,7 +67,7 @@ class OpenBatch:
 
 @dataclass(frozen=True)
 class Status:
-    engine: str  # running, stopping, frozen; or with no process: stopped, dead
+    engine: EngineState
     pid: int | None  # on `host`, if that is set
     host: str | None  # set if the engine runs on another machine
     simulated: bool
@@ -242,23 +243,20 @@ def _live_state(
     return LiveState(_engine_state(holder, process), pid, found)
 
 
-def _engine_state(holder: LockHolder | None, process: Row | None) -> str:
-    state = process["state"] if process else "stopped"
+def _engine_state(holder: LockHolder | None, process: Row | None) -> EngineState:
+    state, pid = (process["state"], process["pid"]) if process else (None, None)
     if holder is None:
-        return "dead" if state == "running" else "stopped"
+        return EngineState.DEAD if state == ProcessState.RUNNING else EngineState.STOPPED
     if holder.frozen:
-        return "frozen"
-    return (
-        "stopping"
-        if state == "stopping" and process and process["pid"] == holder.pid
-        else "running"
-    )
+        return EngineState.FROZEN
+    is_stopping = state == ProcessState.STOPPING and pid == holder.pid
+    return EngineState.STOPPING if is_stopping else EngineState.RUNNING
 
 
 def _is_unwatched(holder: LockHolder, process: Row) -> bool:
     """Whether the thread that raises the alarms, or the one that writes its beat, has stalled."""
     beat_at = json.loads(process["heartbeats"]).get("services", {}).get("alarms")
-    is_alive = process["pid"] == holder.pid and process["state"] == "running"
+    is_alive = process["pid"] == holder.pid and process["state"] == ProcessState.RUNNING
     return bool(is_alive and beat_at and time.time() - beat_at > UNWATCHED_SECONDS)
 
 

@@ -270,7 +270,7 @@ def _parse_input(text: str | None) -> dict[str, Any]:
 
 
 def _say_step(step: "Step") -> None:
-    state = {"open": "not yet"}.get(step.state, step.state)
+    state = "not yet" if step.state == StepState.OPEN else step.state
     tries = f", attempt {step.attempts}" if step.attempts > (step.state != StepState.OPEN) else ""
     why = f": {step.detail}" if step.detail else ""
     say(one_line(f"{time.time() - step.started_at:5.1f}s {step.path}: {state}{tries}{why}"))

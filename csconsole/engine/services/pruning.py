@@ -11,6 +11,7 @@ from csconsole.store.jobs import matching, uploads
 from csconsole.store.sql import Sql
 from csconsole.store.waits import sent_events
 from csconsole.store.watch import counters, outbox, signals
+from csconsole.values.states import ProcessState
 from csconsole.watch.drift.norms import SMALLEST_BASELINE
 from csconsole.watch.report import DAY_SECONDS
 
@@ -76,7 +77,9 @@ class Pruning:
         while old := store.peek(retention.old_processes, self._outputs_before(), after_id):
             # A process that was only declared dead may wake up, and then needs its row.
             gone = [
-                row for row in old if row["state"] != "died" or not self._pid_exists(row["pid"])
+                row
+                for row in old
+                if row["state"] != ProcessState.DIED or not self._pid_exists(row["pid"])
             ]
             store.persist(retention.drop_processes, [row["id"] for row in gone])
             if len(old) < retention.BATCH_ROWS:

@@ -24,6 +24,7 @@ from csconsole.store.postgres import tables
 from csconsole.store.postgres.connecting import Connection, Pool, last_row
 from csconsole.store.sql import Unavailable
 from csconsole.store.sqlite.engine_lock import FROZEN_AFTER_SECONDS, EngineLock, LockHolder
+from csconsole.values.states import ProcessState
 
 RENEWAL_SECONDS = 1.0
 _SILENCE = "extract(epoch FROM clock_timestamp() - greatest(at, pg_postmaster_start_time()))"
@@ -103,7 +104,7 @@ class EngineLease(EngineLock):
                 shown_pid, frozen = json.loads(member)["pid"], silent > self._seconds * SILENT_SHARE
                 supervisor = shown_pid if shown_pid != pid else None
                 holder = LockHolder(pid, silent, frozen, None, supervisor, host, number)
-                found.append(((frozen, state != "running", bool(host), number), holder))
+                found.append(((frozen, state != ProcessState.RUNNING, bool(host), number), holder))
         return min(found)[1] if found else None
 
     def _lone_engine(self) -> LockHolder | None:

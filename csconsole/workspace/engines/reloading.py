@@ -15,6 +15,7 @@ from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.watch import history
 from csconsole.system.child_process import NoAnswer, Parent, call_in_child
 from csconsole.system.process_tree import is_alive
+from csconsole.values.states import ProcessState
 from csconsole.workspace.engines.hosting import Hosting
 from csconsole.workspace.resources import Resources
 
@@ -69,7 +70,9 @@ def _next_engine(
         patience = reloads.LOADING_SECONDS if is_supervised else 2
         if time.monotonic() - held_at > patience:
             raise Refused(NOT_BACK)
-        jobs = last["state"] == "stopping" and store.peek(history.jobs_owned_by, old["id"])
+        jobs = last["state"] == ProcessState.STOPPING and store.peek(
+            history.jobs_owned_by, old["id"]
+        )
         if jobs and not said:
             on_waiting(jobs)
             said = True
