@@ -2,6 +2,7 @@
 
 import csv
 import re
+import time
 import zipfile
 from datetime import datetime
 
@@ -10,6 +11,7 @@ import pytest
 from openpyxl.chart import BarChart, Reference
 
 from csconsole.store.jobs import uploads
+from csconsole.values.records import NewJob
 from csconsole.workspace import queueing
 
 PIPELINES = """
@@ -234,3 +236,16 @@ def test_a_command_that_dies_among_its_parts_queues_all_or_none(
     assert len(sandbox.jobs()) == (2 if queued else 0)
     sandbox.drain()
     assert [job.result["title"] for job in sandbox.jobs()] == [*map(str, range(queued))]
+
+
+def test_a_drain_beside_another_engine_waits_for_rows_that_are_no_jobs_yet(sandbox):
+    def accept_one(sql):
+        upload_id = uploads.begin(sql, time.time(), NewJob("p", "default", "", ""), False, None)
+        uploads.stage(sql, upload_id, [uploads.InputRow("{}", None)])
+        uploads.accept(sql, time.time(), upload_id)
+
+    sandbox.write("@pipeline\ndef p(job): pass")
+    sandbox.start()
+    assert sandbox.workspace.hosting.drained_by_another()
+    sandbox.workspace.resources.write(accept_one)
+    assert not sandbox.workspace.hosting.drained_by_another()
