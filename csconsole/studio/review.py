@@ -151,8 +151,10 @@ def evidence(
             "",
             f"{_plain(page.title)} ({_plain(page.url or 'in the works')})",
         ]
-    if brief.asked:
-        lines += ["", "## Brief", "", _plain(f"{brief.notes} {', '.join(brief.keywords)}")]
+    if brief.notes:
+        lines += ["", "## Notes", "", _plain(brief.notes)]
+    if brief.keywords:
+        lines += ["", "## Keywords", "", _plain(", ".join(brief.keywords))]
     lines += ["", "## Sources"]
     for source in dict.fromkeys(fact.source for fact in facts):
         lines += ["", f"**{_plain(source.title or 'Untitled')}** ({_plain(source.url)})", ""]

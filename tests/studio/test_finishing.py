@@ -9,10 +9,10 @@ from csconsole.studio.publishing import Image
 from csconsole.studio.publishing.content import front_matter
 from csconsole.studio.publishing.wordpress_api import RestApi
 from csconsole.testing import crash_test, rehearse
-from tests.studio.publishing.helpers import article, destination, publishing
+from tests.studio.publishing.helpers import article, destination, git, publishing, write
 from tests.studio.test_article import SLUG, add_page
 from tests.studio.test_corrections import blog as blog
-from tests.studio.test_corrections import redo
+from tests.studio.test_corrections import redo, retract
 from tests.support.destinations import InFolder, InGit, InWordPress
 from tests.support.servers.wordpress import WORDPRESS_MARKS
 from tests.support.waiting import needs
@@ -84,6 +84,32 @@ def test_a_reviewer_changes_all_of_them_but_only_to_what_the_site_has(studio, si
         ["kettles"],
         picture(studio, "rye-loaf.png", "rye loaf"),
     )
+
+
+@needs("hugo", "git")
+@pytest.mark.parametrize("kind", [InFolder, InGit])
+def test_a_site_that_keeps_images_beside_its_posts_gets_a_bundle(studio, kind):
+    def served():
+        site.pages()
+        return {file.name: file.read_bytes() for file in site.site.glob(f"public/posts/{SLUG}/*g")}
+
+    def named():
+        return front_matter((site.site / f"content/posts/{SLUG}/index.md").read_bytes())["images"]
+
+    site = kind(studio.sandbox.folder)
+    site.add("Hello", "Ours.")
+    write(site.site, {"content/posts/tea/index.md": "---\ntitle: Tea\nimages: [pot.png]\n---\n"})
+    if kind is InGit:
+        git(site.site, "add", "content"), site._push()
+    studio.configure(publish=site.table)
+    pictures = studio.add_pictures("rye-loaf.png", "kettle.png")
+    studio.article()
+    for image in ("rye-loaf.png", "kettle.png"):
+        job = studio.release(1, change(image=image))
+        assert job.result["url"] == f"https://crumb.example/posts/{SLUG}/"
+        assert served() == {named()[0]: (pictures / image).read_bytes()}
+        redo(studio)
+    assert (retract(studio), served(), len(site.pages())) == ([], {}, 2)
 
 
 def test_an_image_is_not_repeated_while_another_fits_and_is_left_out_if_none_does(studio):

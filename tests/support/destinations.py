@@ -57,7 +57,7 @@ class InFolder:
         pages = (
             (Path(path).parent.name, *page.removeprefix("<h1>").split("</h1>", 1))
             for path, page in hugo(self.site).items()
-            if path.count("/") == 2
+            if path.count("/") == 2 and path.endswith(".html")
         )
         return sorted((slug, html.unescape(title), body) for slug, title, body in pages)
 

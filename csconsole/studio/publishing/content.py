@@ -82,13 +82,16 @@ class Layout:
         """The Hugo site that the folder is in, or else the folder itself."""
         return folder.parents[len(self.section)] if "content" in self.folder.parts else folder
 
-    def image_file(self, image: Image) -> PurePosixPath:
-        """Its path below the site's root."""
-        return PurePosixPath(
-            "static" if "content" in self.folder.parts else "", "images", image.name
-        )
+    def image_file(self, image: Image, post: str, folder: AnyPath) -> AnyPath:
+        """Where it is kept, for the post of this name in that folder."""
+        if _is_bundle(post):
+            return (folder / post).with_name(self.image_address(image, post))
+        static = "static" if "content" in self.folder.parts else ""
+        return self.site_root(folder) / static / "images" / image.name
 
-    def image_address(self, image: Image) -> str:
+    def image_address(self, image: Image, post: str) -> str:
+        if _is_bundle(post):
+            return f"featured-{image.name}"  # Some themes look only for a name with "feature".
         if "content" not in self.folder.parts:
             return f"images/{image.name}"
         return f"{urlsplit(self.site_url).path.rstrip('/')}/images/{image.name}"
@@ -113,7 +116,7 @@ class Layout:
         body = safe_markdown(article.body, article.with_images)
         return f"---\n{_yaml(fields)}{filing}{date}---\n\n{body}"
 
-    def filing(self, article: Article) -> str:
+    def filing(self, article: Article, post: str) -> str:
         """The lines for its category, tags and image, with the site's own values of those."""
         own = article.front_matter.items()
         fields = {
@@ -125,7 +128,7 @@ class Layout:
                 always = _listed(fields.get(name, (name, None))[1])
                 chosen[name] = list(dict.fromkeys([*terms, *always]))
         if image := article.image:
-            address = self.image_address(image)
+            address = self.image_address(image, post)
             chosen[image.field] = (
                 {"image": address, "alt": image.alt} if image.field == "cover" else address
             )
@@ -144,11 +147,11 @@ class Layout:
         head = (
             live.stored.decode(errors="replace").replace("\r\n", "\n").partition("\n---")[0] + "\n"
         )
-        was = front_matter(f"---\n{self.filing(before) if before else ''}---".encode())
+        was = front_matter(f"---\n{self.filing(before, live.name) if before else ''}---".encode())
         filing = ""
         for group in _FILING:
             is_ours = all(fields.get(name) == was.get(name) for name in group)
-            found = _FILING_FIELD.finditer(self.filing(article) if is_ours else head)
+            found = _FILING_FIELD.finditer(self.filing(article, live.name) if is_ours else head)
             filing += "".join(field[0] for field in found if field[1].lower() in group)
         image = article.image
         is_new = image and image.name in filing and image.name not in head
@@ -245,13 +248,29 @@ class Content:
     def new_files(self, article: Article, key: str) -> Iterator[NewFile]:
         """The article under each name that would replace no page, best first."""
         # Hugo silently leaves out a post dated in the future, or with no offset.
-        date = self._now.replace(microsecond=0)
+        date, has_bundles = self._now.replace(microsecond=0), self._has_bundles()
         for slug in free_slugs(article.slug, self._taken()):
+            name = f"{slug}/index.md" if has_bundles else f"{slug}.md"
             text = self._layout.file_text(
-                article, key, {"slug": slug, "date": date}, self._layout.filing(article)
+                article, key, {"slug": slug, "date": date}, self._layout.filing(article, name)
             )
             receipt = Published(url=self._layout.url(slug, date)).model_dump()
-            yield NewFile(f"{slug}.md", text.encode(), receipt)
+            yield NewFile(name, text.encode(), receipt)
+
+    def _has_bundles(self) -> bool:
+        """Whether people keep a post's image in its own folder. Many themes look only there."""
+        theirs = {
+            path: _image_in(fields)
+            for path, fields in self._pages.items()
+            if _stem(path) != "_index" and KEY_FIELD not in fields
+        }
+        voters = [path for path in theirs if theirs[path]] or list(theirs)
+        beside = [
+            path
+            for path in voters
+            if _is_bundle(str(path)) and not re.match(r"/|\w+://", theirs[path])
+        ]
+        return 2 * len(beside) > len(voters)
 
     def _taken(self) -> set[str]:
         """Every name that an existing page may be served under, whatever the site's permalinks."""
@@ -312,6 +331,14 @@ class Content:
         )
 
 
+def spare_image(live: Live, data: bytes | None) -> PurePosixPath | None:
+    """The studio's image in a post's bundle, if the post no longer names it once it is `data`."""
+    name = _image_in(front_matter(live.stored))
+    is_ours = _is_bundle(live.name) and re.fullmatch(r"featured-[^/]*-[0-9a-f]{8}\.\w+", name)
+    is_spare = is_ours and name.encode() not in (data or b"")
+    return PurePosixPath(live.name).with_name(name) if is_spare else None
+
+
 def is_page(path: PurePosixPath) -> bool:
     hidden = any(part.startswith(".") for part in path.parts)
     return path.suffix.lower() in PAGE_SUFFIXES and not hidden
@@ -338,6 +365,17 @@ def front_matter(start: bytes) -> dict[str, Any]:
         return {name.lower(): value for name, value in (fields or {}).items()}
     except (yaml.YAMLError, ValueError, AttributeError, RecursionError):
         return {"draft": True}
+
+
+def _image_in(fields: Mapping[str, Any]) -> str:
+    """The address of the featured image that this front matter names."""
+    values = (fields.get(name.lower()) for name in (*IMAGE_FIELDS, "images"))
+    named = (_listed(each.get("image") if isinstance(each, dict) else each) for each in values)
+    return next((addresses[0] for addresses in named if addresses), "")
+
+
+def _is_bundle(post: str) -> bool:
+    return _stem(PurePosixPath(post)) == "index"
 
 
 def _yaml(fields: Mapping[str, Any]) -> str:

@@ -6,7 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from csconsole.errors import PermanentError, TransientError
-from csconsole.studio.publishing.content import FRONT_MATTER_BYTES, Content, Layout, is_page
+from csconsole.studio.publishing.content import (
+    FRONT_MATTER_BYTES,
+    Content,
+    Layout,
+    NewFile,
+    is_page,
+    spare_image,
+)
 from csconsole.studio.publishing.posts import (
     Article,
     Image,
@@ -52,11 +59,11 @@ class Folder:
     def send(self, article: Article, key: str) -> Receipt:
         with nothing_sent_yet():
             self._path.mkdir(parents=True, exist_ok=True)
-            self._copy(article.image, key)
             files = self._content().new_files(article, key)
-            file = next(file for file in files if self._create(file.name, file.data, key))
+            file = next(file for file in files if self._create(file, article.image, key))
         self._unfinished(key).unlink(missing_ok=True)
-        _sync(self._path)
+        for folder in {self._path, (self._path / file.name).parent}:
+            _sync(folder)
         return file.receipt
 
     def text_of(self, article: Article, key: str) -> str:
@@ -69,7 +76,7 @@ class Folder:
 
     def replace(self, place: Place, live: Live, article: Article, before: Article | None) -> None:
         data, image = self._layout.corrected(article, place.key, live, before)
-        self._copy(image, place.key)
+        self._copy(image, live.name, place.key)
         file, unfinished = (self._path / live.name).resolve(), self._unfinished(place.key)
         try:
             _write_new(unfinished, data)
@@ -79,16 +86,22 @@ class Folder:
         finally:
             unfinished.unlink(missing_ok=True)
         _sync(file.parent)
+        self._tidy(live, data)
 
     def remove(self, place: Place, live: Live) -> None:
         file = self._path / live.name
         _require_unchanged(file, live)
         file.unlink()
         _sync(file.parent)
+        self._tidy(live, None)
 
-    def _copy(self, image: Image | None, key: str) -> None:
+    def _tidy(self, live: Live, data: bytes | None) -> None:
+        if spare := spare_image(live, data):
+            (self._path / spare).unlink(missing_ok=True)
+
+    def _copy(self, image: Image | None, post: str, key: str) -> None:
         """Before its post, so that no post is ever without it."""
-        file = image and self._layout.site_root(self._path) / self._layout.image_file(image)
+        file = image and self._layout.image_file(image, post, self._path)
         if image and file and not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             unfinished = file.with_name(self._unfinished(key).name)
@@ -96,17 +109,19 @@ class Folder:
             unfinished.replace(file)
             _sync(file.parent)
 
-    def _create(self, name: str, data: bytes, key: str) -> bool:
+    def _create(self, file: NewFile, image: Image | None, key: str) -> bool:
         """Create the file by a hard link, which is atomic and never replaces another file."""
-        unfinished = self._unfinished(key)
+        path, unfinished = self._path / file.name, self._unfinished(key)
         try:
-            _write_new(unfinished, data)
-            os.link(unfinished, self._path / name)
+            path.parent.mkdir(exist_ok=True)
+            self._copy(image, file.name, key)
+            _write_new(unfinished, file.data)
+            os.link(unfinished, path)
         except FileExistsError:
             return False
         except OSError as error:
             unfinished.unlink(missing_ok=True)
-            raise PermanentError(f"Cannot write {self._path / name}: {error.strerror}.") from None
+            raise PermanentError(f"Cannot write {path}: {error.strerror}.") from None
         return True
 
     def _unfinished(self, key: str) -> Path:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from csconsole.errors import PermanentError, TransientError
-from csconsole.studio.publishing.content import Content, Layout
+from csconsole.studio.publishing.content import Content, Layout, spare_image
 from csconsole.studio.publishing.git_clone import Clone, open_clone
 from csconsole.studio.publishing.git_remote import Remote
 from csconsole.studio.publishing.posts import (
@@ -114,7 +114,10 @@ class Git:
             if now != live:
                 raise TransientError(f"{live.name} has just been changed.")
             message = f"{verb} {live.name}\n\n{_trailer(place.key)}\n"
-            return clone.commit(tip, self._files(live.name, data, image), message)
+            files = self._files(live.name, data, image)
+            if spare := spare_image(live, data):
+                files[self._layout.folder / spare] = None
+            return clone.commit(tip, files, message)
 
         self._push(change)
 
@@ -124,7 +127,7 @@ class Git:
         layout = self._layout
         files = {layout.folder / name: data}
         if image:
-            files[layout.site_root(layout.folder) / layout.image_file(image)] = image.read()
+            files[layout.image_file(image, name, layout.folder)] = image.read()
         return files
 
     def _fetched(self) -> Content:
