@@ -91,8 +91,7 @@ class Session:
         self._step = step
         self._code = code
         self._path = step.path
-        self._is_plain = step.kind == StepKind.STEP  # A claude_agent stores its own conversation.
-        self._purpose = "gateway" if self._is_plain else "agent"
+        self._purpose = "gateway" if step.kind == StepKind.STEP else "agent"
         self._on_progress = on_progress
         self._server = running_server()
         self._keys: dict[str, _Key] = {}
@@ -187,11 +186,8 @@ class Session:
         response.wants_usage = request.relay.body.get("stream_options", {}).get("include_usage")
         if route == COUNT_ROUTE:
             self._count(request, response)
-        elif self._is_plain:
-            response.finish(self._stored_or_bought(key, request, response))
         else:
-            reply = self._call_until_answered(key, request, response, lambda sql, reply: None)
-            response.finish(reply.request_id)
+            response.finish(self._stored_or_bought(key, request, response))
 
     def _stored_or_bought(self, key: _Key, request: Request, response: Response) -> str | None:
         """Gives the reply to the response, and returns the provider's id for its request."""

@@ -10,7 +10,11 @@ Json = dict[str, Any]
 
 REJECTIONS = "rejections"  # the reasons so far, and how many entries there were at the last
 PROMPT = "prompt"  # as the conversation began
-INTERRUPTED = "You were interrupted. Go on from where you stopped."
+# A subagent is not resumed, but with the same prompt it gets its stored replies for nothing.
+INTERRUPTED = (
+    "You were interrupted. Go on from where you stopped. "
+    "If a subagent had not finished, start it again with exactly the same prompt."
+)
 _SHOWN_BLOCKS = ("text", "tool_use", "tool_result")
 
 

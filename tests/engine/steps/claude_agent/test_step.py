@@ -181,6 +181,33 @@ def test_a_spent_cap_is_hard_and_the_conversation_goes_on_when_it_is_raised(
     assert (len(asked), len(asked[2].tool_results)) == (3, 2)
 
 
+def test_a_subagent_that_starts_again_pays_for_no_reply_twice(sandbox, simulator, agent):
+    code = """
+        taster = AgentDefinition("Tastes.", "You taste bread.")
+        OPTIONS = ClaudeAgentOptions(**SCALES, agents={"taster": taster})
+    """
+    agent(code, "", budget={"day_usd": 0.1})
+    task = {"description": "Taste", "prompt": "Weigh it.", "subagent_type": "taster"}
+    bought = []
+
+    def respond(request):
+        if "You taste bread." not in request.system:
+            is_over = "Tasted." in str(request.messages)
+            return "Baked." if is_over else call("Agent", **task, run_in_background=False)
+        bought.append(len(request.tool_results))
+        if bought[-1] == 2:
+            return "Tasted."
+        return Answer(tool_calls=WEIGH.tool_calls, use_all_tokens=True)
+
+    simulator.respond = respond
+    job_id = sandbox.enqueue("work")
+    sandbox.start()
+    sandbox.wait_until(job_id, "queued", "cap")
+    sandbox.configure(budget={"day_usd": 1})
+    assert sandbox.wait_until(job_id, "done").result == "Baked."
+    assert bought == [0, 1, 2]
+
+
 def test_a_broken_stream_is_tried_again(sandbox, simulator, agent):
     agent("", Fault.mid_stream_overload(), "Baked.")
     job = sandbox.finish("work").job
