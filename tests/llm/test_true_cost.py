@@ -1,7 +1,10 @@
 """What is booked and reserved when a provider charges other than its standard list price."""
 
+import json
+import re
 import threading
 from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import genai_prices
 import pytest
@@ -286,3 +289,50 @@ def test_check_says_what_a_model_lacks_and_which_param_has_no_price(sandbox, sim
     assert "does not say whether p:m takes tools" in said
     assert 'No price is known for p:m with service_tier = "scale"' in said
     assert not simulator.ledger
+
+
+class OllamasFacts(BaseHTTPRequestHandler):
+    """Its list of models says nothing of what they take. Its own API does."""
+
+    def do_GET(self):
+        self.answer(200, {"data": [{"id": name, "owned_by": "library"} for name in CAPABILITIES]})
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if self.path == "/api/show":
+            self.answer(200, {"capabilities": CAPABILITIES[asked["model"]]})
+        else:
+            self.answer(400, {"error": {"message": "[] is too short - 'messages'"}})
+
+    def answer(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+CAPABILITIES = {"sees": ["completion", "vision"], "calls": ["completion", "tools"]}
+
+
+@pytest.mark.parametrize("api", ["ollama", "openai"])
+def test_check_asks_ollama_what_each_model_lacks(sandbox, api):
+    with ThreadingHTTPServer(("127.0.0.1", 0), OllamasFacts) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}/v1"
+            sandbox.write(
+                PIPELINES,
+                providers={"p": {"api": api, "base_url": url}},
+                models={"writer": "p:sees", "judge": "p:calls"},
+                prices={"p:sees": PRICE, "p:calls": PRICE},
+            )
+            checked = sandbox.cli("check")
+        finally:
+            server.shutdown()
+    said = " ".join((checked.stdout + checked.stderr).split())
+    assert sorted(re.findall(r"p:(\w+) takes no (\w+)", said)) == [
+        *(("calls", "PDFs"), ("calls", "images")),
+        *(("sees", "PDFs"), ("sees", "tools")),
+    ]
