@@ -1,12 +1,13 @@
 """Asks the provider to count a call's input when that may get the call under a cap.
 
-PDFs and images are always counted, since nothing else bounds them.
+PDFs and images are always counted, since their bytes bound nothing. Where they cannot be, they
+get an allowance.
 """
 
 import hashlib
 import threading
 from collections.abc import Hashable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
@@ -15,6 +16,7 @@ from csconsole.llm import caps
 from csconsole.llm.bounds import WorstCase, with_margin, worst_case
 from csconsole.llm.caps import Cap, Obstacle, OverCap
 from csconsole.llm.failures import CallFailed, Cause
+from csconsole.llm.files import Unusable, allowance_for
 from csconsole.llm.messages import Request, json_bytes
 from csconsole.llm.prices import Price, input_limit_of
 from csconsole.llm.providers.provider import Provider
@@ -47,6 +49,7 @@ class TokenCounter:
         self._misses: dict[str, _Miss] = {}  # by the cap's key
         self._one_at_a_time = threading.Lock()
         self._media_counts: dict[Hashable, int] = {}
+        self._allowances: dict[Hashable, int] = {}
         self._counting: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
         self._finding_a_lock = threading.Lock()
         self._input_limits: dict[tuple[Provider, str], int] = {}
@@ -69,14 +72,31 @@ class TokenCounter:
                     self._media_counts.clear()
                 self._media_counts[key] = count
                 return replace(request, media_tokens=with_margin(count))
+            allowance = self._allowance(key, media, request.model)
+        limit = self._stated_limit(provider, config, request.model)
+        if allowance and not (limit and limit <= allowance):
+            return replace(request, media_tokens=allowance)
         return replace(request, input_limit=self.input_limit(provider, config, request.model))
+
+    def _allowance(self, key: Hashable, media: tuple[File, ...], model: str) -> int | None:
+        """None if the text of a PDF cannot be read."""
+        if not (tokens := self._allowances.get(key)):
+            if len(self._allowances) >= COUNTS_KEPT:
+                self._allowances.clear()
+            with suppress(Unusable):
+                tokens = self._allowances[key] = sum(allowance_for(each, model) for each in media)
+        return tokens
+
+    def _stated_limit(self, provider: Provider, config: Config, model: str) -> int | None:
+        limit = input_limit_of(config, model) or self._input_limits.get((provider, model))
+        if not limit and (limit := provider.input_limit(model)):
+            self._input_limits[provider, model] = limit
+        return limit
 
     def input_limit(self, provider: Provider, config: Config, model: str) -> int:
         """The most tokens that the model reads. Raises CallFailed if nobody knows."""
-        if limit := input_limit_of(config, model) or self._input_limits.get((provider, model)):
+        if limit := self._stated_limit(provider, config, model):
             return limit
-        if limit := provider.input_limit(model):
-            return self._input_limits.setdefault((provider, model), limit)
         raise CallFailed(
             f"The provider of {model} cannot count the tokens of a PDF or an image, and the "
             "model's input limit is not known, so no cap could hold. Give its context length as "

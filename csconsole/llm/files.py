@@ -32,6 +32,12 @@ MOST_FILES = 100
 MOST_PAGES = 600
 LONGEST_SIDE_PIXELS = 8000
 
+# For a provider that cannot count them. Mistral's token for each 16 by 16 pixels is the finest
+# grain, some models enlarge a small image, and Gemini's tiles reach the most.
+PIXELS_A_TOKEN, LEAST_IMAGE_TOKENS, MOST_IMAGE_TOKENS = 256, 4096, 32_000
+PAGE_IMAGE_TOKENS = 5000
+GPT_4O_MINI_IMAGE_TOKENS = 2833 + 8 * 5667  # It bills an image as 33 times its tokens.
+
 # The bytes of files that are being read and stored. That is quick, so more at once gains nothing.
 BEING_READ = Bound(lambda: 2 * MOST_BYTES)
 
@@ -95,6 +101,20 @@ def read_files(sources: Iterable[Source] | Source, folder: Path) -> tuple[File, 
         room -= file.size
         files.append(file)
     return tuple(files)
+
+
+def allowance_for(file: File, model: str) -> int:
+    """Generous tokens for an image, or for a PDF's pages as pictures and its text by the byte."""
+    import imagesize
+
+    flat = GPT_4O_MINI_IMAGE_TOKENS if "gpt-4o-mini" in model else 0
+    if file.media_type != PDF:
+        width, height = imagesize.get(io.BytesIO(file.data))
+        tokens = LEAST_IMAGE_TOKENS + int(width * height) // PIXELS_A_TOKEN
+        return flat or min(tokens, MOST_IMAGE_TOKENS)
+    with open_pdf(file.data) as pdf:
+        texts = (page.extract_text().encode(errors="replace") for page in pdf.pages)
+        return sum((flat or PAGE_IMAGE_TOKENS) + len(text) for text in texts)
 
 
 def is_pdf(data: bytes) -> bool:

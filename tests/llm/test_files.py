@@ -7,7 +7,7 @@ import pypdf
 import pytest
 
 from csconsole.errors import BadInput
-from csconsole.llm.files import read_files
+from csconsole.llm.files import allowance_for, read_files
 from csconsole.text import add_secrets
 from tests.support.files import pdf, png
 
@@ -85,3 +85,11 @@ def test_what_is_no_file_is_refused(tmp_path):
     ]:
         with pytest.raises(BadInput, match=words):
             read_files(sources, tmp_path)
+
+
+def test_an_allowance_grows_with_pixels_pages_and_text(tmp_path):
+    wordy = "\n".join(["Rye and oats."] * 1000)
+    sources = [png(), png(1024, 768), png(4000, 3000), pdf("A", "B"), pdf(wordy)]
+    files = read_files(sources, tmp_path)
+    assert [allowance_for(file, "m") // 1000 for file in files] == [4, 7, 32, 10, 18]
+    assert allowance_for(files[0], "oai:gpt-4o-mini") == 48_169

@@ -79,27 +79,22 @@ def test_files_are_counted_once_before_a_call_is_reserved(sandbox, simulator, as
     assert simulator.count_requests == counts
 
 
-def test_with_no_count_the_whole_input_limit_is_reserved_or_the_call_refused(
-    sandbox, simulator, asked
-):
-    simulator.has_models_api = False
-    unknown = sandbox.finish("read", {"role": "other"}).job
-    assert (unknown.status, unknown.reason) == ("failed", "error")
-    simulator.has_models_api, simulator.max_input_tokens = True, 300_000
+@pytest.mark.parametrize("limit", [None, 1_000_000])
+def test_with_no_count_files_still_fit_the_default_caps(sandbox, simulator, asked, limit):
+    simulator.has_models_api, simulator.max_input_tokens = bool(limit), 1_000_000
+    assert sandbox.finish("read", {"role": "other"}).job.result == "good"
+    assert not sandbox.events("overrun")
+
+
+def test_with_no_count_the_input_limit_bounds_a_long_pdf(sandbox, simulator, asked):
+    (sandbox.folder / "report.pdf").write_bytes(pdf(*"A" * 60))
+    simulator.max_input_tokens = 290_000
     dear = sandbox.finish("read", {"role": "other"}).job
-    assert "may use 300,099 tokens" in dear.detail
+    assert "may use 290,099 tokens" in dear.detail
     assert "whole input limit" in dear.detail
-    assert simulator.ledger == []
-
-
-def test_the_config_can_give_an_input_limit_that_the_server_does_not(sandbox, simulator, asked):
-    simulator.has_models_api = False
-    job = sandbox.finish("read", {"role": "other"}).job
-    assert 'input_limit under [prices."other:small"]' in job.detail
     sandbox.configure(prices={"other:small": {"input_limit": 250_000}})
     assert "may use 250,099 tokens" in sandbox.finish("read", {"role": "other"}).job.detail
-    sandbox.configure(prices={"other:small": {"input_limit": 50_000}})
-    assert sandbox.finish("read", {"role": "other"}).job.result == "good"
+    assert simulator.ledger == []
 
 
 def test_a_server_that_would_drop_a_pdf_is_not_paid(sandbox, simulator, asked):
