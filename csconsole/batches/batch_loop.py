@@ -23,6 +23,7 @@ from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.text import describe
 from csconsole.values.backoff import backoff
+from csconsole.values.states import BatchState
 from csconsole.watch.conditions import BATCHES
 
 # A backlog is sent when none of its jobs is at work. Slow jobs hold it back only until no request
@@ -70,7 +71,7 @@ class BatchLoop:
     def has_work(self, sql: Sql) -> bool:
         config = self._runtime.config.latest
         for batch in batches.unended(sql):
-            if batch["state"] != "missing":
+            if batch["state"] != BatchState.MISSING:
                 if batch["provider"] not in self._refusing:
                     return True
             elif batch["token"] not in self._followed_at or missing.has_jobs_to_hold(
@@ -82,16 +83,17 @@ class BatchLoop:
 
     def _follow(self, config: Config, batch: Row) -> None:
         store, last = self._store, self._followed_at.get(batch["token"])
-        if batch["state"] == "filling":  # The last engine left it, or the operator has resolved it.
+        if batch["state"] == BatchState.FILLING:
+            # The last engine left it, or the operator has resolved it.
             self.sender.undo(batch["id"])
-        elif batch["state"] == "given_up":
+        elif batch["state"] == BatchState.GIVEN_UP:
             self._collector.give_up(batch)
         elif last is None or time.monotonic() - last >= _poll_seconds(config, batch["provider"]):
             with self._minding_failures(config, "follow", batch["provider"], batch["model"]):
                 self._collector.follow(config, self.pending.api(config, batch["model"]), batch)
             self._tried_at.clear()
             for now in store.peek(batches.unended):
-                if now["id"] == batch["id"] and now["state"] == "missing":
+                if now["id"] == batch["id"] and now["state"] == BatchState.MISSING:
                     self._collector.hold(now)
             self._followed_at[batch["token"]] = time.monotonic()
 
@@ -112,7 +114,7 @@ class BatchLoop:
         closed |= {
             batch["provider"]
             for batch in store.peek(batches.unended)
-            if batch["state"] == "unconfirmed"
+            if batch["state"] == BatchState.UNCONFIRMED
         }
         wanted: dict[str, dict[Backlog, list[int]]] = defaultdict(dict)
         for backlog, cleared in due.items():

@@ -20,6 +20,7 @@ from csconsole.store.batches import batches, missing, requests
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count
+from csconsole.values.states import BatchState
 
 LOST = CallFailed("Its batch cannot be found.", maybe_billed=True)
 
@@ -45,7 +46,7 @@ class Collector:
             return
         try:
             has_ended = api.get(remote_id).has_ended
-            if batch["state"] == "missing" and not self._short_reads[batch["token"]]:
+            if batch["state"] == BatchState.MISSING and not self._short_reads[batch["token"]]:
                 self._store.persist(_note_found, batch["id"], remote_id)
             if has_ended:
                 self._collect(config, api, batch, remote_id)
@@ -121,7 +122,7 @@ class Collector:
 
     def _note_missing(self, batch: Row, why: str) -> None:
         """Its calls are booked at their worst case, so that they keep no other call waiting."""
-        if batch["state"] == "missing":
+        if batch["state"] == BatchState.MISSING:
             return
 
         def write_off(sql: Sql, after: int) -> int | None:
@@ -134,7 +135,7 @@ class Collector:
         while last is not None:
             last = self._store.persist(write_off, last)
         detail = f"{why} {missing.ADVICE}"
-        self._store.persist(batches.change, batch["id"], state="missing", detail=detail)
+        self._store.persist(batches.change, batch["id"], state=BatchState.MISSING, detail=detail)
 
     def _collect(self, config: Config, api: BatchApi, batch: Row, remote_id: str) -> None:
         """After a crash it reads the results again, and passes over those that are booked."""
@@ -200,6 +201,6 @@ def _book(sql: Sql, batch_id: int, answers: list[tuple[int, Reply | CallFailed, 
 
 def _note_found(sql: Sql, batch_id: int, remote_id: str) -> None:
     now = time.time()
-    batches.change(sql, batch_id, state="open", remote_id=remote_id, detail=None)
+    batches.change(sql, batch_id, state=BatchState.OPEN, remote_id=remote_id, detail=None)
     missing.release_jobs(sql, now, batch_id)
     events.add(sql, now, "batch", f"Found batch {remote_id} at the provider. Nothing is resent.")

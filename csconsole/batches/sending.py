@@ -24,7 +24,7 @@ from csconsole.store.batches import batches, requests
 from csconsole.store.batches.backlogs import Backlog
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
-from csconsole.values.states import JobStatus
+from csconsole.values.states import BatchState, JobStatus
 
 MOST_REQUESTS = 100_000
 MOST_BYTES = 48 * 2**20  # The API takes 256 MB, but a small machine has to hold the body.
@@ -124,7 +124,7 @@ class Sender:
         unsent = refusal or CallFailed("Its batch was not created.")
 
         def release(sql: Sql) -> bool:
-            batches.change(sql, batch_id, state="filling")
+            batches.change(sql, batch_id, state=BatchState.FILLING)
             some = requests.of_batch(sql, batch_id, CHUNK)
             for request in some:
                 booking.settle(sql, request, unsent)

@@ -1,4 +1,4 @@
-"""The states of jobs, steps and processes. The values are stored and printed, so they never change.
+"""The states of jobs, steps, batches and processes. The values are stored and printed, so they never change.
 
 A row from the database holds the plain text, so compare with `==` and never with `is`.
 """
@@ -103,6 +103,17 @@ class StepKind(StrEnum):
     ITEM = auto()  # a child of a map
     CODE = auto()  # the code between two steps
     CORRECTION = auto()  # the `update` of a `once`
+
+
+class BatchState(StrEnum):
+    """`batches/__init__.py` says how an engine goes on from each."""
+
+    FILLING = auto()
+    UNCONFIRMED = auto()
+    OPEN = auto()
+    MISSING = auto()
+    GIVEN_UP = auto()
+    ENDED = auto()
 
 
 class ProcessState(StrEnum):

@@ -18,7 +18,7 @@ from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
 from csconsole.values.money import to_nanos
-from csconsole.values.states import EngineState, ProcessState
+from csconsole.values.states import BatchState, EngineState, ProcessState
 from csconsole.watch.causes import Causes
 from csconsole.watch.conditions import STALLED, Condition, changed_code, lost
 from csconsole.watch.needs import LiveState, Need, conditions_of, what_needs_you
@@ -220,7 +220,7 @@ def _open_batches(sql: Sql) -> list[OpenBatch]:
     return [
         OpenBatch(row["remote_id"], row["state"], row["requests"], row["reserved"], row["sent_at"])
         for row in batches.unended(sql)
-        if row["state"] in ("open", "unconfirmed", "missing")
+        if row["state"] in (BatchState.OPEN, BatchState.UNCONFIRMED, BatchState.MISSING)
     ]
 
 

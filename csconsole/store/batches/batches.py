@@ -8,15 +8,20 @@ from csconsole.store.schema.batches import Batches
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count
 from csconsole.values.money import dollars
+from csconsole.values.states import BatchState
 
 # The provider keeps results for 29 days, so no older batch can be taken for a missing one.
 KEPT_SECONDS = 30 * 86_400
 
 
 def begin(sql: Sql, now: float, provider: str, model: str) -> int:
-    sql.run(Batches.delete().where(Batches.state == "ended", Batches.sent_at < now - KEPT_SECONDS))
+    sql.run(
+        Batches.delete().where(
+            Batches.state == BatchState.ENDED, Batches.sent_at < now - KEPT_SECONDS
+        )
+    )
     new = {"provider": provider, "model": model, "token": token_hex(8), "sent_at": now}
-    return sql.insert(Batches.insert(state="filling", **new))
+    return sql.insert(Batches.insert(state=BatchState.FILLING, **new))
 
 
 def get(sql: Sql, batch_id: int) -> Row:
@@ -70,11 +75,19 @@ def note_sending(sql: Sql, now: float, batch_id: int, **after: object) -> None:
     query = """SELECT count(*), sum((SELECT cost FROM calls WHERE id = call_id))
         FROM batch_requests WHERE batch_id = ?"""
     ((size, cost),) = sql.rows(query, (batch_id,))
-    change(sql, batch_id, state="unconfirmed", sent_at=now, requests=size, reserved=cost, **after)
+    change(
+        sql,
+        batch_id,
+        state=BatchState.UNCONFIRMED,
+        sent_at=now,
+        requests=size,
+        reserved=cost,
+        **after,
+    )
 
 
 def confirm(sql: Sql, now: float, batch_id: int, remote_id: str) -> None:
-    change(sql, batch_id, state="open", remote_id=remote_id, detail=None)
+    change(sql, batch_id, state=BatchState.OPEN, remote_id=remote_id, detail=None)
     batch = get(sql, batch_id)
     size = f"{count(batch['requests'], 'request')}, for at most {dollars(batch['reserved'])}"
     events.add(sql, now, "batch", f"Sent batch {remote_id}: {size}.")
@@ -92,7 +105,7 @@ def is_wanted(sql: Sql, batch_id: int) -> bool:
 
 
 def end(sql: Sql, now: float, batch_id: int, news: str | None = None) -> None:
-    change(sql, batch_id, state="ended")
+    change(sql, batch_id, state=BatchState.ENDED)
     if news:
         events.add(sql, now, "batch", news)
 

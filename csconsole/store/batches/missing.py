@@ -10,7 +10,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import outbox
 from csconsole.text import count
 from csconsole.values.records import BATCH, IN_A_BATCH, Outcome
-from csconsole.values.states import JobStatus, Reason
+from csconsole.values.states import BatchState, JobStatus, Reason
 
 ADVICE = "The engine keeps looking. Resolving one job settles the whole batch."
 
@@ -78,7 +78,7 @@ def resolve(sql: Sql, now: float, job: Row, happened: bool, result: str) -> Reso
     events.add(
         sql, now, "resolve", said, job_id=job["id"], site=job["site"], by_operator=True, data=was
     )
-    batches.change(sql, batch_id, state="given_up" if happened else "filling")
+    batches.change(sql, batch_id, state=BatchState.GIVEN_UP if happened else BatchState.FILLING)
     if not happened:
         ids = release_jobs(sql, now, batch_id)
         said = f"The batch was not bought. The calls of {count(len(ids), 'job')} go in another."

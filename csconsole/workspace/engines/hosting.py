@@ -30,6 +30,7 @@ from csconsole.store.sql import Gone, Sql
 from csconsole.store.watch import history
 from csconsole.system.child_process import Parent, call_in_child
 from csconsole.values.records import BATCH, Step
+from csconsole.values.states import BatchState
 from csconsole.workspace.resources import Resources, StartSimulator
 
 if TYPE_CHECKING:  # imported where they are used, since an attached console needs none
@@ -160,7 +161,7 @@ class Hosting:
                     return not has_jobs
             return not (
                 has_jobs
-                or any(batch["state"] != "missing" for batch in batches.unended(sql))
+                or any(batch["state"] != BatchState.MISSING for batch in batches.unended(sql))
                 or backlogs.any_may_go(sql)
             )
 
