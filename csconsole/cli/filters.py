@@ -18,8 +18,8 @@ from csconsole.text.times import parse_since
 from csconsole.values.states import JOB_REASONS, JOB_STATUSES, Reason
 
 if TYPE_CHECKING:
-    from csconsole.store.jobs.details import JobRow
     from csconsole.store.jobs.listing import JobFilter
+    from csconsole.store.operator.details import JobRow
     from csconsole.workspace import Workspace
 
 # These are released by someone who means to, and never along with other jobs.

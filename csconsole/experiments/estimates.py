@@ -15,7 +15,7 @@ from csconsole.experiments.running import Host, Plan, Run, Stopped, jobs_at_once
 from csconsole.experiments.trials import ran_to_its_end
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.store import ledger
-from csconsole.store.jobs.details import CallRow, JobDetail, JobRow
+from csconsole.store.operator.details import CallRow, JobDetail, JobRow
 from csconsole.text import count, one_line, state_of
 from csconsole.values.money import to_nanos
 from csconsole.values.states import JobStatus, Reason, StepKind

@@ -26,7 +26,7 @@ from csconsole.judge import verdicts
 from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import JUDGE
-from csconsole.store.jobs.details import AttemptRow, JobDetail, read_detail
+from csconsole.store.operator.details import AttemptRow, JobDetail, read_detail
 from csconsole.store.steps import files
 from csconsole.text import one_line
 from csconsole.values.records import File

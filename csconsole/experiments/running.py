@@ -22,7 +22,7 @@ from csconsole.llm.providers.connections import Providers, require_key
 from csconsole.store import ledger
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
-from csconsole.store.jobs.details import JobDetail, read_detail
+from csconsole.store.operator.details import JobDetail, read_detail
 from csconsole.store.sql import Sql
 from csconsole.values.records import LeasedJob, NewJob
 

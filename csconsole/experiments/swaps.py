@@ -17,7 +17,7 @@ from csconsole.experiments.running import Host, Plan, Run, Stopped, enter_folder
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.prices import known_price, price_for
 from csconsole.store import experiments as records
-from csconsole.store.jobs.details import JobDetail, JobRow, build, read_detail
+from csconsole.store.operator.details import JobDetail, JobRow, build, read_detail
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count
 from csconsole.values.states import StepKind

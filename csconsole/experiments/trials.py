@@ -25,7 +25,8 @@ from csconsole.experiments.comparison import (
 from csconsole.experiments.running import AT_ONCE, Host, Plan, Run, jobs_at_once, most_for_jobs
 from csconsole.llm.prices import price_for
 from csconsole.store.jobs import listing, matching
-from csconsole.store.jobs.details import (
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.operator.details import (
     AttemptRow,
     JobDetail,
     JobRow,
@@ -34,7 +35,6 @@ from csconsole.store.jobs.details import (
     build,
     read_detail,
 )
-from csconsole.store.jobs.listing import JobFilter
 from csconsole.text import count, excerpt, indented, one_line, state_of
 from csconsole.values.records import LeasedJob, NewJob, Step
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState

@@ -28,7 +28,7 @@ from csconsole.pages.blocks import (
 )
 from csconsole.pages.job_step import in_full, verdict
 from csconsole.pages.wording import ago, elapsed, money, number, stamp, tone_of, toned
-from csconsole.store.jobs.details import AttemptRow, JobDetail, JobRow, StepRow
+from csconsole.store.operator.details import AttemptRow, JobDetail, JobRow, StepRow
 from csconsole.text import count, data_without_secrets, duration, excerpt, one_line, state_of
 from csconsole.values.money import dollars
 from csconsole.values.states import EngineState, JobStatus, Reason, StepKind, StepState

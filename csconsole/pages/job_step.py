@@ -11,7 +11,7 @@ from typing import Any
 from csconsole.pages import review
 from csconsole.pages.blocks import BAD, DIM, GOOD, REMOVED, Block, Page, Para, section
 from csconsole.pages.wording import tone_of
-from csconsole.store.jobs.details import AttemptRow, CallRow, JobDetail, StepRow
+from csconsole.store.operator.details import AttemptRow, CallRow, JobDetail, StepRow
 from csconsole.text import excerpt, one_line
 from csconsole.values.money import dollars
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from csconsole.pages.blocks import DIM, Cell, Column, Page, Para, Table, Tone, section
 from csconsole.pages.wording import ago, money, number, sites_of, stamp, tone_of
-from csconsole.store.jobs.details import EventRow, JobRow
+from csconsole.store.operator.details import EventRow, JobRow
 from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import PARKED, JobStatus, Reason
 

@@ -21,7 +21,7 @@ from csconsole.pages.blocks import (
     Table,
 )
 from csconsole.pages.wording import clock, money
-from csconsole.store.jobs.details import JobRow
+from csconsole.store.operator.details import JobRow
 from csconsole.text import one_line
 from csconsole.values.states import JobStatus
 from csconsole.workspace.publishing.published import Publication

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from csconsole.config import Config
 from csconsole.store import cluster
-from csconsole.store.jobs import next_job, queue, uploads
+from csconsole.store.jobs import next_job, queue
+from csconsole.store.operator import uploads
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.values.records import BATCH

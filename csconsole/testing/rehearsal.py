@@ -16,7 +16,8 @@ from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import name_of
 from csconsole.store import rehearsals
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, listing, queue
+from csconsole.store.jobs import listing, queue
+from csconsole.store.operator import actions
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import memory

@@ -12,7 +12,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple
 
 from csconsole.store import conditions, pauses
-from csconsole.store.jobs.details import offered
+from csconsole.store.operator.details import offered
 from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item

@@ -4,7 +4,7 @@ import shlex
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from csconsole.store.jobs.details import JobRow, offered
+from csconsole.store.operator.details import JobRow, offered
 from csconsole.values.records import Seen
 from csconsole.values.states import JobStatus, Reason
 

@@ -22,7 +22,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.pages import blocks, drafts, needs
 from csconsole.pages.blocks import Block, Exact, Markdown, Page, Para, Section
 from csconsole.pages.wording import ago
-from csconsole.store.jobs.actions import LONGEST_NOTE
+from csconsole.store.operator.actions import LONGEST_NOTE
 from csconsole.store.sql import Corrupt, Unavailable
 from csconsole.text import count, one_line, printable, redact, visible
 from csconsole.text.phrases import Phrases

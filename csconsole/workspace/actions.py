@@ -15,10 +15,11 @@ from csconsole.errors import BadInput, Refused, nearest
 from csconsole.store import pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, schedules
-from csconsole.store.jobs.uploads import InputRow, Queued
+from csconsole.store.jobs import schedules
+from csconsole.store.operator import actions
+from csconsole.store.operator.backup import write_backup
+from csconsole.store.operator.uploads import InputRow, Queued
 from csconsole.store.sql import Sql
-from csconsole.store.sqlite.backup import write_backup
 from csconsole.store.waits import sent_events
 from csconsole.system.act_lock import ActLock
 from csconsole.values.records import NewJob, Seen

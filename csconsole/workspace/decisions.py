@@ -14,7 +14,7 @@ from typing import Any
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events, pauses
-from csconsole.store.jobs import actions
+from csconsole.store.operator import actions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import redos, redrafts
 from csconsole.store.watch import drafts, history

@@ -11,8 +11,8 @@ from csconsole.engine.pipelines.code_files import changed_files
 from csconsole.store import cluster, events, ledger, pauses, processes
 from csconsole.store.batches import batches
 from csconsole.store.jobs import listing
-from csconsole.store.jobs.details import EventRow, build
 from csconsole.store.moving import move_marks
+from csconsole.store.operator.details import EventRow, build
 from csconsole.store.sql import Row, Sql
 from csconsole.store.sqlite.engine_lock import LockHolder
 from csconsole.store.steps.map_items import ItemNames

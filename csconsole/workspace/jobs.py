@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from csconsole.store.jobs import actions, listing, matching
-from csconsole.store.jobs.details import (
+from csconsole.store.jobs import listing, matching
+from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.operator import actions
+from csconsole.store.operator.details import (
     JobDetail,
     JobRow,
     JobWithData,
@@ -15,7 +17,6 @@ from csconsole.store.jobs.details import (
     offered,
     read_detail,
 )
-from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import redos
 from csconsole.values.states import JobStatus

@@ -17,8 +17,8 @@ from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.store import events, ledger, lists, pauses
 from csconsole.store.jobs import listing, matching, schedules
-from csconsole.store.jobs.details import JobRow, build, job_rows
 from csconsole.store.lists import Search
+from csconsole.store.operator.details import JobRow, build, job_rows
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, excerpt
 from csconsole.values.money import to_nanos

@@ -15,8 +15,9 @@ from csconsole.engine.pipelines.new_jobs import new_job
 from csconsole.engine.pipelines.registry import python_path
 from csconsole.errors import BadInput
 from csconsole.store import notes
-from csconsole.store.jobs import actions, queue, uploads
-from csconsole.store.jobs.uploads import InputRow, Queued
+from csconsole.store.jobs import queue
+from csconsole.store.operator import actions, uploads
+from csconsole.store.operator.uploads import InputRow, Queued
 from csconsole.store.sql import Sql
 from csconsole.system.child_process import NoAnswer, Parent, call_in_child
 from csconsole.text import one_line

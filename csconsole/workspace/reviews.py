@@ -6,7 +6,7 @@ from contextlib import suppress
 from csconsole.engine.steps.review import edit_as_json, read_edit
 from csconsole.errors import BadInput
 from csconsole.experiments.golden_sets import imported_schema
-from csconsole.store.jobs import actions
+from csconsole.store.operator import actions
 from csconsole.store.steps import redrafts
 from csconsole.values.records import Seen
 from csconsole.workspace.jobs import Jobs

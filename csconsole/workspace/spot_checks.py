@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events
-from csconsole.store.jobs.details import build
+from csconsole.store.operator.details import build
 from csconsole.store.sql import Sql
 from csconsole.store.watch import marks
 from csconsole.text import indented

@@ -18,7 +18,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from csconsole.errors import Refused
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, leases, next_job, queue
+from csconsole.store.jobs import leases, next_job, queue
+from csconsole.store.operator import actions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import steps
 from csconsole.values.records import Lease, LeaseLost, NotAdmitted, Outcome

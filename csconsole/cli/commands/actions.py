@@ -37,7 +37,7 @@ from csconsole.text.times import parse_at
 from csconsole.values.states import JobStatus, Reason
 
 if TYPE_CHECKING:
-    from csconsole.store.jobs.details import JobRow
+    from csconsole.store.operator.details import JobRow
     from csconsole.workspace import Workspace
 
 TYPO_LIKENESS = 0.75  # two letters of four, swapped

@@ -48,7 +48,7 @@ def jobs(
 ) -> None:
     """List jobs, newest first."""
     from csconsole.pages.jobs import reasons, table
-    from csconsole.store.jobs.details import RECORD_FIELDS
+    from csconsole.store.operator.details import RECORD_FIELDS
 
     not_both(json=in_json, csv=in_csv)
     workspace = open_workspace(context)

@@ -25,7 +25,7 @@ from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus, StepState
 
 if TYPE_CHECKING:
-    from csconsole.store.jobs.uploads import Queued
+    from csconsole.store.operator.uploads import Queued
     from csconsole.values.records import Step
 
 ESTIMATED_ROWS = 10
@@ -110,7 +110,7 @@ def enqueue(
 ) -> None:
     """Queue jobs, and print their ids."""
     from csconsole.config import DEFAULT_SITE
-    from csconsole.store.jobs.uploads import InputRow
+    from csconsole.store.operator.uploads import InputRow
     from csconsole.workspace.inputs.headers import fill_key
     from csconsole.workspace.inputs.row_files import read_inputs
     from csconsole.workspace.queueing import Inputs, to_be_run

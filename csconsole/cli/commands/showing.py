@@ -11,7 +11,7 @@ from csconsole.text import data_without_secrets
 from csconsole.values.money import to_usd
 
 if TYPE_CHECKING:
-    from csconsole.store.jobs.details import JobDetail
+    from csconsole.store.operator.details import JobDetail
 
 STEP_FIELDS = ("kind", "state", "attempts", "reason", "detail", "result", "code")
 ATTEMPT_FIELDS = (

@@ -12,8 +12,8 @@ from csconsole.console.views.jobs import JobTable, read_filter
 from csconsole.console.views.published import PublishedView
 from csconsole.errors import Refused
 from csconsole.pages.blocks import Para
-from csconsole.store.jobs.details import JobWithData
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.operator.details import JobWithData
 from csconsole.store.publishing.publications import Found
 from csconsole.text import count
 from csconsole.workspace import Workspace

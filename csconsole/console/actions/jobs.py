@@ -13,7 +13,7 @@ from csconsole.errors import Refused
 from csconsole.pages.blocks import Para
 from csconsole.pages.jobs import named
 from csconsole.store.batches import missing
-from csconsole.store.jobs.actions import why_in_vain
+from csconsole.store.operator.actions import why_in_vain
 from csconsole.text import count
 from csconsole.values.records import Seen
 from csconsole.values.states import Reason

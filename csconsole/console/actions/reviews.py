@@ -7,7 +7,7 @@ from csconsole.console.selection import Selection
 from csconsole.console.views.review import Review
 from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
-from csconsole.store.jobs.details import JobDetail
+from csconsole.store.operator.details import JobDetail
 from csconsole.text import count
 from csconsole.watch.conditions import OLDER_CODE
 from csconsole.watch.remedies import ShownJob

@@ -19,7 +19,7 @@ from csconsole.pages.job import STEP_COLUMNS, StepRows, beside_steps, heading, w
 from csconsole.pages.job_step import attempt_page, step_page
 from csconsole.pages.jobs import state
 from csconsole.pages.wording import clock, toned
-from csconsole.store.jobs.details import JobDetail, JobRow
+from csconsole.store.operator.details import JobDetail, JobRow
 from csconsole.values.states import JobStatus
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Status

@@ -12,8 +12,8 @@ from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput
 from csconsole.pages import published
-from csconsole.store.jobs.details import JobRow
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.operator.details import JobRow
 from csconsole.text import count
 from csconsole.values.money import dollars
 from csconsole.workspace import Workspace

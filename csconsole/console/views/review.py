@@ -9,7 +9,7 @@ from csconsole.console.views.view import View
 from csconsole.console.widgets.page import PagePane
 from csconsole.pages import review
 from csconsole.pages.blocks import DIM, Para
-from csconsole.store.jobs.details import JobDetail
+from csconsole.store.operator.details import JobDetail
 from csconsole.workspace import Workspace
 
 # A key that bounces or is held down must not approve the next text, which nobody has read.

@@ -5,7 +5,7 @@ import time
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.pruning import Pruning
 from csconsole.store import processes
-from csconsole.store.jobs import uploads
+from csconsole.store.operator import uploads
 from csconsole.system.process_tree import is_alive
 
 PARTS_A_TICK = 5

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from csconsole.engine.runtime import Runtime
 from csconsole.store import retention
-from csconsole.store.jobs import matching, uploads
+from csconsole.store.jobs import matching
+from csconsole.store.operator import uploads
 from csconsole.store.sql import Sql
 from csconsole.store.waits import sent_events
 from csconsole.store.watch import counters, outbox, signals

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from csconsole.errors import BadInput
-from csconsole.store.jobs.details import JobWithData
+from csconsole.store.operator.details import JobWithData
 from csconsole.text import data_without_secrets, is_formula, one_line
 from csconsole.text.spreadsheets import Value
 from csconsole.values.states import JobStatus

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from csconsole.errors import BadInput, Refused, nearest
-from csconsole.store.jobs import uploads
 from csconsole.store.jobs.listing import JobFilter
+from csconsole.store.operator import uploads
 from csconsole.text import count, data_without_secrets, is_formula, one_line, spreadsheets
 from csconsole.text.spreadsheets import NO_SEPARATOR, Change, Position, Table, Value, quoted
 from csconsole.workspace import Workspace

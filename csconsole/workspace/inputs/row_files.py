@@ -18,7 +18,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 from csconsole.engine.pipelines.new_jobs import require_name
 from csconsole.engine.pipelines.signature import TOO_DEEP, Signature
 from csconsole.errors import BadInput
-from csconsole.store.jobs.uploads import InputRow
+from csconsole.store.operator.uploads import InputRow
 from csconsole.text import count, is_formula, one_line
 from csconsole.text.spreadsheets import (
     NO_SEPARATOR,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from csconsole.errors import Refused
-from csconsole.store.jobs import actions
+from csconsole.store.operator import actions
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
 
-from csconsole.store.jobs import uploads
+from csconsole.store.operator import uploads
 from csconsole.values.records import NewJob
 from csconsole.workspace import queueing
 

@@ -12,7 +12,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from csconsole.errors import Refused
-from csconsole.store.jobs import actions, queue
+from csconsole.store.jobs import queue
+from csconsole.store.operator import actions
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import NewJob
 

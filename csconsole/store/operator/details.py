@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 from csconsole.store.database import Store
-from csconsole.store.jobs import actions, listing
+from csconsole.store.jobs import listing
+from csconsole.store.operator import actions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import files, relayed, steps, texts
 from csconsole.store.steps.map_items import ItemNames
