@@ -1,4 +1,4 @@
-"""The states of jobs, steps, batches and processes. The values are stored and printed, so they never change.
+"""The states of jobs, steps, batches and processes. Each value is stored or printed, so it stays.
 
 A row from the database holds the plain text, so compare with `==` and never with `is`.
 """
