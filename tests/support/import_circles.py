@@ -1,6 +1,6 @@
 """A contract for import-linter: no module imports itself, by however long a way.
 
-Its own `acyclic_siblings` is about packages, and would forbid `Job` to call the steps that use it.
+Its own `acyclic_siblings` misses a circle that passes through a package's `__init__.py`.
 """
 
 from graphlib import CycleError, TopologicalSorter
