@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from itertools import islice, zip_longest
@@ -29,7 +29,6 @@ from csconsole.pages.blocks import (
 from csconsole.text import data_without_secrets, excerpt, is_formula, printable, redact, visible
 from csconsole.text import utc_time as utc_time
 
-GAP = "  "
 # Of a long output on a screen. A pipe gets all of it.
 SHOWN_CHARACTERS, SHOWN_LINES = 600, 12
 # What json.dumps leaves as it is, and a terminal would obey.
@@ -80,14 +79,19 @@ def draw(*blocks: Block) -> None:
 
 
 def _draw_table(table: Table) -> None:
-    titles, under = [column.title for column in table.columns], []
-    rows = [[parts(cell)[0] for cell in row] for row in table.rows]
-    widths = (max(map(len, column)) + len(GAP) for column in zip(titles, *rows, strict=True))
+    """Plain columns that fit the screen, or 80 columns in a pipe."""
+    from csconsole.text.layout import GAP, aligned
+
+    rows = [[column.title.upper() for column in table.columns]]
+    rows += ([parts(cell)[0] for cell in row] for row in table.rows)
+    widths = (max(map(len, column)) + len(GAP) for column in zip(*rows, strict=True))
+    under = []  # a line below each row, for what must not be cut
     if table.columns[-1].whole and sum(widths) - len(GAP) > screen_width():
-        titles.pop()
-        lasts = [row.pop() for row in rows]
+        _, *lasts = (row.pop() for row in rows)
         under = [text and f"    {text if '://' in text else excerpt(text, 76)}" for text in lasts]
-    write_table(titles, rows, [column.title for column in table.columns if column.right], under)
+    right = [column.right for column in table.columns[: len(rows[0])]]
+    for cells, below in zip_longest(aligned(rows, right, screen_width()), ["", *under]):
+        write(GAP.join(cells).rstrip(), *filter(None, [below]))
 
 
 def _draw_side_by_side(block: SideBySide) -> None:
@@ -146,28 +150,6 @@ def write_json_array(values: Iterable[object]) -> None:
 def as_json(value: object, indent: int | None = None) -> str:
     text = json.dumps(data_without_secrets(value, numbers=False), ensure_ascii=False, indent=indent)
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def write_table(
-    headers: Sequence[str],
-    rows: Iterable[Sequence[object]],
-    right: Collection[str] = (),
-    under: Sequence[str] = (),
-) -> None:
-    """Plain columns that fit the screen, or 80 columns in a pipe.
-
-    Columns whose header is in `right` are aligned right and never cut. None is an empty cell.
-    `under` has a line to go below each row, for what must not be cut.
-    """
-    from csconsole.text.layout import aligned
-
-    table = [
-        [header.upper() for header in headers],
-        *(["" if cell is None else str(cell) for cell in row] for row in rows),
-    ]
-    lines = aligned(table, [header in right for header in headers], screen_width())
-    for cells, below in zip_longest(lines, ["", *under]):
-        write(GAP.join(cells).rstrip(), *filter(None, [below]))
 
 
 def write_wrapped(text: str, first: str = "", rest: str | None = None) -> None:

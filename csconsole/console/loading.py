@@ -1,16 +1,15 @@
 """Reads the database on a thread, so that no key waits for it, and decides how often."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from csconsole.console.state import State, read_state
 from csconsole.console.views.view import View
 from csconsole.errors import BadInput, Refused
+from csconsole.system.daemon_threads import start_call
 from csconsole.text import redact
 from csconsole.values.records import Seen
 from csconsole.workspace import Workspace
@@ -36,17 +35,7 @@ class Loaded:
 
 def in_thread(function: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
     """Unlike with `asyncio.to_thread` or a thread worker, quitting does not wait for it."""
-    result: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(function(*args))
-        except BaseException as error:
-            result.set_exception(error)
-
-    result.set_running_or_notify_cancel()
-    threading.Thread(target=run, name="console", daemon=True).start()
-    return asyncio.wrap_future(result)
+    return asyncio.wrap_future(start_call("console", lambda: function(*args)))
 
 
 class Loader:

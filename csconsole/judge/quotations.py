@@ -26,17 +26,12 @@ def quotations_in(text: str) -> list[str]:
     return [quoted for quoted in dict.fromkeys(found) if count_words(quoted) >= SHORTEST]
 
 
-def is_quoted(quotation: str, text: str) -> bool:
-    """Whether the text has these words in this order, whatever the case, script or punctuation."""
-    return is_in_wording(quotation, wording_of(text))
-
-
 def wording_of(source: str) -> str:
     return wording(without_targets(source))
 
 
 def is_in_wording(quotation: str, source_wording: str) -> bool:
-    """`is_quoted` for a source prepared by `wording_of`. An ellipsis or [note] skips words."""
+    """Whether a `wording_of` has these words in order. An ellipsis or a [note] skips some."""
     position, found = 0, False
     for piece in map(wording, _GAP.split(quotation)):
         if piece.strip():

@@ -31,7 +31,7 @@ from csconsole.values.money import dollars
 from csconsole.values.states import EngineState, JobStatus, ProcessState
 from csconsole.watch.conditions import LOST, OLDER_CODE, RESTART, TEMPORAL
 from csconsole.watch.needs import PAUSED_FOR
-from csconsole.workspace.health import Heartbeat, Status
+from csconsole.workspace.health import Status, WorkerBeat
 
 if TYPE_CHECKING:
     from csconsole.cluster.machines import MachineRow
@@ -122,7 +122,7 @@ def page(status: Status) -> Page:
     return blocks
 
 
-def worker_row(beat: Heartbeat, status: Status, silence: float = math.inf) -> tuple[Cell, ...]:
+def worker_row(beat: WorkerBeat, status: Status, silence: float = math.inf) -> tuple[Cell, ...]:
     """Of a busy worker, which is marked once it has been quiet for `silence` seconds."""
     name = ("stuck", BAD) if beat.worker is None else (f"w{beat.worker}", DIM)
     quiet: Cell = ago(beat.progress_at)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
-from csconsole.store.jobs.listing import COLUMNS, REASON, JobFilter
+from csconsole.store.jobs.listing import REASON, JobFilter
 from csconsole.store.orm import fn
 from csconsole.store.schema.jobs import JobCounts
 from csconsole.store.schema.ledger import Costs
@@ -27,12 +27,6 @@ class Search(JobFilter):
     @property
     def filter(self) -> JobFilter:
         return JobFilter(**{field.name: getattr(self, field.name) for field in fields(JobFilter)})
-
-
-def jobs_by_id(sql: Sql, ids: Collection[int]) -> list[Row]:
-    return sql.rows(
-        f"SELECT {COLUMNS} FROM jobs WHERE id {_AMONG} ORDER BY id DESC", (json.dumps([*ids]),)
-    )
 
 
 def lately_changed(sql: Sql, limit: int) -> list[int]:

@@ -14,6 +14,8 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
+from csconsole.system.daemon_threads import start_call
+
 # A loop that has not got round to a cancellation for this long is blocked.
 BLOCKED_AFTER_SECONDS = 1.0
 
@@ -92,19 +94,10 @@ class _DaemonThreads(ThreadPoolExecutor):
     """For `asyncio.to_thread`. Hung calls would fill the usual pool, and keep the process alive."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_running_or_notify_cancel()
+        future = start_call("async call", lambda: fn(*args, **kwargs))
         threads = _threads_of_task.get(set())
         threads.add(future)
         future.add_done_callback(threads.discard)
-
-        def work() -> None:
-            try:
-                future.set_result(fn(*args, **kwargs))
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=work, name="async call", daemon=True).start()
         return future
 
 

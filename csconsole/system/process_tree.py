@@ -1,4 +1,7 @@
-"""Keeps processes from outliving the one that they belong to."""
+"""Keeps processes from outliving the one that they belong to.
+
+It reads /proc itself, so that the supervisor need not load psutil when memory may be short.
+"""
 
 import os
 import signal

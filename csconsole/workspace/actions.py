@@ -140,11 +140,8 @@ class Actions:
     def wake(self, jobs: Sequence[Seen]) -> None:
         self._each(jobs, actions.wake)
 
-    def release(
-        self, jobs: Sequence[Seen], edited_text: str | None = None, at: float | None = None
-    ) -> None:
-        edited = None if edited_text is None else to_json(edited_text, "The edited text")
-        self._each(jobs, actions.release, edited, at)
+    def release(self, jobs: Sequence[Seen], at: float | None = None) -> None:
+        self._each(jobs, actions.release, None, at)
 
     def resolve(
         self, jobs: Sequence[Seen], happened: bool, result: object = None

@@ -45,7 +45,7 @@ class Pause:
 
 
 @dataclass(frozen=True)
-class Heartbeat:
+class WorkerBeat:
     worker: int | None = None  # None for a thread that timed out and is still stuck
     job_id: int | None = None  # None while the worker is idle
     pipeline: str = ""
@@ -78,7 +78,7 @@ class Status:
     day_cap: int
     pauses: list[Pause]
     conditions: list[Condition]
-    heartbeats: list[Heartbeat]
+    heartbeats: list[WorkerBeat]
     services: dict[str, float]  # when each of the engine's own threads last did its task
     needs: list[Need]  # worst first
     batches: list[OpenBatch]
@@ -93,7 +93,7 @@ class Status:
         return not any(need.is_fault for need in self.needs)
 
     @property
-    def busy(self) -> list[Heartbeat]:
+    def busy(self) -> list[WorkerBeat]:
         """The longest silent first."""
         beats = (beat for beat in self.heartbeats if beat.job_id is not None)
         return sorted(beats, key=lambda beat: beat.progress_at or 0)
@@ -230,9 +230,9 @@ def _process_of(sql: Sql, holder: LockHolder | None) -> Row | None:
     return processes.last_engine(sql)
 
 
-def _heartbeats(beats: dict[str, Any], machine: int | None = None) -> list[Heartbeat]:
+def _heartbeats(beats: dict[str, Any], machine: int | None = None) -> list[WorkerBeat]:
     listed = (*beats.get("workers", ()), *beats.get("stuck", ()))
-    return [Heartbeat(**beat, machine=machine) for beat in listed]
+    return [WorkerBeat(**beat, machine=machine) for beat in listed]
 
 
 def _live_state(

@@ -17,14 +17,15 @@ from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
 from csconsole.store import events, ledger, lists, pauses
 from csconsole.store.jobs import listing, matching, schedules
+from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.lists import Search
-from csconsole.store.operator.details import JobRow, build, job_rows
+from csconsole.store.operator.details import JobRow, build
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, excerpt
 from csconsole.values.money import to_nanos
 from csconsole.values.states import JobStatus
 from csconsole.workspace.health import LogLine, log_lines
-from csconsole.workspace.jobs import chunks
+from csconsole.workspace.jobs import Jobs, chunks
 from csconsole.workspace.resources import Resources
 
 CHARTED_DAYS = 14
@@ -137,7 +138,8 @@ class Lists:
         return {job.id: _values_of(inputs[job.id]) if job.id in inputs else job.key for job in jobs}
 
     def jobs(self, ids: Collection[int]) -> list[JobRow]:
-        return self._resources.store.read(lambda sql: job_rows(sql, lists.jobs_by_id(sql, ids)))
+        """Newest first."""
+        return Jobs(self._resources).listed(sorted(set(ids), reverse=True), JobFilter())
 
     def verdicts(self, limit: int) -> list[Verdict]:
         return [build(Verdict, row) for row in self._resources.store.peek(lists.verdicts, limit)]
@@ -157,7 +159,7 @@ class Lists:
     def schedules(self) -> list[Schedule]:
         config, now = self._resources.config, time.time()
         fired = self._resources.store.peek(schedules.current)
-        jobs = {job.id: job for job in self.jobs([row["job_id"] for row in fired])}
+        jobs = {job.id: job for job in self.jobs([row["job_id"] for row in fired if row["job_id"]])}
         last = {row["name"]: jobs.get(row["job_id"]) for row in fired}
         return [
             Schedule(

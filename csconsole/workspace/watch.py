@@ -55,14 +55,6 @@ class Watch:
 
         return self._resources.write(start)
 
-    def bad_alert_urls(self) -> list[str]:
-        """A sentence for each, naming it by position and scheme. Nothing is sent."""
-        return channels.bad_urls(self._resources.config.alerts.urls)
-
-    def bad_reviewer_urls(self) -> list[str]:
-        sites = self._resources.config.sites.items()
-        return [bad for site, table in sites for bad in channels.bad_urls(table.reviewers, site)]
-
     def link(self, scope: links.Scope, days: float = links.DAYS) -> str:
         """It can act, so a workspace that is read-only makes none."""
         self._resources.require_writable()

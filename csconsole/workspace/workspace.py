@@ -1,12 +1,11 @@
 """One object for everything that the command line and the console do."""
 
 import os
-import threading
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from csconsole.config import Config
 from csconsole.text.times import When, moment_of
@@ -14,7 +13,6 @@ from csconsole.workspace.resources import Resources, StartSimulator
 
 if TYPE_CHECKING:
     from csconsole.experiments.canaries import Canaries
-    from csconsole.experiments.running import OnProgress, Plan
     from csconsole.experiments.swaps import Swaps
     from csconsole.workspace.actions import Actions
     from csconsole.workspace.costs import Spending
@@ -28,8 +26,6 @@ if TYPE_CHECKING:
     from csconsole.workspace.reviews import Reviews
     from csconsole.workspace.spot_checks import SpotChecks
     from csconsole.workspace.watch import Watch
-
-R = TypeVar("R")
 
 
 class Workspace:
@@ -81,14 +77,6 @@ class Workspace:
     ) -> None:
         """Store an event for `job.wait_for`. One whose name and key were seen before is dropped."""
         self.actions.send(event, data, site, key)
-
-    def run(
-        self,
-        plan: "Plan[R]",
-        on_progress: "OnProgress" = lambda done, total: None,
-        stop: threading.Event | None = None,
-    ) -> R:
-        return self.hosting.experiment(plan, on_progress, stop or threading.Event())
 
     @property
     def config(self) -> Config:

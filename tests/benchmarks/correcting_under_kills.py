@@ -53,7 +53,7 @@ def correct_and_retract(studio, site, articles=ARTICLES, kills=KILLS):
     _drain(sandbox)
     sandbox.close_workspace()
     for job_id, title in zip(ids, wanted, strict=True):
-        sandbox.workspace.actions.release([Seen(job_id)], f"# {title}, mended\n\n{MENDED}")
+        sandbox.workspace.reviews.release(Seen(job_id), f"# {title}, mended\n\n{MENDED}")
     drain = ("--daemon", "--drain")
     killed = _run_and_kill(sandbox, [drain], kills, "updated")
     found = [(slug, title) for slug, title, body in site.pages() if MENDED in body]

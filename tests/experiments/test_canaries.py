@@ -29,7 +29,7 @@ def watched(sandbox, simulator):
 
 
 def run(sandbox):
-    return sandbox.workspace.run(sandbox.workspace.canaries.plan("writer"))
+    return sandbox.workspace.hosting.experiment(sandbox.workspace.canaries.plan("writer"))
 
 
 def raised(sandbox):

@@ -61,7 +61,7 @@ def planned(sandbox, last=10, pipeline="post", models=None, **wanted):
 
 
 def tried(sandbox, **terms):
-    return sandbox.workspace.run(planned(sandbox, **terms))
+    return sandbox.workspace.hosting.experiment(planned(sandbox, **terms))
 
 
 def conclusion_of(trial):
@@ -124,7 +124,7 @@ def test_the_stated_most_holds_even_if_a_cap_is_raised_meanwhile(edited, simulat
     assert plan.most == 1_800_000
     edited.write(CODE, budget={"job_usd": 5})
     simulator.respond = lambda asked: Answer("Poor.", use_all_tokens=True)
-    edited.workspace.run(plan)
+    edited.workspace.hosting.experiment(plan)
     assert plan.most / 2 < billed(simulator) - before <= plan.most
 
 
@@ -254,7 +254,7 @@ def test_another_model_meets_the_real_inputs_and_checks_and_nothing_changes(answ
     config, notes, before = answered.config_path.read_text(), answered.notes, billed(simulator)
     simulator.ledger.clear()
     plan = planned(answered, models={"writer": "large"})
-    trial = answered.workspace.run(plan)
+    trial = answered.workspace.hosting.experiment(plan)
     assert [pair.candidate.state for pair in trial.pairs] == [PASSED, FAILED, PASSED]
     assert {entry.model for entry in simulator.ledger} == {"large"}
     assert (plan.cost_then, trial.spent) == (before, billed(simulator))

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from csconsole.errors import BadInput, PermanentError
 from csconsole.judge import checks
 from csconsole.judge.checks import phrasing
-from csconsole.judge.quotations import is_quoted
+from csconsole.judge.quotations import is_in_wording, wording_of
 from tests.support.checkout import ROOT
 from tests.support.prose import looping, paragraphs
 
@@ -302,11 +302,11 @@ def test_a_quotation_is_sought_across_scripts(marks):
 
 
 def test_a_quotation_may_skip_words_but_not_reorder_or_split_them():
-    assert is_quoted("Кафа се чува … [jer] светло и влага", LATIN)
-    assert is_quoted("kept in the dark", "kept in [the](https://a.example) *dark*")
-    assert not is_quoted("svetlo i vlaga … Kafa se čuva", LATIN)
-    assert not is_quoted("afa se čuva", LATIN)
-    assert not is_quoted(" … ", LATIN)
+    assert is_in_wording("Кафа се чува … [jer] светло и влага", wording_of(LATIN))
+    assert is_in_wording("kept in the dark", wording_of("kept in [the](https://a.example) *dark*"))
+    assert not is_in_wording("svetlo i vlaga … Kafa se čuva", wording_of(LATIN))
+    assert not is_in_wording("afa se čuva", wording_of(LATIN))
+    assert not is_in_wording(" … ", wording_of(LATIN))
 
 
 def test_inch_marks_are_not_a_quotation():

@@ -29,11 +29,11 @@ class Swapping:
         return golden_sets.cases_of(self._workspace.resources, role)
 
     def compare(self, role, model, *arguments, **more):
-        return self._workspace.run(self.plan(role, model), *arguments, **more)
+        return self._workspace.hosting.experiment(self.plan(role, model), *arguments, **more)
 
     def swap(self, role, model, comparison=None, force=False):
         if not (comparison or force):
-            comparison = self._workspace.run(self.plan(role, model, or_jobs=True))
+            comparison = self._workspace.hosting.experiment(self.plan(role, model, or_jobs=True))
         return self._workspace.swaps.swap(role, model, comparison, force)
 
 

@@ -13,6 +13,7 @@ from csconsole.store import conditions, model_facts, notes
 from csconsole.store.watch import outbox
 from csconsole.values.records import Seen
 from csconsole.watch import alert_text, channels, incidents
+from csconsole.watch.channels import bad_urls
 from tests.support.processes import engine_pid
 from tests.support.servers.webhook import TOKEN, after_a_look, webhook
 from tests.support.waiting import wait_for
@@ -174,7 +175,7 @@ def test_a_bad_url_is_named_and_never_shown(sandbox, hook):
     urls = [hook.url, f"nosuch://{TOKEN}", hook.url.replace("json:", "http:")]
     sandbox.configure(alerts={"urls": urls})
     watch = sandbox.workspace.watch
-    assert [said[:30] for said in watch.bad_alert_urls()] == [
+    assert [said[:30] for said in bad_urls(sandbox.workspace.config.alerts.urls)] == [
         "alerts.urls number 2 (nosuch:/",
         "alerts.urls number 3 (http://)",
     ]

@@ -102,7 +102,7 @@ def test_it_names_the_cause_of_a_change(desk, simulator, change, cause):
 def test_reviews_are_counted_by_week_and_by_code_version(desk):
     jobs = [desk.finish("parts", key=str(n)).job for n in range(3)]
     desk.cli("release", jobs[0].id)
-    desk.workspace.actions.release([jobs[1].seen], edited_text="A better draft.")
+    desk.workspace.reviews.release(jobs[1].seen, "A better draft.")
     desk.cli("cancel", jobs[2].id)
     for by in ("week", "code"):
         (row,) = json.loads(desk.cli("costs", "--by", by, "--json").stdout)

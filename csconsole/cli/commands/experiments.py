@@ -51,7 +51,7 @@ def run_experiment(
     say("\n".join([f"{plan_heading(plan)}.", *plan_terms(plan)]))
     with _stopped_by_signals() as stop:
         with redirect_stdout(sys.stderr), _progress_bar(plan.size, plan.unit) as on_progress:
-            result = workspace.run(plan, on_progress, stop)
+            result = workspace.hosting.experiment(plan, on_progress, stop)
         if findings:
             draw(*findings(result).conclusion_last)
             sys.stdout.flush()

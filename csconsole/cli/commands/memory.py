@@ -1,7 +1,7 @@
 """`memory`: what the sites' pipelines have remembered and claimed."""
 
 from itertools import islice
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,9 +9,13 @@ from csconsole.cli.arguments import AsJson, OnlySite, not_both
 from csconsole.cli.commands.lists import TABLE_ROWS
 from csconsole.cli.filters import confirm
 from csconsole.cli.opening import open_workspace
-from csconsole.cli.printing import as_json, say, write_json_array, write_table
+from csconsole.cli.printing import as_json, draw, say, write_json_array
 from csconsole.errors import BadInput
+from csconsole.pages.blocks import Column, Table
 from csconsole.text import data_without_secrets, one_line
+
+if TYPE_CHECKING:
+    from csconsole.workspace.memory import Kept
 
 
 def memory(
@@ -55,16 +59,15 @@ def memory(
             confirm(f"Forget {what}? Its jobs may then do things a second time.", yes)
         say(memory.forget(resources, site, keys or []))
     elif rows:
-        write_table(
-            ("site", "key", "value"),
-            (
-                (each.site, each.key, f'claimed by job {each.job} as "{each.name}"')
-                if each.kind == "claim"
-                else (each.site, each.key, as_json(data_without_secrets(each.value)))
-                for each in rows[:TABLE_ROWS]
-            ),
-        )
+        cells = [(each.site, each.key, _value_of(each)) for each in rows[:TABLE_ROWS]]
+        draw(Table([*map(Column, ("site", "key", "value"))], cells))
         if len(rows) > TABLE_ROWS:
             say(f"These are the first {TABLE_ROWS}. Name a key, or add --json for all.")
     else:
         say("Nothing is remembered or claimed" + (" there." if keys or site else " yet."))
+
+
+def _value_of(kept: "Kept") -> str:
+    if kept.kind == "claim":
+        return f'claimed by job {kept.job} as "{kept.name}"'
+    return as_json(data_without_secrets(kept.value))

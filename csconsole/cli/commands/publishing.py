@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from csconsole.cli.arguments import AsJson
+from csconsole.cli.commands.lists import TABLE_ROWS
 from csconsole.cli.filters import (
     Filters,
     IdsOrFilters,
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     from csconsole.store.publishing.publications import Total
     from csconsole.workspace import Workspace
     from csconsole.workspace.publishing.published import Publication
-
-TABLE_ROWS = 50
 
 
 @with_filters

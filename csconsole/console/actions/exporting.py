@@ -79,7 +79,7 @@ async def _ask_and_write(
 ) -> None:
 
     folder, title = console.workspace.config.folder, f"Export {count(number, noun)}"
-    about = Para(f"A .csv or .jsonl file, in {folder}. Ctrl+U clears the name.")
+    about = Para(f"A .csv, .xlsx or .jsonl file, in {folder}. Ctrl+U clears the name.")
     usual = time.strftime(f"{stem}-%Y-%m-%d.csv")
     if not (name := await console.dialogs.type_in(title, about, "export", usual)):
         return

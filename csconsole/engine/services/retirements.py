@@ -1,9 +1,7 @@
 """Asks the Models API when each model in use retires, and warns ahead of the day."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -16,6 +14,7 @@ from csconsole.llm.providers.provider import Server
 from csconsole.store import conditions, model_facts
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
+from csconsole.system.daemon_threads import start_call
 from csconsole.watch.conditions import RETIREMENT
 from csconsole.watch.report import DAY_SECONDS
 
@@ -62,17 +61,8 @@ def is_retired(store: Store, providers: Providers, config: Config, model: str) -
 
 def in_time(ask: Callable[[], T]) -> T:
     """Run a look-up with a short time limit. The provider's own limit is minutes long."""
-    result: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            result.set_result(ask())
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=work, name="look-up", daemon=True).start()
     try:
-        return result.result(LOOK_UP_SECONDS)
+        return start_call("look-up", ask).result(LOOK_UP_SECONDS)
     except TimeoutError:
         raise CallFailed(f"The provider gave no answer in {LOOK_UP_SECONDS}s.") from None
 

@@ -200,11 +200,16 @@ class Hosting:
                 raise database.error
         return job_id
 
-    def experiment(self, plan: "Plan[R]", on_progress: "OnProgress", stop: threading.Event) -> R:
+    def experiment(
+        self,
+        plan: "Plan[R]",
+        on_progress: "OnProgress" = lambda done, total: None,
+        stop: threading.Event | None = None,
+    ) -> R:
         """Carry it out here. After `stop` it waits for the calls in flight."""
         from csconsole.experiments.running import run
 
-        return run(self._resources, self.directly, plan, on_progress, stop)
+        return run(self._resources, self.directly, plan, on_progress, stop or threading.Event())
 
     def experiment_in_child(
         self, plan: "Plan[R]", on_progress: "OnProgress", stop: threading.Event
@@ -310,4 +315,4 @@ def _run_canary(parent: Parent, config: Path, role: str, start_simulator: StartS
     from csconsole.experiments.canaries import Canaries
 
     with closing(Resources(config, start_simulator=start_simulator)) as resources:
-        Hosting(resources).experiment(Canaries(resources).plan(role), lambda *_: None, parent.stop)
+        Hosting(resources).experiment(Canaries(resources).plan(role), stop=parent.stop)

@@ -35,6 +35,7 @@ from csconsole.store.batches import batches
 from csconsole.store.ledger import Use, Uses
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
+from csconsole.watch.channels import bad_urls
 from csconsole.workspace.resources import Resources
 from csconsole.workspace.workspace import Workspace
 
@@ -76,7 +77,7 @@ def check_up(
         "fallback": partial(_fallbacks, workspace),
         "sites": partial(check_sites, config),
         "alerts": partial(_alerts, workspace, send_test),
-        "links": partial(_links, workspace),
+        "links": partial(_links, config),
     }
     said = set()  # a module that cannot be imported would be met by several parts
     for about, part in parts.items():
@@ -284,7 +285,7 @@ def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:
     if not alerts.urls:
         level: Level = "wrong" if send_test else "warning"
         yield level, "There are no alerts.urls, so nothing will tell you when it stops."
-    elif bad := workspace.watch.bad_alert_urls():
+    elif bad := bad_urls(alerts.urls):
         yield from (("wrong", sentence) for sentence in bad)
     elif not send_test:
         yield "ok", f"{count(len(alerts.urls), 'valid URL')}. --send-test sends a message to each."
@@ -293,9 +294,9 @@ def _alerts(workspace: Workspace, send_test: bool) -> Iterator[Said]:
             yield ("failed", f"{name}: {why}") if why else ("ok", f"{name} took a test alert.")
 
 
-def _links(workspace: Workspace) -> Iterator[Said]:
-    config = workspace.config
-    yield from (("wrong", sentence) for sentence in workspace.watch.bad_reviewer_urls())
+def _links(config: Config) -> Iterator[Said]:
+    for site, table in config.sites.items():
+        yield from (("wrong", sentence) for sentence in bad_urls(table.reviewers, site))
     if not (config.http and config.public_url):
         if any(table.reviewers for table in config.sites.values()):
             yield "wrong", "Reviewers get nothing until public_url is set under [http]."

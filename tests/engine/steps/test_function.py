@@ -327,7 +327,7 @@ def test_a_review_returns_the_text_as_the_operator_released_it(sandbox):
     detail = sandbox.finish("p")
     assert (detail.job.status, detail.job.reason, sandbox.notes) == ("quarantined", "review", [])
     assert detail.review == {"text": "Draft", "context": "Sources"}
-    sandbox.workspace.actions.release([detail.job.seen], "Edited")
+    sandbox.workspace.reviews.release(detail.job.seen, "Edited")
     sandbox.drain()
     assert sandbox.job(detail.job.id).result == [1, "Edited"]
 

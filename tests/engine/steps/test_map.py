@@ -126,7 +126,7 @@ def test_each_review_in_a_map_needs_its_own_release(sandbox):
     shown = []
     while (detail := sandbox.detail(job_id)).review:
         shown.append(detail.review["text"])
-        sandbox.workspace.actions.release([detail.job.seen], shown[-1].upper())
+        sandbox.workspace.reviews.release(detail.job.seen, shown[-1].upper())
         sandbox.drain()
     assert (sorted(shown), sandbox.job(job_id).result) == (["one", "two"], ["ONE", "TWO"])
 
