@@ -67,6 +67,14 @@ def test_a_site_with_no_pages_pays_for_no_question(studio):
     assert studio.asked_to("reword") + studio.asked_to("overlap") == []
 
 
+def test_a_job_that_was_claimed_before_the_questions_goes_on_without_them(studio):
+    studio.article()
+    older = "UPDATE steps SET result = replace(result, 'has_rivals', 'unknown')"
+    studio.sandbox.store.write(lambda sql: sql.run(older))
+    add_page(studio, "loaves", "How rye loaves are baked")
+    assert (studio.release(1).status, studio.asked_to("reword")) == ("done", [])
+
+
 def test_a_rehearsal_need_not_script_the_questions_and_takes_no_time(studio, monkeypatch):
     url = add_page(studio, "loaves", "How rye loaves are baked")
     studio.configure(publish_cron="0 9 1 1 *", auto_publish=True)

@@ -15,6 +15,7 @@ from tests.console.driving import drive
 from tests.studio.test_corrections import blog as blog
 from tests.studio.test_corrections import retract
 from tests.studio.test_corrections import site as site
+from tests.support.waiting import wait_for
 
 SUBJECTS = ["Baking rye bread", "Sticky dough", "Caraway seeds"]
 
@@ -131,10 +132,9 @@ def test_of_picked_times_that_were_missed_one_goes_out_late(studio, times, monke
     assert (list(due(studio).values()), len(studio.published)) == (times[3:5], 1)
 
 
-@pytest.mark.parametrize("error", [TransientError, ConnectionError], ids=["refused", "in doubt"])
-def test_articles_that_an_outage_stopped_take_a_time_each(studio, site, times, monkeypatch, error):
+def test_articles_that_an_outage_stopped_take_a_time_each(studio, site, times, monkeypatch):
     def down(*_):
-        raise error("The site is down.")
+        raise TransientError("The site is down.")
 
     waiting = list(queue(studio, *SUBJECTS[:2]))
     with monkeypatch.context() as outage:
@@ -153,6 +153,23 @@ def test_articles_that_an_outage_stopped_take_a_time_each(studio, site, times, m
         assert (len(due(studio)), len(site.pages())) == (2 - published, published)
     steps = [step for job_id in waiting for step in studio.sandbox.detail(job_id).steps]
     assert {step.state for step in steps} == {"done"}
+
+
+def test_a_send_that_stayed_in_doubt_past_its_time_is_not_repeated_at_once(
+    studio, times, monkeypatch
+):
+    def hang_up(*_):
+        studio.sandbox.workspace.actions.pause("blog")
+        raise ConnectionError("The site hung up.")
+
+    queue(studio, SUBJECTS[0])
+    with monkeypatch.context() as outage:
+        outage.setattr(Folder, "send", hang_up)
+        let_pass(studio, monkeypatch, times[0] + 5)
+        wait_for(lambda: studio.sandbox.status().pauses, "the send")
+    let_pass(studio, monkeypatch, times[0] + DAY / 2)
+    studio.sandbox.workspace.actions.resume("blog")
+    assert (due(studio), studio.published) == ({1: times[1]}, {})
 
 
 def test_waking_a_job_that_has_not_begun_keeps_its_time_to_publish(studio, times):
