@@ -131,6 +131,13 @@ class Plan:
         for each in marks:
             each.seen.cached_until = now + LIFETIME_SECONDS
 
+    def take_back(self) -> None:
+        """The request was turned away, so its prompt counts as new when it comes again."""
+        for seen in (each.seen for each in self.prefixes if each.kind is Kind.PROMPT):
+            if seen.odds and seen.senders == 1:
+                seen.odds.sent -= 1
+                seen.odds, seen.caller, seen.request, seen.senders = None, 0, 0, 0
+
     def marked(self, marks: list[Prefix]) -> Request:
         """The request to send. Its text is the same, though its prompt may be in several blocks."""
         request = self.request

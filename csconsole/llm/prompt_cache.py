@@ -23,6 +23,7 @@ from csconsole.llm.cache_marks import (
     Sender,
 )
 from csconsole.llm.endpoints import endpoint_of
+from csconsole.llm.failures import MustWait
 from csconsole.llm.messages import SHORTEST_CACHED, Request, blocks_of
 from csconsole.store import costs
 from csconsole.store.database import Store
@@ -102,6 +103,12 @@ class PromptCache:
             self._go_on_waiting(on_progress)
         try:
             yield plan
+        except MustWait:
+            if trial:  # Its guess goes to a call that can use it.
+                with self._lock:
+                    plan.take_back()
+                    self._lock.notify_all()
+            raise
         finally:
             if trial:
                 with self._lock:

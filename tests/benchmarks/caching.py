@@ -194,7 +194,7 @@ def respond(asked):
         return Answer(tool_calls=[("look_up", {"term": f"{asked.prompt} {len(asked.messages)}"})])
     if asked.schema:
         return default_answer(asked)
-    is_first_try = len(asked.messages[0]["content"]) == 1
+    is_first_try = "it must have" not in asked.prompt  # That is the check's feedback.
     if asked.prompt.startswith("Hard") and is_first_try:
         return "No."
     return " ".join(random.Random(asked.prompt).choices(["rye", "oat", "nut"], k=ANSWER_TOKENS))

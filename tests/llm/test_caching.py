@@ -143,9 +143,29 @@ def test_the_bill_of_sixteen_workers_as_a_share_of_no_caching(sandbox, simulator
     assert biller.paid <= most * biller.with_no_caching() + 1e-6
 
 
-def test_workers_wait_for_the_verdicts_on_a_new_steps_guesses(sandbox, simulator, monkeypatch):
+@pytest.mark.parametrize("through_openrouter", [False, True])
+def test_workers_wait_for_the_verdicts_on_a_new_steps_guesses(
+    sandbox, simulator, monkeypatch, through_openrouter
+):
     monkeypatch.setattr("csconsole.llm.prompt_cache.VERDICT_SECONDS", 30)
-    assert caching.run(sandbox, simulator, Workload("rejected", 100), 16).meets_the_targets()
+    monkeypatch.setattr(
+        caching, "respond", lambda asked: "Rye bread." if "must have" in asked.prompt else "No."
+    )
+    biller = caching.run(sandbox, simulator, Workload("accepted", 40, through_openrouter), 16)
+    assert biller.paid == pytest.approx(biller.at_best(), rel=0.002)
+
+
+def test_a_guess_that_was_turned_away_goes_to_another_call():
+    history, outlook = History(), Outlook(ahead=20)
+
+    def see(job):
+        request = Request(
+            "m", opening(f"{job} {GUIDE}", None)[1], 9, origin=Origin(is_retried=True)
+        )
+        return history.see(request, Sender("step", job, outlook), 0)
+
+    see(1).take_back()
+    assert [bool(see(job).marks(0)) for job in (2, 3)] == [True, False]
 
 
 @pytest.mark.parametrize("paid", [{"once": 1.03}, {"start": 0.3}], ids=["no caching", "the best"])
