@@ -12,13 +12,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 from csconsole.demo.simulator import Simulator
+from csconsole.watch.links import Scope
 from tests.support.files import pdf
 from tests.support.measuring import cpu_seconds, peak_mb, query, wait_for_all
+from tests.support.phone import Phone, http_table
 from tests.support.servers.quick_provider import certificate_in, quick_provider
 from tests.support.terminal import OnTerminal
 from tests.support.waiting import wait_for
@@ -26,8 +28,10 @@ from tests.support.workspaces import Sandbox, clear_environment
 
 MOST_MB = 250
 MOST_TIMES = 12  # as much CPU, for ten times the work
+MOST_WAIT_SECONDS = 1
 TOKEN = "7f3a9c1e5b8d2f604a7c"
 NO_CAPS = {"job_tokens": 10**12, "job_usd": 10**6, "day_usd": 10**6, "month_usd": 10**6}
+NO_TRIPS = {"rejections": False, "cost_spike": False, "drift": False}
 # A child's peak begins at its parent's, so a small process stands between.
 METER = """
 import resource, subprocess, sys
@@ -81,6 +85,51 @@ CODE = """
     FAILED = set()
 
     @pipeline
+    def rests(job, size: int):
+        for n in range(size):
+            job.step(f"step {n}", nothing)
+            if n % 5 == 0:
+                job.sleep(f"rest {n}", 0.01)
+
+    @pipeline
+    def replies(job, n: int):
+        job.sleep("rest", 0.5)
+        job.wait_for("all", "go", timeout=None)
+        job.send("answer", f"reply:{n}")
+        job.wait_for("own", f"reply:{n}", timeout=3600)
+
+    @pipeline
+    def replies_in_a_map(job, size: int):
+        def wait(child, n):
+            child.sleep("rest", n / size)
+            child.wait_for("own", f"reply:{n}", timeout=None)
+
+        job.map("all", wait, range(size))
+
+    @pipeline
+    def senders(job, size: int):
+        for n in range(size):
+            job.send(f"reply {n}", f"reply:{n}")
+
+    @pipeline
+    def limited(job, n: int):
+        job.step("call", time.sleep, 0.001, limit="crm")
+
+    @pipeline
+    def limited_in_a_map(job, size: int):
+        job.map("all", lambda child, n: child.step("call", nothing, limit="crm"), range(size))
+
+    @pipeline
+    def draft(job, n: int):
+        if n % 2:
+            raise PermanentError(f"Row {n} is wrong.")
+        job.review("read", f"Draft {n}. " * 200)
+
+    @pipeline
+    def many_names(job, n: int):
+        job.ask(f"ask {n}", role="writer", prompt=f"Row {n}", max_tokens=300)
+
+    @pipeline
     def posts_in_a_map(job, size: int):
         items = [{"id": n} for n in range(size)]
         job.map("all", lambda child, item: child.once("post", str, undo=nothing), items)
@@ -89,6 +138,12 @@ CODE = """
     def posts_in_a_row(job, size: int):
         for n in range(size):
             job.once(f"post {n}", str, undo=nothing)
+
+    @pipeline
+    def posts_with_a_client(job, size: int):
+        with open(os.devnull, "w") as client:
+            for n in range(size):
+                job.once(f"post {n}", str, undo=lambda key, result: client.write(key))
 
     @pipeline
     def wide_map(job, size: int):
@@ -114,6 +169,7 @@ class Trial:
 
     def __init__(self, sandbox):
         self.sandbox, self.lines = sandbox, {}
+        self.longest_waits = {}  # in seconds by the clock
 
     def command(self, name, *args):
         command = [sys.executable, "-c", METER, *self.sandbox.command(*(args or name.split()))]
@@ -136,6 +192,33 @@ class Trial:
                 terminal.type(key)
                 terminal.read_until(text)
             self.note("console", terminal.process.pid)
+
+    def every_tab(self):
+        with OnTerminal(self.sandbox.command("--read-only")) as terminal:
+            terminal.read_until(b" Heartbeats ")
+            for key in b"234567891$":
+                terminal.type(bytes([key]))
+                leave_at = time.monotonic() + 1.5
+                while time.monotonic() < leave_at:
+                    terminal.read(0.1)
+            self.note("console, every tab", terminal.process.pid)
+
+    @contextmanager
+    def serving(self):
+        """A daemon, and a client with its address and token."""
+        self.sandbox.configure(http=(http := http_table()))
+        daemon = self.sandbox.daemon()
+        wait_for(lambda: "Listening" in daemon.log())
+        with Phone() as client:
+            client.base_url = http["public_url"]
+            client.headers["Authorization"] = f"Bearer {http['token']}"
+            yield daemon, client
+
+    def enqueue(self, pipeline, size, sites=1):
+        rows = [({"n": n}, None) for n in range(size)]
+        for site in range(sites):
+            name = f"site-{site}" if site else None
+            self.sandbox.workspace.actions.enqueue(pipeline, rows[site::sites], name)
 
     def note(self, name, pid):
         self.lines[name] = cpu_seconds(pid), peak_mb(pid)
@@ -181,8 +264,31 @@ def calls_in_flight_over_tls(trial, size):
     trial.expect("done", size)
 
 
-def rows_to_queue(trial, size):
+def write_rows(trial, size):
     (trial.sandbox.folder / "rows.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(size)))
+
+
+def rows_queued_beside_a_webhook_and_another_site(trial, size):
+    """The engine begins on the rows meanwhile. Each webhook's job is followed to its end."""
+    sandbox, answers = trial.sandbox, []
+    write_rows(trial, size)
+    with trial.serving() as (_, client):
+        enqueue = sandbox.spawn("enqueue", "row", "--from", sandbox.folder / "rows.csv")
+        while enqueue.poll() is None:
+            began = time.monotonic()
+            client.post("/jobs/row?site=shop", json={"n": "0"}).raise_for_status()
+            answers.append(time.monotonic() - began)
+            time.sleep(0.1)
+        assert enqueue.returncode == 0, enqueue.log()[-2000:]
+        done = "SELECT updated_at - created_at FROM jobs WHERE pipeline = 'row' AND site = 'shop' "
+        done += "AND +status = 'done'"
+        wait_for(lambda: len(query(sandbox, done)) == len(answers))
+    trial.longest_waits["the webhook"] = max(answers)
+    trial.longest_waits["another site's job"] = max(query(sandbox, done))[0]
+
+
+def rows_to_queue(trial, size):
+    write_rows(trial, size)
     trial.command("enqueue", "enqueue", "row", "--from", "rows.csv")
     trial.expect("queued", size)
     trial.command("jobs")
@@ -222,6 +328,68 @@ def steps_in_a_row_of_which_every_fifth_waits(trial, size):
     trial.expect("done", 1)
 
 
+def steps_in_a_row_of_which_every_fifth_sleeps(trial, size):
+    trial.run("rests", size)
+    trial.expect("done", 1)
+
+
+def jobs_that_sleep_and_take_events(trial, size):
+    trial.enqueue("replies", size)
+    trial.drain()
+    trial.command("report")
+    trial.command("send", "send", "go")
+    trial.drain("resume")
+    trial.expect("done", size)
+
+
+def children_that_sleep_and_take_events(trial, size):
+    trial.run("replies_in_a_map", size)
+    trial.command("show", "show", 1)
+    trial.sandbox.enqueue("senders", {"size": size})
+    trial.drain("send and resume")
+    trial.expect("done", 2)
+
+
+def jobs_under_a_limit(trial, size):
+    trial.sandbox.configure(limits={"crm": {"rate": "500/s", "concurrency": 2}})
+    trial.enqueue("limited", size, sites=5)
+    trial.drain()
+    trial.expect("done", size)
+
+
+def children_under_a_limit(trial, size):
+    trial.sandbox.configure(limits={"crm": {"rate": "500/s", "concurrency": 2}})
+    trial.run("limited_in_a_map", size)
+    trial.expect("done", 1)
+
+
+def drafts_and_failures_on_a_phone_and_in_the_console(trial, size):
+    trial.sandbox.configure(kill_switch=NO_TRIPS)
+    trial.enqueue("draft", size)
+    trial.drain()
+    trial.expect("quarantined", size // 2)
+    trial.command("report")
+    trial.every_tab()
+    with trial.serving() as (daemon, phone):
+        operator, reviewer = map(
+            trial.sandbox.workspace.watch.link, (Scope(), Scope("default", True))
+        )
+        for _ in range(20):
+            assert phone.open(operator).status == 200
+            assert phone.open(reviewer).tap("Approve").status == 200
+            phone.get("/metrics").raise_for_status()
+        trial.note("daemon, 20 approvals", daemon.pid)
+
+
+def steps_with_costs_of_their_own(trial, size):
+    trial.enqueue("many_names", size, sites=5)
+    trial.drain()
+    trial.expect("done", size)
+    for command in ("costs", "costs --json", "costs --by site", "signals", "report"):
+        trial.command(command)
+    trial.every_tab()
+
+
 def actions_in_a_map(trial, size, pipeline="posts_in_a_map"):
     trial.run(pipeline, size)
     trial.command("published --json")
@@ -232,6 +400,10 @@ def actions_in_a_map(trial, size, pipeline="posts_in_a_map"):
 
 def actions_in_a_row(trial, size):
     actions_in_a_map(trial, size, "posts_in_a_row")
+
+
+def actions_with_an_open_client(trial, size):
+    actions_in_a_map(trial, size, "posts_with_a_client")
 
 
 def items_of_a_map(trial, size):
@@ -269,12 +441,21 @@ CASES = {
     kilobytes_of_a_pdf_asked_16_questions: 20_000,
     calls_in_flight_over_tls: 2000,
     rows_to_queue: 1_000_000,
+    rows_queued_beside_a_webhook_and_another_site: 1_000_000,
     jobs_to_list: 20_000,
     jobs_with_a_system_prompt_of_100_kb: 5000,
     the_same_in_batches_with_a_secret: 5000,
     steps_in_a_row_of_which_every_fifth_waits: 2500,
+    steps_in_a_row_of_which_every_fifth_sleeps: 2500,
+    jobs_that_sleep_and_take_events: 5000,
+    children_that_sleep_and_take_events: 5000,
+    jobs_under_a_limit: 5000,
+    children_under_a_limit: 5000,
+    drafts_and_failures_on_a_phone_and_in_the_console: 10_000,
+    steps_with_costs_of_their_own: 5000,
     actions_in_a_map: 2000,
     actions_in_a_row: 2000,
+    actions_with_an_open_client: 2000,
     items_of_a_map: 30_000,
     follow_ups_with_claims_and_memory: 2000,
     clients_that_never_read_a_result_of_15_mb: 40,
@@ -285,7 +466,7 @@ def measure(case, size, url):
     with tempfile.TemporaryDirectory() as folder, closing(Sandbox(Path(folder), url)) as sandbox:
         sandbox.write(CODE, engine={"workers": 16}, budget=NO_CAPS, kill_switch={"drift": False})
         case(trial := Trial(sandbox), max(1, size))
-        return trial.lines
+        return trial
 
 
 def main(scale=1, word=""):
@@ -297,12 +478,16 @@ def main(scale=1, word=""):
             size = round(size * float(scale))
             usual, large = measure(case, size // 10, url), measure(case, size, url)
             print(f"\n{size // 10:,} and {size:,} {case.__name__.replace('_', ' ')}")
-            for name, (seconds, megabytes) in large.items():
-                few_seconds, few_megabytes = usual[name]
+            for name, (seconds, megabytes) in large.lines.items():
+                few_seconds, few_megabytes = usual.lines[name]
                 met = megabytes < MOST_MB and seconds <= MOST_TIMES * few_seconds
                 figures = f"{few_seconds:6.1f} s{seconds:6.1f} s{few_megabytes:7.0f} MB"
                 verdict = "met" if met else "NOT MET"
                 print(f"  {name:<24}{figures}{megabytes:7.0f} MB  {verdict}", flush=True)
+            for name, seconds in large.longest_waits.items():
+                verdict = "met" if seconds < MOST_WAIT_SECONDS else "NOT MET"
+                figures = f"{usual.longest_waits[name]:6.2f} s{seconds:6.2f} s"
+                print(f"  {name:<24}{figures} at the longest  {verdict}", flush=True)
 
 
 if __name__ == "__main__":
