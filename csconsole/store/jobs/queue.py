@@ -1,5 +1,9 @@
 """Adding jobs, and waking those that wait."""
 
+from collections.abc import Mapping
+from functools import cache
+from itertools import chain
+
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM, NewJob
 from csconsole.values.states import PARKED, WAITS, Reason
@@ -11,13 +15,12 @@ IS_PARKED = f"coalesce(reason, '') IN {tuple(map(str, PARKED))}"
 # A job that was queued for seven o'clock starts at seven, whatever the clock does meanwhile.
 # A step that waits has a deadline of its own, which `waiting.follow_clock` moves.
 _WAITS_A_SPAN = f"wake_at IS NOT NULL AND status = 'queued' AND NOT {IS_PARKED}"
+ROWS_AT_ONCE = 50
+_WITH_KEY = "SELECT id FROM jobs WHERE (pipeline, site, key) = (?, ?, ?)"
 
 
 def with_key_of(sql: Sql, job: NewJob) -> int | None:
-    job_id: int | None = sql.value(
-        "SELECT id FROM jobs WHERE (pipeline, site, key) = (?, ?, ?)",
-        (job.pipeline, job.site, job.key),
-    )
+    job_id: int | None = sql.value(_WITH_KEY, (job.pipeline, job.site, job.key))
     return job_id
 
 
@@ -38,6 +41,40 @@ def add(sql: Sql, now: float, job: NewJob, owner: int | None = None) -> tuple[in
     if job.not_before is not None:
         put_off(sql, job_id, job.not_before)
     return job_id, True
+
+
+def add_all(
+    sql: Sql, now: float, like: NewJob, inputs: Mapping[str, str]
+) -> tuple[dict[str, int], set[str]]:
+    """`add` for an operator's inputs, by key. Returns each key's id, and the keys that are new.
+
+    Many go in one statement, since SQLite keeps a journal for each statement that has a trigger.
+    """
+    where = (like.pipeline, like.site)
+    ids = {key: sql.value(_WITH_KEY, (*where, key)) for key in inputs}
+    last = sql.value("SELECT coalesce(max(id), 0) FROM jobs")
+    new = dict(enumerate((key for key in ids if not ids[key]), last + 1))
+    shared, rows = (*where, like.priority, like.label, like.batch, now), list(new.items())
+    while rows:
+        part = rows[: ROWS_AT_ONCE if len(rows) >= ROWS_AT_ONCE else 1]
+        sql.run(_insert_of(len(part)), (*shared, *chain.from_iterable(part)))
+        del rows[: len(part)]
+    data = [(job_id, inputs[key]) for job_id, key in new.items()]
+    sql.run_many("INSERT INTO job_data (job_id, input) VALUES (?, ?)", data)
+    for job_id, key in new.items():
+        ids[key] = job_id
+        if like.not_before is not None:
+            put_off(sql, job_id, like.not_before)
+    return ids, set(new.values())
+
+
+@cache
+def _insert_of(rows: int) -> str:
+    each = (
+        f"(?1, ?2, ?3, ?4, ?5, ?6, ?6, 'queued', ?{7 + 2 * n}, ?{8 + 2 * n})" for n in range(rows)
+    )
+    columns = "pipeline, site, priority, label, batch, created_at, updated_at, status, id, key"
+    return f"INSERT INTO jobs ({columns}) VALUES {', '.join(each)}"
 
 
 def put_off(sql: Sql, job_id: int, until: float, how: str = "queued") -> None:

@@ -9,6 +9,7 @@ import json
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import count
 from typing import NamedTuple
 
 from csconsole.errors import Refused
@@ -61,6 +62,13 @@ def stage(sql: Sql, upload_id: int, rows: Sequence[InputRow]) -> None:
     )
 
 
+def _with_keys(rows: Iterable[InputRow]) -> list[tuple[str, str, int | None, str | None]]:
+    """Random keys that lie close together. Scattered, each would rewrite a page of their index."""
+    start = secrets.randbits(64)
+    made = ((start + (n << 44) + secrets.randbits(44)) % 2**64 for n in count())
+    return [(input, key or f"{next(made):016x}", at, digest) for input, key, at, digest in rows]
+
+
 def accept(sql: Sql, now: float, upload_id: int) -> None:
     query = "UPDATE uploads SET accepted = 1, touched_at = ? WHERE id = ? AND touched_at > ?"
     if not sql.run(query, (now, upload_id, now - UNACCEPTED_SECONDS / 2)):
@@ -90,14 +98,18 @@ def queue_rows(
 ) -> Queued:
     """Each job is `like` this one, but for its input and key. A table's rows need their upload."""
     queued, origins = Queued(), []
-    for input, key, number, digest in rows:
-        job = replace(like, input=input, key=key or secrets.token_hex(8))
-        job_id, is_new = queue.add(sql, now, job)
-        queued.ids.append(job_id)
-        if is_new:
+    keyed, inputs = _with_keys(rows), dict[str, str]()
+    for input, key, _, _ in keyed:
+        inputs.setdefault(key, input)
+    ids, new = queue.add_all(sql, now, like, inputs)
+    for input, key, number, digest in keyed:
+        queued.ids.append(job_id := ids[key])
+        if key in new:
+            new.remove(key)
             queued.new.append(job_id)
-        # A job that keeps another input must not give its answer to this row.
-        if (is_new or _follow_up(sql, now, job_id, job, update, queued)) and digest:
+        elif not _follow_up(sql, now, job_id, replace(like, input=input), update, queued):
+            continue  # A job that keeps another input must not give its answer to this row.
+        if digest:
             origins.append((job_id, number, digest, upload_id))
     if origins:
         query = "REPLACE INTO job_rows (job_id, number, digest, upload_id) VALUES (?, ?, ?, ?)"

@@ -192,7 +192,7 @@ class _Reader:
                     self._conventions.update(self._column(parameter).conventions(cell))
             self._others.update(dict.fromkeys(record.extra))
             in_key = {key: cell for key, cell in record.extra.items() if loose(key) in self._in_key}
-            yield record._replace(extra=in_key)
+            yield _Record(record.at, record.cells, in_key, record.digest)
         for parameter, header in self._mapped.items():
             if self._others and loose_match(header, self._others) is None:
                 raise no_such_header(f"--column {parameter}", header, self._others)

@@ -34,6 +34,22 @@ def test_a_file_as_a_spreadsheet_saves_it_is_queued_once(cli, sandbox):
     assert inputs == [{"text": "007", "times": 2}, {"text": "b", "times": 1}]
 
 
+def test_many_rows_keep_their_order_and_share_jobs_only_by_key(cli, sandbox):
+    file, texts = sandbox.folder / "rows.csv", [f"ž{n % 110}" for n in range(120)]
+    file.write_text("\n".join(["text", *texts]))
+    cli("enqueue", "echo", "--input", '{"text": "ž7"}', "--key", "{text}")
+    keyed = cli("enqueue", "echo", "--from", file, "--key", "{text}", "--label", "all")
+    jobs = {job.id: job for job in sandbox.jobs()}
+    assert [jobs[int(each)].input["text"] for each in keyed.out.split()] == texts
+    assert [(job.key, job.label) for job in jobs.values()][1:] == [
+        (text, "all") for text in texts[:110] if text != "ž7"
+    ]
+    cli("enqueue", "echo", "--from", file)
+    unkeyed = sandbox.jobs()[110:]
+    assert [job.input["text"] for job in unkeyed] == texts
+    assert len({job.key[:6] for job in unkeyed}) == 120  # A pipeline may shorten its key.
+
+
 def test_run_puts_steps_on_stderr_and_only_the_result_on_stdout(cli, sandbox):
     sandbox.write(
         "@pipeline\ndef loud(job):\n    print('noise')\n    return job.step('s', list, 'ab')"
