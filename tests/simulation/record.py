@@ -124,7 +124,9 @@ class Record:
 
     def begin(self, contact):
         if contact.what in WORK:
-            earlier = any(each.work == contact.work for each in self._under_way)
+            # A dry run or a trial is another job, though it may have the same key.
+            its_own = (each for each in self._under_way if each.dry == contact.dry)
+            earlier = any(each.work == contact.work for each in its_own)
             self.require(not earlier, 4, "a retry began beside the earlier attempt", contact)
             if contact.limit and not contact.force:
                 self._take_turn(contact)
