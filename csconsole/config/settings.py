@@ -343,8 +343,8 @@ class Config(Table):
         """A pipeline's key wins over its site's, and that over the shared one."""
         own = {
             key: value
-            for table in (self.sites.get(site), self.pipelines.get(pipeline))
+            for table in filter(None, (self.sites.get(site), self.pipelines.get(pipeline)))
             for key in KillSwitchTable.model_fields
             if (value := getattr(table, key, None)) is not None
         }
-        return self.kill_switch.model_copy(update=own)
+        return self.kill_switch.model_copy(update=own) if own else self.kill_switch

@@ -1,6 +1,7 @@
 """The worker threads. They are daemon threads, so a stuck one never keeps the process alive."""
 
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
@@ -104,7 +105,9 @@ class Pool:
     ) -> LeasedJob | None:
         """Store how the last run ended, and lease the next job. No error here ends the worker."""
         try:
-            job = self._runtime.persist(self._end_and_lease, number, last, outcome)
+            job = self._runtime.store.persist_a_start(
+                lambda sql: self._end_and_lease(sql, time.time(), number, last, outcome)
+            )
         except Exception as error:
             with suppress(Exception):  # The worker must outlive a second error too.
                 self._recover(last, outcome, error)

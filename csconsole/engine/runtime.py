@@ -136,7 +136,7 @@ class Runtime:
         machine: str | None = None,
     ) -> None:
         """A `direct` process has a user waiting, so it ignores pauses and waits out no outage."""
-        capacity.prepare_process()
+        capacity.prepare_process(config.latest.engine.workers)
         self.store = store
         self.config = config
         self.pipelines = pipelines

@@ -4,8 +4,8 @@ import json
 import math
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -55,7 +55,7 @@ from csconsole.values.records import (
 from csconsole.values.stand_ins import Lineup, Observation
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
-from csconsole.watch import baselines
+from csconsole.watch.drift import baseline
 from csconsole.watch.drift.signals import Measurement
 
 P = ParamSpec("P")
@@ -91,7 +91,7 @@ class StoreJournal:
 
     def admit(self) -> None:
         asked_at = time.monotonic()
-        with _ending_the_run_if_refused():
+        with _EndingTheRunIfRefused():
             self._store.peek(self._changes.admit)
         self._confirm_lease(asked_at)
 
@@ -123,7 +123,7 @@ class StoreJournal:
     def _write(
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        with _ending_the_run_if_refused():
+        with _EndingTheRunIfRefused():
             return self._runtime.persist(change, *args, **kwargs)
 
     def _confirm_lease(self, asked_at: float) -> None:
@@ -140,10 +140,10 @@ class StoreJournal:
             return None
         sent = (File(**file) for file in (attempt.request or {}).get("files", ()))
         if not (texts := [file for file in sent if file.media_type == TEXT]):
-            return baselines.measure_attempt(attempt)
+            return baseline.measure_attempt(attempt)
         alive = partial(self.worker.progress, entry.step.path)
         with BEING_READ.held(self.job.site, sum(file.size for file in texts), alive):
-            return baselines.measure_attempt(attempt, self._store.read(files.with_data, texts))
+            return baseline.measure_attempt(attempt, self._store.read(files.with_data, texts))
 
 
 class _Changes:
@@ -182,7 +182,7 @@ class _Changes:
                 fallback = config.fallback_for(attempt.role or "")
                 by_cheaper = isinstance(entry.effect, Observation) and entry.effect.stands_in
                 by_stand_in = by_cheaper or (bool(fallback) and attempt.model == fallback)
-                odd = baselines.observe(
+                odd = baseline.observe(
                     sql, now, config, job, name, attempt_id, output, passed, by_stand_in
                 )
                 if odd and by_cheaper:  # Nothing of this is stored, and the own model is asked.
@@ -267,7 +267,7 @@ class _ModelCalls:
                 steps.add_turn(sql, job.id, path, name, body)
 
         try:
-            with _ending_the_run_if_refused():
+            with _EndingTheRunIfRefused():
                 if turn := self._batched_answer(request, entry, slot):
                     return turn
                 reply = self._runtime.client.call(
@@ -362,7 +362,7 @@ class _Limits:
 
     def take(self, name: str, path: str) -> int:
         while True:
-            with _ending_the_run_if_refused():
+            with _EndingTheRunIfRefused():
                 turn, seconds = self._runtime.persist(self._take, name)
             if turn:
                 return turn
@@ -399,11 +399,12 @@ def _is_drawn(config: Config, pipeline: str) -> bool:
     return pipeline in config.pipelines and random.random() < config.pipelines[pipeline].spot_check
 
 
-@contextmanager
-def _ending_the_run_if_refused() -> Iterator[None]:
-    try:
-        yield
-    except NotAdmitted:
-        raise EndRun(HANDED_BACK) from None
-    except LeaseLost:
-        raise EndRun(None) from None
+class _EndingTheRunIfRefused:
+    """A class, since every step passes it twice and a generator costs five times as much."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (NotAdmitted, LeaseLost)):
+            raise EndRun(HANDED_BACK if isinstance(error, NotAdmitted) else None) from None

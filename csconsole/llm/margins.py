@@ -6,6 +6,7 @@ A margin is stored, so it outlasts a restart and holds for every process of the 
 import json
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from zlib import crc32
 
 from csconsole.config import Config
@@ -82,9 +83,14 @@ def name_of(config: Config, request: Request) -> str:
     """A new address or price starts afresh. Searches overrun by themselves, so they count apart."""
     model = request.model
     table = config.providers.get(config.provider_of(model))
-    basis = repr((table and (table.api, table.base_url), config.prices.get(model)))
+    basis = _digest(table and (table.api, table.base_url), config.prices.get(model))
     searches = any("max_uses" in tool for tool in request.tools)
-    return f"margin:{model}:{crc32(basis.encode()):08x}{':searches' if searches else ''}"
+    return f"margin:{model}:{basis}{':searches' if searches else ''}"
+
+
+@lru_cache(maxsize=256)
+def _digest(*basis: object) -> str:
+    return f"{crc32(repr(basis).encode()):08x}"
 
 
 def name_in_batches(model: str) -> str:
@@ -95,7 +101,7 @@ def read(sql: Sql, name: str, now: float) -> Margin | None:
     """None until a call has shown what the model costs."""
     if (stored := notes.get(sql, name)) is None:
         return None
-    margin = Margin(**json.loads(stored))
+    margin = NONE if stored == "{}" else Margin(**json.loads(stored))
     return None if margin.extra_at and now - margin.extra_at > EXTRA_SECONDS else margin
 
 

@@ -132,6 +132,8 @@ class Price:
 
     def cache_saving(self, usage: Usage) -> int:
         """What the call would have cost more with no cache: below zero for one that only wrote."""
+        if usage.input_tokens == usage.all_input_tokens:
+            return 0
         no_cache = dict.fromkeys((f"{kind}_tokens" for kind in _TOKEN_KINDS[2:]), 0)
         uncached = replace(usage, input_tokens=usage.all_input_tokens, **no_cache)  # type: ignore[arg-type]
         return self._by_the_list(uncached) - self._by_the_list(usage)

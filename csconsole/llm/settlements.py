@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import replace
+from typing import Any
 
 from csconsole.llm import margins
 from csconsole.llm.bounds import WorstCase
@@ -47,34 +47,36 @@ def of_reply(reply: Reply, price: Price) -> Settlement:
     details = reply.stop_details and {
         name: one_line(str(said), 600) for name, said in reply.stop_details.items() if said
     }
-    settlement = Settlement(
+    return Settlement(
         "settled" if reply.usage else "estimate",
         stop_reason=reply.stop_reason,
         request_id=reply.request_id and one_line(reply.request_id),
         stop_details=json.dumps(details) if details else None,
+        **_amounts(reply.usage, price),
     )
-    return _priced(settlement, reply.usage, price)
 
 
 def of_failure(error: BaseException, price: Price) -> Settlement:
     if not isinstance(error, CallFailed):
         return Settlement("estimate", error="The call was broken off.")
-    state = "estimate" if error.maybe_billed else "settled" if error.usage else "free"
-    request_id = error.request_id and one_line(error.request_id)
-    return _priced(Settlement(state, error=str(error), request_id=request_id), error.usage, price)
-
-
-def _priced(settlement: Settlement, usage: Usage | None, price: Price) -> Settlement:
-    if usage is None:
-        return settlement
-    return replace(
-        settlement,
-        tokens=usage.job_tokens,
-        cost=price.cost(usage),
-        saving=price.cache_saving(usage),
-        batch_saving=price.batch_saving(usage),
-        usage=usage.counts,
+    return Settlement(
+        "estimate" if error.maybe_billed else "settled" if error.usage else "free",
+        error=str(error),
+        request_id=error.request_id and one_line(error.request_id),
+        **_amounts(error.usage, price),
     )
+
+
+def _amounts(usage: Usage | None, price: Price) -> dict[str, Any]:
+    if usage is None:
+        return {}
+    return {
+        "tokens": usage.job_tokens,
+        "cost": price.cost(usage),
+        "saving": price.cache_saving(usage),
+        "batch_saving": price.batch_saving(usage),
+        "usage": usage.counts,
+    }
 
 
 def log_any_fallback(sql: Sql, charge: Charge, model: str) -> None:

@@ -143,16 +143,11 @@ class Store:
         self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`write`, for work that must not be lost: it waits out a full disk, a lock or a server."""
-        mine: Write | None = None
+        return self._persist(lambda sql: change(sql, *args, **kwargs), starts_work=False)
 
-        def attempt() -> T:
-            nonlocal mine
-            if not (mine and mine.was_committed and mine.was_committed()):
-                mine = Write(lambda sql: change(sql, *args, **kwargs))
-                self._submit(mine)
-            return cast(T, mine.result)
-
-        return self._until_available(attempt)
+    def persist_a_start(self, change: Callable[[Sql], T]) -> T:
+        """`persist`, for a change that starts a job. It lets work that is under way go first."""
+        return self._persist(change, starts_work=True)
 
     def is_gone(self) -> bool:
         """Whether the database has been deleted, moved or replaced since it opened."""
@@ -165,6 +160,19 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
+
+    def _persist(self, change: Callable[[Sql], T], starts_work: bool) -> T:
+        mine: Write | None = None
+
+        def attempt() -> T:
+            nonlocal mine
+            if not (mine and mine.was_committed and mine.was_committed()):
+                mine = Write(change, starts_work)
+                self._submit(mine)
+            result: T = mine.result
+            return result
+
+        return self._until_available(attempt)
 
     def _read(self, read: Callable[[Callable[[Sql], T]], T], query: Callable[[Sql], T]) -> T:
         return self._until_available(lambda: read(query)) if self._retries_reads else read(query)

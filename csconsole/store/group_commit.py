@@ -6,13 +6,18 @@ from collections.abc import Callable
 from typing import Any
 
 from csconsole.store.sql import Sql
+from csconsole.system.capacity import FLOOR
+
+# An engine that starts jobs faster than it ends them only fills its memory with half-done ones.
+STARTS_A_COMMIT = 32
 
 
 class Write:
     """One caller's share of a commit."""
 
-    def __init__(self, change: Callable[[Sql], Any]) -> None:
+    def __init__(self, change: Callable[[Sql], Any], starts_work: bool = False) -> None:
         self.change = change
+        self.starts_work = starts_work
         self.result: Any = None
         self.error: BaseException | None = None
         # Set if the commit's answer was lost. It asks the server, and may raise Unavailable.
@@ -36,14 +41,16 @@ class GroupCommit:
         self._commit = commit
         self._lock = threading.Lock()
         self._waiting: list[Write] = []
+        self._starting: list[Write] = []
         self._finished: deque[Write] = deque()
         self._holder: Write | None = None
+        self._has_floor = False  # while the writers of the last commit are woken
 
     def submit(self, write: Write) -> None:
         """Returns when the write has been committed or has failed."""
         try:
             with self._lock:
-                self._waiting.append(write)
+                self._line_of(write).append(write)
                 holder = self._holder = self._holder or write
             if holder is not write:
                 write.turn.acquire()
@@ -52,12 +59,20 @@ class GroupCommit:
         finally:
             self._leave(write)
 
+    def _line_of(self, write: Write) -> list[Write]:
+        return self._starting if write.starts_work else self._waiting
+
     def _lead(self) -> None:
         group: list[Write] = []
+        starts = STARTS_A_COMMIT
 
         def take_waiting() -> list[Write]:
+            nonlocal starts
             with self._lock:
-                taken, self._waiting = self._waiting, []
+                starting = self._starting[:starts]
+                del self._starting[:starts]
+                taken, self._waiting = self._waiting + starting, []
+            starts -= len(starting)
             group.extend(taken)
             return taken
 
@@ -69,12 +84,15 @@ class GroupCommit:
         for write in group:
             write.finished = True
         self._finished.extend(write for write in group if write is not self._holder)
+        if self._finished:
+            self._has_floor = True
+            FLOOR.take()
 
     def _leave(self, write: Write) -> None:
         with self._lock:
             write.has_left = True
-            if not write.finished and write in self._waiting:  # Ctrl+C has cut its wait short.
-                self._waiting.remove(write)
+            if not write.finished and write in self._line_of(write):  # Ctrl+C has cut it short.
+                self._line_of(write).remove(write)
             if self._holder is not write:
                 return
             while self._finished and self._finished[0].has_left:
@@ -82,6 +100,9 @@ class GroupCommit:
             if self._finished:
                 self._holder = self._finished.popleft()
             else:
-                self._holder = self._waiting[0] if self._waiting else None
+                self._holder = next(iter(self._waiting or self._starting), None)
+                if self._has_floor:
+                    self._has_floor = False
+                    FLOOR.leave()
             if self._holder:
                 self._holder.turn.release()

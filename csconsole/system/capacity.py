@@ -19,9 +19,12 @@ THREAD_BYTES = 2**17
 STACK_BYTES = 2**23
 # One that waits wakes this often, to give a sign of life.
 LONGEST_SLEEP_SECONDS = 2.0
+LONGEST_WAIT_FOR_THE_FLOOR_SECONDS = 0.25
 YOUNG_OBJECTS = 10_000
+OBJECTS_A_WORKER = 300
+MALLOC_ARENAS = 2
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class Turn:
@@ -121,7 +124,26 @@ class Bound:
             turn.wake()
 
 
-def prepare_process() -> None:
+class Floor:
+    """Whose turn it is to compute: that of the store's writers, or of the model calls' loop.
+
+    Each gives up Python's lock at every statement or read. Side by side they would pass it back
+    and forth thirty times a call, which costs a third of the engine's time. This only saves time,
+    so nobody waits long for it, and any thread may leave it.
+    """
+
+    def __init__(self) -> None:
+        self._taken = threading.Lock()
+
+    def take(self) -> None:
+        self._taken.acquire(timeout=LONGEST_WAIT_FOR_THE_FLOOR_SECONDS)
+
+    def leave(self) -> None:
+        with suppress(RuntimeError):
+            self._taken.release()
+
+
+def prepare_process(workers: int) -> None:
     """For a process that runs jobs. Most shells and services allow it only 1,024 open files."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < (wanted := _least(hard, MOST_OPEN_FILES)):
@@ -129,12 +151,13 @@ def prepare_process() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
     # Calls in flight come and go in waves of objects that are no garbage, and Python's usual
     # threshold has it look through them several times a call.
-    gc.set_threshold(YOUNG_OBJECTS)
+    gc.set_threshold(max(YOUNG_OBJECTS, OBJECTS_A_WORKER * workers))
     # Once glibc has freed a large block, it keeps later ones for the thread that asked for them.
     # Sixteen threads that each read a file in turn would so keep sixteen files' worth.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
         mallopt(_M_TRIM_THRESHOLD, 2**21)
+        mallopt(_M_ARENA_MAX, MALLOC_ARENAS)
 
 
 @cache
@@ -181,6 +204,7 @@ def _cgroup_limits(name: str) -> Iterator[int]:
                 yield int(("/sys/fs/cgroup" / group / name).read_text())
 
 
+FLOOR = Floor()
 SOCKETS = Bound(_most_sockets)  # of model calls
 MAP_THREADS = Bound(most_workers)
 BYTES_IN_FLIGHT = Bound(lambda: _memory_bytes() // 8)  # the prompts and files of model calls

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from csconsole.store.sql import Row, Sql
 from csconsole.store.watch import signals
-from csconsole.watch.baselines import signals_of
-from csconsole.watch.drift.baseline import read_baseline
+from csconsole.watch.drift.baseline import read_baseline, signals_of
 from csconsole.watch.drift.norms import (
     SMALLEST_BASELINE,
     Band,

@@ -29,7 +29,7 @@ MAX_TOKENS = 1024
 PIPELINES = f"""
     @pipeline
     def one_ask(job, n: int, role: str = "writer"):
-        job.ask("write", role=role, prompt={PROMPT!r}.format(n), max_tokens={MAX_TOKENS})
+        job.ask(role, role=role, prompt={PROMPT!r}.format(n), max_tokens={MAX_TOKENS})
 """
 NO_CAPS = {"job_tokens": 10**12, "job_usd": 10**6, "day_usd": 10**6, "month_usd": 10**6}
 OURS, PLAIN, AIOHTTP = "csconsole", "AsyncAnthropic", "on aiohttp"

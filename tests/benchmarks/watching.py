@@ -18,7 +18,8 @@ from pathlib import Path
 from statistics import median
 
 from csconsole.demo.simulator import Simulator
-from csconsole.watch import baselines, kill_switch
+from csconsole.watch import kill_switch
+from csconsole.watch.drift import baseline
 from tests.support.big_database import add_finished_jobs
 from tests.support.prose import Writer
 from tests.support.servers.webhook import webhook
@@ -65,7 +66,7 @@ def row(what, figure, target, met):
 
 
 def outputs_cost(sandbox, simulator):
-    parts = [timed(baselines, "measure_attempt"), timed(baselines, "observe")]
+    parts = [timed(baseline, "measure_attempt"), timed(baseline, "observe")]
     parts.append(timed(kill_switch, "after_job"))
     for number, (name, (words, form)) in enumerate(FORMS.items()):
         writer = Writer(random.Random(1))

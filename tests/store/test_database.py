@@ -14,6 +14,7 @@ import pytest
 from csconsole.errors import BadInput, Refused
 from csconsole.store import migrations, notes
 from csconsole.store.database import Store
+from csconsole.store.group_commit import STARTS_A_COMMIT
 from csconsole.store.sql import Gone, Sql
 from csconsole.store.sqlite.file import CHECKPOINT_BYTES
 from tests.support.checkout import ROOT
@@ -96,6 +97,25 @@ def test_everyone_in_a_commit_returns_though_nobody_writes_after_it(store):
     store.write(lead)
     wait_for(lambda: len(returned) == 8)
     assert sorted(returned) == list(range(8))
+
+
+def test_work_under_way_goes_before_a_backlog_of_starts(store):
+    order, starts = [], 2 * STARTS_A_COMMIT + 1
+    threads = [
+        threading.Thread(target=store.persist_a_start, args=[lambda sql: order.append("start")])
+        for _ in range(starts)
+    ]
+    threads.append(threading.Thread(target=store.persist, args=[lambda sql: order.append("step")]))
+
+    def lead(sql):
+        for thread in threads:
+            thread.start()
+        wait_for(lambda: len(store._commits._starting) == starts and store._commits._waiting)
+
+    store.write(lead)
+    for thread in threads:
+        thread.join()
+    assert order == ["step", *["start"] * starts]
 
 
 def test_writers_sleep_without_waking_while_another_commits(store):

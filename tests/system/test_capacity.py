@@ -60,7 +60,7 @@ def test_the_bounds_follow_the_limits_of_the_process():
         from csconsole.system import capacity
         setrlimit(RLIMIT_NOFILE, (128, 512))
         setrlimit(RLIMIT_AS, (2**29, 2**29))
-        capacity.prepare_process()
+        capacity.prepare_process(workers=4)
         print(getrlimit(RLIMIT_NOFILE)[0], capacity.SOCKETS.size, capacity.most_workers())
         print(capacity.BYTES_IN_FLIGHT.size // 2**20)
     """

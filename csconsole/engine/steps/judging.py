@@ -36,7 +36,7 @@ def usable_checks(step: OpenStep, checks: Sequence[Check] | Check) -> list[Check
 
 
 def has_rubric(checks: Sequence[Check]) -> bool:
-    return any(isinstance(check, Rubric) for check in checks)
+    return bool(checks) and any(isinstance(check, Rubric) for check in checks)
 
 
 def judge(

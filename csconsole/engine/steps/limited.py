@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.errors import BadInput
@@ -10,13 +10,16 @@ from csconsole.errors import BadInput
 # An attempt that is still running is taken to have begun after this share of its limit's window.
 BEGUN_AFTER = 0.02
 
+_NO_TURN = nullcontext(lambda: None)
+
+
+def turn_under(limit: str | None, step: OpenStep) -> AbstractContextManager[Callable[[], None]]:
+    """Call what it gives just before the user's function."""
+    return _NO_TURN if limit is None else _turn(limit, step)
+
 
 @contextmanager
-def turn_under(limit: str | None, step: OpenStep) -> Iterator[Callable[[], None]]:
-    """Call what it gives just before the user's function."""
-    if limit is None:
-        yield lambda: None
-        return
+def _turn(limit: str, step: OpenStep) -> Iterator[Callable[[], None]]:
     if not isinstance(limit, str):
         raise BadInput(f'The limit of "{step.path}" should be the name of a [limits.NAME] table.')
     limits, table = step.journal.limits, step.run.config.latest.limits.get(limit)

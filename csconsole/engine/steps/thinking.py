@@ -15,7 +15,8 @@ LEAST_GROWN = 8_000
 
 def with_room_to_think(step: OpenStep, request: Request, ran_out: int) -> Request:
     """The request after thinking has run out that many times: more room, then less effort."""
-    request = replace(request, effort=step.run.config.latest.effort_for(request.origin.role))
+    if effort := step.run.config.latest.effort_for(request.origin.role):
+        request = replace(request, effort=effort)
     if not ran_out:
         return request
     most = _most_that_fits(step, request)

@@ -1,6 +1,5 @@
 """The Provider for Anthropic's Messages API."""
 
-import json
 import os
 import re
 from collections.abc import Callable
@@ -10,17 +9,16 @@ from typing import Any
 from urllib.parse import quote
 
 from csconsole.llm.endpoints import Endpoint
-from csconsole.llm.failures import CallFailed, Cause, stream_error
+from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import CHAT_THINKING, KEPT, Block, Reply, Request, Upload, json_bytes
 from csconsole.llm.providers.anthropic_batches import MessageBatches
-from csconsole.llm.providers.anthropic_replies import StreamedMessage, reply_of
+from csconsole.llm.providers.anthropic_replies import StreamedMessage
 from csconsole.llm.providers.features import features_in
 from csconsole.llm.providers.provider import ModelInfo
 from csconsole.llm.providers.replies import as_answered
 from csconsole.llm.providers.transport import (
     MALFORMED,
     Transport,
-    ended_early,
     headers_in,
     headers_of,
     input_limit_in,
@@ -52,7 +50,7 @@ class AnthropicProvider:
             body = relayed_body(request, self.endpoint, fields)
         else:
             body = self._body(request, max_tokens=request.max_tokens, stream=True)
-        stream = _Stream(request, self.endpoint)
+        stream = StreamedMessage(request, self.endpoint)
         reply = self._transport.call("/v1/messages", request, body, stream, on_progress)
         is_claude = "claude" in self.endpoint.model_id(request.model)
         return reply if is_claude or request.relay else as_answered(reply, request)
@@ -166,33 +164,3 @@ def _headers(endpoint: Endpoint) -> dict[str, str]:
     if endpoint.workspace_id:
         headers["anthropic-workspace-id"] = endpoint.workspace_id
     return headers
-
-
-class _Stream:
-    reply_of = staticmethod(reply_of)
-
-    def __init__(self, request: Request, endpoint: Endpoint) -> None:
-        self.ended = False
-        self._message = StreamedMessage()
-        self._request = request
-        self._endpoint = endpoint
-
-    def feed(self, data: str) -> bool:
-        event = json.loads(data)
-        if "error" in event or "type" not in event:
-            raise self._broken_off(event)
-        self._message.add(event)
-        self.ended = self._message.ended
-        return bool(event["type"] != "ping")
-
-    def reply(self) -> Reply:
-        if not self.ended:
-            raise ended_early()
-        return self._message.reply()
-
-    def _broken_off(self, event: object) -> CallFailed:
-        """An error event follows all that the model wrote, so what came before bounds the cost."""
-        failure = stream_error(event, self._request.model, self._endpoint)
-        failure.usage = self._message.usage_so_far(self._request.max_tokens)
-        failure.maybe_billed = self._message.has_content
-        return failure

@@ -4,12 +4,15 @@ The SDK's own accumulator builds a pydantic object for every event, and takes a 
 early for an answer. Malformed JSON raises one of MALFORMED here.
 """
 
+import json
 from collections import defaultdict
 from typing import Any
 
-from csconsole.llm.messages import Block, Reply, Usage, json_bytes
+from csconsole.llm.endpoints import Endpoint
+from csconsole.llm.failures import CallFailed, stream_error
+from csconsole.llm.messages import Block, Reply, Request, Usage, json_bytes
 from csconsole.llm.providers.replies import checked_reply, tool_input
-from csconsole.llm.providers.transport import MALFORMED
+from csconsole.llm.providers.transport import MALFORMED, ended_early
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -22,8 +25,10 @@ _DELTA_FIELDS = {
 class StreamedMessage:
     """Gathers the events of one stream."""
 
-    def __init__(self) -> None:
+    def __init__(self, request: Request, endpoint: Endpoint) -> None:
         self.ended = False
+        self._request = request
+        self._endpoint = endpoint
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
         self._stop_reason: str | None = None
@@ -31,7 +36,10 @@ class StreamedMessage:
         self._usage: dict[str, Any] = {}
         self._output_at_start: object = None
 
-    def add(self, event: dict[str, Any]) -> None:
+    def feed(self, data: str) -> bool:
+        event = json.loads(data)
+        if "error" in event or "type" not in event:
+            raise self._broken_off(event)
         match event["type"]:
             case "content_block_delta":
                 delta = event["delta"]
@@ -54,12 +62,15 @@ class StreamedMessage:
                 self._usage.update({key: n for key, n in totals.items() if n is not None})
             case "message_stop":
                 self.ended = True
+        return bool(event["type"] != "ping")
 
-    @property
-    def has_content(self) -> bool:
-        return bool(self._blocks)
+    def _broken_off(self, event: object) -> CallFailed:
+        """An error event follows all that the model wrote, so what came before bounds the cost."""
+        failure = stream_error(event, self._request.model, self._endpoint)
+        failure.usage, failure.maybe_billed = self._usage_so_far(), bool(self._blocks)
+        return failure
 
-    def usage_so_far(self, max_tokens: int) -> Usage | None:
+    def _usage_so_far(self) -> Usage | None:
         """What a stream has used when an error event ends it, or None if nothing bounds that.
 
         Before any block it is the usage reported. After text it has a token for each byte received.
@@ -69,10 +80,15 @@ class StreamedMessage:
         output = self._usage.get("output_tokens") or self._output_at_start or 0
         if self._blocks:
             texts = [[block["text"] for block in self._blocks.values()], *self._pieces.values()]
-            output = min(max_tokens, len(json_bytes(texts)))
+            output = min(self._request.max_tokens, len(json_bytes(texts)))
         return _usage({"usage": {**self._usage, "output_tokens": output}})
 
+    def reply_of(self, body: Any) -> Reply:
+        return reply_of(body)
+
     def reply(self) -> Reply:
+        if not self.ended:
+            raise ended_early()
         for (index, field), pieces in self._pieces.items():
             block, joined = self._blocks[index], "".join(pieces)
             if field != "partial_json":

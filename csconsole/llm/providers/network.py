@@ -8,10 +8,13 @@ import asyncio
 import ipaddress
 import os
 import socket
+import sys
 import threading
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from queue import Empty, SimpleQueue
 from ssl import SSLContext
 from typing import Any, TypeVar
@@ -21,13 +24,19 @@ import aiohttp
 import uvloop
 from yarl import URL
 
+from csconsole.system.capacity import FLOOR
+
 T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 4  # Many servers drop an idle connection after five.
 KEEPALIVE_SECONDS = 60  # A router forgets a connection that is silent while the model thinks.
 LONGEST_HEADER_BYTES = 2**16
+GATHERED_BYTES = 2**15
 TURNS_A_ROUND = 4
+CROWD = 64  # calls
+REST_SECONDS = 0.004
+LOOKS_A_ROUND = 4  # enough for a piece to be read, and its call to end
 # What goes wrong on the wire.
 BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
@@ -76,6 +85,28 @@ class Route:
             ssl=self._tls,
         )
 
+    async def read_after(self, response: aiohttp.ClientResponse, seconds: float) -> bytes:
+        """Lets pieces gather in the kernel for that long, unless the server hangs up.
+
+        With the transport paused instead, aiohttp would drop what came just before a hang-up.
+        """
+        wire = response.connection and response.connection.transport
+        if not wire or wire.is_closing() or sys.platform != "linux":
+            return await response.content.readany()
+        wake_at = partial(_wake_at, wire.get_extra_info("socket"))
+        wake_at(GATHERED_BYTES)
+        timer = asyncio.get_running_loop().call_later(seconds, wake_at, 1)
+        try:
+            return await response.content.readany()
+        finally:
+            timer.cancel()
+            wake_at(1)
+
+
+def _wake_at(connection: socket.socket, unread_bytes: int) -> None:
+    with suppress(OSError):  # It may have closed.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, unread_bytes)
+
 
 def run(
     work: Coroutine[Any, Any, T],
@@ -93,7 +124,7 @@ def run(
 
     def start() -> None:
         tasks.append(loop.create_task(work))
-        tasks[0].add_done_callback(lambda task: woken.put(True))
+        _crowd().add(tasks[0], woken)
 
     def has_ended() -> bool:
         try:
@@ -114,7 +145,58 @@ def run(
         while not woken.get():
             pass
         raise
+    finally:
+        _crowd().wake_next(after=woken)
     return tasks.pop().result()
+
+
+class _Crowd:
+    """With many calls in flight, the loop works in rounds, and takes turns with the store.
+
+    A round reads all that has come meanwhile. Then it wakes the callers whose replies are whole,
+    each of which wakes the next, since hundreds that wait for Python's lock stop the engine.
+    """
+
+    def __init__(self) -> None:
+        self._calls = 0
+        self._rounds: asyncio.Task[None] | None = None
+        self._ended: deque[SimpleQueue[bool]] = deque()
+        self._woken: SimpleQueue[bool] | None = None
+
+    def add(self, call: asyncio.Task[Any], woken: "SimpleQueue[bool]") -> None:
+        def end(call: asyncio.Task[Any]) -> None:
+            self._calls -= 1
+            if self._rounds:
+                self._ended.append(woken)
+            else:
+                woken.put(True)
+
+        self._calls += 1
+        call.add_done_callback(end)
+        if self._calls >= CROWD and not self._rounds:
+            self._rounds = asyncio.create_task(self._in_rounds())
+
+    def wake_next(self, after: "SimpleQueue[bool] | None") -> None:
+        if after is self._woken:
+            try:
+                woken = self._woken = self._ended.popleft()
+            except IndexError:
+                self._woken = None
+                FLOOR.leave()
+            else:
+                woken.put(True)
+
+    async def _in_rounds(self) -> None:
+        while self._calls >= CROWD or self._ended:
+            time.sleep(REST_SECONDS)  # An `await` would let the loop read meanwhile.
+            FLOOR.take()
+            for _ in range(LOOKS_A_ROUND):
+                await asyncio.sleep(0)
+            self.wake_next(after=self._woken)  # This also passes over a caller that is held up.
+        self._rounds = None
+
+
+_crowd = cache(_Crowd)
 
 
 def hang_up(response: aiohttp.ClientResponse) -> None:
@@ -216,4 +298,5 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 os.register_at_fork(after_in_child=_loops.clear)
 os.register_at_fork(after_in_child=_session.cache_clear)
+os.register_at_fork(after_in_child=_crowd.cache_clear)
 os.register_at_fork(after_in_child=_turns.cache_clear)

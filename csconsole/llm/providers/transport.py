@@ -30,6 +30,8 @@ Body = bytes | BytesIO | Upload | None
 LONGEST_SLEEP_SECONDS = 2.0
 # How long a whole reply waits for the end of its body, which frees the connection for another call.
 LINGER_SECONDS = 0.05
+# After this many pieces, a stream is read only so often.
+DENSE_PIECES, GATHER_SECONDS = 20, 0.03
 # What JSON of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -214,6 +216,7 @@ class Exchange:
         self._route = route
         self._endpoint = endpoint
         self._model = model
+        self._look_seconds = min(LONGEST_SLEEP_SECONDS, endpoint.stall_seconds / 4)
         self._comments_are_pings = comments_are_pings
         self._receiver = relay and relay.receiver
         self._hide_key = hide_key
@@ -245,7 +248,7 @@ class Exchange:
         from csconsole.llm.providers.network import run
 
         endpoint = self._endpoint
-        sleep = min(LONGEST_SLEEP_SECONDS, endpoint.stall_seconds / 4)
+        sleep = self._look_seconds
         # Time is counted in sleeps, so a process that was frozen does not blame the server.
         silent = without_news = 0.0
         news, pings, looked_at = self._news, self._pings, time.monotonic()
@@ -359,12 +362,12 @@ class Exchange:
             return raw.decode(errors="replace").strip()
 
     async def _follow(self, response: "ClientResponse", stream: Stream) -> None:
-        content, pending = response.content, bytearray()
+        content, pending, began_at = response.content, bytearray(), time.monotonic()
         protocol = response.connection and response.connection.protocol
         if protocol is not None and response.headers.get("server") == "llama.cpp":
             # It hangs up unannounced after a stream, which would fail the next call.
             protocol.force_close()
-        while not stream.ended and (piece := await content.readany()):
+        while not stream.ended and (piece := await self._next_pieces(response, began_at)):
             pending += piece
             if b"\n" in piece:
                 *lines, pending = pending.split(b"\n")
@@ -373,6 +376,13 @@ class Exchange:
             with suppress(Exception):  # The reply is whole already.
                 async with asyncio.timeout(LINGER_SECONDS):
                     await content.wait_eof()
+
+    async def _next_pieces(self, response: "ClientResponse", began_at: float) -> bytes:
+        """Reading a word at a time is most of a long reply's cost. Its end is seen 1% later."""
+        if self._news <= DENSE_PIECES or self._receiver:
+            return await response.content.readany()
+        seconds = GATHER_SECONDS + (time.monotonic() - began_at) / 50
+        return await self._route.read_after(response, min(seconds, self._look_seconds / 8))
 
     def _feed(self, lines: list[bytearray], stream: Stream) -> None:
         for line in lines:

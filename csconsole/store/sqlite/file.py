@@ -19,6 +19,7 @@ from csconsole.store.orm import PeeweeException, SqliteDatabase
 from csconsole.store.sql import Gone, Locked, Missing, Sql, explain, locked
 from csconsole.store.sqlite import locks, tables
 from csconsole.store.sqlite.wake_up import WakeUp
+from csconsole.system.capacity import FLOOR
 
 T = TypeVar("T")
 
@@ -175,9 +176,13 @@ class SqliteFile:
             if self.obeys_moves:
                 move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
             changes = self._writer.connection.total_changes
-            while arrived := take_waiting():
-                for write in arrived:
-                    self._apply(write)
+            FLOOR.take()
+            try:
+                while arrived := take_waiting():
+                    for write in arrived:
+                        self._apply(write)
+            finally:
+                FLOOR.leave()
             wal_bytes = self._wal_bytes()
             self._writer.run("COMMIT")
         except BaseException as error:

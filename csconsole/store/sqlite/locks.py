@@ -45,14 +45,21 @@ _open_locks: set["WalLock"] = set()
 
 def set_lock(descriptor: int, kind: int, start: int, length: int = 1) -> bool:
     """False if another descriptor has a lock in the way. True if the disk has no such locks."""
-    failed = _fcntl(descriptor, fcntl.F_OFD_SETLK, _FLOCK.pack(kind, os.SEEK_SET, start, length, 0))
+    return _set(descriptor, _span(kind, start, length))
+
+
+def _set(descriptor: int, span: bytes) -> bool:
+    failed = _fcntl(descriptor, fcntl.F_OFD_SETLK, span)
     return not (failed and ctypes.get_errno() in (errno.EAGAIN, errno.EACCES))
+
+
+def _span(kind: int, start: int, length: int = 1) -> bytes:
+    return _FLOCK.pack(kind, os.SEEK_SET, start, length, 0)
 
 
 def is_locked(descriptor: int, byte: int) -> bool:
     """Whether any other descriptor has a lock on it."""
-    asked = _FLOCK.pack(EXCLUSIVE, os.SEEK_SET, byte, 1, 0)
-    kind, *_ = _FLOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, asked))
+    kind, *_ = _FLOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, _span(EXCLUSIVE, byte)))
     return bool(kind != fcntl.F_UNLCK)
 
 
@@ -60,7 +67,8 @@ class WalLock:
     """One byte of the WAL. It holds against every other WalLock, in this process too."""
 
     def __init__(self, byte: int, kind: int) -> None:
-        self._byte, self._kind = byte, kind
+        self._kind = kind
+        self._locked, self._unlocked = _span(kind, byte), _span(fcntl.F_UNLCK, byte)
         self._descriptor: int | None = None
 
     def open(self, database: Path) -> None:
@@ -72,23 +80,21 @@ class WalLock:
 
     def acquire(self, seconds: float) -> bool:
         give_up_at = time.monotonic() + seconds
-        while not self._set(self._kind):
+        while (file := self._descriptor) is not None and not _set(file, self._locked):
             if time.monotonic() > give_up_at:
                 return False
             time.sleep(0.002)
         return True
 
     def release(self) -> None:
-        self._set(fcntl.F_UNLCK)
+        if self._descriptor is not None:
+            _fcntl(self._descriptor, fcntl.F_OFD_SETLK, self._unlocked)
 
     def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
             _open_locks.discard(self)
             os.close(descriptor)
-
-    def _set(self, kind: int) -> bool:
-        return self._descriptor is None or set_lock(self._descriptor, kind, self._byte)
 
 
 class InUse:

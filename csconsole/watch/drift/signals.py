@@ -7,7 +7,9 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import filterfalse
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -37,6 +39,7 @@ STEM_LETTERS = 5
 # Shorter words are mostly grammar, in any language.
 SHORTEST_WORD = 4
 
+_START = itemgetter(slice(STEM_LETTERS))
 _WORD = re.compile(r"\w+")
 # For UTF-8: ASCII letters become small, and ASCII punctuation becomes spaces.
 _ASCII_LETTERS = bytes(
@@ -83,6 +86,23 @@ class Sketches(NamedTuple):
     stems: bytes | None
 
 
+class Sample(NamedTuple):
+    """The lowest hashes of an output's stems, and those of them that are stock words."""
+
+    stems: Sequence[int]
+    of_stock: Sequence[int]
+    covered: int  # It has every stem up to this hash.
+
+    @classmethod
+    def of(cls, stems: Sequence[int], stock: frozenset[int]) -> "Sample":
+        covered = stems[-1] if len(stems) == _STEM_HASHES else _LARGEST_STEM_HASH
+        return cls(stems, [*filter(stock.__contains__, stems)], covered)
+
+    def weight(self, limit: int) -> float:
+        of_stock = bisect_right(self.of_stock, limit)
+        return bisect_right(self.stems, limit) - (1 - STOCK_WEIGHT) * of_stock
+
+
 class Vocabulary(NamedTuple):
     """An output's stems, as sorted hashes. `stock` has those that the step uses for any input."""
 
@@ -96,17 +116,13 @@ class Vocabulary(NamedTuple):
         possible = min(whole, max(self.input_stems, SMALLEST_MATERIAL))
         return (whole - _weight(self.not_in_input, stock)) / possible
 
-    def reworded(self, others: Iterable[Sequence[int]], stock: frozenset[int]) -> float | None:
+    def reworded(self, others: Iterable[Sample], stock: frozenset[int]) -> float | None:
         """The highest Dice coefficient, estimated over the hashes that both samples cover."""
-        sample, new, shares = self.sample(), set(self.not_in_input), []
-        of_stock = sorted(stock.intersection(sample))
-        for other in others:
-            full = [hashes[-1] for hashes in (sample, other) if len(hashes) == _STEM_HASHES]
-            limit = min(full, default=_LARGEST_STEM_HASH)
-            ours = bisect_right(sample, limit) - (1 - STOCK_WEIGHT) * bisect_right(of_stock, limit)
-            theirs = other[: bisect_right(other, limit)]
-            shared = _weight(new.intersection(theirs), stock)
-            shares.append(2 * shared / (ours + _weight(theirs, stock)))
+        ours, new, shares = Sample.of(self.sample(), stock), set(self.not_in_input), []
+        for theirs in others:
+            limit = min(ours.covered, theirs.covered)
+            shared = new.intersection(theirs.stems[: bisect_right(theirs.stems, limit)])
+            shares.append(2 * _weight(shared, stock) / (ours.weight(limit) + theirs.weight(limit)))
         return max(shares, default=None)
 
     def sample(self) -> Sequence[int]:
@@ -133,7 +149,7 @@ def measure(text: str, input_text: str = "") -> Measurement:
     own, vocabulary, stem_sketch = _stems(opening), None, None
     if len(own) >= FEWEST_STEMS:
         given = _stems(input_text)
-        vocabulary = Vocabulary(_stem_hashes(own), _stem_hashes(own - given), len(given))
+        vocabulary = Vocabulary(_short_hashes(own), _short_hashes(own - given), len(given))
         sample = vocabulary.sample()
         stem_sketch = struct.pack(f">{len(sample)}H", *sample)
     return Measurement(
@@ -161,14 +177,14 @@ def compare(
     relevance = reworded = None
     if vocabulary := output.vocabulary:
         relevance = vocabulary.relevance(stock)
-        samples = (_unpack_stems(old.stems) for old in recent if old.stems)
+        samples = (_stored_sample(old.stems, stock) for old in recent if old.stems)
         reworded = vocabulary.reworded(samples, stock)
     counts = (output.words, output.headings, output.sources)
     return Signals(*counts, output.repeated, likeness, relevance, reworded, output.input_words)
 
 
-def _stems(text: str) -> set[str]:
-    """What a text is about. It is the same for "Београда", "Beogradu" and "BEOGRAD"."""
+def _stems(text: str) -> set[int]:
+    """What a text is about, as hashes. It is the same for "Београда", "Beogradu" and "BEOGRAD"."""
     if "\\" in text:
         text = _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), text)
     # Most words need no more than this table, which is several times quicker than a pattern.
@@ -179,8 +195,12 @@ def _stems(text: str) -> set[str]:
         for marked, plain in _UNMARKED:
             folded = folded.replace(marked, plain)
         words.update(_WORD.findall(folded))
-    starts = {word[:STEM_LETTERS] for word in words - _GRAMMAR_WORDS if len(word) >= SHORTEST_WORD}
-    return {start[:-1] if start[-1] in "aeiou" else start for start in starts}
+    words -= _GRAMMAR_WORDS
+    return {
+        crc32((start[:-1] if start[-1] in "aeiou" else start).encode())
+        for start in map(_START, words)
+        if len(start) >= SHORTEST_WORD
+    }
 
 
 def _readable(text: str) -> str:
@@ -212,13 +232,14 @@ def _likeness(ours: set[int], sketch: bytes) -> float:
     return len(shared.intersection(sample)) / len(sample)
 
 
-def _stem_hashes(found: Iterable[str]) -> Sequence[int]:
+def _short_hashes(stems: Iterable[int]) -> Sequence[int]:
     """As sets, those of 2,000 outputs that wait for one commit would take 50 MB."""
-    return array("H", sorted({crc32(stem) & _LARGEST_STEM_HASH for stem in map(str.encode, found)}))
+    return array("H", sorted({stem & _LARGEST_STEM_HASH for stem in stems}))
 
 
-def _unpack_stems(sketch: bytes) -> tuple[int, ...]:
-    return struct.unpack_from(f">{len(sketch) // 2}H", sketch)
+@lru_cache(maxsize=256)  # Each output is compared with the next five.
+def _stored_sample(sketch: bytes, stock: frozenset[int]) -> Sample:
+    return Sample.of(struct.unpack_from(f">{len(sketch) // 2}H", sketch), stock)
 
 
 def _weight(stems: Collection[int], stock: frozenset[int]) -> float:

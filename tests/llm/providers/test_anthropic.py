@@ -1,5 +1,6 @@
 """What only Anthropic's API has. The rest is in test_conformance.py."""
 
+import json
 from dataclasses import replace
 
 import anthropic
@@ -8,6 +9,7 @@ import pytest
 from csconsole.config import load_config
 from csconsole.demo.simulator import Answer
 from csconsole.llm.bounds import worst_case
+from csconsole.llm.failures import CallFailed
 from csconsole.llm.messages import CHAT_THINKING, Usage
 from csconsole.llm.prices import price_of
 from csconsole.llm.providers.anthropic import API_VERSION
@@ -48,12 +50,18 @@ def test_a_refusal_has_its_details(simulator, provider):
     assert details == {"type": "refusal", "category": "bio", "explanation": "No"}
 
 
-def test_an_error_after_hidden_thinking_has_no_bound_but_the_worst_case():
-    message = StreamedMessage()
-    message.add({"type": "message_start", "message": {"usage": {"input_tokens": 9}}})
-    assert message.usage_so_far(500) == Usage(9, 0)
-    message.add({"type": "content_block_start", "index": 0, "content_block": {"type": "thinking"}})
-    assert message.usage_so_far(500) is None
+def test_an_error_after_hidden_thinking_has_no_bound_but_the_worst_case(provider):
+    def usage_at_an_error():
+        with pytest.raises(CallFailed) as broken:
+            message.feed('{"type": "error", "error": {"type": "overloaded_error"}}')
+        return broken.value.usage
+
+    message = StreamedMessage(ask(), provider.endpoint)
+    message.feed('{"type": "message_start", "message": {"usage": {"input_tokens": 9}}}')
+    assert usage_at_an_error() == Usage(9, 0)
+    block = {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking"}}
+    message.feed(json.dumps(block))
+    assert usage_at_an_error() is None
 
 
 def test_a_second_attempt_reads_from_cache(provider):

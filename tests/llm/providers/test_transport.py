@@ -5,6 +5,7 @@ import json
 import socket
 import socketserver
 import ssl
+import struct
 import subprocess
 import sys
 import threading
@@ -159,6 +160,53 @@ def test_a_caller_that_gives_up_hangs_up(serve):
     with pytest.raises(KeyError, match="mine"):
         provider_at(server, stall_seconds=2).send(ask(), give_up)
     wait_for(lambda: server.closed)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize("ending", ["stays open", "hangs up", "resets"])
+def test_the_end_of_a_dense_stream_is_read(serve, tls, monkeypatch, scheme, ending):
+    def answer(wire):
+        wire.sendall(HEAD + START * (transport.DENSE_PIECES + 1))
+        assert gathering.wait(30)
+        wire.sendall(REST)
+        if ending != "stays open":
+            linger = struct.pack("ii", ending == "resets", 0)
+            wire.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+            raise OSError
+
+    def gather(*arguments):
+        gathering.set()
+        return read_after(*arguments)
+
+    gathering, read_after = threading.Event(), network.Route.read_after
+    monkeypatch.setattr(network.Route, "read_after", gather)
+    monkeypatch.setattr(transport, "GATHER_SECONDS", 0.2)
+    server = serve(answer, tls=tls if scheme == "https" else None)
+    assert provider_at(server, scheme).send(ask()).text == "Rye"
+
+
+def test_each_caller_in_a_crowd_is_woken_though_one_of_them_is_held_up(serve, monkeypatch):
+    def answer(wire):
+        wire.sendall(HEAD + START)
+        all_there.wait()
+        wire.sendall(REST + END)
+
+    def on_progress():
+        if server.heads:
+            held_up.set()
+            assert others_done.wait(30)
+
+    calls = 2 * network.CROWD
+    held_up, others_done = threading.Event(), threading.Event()
+    all_there = threading.Barrier(calls + 1, timeout=30)
+    monkeypatch.setattr(transport, "LONGEST_SLEEP_SECONDS", 0.2)
+    provider = provider_at(server := serve(answer))
+    with ThreadPoolExecutor(calls + 1) as threads:
+        slow = threads.submit(provider.send, ask(), on_progress)
+        assert held_up.wait(30)
+        replies = list(threads.map(provider.send, [ask()] * calls, timeout=30))
+        others_done.set()
+        assert {reply.text for reply in (*replies, slow.result())} == {"Rye"}
 
 
 def test_a_server_that_reads_nothing_times_out():
