@@ -51,7 +51,7 @@ Reserve = Callable[[Sql, "Call", Price, WorstCase], int | Refusal]
 
 
 class _RateUnknown(Exception):
-    """A model's first call would leave its job no room for a surprise."""
+    """A model's first call would leave a cap no room for a surprise."""
 
 
 class _WrittenOff(Exception):
@@ -479,8 +479,7 @@ class MeteredClient:
 
     def _for_a_first_call(self, call: Call, worst: WorstCase, limits: list[caps.Cap]) -> WorstCase:
         rate = self._probed_rates.get(call.margin_name)
-        of_the_job = [cap for cap in limits if cap.key.endswith("job_usd")]
-        if rate is None and margins.is_tight(worst, of_the_job):
+        if rate is None and margins.is_tight(worst, limits):
             raise _RateUnknown
         return margins.for_a_first_call(worst, limits, rate or 1)
 

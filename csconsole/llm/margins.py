@@ -63,9 +63,9 @@ NONE = Margin()
 
 
 def is_tight(worst: WorstCase, limits: list[Cap]) -> bool:
-    """Whether a first call fits under one of these caps by the list, and not with a surprise."""
-    rooms = (cap.limit - cap.use.spent for cap in limits)
-    return any(worst.nanos <= room < FIRST_FACTOR * worst.nanos for room in rooms)
+    """Whether a first call fits under a cap of the config by the list, and not with a surprise."""
+    rooms = (cap.limit - cap.use.spent for cap in limits if cap.key.endswith("_usd"))
+    return any(worst.nanos <= room < HIGHEST_FACTOR * worst.nanos for room in rooms)
 
 
 def for_a_first_call(worst: WorstCase, limits: list[Cap], probed_rate: float) -> WorstCase:
@@ -75,7 +75,7 @@ def for_a_first_call(worst: WorstCase, limits: list[Cap], probed_rate: float) ->
         for cap in limits
         if not cap.in_tokens
     )
-    least = math.ceil(worst.nanos * min(max(1, probed_rate), FIRST_FACTOR))
+    least = math.ceil(worst.nanos * min(max(1, probed_rate), HIGHEST_FACTOR))
     return replace(worst, nanos=max(least, min(FIRST_FACTOR * worst.nanos, *spare)))
 
 

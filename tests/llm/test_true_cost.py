@@ -116,6 +116,16 @@ def test_a_probe_shows_whether_a_first_call_fits_a_tight_job_cap(sandbox, simula
     assert job.cost <= 0.01e9
 
 
+@pytest.mark.parametrize(
+    ("times", "cap", "usd"), [(9, "job_usd", 0.03), (9, "day_usd", 0.04), (3, "day_usd", 0.01)]
+)
+def test_a_first_call_at_a_dear_rate_passes_no_cap(sandbox, simulator, times, cap, usd):
+    serve(sandbox, simulator, "openrouter", {"times": times}, budget={cap: usd})
+    simulator.respond = lambda asked: Answer("Rye", use_all_tokens=True)
+    assert sandbox.finish("one").job.reason == "budget"
+    assert times * bill(simulator.ledger) <= usd * 1e9
+
+
 def test_a_margin_ends_when_the_surprises_stop():
     worst = WorstCase(1000, 1000)
     margin = NONE.after(worst, 100, WorstCase(100, 300), 1).after(
