@@ -219,7 +219,7 @@ class _Changes:
         if isinstance(effect, Claim):
             take = claims.preview if job.dry_run else claims.take
             claimant = claims.Claimant(job.site, effect.name, job.id, step.path)
-            if not (job.dry_run or step.kept):  # These take no free key.
+            if not (job.dry_run or claims.is_done(sql, claimant)):  # These take no free key.
                 renamed_claims.require_none(sql, claimant, effect.keys, self.code, effect.afresh)
             return json.dumps(take(sql, claimant, effect.keys), ensure_ascii=False)
         action_steps.mark(sql, now, job.lease, [step.path], None)

@@ -296,6 +296,26 @@ def test_an_edit_is_shown_even_if_its_review_has_another_path_now(desk, change):
     assert desk.detail(1).review["earlier_edit"] == "My words."
 
 
+def test_an_edit_is_shown_after_both_its_item_and_its_reviews_name_have_changed(sandbox):
+    code = """
+        @pipeline
+        def p(job, topic: str):
+            job.map("each", lambda child, item: child.review("{}", item), [topic])
+            job.review("last", topic)
+    """
+    sandbox.write(code.format("read"))
+    queue = ("enqueue", "p", "--key", "A", "--update", "--input")
+    sandbox.cli(*queue, '{"topic": "oats"}')
+    sandbox.drain()
+    (sandbox.folder / "edit.txt").write_text("My own words.")
+    sandbox.cli("release", 1, "--file", sandbox.folder / "edit.txt")
+    sandbox.drain()
+    sandbox.write(code.format("approve"))
+    assert sandbox.cli(*queue, '{"topic": "rye"}').returncode == 0
+    sandbox.drain()
+    assert "My own words." in sandbox.detail(1).review["context"]
+
+
 def test_an_edit_is_shown_after_its_review_is_renamed_and_the_job_redone(sandbox):
     code = '@pipeline\ndef p(job):\n    return job.review("{}", job.step("write", str, "A draft."))'
     sandbox.write(code.format("read"))

@@ -81,7 +81,7 @@ def _stranded_edits(review: OpenStep) -> str:
 
     Those are under an item that a redo has changed, or under the name that this step used to have.
     """
-    run, name, maps = review.run, without_items(review.path), maps_around(review.path)
+    run, its_map, maps = review.run, _map_of(review.path), maps_around(review.path)
     edits = []
     for step in run.stored.values():
         if step.kind != StepKind.REVIEW or run.has_visited(step.path):
@@ -90,12 +90,16 @@ def _stranded_edits(review: OpenStep) -> str:
         # A redo has reopened the later reviews too, so those count only for a name that is new.
         is_new = review.path not in run.stored
         is_renamed = around == maps and (is_new or step.state == StepState.DONE)
-        has_lost_its_item = without_items(step.path) == name and any(
+        has_lost_its_item = _map_of(step.path) == its_map and any(
             child not in run.open_maps.get(parent, [child]) for parent, child in around
         )
         if is_renamed or has_lost_its_item:
             edits.append(edit_of(step.state, step.shown, run.whole(step).result))
     return BETWEEN.join([edit for edit in edits if edit][-MOST_STRANDED_EDITS:])
+
+
+def _map_of(path: str) -> list[str]:
+    return [without_items(name) for name, _ in maps_around(path)]
 
 
 def edit_as_json(shown: Mapping[str, Any], text: str) -> str:

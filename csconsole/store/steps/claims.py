@@ -66,7 +66,7 @@ def _take_back(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
         if not holder or holder["job_id"] != job_id:
             continue
         if holder["path"] == claimant.path:  # If the step is new, the key was carried over to it.
-            taken += [] if _is_done(sql, claimant) else [key]
+            taken += [] if is_done(sql, claimant) else [key]
             continue
         old = (job_id, holder["path"])
         had = sql.value("SELECT result FROM steps WHERE job_id = ? AND path = ? AND kept > 0", old)
@@ -78,7 +78,7 @@ def _take_back(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
     return taken
 
 
-def _is_done(sql: Sql, claimant: Claimant) -> bool:
+def is_done(sql: Sql, claimant: Claimant) -> bool:
     query = "SELECT 1 FROM steps WHERE job_id = ? AND path = ? AND state = 'done'"
     return bool(sql.value(query, (claimant.job_id, claimant.path)))
 

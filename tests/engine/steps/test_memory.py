@@ -237,6 +237,16 @@ def test_a_renamed_claim_is_held_until_its_keys_are_carried_over(sandbox):
     assert send(sandbox, "e").reason == "code_changed"
 
 
+def test_a_redo_is_no_word_that_a_held_claim_was_not_renamed(sandbox):
+    sandbox.write(NEWSLETTER)
+    send(sandbox, "a")
+    rename(sandbox, "unsent")
+    held = send(sandbox, "a")
+    assert sandbox.cli("retry", held.id, "--from", "unsent", "--yes").returncode == 0
+    sandbox.drain()
+    assert sandbox.detail(held.id).job.reason == "code_changed"
+
+
 def test_a_release_starts_a_renamed_claim_afresh_and_it_is_held_no_more(sandbox):
     sandbox.write(NEWSLETTER)
     send(sandbox, "abc")
