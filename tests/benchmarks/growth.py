@@ -350,6 +350,17 @@ def children_that_sleep_and_take_events(trial, size):
     trial.expect("done", 2)
 
 
+def children_whose_events_come_one_by_one(trial, size):
+    trial.run("replies_in_a_map", size)
+    idle = "SELECT 1 FROM jobs WHERE status = 'done' OR waits_for = 'event'"
+    with trial.serving() as (daemon, client):
+        for n in range(size):
+            client.post(f"/events/reply:{n}", json={}).raise_for_status()
+            wait_for(lambda: query(trial.sandbox, idle))
+        trial.note("daemon", daemon.pid)
+    trial.expect("done", 1)
+
+
 def jobs_under_a_limit(trial, size):
     trial.sandbox.configure(limits={"crm": {"rate": "500/s", "concurrency": 2}})
     trial.enqueue("limited", size, sites=5)
@@ -449,6 +460,7 @@ CASES = {
     steps_in_a_row_of_which_every_fifth_sleeps: 2500,
     jobs_that_sleep_and_take_events: 5000,
     children_that_sleep_and_take_events: 5000,
+    children_whose_events_come_one_by_one: 500,
     jobs_under_a_limit: 5000,
     children_under_a_limit: 5000,
     drafts_and_failures_on_a_phone_and_in_the_console: 10_000,
