@@ -98,7 +98,7 @@ class Chat(Followed):
 
     def __init__(self, request: Request, endpoint: Endpoint) -> None:
         super().__init__(request, endpoint)
-        # Each delta with its texts taken out, and the texts of all its like that followed it.
+        # Each delta with its texts taken out, and for each of those the pieces that followed it.
         self._runs: list[tuple[Json, list[list[str]]]] = []
         self._calls: dict[object, tuple[int, object]] = {}  # our index and its id, by theirs
         self._call_count = 0
@@ -110,7 +110,7 @@ class Chat(Followed):
             text, end = _read_json_at(data, len(self._before))
             is_alike = data[end:] == self._after or _PADDING.sub("", data[end:]) == self._after
             if is_alike and text and type(text) is str:
-                self._runs[-1][1].append([text])
+                self._runs[-1][1][0].append(text)
                 return self._count_piece()
         if data.strip() == "[DONE]":
             self.ended = True
@@ -125,7 +125,7 @@ class Chat(Followed):
         """From a chunk that went on with a run, if it is plain which of its texts that was."""
         read = [(at.end(), *_read_json_at(data, at.end())) for at in _START_OF_TEXT.finditer(data)]
         filled = [each for each in read if each[1]]
-        if len(filled) == 1 and [filled[0][1]] == self._runs[-1][1][-1]:
+        if len(filled) == 1 and [filled[0][1]] == [each[-1] for each in self._runs[-1][1]]:
             start, _, end = filled[0]
             self._before, self._after = data[:start], _PADDING.sub("", data[end:])
 
@@ -137,7 +137,7 @@ class Chat(Followed):
 
     def condensed(self) -> bytes:
         for delta, texts in self._runs:
-            for (holder, key), pieces in zip(_places(delta), zip(*texts, strict=True), strict=True):
+            for (holder, key), pieces in zip(_places(delta), texts, strict=True):
                 holder[key] = "".join(pieces)
         head = {"id": "-", "object": "chat.completion.chunk", "created": 0, "model": ""}
         choices: list[Json] = [{"index": 0, "delta": delta} for delta, _ in self._runs]
@@ -179,9 +179,10 @@ class Chat(Followed):
             holder[key] = ""
         is_text = texts and not isinstance(delta.get("content"), list)
         if is_text and self._runs and self._runs[-1][0] == delta:
-            self._runs[-1][1].append(texts)
+            for pieces, text in zip(self._runs[-1][1], texts, strict=True):
+                pieces.append(text)
         else:
-            self._runs.append((delta, [texts]))
+            self._runs.append((delta, [[text] for text in texts]))
 
     def _number(self, call: Json) -> None:
         """Some servers give every call the same index, or none, so a new id is a new call too."""
