@@ -21,6 +21,7 @@ from csconsole.engine.supervision import last_stack
 from csconsole.engine.supervision.link import Exit, Launch, Limits, Link
 from csconsole.errors import BadInput, Refused
 from csconsole.store.sql import Gone, Unavailable
+from csconsole.system import capacity
 from csconsole.system.process_tree import kill_descendants
 from csconsole.text import count, one_line, redact
 from csconsole.values.money import dollars
@@ -49,9 +50,11 @@ def run_engine(
     stop, code_test = _Stop(), CodeTest()
     link = Link(launch, stop.ask)
     path = (config or config_path(context)).absolute()
-    process = None
+    process, environment = None, dict(os.environ)  # before .env adds to it
     try:
         workspace = open_workspace(context, config, strict=True, is_restart=launch.is_restart)
+        if more := capacity.environment_for(workspace.resources.live_config.latest.engine.workers):
+            link.start_over(environment | more, lambda: stop.asked)
         process = _EngineProcess(workspace, link, stop, code_test, drain, json_log, queues)
         process.run()
     except Gone as gone:

@@ -1,6 +1,7 @@
 """Follows edits to config.toml and .env while a process runs."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from csconsole.config.settings import Config, expand_home
 from csconsole.errors import BadInput
 
 STAYS_IN_FORCE = "The last good config stays in force."
+SHARED_LOOK_SECONDS = 0.002
 
 Stamp = tuple[int, int, int] | None
 
@@ -29,6 +31,7 @@ class LiveConfig:
         self._check = check
         self._files = (config.path, config.folder / ".env") if follows_edits else ()
         self._stamps: list[Stamp] = []
+        self._looked_at = 0.0
         self._reloading = threading.Lock()
         self._text_to_copy: str | None = None
 
@@ -37,12 +40,19 @@ class LiveConfig:
         """`current()` without the look at the disk, for paths that run thousands of times."""
         return self._config
 
+    def recent(self) -> Config:
+        """`current()`, where the calls of a burst share one look at the disk."""
+        is_fresh = time.perf_counter() - self._looked_at < SHARED_LOOK_SECONDS
+        return self._config if is_fresh else self.current()
+
     def current(self) -> Config:
+        looked_at = time.perf_counter()
         stamps = [_stamp(file) for file in self._files]
         with self._reloading:
             if stamps != self._stamps:
                 self._stamps = stamps
                 self._reload()
+            self._looked_at = looked_at
             return self._config
 
     def keep_copy(self) -> None:

@@ -192,7 +192,7 @@ class MeteredClient:
 
         with self._siblings.of(charge.job_id) as siblings:
             while True:
-                config = self._config.current()
+                config = self._config.recent()
                 model = model_for(config)
                 is_fallback = not request.model and model != config.models[role]
                 booked = replace(charge, fallback=True) if is_fallback else charge

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import resource
+import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
@@ -22,9 +23,10 @@ LONGEST_SLEEP_SECONDS = 2.0
 LONGEST_WAIT_FOR_THE_FLOOR_SECONDS = 0.25
 YOUNG_OBJECTS = 10_000
 OBJECTS_A_WORKER = 300
-MALLOC_ARENAS = 2
+MANY_WORKERS = 256
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_TUNABLES, _NO_THREAD_CACHES = "GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"
 
 
 class Turn:
@@ -143,6 +145,16 @@ class Floor:
             self._taken.release()
 
 
+def environment_for(workers: int) -> dict[str, str]:
+    """What a process with so many workers should have been started with, and was not.
+
+    glibc keeps freed blocks for each thread, which comes to 100 MB with 2,000 of them.
+    """
+    if workers < MANY_WORKERS or _TUNABLES in os.environ or sys.platform != "linux":
+        return {}
+    return {_TUNABLES: _NO_THREAD_CACHES}
+
+
 def prepare_process(workers: int) -> None:
     """For a process that runs jobs. Most shells and services allow it only 1,024 open files."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -152,12 +164,13 @@ def prepare_process(workers: int) -> None:
     # Calls in flight come and go in waves of objects that are no garbage, and Python's usual
     # threshold has it look through them several times a call.
     gc.set_threshold(max(YOUNG_OBJECTS, OBJECTS_A_WORKER * workers))
+    if os.environ.get(_TUNABLES) == _NO_THREAD_CACHES:
+        del os.environ[_TUNABLES]  # It is not for the programs that steps run.
     # Once glibc has freed a large block, it keeps later ones for the thread that asked for them.
     # Sixteen threads that each read a file in turn would so keep sixteen files' worth.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
         mallopt(_M_TRIM_THRESHOLD, 2**21)
-        mallopt(_M_ARENA_MAX, MALLOC_ARENAS)
 
 
 @cache

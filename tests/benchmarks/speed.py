@@ -115,11 +115,9 @@ def throughput(scale):
 
 
 def against_the_release(scale):
-    """Each side runs its own copy of `work_off`, held to one core."""
+    """Each side runs its own copy of `work_off`."""
     script = f"""if True:
-        import os
         from tests.benchmarks import speed
-        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
         (scratch,) = (made for name, made in vars(speed).items() if name.startswith("scratch_"))
         with scratch() as (folder, _):
             folder.write(speed.CODE, engine={{"workers": {WORKERS}}})
@@ -136,7 +134,7 @@ def against_the_release(scale):
                 rounds.append(float(said))
     then, now = map(median, seconds.values())
     share = then / now
-    report("on one core, against the last release", f"{share:.2f}x", "1x", share >= 1)
+    report("against the last release", f"{share:.2f}x", "1x", share >= 1)
 
 
 def latency(scale):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from csconsole.system.capacity import MANY_WORKERS
 from tests.engine.faults.gated import CODE
 from tests.support.processes import engine_pid
 from tests.support.waiting import wait_for
@@ -114,3 +115,21 @@ def test_retry_offers_to_reload_first(sandbox, answer, ran):
     os.close(keys), os.close(terminal)
     sandbox.wait_until(1, "done")
     assert sandbox.notes == ["old", ran]
+
+
+def test_an_engine_of_many_workers_has_no_thread_caches_and_its_steps_cannot_tell(sandbox):
+    code = """
+        @pipeline
+        def look(job):
+            at_the_start = Path("/proc/self/environ").read_text()
+            return ["tcache_count=0" in at_the_start, *map(os.getenv, ("GLIBC_TUNABLES", "FEED"))]
+    """
+    sandbox.write(code, engine={"workers": MANY_WORKERS})
+    (sandbox.folder / ".env").write_text("FEED=old")
+    daemon = sandbox.daemon()
+    assert sandbox.wait_until(sandbox.enqueue("look"), "done").result == [True, None, "old"]
+    (sandbox.folder / ".env").write_text("FEED=newer")
+    assert sandbox.cli("reload").returncode == 0
+    assert sandbox.wait_until(sandbox.enqueue("look"), "done").result == [True, None, "newer"]
+    daemon.terminate()
+    assert (daemon.wait(), sandbox.events("died")) == (0, [])

@@ -5,13 +5,15 @@ An exit code alone would not do, since a step can call `os._exit` with any code.
 
 import json
 import os
+import signal
+import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
-from csconsole.engine.stop_signals import handle_stop_signals
+from csconsole.engine.stop_signals import STOP_SIGNALS, handle_stop_signals
 from csconsole.system.process_tree import die_with_parent
 
 VARIABLE = "CSCONSOLE_SUPERVISOR"
@@ -61,6 +63,7 @@ class Launch:
     death: Death | None = None  # of the engine before it
     logged: int | None = None  # the last event that the engine before it printed
     alert_urls: Sequence[str] = ()  # of the engine before it
+    has_started_over: bool = False
 
     def as_variable(self) -> dict[str, str]:
         return {VARIABLE: json.dumps(asdict(self))}
@@ -112,6 +115,15 @@ class Link:
 
     def end_for_good(self, exit: Exit) -> None:
         self._send(exit=vars(exit))
+
+    def start_over(self, environment: Mapping[str, str], is_stopping: Callable[[], bool]) -> None:
+        """Become a new Python with this environment, once. The supervisor sees the same engine."""
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        if not (is_stopping() or self.launch.has_started_over):
+            launch = replace(self.launch, has_started_over=True)
+            os.set_inheritable(launch.pipe, True)
+            os.execve(sys.executable, sys.orig_argv, {**environment, **launch.as_variable()})
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def ask_for_replacement(self) -> None:
         self._send(replace=True)

@@ -35,7 +35,7 @@ LONGEST_HEADER_BYTES = 2**16
 GATHERED_BYTES = 2**15
 TURNS_A_ROUND = 4
 CROWD = 64  # calls
-REST_SECONDS = 0.004
+REST_SECONDS = 0.01
 LOOKS_A_ROUND = 4  # enough for a piece to be read, and its call to end
 # What goes wrong on the wire.
 BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)

@@ -237,7 +237,7 @@ def _short_hashes(stems: Iterable[int]) -> Sequence[int]:
     return array("H", sorted({stem & _LARGEST_STEM_HASH for stem in stems}))
 
 
-@lru_cache(maxsize=256)  # Each output is compared with the next five.
+@lru_cache(maxsize=64)  # Each output is compared with the next five.
 def _stored_sample(sketch: bytes, stock: frozenset[int]) -> Sample:
     return Sample.of(struct.unpack_from(f">{len(sketch) // 2}H", sketch), stock)
 
