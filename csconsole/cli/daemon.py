@@ -36,15 +36,14 @@ class DaemonFlags:
 def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) -> None:
     """Returns when it has drained or was told to stop. `config` stands in for that of -c."""
     systemd = Systemd()
+    arguments = ["-c", str(config or context.params["config"]), *flags.as_arguments()]
     # A fork returns through its callers, which is safe only if those are the command's own.
     started = Launch.inherited() or (fork_engine() if is_main(context) else None)
     if isinstance(started, Launch):
         from csconsole.cli.engine_process import run_engine
 
-        run_engine(context, config, started, flags.drain, flags.json_log, flags.queues)
+        run_engine(context, config, started, arguments, flags.drain, flags.json_log, flags.queues)
 
-    named = config or context.params["config"]
-    arguments = ["-c", str(named), *flags.as_arguments()]
     supervisor = Supervisor(arguments, os.environ, on_ready=systemd.ready)
     systemd.is_well = supervisor.is_in_control
 

@@ -43,6 +43,7 @@ def run_engine(
     context: typer.Context,
     config: Path | None,
     launch: Launch,
+    arguments: Sequence[str],
     drain: bool,
     json_log: bool,
     queues: Sequence[str],
@@ -54,7 +55,7 @@ def run_engine(
     try:
         workspace = open_workspace(context, config, strict=True, is_restart=launch.is_restart)
         if more := capacity.environment_for(workspace.resources.live_config.latest.engine.workers):
-            link.start_over(environment | more, lambda: stop.asked)
+            link.start_over(arguments, environment | more, lambda: stop.asked)
         process = _EngineProcess(workspace, link, stop, code_test, drain, json_log, queues)
         process.run()
     except Gone as gone:

@@ -84,14 +84,14 @@ class Pool:
         self, number: int, job: LeasedJob | None = None, outcome: Outcome | None = None
     ) -> None:
         while True:
-            was_idle = job is None
+            was_idle, asked_at = job is None, time.perf_counter()
             job = self._next_job(number, job, outcome)
             if job is None:
                 self._runs[number] = None
                 if self._wait_for_work(number):
                     continue
                 return
-            self._runs[number] = journal = StoreJournal(self._runtime, job)
+            self._runs[number] = journal = StoreJournal(self._runtime, job, asked_at)
             # Doubling brings hundreds of idle workers to a new backlog within a few commits.
             self.nudge(2 if was_idle else 1)
             try:

@@ -61,10 +61,15 @@ from csconsole.watch.drift.signals import Measurement
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# A step that follows its job's last commit this soon counts as begun then, with no second look.
+AT_ONCE_SECONDS = 0.01
+
 
 class StoreJournal:
-    def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
+    def __init__(self, runtime: Runtime, job: LeasedJob, admitted_at: float = -math.inf) -> None:
+        """`admitted_at` is by `perf_counter`, from before the commit that gave the lease."""
         self.job = job
+        self._admitted_at = admitted_at
         self._runtime = runtime
         self._store = runtime.store.retrying_reads
         self._changes = _Changes(runtime, job)
@@ -90,14 +95,20 @@ class StoreJournal:
         return self._store.peek(queue.with_key_of, job)
 
     def admit(self) -> None:
+        admitted_at, self._admitted_at = self._admitted_at, -math.inf
+        if time.perf_counter() - admitted_at < AT_ONCE_SECONDS and not self.worker.is_stopping(0):
+            return
         asked_at = time.monotonic()
         with _EndingTheRunIfRefused():
             self._store.peek(self._changes.admit)
         self._confirm_lease(asked_at)
 
     def save(self, entry: Entry) -> Step:
-        asked_at = time.monotonic()
+        asked_at, before_the_commit = time.monotonic(), time.perf_counter()
         step = self._write(self._changes.save, entry, self._measure(entry))
+        # A verdict may pause the site in this very commit.
+        is_admitted = self._changes.was_admitted and not entry.attempt
+        self._admitted_at = before_the_commit if is_admitted else -math.inf
         if entry.begins_work:
             self._confirm_lease(asked_at)
         self.worker.progress(step.path)
@@ -152,6 +163,7 @@ class _Changes:
     def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
         self.job = job
         self.code = runtime.pipelines.version(runtime.config.latest)
+        self.was_admitted = False  # at the last `save`
         self._runtime = runtime
 
     def admit(self, sql: Sql) -> None:
@@ -167,7 +179,7 @@ class _Changes:
             step = waiting.look(sql, now, job, step, entry.effect)
         elif entry.effect:
             step = replace(step, result=self._apply(sql, now, entry.effect, step))
-        steps.save(sql, now, job.lease, step, self.code)
+        self.was_admitted = steps.save(sql, now, job.lease, step, self.code)
         if entry.begins_work and step.state == StepState.ACTING:
             action_steps.note_machine(sql, job.id, step.path)
         if entry.drops_turns:
@@ -241,7 +253,7 @@ class _Worker:
         self.step, self.progress_at = path, time.time()
 
     def is_stopping(self, wait_seconds: float) -> bool:
-        return self._stopping.wait(wait_seconds)
+        return self._stopping.wait(wait_seconds) if wait_seconds else self._stopping.is_set()
 
 
 class _ModelCalls:

@@ -4,6 +4,7 @@ import inspect
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from csconsole.engine.execution import stacks
@@ -21,6 +22,7 @@ from csconsole.values.records import HANDED_BACK, Event, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 
 T = TypeVar("T")
+OnError = Callable[[BaseException], NoReturn]
 
 LONGEST_STEP_NAME = 500
 _RETRIED_IN_PLACE = (StepKind.STEP, StepKind.ASK, StepKind.ONCE)
@@ -147,7 +149,7 @@ class ExecutionContext:
         fn: Callable[[], T],
         step: OpenStep,
         seconds: float | None = None,
-        on_error: Callable[[BaseException], NoReturn] | None = None,
+        on_error: OnError | None = None,
     ) -> T:
         """Run the user's code for a step. What it raises, or a time-out, goes to `on_error`."""
         on_error = on_error or step.fail_with
@@ -225,40 +227,34 @@ class ExecutionContext:
         return OpenStep(self.run, stored, prompts=self.prompts)
 
     def _time_the_code_between_steps(self) -> None:
-        def on_error(error: BaseException) -> NoReturn:
-            if self._end:
-                raise self._end
-            self._between_steps().fail_with(error)
+        self._arm(None, None, self._fail_between_steps)
 
-        self._arm(None, None, on_error)
+    def _fail_between_steps(self, error: BaseException) -> NoReturn:
+        if self._end:
+            raise self._end
+        self._between_steps().fail_with(error)
 
-    def _arm(
-        self,
-        step: OpenStep | None,
-        seconds: float | None,
-        on_error: Callable[[BaseException], NoReturn],
-    ) -> None:
+    def _arm(self, step: OpenStep | None, seconds: float | None, on_error: OnError) -> None:
         limit = seconds or self.run.config.latest.engine.step_timeout_seconds
-        thread = threading.current_thread()
-
-        def replace_thread() -> None:
-            error = stacks.timeout_of(thread, limit)
-            awaiting.cancel(thread)
-            # After an optional step the job goes on from the top.
-            outcome: Outcome | None = HANDED_BACK
-            try:
-                on_error(error)
-            except EndRun as end:
-                outcome = end.outcome
-            except OptionalStepFailed:
-                pass
-            self._on_timeout(outcome)
-
-        at = self._watchdog.clock.now() + limit
-        path, stored = (step.path, step.row) if step else (self._place, None)
-        optional = bool(step and step.optional)
-        self._deadline = Deadline(at, replace_thread, self.run.job, path, limit, stored, optional)
+        replace = partial(self._replace_thread, threading.current_thread(), limit, on_error)
+        at, job = self._watchdog.clock.now() + limit, self.run.job
+        if step:
+            self._deadline = Deadline(at, replace, job, step.path, limit, step.row, step.optional)
+        else:
+            self._deadline = Deadline(at, replace, job, self._place, limit, None, False)
         self._watchdog.arm(self._deadline)
+
+    def _replace_thread(self, overdue: threading.Thread, limit: float, on_error: OnError) -> None:
+        error = stacks.timeout_of(overdue, limit)
+        awaiting.cancel(overdue)
+        outcome: Outcome | None = HANDED_BACK  # After an optional step the job starts from the top.
+        try:
+            on_error(error)
+        except EndRun as end:
+            outcome = end.outcome
+        except OptionalStepFailed:
+            pass
+        self._on_timeout(outcome)
 
     def _disarm(self) -> None:
         deadline, self._deadline = self._deadline, None

@@ -34,7 +34,7 @@ class AwakeClock:
         self._last_tick = (time.monotonic(), self.now())
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Deadline:
     at: float
     replace_thread: Callable[[], None]  # runs on a new thread, in place of the overdue one

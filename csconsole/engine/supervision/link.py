@@ -6,7 +6,6 @@ An exit code alone would not do, since a step can call `os._exit` with any code.
 import json
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from csconsole.engine.stop_signals import STOP_SIGNALS, handle_stop_signals
+from csconsole.system.child_process import python_command
 from csconsole.system.process_tree import die_with_parent
 
 VARIABLE = "CSCONSOLE_SUPERVISOR"
@@ -116,13 +116,16 @@ class Link:
     def end_for_good(self, exit: Exit) -> None:
         self._send(exit=vars(exit))
 
-    def start_over(self, environment: Mapping[str, str], is_stopping: Callable[[], bool]) -> None:
+    def start_over(
+        self, arguments: Sequence[str], environment: Mapping[str, str], stop: Callable[[], bool]
+    ) -> None:
         """Become a new Python with this environment, once. The supervisor sees the same engine."""
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-        if not (is_stopping() or self.launch.has_started_over):
+        if not (stop() or self.launch.has_started_over):
             launch = replace(self.launch, has_started_over=True)
             os.set_inheritable(launch.pipe, True)
-            os.execve(sys.executable, sys.orig_argv, {**environment, **launch.as_variable()})
+            command = python_command("csconsole", *arguments)
+            os.execve(command[0], command, {**environment, **launch.as_variable()})
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def ask_for_replacement(self) -> None:

@@ -19,6 +19,12 @@ from csconsole.values.step_rules import ACTION_KINDS, as_sql
 
 CRASHES_TO_SUSPECT = 2
 _ACTIONS = as_sql(ACTION_KINDS)
+_IS_PAUSED = """(EXISTS (SELECT 1 FROM pauses WHERE pauses.site = '')
+    OR EXISTS (SELECT 1 FROM pauses WHERE pauses.site = jobs.site))"""
+_HOLD = """UPDATE jobs SET updated_at = ?1, attempts = max(attempts, ?2), code = coalesce(?4, code),
+        crashes = iif(?3, 0, crashes), own_crashes = iif(?3, 0, own_crashes)
+    WHERE id = ?5 AND fence = ?6"""
+_HOLD_IF_ADMITTED = f"{_HOLD} AND status = 'running' AND NOT {_IS_PAUSED}"
 
 
 def take(
@@ -66,9 +72,7 @@ def is_held(sql: Sql, lease: Lease) -> bool:
 def admit(sql: Sql, lease: Lease, ignore_pauses: bool = False) -> None:
     """Raise unless the job may begin new work. It runs before every step, attempt and act."""
     job = sql.row(
-        """SELECT status, EXISTS (SELECT 1 FROM pauses WHERE pauses.site = '')
-            OR EXISTS (SELECT 1 FROM pauses WHERE pauses.site = jobs.site) AS paused
-        FROM jobs WHERE id = ? AND fence = ?""",
+        f"SELECT status, {_IS_PAUSED} AS paused FROM jobs WHERE id = ? AND fence = ?",
         (lease.job_id, lease.fence),
     )
     if job is None:
@@ -85,15 +89,17 @@ def hold(
     attempts: int = 0,
     stored: bool = False,
     code: str | None = None,
-) -> None:
-    """Check the fence before a write. A `stored` step is progress, so it resets the crash count."""
-    if not sql.run(
-        """UPDATE jobs SET updated_at = ?1, attempts = max(attempts, ?2), code = coalesce(?4, code),
-            crashes = iif(?3, 0, crashes), own_crashes = iif(?3, 0, own_crashes)
-        WHERE id = ?5 AND fence = ?6""",
-        (now, attempts, stored, code, lease.job_id, lease.fence),
-    ):
+) -> bool:
+    """Check the fence before a write. Returns whether the job may also begin new work.
+
+    A `stored` step is progress, so it resets the crash count.
+    """
+    values = (now, attempts, stored, code, lease.job_id, lease.fence)
+    if sql.run(_HOLD_IF_ADMITTED, values):
+        return True
+    if not sql.run(_HOLD, values):
         raise LeaseLost
+    return False
 
 
 def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool = False) -> bool:

@@ -51,13 +51,14 @@ def _as_step(path: str, kind: str, started_at: float, state: str, *rest: Any) ->
     return step
 
 
-def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None) -> None:
-    """An action that is found to have happened keeps the code version that began it.
+def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None) -> bool:
+    """Returns whether the job may begin new work. `code` is for a step that has none.
 
-    One that is updated keeps the time at which it happened. `code` is for a step that has none.
+    An action that is found to have happened keeps the code version that began it. One that is
+    updated keeps the time at which it happened.
     """
     done, code = step.state == StepState.DONE, step.code or code
-    leases.hold(sql, now, lease, attempts=step.attempts, stored=done, code=code)
+    is_admitted = leases.hold(sql, now, lease, attempts=step.attempts, stored=done, code=code)
     sql.run(
         """INSERT INTO steps (job_id, path, kind, state, attempts, reason, detail, shown, result,
             started_at, finished_at, code, updatable, update_due, corrected, prompts, preparatory)
@@ -76,6 +77,7 @@ def save(sql: Sql, now: float, lease: Lease, step: Step, code: str | None = None
             step.preparatory,
         ),
     )
+    return is_admitted
 
 
 def version_of(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
