@@ -12,6 +12,7 @@ from datetime import datetime
 from csconsole.cli.printing import utc_time
 from csconsole.engine.engine import Engine
 from csconsole.errors import BadInput, Refused
+from csconsole.system.capacity import FLOOR
 from csconsole.text import one_line
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import LogLine
@@ -69,10 +70,8 @@ class DaemonLog:
                 self.note("storage", said)
                 trouble = now
             with suppress(Refused, BadInput):
-                health = self._workspace.health
-                while health.last_event_id() > self._printed and (
-                    lines := health.events_after(self._printed)
-                ):
+                latest = self._workspace.health.last_event_id()  # A busy engine never stops.
+                while self._printed < latest and (lines := self._unprinted()):
                     self._print(*lines)
                     self._printed, printed_at = lines[-1].id, time.monotonic()
                     self._on_printed(self._printed)
@@ -80,6 +79,10 @@ class DaemonLog:
                 self._print(self._notes.pop(0))
             is_idle = time.monotonic() - printed_at > IDLE_AFTER_SECONDS
             self._finished.wait(IDLE_POLL_SECONDS if is_idle else POLL_SECONDS)
+
+    def _unprinted(self) -> list[LogLine]:
+        with FLOOR:
+            return self._workspace.health.events_after(self._printed)
 
     def _print(self, *lines: LogLine) -> None:
         text = "".join(f"{self._format(line)}\n" for line in lines).encode()

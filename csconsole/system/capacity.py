@@ -144,6 +144,12 @@ class Floor:
         with suppress(RuntimeError):
             self._taken.release()
 
+    def __enter__(self) -> None:
+        self.take()
+
+    def __exit__(self, *error: object) -> None:
+        self.leave()
+
 
 def environment_for(workers: int) -> dict[str, str]:
     """What a process with so many workers should have been started with, and was not.

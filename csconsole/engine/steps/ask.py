@@ -335,8 +335,9 @@ class _Conversation:
             return None, Verdict([f"The agent gave no answer within its limit of {limit}."])
         if problem := verdicts.unusable(reply):
             return None, Verdict([problem])
+        read = partial(_read, text, self.question)
         # A schema's validators are the user's code, which may raise or hang.
-        output, reasons = self.context.timed(lambda: _read(text, self.question), self.step)
+        output, reasons = self.context.timed(read, self.step) if self.schema else read()
         if reasons:
             return None, Verdict(reasons)
         return output, judge(self.context, self.step, output, self.question.checks, self.files)

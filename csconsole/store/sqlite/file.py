@@ -176,13 +176,10 @@ class SqliteFile:
             if self.obeys_moves:
                 move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
             changes = self._writer.connection.total_changes
-            FLOOR.take()
-            try:
+            with FLOOR:
                 while arrived := take_waiting():
                     for write in arrived:
                         self._apply(write)
-            finally:
-                FLOOR.leave()
             wal_bytes = self._wal_bytes()
             self._writer.run("COMMIT")
         except BaseException as error:
