@@ -24,7 +24,7 @@ from csconsole.store.sql import Row, Sql
 from csconsole.text import describe
 from csconsole.values.backoff import backoff
 from csconsole.values.states import BatchState
-from csconsole.watch.conditions import BATCHES
+from csconsole.watch.alarm_kinds import BATCHES
 
 # A backlog is sent when none of its jobs is at work. Slow jobs hold it back only until no request
 # has come for a poll's length (and at least the lull), and a steady stream for the longest wait.

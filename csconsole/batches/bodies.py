@@ -13,7 +13,7 @@ from secrets import token_hex
 
 from csconsole.llm.messages import Request, blocks_of, json_bytes
 from csconsole.store.sql import Sql
-from csconsole.store.steps import files, texts
+from csconsole.store.steps import stored_files, texts
 from csconsole.text import with_secrets_replaced
 from csconsole.values.records import TEXT
 
@@ -63,7 +63,7 @@ class Bodies:
     def _filling(self, sql: Sql, kind: str, sha256: str) -> bytes:
         if kind == "text":
             return self._with_secrets(texts.get(sql, sha256))
-        return _as_sent(kind, files.data_of(sql, sha256))
+        return _as_sent(kind, stored_files.data_of(sql, sha256))
 
     def _without_secrets(self, part: bytes) -> str:
         def hole_for(secret: str) -> str:

@@ -9,7 +9,7 @@ from csconsole.errors import BadInput, Refused
 from csconsole.store import cluster, reloads
 from csconsole.store.database import Store
 from csconsole.values.states import ProcessState
-from csconsole.watch.conditions import TEMPORAL
+from csconsole.watch.alarm_kinds import TEMPORAL
 
 POLL_SECONDS = 0.1
 

@@ -27,7 +27,7 @@ from csconsole.store.cluster import Machine
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.sql import Sql, Unavailable
 from csconsole.values.records import Lease
-from csconsole.watch.conditions import TEMPORAL
+from csconsole.watch.alarm_kinds import TEMPORAL
 
 BEAT_SECONDS = 0.25
 KEEP_SECONDS = 1.0

@@ -10,7 +10,7 @@ from csconsole.store.cluster import Machine
 from csconsole.store.conditions import ACCOUNT, GONE, OUTAGE
 from csconsole.store.jobs import next_job
 from csconsole.store.sql import Sql
-from csconsole.watch.conditions import MIXED_CODE, TEMPORAL, UNSERVED
+from csconsole.watch.alarm_kinds import MIXED_CODE, TEMPORAL, UNSERVED
 
 LOOK_SECONDS = 1.0
 # A machine's heartbeat lists a trouble well within this time.

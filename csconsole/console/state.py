@@ -11,7 +11,7 @@ from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.records import Seen
 from csconsole.values.states import EngineState
-from csconsole.watch.conditions import OLDER_CODE
+from csconsole.watch.alarm_kinds import OLDER_CODE
 from csconsole.workspace import Workspace
 from csconsole.workspace.health import Pause, Status
 from csconsole.workspace.spot_checks import Mark

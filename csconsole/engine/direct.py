@@ -7,7 +7,7 @@ from csconsole.engine.runners.runner import outcome_of
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.store_journal import StoreJournal
 from csconsole.store.jobs import leases, queue
-from csconsole.store.waits import limits, waiting
+from csconsole.store.waits import limits, step_waits
 from csconsole.values.records import LeasedJob
 from csconsole.values.states import WAITS
 
@@ -32,7 +32,7 @@ def run_to_the_end(
             return
         if names := runtime.config.latest.limits:
             runtime.persist(limits.after_run, names, job_id, job.isolated)
-        runtime.persist(waiting.end_run, job.lease, outcome, keep_owner=True)
+        runtime.persist(step_waits.end_run, job.lease, outcome, keep_owner=True)
         if outcome.reason in WAITS:
             if skip_waits:  # A rehearsal has ended each wait that it could, and nothing will come.
                 return

@@ -29,7 +29,7 @@ from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.sqlite.engine_lock import EngineLock
 from csconsole.text import count
 from csconsole.values.records import BATCH
-from csconsole.watch.conditions import LINKS, TOPICS
+from csconsole.watch.alarm_kinds import LINKS, TOPICS
 
 LOCK_HEARTBEAT_SECONDS = 0.5
 # Jobs depend on these threads, so the engine needs a restart when one of them stalls.

@@ -24,7 +24,7 @@ from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.values.records import Lease, LeasedJob, Outcome
 from csconsole.values.states import JobStatus, Reason
-from csconsole.watch.conditions import ISOLATED
+from csconsole.watch.alarm_kinds import ISOLATED
 
 # A shortage may be another job's doing and take a while to pass, so it gets more tries.
 SHORTAGE_PATIENCE = 3

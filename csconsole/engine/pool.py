@@ -15,7 +15,7 @@ from csconsole.store import conditions, events
 from csconsole.store.batches import requests
 from csconsole.store.jobs import crash_counts, leases
 from csconsole.store.sql import Sql
-from csconsole.store.waits import limits, waiting
+from csconsole.store.waits import limits, step_waits
 from csconsole.text import describe
 from csconsole.values.records import BATCH, HANDED_BACK, LeasedJob, Outcome
 from csconsole.watch import kill_switch
@@ -169,5 +169,5 @@ def store_outcome(
         if not requests.is_waiting(sql, job.id):
             outcome = HANDED_BACK  # Its answers came while it ran, and woke nobody.
     limits.after_run(sql, now, runtime.config.latest.limits, job.id, job.isolated)
-    if waiting.end_run(sql, now, job.lease, outcome):
+    if step_waits.end_run(sql, now, job.lease, outcome):
         kill_switch.after_job(sql, now, runtime.config.latest, job, outcome)

@@ -11,7 +11,7 @@ from csconsole.store import conditions, events, reloads
 from csconsole.store.sql import Corrupt, Unavailable
 from csconsole.system import shortage
 from csconsole.text import one_line
-from csconsole.watch.conditions import STUCK
+from csconsole.watch.alarm_kinds import STUCK
 from csconsole.watch.incidents import STUCK_SECONDS
 
 if TYPE_CHECKING:

@@ -21,8 +21,8 @@ from csconsole.store import processes
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.system import capacity
+from csconsole.values.lineups import Lineup, Observation
 from csconsole.values.records import LeasedJob, Step
-from csconsole.values.stand_ins import Lineup, Observation
 
 P = ParamSpec("P")
 T = TypeVar("T")

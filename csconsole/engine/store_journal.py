@@ -31,9 +31,17 @@ from csconsole.store import events
 from csconsole.store.jobs import leases, queue
 from csconsole.store.machine_names import host_of
 from csconsole.store.sql import Sql
-from csconsole.store.steps import action_steps, claims, files, memory, renamed_claims, steps
-from csconsole.store.waits import limits, sent_events, waiting
+from csconsole.store.steps import (
+    action_steps,
+    claims,
+    renamed_claims,
+    site_memory,
+    steps,
+    stored_files,
+)
+from csconsole.store.waits import limits, sent_events, step_waits
 from csconsole.store.watch import marks
+from csconsole.values.lineups import Lineup, Observation
 from csconsole.values.records import (
     BATCH,
     HANDED_BACK,
@@ -52,7 +60,6 @@ from csconsole.values.records import (
     Step,
     Wait,
 )
-from csconsole.values.stand_ins import Lineup, Observation
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.watch.drift import baseline
@@ -89,7 +96,7 @@ class StoreJournal:
         return self._store.peek(steps.turns, self.job.id, path)
 
     def memory(self, keys: Sequence[str]) -> dict[str, str]:
-        return self._store.read(memory.recall, self.job.site, keys)
+        return self._store.read(site_memory.recall, self.job.site, keys)
 
     def find_job(self, job: NewJob) -> int | None:
         return self._store.peek(queue.with_key_of, job)
@@ -154,7 +161,9 @@ class StoreJournal:
             return baseline.measure_attempt(attempt)
         alive = partial(self.worker.progress, entry.step.path)
         with BEING_READ.held(self.job.site, sum(file.size for file in texts), alive):
-            return baseline.measure_attempt(attempt, self._store.read(files.with_data, texts))
+            return baseline.measure_attempt(
+                attempt, self._store.read(stored_files.with_data, texts)
+            )
 
 
 class _Changes:
@@ -176,7 +185,7 @@ class _Changes:
         if entry.begins_work:
             self.admit(sql)
         if isinstance(entry.effect, Wait):
-            step = waiting.look(sql, now, job, step, entry.effect)
+            step = step_waits.look(sql, now, job, step, entry.effect)
         elif entry.effect:
             step = replace(step, result=self._apply(sql, now, entry.effect, step))
         self.was_admitted = steps.save(sql, now, job.lease, step, self.code)
@@ -218,7 +227,7 @@ class _Changes:
         """Returns the step's result. A dry run changes nothing outside its own steps."""
         job = self.job
         if isinstance(effect, KeepFiles):
-            files.keep(sql, job.id, step.path, effect.files)
+            stored_files.keep(sql, job.id, step.path, effect.files)
             return step.result
         if isinstance(effect, Observation):
             if cheaper := self._runtime.cheaper:
@@ -226,7 +235,7 @@ class _Changes:
             return step.result
         if isinstance(effect, Remember):
             if not job.dry_run:
-                memory.remember(sql, job.site, effect.values, effect.expected)
+                site_memory.remember(sql, job.site, effect.values, effect.expected)
             return step.result
         if isinstance(effect, Claim):
             take = claims.preview if job.dry_run else claims.take

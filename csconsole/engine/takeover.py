@@ -13,7 +13,7 @@ from csconsole.store import events, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import missing_pipelines, queue
 from csconsole.store.sql import Row, Sql
-from csconsole.store.waits import limits, waiting
+from csconsole.store.waits import limits, step_waits
 from csconsole.system.process_tree import is_alive
 from csconsole.values.states import ProcessState
 from csconsole.watch import incidents, kill_switch
@@ -34,7 +34,7 @@ def take_over(
     if changes:
         events.add(sql, now, "code", changes)
     queue.restart_waits_from_the_future(sql, now)
-    waiting.follow_clock(sql, now)
+    step_waits.follow_clock(sql, now)
     limits.restart_turns_from_the_future(sql, now)
 
 

@@ -28,7 +28,7 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Block, Origin, Reply, Request, opening
 from csconsole.llm.output_schemas import with_pairs
 from csconsole.llm.prices import price_for
-from csconsole.store import experiments as records
+from csconsole.store import experiment_records as records
 from csconsole.store.database import Store
 from csconsole.text import count, describe, one_line
 

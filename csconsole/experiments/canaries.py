@@ -19,8 +19,8 @@ from csconsole.experiments.running import Host, Plan, Run, enter_folder, valid_c
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.prices import price_for
 from csconsole.store import conditions
-from csconsole.store import experiments as records
-from csconsole.store.experiments import FALLEN, INCOMPLETE
+from csconsole.store import experiment_records as records
+from csconsole.store.experiment_records import FALLEN, INCOMPLETE
 from csconsole.store.sql import Sql
 from csconsole.text import count, excerpt
 from csconsole.watch.sampling import chance_of_fall

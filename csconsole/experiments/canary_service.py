@@ -15,8 +15,8 @@ from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.cron import last_due
 from csconsole.errors import BadInput, Refused
 from csconsole.store import conditions, pauses
-from csconsole.store import experiments as records
-from csconsole.store.experiments import INCOMPLETE, Turn
+from csconsole.store import experiment_records as records
+from csconsole.store.experiment_records import INCOMPLETE, Turn
 from csconsole.store.jobs.schedules import FUTURE_LIMIT_SECONDS
 from csconsole.store.sql import Sql
 from csconsole.system.child_process import Parent, call_in_child

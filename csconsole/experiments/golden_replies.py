@@ -17,7 +17,7 @@ from csconsole.llm.client import STATED_MOST
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, MustWait
 from csconsole.llm.messages import Reply, Request, json_bytes
 from csconsole.llm.prices import price_for
-from csconsole.store import experiments as records
+from csconsole.store import experiment_records as records
 from csconsole.store.database import Store
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, without_secrets

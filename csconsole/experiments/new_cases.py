@@ -27,7 +27,7 @@ from csconsole.judge.output_text import select
 from csconsole.judge.specs import from_spec
 from csconsole.judge.verdicts import JUDGE
 from csconsole.store.operator.details import AttemptRow, JobDetail, read_detail
-from csconsole.store.steps import files
+from csconsole.store.steps import stored_files
 from csconsole.text import one_line
 from csconsole.values.records import File
 from csconsole.values.states import StepKind
@@ -101,7 +101,7 @@ def _append(
 ) -> Added:
     file = file_of(host.config, role)
     if sent := [File(**stored) for stored in request.get("files", ())]:
-        whole = host.store.read(files.with_data, sent)
+        whole = host.store.read(stored_files.with_data, sent)
         case["files"] = copy_files(file.parent, whole)
     folder = os.open(host.config.folder, os.O_RDONLY)
     try:

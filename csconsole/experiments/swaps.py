@@ -16,7 +16,7 @@ from csconsole.experiments.golden_sets import ADD_CASES, Case
 from csconsole.experiments.running import Host, Plan, Run, Stopped, enter_folder, valid_config
 from csconsole.judge.verdicts import JUDGE
 from csconsole.llm.prices import known_price, price_for
-from csconsole.store import experiments as records
+from csconsole.store import experiment_records as records
 from csconsole.store.operator.details import JobDetail, JobRow, build, read_detail
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count

@@ -7,8 +7,8 @@ from enum import IntEnum
 from csconsole.config import Config
 from csconsole.llm.bounds import WorstCase
 from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
+from csconsole.values.lineups import DISPENSABLE, SIDE, STAND_IN
 from csconsole.values.money import dollars, to_nanos
-from csconsole.values.stand_ins import DISPENSABLE, SIDE, STAND_IN
 
 # Batches may take a day, so they leave the rest of a day's or month's cap to urgent work.
 BATCH_PERCENT = 80

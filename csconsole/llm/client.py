@@ -26,10 +26,10 @@ from csconsole.store import ledger, pauses
 from csconsole.store.database import Store
 from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
-from csconsole.store.steps import files
+from csconsole.store.steps import stored_files
 from csconsole.system.capacity import BYTES_IN_FLIGHT, SOCKETS
+from csconsole.values.lineups import DISPENSABLE
 from csconsole.values.records import ROOM, STALE_SECONDS, File, LeasedJob, NotAdmitted
-from csconsole.values.stand_ins import DISPENSABLE
 from csconsole.values.states import Reason
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
@@ -340,7 +340,7 @@ class MeteredClient:
             return file
         with self._loading:
             if not (whole := self._loaded.get(file)):
-                (whole,) = self._store.peek(files.with_data, [file])
+                (whole,) = self._store.peek(stored_files.with_data, [file])
                 self._loaded[file] = whole
             return whole
 

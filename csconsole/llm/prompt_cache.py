@@ -25,7 +25,7 @@ from csconsole.llm.cache_marks import (
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import MustWait
 from csconsole.llm.messages import SHORTEST_CACHED, Request, blocks_of
-from csconsole.store import costs
+from csconsole.store import cost_sums
 from csconsole.store.database import Store
 from csconsole.store.jobs import next_job
 from csconsole.values.records import LeasedJob, NotAdmitted
@@ -185,7 +185,9 @@ class PromptCache:
         if not (is_batched or self._history.knows(step)):
             jobs = self._store.peek(next_job.count_like, job, MANY * MOST_GUESSES)
             since = config.day_of(time.time() - PAST_SECONDS)
-            past = self._store.peek(costs.of_step, since, job.site, job.pipeline, path, origin.role)
+            past = self._store.peek(
+                cost_sums.of_step, since, job.site, job.pipeline, path, origin.role
+            )
             outlook = Outlook(max(jobs, origin.siblings), *past)
         return Sender(step, (job.id, origin.step), outlook, is_batched)
 

@@ -19,7 +19,7 @@ from csconsole.pages.blocks import (
 from csconsole.pages.wording import money, number, spark
 from csconsole.text import count
 from csconsole.values.money import dollars
-from csconsole.watch.costs import LEAST_CHANGE, CostRow, Costs, Period
+from csconsole.watch.spending import LEAST_CHANGE, CostRow, Costs, Period
 from csconsole.workspace.costs import Decided
 
 EMPTY = "No model was called in this period, or in the one before."

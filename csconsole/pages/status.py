@@ -29,7 +29,7 @@ from csconsole.store.conditions import OUTAGE
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars
 from csconsole.values.states import EngineState, JobStatus, ProcessState
-from csconsole.watch.conditions import LOST, OLDER_CODE, RESTART, TEMPORAL
+from csconsole.watch.alarm_kinds import LOST, OLDER_CODE, RESTART, TEMPORAL
 from csconsole.watch.needs import PAUSED_FOR
 from csconsole.workspace.health import Status, WorkerBeat
 

@@ -1,7 +1,7 @@
 """What is wrong right now. Each condition is logged once as it begins, and once as it ends."""
 
 from csconsole.store import events
-from csconsole.store.schema.operations import Conditions
+from csconsole.store.schema.operation_tables import Conditions
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from csconsole.store import costs
+from csconsole.store import cost_sums
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM
@@ -189,7 +189,7 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     (call,) = sql.rows(
         f"""SELECT calls.owner, calls.state, calls.tokens, calls.cost, saving, batch_saving,
             EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited,
-            {costs.ABOUT_A_CALL} WHERE calls.id = ?""",
+            {cost_sums.ABOUT_A_CALL} WHERE calls.id = ?""",
         (call_id,),
     )
     kept = settlement.state == "estimate" and not settlement.usage
@@ -218,14 +218,14 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
         _hold_for_batch(sql, day, site, call["job_id"], -call["tokens"], -call["cost"])
     freed = (-call["tokens"], -call["cost"]) if first_time else (0, 0)
     usage = settlement.usage
-    sums = costs.Sums(
+    sums = cost_sums.Sums(
         *(int(first_time), tokens, cost),
         cache_saving=settlement.saving - call["saving"],
         batch_saving=settlement.batch_saving - call["batch_saving"],
         input_tokens=sum(usage.get(name, 0) for name in _INPUTS),
         output_tokens=usage.get("output_tokens", 0),
     )
-    booked = costs.book(sql, call, sums, has_answered=settlement.stop_reason is not None)
+    booked = cost_sums.book(sql, call, sums, has_answered=settlement.stop_reason is not None)
     _add_up(sql, day, site, call["job_id"], spent=(tokens, cost), reserved=freed, booked=booked)
     if call["is_room_awaited"]:
         queue.offer_room(sql, site)

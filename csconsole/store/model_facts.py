@@ -3,7 +3,7 @@
 import json
 
 from csconsole.store import notes
-from csconsole.store.schema.golden import ModelFacts
+from csconsole.store.schema.golden_tables import ModelFacts
 from csconsole.store.sql import Row, Sql
 
 LISTED = "listed_models"

@@ -5,7 +5,7 @@ import os
 from csconsole.config import Config
 from csconsole.config.reading import shares_its_database
 from csconsole.errors import BadInput
-from csconsole.store.schema.operations import Notes
+from csconsole.store.schema.operation_tables import Notes
 from csconsole.store.sql import Sql
 
 # Links for a phone are signed with it, so a new one ends them all.

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from csconsole.store import events, notes
-from csconsole.store.schema.operations import Pauses
+from csconsole.store.schema.operation_tables import Pauses
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 

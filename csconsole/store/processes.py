@@ -7,10 +7,10 @@ from typing import Any
 from csconsole.store import conditions, events, ledger
 from csconsole.store.cluster import where
 from csconsole.store.jobs.leases import CRASHES_TO_SUSPECT
-from csconsole.store.schema.jobs import Jobs, Steps
-from csconsole.store.schema.operations import Processes
+from csconsole.store.schema.job_tables import Jobs, Steps
+from csconsole.store.schema.operation_tables import Processes
 from csconsole.store.sql import Row, Sql
-from csconsole.store.waits import limits, waiting
+from csconsole.store.waits import limits, step_waits
 from csconsole.values.records import Lease, Outcome
 from csconsole.values.states import JobStatus, ProcessState, Reason, StepState
 
@@ -115,7 +115,7 @@ def retire(sql: Sql, now: float, process_id: int, max_attempts: int, gone: bool 
             outcome = _orphaned(sql, job, died, how if died else "was interrupted")
         else:
             outcome = _crashed(sql, job, max_attempts) if died else Outcome(JobStatus.QUEUED)
-        waiting.end_run(sql, now, Lease(job["id"], job["fence"]), outcome)
+        step_waits.end_run(sql, now, Lease(job["id"], job["fence"]), outcome)
 
 
 def _crashed(sql: Sql, job: Row, max_attempts: int) -> Outcome:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from csconsole.store.jobs import queue
-from csconsole.store.schema.jobs import Claims, JobData, Jobs, Memory
+from csconsole.store.schema.job_tables import Claims, JobData, Jobs, Memory
 from csconsole.store.sql import Sql
 from csconsole.store.steps import claims
 

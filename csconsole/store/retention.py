@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from csconsole.store import notes
 from csconsole.store.publishing import retractions
-from csconsole.store.schema.jobs import UNPRUNED_FAILURE
-from csconsole.store.schema.operations import ENGINE_EVENTS, Processes
+from csconsole.store.schema.job_tables import UNPRUNED_FAILURE
+from csconsole.store.schema.operation_tables import ENGINE_EVENTS, Processes
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import files, texts
+from csconsole.store.steps import stored_files, texts
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 
 BATCH_JOBS = 200
@@ -154,7 +154,7 @@ def _prune_jobs(sql: Sql, index: str, unpruned: str, before: float) -> list[int]
     rows = 0
     for (job_id,) in old:
         rows += sum(sql.run(statement, (job_id,)) for statement in _DROP_OUTPUTS)
-        rows += files.drop(sql, job_id) // BYTES_LIKE_A_ROW
+        rows += stored_files.drop(sql, job_id) // BYTES_LIKE_A_ROW
         texts.drop(sql, job_id)
         pruned.append(job_id)
         if rows >= BATCH_ROWS:

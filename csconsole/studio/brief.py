@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from csconsole.studio.settings import Text
+from csconsole.studio.site_settings import Text
 
 Notes = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
 # A spreadsheet has a list as the text of one cell.

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from csconsole import Job, PermanentError
-from csconsole.store import search as queries
+from csconsole.store import site_searches as queries
 from csconsole.store.sql import Sql
 from csconsole.studio.publishing import Article, Image, Terms
 from csconsole.studio.search import Piece

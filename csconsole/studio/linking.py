@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from urllib.parse import unquote, urljoin, urlsplit
 
 from csconsole import TransientError
-from csconsole.store import search as queries
+from csconsole.store import site_searches as queries
 from csconsole.studio.fetching import Fetcher
 from csconsole.studio.publishing import Article, Post, Record
 from csconsole.studio.publishing.content import FilePost
@@ -16,7 +16,7 @@ from csconsole.studio.search import SiteSearch
 from csconsole.studio.search.subjects import nearest_to
 from csconsole.studio.site import Site
 from csconsole.text import count
-from csconsole.watch.conditions import LINKS
+from csconsole.watch.alarm_kinds import LINKS
 
 MOST_RELATED_PAGES = 20
 REQUEST_SECONDS = 10

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from csconsole import Job, PermanentError
 from csconsole.judge.words import wording
-from csconsole.store import search as queries
+from csconsole.store import site_searches as queries
 from csconsole.store.sql import Sql
 from csconsole.studio.brief import Brief
 from csconsole.studio.linking import standing_posts

@@ -5,13 +5,21 @@ from functools import partial
 from typing import Any
 
 from csconsole import Job, PermanentError, pipeline
-from csconsole.studio import finishing, linking, overlap, planning, recording, refreshing, review
+from csconsole.studio import (
+    finishing,
+    linking,
+    overlap,
+    planning,
+    recording,
+    refreshing,
+    reviewed_article,
+)
 from csconsole.studio.brief import Brief, Items, Moment, Notes
 from csconsole.studio.publish_times import require_its_time, wait_for_its_time
 from csconsole.studio.publishing import Article, publish, republish
 from csconsole.studio.research import research
-from csconsole.studio.settings import Subject
 from csconsole.studio.site import Site, check_config, check_site
+from csconsole.studio.site_settings import Subject
 from csconsole.studio.writing import optimise, write
 
 __all__ = ["article", "check_config", "check_site", "cycle", "improve", "retitle"]
@@ -98,8 +106,8 @@ def article(
     if needs_review := job.step("draft", file_the_draft):
         piece = recording.published_piece(site, subject)
         live_at = piece.url if piece else None
-        context = review.evidence(site, brief, draft, facts, nearest, live_at)
-        draft = review.reviewed(job, draft, context, choices)
+        context = reviewed_article.evidence(site, brief, draft, facts, nearest, live_at)
+        draft = reviewed_article.reviewed(job, draft, context, choices)
         if choices.images:
             recording.record_image(job, site, subject, choices.file_of(draft.image))
 
@@ -159,9 +167,13 @@ def _refresh(job: Job, subject: str, action: str, query: str) -> dict[str, Any]:
         return not site.settings.auto_publish
 
     if needs_review := job.step("draft", file_the_draft):
-        context = review.change(old, draft, piece.queries)
-        context += f"\n\n{review.evidence(site, brief, draft, facts, live_at=url)}" if facts else ""
-        draft = review.reviewed(job, draft, context)
+        context = reviewed_article.change(old, draft, piece.queries)
+        context += (
+            f"\n\n{reviewed_article.evidence(site, brief, draft, facts, live_at=url)}"
+            if facts
+            else ""
+        )
+        draft = reviewed_article.reviewed(job, draft, context)
 
     published = republish(
         job,

@@ -15,7 +15,7 @@ from csconsole.studio.publish_times import TIMES_AHEAD, is_full
 from csconsole.studio.publishing import Post
 from csconsole.studio.site import Site
 from csconsole.studio.sources import asked_files
-from csconsole.watch.conditions import TOPICS
+from csconsole.watch.alarm_kinds import TOPICS
 
 # In the site's memory: its titles when the last cycle looked, for screens that contact nothing.
 TITLES_KEY = "studio.titles"

@@ -8,7 +8,7 @@ from itertools import count, islice
 
 from csconsole import Job, TransientError
 from csconsole.engine.services.cron import next_due
-from csconsole.store import search as queries
+from csconsole.store import site_searches as queries
 from csconsole.store.sql import Sql
 from csconsole.studio.search import Piece
 from csconsole.studio.site import Site

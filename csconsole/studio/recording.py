@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from csconsole import Job
-from csconsole.store import search as queries
+from csconsole.store import site_searches as queries
 from csconsole.store.sql import Sql
 from csconsole.studio import planning
 from csconsole.studio.finishing import Choices

@@ -19,7 +19,7 @@ from csconsole.studio.prompts import read_prompts
 from csconsole.studio.publishing import Destination, PublishTable, open_destination
 from csconsole.studio.search import SiteSearch
 from csconsole.studio.search.subjects import subject
-from csconsole.studio.settings import StudioTable
+from csconsole.studio.site_settings import StudioTable
 from csconsole.studio.slugs import slugify
 
 USUAL_WRITERS = {

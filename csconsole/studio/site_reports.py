@@ -5,7 +5,7 @@ from datetime import tzinfo
 from pathlib import Path
 
 from csconsole.errors import BadInput, nearest
-from csconsole.store.steps import memory
+from csconsole.store.steps import site_memory
 from csconsole.studio import planning
 from csconsole.studio.search import Imported, Piece, SiteSearch, Target
 from csconsole.studio.site import Site, studio_sites
@@ -64,5 +64,5 @@ class SiteReports:
             return self._titles[site.name]
         if site.publish.local:
             return planning.titles(site)
-        found = self._resources.store.read(memory.recall, site.name, [planning.TITLES_KEY])
+        found = self._resources.store.read(site_memory.recall, site.name, [planning.TITLES_KEY])
         return list(json.loads(found.get(planning.TITLES_KEY, "[]")))

@@ -17,10 +17,10 @@ from csconsole.engine.pipelines.registry import name_of
 from csconsole.store import rehearsals
 from csconsole.store.database import Store
 from csconsole.store.jobs import listing, queue
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
-from csconsole.store.steps import memory
+from csconsole.store.steps import site_memory
 from csconsole.testing.harness import CrashPoint, Harness, config_for, pipelines_around
 from csconsole.testing.script import Replies, Request, Script
 from csconsole.values.records import Seen
@@ -98,7 +98,7 @@ class Rehearsal:
             raise TypeError('Pass claims as lists of text by name: {"new": ["a", "b"]}.')
 
         def add(sql: Sql) -> None:
-            memory.remember(sql, site, known_before)
+            site_memory.remember(sql, site, known_before)
             rehearsals.add_earlier_claims(sql, site, claimed_before)
             self._id, _ = queue.add(sql, time.time(), job)
 
@@ -113,23 +113,23 @@ class Rehearsal:
         For a draft with fields, the edit is a dict or a pydantic instance.
         """
         edited = None if text is None else to_json(text, "The edited text")
-        self._go_on(lambda sql: actions.release(sql, time.time(), Seen(self._id), edited))
+        self._go_on(lambda sql: job_changes.release(sql, time.time(), Seen(self._id), edited))
         return self
 
     def reject(self, note: str, from_step: str | None = None) -> Self:
         """Turn the review down as an operator would, and go on."""
         job = Seen(self._id)
-        self._go_on(lambda sql: actions.reject(sql, time.time(), job, note, from_step))
+        self._go_on(lambda sql: job_changes.reject(sql, time.time(), job, note, from_step))
         return self
 
     def retry(self, from_step: str | None = None) -> Self:
         """`csconsole retry`, or with a step `retry --from`. Lists of replies go on in order."""
-        self._go_on(lambda sql: actions.retry(sql, time.time(), Seen(self._id), from_step))
+        self._go_on(lambda sql: job_changes.retry(sql, time.time(), Seen(self._id), from_step))
         return self
 
     def retract(self) -> Self:
         """`csconsole retract`. `left` then says why an action was not undone."""
-        self._go_on(lambda sql: actions.retract(sql, time.time(), self._id))
+        self._go_on(lambda sql: job_changes.retract(sql, time.time(), self._id))
         return self
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ from csconsole.store import processes
 from csconsole.store.sql import Row
 from csconsole.text import count, one_line, printable, redact
 from csconsole.watch import needs
-from csconsole.watch.conditions import advice_for
+from csconsole.watch.alarm_kinds import advice_for
 from csconsole.watch.needs import Need
 from csconsole.watch.remedies import Verb
 from csconsole.watch.report import Report

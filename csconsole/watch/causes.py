@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from csconsole.store import events, lists, retention
+from csconsole.store import events, list_queries, retention
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
 from csconsole.store.watch.outbox import STOPPED_STATUSES
@@ -45,7 +45,7 @@ class Causes:
         if (last_pruned := retention.last_pruned_failure(sql)) != self._last_pruned:
             self._jobs, self._counts, self._needs = {}, [], []
             self._last_pruned = last_pruned
-        changed = [] if self._event_id is None else lists.changed_since(sql, self._event_id)
+        changed = [] if self._event_id is None else list_queries.changed_since(sql, self._event_id)
         changed = [
             row for row in changed if row["id"] in self._jobs or row["status"] in STOPPED_STATUSES
         ]
@@ -54,7 +54,11 @@ class Causes:
             if len(self._jobs) != sum(counts):  # the first time, or with more than are listed
                 self._jobs = {}
                 self._update(
-                    [row for status in STOPPED_STATUSES for row in lists.stopped(sql, status)]
+                    [
+                        row
+                        for status in STOPPED_STATUSES
+                        for row in list_queries.stopped(sql, status)
+                    ]
                 )
             self._needs = self._grouped(ItemNames(sql))
         self._event_id, self._counts = events.last_id(sql), counts

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from csconsole.store.sql import Row, Sql
-from csconsole.store.watch import signals
+from csconsole.store.watch import output_series
 from csconsole.watch.drift.baseline import read_baseline, signals_of
 from csconsole.watch.drift.norms import (
     SMALLEST_BASELINE,
@@ -61,7 +61,9 @@ class Chart:
 
 
 def charts(sql: Sql, site: str | None, points: int) -> list[Chart]:
-    return [_chart(sql, series, points) for series in signals.busiest(sql, site, LISTED_STEPS)]
+    return [
+        _chart(sql, series, points) for series in output_series.busiest(sql, site, LISTED_STEPS)
+    ]
 
 
 def show_value(signal: str, value: float) -> str:
@@ -79,7 +81,7 @@ def show_band(signal: str, band: Band) -> str:
 
 
 def _chart(sql: Sql, series: Row, points: int) -> Chart:
-    baseline, rows = read_baseline(series["baseline"]), signals.latest(sql, series, points)
+    baseline, rows = read_baseline(series["baseline"]), output_series.latest(sql, series, points)
     norms = norms_of(baseline.signals)
     newest = next((signals_of(row) for row in reversed(rows) if row["passed"]), None)
     return Chart(

@@ -13,8 +13,8 @@ from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.store.watch import history, outbox
 from csconsole.watch import alert_text, needs
+from csconsole.watch.alarm_kinds import ISOLATED, LATE, STALLED, STUCK, UNDELIVERED, is_alerted
 from csconsole.watch.alert_text import Message
-from csconsole.watch.conditions import ISOLATED, LATE, STALLED, STUCK, UNDELIVERED, is_alerted
 from csconsole.watch.report import DAY_SECONDS
 
 # An alarm that comes and goes, or an engine that keeps dying, alerts at most once in this time.

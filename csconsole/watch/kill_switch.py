@@ -14,7 +14,7 @@ from csconsole.store import pauses
 from csconsole.store.jobs import crash_counts
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import steps
-from csconsole.store.watch import counters, outbox, signals
+from csconsole.store.watch import counters, outbox, output_series
 from csconsole.store.watch.counters import Counters, Spent, Usual
 from csconsole.text import count, one_line
 from csconsole.values.money import dollars, to_usd
@@ -83,7 +83,7 @@ def after_engine_death(sql: Sql, now: float, config: Config) -> None:
 def after_resume(sql: Sql, now: float, site: str | None) -> None:
     """Runs in the transaction that lifts a pause, so that old evidence cannot trip it again."""
     counters.reset(sql, now, site)
-    signals.reset(sql, site)
+    output_series.reset(sql, site)
 
 
 def trip(sql: Sql, now: float, site: str, found: Trip) -> None:

@@ -1,7 +1,7 @@
 """What needs the operator now: one list, which every face, the report and the alerts show.
 
 To add a kind of need, write an `of_...` function that gives its evidence and its remedies, call it
-in `what_needs_you`, and give it a place in KINDS. An alarm only takes a row in `conditions.py`.
+in `what_needs_you`, and give it a place in KINDS. An alarm only takes a row in `alarm_kinds.py`.
 """
 
 import json
@@ -16,11 +16,11 @@ from csconsole.store.operator.details import offered
 from csconsole.store.pauses import BY_HAND, RESTORED
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps.map_items import ItemNames, with_item
-from csconsole.store.waits import waiting
+from csconsole.store.waits import step_waits
 from csconsole.store.watch import history, marks
 from csconsole.text import count, duration, one_line, state_of
 from csconsole.values.states import EngineState, JobStatus, Reason
-from csconsole.watch.conditions import (
+from csconsole.watch.alarm_kinds import (
     CANARY,
     ISOLATED,
     LINKS,
@@ -171,7 +171,7 @@ def what_needs_you(
         *(of_condition(each, live_state.pid) for each in conditions_of(sql, live_state)),
         *map(of_jobs, stopped),
         *map(of_blocked_schedule, history.blocked_schedules(sql, BLOCKING_SECONDS)),
-        *map(of_jobs_behind, waiting.behind_stopped_jobs(sql)),
+        *map(of_jobs_behind, step_waits.behind_stopped_jobs(sql)),
         *of_skipped_steps(sql, now, site),
         *of_spot_checks(marks.count_waiting(sql, site)),
     ]

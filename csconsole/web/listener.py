@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from csconsole.engine.own_conditions import OwnConditions
 from csconsole.store import events
 from csconsole.store.sql import Corrupt, Sql, Unavailable
-from csconsole.watch.conditions import HTTP
+from csconsole.watch.alarm_kinds import HTTP
 from csconsole.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -22,13 +22,13 @@ from csconsole.errors import BadInput, Refused
 from csconsole.pages import blocks, drafts, needs
 from csconsole.pages.blocks import Block, Exact, Markdown, Page, Para, Section
 from csconsole.pages.wording import ago
-from csconsole.store.operator.actions import LONGEST_NOTE
+from csconsole.store.operator.job_changes import LONGEST_NOTE
 from csconsole.store.sql import Corrupt, Unavailable
 from csconsole.text import count, one_line, printable, redact, visible
 from csconsole.text.phrases import Phrases
 from csconsole.values.states import Reason
 from csconsole.watch import links, reviewers
-from csconsole.watch.conditions import OLDER_CODE
+from csconsole.watch.alarm_kinds import OLDER_CODE
 from csconsole.watch.links import Scope
 from csconsole.watch.needs import Need
 from csconsole.watch.remedies import Verb

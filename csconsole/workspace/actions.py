@@ -16,7 +16,7 @@ from csconsole.store import pauses
 from csconsole.store.batches import missing
 from csconsole.store.database import Store
 from csconsole.store.jobs import schedules
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.operator.backup import write_backup
 from csconsole.store.operator.uploads import InputRow, Queued
 from csconsole.store.sql import Sql
@@ -129,19 +129,19 @@ class Actions:
         return self._resources.write_as_owner(lift)
 
     def retry(self, jobs: Sequence[Seen], from_step: str | None = None) -> None:
-        self._each(jobs, actions.retry, from_step)
+        self._each(jobs, job_changes.retry, from_step)
 
     def cancel(self, jobs: Sequence[Seen]) -> None:
-        self._each(jobs, actions.cancel, only_stops=True)
+        self._each(jobs, job_changes.cancel, only_stops=True)
 
     def quarantine(self, jobs: Sequence[Seen]) -> None:
-        self._each(jobs, actions.quarantine, only_stops=True)
+        self._each(jobs, job_changes.quarantine, only_stops=True)
 
     def wake(self, jobs: Sequence[Seen]) -> None:
-        self._each(jobs, actions.wake)
+        self._each(jobs, job_changes.wake)
 
     def release(self, jobs: Sequence[Seen], at: float | None = None) -> None:
-        self._each(jobs, actions.release, None, at)
+        self._each(jobs, job_changes.release, None, at)
 
     def resolve(
         self, jobs: Sequence[Seen], happened: bool, result: object = None
@@ -151,12 +151,12 @@ class Actions:
         batched: dict[int, str] = {}
 
         def resolve(sql: Sql, now: float, seen: Seen) -> None:
-            job = actions.get(sql, seen.id)
+            job = job_changes.get(sql, seen.id)
             if whole := missing.resolve(sql, now, job, happened, text):
                 batched.update(dict.fromkeys(whole.job_ids, whole.news))
             if seen.id in batched:
                 return
-            actions.resolve(sql, now, seen, happened, text)
+            job_changes.resolve(sql, now, seen, happened, text)
             key = action_key(job["pipeline"], job["site"], job["key"], job["step"])
             running = ActLock(self._resources.store.path, key).running()
             if running and not happened:
@@ -181,10 +181,10 @@ class Actions:
         Among thousands of jobs one has always moved on, so all or none would be none.
         """
         changes: dict[str, Callable[[Sql, float, Seen], None]] = {
-            "retry": lambda sql, now, seen: actions.retry(sql, now, seen, from_step),
+            "retry": lambda sql, now, seen: job_changes.retry(sql, now, seen, from_step),
             # A job that has started since it was counted is still to be stopped.
-            "cancel": lambda sql, now, seen: actions.cancel(sql, now, Seen(seen.id)),
-            "release": lambda sql, now, seen: actions.release(sql, now, seen, at=at),
+            "cancel": lambda sql, now, seen: job_changes.cancel(sql, now, Seen(seen.id)),
+            "release": lambda sql, now, seen: job_changes.release(sql, now, seen, at=at),
         }
         refused: dict[int, str] = {}
         write = self._resources.write if action == "cancel" else self._resources.write_as_owner

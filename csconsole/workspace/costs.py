@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from csconsole.errors import BadInput
 from csconsole.experiments.cheaper import learner
-from csconsole.watch import costs
-from csconsole.watch.costs import USUAL_DAYS, Costs, Period
+from csconsole.watch import spending
+from csconsole.watch.spending import USUAL_DAYS, Costs, Period
 from csconsole.workspace.resources import Resources
 
 
@@ -39,7 +39,7 @@ class Spending:
         self, by: str, period: Period, site: str | None = None, pipeline: str | None = None
     ) -> Costs:
         zone = self._resources.config.zone
-        return self._resources.store.read(costs.costs, by, period, zone, site, pipeline)
+        return self._resources.store.read(spending.costs, by, period, zone, site, pipeline)
 
     def decisions(self, site: str | None = None, pipeline: str | None = None) -> list[Decided]:
         config = self._resources.config

@@ -14,7 +14,7 @@ from typing import Any
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store import events, pauses
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.sql import Sql
 from csconsole.store.steps import redos, redrafts
 from csconsole.store.watch import drafts, history
@@ -31,9 +31,9 @@ from csconsole.workspace.workspace import Workspace
 
 MOST_REDRAFTS = 3  # of one job, by its reviewers
 ON_JOBS: dict[str, Callable[[Sql, float, Seen], None]] = {
-    Verb.RETRY: actions.retry,
-    Verb.RELEASE: actions.release,
-    Verb.CANCEL: actions.cancel,
+    Verb.RETRY: job_changes.retry,
+    Verb.RELEASE: job_changes.release,
+    Verb.CANCEL: job_changes.cancel,
 }
 
 
@@ -107,7 +107,7 @@ class Decisions:
         def release(sql: Sql, now: float) -> None:
             if self._draft(sql, job_id, state).is_partly_hidden:
                 raise NotAllowed
-            actions.release(sql, now, Seen(job_id), result)
+            job_changes.release(sql, now, Seen(job_id), result)
 
         self._write(release)
 
@@ -116,14 +116,14 @@ class Decisions:
             draft = self._draft(sql, job_id, state)
             if draft.is_out_of_redrafts or not draft.can_redraft:
                 raise NotAllowed
-            actions.reject(sql, now, Seen(job_id), note)
+            job_changes.reject(sql, now, Seen(job_id), note)
 
         self._write(reject)
 
     def decline(self, job_id: int, state: str) -> None:
         def cancel(sql: Sql, now: float) -> None:
             self._draft(sql, job_id, state)
-            actions.cancel(sql, now, Seen(job_id))
+            job_changes.cancel(sql, now, Seen(job_id))
 
         self._write(cancel)
 
@@ -153,7 +153,7 @@ class Decisions:
             for job in part:
                 try:
                     with sql.undone_if_refused():
-                        if actions.get(sql, job.id)["updated_at"] != job.updated_at:
+                        if job_changes.get(sql, job.id)["updated_at"] != job.updated_at:
                             raise Stale
                         ON_JOBS[verb](sql, now, Seen(job.id, job.status))
                 except (BadInput, Refused) as refusal:
@@ -197,7 +197,7 @@ class Decisions:
     def _draft(self, sql: Sql, job_id: int, state: str | None) -> Draft:
         missing = NotHere() if state is None else Stale()
         try:
-            job = actions.get(sql, job_id)
+            job = job_changes.get(sql, job_id)
         except BadInput:
             raise missing from None
         if not (self._scope.covers(job["site"]) and (shown := drafts.shown(sql, job))):

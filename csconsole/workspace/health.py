@@ -19,8 +19,8 @@ from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import duration
 from csconsole.values.money import to_nanos
 from csconsole.values.states import BatchState, EngineState, ProcessState
+from csconsole.watch.alarm_kinds import STALLED, Condition, changed_code, lost
 from csconsole.watch.causes import Causes
-from csconsole.watch.conditions import STALLED, Condition, changed_code, lost
 from csconsole.watch.needs import LiveState, Need, conditions_of, what_needs_you
 from csconsole.workspace.resources import Resources
 

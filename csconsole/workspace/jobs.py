@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from csconsole.store.jobs import listing, matching
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.operator.details import (
     JobDetail,
     JobRow,
@@ -54,7 +54,7 @@ class Jobs:
             if limit is not None and len(found) >= limit:
                 return Matches(found[:limit])
             some_pruned = some_pruned or store.peek(matching.any_pruned, ids)
-        back_to = None if unread is None else store.peek(actions.get, unread)["created_at"]
+        back_to = None if unread is None else store.peek(job_changes.get, unread)["created_at"]
         return Matches(found, back_to, some_pruned)
 
     def listed(self, ids: Sequence[int], wanted: JobFilter) -> list[JobRow]:
@@ -75,7 +75,7 @@ class Jobs:
             in_vain = self.redone_in_vain(part, from_step) if is_retry else set()
             for row in store.peek(listing.page, part, wanted):
                 status, reason = row["status"], row["reason"]
-                if action not in actions.allowed(status, reason):
+                if action not in job_changes.allowed(status, reason):
                     left_out[
                         f"held as {reason}" if status == JobStatus.QUARANTINED else status
                     ] += 1
@@ -98,7 +98,7 @@ class Jobs:
         """Each job once, in the order given. Raises BadInput for one that does not exist."""
 
         def read(sql: Sql) -> list[Row]:
-            return [actions.get(sql, job_id) for job_id in dict.fromkeys(ids)]
+            return [job_changes.get(sql, job_id) for job_id in dict.fromkeys(ids)]
 
         return [build(JobRow, row) for row in self._resources.store.read(read)]
 

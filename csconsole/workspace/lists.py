@@ -15,10 +15,10 @@ from pydantic_core import from_json
 from csconsole.config import Config
 from csconsole.engine.services.cron import next_due
 from csconsole.llm.caps import Cap, every_cap
-from csconsole.store import events, ledger, lists, pauses
+from csconsole.store import events, ledger, list_queries, pauses
 from csconsole.store.jobs import listing, matching, schedules
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.store.lists import Search
+from csconsole.store.list_queries import Search
 from csconsole.store.operator.details import JobRow, build
 from csconsole.store.sql import Sql
 from csconsole.text import data_without_secrets, excerpt
@@ -107,7 +107,7 @@ class Lists:
         """With no search, what changed last. The `kept` jobs stay listed however old they get."""
         store = self._resources.store
         if search == Search():
-            ids = [*dict.fromkeys([*store.peek(lists.lately_changed, limit), *kept])]
+            ids = [*dict.fromkeys([*store.peek(list_queries.lately_changed, limit), *kept])]
         else:
             ids = self.matching(search, limit)
         jobs = {job.id: job for job in self.jobs(ids)}
@@ -120,10 +120,12 @@ class Lists:
             ids = [row["id"] for row in store.peek(listing.page, search.among, wanted)]
         else:
             has_text = search.words or search.contains
-            ids = store.read(matching.ids, wanted, lists.SEARCHED if limit and has_text else limit)
+            ids = store.read(
+                matching.ids, wanted, list_queries.SEARCHED if limit and has_text else limit
+            )
         for part in chunks(ids):
             if search.words:
-                part = store.peek(lists.with_words, part, search.words)
+                part = store.peek(list_queries.with_words, part, search.words)
             if search.contains:
                 part = store.peek(matching.containing, part, search.contains)
             found += part
@@ -134,7 +136,7 @@ class Lists:
     def names(self, jobs: Sequence[JobRow]) -> dict[int, str]:
         """What tells each job from the others: its key, or its input if the key was made up."""
         keyless = [job.id for job in jobs if _MADE_UP_KEY.fullmatch(job.key)]
-        inputs = self._resources.store.peek(lists.input_starts, keyless)
+        inputs = self._resources.store.peek(list_queries.input_starts, keyless)
         return {job.id: _values_of(inputs[job.id]) if job.id in inputs else job.key for job in jobs}
 
     def jobs(self, ids: Collection[int]) -> list[JobRow]:
@@ -142,11 +144,13 @@ class Lists:
         return Jobs(self._resources).listed(sorted(set(ids), reverse=True), JobFilter())
 
     def verdicts(self, limit: int) -> list[Verdict]:
-        return [build(Verdict, row) for row in self._resources.store.peek(lists.verdicts, limit)]
+        return [
+            build(Verdict, row) for row in self._resources.store.peek(list_queries.verdicts, limit)
+        ]
 
     def last_output(self, job_ids: Collection[int]) -> Output | None:
         """What a model last wrote for these jobs. A rejected output goes first."""
-        row = self._resources.store.peek(lists.last_verdict_of, job_ids)
+        row = self._resources.store.peek(list_queries.last_verdict_of, job_ids)
         return Output(*row) if row else None
 
     def budget(self) -> Budget:
@@ -154,7 +158,9 @@ class Lists:
 
     def model_usage(self) -> list[ModelUsage]:
         """Since the workspace began."""
-        return [build(ModelUsage, row) for row in self._resources.store.peek(lists.model_usage)]
+        return [
+            build(ModelUsage, row) for row in self._resources.store.peek(list_queries.model_usage)
+        ]
 
     def schedules(self) -> list[Schedule]:
         config, now = self._resources.config, time.time()
@@ -182,7 +188,7 @@ class Lists:
     ) -> list[LogLine]:
         """Newest first."""
         return self._resources.store.read(
-            lambda sql: log_lines(sql, lists.log(sql, limit, site, by_operator, words))
+            lambda sql: log_lines(sql, list_queries.log(sql, limit, site, by_operator, words))
         )
 
     def follow_log(
@@ -192,7 +198,7 @@ class Lists:
 
         def read(sql: Sql, after_id: int | None) -> tuple[list[LogLine], int]:
             most = limit if after_id is None else sys.maxsize
-            rows = lists.log(sql, most, site, by_operator, words, after_id)
+            rows = list_queries.log(sql, most, site, by_operator, words, after_id)
             return log_lines(sql, rows[::-1]), events.last_id(sql)
 
         last_id = None
@@ -232,9 +238,9 @@ def _budget(sql: Sql, config: Config, now: float) -> Budget:
     }
     last_day = date.fromisoformat(today)
     dates = [str(last_day - timedelta(days=back)) for back in reversed(range(CHARTED_DAYS))]
-    daily = {row["name"]: row["cost"] for row in lists.spend_by(sql, "day", dates[0])}
+    daily = {row["name"]: row["cost"] for row in list_queries.spend_by(sql, "day", dates[0])}
     days = {day: daily.get(day, 0) for day in dates}
-    month = {by: lists.spend_by(sql, by, today[:7]) for by in ("site", "role", "model")}
+    month = {by: list_queries.spend_by(sql, by, today[:7]) for by in ("site", "role", "model")}
     return Budget(
         caps=list(caps.values()),
         days=days,
@@ -246,10 +252,12 @@ def _budget(sql: Sql, config: Config, now: float) -> Budget:
 
 def _sites(sql: Sql, config: Config, now: float) -> list[Site]:
     counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(JobStatus, 0))
-    for site, status, jobs in lists.site_counts(sql):
+    for site, status, jobs in list_queries.site_counts(sql):
         counts[site][status] = jobs
     paused = {row["site"]: row["cause"] for row in pauses.current(sql) if row["site"]}
-    spent = {row["name"]: row["cost"] for row in lists.spend_by(sql, "site", config.day_of(now))}
+    spent = {
+        row["name"]: row["cost"] for row in list_queries.spend_by(sql, "site", config.day_of(now))
+    }
     scheduled = (schedule.site for schedule in config.schedules.values())
     sites, parked = [], listing.parked(sql)
     for name in sorted({*counts, *config.sites, *paused, *scheduled}):

@@ -9,7 +9,7 @@ from typing import Any
 from csconsole.errors import BadInput
 from csconsole.store import events
 from csconsole.store.sql import Sql
-from csconsole.store.steps import claims, memory, renamed_claims
+from csconsole.store.steps import claims, renamed_claims, site_memory
 from csconsole.text import count, one_line
 from csconsole.workspace.resources import Resources
 
@@ -29,7 +29,7 @@ class Kept:
 def kept(resources: Resources, site: str | None, keys: Sequence[str]) -> Iterator[Kept]:
     """The memory by key, and then the claims, newest first. It holds no snapshot between pages."""
     store, last, before = resources.store, None, None
-    while rows := store.peek(memory.page, site, keys, last, PAGE):
+    while rows := store.peek(site_memory.page, site, keys, last, PAGE):
         yield from (Kept(r["site"], "memory", None, r["key"], json.loads(r["value"])) for r in rows)
         last = (rows[-1]["site"], rows[-1]["key"])
     while rows := store.peek(claims.page, site, keys, before, PAGE):
@@ -47,7 +47,7 @@ def forget(resources: Resources, site: str | None, keys: Sequence[str]) -> str:
         raise BadInput(f"Say which site, with --site: {one_line(', '.join(sites))}.")
 
     def change(sql: Sql) -> str:
-        values, taken = memory.forget(sql, sites[0], keys), claims.forget(sql, sites[0], keys)
+        values, taken = site_memory.forget(sql, sites[0], keys), claims.forget(sql, sites[0], keys)
         said = f"Forgot {count(values, 'value')} and {count(taken, 'claim')} of {sites[0]}"
         said += f": {one_line(', '.join(keys))}." if keys else "."
         events.add(sql, time.time(), "forget", said, site=sites[0], by_operator=True)

@@ -13,7 +13,7 @@ from csconsole.experiments import golden_sets
 from csconsole.llm.endpoints import endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.prices import Price, known_price
-from csconsole.store import experiments, model_facts
+from csconsole.store import experiment_records, model_facts
 from csconsole.store.sql import Row
 from csconsole.workspace.resources import Resources
 
@@ -86,7 +86,7 @@ class Models:
     def candidates(self) -> list[str]:
         """Models that have a price and are not about to retire, the familiar ones first."""
         config, store = self._resources.config, self._resources.store
-        swaps = store.peek(experiments.swaps, SUGGESTED_SWAPS)
+        swaps = store.peek(experiment_records.swaps, SUGGESTED_SWAPS)
         swapped = [model for swap in swaps for model in (swap["old"], swap["new"])]
         known = [*swapped, *config.models_in_use, *config.prices, *store.peek(model_facts.listed)]
         facts = store.peek(model_facts.facts)

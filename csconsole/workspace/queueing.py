@@ -16,7 +16,7 @@ from csconsole.engine.pipelines.registry import python_path
 from csconsole.errors import BadInput
 from csconsole.store import notes
 from csconsole.store.jobs import queue
-from csconsole.store.operator import actions, uploads
+from csconsole.store.operator import job_changes, uploads
 from csconsole.store.operator.uploads import InputRow, Queued
 from csconsole.store.sql import Sql
 from csconsole.system.child_process import NoAnswer, Parent, call_in_child
@@ -125,7 +125,7 @@ def to_be_run(
         if not (job_id := row.key and queue.with_key_of(sql, NewJob(pipeline, site, row.key, ""))):
             return True
         differs = updating and uploads.has_other_input(sql, job_id, row.input)
-        return differs and not actions.why_input_stays(sql, job_id)
+        return differs and not job_changes.why_input_stays(sql, job_id)
 
     distinct = {row.key or place: row for place, row in enumerate(rows)}.values()
     peek = resources.store.peek

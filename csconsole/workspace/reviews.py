@@ -6,7 +6,7 @@ from contextlib import suppress
 from csconsole.engine.steps.review import edit_as_json, read_edit
 from csconsole.errors import BadInput
 from csconsole.experiments.golden_sets import imported_schema
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.steps import redrafts
 from csconsole.values.records import Seen
 from csconsole.workspace.jobs import Jobs
@@ -20,7 +20,7 @@ class Reviews:
     def release(self, job: Seen, edit: str | None = None, at: float | None = None) -> None:
         """The edit of a draft with fields is JSON."""
         result = None if edit is None else self.check_edit(job.id, edit)
-        self._resources.write_as_owner(actions.release, time.time(), job, result, at)
+        self._resources.write_as_owner(job_changes.release, time.time(), job, result, at)
 
     def check_edit(self, job_id: int, edit: str) -> str:
         """The review's result as JSON, or BadInput for an edit that the job could not use.
@@ -38,10 +38,10 @@ class Reviews:
 
     def reject(self, job: Seen, note: str, from_step: str | None = None) -> str:
         """Returns the name of the step that is asked again."""
-        return self._resources.write_as_owner(actions.reject, time.time(), job, note, from_step)
+        return self._resources.write_as_owner(job_changes.reject, time.time(), job, note, from_step)
 
     def steps_to_redraft(self, job_id: int) -> list[str]:
         """What `reject` takes as `from_step`. Its default is first."""
         return self._resources.store.read(
-            lambda sql: list(redrafts.drafts_before(sql, actions.in_review(sql, job_id)))
+            lambda sql: list(redrafts.drafts_before(sql, job_changes.in_review(sql, job_id)))
         )

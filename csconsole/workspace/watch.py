@@ -5,7 +5,7 @@ import time
 from csconsole.errors import BadInput, nearest
 from csconsole.store import events
 from csconsole.store.sql import Sql
-from csconsole.store.watch import counters, history, signals
+from csconsole.store.watch import counters, history, output_series
 from csconsole.text import one_line
 from csconsole.watch import channels, charts, links, report
 from csconsole.watch.charts import Chart
@@ -44,7 +44,7 @@ class Watch:
 
         def start(sql: Sql) -> str:
             _require_watched(sql, site, pipeline, step)
-            signals.forget_baselines(sql, site, pipeline, step)
+            output_series.forget_baselines(sql, site, pipeline, step)
             if step is None:
                 counters.forget_usual_cost(sql, site, pipeline)
             what = "outputs" if step else "outputs and costs"
@@ -81,7 +81,7 @@ class Watch:
 
 
 def _require_watched(sql: Sql, site: str, pipeline: str | None, step: str | None) -> None:
-    rows = [*signals.names(sql), *counters.names(sql)]
+    rows = [*output_series.names(sql), *counters.names(sql)]
     _require("watched site", site, {row["site"] for row in rows})
     rows = [row for row in rows if row["site"] == site]
     if pipeline is not None:

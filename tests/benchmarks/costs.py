@@ -8,9 +8,9 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
-from csconsole.store import costs
+from csconsole.store import cost_sums
 from csconsole.store.sql import Sql
-from csconsole.watch.costs import GROUPINGS
+from csconsole.watch.spending import GROUPINGS
 from tests.benchmarks.commands import seconds
 from tests.support.big_database import add_finished_jobs
 from tests.support.measuring import THREE_STEPS, report
@@ -28,9 +28,9 @@ def fill(sandbox):
     with closing(sqlite3.connect(sandbox.database_path)) as database, database:
         for back, site, step, role in product(range(365), range(SITES), STEPS, ROLES):
             day, code = str(today - timedelta(days=back)), f"{back // 7:08x}"
-            key = costs.Key(day, f"site-{site}", "three_steps", step, code, role, ROLES[role])
-            sums = costs.Sums(jobs, 900 * jobs, 10**6 * jobs, first_tries=jobs, jobs=jobs)
-            costs.add(Sql(database), key, sums, [jobs] * 4)
+            key = cost_sums.Key(day, f"site-{site}", "three_steps", step, code, role, ROLES[role])
+            sums = cost_sums.Sums(jobs, 900 * jobs, 10**6 * jobs, first_tries=jobs, jobs=jobs)
+            cost_sums.add(Sql(database), key, sums, [jobs] * 4)
 
 
 def main():

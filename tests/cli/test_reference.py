@@ -13,10 +13,10 @@ import pytest
 from csconsole.cli.app import root_command
 from csconsole.config import Config, Table, load_config
 from csconsole.experiments.golden_sets import read_cases
-from csconsole.store.steps import memory
+from csconsole.store.steps import site_memory
 from csconsole.studio.publishing.publish_table import BUILT_IN, OWN
-from csconsole.studio.settings import StudioTable
 from csconsole.studio.site import Site
+from csconsole.studio.site_settings import StudioTable
 from csconsole.values.states import JOB_REASONS, JobStatus
 from tests.support.checkout import ROOT
 from tests.support.waiting import wait_for
@@ -104,7 +104,7 @@ def test_the_page_has_every_json_field(cli, call, sandbox, simulator):
     sandbox.wait_until(sandbox.enqueue("mail"), "done")
     wait_for(lambda: any(beat.job_id == 2 for beat in sandbox.status().heartbeats))
     cli("pause")
-    sandbox.workspace.resources.write(memory.remember, "blog", {"last": "7"})
+    sandbox.workspace.resources.write(site_memory.remember, "blog", {"last": "7"})
     call("init", demo := sandbox.folder / "demo", "--demo")
     # A remark in brackets may name something that is no field.
     documented = {

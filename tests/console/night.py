@@ -4,7 +4,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 
-from csconsole.store import costs
+from csconsole.store import cost_sums
 from tests.support.golden import Swapping
 from tests.support.workspaces import Sandbox
 
@@ -142,8 +142,8 @@ def _set_the_clocks(sql):
         sql.run(statement)
     for back, cents in enumerate((31, 44, 38, 52, 12, 9, 41, 47, 36, 58, 40, 11), 1):
         earlier = str(day - timedelta(days=back))
-        key = costs.Key(earlier, "bakery", "article", "write", "", "writer", "small")
-        costs.add(sql, key, costs.Sums(1, 1, cents * 10**7))
+        key = cost_sums.Key(earlier, "bakery", "article", "write", "", "writer", "small")
+        cost_sums.add(sql, key, cost_sums.Sums(1, 1, cents * 10**7))
         sql.run(
             "UPDATE totals SET cost = cost + ? WHERE length(period) = 7 AND site IN ('', 'bakery')",
             (cents * 10**7,),

@@ -12,7 +12,7 @@ from csconsole.console.actions.keys import ACTIONS
 from csconsole.console.views.jobs import search_for
 from csconsole.console.views.view import View
 from csconsole.store import pauses
-from csconsole.store.lists import Search
+from csconsole.store.list_queries import Search
 from csconsole.values.records import Seen
 from tests.console import night
 from tests.console.driving import console_for, drive

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from csconsole.errors import Refused
-from csconsole.store.operator.actions import replace_input
+from csconsole.store.operator.job_changes import replace_input
 from csconsole.values.records import Seen
 from csconsole.values.states import StepKind
 from csconsole.values.step_rules import Action, Fate, fate_of

@@ -9,7 +9,7 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Fault
 from csconsole.errors import Refused
 from csconsole.experiments import canary_service as service
-from csconsole.store import experiments as records
+from csconsole.store import experiment_records as records
 from csconsole.watch.sampling import chance_of_fall
 from csconsole.workspace.engines import hosting
 from tests.console.driving import drive

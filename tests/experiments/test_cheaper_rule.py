@@ -7,7 +7,7 @@ import pytest
 from csconsole.experiments.cheaper import rule
 from csconsole.experiments.cheaper.rule import Costs, Phase
 from csconsole.experiments.cheaper.statistics import evidence_below
-from csconsole.values.stand_ins import Observation
+from csconsole.values.lineups import Observation
 from tests.support.replays import Case, compared, play
 
 

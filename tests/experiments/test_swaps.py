@@ -5,7 +5,7 @@ from csconsole.cli.app import execute
 from csconsole.demo.simulator import Fault
 from csconsole.errors import BadInput, NeedsForce, Refused
 from csconsole.pages.experiments import COMPARISON_COLUMNS
-from csconsole.store import experiments
+from csconsole.store import experiment_records
 from csconsole.store.sql import Unavailable
 from tests.console.driving import drive
 from tests.support.golden import Swapping, billed, failing, finding, knowing, lettered, write_cases
@@ -119,7 +119,7 @@ def test_a_swap_that_cannot_be_recorded_or_come_into_force_is_not_made(
     models.history()
     with Workspace(sandbox.config_path, read_only=True) as reader, pytest.raises(Refused):
         Swapping(reader).swap("writer", "large", force=True)
-    monkeypatch.setattr(experiments, "add_swap", full)
+    monkeypatch.setattr(experiment_records, "add_swap", full)
     with pytest.raises(Unavailable):
         models.swap("writer", "large", force=True)
     assert sandbox.config_path.read_text() == before

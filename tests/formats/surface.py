@@ -13,7 +13,7 @@ import csconsole
 from csconsole.cli.app import root_command
 from csconsole.config import Config, Table
 from csconsole.studio.publishing.publish_table import PublishTable
-from csconsole.studio.settings import StudioTable
+from csconsole.studio.site_settings import StudioTable
 from csconsole.testing import Rehearsal, Request, rehearsal
 
 # The rest of Workspace is private, and users make no Job, Rehearsal or Request themselves.

@@ -19,8 +19,8 @@ import pytest
 
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer, default_answer
-from csconsole.demo.simulator.batches import Batch
-from csconsole.store import costs
+from csconsole.demo.simulator.batch_api import Batch
+from csconsole.store import cost_sums
 from csconsole.store.database import Store
 from tests.support.billing import is_probe
 from tests.support.servers import postgres
@@ -393,6 +393,6 @@ def test_costs_are_split_by_step_and_what_was_pruned_is_the_rest(frozen):
     frozen.jobs()
     assert set(frozen.select(by_role.format("costs"))) == spent
     by_step = dict(frozen.select("SELECT step, sum(cost) FROM costs GROUP BY step"))
-    assert by_step.pop(costs.PRUNED, 0) == sum(row[-1] for row in spent) - left
+    assert by_step.pop(cost_sums.PRUNED, 0) == sum(row[-1] for row in spent) - left
     assert sum(by_step.values()) == left
     assert by_step["write"]

@@ -19,7 +19,7 @@ from csconsole.errors import Refused
 from csconsole.store import pauses, processes
 from csconsole.store.database import Store
 from csconsole.store.jobs import leases, next_job, queue
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.sql import Sql
 from csconsole.store.steps import steps
 from csconsole.values.records import Lease, LeaseLost, NotAdmitted, Outcome
@@ -235,14 +235,14 @@ class Transitions(RuleBasedStateMachine):
     @rule(pick=PICK, action=st.sampled_from(list(ACTIONS)), stale=st.booleans())
     def operate(self, pick, action, stale):
         job = list(self.jobs.values())[pick % len(self.jobs)]
-        seen = actions.Seen(job.id, job.earlier_status if stale else job.status)
+        seen = job_changes.Seen(job.id, job.earlier_status if stale else job.status)
         applies_to, leads_to = ACTIONS[action]
         blocked = {"retry": job.owner, "release": job.in_doubt}.get(action)
         if seen.status != job.status or job.status not in applies_to or blocked:
             with pytest.raises(Refused):
-                self.write(getattr(actions, action), seen)
+                self.write(getattr(job_changes, action), seen)
         else:
-            self.write(getattr(actions, action), seen)
+            self.write(getattr(job_changes, action), seen)
             job.move(leads_to)
             job.crashes = 0
 

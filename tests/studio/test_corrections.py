@@ -8,7 +8,7 @@ import pytest
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store.conversions import convert_studio_steps
-from csconsole.store.operator.actions import Seen
+from csconsole.store.operator.job_changes import Seen
 from csconsole.studio.publishing import destinations
 from csconsole.studio.publishing.content import front_matter
 from csconsole.studio.search.search_data import DAY

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from csconsole.store.operator.actions import Seen
+from csconsole.store.operator.job_changes import Seen
 from csconsole.studio.publishing import Image
 from csconsole.studio.publishing.content import front_matter
 from csconsole.studio.publishing.wordpress_api import RestApi

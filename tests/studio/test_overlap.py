@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from csconsole.demo import author
-from csconsole.store.operator.actions import Seen
+from csconsole.store.operator.job_changes import Seen
 from csconsole.studio.pipelines import article
 from csconsole.studio.search.nearest import nearest
 from csconsole.testing import rehearse

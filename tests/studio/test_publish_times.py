@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from csconsole import TransientError
-from csconsole.store.operator.actions import Seen
+from csconsole.store.operator.job_changes import Seen
 from csconsole.studio import publish_times
 from csconsole.studio.publishing.destinations import CustomDestination, Folder, Git, WordPress
 from csconsole.studio.search.search_data import DAY

@@ -1,6 +1,6 @@
 """`retry --from` on an article that is out."""
 
-from csconsole.store.operator.actions import Seen
+from csconsole.store.operator.job_changes import Seen
 from tests.console.driving import drive
 
 AHEAD = 'To be updated in place: "publish" of job 1.'

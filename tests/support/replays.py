@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from csconsole.experiments.cheaper import rule
 from csconsole.experiments.cheaper.rule import Costs, Learned, Phase
-from csconsole.values.stand_ins import Answer, Observation
+from csconsole.values.lineups import Answer, Observation
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pytest
 from csconsole.store import retention
 from csconsole.store.sql import Sql
 from csconsole.values.money import to_nanos
-from csconsole.watch.costs import GROUPINGS
+from csconsole.watch.spending import GROUPINGS
 from tests.support import billing
 
 PIPELINES = """

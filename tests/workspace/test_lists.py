@@ -1,6 +1,6 @@
 import pytest
 
-from csconsole.store.lists import Search
+from csconsole.store.list_queries import Search
 from csconsole.values.records import Seen
 from csconsole.watch.causes import cause_of
 from csconsole.watch.remedies import StoppedJob

@@ -12,7 +12,7 @@ from csconsole.text.times import parse_since
 from csconsole.values.money import to_usd
 
 if TYPE_CHECKING:
-    from csconsole.watch.costs import CostRow
+    from csconsole.watch.spending import CostRow
 
 
 def costs(
@@ -34,7 +34,7 @@ def costs(
 ) -> None:
     """Say where the money went, beside the period before."""
     from csconsole.pages.costs import page, title
-    from csconsole.watch.costs import GROUPINGS, CostRow
+    from csconsole.watch.spending import GROUPINGS, CostRow
 
     not_both(json=in_json, csv=in_csv)
     by = one_of(GROUPINGS, by, "--by") or by

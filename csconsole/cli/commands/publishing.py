@@ -66,7 +66,7 @@ def retract(
     What it cannot undo is named and left, with exit 1.
     """
     from csconsole.store import conditions
-    from csconsole.watch.conditions import LINKS
+    from csconsole.watch.alarm_kinds import LINKS
 
     require_ids_or_filters(ids, filters)
     workspace = open_workspace(context)

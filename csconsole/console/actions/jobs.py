@@ -13,11 +13,11 @@ from csconsole.errors import Refused
 from csconsole.pages.blocks import Para
 from csconsole.pages.jobs import named
 from csconsole.store.batches import missing
-from csconsole.store.operator.actions import why_in_vain
+from csconsole.store.operator.job_changes import why_in_vain
 from csconsole.text import count
 from csconsole.values.records import Seen
 from csconsole.values.states import Reason
-from csconsole.watch.conditions import OLDER_CODE
+from csconsole.watch.alarm_kinds import OLDER_CODE
 from csconsole.watch.kill_switch import name_jobs
 from csconsole.watch.remedies import ShownJob
 from csconsole.workspace.engines import reloading

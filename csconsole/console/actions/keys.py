@@ -40,7 +40,7 @@ from csconsole.console.views.signals import Signals
 from csconsole.console.views.sites import Sites
 from csconsole.console.views.view import View
 from csconsole.values.states import Reason
-from csconsole.watch.conditions import OLDER_CODE
+from csconsole.watch.alarm_kinds import OLDER_CODE
 
 Applies = Callable[[Console, Selection], object]
 

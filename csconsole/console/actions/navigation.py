@@ -14,10 +14,10 @@ from csconsole.console.views.review import Review
 from csconsole.console.widgets.bars import Hint
 from csconsole.console.widgets.table import MAX_ROWS, TablePane
 from csconsole.pages.blocks import BOLD, Para
-from csconsole.store.lists import Search
+from csconsole.store.list_queries import Search
 from csconsole.text import count, printable
 from csconsole.values.states import Reason
-from csconsole.watch.costs import GROUPINGS
+from csconsole.watch.spending import GROUPINGS
 
 ALL_SITES = "all sites"
 UNSORTED = "the usual order"

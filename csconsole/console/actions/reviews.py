@@ -9,7 +9,7 @@ from csconsole.errors import Refused
 from csconsole.pages.blocks import BOLD, Para
 from csconsole.store.operator.details import JobDetail
 from csconsole.text import count
-from csconsole.watch.conditions import OLDER_CODE
+from csconsole.watch.alarm_kinds import OLDER_CODE
 from csconsole.watch.remedies import ShownJob
 from csconsole.workspace import editor
 

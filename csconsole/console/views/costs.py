@@ -9,7 +9,7 @@ from csconsole.console.views.view import TableView
 from csconsole.console.widgets.page import PagePane
 from csconsole.console.widgets.table import Row, TablePane
 from csconsole.pages import costs
-from csconsole.watch.costs import USUAL_DAYS, WITH_REVIEWS
+from csconsole.watch.spending import USUAL_DAYS, WITH_REVIEWS
 from csconsole.workspace import Workspace
 
 

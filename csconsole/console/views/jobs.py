@@ -14,7 +14,7 @@ from csconsole.console.widgets.table import Row, TablePane
 from csconsole.errors import BadInput, nearest
 from csconsole.pages.jobs import COLUMNS, row
 from csconsole.store.jobs.listing import JobFilter
-from csconsole.store.lists import SEARCHED, Search
+from csconsole.store.list_queries import SEARCHED, Search
 from csconsole.text.times import parse_since
 from csconsole.values.states import JOB_STATUSES
 from csconsole.workspace import Workspace

@@ -17,7 +17,7 @@ from csconsole.console.widgets.table import Row, TablePane
 from csconsole.pages import budget, lists, progress
 from csconsole.pages.blocks import BOLD
 from csconsole.pages.status import WORKERS, around_workers, job_counts, worker_row
-from csconsole.store.lists import Search
+from csconsole.store.list_queries import Search
 from csconsole.workspace import Workspace
 from csconsole.workspace.bulk.progress import Progress, of_open_labels
 from csconsole.workspace.health import OpenBatch, Status

@@ -13,7 +13,7 @@ from csconsole.console.widgets.cells import fit, strip_of
 from csconsole.console.widgets.page import wrap
 from csconsole.console.widgets.pane import Pane
 from csconsole.pages.blocks import ATTENTION, DIM, Block, Cell, Column, Para, parts
-from csconsole.store.lists import has_words
+from csconsole.store.list_queries import has_words
 from csconsole.text.times import UNIT_SECONDS
 
 PAGE_ROWS = 50

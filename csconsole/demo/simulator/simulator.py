@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from csconsole.demo.simulator import chat, responses
 from csconsole.demo.simulator.answers import default_answer
-from csconsole.demo.simulator.batches import Batches
+from csconsole.demo.simulator.batch_api import Batches
 from csconsole.demo.simulator.composing import compose, cut_short, message_of
 from csconsole.demo.simulator.exchange import (
     CITATIONS_WITH_SCHEMA,

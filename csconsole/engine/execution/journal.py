@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from csconsole.llm.messages import Request
+from csconsole.values.lineups import Lineup, Observation
 from csconsole.values.records import Attempt, Event, File, NewEvent, NewJob, Outcome, Step, Wait
-from csconsole.values.stand_ins import Lineup, Observation
 
 
 class EndRun(BaseException):

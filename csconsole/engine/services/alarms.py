@@ -18,7 +18,7 @@ from csconsole.store.sql import Corrupt, Sql, Unavailable
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import count, duration, one_line
 from csconsole.values.step_paths import without_items
-from csconsole.watch.conditions import LATE, SILENCE, STALLED, STUCK
+from csconsole.watch.alarm_kinds import LATE, SILENCE, STALLED, STUCK
 from csconsole.watch.kill_switch import name_jobs
 
 LOOK_SECONDS = 1.0

@@ -15,7 +15,7 @@ from csconsole.store.watch import outbox
 from csconsole.text import count
 from csconsole.values.backoff import backoff
 from csconsole.watch import alert_text, channels, incidents, links, report, reviewers
-from csconsole.watch.conditions import UNDELIVERED, changed_code
+from csconsole.watch.alarm_kinds import UNDELIVERED, changed_code
 from csconsole.watch.needs import LiveState
 
 SHORTEST_RETRY_SECONDS = 1.0

@@ -10,7 +10,7 @@ import time
 from csconsole.engine.runtime import Runtime
 from csconsole.store.sql import Gone
 from csconsole.watch import alert_text, channels
-from csconsole.watch.conditions import LOST, advice_for, lost
+from csconsole.watch.alarm_kinds import LOST, advice_for, lost
 
 ALERT_TRIES = 3
 ALERT_GAP_SECONDS = 1.0

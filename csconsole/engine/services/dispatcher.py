@@ -9,7 +9,7 @@ from csconsole.llm.caps import cap_condition
 from csconsole.store import cluster, events, ledger
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
-from csconsole.store.waits import limits, waiting
+from csconsole.store.waits import limits, step_waits
 from csconsole.text import duration
 from csconsole.values.records import BATCH, ROOM
 
@@ -103,7 +103,7 @@ def lasting_conditions(runtime: Runtime) -> set[str]:
 
 def _follow_jump(sql: Sql, now: float, jump: float) -> None:
     queue.shift_waits(sql, now, jump)
-    waiting.follow_clock(sql, now, jump)
+    step_waits.follow_clock(sql, now, jump)
     limits.follow_clock(sql, jump)
     way = "forward, or the machine slept" if jump > 0 else "back"
     events.add(sql, now, "clock", f"The clock jumped {duration(abs(jump))} {way}.")

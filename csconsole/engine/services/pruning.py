@@ -11,7 +11,7 @@ from csconsole.store.jobs import matching
 from csconsole.store.operator import uploads
 from csconsole.store.sql import Sql
 from csconsole.store.waits import sent_events
-from csconsole.store.watch import counters, outbox, signals
+from csconsole.store.watch import counters, outbox, output_series
 from csconsole.values.states import ProcessState
 from csconsole.watch.drift.norms import SMALLEST_BASELINE
 from csconsole.watch.report import DAY_SECONDS
@@ -100,4 +100,4 @@ class Pruning:
 def _prune_watching(sql: Sql, now: float, before: float) -> None:
     outbox.prune(sql, now)
     counters.prune(sql)
-    signals.prune(sql, before, SMALLEST_BASELINE)
+    output_series.prune(sql, before, SMALLEST_BASELINE)

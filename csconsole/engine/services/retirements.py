@@ -15,7 +15,7 @@ from csconsole.store import conditions, model_facts
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.system.daemon_threads import start_call
-from csconsole.watch.conditions import RETIREMENT
+from csconsole.watch.alarm_kinds import RETIREMENT
 from csconsole.watch.report import DAY_SECONDS
 
 T = TypeVar("T")

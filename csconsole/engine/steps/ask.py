@@ -26,8 +26,8 @@ from csconsole.llm.files import BEING_READ, Source, listed, read_files, size_of
 from csconsole.llm.messages import Block, Origin, Reply, Request, opening
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
+from csconsole.values.lineups import Observation
 from csconsole.values.records import Attempt, Conflict, File
-from csconsole.values.stand_ins import Observation
 from csconsole.values.states import Reason, StepKind
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt

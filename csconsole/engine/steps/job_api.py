@@ -11,7 +11,7 @@ from pydantic import BaseModel, create_model
 from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext
 from csconsole.engine.execution.journal import Gateway
-from csconsole.engine.steps import memory, waiting
+from csconsole.engine.steps import remembering, waiting
 from csconsole.engine.steps.ask import Question, ask
 from csconsole.engine.steps.claude_agent import claude_agent
 from csconsole.engine.steps.claude_agent.task import Task
@@ -356,19 +356,19 @@ class Job:
 
     def recall(self, name: str, keys: Iterable[str]) -> dict[str, Any]:
         """What the site's memory holds under these keys. A key that it lacks is left out."""
-        perform = partial(memory.recall, keys)
+        perform = partial(remembering.recall, keys)
         return cast(dict[str, Any], self._context.call(StepKind.RECALL, name, perform))
 
     def remember(self, name: str, values: Mapping[str, Any]) -> None:
         """Write to the site's memory, which outlives its jobs."""
-        self._context.call(StepKind.REMEMBER, name, partial(memory.remember, values))
+        self._context.call(StepKind.REMEMBER, name, partial(remembering.remember, values))
 
     def claim(self, name: str, keys: Iterable[str]) -> list[str]:
         """Take those keys that nothing in the site has taken under this name, and return them.
 
         They keep their order, without repeats. A new name starts afresh.
         """
-        perform = partial(memory.claim, name, keys)
+        perform = partial(remembering.claim, name, keys)
         return cast(list[str], self._context.call(StepKind.CLAIM, name, perform))
 
     def update(self, name: str, key: str, fn: Callable[[Any], Any]) -> Any:
@@ -376,7 +376,7 @@ class Job:
 
         `old` is None at first. `fn` should be pure, since it may be called again.
         """
-        perform = partial(memory.update, self._context, key, fn)
+        perform = partial(remembering.update, self._context, key, fn)
         return self._context.call(StepKind.UPDATE, name, perform)
 
     def log(self, message: object) -> None:

@@ -25,8 +25,8 @@ from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Reply, Request
 from csconsole.llm.prices import UnknownPrice
 from csconsole.text import holds_secret, one_line, redact
+from csconsole.values.lineups import SIDE, STAND_IN, Answer, Lineup, Observation
 from csconsole.values.records import HANDED_BACK
-from csconsole.values.stand_ins import SIDE, STAND_IN, Answer, Lineup, Observation
 from csconsole.values.states import Reason
 
 TURNS = "cheaper"  # how the name of each of its turns begins

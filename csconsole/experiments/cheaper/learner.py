@@ -12,15 +12,15 @@ from csconsole.config import Config
 from csconsole.experiments.cheaper import rule
 from csconsole.experiments.cheaper.rule import Audits, Candidate, Costs, Failures, Learned, Phase
 from csconsole.experiments.cheaper.statistics import Mean
-from csconsole.store import cheaper, costs, events
+from csconsole.store import cheaper, cost_sums, events
 from csconsole.store.batches import requests
 from csconsole.store.cheaper import StepVersion
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import steps
 from csconsole.store.watch import outbox
 from csconsole.text import count
+from csconsole.values.lineups import DISPENSABLE, FIRST_TURN, Lineup, Observation
 from csconsole.values.records import LeasedJob, Step
-from csconsole.values.stand_ins import DISPENSABLE, FIRST_TURN, Lineup, Observation
 from csconsole.values.step_paths import without_items
 
 # A backlog in batches asks all its questions before any answer is seen. No more than this many of
@@ -80,7 +80,7 @@ class Learner:
             cheaper.drop_old_versions(sql, now, key)
             learned = _begin(config, seen.role)
         if seen.stands_in:
-            costs.add_cheaper_saving(sql, job.id, step.path, round(learned.usual_cost))
+            cost_sums.add_cheaper_saving(sql, job.id, step.path, round(learned.usual_cost))
         before, paid = learned.phase, _costs_of(calls, seen.role, step.attempts)
         rule.observe(learned, seen, paid, now, config.retry.backoff_seconds)
         cheaper.save(sql, now, key, seen.role, json.dumps(asdict(learned)))

@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from csconsole.experiments.cheaper import statistics
 from csconsole.experiments.cheaper.statistics import Mean, cusum, evidence_above, evidence_below
-from csconsole.values.stand_ins import Answer, Lineup, Observation
+from csconsole.values.lineups import Answer, Lineup, Observation
 
 # A candidate that differs too much reaches this in one run of a hundred, and a step has three.
 EVIDENCE_TO_TAKE_OVER = 100

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from csconsole.store import pauses
 from csconsole.store.jobs.queue import IS_PARKED
-from csconsole.store.schema.batches import UNSENT, Backlogs
-from csconsole.store.schema.jobs import READY
+from csconsole.store.schema.batch_tables import UNSENT, Backlogs
+from csconsole.store.schema.job_tables import READY
 from csconsole.store.sql import Row, Sql
 
 FIRST_JOBS = 20

@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from csconsole.store import events
 from csconsole.store.batches import requests
-from csconsole.store.schema.batches import Batches
+from csconsole.store.schema.batch_tables import Batches
 from csconsole.store.sql import Row, Sql
 from csconsole.text import count
 from csconsole.values.money import dollars

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from csconsole.store.jobs.leases import CRASHES_TO_SUSPECT
 from csconsole.store.pauses import PAUSED
-from csconsole.store.schema.jobs import READY
+from csconsole.store.schema.job_tables import READY
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import Lease, LeasedJob
 from csconsole.values.states import Reason

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from csconsole.store.jobs.listing import JobFilter, conditions
-from csconsole.store.schema.jobs import UNPRUNED_FAILURE
+from csconsole.store.schema.job_tables import UNPRUNED_FAILURE
 from csconsole.store.sql import Sql
 
 FEW = 30_000

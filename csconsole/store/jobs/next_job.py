@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from csconsole.store.jobs import leases
-from csconsole.store.schema.jobs import READY
+from csconsole.store.schema.job_tables import READY
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import LeasedJob
 

@@ -2,7 +2,7 @@
 
 from csconsole.store import events
 from csconsole.store.jobs import leases, queue
-from csconsole.store.schema.jobs import Jobs, Schedules
+from csconsole.store.schema.job_tables import Jobs, Schedules
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import NewJob, Outcome
 from csconsole.values.states import JobStatus, Reason

@@ -8,9 +8,9 @@ from typing import Any, TypeVar, cast
 
 from csconsole.store.database import Store
 from csconsole.store.jobs import listing
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.sql import Row, Sql
-from csconsole.store.steps import files, relayed, steps, texts
+from csconsole.store.steps import relayed, steps, stored_files, texts
 from csconsole.store.steps.map_items import ItemNames
 from csconsole.text import data_without_secrets, utc_time
 from csconsole.values.money import to_usd
@@ -267,7 +267,7 @@ _LARGE = {
 
 def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
     """With a `store`, the large values of a large job stay there until they are asked for."""
-    actions.get(sql, job_id)
+    job_changes.get(sql, job_id)
     longest = steps.longest_in_memory(sql, job_id)
     columns = {table: _columns(table, longest) for table in _LARGE} if store else {}
     rows, names = listing.whole(sql, job_id, columns), ItemNames(sql)
@@ -299,7 +299,7 @@ def read_detail(sql: Sql, job_id: int, store: Store | None = None) -> JobDetail:
         [build(CallRow, row) for row in rows["calls"]],
         [build(EventRow, row) for row in names.added_to(rows["events"], "job_id", "message")],
         {path: item for path, item in items.items() if item},
-        files=[build(FileRow, row) for row in files.of_job(sql, job_id)],
+        files=[build(FileRow, row) for row in stored_files.of_job(sql, job_id)],
         linked=[(how, build(JobRow, row)) for how, found in linked for row in found],
         relayed=[relayed_row(*row) for row in relayed.shown_slots(sql, job_id)],
     )
@@ -325,7 +325,7 @@ def _decoded(reader: texts.Reader, column: str, value: str | None) -> Any:
 
 def offered(status: str, reason: str | None, dry_run: bool, pruned: bool) -> set[str]:
     """The actions that apply to a job's state, without those that this job would refuse."""
-    possible = actions.allowed(status, reason)
+    possible = job_changes.allowed(status, reason)
     if dry_run:
         return possible & {"cancel", "quarantine"}
     return possible - {"retry", "retry_from"} if pruned else possible

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from csconsole.errors import Refused
 from csconsole.store.jobs import queue
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import NewJob
 
@@ -178,7 +178,7 @@ def _follow_up(
     queued.differing.append(job_id)
     if update:
         try:
-            actions.replace_input(sql, now, job_id, row.input, row.not_before)
+            job_changes.replace_input(sql, now, job_id, row.input, row.not_before)
             return True
         except Refused as error:
             queued.left[job_id] = str(error)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from csconsole.store.jobs.listing import JobFilter, conditions
 from csconsole.store.jobs.matching import scope
-from csconsole.store.schema.jobs import PUBLISHED
+from csconsole.store.schema.job_tables import PUBLISHED
 from csconsole.store.sql import Row, Sql
 
 _AMONG = "IN (SELECT value FROM json_each(:ids))"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from csconsole.store import events
-from csconsole.store.schema.jobs import Retractions
+from csconsole.store.schema.job_tables import Retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps
 from csconsole.text import redact

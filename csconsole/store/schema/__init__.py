@@ -65,22 +65,22 @@ from functools import cache
 
 from csconsole.store.orm import SchemaManager, SqliteDatabase
 from csconsole.store.schema import (  # noqa: F401
-    batches,
-    cheaper,
-    golden,
-    jobs,
-    ledger,
-    operations,
-    studio,
-    waits,
-    watch,
+    batch_tables,
+    cheaper_tables,
+    golden_tables,
+    job_tables,
+    ledger_tables,
+    operation_tables,
+    studio_tables,
+    wait_tables,
+    watch_tables,
 )
 from csconsole.store.schema.base import Record
 
 __all__ = ["TABLES", "TRIGGERS", "definitions"]
 
 TABLES = tuple(Record.__subclasses__())
-TRIGGERS = (*jobs.TRIGGERS, *batches.TRIGGERS)
+TRIGGERS = (*job_tables.TRIGGERS, *batch_tables.TRIGGERS)
 
 
 @cache

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from csconsole.store.jobs import leases
-from csconsole.store.schema.jobs import Steps
+from csconsole.store.schema.job_tables import Steps
 from csconsole.store.sql import Row, Sql
 from csconsole.values.records import Lease
 from csconsole.values.states import StepKind, StepState

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from csconsole.errors import Refused
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps
-from csconsole.store.steps.memory import narrowed
+from csconsole.store.steps.site_memory import narrowed
 from csconsole.text import one_line
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
 

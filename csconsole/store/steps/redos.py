@@ -7,7 +7,7 @@ from typing import Any, cast
 from csconsole.errors import BadInput, nearest
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import steps
-from csconsole.store.waits import waiting
+from csconsole.store.waits import step_waits
 from csconsole.values.records import UPDATE_SUFFIX, Step, edit_of
 from csconsole.values.states import StepKind, StepMark, StepState
 from csconsole.values.step_rules import Action, Fate, as_sql, kinds_with
@@ -81,7 +81,7 @@ def apply(
         detail = iif(state = 'done', ?3, detail) WHERE job_id = ?1 AND path {_AMONG}""",
         (*values, _KEPT, number),
     )
-    waiting.drop_forgotten(sql, job_id)
+    step_waits.drop_forgotten(sql, job_id)
 
 
 def _mark_outdated_events(sql: Sql, job_id: int, paths: Sequence[str]) -> None:

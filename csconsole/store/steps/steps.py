@@ -4,7 +4,7 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from csconsole.store import costs, events
+from csconsole.store import cost_sums, events
 from csconsole.store.jobs import leases
 from csconsole.store.sql import Sql
 from csconsole.store.steps import texts
@@ -109,7 +109,7 @@ def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attem
         (attempt_id, *key),
     )
     if attempt.outcome == "rejected":
-        costs.add_rejection(sql, *key, attempt_id)
+        cost_sums.add_rejection(sql, *key, attempt_id)
     if attempt.outcome in ("passed", "rejected"):
         message = f"Attempt {step.attempts} {attempt.outcome}"
         message += f": {' '.join(attempt.reasons)}" if attempt.reasons else "."

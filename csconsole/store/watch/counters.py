@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from csconsole.store import notes
-from csconsole.store.schema.watch import Excused, Tallies
+from csconsole.store.schema.watch_tables import Excused, Tallies
 from csconsole.store.sql import Row, Sql
+from csconsole.values.lineups import SIDE, STAND_IN
 from csconsole.values.records import LeasedJob
-from csconsole.values.stand_ins import SIDE, STAND_IN
 
 _OWN = f"state = 'settled' AND purpose != '{SIDE}' AND purpose != '{STAND_IN}'"
 # Only an engine's jobs are in `stranded`, so those of `csconsole run` have no time.

@@ -1,6 +1,6 @@
 """The drafts that wait for review. A `site` of None means every site."""
 
-from csconsole.store.schema.jobs import STOPPED
+from csconsole.store.schema.job_tables import STOPPED
 from csconsole.store.sql import Row, Sql
 from csconsole.values.states import JobStatus, Reason
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from csconsole.store.jobs.queue import IS_PARKED
 from csconsole.store.pauses import PAUSED
-from csconsole.store.schema.jobs import STOPPED, JobCounts, Jobs
-from csconsole.store.schema.operations import ATTENDED
+from csconsole.store.schema.job_tables import STOPPED, JobCounts, Jobs
+from csconsole.store.schema.operation_tables import ATTENDED
 from csconsole.store.sql import Row, Sql
 
 _NOTABLE = (

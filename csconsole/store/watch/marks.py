@@ -4,8 +4,8 @@ import random
 from typing import Any
 
 from csconsole.store.orm import Case, Select, fn
-from csconsole.store.schema.jobs import Attempts
-from csconsole.store.schema.watch import Marks
+from csconsole.store.schema.job_tables import Attempts
+from csconsole.store.schema.watch_tables import Marks
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import texts
 from csconsole.values.records import LeasedJob

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 
-from csconsole.store.schema.watch import Alerts, Stranded
+from csconsole.store.schema.watch_tables import Alerts, Stranded
 from csconsole.store.sql import Row, Sql
 from csconsole.text import redact
 from csconsole.values.states import JobStatus

@@ -10,7 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from csconsole.store import conditions, events, search
+from csconsole.store import conditions, events, site_searches
 from csconsole.store.database import Store
 from csconsole.store.sql import Row, Sql
 from csconsole.studio.search import ranking
@@ -63,7 +63,7 @@ class SiteSearch:
 
     def targets(self) -> list[Target]:
         """From the newest period alone, so periods that overlap are never summed."""
-        newest = self._store.read(search.snapshots, self._site)[:1]
+        newest = self._store.read(site_searches.snapshots, self._site)[:1]
         about = subject(" ".join([*self._topics, *self._titles]))
         return ranking.targets(
             without_brand(self._rows(newest[0]) if newest else [], self._domain, about),
@@ -103,8 +103,8 @@ class SiteSearch:
             taken = Titles(ranking.names(piece for piece in pieces if not piece.given_up))
             if not words or titles.covering(words) or taken.covering(words):
                 return False
-            search.forget_piece(sql, self._site, topic)
-            search.save_piece(sql, self._site, topic, now, job_id=job_id)
+            site_searches.forget_piece(sql, self._site, topic)
+            site_searches.save_piece(sql, self._site, topic, now, job_id=job_id)
             return True
 
         return self._store.write(reserve)
@@ -121,11 +121,13 @@ class SiteSearch:
         now = self._clock()
         facts = {"title": title, "url": url}
         live = now if published else None
-        self._store.write(search.save_piece, self._site, topic, now, published_at=live, **facts)
+        self._store.write(
+            site_searches.save_piece, self._site, topic, now, published_at=live, **facts
+        )
 
     def to_refresh(self, most: int) -> list[tuple[Piece, Target]]:
         """The best target of each of the best pieces. Data from before a piece says nothing."""
-        newest, now = self._store.read(search.snapshots, self._site)[:1], self._clock()
+        newest, now = self._store.read(site_searches.snapshots, self._site)[:1], self._clock()
         by_name = {
             name: piece
             for piece in self.pieces()
@@ -140,12 +142,12 @@ class SiteSearch:
         return list(chosen.values())[:most]
 
     def queries_near(self, topics: Iterable[str]) -> list[str]:
-        newest = self._store.read(search.snapshots, self._site)[:1]
+        newest = self._store.read(site_searches.snapshots, self._site)[:1]
         return ranking.queries_near(self._rows(newest[0]) if newest else [], topics, self._brand)
 
     def pages_ranking_for(self, topic: str) -> list[str]:
         """Their addresses, the most seen first."""
-        newest, words = self._store.read(search.snapshots, self._site)[:1], subject(topic)
+        newest, words = self._store.read(site_searches.snapshots, self._site)[:1], subject(topic)
         rows = [
             row
             for row in (self._rows(newest[0]) if newest else ())
@@ -178,16 +180,16 @@ class SiteSearch:
         )
 
     def actions_on(self, topic: str) -> list[Row]:
-        return self._store.read(search.actions_on, self._site, topic)
+        return self._store.read(site_searches.actions_on, self._site, topic)
 
     def claim_refresh(self, topic: str, action: str, query: str, job_id: int) -> None:
         """Safe to repeat."""
         facts = {"subject": topic, "action": action, "query": query, "claimed_at": self._clock()}
-        self._store.write(search.add_refresh, self._site, job_id, facts)
+        self._store.write(site_searches.add_refresh, self._site, job_id, facts)
 
     def record_refresh(self, job_id: int) -> None:
         """Note that it is live. Safe to repeat."""
-        self._store.write(search.note_refresh_live, self._site, job_id, self._clock())
+        self._store.write(site_searches.note_refresh_live, self._site, job_id, self._clock())
 
     def _add(self, export: Export) -> Imported:
         if not export.rows:
@@ -202,9 +204,9 @@ class SiteSearch:
             "days": (last - first).days + 1 if first else UNDATED_DAYS,
             "dated": first is not None,
         }
-        new = self._store.write(search.add_snapshot, self._site, snapshot, rows)
+        new = self._store.write(site_searches.add_snapshot, self._site, snapshot, rows)
         self._measure()
-        self._store.write(search.prune, self._site)
+        self._store.write(site_searches.prune, self._site)
         return Imported(len(rows), new)
 
     def _measure(self) -> None:
@@ -228,9 +230,9 @@ class SiteSearch:
         urls, now = {piece.subject: piece.url for piece in live}, self._clock()
 
         def save(sql: Sql) -> None:
-            search.save_results(sql, self._site, results)
+            site_searches.save_results(sql, self._site, results)
             for each in measured:
-                is_new = search.save_refresh_result(
+                is_new = site_searches.save_refresh_result(
                     sql, self._site, each.job_id, each.clicks_before, each.clicks_after
                 )
                 if is_new and each.has_lost:
@@ -243,7 +245,7 @@ class SiteSearch:
         self, live: Sequence[Piece | Refresh]
     ) -> list[tuple[float | None, float | None]]:
         """Before is the last period that ended before a text went live; after is the newest."""
-        snapshots = self._store.read(search.snapshots, self._site)
+        snapshots = self._store.read(site_searches.snapshots, self._site)
         days_of = [_day(each.published_at or 0) for each in live]
         baseline_of, unmeasured = {}, defaultdict(list)
         for at, (each, day) in enumerate(zip(live, days_of, strict=True)):
@@ -271,16 +273,16 @@ class SiteSearch:
         return results
 
     def _rows(self, snapshot: Row) -> list[QueryRow]:
-        return self._store.read(search.rows, snapshot["id"], QueryRow._make)
+        return self._store.read(site_searches.rows, snapshot["id"], QueryRow._make)
 
 
 def _pieces(sql: Sql, site: str) -> list[Piece]:
     refreshes = defaultdict(list)
-    for row in search.refreshes(sql, site):
+    for row in site_searches.refreshes(sql, site):
         refreshes[row["subject"]].append(Refresh(**dict(row)))
     return [
         Piece(**dict(row), refreshes=tuple(refreshes[row["subject"]]))
-        for row in search.pieces(sql, site)
+        for row in site_searches.pieces(sql, site)
     ]
 
 

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from csconsole.config import Config
 from csconsole.store.sql import Row, Sql
-from csconsole.store.watch import counters, signals
+from csconsole.store.watch import counters, output_series
 from csconsole.values.records import Attempt, File, LeasedJob
 from csconsole.watch import kill_switch
 from csconsole.watch.drift.norms import SETTLED_BASELINE, Norms, norms_of
@@ -176,8 +176,8 @@ def observe(
     seem odd on its return.
     """
     job_id = job.id
-    series = signals.extend(sql, now, job.site, job.pipeline, step)
-    others = signals.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES)
+    series = output_series.extend(sql, now, job.site, job.pipeline, step)
+    others = output_series.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES)
     baseline = read_baseline(series["baseline"])
     sketches = [Sketches(row["sketch"], row["stems"]) for row in others]
     output = compare(measured, sketches, baseline.stock)
@@ -185,19 +185,19 @@ def observe(
     excused, why = counters.is_exempt(sql, job_id), None
     if passed:
         # A step of short outputs is not watched, which spares each of its calls a query.
-        recent = signals.still_counted(sql, series, WINDOW - 1) if baseline.is_watched else []
+        recent = output_series.still_counted(sql, series, WINDOW - 1) if baseline.is_watched else []
         assessment = assess_by(baseline.norms, output, [*map(signals_of, recent)])
         if not (assessment.hold or by_stand_in):
             member = Member(job_id, crc32(sketch, series["outputs"]), output, measured.vocabulary)
             if (joined := baseline.joined_by(member)) is not baseline:
-                signals.save_baseline(sql, series, joined.to_json())
+                output_series.save_baseline(sql, series, joined.to_json())
         if assessment.hold and config.kill_switch_for(job.site, job.pipeline).drift:
             why = assessment.why
             if assessment.trip and not excused:
                 _trip_on_new_evidence(sql, now, series, job_id, output, recent)
     about = {"job_id": job_id, "attempt_id": attempt_id, "at": now, "passed": passed}
     found = {"held": bool(why), "excused": excused, "sketch": sketch, "stems": stems}
-    signals.add_output(sql, series, about | vars(output) | found)
+    output_series.add_output(sql, series, about | vars(output) | found)
     return why
 
 

@@ -13,7 +13,7 @@ from csconsole.store.batches import backlogs
 from csconsole.store.jobs import listing
 from csconsole.store.jobs.listing import JobFilter
 from csconsole.store.sql import Row, Sql
-from csconsole.store.watch import progress
+from csconsole.store.watch import group_counts
 from csconsole.text import duration, one_line, state_of
 from csconsole.values.money import dollars
 from csconsole.values.states import JobStatus, Reason
@@ -96,7 +96,7 @@ def of_jobs(resources: Resources, ids: Sequence[int]) -> Progress:
     store, now = resources.store, time.time()
     cap = cap_condition(resources.config, resources.config.day_of(now))
     parts = chunks(ids, IDS_A_QUERY)
-    tallies = (store.peek(progress.of_ids, part, now - RATE_SECONDS, cap) for part in parts)
+    tallies = (store.peek(group_counts.of_ids, part, now - RATE_SECONDS, cap) for part in parts)
     rows = [row for tally in tallies for row in tally]
     stuck = store.read(_behind_held_first_jobs, cap)
     for part in chunks(ids, IDS_A_QUERY):
@@ -108,7 +108,7 @@ def why_stopped(resources: Resources, ids: Sequence[int]) -> list[str]:
     """A line for each kind of failure or quarantine, the commonest first."""
     jobs, first = Counter[tuple[str, str]](), dict[tuple[str, str], str]()
     for part in chunks(sorted(ids), IDS_A_QUERY):
-        for job in resources.store.peek(progress.stopped, part):
+        for job in resources.store.peek(group_counts.stopped, part):
             # Numbers and quotations are each row's own.
             wording = re.sub(r'\d+|"[^"]*"(, "[^"]*")*', "", job["detail"] or "")[:120]
             kind = (state_of(job["status"], job["reason"]), wording)
@@ -125,13 +125,13 @@ def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:
     config, now = resources.config, time.time()
 
     def read(sql: Sql) -> dict[str, Progress]:
-        if not (labels := progress.open_labels(sql, limit)):
+        if not (labels := group_counts.open_labels(sql, limit)):
             return {}
         since, cap = now - RATE_SECONDS, cap_condition(config, config.day_of(now))
         stuck = _behind_held_first_jobs(sql, cap)
         return {
             label: summed(
-                progress.of_label(sql, label, since, cap),
+                group_counts.of_label(sql, label, since, cap),
                 now,
                 (stuck[job_id] for job_id in _waiting_for_batch(sql, list(stuck), label)),
             )
@@ -144,13 +144,13 @@ def of_open_labels(resources: Resources, limit: int) -> dict[str, Progress]:
 def _behind_held_jobs(sql: Sql, ids: Sequence[int], cap: str) -> list[int]:
     """Those that wait for other jobs, none of which can move by itself, at any remove."""
     awaited: dict[int, list[int]] = defaultdict(list)
-    while rows := progress.awaited_by(sql, [each for each in ids if each not in awaited]):
+    while rows := group_counts.awaited_by(sql, [each for each in ids if each not in awaited]):
         for row in rows:
             awaited[row["job_id"]].append(row["other_id"])
         ids = [row["other_id"] for row in rows]
 
     def is_moving(job_id: int) -> bool:
-        states = {row["state"] for row in progress.of_ids(sql, [job_id], 0, cap)}
+        states = {row["state"] for row in group_counts.of_ids(sql, [job_id], 0, cap)}
         return not states.isdisjoint((JobStatus.QUEUED, JobStatus.RUNNING))
 
     ends = {other for others in awaited.values() for other in others} - awaited.keys()
@@ -168,7 +168,7 @@ def _behind_held_first_jobs(sql: Sql, cap: str) -> dict[int, str]:
     stuck: dict[int, str] = {}
     for backlog in backlogs.unpaused(sql):
         cleared = backlogs.clearance(sql, backlog)
-        states = {row["state"] for row in progress.of_ids(sql, cleared.first_jobs, 0, cap)}
+        states = {row["state"] for row in group_counts.of_ids(sql, cleared.first_jobs, 0, cap)}
         if states.isdisjoint((JobStatus.QUEUED, JobStatus.RUNNING)) and (
             held := states & HELD.keys()
         ):

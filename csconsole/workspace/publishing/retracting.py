@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from csconsole.errors import Refused
-from csconsole.store.operator import actions
+from csconsole.store.operator import job_changes
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Sql
 from csconsole.store.steps import action_steps
@@ -57,7 +57,7 @@ class Retracting:
         def store(sql: Sql) -> None:
             for job_id in sorted(job_ids, reverse=True):
                 try:
-                    actions.retract(sql, time.time(), job_id, owner)
+                    job_changes.retract(sql, time.time(), job_id, owner)
                 except Refused as refusal:
                     if all_or_none:
                         raise

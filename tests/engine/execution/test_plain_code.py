@@ -6,7 +6,7 @@ import pytest
 
 from csconsole.engine.execution import run
 from csconsole.engine.retraction import ReplayJournal
-from csconsole.store.operator.actions import Seen
+from csconsole.store.operator.job_changes import Seen
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 

@@ -3,7 +3,7 @@
 import pytest
 
 from csconsole.errors import Refused
-from csconsole.store.steps import memory
+from csconsole.store.steps import site_memory
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 from tests.test_manual import examples
@@ -44,7 +44,7 @@ NEWSLETTER = """
 
 
 def stored(sandbox, key, site="default"):
-    return sandbox.workspace.resources.store.read(memory.recall, site, [key]).get(key)
+    return sandbox.workspace.resources.store.read(site_memory.recall, site, [key]).get(key)
 
 
 def send(sandbox, items, site="default", **more):

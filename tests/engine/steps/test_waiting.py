@@ -10,7 +10,7 @@ import pytest
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store.jobs import queue, schedules
-from csconsole.store.waits import sent_events, waiting
+from csconsole.store.waits import sent_events, step_waits
 from csconsole.values.records import Seen
 from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
@@ -108,10 +108,10 @@ def test_a_span_keeps_its_time_when_the_clock_jumps_and_a_datetime_does_not(sand
     sandbox.start()
     ids = [sandbox.enqueue("nap", {"dated": dated}) for dated in (False, True)]
     span, date = (sandbox.wait_until(each, "queued", "sleep").wake_at for each in ids)
-    for change in (queue.shift_waits, waiting.follow_clock):
+    for change in (queue.shift_waits, step_waits.follow_clock):
         sandbox.store.write(change, time.time() + 3600, 3600)
     assert [sandbox.job(each).wake_at for each in ids] == [span + 3600, date]
-    for change in (queue.restart_waits_from_the_future, waiting.follow_clock):
+    for change in (queue.restart_waits_from_the_future, step_waits.follow_clock):
         sandbox.store.write(change, 1000.0)
     assert [sandbox.job(each).wake_at for each in ids] == [pytest.approx(1000 + DAY, abs=60), date]
 
@@ -208,7 +208,7 @@ def test_an_event_and_a_time_out_have_one_winner_however_late_the_job_runs(sandb
     sandbox.workspace.actions.pause()
     sandbox.workspace.send("ping", {"n": 1}, site="a")
     for job_id in (early, late):
-        sandbox.store.write(waiting.time_out, time.time(), job_id)
+        sandbox.store.write(step_waits.time_out, time.time(), job_id)
     sandbox.workspace.send("ping", {"n": 1}, site="b")
     act(sandbox, "wake", late)
     sandbox.workspace.actions.resume()

@@ -15,7 +15,7 @@ from csconsole.store import notes
 from csconsole.store.database import Store
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
-from csconsole.store.steps import memory
+from csconsole.store.steps import site_memory
 from csconsole.values.records import NewJob
 from tests.support.checkout import ROOT
 
@@ -136,7 +136,7 @@ def test_any_text_survives_as_a_value_and_as_a_key(store, text):
     assert store.write(queue.add, 2.0, job) == (job_id, False)
     assert store.peek(Sql.value, "SELECT key FROM jobs WHERE id = ?", (job_id,)) == text
     for value in ("old", text):
-        store.write(memory.remember, "s", {text: value})
+        store.write(site_memory.remember, "s", {text: value})
         store.write(notes.put, text, value)
-    assert store.read(memory.recall, "s", [text, f"{text}\3"]) == {text: text}
+    assert store.read(site_memory.recall, "s", [text, f"{text}\3"]) == {text: text}
     assert store.peek(notes.get, text) == text

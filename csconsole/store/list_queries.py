@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 
 from csconsole.store.jobs.listing import REASON, JobFilter
 from csconsole.store.orm import fn
-from csconsole.store.schema.jobs import JobCounts
-from csconsole.store.schema.ledger import Costs
+from csconsole.store.schema.job_tables import JobCounts
+from csconsole.store.schema.ledger_tables import Costs
 from csconsole.store.sql import Row, Sql
 from csconsole.values.states import JobStatus
 

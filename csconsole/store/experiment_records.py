@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from csconsole.store import conditions, events, notes
-from csconsole.store.schema.golden import Comparisons, GoldenReplies, Swaps
-from csconsole.store.schema.operations import Notes
+from csconsole.store.schema.golden_tables import Comparisons, GoldenReplies, Swaps
+from csconsole.store.schema.operation_tables import Notes
 from csconsole.store.sql import Row, Sql
 
 KEPT_COMPARISONS = 20  # for each role

@@ -7,8 +7,8 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
-from csconsole.store import costs as stored
-from csconsole.store.costs import Sums
+from csconsole.store import cost_sums as stored
+from csconsole.store.cost_sums import Sums
 from csconsole.store.sql import Sql
 
 GROUPINGS = ("step", "pipeline", "site", "role", "model", "code", "week")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from csconsole.store.jobs import queue
-from csconsole.store.schema.studio import Pieces, Refreshes, SearchRows, SearchSnapshots
+from csconsole.store.schema.studio_tables import Pieces, Refreshes, SearchRows, SearchSnapshots
 from csconsole.store.sql import Row, Sql
-from csconsole.store.waits import waiting
+from csconsole.store.waits import step_waits
 from csconsole.values.states import Reason, StepState
 
 KEPT_SNAPSHOTS = 3
@@ -115,7 +115,7 @@ def take_time(sql: Sql, now: float, site: str, subject: str, at: float, is_picke
     for other in sql.rows(waits):
         change_piece(sql, site, other["subject"], {"due_at": None})
         if queue.is_in_a_wait(sql, other["job_id"], now):
-            waiting.time_out(sql, now, other["job_id"])
+            step_waits.time_out(sql, now, other["job_id"])
             queue.wake_parked(sql, "id = ?", other["job_id"])
     change_piece(sql, site, subject, {"due_at": at, "is_picked": is_picked})
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from csconsole.store.sql import Row, Sql
-from csconsole.values.stand_ins import DISPENSABLE, SIDE, STAND_IN
+from csconsole.values.lineups import DISPENSABLE, SIDE, STAND_IN
 from csconsole.values.step_paths import without_items
 
 # Every time zone's day begins at a multiple of this.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from csconsole.store.schema.watch import Outputs, Series
+from csconsole.store.schema.watch_tables import Outputs, Series
 from csconsole.store.sql import Row, Sql
 
 KEPT_OUTPUTS = 1000  # of each series

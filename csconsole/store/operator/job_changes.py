@@ -3,12 +3,12 @@
 import json
 
 from csconsole.errors import BadInput, Refused
-from csconsole.store import costs, events, search
+from csconsole.store import cost_sums, events, site_searches
 from csconsole.store.jobs import queue, schedules
 from csconsole.store.publishing import retractions
 from csconsole.store.sql import Row, Sql
 from csconsole.store.steps import action_steps, claims, redos, redrafts
-from csconsole.store.waits import waiting
+from csconsole.store.waits import step_waits
 from csconsole.store.watch import marks
 from csconsole.text import state_of
 from csconsole.values.records import LARGEST_ID, UPDATE_SUFFIX, Seen
@@ -63,7 +63,7 @@ def wake(sql: Sql, now: float, seen: Seen) -> None:
     """End a sleep now, or a wait as if it had timed out."""
     job = _job_for(sql, "wake", seen)
     if job["reason"] != Reason.NOT_BEFORE:
-        waiting.time_out(sql, now, job["id"])
+        step_waits.time_out(sql, now, job["id"])
     _move(sql, now, job, "wake", "Woken by hand.")
 
 
@@ -140,7 +140,7 @@ def release(
             (now, edited, job["id"], job["step"]),
         )
     if reason == Reason.REVIEW:
-        costs.add_review(sql, now, job, "approved" if edited is None else "edited")
+        cost_sums.add_review(sql, now, job, "approved" if edited is None else "edited")
     if reason in (Reason.REVIEW, Reason.DRIFT):  # a review shows the evidence of drift too
         sql.run("UPDATE steps SET reason = NULL WHERE job_id = ? AND reason = 'drift'", key)
     if fate == Fate.OVERWRITE:
@@ -153,7 +153,7 @@ def release(
     )
     if at is not None:
         queue.put_off(sql, job["id"], at, "released")
-        search.pick_time(sql, now, job["site"], job["id"], at)
+        site_searches.pick_time(sql, now, job["site"], job["id"], at)
 
 
 def _move_its_time(sql: Sql, now: float, job: Row, at: float) -> None:
@@ -161,10 +161,10 @@ def _move_its_time(sql: Sql, now: float, job: Row, at: float) -> None:
     message, about = "Given another time to go on.", {"job_id": job["id"], "site": job["site"]}
     events.add(sql, now, "release", message, by_operator=True, data={"at": at}, **about)
     if job["reason"] == Reason.SLEEP:
-        waiting.move_sleeps(sql, job["id"], at)
+        step_waits.move_sleeps(sql, job["id"], at)
     else:
         queue.put_off(sql, job["id"], at, "released")
-    search.pick_time(sql, now, job["site"], job["id"], at)
+    site_searches.pick_time(sql, now, job["site"], job["id"], at)
 
 
 def in_review(sql: Sql, job_id: int) -> Row:
@@ -289,7 +289,7 @@ def _move(
     )
     if job["reason"] == Reason.REVIEW and action in ("cancel", "reject"):
         marks.add_rejection(sql, now, job)
-        costs.add_review(sql, now, job, "declined")
+        cost_sums.add_review(sql, now, job, "declined")
     was = {"status": job["status"], "reason": job["reason"], **noted}
     events.add(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was
@@ -299,7 +299,7 @@ def _move(
         if not_before and not_before > now:
             queue.put_off(sql, job["id"], not_before)
     elif status == JobStatus.CANCELLED:
-        waiting.job_has_ended(sql, job["id"])
+        step_waits.job_has_ended(sql, job["id"])
 
 
 def _put_off_until(sql: Sql, job: Row) -> float | None:
