@@ -17,7 +17,7 @@ from csconsole.demo.simulator import Fault
 from tests.simulation.clock import DAY_SECONDS
 from tests.simulation.record import CALLS, bare_name
 from tests.simulation.stage import KEYS, STEP_TIMEOUT_SECONDS
-from tests.simulation.steps import KINDS, all_steps
+from tests.simulation.steps import DRAFTS, KINDS, all_steps
 
 TOPICS = ("rye", "oats")
 OPEN = ("queued", "running")
@@ -191,9 +191,7 @@ def days_pass(stage, days):
     for key, job in stage.jobs.items():
         if days > 1 and job["status"] in ("done", "failed", "cancelled"):
             note_cells(stage, "prune", stage.show(key)["steps"])
-    for job in stage.record.jobs.values() if days > 1 else ():
-        job.events.clear()
-    stage.record.has_pruned |= days > 1
+            stage.record.pruned(key)
     stage.tick(days * DAY_SECONDS)
     for _ in range(3):
         stage.tick(1)
@@ -413,9 +411,7 @@ def release(stage, key, edits):
 
 def drafts(stage, key):
     steps = stage.show(key)["steps"]
-    return sorted(
-        {(bare_name(step["step"]),) for step in steps if step["kind"] in ("ask", "agent")}
-    )
+    return sorted({(bare_name(step["step"]),) for step in steps if step["kind"] in DRAFTS})
 
 
 @move(14, jobs("review", each=drafts))
@@ -423,7 +419,8 @@ def reject(stage, key, name):
     shown = stage.show(key)
     steps = shown["steps"]
     at = next(at for at, step in enumerate(steps) if bare_name(step["step"]) == name)
-    options = "--note", "Again.", "--from", steps[at]["step"]
+    is_named = (shown["review"]["context"] or "").rpartition("\n")[2] == steps[at]["step"]
+    options = "--note", "Again.", *["--from", steps[at]["step"]] * (not is_named)
     if on_job(stage, "reject", key, *options, met=steps[at:]):
         stage.record.allow_again(key, steps[:at])
         stage.record.redone(key, steps[at])

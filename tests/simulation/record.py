@@ -41,7 +41,7 @@ class Contact:
     """A pipeline's call to the world outside. It has the fields that `Here.about` gave it."""
 
     text, turn, prompt, limit = "", 0, None, None
-    force = own_sdk = batched = is_overdue = False
+    force = own_sdk = batched = preparatory = is_overdue = False
 
     def __init__(self, **fields):
         vars(self).update(fields)
@@ -77,6 +77,7 @@ class JobRecord:
     is_retracted: bool = False
     may_repeat: bool = False  # A person has released it from a hold about its actions.
     has_acted: bool = False
+    is_pruned: bool = False
     undos_in_doubt: int = 0
     stale: set = field(default_factory=set)  # the marks of outputs that a person has had redone
     to_update: set = field(default_factory=set)  # the keys of posts that a redo has yet to correct
@@ -96,7 +97,7 @@ class Record:
         self.in_doubt = {}  # by the same: the acts whose outcome their job never learnt
         self.going_out = []  # contacts that have yet to be held against `show`
         self.day_usd = None
-        self.is_paused = self.has_pruned = False
+        self.is_paused = False
         self._numbers = count(1)
         self._makers = {}  # by mark: the contact that made it
         self._versions = {}  # by the code version that `show` names: the outputs that have it
@@ -203,12 +204,16 @@ class Record:
         return "Found."
 
     def begin_act(self, contact):
-        job = self.jobs[contact.job]
         done = [post for post in self.posts.values() if post.act.work == contact.work]
-        is_first = contact.key not in self.posts and (job.may_repeat or not done)
+        is_first = contact.key not in self.posts and (self._may_repeat(contact) or not done)
         self.require(is_first, 1, "an action happened twice", contact)
         self._begin_action(contact)
         self.in_doubt[contact.key] = contact
+
+    def _may_repeat(self, contact):
+        """Only a new name or a new item can make the same step look like another."""
+        looks_new = contact.name != contact.step or contact.place != contact.step
+        return looks_new and self.jobs[contact.job].may_repeat
 
     def do_act(self, contact):
         self.jobs[contact.job].has_acted = True
@@ -243,7 +248,7 @@ class Record:
 
     def do_count(self, contact):
         counted = f"{contact.job} {contact.place}"
-        is_first = counted not in contact.old or self.jobs[contact.job].may_repeat
+        is_first = counted not in contact.old or self._may_repeat(contact)
         self.require(is_first, 1, "the memory was updated twice", contact)
         return [*contact.old, counted]
 
@@ -327,16 +332,22 @@ class Record:
         self.allow_again(key, [])
         self._holders = {claim: job for claim, job in self._holders.items() if job != key}
 
+    def pruned(self, key):
+        """Only a job that has ended loses its outputs, and the events that it has yet to take."""
+        self.jobs[key].is_pruned = True
+        self.jobs[key].events.clear()
+
     # What the product says
 
     def check_job(self, shown):
         """Hold `show --json` against the record."""
         key = shown["key"]
         job = self.jobs[key]
-        is_given_up = "wait_for_job" in (shown["step"] or "")
-        if (shown["status"], shown["reason"]) == ("failed", "error") and not is_given_up:
+        if (shown["status"], shown["reason"]) == ("failed", "error"):
+            causes = ["A simulated", "Job 1 was cancelled", "Job 1 was not done in time"]
+            causes += ["has no job 1"] * any(each.is_pruned for each in self.jobs.values())
             kind = "a job failed by no fault of its pipeline or the provider"
-            self.require("A simulated" in shown["detail"], 5, kind, shown["detail"])
+            self.require(any(each in shown["detail"] for each in causes), 5, kind, shown["detail"])
         if shown["status"] == "done" and not job.may_repeat:
             self.require(not job.to_update, 2, "a redo is done, and its old post is still out", key)
         for step in shown["steps"]:
@@ -349,7 +360,7 @@ class Record:
         stored = {_last_mark(step["result"]) for step in shown["steps"]}
         going_out = {each: each.text for each in self.going_out if each.job == key}
         self.going_out = [each for each in self.going_out if each.job != key]
-        if shown["result"] and not self.has_pruned:
+        if shown["result"] and not job.is_pruned:
             going_out[f"{key}'s result"] = shown["result"]
         for contact, text in going_out.items():
             marks = set(text.split())
@@ -375,8 +386,8 @@ class Record:
         return [post for post in posts if post.act.job == key and not post.is_undone]
 
     def check_published(self, key, rows):
-        """A post whose job never heard of it may be missing from the list."""
-        live = self.live_posts(key)
+        """A post whose job never heard of it may be missing, and a preparatory one must be."""
+        live = [post for post in self.live_posts(key) if not post.act.preparatory]
         known = [post for post in live if post.act.key not in self.in_doubt]
         listed = sum(row["state"] != "retracted" for row in rows)
         is_true = len(known) <= listed <= len(live) + self.jobs[key].undos_in_doubt

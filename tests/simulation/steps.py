@@ -19,8 +19,9 @@ MAX_TOKENS = 100
 WAIT_SECONDS = 700
 STARTS_A_MINUTE = 3
 ITEMS = ("a", "b")
+DRAFTS = ("ask", "agent")
 DEEPEST = {"map": 1, "claude_agent": 0}  # how many maps may be around one
-CHANCE = {"limit": 0.25}  # of an option, where it is not the usual one
+CHANCE = {"limit": 0.25, "preparatory": 0.25}  # of an option, where it is not the usual one
 RAISED = {"transient": TransientError, "permanent": PermanentError, "lost": RuntimeError}
 
 
@@ -67,6 +68,7 @@ class Here:
     renamed: tuple[str, ...]
     items: str = ""
     step: Step = Step("", "")
+    first_draft: str | None = None  # the name of the first model step so far, outside any map
 
     @property
     def name(self):
@@ -122,10 +124,13 @@ def run(job, topic, plan, code, renamed):
 def _run_all(here, steps, text):
     here.contact("start")  # Only one thread moves at a time, so the simulation picks their order.
     for step in steps:
+        here = replace(here, step=step)
         try:
-            text = KINDS[step.kind].run(replace(here, step=step), text) or text
+            text = KINDS[step.kind].run(here, text) or text
         except Skip:
             break
+        if step.kind in DRAFTS and not (here.items or here.first_draft):
+            here = replace(here, first_draft=here.name)
     return text
 
 
@@ -196,7 +201,7 @@ def gateway(here, text):
     return here.job.step(here.name, call)
 
 
-@kind(7, ["act", "act", "find"], ["find", "update", "undo", "limit"])
+@kind(7, ["act", "act", "find"], ["find", "update", "undo", "limit", "preparatory"])
 def once(here, text):
     offered = {
         "find": lambda key: here.contact("find", key=key),
@@ -204,7 +209,10 @@ def once(here, text):
         "undo": lambda key, result: here.contact("undo", key=key),
     }
     given = {name: offered[name] for name in offered if here.has(name)} | here.limit
-    here.job.once(here.name, lambda key: here.contact("act", key=key, text=text), **given)
+    seen = {"preparatory": here.has("preparatory")}
+    here.job.once(
+        here.name, lambda key: here.contact("act", key=key, text=text, **seen), **given, **seen
+    )
 
 
 @kind(4)
@@ -262,10 +270,12 @@ def wait_for_job(here, text):
         here.job.wait_for_job(here.name, 1, timeout=here.timeout)
 
 
-@kind(3, options=["timeout"])
+@kind(3, options=["timeout", "redraft"])
 def review(here, text):
-    timeout = {"timeout": 10 * WAIT_SECONDS} if here.has("timeout") else {}
-    if not (released := here.job.review(here.name, text, title=here.place, **timeout)):
+    given = {"timeout": 10 * WAIT_SECONDS} if here.has("timeout") else {}
+    if here.has("redraft"):  # The context tells the person which step a plain `reject` is for.
+        given |= {"redraft": here.first_draft, "context": here.first_draft}
+    if not (released := here.job.review(here.name, text, title=here.place, **given)):
         raise Skip
     here.contact("reviewed", text=released)
     return released
@@ -306,7 +316,11 @@ def random_plan(random):
     # Most real pipelines begin with a draft or end with a post, and many have a review.
     plan = tuple(some_steps(0))
     if random.random() < 0.25:
-        plan = Step("ask", "ask0"), *plan, Step("review", "review0")
+        plan = (
+            Step("ask", "ask0"),
+            *plan,
+            Step("review", "review0", ("redraft",) * (random.random() < 0.5)),
+        )
     return *plan, *[Step("once", "once0", ("find", "update", "undo"))] * (random.random() < 0.4)
 
 
