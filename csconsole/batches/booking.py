@@ -15,6 +15,7 @@ from csconsole.llm.prices import MILLION, Price
 from csconsole.store import ledger
 from csconsole.store.ledger import NO_OWNER, Charge
 from csconsole.store.sql import Row, Sql
+from csconsole.values.states import CallState
 
 # How many requests one transaction handles, so that other writers never wait for long.
 CHUNK = 200
@@ -44,7 +45,7 @@ def settle(sql: Sql, request: Row, answer: Reply | CallFailed) -> None:
     if (state := ledger.state_of(sql, call_id)) is None:  # It was an estimate, and is pruned.
         return
     if isinstance(answer, CallFailed):
-        if state == "reserved" or not answer.maybe_billed:
+        if state == CallState.RESERVED or not answer.maybe_billed:
             settlements.book_failure(sql, call_id, answer, price)
         return
     margin = margins.name_in_batches(request["model"])

@@ -30,7 +30,7 @@ from csconsole.store.steps import stored_files
 from csconsole.system.capacity import BYTES_IN_FLIGHT, SOCKETS
 from csconsole.values.lineups import DISPENSABLE
 from csconsole.values.records import ROOM, STALE_SECONDS, File, LeasedJob, NotAdmitted
-from csconsole.values.states import Reason
+from csconsole.values.states import CallState, Reason
 
 # A job that waits for room is woken when a call settles. This is in case it is passed over.
 ROOM_RECHECK_SECONDS = 300
@@ -391,7 +391,7 @@ class MeteredClient:
             nonlocal began_at
             is_late = began_at is not None and time.monotonic() - began_at > STALE_SECONDS
             began_at = None
-            if is_late and self._store.peek(ledger.state_of, reserved) != "reserved":
+            if is_late and self._store.peek(ledger.state_of, reserved) != CallState.RESERVED:
                 raise _WrittenOff("It was never sent.")
             call.on_progress()
 

@@ -14,6 +14,7 @@ from csconsole.store.ledger import Charge, Settlement
 from csconsole.store.sql import Sql
 from csconsole.text import one_line
 from csconsole.values.money import dollars
+from csconsole.values.states import CallState
 
 
 def book_reply(
@@ -48,7 +49,7 @@ def of_reply(reply: Reply, price: Price) -> Settlement:
         name: one_line(str(said), 600) for name, said in reply.stop_details.items() if said
     }
     return Settlement(
-        "settled" if reply.usage else "estimate",
+        CallState.SETTLED if reply.usage else CallState.ESTIMATE,
         stop_reason=reply.stop_reason,
         request_id=reply.request_id and one_line(reply.request_id),
         stop_details=json.dumps(details) if details else None,
@@ -58,9 +59,13 @@ def of_reply(reply: Reply, price: Price) -> Settlement:
 
 def of_failure(error: BaseException, price: Price) -> Settlement:
     if not isinstance(error, CallFailed):
-        return Settlement("estimate", error="The call was broken off.")
+        return Settlement(CallState.ESTIMATE, error="The call was broken off.")
     return Settlement(
-        "estimate" if error.maybe_billed else "settled" if error.usage else "free",
+        CallState.ESTIMATE
+        if error.maybe_billed
+        else CallState.SETTLED
+        if error.usage
+        else CallState.FREE,
         error=str(error),
         request_id=error.request_id and one_line(error.request_id),
         **_amounts(error.usage, price),

@@ -31,7 +31,7 @@ from csconsole.pages.wording import ago, elapsed, money, number, stamp, tone_of,
 from csconsole.store.operator.details import AttemptRow, JobDetail, JobRow, StepRow
 from csconsole.text import count, data_without_secrets, duration, excerpt, one_line, state_of
 from csconsole.values.money import dollars
-from csconsole.values.states import EngineState, JobStatus, Reason, StepKind, StepState
+from csconsole.values.states import CallState, EngineState, JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import without_items
 from csconsole.watch.remedies import for_site, remedies_for
 from csconsole.workspace.health import Status
@@ -138,7 +138,7 @@ class StepRows:
     def __init__(self, detail: JobDetail) -> None:
         self._job, self._tokens, self._cost = detail.job, Counter[object](), Counter[object]()
         for call in detail.calls:
-            for owner in () if call.state == "reserved" else (call.path, call.attempt_id):
+            for owner in () if call.state == CallState.RESERVED else (call.path, call.attempt_id):
                 self._tokens[owner] += call.tokens
                 self._cost[owner] += call.cost
         kinds = ("started", "waiting", "quarantined", "failed")
@@ -263,7 +263,9 @@ def _calls(detail: JobDetail) -> Page:
     rows = [
         (
             *(call.path, call.role, call.model),
-            call.state if call.state in ("reserved", "estimate") else call.stop_reason or "error",
+            call.state
+            if call.state in (CallState.RESERVED, CallState.ESTIMATE)
+            else call.stop_reason or "error",
             *(f"{call.tokens:,}", dollars(call.cost)),
         )
         for call in detail.calls[-SHOWN_ROWS:]

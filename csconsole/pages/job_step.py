@@ -14,6 +14,7 @@ from csconsole.pages.wording import tone_of
 from csconsole.store.operator.details import AttemptRow, CallRow, JobDetail, StepRow
 from csconsole.text import excerpt, one_line
 from csconsole.values.money import dollars
+from csconsole.values.states import CallState
 
 # Comparing texts takes time that grows with the square of their length.
 MAX_DIFF_LENGTH = 40_000
@@ -144,7 +145,7 @@ def _call(call: CallRow) -> Block:
         f"{call.model}: {call.input_tokens:,} in, {call.output_tokens:,} out",
         call.cache_read_tokens and f"{call.cache_read_tokens:,} from the cache",
         written and f"{written:,} to the cache",
-        dollars(call.cost) + (" (an estimate)" if call.state == "estimate" else ""),
+        dollars(call.cost) + (" (an estimate)" if call.state == CallState.ESTIMATE else ""),
         "batch" in call.price and "in a batch",
         call.saving > 0 and f"saved {dollars(call.saving)}",
         call.trouble,

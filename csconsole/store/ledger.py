@@ -8,6 +8,7 @@ from csconsole.store import cost_sums
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.values.records import ROOM
+from csconsole.values.states import CallState
 
 # How `waits_for` begins for a job behind a day or month cap that is spent.
 SPENT_CAP = "cap:"
@@ -56,9 +57,9 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Settlement:
-    """`settled` from reported usage, `free`, or an `estimate`: with no usage, the worst case."""
+    """An estimate with no usage keeps the worst case that was reserved."""
 
-    state: str
+    state: CallState
     tokens: int = 0
     cost: int = 0
     saving: int = 0
@@ -192,7 +193,7 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
             {cost_sums.ABOUT_A_CALL} WHERE calls.id = ?""",
         (call_id,),
     )
-    kept = settlement.state == "estimate" and not settlement.usage
+    kept = settlement.state == CallState.ESTIMATE and not settlement.usage
     tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
     sql.run(
         f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
@@ -206,7 +207,7 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
             call_id,
         ),
     )
-    first_time = call["state"] == "reserved"
+    first_time = call["state"] == CallState.RESERVED
     if not first_time:
         tokens, cost = tokens - call["tokens"], cost - call["cost"]
         for condition in queue.awaited(sql):
@@ -233,7 +234,7 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
 
 def write_off(sql: Sql, now: float, owner: int) -> None:
     """The owner is gone, so the usage of its calls in flight will never be learned."""
-    lost = Settlement("estimate", error="Its process ended before the reply was stored.")
+    lost = Settlement(CallState.ESTIMATE, error="Its process ended before the reply was stored.")
     for call in sql.rows("SELECT id FROM calls WHERE state = 'reserved' AND owner = ?", (owner,)):
         settle(sql, now, call["id"], lost)
 

@@ -1,4 +1,4 @@
-"""The states of jobs, steps, batches and processes. Each value is stored or printed, so it stays.
+"""The states of jobs, steps, calls, batches and processes. Each is stored or printed, so it stays.
 
 A row from the database holds the plain text, so compare with `==` and never with `is`.
 """
@@ -103,6 +103,15 @@ class StepKind(StrEnum):
     ITEM = auto()  # a child of a map
     CODE = auto()  # the code between two steps
     CORRECTION = auto()  # the `update` of a `once`
+
+
+class CallState(StrEnum):
+    """How a model call stands in the ledger."""
+
+    RESERVED = auto()  # It is in flight, and holds its worst case.
+    SETTLED = auto()  # It is booked by the usage that was reported.
+    ESTIMATE = auto()  # It may have been billed, and nothing says for how much.
+    FREE = auto()  # It failed, and was not billed.
 
 
 class BatchState(StrEnum):
