@@ -1,20 +1,23 @@
 """Tells when a replay would only rebuild what a long run still has, so that it can be spared.
 
 A replay gives a retry fresh values, and an `undo` the world as it was at its line. Where the code
-between steps does nothing but compute, that world is the plain data which the step has captured.
+between steps only computes, and only with plain data, that world is data which can be compared.
+Such code may hand a client's method to a step, but never look into the client or call it.
 Whatever is not known here to be plain gets its replay.
 """
 
 import dis
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections import ChainMap
+from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import suppress
 from dataclasses import is_dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache, partial
+from inspect import getattr_static
 from itertools import chain
 from operator import is_
 from pathlib import PurePath
@@ -42,18 +45,18 @@ _FUNCTIONS = {
     *("abs", "all", "any", "chr", "divmod", "format", "getattr", "hasattr", "isinstance", "iter"),
     *("len", "max", "min", "ord", "print", "repr", "round", "sorted", "sum"),
 }
-_READING_METHODS = {"get", "items", "keys", "values", "copy", "count", "index"}
-_WRITES = {"STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR"}
 _REACHES_OUT = {"STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR", "IMPORT_NAME"}
 _REACHES_OUT.add("PUSH_EXC_INFO")  # A `with` or a `try` may clean up when the run ends.
-_OF_THE_JOB = "csconsole.engine.execution."
+_OF_THE_JOB = ("csconsole.engine.execution.", "csconsole.engine.steps.job_api")
 _UNSET = object()
+
+Name = tuple[str, ...]  # a global, and the attributes that follow it
 
 
 class Snapshot:
     """The variables and containers that some values lead to, as they were."""
 
-    def __init__(self, room: int, known: Collection[int] = ()) -> None:
+    def __init__(self, room: int, known: Container[int] = ()) -> None:
         """It does not look into the objects whose ids are `known`."""
         self.seen: dict[int, object] = {}
         self._room, self._known = room, known
@@ -64,25 +67,17 @@ class Snapshot:
 
     def add(self, value: object) -> bool:
         """False if it leads to anything but plain data and functions, or to too much."""
-        ahead, known, is_plain = [value], self._known, True
-        while ahead and self._room > 0:
+        ahead, known = [value], self._known
+        while ahead:
             value = ahead.pop()
             self._room -= 1
             if issubclass(type(value), _FIXED) or id(value) in self.seen or id(value) in known:
                 continue
             self.seen[id(value)] = value
-            if (parts := self._parts_of(value)) is not None:
-                ahead += parts
-            else:  # Such as a client, of which only its own attributes can be compared.
-                is_plain = False
-                with suppress(Exception):
-                    attributes = self._note(object.__getattribute__(value, "__dict__").values())
-                    self.seen.update(zip(map(id, attributes), attributes, strict=True))
-        return is_plain and not self.is_full
-
-    @property
-    def is_full(self) -> bool:
-        return self._room <= 0
+            if self._room < 0 or (parts := self._parts_of(value)) is None:
+                return False
+            ahead += parts
+        return self._room >= 0
 
     def has_same_data(self) -> bool:
         return self._lengths == list(map(len, self._containers)) and all(
@@ -111,23 +106,40 @@ class Snapshot:
             self._cells.append((value, inside := _inside(value)))
             return () if inside is _UNSET else (inside,)
         if kind is FunctionType:
-            return value.__closure__, value.__defaults__, value.__kwdefaults__
+            self.seen[id(value.__code__)] = value.__code__
+            attributes = self._note(vars(value).values())
+            return value.__closure__, value.__defaults__, value.__kwdefaults__, *attributes
+        if kind in (classmethod, staticmethod):
+            return (value.__func__,)
+        if kind is property:
+            return (value.fget,)
         if kind is partial:
             return value.func, value.args, value.keywords
         if kind is MethodType:
             return value.__func__, value.__self__
-        if kind is BuiltinMethodType:
-            return () if isinstance(value.__self__, Module) else (value.__self__,)
+        if kind is BuiltinMethodType:  # A profiler does not see it called by `map` or a `partial`.
+            return (value.__self__,)
         if kind is Module:
             return () if _LIBRARIES.match(value.__name__) else None
         if issubclass(kind, type):
-            is_known = issubclass(value, (*_FIXED, BaseModel, BaseException)) or is_dataclass(value)
-            return () if is_known else None
+            return self._parts_of_class(value)
         if issubclass(kind, BaseModel):
-            return None if value.__private_attributes__ else (vars(value), value.model_extra)
+            return None if value.__private_attributes__ else (vars(value), value.model_extra, kind)
         if is_dataclass(kind) and hasattr(value, "__dict__"):
-            return (vars(value),)
+            return vars(value), kind
         return () if str(kind.__module__).startswith(_OF_THE_JOB) else None
+
+    def _parts_of_class(self, value: type) -> Iterable[object] | None:
+        if value is partial or issubclass(value, _FIXED):
+            return ()
+        if not (issubclass(value, (BaseModel, BaseException)) or is_dataclass(value)):
+            return None
+        parts: list[object] = []
+        for base in value.__mro__:
+            if base.__module__ != "builtins" and not _LIBRARIES.match(base.__module__):
+                self._note((own := vars(base)).values())
+                parts += (own[name] for name in own if not name.startswith(("__", "_abc_")))
+        return parts
 
     def _note(self, container: Collection[object]) -> list[object]:
         contents = list(container)
@@ -143,11 +155,12 @@ class PlainCode:
     def __init__(self, pipeline: Callable[..., Any] | None = None, steps: int = 0) -> None:
         """With no pipeline, or under a profiler, it watches nothing."""
         self._module = getattr(pipeline, "__globals__", None)
-        self._is_plain = self._module is not None and sys.getprofile() is None
         self._in_modules = Snapshot(MOST_IN_MODULES * steps)  # what that code names
-        self._names: dict[tuple[int, str], tuple[dict[str, Any], object]] = {}
-        # Either is harmless alone. Together they could change a client, unseen.
-        self._writes, self._names_an_object = False, not self._in_modules.add(pipeline)
+        self._is_plain = (
+            self._module is not None and sys.getprofile() is None and self._in_modules.add(pipeline)
+        )
+        self._names: dict[tuple[int, Name], tuple[dict[str, Any], object, object]] = {}
+        self._clients: dict[int, object] = {}  # and the code of the methods that it hands on
         self._frames: list[FrameType] = []
         self._calls = 0
 
@@ -169,7 +182,7 @@ class PlainCode:
         """Of what a step's function has captured, if that and the code so far are plain."""
         if not self._is_plain:
             return None
-        snapshot = Snapshot(MOST_CAPTURED, self._in_modules.seen)
+        snapshot = Snapshot(MOST_CAPTURED, ChainMap(self._in_modules.seen, self._clients))
         return snapshot if snapshot.add(function) else None
 
     def would_repeat(self) -> bool:
@@ -177,7 +190,10 @@ class PlainCode:
         return (
             self._is_plain
             and self._in_modules.is_unchanged()
-            and all(module.get(name) is was for (_, name), (module, was) in self._names.items())
+            and all(
+                all(map(is_, _look_up(module, name), was))
+                for (_, name), (module, *was) in self._names.items()
+            )
         )
 
     def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
@@ -187,12 +203,16 @@ class PlainCode:
             return
         if event == "c_call" and frame is own:
             is_plain = self._may_call(called)
-        elif event == "call" and (frame.f_globals is self._module or (own and frame.f_back is own)):
+        elif event == "call" and (
+            frame.f_globals is self._module
+            or (own and frame.f_back is own)
+            or id(frame.f_code) in self._in_modules.seen  # A library calls it, as with a validator.
+        ):
             is_plain = self._may_enter(frame)
         else:
             return
         self._calls += 1
-        if not is_plain or self._calls > MOST_CALLS or (self._writes and self._names_an_object):
+        if not is_plain or self._calls > MOST_CALLS:
             self.give_up()
 
     def _may_enter(self, frame: FrameType) -> bool:
@@ -204,15 +224,18 @@ class PlainCode:
             if _LIBRARIES.match(name):
                 return True
         self._frames.append(frame)
-        names, writes, reaches_out = _read(code)
-        if reaches_out:
+        names, reaches_out = _read(code)
+        if reaches_out or id(code) in self._clients:
             return False
-        self._writes |= writes
-        for each in names:
-            if (id(module), each) not in self._names:
-                self._names[id(module), each] = module, module.get(each)
-                self._names_an_object |= not self._in_modules.add(module.get(each))
-        return not self._in_modules.is_full
+        return all((id(module), each) in self._names or self._note(module, each) for each in names)
+
+    def _note(self, module: dict[str, Any], name: Name) -> bool:
+        value, method = _look_up(module, name)
+        self._names[id(module), name] = module, value, method
+        if method is None:
+            return self._in_modules.add(value)
+        self._clients |= {id(each): each for each in (value, method.__code__)}
+        return True
 
     def _may_call(self, called: BuiltinMethodType) -> bool:
         owner, name = called.__self__, called.__name__
@@ -220,7 +243,6 @@ class PlainCode:
             is_builtin = owner.__name__ == "builtins" and name in _FUNCTIONS
             return is_builtin or bool(_LIBRARIES.match(owner.__name__))
         if type(owner) in (list, dict, set):
-            self._writes |= name not in _READING_METHODS
             return True
         if owner is None or isinstance(owner, type):
             return name in ("fromkeys", "fromisoformat", "maketrans")
@@ -228,17 +250,32 @@ class PlainCode:
 
 
 @lru_cache(maxsize=256)
-def _read(code: CodeType) -> tuple[set[str], bool, bool]:
-    """The globals that it names, whether it may change a container, and whether anything else."""
+def _read(code: CodeType) -> tuple[set[Name], bool]:
+    """The globals that it names, and whether it may change more than containers and variables."""
     instructions = list(dis.get_instructions(code))
-    used = {each.opname for each in instructions}
-    in_place = any(each.opname == "BINARY_OP" and "=" in each.argrepr for each in instructions)
-    reaches_out = used & _REACHES_OUT
-    writes = bool(in_place or used & _WRITES or reaches_out)
+    reaches_out = {each.opname for each in instructions} & _REACHES_OUT
     if code.co_name == "__init__":
         reaches_out.discard("STORE_ATTR")
-    names = {each.argval for each in instructions if each.opname == "LOAD_GLOBAL"}
-    return names, writes, bool(reaches_out)
+    names: list[Name] = []
+    goes_on = False
+    for each in instructions:
+        if each.opname == "LOAD_GLOBAL":
+            names.append((each.argval,))
+            goes_on = True
+        elif goes_on := goes_on and each.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            names[-1] += (each.argval,)
+    return set(names), bool(reaches_out)
+
+
+def _look_up(module: dict[str, Any], name: Name) -> tuple[object, FunctionType | None]:
+    """The first thing along a name that is no module, and its method if the name ends in one."""
+    value, rest = module.get(name[0]), list(name[1:])
+    while rest and type(value) is Module and not _LIBRARIES.match(value.__name__):
+        value = vars(value).get(rest.pop(0))
+    if len(rest) != 1 or isinstance(value, (type, Module, BaseModel)):
+        return value, None
+    method = getattr_static(value, rest[0], None)
+    return value, method if type(method) is FunctionType else None
 
 
 def _inside(cell: CellType) -> object:

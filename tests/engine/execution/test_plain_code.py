@@ -11,9 +11,12 @@ from tests.support.runners import both_runners
 from tests.support.waiting import wait_for
 
 MODULE = """
-import json, sqlite3, tempfile, threading
+import json, os, sqlite3, tempfile, threading
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
+
+import accounts
 
 class Client:
     def __init__(self):
@@ -29,6 +32,8 @@ class Client:
         note(f"undo {result}" if self.is_open else "closed")
     def delete_own(self, key, result):
         note(f"undo {self.options['account']}")
+    def token(self):
+        return self.options.get("token", 0)
     def fetch(self, n):
         return flaky(n)
 
@@ -38,6 +43,7 @@ class Post(BaseModel):
 @dataclass
 class Row:
     n: int
+    shared: ClassVar[dict] = {}
 
 CLIENT, STATE, NUMBERS, CURRENT = Client(), {"n": 0}, list(range(6)), 0
 DATABASE = sqlite3.connect(":memory:", check_same_thread=False)
@@ -63,13 +69,46 @@ def renews(n, token):
     STATE["n"] = n + 1
     return flaky(n, token - n)
 
+def renews_in(holder, n, token):
+    holder()["token"] = n + 1
+    return flaky(n, token - n)
+
 def undo(n):
     note(f"undo {n}")
+
+undo.state = {}
 
 @pipeline
 def long(job):
     for first in range(STEPS):
         job.step(f"first {first}", int)
+"""
+
+ACCOUNTS = """
+from pydantic import BaseModel, field_validator
+
+TOKENS, CHOSEN = {}, {}
+
+def _switch():
+    account = None
+    def use(n):
+        nonlocal account
+        account = n
+    return use, lambda: account
+
+use, current = _switch()
+
+def name(n):
+    return f"post {n}"
+
+class Choice(BaseModel):
+    n: int
+
+    @field_validator("n")
+    @classmethod
+    def choose(cls, n):
+        CHOSEN["n"] = n
+        return n
 """
 
 
@@ -84,6 +123,7 @@ def write(sandbox, monkeypatch):
             monkeypatch.setattr(run, "SECONDS_A_STEP", 0.1)
         body = textwrap.indent(textwrap.dedent(body), "    ")
         config = {"retry": {"backoff_seconds": 0.001}} | config
+        (sandbox.folder / "accounts.py").write_text(ACCOUNTS)
         sandbox.write(f"STEPS = {steps}\n{MODULE}{body}", **config)
 
     return write
@@ -107,6 +147,8 @@ def retract(sandbox, monkeypatch):
 PLAIN_RETRIES = {
     "a lambda": "return [job.step(slug(n), lambda: CLIENT.fetch(n)) for n in NUMBERS]",
     "a client's method": "return [job.step(slug(n), CLIENT.fetch, n) for n in range(6)]",
+    "the job": "return [job.step(slug(n), lambda: job.site and flaky(n)) for n in NUMBERS]",
+    "another module": "return [job.step(accounts.name(n), flaky, n) for n in NUMBERS]",
     "an action": "return [job.once(slug(n), lambda key: flaky(n)) for n in NUMBERS]",
     "rows": """
         done = {}
@@ -180,6 +222,22 @@ SPOILED_RETRIES = {
     """,
     "a token that the attempt renews": """
         return [job.step(slug(n), renews, n, STATE["n"]) for n in NUMBERS]
+    """,
+    "a token in a client": """
+        renew = partial(renews_in, lambda: CLIENT.options)
+        return [job.step(slug(n), renew, n, CLIENT.options.get("token", 0)) for n in NUMBERS]
+    """,
+    "a token in another module": """
+        renew = partial(renews_in, lambda: accounts.TOKENS)
+        return [job.step(slug(n), renew, n, accounts.TOKENS.get("token", 0)) for n in NUMBERS]
+    """,
+    "a token in a class": """
+        renew = partial(renews_in, lambda: Row.shared)
+        return [job.step(slug(n), renew, n, Row.shared.get("token", 0)) for n in NUMBERS]
+    """,
+    "a token that a client gives": """
+        renew = partial(renews_in, lambda: CLIENT.options)
+        return [job.step(slug(n), renew, n, CLIENT.token()) for n in NUMBERS]
     """,
 }
 
@@ -281,6 +339,38 @@ OTHER_UNDOS = {
         for n in NUMBERS:
             STATE["n"] = n
             job.once(slug(n), str, undo=lambda *_: undo(STATE["n"]))
+    """,
+    "a class's dict": """
+        for n in NUMBERS:
+            Row.shared["n"] = n
+            job.once(slug(n), str, undo=lambda *_: undo(Row.shared["n"]))
+    """,
+    "a function's dict": """
+        for n in NUMBERS:
+            undo.state["n"] = n
+            job.once(slug(n), str, undo=lambda *_: undo(undo.state["n"]))
+    """,
+    "a closure in another module": LOOP
+    + "accounts.use(n); job.once(slug(n), str, undo=lambda *_: undo(accounts.current()))",
+    "a validator in another module": LOOP
+    + "accounts.Choice(n=n); job.once(slug(n), str, undo=lambda *_: undo(accounts.CHOSEN['n']))",
+    "a call that no profiler sees": """
+        for n in NUMBERS:
+            partial(os.umask, n)()
+            job.once(slug(n), str, undo=lambda *_: undo(os.umask(0o22)))
+    """,
+    "the environment": """
+        for n in NUMBERS:
+            os.environ["ACCOUNT"] = str(n)
+            job.once(slug(n), str, undo=lambda *_: undo(os.environ.pop("ACCOUNT")))
+    """,
+    "a generator that switches": """
+        def each():
+            for n in NUMBERS:
+                CLIENT.use(n)
+                yield n
+        for n in each():
+            job.once(slug(n), str, undo=CLIENT.delete_own)
     """,
     "a client that is switched": LOOP
     + "CLIENT.use(n); job.once(slug(n), str, undo=CLIENT.delete_own)",
