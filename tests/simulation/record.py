@@ -41,7 +41,7 @@ class Contact:
     """A pipeline's call to the world outside. It has the fields that `Here.about` gave it."""
 
     text, turn, prompt, limit = "", 0, None, None
-    force = own_sdk = batched = preparatory = is_overdue = False
+    force = own_sdk = batched = preparatory = is_tool = is_overdue = False
 
     def __init__(self, **fields):
         vars(self).update(fields)
@@ -211,8 +211,8 @@ class Record:
         self.in_doubt[contact.key] = contact
 
     def _may_repeat(self, contact):
-        """Only a new name or a new item can make the same step look like another."""
-        looks_new = contact.name != contact.step or contact.place != contact.step
+        """Only a new name, item or argument of a tool makes the same step look like another."""
+        looks_new = contact.name != contact.step or contact.place != contact.step or contact.is_tool
         return looks_new and self.jobs[contact.job].may_repeat
 
     def do_act(self, contact):

@@ -156,7 +156,7 @@ def agent(here, text):
 
     def send(text: str, once_key: str) -> str:
         """Send a text."""
-        return here.contact("act", key=once_key, text=text)
+        return here.contact("act", key=once_key, text=text, is_tool=True)
 
     find = (lambda key, text: here.contact("find", key=key)) if here.has("find") else None
     tools = [look, Irreversible(send, find=find)] if here.has("act") else [look]

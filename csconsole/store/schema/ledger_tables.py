@@ -16,7 +16,7 @@ class Calls(Record):
     model = TextField()
     day = TextField()
     owner = IntegerField()  # a process, or 0 for a call in a batch
-    state = TextField()  # reserved, settled, free, estimate
+    state = TextField()  # a CallState
     tokens = IntegerField()  # tokens and cost are the worst case unless settled or free
     cost = IntegerField()
     saving = counter()  # what the prompt cache saved
