@@ -4,7 +4,8 @@ import json
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
-from itertools import groupby
+from hashlib import sha256
+from itertools import groupby, product
 from typing import Any
 from zlib import crc32
 
@@ -62,6 +63,52 @@ def convert_studio_steps(sql: Sql) -> None:
         if new != old:
             result = json.dumps(new, ensure_ascii=False)
             sql.run("UPDATE steps SET result = ? WHERE id = ?", (result, row["id"]))
+
+
+def take_filing_out_of_digests(sql: Sql) -> None:
+    """Format 2's digest of a Markdown post covered its tags and image, which a person may now set.
+
+    The post is written out again, and only a text that gives the old digest gets a new one.
+    """
+    filing = {"categories", "tags", "featured_image", "featuredimage", "image", "cover"}
+    filing |= {"thumbnail", "banner", "images", "image_alt"}
+    rows = sql.rows(
+        """SELECT steps.id, steps.result, jobs.pipeline, jobs.site, jobs.key FROM (
+            SELECT job_id, job_id AS first_id FROM pieces
+            UNION SELECT refreshes.job_id, pieces.job_id FROM refreshes JOIN pieces
+                ON pieces.site = refreshes.site AND pieces.subject = refreshes.subject
+        ) AS work JOIN steps ON steps.job_id = work.job_id JOIN jobs ON jobs.id = first_id
+        WHERE path = 'publish' AND kind = 'once' AND instr(steps.result, '"digest"') > 0"""
+    )
+    for row in rows:
+        record = json.loads(row["result"])
+        article = record.get("article") or {}
+        own = article.get("front_matter", {})
+        if filing.isdisjoint(map(str.lower, own)):
+            continue
+        from csconsole.text.markup import safe_markdown
+
+        key = _digest(json.dumps([row["pipeline"], row["site"], row["key"], "publish"]))
+        fields = {name: article[name] for name in ("title", "description", "language")}
+        fields |= own | {"csconsole_key": key}
+        # Format 2 wrote an image as "!" and a link.
+        bodies = {article["body"], article["body"].replace("![", "\\![")}
+        for body, more in product(map(safe_markdown, bodies), ({}, {"simulated": True})):
+            old = fields | more
+            if _digest_of_post(old, body) == record["digest"]:
+                new = {name: value for name, value in old.items() if name.lower() not in filing}
+                changed = record | {"digest": _digest_of_post(new, body)}
+                result = json.dumps(changed, ensure_ascii=False)
+                sql.run("UPDATE steps SET result = ? WHERE id = ?", (result, row["id"]))
+
+
+def _digest_of_post(fields: dict[str, Any], body: str) -> str:
+    lines = (f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
+    return _digest(f"---\n{''.join(lines)}---\n\n{body}")
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:32]
 
 
 def name_the_studios_drafts(sql: Sql) -> None:

@@ -265,6 +265,7 @@ TO_FORMAT_3: list[Step] = [
         ON CONFLICT (site, status) DO UPDATE SET jobs = jobs + excluded.jobs""",
     "ALTER TABLE batch_requests ADD COLUMN prefixes TEXT",
     "ALTER TABLE batch_requests ADD COLUMN writes TEXT",
+    conversions.take_filing_out_of_digests,
 ]
 
 UPGRADES = [TO_FORMAT_2, TO_FORMAT_3]

@@ -68,7 +68,7 @@ def open_piece(job: Job, site: Site, subject: str, action: str, query: str) -> L
     if live is None or live.where.veto:
         return (live and live.where.veto) or revising.GONE
     known = [each for each in records(site, subject, besides=job.id) if each.article]
-    record = revising.written_as(destination, place, live, known) or next(iter(known), None)
+    record = revising.written_as(live, known) or next(iter(known), None)
     article = (record and record.article) or Article(
         title=piece.title or subject,
         description="",

@@ -193,7 +193,7 @@ def has_no_title(body: str) -> str | None:
 
 def shows_only(body: str, allowed: Sequence[str]) -> str | None:
     """Check the links as the publisher parses them, since it knows more spellings of one."""
-    from csconsole.studio.publishing.markup import safe_html
+    from csconsole.text.markup import safe_html
 
     known_links = checks.links_from(allowed)
     shown = re.findall(r'<a href="[^"]*">', safe_html(body))

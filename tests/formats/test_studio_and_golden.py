@@ -1,9 +1,13 @@
 """The studio's steps and the golden records of each frozen format, after the upgrade."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
+from hashlib import sha256
 from itertools import product
+
+import pytest
 
 from tests.formats.test_formats import frozen as frozen
 
@@ -75,3 +79,24 @@ def test_an_article_in_review_names_its_body_as_the_draft_and_no_other_review_ch
     assert stored.pop((in_review, "write"))["notes"] == ["Too dry."]
     del before[in_review, "review"]
     assert stored == before
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_post_with_the_sites_own_tags_is_still_known_as_unedited(frozen, is_edited):
+    if frozen.format == 1:
+        pytest.skip("It recorded no text.")
+    (live,), _ = frozen.select("SELECT job_id FROM pieces ORDER BY subject")
+    (file,) = frozen.sandbox.folder.glob("articles/*/*.md")
+    text = file.read_text().replace("csconsole_key", 'Tags: ["raž"]\nby: "Ana"\ncsconsole_key')
+    text += "\n\\![A loaf](https://a.example/b.png) and _crumbs_\n"
+    file.write_text(text + "A person's line.\n" * is_edited)
+    record = json.loads(results(frozen)[live, "publish"])
+    record["article"]["front_matter"] = {"Tags": ["raž"], "by": "Ana"}
+    record["article"]["body"] += "\n\n![A loaf](https://a.example/b.png) and _crumbs_"
+    record["digest"] = sha256(re.sub("(?m)^(slug|date): .*\n", "", text).encode()).hexdigest()[:32]
+    frozen.change(
+        f"UPDATE steps SET result = '{json.dumps(record)}' "
+        f"WHERE job_id = {live} AND path = 'publish'"
+    )
+    frozen.run("retract", live, code=int(is_edited))
+    assert file.exists() == is_edited

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from csconsole.experiments.trials import result_of
-from csconsole.studio.publishing.markup import safe_markdown
 from csconsole.studio.writing import Link, with_link
+from csconsole.text.markup import safe_markdown
 from tests.support.studio import HANDBOOK, step
 
 SLUG = "baking-rye-bread"

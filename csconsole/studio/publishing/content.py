@@ -100,7 +100,7 @@ class Layout:
         self, article: Article, key: str, address: Mapping[str, Any], filing: str = ""
     ) -> str:
         """`address` has some of the ADDRESS_FIELDS, and `filing` is more lines of front matter."""
-        from csconsole.studio.publishing.markup import safe_markdown
+        from csconsole.text.markup import safe_markdown
 
         own = article.front_matter.items()
         fields = {

@@ -77,7 +77,7 @@ class Article(Value):
     @property
     def html(self) -> str:
         """The body with no script, raw HTML or unsafe link, and no image from a model."""
-        from csconsole.studio.publishing.markup import safe_html
+        from csconsole.text.markup import safe_html
 
         return safe_html(self.body, self.with_images)
 

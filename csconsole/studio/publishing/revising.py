@@ -84,18 +84,10 @@ def take_down(destination: Revisable, place: Place, known: Sequence[Record]) -> 
         destination.remove(place, live)
 
 
-def written_as(
-    destination: Revisable, place: Place, live: Live, known: Sequence[Record]
-) -> Record | None:
+def written_as(live: Live, known: Sequence[Record]) -> Record | None:
     """The record of the text that is live. A destination that cannot be read is trusted."""
     digest = None if live.text is None else _digest(live.text)
-    for each in known:
-        if each.digest and digest in (None, each.digest):
-            return each
-        # An older digest may cover fields that are no longer a part of the text.
-        if each.article and destination.text_of(each.article, place.key) == live.text:
-            return each
-    return None
+    return next((each for each in known if each.digest and digest in (None, each.digest)), None)
 
 
 def difference(before: str, after: str, labels: tuple[str, str]) -> str:
@@ -113,7 +105,7 @@ def _require_unedited(
     wanted: str,
     overwrite: Callable[[], object],
 ) -> None:
-    if written_as(destination, place, live, known):
+    if written_as(live, known):
         return
     post, text = f"The post {live.where.url or place.url or ''}".strip(), live.text or ""
     if ours := next((each.article for each in known if each.article), None):

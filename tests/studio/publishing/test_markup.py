@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from csconsole.studio.publishing.markup import safe_html, safe_markdown
+from csconsole.text.markup import safe_html, safe_markdown
 
 ORDINARY = """\
 ## Flour & water
