@@ -1,13 +1,16 @@
 """What an operator can do to one job in review."""
 
+import json
 import time
 from contextlib import suppress
+from typing import Any
 
 from csconsole.engine.steps.review import edit_as_json, read_edit
-from csconsole.errors import BadInput
+from csconsole.errors import BadInput, nearest
 from csconsole.experiments.golden_sets import imported_schema
 from csconsole.store.operator import job_changes
 from csconsole.store.steps import redrafts
+from csconsole.text import one_line
 from csconsole.values.records import Seen
 from csconsole.workspace.jobs import Jobs
 from csconsole.workspace.resources import Resources
@@ -25,7 +28,8 @@ class Reviews:
     def check_edit(self, job_id: int, edit: str) -> str:
         """The review's result as JSON, or BadInput for an edit that the job could not use.
 
-        If a draft's class cannot be imported here, the job checks the edit as it resumes.
+        If a draft's class cannot be imported here, only its choices are checked. The job checks
+        the rest as it resumes.
         """
         shown = Jobs(self._resources).detail(job_id).review or {}
         result, schema = edit_as_json(shown, edit), None
@@ -34,6 +38,8 @@ class Reviews:
                 schema = imported_schema(path)
         if schema:
             read_edit(result, schema)
+        elif choices := shown.get("choices"):
+            _require_choices(json.loads(result), choices)
         return result
 
     def reject(self, job: Seen, note: str, from_step: str | None = None) -> str:
@@ -45,3 +51,14 @@ class Reviews:
         return self._resources.store.read(
             lambda sql: list(redrafts.drafts_before(sql, job_changes.in_review(sql, job_id)))
         )
+
+
+def _require_choices(fields: dict[str, Any], choices: dict[str, list[str | None]]) -> None:
+    """A job that is released for later would notice only when its time has come."""
+    for name, allowed in choices.items():
+        given = fields.get(name, [])
+        for value in given if isinstance(given, list) else [given]:
+            if value not in allowed:
+                hint = nearest(str(value), list(filter(None, allowed)))
+                shown = one_line(json.dumps(value, ensure_ascii=False), 60)
+                raise BadInput(f'The edit does not fit: "{name}" cannot be {shown}. {hint}'.strip())

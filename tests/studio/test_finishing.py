@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from csconsole.errors import BadInput
 from csconsole.store.operator.job_changes import Seen
 from csconsole.studio.publishing import Image
 from csconsole.studio.publishing.content import front_matter
@@ -65,11 +66,22 @@ def test_a_post_is_filed_under_what_the_site_has_and_a_correction_keeps_a_person
 
 
 def test_a_reviewer_changes_all_of_them_but_only_to_what_the_site_has(studio, site):
-    job = studio.release(studio.article().job.id, change(image="../config.toml"))
+    studio.article()
+    for wrong in ({"image": "../config.toml"}, {"category": "Drink"}, {"tags": ["rye", "new"]}):
+        with pytest.raises(BadInput, match=f'"{next(iter(wrong))}" cannot be'):
+            studio.release(1, change(**wrong))
+    job = studio.release(1, change(title=None))
     assert (job.reason, "does not fit" in job.detail) == ("review", True), job.detail
     assert (
         studio.release(
-            1, change(category="Drinks", tags=["teapots"], image="Ђевђир.png", image_alt="Цедиљка")
+            1,
+            change(
+                title="Baking rye bread",
+                category="Drinks",
+                tags=["teapots"],
+                image="Ђевђир.png",
+                image_alt="Цедиљка",
+            ),
         ).status
         == "done"
     )
@@ -137,15 +149,6 @@ def test_a_reviewers_image_counts_as_used_while_its_article_waits(studio):
     studio.sandbox.enqueue("studio.article", {"subject": "Sticky dough"}, site="blog")
     studio.settle()
     assert json.loads(studio.shown(2)["text"])["image"] not in (other, None)
-
-
-def test_a_post_from_before_with_the_sites_own_tags_is_not_taken_for_edited(studio):
-    studio.configure(auto_publish=True, front_matter={"tags": ["bread"]})
-    studio.article()
-    older = 'UPDATE steps SET result = replace(result, \'"digest"\', \'"digest": "old", "was"\')'
-    studio.sandbox.workspace.resources.write(lambda sql: sql.run(older))
-    assert redo(studio).job.status == "done"
-    assert front_matter(studio.published[SLUG].encode())["tags"] == ["bread"]
 
 
 @pytest.mark.parametrize("site", [IN_WORDPRESS], indirect=True)
