@@ -15,7 +15,7 @@ from csconsole.studio import (
     reviewed_article,
 )
 from csconsole.studio.brief import Brief, Items, Moment, Notes
-from csconsole.studio.publish_times import require_its_time, wait_for_its_time
+from csconsole.studio.publish_times import in_words, require_its_time, wait_for_its_time
 from csconsole.studio.publishing import Article, publish, republish
 from csconsole.studio.research import research
 from csconsole.studio.site import Site, check_config, check_site
@@ -106,7 +106,8 @@ def article(
     if needs_review := job.step("draft", file_the_draft):
         piece = recording.published_piece(site, subject)
         live_at = piece.url if piece else None
-        context = reviewed_article.evidence(site, brief, draft, facts, nearest, live_at)
+        when = in_words(site, publish_at)
+        context = reviewed_article.evidence(site, brief, draft, facts, nearest, live_at, when)
         draft = reviewed_article.reviewed(job, draft, context, choices)
         if choices.images:
             recording.record_image(job, site, subject, choices.file_of(draft.image))

@@ -21,18 +21,19 @@ _UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING, JobStatus.QUARANTINED)
 
 
 def wait_for_its_time(job: Job, site: Site, subject: str, publish_at: datetime | None) -> None:
-    if not (publish_at or site.settings.publish_cron):
-        return
     # This is no step, since the replay for an `undo` can store none. A correction never waits.
     with site.search() as search:
         stored = search.read(queries.steps_before_publishing, job.id)
     if job.dry_run or stored is None:
         return
+    # An article keeps the time that it has taken, even if the site gives up its calendar.
+    if not (publish_at or site.settings.publish_cron or "time 1" in stored):
+        return
     slept: Counter[str] = Counter()
     for number in count(1):
         if due := job.step(f"time {number}", _next_wait, job, site, subject, publish_at):
             # A redo keeps a sleep and its end, so each wait needs a name of its own.
-            moment = datetime.fromtimestamp(due, site.config.zone)
+            moment = datetime.fromisoformat(due)
             slept[name := f"until {moment:%Y-%m-%d %H:%M %z}"] += 1
             job.sleep(name if slept[name] == 1 else f"{name} ({slept[name]})", moment)
         # That its time had come may have been stored days ago, before an outage or a hold.
@@ -46,18 +47,31 @@ def require_its_time(job: Job, site: Site, subject: str, publish_at: datetime | 
         raise TransientError("It has missed its time in the calendar, and takes the next free one.")
 
 
+def in_words(site: Site, publish_at: datetime | None) -> str:
+    """When an article goes out if it is approved now."""
+    if publish_at and (moment := _in_zone(site, publish_at)).timestamp() > time.time():
+        return f"on {moment.astimezone(site.config.zone):%Y-%m-%d at %H:%M}"
+    if not site.settings.publish_cron:
+        return "at once"
+    if publish_at:
+        return "as soon as the calendar allows, since its own time has passed"
+    return "at the calendar's next free time"
+
+
 def is_full(site: Site, pieces: Sequence[Piece]) -> bool:
     if not site.settings.publish_cron:
         return False
     return _taken(pieces).issuperset(islice(_times(site, time.time()), TIMES_AHEAD))
 
 
-def _next_wait(job: Job, site: Site, subject: str, publish_at: datetime | None) -> float | None:
-    """The time to wait for, or None to publish now. Safe to repeat."""
-    moment = publish_at and publish_at.replace(tzinfo=publish_at.tzinfo or site.config.zone)
-    wanted = moment.timestamp() if moment else None
+def _next_wait(job: Job, site: Site, subject: str, publish_at: datetime | None) -> str | None:
+    """The time to wait for, or None to publish now. Safe to repeat.
 
-    def decide(sql: Sql, pieces: list[Piece]) -> float | None:
+    It has its offset, so that its sleep keeps its name if the workspace's zone is changed.
+    """
+    wanted = _in_zone(site, publish_at).timestamp() if publish_at else None
+
+    def decide(sql: Sql, pieces: list[Piece]) -> str | None:
         own = next((piece for piece in pieces if piece.subject == subject), None)
         if own is None or not queries.has_job(sql, job.id, job.key):  # It is a rehearsal.
             return None
@@ -65,7 +79,7 @@ def _next_wait(job: Job, site: Site, subject: str, publish_at: datetime | None) 
         others = [piece for piece in pieces if piece is not own and piece.counts]
         due, is_picked = _place(site, now, picked, own, others)
         queries.take_time(sql, now, site.name, subject, due, is_picked)
-        return due if due > now else None
+        return datetime.fromtimestamp(due, site.config.zone).isoformat() if due > now else None
 
     with site.search() as search:
         return search.with_pieces(decide)
@@ -88,6 +102,10 @@ def _place(
         return now, True
     taken = _taken(others)
     return next(due for due in _times(site, now) if due not in taken), False
+
+
+def _in_zone(site: Site, moment: datetime) -> datetime:
+    return moment.replace(tzinfo=moment.tzinfo or site.config.zone)
 
 
 def _taken(pieces: Sequence[Piece]) -> set[float | None]:

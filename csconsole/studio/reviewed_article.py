@@ -129,6 +129,7 @@ def evidence(
     facts: Sequence[Fact],
     nearest: Sequence[Post] = (),
     live_at: str | None = None,
+    when: str = "at once",
 ) -> str:
     """What a reviewer wants beside the text: the verdict, and each source with its quotations."""
     own = ", ".join(name for name, _ in site.own_checks())
@@ -142,7 +143,7 @@ def evidence(
         "",
         f"Releasing it replaces the text at {_plain(live_at)}."
         if live_at
-        else f"Releasing it publishes `{article.slug}` to {_plain(_place(site))}.",
+        else f"Releasing it publishes `{article.slug}` to {_plain(_place(site))}, {when}.",
     ]
     for page in nearest[:1]:
         lines += [

@@ -224,3 +224,34 @@ def test_the_console_and_the_command_show_what_is_due_when(studio, times):
         await console.see(time.strftime("due %b %d %H:%M", time.gmtime(times[0])))
 
     drive(studio.sandbox.workspace, play)
+
+
+def test_an_article_keeps_its_time_if_the_calendar_is_given_up(studio, times, monkeypatch):
+    queue(studio, SUBJECTS[0])
+    studio.sandbox.close_workspace()
+    del studio.sandbox.config["sites"]["blog"]["studio"]["publish_cron"]
+    studio.configure()
+    studio.sandbox.cli("quarantine", 1)
+    studio.sandbox.cli("release", 1)
+    assert (due(studio), studio.published) == ({1: times[0]}, {})
+    let_pass(studio, monkeypatch, times[0] + 5)
+    assert (due(studio), len(studio.published)) == ({}, 1)
+    assert {step.state for step in studio.sandbox.detail(1).steps} == {"done"}
+
+
+def test_an_article_can_be_woken_after_a_change_of_zone(studio, times):
+    queue(studio, SUBJECTS[0])
+    studio.sandbox.close_workspace()
+    studio.sandbox.configure(engine={"timezone": "Europe/Belgrade"})
+    studio.sandbox.cli("wake", 1)
+    assert (due(studio), len(studio.published)) == ({}, 1)
+
+
+def test_the_review_says_when_the_article_would_go_out(studio, times):
+    studio.configure(auto_publish=False)
+    queue(studio, SUBJECTS[0])
+    queue(studio, SUBJECTS[1], publish_at=datetime.fromtimestamp(times[3], UTC).isoformat())
+    assert "at the calendar's next free time." in studio.shown(1)["context"]
+    assert (
+        time.strftime("on %Y-%m-%d at %H:%M.", time.gmtime(times[3])) in studio.shown(2)["context"]
+    )
