@@ -1,6 +1,7 @@
 """The Textual app: a header, a stack of views, a footer, and a worker that handles the keys."""
 
 import asyncio
+import sys
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -223,13 +224,21 @@ class Console(App[None], inherit_bindings=False):
             with suppress(RuntimeError):  # The loop has ended already.
                 self._event_loop.call_soon_threadsafe(self.exit)
 
+    def bell(self) -> None:
+        """Textual rings it as it handles a widget's crash, and has no other public hook there."""
+        if self.return_code and (error := sys.exception()):
+            self._note_failure(error)
+        super().bell()
+
+    def _note_failure(self, error: BaseException) -> None:
+        self.failure = self.failure or printable(redact("".join(traceback.format_exception(error))))
+
     @contextmanager
     def _failing_quietly(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            said = printable(redact("".join(traceback.format_exception(error))))
-            self.failure = self.failure or said
+            self._note_failure(error)
             self.exit(return_code=1)
 
     @work

@@ -319,13 +319,14 @@ def test_every_action_names_a_command_that_exists(action):
             command = command.commands[word]
 
 
-def test_a_crash_inside_a_widget_shows_no_local_variable_either(failures, monkeypatch, capfd):
+def test_a_widgets_crash_is_reported_with_no_local_variable_either(failures, monkeypatch, capfd):
     def resized(*arguments):
         private = "a local " + "value"
-        raise ValueError(len(private))
+        raise ValueError(f"{KEY} {len(private)}")
 
     console = console_for(failures.workspace)
     monkeypatch.setattr(View, "on_resize", resized)
     console.run(headless=True)
     assert console.return_code == 1
-    assert "a local value" not in "".join(capfd.readouterr())
+    assert "in resized" in console.failure and "ValueError: [secret] 13" in console.failure
+    assert "a local value" not in "".join(capfd.readouterr()) + console.failure
