@@ -3,6 +3,7 @@
 import pytest
 
 from csconsole.demo.simulator import Answer
+from csconsole.engine import store_journal
 from csconsole.errors import BadInput, Refused
 from csconsole.values.records import Seen
 from tests.support.waiting import wait_for
@@ -120,6 +121,36 @@ def test_a_pause_admits_no_kind_of_step(sandbox, simulator, call):
     detail = sandbox.detail(job_id)
     assert (detail.job.reason, [step.path for step in detail.steps]) == ("pause", ["first"])
     assert (len(sandbox.jobs()), simulator.ledger, sandbox.notes) == (1, [], ["at default"])
+
+
+STOPS = {
+    "pause": lambda workspace: workspace.actions.pause(),
+    "pause of its site": lambda workspace: workspace.actions.pause("default"),
+    "cancel": lambda workspace: workspace.actions.cancel([Seen(1)]),
+    "quarantine": lambda workspace: workspace.actions.quarantine([Seen(1)]),
+}
+
+
+@pytest.mark.parametrize("stop", STOPS.values(), ids=STOPS)
+@pytest.mark.parametrize("place", ["in a step", "between steps", "before the first"])
+def test_no_step_is_admitted_by_a_commit_that_met_a_stop_or_is_old(
+    sandbox, monkeypatch, stop, place
+):
+    first = 'job.step("first", gate, job.site)'
+    if place == "in a step":  # However slow the commit is, only what it found decides.
+        monkeypatch.setattr(store_journal, "AT_ONCE_SECONDS", 3600)
+        sandbox.write(CODE)
+    else:
+        waits = f"time.sleep({store_journal.AT_ONCE_SECONDS}); gate(job.site)"
+        before = 'job.step("first", int); ' if place == "between steps" else ""
+        sandbox.write(CODE.replace(first, before + waits))
+    sandbox.enqueue("gated")
+    engine = sandbox.start()
+    sandbox.wait_at("default")
+    stop(sandbox.workspace)
+    sandbox.open("default")
+    wait_for(engine.is_drained)
+    assert sandbox.notes == ["at default"]
 
 
 def test_a_pause_keeps_the_reply_in_flight_and_holds_the_tool_that_it_calls(sandbox, simulator):
