@@ -328,5 +328,6 @@ def test_a_widgets_crash_is_reported_with_no_local_variable_either(failures, mon
     monkeypatch.setattr(View, "on_resize", resized)
     console.run(headless=True)
     assert console.return_code == 1
-    assert "in resized" in console.failure and "ValueError: [secret] 13" in console.failure
+    assert "in resized" in console.failure
+    assert "ValueError: [secret] 13" in console.failure
     assert "a local value" not in "".join(capfd.readouterr()) + console.failure
