@@ -91,7 +91,8 @@ class Pool:
                 if self._wait_for_work(number):
                     continue
                 return
-            self._runs[number] = journal = StoreJournal(self._runtime, job, asked_at)
+            self._runs[number] = journal = StoreJournal(self._runtime, job)
+            journal.admitted_at = asked_at
             # Doubling brings hundreds of idle workers to a new backlog within a few commits.
             self.nudge(2 if was_idle else 1)
             try:

@@ -73,10 +73,9 @@ AT_ONCE_SECONDS = 0.01
 
 
 class StoreJournal:
-    def __init__(self, runtime: Runtime, job: LeasedJob, admitted_at: float = -math.inf) -> None:
-        """`admitted_at` is by `perf_counter`, from before the commit that gave the lease."""
+    def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
         self.job = job
-        self._admitted_at = admitted_at
+        self.admitted_at = -math.inf  # by `perf_counter`, before a commit that let the job go on
         self._runtime = runtime
         self._store = runtime.store.retrying_reads
         self._changes = _Changes(runtime, job)
@@ -102,7 +101,7 @@ class StoreJournal:
         return self._store.peek(queue.with_key_of, job)
 
     def admit(self) -> None:
-        admitted_at, self._admitted_at = self._admitted_at, -math.inf
+        admitted_at, self.admitted_at = self.admitted_at, -math.inf
         if time.perf_counter() - admitted_at < AT_ONCE_SECONDS and not self.worker.is_stopping(0):
             return
         asked_at = time.monotonic()
@@ -115,7 +114,7 @@ class StoreJournal:
         step = self._write(self._changes.save, entry, self._measure(entry))
         # A verdict may pause the site in this very commit.
         is_admitted = self._changes.was_admitted and not entry.attempt
-        self._admitted_at = before_the_commit if is_admitted else -math.inf
+        self.admitted_at = before_the_commit if is_admitted else -math.inf
         if entry.begins_work:
             self._confirm_lease(asked_at)
         self.worker.progress(step.path)

@@ -206,7 +206,7 @@ class PlainCode:
         elif event == "call" and (
             frame.f_globals is self._module
             or (own and frame.f_back is own)
-            or id(frame.f_code) in self._in_modules.seen  # A library calls it, as with a validator.
+            or (own and not _is_known(frame))  # A library calls it, as with a validator.
         ):
             is_plain = self._may_enter(frame)
         else:
@@ -247,6 +247,11 @@ class PlainCode:
         if owner is None or isinstance(owner, type):
             return name in ("fromkeys", "fromisoformat", "maketrans")
         return isinstance(owner, (*_FIXED, tuple, frozenset)) or name == "hexdigest"
+
+
+def _is_known(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in sys.stdlib_module_names or package in ("csconsole", "pydantic")
 
 
 @lru_cache(maxsize=256)
