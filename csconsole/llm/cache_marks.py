@@ -193,6 +193,7 @@ class Outlook:
     saving: int = 0
     first_tries: int = 0
     first_rejected: int = 0
+    calls: int = 0
 
     @property
     def guesses(self) -> int:
@@ -210,6 +211,12 @@ class Outlook:
         if self.first_tries < MANY or self.saving < 0:
             return None
         return Odds(WEIGHT_OF_THE_PAST * self.first_rejected / self.first_tries, WEIGHT_OF_THE_PAST)
+
+    def odds_of_a_second_turn(self) -> Odds:
+        """An agent is expected to go on, unless this one has mostly ended at once."""
+        weight = min(1, WEIGHT_OF_THE_PAST / max(1, self.first_tries))
+        went_on = min(max(0, self.calls - self.first_tries), self.first_tries)
+        return Odds(0.5 + weight * went_on, 1 + weight * self.first_tries)
 
 
 @dataclass(frozen=True)
@@ -246,6 +253,8 @@ class History:
         first, *later = request.messages
         prompt, *feedback = blocks_of(first["content"])
         text, is_agent = prompt["text"], request.origin.purpose == "agent" or bool(request.tools)
+        if is_agent and outlook.first_tries:
+            self._odds.put(_of_prompts(sender.step), outlook.odds_of_a_second_turn())
         identity = hash((sender.caller, text, repr(feedback), len(later)))
         prefixes: list[Prefix] = []
 

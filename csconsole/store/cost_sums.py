@@ -126,9 +126,9 @@ def add_review(sql: Sql, now: float, job: Row, verdict: str) -> None:
 
 
 def of_step(sql: Sql, since: str, site: str, pipeline: str, step: str, role: str) -> list[int]:
-    """What the cache has saved it, its first answers, and how many of those were rejected."""
+    """What the cache has saved it, its first answers, how many were rejected, and its calls."""
     (sums,) = sql.rows(
-        """SELECT sum(cache_saving), sum(first_tries), sum(first_rejected) FROM costs
+        """SELECT sum(cache_saving), sum(first_tries), sum(first_rejected), sum(calls) FROM costs
         WHERE day >= ? AND site = ? AND pipeline = ? AND step = ? AND role = ?""",
         (since, site, pipeline, step, role),
     )

@@ -12,6 +12,7 @@ from csconsole.llm.cache_marks import History, Outlook, Sender
 from csconsole.llm.messages import Origin, Request, opening
 from tests.benchmarks import caching
 from tests.benchmarks.caching import Workload
+from tests.support.billing import is_probe
 from tests.support.waiting import wait_for
 
 GUIDE = "Bake it slowly.\n" * 600
@@ -115,6 +116,26 @@ def test_a_backlogs_first_prompt_is_cut_on_a_guess_that_the_next_ones_read():
 def test_what_earlier_runs_had_rejected_counts_after_a_restart(rejected, pays):
     step = Step(Outlook(first_tries=100, first_rejected=rejected))
     assert bool(marked(step.send(GUIDE, is_retried=True))) == pays
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_a_nightly_agent_that_ends_at_once_pays_for_one_write_only(sandbox, simulator, turns):
+    sandbox.write(f"""
+        def weigh() -> str:
+            "Weighs the loaf."
+            return "900 g"
+
+        @pipeline
+        def bake(job: Job, night: int):
+            prompt = str(night) + {GUIDE!r}
+            return job.agent("bake", role="writer", prompt=prompt, tools=[weigh], max_turns=3)
+    """)
+    for night in range(3):
+        simulator.script(*[Answer(tool_calls=[("weigh", {})])] * (turns - 1), "Baked.")
+        assert sandbox.finish("bake", {"night": night}).job.result == "Baked."
+        sandbox.close_workspace()
+    firsts = [entry for entry in simulator.ledger if not is_probe(entry)][::turns]
+    assert [entry.cache_write_tokens > 0 for entry in firsts] == [True, turns > 1, turns > 1]
 
 
 def test_a_guess_that_was_in_vain_is_not_made_again_after_a_restart(sandbox, simulator):
