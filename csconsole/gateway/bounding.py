@@ -5,7 +5,15 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from csconsole.config.apis import FREE_PARAMS
-from csconsole.llm.messages import DEFAULT_MAX_TOKENS, Block, Receiver, Relay, Request, Route
+from csconsole.llm.messages import (
+    DEFAULT_MAX_TOKENS,
+    Attachment,
+    Block,
+    Receiver,
+    Relay,
+    Request,
+    Route,
+)
 from csconsole.text import one_line
 
 DEFAULT_SEARCHES = 5
@@ -48,10 +56,8 @@ _PLAIN_VALUES: dict[str, tuple[object, ...]] = {
     "prompt_cache_options.ttl": ("30m",),
 }
 _INNER = ("content", "source", "tool_changes", "tool", "definition", "output")
-_MEDIA = (
-    *("image", "document", "image_url", "file"),
-    *("input_image", "input_file", "computer_screenshot"),
-)
+_IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
+_MEDIA = (*_IMAGES, "document", "file", "input_file")
 _UNPRICED_BLOCKS = (
     *("input_audio", "audio_url", "video_url", "input_video"),
     *("container_upload", "compaction_trigger"),
@@ -87,13 +93,13 @@ def read_request(
             hidden_tokens += _stored_tokens(body, blocks, sizes, max_tokens)
         marks = [mark for block in (body, *blocks) if (mark := block.get("cache_control"))]
         lifetimes = frozenset(mark.get("ttl") or "5m" for mark in marks)
-        has_media = any([_is_media(block) for block in blocks])  # noqa: C419 - it checks each
+        attachments = tuple(_attachment(block) for block in blocks if _is_media(block))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unmeterable(f"It is no request of this API ({one_line(repr(error), 100)}).") from None
     for name, value in headers.items():
         if not (value.isascii() and value.isprintable()):
             raise Unmeterable(f"Its {name} header has a stray character.")
-    relay = Relay(route, body, receiver, headers, has_media, lifetimes, hidden_tokens)
+    relay = Relay(route, body, receiver, headers, attachments, lifetimes, hidden_tokens)
     return Request("", [], max_tokens, tools=searches, relay=relay)
 
 
@@ -185,3 +191,15 @@ def _is_media(block: Block) -> bool:
     if kind in _UNPRICED_BLOCKS:
         raise Unmeterable(f'A content block of type "{kind}" has no price.')
     return kind in _MEDIA and block.get("source", {}).get("type") not in ("text", "content")
+
+
+def _attachment(block: Block) -> Attachment:
+    """The APIs hold its bytes in `source.data`, or as a data URL at one of two depths."""
+    is_image = block["type"] in _IMAGES
+    if isinstance(data := block.get("source", {}).get("data"), str):
+        return Attachment(is_image, data)
+    url: Any = block.get("image_url") or block.get("file") or block.get("file_data")
+    if isinstance(url, dict):
+        url = url.get("url") or url.get("file_data")
+    is_inline = isinstance(url, str) and url.startswith("data:")
+    return Attachment(is_image, url.partition(";base64,")[2] if is_inline else "")

@@ -6,14 +6,15 @@ get an allowance.
 
 import hashlib
 import threading
-from collections.abc import Hashable
+from base64 import b64decode
+from collections.abc import Hashable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from csconsole.config import Config
 from csconsole.llm import caps
-from csconsole.llm.bounds import WorstCase, with_margin, worst_case
+from csconsole.llm.bounds import WorstCase, input_bound, with_margin, worst_case
 from csconsole.llm.caps import Cap, Obstacle, OverCap
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.files import Unusable, allowance_for
@@ -59,7 +60,7 @@ class TokenCounter:
         if request.relay and (whole := provider.count_tokens(request)):
             return replace(request, media_tokens=with_margin(whole))
         if request.relay:
-            return replace(request, input_limit=self.input_limit(provider, config, request.model))
+            return self._uncounted(provider, config, request, self._relayed_allowance(request))
         media = tuple(file for file in request.files if file.media_type != TEXT)
         if not media:
             return request
@@ -72,19 +73,35 @@ class TokenCounter:
                     self._media_counts.clear()
                 self._media_counts[key] = count
                 return replace(request, media_tokens=with_margin(count))
-            allowance = self._allowance(key, media, request.model)
+            parts = ((file.data, file.media_type != PDF) for file in media)
+            allowance = self._allowance(key, parts, request.model)
+        return self._uncounted(provider, config, request, allowance)
+
+    def _uncounted(
+        self, provider: Provider, config: Config, request: Request, allowance: int | None
+    ) -> Request:
         limit = self._stated_limit(provider, config, request.model)
         if allowance and not (limit and limit <= allowance):
             return replace(request, media_tokens=allowance)
         return replace(request, input_limit=self.input_limit(provider, config, request.model))
 
-    def _allowance(self, key: Hashable, media: tuple[File, ...], model: str) -> int | None:
-        """None if the text of a PDF cannot be read."""
+    def _relayed_allowance(self, request: Request) -> int | None:
+        """For the whole request, as a count would be."""
+        assert request.relay
+        attached = request.relay.attachments
+        parts = ((b64decode(each.base64), each.is_image) for each in attached)
+        tokens = self._allowance((request.model, *map(hash, attached)), parts, request.model)
+        return tokens and tokens + input_bound(request) - sum(len(each.base64) for each in attached)
+
+    def _allowance(
+        self, key: Hashable, parts: Iterable[tuple[bytes, bool]], model: str
+    ) -> int | None:
+        """Each part is its bytes, and whether it is an image. None if one cannot be read."""
         if not (tokens := self._allowances.get(key)):
             if len(self._allowances) >= COUNTS_KEPT:
                 self._allowances.clear()
-            with suppress(Unusable):
-                tokens = self._allowances[key] = sum(allowance_for(each, model) for each in media)
+            with suppress(Unusable, ValueError):
+                tokens = self._allowances[key] = sum(allowance_for(*each, model) for each in parts)
         return tokens
 
     def _stated_limit(self, provider: Provider, config: Config, model: str) -> int | None:

@@ -103,16 +103,19 @@ def read_files(sources: Iterable[Source] | Source, folder: Path) -> tuple[File, 
     return tuple(files)
 
 
-def allowance_for(file: File, model: str) -> int:
+def allowance_for(data: bytes, is_image: bool, model: str) -> int:
     """Generous tokens for an image, or for a PDF's pages as pictures and its text by the byte."""
     import imagesize
 
     flat = GPT_4O_MINI_IMAGE_TOKENS if "gpt-4o-mini" in model else 0
-    if file.media_type != PDF:
-        width, height = imagesize.get(io.BytesIO(file.data))
-        tokens = LEAST_IMAGE_TOKENS + int(width * height) // PIXELS_A_TOKEN
-        return flat or min(tokens, MOST_IMAGE_TOKENS)
-    with open_pdf(file.data) as pdf:
+    if is_image:
+        tokens = MOST_IMAGE_TOKENS
+        with suppress(Exception):  # Its size is not known, so it counts as the largest.
+            width, height = imagesize.get(io.BytesIO(data))
+            if min(width, height) > 0:
+                tokens = min(tokens, LEAST_IMAGE_TOKENS + int(width * height) // PIXELS_A_TOKEN)
+        return flat or tokens
+    with open_pdf(data) as pdf:
         texts = (page.extract_text().encode(errors="replace") for page in pdf.pages)
         return sum((flat or PAGE_IMAGE_TOKENS) + len(text) for text in texts)
 

@@ -73,6 +73,14 @@ class Route(StrEnum):
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """An image or a document in a request through the gateway."""
+
+    is_image: bool
+    base64: str  # empty if the request only has its address or id
+
+
+@dataclass(frozen=True)
 class Relay:
     """A request that a caller of the gateway has written, and what its worst case depends on."""
 
@@ -80,7 +88,7 @@ class Relay:
     body: Block  # without its output limit
     receiver: Receiver
     headers: Mapping[str, str]  # those of the caller's that are passed on
-    has_media: bool
+    attachments: tuple[Attachment, ...]
     cache_lifetimes: frozenset[str]
     hidden_tokens: int  # what the server adds: its built-in tools, and stored items named by id
 
@@ -130,7 +138,7 @@ class Request:
 
     @property
     def has_files(self) -> bool:
-        return self.relay.has_media if self.relay else bool(self.files)
+        return bool(self.relay.attachments if self.relay else self.files)
 
     @property
     def size(self) -> int:

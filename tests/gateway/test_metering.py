@@ -2,14 +2,19 @@
 
 import json
 import threading
+from base64 import b64encode
 
 import anthropic
 import pytest
 
 from csconsole import Job, pipeline
 from csconsole.demo.simulator import Answer, Fault, wire
+from csconsole.gateway.bounding import read_request
+from csconsole.llm.messages import Route
 from csconsole.testing import crash_test, rehearse, tool_call
+from csconsole.values.records import PDF
 from tests.support.billing import bill, rows
+from tests.support.files import pdf, png
 from tests.support.waiting import wait_for
 from tests.support.workspaces import KEY
 
@@ -125,12 +130,12 @@ def test_the_providers_own_refusal_reaches_the_caller(sandbox, simulator, write)
 
 
 @pytest.mark.parametrize(("api", "reserved"), [("anthropic", "counted"), ("openai", "refused")])
-def test_an_image_is_counted_or_else_needs_the_input_limit(
+def test_a_linked_document_is_counted_or_else_needs_the_input_limit(
     sandbox, simulator, write, api, reserved
 ):
-    source = {"type": "url", "url": "https://example.com/a.png"}
-    image = {"type": "image", "source": source}
-    write(f"work = as_step(lambda gateway: say(gateway, [{image}]))", api)
+    source = {"type": "url", "url": "https://example.com/a.pdf"}
+    document = {"type": "document", "source": source}
+    write(f"work = as_step(lambda gateway: say(gateway, [{document}]))", api)
     simulator.has_models_api = False
     job = sandbox.finish("work").job
     if reserved == "counted":
@@ -138,6 +143,44 @@ def test_an_image_is_counted_or_else_needs_the_input_limit(
     else:
         assert "no cap could hold" in job.detail
         assert simulator.ledger == []
+
+
+def data_url(media_type, data):
+    return f"data:{media_type};base64,{b64encode(data).decode()}"
+
+
+@pytest.mark.parametrize(
+    ("part", "allowance"),
+    [
+        ({"image_url": {"url": data_url("image/png", png(160) + bytes(300_000))}}, 4096 + 100),
+        ({"file": {"filename": "a.pdf", "file_data": data_url(PDF, pdf("Rye", "Oat"))}}, 10_000),
+    ],
+    ids=["image", "pdf"],
+)
+def test_what_cannot_be_counted_gets_an_allowance(sandbox, simulator, write, part, allowance):
+    part = {"type": next(iter(part))} | part
+    write(f"work = as_step(lambda gateway: say(gateway, [{part}]))", "openai")
+    simulator.has_models_api = False
+    simulator.script(Answer("Rye is dense. " * 25, seconds=30))
+    sandbox.enqueue("work")
+    sandbox.start()
+    query = "SELECT tokens FROM calls WHERE state = 'reserved' AND purpose = 'gateway'"
+    (call,) = wait_for(lambda: rows(sandbox, query), sandbox.jobs)
+    assert allowance < call["tokens"] < allowance + 9000
+    simulator.stop()
+
+
+def test_the_responses_apis_attachments_are_found_inline_or_not():
+    content = [
+        {"type": "input_image", "image_url": data_url("image/png", b"rye")},
+        {"type": "input_image", "image_url": "https://bread.example/a;base64,b.png"},
+        {"type": "input_file", "file_data": data_url(PDF, b"oat")},
+        {"type": "input_file", "file_id": "file-1"},
+    ]
+    raw = json.dumps({"model": "m", "input": [{"role": "user", "content": content}]}).encode()
+    relay = read_request(Route.RESPONSES, raw, {}, ["m"], None, {}).relay
+    found = [(each.is_image, each.base64) for each in relay.attachments]
+    assert found == [(True, "cnll"), (True, ""), (False, "b2F0"), (False, "")]
 
 
 SWALLOWING = """

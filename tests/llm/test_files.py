@@ -91,5 +91,7 @@ def test_an_allowance_grows_with_pixels_pages_and_text(tmp_path):
     wordy = "\n".join(["Rye and oats."] * 1000)
     sources = [png(), png(1024, 768), png(4000, 3000), pdf("A", "B"), pdf(wordy)]
     files = read_files(sources, tmp_path)
-    assert [allowance_for(file, "m") // 1000 for file in files] == [4, 7, 32, 10, 18]
-    assert allowance_for(files[0], "oai:gpt-4o-mini") == 48_169
+    parts = [(file.data, file.media_type.startswith("image/")) for file in files]
+    assert [allowance_for(*part, "m") // 1000 for part in parts] == [4, 7, 32, 10, 18]
+    assert allowance_for(*parts[0], "oai:gpt-4o-mini") == 48_169
+    assert [allowance_for(data, True, "m") for data in (b"", b"no picture")] == [32_000] * 2
