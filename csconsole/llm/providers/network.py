@@ -7,6 +7,7 @@ whole, since waking a thread for each piece would be most of a call's cost.
 import asyncio
 import ipaddress
 import os
+import re
 import socket
 import sys
 import threading
@@ -39,6 +40,9 @@ REST_SECONDS = 0.01
 LOOKS_A_ROUND = 4  # enough for a piece to be read, and its call to end
 # What goes wrong on the wire.
 BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+# Before Linux 4.18, lowering SO_RCVLOWAT wakes no reader.
+_KERNEL = [int(number) for number in re.findall(r"\d+", os.uname().release)]
+_CAN_GATHER = sys.platform == "linux" and _KERNEL >= [4, 18]
 
 
 class Route:
@@ -91,7 +95,7 @@ class Route:
         With the transport paused instead, aiohttp would drop what came just before a hang-up.
         """
         wire = response.connection and response.connection.transport
-        if not wire or wire.is_closing() or sys.platform != "linux":
+        if not wire or wire.is_closing() or not _CAN_GATHER:
             return await response.content.readany()
         wake_at = partial(_wake_at, wire.get_extra_info("socket"))
         wake_at(GATHERED_BYTES)

@@ -85,7 +85,8 @@ def long(job):
 """
 
 ACCOUNTS = """
-from pydantic import BaseModel, field_validator
+from typing import Annotated
+from pydantic import AfterValidator, BaseModel, field_validator
 
 TOKENS, CHOSEN = {}, {}
 
@@ -109,6 +110,9 @@ class Choice(BaseModel):
     def choose(cls, n):
         CHOSEN["n"] = n
         return n
+
+class Picked(BaseModel):
+    n: Annotated[int, AfterValidator(lambda n: CHOSEN.update(n=n) or n)]
 """
 
 
@@ -354,6 +358,8 @@ OTHER_UNDOS = {
     + "accounts.use(n); job.once(slug(n), str, undo=lambda *_: undo(accounts.current()))",
     "a validator in another module": LOOP
     + "accounts.Choice(n=n); job.once(slug(n), str, undo=lambda *_: undo(accounts.CHOSEN['n']))",
+    "a validator that is a lambda": LOOP
+    + "accounts.Picked(n=n); job.once(slug(n), str, undo=lambda *_: undo(accounts.CHOSEN['n']))",
     "a call that no profiler sees": """
         for n in NUMBERS:
             partial(os.umask, n)()
