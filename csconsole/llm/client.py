@@ -479,7 +479,7 @@ class MeteredClient:
 
     def _for_a_first_call(self, call: Call, worst: WorstCase, limits: list[caps.Cap]) -> WorstCase:
         rate = self._probed_rates.get(call.margin_name)
-        if rate is None and margins.is_tight(worst, limits):
+        if rate is None and margins.is_tight(worst, limits) and not caps.refusal(limits, worst):
             raise _RateUnknown
         return margins.for_a_first_call(worst, limits, rate or 1)
 
