@@ -68,14 +68,29 @@ def _take_back(sql: Sql, claimant: Claimant, keys: Sequence[str]) -> list[str]:
         if holder["path"] == claimant.path:  # If the step is new, the key was carried over to it.
             taken += [] if is_done(sql, claimant) else [key]
             continue
-        old = (job_id, holder["path"])
-        had = sql.value("SELECT result FROM steps WHERE job_id = ? AND path = ? AND kept > 0", old)
-        if had and not _has_acted(sql, job_id, holder["path"].removesuffix(claimant.name)):
-            rest = json.dumps([each for each in json.loads(had) if each != key], ensure_ascii=False)
-            sql.run("UPDATE steps SET result = ? WHERE job_id = ? AND path = ?", (rest, *old))
+        old, scope = (job_id, holder["path"]), holder["path"].removesuffix(claimant.name)
+        step = sql.row("SELECT result, kept FROM steps WHERE job_id = ? AND path = ?", old)
+        had = step and step["result"]
+        is_left = step and step["kept"] if had else _is_left_by_old_name(sql, job_id, scope, key)
+        if is_left and not _has_acted(sql, job_id, scope):
+            if had:
+                rest = [each for each in json.loads(had) if each != key]
+                query = "UPDATE steps SET result = ? WHERE job_id = ? AND path = ?"
+                sql.run(query, (json.dumps(rest, ensure_ascii=False), *old))
             sql.run("UPDATE claims SET path = ? WHERE id = ?", (claimant.path, holder["id"]))
             taken.append(key)
     return taken
+
+
+def _is_left_by_old_name(sql: Sql, job_id: int, scope: str, key: str) -> bool:
+    """A key that was carried over has no step yet, so the one that first took it answers for it."""
+    rows = sql.rows(
+        """SELECT name, claims.path FROM claims
+        JOIN steps ON steps.job_id = claims.job_id AND steps.path = claims.path
+        WHERE claims.job_id = ? AND key = ? AND kept > 0""",
+        (job_id, key),
+    )
+    return any(path == scope + name for name, path in rows)
 
 
 def is_done(sql: Sql, claimant: Claimant) -> bool:
