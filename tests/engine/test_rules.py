@@ -221,6 +221,35 @@ def test_a_redo_gets_its_claims_back_when_the_items_have_changed(desk):
     assert desk.finish("feed", {"in_child": False}).job.result == ""
 
 
+@pytest.mark.parametrize("is_held_first", [False, True])
+def test_a_redo_gets_back_the_claims_that_were_carried_over_to_a_new_name(desk, is_held_first):
+    desk.finish("feed", {"in_child": False})
+    desk.write(PIPELINES.replace('"seen"', '"known"'))
+    tell(desk, "viewed")
+    if is_held_first:
+        assert retry(desk, "fetch").reason == "code_changed"
+    assert desk.cli("memory", "--carry-over", "seen", "known").returncode == 0
+    if is_held_first:
+        desk.workspace.actions.release([desk.job(1).seen])
+        desk.drain()
+    else:
+        retry(desk, "fetch")
+    assert world(desk) == ["out digest ab", "update digest ab"]
+    assert desk.finish("feed", {"in_child": False}).job.result == ""
+
+
+def test_a_key_that_was_carried_over_stays_with_the_child_that_has_published(desk):
+    tell(desk, "break b")
+    desk.finish("feed")
+    desk.write(PIPELINES.replace('"seen"', '"known"'))
+    assert desk.cli("memory", "--carry-over", "seen", "known").returncode == 0
+    tell(desk, "mend"), tell(desk, "viewed")
+    retry(desk, "fetch")
+    claims = [step for step in desk.detail(1).steps if step.path.endswith("/known")]
+    assert [step.result for step in claims] == [[], [], ["b"]]
+    assert world(desk).count("out a") == 1
+
+
 @both_runners
 def test_a_redo_that_ends_without_its_update_is_held(desk):
     desk.finish("feed")
