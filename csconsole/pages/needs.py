@@ -18,7 +18,6 @@ from csconsole.pages.blocks import (
     Remedies,
     section,
 )
-from csconsole.pages.experiments import canary_cases
 from csconsole.pages.jobs import state
 from csconsole.pages.wording import ago, sites_of
 from csconsole.text import count, one_line
@@ -73,6 +72,8 @@ def look_into(workspace: "Workspace", need: Need, edited: str | None = None) -> 
     reason = evidence.stopped[0].reason if evidence.stopped else None
     role, blocks = evidence.role, Page()
     if need.kind == "alarm" and role and (canary := workspace.canaries.last(role)):
+        from csconsole.pages.experiments import canary_cases
+
         blocks = canary_cases(canary)
     elif reason in (Reason.REVIEW, Reason.EDITED):
         detail = workspace.jobs.detail(jobs[0].id)

@@ -9,6 +9,7 @@ from itertools import product
 
 import pytest
 
+from tests.formats.test_formats import FORMAT_2
 from tests.formats.test_formats import frozen as frozen
 
 RESULTS = "SELECT job_id, path, result FROM steps"
@@ -81,10 +82,9 @@ def test_an_article_in_review_names_its_body_as_the_draft_and_no_other_review_ch
     assert stored == before
 
 
+@pytest.mark.parametrize("frozen", FORMAT_2, indirect=True, ids=lambda dump: dump.stem)
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_a_post_with_the_sites_own_tags_is_still_known_as_unedited(frozen, is_edited):
-    if frozen.format == 1:
-        pytest.skip("It recorded no text.")
     (live,), _ = frozen.select("SELECT job_id FROM pieces ORDER BY subject")
     (file,) = frozen.sandbox.folder.glob("articles/*/*.md")
     text = file.read_text().replace("csconsole_key", 'Tags: ["raž"]\nby: "Ana"\ncsconsole_key')
