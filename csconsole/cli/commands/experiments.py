@@ -16,20 +16,12 @@ from csconsole.cli.filters import Filters, with_filters
 from csconsole.cli.opening import import_pipelines, open_workspace
 from csconsole.cli.printing import draw, say, write_wrapped
 from csconsole.errors import BadInput, NeedsForce, Refused
-from csconsole.pages.experiments import (
-    Findings,
-    canary_findings,
-    comparison_findings,
-    estimate_findings,
-    plan_heading,
-    plan_terms,
-    trial_findings,
-)
 from csconsole.text import count, one_line
 
 if TYPE_CHECKING:
     from csconsole.experiments.new_cases import Added
     from csconsole.experiments.running import Plan
+    from csconsole.pages.experiments import Findings
     from csconsole.workspace import Workspace
 
 R = TypeVar("R")
@@ -41,9 +33,10 @@ MODEL = typer.Argument(metavar="MODEL", help="The candidate.", show_default=Fals
 def run_experiment(
     workspace: "Workspace",
     make_plan: Callable[[], "Plan[R]"],
-    findings: Callable[[R], Findings] | None = None,
+    findings: Callable[[R], "Findings"] | None = None,
 ) -> R:
     """State the plan and its price, run it, and print what it found, even after a Ctrl+C."""
+    from csconsole.pages.experiments import plan_heading, plan_terms
 
     # What the user's code prints is no part of the result.
     with redirect_stdout(sys.stderr):
@@ -87,6 +80,7 @@ def golden_run(
     context: typer.Context, role: Annotated[str, ROLE], model: Annotated[str, MODEL]
 ) -> None:
     """Compare a role's model with a candidate on its golden set, and change nothing."""
+    from csconsole.pages.experiments import comparison_findings
 
     workspace = open_workspace(context, strict=True)
     try:
@@ -113,6 +107,7 @@ def swap(
     It changes only if the candidate passes at least as many golden cases. With no golden set,
     recent jobs are run again in their place.
     """
+    from csconsole.pages.experiments import comparison_findings
 
     if undo:
         if role or force:
@@ -153,6 +148,7 @@ def try_pipeline(
     Model calls are paid for. Plain steps keep their results, and nothing is published.
     """
     from csconsole.experiments.trials import plan_trial
+    from csconsole.pages.experiments import trial_findings
 
     if filters.pipeline not in (None, name):
         raise BadInput("--pipeline names another pipeline. Leave it out.")
@@ -193,6 +189,7 @@ def canary(
     ] = False,
 ) -> None:
     """Show whether a role's model does worse than it used to."""
+    from csconsole.pages.experiments import canary_findings
 
     if (run or new_normal) and role is None:
         raise BadInput("Name the role: csconsole golden canary ROLE --run, or --new-normal")
@@ -224,6 +221,7 @@ def print_estimate(
 ) -> None:
     from csconsole.batches.batch_check import surely_has_batches
     from csconsole.experiments.estimates import plan_estimate
+    from csconsole.pages.experiments import estimate_findings
 
     if not inputs:
         say("Every row has a job already, so there is nothing to estimate.")

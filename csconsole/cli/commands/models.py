@@ -8,7 +8,6 @@ from csconsole.cli.arguments import AsJson
 from csconsole.cli.opening import open_workspace
 from csconsole.cli.printing import draw, say, utc_time, write_json, write_wrapped
 from csconsole.pages.blocks import Table, section
-from csconsole.pages.experiments import ROLE_COLUMNS, role_cells
 from csconsole.text import one_line
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 def models(context: typer.Context, in_json: AsJson = False) -> None:
     """List each role's model, its price and its retirement date."""
     from csconsole.pages.costs import decided
+    from csconsole.pages.experiments import ROLE_COLUMNS, role_cells
 
     workspace = open_workspace(context)
     if problem := workspace.models.refresh_retirements():
