@@ -175,7 +175,12 @@ class ExecutionContext:
         if not self._in_call.locked():
             self._lines_logged += 1
             mark = f"{self.scope}{self._last_name}#{self._lines_logged}"
-        self.run.journal.log(Event("log", message, path, mark))
+            self.code.look_away()
+        try:
+            self.run.journal.log(Event("log", message, path, mark))
+        finally:
+            if mark:
+                self.code.watch()
 
     def _open(self, kind: StepKind, name: str, optional: bool) -> OpenStep:
         if not (
