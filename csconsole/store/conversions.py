@@ -10,6 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from csconsole.store.sql import Sql
+from csconsole.values.step_paths import action_key
 
 
 def name_signals(sql: Sql) -> None:
@@ -88,7 +89,7 @@ def take_filing_out_of_digests(sql: Sql) -> None:
             continue
         from csconsole.text.markup import safe_markdown
 
-        key = _digest(json.dumps([row["pipeline"], row["site"], row["key"], "publish"]))
+        key = action_key(row["pipeline"], row["site"], row["key"], "publish")
         fields = {name: article[name] for name in ("title", "description", "language")}
         fields |= own | {"csconsole_key": key}
         # Format 2 wrote an image as "!" and a link.
@@ -104,11 +105,7 @@ def take_filing_out_of_digests(sql: Sql) -> None:
 
 def _digest_of_post(fields: dict[str, Any], body: str) -> str:
     lines = (f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
-    return _digest(f"---\n{''.join(lines)}---\n\n{body}")
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:32]
+    return sha256(f"---\n{''.join(lines)}---\n\n{body}".encode()).hexdigest()[:32]
 
 
 def name_the_studios_drafts(sql: Sql) -> None:
