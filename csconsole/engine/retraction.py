@@ -82,6 +82,9 @@ class ReplayJournal:
             Outcome(JobStatus.FAILED, Reason.ERROR, f"The replay of its job failed: {said}")
         )
 
+    def quiet_waits(self) -> list[str]:
+        return []
+
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         pass
 
@@ -91,7 +94,7 @@ class ReplayJournal:
     def _stop(self, *args: Any, **kwargs: Any) -> NoReturn:
         self.worker.stop()
 
-    turns = memory = find_job = admit = _stop
+    turns = memory = find_job = keep_waits = admit = _stop
 
 
 class _Replays:

@@ -100,6 +100,12 @@ class StoreJournal:
     def find_job(self, job: NewJob) -> int | None:
         return self._store.peek(queue.with_key_of, job)
 
+    def quiet_waits(self) -> list[str]:
+        return self._store.peek(step_waits.quiet, time.time(), self.job.id)
+
+    def keep_waits(self, paths: Sequence[str]) -> None:
+        self._write(step_waits.keep, self.job.lease, paths)
+
     def admit(self) -> None:
         admitted_at, self.admitted_at = self.admitted_at, -math.inf
         if time.perf_counter() - admitted_at < AT_ONCE_SECONDS and not self.worker.is_stopping(0):

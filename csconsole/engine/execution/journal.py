@@ -170,6 +170,12 @@ class Journal(Protocol):
     def find_job(self, job: NewJob) -> int | None:
         """The id of the job that has this pipeline, site and key."""
 
+    def quiet_waits(self) -> list[str]:
+        """The paths of the waits that have had no news since their last look, and are not due."""
+
+    def keep_waits(self, paths: Sequence[str]) -> None:
+        """The job still has these waits, though this run has not looked at them."""
+
     def admit(self) -> None:
         """The gate before all new work, which a pause, a cancel or a stop closes."""
 

@@ -112,6 +112,7 @@ class Run:
         self.journal = journal
         self.stored = {step.path: step for step in journal.steps()}
         self.open_maps: dict[str, Collection[str]] = {}  # each with the paths of its children
+        self.resting: dict[str, list[Step]] | None = None  # The first map that resumes fills it.
         self.odd_outputs = {
             step.path: step.detail for step in self.stored.values() if step.reason == Reason.DRIFT
         }

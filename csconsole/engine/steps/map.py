@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any
 
@@ -15,11 +15,13 @@ from csconsole.engine.execution.attempt import OpenStep
 from csconsole.engine.execution.context import ExecutionContext, ThreadAbandoned
 from csconsole.engine.execution.journal import EndRun
 from csconsole.engine.execution.results import failure_from, to_json
+from csconsole.engine.execution.run import Run
+from csconsole.engine.steps.waiting import parked_at
 from csconsole.errors import BadInput
 from csconsole.system.capacity import MAP_THREADS, Turn
 from csconsole.values.records import ROOM, Outcome, Step
 from csconsole.values.states import WAITS, JobStatus, Reason, StepKind
-from csconsole.values.step_paths import MAP_ITEM, labels
+from csconsole.values.step_paths import MAP_ITEM, labels, maps_around
 
 DEFAULT_CONCURRENCY = 16
 HIGHEST_CONCURRENCY = 2048
@@ -90,6 +92,32 @@ def _children(path: str, stored: str) -> tuple[list[Any], list[str], dict[str, i
 _children_again = lru_cache(maxsize=2)(_children)
 
 
+def _resting_children(run: Run) -> dict[str, list[Step]]:
+    """The children, of any map, that would only come to the same waits again. Each has those.
+
+    Like a job that is parked, such a child need not run until a wait is due or has news.
+    """
+    files = run.environment.pipelines.versions.files(run.config.latest, at_once=True)
+    quiet = filter(None, map(run.stored.get, run.journal.quiet_waits()))
+    stops = {wait.path: [wait] for wait in quiet if wait.code == files.version_with(wait.prompts)}
+    resting: dict[str, list[Step]] = {}
+    while stops:
+        maps = set()
+        for path, waits in stops.items():
+            for name, child in maps_around(path)[-1:]:
+                resting[child] = waits
+                maps.add(name)
+        # A child also stops at a map of its own in which all that are not done rest.
+        stops = {}
+        for inner in filter(None, map(run.stored.get, filter(MAP_ITEM.search, maps))):
+            if inner.kind == StepKind.MAP:
+                _, children, _ = _children(inner.path, run.whole(inner).result or "[]")
+                left = [resting.get(child, []) for child in children if child not in run.stored]
+                if left and all(left):
+                    stops[inner.path] = list(chain.from_iterable(left))
+    return resting
+
+
 class _Map:
     def __init__(
         self, context: ExecutionContext, step: OpenStep, fn: Callable[[ExecutionContext, Any], Any]
@@ -105,6 +133,7 @@ class _Map:
         self._run.open_maps[step.path] = self._places
         self._results: list[Any] = [None] * len(self._items)
         self._waiting: deque[int] = deque()
+        self._quiet_waits: list[Step] = []  # of the children that are not run
         self._outcomes: list[Outcome | None] = []
         # A thread that ends says whether its place may be filled again. None is a granted turn.
         self._news: SimpleQueue[bool | None] = SimpleQueue()
@@ -115,6 +144,10 @@ class _Map:
         else:
             self._waiting.append(index)
         self._run_children(concurrency)
+        if self._quiet_waits:
+            self._run.journal.keep_waits([wait.path for wait in self._quiet_waits])
+            one_of_each_kind = {wait.kind: wait for wait in reversed(self._quiet_waits)}
+            self._outcomes += map(parked_at, one_of_each_kind.values())
         if self._outcomes:
             raise EndRun(most_severe(self._outcomes))
         for _, record in sorted(self._by_prompts.items()):
@@ -127,11 +160,16 @@ class _Map:
         return self._places.get(undoing[: item.end() - 1]) if item else None
 
     def _take_stored_results(self) -> None:
+        if self._run.resting is None and self._path in self._run.stored:
+            self._run.resting = _resting_children(self._run)
+        resting = self._run.resting or {}
         for index, path in enumerate(self._paths):
             if stored := self._run.stored.get(path):
                 self._results[index] = json.loads(self._run.whole(stored).result or "null")
                 self._by_prompts[stored.prompts or ""] = stored
                 self._run.actions.visit_all_under(f"{path}/")
+            elif path in resting:
+                self._quiet_waits += resting[path]
             else:
                 self._waiting.append(index)
 

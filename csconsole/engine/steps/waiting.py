@@ -12,11 +12,16 @@ from csconsole.engine.pipelines.new_jobs import new_event, require_name
 from csconsole.errors import BadInput
 from csconsole.text import one_line
 from csconsole.text.times import When, moment_of
-from csconsole.values.records import LARGEST_ID, Outcome, Wait
+from csconsole.values.records import LARGEST_ID, Outcome, Step, Wait
 from csconsole.values.states import JobStatus, Reason, StepKind, StepMark, StepState
 from csconsole.values.step_rules import Fate
 
 _ANSWERS_ANOTHER_TEXT = (StepMark.OUTDATED, StepMark.SKIPPED)
+_REASONS = {
+    StepKind.SLEEP: Reason.SLEEP,
+    StepKind.WAIT_FOR: Reason.EVENT,
+    StepKind.WAIT_FOR_JOB: Reason.JOB,
+}
 
 
 def sleep(until: When, step: OpenStep) -> None:
@@ -28,7 +33,7 @@ def sleep(until: When, step: OpenStep) -> None:
     if step.dry_fate == Fate.SKIP:
         step.succeed_with(None)
     else:
-        _wait(step, wait, Reason.SLEEP, f'It sleeps in "{step.path}".')
+        _wait(step, wait, f'It sleeps in "{step.path}".')
 
 
 def wait_for(event: str, timeout: When | None, step: OpenStep) -> Any:
@@ -37,7 +42,7 @@ def wait_for(event: str, timeout: When | None, step: OpenStep) -> Any:
         wait = replace(wait_until(timeout, step), event=require_name("name of an event", event))
         # Under a new name it would wait for an event that the job has taken already.
         run.hold_if_renamed(step.path, (StepKind.WAIT_FOR,))
-        _wait(step, wait, Reason.EVENT, f'It waits for the event "{one_line(event, 200)}".')
+        _wait(step, wait, f'It waits for the event "{one_line(event, 200)}".')
     if step.row.reason in _ANSWERS_ANOTHER_TEXT and not run.job.undoing:
         run.hold_for(
             [each.path for each in run.stored.values() if each.reason == StepMark.OUTDATED],
@@ -55,7 +60,7 @@ def wait_for_job(job_id: int, timeout: When | None, step: OpenStep) -> Any:
             raise BadInput(f'"{step.path}" takes the id of a job, as job.enqueue returns it.')
         wait = replace(wait_until(timeout, step), job_id=job_id)
         step.row.shown = json.dumps({"job_id": job_id})
-        _wait(step, wait, Reason.JOB, f"It waits for job {job_id}.")
+        _wait(step, wait, f"It waits for job {job_id}.")
     return step.result
 
 
@@ -66,15 +71,20 @@ def wait_until(when: When | None, step: OpenStep) -> Wait:
     return Wait(deadline, is_span=not isinstance(when, datetime))
 
 
-def _wait(step: OpenStep, wait: Wait, reason: Reason, detail: str) -> None:
+def _wait(step: OpenStep, wait: Wait, detail: str) -> None:
     """Returns only if the wait is over."""
     step.save(effect=wait, begins_work=True, detail=detail)
-    if reason == Reason.SLEEP and not step.done and step.sits_out(wait.deadline or 0):
+    if step.row.kind == StepKind.SLEEP and not step.done and step.sits_out(wait.deadline or 0):
         step.save(effect=wait, begins_work=True, detail=detail)
     if step.row.state == StepState.FAILED:
         raise EndRun(failure_of(step.row))
     if not step.done:
-        raise EndRun(Outcome(JobStatus.QUEUED, reason, detail, step.path, waits_for=reason))
+        raise EndRun(parked_at(step.row))
+
+
+def parked_at(wait: Step) -> Outcome:
+    reason = _REASONS[wait.kind]
+    return Outcome(JobStatus.QUEUED, reason, wait.detail, wait.path, waits_for=reason)
 
 
 def send(name: str, data: object, step: OpenStep) -> None:

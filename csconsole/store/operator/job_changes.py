@@ -295,6 +295,7 @@ def _move(
         sql, now, action, message, job_id=job["id"], site=job["site"], by_operator=True, data=was
     )
     if status == JobStatus.QUEUED:
+        step_waits.look_again(sql, job["id"])
         schedules.wait_for_turn(sql, now, job["id"], job["schedule"])
         if not_before and not_before > now:
             queue.put_off(sql, job["id"], not_before)

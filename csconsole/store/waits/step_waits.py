@@ -4,6 +4,8 @@ Only a job's own run decides how a wait ends, in the commit that stores the step
 leaves news and wakes the job. News that comes during a run is found when that run ends.
 """
 
+import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 from csconsole.store import events
@@ -103,6 +105,27 @@ def _done(step: Step, result: str) -> Step:
 
 def _log(sql: Sql, now: float, job: LeasedJob, step: Step, message: str) -> None:
     events.add(sql, now, "waited", message, job_id=job.id, site=job.site, step=step.path)
+
+
+def quiet(sql: Sql, now: float, job_id: int) -> list[str]:
+    """The paths of the job's waits at which a look would find nothing."""
+    query = f"""SELECT path FROM waits WHERE job_id = ? AND {_OPEN} AND kind != 'review'
+        AND NOT has_news AND (deadline IS NULL OR deadline > ?)"""
+    return [path for (path,) in sql.rows(query, (job_id, now))]
+
+
+def keep(sql: Sql, now: float, lease: Lease, paths: Sequence[str]) -> None:
+    """This run stops at these waits without a look. News that has come meanwhile stays."""
+    leases.hold(sql, now, lease)
+    sql.run(
+        "UPDATE waits SET fence = ? WHERE job_id = ? AND path IN (SELECT value FROM json_each(?))",
+        (lease.fence, lease.job_id, json.dumps(paths)),
+    )
+
+
+def look_again(sql: Sql, job_id: int) -> None:
+    """The way to any of the job's waits may have changed, so none of them is quiet."""
+    sql.run(f"UPDATE waits SET has_news = 1 WHERE job_id = ? AND {_OPEN}", (job_id,))
 
 
 def end_run(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool = False) -> bool:

@@ -40,6 +40,32 @@ CODE = """
         return job.map("each", one, names, concurrency=1)
 
     @pipeline
+    def crowd(job, names: list):
+        def one(child, name):
+            if isinstance(name, list):
+                note(f"group {name[0]}")
+                return child.map("inner", one, name)
+            note(name)
+            child.step("draft", lambda: note(f"draft {name}"))
+            if name == "busy":
+                child.wait_for("wait", name, timeout=None)
+                return child.step("busy", gate, "busy") or name
+            if name == "shaky" and child.wait_for("wait", name, timeout=None) == {}:
+                child.step("shake", shake)
+            elif name == "nap":
+                child.sleep("nap", 86_400)
+            elif name == "job":
+                child.wait_for_job("other", 1)
+            else:
+                child.wait_for("wait", name, timeout=None)
+            return name
+        return job.map("each", one, names)
+
+    def shake():
+        if note("shake") == 1:
+            raise TransientError("Not yet.")
+
+    @pipeline
     def follow(job, other: int, timeout: float | None = None):
         result = job.wait_for_job("other", other, timeout=timeout)
         return job.once("use", lambda key: result)
@@ -236,6 +262,65 @@ def test_a_maps_children_wait_side_by_side_and_miss_nothing_that_comes_during_a_
     wait_for(lambda: any(step.result == {"n": 3} for step in sandbox.detail(job.job.id).steps))
     sandbox.workspace.send("b", {"n": 2})
     assert sandbox.wait_until(job.job.id, "done").result == [{"n": 2}, None, {"n": 3}]
+
+
+def runs_after(sandbox, change, *args):
+    """What the jobs note once this has woken them."""
+    before = len(sandbox.notes)
+    change(*args)
+    sandbox.start()
+    busy = "SELECT 1 FROM jobs WHERE status IN ('queued', 'running') AND waits_for IS NULL"
+    wait_for(lambda: not sandbox.store.peek(lambda sql: sql.value(busy)))
+    return sorted(sandbox.notes[before:])
+
+
+@both_runners
+def test_only_the_child_whose_wait_is_over_runs_again(sandbox):
+    sandbox.write(CODE)
+    send, names = sandbox.workspace.send, ["a", "nap", "job", ["b", "c"], ["d", ["e"]], "f"]
+    other = sandbox.enqueue("listen")
+    runs_after(sandbox, sandbox.enqueue, "crowd", {"names": names})
+    assert runs_after(sandbox, send, "a") == ["a"]
+    assert sandbox.job(2).wake_at == pytest.approx(time.time() + DAY, abs=600)
+    assert runs_after(sandbox, send, "b") == ["b", "group b"]
+    assert runs_after(sandbox, send, "ping") == ["job"]
+    assert runs_after(sandbox, send, "e") == ["e", "group d", "group e"]
+    sandbox.store.write(step_waits.move_sleeps, 2, time.time())
+    wait_for(lambda: sandbox.notes.count("nap") == 2 and sandbox.job(2).reason == "event")
+    assert runs_after(sandbox, send, "c") == ["c", "group b"]
+    assert runs_after(sandbox, send, "d") == ["d", "group d"]
+    assert runs_after(sandbox, send, "f") == ["f"]
+    assert (sandbox.job(other).status, sandbox.job(2).result) == ("done", names)
+
+
+def test_a_child_that_is_not_run_misses_no_event_that_comes_meanwhile(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("crowd", {"names": ["a", "busy"]})
+    sandbox.workspace.send("busy")
+    sandbox.wait_at("busy")
+    sandbox.workspace.send("a")
+    sandbox.open("busy")
+    assert sandbox.wait_until(1, "done").result == ["a", "busy"]
+
+
+def test_a_child_whose_map_has_more_than_waits_runs_again(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("crowd", {"names": [["a", "shaky"]]})
+    sandbox.workspace.send("shaky")
+    wait_for(lambda: sandbox.notes.count("shake") == 2)
+    assert sandbox.notes.count("a") == 1
+
+
+def test_an_edit_or_a_redo_reaches_the_children_that_wait(sandbox):
+    sandbox.write(CODE)
+    sandbox.finish("crowd", {"names": ["a", "b", "c"]})
+    act(sandbox, "quarantine", 1)
+    assert "draft b" in runs_after(sandbox, act, sandbox, "retry", 1, "each[b]/draft")
+    sandbox.write(CODE.replace('"wait", name, timeout=None', '"wait", name * 2, timeout=None'))
+    assert runs_after(sandbox, sandbox.workspace.send, "a") == ["a", "b", "c"]
+    assert runs_after(sandbox, sandbox.workspace.send, "bb") == ["b"]
+    act(sandbox, "wake", 1)
+    assert sandbox.wait_until(1, "done").result == ["a", "b", "c"]
 
 
 @both_runners

@@ -136,6 +136,8 @@ class JournalProxy(_Proxy):
     turns = _in_the_engine(Journal.turns)
     memory = _in_the_engine(Journal.memory)
     find_job = _in_the_engine(Journal.find_job)
+    quiet_waits = _in_the_engine(Journal.quiet_waits)
+    keep_waits = _in_the_engine(Journal.keep_waits)
     admit = _in_the_engine(Journal.admit)
     save = _in_the_engine(Journal.save)
     mark_actions = _in_the_engine(Journal.mark_actions)
