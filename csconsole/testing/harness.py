@@ -175,6 +175,11 @@ class _CrashingJournal:
         # A crash changes nothing that is only read.
         self.steps, self.result, self.turns = journal.steps, journal.result, journal.turns
         self.memory, self.find_job, self.admit = journal.memory, journal.find_job, journal.admit
+        self.quiet_waits = journal.quiet_waits
+
+    def keep_waits(self, paths: Sequence[str]) -> None:
+        self._require_alive()
+        self._journal.keep_waits(paths)
 
     def mark_actions(self, paths: Sequence[str], reason: str | None) -> None:
         self._require_alive()

@@ -270,6 +270,7 @@ def check_no_writes(journal, wait):
     assert outcome_of(journal.save, Entry(done("step"))) is None
     assert outcome_of(journal.log, Event("log", "Too late.")) is None
     assert outcome_of(journal.mark_actions, ["step"], None) is None
+    assert outcome_of(journal.keep_waits, ["step"]) is None
     journal.acts.ended("step", late_result="Checked.")
 
 
@@ -292,6 +293,8 @@ def test_a_replay_gives_what_is_stored_and_ends_the_run_at_all_else():
     journal.worker.progress("b")
     assert not journal.worker.is_stopping(0)
     tried = {"steps", "result", "log", "mark_actions", "ended", "progress", "is_stopping"}
+    assert journal.quiet_waits() == []
+    tried.add("quiet_waits")
     parts = {
         Journal: journal,
         ModelCalls: journal.models,
