@@ -1,4 +1,4 @@
-"""Dicts, and values of any type, in an output schema.
+"""Puts an output schema in a form that a provider takes.
 
 Structured output allows only the keys and types that a schema lists, so a dict would always be
 empty. It is asked for as {"key_value_pairs": [{"key": …, "value": …}]}. A list or an object that
@@ -15,6 +15,11 @@ AS_TEXT = "json_as_text"
 _UNIONS = ("anyOf", "oneOf", "allOf")
 _TYPED = ("type", "$ref", "enum", "const", *_UNIONS)
 _DEFINITION = "#/$defs/"
+_SCALAR = str | int | float | None
+_ANTHROPIC_FORMATS = (
+    *("date", "time", "date-time", "duration"),
+    *("uri", "hostname", "ipv4", "ipv6", "email", "uuid"),
+)
 
 
 def with_pairs(schema: Schema) -> Schema:
@@ -48,6 +53,65 @@ def with_pairs(schema: Schema) -> Schema:
     if definitions:
         root = root | {"$defs": {key: adapt(each, key) for key, each in definitions.items()}}
     return root
+
+
+def for_anthropic(node: Schema) -> Schema:
+    """Only the keywords that Anthropic's API enforces. The model reads the rest in a description.
+
+    Anthropic's SDK does the same, but takes a second and 50 MB to load. The order of the keys is
+    also the SDK's, since a prompt's cache depends on the bytes.
+    """
+    rest = {**node}
+    kept: Schema = {}
+
+    def keep(*words: str) -> None:
+        kept.update({word: value for word in words if (value := rest.pop(word, None)) is not None})
+
+    if (definitions := rest.pop("$defs", None)) is not None:
+        kept["$defs"] = _each_for_anthropic(definitions)
+    keep("$ref")
+    if "$ref" in kept:
+        keep("description")
+        return kept
+
+    choices = rest.get("enum")
+    if isinstance(choices, list) and choices and all(isinstance(c, _SCALAR) for c in choices):
+        keep("enum")
+    if isinstance(rest.get("const", ...), _SCALAR):
+        kept["const"] = rest.pop("const")
+    is_literal = "enum" in kept or "const" in kept
+    kind = rest.pop("type", None)
+    unions = {word: parts for word in _UNIONS if isinstance(parts := rest.pop(word, None), list)}
+    if union := next(iter(unions), None):
+        kept[union.replace("oneOf", "anyOf")] = [for_anthropic(part) for part in unions[union]]
+    elif not is_literal:
+        if kind is None:
+            raise ValueError("A part of the schema has no type.")
+        kept["type"] = kind
+    keep("description", "title")
+
+    kinds = [] if is_literal else kind if isinstance(kind, list) else [kind]
+    if "object" in kinds:
+        kept["properties"] = _each_for_anthropic(rest.pop("properties", {}))
+        rest["additionalProperties"] = False
+        keep("additionalProperties", "required")
+    if "string" in kinds and (form := rest.pop("format", None)):
+        (kept if form in _ANTHROPIC_FORMATS else rest)["format"] = form
+    if "array" in kinds:
+        if (items := rest.pop("items", None)) is not None:
+            kept["items"] = for_anthropic(items)
+        if (fewest := rest.pop("minItems", None)) is not None:
+            (kept if fewest in (0, 1) else rest)["minItems"] = fewest
+
+    if rest:
+        hints = ", ".join(f"{word}: {value}" for word, value in rest.items())
+        before = [kept["description"]] if "description" in kept else []
+        kept["description"] = "\n\n".join([*before, f"{{{hints}}}"])
+    return kept
+
+
+def _each_for_anthropic(schemas: dict[str, Schema]) -> Schema:
+    return {name: for_anthropic(each) for name, each in schemas.items()}
 
 
 def with_dicts(text: str) -> str | None:

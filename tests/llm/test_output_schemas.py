@@ -1,13 +1,20 @@
 import json
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from enum import Enum
+from ipaddress import IPv4Address, IPv6Address
+from pathlib import Path
+from random import Random
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
 import pytest
 from anthropic import transform_schema
-from pydantic import BaseModel, Field, RootModel, create_model
+from pydantic import AnyUrl, BaseModel, Field, RootModel, create_model
 
 from csconsole.judge.verdicts import parse
-from csconsole.llm.output_schemas import AS_TEXT, PAIRS, with_dicts, with_pairs
+from csconsole.llm.output_schemas import AS_TEXT, PAIRS, for_anthropic, with_dicts, with_pairs
+from csconsole.llm.providers.transport import MALFORMED
 
 
 class Size(Enum):
@@ -44,7 +51,7 @@ def read(model, answer):
 
 
 def answered(model):
-    sent = transform_schema(with_pairs(model.model_json_schema()))
+    sent = for_anthropic(with_pairs(model.model_json_schema()))
     return read(model, example(sent, sent.get("$defs")))
 
 
@@ -83,7 +90,7 @@ def test_a_value_of_any_type_may_be_nested_and_is_rejected_if_it_cannot_be_read(
 
 
 def test_a_dict_that_would_make_the_schema_recursive_is_filled_too():
-    sent = transform_schema(with_pairs(Tree.model_json_schema()))
+    sent = for_anthropic(with_pairs(Tree.model_json_schema()))
     pair = sent["$defs"]["Tree"]["properties"]["children"]["properties"][PAIRS]["items"]
     assert list(pair["properties"]["value"]["properties"]) == [AS_TEXT]
     answer = {"children": {PAIRS: [{"key": "a", "value": {AS_TEXT: '{"children": {}}'}}]}}
@@ -108,3 +115,92 @@ def test_a_model_of_extra_fields_alone_is_asked_for_as_a_dict():
 
     assert [*with_pairs(Specs.model_json_schema())["properties"]] == [PAIRS]
     assert with_pairs(Nothing.model_json_schema()) == Nothing.model_json_schema()
+
+
+def sent_by(transform, schema):
+    """The bytes, or None for a schema that is refused."""
+    before = json.dumps(schema)
+    try:
+        return json.dumps(transform(schema))
+    except MALFORMED:
+        return None
+    finally:
+        assert json.dumps(schema) == before
+
+
+class Cat(BaseModel):
+    """It purrs."""
+
+    kind: Literal["cat"]
+    kittens: list["Cat"] = []
+
+
+class Dog(BaseModel, extra="forbid"):
+    kind: Literal["dog"]
+
+
+FIELD_TYPES = [
+    *(str, int, float, bool, None, bytes, Any, Decimal, Path, UUID, AnyUrl, Size, Tree, Cat),
+    *(date, datetime, time, timedelta, IPv4Address, IPv6Address, Literal[1, "a", None]),
+    Annotated[int, Field(ge=1, lt=10, multiple_of=2)],
+    Annotated[str, Field(min_length=2, pattern="^é")],
+    Annotated[Cat | Dog, Field(discriminator="kind")],
+]
+
+
+def random_type(random, depth):
+    if not depth:
+        return random.choice(FIELD_TYPES)
+    one, other = (random_type(random, random.randrange(depth)) for _ in range(2))
+    sized = Annotated[list[one], Field(min_length=random.randrange(3), max_length=5)]
+    nested = create_model(f"Part{random.randrange(10**9)}", one=(one, ...), other=(other, None))
+    return random.choice([sized, list[one] | other, tuple[one, other], dict[str, one], nested])
+
+
+def test_a_model_goes_to_anthropic_as_its_sdk_would_send_it():
+    random = Random(1)
+    for kind in [*FIELD_TYPES, *(random_type(random, 3) for _ in range(100))]:
+        field = random.choice([..., None, Field(description="Say why.", examples=[1])])
+        for model in (RootModel[kind], create_model("M", field=(kind, field))):
+            schema = model.model_json_schema()
+            for each in (schema, with_pairs(schema)):
+                assert sent_by(for_anthropic, each) == sent_by(transform_schema, each), each
+
+
+def random_schema(random, depth):
+    """As one might write it for a golden case, mistakes included."""
+
+    def part():
+        return random_schema(random, depth - 1) if depth else {"type": "null"}
+
+    def one_of(*values):
+        return lambda: random.choice(values)
+
+    makers = {
+        "$ref": one_of("#/$defs/a"),
+        "enum": one_of([], ["a", 1, 0.5, True, None], [["a"]]),
+        "const": one_of("a", 0, None, {}),
+        "format": one_of("", "email", "hostname", "uri", "regex"),
+        "minItems": one_of(0, 1, 2),
+        "required": one_of([], ["a"]),
+        "additionalProperties": one_of(True, False, {"type": "string"}),
+        "items": part,
+        **dict.fromkeys(("title", "description", "default"), one_of("", "Words")),
+        **dict.fromkeys(("$defs", "properties"), lambda: {"b": part(), "a": part()}),
+        **dict.fromkeys(("anyOf", "oneOf", "allOf"), lambda: [part(), part()]),
+    }
+    words = random.sample([*makers], random.randrange(6))
+    makers["type"] = one_of("object", "array", "string", "integer", ["array", "string", "object"])
+    words += ["type"] * (random.random() < 0.95)
+    mistake = one_of(None, 3, "a", [], True)
+    return {word: (mistake if random.random() < 0.05 else makers[word])() for word in words}
+
+
+def test_a_written_schema_goes_to_anthropic_or_is_refused_as_by_its_sdk():
+    random, refused = Random(1), 0
+    for _ in range(5000):
+        schema = random_schema(random, 2)
+        sent = sent_by(for_anthropic, schema)
+        assert sent == sent_by(transform_schema, schema), schema
+        refused += sent is None
+    assert 500 < refused < 2500

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from csconsole.llm.endpoints import Endpoint
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import CHAT_THINKING, KEPT, Block, Reply, Request, Upload, json_bytes
+from csconsole.llm.output_schemas import for_anthropic
 from csconsole.llm.providers.anthropic_batches import MessageBatches
 from csconsole.llm.providers.anthropic_replies import StreamedMessage
 from csconsole.llm.providers.features import features_in
@@ -126,10 +127,7 @@ class AnthropicProvider:
         output: dict[str, Any] = {"effort": request.effort} if request.effort else {}
         try:
             if request.schema is not None:
-                from anthropic import transform_schema
-
-                schema = transform_schema(request.schema)
-                output["format"] = {"type": "json_schema", "schema": schema}
+                output["format"] = {"type": "json_schema", "schema": for_anthropic(request.schema)}
             if output:
                 body["output_config"] = output
             return json_bytes(body)

@@ -9,7 +9,6 @@ from csconsole.config.apis import OWN_SDK
 from csconsole.errors import BadInput
 from csconsole.llm.endpoints import NO_KEY, Endpoint, endpoint_of
 from csconsole.llm.failures import CallFailed, Cause
-from csconsole.llm.providers.anthropic import AnthropicProvider
 from csconsole.llm.providers.provider import Server
 
 MISSING_KEY = (
@@ -73,7 +72,10 @@ class Providers:
 
 
 def connect(endpoint: Endpoint) -> Server:
+    """A process that calls no model loads no provider, and with that neither asyncio nor TLS."""
     if endpoint.api == "anthropic":
+        from csconsole.llm.providers.anthropic import AnthropicProvider
+
         return AnthropicProvider(endpoint)
     if endpoint.kind in OWN_SDK:
         from csconsole.llm.providers.pydantic_sdks import SdkProvider
