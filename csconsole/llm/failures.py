@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from enum import StrEnum
-from http.client import responses
+from http import HTTPStatus
 from typing import Any
 
 from csconsole.llm.endpoints import Endpoint
@@ -223,7 +223,8 @@ def _classify(
     status: int, body: object, should_retry: str | None, model: str, endpoint: Endpoint
 ) -> CallFailed:
     error = _error_in(body)
-    said = one_line(_words_in(error) or responses.get(status, "no reason given"), 200)
+    phrase = next((known.phrase for known in HTTPStatus if known == status), "no reason given")
+    said = one_line(_words_in(error) or phrase, 200)
     detail = f"({status}: {said.rstrip('.')})"
     details = error.get("details")
     code = str(details.get("error_code") if isinstance(details, dict) else error.get("code") or "")
