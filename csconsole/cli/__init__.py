@@ -19,10 +19,13 @@ def main() -> NoReturn:
     gc.disable()  # imports make no garbage; opening a workspace turns it on again
     code = 1
     atexit.register(lambda: _leave_threads_behind(code))  # The first to be registered runs last.
-    try:
-        from csconsole.cli.app import execute  # in here, so that an early Ctrl+C is quiet too
+    try:  # The imports are in here, so that an early Ctrl+C is quiet too.
+        if is_daemon(sys.argv[1:]):
+            from csconsole.cli.daemon import fork_daemon
 
-        code = execute(sys.argv[1:], is_main=True)
+            code = fork_daemon(sys.argv[1:], _execute)
+        else:
+            code = _execute()
     except KeyboardInterrupt:
         code = INTERRUPTED
     _flush()
@@ -30,6 +33,24 @@ def main() -> NoReturn:
         _cut_short_the_wait_for_threads(code)
     gc.freeze()  # A collection at exit would only cost time.
     sys.exit(code)
+
+
+def is_daemon(arguments: list[str]) -> bool:
+    """Told without the parser, which a supervisor has no use for. The demo needs it first."""
+    words, options = iter(arguments), set()
+    for word in words:
+        options.add(word)
+        if word in ("-c", "--config", "--queue"):
+            next(words, None)
+        elif not word.startswith("-"):
+            return False
+    return "--daemon" in options and "--demo" not in options
+
+
+def _execute() -> int:
+    from csconsole.cli.app import execute
+
+    return execute(sys.argv[1:], is_main=True)
 
 
 def _cut_short_the_wait_for_threads(code: int) -> None:

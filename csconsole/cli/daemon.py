@@ -1,49 +1,46 @@
-"""`--daemon`: the supervisor of an engine with no screen."""
+"""`--daemon`: the supervisor of an engine with no screen.
+
+It loads neither typer nor pydantic. Most of what it loads before the fork is soon in memory twice.
+"""
 
 import os
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
 
-import typer
-
-from csconsole.cli.arguments import is_main
 from csconsole.engine.services.service import Service
 from csconsole.engine.stop_signals import handle_stop_signals
-from csconsole.engine.supervision.child import fork_engine
-from csconsole.engine.supervision.link import Launch
+from csconsole.engine.supervision.child import Child, fork_engine
+from csconsole.engine.supervision.link import VARIABLE, Exit, Launch, Link
 from csconsole.engine.supervision.supervisor import Supervisor
-from csconsole.errors import BadInput
 
 LONGEST_GAP_SECONDS = 5.0
 BEATS_PER_TIMEOUT = 4
 STOP_MARGIN_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class DaemonFlags:
-    drain: bool
-    json_log: bool
-    queues: Sequence[str]
-
-    def as_arguments(self) -> list[str]:
-        flags = {"--daemon": True, "--drain": self.drain, "--log-json": self.json_log}
-        return [*filter(flags.get, flags), *(f"--queue={name}" for name in self.queues)]
-
-
-def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) -> None:
-    """Returns when it has drained or was told to stop. `config` stands in for that of -c."""
+def fork_daemon(arguments: Sequence[str], execute: Callable[[], int]) -> int:
+    """Returns an exit code in both processes. The child calls `execute`, and so is the engine."""
+    if VARIABLE in os.environ:  # This is an engine, which its supervisor has started.
+        return execute()
     systemd = Systemd()
-    arguments = ["-c", str(config or context.params["config"]), *flags.as_arguments()]
-    # A fork returns through its callers, which is safe only if those are the command's own.
-    started = Launch.inherited() or (fork_engine() if is_main(context) else None)
-    if isinstance(started, Launch):
-        from csconsole.cli.engine_process import run_engine
+    try:
+        started = fork_engine()
+    except OSError as error:
+        print(f"The engine cannot be started: {error.strerror}.", file=sys.stderr)
+        return 1
+    if not isinstance(started, Launch):
+        return supervise(arguments, systemd, started)
+    os.environ.update(started.as_variable())
+    code = execute()
+    if unused := Launch.inherited():  # It has printed the help, or what is wrong with an option.
+        Link(unused, lambda: None).end_for_good(Exit(code))
+    return code
 
-        run_engine(context, config, started, arguments, flags.drain, flags.json_log, flags.queues)
 
+def supervise(arguments: Sequence[str], systemd: "Systemd", first: Child | None) -> int:
+    """Returns an exit code when the engine has drained or was told to stop."""
     supervisor = Supervisor(arguments, os.environ, on_ready=systemd.ready)
     systemd.is_well = supervisor.is_in_control
 
@@ -56,13 +53,12 @@ def run_daemon(context: typer.Context, config: Path | None, flags: DaemonFlags) 
             systemd.stopping(supervisor.grace_seconds)
 
     handle_stop_signals(on_signal)
-    ending = supervisor.run(started)
+    ending = supervisor.run(first)
     if not supervisor.is_stopping:
         systemd.stopping(supervisor.grace_seconds)
     if ending.error and not ending.is_reported:
-        raise BadInput(ending.error)
-    if ending.code:
-        raise typer.Exit(ending.code)
+        print(ending.error, file=sys.stderr)
+    return ending.code
 
 
 class Systemd:

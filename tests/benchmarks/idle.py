@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.idle [SCALE]
 
-The real work is judged model calls through the SDK, a map and a `once`, with a schedule set. It
+The real work is judged model calls, a map and a `once`, with a schedule set. It
 comes before each look at the memory; the jobs in between are three-step no-ops. All the while
 another process reads the database ten times a second, as a console would. The figures cover
 all of the daemon's processes, and memory is their PSS.
@@ -72,8 +72,8 @@ def main(scale):
     print(f"MB after each {batch:,} jobs: {', '.join(f'{each:.0f}' for each in sizes)}")
     report("idle CPU", f"{share:.2%} of a core", "under 0.5%", share < 0.005)
     figure = f"{before_a_call:.0f} MB"
-    report("memory before the first model call", figure, "under 70 MB", before_a_call < 70)
-    report("idle memory after it", f"{size:.0f} MB", "under 125 MB", size < 125)
+    report("memory before the first model call", figure, "at most 60 MB", before_a_call <= 60)
+    report("idle memory after it", f"{size:.0f} MB", "at most 122 MB", size <= 122)
     growth = f"{size - sizes[0]:+.1f} MB"
     measure = f"growth from {batch:,} to {batch * BATCHES:,} jobs"
     report(measure, growth, f"under {FLAT - 1:.0%}", size < FLAT * sizes[0])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from csconsole.cli import first_run
+from csconsole.cli import first_run, is_daemon
 from tests.support.checkout import ROOT
 from tests.support.waiting import needs
 
@@ -25,7 +25,7 @@ def run(*command, **options):
     return ended
 
 
-def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, sandbox):
+def test_no_command_imports_textual_or_anthropic(cli, sandbox):
     calls = [
         *("enqueue echo", "enqueue shaky", "--daemon --drain", "run echo", "status", "jobs"),
         *("show 1", "retry 2", "quarantine 2", "release 2", "cancel 2", "pause", "resume"),
@@ -40,6 +40,44 @@ def test_only_the_console_imports_textual_and_only_a_model_call_anthropic(cli, s
     """
     run(sys.executable, "-c", script, cwd=sandbox.folder)
     assert [job.status for job in sandbox.jobs()] == ["done", "cancelled", "done"]
+
+
+def test_a_daemons_supervisor_loads_neither_the_parser_nor_the_engine(cli, sandbox):
+    job_id = sandbox.enqueue("echo")
+    script = """if True:
+        import atexit, os, sys
+        from csconsole.cli import main
+        supervisor = os.getpid()
+        atexit.register(lambda: os.getpid() == supervisor and print(*sys.modules))
+        main()
+    """
+    arguments = ("-c", sandbox.config_path, "--daemon", "--drain")
+    loaded = run(sys.executable, "-c", script, *arguments).stdout.splitlines()[-1].split()
+    assert sandbox.job(job_id).status == "done"
+    assert "csconsole.engine.supervision.supervisor" in loaded
+    assert not {"typer", "pydantic", "csconsole.config"}.intersection(loaded)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("--daemon", True),
+        ("--config desk --queue gpu --daemon --queue=cpu", True),
+        ("-c --daemon", False),
+        ("--daemon --demo", False),
+        ("reject 42 --note --daemon", False),
+    ],
+)
+def test_a_daemon_is_told_from_other_commands_without_the_parser(line, expected):
+    assert is_daemon(line.split()) == expected
+
+
+@pytest.mark.parametrize(("option", "code"), [("--help", 0), ("--drian", 2), ("--read-only", 2)])
+def test_a_daemon_that_ends_at_its_options_is_no_engine_that_died(cli, sandbox, option, code):
+    ended = sandbox.cli("--daemon", option)
+    assert ended.returncode == code
+    assert "The engine" not in ended.stderr
+    assert (ended.stdout + ended.stderr).count("Usage:" if code == 0 else option) == 1
 
 
 def test_the_console_opens_without_importing_the_engine_or_the_judge(tmp_path):

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from csconsole.cli.advice import reload_engine
-from csconsole.cli.arguments import not_both
+from csconsole.cli.arguments import is_main, not_both
 from csconsole.cli.opening import DEFAULT_CONFIG, has_terminal, open_workspace
 from csconsole.cli.printing import say, write
 from csconsole.demo import write_demo
@@ -112,9 +112,7 @@ def _serve(
     queues: Sequence[str] = (),
 ) -> None:
     if daemon:
-        from csconsole.cli.daemon import DaemonFlags, run_daemon
-
-        run_daemon(context, config, DaemonFlags(drain, log_json, queues))
+        _run_daemon(context, config, drain, log_json, queues)
         return
     workspace = open_workspace(context, config)
     if not has_terminal():
@@ -125,3 +123,25 @@ def _serve(
     from csconsole.console import run_console
 
     run_console(workspace)
+
+
+def _run_daemon(
+    context: typer.Context, config: Path | None, drain: bool, log_json: bool, queues: Sequence[str]
+) -> None:
+    """An engine has its supervisor by now, unless it is the demo's or a program has called this."""
+    from csconsole.cli.daemon import Systemd, supervise
+    from csconsole.engine.supervision.child import fork_engine
+    from csconsole.engine.supervision.link import Launch
+
+    flags = {"--daemon": True, "--drain": drain, "--log-json": log_json}
+    arguments = ["-c", str(config or context.params["config"]), *filter(flags.get, flags)]
+    arguments += [f"--queue={name}" for name in queues]
+    systemd = Systemd()
+    # A fork returns through its callers, which is safe only if those are the command's own.
+    started = Launch.inherited() or (fork_engine() if is_main(context) else None)
+    if isinstance(started, Launch):
+        from csconsole.cli.engine_process import run_engine
+
+        run_engine(context, config, started, arguments, drain, log_json, queues)
+    if code := supervise(arguments, systemd, started):
+        raise typer.Exit(code)

@@ -56,8 +56,8 @@ class Child:
 
 
 def fork_engine() -> Child | Launch:
-    """Returns in both processes. It is quicker and smaller than `spawn_engine`, since they share
-    what is imported, but only a process with one thread and none of the user's code may use it.
+    """Returns in both processes. It is quicker and smaller than `spawn_engine`, but only a process
+    with one thread and none of the user's code may use it.
 
     Each must then call `handle_stop_signals`.
     """

@@ -240,7 +240,8 @@ def test_a_call_loads_no_sdk_and_the_process_ends_quietly(serve):
         from csconsole.llm.messages import Request
         from csconsole.llm.providers.connections import connect
         provider = connect(Endpoint("anthropic", "http://{serve().address}", "key"))
-        reply = provider.send(Request("m", [{{"role": "user", "content": "Hi"}}], 9))
+        messages = [{{"role": "user", "content": "Hi"}}]
+        reply = provider.send(Request("m", messages, 9, schema={{"type": "string"}}))
         print(reply.text, "anthropic" in sys.modules)
     """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
