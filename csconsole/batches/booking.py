@@ -50,7 +50,7 @@ def settle(sql: Sql, request: Row, answer: Reply | CallFailed) -> None:
         return
     margin = margins.name_in_batches(request["model"])
     worst = _worst(request, bool(request["writes"]))
-    settlements.book_reply(sql, call_id, _charge(request), worst, answer, price, margin)
+    settlements.Bill(answer, price, worst).book(sql, call_id, _charge(request), margin)
 
 
 def _charge(request: Row) -> Charge:

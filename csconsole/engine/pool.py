@@ -92,7 +92,7 @@ class Pool:
                     continue
                 return
             self._runs[number] = journal = StoreJournal(self._runtime, job)
-            journal.admitted_at = asked_at
+            journal.worker.admitted_at = asked_at
             # Doubling brings hundreds of idle workers to a new backlog within a few commits.
             self.nudge(2 if was_idle else 1)
             try:
@@ -106,8 +106,9 @@ class Pool:
     ) -> LeasedJob | None:
         """Store how the last run ended, and lease the next job. No error here ends the worker."""
         try:
-            job = self._runtime.store.persist_a_start(
-                lambda sql: self._end_and_lease(sql, time.time(), number, last, outcome)
+            job = self._runtime.store.persist_routine(
+                lambda sql: self._end_and_lease(sql, time.time(), number, last, outcome),
+                starts_work=True,
             )
         except Exception as error:
             with suppress(Exception):  # The worker must outlive a second error too.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from csconsole.config import Config
 from csconsole.engine.call_outcomes import outcome_of_refusal
@@ -21,8 +21,11 @@ from csconsole.engine.execution.journal import (
     KeepFiles,
     Remember,
 )
+from csconsole.engine.execution.results import to_json
 from csconsole.engine.runtime import GatewaySession, Runtime
 from csconsole.errors import BadInput, nearest
+from csconsole.judge import verdicts
+from csconsole.llm import searches
 from csconsole.llm.client import BatchQueue
 from csconsole.llm.failures import CallFailed, CapExceeded, Cause, InBatch, MustWait
 from csconsole.llm.files import BEING_READ
@@ -41,6 +44,7 @@ from csconsole.store.steps import (
 )
 from csconsole.store.waits import limits, sent_events, step_waits
 from csconsole.store.watch import marks
+from csconsole.values.frozen import changed
 from csconsole.values.lineups import Lineup, Observation
 from csconsole.values.records import (
     BATCH,
@@ -75,7 +79,6 @@ AT_ONCE_SECONDS = 0.01
 class StoreJournal:
     def __init__(self, runtime: Runtime, job: LeasedJob) -> None:
         self.job = job
-        self.admitted_at = -math.inf  # by `perf_counter`, before a commit that let the job go on
         self._runtime = runtime
         self._store = runtime.store.retrying_reads
         self._changes = _Changes(runtime, job)
@@ -107,7 +110,7 @@ class StoreJournal:
         self._write(step_waits.keep, self.job.lease, paths)
 
     def admit(self) -> None:
-        admitted_at, self.admitted_at = self.admitted_at, -math.inf
+        admitted_at, self.worker.admitted_at = self.worker.admitted_at, -math.inf
         if time.perf_counter() - admitted_at < AT_ONCE_SECONDS and not self.worker.is_stopping(0):
             return
         asked_at = time.monotonic()
@@ -117,10 +120,10 @@ class StoreJournal:
 
     def save(self, entry: Entry) -> Step:
         asked_at, before_the_commit = time.monotonic(), time.perf_counter()
-        step = self._write(self._changes.save, entry, self._measure(entry))
+        step = self._write(self._changes.save, entry, self._changes.prepare(entry, self.worker))
         # A verdict may pause the site in this very commit.
         is_admitted = self._changes.was_admitted and not entry.attempt
-        self.admitted_at = before_the_commit if is_admitted else -math.inf
+        self.worker.admitted_at = before_the_commit if is_admitted else -math.inf
         if entry.begins_work:
             self._confirm_lease(asked_at)
         self.worker.progress(step.path)
@@ -147,7 +150,9 @@ class StoreJournal:
         self, change: Callable[Concatenate[Sql, float, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         with _EndingTheRunIfRefused():
-            return self._runtime.persist(change, *args, **kwargs)
+            return self._runtime.store.persist_routine(
+                lambda sql: change(sql, time.time(), *args, **kwargs)
+            )
 
     def _confirm_lease(self, asked_at: float) -> None:
         """An admission may be old when it is read, if this process was frozen meanwhile."""
@@ -155,20 +160,10 @@ class StoreJournal:
         if is_late and not self._store.peek(leases.is_held, self.job.lease):
             raise EndRun(None)
 
-    def _measure(self, entry: Entry) -> Measurement | None:
-        """Of the entry's model output, if it has one that is to be watched."""
-        attempt = entry.attempt
-        is_output = attempt and attempt.role and attempt.outcome in ("passed", "rejected")
-        if not (attempt and is_output) or self._runtime.direct:
-            return None
-        sent = (File(**file) for file in (attempt.request or {}).get("files", ()))
-        if not (texts := [file for file in sent if file.media_type == TEXT]):
-            return baseline.measure_attempt(attempt)
-        alive = partial(self.worker.progress, entry.step.path)
-        with BEING_READ.held(self.job.site, sum(file.size for file in texts), alive):
-            return baseline.measure_attempt(
-                attempt, self._store.read(stored_files.with_data, texts)
-            )
+
+class _Prepared(NamedTuple):
+    attempt: steps.CleanAttempt
+    output: Measurement | None  # if it is a model's, and is to be watched
 
 
 class _Changes:
@@ -180,12 +175,32 @@ class _Changes:
         self.was_admitted = False  # at the last `save`
         self._runtime = runtime
 
+    def prepare(self, entry: Entry, worker: "_Worker") -> _Prepared | None:
+        """The work on an attempt that needs no database, and that no writer should wait for."""
+        if not (attempt := entry.attempt):
+            return None
+        clean = steps.CleanAttempt(attempt)
+        if (
+            self._runtime.direct
+            or not attempt.role
+            or attempt.outcome not in ("passed", "rejected")
+        ):
+            return _Prepared(clean, None)
+        sent = [File(**file) for file in (attempt.request or {}).get("files", ())]
+        if not (texts := [file for file in sent if file.media_type == TEXT]):
+            return _Prepared(clean, baseline.measure_attempt(attempt))
+        alive = partial(worker.progress, entry.step.path)
+        with BEING_READ.held(self.job.site, sum(file.size for file in texts), alive):
+            whole = self._runtime.store.retrying_reads.read(stored_files.with_data, texts)
+            return _Prepared(clean, baseline.measure_attempt(attempt, whole))
+
     def admit(self, sql: Sql) -> None:
         if self._runtime.stopping.is_set():
             raise NotAdmitted
         leases.admit(sql, self.job.lease, ignore_pauses=self._runtime.direct)
 
-    def save(self, sql: Sql, now: float, entry: Entry, output: Measurement | None = None) -> Step:
+    def save(self, sql: Sql, now: float, entry: Entry, prepared: _Prepared | None = None) -> Step:
+        """An entry with an attempt needs what `prepare` has made of it."""
         job, step, attempt = self.job, entry.step, entry.attempt
         if entry.begins_work:
             self.admit(sql)
@@ -201,8 +216,9 @@ class _Changes:
         for slot, body in entry.turns.items():
             steps.add_turn(sql, job.id, step.path, slot, body)
         if attempt:
-            attempt_id = steps.add_attempt(sql, now, job.lease, job.site, step, attempt)
-            if output:
+            assert prepared
+            attempt_id = steps.add_attempt(sql, now, job.lease, job.site, step, prepared.attempt)
+            if output := prepared.output:
                 config, name = self._runtime.config.latest, without_items(step.path)
                 passed = attempt.outcome == "passed"
                 fallback = config.fallback_for(attempt.role or "")
@@ -260,6 +276,7 @@ class _Changes:
 
 class _Worker:
     def __init__(self, runtime: Runtime) -> None:
+        self.admitted_at = -math.inf  # by `perf_counter`, before a commit that let the job go on
         self._stopping = runtime.stopping
         self.progress("")
 
@@ -278,28 +295,44 @@ class _ModelCalls:
         self._worker = worker
         self._gateways: dict[str, GatewaySession] = {}  # by step
 
-    def call(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
-        job, path = self._job, entry.step.path
+    def call(
+        self, request: Request, entry: Entry, slot: str, ending: Entry | None = None
+    ) -> dict[str, Any] | Step:
+        job, path, changes = self._job, entry.step.path, self._changes
+        stored: dict[str, Any] | Step = {}
+        answered: tuple[Entry, _Prepared | None] | None = None
+        self._worker.admitted_at = -math.inf  # However quick the call, what follows looks again.
 
         def admit(sql: Sql) -> None:
-            self._changes.admit(sql)
-            steps.save(sql, time.time(), job.lease, entry.step, self._changes.code)
+            is_admitted = steps.save(sql, time.time(), job.lease, entry.step, changes.code)
+            if not is_admitted or self._worker.is_stopping(0):
+                changes.admit(sql)
+
+        def prepare(reply: Reply) -> None:
+            nonlocal answered
+            if ending and (ended := _answered_by(reply, ending)):
+                answered = ended, changes.prepare(ended, self._worker)
 
         def keep(sql: Sql, reply: Reply) -> None:
-            """The step's own row is as `admit` stored it."""
-            if not leases.is_held(sql, job.lease):
+            nonlocal stored
+            if answered:
+                stored = changes.save(sql, time.time(), *answered)
+                return
+            if not leases.is_held(sql, job.lease):  # The step's own row is as `admit` stored it.
                 raise LeaseLost
-            for name, body in {**entry.turns, slot: reply.as_turn(request)}.items():
+            stored = reply.as_turn(request)
+            for name, body in {**entry.turns, slot: stored}.items():
                 steps.add_turn(sql, job.id, path, name, body)
 
         try:
             with _EndingTheRunIfRefused():
                 if turn := self._batched_answer(request, entry, slot):
                     return turn
-                reply = self._runtime.client.call(
+                self._runtime.client.call(
                     request,
                     job,
                     admit=admit,
+                    prepare=prepare,
                     keep=keep,
                     on_progress=lambda: self._worker.progress(path),
                     batch_queue=self._batch_queue(request, entry, slot),
@@ -315,7 +348,10 @@ class _ModelCalls:
                 raise
             outcome = outcome_of_refusal(failure, path)
         else:
-            return reply.as_turn(request)
+            if isinstance(stored, Step):
+                self._worker.progress(path)
+                self._runtime.on_stored(stored)
+            return stored
         raise EndRun(outcome)
 
     def open_gateway(self, step: Step, role: str) -> Gateway:
@@ -418,6 +454,17 @@ class _Limits:
 
         with suppress(Exception):
             self._runtime.persist(end)
+
+
+def _answered_by(reply: Reply, ending: Entry) -> Entry | None:
+    """None if the step must look into the reply."""
+    assert ending.attempt
+    if verdicts.unusable(reply) or searches.failure_of_all(reply.content):
+        return None
+    text = verdicts.answer_of(reply, has_schema=False)
+    step = changed(ending.step, result=to_json(text, f'The answer to "{ending.step.path}"'))
+    attempt = changed(ending.attempt, model=reply.model, output=text)
+    return Entry(step, attempt, drops_turns=ending.drops_turns)
 
 
 def _is_drawn(config: Config, pipeline: str) -> bool:

@@ -1,10 +1,10 @@
 """The most that a call can use, known before it is made."""
 
 import unicodedata
-from dataclasses import dataclass
 
 from csconsole.llm.messages import SHORTEST_RESPONSE, Block, Relay, Request, file_blocks, json_bytes
 from csconsole.llm.prices import MILLION, Price
+from csconsole.values.frozen import frozen
 from csconsole.values.records import TEXT
 
 # What the server adds around our text. Anthropic's tool preamble is some hundreds of tokens.
@@ -20,7 +20,7 @@ COUNT_MARGIN_TOKENS = 32
 WEB_SEARCH_TOKENS = 15_000
 
 
-@dataclass(frozen=True)
+@frozen
 class WorstCase:
     tokens: int
     nanos: int

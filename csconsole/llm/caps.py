@@ -1,12 +1,12 @@
 """Whether a call's worst case fits under every cap. Pure arithmetic."""
 
 import hashlib
-from dataclasses import dataclass
 from enum import IntEnum
 
 from csconsole.config import Config
 from csconsole.llm.bounds import WorstCase
 from csconsole.store.ledger import SPENT_CAP, Charge, Use, Uses
+from csconsole.values.frozen import frozen
 from csconsole.values.lineups import DISPENSABLE, SIDE, STAND_IN
 from csconsole.values.money import dollars, to_nanos
 
@@ -25,7 +25,7 @@ class Obstacle(IntEnum):
     NEVER = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Cap:
     key: str  # where config.toml sets it
     period: str  # job, day or month

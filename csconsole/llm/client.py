@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NoReturn, Protocol
 from weakref import WeakValueDictionary
@@ -28,6 +28,7 @@ from csconsole.store.ledger import Charge
 from csconsole.store.sql import Sql
 from csconsole.store.steps import stored_files
 from csconsole.system.capacity import BYTES_IN_FLIGHT, SOCKETS
+from csconsole.values.frozen import changed, frozen
 from csconsole.values.lineups import DISPENSABLE
 from csconsole.values.records import ROOM, STALE_SECONDS, File, LeasedJob, NotAdmitted
 from csconsole.values.states import CallState, Reason
@@ -67,7 +68,7 @@ class BatchQueue(Protocol):
         """The change that stores the request, in place of a reservation."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     config: Config
     request: Request
@@ -76,6 +77,7 @@ class Call:
     keep: Callable[[Sql, Reply], None] = lambda sql, reply: None
     on_progress: Callable[[], None] = lambda: None
     batch_queue: BatchQueue | None = None
+    prepare: Callable[[Reply], None] = lambda reply: None
 
     @property
     def is_dispensable(self) -> bool:
@@ -168,6 +170,7 @@ class MeteredClient:
         job: LeasedJob | None = None,
         *,
         admit: Callable[[Sql], None] = lambda sql: None,
+        prepare: Callable[[Reply], None] = lambda reply: None,
         keep: Callable[[Sql, Reply], None] = lambda sql, reply: None,
         on_progress: Callable[[], None] = lambda: None,
         batch_queue: BatchQueue | None = None,
@@ -175,7 +178,8 @@ class MeteredClient:
         """Send the request to its model, or if it names none to its role's model or fallback.
 
         `admit` runs in the transaction that reserves, and may refuse by raising. `keep` runs in
-        the one that settles, so a reply is stored exactly when its cost is.
+        the one that settles, so a reply is stored exactly when its cost is. `prepare` runs just
+        before that one, for work that no other writer should wait for.
 
         CallFailed means that an attempt has failed. MustWait, CapExceeded and NotAdmitted mean
         that something else is in the way. With a `batch_queue` that takes it, it raises InBatch.
@@ -204,6 +208,7 @@ class MeteredClient:
                     keep,
                     on_progress,
                     batch_queue,
+                    prepare,
                 )
                 try:
                     if reply := self._marked_attempt(call, job, siblings):
@@ -396,7 +401,7 @@ class MeteredClient:
             call.on_progress()
 
         try:
-            reply = replace(provider.send(request, on_progress), model=request.model)
+            reply = changed(provider.send(request, on_progress), model=request.model)
         except _WrittenOff as unsent:
             persist(settlements.book_failure, reserved, CallFailed(str(unsent)), price)
             return None
@@ -404,17 +409,17 @@ class MeteredClient:
             persist(settlements.book_failure, reserved, error, price)
             raise
 
-        def settle(sql: Sql, with_reply: bool) -> None:
-            settlements.book_reply(
-                sql, reserved, call.charge, worst, reply, price, call.margin_name
-            )
-            if with_reply:
-                call.keep(sql, reply)
+        bill = settlements.Bill(reply, price, worst)
+
+        def settle(sql: Sql) -> None:
+            bill.book(sql, reserved, call.charge, call.margin_name)
+            call.keep(sql, reply)
 
         try:
-            persist(settle, with_reply=True)
+            call.prepare(reply)
+            self._store.persist_routine(settle)
         except Exception:  # With a lost lease, say, the reply is dropped but the money is spent.
-            persist(settle, with_reply=False)
+            persist(bill.book, reserved, call.charge, call.margin_name)
             raise
         return reply
 
@@ -422,17 +427,17 @@ class MeteredClient:
         self, call: Call, provider: Provider, price: Price, reserve: Reserve
     ) -> tuple[int, Request, WorstCase]:
         """What `reserve` gave, the request as measured, and its worst case. Raises OverCap."""
-        request, persist = call.request, self._store.persist
+        request, persist = call.request, self._store.persist_routine
         if request.has_files:
             self._require_any_room(call, price)
             request = self._counter.measure_files(provider, call.config, request)
         worst = worst_case(request, price)
-        reserved = persist(reserve, call, price, worst)
+        reserved = persist(lambda sql: reserve(sql, call, price, worst))
         if isinstance(reserved, Refusal) and request.input_limit:
             reserved.over.shortfall += f" {UNCOUNTED_FILES}"
         elif isinstance(reserved, Refusal):
             worst = self._counter.tighten(provider, request, price, worst, reserved)
-            reserved = persist(reserve, call, price, worst)
+            reserved = persist(lambda sql: reserve(sql, call, price, worst))
         if isinstance(reserved, Refusal):
             raise reserved.over
         return reserved, request, worst

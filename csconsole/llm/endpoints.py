@@ -2,13 +2,14 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
 from csconsole.config import API_KEY_VARIABLE, Config, api_key
 from csconsole.config.apis import OWN_SDK, USUAL_URLS
+from csconsole.values.frozen import frozen
 
 Api = Literal["anthropic", "openai"]
 
@@ -17,7 +18,7 @@ OLLAMA_PORT = 11434
 NO_KEY = "none"  # for a server that needs none; too short to be taken for a secret
 
 
-@dataclass(frozen=True)
+@frozen
 class Endpoint:
     """One provider's settings, with every default filled in."""
 

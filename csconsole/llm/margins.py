@@ -5,7 +5,7 @@ A margin is stored, so it outlasts a restart and holds for every process of the 
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from zlib import crc32
 
@@ -15,6 +15,7 @@ from csconsole.llm.caps import Cap
 from csconsole.llm.messages import Request
 from csconsole.store import notes
 from csconsole.store.sql import Sql
+from csconsole.values.frozen import frozen
 
 # A fee makes a tiny call look a thousand times too dear. What is over this counts as an extra.
 HIGHEST_FACTOR = 10
@@ -27,7 +28,7 @@ CALM_CALLS = 100  # A margin ends after this many calls in a row have not needed
 EXTRA_SECONDS = 86_400
 
 
-@dataclass(frozen=True)
+@frozen
 class Margin:
     factor: float = 1  # on the list price
     extra_nanos: int = 0  # for more tokens than the request allows

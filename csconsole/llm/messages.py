@@ -4,11 +4,14 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
+from functools import cached_property
+from operator import attrgetter
 from secrets import token_hex
 from typing import Any, Protocol
 
+from csconsole.values.frozen import frozen
 from csconsole.values.records import PDF, TEXT, File
 
 Block = dict[str, Any]
@@ -28,14 +31,18 @@ CHAT_THINKING = "chat_thinking"
 KEPT = "kept"
 PIECE_BYTES = 3 * 2**14  # Base64 takes three bytes at a time.
 
-_ABOUT_THE_PRICE = ("charged", "tier", "region")
+_COUNTS = (
+    *("input_tokens", "output_tokens", "cache_read_tokens"),
+    *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
+)
+_counts_of = attrgetter(*_COUNTS)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 # It stands for the data of a PDF or an image, until that is sent. No prompt can guess it.
 _DATA_OF = f"data-{token_hex(12)}-"
 _DATA_MARK = re.compile(f"{_DATA_OF}([0-9a-f]{{64}})".encode())
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """Who makes a call, and why. It is booked, and never sent."""
 
@@ -72,7 +79,7 @@ class Route(StrEnum):
         return "anthropic" if self is Route.MESSAGES else "openai"
 
 
-@dataclass(frozen=True)
+@frozen
 class Attachment:
     """An image or a document in a request through the gateway."""
 
@@ -80,7 +87,7 @@ class Attachment:
     base64: str  # empty if the request only has its address or id
 
 
-@dataclass(frozen=True)
+@frozen
 class Relay:
     """A request that a caller of the gateway has written, and what its worst case depends on."""
 
@@ -93,7 +100,7 @@ class Relay:
     hidden_tokens: int  # what the server adds: its built-in tools, and stored items named by id
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """One call. `schema` is a plain JSON schema, as pydantic's `model_json_schema()` gives."""
 
@@ -121,16 +128,8 @@ class Request:
         """All that decides the reply."""
         if self.relay:
             return {**self.relay.body, "model": self.model}
-        unsent: tuple[str, ...] = (
-            "origin",
-            "files",
-            "media_tokens",
-            "input_limit",
-            "relay",
-            "params",
-        )
-        unsent += ("cached_files", "on_begun")
-        content = {name: value for name, value in vars(self).items() if name not in unsent}
+        sent = ("model", "messages", "max_tokens", "system", "schema", "tools", "effort")
+        content = {name: getattr(self, name) for name in sent}
         content |= {"params": self.params} if self.params else {}
         return (
             content | {"files": [file.as_json() for file in self.files]} if self.files else content
@@ -140,7 +139,7 @@ class Request:
     def has_files(self) -> bool:
         return bool(self.relay.attachments if self.relay else self.files)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """About how many bytes it has."""
         texts = self.relay.body if self.relay else [self.system, self.messages, self.tools]
@@ -182,7 +181,7 @@ class Upload:
                 yield b64encode(piece) if number % 2 else bytes(piece)
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     """What a call used. No token is in two fields; `cache_write_tokens` is the 5-minute kind."""
 
@@ -199,7 +198,7 @@ class Usage:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {name: n for name, n in vars(self).items() if name not in _ABOUT_THE_PRICE}
+        return dict(zip(_COUNTS, _counts_of(self), strict=True))
 
     @property
     def all_input_tokens(self) -> int:
@@ -210,8 +209,7 @@ class Usage:
     @property
     def is_credible(self) -> bool:
         """Whether a server's counts can be believed. A call never reads nothing."""
-        counts = self.counts.values()
-        in_range = all(type(n) is int and 0 <= n < MOST_TOKENS_BELIEVED for n in counts)
+        in_range = all(type(n) is int and 0 <= n < MOST_TOKENS_BELIEVED for n in _counts_of(self))
         return in_range and self.all_input_tokens > 0
 
     @property
@@ -220,14 +218,14 @@ class Usage:
         return self.all_input_tokens - self.cache_read_tokens + self.output_tokens
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolCall:
     id: str
     name: str
     input: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     """A whole answer. `content` is JSON, and can go back unchanged as an assistant turn."""
 

@@ -17,27 +17,28 @@ from csconsole.values.money import dollars
 from csconsole.values.states import CallState
 
 
-def book_reply(
-    sql: Sql,
-    call_id: int,
-    charge: Charge,
-    worst: WorstCase,
-    reply: Reply,
-    price: Price,
-    margin_name: str | None,
-) -> None:
-    """`worst` is by the list. What the call cost beyond that goes into the margin of this name."""
-    settlement, now = of_reply(reply, price), time.time()
-    ledger.settle(sql, now, call_id, settlement)
-    known = margins.read(sql, margin_name, now) if margin_name else None
-    margin = known or margins.NONE
-    log_any_overrun(sql, charge, margin.on(worst), settlement)
-    log_any_fallback(sql, charge, reply.model)
-    if reply.usage:
-        used = WorstCase(settlement.tokens, settlement.cost)
-        margin = margin.after(worst, price.as_reserved(reply.usage), used, now)
-    if margin_name and margin != known:
-        margins.write(sql, margin_name, margin)
+class Bill:
+    """What a reply has cost. `worst` is by the list."""
+
+    def __init__(self, reply: Reply, price: Price, worst: WorstCase) -> None:
+        self._settlement = of_reply(reply, price)
+        self._model = reply.model
+        self._worst = worst
+        self._listed = price.as_reserved(reply.usage) if reply.usage else None
+
+    def book(self, sql: Sql, call_id: int, charge: Charge, margin_name: str | None) -> None:
+        """What the call cost beyond its worst case goes into the margin of this name."""
+        settlement, worst, now = self._settlement, self._worst, time.time()
+        ledger.settle(sql, now, call_id, settlement)
+        known = margins.read(sql, margin_name, now) if margin_name else None
+        margin = known or margins.NONE
+        log_any_overrun(sql, charge, margin.on(worst), settlement)
+        log_any_fallback(sql, charge, self._model)
+        if self._listed is not None:
+            used = WorstCase(settlement.tokens, settlement.cost)
+            margin = margin.after(worst, self._listed, used, now)
+        if margin_name and margin != known:
+            margins.write(sql, margin_name, margin)
 
 
 def book_failure(sql: Sql, call_id: int, error: BaseException, price: Price) -> None:

@@ -86,10 +86,10 @@ def book(sql: Sql, call: Row, sums: Sums, has_answered: bool) -> str | None:
     if call["job_id"] is None:
         add(sql, key, sums)
         return None
-    marks = [_mark(name, getattr(key, name)) for name in _COUNTED_APART]
+    new = ["" if mark in booked else mark for mark in _marks(key)]
     sums.jobs = int(not booked)
-    add(sql, key, sums, [int(mark not in booked) for mark in marks])
-    return booked + "".join(mark for mark in marks if mark not in booked)
+    add(sql, key, sums, [1 if mark else 0 for mark in new])
+    return booked + "".join(new)
 
 
 def add(sql: Sql, key: Key, sums: Sums, jobs_apart: Iterable[int] = (0, 0, 0, 0)) -> None:
@@ -164,8 +164,8 @@ def reviews(
 
 
 @lru_cache(maxsize=1024)
-def _mark(kind: str, name: str) -> str:
-    return f"{crc32(f'{kind} {name}'.encode()):08x}"
+def _marks(key: Key) -> list[str]:
+    return [f"{crc32(f'{kind} {getattr(key, kind)}'.encode()):08x}" for kind in _COUNTED_APART]
 
 
 @lru_cache(maxsize=64)

@@ -55,8 +55,8 @@ class Database(Protocol):
 class Store:
     """A query is a function that takes `Sql` first: `store.write(jobs.add, job, now)`.
 
-    Changes share commits, each in a savepoint of its own. So a change may run on another thread,
-    and must not call the Store itself.
+    Changes share commits, and one that fails is undone alone. So a change may run on another
+    thread, and must not call the Store itself.
     """
 
     def __init__(
@@ -143,11 +143,13 @@ class Store:
         self, change: Callable[Concatenate[Sql, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`write`, for work that must not be lost: it waits out a full disk, a lock or a server."""
-        return self._persist(lambda sql: change(sql, *args, **kwargs), starts_work=False)
+        return self._persist(lambda sql: change(sql, *args, **kwargs), False, False)
 
-    def persist_a_start(self, change: Callable[[Sql], T]) -> T:
-        """`persist`, for a change that starts a job. It lets work that is under way go first."""
-        return self._persist(change, starts_work=True)
+    def persist_routine(self, change: Callable[[Sql], T], starts_work: bool = False) -> T:
+        """`persist`, for what every job or call writes. It is undone and made again if another
+        change of its commit fails. One that starts a job lets work that is under way go first.
+        """
+        return self._persist(change, True, starts_work)
 
     def is_gone(self) -> bool:
         """Whether the database has been deleted, moved or replaced since it opened."""
@@ -161,13 +163,13 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _persist(self, change: Callable[[Sql], T], starts_work: bool) -> T:
+    def _persist(self, change: Callable[[Sql], T], is_routine: bool, starts_work: bool) -> T:
         mine: Write | None = None
 
         def attempt() -> T:
             nonlocal mine
             if not (mine and mine.was_committed and mine.was_committed()):
-                mine = Write(change, starts_work)
+                mine = Write(change, is_routine, starts_work)
                 self._submit(mine)
             result: T = mine.result
             return result

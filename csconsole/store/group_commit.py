@@ -15,8 +15,11 @@ STARTS_A_COMMIT = 128
 class Write:
     """One caller's share of a commit."""
 
-    def __init__(self, change: Callable[[Sql], Any], starts_work: bool = False) -> None:
+    def __init__(
+        self, change: Callable[[Sql], Any], is_routine: bool = False, starts_work: bool = False
+    ) -> None:
         self.change = change
+        self.is_routine = is_routine
         self.starts_work = starts_work
         self.result: Any = None
         self.error: BaseException | None = None
@@ -51,8 +54,9 @@ class GroupCommit:
         try:
             with self._lock:
                 self._line_of(write).append(write)
-                holder = self._holder = self._holder or write
-            if holder is not write:
+                self._holder = self._holder or write
+                must_wait = self._holder is not write
+            if must_wait:
                 write.turn.acquire()
             if not write.finished:
                 self._lead()

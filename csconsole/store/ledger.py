@@ -1,12 +1,14 @@
 """The ledger: each call's reservation and settlement, and the totals that caps limit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+from operator import itemgetter
 from typing import NamedTuple
 
 from csconsole.store import cost_sums
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
+from csconsole.values.frozen import frozen
 from csconsole.values.records import ROOM
 from csconsole.values.states import CallState
 
@@ -17,7 +19,7 @@ NO_OWNER = 0
 _OF_PROCESSES = f"calls INDEXED BY calls_reserved WHERE state = 'reserved' AND owner > {NO_OWNER}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Charge:
     """Who a call is for. With no site it counts against the shared day and month alone."""
 
@@ -36,7 +38,7 @@ class Use(NamedTuple):
     batched: int = 0  # the part of `reserved` that batches hold
 
 
-@dataclass(frozen=True)
+@frozen
 class Uses:
     job_tokens: Use
     job_usd: Use
@@ -46,7 +48,7 @@ class Uses:
     month: Use
 
 
-@dataclass(frozen=True)
+@frozen
 class Allowance:
     """The most that one process may spend on its calls after a given one."""
 
@@ -55,7 +57,7 @@ class Allowance:
     limit: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Settlement:
     """An estimate with no usage keeps the worst case that was reserved."""
 
@@ -77,7 +79,10 @@ USAGE = (
     *("input_tokens", "output_tokens", "cache_read_tokens"),
     *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
 )
-_INPUTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
+_NO_USAGE, _COUNTS = dict.fromkeys(USAGE, 0), itemgetter(*USAGE)
+_INPUTS = itemgetter(
+    "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens"
+)
 
 
 _TOTAL = "LEFT JOIN totals AS {0} ON {0}.period = {1} AND {0}.site = {2}".format
@@ -89,6 +94,16 @@ _USES = f"""SELECT tokens - tokens_at_retry, reserved_tokens,
     FROM (SELECT 1) LEFT JOIN jobs ON id = ?4
     {_TOTAL("site_day", "?1", "?3")} {_TOTAL("site_month", "?2", "?3")}
     {_TOTAL("all_day", "?1", "''")} {_TOTAL("all_month", "?2", "''")}"""
+_TO_SETTLE = f"""SELECT calls.owner, calls.state, calls.tokens, calls.cost, saving, batch_saving,
+    EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited,
+    {cost_sums.ABOUT_A_CALL} WHERE calls.id = ?"""
+_SETTLE = f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
+    request_id, stop_details, batch_saving, {", ".join(USAGE)})
+    = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"""
+_ADD_TO = """INSERT INTO totals (period, site, cost, reserved) VALUES {}
+    ON CONFLICT DO UPDATE SET cost = cost + ?3, reserved = reserved + ?4""".format
+_ADD_TO_SHARED = _ADD_TO("(?1, '', ?3, ?4), (?2, '', ?3, ?4)")
+_ADD_TO_BOTH = _ADD_TO("(?1, '', ?3, ?4), (?2, '', ?3, ?4), (?1, ?5, ?3, ?4), (?2, ?5, ?3, ?4)")
 
 
 def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
@@ -108,13 +123,11 @@ def _add_up(
     reserved: _Amount,
     booked: str | None = None,
 ) -> None:
-    rows = "(?1, '', ?3, ?4), (?2, '', ?3, ?4)"
-    rows += ", (?1, ?5, ?3, ?4), (?2, ?5, ?3, ?4)" if site else ""
-    sql.run(
-        f"""INSERT INTO totals (period, site, cost, reserved) VALUES {rows}
-        ON CONFLICT DO UPDATE SET cost = cost + ?3, reserved = reserved + ?4""",
-        (day, day[:7], spent[1], reserved[1], site)[: 5 if site else 4],
-    )
+    amounts = (day, day[:7], spent[1], reserved[1])
+    if site:
+        sql.run(_ADD_TO_BOTH, (*amounts, site))
+    else:
+        sql.run(_ADD_TO_SHARED, amounts)
     sql.run(
         """UPDATE jobs SET booked = coalesce(?, booked), tokens = tokens + ?, cost = cost + ?,
         reserved_tokens = reserved_tokens + ?, reserved_cost = reserved_cost + ? WHERE id = ?""",
@@ -187,23 +200,17 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
 
     An estimate is settled a second time if its owner was declared dead and then woke up.
     """
-    (call,) = sql.rows(
-        f"""SELECT calls.owner, calls.state, calls.tokens, calls.cost, saving, batch_saving,
-            EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited,
-            {cost_sums.ABOUT_A_CALL} WHERE calls.id = ?""",
-        (call_id,),
-    )
+    (call,) = sql.rows(_TO_SETTLE, (call_id,))
+    usage = settlement.usage or _NO_USAGE
     kept = settlement.state == CallState.ESTIMATE and not settlement.usage
     tokens, cost = (call["tokens"], call["cost"]) if kept else (settlement.tokens, settlement.cost)
     sql.run(
-        f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
-            request_id, stop_details, batch_saving, {", ".join(USAGE)})
-            = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?""",
+        _SETTLE,
         (
             *(settlement.state, tokens, cost, settlement.saving),
             *(settlement.stop_reason, settlement.error, now),
             *(settlement.request_id, settlement.stop_details, settlement.batch_saving),
-            *(settlement.usage.get(name, 0) for name in USAGE),
+            *_COUNTS(usage),
             call_id,
         ),
     )
@@ -218,13 +225,12 @@ def settle(sql: Sql, now: float, call_id: int, settlement: Settlement) -> None:
     if first_time and call["owner"] == NO_OWNER:
         _hold_for_batch(sql, day, site, call["job_id"], -call["tokens"], -call["cost"])
     freed = (-call["tokens"], -call["cost"]) if first_time else (0, 0)
-    usage = settlement.usage
     sums = cost_sums.Sums(
         *(int(first_time), tokens, cost),
         cache_saving=settlement.saving - call["saving"],
         batch_saving=settlement.batch_saving - call["batch_saving"],
-        input_tokens=sum(usage.get(name, 0) for name in _INPUTS),
-        output_tokens=usage.get("output_tokens", 0),
+        input_tokens=sum(_INPUTS(usage)),
+        output_tokens=usage["output_tokens"],
     )
     booked = cost_sums.book(sql, call, sums, has_answered=settlement.stop_reason is not None)
     _add_up(sql, day, site, call["job_id"], spent=(tokens, cost), reserved=freed, booked=booked)

@@ -9,6 +9,7 @@ Write SQLite's SQL. `store/postgres/translation.py` respells it, and says what i
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,11 @@ class Sql:
     def __init__(self, connection: sqlite3.Connection) -> None:
         connection.row_factory = Row
         self.connection = connection
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """What earlier queries have left for later ones. It outlives a rollback, so check it."""
+        return {}
 
     def run(self, statement: Statement, values: Values = ()) -> int:
         """Returns how many rows it changed."""

@@ -8,9 +8,10 @@ import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Self
 
 MOST_OPEN_FILES = 16_384
 OWN_OPEN_FILES = 64  # for the database, locks, pipes and logs
@@ -24,19 +25,28 @@ LONGEST_WAIT_FOR_THE_FLOOR_SECONDS = 0.25
 YOUNG_OBJECTS = 10_000
 OBJECTS_A_WORKER = 300
 MANY_WORKERS = 256
+FUTEX_SLOTS = 4096
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_PR_FUTEX_HASH, _SET_SLOTS = 78, 1
 _TUNABLES, _NO_THREAD_CACHES = "GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"
 
 
 class Turn:
     """A share of a Bound, which is waited for or held until it is given back."""
 
-    def __init__(self, site: str, amount: int, wake: Callable[[], object]) -> None:
+    def __init__(self, of: "Bound", site: str, amount: int, wake: Callable[[], object]) -> None:
+        self._bound = of
         self.site = site
         self.amount = amount
         self.wake = wake
         self.is_granted = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._bound.give_back(self)
 
 
 class Bound:
@@ -62,7 +72,7 @@ class Bound:
 
     def ask(self, site: str, amount: int, wake: Callable[[], object]) -> Turn:
         """If it is not granted at once, `wake` is called when it is, and must not block."""
-        turn = Turn(site, amount, wake)
+        turn = Turn(self, site, amount, wake)
         with self._lock:
             if self._waiting or not self._fits(turn):
                 self._waiting.setdefault(site, deque()).append(turn)
@@ -89,18 +99,18 @@ class Bound:
                 self._leave_the_line(turn)
             self._serve()
 
-    @contextmanager
-    def held(self, site: str, amount: int, meanwhile: Callable[[], object]) -> Iterator[Turn]:
-        """Waits for the turn. What `meanwhile` raises ends the wait."""
+    def held(self, site: str, amount: int, meanwhile: Callable[[], object]) -> Turn:
+        """Waits for the turn, for use in a `with`. What `meanwhile` raises ends the wait."""
         granted = threading.Lock()
         granted.acquire()
         turn = self.ask(site, amount, granted.release)
         try:
             while not (turn.is_granted or granted.acquire(timeout=LONGEST_SLEEP_SECONDS)):
                 meanwhile()
-            yield turn
-        finally:
+        except BaseException:
             self.give_back(turn)
+            raise
+        return turn
 
     def _fits(self, turn: Turn) -> bool:
         return not self._used or self._used + turn.amount <= self.size
@@ -172,11 +182,18 @@ def prepare_process(workers: int) -> None:
     gc.set_threshold(max(YOUNG_OBJECTS, OBJECTS_A_WORKER * workers))
     if os.environ.get(_TUNABLES) == _NO_THREAD_CACHES:
         del os.environ[_TUNABLES]  # It is not for the programs that steps run.
+    libc = ctypes.CDLL(None)
+    # From 6.17 Linux lists a process's sleeping threads in 4 slots for each core, and walks a whole
+    # slot to wake one. An older one refuses this, and has a large table for all processes.
+    if workers >= MANY_WORKERS and sys.platform == "linux":
+        libc.prctl(_PR_FUTEX_HASH, _SET_SLOTS, *map(ctypes.c_ulong, (FUTEX_SLOTS, 0, 0)))
     # Once glibc has freed a large block, it keeps later ones for the thread that asked for them.
     # Sixteen threads that each read a file in turn would so keep sixteen files' worth.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if mallopt := getattr(libc, "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
         mallopt(_M_TRIM_THRESHOLD, 2**21)
+        if workers >= MANY_WORKERS:  # Sixteen half-empty heaps would take 35 MB more.
+            mallopt(_M_ARENA_MAX, 1)
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from csconsole.values.frozen import frozen
 from csconsole.values.states import JobStatus, Reason, StepKind, StepMark, StepState
 
 # The update of a `once` is a step of its own, whose path is that of the `once` and this.
@@ -23,7 +24,7 @@ STALE_SECONDS = 0.5
 LARGEST_ID = 2**63 - 1
 
 
-@dataclass(frozen=True)
+@frozen
 class NewJob:
     pipeline: str
     site: str
@@ -38,7 +39,7 @@ class NewJob:
     batch: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class NewEvent:
     """One for `job.wait_for`. An `Event` is a line of the log."""
 
@@ -48,7 +49,7 @@ class NewEvent:
     key: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Wait:
     """What a step waits for. A wait that has begun keeps its first deadline, unless `afresh`."""
 
@@ -59,7 +60,7 @@ class Wait:
     afresh: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Lease:
     """The right to write to a job. The fence rises whenever the job changes hands."""
 
@@ -67,7 +68,7 @@ class Lease:
     fence: int
 
 
-@dataclass(frozen=True)
+@frozen
 class LeasedJob:
     lease: Lease
     pipeline: str
@@ -91,7 +92,7 @@ class LeasedJob:
         return {**whose, "step": step, "progress_at": progress_at, "isolated": self.isolated}
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """How one run of a job's function came out, and so what the job's row becomes."""
 
@@ -150,7 +151,7 @@ def edit_of(state: str, shown: str | None, result: str | None) -> str | None:
     return None if state == StepState.DONE else about.get("earlier_edit")
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     outcome: str
     started_at: float
@@ -164,7 +165,7 @@ class Attempt:
     transcript: Sequence[dict[str, Any]] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class File:
     """One that goes with a prompt. Once it is stored, it is passed around without its `data`."""
 
@@ -178,7 +179,7 @@ class File:
         return {name: value for name, value in vars(self).items() if name != "data"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Event:
     """A line in a job's history. One with a `mark` that the job has used before is dropped."""
 
@@ -200,7 +201,7 @@ class Conflict(Exception):
     """A value in a site's memory has changed since it was read."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Seen:
     """A job as the operator saw it. With no status, the action takes it as it is."""
 

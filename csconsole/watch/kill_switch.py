@@ -95,9 +95,8 @@ def usual_cost(counted: Counters, size: int) -> int | None:
     """For a job with an input of that size, where the baseline shows that the size matters."""
     if len(counted.usual) < FEWEST_USUAL_JOBS:
         return None
-    if size and (curve := _cost_curve(counted.usual)):
-        return math.ceil(math.exp(curve.expected(size)[1]))
-    return median_low(counted.usual).cost
+    curve, middle = _usual_costs(counted.usual)
+    return math.ceil(math.exp(curve.expected(size)[1])) if size and curve else middle
 
 
 def add_cost(counted: Counters, pipeline: str, spent: Spent, factor: float) -> Trip | None:
@@ -150,9 +149,11 @@ def _count(
 
 
 @lru_cache(maxsize=256)  # a full baseline never changes
-def _cost_curve(usual: tuple[Usual, ...]) -> size_curve.SizeCurve | None:
+def _usual_costs(usual: tuple[Usual, ...]) -> tuple[size_curve.SizeCurve | None, int]:
+    """By the size of the input, if that matters, and the median."""
     costs = [math.log(job.cost) for job in usual]
-    return size_curve.fit([job.size for job in usual], costs, LEAST_COST_SPREAD)
+    curve = size_curve.fit([job.size for job in usual], costs, LEAST_COST_SPREAD)
+    return curve, median_low(usual).cost
 
 
 def _in_a_row(sql: Sql, pipeline: str, job_ids: list[int], outcome: Outcome) -> Trip:
@@ -215,7 +216,7 @@ def _cost_spike(pipeline: str, counted: Counters, factor: float) -> Trip | None:
     if (times := cost / usual) <= factor:
         return None
     job_ids, costs = [job.job_id for job in recent], [job.cost for job in recent]
-    by_size = " for the size of their input" if _cost_curve(counted.usual) else ""
+    by_size = " for the size of their input" if _usual_costs(counted.usual)[0] else ""
     detail = (
         f"Jobs of {pipeline} cost {times:.1f} times the usual {dollars(usual)}{by_size}: "
         f"{', '.join(map(dollars, costs))} for {name_jobs(job_ids)}."

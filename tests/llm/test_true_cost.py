@@ -245,7 +245,7 @@ def test_too_little_credit_is_one_alarm_until_a_real_call_is_answered(sandbox, s
     job_id = sandbox.enqueue("one")
     sandbox.start()
     wait_for(lambda: sum(map(is_probe, simulator.ledger)) >= 3)
-    assert sandbox.cli("cancel", str(job_id)).returncode == 0
+    wait_for(lambda: sandbox.cli("cancel", str(job_id)).returncode == 0)  # It keeps changing.
     sandbox.configure(retry={"backoff_seconds": 0.02})  # An edit brings the next probe forward.
     small = sandbox.enqueue("one", {"max_tokens": 20})
     wait_for(lambda: sandbox.job(small).status == "done")

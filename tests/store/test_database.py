@@ -83,6 +83,38 @@ def test_a_change_that_fails_is_undone_whole_and_spoils_no_other_in_its_commit(s
     assert all(bool(store.read(notes.get, str(n))) == bool(n % 3) for n in range(240))
 
 
+@pytest.mark.parametrize("failing", [(), (0,), (8,), (2, 3, 8)])
+def test_routine_changes_that_share_a_savepoint_are_each_made_once_or_not_at_all(store, failing):
+    results, others = {}, []
+
+    def change(sql, number):
+        so_far = notes.get(sql, "order") or ""
+        notes.put(sql, "order", f"{so_far}{number}")
+        if number in failing:
+            raise ValueError(number)
+        return so_far
+
+    def write(number):
+        try:
+            if number == 6:  # One that is not routine is never repeated.
+                results[6] = store.write(lambda sql: others.append(6) or change(sql, 6))
+            else:
+                results[number] = store.persist_routine(lambda sql: change(sql, number))
+        except ValueError as error:
+            results[number] = error.args
+
+    def lead(sql):
+        for number in range(9):
+            threading.Thread(target=write, args=[number], daemon=True).start()
+            wait_for(lambda number=number: len(store._commits._waiting) > number)
+
+    store.write(lead)
+    wait_for(lambda: len(results) == 9)
+    kept = "".join(str(number) for number in range(9) if number not in failing)
+    assert (store.read(notes.get, "order"), others) == (kept, [6])
+    assert results == {n: (n,) if n in failing else kept.partition(str(n))[0] for n in range(9)}
+
+
 def test_everyone_in_a_commit_returns_though_nobody_writes_after_it(store):
     returned = []
 
@@ -101,10 +133,8 @@ def test_everyone_in_a_commit_returns_though_nobody_writes_after_it(store):
 
 def test_work_under_way_goes_before_a_backlog_of_starts(store):
     order, starts = [], 2 * STARTS_A_COMMIT + 1
-    threads = [
-        threading.Thread(target=store.persist_a_start, args=[lambda sql: order.append("start")])
-        for _ in range(starts)
-    ]
+    start = [lambda sql: order.append("start"), True]
+    threads = [threading.Thread(target=store.persist_routine, args=start) for _ in range(starts)]
     threads.append(threading.Thread(target=store.persist, args=[lambda sql: order.append("step")]))
 
     def lead(sql):

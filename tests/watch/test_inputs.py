@@ -9,7 +9,13 @@ import pytest
 from csconsole.cli.app import execute
 from csconsole.demo.simulator import Answer
 from csconsole.store.conversions import name_signals
+from csconsole.store.database import Store
+from csconsole.store.sql import Sql
+from csconsole.store.watch import output_series
 from csconsole.store.watch.counters import Counters, Spent, Usual
+from csconsole.values.records import Conflict, Lease, LeasedJob
+from csconsole.watch.drift.baseline import observe
+from csconsole.watch.drift.signals import measure
 from csconsole.watch.kill_switch import add_cost
 from tests.support.waiting import wait_for
 
@@ -142,3 +148,44 @@ def test_a_cost_is_a_spike_unless_its_baseline_shows_that_the_input_explains_it(
     assert spike(learned(lambda size: 200, SIZES), *large)
     assert spike(learned(lambda size: size + 100, range(100, 108)), *large)
     assert spike(Counters(usual=(Usual(200, 0),) * 20), *large)
+
+
+def test_what_a_connection_remembers_of_a_series_never_changes_a_verdict(sandbox, tmp_path):
+    """One store has two connections, rollbacks and resumes. Its twin remembers nothing."""
+    sandbox.write()
+    config, dice = sandbox.workspace.resources.config, random.Random(3)
+    first, second, twin = (Store(tmp_path / name) for name in ("one", "one", "twin"))
+
+    def watch(sql, now, job_id, text, passed, is_undone=False):
+        job = LeasedJob(Lease(job_id, 1), "reply", "inbox", "", "{}", False, now)
+        why = observe(sql, now, config, job, "write", 0, measure(text), passed)
+        if is_undone:
+            raise Conflict
+        return why
+
+    def watch_afresh(sql, *args):
+        sql.memo.clear()
+        return watch(sql, *args)
+
+    held, texts = 0, [email(80)]
+    for now in range(600):
+        store = dice.choices([first, second], [2, 1])[0]
+        texts.append(dice.choices([email(80), email(12), dice.choice(texts[-7:])], [5, 2 * (now > 20), 1])[0])
+        output = (now, 1 + now // dice.choice([1, 3]), texts[-1], dice.random() < 0.9)
+        if (move := dice.random()) < 0.2:
+            with pytest.raises(Conflict):
+                store.write(watch, *output, is_undone=True)
+        elif move < 0.3:
+            for each in (store, twin):
+                each.write(output_series.reset, None)
+        elif now == 500:
+            for each in (store, twin):
+                each.write(output_series.forget_baselines, "inbox", None, None)
+        else:
+            why = store.write(watch, *output)
+            assert why == twin.write(watch_afresh, *output)
+            held += bool(why)
+    assert held > 20
+    for table in ("outputs", "series"):
+        ours, theirs = (each.read(Sql.rows, f"SELECT * FROM {table}") for each in (first, twin))
+        assert [*map(tuple, ours)] == [*map(tuple, theirs)]

@@ -18,6 +18,7 @@ from csconsole.errors import PermanentError
 from csconsole.llm.messages import Request
 from csconsole.text import count, describe, one_line
 from csconsole.values.backoff import backoff
+from csconsole.values.frozen import changed
 from csconsole.values.records import HANDED_BACK, Attempt, Event, Outcome, Step
 from csconsole.values.states import JobStatus, Reason, StepKind, StepState
 from csconsole.values.step_paths import MAP_ITEM
@@ -83,13 +84,22 @@ class OpenStep:
         self.journal.save(Entry(self.row, turns={slot: body}))
         self.turns[slot] = body
 
-    def call_model(self, request: Request, slot: str, more: Mapping[str, Any] = {}) -> None:
-        """The reply becomes the turn `slot`, and `more` turns are stored with it."""
+    def call_model(
+        self, request: Request, slot: str, more: Mapping[str, Any] = {}, is_last: bool = False
+    ) -> None:
+        """The reply becomes the turn `slot`, and `more` turns are stored with it.
+
+        With `is_last`, a usable reply becomes the step's result instead, which saves a commit.
+        """
         maps = self.run.open_maps.copy().items()
         if items := sum(len(each) for path, each in maps if self.path.startswith(f"{path}[")):
             request = replace(request, origin=replace(request.origin, siblings=items))
-        reply = self.journal.models.call(request, Entry(self.row, turns=more), slot)
-        self.turns.update({**more, slot: reply})
+        ending = self._entry(self.attempt("passed"), **self._as_done()) if is_last else None
+        stored = self.journal.models.call(request, Entry(self.row, turns=more), slot, ending)
+        if not isinstance(stored, Step):
+            self.turns.update({**more, slot: stored})
+        elif ending:
+            self._note_stored(ending, stored)
 
     def attempt(self, outcome: str, *reasons: str, **more: Any) -> Attempt:
         return Attempt(outcome, self.started_at, reasons, **{**self.about, **more})
@@ -109,32 +119,37 @@ class OpenStep:
             self.stop_if_barred()
         if self.dry_fate == Fate.SKIP:
             effect = None
+        entry = self._entry(attempt, turns, event, effect, begins_work, **to)
+        self._note_stored(entry, self.journal.save(entry))
+
+    def _entry(
+        self,
+        attempt: Attempt | None,
+        turns: Mapping[str, Any] = {},
+        event: Event | None = None,
+        effect: Effect | None = None,
+        begins_work: bool = False,
+        **to: Any,
+    ) -> Entry:
         self.stamp()
-        step = Step(**(vars(self.row) | to))  # This is quicker than `replace`.
-        is_over = step.state == StepState.DONE or (
-            attempt is not None and attempt.outcome == "rejected"
-        )
-        drops_turns = is_over and (bool(self._turns) or self.has_gateway)
-        entry = Entry(step, attempt, turns, drops_turns, event, effect, begins_work)
-        self.row = self.journal.save(entry)
-        self.started_at = time.time()
-        if is_over:
-            self._turns = dict(turns)
-        if self.row.reason == Reason.DRIFT:
-            self.run.odd_outputs[self.path] = self.row.detail
+        step = changed(self.row, **to)
+        drops_turns = (bool(self._turns) or self.has_gateway) and _ends_an_attempt(step, attempt)
+        return Entry(step, attempt, turns, drops_turns, event, effect, begins_work)
+
+    def _note_stored(self, entry: Entry, row: Step) -> None:
+        self.row, self.started_at = row, time.time()
+        if _ends_an_attempt(entry.step, entry.attempt):
+            self._turns = dict(entry.turns)
+        if row.reason == Reason.DRIFT:
+            self.run.odd_outputs[self.path] = row.detail
 
     def succeed(self, result: str, attempt: Attempt | None = None, **more: Any) -> Any:
-        used = self.row.attempts + 1
-        self.save(
-            attempt,
-            state=StepState.DONE,
-            attempts=used,
-            result=result,
-            reason=None,
-            detail=None,
-            **more,
-        )
+        self.save(attempt, result=result, **self._as_done(), **more)
         return self.result
+
+    def _as_done(self) -> dict[str, Any]:
+        used = self.row.attempts + 1
+        return {"state": StepState.DONE, "attempts": used, "reason": None, "detail": None}
 
     def succeed_with(self, effect: Effect | None, result: str = "null") -> Any:
         """For a step whose whole work is in the database, and commits together with its result."""
@@ -244,6 +259,10 @@ class OpenStep:
         """Nothing irreversible follows from an odd output until a person has seen it."""
         if self.run.odd_outputs:
             self.quarantine(Reason.DRIFT, f'Held before "{self.path}". {self.run.drift_evidence}')
+
+
+def _ends_an_attempt(step: Step, attempt: Attempt | None) -> bool:
+    return step.state == StepState.DONE or (attempt is not None and attempt.outcome == "rejected")
 
 
 def failure_of(step: Step) -> Outcome:

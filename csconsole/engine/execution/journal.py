@@ -1,10 +1,11 @@
 """The Journal: all that a run reads and records. Only plain values cross it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Protocol
 
 from csconsole.llm.messages import Request
+from csconsole.values.frozen import frozen
 from csconsole.values.lineups import Lineup, Observation
 from csconsole.values.records import Attempt, Event, File, NewEvent, NewJob, Outcome, Step, Wait
 
@@ -20,7 +21,7 @@ class EndRun(BaseException):
         self.outcome = outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class Remember:
     """Write JSON texts to the site's memory, provided that it still holds what is `expected`."""
 
@@ -28,7 +29,7 @@ class Remember:
     expected: Mapping[str, str | None] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim:
     """Take the keys that are free under this name. They become the step's result."""
 
@@ -37,7 +38,7 @@ class Claim:
     afresh: bool = False  # A person has said that it is no renamed step.
 
 
-@dataclass(frozen=True)
+@frozen
 class KeepFiles:
     """Store files with their data. A Request of this job may then name them without it."""
 
@@ -49,7 +50,7 @@ class KeepFiles:
 Effect = Observation | KeepFiles | Remember | Claim | NewJob | NewEvent | Wait
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """What one commit stores of a step: all of it, or none."""
 
@@ -62,7 +63,7 @@ class Entry:
     begins_work: bool = False  # so the job must be admitted
 
 
-@dataclass(frozen=True)
+@frozen
 class Gateway:
     """What an SDK needs to make metered calls. The key is good for one attempt of one step."""
 
@@ -71,7 +72,7 @@ class Gateway:
     model: str
 
 
-@dataclass(frozen=True)
+@frozen
 class GatewayEnd:
     """What an attempt's calls through the gateway met."""
 
@@ -85,11 +86,16 @@ class GatewayEnd:
 class ModelCalls(Protocol):
     """A run's calls to models, made by the engine or through its gateway."""
 
-    def call(self, request: Request, entry: Entry, slot: str) -> dict[str, Any]:
+    def call(
+        self, request: Request, entry: Entry, slot: str, ending: Entry | None = None
+    ) -> dict[str, Any] | Step:
         """Make one call under the caps. The reply is stored with the entry, as the turn `slot`.
 
         Returns that turn. Raises CallFailed only when the request itself is to blame, or for a
         call of `cheaper`, whose failure nobody looks into.
+
+        An `ending` is for a step with nothing to check. A usable reply is put into that, which is
+        stored in place of any turn, and the step is returned.
         """
 
     def open_gateway(self, step: Step, role: str) -> Gateway:

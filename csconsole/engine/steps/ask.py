@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, NoReturn
@@ -26,16 +26,18 @@ from csconsole.llm.files import BEING_READ, Source, listed, read_files, size_of
 from csconsole.llm.messages import Block, Origin, Reply, Request, opening
 from csconsole.llm.tools import LAST_TURN, Tool
 from csconsole.text import count, data_without_secrets, one_line
+from csconsole.values.frozen import changed, frozen
 from csconsole.values.lineups import Observation
 from csconsole.values.records import Attempt, Conflict, File
 from csconsole.values.states import Reason, StepKind
 
 REJECTIONS = "rejections"  # the turn that carries a rejection's reasons to the next attempt
 OPENING = "opening"  # the turn that keeps the prompt as it was sent
+FIRST_TURN = "turn 1"
 FILES = "files"  # the turn that names the stored files
 
 
-@dataclass(frozen=True)
+@frozen
 class Question:
     role: str
     prompt: str
@@ -72,7 +74,7 @@ def ask(context: ExecutionContext, question: Question, step: OpenStep) -> Any:
 
 def _stamp(step: OpenStep, question: Question) -> None:
     """A stored reply is of the code that asked for it, whatever has been loaded since."""
-    if OPENING in step.turns or "turn 1" in step.turns:
+    if OPENING in step.turns or FIRST_TURN in step.turns:
         step.keeps_version = True
     else:
         step.stamp(question.prompt, question.system, *map(specs.to_spec, question.checks))
@@ -108,7 +110,7 @@ def _usable(step: OpenStep, question: Question) -> Question:
     for role in (question.role, question.escalate_to or question.role):
         if role not in step.run.config.latest.models:
             step.run.config.current().model_for(role)
-    return replace(question, checks=usable_checks(step, question.checks))
+    return changed(question, checks=usable_checks(step, question.checks))
 
 
 def _is_count(value: object) -> bool:
@@ -160,6 +162,11 @@ class _Conversation:
     def answer(self) -> Any:
         if self.stand_ins and (given := self._cheaper_answer(self.stand_ins)):
             return given.output
+        is_judged = self.question.checks or self.schema or self.files or self.is_agent
+        if not is_judged and FIRST_TURN not in self.step.turns:
+            self._buy_turn(FIRST_TURN, is_last=True)
+            if self.step.done:
+                return self.step.result
         while True:
             reply = self._final_reply()
             text = verdicts.answer_of(reply, bool(self.schema), self.history)
@@ -287,20 +294,19 @@ class _Conversation:
 
     def _turn(self, number: int) -> Reply:
         step, slot = self.step, f"turn {number}"
-        model = step.run.config.latest.models.get(self.role)
-        step.about.update(role=self.role, model=model)
         if slot not in step.turns:
             self._buy_turn(slot)
         stored = step.turns[slot]
-        step.about["model"] = stored["model"]
+        step.about.update(role=self.role, model=stored["model"])
         self.last_turn = {"max_tokens": self.question.max_tokens, "effort": None} | stored
         return Reply.from_turn(stored)
 
-    def _buy_turn(self, slot: str) -> None:
-        step, ran_out = self.step, self.thinking_ran_out
+    def _buy_turn(self, slot: str, is_last: bool = False) -> None:
+        step, ran_out, role = self.step, self.thinking_ran_out, self.role
+        step.about.update(role=role, model=step.run.config.latest.models.get(role))
         request = thinking.with_room_to_think(step, self._request(), ran_out)
         try:
-            step.call_model(request, slot, self._unstored_opening())
+            step.call_model(request, slot, self._unstored_opening(), is_last)
         except EndRun as end:
             if self.stand_ins and stand_ins.is_in_a_batch(end) and not self.rejections:
                 self.stand_ins.join_the_batch(self._first_request())

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from csconsole.engine.execution.attempt import OpenStep
@@ -15,11 +15,12 @@ from csconsole.judge.verdicts import JUDGE, Check
 from csconsole.llm.failures import CallFailed, Cause
 from csconsole.llm.messages import Origin, Reply, Request
 from csconsole.text import count, one_line
+from csconsole.values.frozen import frozen
 from csconsole.values.records import File
 from csconsole.values.states import Reason
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     reasons: list[str]  # none means that it passed
     findings: list[dict[str, Any]] = field(default_factory=list)
@@ -109,11 +110,12 @@ def _findings(
 
 
 def _read_verdict(step: OpenStep, rubric: Rubric, reply_slot: str, verdict_slot: str) -> None:
-    """Store the findings of the judge's reply, or in place of that reply why it has none."""
+    """Note the findings of the judge's reply, or store in place of that reply why it has none."""
     turn = step.turns[reply_slot]
     reply = Reply.from_turn(turn)
     if findings := verdicts.read_findings(rubric, reply):
-        step.keep_turn(verdict_slot, [vars(finding) for finding in findings])
+        # They need no commit, since a resumed job finds the same ones in the stored reply.
+        step.turns[verdict_slot] = [vars(finding) for finding in findings]
     elif verdicts.thinking_ran_out(reply, turn["max_tokens"]):
         step.keep_turn(reply_slot, thinking.out_of_room(JUDGE, turn["max_tokens"], turn["effort"]))
     else:

@@ -13,9 +13,9 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from queue import Empty, SimpleQueue
 from ssl import SSLContext
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import uvloop
+from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from csconsole.system.capacity import FLOOR
@@ -36,7 +37,7 @@ LONGEST_HEADER_BYTES = 2**16
 GATHERED_BYTES = 2**15
 TURNS_A_ROUND = 4
 CROWD = 64  # calls
-REST_SECONDS = 0.01
+REST_SECONDS = 0.002
 LOOKS_A_ROUND = 4  # enough for a piece to be read, and its call to end
 # What goes wrong on the wire.
 BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
@@ -67,22 +68,14 @@ class Route:
         self, path: str, headers: Mapping[str, str], size: int | None, body: Iterable[bytes]
     ) -> aiohttp.ClientResponse:
         """A POST, or with no `size` a GET. The body is first read when a connection is open."""
-        path, _, query = path.partition("?")
-        url = URL.build(
-            scheme=self._base.scheme,
-            authority=self._base.raw_authority,
-            path=self._base.raw_path.rstrip("/") + path,
-            query_string="&".join(filter(None, (self._base.raw_query_string, query))),
-            encoded=True,
-        )
         sent = self._headers | {name.lower(): value for name, value in headers.items()}
         if size is not None:
             sent["content-length"] = str(size)
         return await _session().request(
             "GET" if size is None else "POST",
-            url,
+            _url_of(self._base, path),
             headers=sent,
-            data=None if size is None else aiohttp.AsyncIterablePayload(_in_turn(body)),
+            data=None if size is None else _Body(body),
             allow_redirects=False,  # The key goes to no other address.
             proxy=self._proxy,
             proxy_headers=self._for_proxy or None,
@@ -105,6 +98,33 @@ class Route:
         finally:
             timer.cancel()
             wake_at(1)
+
+
+class _Body(aiohttp.Payload):
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        super().__init__(pieces)
+        self._pieces = pieces
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        raise TypeError("A request's body can be read only once.")
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        for number, piece in enumerate(self._pieces):
+            if number:  # A large upload to a fast server would keep the loop to itself.
+                await asyncio.sleep(0)
+            await writer.write(piece)
+
+
+@lru_cache(maxsize=64)
+def _url_of(base: URL, path: str) -> URL:
+    path, _, query = path.partition("?")
+    return URL.build(
+        scheme=base.scheme,
+        authority=base.raw_authority,
+        path=base.raw_path.rstrip("/") + path,
+        query_string="&".join(filter(None, (base.raw_query_string, query))),
+        encoded=True,
+    )
 
 
 def _wake_at(connection: socket.socket, unread_bytes: int) -> None:
@@ -217,14 +237,6 @@ async def take_turn() -> None:
 @cache
 def _turns() -> asyncio.Semaphore:
     return asyncio.Semaphore(TURNS_A_ROUND)
-
-
-async def _in_turn(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
-    """A large upload to a fast server would otherwise keep the loop to itself."""
-    for number, piece in enumerate(pieces):
-        if number:
-            await asyncio.sleep(0)
-        yield piece
 
 
 def _login(header: str, url: URL | None) -> dict[str, str]:

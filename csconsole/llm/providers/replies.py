@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from csconsole.llm.failures import CallFailed, Cause
@@ -16,6 +15,7 @@ from csconsole.llm.messages import (
     blocks_of,
     json_bytes,
 )
+from csconsole.values.frozen import changed
 
 # A server that reports fewer tokens than this is miscounting, since no context is so small.
 SMALLEST_CONTEXT = 250
@@ -69,7 +69,7 @@ def as_answered(reply: Reply, request: Request) -> Reply:
                 continue
             block, has_spoken = block | {"text": text.lstrip("\n") if content else text}, True
         content.append(block)
-    return replace(reply, content=content)
+    return changed(reply, content=content)
 
 
 def _require_whole_prompt(reply: Reply, request: Request) -> None:

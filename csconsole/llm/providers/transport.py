@@ -3,11 +3,11 @@
 import asyncio
 import errno
 import json
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 from queue import SimpleQueue
@@ -17,6 +17,7 @@ from csconsole.llm.endpoints import API_NAMES, Endpoint
 from csconsole.llm.failures import CallFailed, Cause, NoSocket, NoSuchRoute, refusal, request_id_in
 from csconsole.llm.messages import Block, Relay, Reply, Request, Upload, json_bytes
 from csconsole.text import SHORTEST_SECRET, add_secrets
+from csconsole.values.frozen import changed
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
@@ -35,6 +36,7 @@ DENSE_PIECES, GATHER_SECONDS = 20, 0.03
 # What JSON of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
+_LINE = re.compile(rb"^(?:data:|(:))(.*)", re.MULTILINE)
 _HEADERS = {
     "accept": "application/json",
     "accept-encoding": "identity",  # A proxy that compresses a stream holds its pieces back.
@@ -95,7 +97,7 @@ class Transport:
             exchange.on_begun()
         if request.relay and whole is not None:
             request.relay.receiver.whole(self.hide_key(json.dumps(parsed)))
-        return self.without_the_key(replace(reply, request_id=exchange.request_id))
+        return self.without_the_key(changed(reply, request_id=exchange.request_id))
 
     def call_by(
         self,
@@ -112,7 +114,7 @@ class Transport:
         except CallFailed as failure:
             failure.request_id = failure.request_id or exchange.request_id
             raise
-        return self.without_the_key(replace(reply, request_id=exchange.request_id))
+        return self.without_the_key(changed(reply, request_id=exchange.request_id))
 
     def require_address(self) -> None:
         self._route = self._route or self._new_route()
@@ -171,7 +173,7 @@ class Transport:
             return reply
         with self.reading():
             content, stop_reason, details = json.loads(hidden)
-        return replace(reply, content=content, stop_reason=stop_reason, stop_details=details)
+        return changed(reply, content=content, stop_reason=stop_reason, stop_details=details)
 
     def _exchange(
         self, model: str, comments_are_pings: bool = False, relay: Relay | None = None
@@ -367,27 +369,31 @@ class Exchange:
         if protocol is not None and response.headers.get("server") == "llama.cpp":
             # It hangs up unannounced after a stream, which would fail the next call.
             protocol.force_close()
-        while not stream.ended and (piece := await self._next_pieces(response, began_at)):
+        while not stream.ended:
+            if self._news <= DENSE_PIECES or self._receiver:
+                piece = await content.readany()
+            else:
+                piece = await self._gathered(response, began_at)
+            if not piece:
+                break
             pending += piece
-            if b"\n" in piece:
-                *lines, pending = pending.split(b"\n")
-                self._feed(lines, stream)
+            if end := pending.rfind(b"\n", -len(piece)) + 1:
+                self._feed(pending[:end], stream)
+                del pending[:end]
         if not content.is_eof():
             with suppress(Exception):  # The reply is whole already.
                 async with asyncio.timeout(LINGER_SECONDS):
                     await content.wait_eof()
 
-    async def _next_pieces(self, response: "ClientResponse", began_at: float) -> bytes:
+    async def _gathered(self, response: "ClientResponse", began_at: float) -> bytes:
         """Reading a word at a time is most of a long reply's cost. Its end is seen 1% later."""
-        if self._news <= DENSE_PIECES or self._receiver:
-            return await response.content.readany()
         seconds = GATHER_SECONDS + (time.monotonic() - began_at) / 50
         return await self._route.read_after(response, min(seconds, self._look_seconds / 8))
 
-    def _feed(self, lines: list[bytearray], stream: Stream) -> None:
-        for line in lines:
-            if line.startswith(b"data:"):
-                data = line[5:].decode()
+    def _feed(self, lines: bytearray, stream: Stream) -> None:
+        for is_comment, raw in _LINE.findall(lines):
+            if not is_comment:
+                data = raw.decode()
                 if stream.feed(data):
                     self._news += 1
                 else:  # Hidden thinking sends nothing else.
@@ -399,7 +405,7 @@ class Exchange:
                     self._unrelayed.append(data)
                 if stream.ended:
                     return
-            elif self._comments_are_pings and line.startswith(b":"):
+            elif self._comments_are_pings:
                 self._pings += 1
         if self._unrelayed:
             self._wakes.put(False)

@@ -25,6 +25,12 @@ _HOLD = """UPDATE jobs SET updated_at = ?1, attempts = max(attempts, ?2), code =
         crashes = iif(?3, 0, crashes), own_crashes = iif(?3, 0, own_crashes)
     WHERE id = ?5 AND fence = ?6"""
 _HOLD_IF_ADMITTED = f"{_HOLD} AND status = 'running' AND NOT {_IS_PAUSED}"
+_END = f"""UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
+        wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
+        owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
+        routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
+            SELECT 1 FROM steps WHERE job_id = :id AND kind IN {_ACTIONS})
+    WHERE id = :id AND fence = :fence AND status = 'running'"""
 
 
 def take(
@@ -112,15 +118,7 @@ def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool =
         "now": now,
         "keep_owner": keep_owner,
     }
-    ended = sql.run(
-        f"""UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
-            wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
-            owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
-            routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
-                SELECT 1 FROM steps WHERE job_id = :id AND kind IN {_ACTIONS})
-        WHERE id = :id AND fence = :fence AND status = 'running'""",
-        values,
-    )
+    ended = sql.run(_END, values)
     if not ended:
         sql.run(
             """UPDATE jobs SET owner = iif(:keep_owner AND status = 'queued', owner, NULL),

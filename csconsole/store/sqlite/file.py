@@ -8,6 +8,8 @@ import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -178,8 +180,7 @@ class SqliteFile:
             changes = self._writer.connection.total_changes
             with FLOOR:
                 while arrived := take_waiting():
-                    for write in arrived:
-                        self._apply(write)
+                    self._apply(arrived)
             wal_bytes = self._wal_bytes()
             self._writer.run("COMMIT")
         except BaseException as error:
@@ -235,18 +236,30 @@ class SqliteFile:
             finally:
                 self._writer.connection.rollback()
 
-    def _apply(self, write: Write) -> None:
-        self._writer.run("SAVEPOINT change")
+    def _apply(self, writes: list[Write]) -> None:
+        """Each savepoint copies the pages that change under it, so routine writes share one."""
+        for is_routine, neighbours in groupby(writes, attrgetter("is_routine")):
+            row = list(neighbours)
+            if not (is_routine and len(row) > 1) or self._error_of(row):
+                for write in row:
+                    write.error = self._error_of([write])
+
+    def _error_of(self, writes: list[Write]) -> BaseException | None:
+        """Makes all of their changes, or none."""
+        sql, failure = self._writer, None
+        sql.run("SAVEPOINT change")
         try:
-            write.result = write.change(self._writer)
+            for write in writes:
+                write.result = write.change(sql)
         except BaseException as error:
             # After a failure of the disk SQLite may have undone the whole transaction.
             from_sqlite = isinstance(error, sqlite3.Error | PeeweeException)
             if from_sqlite and explain(error, self.path) is not error:
                 raise
-            write.error = error
-            self._writer.run("ROLLBACK TO change")
-        self._writer.run("RELEASE change")
+            failure = error
+            sql.run("ROLLBACK TO change")
+        sql.run("RELEASE change")
+        return failure
 
 
 def _close(

@@ -16,6 +16,7 @@ from csconsole.values.states import Reason, StepKind, StepMark, StepState
 MOST_IN_MEMORY = 2**23
 ALWAYS_IN_MEMORY = 100
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _REASONS: dict[str, Reason | StepMark] = {each: each for each in (*Reason, *StepMark)}
 _KINDS: dict[str, StepKind] = {each: each for each in StepKind}
 _STATES: dict[str, StepState] = {each: each for each in StepState}
@@ -86,22 +87,35 @@ def version_of(sql: Sql, job_id: int, path: str) -> dict[str, Any]:
     return {"code": row["code"], "prompts": row["prompts"]} if row else {}
 
 
-def add_attempt(sql: Sql, now: float, lease: Lease, site: str, step: Step, attempt: Attempt) -> int:
+class CleanAttempt:
+    """An attempt as it is stored, without secrets. Make it before the transaction begins."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+        request, self.shared = texts.split_off(data_without_secrets(attempt.request, numbers=False))
+        self.columns = (
+            _hidden([*map(redact, attempt.reasons)]) or "[]",
+            _hidden(attempt.findings),
+            attempt.feedback and without_secrets(attempt.feedback),
+            attempt.output and without_secrets(attempt.output),
+            _JSON.encode(request) if request else None,
+            _hidden(attempt.transcript),
+        )
+
+
+def add_attempt(
+    sql: Sql, now: float, lease: Lease, site: str, step: Step, clean: CleanAttempt
+) -> int:
     """Record an attempt, with the calls made since the last one. Call it after `save`."""
-    key = (lease.job_id, step.path)
-    request = texts.sharing(sql, lease.job_id, data_without_secrets(attempt.request, numbers=False))
+    key, attempt = (lease.job_id, step.path), clean.attempt
+    texts.keep_all(sql, lease.job_id, clean.shared)
     attempt_id = sql.insert(
         """INSERT INTO attempts (job_id, path, number, outcome, role, model, started_at,
             finished_at, reasons, findings, feedback, output, request, transcript)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(*key, step.attempts, attempt.outcome, attempt.role, attempt.model),
-            *(attempt.started_at, now, _hidden([*map(redact, attempt.reasons)]) or "[]"),
-            _hidden(attempt.findings),
-            attempt.feedback and without_secrets(attempt.feedback),
-            attempt.output and without_secrets(attempt.output),
-            json.dumps(request, ensure_ascii=False) if request else None,
-            _hidden(attempt.transcript),
+            *(attempt.started_at, now, *clean.columns),
         ),
     )
     sql.run(
@@ -145,4 +159,4 @@ def drop_turns(sql: Sql, job_id: int, path: str) -> None:
 def _hidden(value: object) -> str | None:
     if not value:
         return None
-    return json.dumps(data_without_secrets(value, numbers=False), ensure_ascii=False)
+    return _JSON.encode(data_without_secrets(value, numbers=False))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from csconsole.store.sql import Sql
@@ -18,11 +19,15 @@ def digest(text: str) -> str:
 
 def keep(sql: Sql, job_id: int, text: str) -> str:
     """Until every job that has kept it is pruned. Returns its hash."""
-    sha256 = digest(text)
-    if not sql.value("SELECT 1 FROM texts WHERE sha256 = ?", (sha256,)):
-        sql.run("INSERT INTO texts (sha256, text) VALUES (?, ?)", (sha256, text))
-    sql.run("INSERT OR IGNORE INTO job_texts (job_id, sha256) VALUES (?, ?)", (job_id, sha256))
+    keep_all(sql, job_id, {(sha256 := digest(text)): text})
     return sha256
+
+
+def keep_all(sql: Sql, job_id: int, by_hash: Mapping[str, str]) -> None:
+    for sha256, text in by_hash.items():
+        if not sql.value("SELECT 1 FROM texts WHERE sha256 = ?", (sha256,)):
+            sql.run("INSERT INTO texts (sha256, text) VALUES (?, ?)", (sha256, text))
+        sql.run("INSERT OR IGNORE INTO job_texts (job_id, sha256) VALUES (?, ?)", (job_id, sha256))
 
 
 def get(sql: Sql, sha256: str) -> str:
@@ -39,17 +44,26 @@ def drop(sql: Sql, job_id: int) -> None:
 
 
 def sharing(sql: Sql, job_id: int, value: Any) -> Any:
-    """The value to store. Each request in it has a hash in place of a long part that repeats."""
+    """The value to store, whose long parts are kept by now."""
+    stored, shared = split_off(value)
+    keep_all(sql, job_id, shared)
+    return stored
+
+
+def split_off(value: Any) -> tuple[Any, dict[str, str]]:
+    """The value with a hash in place of each request's long parts that repeat, and those parts."""
     if not isinstance(value, dict):
-        return value
-    stored, hashes = dict(value), {}
+        return value, {}
+    stored, hashes, shared = dict(value), {}, {}
     for name, part in value.items():
         if part and name in _REPEATED:
             if len(text := json.dumps(part, ensure_ascii=False)) >= SHORTEST:
-                stored[name], hashes[name] = None, keep(sql, job_id, text)
+                stored[name], hashes[name] = None, digest(text)
+                shared[hashes[name]] = text
         elif isinstance(part, dict):
-            stored[name] = sharing(sql, job_id, part)
-    return stored | {_HASHES: hashes} if hashes else stored
+            stored[name], inner = split_off(part)
+            shared |= inner
+    return stored | {_HASHES: hashes} if hashes else stored, shared
 
 
 class Reader:

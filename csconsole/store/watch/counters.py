@@ -15,6 +15,20 @@ _OWN = f"state = 'settled' AND purpose != '{SIDE}' AND purpose != '{STAND_IN}'"
 # Only an engine's jobs are in `stranded`, so those of `csconsole run` have no time.
 _NEIGHBOUR = """SELECT id, reason, step, cost > cost_at_retry AS paid,
     (SELECT at FROM stranded WHERE job_id = jobs.id) AS stopped_at FROM jobs NOT INDEXED"""
+_ABOUT_JOB = f"""SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
+        iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
+            WHERE job_id = ?1 AND {_OWN}
+            AND NOT (pipeline = 'studio.article' AND path IN ('reword', 'overlap'))))) AS cost,
+        iif(cost = 0, 0, (SELECT coalesce(max(
+                input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
+            ), 0) FROM (
+                SELECT min(id) AS first_id FROM calls
+                WHERE job_id = ?1 AND {_OWN} AND purpose != 'judge' GROUP BY path
+            ) CROSS JOIN calls ON calls.id = first_id)) AS size,
+        cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1
+            AND (fallback = 1 OR purpose = '{STAND_IN}')) AS by_stand_in,
+        EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
+    FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1"""
 
 
 class Spent(NamedTuple):
@@ -46,23 +60,7 @@ def about_job(sql: Sql, job_id: int) -> Row:
     The size is of each step's first call, so that retries and an agent's turns excuse no cost.
     An article that gave way to another page paid only to ask, and would make the rest look dear.
     """
-    (job,) = sql.rows(
-        f"""SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
-            iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
-                WHERE job_id = ?1 AND {_OWN}
-                AND NOT (pipeline = 'studio.article' AND path IN ('reword', 'overlap'))))) AS cost,
-            iif(cost = 0, 0, (SELECT coalesce(max(
-                    input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens
-                ), 0) FROM (
-                    SELECT min(id) AS first_id FROM calls
-                    WHERE job_id = ?1 AND {_OWN} AND purpose != 'judge' GROUP BY path
-                ) CROSS JOIN calls ON calls.id = first_id)) AS size,
-            cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1
-                AND (fallback = 1 OR purpose = '{STAND_IN}')) AS by_stand_in,
-            EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
-        FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1""",
-        (job_id,),
-    )
+    (job,) = sql.rows(_ABOUT_JOB, (job_id,))
     return job
 
 

@@ -1,15 +1,22 @@
 """The signals of model outputs, in one series for each site, pipeline and step."""
 
 from collections.abc import Mapping
+from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from csconsole.store.schema.watch_tables import Outputs, Series
 from csconsole.store.sql import Row, Sql
 
-KEPT_OUTPUTS = 1000  # of each series
+OneSeries = Row | Mapping[str, Any]
+
+KEPT_OUTPUTS = 1000  # of each series, at least
+DROPPED_AT_ONCE = 50
+
+_AS_READ = itemgetter("id", "outputs", "updated_at", "counts_after", "baseline")
 
 
-def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> Row:
+def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> dict[str, Any]:
     """The series, with `outputs` as the number of the output that is to be added."""
     (series,) = sql.rows(
         """INSERT INTO series (site, pipeline, step, outputs, updated_at, baseline)
@@ -17,39 +24,44 @@ def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> Row:
         ON CONFLICT DO UPDATE SET outputs = outputs + 1, updated_at = ?4 RETURNING *""",
         (site, pipeline, step, now),
     )
-    return series
+    return dict(zip(series.keys(), series, strict=True))
 
 
-def add_output(sql: Sql, series: Row, output: Mapping[str, Any]) -> None:
+def extend_again(sql: Sql, now: float, series: dict[str, Any]) -> bool:
+    """`extend` in place, unless the series has changed since it was read."""
+    if not sql.run(
+        """UPDATE series SET outputs = outputs + 1, updated_at = ?
+        WHERE id = ? AND outputs = ? AND updated_at = ? AND counts_after = ? AND baseline = ?""",
+        (now, *_AS_READ(series)),
+    ):
+        return False
+    series.update(outputs=series["outputs"] + 1, updated_at=now)
+    return True
+
+
+def add_output(sql: Sql, series: OneSeries, output: Mapping[str, Any]) -> None:
     key = (series["id"], series["outputs"])
-    sql.run(
-        f"""INSERT INTO outputs (series_id, number, {", ".join(output)})
-        VALUES (?, ?{", ?" * len(output)})""",
-        (*key, *output.values()),
-    )
-    if series["outputs"] > KEPT_OUTPUTS:
+    sql.run(_insert_of(*output), (*key, *output.values()))
+    if series["outputs"] > KEPT_OUTPUTS and series["outputs"] % DROPPED_AT_ONCE == 0:
         sql.run(f"DELETE FROM outputs WHERE series_id = ? AND number <= ? - {KEPT_OUTPUTS}", key)
 
 
-def sketches_of_other_jobs(sql: Sql, series: Row, job_id: int, limit: int) -> list[Row]:
-    """Of their last accepted outputs, oldest first."""
+@cache
+def _insert_of(*columns: str) -> str:
+    return f"""INSERT INTO outputs (series_id, number, {", ".join(columns)})
+        VALUES (?, ?{", ?" * len(columns)})"""
+
+
+def accepted(sql: Sql, series: OneSeries, limit: int, but_of_job: int = 0) -> list[Row]:
+    """The last outputs that passed their checks, oldest first."""
     return sql.rows(
-        """SELECT sketch, stems FROM outputs WHERE series_id = ? AND passed AND job_id != ?
+        """SELECT * FROM outputs WHERE series_id = ? AND passed AND job_id != ?
         ORDER BY number DESC LIMIT ?""",
-        (series["id"], job_id, limit),
+        (series["id"], but_of_job, limit),
     )[::-1]
 
 
-def still_counted(sql: Sql, series: Row, limit: int) -> list[Row]:
-    """The last accepted outputs since the last resume or new normal, oldest first."""
-    return sql.rows(
-        """SELECT * FROM outputs WHERE series_id = ? AND number > ? AND passed
-        ORDER BY number DESC LIMIT ?""",
-        (series["id"], series["counts_after"], limit),
-    )[::-1]
-
-
-def latest(sql: Sql, series: Row, limit: int) -> list[Row]:
+def latest(sql: Sql, series: OneSeries, limit: int) -> list[Row]:
     """Oldest first."""
     return sql.rows(
         "SELECT * FROM outputs WHERE series_id = ? ORDER BY number DESC LIMIT ?",
@@ -57,7 +69,8 @@ def latest(sql: Sql, series: Row, limit: int) -> list[Row]:
     )[::-1]
 
 
-def save_baseline(sql: Sql, series: Row, baseline: str) -> None:
+def save_baseline(sql: Sql, series: dict[str, Any], baseline: str) -> None:
+    series["baseline"] = baseline
     sql.run("UPDATE series SET baseline = ? WHERE id = ?", (baseline, series["id"]))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
@@ -39,7 +39,9 @@ JOB_SHARE = 3
 # A stem that so many of the first members use is one of the step's stock words.
 STOCK_USES = 2
 LARGEST_CACHED = 32_000
+SERIES_IN_MEMORY = 128
 
+_LAST_FEW = max(RECENT_SKETCHES, WINDOW - 1)
 _VALUES = itemgetter(*(field.name for field in fields(Signals)))
 
 
@@ -67,10 +69,6 @@ class Baseline:
     @cached_property
     def norms(self) -> Norms:
         return norms_of(self.signals)
-
-    @property
-    def is_watched(self) -> bool:
-        return bool(self.norms.by_signal)
 
     @cached_property
     def is_full(self) -> bool:
@@ -131,11 +129,9 @@ def _measured_again(members: list[Member]) -> tuple[list[Member], frozenset[int]
             of_others = stock - barely.intersection(vocabulary.stems)
             recent = [sample for job_id, sample in earlier if job_id != member.job_id]
             samples = (Sample.of(each, of_others) for each in recent[-RECENT_SKETCHES:])
-            signals = replace(
-                member.signals,
-                relevance=vocabulary.relevance(of_others),
-                reworded=vocabulary.reworded(samples, of_others),
-            )
+            own = Sample.of(vocabulary.sample(), of_others)
+            relevance, reworded = vocabulary.against(own, samples, of_others)
+            signals = replace(member.signals, relevance=relevance, reworded=reworded)
             members[at] = member._replace(signals=signals)
             earlier.append((member.job_id, vocabulary.sample()))
     return members, stock
@@ -159,6 +155,59 @@ def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Measur
     return measure(attempt.output or "", "\n".join([*texts, prompt, *tool_results]))
 
 
+class _Output(NamedTuple):
+    number: int
+    job_id: int
+    signals: Signals
+    sketches: Sketches
+    held: bool
+    excused: bool
+
+
+@dataclass
+class _Series:
+    """A step's series, as the last output that came through this connection has left it."""
+
+    row: dict[str, Any]
+    baseline: Baseline
+    accepted: list[_Output]  # the last few, oldest first
+
+    @classmethod
+    def extended(cls, sql: Sql, now: float, job: LeasedJob, step: str) -> "_Series":
+        key = (job.site, job.pipeline, step)
+        known: dict[tuple[str, ...], _Series] = sql.memo.setdefault("series", {})
+        series = known.pop(key, None)
+        if not (series and output_series.extend_again(sql, now, series.row)):
+            row = output_series.extend(sql, now, *key)
+            series = cls(row, read_baseline(row["baseline"]), _accepted(sql, row))
+        if len(known) == SERIES_IN_MEMORY:
+            del known[next(iter(known))]
+        known[key] = series
+        return series
+
+    def sketches_of_other_jobs(self, sql: Sql, job_id: int) -> list[Sketches]:
+        others = [output for output in self.accepted if output.job_id != job_id]
+        if len(others) < len(self.accepted):
+            others = _accepted(sql, self.row, job_id)
+        return [output.sketches for output in others]
+
+    @property
+    def still_counted(self) -> list[_Output]:
+        """Those before a new one in its window, since the last resume or new normal."""
+        after = self.row["counts_after"]
+        return [output for output in self.accepted[1 - WINDOW :] if output.number > after]
+
+
+def _accepted(sql: Sql, series: dict[str, Any], but_of_job: int = 0) -> list[_Output]:
+    return [
+        _Output(
+            *(row["number"], row["job_id"], signals_of(row)),
+            *(Sketches(row["sketch"], row["stems"]), row["held"], row["excused"]),
+        )
+        for row in output_series.accepted(sql, series, _LAST_FEW, but_of_job)
+    ]
+
+
 def observe(
     sql: Sql,
     now: float,
@@ -175,29 +224,28 @@ def observe(
     The output of a fallback or a cheaper model teaches no baseline, or the role's own model would
     seem odd on its return.
     """
-    job_id = job.id
-    series = output_series.extend(sql, now, job.site, job.pipeline, step)
-    others = output_series.sketches_of_other_jobs(sql, series, job_id, RECENT_SKETCHES)
-    baseline = read_baseline(series["baseline"])
-    sketches = [Sketches(row["sketch"], row["stems"]) for row in others]
-    output = compare(measured, sketches, baseline.stock)
+    job_id, series = job.id, _Series.extended(sql, now, job, step)
+    baseline, number = series.baseline, series.row["outputs"]
+    output = compare(measured, series.sketches_of_other_jobs(sql, job_id), baseline.stock)
     sketch, stems = measured.sketches
     excused, why = counters.is_exempt(sql, job_id), None
     if passed:
-        # A step of short outputs is not watched, which spares each of its calls a query.
-        recent = output_series.still_counted(sql, series, WINDOW - 1) if baseline.is_watched else []
-        assessment = assess_by(baseline.norms, output, [*map(signals_of, recent)])
-        if not (assessment.hold or by_stand_in):
-            member = Member(job_id, crc32(sketch, series["outputs"]), output, measured.vocabulary)
+        recent = series.still_counted
+        assessment = assess_by(baseline.norms, output, [each.signals for each in recent])
+        if not (assessment.hold or by_stand_in or baseline.is_full):
+            member = Member(job_id, crc32(sketch, number), output, measured.vocabulary)
             if (joined := baseline.joined_by(member)) is not baseline:
-                output_series.save_baseline(sql, series, joined.to_json())
+                output_series.save_baseline(sql, series.row, joined.to_json())
+                series.baseline = joined
         if assessment.hold and config.kill_switch_for(job.site, job.pipeline).drift:
             why = assessment.why
             if assessment.trip and not excused:
                 _trip_on_new_evidence(sql, now, series, job_id, output, recent)
+        newest = _Output(number, job_id, output, measured.sketches, bool(why), excused)
+        series.accepted = [*series.accepted[1 - _LAST_FEW :], newest]
     about = {"job_id": job_id, "attempt_id": attempt_id, "at": now, "passed": passed}
     found = {"held": bool(why), "excused": excused, "sketch": sketch, "stems": stems}
-    output_series.add_output(sql, series, about | vars(output) | found)
+    output_series.add_output(sql, series.row, about | vars(output) | found)
     return why
 
 
@@ -206,25 +254,26 @@ def signals_of(row: Row) -> Signals:
 
 
 def _trip_on_new_evidence(
-    sql: Sql, now: float, series: Row, job_id: int, output: Signals, recent: Sequence[Row]
+    sql: Sql, now: float, series: _Series, job_id: int, output: Signals, recent: Sequence[_Output]
 ) -> None:
     """The outputs of jobs that began before a resume can hold a job, but cannot trip the site."""
-    recent = [row for row in recent if not row["excused"]]
-    baseline = read_baseline(series["baseline"]).signals
-    assessment = assess(output, baseline, [*map(signals_of, recent)])
+    recent = [each for each in recent if not each.excused]
+    norms, row = series.baseline.norms, series.row
+    earlier = [each.signals for each in recent]
+    assessment = assess(output, series.baseline.signals, earlier)
     if not (assessment.trip and (signal := assessment.signal)):
         return
-    job_ids = list(dict.fromkeys([*(row["job_id"] for row in recent if row["held"]), job_id]))
+    job_ids = list(dict.fromkeys([*(each.job_id for each in recent if each.held), job_id]))
     evidence = {
-        "pipeline": series["pipeline"],
-        "step": series["step"],
+        "pipeline": row["pipeline"],
+        "step": row["step"],
         "jobs": job_ids,
         "signal": signal,
-        "values": [*(row[signal] for row in recent), getattr(output, signal)],
-        **vars(norms_of(baseline).by_signal[signal].band(output)),
+        "values": [getattr(each, signal) for each in (*earlier, output)],
+        **vars(norms.by_signal[signal].band(output)),
     }
     detail = (
-        f'Step "{series["step"]}" of {series["pipeline"]} has drifted ({name_jobs(job_ids)}). '
+        f'Step "{row["step"]}" of {row["pipeline"]} has drifted ({name_jobs(job_ids)}). '
         f"{assessment.why}"
     )
-    kill_switch.trip(sql, now, series["site"], Trip("drift", detail, evidence))
+    kill_switch.trip(sql, now, row["site"], Trip("drift", detail, evidence))

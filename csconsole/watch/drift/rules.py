@@ -5,10 +5,10 @@ docs/reference/drift.md has the outline. The thresholds are here and in norms.py
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from csconsole.values.frozen import frozen
 from csconsole.watch.drift.norms import (
     FAR,
     LENGTH,
@@ -54,7 +54,7 @@ WIDE_SPREAD = math.log(10) / 4
 ALONE_CHANGE, ALONE_RELEVANCE = math.log(2), 0.25
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessment:
     hold: bool = False  # true with every trip
     trip: bool = False

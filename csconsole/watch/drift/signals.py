@@ -6,7 +6,6 @@ import struct
 from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import filterfalse
 from operator import itemgetter
@@ -16,6 +15,7 @@ from zlib import crc32
 from csconsole.judge import markdown
 from csconsole.judge.output_text import leaves
 from csconsole.judge.words import fold, word_stats
+from csconsole.values.frozen import frozen
 
 # How many earlier outputs a new one is compared with.
 RECENT_SKETCHES = 5
@@ -65,7 +65,7 @@ _GRAMMAR = """
 _GRAMMAR_WORDS = frozenset(_GRAMMAR.split())
 
 
-@dataclass(frozen=True)
+@frozen
 class Signals:
     """None means not measured."""
 
@@ -103,33 +103,39 @@ class Sample(NamedTuple):
         return bisect_right(self.stems, limit) - (1 - STOCK_WEIGHT) * of_stock
 
 
-class Vocabulary(NamedTuple):
-    """An output's stems, as sorted hashes. `stock` has those that the step uses for any input."""
+class Shares(NamedTuple):
+    relevance: float
+    reworded: float | None
 
-    stems: Sequence[int]
+
+class Vocabulary(NamedTuple):
+    """An output's stems, as hashes. `stock` has those that the step uses for any input."""
+
+    stems: Sequence[int]  # sorted
     not_in_input: Sequence[int]
     input_stems: int
 
-    def relevance(self, stock: frozenset[int]) -> float:
-        whole = _weight(self.stems, stock)
+    def against(self, ours: Sample, others: Iterable[Sample], stock: frozenset[int]) -> Shares:
+        """`ours` is its own sample, and `others` are those of recent outputs."""
+        new, shares = set(self.not_in_input), []
+        is_whole = len(ours.stems) == len(self.stems)
+        whole = ours.weight(_LARGEST_STEM_HASH) if is_whole else _weight(self.stems, stock)
         # An answer that is longer than its input can use no more stems than the input has.
         possible = min(whole, max(self.input_stems, SMALLEST_MATERIAL))
-        return (whole - _weight(self.not_in_input, stock)) / possible
-
-    def reworded(self, others: Iterable[Sample], stock: frozenset[int]) -> float | None:
-        """The highest Dice coefficient, estimated over the hashes that both samples cover."""
-        ours, new, shares = Sample.of(self.sample(), stock), set(self.not_in_input), []
+        relevance = (whole - _weight(new, stock)) / possible
+        # The highest Dice coefficient, estimated over the hashes that both samples cover.
+        if not is_whole:
+            new.intersection_update(ours.stems)
         for theirs in others:
-            limit = min(ours.covered, theirs.covered)
-            shared = new.intersection(theirs.stems[: bisect_right(theirs.stems, limit)])
+            limit, shared = min(ours.covered, theirs.covered), new.intersection(theirs.stems)
             shares.append(2 * _weight(shared, stock) / (ours.weight(limit) + theirs.weight(limit)))
-        return max(shares, default=None)
+        return Shares(relevance, max(shares, default=None))
 
     def sample(self) -> Sequence[int]:
         return self.stems[:_STEM_HASHES]
 
 
-@dataclass(frozen=True)
+@frozen
 class Measurement:
     """All that can be known of an output before those that came earlier are read."""
 
@@ -149,7 +155,10 @@ def measure(text: str, input_text: str = "") -> Measurement:
     own, vocabulary, stem_sketch = _stems(opening), None, None
     if len(own) >= FEWEST_STEMS:
         given = _stems(input_text)
-        vocabulary = Vocabulary(_short_hashes(own), _short_hashes(own - given), len(given))
+        # As sets, those of 2,000 outputs that wait for one commit would take 50 MB.
+        new = _short_hashes(own - given)
+        stems = array("H", sorted(new | _short_hashes(own & given)))
+        vocabulary = Vocabulary(stems, array("H", list(new)), len(given))
         sample = vocabulary.sample()
         stem_sketch = struct.pack(f">{len(sample)}H", *sample)
     return Measurement(
@@ -172,13 +181,14 @@ def compare(
     attempts, which are rightly alike.
     """
     recent = recent[-RECENT_SKETCHES:]
-    phrases = set(_SKETCH.unpack(output.sketches.phrases)) - {_UNUSED}
-    likeness = max((_likeness(phrases, old.phrases) for old in recent), default=0.0)
+    phrases, stems = _stored_phrases(output.sketches.phrases), output.sketches.stems
+    likeness = max(
+        [_likeness(phrases, _stored_phrases(old.phrases)) for old in recent], default=0.0
+    )
     relevance = reworded = None
-    if vocabulary := output.vocabulary:
-        relevance = vocabulary.relevance(stock)
-        samples = (_stored_sample(old.stems, stock) for old in recent if old.stems)
-        reworded = vocabulary.reworded(samples, stock)
+    if stems and (vocabulary := output.vocabulary):
+        samples = [_stored_sample(old.stems, stock) for old in recent if old.stems]
+        relevance, reworded = vocabulary.against(_stored_sample(stems, stock), samples, stock)
     counts = (output.words, output.headings, output.sources)
     return Signals(*counts, output.repeated, likeness, relevance, reworded, output.input_words)
 
@@ -223,21 +233,24 @@ def _phrase_sketch(opening: str) -> bytes:
     return _SKETCH.pack(*hashes, *[_UNUSED] * (_HASHES - len(hashes)))
 
 
-def _likeness(ours: set[int], sketch: bytes) -> float:
+def _likeness(ours: frozenset[int], theirs: frozenset[int]) -> float:
     """An estimate of the Jaccard index of the two outputs' runs."""
-    theirs = _SKETCH.unpack(sketch) if len(sketch) == _SKETCH.size else ()
-    if not (shared := ours.intersection(theirs)):
+    if not (shared := ours & theirs):
         return 0.0
-    sample = sorted(ours.union(theirs) - {_UNUSED})[:_HASHES]
+    sample = sorted(ours | theirs)[:_HASHES]
     return len(shared.intersection(sample)) / len(sample)
 
 
-def _short_hashes(stems: Iterable[int]) -> Sequence[int]:
-    """As sets, those of 2,000 outputs that wait for one commit would take 50 MB."""
-    return array("H", sorted({stem & _LARGEST_STEM_HASH for stem in stems}))
+def _short_hashes(stems: Iterable[int]) -> set[int]:
+    return {stem & _LARGEST_STEM_HASH for stem in stems}
 
 
 @lru_cache(maxsize=64)  # Each output is compared with the next five.
+def _stored_phrases(sketch: bytes) -> frozenset[int]:
+    return frozenset(_SKETCH.unpack(sketch) if len(sketch) == _SKETCH.size else ()) - {_UNUSED}
+
+
+@lru_cache(maxsize=64)
 def _stored_sample(sketch: bytes, stock: frozenset[int]) -> Sample:
     return Sample.of(struct.unpack_from(f">{len(sketch) // 2}H", sketch), stock)
 

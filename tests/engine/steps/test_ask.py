@@ -2,11 +2,14 @@
 
 import json
 import os
+from unittest import mock
 
 import pytest
 
 from csconsole.demo.simulator import Answer, Fault, default_answer
 from csconsole.errors import BadInput
+from csconsole.store.sql import Sql
+from csconsole.store.steps import steps
 from tests.support.runners import both_runners
 
 
@@ -62,6 +65,30 @@ def test_a_call_is_stored_with_its_model_tokens_cost_and_verdict(sandbox, provid
     assert (call.input_tokens, call.output_tokens) == (entry.input_tokens, entry.output_tokens)
     assert detail.job.cost == call.cost == entry.input_tokens * 1000 + entry.output_tokens * 5000
     assert (detail.attempts[0].outcome, call.attempt_id) == ("passed", detail.attempts[0].id)
+
+
+@both_runners
+def test_a_reply_with_nothing_to_check_is_booked_and_stored_as_the_answer_together(
+    sandbox, provider
+):
+    asking(sandbox)
+    provider.writer = ["", "A small database."]
+    detail = sandbox.finish("p")
+    assert detail.job.result == ["str", "A small database."]
+    assert [(each.outcome, each.model) for each in detail.attempts[:2]] == [
+        ("rejected", "small"),
+        ("passed", "small"),
+    ]
+    assert sandbox.store.read(Sql.value, "SELECT count(*) FROM turns") == 0
+
+    provider.writer = ["Another."]
+    job_id = sandbox.enqueue("p")
+    with mock.patch.object(steps, "add_turn", side_effect=AssertionError("a commit of its own")):
+        sandbox.drain()
+    detail = sandbox.detail(job_id)
+    (call,), (attempt,) = detail.calls, detail.attempts
+    assert (detail.job.result, attempt.output) == (["str", "Another."], "Another.")
+    assert (call.state, call.attempt_id) == ("settled", attempt.id)
 
 
 def test_a_missing_key_is_reported_before_any_job_uses_an_attempt(sandbox):
