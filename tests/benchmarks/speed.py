@@ -22,15 +22,16 @@ from tests.support.measuring import (
     THREE_STEPS,
     cpu_seconds,
     enqueue_many,
+    last_release,
     query,
     report,
+    run_in,
     wait_for_all,
 )
 from tests.support.waiting import wait_for
 from tests.support.workspaces import scratch_sandbox
 
 ROUNDS = 7
-RELEASE = "dd18f9c"
 WORKERS = 8
 JOBS = {"csconsole": 2000, "huey": 1000, "dbos": 300}
 CODE = (
@@ -123,15 +124,11 @@ def against_the_release(scale):
             folder.write(speed.CODE, engine={{"workers": {WORKERS}}})
             print(speed.work_off(folder, "three_steps", {int(JOBS["csconsole"] * scale)})[0])
     """
-    with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "x", "-C", release], input=archive, check=True)
-        seconds = {release: [], str(ROOT): []}
+    with last_release() as release:
+        seconds = {release: [], ROOT: []}
         for _ in range(ROUNDS):
             for root, rounds in seconds.items():
-                command, environment = [sys.executable, "-c", script], {"PYTHONPATH": root}
-                said = subprocess.check_output(command, cwd=root, env=os.environ | environment)
-                rounds.append(float(said))
+                rounds.append(float(run_in(root, script)))
     then, now = map(median, seconds.values())
     share = then / now
     report("against the last release", f"{share:.2f}x", "1x", share >= 1)

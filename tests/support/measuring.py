@@ -2,12 +2,17 @@
 
 import os
 import sqlite3
+import subprocess
+import sys
+import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tests.support.checkout import ROOT
 from tests.support.processes import with_descendants
 
+RELEASE = "dd18f9c"
 THREE_STEPS = """
     def nothing():
         pass
@@ -68,6 +73,21 @@ def wait_for_all(sandbox, daemon, meanwhile=lambda: None):
         meanwhile()
         assert daemon.poll() is None, daemon.log()[-2000:]
         time.sleep(0.1)
+
+
+@contextmanager
+def last_release():
+    """A folder with its code and tests."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+        yield Path(folder)
+
+
+def run_in(root, script):
+    """What a script prints, when it imports from that folder."""
+    environment = os.environ | {"PYTHONPATH": str(root)}
+    return subprocess.check_output([sys.executable, "-c", script], cwd=root, env=environment)
 
 
 def report(measure, figure, target, met):
