@@ -170,7 +170,9 @@ def test_what_a_connection_remembers_of_a_series_never_changes_a_verdict(sandbox
     held, texts = 0, [email(80)]
     for now in range(600):
         store = dice.choices([first, second], [2, 1])[0]
-        texts.append(dice.choices([email(80), email(12), dice.choice(texts[-7:])], [5, 2 * (now > 20), 1])[0])
+        texts.append(
+            dice.choices([email(80), email(12), dice.choice(texts[-7:])], [5, 2 * (now > 20), 1])[0]
+        )
         output = (now, 1 + now // dice.choice([1, 3]), texts[-1], dice.random() < 0.9)
         if (move := dice.random()) < 0.2:
             with pytest.raises(Conflict):
