@@ -13,6 +13,7 @@ from csconsole.config.apis import PRICED_PARAMS, USUAL_URLS
 from csconsole.errors import BadInput, closest
 from csconsole.llm.endpoints import Endpoint, endpoint_of
 from csconsole.llm.messages import Usage
+from csconsole.values.frozen import changed
 from csconsole.values.money import to_nanos, to_usd
 
 MILLION = 10**6
@@ -78,7 +79,7 @@ class Price:
 
     def as_reserved(self, usage: Usage) -> int:
         """What these tokens would cost if the reply had said nothing of its price."""
-        return self._by_the_list(Usage(**usage.counts))  # type: ignore[arg-type]
+        return self._by_the_list(changed(usage, tier=None, region=None))
 
     def in_region(self, nanos: int, region: str | None) -> int:
         return -(-nanos * US_PERCENT // 100) if region == "us" else nanos

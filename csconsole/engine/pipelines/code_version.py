@@ -180,7 +180,7 @@ def _own_phrases(texts: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 def _prompt_files(config: Config) -> dict[str, tuple[int, int, int]]:
-    """Each with what changes when it is edited."""
+    """Each with what changes when it is edited. A `Path` for each would double the time."""
     folders = {config.folder / PROMPTS_FOLDER}
     for site in config.sites.values():
         if site.studio is not None:
@@ -188,13 +188,13 @@ def _prompt_files(config: Config) -> dict[str, tuple[int, int, int]]:
             if isinstance(own := site.studio.get("prompts"), str):
                 folders.add(config.folder / expand_home(own))
     found = {}
-    for folder in folders:
+    for folder in filter(os.path.isdir, folders):
         for parent, inner, names in os.walk(os.path.realpath(folder)):
             inner[:] = filter(_is_source, inner)
-            for file in (Path(parent, name) for name in filter(_is_source, names)):
+            for file in (f"{parent}/{name}" for name in filter(_is_source, names)):
                 with suppress(OSError):  # A deploy may be replacing it.
-                    if S_ISREG((stat := file.stat()).st_mode):
-                        found[str(file)] = stat.st_ino, stat.st_size, stat.st_mtime_ns
+                    if S_ISREG((stat := os.stat(file)).st_mode):  # noqa: PTH116
+                        found[file] = stat.st_ino, stat.st_size, stat.st_mtime_ns
     return found
 
 

@@ -120,7 +120,8 @@ class AgentTools:
 
 def begun_calls(agent: OpenStep) -> list[Step]:
     """The calls that earlier runs of this step have made, or may have."""
-    run = agent.run
+    if not (run := agent.run).stored:
+        return []
     below = (run.stored[path] for path in run.actions.under(f"{agent.path}/"))
     return [step for step in below if _about(step).get("agent") == agent.path]
 

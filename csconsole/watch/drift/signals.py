@@ -228,8 +228,10 @@ def _phrase_sketch(opening: str) -> bytes:
     """A bottom-k MinHash of the runs of three words. CRC-32 is the same in every process."""
     words = opening.lower().encode(errors="replace").split()
     words += [b""] * (3 - len(words))
-    runs = map(crc32, words[2:], map(crc32, words[1:], map(crc32, words)))
-    hashes = sorted(set(runs))[:_HASHES]
+    runs = set(map(crc32, map(b"".join, zip(words, words[1:], words[2:], strict=False))))
+    enough = _UNUSED // len(runs) * _HASHES * 3 // 2  # Sorting the rest would take a third longer.
+    low = [run for run in runs if run < enough]
+    hashes = sorted(low if len(low) >= _HASHES else runs)[:_HASHES]
     return _SKETCH.pack(*hashes, *[_UNUSED] * (_HASHES - len(hashes)))
 
 
