@@ -78,6 +78,10 @@ def _findings(
     """The judge has attempts of its own, so that its failures use none of the step's."""
     request, slot = rubric_request(step, rubric, output, files)
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
+    # A release forgets the tries that missed, so a reply that was paid for may be at any number.
+    for name, turn in list(step.turns.items()):
+        if name.startswith(f"{slot}/") and isinstance(turn, dict) and slot not in step.turns:
+            _read_verdict(step, rubric, name, slot)
 
     ran_out = 0
     for number, miss in enumerate(unread, 1):
@@ -91,8 +95,8 @@ def _findings(
                     detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}'
                     seconds = step.backoff(number, failure.retry_after)
                     step.wait(Reason.BACKOFF, f"{detail}: {failure}", seconds)
-        if isinstance(step.turns.get(miss), dict) and slot not in step.turns:
-            _read_verdict(step, rubric, miss, slot)
+            else:
+                _read_verdict(step, rubric, miss, slot)
         if slot in step.turns:
             return [Finding(**finding) for finding in step.turns[slot]]
         if step.turns[miss].startswith(verdicts.OUT_OF_ROOM):

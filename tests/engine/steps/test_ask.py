@@ -221,6 +221,20 @@ def test_no_verdict_retries_the_judge_not_the_writer_and_then_holds_the_job(sand
     assert (sandbox.job(job.id).status, len(provider.asked)) == ("done", 1)
 
 
+@pytest.mark.parametrize("misses", [[], ["PASS"]], ids=["at once", "at the second try"])
+def test_a_verdict_that_was_read_outlasts_a_release(sandbox, provider, misses):
+    rubrics = 'checks=[checks.rubric("Is true"), checks.rubric("Is kind")]'
+    asking(sandbox, rubrics, retry={"max_attempts": 2})
+    provider.writer = ["A lie.", "The truth."]
+    provider.judge = [*misses, verdict("fail", "It is false."), "PASS", "PASS"]
+    job = sandbox.finish("p").job
+    assert job.reason == "no_verdict"
+    provider.judge, provider.judged = [verdict("pass")] * 3, []
+    sandbox.workspace.actions.release([job.seen])
+    sandbox.drain()
+    assert (sandbox.job(job.id).result[1], len(provider.judged)) == ("The truth.", 3)
+
+
 def test_a_rubric_on_a_plain_step_does_not_run_the_step_again(sandbox, provider):
     sandbox.write("""
         @pipeline
