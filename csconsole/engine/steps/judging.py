@@ -78,10 +78,6 @@ def _findings(
     """The judge has attempts of its own, so that its failures use none of the step's."""
     request, slot = rubric_request(step, rubric, output, files)
     unread = [f"{slot}/{number}/unread" for number in range(1, step.max_attempts + 1)]
-    # A release forgets the tries that missed, so a reply that was paid for may be at any number.
-    for name, turn in list(step.turns.items()):
-        if name.startswith(f"{slot}/") and isinstance(turn, dict) and slot not in step.turns:
-            _read_verdict(step, rubric, name, slot)
 
     ran_out = 0
     for number, miss in enumerate(unread, 1):
@@ -95,8 +91,8 @@ def _findings(
                     detail = f'The judge of "{step.path}", attempt {number} of {len(unread)}'
                     seconds = step.backoff(number, failure.retry_after)
                     step.wait(Reason.BACKOFF, f"{detail}: {failure}", seconds)
-            else:
-                _read_verdict(step, rubric, miss, slot)
+        if isinstance(step.turns.get(miss), dict) and slot not in step.turns:
+            _read_verdict(step, rubric, miss, slot)
         if slot in step.turns:
             return [Finding(**finding) for finding in step.turns[slot]]
         if step.turns[miss].startswith(verdicts.OUT_OF_ROOM):
@@ -114,12 +110,11 @@ def _findings(
 
 
 def _read_verdict(step: OpenStep, rubric: Rubric, reply_slot: str, verdict_slot: str) -> None:
-    """Note the findings of the judge's reply, or store in place of that reply why it has none."""
+    """Store the findings of the judge's reply, or in place of that reply why it has none."""
     turn = step.turns[reply_slot]
     reply = Reply.from_turn(turn)
     if findings := verdicts.read_findings(rubric, reply):
-        # They need no commit, since a resumed job finds the same ones in the stored reply.
-        step.turns[verdict_slot] = [vars(finding) for finding in findings]
+        step.keep_turn(verdict_slot, [vars(finding) for finding in findings])
     elif verdicts.thinking_ran_out(reply, turn["max_tokens"]):
         step.keep_turn(reply_slot, thinking.out_of_room(JUDGE, turn["max_tokens"], turn["effort"]))
     else:

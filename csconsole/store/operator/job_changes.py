@@ -333,6 +333,5 @@ def _start_afresh(sql: Sql, job: Row) -> None:
 
 
 def _ask_the_judge_again(sql: Sql, job: Row) -> None:
-    """Drop the judge's tries that gave no verdict. Each has a text in place of its reply."""
-    query = "DELETE FROM turns WHERE job_id = ? AND slot LIKE '%/unread' AND substr(body, 1, 1) = ?"
-    sql.run(query, (job["id"], '"'))
+    """Drop the judge's tries that gave no verdict. A verdict that was read has another slot."""
+    sql.run("DELETE FROM turns WHERE job_id = ? AND slot LIKE '%/unread'", (job["id"],))
