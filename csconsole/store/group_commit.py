@@ -69,6 +69,7 @@ class GroupCommit:
     def _lead(self) -> None:
         group: list[Write] = []
         starts = STARTS_A_COMMIT
+        FLOOR.note_writers(are_any=True)
 
         def take_waiting() -> list[Write]:
             nonlocal starts
@@ -110,3 +111,5 @@ class GroupCommit:
                     FLOOR.leave()
             if self._holder:
                 self._holder.turn.release()
+            else:
+                FLOOR.note_writers(are_any=False)

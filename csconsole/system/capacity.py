@@ -22,6 +22,7 @@ STACK_BYTES = 2**23
 # One that waits wakes this often, to give a sign of life.
 LONGEST_SLEEP_SECONDS = 2.0
 LONGEST_WAIT_FOR_THE_FLOOR_SECONDS = 0.25
+LONGEST_WAIT_FOR_WRITERS_SECONDS = 0.03
 YOUNG_OBJECTS = 10_000
 OBJECTS_A_WORKER = 300
 MANY_WORKERS = 256
@@ -146,6 +147,20 @@ class Floor:
 
     def __init__(self) -> None:
         self._taken = threading.Lock()
+        self._writing = threading.Lock()
+
+    def note_writers(self, are_any: bool) -> None:
+        if are_any:
+            self._writing.acquire(blocking=False)
+        else:
+            with suppress(RuntimeError):
+                self._writing.release()
+
+    def take_after_the_writers(self) -> None:
+        """Replies that came together then share all their commits, which is cheaper."""
+        if self._writing.acquire(timeout=LONGEST_WAIT_FOR_WRITERS_SECONDS):
+            self.note_writers(are_any=False)
+        self.take()
 
     def take(self) -> None:
         self._taken.acquire(timeout=LONGEST_WAIT_FOR_THE_FLOOR_SECONDS)

@@ -213,7 +213,7 @@ class _Crowd:
     async def _in_rounds(self) -> None:
         while self._calls >= CROWD or self._ended:
             time.sleep(REST_SECONDS)  # An `await` would let the loop read meanwhile.
-            FLOOR.take()
+            FLOOR.take_after_the_writers()
             for _ in range(LOOKS_A_ROUND):
                 await asyncio.sleep(0)
             self.wake_next(after=self._woken)  # This also passes over a caller that is held up.
