@@ -9,7 +9,7 @@ from csconsole.store.sql import Sql
 from csconsole.system.capacity import FLOOR
 
 # An engine that starts jobs faster than it ends them only fills its memory with half-done ones.
-STARTS_A_COMMIT = 128
+STARTS_A_COMMIT = 32
 
 
 class Write:

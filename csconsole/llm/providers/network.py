@@ -38,7 +38,7 @@ GATHERED_BYTES = 2**15
 TURNS_A_ROUND = 4
 CROWD = 64  # calls
 REST_SECONDS = 0.002
-LOOKS_A_ROUND = 4  # enough for a piece to be read, and its call to end
+LOOKS_A_ROUND = 12  # enough for a new call to connect and be sent
 # What goes wrong on the wire.
 BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 # Before Linux 4.18, lowering SO_RCVLOWAT wakes no reader.
