@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 else:
 
     def changed(value, /, **changes):
-        """`dataclasses.replace` in a third of the time, for a class with no cached property."""
+        """`dataclasses.replace` in half the time, for a class with no cached property."""
         return type(value)(**vars(value) | changes)
 
 

@@ -153,7 +153,10 @@ def test_no_step_is_admitted_by_a_commit_that_met_a_stop_or_is_old(
     assert sandbox.notes == ["at default"]
 
 
-def test_a_pause_keeps_the_reply_in_flight_and_holds_the_tool_that_it_calls(sandbox, simulator):
+def test_a_pause_keeps_the_reply_in_flight_and_holds_the_tool_that_it_calls(
+    sandbox, simulator, monkeypatch
+):
+    monkeypatch.setattr("csconsole.engine.store_journal.AT_ONCE_SECONDS", 60)  # a quick reply
     sandbox.write("""
         def look_up() -> int:
             return note("look up")
