@@ -11,13 +11,14 @@ from csconsole.capabilities import gateway
 from csconsole.config import Config
 from csconsole.config.live import LiveConfig
 from csconsole.engine.direct import run_to_the_end
-from csconsole.engine.execution.journal import EndRun, Entry, Journal, Worker
+from csconsole.engine.execution.journal import EndRun, Entry, Journal, ModelCalls, Worker
 from csconsole.engine.execution.results import to_json
 from csconsole.engine.pipelines.registry import Pipelines, imported_as
 from csconsole.engine.retraction import ReplayJournal, retract_all
 from csconsole.engine.runners.runner import OnTimeout
 from csconsole.engine.runtime import Runtime
 from csconsole.engine.services.service import Service
+from csconsole.llm.messages import Request
 from csconsole.store import processes, rehearsals
 from csconsole.store.database import Store
 from csconsole.store.publishing import retractions
@@ -169,7 +170,7 @@ class _CrashingJournal:
         self._runner = runner
         self._states = {step.path: step.state for step in journal.steps()}
         self._saving = threading.Lock()
-        self.models, self.acts = journal.models, journal.acts
+        self.models, self.acts = _StoredApart(journal.models), journal.acts
         self.limits = _NoLimits()
         self.worker = _ImpatientWorker(journal.worker)
         # A crash changes nothing that is only read.
@@ -231,6 +232,20 @@ class _CrashingJournal:
     def _require_alive(self) -> None:
         if self._runner.crashed.is_set():
             raise EndRun(None)
+
+
+class _StoredApart:
+    """Every answer goes through `save`, so that a crash can fall before it and after it."""
+
+    def __init__(self, models: ModelCalls) -> None:
+        self._models = models
+        self.lineup, self.fits_caps = models.lineup, models.fits_caps
+        self.open_gateway, self.close_gateway = models.open_gateway, models.close_gateway
+
+    def call(
+        self, request: Request, entry: Entry, slot: str, ending: Entry | None = None
+    ) -> dict[str, Any] | Step:
+        return self._models.call(request, entry, slot)
 
 
 @dataclass(frozen=True)
