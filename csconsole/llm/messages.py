@@ -12,7 +12,7 @@ from secrets import token_hex
 from typing import Any, Protocol
 
 from csconsole.values.frozen import frozen
-from csconsole.values.records import PDF, TEXT, File
+from csconsole.values.records import PDF, TEXT, USAGE, File
 
 Block = dict[str, Any]
 System = str | list[Block] | None
@@ -31,11 +31,7 @@ CHAT_THINKING = "chat_thinking"
 KEPT = "kept"
 PIECE_BYTES = 3 * 2**14  # Base64 takes three bytes at a time.
 
-_COUNTS = (
-    *("input_tokens", "output_tokens", "cache_read_tokens"),
-    *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
-)
-_counts_of = attrgetter(*_COUNTS)
+_counts_of = attrgetter(*USAGE)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 # It stands for the data of a PDF or an image, until that is sent. No prompt can guess it.
 _DATA_OF = f"data-{token_hex(12)}-"
@@ -198,7 +194,7 @@ class Usage:
 
     @property
     def counts(self) -> dict[str, int]:
-        return dict(zip(_COUNTS, _counts_of(self), strict=True))
+        return dict(zip(USAGE, _counts_of(self), strict=True))
 
     @property
     def all_input_tokens(self) -> int:

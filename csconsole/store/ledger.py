@@ -9,7 +9,7 @@ from csconsole.store import cost_sums
 from csconsole.store.jobs import queue
 from csconsole.store.sql import Sql
 from csconsole.values.frozen import frozen
-from csconsole.values.records import ROOM
+from csconsole.values.records import ROOM, USAGE
 from csconsole.values.states import CallState
 
 # How `waits_for` begins for a job behind a day or month cap that is spent.
@@ -75,10 +75,6 @@ class Settlement:
 
 _Amount = tuple[int, int]  # tokens and cost
 
-USAGE = (
-    *("input_tokens", "output_tokens", "cache_read_tokens"),
-    *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
-)
 _NO_USAGE, _COUNTS = dict.fromkeys(USAGE, 0), itemgetter(*USAGE)
 _INPUTS = itemgetter(
     "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens"

@@ -22,6 +22,11 @@ ON_DISK = "(on disk)"
 # Work that was admitted longer ago than this asks again before it begins.
 STALE_SECONDS = 0.5
 LARGEST_ID = 2**63 - 1
+# What is counted of a model call, as `Usage` and the ledger's columns both name it.
+USAGE = (
+    *("input_tokens", "output_tokens", "cache_read_tokens"),
+    *("cache_write_tokens", "cache_write_1h_tokens", "web_searches"),
+)
 
 
 @frozen

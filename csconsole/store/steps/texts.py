@@ -17,10 +17,9 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def keep(sql: Sql, job_id: int, text: str) -> str:
-    """Until every job that has kept it is pruned. Returns its hash."""
-    keep_all(sql, job_id, {(sha256 := digest(text)): text})
-    return sha256
+def keep(sql: Sql, job_id: int, text: str) -> None:
+    """Until every job that has kept it is pruned."""
+    keep_all(sql, job_id, {digest(text): text})
 
 
 def keep_all(sql: Sql, job_id: int, by_hash: Mapping[str, str]) -> None:
