@@ -1,13 +1,13 @@
 """The ledger: each call's reservation and settlement, and the totals that caps limit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 from operator import itemgetter
 from typing import NamedTuple
 
 from csconsole.store import cost_sums
 from csconsole.store.jobs import queue
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Cached, Sql
 from csconsole.values.frozen import frozen
 from csconsole.values.records import ROOM, USAGE
 from csconsole.values.states import CallState
@@ -74,40 +74,54 @@ class Settlement:
 
 
 _Amount = tuple[int, int]  # tokens and cost
+_Whose = tuple[str, str]  # a period and a site
+_Total = tuple[int, int]  # spent and reserved
 
 _NO_USAGE, _COUNTS = dict.fromkeys(USAGE, 0), itemgetter(*USAGE)
 _INPUTS = itemgetter(
     "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens"
 )
 
-
-_TOTAL = "LEFT JOIN totals AS {0} ON {0}.period = {1} AND {0}.site = {2}".format
-_USES = f"""SELECT tokens - tokens_at_retry, reserved_tokens,
-        jobs.cost - cost_at_retry, reserved_cost,
-        site_day.cost, site_day.reserved, site_month.cost, site_month.reserved,
-        all_day.cost, all_day.reserved, all_month.cost, all_month.reserved,
-        EXISTS (SELECT 1 FROM batch_totals)
-    FROM (SELECT 1) LEFT JOIN jobs ON id = ?4
-    {_TOTAL("site_day", "?1", "?3")} {_TOTAL("site_month", "?2", "?3")}
-    {_TOTAL("all_day", "?1", "''")} {_TOTAL("all_month", "?2", "''")}"""
+_OF_JOB = """SELECT tokens - tokens_at_retry, reserved_tokens, cost - cost_at_retry, reserved_cost,
+    EXISTS (SELECT 1 FROM batch_totals) FROM (SELECT 1) LEFT JOIN jobs ON id = ?"""
 _TO_SETTLE = f"""SELECT calls.owner, calls.state, calls.tokens, calls.cost, saving, batch_saving,
     EXISTS (SELECT 1 FROM jobs WHERE waits_for = '{ROOM}') AS is_room_awaited,
     {cost_sums.ABOUT_A_CALL} WHERE calls.id = ?"""
 _SETTLE = f"""UPDATE calls SET (state, tokens, cost, saving, stop_reason, error, finished_at,
     request_id, stop_details, batch_saving, {", ".join(USAGE)})
     = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"""
-_ADD_TO = """INSERT INTO totals (period, site, cost, reserved) VALUES {}
-    ON CONFLICT DO UPDATE SET cost = cost + ?3, reserved = reserved + ?4""".format
-_ADD_TO_SHARED = _ADD_TO("(?1, '', ?3, ?4), (?2, '', ?3, ?4)")
-_ADD_TO_BOTH = _ADD_TO("(?1, '', ?3, ?4), (?2, '', ?3, ?4), (?1, ?5, ?3, ?4), (?2, ?5, ?3, ?4)")
+
+
+def _load_totals(sql: Sql, keys: Sequence[_Whose]) -> list[_Total]:
+    wanted = " OR ".join(["period = ? AND site = ?"] * len(keys))
+    query = f"SELECT period, site, cost, reserved FROM totals WHERE {wanted}"
+    found = {(row[0], row[1]): (row[2], row[3]) for row in sql.rows(query, sum(keys, ()))}
+    return [found.get(key, (0, 0)) for key in keys]
+
+
+def _save_totals(sql: Sql, totals: Mapping[_Whose, _Total]) -> None:
+    sql.run_many(
+        """INSERT INTO totals (period, site, cost, reserved) VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET cost = ?3, reserved = ?4""",
+        [(*key, *total) for key, total in totals.items()],
+    )
+
+
+_TOTALS = Cached("totals", _load_totals, _save_totals)
+
+
+def _totals_for(day: str, site: str) -> tuple[_Whose, ...]:
+    """In the order of the fields of `Uses`. With no site, the first two are the last two."""
+    return (day, site), (day[:7], site), (day, ""), (day[:7], "")
 
 
 def uses(sql: Sql, day: str, site: str, job_id: int | None = None) -> Uses:
     """From running totals, so it takes as long with thousands of calls in flight as with none."""
-    (row,) = sql.rows(_USES, (day, day[:7], site, job_id))
-    *amounts, has_batches = [each or 0 for each in row]
+    ((tokens, its_tokens, cost, its_cost, has_batches),) = sql.rows(_OF_JOB, (job_id,))
+    of_job = (tokens or 0, its_tokens or 0), (cost or 0, its_cost or 0)
+    totals = (*of_job, *_TOTALS.get(sql, *_totals_for(day, site)))
     batched = _held_by_batches(sql, day, site, job_id) if has_batches else [0] * 6
-    return Uses(*map(Use, amounts[::2], amounts[1::2], batched))
+    return Uses(*[Use(*total, held) for total, held in zip(totals, batched, strict=True)])
 
 
 def _add_up(
@@ -119,11 +133,9 @@ def _add_up(
     reserved: _Amount,
     booked: str | None = None,
 ) -> None:
-    amounts = (day, day[:7], spent[1], reserved[1])
-    if site:
-        sql.run(_ADD_TO_BOTH, (*amounts, site))
-    else:
-        sql.run(_ADD_TO_SHARED, amounts)
+    keys = _totals_for(day, site)
+    totals = [(cost + spent[1], held + reserved[1]) for cost, held in _TOTALS.get(sql, *keys)]
+    _TOTALS.put(sql, dict(zip(keys, totals, strict=True)))
     sql.run(
         """UPDATE jobs SET booked = coalesce(?, booked), tokens = tokens + ?, cost = cost + ?,
         reserved_tokens = reserved_tokens + ?, reserved_cost = reserved_cost + ? WHERE id = ?""",

@@ -1,24 +1,34 @@
 """Single facts about the database."""
 
 import os
+from collections.abc import Mapping, Sequence
 
 from csconsole.config import Config
 from csconsole.config.reading import shares_its_database
 from csconsole.errors import BadInput
-from csconsole.store.schema.operation_tables import Notes
-from csconsole.store.sql import Sql
+from csconsole.store.sql import Cached, Sql
 
 # Links for a phone are signed with it, so a new one ends them all.
 LINK_SALT = "link salt"
 
 
+def _load(sql: Sql, names: Sequence[str]) -> list[str | None]:
+    return [sql.value("SELECT value FROM notes WHERE name = ?", (name,)) for name in names]
+
+
+def _save(sql: Sql, notes: Mapping[str, str | None]) -> None:
+    sql.run_many("REPLACE INTO notes (name, value) VALUES (?, ?)", notes.items())
+
+
+_NOTES = Cached("notes", _load, _save)
+
+
 def get(sql: Sql, name: str) -> str | None:
-    value: str | None = sql.value("SELECT value FROM notes WHERE name = ?", (name,))
-    return value
+    return _NOTES.get(sql, name)[0]
 
 
 def put(sql: Sql, name: str, value: str) -> None:
-    sql.run(Notes.upsert(name=name, value=value))
+    _NOTES.put(sql, {name: value})
 
 
 def renew(sql: Sql, name: str) -> None:

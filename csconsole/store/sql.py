@@ -7,14 +7,20 @@ Write SQLite's SQL. `store/postgres/translation.py` respells it, and says what i
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from csconsole.errors import BadInput, Refused
 from csconsole.store.orm import Query, SqliteDatabase
+from csconsole.store.row_cache import RowCache, Table
+from csconsole.values.states import CallState, JobStatus, StepKind, StepState
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 Row = sqlite3.Row
 Statement = str | Query
@@ -23,6 +29,12 @@ Values = Sequence[Any] | Mapping[str, Any]
 # It is never opened, and only spells queries. Binding the models would tie them to one file.
 DIALECT = SqliteDatabase(None)
 DIALECT.limit_max = 2**63 - 1  # PostgreSQL refuses the -1 that means no limit.
+
+# A job binds some seventy of these, and with no adapter sqlite3 searches for one each time. They
+# bind what it would bind by itself, so a pipeline's own use of sqlite3 is as it was.
+sqlite3.register_adapter(type(None), {}.get)
+for _kind in (CallState, JobStatus, StepKind, StepState):
+    sqlite3.register_adapter(_kind, str.__str__)
 
 
 class Unavailable(Refused):
@@ -57,17 +69,14 @@ class Sql:
     def __init__(self, connection: sqlite3.Connection) -> None:
         connection.row_factory = Row
         self.connection = connection
-
-    @cached_property
-    def memo(self) -> dict[str, Any]:
-        """What earlier queries have left for later ones. It outlives a rollback, so check it."""
-        return {}
+        self.cache = RowCache()
 
     def run(self, statement: Statement, values: Values = ()) -> int:
         """Returns how many rows it changed."""
         return self._execute(statement, values).rowcount
 
     def run_many(self, statement: str, values: Iterable[Values]) -> None:
+        self.cache.before(statement)
         self.connection.executemany(statement, values)
 
     def insert(self, statement: Statement, values: Values = ()) -> int:
@@ -100,19 +109,44 @@ class Sql:
     @contextmanager
     def undone_if_refused(self) -> Iterator[None]:
         """For one part of a change, whose other parts go on without it."""
+        self.cache.save()
         self.run("SAVEPOINT part")
         try:
             yield
         except (BadInput, Refused):
+            self.cache.forget()
             self.run("ROLLBACK TO part")
             self.run("RELEASE part")
             raise
         self.run("RELEASE part")
 
     def _execute(self, statement: Statement, values: Values) -> sqlite3.Cursor:
-        if isinstance(statement, str):
-            return self.connection.execute(statement, values)
-        return self.connection.execute(*DIALECT.get_sql_context().parse(statement))
+        if not isinstance(statement, str):
+            statement, values = DIALECT.get_sql_context().parse(statement)
+        self.cache.before(statement)
+        return self.connection.execute(statement, values)
+
+
+@dataclass(frozen=True)
+class Cached(Generic[K, V]):
+    """A table's rows by their keys, through the RowCache. `save` may use no other of its tables."""
+
+    table: Table
+    load: Callable[[Sql, Sequence[K]], Sequence[V]]
+    save: Callable[[Sql, Mapping[K, V]], None]
+
+    def get(self, sql: Sql, *keys: K) -> Sequence[V]:
+        rows = sql.cache.rows[self.table]
+        try:
+            return [rows[key] for key in keys]
+        except KeyError:
+            pass
+        values = self.load(sql, keys)
+        sql.cache.keep(self.table, keys, values)
+        return values
+
+    def put(self, sql: Sql, rows: Mapping[K, V]) -> None:
+        sql.cache.put(self.table, rows, partial(self.save, sql))
 
 
 def locked(database: str | Path) -> Locked:

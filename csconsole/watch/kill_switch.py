@@ -56,11 +56,11 @@ def after_job(sql: Sql, now: float, config: Config, job: LeasedJob, outcome: Out
     is_bad = outcome.reason == Reason.REJECTED or _has_crashed(outcome)
     if outcome.status not in (JobStatus.DONE, JobStatus.FAILED) and not is_bad:
         return
-    about = counters.about_job(sql, job_id)
+    about, counted = counters.about_job(sql, job_id), counters.of(sql, job.site, job.pipeline)
     if about["excused"]:
         counters.end_exemption(sql, job_id)
-    elif about["cost"] or is_bad or about["rejected"] not in (None, "[]"):
-        counted, switch = counters.from_row(about), config.kill_switch_for(job.site, job.pipeline)
+    elif about["cost"] or is_bad or counted.rejected:
+        switch = config.kill_switch_for(job.site, job.pipeline)
         whole = outcome.status == JobStatus.DONE and not (about["retried"] or about["by_stand_in"])
         spent = Spent(job_id, about["cost"], whole, about["size"])
         if outcome.reason == Reason.REJECTED and (job.batch or config.batches(job.pipeline)):

@@ -164,7 +164,7 @@ def test_what_a_connection_remembers_of_a_series_never_changes_a_verdict(sandbox
         return why
 
     def watch_afresh(sql, *args):
-        sql.memo.clear()
+        sql.cache.forget()
         return watch(sql, *args)
 
     held, texts = 0, [email(80)]

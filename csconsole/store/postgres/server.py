@@ -20,6 +20,7 @@ from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connecting import WRITE_LOCK, Connection, Pool, is_direct, last_row
 from csconsole.store.postgres.statements import PostgresSql
+from csconsole.store.row_cache import RowCache
 from csconsole.store.sql import Gone, Missing, Sql, Unavailable
 from csconsole.text import duration
 
@@ -129,6 +130,7 @@ class PostgresServer:
         self._last_commit = ("", 0.0)  # its writer, and when it was
         self._checked_server: str | None = None  # by when it started
         self._is_gone = False
+        self._cache = RowCache()
         if not read_only:
             with suppress(OSError):  # Only a process that takes a lock needs it.
                 path.parent.mkdir(exist_ok=True)
@@ -182,13 +184,15 @@ class PostgresServer:
             version, mark = self._begin(connection)
             if self.obeys_moves:
                 move_marks.refuse_writers(mark, self.name)
-            sql = self._sql(connection)
+            self._cache.begin(version)
+            sql = PostgresSql(connection, str(self.machine), self._cache)
             while arrived := take_waiting():
                 for write in arrived:
                     group.append(write)
                     self._apply(connection, sql, write, is_first=len(group) == 1)
             if sql.has_changed:
                 self._finish(connection, version + 1, group)
+            self._cache.committed(version + sql.has_changed)
             return sql.has_changed
 
         if self._run(transaction, may_repeat=lambda: not group):
@@ -237,11 +241,13 @@ class PostgresServer:
             connection.execute("RELEASE change; SAVEPOINT change")
         try:
             write.result = write.change(sql)
+            sql.cache.save()
         except BaseException as error:
             explained = self._pool.explain(error)
             if explained is not error and isinstance(explained, Unavailable):
                 raise
             write.error = explained
+            sql.cache.forget()
             connection.execute("ROLLBACK TO change")
 
     def _finish(self, connection: Connection, version: int, group: list[Write]) -> None:

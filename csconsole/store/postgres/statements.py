@@ -9,6 +9,7 @@ from psycopg.pq import TransactionStatus
 
 from csconsole.store.postgres.connecting import Connection, Cursor
 from csconsole.store.postgres.translation import translate
+from csconsole.store.row_cache import RowCache
 from csconsole.store.sql import DIALECT, Row, Sql, Statement, Values
 
 PAGE_ROWS = 500
@@ -39,12 +40,14 @@ def _row_factory(cursor: Any) -> Any:
 
 
 class PostgresSql(Sql):
-    def __init__(self, connection: Connection, machine: str) -> None:
+    def __init__(self, connection: Connection, machine: str, cache: RowCache | None = None) -> None:
+        self.cache = cache or RowCache()
         self.machine = machine
         self.has_changed = False
         self._connection = connection
 
     def run_many(self, statement: str, values: Iterable[Values]) -> None:
+        self.cache.before(statement)
         cursor, translated, rest = self._cursor(), translate(statement), iter(values)
         while page := [cursor.mogrify(translated, _named(row)) for row in islice(rest, PAGE_ROWS)]:
             cursor.execute(";".join(page))
@@ -94,6 +97,7 @@ class PostgresSql(Sql):
         return Cursor(self._connection, row_factory=_row_factory)
 
     def _send(self, text: str, values: Mapping[str, Any] | None = None) -> Any:
+        self.cache.before(text)
         cursor = self._cursor().execute(text, values)
         if cursor.rowcount > 0 and not (cursor.statusmessage or "").startswith(("SELECT", "FETCH")):
             self.has_changed = True

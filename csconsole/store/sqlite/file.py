@@ -55,6 +55,7 @@ class SqliteFile:
         self._no_readers = locks.WalLock(locks.READING, locks.EXCLUSIVE)
         self._locks = (self._writing, self._reading, self._no_readers)
         self._checkpoint_at = CHECKPOINT_BYTES
+        self._version, self._is_empty = 0, True  # of the transaction that is open
         # A program may drop its Workspace without closing it. At exit, threads may still use it.
         self._close = partial(_close, self._connections, self._locks, self._in_use, os.getpid())
         weakref.finalize(self, self._close).atexit = False
@@ -174,15 +175,14 @@ class SqliteFile:
 
     def _commit(self, take_waiting: Callable[[], list[Write]]) -> None:
         try:
-            self._retry_while_locked(partial(self._writer.run, "BEGIN IMMEDIATE"))
-            if self.obeys_moves:
-                move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
+            self._begin()
             changes = self._writer.connection.total_changes
             with FLOOR:
                 while arrived := take_waiting():
                     self._apply(arrived)
             wal_bytes = self._wal_bytes()
             self._writer.run("COMMIT")
+            self._writer.cache.committed(self._version)
         except BaseException as error:
             with suppress(sqlite3.Error):
                 self._writer.connection.rollback()
@@ -195,6 +195,13 @@ class SqliteFile:
             # A long reader must not delay every commit, so the next try is some way off.
             is_done = self._checkpoint_between_readers()
             self._checkpoint_at = CHECKPOINT_BYTES if is_done else wal_bytes + CHECKPOINT_BYTES // 4
+
+    def _begin(self) -> None:
+        self._retry_while_locked(partial(self._writer.run, "BEGIN IMMEDIATE"))
+        self._version, self._is_empty = self._writer.value("PRAGMA data_version"), True
+        self._writer.cache.begin(self._version)
+        if self.obeys_moves:
+            move_marks.refuse_writers(notes.get(self._writer, move_marks.NOTE), self.name)
 
     def _wal_bytes(self) -> int:
         """Raises Gone, since SQLite would go on writing to a file that nobody can open again."""
@@ -245,21 +252,31 @@ class SqliteFile:
                     write.error = self._error_of([write])
 
     def _error_of(self, writes: list[Write]) -> BaseException | None:
-        """Makes all of their changes, or none."""
-        sql, failure = self._writer, None
-        sql.run("SAVEPOINT change")
+        """Makes all of their changes, or none. The first of a transaction need no savepoint."""
+        sql, is_first = self._writer, self._is_empty
+        if not is_first:
+            sql.run("SAVEPOINT change")
         try:
             for write in writes:
                 write.result = write.change(sql)
+            sql.cache.save()
         except BaseException as error:
             # After a failure of the disk SQLite may have undone the whole transaction.
             from_sqlite = isinstance(error, sqlite3.Error | PeeweeException)
             if from_sqlite and explain(error, self.path) is not error:
                 raise
-            failure = error
-            sql.run("ROLLBACK TO change")
-        sql.run("RELEASE change")
-        return failure
+            sql.cache.forget()
+            if is_first:
+                sql.run("ROLLBACK")
+                self._begin()
+            else:
+                sql.run("ROLLBACK TO change")
+                sql.run("RELEASE change")
+            return error
+        if not is_first:
+            sql.run("RELEASE change")
+        self._is_empty = False
+        return None
 
 
 def _close(

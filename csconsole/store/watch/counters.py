@@ -1,13 +1,13 @@
 """What the kill switch has counted of each site and pipeline. A `site` of None means every site."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from csconsole.store import notes
 from csconsole.store.schema.watch_tables import Excused, Tallies
-from csconsole.store.sql import Row, Sql
+from csconsole.store.sql import Cached, Row, Sql
 from csconsole.values.lineups import SIDE, STAND_IN
 from csconsole.values.records import LeasedJob
 
@@ -15,7 +15,7 @@ _OWN = f"state = 'settled' AND purpose != '{SIDE}' AND purpose != '{STAND_IN}'"
 # Only an engine's jobs are in `stranded`, so those of `csconsole run` have no time.
 _NEIGHBOUR = """SELECT id, reason, step, cost > cost_at_retry AS paid,
     (SELECT at FROM stranded WHERE job_id = jobs.id) AS stopped_at FROM jobs NOT INDEXED"""
-_ABOUT_JOB = f"""SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
+_ABOUT_JOB = f"""SELECT cost_at_retry > 0 AS retried,
         iif(cost = 0, 0, min(cost - cost_at_retry, (SELECT coalesce(sum(cost), 0) FROM calls
             WHERE job_id = ?1 AND {_OWN}
             AND NOT (pipeline = 'studio.article' AND path IN ('reword', 'overlap'))))) AS cost,
@@ -28,7 +28,7 @@ _ABOUT_JOB = f"""SELECT rejected, recent, usual, cost_at_retry > 0 AS retried,
         cost > 0 AND EXISTS (SELECT 1 FROM calls WHERE job_id = ?1
             AND (fallback = 1 OR purpose = '{STAND_IN}')) AS by_stand_in,
         EXISTS (SELECT 1 FROM excused WHERE job_id = ?1) AS excused
-    FROM jobs LEFT JOIN tallies USING (site, pipeline) WHERE id = ?1"""
+    FROM jobs WHERE id = ?1"""
 
 
 class Spent(NamedTuple):
@@ -53,7 +53,7 @@ class Counters:
 
 
 def about_job(sql: Sql, job_id: int) -> Row:
-    """All that the kill switch needs, in one statement, since it runs for every job.
+    """All that the kill switch needs of it, in one statement, since it runs for every job.
 
     The cost leaves out estimates: a crash books the worst case of every call in flight.
     It leaves out the calls of `cheaper` too, which must trip nothing.
@@ -64,25 +64,32 @@ def about_job(sql: Sql, job_id: int) -> Row:
     return job
 
 
-def from_row(row: Row) -> Counters:
-    recent = [Spent(*spent) for spent in json.loads(row["recent"] or "[]")]
-    return Counters(json.loads(row["rejected"] or "[]"), recent, _read_usual(row["usual"] or "[]"))
+def _load(sql: Sql, keys: Sequence[tuple[str, str]]) -> list[Counters]:
+    query = "SELECT rejected, recent, usual FROM tallies WHERE site = ? AND pipeline = ?"
+    return [_from_lists(*map(json.loads, sql.row(query, key) or ["[]"] * 3)) for key in keys]
 
 
-def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
-    lists = json.dumps(counted.rejected), json.dumps(counted.recent), _stored_usual(counted.usual)
-    sql.run(
+def _from_lists(rejected: list[int], recent: list[Any], usual: list[Any]) -> Counters:
+    return Counters(rejected, [Spent(*job) for job in recent], tuple(Usual(*job) for job in usual))
+
+
+def _save(sql: Sql, tallies: Mapping[tuple[str, str], Counters]) -> None:
+    sql.run_many(
         "REPLACE INTO tallies (site, pipeline, rejected, recent, usual) VALUES (?, ?, ?, ?, ?)",
-        (site, pipeline, *lists),
+        [(*key, *map(json.dumps, vars(counted).values())) for key, counted in tallies.items()],
     )
 
 
-@lru_cache(maxsize=256)  # A full baseline never changes.
-def _read_usual(stored: str) -> tuple[Usual, ...]:
-    return tuple(Usual(*job) for job in json.loads(stored))
+_TALLIES = Cached("tallies", _load, _save)
 
 
-_stored_usual = lru_cache(maxsize=256)(json.dumps)
+def of(sql: Sql, site: str, pipeline: str) -> Counters:
+    """Whoever changes them must `save` them."""
+    return _TALLIES.get(sql, (site, pipeline))[0]
+
+
+def save(sql: Sql, site: str, pipeline: str, counted: Counters) -> None:
+    _TALLIES.put(sql, {(site, pipeline): counted})
 
 
 def reasons_of(sql: Sql, job_ids: list[int]) -> set[str | None]:

@@ -1,6 +1,6 @@
 """The signals of model outputs, in one series for each site, pipeline and step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from operator import itemgetter
 from typing import Any
@@ -13,30 +13,24 @@ OneSeries = Row | Mapping[str, Any]
 KEPT_OUTPUTS = 1000  # of each series, at least
 DROPPED_AT_ONCE = 50
 
-_AS_READ = itemgetter("id", "outputs", "updated_at", "counts_after", "baseline")
 
-
-def extend(sql: Sql, now: float, site: str, pipeline: str, step: str) -> dict[str, Any]:
-    """The series, with `outputs` as the number of the output that is to be added."""
+def named(sql: Sql, site: str, pipeline: str, step: str) -> dict[str, Any]:
+    """It is made if there is none."""
     (series,) = sql.rows(
-        """INSERT INTO series (site, pipeline, step, outputs, updated_at, baseline)
-        VALUES (?, ?, ?, 1, ?, '[]')
-        ON CONFLICT DO UPDATE SET outputs = outputs + 1, updated_at = ?4 RETURNING *""",
-        (site, pipeline, step, now),
+        "SELECT * FROM series WHERE site = ? AND pipeline = ? AND step = ?", (site, pipeline, step)
+    ) or sql.rows(
+        """INSERT INTO series (site, pipeline, step, updated_at, baseline)
+        VALUES (?, ?, ?, 0, '[]') RETURNING *""",
+        (site, pipeline, step),
     )
     return dict(zip(series.keys(), series, strict=True))
 
 
-def extend_again(sql: Sql, now: float, series: dict[str, Any]) -> bool:
-    """`extend` in place, unless the series has changed since it was read."""
-    if not sql.run(
-        """UPDATE series SET outputs = outputs + 1, updated_at = ?
-        WHERE id = ? AND outputs = ? AND updated_at = ? AND counts_after = ? AND baseline = ?""",
-        (now, *_AS_READ(series)),
-    ):
-        return False
-    series.update(outputs=series["outputs"] + 1, updated_at=now)
-    return True
+def save_counts(sql: Sql, all_series: Iterable[OneSeries]) -> None:
+    sql.run_many(
+        "UPDATE series SET outputs = ?, updated_at = ? WHERE id = ?",
+        map(itemgetter("outputs", "updated_at", "id"), all_series),
+    )
 
 
 def add_output(sql: Sql, series: OneSeries, output: Mapping[str, Any]) -> None:

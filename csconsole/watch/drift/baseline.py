@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from operator import itemgetter
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from csconsole.config import Config
-from csconsole.store.sql import Row, Sql
+from csconsole.store.sql import Cached, Row, Sql
 from csconsole.store.watch import counters, output_series
 from csconsole.values.records import Attempt, File, LeasedJob
 from csconsole.watch import kill_switch
@@ -39,7 +39,6 @@ JOB_SHARE = 3
 # A stem that so many of the first members use is one of the step's stock words.
 STOCK_USES = 2
 LARGEST_CACHED = 32_000
-SERIES_IN_MEMORY = 128
 
 _LAST_FEW = max(RECENT_SKETCHES, WINDOW - 1)
 _VALUES = itemgetter(*(field.name for field in fields(Signals)))
@@ -166,24 +165,11 @@ class _Output(NamedTuple):
 
 @dataclass
 class _Series:
-    """A step's series, as the last output that came through this connection has left it."""
+    """Its row's `outputs` is the newest output's number."""
 
     row: dict[str, Any]
     baseline: Baseline
     accepted: list[_Output]  # the last few, oldest first
-
-    @classmethod
-    def extended(cls, sql: Sql, now: float, job: LeasedJob, step: str) -> "_Series":
-        key = (job.site, job.pipeline, step)
-        known: dict[tuple[str, ...], _Series] = sql.memo.setdefault("series", {})
-        series = known.pop(key, None)
-        if not (series and output_series.extend_again(sql, now, series.row)):
-            row = output_series.extend(sql, now, *key)
-            series = cls(row, read_baseline(row["baseline"]), _accepted(sql, row))
-        if len(known) == SERIES_IN_MEMORY:
-            del known[next(iter(known))]
-        known[key] = series
-        return series
 
     def sketches_of_other_jobs(self, sql: Sql, job_id: int) -> list[Sketches]:
         others = [output for output in self.accepted if output.job_id != job_id]
@@ -196,6 +182,18 @@ class _Series:
         """Those before a new one in its window, since the last resume or new normal."""
         after = self.row["counts_after"]
         return [output for output in self.accepted[1 - WINDOW :] if output.number > after]
+
+
+def _load(sql: Sql, keys: Sequence[tuple[str, str, str]]) -> list[_Series]:
+    rows = [output_series.named(sql, *key) for key in keys]
+    return [_Series(row, read_baseline(row["baseline"]), _accepted(sql, row)) for row in rows]
+
+
+def _save(sql: Sql, changed: Mapping[tuple[str, str, str], _Series]) -> None:
+    output_series.save_counts(sql, [series.row for series in changed.values()])
+
+
+_SERIES = Cached("series", _load, _save)
 
 
 def _accepted(sql: Sql, series: dict[str, Any], but_of_job: int = 0) -> list[_Output]:
@@ -224,8 +222,9 @@ def observe(
     The output of a fallback or a cheaper model teaches no baseline, or the role's own model would
     seem odd on its return.
     """
-    job_id, series = job.id, _Series.extended(sql, now, job, step)
-    baseline, number = series.baseline, series.row["outputs"]
+    job_id, key = job.id, (job.site, job.pipeline, step)
+    (series,) = _SERIES.get(sql, key)
+    baseline, number = series.baseline, series.row["outputs"] + 1
     output = compare(measured, series.sketches_of_other_jobs(sql, job_id), baseline.stock)
     sketch, stems = measured.sketches
     excused, why = counters.is_exempt(sql, job_id), None
@@ -245,6 +244,8 @@ def observe(
         series.accepted = [*series.accepted[1 - _LAST_FEW :], newest]
     about = {"job_id": job_id, "attempt_id": attempt_id, "at": now, "passed": passed}
     found = {"held": bool(why), "excused": excused, "sketch": sketch, "stems": stems}
+    series.row.update(outputs=number, updated_at=now)
+    _SERIES.put(sql, {key: series})
     output_series.add_output(sql, series.row, about | vars(output) | found)
     return why
 

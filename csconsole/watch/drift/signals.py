@@ -4,8 +4,8 @@ import json
 import re
 import struct
 from array import array
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import filterfalse
 from operator import itemgetter
@@ -99,8 +99,7 @@ class Sample(NamedTuple):
         return cls(stems, [*filter(stock.__contains__, stems)], covered)
 
     def weight(self, limit: int) -> float:
-        of_stock = bisect_right(self.of_stock, limit)
-        return bisect_right(self.stems, limit) - (1 - STOCK_WEIGHT) * of_stock
+        return _weight(bisect_right(self.stems, limit), bisect_right(self.of_stock, limit))
 
 
 class Shares(NamedTuple):
@@ -118,17 +117,18 @@ class Vocabulary(NamedTuple):
     def against(self, ours: Sample, others: Iterable[Sample], stock: frozenset[int]) -> Shares:
         """`ours` is its own sample, and `others` are those of recent outputs."""
         new, shares = set(self.not_in_input), []
-        is_whole = len(ours.stems) == len(self.stems)
-        whole = ours.weight(_LARGEST_STEM_HASH) if is_whole else _weight(self.stems, stock)
+        unsampled = self.stems[len(ours.stems) :]
+        of_stock = {*ours.of_stock, *filter(stock.__contains__, unsampled)}
+        whole = _weight(len(self.stems), len(of_stock))
         # An answer that is longer than its input can use no more stems than the input has.
         possible = min(whole, max(self.input_stems, SMALLEST_MATERIAL))
-        relevance = (whole - _weight(new, stock)) / possible
+        relevance = (whole - _weight(len(new), len(new & of_stock))) / possible
         # The highest Dice coefficient, estimated over the hashes that both samples cover.
-        if not is_whole:
-            new.intersection_update(ours.stems)
+        new.difference_update(unsampled)
         for theirs in others:
             limit, shared = min(ours.covered, theirs.covered), new.intersection(theirs.stems)
-            shares.append(2 * _weight(shared, stock) / (ours.weight(limit) + theirs.weight(limit)))
+            both = _weight(len(shared), len(shared & of_stock))
+            shares.append(2 * both / (ours.weight(limit) + theirs.weight(limit)))
         return Shares(relevance, max(shares, default=None))
 
     def sample(self) -> Sequence[int]:
@@ -181,7 +181,7 @@ def compare(
     attempts, which are rightly alike.
     """
     recent = recent[-RECENT_SKETCHES:]
-    phrases, stems = _stored_phrases(output.sketches.phrases), output.sketches.stems
+    phrases, stems = set(_stored_phrases(output.sketches.phrases)), output.sketches.stems
     likeness = max(
         [_likeness(phrases, _stored_phrases(old.phrases)) for old in recent], default=0.0
     )
@@ -235,11 +235,11 @@ def _phrase_sketch(opening: str) -> bytes:
     return _SKETCH.pack(*hashes, *[_UNUSED] * (_HASHES - len(hashes)))
 
 
-def _likeness(ours: frozenset[int], theirs: frozenset[int]) -> float:
+def _likeness(ours: set[int], theirs: Sequence[int]) -> float:
     """An estimate of the Jaccard index of the two outputs' runs."""
-    if not (shared := ours & theirs):
+    if not (shared := ours.intersection(theirs)):
         return 0.0
-    sample = sorted(ours | theirs)[:_HASHES]
+    sample = sorted(ours.union(theirs))[:_HASHES]
     return len(shared.intersection(sample)) / len(sample)
 
 
@@ -248,8 +248,9 @@ def _short_hashes(stems: Iterable[int]) -> set[int]:
 
 
 @lru_cache(maxsize=64)  # Each output is compared with the next five.
-def _stored_phrases(sketch: bytes) -> frozenset[int]:
-    return frozenset(_SKETCH.unpack(sketch) if len(sketch) == _SKETCH.size else ()) - {_UNUSED}
+def _stored_phrases(sketch: bytes) -> Sequence[int]:
+    hashes = _SKETCH.unpack(sketch) if len(sketch) == _SKETCH.size else ()
+    return hashes[: bisect_left(hashes, _UNUSED)]
 
 
 @lru_cache(maxsize=64)
@@ -257,5 +258,5 @@ def _stored_sample(sketch: bytes, stock: frozenset[int]) -> Sample:
     return Sample.of(struct.unpack_from(f">{len(sketch) // 2}H", sketch), stock)
 
 
-def _weight(stems: Collection[int], stock: frozenset[int]) -> float:
-    return len(stems) - (1 - STOCK_WEIGHT) * len(stock.intersection(stems))
+def _weight(stems: int, of_stock: int) -> float:
+    return stems - (1 - STOCK_WEIGHT) * of_stock
