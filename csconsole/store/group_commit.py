@@ -10,6 +10,8 @@ from csconsole.system.capacity import FLOOR
 
 # An engine that starts jobs faster than it ends them only fills its memory with half-done ones.
 STARTS_A_COMMIT = 32
+# But a long line of them shows that the CPU is short, and larger commits then cost less.
+SHARE_OF_STARTS = 1 / 6
 
 
 class Write:
@@ -68,7 +70,7 @@ class GroupCommit:
 
     def _lead(self) -> None:
         group: list[Write] = []
-        starts = STARTS_A_COMMIT
+        starts = max(STARTS_A_COMMIT, int(len(self._starting) * SHARE_OF_STARTS))
         FLOOR.note_writers(are_any=True)
 
         def take_waiting() -> list[Write]:

@@ -32,7 +32,7 @@ DIALECT.limit_max = 2**63 - 1  # PostgreSQL refuses the -1 that means no limit.
 
 # A job binds some seventy of these, and with no adapter sqlite3 searches for one each time. They
 # bind what it would bind by itself, so a pipeline's own use of sqlite3 is as it was.
-sqlite3.register_adapter(type(None), {}.get)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 for _kind in (CallState, JobStatus, StepKind, StepState):
     sqlite3.register_adapter(_kind, str.__str__)
 
@@ -70,10 +70,14 @@ class Sql:
         connection.row_factory = Row
         self.connection = connection
         self.cache = RowCache()
+        self._shared_cursor = connection.cursor()  # A new one for each statement would cost more.
 
     def run(self, statement: Statement, values: Values = ()) -> int:
         """Returns how many rows it changed."""
-        return self._execute(statement, values).rowcount
+        cursor = self._execute(statement, values)
+        if cursor.description:  # Until its rows are read, a statement keeps its locks.
+            cursor.fetchall()
+        return cursor.rowcount
 
     def run_many(self, statement: str, values: Iterable[Values]) -> None:
         self.cache.before(statement)
@@ -88,7 +92,8 @@ class Sql:
 
     def each(self, statement: Statement, values: Values = ()) -> Iterator[Row]:
         """Rows one at a time. Use them up before the transaction ends."""
-        return self._execute(statement, values)
+        cursor, self._shared_cursor = self._execute(statement, values), self.connection.cursor()
+        return cursor
 
     def row(self, statement: Statement, values: Values = ()) -> Row | None:
         rows = self._execute(statement, values).fetchall()
@@ -122,9 +127,9 @@ class Sql:
 
     def _execute(self, statement: Statement, values: Values) -> sqlite3.Cursor:
         if not isinstance(statement, str):
-            statement, values = DIALECT.get_sql_context().parse(statement)
+            return self._execute(*DIALECT.get_sql_context().parse(statement))
         self.cache.before(statement)
-        return self.connection.execute(statement, values)
+        return self._shared_cursor.execute(statement, values)
 
 
 @dataclass(frozen=True)

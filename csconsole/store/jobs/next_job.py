@@ -1,9 +1,8 @@
 """Which job a free worker gets. This runs once for every job, inside the write lock."""
 
-import json
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from csconsole.store.jobs import leases
@@ -20,6 +19,7 @@ _FIRST = f"""SELECT id, site, pipeline, priority, crashes, EXISTS (
         AS running
     FROM jobs AS first INDEXED BY jobs_ready
     WHERE {READY} AND {{}} ORDER BY site, pipeline, priority DESC, id LIMIT 1"""
+_ANY_OF_OWNER = "SELECT pipeline, crashes FROM jobs WHERE owner = ? LIMIT 1"
 _OF_NEXT_SITE = _FIRST.format("site > ?")
 _OF_NEXT_PIPELINE = _FIRST.format("site = ? AND pipeline > ?")
 
@@ -36,7 +36,7 @@ class Rules:
     sites: Mapping[str, int] = field(default_factory=dict)  # how many jobs each may run at a time
     pipelines: Mapping[str, int] = field(default_factory=dict)  # the same
     isolated: Collection[str] = ()  # pipelines
-    never_isolated: Container[str] = ()  # A job of these that keeps crashing runs alone instead.
+    never_isolated: Collection[str] = ()  # A job of these that keeps crashing runs alone instead.
 
     def runs_alone(self, pipeline: str, crashes: int) -> bool:
         return pipeline in self.never_isolated and crashes >= leases.CRASHES_TO_SUSPECT
@@ -54,14 +54,10 @@ def lease_next(
 
     Sites with equally many take turns. `can_run` says which pipelines a cluster's machine takes.
     """
+    closed = {site for (site,) in sql.rows("SELECT site FROM pauses")}
     # A job that must run alone is the only one that runs, so a look at any one of them tells.
-    ((paused, pipeline, crashes),) = sql.rows(
-        """SELECT (SELECT json_group_array(site) FROM pauses), pipeline, crashes
-        FROM (SELECT 1) LEFT JOIN jobs ON owner = ? LIMIT 1""",
-        (owner,),
-    )
-    closed, is_busy = set(json.loads(paused)), pipeline is not None
-    if "" in closed or (is_busy and rules.runs_alone(pipeline, crashes)):
+    busy_with = sql.row(_ANY_OF_OWNER, (owner,)) if rules.never_isolated else None
+    if "" in closed or (busy_with and rules.runs_alone(*busy_with)):
         return None
     if rules.sites:
         by_site = _running(sql, "site")
@@ -80,7 +76,7 @@ def lease_next(
         if fewest == 0:
             break
     # A job that must run alone keeps its turn while the others finish.
-    if chosen is None or (is_busy and rules.runs_alone(chosen["pipeline"], chosen["crashes"])):
+    if chosen is None or (busy_with and rules.runs_alone(chosen["pipeline"], chosen["crashes"])):
         return None
     round_robin.site = chosen["site"]
     return leases.take(sql, now, chosen["id"], owner, rules.isolated)

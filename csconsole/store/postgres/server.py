@@ -205,6 +205,7 @@ class PostgresServer:
         if self._is_gone or identity != self._identity:
             raise self._gone()
         if server != self._checked_server or version < self._committed:
+            self._cache.forget()  # A replica may have come to our version by other commits.
             has_written = self._pause_if_set_back(connection, version)
             self._checked_server = server
             if has_written:

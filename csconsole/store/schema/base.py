@@ -17,6 +17,7 @@ class Record(Model):
     """Every subclass is a table of the database."""
 
     id: ClassVar[Any]  # peewee adds it to a table that names no primary key.
+    delete: Any  # With the type that the stubs give it, mypy refuses to call it on a class.
 
     class Meta:
         legacy_table_names = False
