@@ -16,6 +16,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+import certifi
+
 from csconsole.demo.simulator import Simulator
 from csconsole.watch.links import Scope
 from tests.support.files import pdf
@@ -51,6 +53,15 @@ CODE = """
             return len(child.step("fetch", lambda: f"{n:07} " * 37_500))
 
         job.review("look", str(sum(job.map("all", fetch, range(size)))))
+
+    @pipeline
+    def sources(job, size: int, url: str):
+        from csconsole.studio.fetching.download import download, web_url
+
+        def read(n):
+            return download(web_url(f"{url}/{n}"), True, time.monotonic() + 100, 1000).text
+
+        job.map("all", lambda child, n: child.step("read", read, n), range(size), concurrency=size)
 
     @pipeline
     def questions(job, size: int):
@@ -248,6 +259,19 @@ def fetches_of_300_kb(trial, size):
 def kilobytes_of_a_pdf_asked_16_questions(trial, size):
     (trial.sandbox.folder / "big.pdf").write_bytes(pdf("x" * size * 1000))
     trial.run("questions", 16)
+    trial.expect("done", 1)
+
+
+def sources_fetched_at_once_over_tls(trial, size):
+    certificate = certificate_in(trial.sandbox.folder)
+    trusted = trial.sandbox.folder / "trusted.pem"
+    trusted.write_text(Path(certifi.where()).read_text() + certificate.read_text())
+    with (
+        quick_provider(certificate=certificate) as (url, _),
+        patch.dict(os.environ, SSL_CERT_FILE=str(trusted)),
+    ):
+        trial.sandbox.enqueue("sources", {"size": size, "url": url})
+        trial.drain()
     trial.expect("done", 1)
 
 
@@ -450,6 +474,7 @@ def clients_that_never_read_a_result_of_15_mb(trial, size):
 CASES = {
     fetches_of_300_kb: 2000,
     kilobytes_of_a_pdf_asked_16_questions: 20_000,
+    sources_fetched_at_once_over_tls: 500,
     calls_in_flight_over_tls: 2000,
     rows_to_queue: 1_000_000,
     rows_queued_beside_a_webhook_and_another_site: 1_000_000,

@@ -17,7 +17,6 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from queue import Empty, SimpleQueue
-from ssl import SSLContext
 from typing import Any, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
@@ -26,6 +25,7 @@ import uvloop
 from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
+from csconsole.system import tls
 from csconsole.system.capacity import FLOOR
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Route:
         if url.scheme == "http":  # There is no tunnel, so the proxy reads the request itself.
             self._headers |= self._for_proxy
         is_secure = "https" in (url.scheme, proxy and proxy.scheme)
-        self._tls = _tls_context() if is_secure else True
+        self._tls = tls.client_context() if is_secure else True
 
     async def request(
         self, path: str, headers: Mapping[str, str], size: int | None, body: Iterable[bytes]
@@ -264,14 +264,6 @@ def _proxy_for(url: URL) -> URL | None:
         if proxy.scheme in ("http", "https") and proxy.host:
             return proxy
     raise ValueError("the proxy that the environment names is not an http:// or https:// URL")
-
-
-@cache
-def _tls_context() -> SSLContext:
-    """It trusts what the engine's other requests do: the system's store, or SSL_CERT_FILE."""
-    import httpx2
-
-    return httpx2.create_ssl_context()
 
 
 def _socket(address: aiohttp.AddrInfoType) -> socket.socket:

@@ -15,6 +15,7 @@ from w3lib.encoding import html_to_unicode
 from csconsole.errors import TransientError
 from csconsole.studio.fetching.address_filter import checked_addresses
 from csconsole.studio.fetching.readings import NotASource
+from csconsole.system import tls
 from csconsole.text import one_line
 
 AGENT = "csconsole"
@@ -97,8 +98,8 @@ def _get(url: httpx2.URL, address: str, deadline: float, most_bytes: int) -> Rep
         )
         # Unlike a client, a bare transport takes no proxy from the environment, follows no
         # redirect and keeps no cookie.
-        # Loading the certificates can take longer than a request, and http has no use for them.
-        transport = stack.enter_context(httpx2.HTTPTransport(verify=url.scheme != "http"))
+        verify = url.scheme != "http" and tls.client_context()
+        transport = stack.enter_context(httpx2.HTTPTransport(verify=verify))
         response = stack.enter_context(closing(transport.handle_request(request)))
         body = bytearray()
         for chunk in () if response.has_redirect_location else response.iter_bytes():

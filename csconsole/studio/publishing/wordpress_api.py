@@ -3,17 +3,15 @@
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.llm.failures import retry_after_in
+from csconsole.system import tls
 from csconsole.text import add_secrets, one_line
 
 if TYPE_CHECKING:
-    import ssl
-
     import httpx2
 
 TIMEOUT_SECONDS = 30
@@ -116,7 +114,7 @@ class RestApi:
             },
             timeout=TIMEOUT_SECONDS,
             follow_redirects=False,
-            verify=_tls(),
+            verify=tls.client_context(),
             **body,
         )
 
@@ -162,14 +160,6 @@ class RestApi:
             f"{self.url} answered {status}, but not as WordPress's REST API does. "
             "Check the site's publish.url, and any firewall or security plugin."
         )
-
-
-@cache
-def _tls() -> "ssl.SSLContext":
-    """It is cached, since loading the certificates can take longer than a request."""
-    import httpx2
-
-    return httpx2.create_ssl_context()
 
 
 def _body(response: "httpx2.Response") -> Any:

@@ -96,9 +96,7 @@ def tls(tmp_path, monkeypatch):
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     serving.load_cert_chain(certificate, key)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    network._tls_context.cache_clear()
-    yield serving
-    network._tls_context.cache_clear()
+    return serving
 
 
 def provider_at(server, scheme="http", **settings):
@@ -253,7 +251,6 @@ def test_a_certificate_is_checked(serve, tls, monkeypatch):
     server = serve(tls=tls)
     assert provider_at(server, "https").send(ask()).text == "Rye"
     monkeypatch.delenv("SSL_CERT_FILE")
-    network._tls_context.cache_clear()
     failure = failure_of(provider_at(server, "https").send, ask())
     assert "CERTIFICATE_VERIFY_FAILED" in str(failure)
     assert (failure.maybe_billed, len(server.heads)) == (False, 1)

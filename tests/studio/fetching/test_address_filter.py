@@ -1,6 +1,8 @@
 import socket
 import ssl
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -87,6 +89,27 @@ def test_the_certificate_is_checked_against_the_name(fetcher, tmp_path, monkeypa
         assert PROSE in fetcher.read(f"https://a.test:{site.port}/").text
         with pytest.raises(NotASource, match="certificate"):
             fetcher.read(f"https://b.test:{site.port}/")
+
+
+def test_threads_share_one_load_of_the_certificates(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    loads, load = [], ssl.SSLContext.load_verify_locations
+
+    def slow_load(*arguments):
+        loads.append(arguments)
+        time.sleep(0.05)  # The other threads arrive meanwhile.
+        load(*arguments)
+
+    def read(url):
+        with pytest.raises(TransientError, match="Cannot fetch"):
+            Fetcher(True, tmp_path).read(url)
+
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", slow_load)
+    with socket.socket() as closed, ThreadPoolExecutor(8) as threads:
+        closed.bind(("127.0.0.1", 0))
+        list(threads.map(read, [f"https://127.0.0.1:{closed.getsockname()[1]}/"] * 8))
+    assert len(loads) == 1
 
 
 def test_an_unknown_host_is_final_and_a_failing_resolver_is_not(fetcher):
