@@ -4,24 +4,25 @@ Loading the certificates takes 35 ms and a megabyte, which is more than most req
 """
 
 import os
+import ssl
 import threading
-from functools import cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ssl import SSLContext
+from functools import lru_cache
 
 _loading = threading.Lock()
 
 
-def client_context() -> "SSLContext":
-    """It trusts SSL_CERT_FILE or SSL_CERT_DIR, or else the system's store."""
+def client_context() -> ssl.SSLContext:
+    """It trusts SSL_CERT_FILE or SSL_CERT_DIR, or else the system's store, as they are now."""
+    system = ssl.get_default_verify_paths()
+    named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    places = filter(None, (*named, system.openssl_cafile, system.openssl_capath))
+    stamps = [(place, os.path.exists(place) and os.path.getmtime(place)) for place in places]
     with _loading:  # A map's children all ask at once.
-        return _trusting(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        return _load(*stamps)
 
 
-@cache
-def _trusting(file: str | None, folder: str | None) -> "SSLContext":
+@lru_cache(maxsize=1)
+def _load(*stamps: object) -> ssl.SSLContext:
     import httpx2
 
     context = httpx2.create_ssl_context()

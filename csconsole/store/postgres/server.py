@@ -20,7 +20,6 @@ from csconsole.store.moving import move_marks
 from csconsole.store.postgres import tables
 from csconsole.store.postgres.connecting import WRITE_LOCK, Connection, Pool, is_direct, last_row
 from csconsole.store.postgres.statements import PostgresSql
-from csconsole.store.row_cache import RowCache
 from csconsole.store.sql import Gone, Missing, Sql, Unavailable
 from csconsole.text import duration
 
@@ -130,7 +129,6 @@ class PostgresServer:
         self._last_commit = ("", 0.0)  # its writer, and when it was
         self._checked_server: str | None = None  # by when it started
         self._is_gone = False
-        self._cache = RowCache()
         if not read_only:
             with suppress(OSError):  # Only a process that takes a lock needs it.
                 path.parent.mkdir(exist_ok=True)
@@ -184,15 +182,15 @@ class PostgresServer:
             version, mark = self._begin(connection)
             if self.obeys_moves:
                 move_marks.refuse_writers(mark, self.name)
-            self._cache.begin(version)
-            sql = PostgresSql(connection, str(self.machine), self._cache)
+            # Its cache ends with the transaction, since a change made in psql raises no version.
+            sql = self._sql(connection)
+            sql.cache.begin(version)
             while arrived := take_waiting():
                 for write in arrived:
                     group.append(write)
                     self._apply(connection, sql, write, is_first=len(group) == 1)
             if sql.has_changed:
                 self._finish(connection, version + 1, group)
-            self._cache.committed(version + sql.has_changed)
             return sql.has_changed
 
         if self._run(transaction, may_repeat=lambda: not group):
@@ -205,7 +203,6 @@ class PostgresServer:
         if self._is_gone or identity != self._identity:
             raise self._gone()
         if server != self._checked_server or version < self._committed:
-            self._cache.forget()  # A replica may have come to our version by other commits.
             has_written = self._pause_if_set_back(connection, version)
             self._checked_server = server
             if has_written:

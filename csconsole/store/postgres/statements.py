@@ -40,8 +40,8 @@ def _row_factory(cursor: Any) -> Any:
 
 
 class PostgresSql(Sql):
-    def __init__(self, connection: Connection, machine: str, cache: RowCache | None = None) -> None:
-        self.cache = cache or RowCache()
+    def __init__(self, connection: Connection, machine: str) -> None:
+        self.cache = RowCache()
         self.machine = machine
         self.has_changed = False
         self._connection = connection

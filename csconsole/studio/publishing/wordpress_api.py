@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from csconsole.errors import PermanentError, TransientError
 from csconsole.llm.failures import retry_after_in
-from csconsole.system import tls
 from csconsole.text import add_secrets, one_line
 
 if TYPE_CHECKING:
@@ -100,6 +99,8 @@ class RestApi:
 
     def _request(self, method: str, route: str, query: Query, **body: Any) -> "httpx2.Response":
         import httpx2
+
+        from csconsole.system import tls
 
         # With plain permalinks /wp-json/ serves the home page, whereas rest_route always works.
         # A redirect is never followed, since it would turn a create into a read.

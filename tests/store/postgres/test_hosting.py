@@ -96,3 +96,9 @@ def test_an_old_server_is_refused_by_name(url, tmp_path, monkeypatch):
     monkeypatch.setattr("psycopg.ConnectionInfo.server_version", 130_021)
     with pytest.raises(BadInput, match="PostgreSQL 13, and csconsole needs 14"):
         Store(tmp_path, url=url)
+
+
+def test_a_change_made_in_psql_is_not_overwritten(postgres_server, url, store):
+    store.write(notes.put, "count", "1")
+    postgres_server.run("UPDATE csconsole.notes SET value = '2' WHERE name = 'count'", url)
+    assert store.write(notes.get, "count") == "2"

@@ -75,7 +75,7 @@ def test_a_proxy_in_the_environment_is_not_used(site, fetcher, monkeypatch):
 
 
 @needs("openssl")
-def test_the_certificate_is_checked_against_the_name(fetcher, tmp_path, monkeypatch):
+def test_the_certificate_is_checked_against_the_name_and_what_is_trusted_now(fetcher, tmp_path, monkeypatch):
     command = (
         "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=a.test"
     )
@@ -89,6 +89,9 @@ def test_the_certificate_is_checked_against_the_name(fetcher, tmp_path, monkeypa
         assert PROSE in fetcher.read(f"https://a.test:{site.port}/").text
         with pytest.raises(NotASource, match="certificate"):
             fetcher.read(f"https://b.test:{site.port}/")
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+        with pytest.raises(NotASource, match="certificate"):
+            fetcher.read(f"https://a.test:{site.port}/")
 
 
 def test_threads_share_one_load_of_the_certificates(tmp_path, monkeypatch):
