@@ -7,6 +7,7 @@ import os
 import ssl
 import threading
 from functools import lru_cache
+from pathlib import Path
 
 _loading = threading.Lock()
 
@@ -15,8 +16,8 @@ def client_context() -> ssl.SSLContext:
     """It trusts SSL_CERT_FILE or SSL_CERT_DIR, or else the system's store, as they are now."""
     system = ssl.get_default_verify_paths()
     named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    places = filter(None, (*named, system.openssl_cafile, system.openssl_capath))
-    stamps = [(place, os.path.exists(place) and os.path.getmtime(place)) for place in places]
+    places = map(Path, filter(None, (*named, system.openssl_cafile, system.openssl_capath)))
+    stamps = [(place, place.exists() and place.stat().st_mtime) for place in places]
     with _loading:  # A map's children all ask at once.
         return _load(*stamps)
 

@@ -75,7 +75,7 @@ def test_a_proxy_in_the_environment_is_not_used(site, fetcher, monkeypatch):
 
 
 @needs("openssl")
-def test_the_certificate_is_checked_against_the_name_and_what_is_trusted_now(fetcher, tmp_path, monkeypatch):
+def test_the_certificate_must_have_the_name_and_be_trusted_now(fetcher, tmp_path, monkeypatch):
     command = (
         "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=a.test"
     )
