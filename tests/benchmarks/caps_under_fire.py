@@ -147,12 +147,13 @@ def night(folder, calls, kills, seed=0, cap="day_usd", kind="plain"):
             site, job = re.search(r"([a-z]+) (\d+) Write", entry.prompt).groups()
             by_site[site].append(entry)
             by_job[site, int(job)].append(entry)
-    thrifty_jobs = [entries for (site, _), entries in by_job.items() if site == "thrifty"]
+    # In a short night, the calls that an early kill writes off can leave that site no room at all.
+    thrifty = [sum(map(tokens, job)) for (site, _), job in by_job.items() if site == "thrifty"]
     caps = {
         cap: (round(usd * 1e9), bill(provider.ledger)),
         "site day_usd": (round(usd / 8 * 1e9), bill(by_site["thrifty"])),
         "job_usd": (round(job_usd * 1e9), max(map(bill, by_job.values()))),
-        "job_tokens": (JOB_TOKENS, max(sum(map(tokens, job)) for job in thrifty_jobs)),
+        "job_tokens": (JOB_TOKENS, max(thrifty, default=0)),
     }
     underbooked = [job for (_, job), entries in by_job.items() if costs[job] < bill(entries)]
     return Night(caps, provider.ledger, bill(provider.ledger), booked, underbooked, killed, runs)
