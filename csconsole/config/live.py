@@ -9,11 +9,10 @@ from pathlib import Path
 from csconsole.config.reading import alerts_despite_errors, config_text, parse_config
 from csconsole.config.settings import Config, expand_home
 from csconsole.errors import BadInput
+from csconsole.system.file_stamps import Stamp, stamp_of
 
 STAYS_IN_FORCE = "The last good config stays in force."
 SHARED_LOOK_SECONDS = 0.002
-
-Stamp = tuple[int, int, int] | None
 
 
 class LiveConfig:
@@ -47,7 +46,7 @@ class LiveConfig:
 
     def current(self) -> Config:
         looked_at = time.perf_counter()
-        stamps = [_stamp(file) for file in self._files]
+        stamps = [stamp_of(file) for file in self._files]
         with self._reloading:
             if stamps != self._stamps:
                 self._stamps = stamps
@@ -122,11 +121,3 @@ def _keep_what_needs_a_restart(old: Config, new: Config) -> tuple[Config, list[s
         kept.append("[cluster]")
         new = new.model_copy(update={"cluster": old.cluster})
     return new, kept
-
-
-def _stamp(file: Path) -> Stamp:
-    try:
-        stat = file.stat()
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns

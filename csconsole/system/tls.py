@@ -1,6 +1,6 @@
 """The TLS context that model calls, fetches and posts share.
 
-Loading the certificates takes 35 ms and a megabyte, which is more than most requests do.
+Loading the certificates takes 35 ms, which is longer than most requests do.
 """
 
 import os
@@ -8,6 +8,8 @@ import ssl
 import threading
 from functools import lru_cache
 from pathlib import Path
+
+from csconsole.system.file_stamps import stamp_of
 
 _loading = threading.Lock()
 
@@ -17,7 +19,7 @@ def client_context() -> ssl.SSLContext:
     system = ssl.get_default_verify_paths()
     named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     places = map(Path, filter(None, (*named, system.openssl_cafile, system.openssl_capath)))
-    stamps = [(place, place.exists() and place.stat().st_mtime) for place in places]
+    stamps = [(place, stamp_of(place)) for place in places]
     with _loading:  # A map's children all ask at once.
         return _load(*stamps)
 
