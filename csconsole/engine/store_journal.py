@@ -163,7 +163,7 @@ class StoreJournal:
 
 class _Prepared(NamedTuple):
     attempt: steps.CleanAttempt
-    output: Measurement | None  # if it is a model's, and is to be watched
+    output: Callable[[], Measurement] | None  # if it is a model's, and is to be watched
 
 
 class _Changes:
@@ -225,7 +225,7 @@ class _Changes:
                 by_cheaper = isinstance(entry.effect, Observation) and entry.effect.stands_in
                 by_stand_in = by_cheaper or (bool(fallback) and attempt.model == fallback)
                 odd = baseline.observe(
-                    sql, now, config, job, name, attempt_id, output, passed, by_stand_in
+                    sql, now, config, job, name, attempt_id, output(), passed, by_stand_in
                 )
                 if odd and by_cheaper:  # Nothing of this is stored, and the own model is asked.
                     raise Conflict(odd)

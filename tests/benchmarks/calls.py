@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from tests.support.measuring import cpu_seconds, peak_mb, query, report, wait_for_all
+from tests.support.measuring import cpu_seconds, query, report, total_peak_mb, wait_for_all
 from tests.support.servers.quick_provider import SPAWN, allow_many_sockets, quick_provider
 from tests.support.workspaces import KEY, PRICE, Sandbox, clear_environment
 
@@ -95,7 +95,7 @@ def through_the_engine(url, case):
         calls = query(sandbox, "SELECT state, count(*) FROM calls WHERE job_id > 1 GROUP BY 1")
         stored = query(sandbox, "SELECT count(*) FROM steps WHERE kind = 'ask' AND state = 'done'")
         assert (calls, stored) == ([("settled", case.calls)], [(case.calls + 1,)])
-        return case.calls, seconds, cpu, peak_mb(daemon.pid)
+        return case.calls, seconds, cpu, total_peak_mb(daemon.pid)
 
 
 def anthropic_beside(chat_url, case):
@@ -152,7 +152,7 @@ def through_the_sdk(url, case, side):
             )
             await asyncio.gather(*(work(client, numbers) for _ in range(case.at_once)))
             seconds, cpu = time.monotonic() - began, time.process_time() - cpu
-        return len(made) - 1, seconds, cpu, peak_mb("self")
+        return len(made) - 1, seconds, cpu, total_peak_mb("self")
 
     allow_many_sockets()
     return asyncio.run(run())

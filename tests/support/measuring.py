@@ -49,6 +49,11 @@ def peak_mb(pid):
     return max(_megabytes(each, "status", "VmHWM") for each in with_descendants(pid))
 
 
+def total_peak_mb(pid):
+    """The peaks of this process and all below it, added up."""
+    return sum(_megabytes(each, "status", "VmHWM") for each in with_descendants(pid))
+
+
 def _megabytes(pid, file, field):
     text = Path(f"/proc/{pid}/{file}").read_text()
     return int(text.partition(f"\n{field}:")[2].split()[0]) * 1024 / 1e6

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from operator import itemgetter
@@ -12,6 +12,7 @@ from zlib import crc32
 from csconsole.config import Config
 from csconsole.store.sql import Cached, Row, Sql
 from csconsole.store.watch import counters, output_series
+from csconsole.system.second_core import SecondCore
 from csconsole.values.records import Attempt, File, LeasedJob
 from csconsole.watch import kill_switch
 from csconsole.watch.drift.norms import SETTLED_BASELINE, Norms, norms_of
@@ -41,6 +42,7 @@ STOCK_USES = 2
 LARGEST_CACHED = 32_000
 
 _LAST_FEW = max(RECENT_SKETCHES, WINDOW - 1)
+_MEASURING = SecondCore(measure)
 _VALUES = itemgetter(*(field.name for field in fields(Signals)))
 
 
@@ -136,7 +138,7 @@ def _measured_again(members: list[Member]) -> tuple[list[Member], frozenset[int]
     return members, stock
 
 
-def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Measurement:
+def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Callable[[], Measurement]:
     """Call it outside any transaction, since every worker waits for the commit that they share.
 
     The input is the prompt, its text files and what an agent's tools gave. A system prompt is the
@@ -151,7 +153,7 @@ def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Measur
     )
     prompt = (attempt.request or {}).get("prompt", "")
     texts = (file.data.decode() for file in text_files)
-    return measure(attempt.output or "", "\n".join([*texts, prompt, *tool_results]))
+    return _MEASURING.start(attempt.output or "", "\n".join([*texts, prompt, *tool_results]))
 
 
 class _Output(NamedTuple):

@@ -111,7 +111,7 @@ class Vocabulary(NamedTuple):
     """An output's stems, as hashes. `stock` has those that the step uses for any input."""
 
     stems: Sequence[int]  # sorted
-    not_in_input: Sequence[int]
+    not_in_input: Sequence[int]  # sorted too, so that every process gives the same
     input_stems: int
 
     def against(self, ours: Sample, others: Iterable[Sample], stock: frozenset[int]) -> Shares:
@@ -158,7 +158,7 @@ def measure(text: str, input_text: str = "") -> Measurement:
         # As sets, those of 2,000 outputs that wait for one commit would take 50 MB.
         new = _short_hashes(own - given)
         stems = array("H", sorted(new | _short_hashes(own & given)))
-        vocabulary = Vocabulary(stems, array("H", list(new)), len(given))
+        vocabulary = Vocabulary(stems, array("H", sorted(new)), len(given))
         sample = vocabulary.sample()
         stem_sketch = struct.pack(f">{len(sample)}H", *sample)
     return Measurement(
