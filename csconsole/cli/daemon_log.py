@@ -7,7 +7,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from csconsole.cli.printing import utc_time
 from csconsole.engine.engine import Engine
@@ -85,14 +86,15 @@ class DaemonLog:
             return self._workspace.health.events_after(self._printed)
 
     def _print(self, *lines: LogLine) -> None:
-        text = "".join(f"{self._format(line)}\n" for line in lines).encode()
+        zone = self._workspace.resources.live_config.latest.zone
+        text = "".join([f"{self._format(line, zone)}\n" for line in lines]).encode()
         # Unbuffered, so that no lock on stderr is held when the process exits. A closed terminal
         # or a full disk is no reason to stop working.
         with suppress(OSError):
             while text:
                 text = text[os.write(sys.stderr.fileno(), text) :]
 
-    def _format(self, line: LogLine) -> str:
+    def _format(self, line: LogLine, zone: tzinfo) -> str:
         if self._as_json:
             return json.dumps(
                 {
@@ -106,10 +108,14 @@ class DaemonLog:
                     "message": line.message,
                 }
             )
-        at = datetime.fromtimestamp(line.at, self._workspace.resources.live_config.latest.zone)
         job = f"job {line.job_id} {line.site}/{line.pipeline}" if line.job_id else line.site
         step = line.step if line.kind in ("passed", "rejected", "log", "optional") else None
         reason = None if line.by_operator else (line.data or {}).get("reason")
         about = " ".join(filter(None, (job, step, reason and f"({reason})")))
         said = one_line(f"{about}: {line.message}" if about else line.message, 1000)
-        return f"{at.isoformat(' ')[:19]} {line.kind:<11} {said}"
+        return f"{_time_of(int(line.at), zone)} {line.kind:<11} {said}"
+
+
+@lru_cache(maxsize=1)  # A busy second has thousands of lines.
+def _time_of(second: int, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(second, zone):%Y-%m-%d %H:%M:%S}"

@@ -24,7 +24,7 @@ HEARTBEAT_SECONDS = 0.5
 LONGEST_RENEWAL_SECONDS = 5.0
 WATCHDOG_SECONDS = 0.2
 # The row lists every worker, so one with thousands is written less often.
-WORKERS_A_SECOND = 1000
+WORKERS_A_SECOND = 250
 
 
 class Heartbeat:

@@ -14,6 +14,7 @@ from csconsole.llm.messages import Block, Reply, Request, Usage, json_bytes
 from csconsole.llm.providers.replies import checked_reply, tool_input
 from csconsole.llm.providers.transport import MALFORMED, ended_early
 
+_read_json = json.JSONDecoder().raw_decode  # `json.loads` takes twice as long for a piece.
 _DELTA_FIELDS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
@@ -37,7 +38,9 @@ class StreamedMessage:
         self._output_at_start: object = None
 
     def feed(self, data: str) -> bool:
-        event = json.loads(data)
+        event, end = _read_json(data := data.strip())
+        if end < len(data):
+            raise ValueError("an event has more than its JSON")
         if "error" in event or "type" not in event:
             raise self._broken_off(event)
         match event["type"]:

@@ -25,12 +25,12 @@ _HOLD = """UPDATE jobs SET updated_at = ?1, attempts = max(attempts, ?2), code =
         crashes = iif(?3, 0, crashes), own_crashes = iif(?3, 0, own_crashes)
     WHERE id = ?5 AND fence = ?6"""
 _HOLD_IF_ADMITTED = f"{_HOLD} AND status = 'running' AND NOT {_IS_PAUSED}"
-_END = f"""UPDATE jobs SET status = :status, reason = :reason, detail = :detail, step = :step,
-        wake_at = :wake_at, waits_for = :waits_for, updated_at = :now, fence = fence + 1,
-        owner = iif(:keep_owner AND :status = 'queued', owner, NULL),
-        routine = :status = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
-            SELECT 1 FROM steps WHERE job_id = :id AND kind IN {_ACTIONS})
-    WHERE id = :id AND fence = :fence AND status = 'running'"""
+_END = f"""UPDATE jobs SET status = ?4, reason = ?5, detail = ?6, step = ?7, wake_at = ?8,
+        waits_for = ?9, updated_at = ?10, fence = fence + 1,
+        owner = iif(?3 AND ?4 = 'queued', owner, NULL),
+        routine = ?4 = 'done' AND schedule IS NOT NULL AND tokens = 0 AND NOT EXISTS (
+            SELECT 1 FROM steps WHERE job_id = ?1 AND kind IN {_ACTIONS})
+    WHERE id = ?1 AND fence = ?2 AND status = 'running'"""
 
 
 def take(
@@ -110,20 +110,13 @@ def hold(
 
 def end(sql: Sql, now: float, lease: Lease, outcome: Outcome, keep_owner: bool = False) -> bool:
     """Give up the lease. Returns False if it was lost, or an operator has changed the status."""
-    values = {
-        **vars(outcome),
-        "detail": outcome.detail and redact(outcome.detail),
-        "id": lease.job_id,
-        "fence": lease.fence,
-        "now": now,
-        "keep_owner": keep_owner,
-    }
-    ended = sql.run(_END, values)
-    if not ended:
+    held = (lease.job_id, lease.fence, keep_owner)
+    why = (outcome.reason, outcome.detail and redact(outcome.detail), outcome.step)
+    if not sql.run(_END, (*held, outcome.status, *why, outcome.wake_at, outcome.waits_for, now)):
         sql.run(
-            """UPDATE jobs SET owner = iif(:keep_owner AND status = 'queued', owner, NULL),
-            fence = fence + 1 WHERE id = :id AND fence = :fence""",
-            values,
+            """UPDATE jobs SET owner = iif(?3 AND status = 'queued', owner, NULL),
+            fence = fence + 1 WHERE id = ?1 AND fence = ?2""",
+            held,
         )
         return False
     if outcome.result or outcome.traceback:
