@@ -32,7 +32,7 @@ RESTART_SECONDS = 10
 # A result may be asked for inside a transaction, so a longer task is computed before that.
 LONGEST_TASK = 50_000  # characters
 # Each message lets other threads take Python's lock, which costs as much as a small task.
-FULL_MESSAGE, MOST_TASKS = 10_000, 16  # characters, and tasks
+FULL_MESSAGE, MOST_TASKS = 5_000, 16  # characters, and tasks
 LARGEST_MESSAGE = 2**18  # bytes
 MOST_UNREAD = 8  # messages
 
