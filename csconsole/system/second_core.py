@@ -26,6 +26,7 @@ T = TypeVar("T")
 BUSY_SHARE = 0.05
 # Callers wait for it no longer than this in any second, since it gets only a core's idle time.
 WAITING_SHARE = 0.05
+GIVE_UP_SECONDS = 0.5  # One that is this far behind has no core to run on.
 IDLE_SECONDS = 5
 START_SECONDS = 10
 RESTART_SECONDS = 10
@@ -41,7 +42,7 @@ class _Task:
     def __init__(self, texts: tuple[str, ...]) -> None:
         self.texts = texts
         self.size = sum(map(len, texts))
-        self.is_sent = False
+        self.sent_at = 0.0
         self.answer: Any = None
 
 
@@ -64,14 +65,18 @@ class SecondCore(Generic[T]):
 
     def __init__(self, function: Callable[..., T]) -> None:
         self._function = function
+        self._computing = _Allowance(BUSY_SHARE)
+        self._begin_alone()
+        os.register_at_fork(after_in_child=self._begin_alone)  # It would read another's answers.
+
+    def _begin_alone(self) -> None:
         self._link: _Link | None = None
         self._has_helper = threading.Lock()
-        self._computing = _Allowance(BUSY_SHARE)
 
     def start(self, *texts: str) -> Callable[[], T]:
         """Call what it returns for the result, as late as possible."""
         link, task = self._link, _Task(texts)
-        if link and task.size <= LONGEST_TASK:
+        if link and link.is_open and task.size <= LONGEST_TASK:
             for refused in link.add(task):
                 self._result(refused)
             return partial(self._result, task, link)
@@ -128,9 +133,10 @@ class _Link:
 
     def __init__(self, wire: socket.socket, function: Callable[..., object]) -> None:
         wire.setblocking(False)
+        self.is_open = True
         self._wire = wire
         self._function = function
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._unsent: list[_Task] = []
         self._sent: deque[list[_Task]] = deque()
         self._waiting = _Allowance(WAITING_SHARE)
@@ -151,14 +157,18 @@ class _Link:
         with self._lock:
             if self._unsent:
                 self._send()
-            while task.is_sent and task.answer is None and self._sent:
+            while task.sent_at and task.answer is None and self._sent:
+                if self._receive():
+                    continue
+                self._sleep(seconds or self._waiting.left_after(0))
                 if not self._receive():
-                    self._sleep(seconds or self._waiting.left_after(0))
-                    if not self._receive():
-                        return
+                    if time.monotonic() > self._sent[0][0].sent_at + GIVE_UP_SECONDS:
+                        self.close()
+                    return
 
     def close(self) -> None:
         with self._lock:
+            self.is_open = False
             self._sent.clear()
             self._wire.close()
 
@@ -170,7 +180,7 @@ class _Link:
         except OSError:
             return tasks
         for task in tasks:
-            task.is_sent = True
+            task.sent_at = time.monotonic()
         self._sent.append(tasks)
         return []
 
@@ -209,5 +219,5 @@ def _help() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(TimeoutError):
+    with suppress(OSError):
         _help()

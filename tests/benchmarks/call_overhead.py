@@ -15,6 +15,7 @@ from statistics import median
 import anthropic
 
 from csconsole.demo.simulator import Simulator
+from csconsole.system import second_core
 from tests.support.workspaces import KEY, Sandbox
 
 TARGET_MS = 3
@@ -37,6 +38,7 @@ def serve(pipe):
 
 def cpu_ms(work, calls):
     """Of this whole process, so the engine's own threads count too."""
+    second_core.LONGEST_TASK = -1  # A helper's share would go uncounted.
     start = time.process_time()
     work(calls)
     return (time.process_time() - start) * 1000 / calls

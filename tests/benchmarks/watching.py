@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import median
 
 from csconsole.demo.simulator import Simulator
+from csconsole.system import second_core
 from csconsole.watch import kill_switch
 from csconsole.watch.drift import baseline
 from tests.support.big_database import add_finished_jobs
@@ -66,6 +67,7 @@ def row(what, figure, target, met):
 
 
 def outputs_cost(sandbox, simulator):
+    second_core.LONGEST_TASK = -1  # A helper's share would go uncounted.
     parts = [timed(baseline, "measure_attempt"), timed(baseline, "observe")]
     parts.append(timed(kill_switch, "after_job"))
     for number, (name, (words, form)) in enumerate(FORMS.items()):

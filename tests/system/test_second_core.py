@@ -69,6 +69,7 @@ def test_a_helper_that_dies_loses_nothing_and_is_replaced():
 
 def test_a_frozen_helper_holds_up_nobody_and_its_late_answers_go_to_no_other_task(monkeypatch):
     monkeypatch.setattr(second_core, "WAITING_SHARE", 0.05)
+    monkeypatch.setattr(second_core, "GIVE_UP_SECONDS", 600)
     core = SecondCore(join)
     helper = helper_of(core)
     os.kill(helper, signal.SIGSTOP)
@@ -79,6 +80,29 @@ def test_a_frozen_helper_holds_up_nobody_and_its_late_answers_go_to_no_other_tas
         os.kill(helper, signal.SIGCONT)
     assert [core.start(text)().text for text in texts[::-1]] == texts[::-1]
     assert helper_of(core)
+
+
+def test_a_helper_that_stays_behind_is_given_up_and_replaced(monkeypatch):
+    monkeypatch.setattr(second_core, "WAITING_SHARE", 0.05)
+    core = SecondCore(join)
+    helper = helper_of(core)
+    link = core._link
+    os.kill(helper, signal.SIGSTOP)
+    try:
+        wait_for(lambda: core.start("a")() and not link.is_open)
+        assert core.start("b")().text == "b"
+    finally:
+        os.kill(helper, signal.SIGCONT)
+    assert helper_of(core) != helper
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_does_not_use_its_parents_helper():
+    core = SecondCore(join)
+    helper_of(core)
+    if not (child := os.fork()):
+        os._exit(core.start("a")().pid != os.getpid())
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_an_idle_helper_ends():

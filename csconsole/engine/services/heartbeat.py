@@ -23,8 +23,9 @@ from csconsole.watch.report import note_downtime
 HEARTBEAT_SECONDS = 0.5
 LONGEST_RENEWAL_SECONDS = 5.0
 WATCHDOG_SECONDS = 0.2
-# The row lists every worker, so one with thousands is written less often.
-WORKERS_A_SECOND = 250
+# The row lists every worker, so one with thousands is written less often. A cluster delivers a
+# run again if the row has not listed it in three seconds, so 2,048 must take less than that.
+WORKERS_A_SECOND = 1000
 
 
 class Heartbeat:
