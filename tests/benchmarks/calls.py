@@ -34,9 +34,9 @@ PIPELINES = f"""
 NO_CAPS = {"job_tokens": 10**12, "job_usd": 10**6, "day_usd": 10**6, "month_usd": 10**6}
 OURS, PLAIN, AIOHTTP = "csconsole", "AsyncAnthropic", "on aiohttp"
 OPENAI = "AsyncOpenAI"
-SETTLING_SECONDS = 2  # The first calls start together, and have drifted apart by then.
+SETTLING_SECONDS = 2  # The first calls start together.
 PEER_SECONDS = 7  # After this long a peer only finishes the calls that it has begun.
-MOST_SECONDS = 300
+MOST_SECONDS = 400
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Case:
 
 class Figures(NamedTuple):
     rate: float  # calls a second, from the first one's start to the last one's end
-    under_way: float  # the same, as the provider sees them arrive once they have drifted apart
+    under_way: float  # the same, as the provider sees them arrive after the first seconds
     cpu_ms: float
     megabytes: float
 
@@ -57,6 +57,8 @@ class Figures(NamedTuple):
 CASES = [
     Case(200, 1200, (OURS,)),
     Case(500, 3000, (OURS, PLAIN, AIOHTTP)),
+    # The start comes back as a wave each second or so, for most of the case above.
+    Case(500, 10_000, (OURS,)),
     Case(2000, 8000, (OURS, PLAIN, AIOHTTP)),
 ]
 PIECES = Case(200, 1200, (OURS, OPENAI), "chat")
@@ -186,15 +188,16 @@ def compare(cases, rounds):
             if (time.monotonic() - began) / number * (number + 1) > MOST_SECONDS:
                 break
 
-    print(f"{'':<24}{'a second':>9}{'under way':>11}{'CPU a call':>12}{'memory':>9}  rounds")
+    heads = f"{'a second':>9}{'under way':>11}{'CPU a call':>12}{'memory':>9}"
+    print(f"{'at once   calls':<32}{heads}  rounds")
     medians = {}
     for (case, side), figures in found.items():
         each = ", ".join(f"{one.rate:.0f}" for one in figures)
         rate, under_way, cpu, megabytes = medians[case, side] = Figures(
             *map(median, zip(*figures, strict=True))
         )
-        name = f"{case.at_once:>5}  {side}"
-        print(f"{name:<24}{rate:>9.0f}{under_way:>11.0f}{cpu:>9.2f} ms{megabytes:>6.0f} MB  {each}")
+        name = f"{case.at_once:>7} {case.calls:>7}  {side}"
+        print(f"{name:<32}{rate:>9.0f}{under_way:>11.0f}{cpu:>9.2f} ms{megabytes:>6.0f} MB  {each}")
     return medians
 
 
@@ -209,11 +212,12 @@ def pieces(rounds=3, scale=1):
 
 
 def main(rounds=3, scale=1):
-    few, many, most = cases = [scaled(case, scale) for case in CASES]
+    few, many, long, most = cases = [scaled(case, scale) for case in CASES]
     medians = compare(cases, rounds)
-    for case in (few, many):
+    for case in (few, many, long):
         share = medians[case, OURS].under_way / case.at_once
-        report(f"{case.at_once} under way, of the ideal", f"{share:.2f}", "0.95", share >= 0.95)
+        name = f"{case.at_once} of {case.calls} under way, of the ideal"
+        report(name, f"{share:.2f}", "0.95", share >= 0.95)
     for case, peer, least in ((many, AIOHTTP, 1), (most, AIOHTTP, 1), (most, PLAIN, 2)):
         times = medians[case, OURS].rate / medians[case, peer].rate
         name = f"{case.at_once} against the SDK {AIOHTTP if peer == AIOHTTP else 'as it comes'}"
