@@ -144,7 +144,7 @@ def test_a_streams_connection_is_reused_except_with_llama_cpp(
 def test_two_events_on_one_line_fail_the_call_and_neither_is_dropped_silently(serve):
     line = b'data: {"type": "ping"}{"type": "content_block_stop"}\r\n'
     answer = HEAD + START + b"%x\r\n%b\r\n" % (len(line), line) + REST + END
-    assert "more than its JSON" in str(failure_of(provider_at(serve(answer))))
+    assert "more than its JSON" in str(failure_of(provider_at(serve(answer)).send, ask()))
 
 
 def test_the_sockets_of_a_burst_close_with_no_further_call(serve):
