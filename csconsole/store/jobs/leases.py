@@ -5,7 +5,7 @@ fence that it was given. An operator's cancel or quarantine changes only the sta
 flight is still stored, and nobody can take the job until its owner has let go.
 
 These run for every job and step, so they do without RETURNING and IN, for each of which SQLite
-builds a temporary table.
+builds a temporary table. Values are bound by number, which is quicker than by name.
 """
 
 from collections.abc import Container

@@ -140,6 +140,7 @@ def _measured_again(members: list[Member]) -> tuple[list[Member], frozenset[int]
 
 def measure_attempt(attempt: Attempt, text_files: Sequence[File] = ()) -> Callable[[], Measurement]:
     """Call it outside any transaction, since every worker waits for the commit that they share.
+    What it returns may be called inside one, and waits briefly if a helper is measuring.
 
     The input is the prompt, its text files and what an agent's tools gave. A system prompt is the
     same each time.
